@@ -1,0 +1,1 @@
+"""Rules for arguments, shapes and strides. Nothing here imports Numba."""

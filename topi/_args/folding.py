@@ -1,0 +1,91 @@
+"""Fold a loop nest over strided arrays into as few loops as possible."""
+
+import math
+import sys
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+Shape = tuple[int, ...]
+
+# Strides up to this size become compile-time constants, which LLVM serves with vector shuffles.
+_LARGEST_PIN = 4
+
+
+class Loop(NamedTuple):
+    """One loop of a nest, with the stride of each array it visits."""
+
+    extent: int
+    strides: tuple[int, ...]
+
+
+def loops_over(shape: Sequence[int], *strides: Sequence[int]) -> list[Loop]:
+    return [Loop(n, tuple(each)) for n, *each in zip(shape, *strides, strict=True)]
+
+
+def c_strides(shape: Sequence[int], itemsize: int = 1) -> Shape:
+    return tuple(itemsize * math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+
+
+def in_elements(strides: Sequence[int], itemsize: int) -> Shape:
+    return tuple(stride // itemsize for stride in strides)
+
+
+def broadcast_strides(shape: Shape, strides: Sequence[int], rank: int) -> Shape:
+    """The strides of an array as `broadcast_to` a shape of `rank` axes would give them."""
+    own = tuple(0 if n == 1 else stride for n, stride in zip(shape, strides, strict=True))
+    return (0,) * (rank - len(shape)) + own
+
+
+def merge(loops: Iterable[Loop]) -> list[Loop]:
+    """Drop loops of one step and join neighbours that every array crosses evenly."""
+    merged: list[Loop] = []
+    for loop in loops:
+        if merged and merged[-1].strides == tuple(s * loop.extent for s in loop.strides):
+            merged[-1] = Loop(merged[-1].extent * loop.extent, loop.strides)
+        elif loop.extent != 1:
+            merged.append(loop)
+    return merged
+
+
+def size_of(loops: Iterable[Loop]) -> int:
+    return math.prod(loop.extent for loop in loops)
+
+
+def inner_strides(loops: Sequence[Loop], arrays: int) -> tuple[int, ...]:
+    return loops[-1].strides if loops else (0,) * arrays
+
+
+def pins(strides: Iterable[int], largest: int = _LARGEST_PIN) -> tuple[int | None, ...]:
+    """Keep the strides worth a kernel of their own, and None for the rest."""
+    return tuple(stride if -1 <= stride <= largest else None for stride in strides)
+
+
+def in_units(loops: list[Loop], itemsize: int, moved: Sequence[int], others: Shape = ()) -> tuple[list[Loop], int]:
+    """Restate a data move in the widest unit, up to 16 bytes, that its byte strides allow.
+
+    `moved` are the arrays whose strides are bytes. `others` are more byte strides to divide.
+    """
+    arrays = max(moved) + 1
+    item = Loop(itemsize, tuple(int(k in moved) for k in range(arrays)))
+    *outer, block = merge([*loops, item]) or [item]
+    if block.strides != item.strides:
+        outer, block = [*outer, block], item._replace(extent=1)
+    unit = math.gcd(16, block.extent, *others, *(loop.strides[k] for loop in outer for k in moved))
+    scaled = [
+        Loop(n, tuple(s // unit if k in moved else s for k, s in enumerate(strides)))
+        for n, strides in outer
+    ]
+    return merge([*scaled, Loop(block.extent // unit, item.strides)]), unit
+
+
+def walk_table(loops: Sequence[Loop], arrays: int, origins: Sequence[int] = ()) -> np.ndarray:
+    """Write a nest, outermost loop first, as the table behind a kernel's `Walk`."""
+    loops = loops or [Loop(1, (0,) * arrays)]
+    if size_of(loops) > sys.maxsize:
+        raise ValueError(f"the operation spans {size_of(loops)} elements; at most 2**63 - 1 fit")
+    table = [len(loops), size_of(loops), *(origins or [0] * arrays)]
+    for extent, strides in reversed(loops):
+        table += (extent, *strides)
+    return np.array(table, np.int64)

@@ -1,0 +1,120 @@
+"""The strided copy behind slices, layout changes and broadcasts, and its dispatch rows."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._args.dtypes import is_movable
+from .._args.folding import Loop, Shape, in_units, loops_over, pins, size_of, walk_table
+from .._runtime import pool
+from .._runtime.compiler import Kernel
+from .._runtime.dispatch import REFERENCE, Route, Run, announce, choose, explaining, memoised, row
+from ..kernels._copy import SQUARE_SIDES, copy_blocks, copy_groups, copy_transposed
+from .results import deliver, workspace
+
+# Fewer elements than this are not worth compiling a kernel for their strides.
+SPECIALISED_SIZE = 1024
+WIDEST_GROUP = 4
+
+
+class Copy(NamedTuple):
+    """Loops over (out, source), in units of `unit` bytes, with `out`'s fastest innermost."""
+
+    dtype: np.dtype
+    loops: list[Loop]
+    unit: int
+
+    @property
+    def rank(self) -> int:
+        return len(self.loops)
+
+    @property
+    def large(self) -> bool:
+        return size_of(self.loops) >= SPECIALISED_SIZE
+
+    def transposed_loop(self) -> Loop | None:
+        """The loop along which the source is contiguous, if it and the innermost fill squares."""
+        side = SQUARE_SIDES.get(self.unit)
+        if not (side and self.large and self.loops[-1].strides[0] == 1):
+            return None
+        if self.loops[-1].extent < side or abs(self.loops[-1].strides[1]) < side:
+            return None
+        return next((k for k in self.loops[:-1] if k.strides[1] == 1 and k.extent >= side), None)
+
+    def launch(self, kernel: Kernel, loops: list[Loop], *extras: int) -> tuple[Run, int]:
+        arguments, count = (walk_table(loops, 2), *extras), size_of(loops)
+        work = 2 * size_of(self.loops) * self.unit
+
+        def run(out: np.ndarray, source: np.ndarray) -> None:
+            pool.run_split(kernel.call, (out, source, *arguments), count, work)
+
+        return run, work
+
+
+@row("copy.groups", when=lambda c: c.large and c.rank > 1 and c.loops[-1].extent <= WIDEST_GROUP)
+def _groups(copy: Copy) -> tuple[Run, int]:
+    *outer, (width, lanes) = copy.loops
+    kernel = copy_groups(copy.unit, width, pins(outer[-1].strides), pins(lanes, 1))
+    return copy.launch(kernel, outer, *lanes)
+
+
+@row("copy.blocks", when=lambda copy: not copy.loops or copy.loops[-1].strides == (1, 1))
+def _blocks(copy: Copy) -> tuple[Run, int]:
+    return copy.launch(copy_blocks(copy.unit), copy.loops)
+
+
+@row("copy.transposed", when=Copy.transposed_loop)
+def _transposed(copy: Copy) -> tuple[Run, int]:
+    *outer, (width, (_, pitch)) = copy.loops
+    outer.sort(key=lambda loop: loop is copy.transposed_loop())
+    return copy.launch(copy_transposed(copy.unit), outer, width, pitch)
+
+
+@row("copy.strided")
+def _strided(copy: Copy) -> tuple[Run, int]:
+    steps = pins(copy.loops[-1].strides) if copy.large else (None, None)
+    return copy.launch(copy_groups(copy.unit, 1, steps, (0, 0)), copy.loops, 0, 0)
+
+
+@memoised
+def copy_route(shape: Shape, out: Shape, source: Shape, dtype: np.dtype) -> Route:
+    if not is_movable(dtype):
+        return Route(REFERENCE, dtype, len(shape), np.copyto)
+    if 0 in shape:
+        return choose("copy", Copy(dtype, [Loop(0, (1, 1))], 1))
+    loops = sorted(loops_over(shape, out, source), key=lambda loop: -abs(loop.strides[0]))
+    return choose("copy", Copy(dtype, *in_units(loops, dtype.itemsize, (0, 1))))
+
+
+def copy_into(out: np.ndarray, source: np.ndarray) -> None:
+    """Copy between arrays of one shape and dtype that do not overlap."""
+    copy_route(out.shape, out.strides, source.strides, out.dtype).run(out, source)
+
+
+def announce_copy(out: np.ndarray, source: np.ndarray) -> None:
+    if explaining:
+        announce(copy_route(out.shape, out.strides, source.strides, out.dtype))
+
+
+def copied(source: np.ndarray) -> np.ndarray:
+    """A new C-contiguous copy."""
+    if source.nbytes < pool.WORK_PER_THREAD and source.flags.c_contiguous:
+        return source.copy()
+    result = np.empty(source.shape, source.dtype)
+    copy_into(result, source)
+    return result
+
+
+def contiguous(source: np.ndarray) -> np.ndarray:
+    return source if source.flags.c_contiguous else copied(source)
+
+
+def materialise(view: np.ndarray, out: Any) -> Any:
+    """Finish an operator whose result is a view of its input."""
+    shape, dtype = view.shape, view.dtype
+    result = np.empty(shape, dtype) if out is None else workspace(out, shape, dtype, view)
+    route = copy_route(shape, result.strides, view.strides, dtype)
+    if explaining:
+        announce(route)
+    route.run(result, view)
+    return result if out is None else deliver(result, out)

@@ -1,0 +1,132 @@
+"""`broadcast_reduce`: a broadcast function and a reduction in one pass."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .. import reference
+from .._args.axes import as_choice, common_shape, reduced_axes
+from .._args.dtypes import as_dtype, is_computed
+from .._args.folding import Shape
+from .._args.promotion import UFUNCS, WEAK, as_operands, beside
+from .._runtime.dispatch import announce_uncompiled, explainable, memoised
+from ..kernels._elements import value_type
+from ..kernels._reducers import COMBINERS
+from ..kernels._terms import Term
+from ..kernels._user_function import Capture
+from .broadcast import operator_term, typed_operands
+from .indexed import Described
+from .reduce.planning import Axis, Job, as_axis, plan_job, term_dtype
+from .results import deliver
+
+# An operand this small, read this many times over in short sums, is worth laying out so that
+# neighbouring results read neighbouring elements ("k-means distances").
+_PACKED_BYTES = 1 << 16
+_PACKED_REUSE = 64
+_PACKED_TERMS = 32
+
+_NAMES = {ufunc: name for name, ufunc in UFUNCS.items()}
+
+
+def _describe(arrays: Any) -> tuple[Described, ...]:
+    return tuple([(array.shape, array.strides, array.dtype) for array in arrays])
+
+
+@memoised
+def _packing(shapes: tuple[Shape, ...], axis: Axis) -> tuple[int, list[int]]:
+    """The last kept axis, counted from the end, and the operands to make contiguous along it."""
+    shape = common_shape(shapes)
+    axes = reduced_axes(axis, len(shape))
+    kept = [k - len(shape) for k, n in enumerate(shape) if n > 1 and k not in axes]
+    if not kept or not 1 < math.prod(shape[k] for k in axes) <= _PACKED_TERMS:
+        return 0, []
+    varying = [k for k, own in enumerate(shapes) if len(own) >= -kept[-1] and own[kept[-1]] > 1]
+    limit = min(_PACKED_BYTES // 8, math.prod(shape) // _PACKED_REUSE)
+    return kept[-1], varying if all(math.prod(shapes[k]) <= limit for k in varying) else []
+
+
+def _packed(arrays: Any, axis: Axis) -> tuple[np.ndarray, ...]:
+    last, chosen = _packing(tuple([array.shape for array in arrays]), axis)
+    arrays = list(arrays)
+    for k in chosen:
+        arrays[k] = arrays[k].swapaxes(last, -1).copy().swapaxes(last, -1)
+    return tuple(arrays)
+
+
+def _compiled_term(fn: Any, arrays: Any, dtypes: Any) -> tuple[Term | None, list[np.ndarray]]:
+    """The term for a function that Numba compiles, and the numbers it captured."""
+    capture = Capture(fn, len(arrays))
+    given = [array.dtype for array in (*arrays, *capture.numbers)]
+    if not all(map(is_computed, (*given, *dtypes))):
+        return None, []
+    arguments = tuple(dtype.name for dtype in dtypes[:-1] or given)
+    try:
+        function = capture.compile(tuple(str(value_type(name)) for name in arguments))
+    except TypeError:
+        if isinstance(fn, np.ufunc):  # Numba has no loop for it.
+            return None, []
+        raise
+    result = dtypes[-1].name if dtypes else function.result
+    return Term(tuple(dtype.name for dtype in given), arguments, function, (result,)), capture.numbers
+
+
+@memoised
+def _plan(
+    term: Term, operands: tuple[Described, ...], reducer: str, axis: Axis, keepdims: bool, requested: Any
+) -> Job | None:
+    dtype = term_dtype(reducer, np.dtype(term.casts[0]), requested)
+    if dtype is None:
+        return None
+    casts = (*term.casts, *([] if requested is None else [requested.name]), dtype.name)
+    shape = common_shape([each[0] for each in operands])
+    return plan_job(reducer, term._replace(casts=casts), dtype, operands, shape, axis, keepdims)
+
+
+_operator_term = memoised(operator_term)
+
+
+@explainable
+def broadcast_reduce(
+    fn: Any,
+    *operands: Any,
+    reducer: str = "sum",
+    axis: Any = None,
+    keepdims: bool = False,
+    dtype: Any = None,
+    out: Any = None,
+) -> np.ndarray:
+    """Compute `reducer(fn(*operands), axis)` without an array of the broadcast shape.
+
+    `fn` is the name of a broadcast operator, a NumPy ufunc, or a function of scalars that Numba
+    can compile. `reducer` names a reduction, and `dtype` is the type that terms are reduced in.
+    """
+    reducer, axis, dtype = as_choice(reducer, "reducer", COMBINERS), as_axis(axis), as_dtype(dtype)
+    if isinstance(fn, str):
+        fn = UFUNCS[as_choice(fn, "fn", UFUNCS)]
+    if not operands:
+        raise TypeError("broadcast_reduce needs at least one operand")
+    given = as_operands(operands, ["an operand"] * len(operands))
+    if isinstance(fn, np.ufunc):
+        if (fn.nin, fn.nout, fn.signature) != (len(given), 1, None):
+            raise TypeError(
+                f"fn is {fn.__name__}; it must be elementwise, with one result and as many "
+                f"inputs as there are operands ({len(given)})"
+            )
+        arrays, dtypes = typed_operands(fn, given)
+    else:
+        arrays, dtypes = [beside(x, given) if type(x) in WEAK else x for x in given], ()
+    arrays = _packed(arrays, axis)
+    if isinstance(fn, np.ufunc) and fn in _NAMES:
+        term = _operator_term(_NAMES[fn], _describe(arrays), dtypes)
+    else:
+        term, numbers = _compiled_term(fn, arrays, dtypes)
+        arrays += tuple(numbers)
+    job = term and _plan(term, _describe(arrays), reducer, axis, bool(keepdims), dtype)
+    if job is None:
+        announce_uncompiled(arrays[0])
+        options = {"reducer": reducer, "axis": axis, "keepdims": keepdims, "dtype": dtype}
+        return deliver(reference.broadcast_reduce(fn, *given, **options), out)
+    if isinstance(term.function, str):  # type: ignore[union-attr]
+        return job.run(arrays, out)
+    return deliver(job.run(arrays, None), out)  # A user's function can raise halfway.

@@ -1,0 +1,121 @@
+"""What scatters and gathers share: their folded problem, and the check of their indices."""
+
+import math
+from typing import NamedTuple, NoReturn
+
+import numpy as np
+
+from .._args.folding import (
+    Loop,
+    Shape,
+    broadcast_strides,
+    in_elements,
+    in_units,
+    inner_strides,
+    loops_over,
+    merge,
+    pins,
+    size_of,
+    walk_table,
+)
+from .._args.indexing import Addressing, require_all_inside
+from .._runtime import pool
+from .._runtime.dispatch import memoised
+from ..kernels._elements import UNITS
+from ..kernels._indices import Axes, any_outside
+
+# An array as planning sees it: (shape, strides in bytes, dtype).
+Described = tuple[Shape, Shape, np.dtype]
+
+
+class Indexed(NamedTuple):
+    """Loops over (array, indices, stream), where the stream is the updates or the result."""
+
+    dtype: np.dtype
+    loops: list[Loop]
+    axes: Axes
+    unit: int  # Bytes in the element that the array's strides count.
+    elements: tuple[str, str, str]  # Of the array, the stream and the indices.
+    bounds: str
+
+    @property
+    def rank(self) -> int:
+        return len(self.loops)
+
+    @property
+    def has_rows(self) -> bool:
+        """Whether each position covers a run of elements rather than one."""
+        array_step, index_step, _ = inner_strides(self.loops, 3)
+        return index_step == 0 and array_step != 0
+
+    @property
+    def reach(self) -> int:
+        """Bytes of the array that the coordinates range over."""
+        _, extents, strides = self.axes
+        return self.unit * sum(n * abs(s) for n, s in zip(extents, strides, strict=True))
+
+
+def fold(
+    addressing: Addressing, array: Described, indices: Described, stream: Described, bounds: str, moving: bool
+) -> Indexed:
+    """With `moving`, elements are only copied, so any dtype is restated in plain units."""
+    (shape, strides, dtype), index_strides = array, in_elements(indices[1], indices[2].itemsize)
+    streamed = broadcast_strides(stream[0], stream[1], len(addressing.shape))
+    extents = tuple(shape[axis] for axis in addressing.indexed)
+    along = tuple(strides[axis] if shape[axis] > 1 else 0 for axis in addressing.indexed)
+    if moving:
+        loops = addressing.loops(strides, index_strides, streamed)
+        loops, unit = in_units(loops, dtype.itemsize, (0, 2), along)
+        elements = UNITS[unit], UNITS[unit]
+    else:
+        unit, elements = dtype.itemsize, (dtype.name, stream[2].name)
+        streamed = in_elements(streamed, stream[2].itemsize)
+        loops = merge(addressing.loops(in_elements(strides, unit), index_strides, streamed))
+    axes = addressing.gap(index_strides), extents, in_elements(along, unit)
+    return Indexed(dtype, loops, axes, unit, (*elements, indices[2].name), bounds)
+
+
+def is_vacuous(addressing: Addressing, shape: Shape) -> bool:
+    """Whether no element can be addressed, so that kernels would not see every index."""
+    return 0 in addressing.shape or 0 in shape
+
+
+@memoised
+def _checker(addressing: Addressing, shape: Shape, indices: Described) -> tuple:
+    index_shape, strides, dtype = indices
+    strides = in_elements(strides, dtype.itemsize)
+    loops = loops_over(index_shape, strides)
+    loops = [k for axis, k in enumerate(loops) if axis != addressing.coordinate_axis]
+    loops = merge(sorted((k for k in loops if k.strides[0]), key=lambda k: -abs(k.strides[0])))
+    extents = tuple(shape[axis] for axis in addressing.indexed)
+    kernel = any_outside(dtype.name, len(extents), *pins(inner_strides(loops, 1), 1))
+    arguments = walk_table(loops, 1), (addressing.gap(strides), extents, extents)
+    return kernel, arguments, size_of(loops), math.prod(index_shape) * dtype.itemsize
+
+
+def check_indices(addressing: Addressing, shape: Shape, indices: np.ndarray, bounds: str) -> None:
+    """Raise IndexError now for any index that the policy refuses."""
+    if bounds == "drop" or indices.size == 0:
+        return
+    if bounds == "raise":
+        described = indices.shape, indices.strides, indices.dtype
+        kernel, arguments, count, work = _checker(addressing, shape, described)
+        if pool.run_split(kernel.call, (indices, *arguments), count, work):
+            raise_bad_index(addressing, shape, indices)
+    for axis in addressing.indexed:
+        if shape[axis] == 0:
+            raise IndexError(f"axis {axis} has size 0, so {bounds!r} has no position for an index")
+
+
+def raise_bad_index(addressing: Addressing, shape: Shape, indices: np.ndarray) -> NoReturn:
+    require_all_inside(addressing, indices, shape)
+    raise IndexError("indices was changed by another thread during the call")
+
+
+def without_coordinates(indices: np.ndarray, index_axis: int) -> np.ndarray | None:
+    """For indices with no coordinates, zeros that address a new leading axis of one instead."""
+    if indices.size or not indices.ndim or index_axis not in (0, -1) or indices.shape[index_axis]:
+        return None
+    shape = list(indices.shape)
+    shape[index_axis] = 1
+    return np.broadcast_to(np.int64(0), shape)

@@ -1,0 +1,85 @@
+"""Result shapes and dtypes of reductions, and the job that computes one."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..._args.axes import as_integers, reduced_axes
+from ..._args.dtypes import is_computed, is_inexact
+from ..._args.folding import Shape, broadcast_strides, in_elements
+from ..._runtime.dispatch import Route, announce, choose, explaining
+from ...kernels._reducers import reducer_for
+from ...kernels._terms import Term
+from ..indexed import Described
+from ..results import deliver, workspace
+from .rows import fold
+
+Axis = int | tuple[int, ...] | None
+
+_IDENTITIES = {"sum": 0, "prod": 1, "mean": np.nan, "all": True, "any": False}
+
+
+class Job(NamedTuple):
+    shape: Shape
+    dtype: np.dtype
+    route: Route
+
+    def run(self, operands: tuple[np.ndarray, ...], out: Any) -> Any:
+        shape, dtype, route = self
+        if explaining:
+            announce(route)
+        result = np.empty(shape, dtype) if out is None else workspace(out, shape, dtype, *operands)
+        route.run(result, result, operands)
+        return result if out is None else deliver(result, out)
+
+
+def as_axis(axis: Any) -> Axis:
+    return axis if axis is None or type(axis) is int else as_integers(axis, "axis")
+
+
+def term_dtype(name: str, source: np.dtype, requested: np.dtype | None) -> np.dtype | None:
+    """The dtype that terms are reduced in, or None if no kernel makes that cast as NumPy does."""
+    if requested is not None:
+        lossy = is_inexact(source) and requested.kind in "iu" or source.kind == "c" != requested.kind
+        if lossy or not is_computed(requested) or (name == "mean" and not is_inexact(requested)):
+            return None
+    if name in ("all", "any"):
+        return np.dtype(bool)
+    if requested is not None:
+        return requested
+    if source.kind in "biu" and name in ("sum", "prod", "mean"):
+        return np.dtype("f8" if name == "mean" else "u8" if source.kind == "u" else "i8")
+    return source
+
+
+def plan_job(
+    name: str,
+    term: Term,
+    dtype: np.dtype,
+    operands: Sequence[Described],
+    shape: Shape,
+    axis: Axis,
+    keepdims: bool,
+    tie: str = "first",
+    start: Any = None,
+) -> Job:
+    """Plan reduction `name` of `term`, in `dtype`. `start` is the result over no elements."""
+    axes = reduced_axes(axis, len(shape))
+    result = tuple(1 if k in axes else n for k, n in enumerate(shape) if keepdims or k not in axes)
+    strides = [
+        broadcast_strides(own, in_elements(steps, kind.itemsize), len(shape))
+        for own, steps, kind in operands
+    ]
+    reducer = reducer_for(name, dtype.name, tie)
+    source = max((kind for _, _, kind in operands), key=lambda kind: kind.itemsize)
+    start = _IDENTITIES.get(name, start)
+    if start is None and any(shape[k] == 0 for k in axes):
+        hint = "" if reducer.tie else "; min and max take initial= for this"
+        raise ValueError(f"{name} over axis {axes} of shape {shape} has no elements{hint}")
+    if math.prod(shape):
+        route = choose("reduce", fold(source, term, reducer, shape, axes, strides))
+    else:
+        route = Route("reduce.empty", source, 0, lambda out, *_: out.fill(start or 0))
+    return Job(result, np.dtype(np.int64) if reducer.tie else dtype, route)

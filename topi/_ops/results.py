@@ -1,0 +1,39 @@
+"""Where a result is computed, and how it reaches `out`."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .._args.arrays import as_out
+from .._args.folding import Shape
+from .._runtime.dispatch import announce_uncompiled
+
+
+def overlaps(target: np.ndarray, *inputs: np.ndarray) -> bool:
+    return any(np.may_share_memory(target, array) for array in inputs)
+
+
+def workspace(out: Any, shape: Shape, dtype: np.dtype, *inputs: np.ndarray) -> np.ndarray:
+    """A C-contiguous array for a kernel to fill: `out` itself where that is safe."""
+    if out is not None:
+        target = as_out(out, shape, dtype)
+        if target.flags.c_contiguous and target.dtype.isnative and not overlaps(target, *inputs):
+            return target
+    return np.empty(shape, dtype)
+
+
+def deliver(result: np.ndarray, out: Any) -> Any:
+    """Return the result, through `out` if there is one."""
+    if out is None:
+        return result
+    target = as_out(out, result.shape, result.dtype)
+    if not overlaps(target, result):
+        np.copyto(target, result)
+    return out
+
+
+def on_reference(out: Any, function: Callable[..., Any], data: np.ndarray, *args: Any, **kwargs: Any) -> Any:
+    """Run a reference, for a dtype that has no kernel."""
+    announce_uncompiled(data)
+    return deliver(function(data, *args, **kwargs), out)

@@ -1,0 +1,122 @@
+"""Scatters made of several passes: without the old value, or accumulated in a wider type."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..._args.dtypes import is_half, is_inexact
+from ..._args.indexing import Addressing, along_axis, flat_positions
+from ..._runtime.dispatch import Route, Run, choose, memoised, row
+from ..indexed import Described, fold
+from .rows import Scatter
+
+# Widening a target this many times larger than its updates costs more than finding the elements
+# that they touch (`python -m bench sweep`, float16 into a huge target).
+SPARSE_RATIO = 16
+
+
+class Request(NamedTuple):
+    addressing: Addressing
+    target: Described
+    reduction: str
+    include_self: bool
+    bounds: str
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.target[2]
+
+    @property
+    def rank(self) -> int:
+        return len(self.addressing.shape)
+
+    def run(self, target: np.ndarray, indices: np.ndarray, updates: np.ndarray, **changes: Any) -> bool:
+        """Scatter as requested, apart from `changes`, into other arrays."""
+        request = self._replace(target=_describe(target), **changes)
+        return route_for(request, _describe(indices), _describe(updates)).run(target, indices, updates)
+
+
+def _describe(array: np.ndarray) -> Described:
+    return array.shape, array.strides, array.dtype
+
+
+@memoised
+def route_for(request: Request, indices: Described, updates: Described) -> Route:
+    """The route's `run(target, indices, updates)` returns true if it met a bad index."""
+    addressing, target, reduction, include_self, bounds = request
+    if reduction == "mean" or (is_half(request.dtype) and reduction in ("add", "mul")):
+        return choose("widened_scatter", request)
+    indexed = fold(addressing, target, indices, updates, bounds, moving=reduction == "update")
+    route = choose("scatter", Scatter(indexed, reduction))
+    if include_self or reduction == "update":
+        return route
+
+    def reset_and_run(target: np.ndarray, indices: np.ndarray, updates: np.ndarray) -> bool:
+        # Any one update serves as the start of a min or max. Only -0.0 leaves every sum as it is.
+        neutral = {"add": -0.0 if target.dtype.kind != "c" else complex(-0.0, -0.0), "mul": 1}
+        start = np.array(neutral[reduction], target.dtype) if reduction in neutral else updates
+        bad = request.run(target, indices, start.astype(target.dtype, copy=False), reduction="update")
+        return bad or route.run(target, indices, updates)
+
+    return Route(route.name, route.dtype, route.rank, reset_and_run, route.work)
+
+
+def _is_sparse(request: Request) -> bool:
+    return math.prod(request.target[0]) > SPARSE_RATIO * math.prod(request.addressing.shape)
+
+
+@row("widened_scatter.sparse", when=_is_sparse)
+def _sparse(request: Request) -> tuple[Run, int]:
+    def run(target: np.ndarray, indices: np.ndarray, updates: np.ndarray) -> None:
+        positions = flat_positions(request.addressing, indices, target.shape, request.bounds)
+        kept = positions >= 0
+        touched, slots = np.unique(positions[kept], return_inverse=True)
+        if len(touched):
+            where = np.unravel_index(touched, target.squeeze().shape)
+            compact = target.squeeze()[where]
+            values = np.broadcast_to(updates, kept.shape)[kept]
+            request.run(compact, slots, values, addressing=along_axis(compact.shape, slots.shape, 0))
+            target.squeeze()[where] = compact
+
+    return run, 0
+
+
+@row("widened_scatter.dense")
+def _dense(request: Request) -> tuple[Run, int]:
+    def run(target: np.ndarray, indices: np.ndarray, updates: np.ndarray) -> bool:
+        if request.reduction == "mean":
+            return _mean(request, target, indices, updates)
+        wide = target.astype(np.float32)
+        bad = request.run(wide, indices, updates)
+        with np.errstate(all="ignore"):
+            target[...] = wide
+        return bad
+
+    return run, 0
+
+
+def _mean(request: Request, target: np.ndarray, indices: np.ndarray, updates: np.ndarray) -> bool:
+    arrivals = np.zeros(target.shape, np.int64)
+    if request.run(arrivals, indices, np.array(1), reduction="add", include_self=True):
+        return True
+    touched = arrivals > 0
+    counts = arrivals[touched] + request.include_self
+
+    def totals(old: np.ndarray, new: np.ndarray, dtype: Any) -> np.ndarray:
+        wide = np.array(old, dtype)
+        request.run(wide, indices, np.asarray(new, dtype), reduction="add")
+        return wide[touched]
+
+    with np.errstate(all="ignore"):
+        if is_inexact(target.dtype):
+            wide = np.float32 if is_half(target.dtype) else target.dtype
+            target[touched] = totals(target, updates, wide) / counts
+        elif target.itemsize < 8:
+            target[touched] = totals(target, updates, np.int64) // counts
+        else:  # A sum of 64-bit integers can overflow; sums of their halves cannot.
+            high, carry = np.divmod(totals(target >> 32, updates >> 32, np.int64), counts)
+            low = totals(target & 0xFFFFFFFF, updates & 0xFFFFFFFF, np.uint64)
+            rest = ((carry << 32).view(np.uint64) + low) // counts.view(np.uint64)
+            target[touched] = ((high << 32) + rest.view(np.int64)).view(target.dtype)
+    return False

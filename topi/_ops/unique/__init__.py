@@ -1,0 +1,91 @@
+"""`unique`, and the general form of it that the NumPy and Dask faces share."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ... import reference
+from ..._args.arrays import as_array
+from ..._args.axes import one_axis
+from ..._args.dtypes import is_movable
+from ..._runtime.dispatch import announce, announce_uncompiled, choose, explainable, explaining
+from ..copy import contiguous
+from . import rows as _rows  # noqa: F401  (registers the dispatch rows)
+from .survey import Groups, Survey, Wanted
+
+
+class UniqueResult(NamedTuple):
+    """What `unique` returns."""
+
+    values: np.ndarray
+    indices: np.ndarray
+    inverse_indices: np.ndarray
+    num_unique: np.ndarray
+
+
+class UniqueCountsResult(NamedTuple):
+    """What `unique` returns with `return_counts=True`."""
+
+    values: np.ndarray
+    indices: np.ndarray
+    inverse_indices: np.ndarray
+    num_unique: np.ndarray
+    counts: np.ndarray
+
+
+def _as_columns(items: np.ndarray) -> np.ndarray:
+    """Split strings into characters and complex numbers into parts, which order the same way."""
+    kind = items.dtype.kind
+    if kind in "SU":
+        return items.view(np.uint8 if kind == "S" else np.uint32)
+    if kind == "c":
+        missing = np.isnan(items)
+        if missing.any():
+            items = np.where(missing, complex(np.nan, np.nan), items)
+        return items.view(items.real.dtype)
+    return items
+
+
+def distinct(data: np.ndarray, axis: int | None, wanted: Wanted) -> tuple[np.ndarray, Groups]:
+    """The distinct elements, or slices along `axis`, of an array with a movable dtype."""
+    if axis is None:
+        items = contiguous(data).reshape(-1, 1)
+    else:
+        moved = contiguous(np.moveaxis(data, axis, 0))
+        items = moved.reshape(len(moved), math.prod(moved.shape[1:]))
+        wanted = wanted._replace(firsts=True)
+    survey = Survey(_as_columns(items), wanted)
+    route = choose("unique", survey)
+    if explaining:
+        route.dtype = data.dtype
+        announce(route)
+    groups = route.run(survey)
+    if groups.values is not None:
+        return groups.values, groups
+    if axis is None:
+        return items.take(groups.firsts), groups
+    return contiguous(np.moveaxis(moved.take(groups.firsts, 0), 0, axis)), groups
+
+
+@explainable
+def unique(
+    data: Any, is_sorted: bool = True, return_counts: bool = False, *, axis: int | None = None
+) -> Any:
+    """Find the distinct elements of `data`, or its distinct slices along `axis`.
+
+    Returns `(values, indices, inverse_indices, num_unique[, counts])`, where `indices` are first
+    occurrences. `is_sorted=False` gives the order of first appearance. All NaNs are one value and
+    sort last.
+    """
+    data = as_array(data, "data")
+    if axis is not None:
+        axis = one_axis(axis, data.ndim)
+    result = UniqueCountsResult if return_counts else UniqueResult
+    if not is_movable(data.dtype):
+        announce_uncompiled(data)
+        return result(*reference.unique(data, is_sorted, return_counts, axis=axis))
+    values, groups = distinct(data, axis, Wanted(bool(is_sorted), True, True, bool(return_counts)))
+    inverse = groups.inverse.reshape(data.shape) if axis is None else groups.inverse
+    fields = values, groups.firsts, inverse, np.array([len(groups.firsts)], np.int64)
+    return UniqueCountsResult(*fields, groups.counts) if return_counts else UniqueResult(*fields)

@@ -1,0 +1,106 @@
+"""What `unique` knows of its input before it picks an algorithm."""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._args.dtypes import is_inexact
+from ..._runtime import pool
+from ...kernels._keys import MAX_SAMPLE, KeyType, key_ranges, sample_rows
+
+# Stands in for an output that a kernel was compiled not to write.
+UNUSED = np.empty(0, np.int64)
+
+
+class Wanted(NamedTuple):
+    ordered: bool
+    firsts: bool
+    inverse: bool
+    counts: bool
+
+
+class Groups(NamedTuple):
+    """The distinct rows, by where each first occurs or else by `values`."""
+
+    firsts: np.ndarray
+    inverse: np.ndarray
+    counts: np.ndarray
+    values: np.ndarray | None = None
+
+
+class Sample(NamedTuple):
+    distinct: int  # An estimate for the whole input.
+    ascending: bool
+    span: int
+
+
+@functools.lru_cache(maxsize=64)
+def _key_type(dtype: np.dtype, single: bool) -> KeyType:
+    if dtype.kind in "mM":
+        return KeyType("int64", "time", single)
+    if is_inexact(dtype):
+        return KeyType(f"int{8 * dtype.itemsize}", dtype.name, single)
+    return KeyType(dtype.name, "integer", single)
+
+
+class Survey:
+    """A contiguous matrix of real numbers or times, and facts about it found on demand."""
+
+    __slots__ = ("_ranges", "_sample", "data", "dtype", "keys", "rank", "rows", "wanted", "width")
+
+    def __init__(self, data: np.ndarray, wanted: Wanted) -> None:
+        self.data, self.wanted, self.dtype = data, wanted, data.dtype
+        self.rows, self.width = data.shape
+        self.rank = 1 if self.width == 1 else 2
+        self.keys = _key_type(self.dtype, self.width == 1)
+        self._sample: Sample | None = None
+        self._ranges: list[list[int]] | None = None
+
+    def of_rows(self, rows: np.ndarray, wanted: Wanted) -> "Survey":
+        return Survey(self.data.take(rows, 0), wanted)
+
+    @property
+    def work(self) -> int:
+        return self.data.nbytes + 8 * self.rows
+
+    @property
+    def budget(self) -> int:
+        """Bytes for tables: less than the copy, and the permutation, that NumPy would make."""
+        positions = self.wanted.firsts or self.wanted.inverse
+        return self.data.nbytes + (8 * self.rows if positions else 0)
+
+    def new_inverse(self) -> np.ndarray:
+        return np.empty(self.rows, np.int64) if self.wanted.inverse else UNUSED
+
+    @property
+    def sample(self) -> Sample:
+        if self._sample is None:
+            count = min(MAX_SAMPLE, 1 << max(self.rows.bit_length() - 6, 0))
+            look = sample_rows(self.keys).call
+            seen, once, twice, ascending, low, high = look(
+                self.data, self.width, count, self.rows // count
+            )
+            unseen = once * (once - 1) // (2 * twice + 2)  # Chao's estimator.
+            self._sample = Sample(min(seen + unseen, self.rows), ascending, high - low + 1)
+        return self._sample
+
+    @property
+    def ranges(self) -> list[list[int]]:
+        """Each column's least and greatest key."""
+        if self._ranges is None:
+            threads = pool.threads_for(self.data.nbytes)
+            shares = pool.ranges(self.rows, threads)
+            found = np.empty((len(shares), self.width, 2), np.int64)
+            tasks = [(self.data, self.width, found[k], *share) for k, share in enumerate(shares)]
+            pool.run_tasks(key_ranges(self.keys).call, tasks, threads)
+            for other in found[1:]:
+                np.minimum(found[0, :, 0], other[:, 0], out=found[0, :, 0])
+                np.maximum(found[0, :, 1], other[:, 1], out=found[0, :, 1])
+            self._ranges = found[0].tolist()
+        return self._ranges
+
+    @property
+    def span(self) -> int:
+        low, high = self.ranges[0]
+        return high - low + 1

@@ -1,0 +1,120 @@
+"""Unique by direct table and by hash table."""
+
+import os
+
+import numpy as np
+
+from ..._runtime import pool
+from ...kernels._unique_hash import hash_rows, rehash
+from ...kernels._unique_table import look_up, mark_table, renumber
+from .sorting import by_sorting_words
+from .survey import UNUSED, Groups, Survey, Wanted
+
+# Secret, so that nobody can choose keys that collide. No result depends on it.
+_SEED = int.from_bytes(os.urandom(8), "little", signed=True)
+
+# A slot, its half of a group's first row and count, and the smaller table it grew from.
+BYTES_PER_SLOT = 36
+
+# Up to this many slots, a table is kept sparse to spare probes ("10k distinct").
+_SPARSE_SLOTS = 1 << 16
+
+
+def by_direct_table(survey: Survey) -> Groups:
+    data, rows, wanted, span = survey.data, survey.rows, survey.wanted, survey.span
+    low, entry = survey.ranges[0][0], "int32" if rows < 2**31 else "int64"
+    threads = max(1, min(pool.threads_for(survey.work), survey.budget // (32 * span)))
+    tables = np.full((threads, span), rows, entry)
+    tallies = np.zeros((threads, span if wanted.counts else 0), entry)
+    shares = enumerate(pool.ranges(rows, threads))
+    tasks = [(data, low, span, tables[k], tallies[k], *share) for k, share in shares]
+    pool.run_tasks(mark_table(survey.keys, entry, wanted.counts).call, tasks, threads)
+    table, tally = tables[0], tallies[0]
+    for k in range(1, threads):
+        np.minimum(table, tables[k], out=table)
+        tally += tallies[k]
+    present = (table < rows).nonzero()[0]
+    if not wanted.ordered:
+        present = present[table.take(present).argsort()]
+    firsts, inverse = table.take(present).astype(np.int64), survey.new_inverse()
+    if wanted.inverse:
+        table[present] = np.arange(len(present), dtype=entry)
+        arguments = (data, low, span, table, inverse)
+        pool.run_split(look_up(survey.keys, entry).call, arguments, rows, survey.work)
+    return Groups(firsts, inverse, tally.take(present).astype(np.int64) if wanted.counts else UNUSED)
+
+
+def hash_threads(survey: Survey) -> int:
+    """Threads fill a table each, which pays only if the tables are small beside the input."""
+    return max(1, min(pool.threads_for(survey.work), survey.rows // (8 * survey.sample.distinct)))
+
+
+def _grown_table(old: np.ndarray, bits: int) -> np.ndarray:
+    table = np.zeros(2 << bits, np.int64)
+    rehash().call(old, len(old) // 2, table, bits)
+    return table
+
+
+def _padded(words: np.ndarray, size: int) -> np.ndarray:
+    longer = np.zeros(size, np.int64)
+    longer[: len(words)] = words
+    return longer
+
+
+def _hash_share(
+    survey: Survey, inverse: np.ndarray, most_slots: int, lo: int, hi: int
+) -> Groups | None:
+    """Group rows `lo` to `hi`, or give up if that takes more than `most_slots`."""
+    add_rows = hash_rows(survey.keys, survey.wanted.inverse, survey.wanted.counts).call
+    expected = survey.sample.distinct
+    slots = min(max(min(8 * expected, _SPARSE_SLOTS), 4 * expected), most_slots, 4 * (hi - lo))
+    bits, groups = max(slots.bit_length() - 1, 2), 0
+    table = firsts = counts = UNUSED
+    while True:
+        table, firsts = _grown_table(table, bits), _padded(firsts, 1 << bits - 1)
+        counts = _padded(counts, len(firsts) if survey.wanted.counts else 0)
+        state = (table, firsts, counts, bits, groups)
+        lo, groups = add_rows(survey.data, survey.width, _SEED, inverse, *state, lo, hi)
+        if lo == hi:
+            return Groups(firsts[:groups].copy(), inverse, counts[:groups].copy())
+        if 2 << bits > most_slots:
+            return None
+        bits += 2 if 4 << bits <= most_slots else 1
+
+
+def by_hashing(survey: Survey) -> Groups | None:
+    """None if sorted groups are wanted and they turn out too many for a table."""
+    wanted, threads, inverse = survey.wanted, hash_threads(survey), survey.new_inverse()
+    most_slots = survey.budget // (BYTES_PER_SLOT * threads) if wanted.ordered else 8 * survey.rows
+    shares = pool.ranges(survey.rows, threads)
+    tasks = [(survey, inverse, most_slots, *share) for share in shares]
+    parts = pool.run_tasks(_hash_share, tasks, threads)
+    if None in parts:
+        return None
+    if len(parts) == 1 and not wanted.ordered:
+        return parts[0]
+
+    candidates = np.concatenate([part.firsts for part in parts])
+    merged = by_sorting_words(survey.of_rows(candidates, Wanted(True, True, True, False)))
+    if not wanted.ordered:
+        merged = in_first_seen_order(merged)
+    counts = np.zeros(len(merged.firsts) if wanted.counts else 0, np.int64)
+    relabelling, start = [], 0
+    for part, share in zip(parts, shares, strict=True):
+        numbers = merged.inverse[start : start + len(part.firsts)]
+        start += len(numbers)
+        relabelling.append((inverse, numbers, *share))
+        if wanted.counts:
+            np.add.at(counts, numbers, part.counts)
+    if wanted.inverse:
+        pool.run_tasks(renumber().call, relabelling, threads)
+    return Groups(candidates.take(merged.firsts), inverse, counts)
+
+
+def in_first_seen_order(groups: Groups) -> Groups:
+    order = groups.firsts.argsort()
+    numbers = np.empty_like(order)
+    numbers[order] = np.arange(len(order))
+    renumber().call(groups.inverse, numbers, 0, len(groups.inverse))
+    counts = groups.counts[order] if len(groups.counts) else groups.counts
+    return Groups(groups.firsts[order], groups.inverse, counts)

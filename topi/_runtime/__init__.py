@@ -1,0 +1,1 @@
+"""What every operator runs on: the dispatch table, the compile cache and the thread pool."""

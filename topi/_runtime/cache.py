@@ -1,0 +1,75 @@
+"""Compiled kernels on disk: one checksummed file per kernel, in one folder per build.
+
+Numba's own cache ignores edits to helpers and jit options, and its index files race.
+"""
+
+import contextlib
+import functools
+import hashlib
+import os
+import pickle
+import sys
+import uuid
+from pathlib import Path
+
+import llvmlite
+import numba
+import numpy as np
+from numba.core import config, serialize
+from numba.core.compiler import CompileResult
+from numba.core.registry import cpu_target
+from numba.core.runtime import rtsys
+from numba.misc.appdirs import user_cache_dir
+
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
+
+
+@functools.cache
+def build_digest() -> str:
+    """Identify everything that decides a kernel's machine code, apart from its name."""
+    toolchain = (sys.version, numba.__version__, llvmlite.__version__, np.__version__)
+    options = (config.BOUNDSCHECK, config.OPT, config.LOOP_VECTORIZE, config.SLP_VECTORIZE)
+    cpu = cpu_target.target_context.codegen().magic_tuple()
+    digest = hashlib.sha256(repr((toolchain, options, cpu)).encode())
+    package = Path(__file__).parent.parent
+    for source in sorted(package.glob("*/*.py")):
+        digest.update(source.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+def folder() -> Path:
+    """Where this build's kernels are kept."""
+    root = os.environ.get("TOPI_CACHE_DIR")
+    if not root:
+        root = Path(config.CACHE_DIR, "topi") if config.CACHE_DIR else user_cache_dir("topi", False)
+    return Path(root, build_digest())
+
+
+def _checksum(name: str, payload: bytes) -> bytes:
+    return hashlib.sha256(f"{build_digest()}/{name}".encode() + payload).digest()
+
+
+def load(name: str) -> CompileResult | None:
+    """Return the stored kernel, or None if it is missing or damaged."""
+    try:
+        stored = (folder() / name).read_bytes()
+    except OSError:
+        return None
+    checksum, payload = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
+    if checksum != _checksum(name, payload):
+        return None
+    rtsys.initialize(cpu_target.target_context)
+    return CompileResult._rebuild(cpu_target.target_context, *pickle.loads(payload))
+
+
+def save(name: str, compiled: CompileResult) -> None:
+    """Store a kernel if the disk allows it. Readers never see half a file."""
+    payload = serialize.dumps(compiled._reduce())
+    draft = folder() / f"{uuid.uuid4().hex}.tmp"
+    with contextlib.suppress(OSError):
+        draft.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            draft.write_bytes(_checksum(name, payload) + payload)
+            draft.replace(folder() / name)
+        finally:
+            draft.unlink(missing_ok=True)

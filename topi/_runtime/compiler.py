@@ -1,0 +1,102 @@
+"""Turn kernel factories into lazily compiled, cached machine code."""
+
+import functools
+import hashlib
+import os
+from collections.abc import Callable
+from types import FunctionType
+from typing import Any
+
+import numba
+from numba.core.compiler_lock import global_compiler_lock
+from numba.extending import register_jitable
+
+from . import cache
+
+Loop = Callable[..., Any]
+
+# A child forked while another thread compiles would inherit the lock and never see it released.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=global_compiler_lock.acquire,
+        after_in_parent=global_compiler_lock.release,
+        after_in_child=global_compiler_lock.release,
+    )
+
+
+class Transient:
+    """Marks a factory argument that holds a user's code, so its kernels stay off the disk."""
+
+
+def _is_transient(parameter: object) -> bool:
+    if isinstance(parameter, tuple):
+        return any(map(_is_transient, parameter))
+    return isinstance(parameter, Transient)
+
+
+def helper(function: Loop, *parameters: object) -> Any:
+    """Make `function` callable from compiled code. A closure is named after its `parameters`."""
+    function.__qualname__ = "_".join(map(str, (function.__name__, *parameters)))
+    return register_jitable(error_model="numpy", forceinline=True)(function)
+
+
+class Kernel:
+    """One loop with one signature.
+
+    `call` enters the machine code with no type dispatch and without the GIL, so its caller
+    vouches for the arguments. `nested` is the same loop for use inside compiled code.
+    """
+
+    def __init__(self, factory: Loop, parameters: tuple[Any, ...]) -> None:
+        self._loop, self._signature = factory(*parameters)
+        self._label = factory.__name__
+        self._parameters = parameters
+        self._nested: Loop | None = None
+        self.call: Loop = self._compile_and_call
+
+    def _name(self) -> str:
+        identity = repr((cache.build_digest(), self._loop.__module__, self._parameters))
+        return f"{self._label}_{hashlib.sha256(identity.encode()).hexdigest()[:20]}"
+
+    def named_loop(self, use: str) -> Loop:
+        # Symbols come from the qualified name; two closures that share one can swap bodies.
+        loop, name = self._loop, f"{self._name()}_{use}"
+        twin = FunctionType(loop.__code__, loop.__globals__, name, None, loop.__closure__)
+        twin.__qualname__ = name
+        return twin
+
+    @property
+    def nested(self) -> Loop:
+        if self._nested is None:
+            self._nested = register_jitable(error_model="numpy")(self.named_loop("nested"))
+        return self._nested
+
+    def compile(self) -> None:
+        with global_compiler_lock:
+            if self.call != self._compile_and_call:
+                return
+            name, storable = self._name(), not _is_transient(self._parameters)
+            compiled = cache.load(name) if storable else None
+            if compiled is None:
+                jit = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+                dispatcher = jit(self.named_loop("entry"))
+                dispatcher.compile(self._signature)
+                compiled = dispatcher.overloads[self._signature]
+                if storable:
+                    cache.save(name, compiled)
+            self._compiled = compiled  # Owns the machine code behind `call`.
+            self.call = compiled.entry_point
+
+    def _compile_and_call(self, *arguments: Any) -> Any:
+        self.compile()
+        return self.call(*arguments)
+
+
+def kernel(factory: Loop) -> Callable[..., Kernel]:
+    """Memoise a factory that returns `(loop, argument types)` for compile-time parameters."""
+
+    @functools.cache
+    def specialise(*parameters: Any) -> Kernel:
+        return Kernel(factory, parameters)
+
+    return functools.update_wrapper(specialise, factory)

@@ -1,0 +1,151 @@
+"""topi's threads. Numba's own layers abort under Python threads or hang after a fork."""
+
+import collections
+import concurrent.futures
+import contextlib
+import contextvars
+import operator
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+MAX_THREADS = 1024
+
+# Work is counted in bytes streamed. A second thread pays off from about twice this much
+# (`python -m bench sweep`, sizes 1e5 to 1e6).
+WORK_PER_THREAD = 1 << 20
+
+# Several shares per thread let the others cover for one that wakes late (`slice` workloads).
+_SHARES_PER_THREAD = 4
+
+_serial = contextvars.ContextVar("topi_serial", default=False)
+_threads: int | None = None
+_executor: concurrent.futures.Executor | None = None
+
+
+def _default_threads() -> int:
+    setting = os.environ.get("TOPI_NUM_THREADS", "").strip()
+    if not setting:
+        if hasattr(os, "sched_getaffinity"):
+            return len(os.sched_getaffinity(0))
+        return os.cpu_count() or 1
+    if not (setting.isdecimal() and 1 <= int(setting) <= MAX_THREADS):
+        raise ValueError(
+            f"TOPI_NUM_THREADS is {setting!r}; it must be a whole number from 1 to {MAX_THREADS}"
+        )
+    return int(setting)
+
+
+def get_num_threads() -> int:
+    """Return the most threads one call may use: `TOPI_NUM_THREADS`, else the CPUs allowed."""
+    global _threads
+    if _threads is None:
+        _threads = _default_threads()
+    return _threads
+
+
+def set_num_threads(n: int) -> None:
+    """Let each later call, from any thread, use at most `n` threads. Results do not change."""
+    global _threads
+    if isinstance(n, bool) or not hasattr(n, "__index__"):
+        raise TypeError(f"n must be an integer, not {n!r}")
+    if not 1 <= n <= MAX_THREADS:
+        raise ValueError(f"n is {n}; it must be from 1 to {MAX_THREADS}")
+    _threads = operator.index(n)
+
+
+@contextlib.contextmanager
+def serial() -> Iterator[None]:
+    """Keep this thread's calls off the pool, for callers that already run in parallel."""
+    token = _serial.set(True)
+    try:
+        yield
+    finally:
+        _serial.reset(token)
+
+
+def threads_for(work: int) -> int:
+    """How many threads `work` bytes of streaming deserve."""
+    allowed = _threads or get_num_threads()
+    if work < 2 * WORK_PER_THREAD or _serial.get():
+        return 1
+    return min(allowed, work // WORK_PER_THREAD)
+
+
+def ranges(count: int, parts: int) -> list[tuple[int, int]]:
+    """Cut `range(count)` into at most `parts` even, non-empty ranges."""
+    parts = min(parts, count)
+    return [(count * part // parts, count * (part + 1) // parts) for part in range(parts)]
+
+
+def run_split(loop: Callable[..., Any], arguments: tuple[Any, ...], count: int, work: int) -> Any:
+    """Cover `range(count)` with calls of `loop(*arguments, lo, hi)`; true if any returned true."""
+    threads = threads_for(work)
+    if threads == 1:
+        return loop(*arguments, 0, count)
+    shares = ranges(count, min(threads * _SHARES_PER_THREAD, work // WORK_PER_THREAD))
+    return any(run_tasks(loop, [arguments + share for share in shares], threads))
+
+
+def run_tasks(loop: Callable[..., Any], tasks: Sequence[tuple[Any, ...]], threads: int) -> list[Any]:
+    """Return `[loop(*task) for task in tasks]`, computed by this thread and some of the pool's.
+
+    However it ends, no task is running once it has returned or raised.
+    """
+    if threads == 1 or len(tasks) < 2:
+        return [loop(*task) for task in tasks]
+    pending = collections.deque(enumerate(tasks))
+    results: list[Any] = [None] * len(tasks)
+    failures: list[BaseException] = []
+    busy = [threading.Lock() for _ in range(min(threads, len(tasks)) - 1)]
+
+    def drain() -> None:
+        while True:
+            try:
+                place, task = pending.popleft()
+            except IndexError:
+                return
+            results[place] = loop(*task)
+
+    def assist(lock: threading.Lock) -> None:
+        with lock:
+            try:
+                drain()
+            except BaseException as failure:
+                failures.append(failure)
+                pending.clear()
+
+    try:
+        # Refused during interpreter exit or with no threads left: this thread then does it all.
+        with contextlib.suppress(RuntimeError):
+            for lock in busy:
+                _pool().submit(assist, lock)
+        drain()
+    finally:
+        while busy:
+            try:
+                pending.clear()
+                with busy[-1]:
+                    busy.pop()
+            except BaseException as interrupt:  # Ctrl-C has to wait for the writers too.
+                failures.append(interrupt)
+    if failures:
+        raise failures[0]
+    return results
+
+
+def _pool() -> concurrent.futures.Executor:
+    global _executor
+    if _executor is None:
+        _executor = concurrent.futures.ThreadPoolExecutor(MAX_THREADS, "topi")
+    return _executor
+
+
+def _forget_pool() -> None:
+    global _executor
+    _executor = None
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_pool)

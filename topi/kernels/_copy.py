@@ -1,0 +1,81 @@
+"""Strided copies: the loops behind slices, layout changes and broadcasts."""
+
+from typing import Any
+
+from numba import types
+
+from .._runtime.compiler import kernel
+from ._buffer import Buffer, reads, writes
+from ._elements import UNITS
+from ._memory import move, transpose_square
+from ._walk import Pins, Walk, WalkType, pinned_steps, runs
+
+# Elements per side of a square that is transposed in registers, by element size.
+SQUARE_SIDES = {1: 16, 2: 8, 4: 8, 8: 4}
+
+# Output rows finished together, so that each cache line read is used up ("NCHW to NHWC").
+_BAND = 64
+
+
+def _signature(unit: int, extras: int) -> tuple[Any, ...]:
+    return (writes(UNITS[unit]), reads(UNITS[unit]), WalkType(2), *[types.intp] * (extras + 2))
+
+
+@kernel
+def copy_blocks(unit: int) -> Any:
+    """Runs that are contiguous on both sides."""
+
+    def loop(out: Buffer, source: Buffer, walk: Walk, lo: int, hi: int) -> None:
+        for count, (o, s) in runs(walk, lo, hi):
+            move(out, o, source, s, count)
+
+    return loop, _signature(unit, 0)
+
+
+@kernel
+def copy_groups(unit: int, width: int, pins: Pins, lane_pins: Pins) -> Any:
+    """Each position of the walk is a group of `width` elements, one lane step apart.
+
+    With the width and small steps as constants, LLVM turns the gathers into shuffles.
+    """
+    steps = pinned_steps(pins)
+    out_pinned, source_pinned = (pin is not None for pin in lane_pins)
+    out_pin, source_pin = (pin or 0 for pin in lane_pins)
+
+    def loop(
+        out: Buffer, source: Buffer, walk: Walk, out_lane: int, source_lane: int, lo: int, hi: int
+    ) -> None:
+        out_step, source_step = steps(walk)
+        to = out_pin if out_pinned else out_lane
+        by = source_pin if source_pinned else source_lane
+        for count, (o, s) in runs(walk, lo, hi):
+            for i in range(count):
+                for lane in range(width):
+                    out[o + i * out_step + lane * to] = source[s + i * source_step + lane * by]
+
+    return loop, _signature(unit, 2)
+
+
+@kernel
+def copy_transposed(unit: int) -> Any:
+    """The walk's runs are contiguous in `source`; each position is a row of `width` in `out`."""
+    steps = pinned_steps((None, 1))
+    side = SQUARE_SIDES[unit]
+
+    def loop(
+        out: Buffer, source: Buffer, walk: Walk, width: int, pitch: int, lo: int, hi: int
+    ) -> None:
+        out_row, _ = steps(walk)
+        for count, (o, s) in runs(walk, lo, hi):
+            whole = count - count % side
+            for band in range(0, whole, _BAND):
+                for column in range(0, width, side):
+                    j = min(column, width - side)  # The last square overlaps its neighbour.
+                    for i in range(band, min(band + _BAND, whole), side):
+                        to, origin = o + i * out_row + j, s + j * pitch + i
+                        transpose_square(side, out, to, out_row, source, origin, pitch)
+            for j in range(width):
+                for i in range(whole, count):
+                    out[o + i * out_row + j] = source[s + j * pitch + i]
+
+    return loop, _signature(unit, 2)

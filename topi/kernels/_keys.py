@@ -1,0 +1,165 @@
+"""Keys for `unique`: int64s that are equal, and ordered, as the values they stand for are.
+
+Data is a contiguous matrix, one item per row. Plain numbers have one column; strings, complex
+numbers and slices along an axis have several.
+"""
+
+import functools
+from typing import Any, NamedTuple
+
+from numba import types
+from numba.extending import intrinsic
+
+from .._runtime.compiler import helper, kernel
+from ._buffer import Buffer, load, reads, stack, writes
+from ._elements import I64, value_type
+
+INFINITY_BITS = {
+    "float16": 0x7C00,
+    "bfloat16": 0x7F80,
+    "float32": 0x7F800000,
+    "float64": 0x7FF0000000000000,
+}
+MAX_SAMPLE = 4096
+INT64_MIN, INT64_MAX = -(2**63), 2**63 - 1
+
+# Odd, so multiplying by them loses nothing.
+_FIRST_MIXER, _SECOND_MIXER = 0x3C79AC492BA7B653, 0x1C69B3F74AC4AE35
+
+
+class KeyType(NamedTuple):
+    element: str  # Floats and times are read as signed integers.
+    meaning: str  # "integer", "time", or the float's name.
+    single: bool  # Whether there is one column.
+
+
+@functools.cache
+def key_reader(keys: KeyType) -> Any:
+    """Make `key(data, at)`. NaN and NaT get one key, above all others; both zeros get one."""
+
+    @intrinsic
+    def key(typing: Any, data: Any, at: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            bits = load(context, builder, data, *arguments)
+            value = context.cast(builder, bits, value_type(keys.element), types.int64)
+            if keys.meaning == "time":
+                return builder.sub(value, I64(1))  # NaT is int64's least, and wraps to the top.
+            if keys.meaning == "integer":
+                return builder.xor(value, I64(INT64_MIN)) if keys.element == "uint64" else value
+            magnitude = builder.and_(value, I64((1 << bits.type.width - 1) - 1))
+            negative = builder.icmp_signed("<", value, I64(0))
+            number = builder.select(negative, builder.neg(magnitude), magnitude)
+            infinity = INFINITY_BITS[keys.meaning]
+            is_nan = builder.icmp_signed(">", magnitude, I64(infinity))
+            return builder.select(is_nan, I64(infinity + 1), number)
+
+        return types.int64(data, types.intp), emit
+
+    return key
+
+
+@intrinsic
+def shift_down(typing: Any, word: Any, bits: Any) -> Any:
+    """`word >> bits`, filling with zeros."""
+    return types.int64(types.int64, types.int64), lambda _, builder, __, v: builder.lshr(*v)
+
+
+@intrinsic
+def mix(typing: Any, word: Any) -> Any:
+    """Scramble a word one-to-one, so that every bit affects the top ones."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        (value,) = arguments
+        for mixer in (_FIRST_MIXER, _SECOND_MIXER):
+            value = builder.mul(builder.xor(value, builder.lshr(value, I64(32))), I64(mixer))
+        return value
+
+    return types.int64(types.int64), emit
+
+
+@functools.cache
+def row_hasher(keys: KeyType) -> Any:
+    """Make `hash_row(data, width, row, seed)`. With one column, equal hashes mean equal keys."""
+    key, single = key_reader(keys), keys.single
+
+    def hash_row(data: Buffer, width: int, row: int, seed: int) -> int:
+        if single:
+            return mix(seed ^ key(data, row))
+        for at in range(row * width, (row + 1) * width):
+            seed = mix(seed ^ key(data, at))
+        return seed
+
+    return helper(hash_row, *keys)
+
+
+@functools.cache
+def row_comparer(keys: KeyType) -> Any:
+    """Make `compare(data, width, a, b)`: -1, 0 or 1 as row `a` sorts before, with or after `b`."""
+    key, single = key_reader(keys), keys.single
+
+    def compare(data: Buffer, width: int, a: int, b: int) -> int:
+        columns = 1 if single else width
+        for column in range(columns):
+            left, right = key(data, a * columns + column), key(data, b * columns + column)
+            if left != right:
+                return -1 if left < right else 1
+        return 0
+
+    return helper(compare, *keys)
+
+
+@kernel
+def key_ranges(keys: KeyType) -> Any:
+    """Write each column's least and greatest key to `ranges[column]`."""
+    key, single = key_reader(keys), keys.single
+
+    def loop(data: Buffer, width: int, ranges: Buffer, lo: int, hi: int) -> None:
+        if single:
+            low, high = INT64_MAX, INT64_MIN
+            for row in range(lo, hi):
+                low, high = min(low, key(data, row)), max(high, key(data, row))
+            ranges[0], ranges[1] = low, high
+        else:
+            for column in range(width):
+                ranges[2 * column], ranges[2 * column + 1] = INT64_MAX, INT64_MIN
+            for row in range(lo, hi):
+                for column in range(width):
+                    value = key(data, row * width + column)
+                    ranges[2 * column] = min(ranges[2 * column], value)
+                    ranges[2 * column + 1] = max(ranges[2 * column + 1], value)
+
+    return loop, (reads(keys.element), types.intp, writes("int64"), types.intp, types.intp)
+
+
+@kernel
+def sample_rows(keys: KeyType) -> Any:
+    """Look at `count` rows, one from each stretch of `spacing`. `count` is a power of two.
+
+    Returns how many were distinct, seen once and seen twice, whether they ascend, and the least
+    and greatest key of their first column.
+    """
+    key, hash_row, compare = key_reader(keys), row_hasher(keys), row_comparer(keys)
+    capacity = 2 * MAX_SAMPLE
+
+    def loop(data: Buffer, width: int, count: int, spacing: int) -> tuple[Any, ...]:
+        hashes, seen = stack("int64", capacity), stack("int32", capacity)
+        for slot in range(2 * count):
+            seen[slot] = 0
+        distinct = once = twice = previous = 0
+        low, high, ascending = INT64_MAX, INT64_MIN, True
+        for k in range(count):
+            row = k * spacing + shift_down(mix(k), 32) % spacing
+            ascending &= compare(data, width, previous, row) <= 0
+            low, high = min(low, key(data, row * width)), max(high, key(data, row * width))
+            code, previous = hash_row(data, width, row, 0), row
+            slot = shift_down(code, 48) & (2 * count - 1)
+            while seen[slot] and hashes[slot] != code:
+                slot = (slot + 1) & (2 * count - 1)
+            hashes[slot], times = code, seen[slot] + 1
+            seen[slot] = times
+            distinct += times == 1
+            once += (times == 1) - (times == 2)
+            twice += (times == 2) - (times == 3)
+        return distinct, once, twice, ascending, low, high
+
+    return loop, (reads(keys.element), types.intp, types.intp, types.intp)

@@ -1,0 +1,95 @@
+"""Block moves, prefetches and register transposes, as portable LLVM IR."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from ._buffer import ADDRESS, locate, stored_type, tag
+from ._elements import I32, I64
+
+CACHE_LINE = 64
+
+
+@intrinsic
+def prefetch(typing: Any, buffer: Any, at: Any) -> Any:
+    """Start loading `buffer[at]` into the cache. Any offset is safe."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer = builder.bitcast(locate(context, builder, buffer, *arguments, None), ADDRESS)
+        kind = ir.FunctionType(ir.VoidType(), [ADDRESS, I32, I32, I32])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [ADDRESS], kind)
+        builder.call(function, [pointer, I32(0), I32(3), I32(1)])
+        return context.get_dummy_value()
+
+    return types.none(buffer, types.intp), emit
+
+
+@intrinsic
+def move(typing: Any, out: Any, o: Any, source: Any, s: Any, count: Any) -> Any:
+    """`out[o:o + count] = source[s:s + count]`, for ranges that do not overlap."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        to = locate(context, builder, out, *arguments[:2], arguments[4])
+        origin = locate(context, builder, source, *arguments[2:])
+        itemsize = context.get_abi_sizeof(stored_type(context, out))
+        cgutils.raw_memcpy(builder, to, origin, arguments[4], itemsize)
+        return context.get_dummy_value()
+
+    return types.none(out, types.intp, source, types.intp, types.intp), emit
+
+
+@intrinsic(prefer_literal=True)
+def transpose_square(
+    typing: Any, side: Any, out: Any, o: Any, out_row: Any, source: Any, s: Any, source_row: Any
+) -> Any:
+    """`out[o + i * out_row + j] = source[s + j * source_row + i]` for `i, j < side`."""
+    if not isinstance(side, types.IntegerLiteral):
+        return None
+    n = side.literal_value
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = ir.VectorType(stored_type(context, out), n)
+
+        def rows(kind: Any, buffer: Any, first: Any, pitch: Any) -> list[Any]:
+            starts = (builder.add(first, builder.mul(pitch, I64(i))) for i in range(n))
+            pointers = (locate(context, builder, kind, buffer, at, I64(n)) for at in starts)
+            return [builder.bitcast(pointer, vector.as_pointer()) for pointer in pointers]
+
+        lines = [tag(builder, source, builder.load(p, align=1)) for p in rows(source, *arguments[4:])]
+        # Each round interleaves lines within 128-bit lanes, or swaps whole lanes: both are
+        # single instructions on every SIMD machine.
+        lane = min(n, 16 // context.get_abi_sizeof(vector.element))
+        for _ in range(lane.bit_length() - 1):
+            lines = [
+                _shuffle(builder, lines[group + i], lines[group + i + lane // 2], picks)
+                for group in range(0, n, lane)
+                for i in range(lane // 2)
+                for picks in _interleavings(n, lane)
+            ]
+        if lane < n:
+            lines = [
+                _shuffle(builder, lines[i], lines[i + lane], [*half, *(n + k for k in half)])
+                for half in (range(lane), range(lane, n))
+                for i in range(lane)
+            ]
+        for line, pointer in zip(lines, rows(out, *arguments[1:4]), strict=True):
+            tag(builder, out, builder.store(line, pointer, align=1))
+        return context.get_dummy_value()
+
+    offsets = (types.intp, types.intp)
+    return types.none(side, out, *offsets, source, *offsets), emit
+
+
+def _interleavings(n: int, lane: int) -> list[list[int]]:
+    """Shuffle masks that zip the low halves, then the high halves, of two vectors' lanes."""
+    return [
+        [first + half + k // 2 + n * (k % 2) for first in range(0, n, lane) for k in range(lane)]
+        for half in (0, lane // 2)
+    ]
+
+
+def _shuffle(builder: Any, left: Any, right: Any, picks: list[int]) -> Any:
+    return builder.shuffle_vector(left, right, ir.Constant(ir.VectorType(I32, len(picks)), picks))

@@ -1,0 +1,165 @@
+"""Arithmetic on two scalars with NumPy's meaning, defined once for every kernel.
+
+Numba's own operators widen small integers, and its `max` drops NaN.
+"""
+
+import functools
+import operator
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+_BOOLEAN = {"add": "or_", "max": "or_", "mul": "and_", "min": "and_"}
+_ORDER = {"max": ">", "min": "<"}
+
+
+def parts(builder: Any, kind: Any, value: Any) -> list[Any]:
+    """Emit a number's real and imaginary parts, or the number alone."""
+    if isinstance(kind, types.Complex):
+        return [builder.extract_value(value, part) for part in range(2)]
+    return [value]
+
+
+def from_parts(builder: Any, values: list[Any]) -> Any:
+    return values[0] if len(values) == 1 else cgutils.make_anonymous_struct(builder, values)
+
+
+def emit_is_nan(builder: Any, kind: Any, value: Any) -> Any:
+    if not isinstance(kind, types.Float | types.Complex):
+        return cgutils.false_bit
+    numbers = parts(builder, kind, value)
+    return builder.fcmp_unordered("uno", numbers[0], numbers[-1])
+
+
+def emit_beats(builder: Any, extreme: str, kind: Any, new: Any, old: Any) -> Any:
+    """Emit whether `new` is strictly more extreme than `old`. NaN beats every number."""
+    order = _ORDER[extreme]
+    if isinstance(kind, types.Complex):
+        (new_real, new_imag), (old_real, old_imag) = (parts(builder, kind, z) for z in (new, old))
+        ahead = builder.select(
+            builder.fcmp_ordered("==", new_real, old_real),
+            builder.fcmp_ordered(order, new_imag, old_imag),
+            builder.fcmp_ordered(order, new_real, old_real),
+        )
+        ahead = builder.or_(ahead, emit_is_nan(builder, kind, new))
+    elif isinstance(kind, types.Float):
+        ahead = builder.fcmp_unordered(order, new, old)
+    else:
+        signed = isinstance(kind, types.Integer) and kind.signed
+        return (builder.icmp_signed if signed else builder.icmp_unsigned)(order, new, old)
+    return builder.and_(ahead, builder.not_(emit_is_nan(builder, kind, old)))
+
+
+def emit_binary(context: Any, builder: Any, name: str, kind: Any, a: Any, b: Any) -> Any:
+    """Emit `name(a, b)` for two values of Numba type `kind`, with a result of that type."""
+    if name == "update":
+        return b
+    if isinstance(kind, types.Boolean):
+        return getattr(builder, _BOOLEAN[name])(a, b)
+    if name in _ORDER:
+        return builder.select(emit_beats(builder, name, kind, b, a), b, a)
+    if isinstance(kind, types.Integer):
+        return _integer_power(builder, a, b) if name == "pow" else getattr(builder, name)(a, b)
+    if isinstance(kind, types.Float) and name != "pow":
+        return getattr(builder, f"f{name}")(a, b)
+    # Numba's ufunc loops follow NumPy at zeros and infinities; its operators follow Python.
+    function = {"div": np.true_divide, "pow": np.power}.get(name) or getattr(operator, name)
+    if isinstance(function, np.ufunc):
+        loops = context.get_ufunc_info(function)
+        code = np.dtype(str(kind)).char
+        return loops[f"{code}{code}->{code}"](context, builder, kind(kind, kind), (a, b))
+    return context.get_function(function, kind(kind, kind))(builder, (a, b))
+
+
+def _integer_power(builder: Any, base: Any, exponent: Any) -> Any:
+    """Emit square-and-multiply with wraparound. The exponent is not negative."""
+    one, zero = base.type(1), base.type(0)
+    slots = [cgutils.alloca_once_value(builder, start) for start in (one, base, exponent)]
+    step, done = builder.append_basic_block("step"), builder.append_basic_block("done")
+    builder.branch(step)
+    builder.position_at_end(step)
+    product, square, bits = (builder.load(slot) for slot in slots)
+    factor = builder.select(builder.trunc(bits, ir.IntType(1)), square, one)
+    following = builder.mul(product, factor), builder.mul(square, square), builder.lshr(bits, one)
+    for slot, value in zip(slots, following, strict=True):
+        builder.store(value, slot)
+    builder.cbranch(builder.icmp_unsigned("!=", following[2], zero), step, done)
+    builder.position_at_end(done)
+    return following[0]
+
+
+@functools.cache
+def combiner(name: str) -> Any:
+    """Make `combine(a, b)` for update, add, sub, mul, div, pow, min or max."""
+
+    @intrinsic
+    def combine(typing: Any, a: Any, b: Any) -> Any:
+        kind = typing.unify_pairs(types.unliteral(a), types.unliteral(b))
+
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return emit_binary(context, builder, name, kind, *arguments)
+
+        return kind(kind, kind), emit
+
+    return combine
+
+
+@functools.cache
+def any_order_combiner(name: str) -> Any:
+    """Like `combiner`, but LLVM may regroup a chain of these into vector lanes.
+
+    A float min or max that met a NaN is undefined, so the caller watches for NaN itself.
+    Products keep their order: regrouped, `0 * huge * huge` becomes NaN.
+    """
+
+    @intrinsic
+    def combine(typing: Any, kind: Any, _: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            if name == "add" and isinstance(kind, types.Float | types.Complex):
+                pairs = zip(*(parts(builder, kind, value) for value in arguments), strict=True)
+                return from_parts(builder, [builder.fadd(*p, flags=["reassoc"]) for p in pairs])
+            if name in _ORDER and isinstance(kind, types.Float):
+                real = arguments[0].type
+                shape = ir.FunctionType(real, [real, real])
+                function = builder.module.declare_intrinsic(f"llvm.{name}num", [real], shape)
+                return builder.call(function, arguments, fastmath=["nnan", "nsz"])
+            return emit_binary(context, builder, name, kind, *arguments)
+
+        return kind(kind, kind), emit
+
+    return combine
+
+
+@functools.cache
+def ranker(extreme: str, last: bool) -> Any:
+    """Make `wins(new, old)` for an arg reduction; with `last`, a tie goes to `new`."""
+
+    @intrinsic
+    def wins(typing: Any, kind: Any, _: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            if last:
+                return builder.not_(emit_beats(builder, extreme, kind, *reversed(arguments)))
+            return emit_beats(builder, extreme, kind, *arguments)
+
+        return types.boolean(kind, kind), emit
+
+    return wins
+
+
+@intrinsic
+def is_nan(typing: Any, kind: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return emit_is_nan(builder, kind, arguments[0])
+
+    return types.boolean(kind), emit
+
+
+@intrinsic
+def select(typing: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
+    """`chosen if condition else otherwise` with no branch, in the type of `otherwise`."""
+    kind = types.unliteral(otherwise)
+    return kind(types.boolean, kind, kind), lambda _, builder, __, values: builder.select(*values)

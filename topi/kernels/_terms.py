@@ -1,0 +1,63 @@
+"""What a reduction adds up: one array's element, or a function of several arrays' elements."""
+
+import functools
+from typing import Any, NamedTuple
+
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from ._buffer import load
+from ._elements import convert, value_type
+from ._scalars import emit_binary
+
+# A reduction's walks visit the result, then a running position, then the operands.
+FIRST_OPERAND = 2
+
+
+class Term(NamedTuple):
+    """Load `operands`, cast them to `arguments`, apply `function`, cast to each of `casts`."""
+
+    operands: tuple[str, ...]
+    arguments: tuple[str, ...]
+    function: Any  # None, the name of a combiner, or a `UserFunction`.
+    casts: tuple[str, ...]
+
+
+def plain_term(element: str, cast: str) -> Term:
+    return Term((element,), (element,), None, (cast,))
+
+
+@functools.cache
+def term_reader(term: Term, accumulator: str) -> Any:
+    """Make `read(operands, offsets)`, which gives the term in the accumulator's type."""
+
+    @intrinsic
+    def read(typing: Any, operands: Any, offsets: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            buffers = cgutils.unpack_tuple(builder, arguments[0], len(operands))
+            places = cgutils.unpack_tuple(builder, arguments[1])
+            values = []
+            for kind, buffer, at, wanted in zip(
+                operands, buffers, places[FIRST_OPERAND:], term.arguments, strict=True
+            ):
+                value = load(context, builder, kind, buffer, at)
+                if wanted != kind.element:
+                    value = convert(context, builder, wanted, value, value_type(kind.element))
+                values.append(value)
+            element = term.arguments[0]
+            if term.function is None:
+                (value,) = values
+            elif isinstance(term.function, str):
+                value = emit_binary(context, builder, term.function, value_type(element), *values)
+                element = str(value_type(element))
+            else:
+                value, element = term.function.emit(context, builder, values), term.function.result
+            for wanted in term.casts:
+                if wanted != element:
+                    value = convert(context, builder, wanted, value, value_type(element))
+                    element = wanted
+            return context.cast(builder, value, value_type(element), value_type(accumulator))
+
+        return value_type(accumulator)(operands, offsets), emit
+
+    return read

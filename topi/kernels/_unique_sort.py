@@ -1,0 +1,165 @@
+"""Unique by sorting words that hold a key's leading bits above its row number.
+
+NumPy's SIMD sort orders the words several times faster than an argsort orders the keys.
+`settle_ties` then leaves row numbers alone, with the sign bit set on the first of each group.
+"""
+
+import functools
+from typing import Any
+
+from numba import types
+
+from .._runtime.compiler import helper, kernel
+from ._buffer import Buffer, reads, writes
+from ._keys import INT64_MAX, INT64_MIN, KeyType, key_reader, row_comparer, shift_down
+from ._memory import prefetch
+
+_AHEAD = 24  # Rows of `inverse` fetched ahead ("2M distinct float64").
+
+
+@kernel
+def pack_words(keys: KeyType) -> Any:
+    """`fields` holds (column, least key, low bits dropped, bits kept) for each column packed."""
+    key, single = key_reader(keys), keys.single
+
+    def loop(
+        data: Buffer, width: int, fields: Buffer, count: int, bits: int, words: Buffer, lo: int, hi: int
+    ) -> None:
+        for row in range(lo, hi):
+            word = 0
+            for f in range(0, 4 if single else 4 * count, 4):
+                value = key(data, row if single else row * width + fields[f]) - fields[f + 1]
+                word = word << fields[f + 3] | shift_down(value, fields[f + 2])
+            words[row] = word << bits | row
+
+    pair = (types.intp, types.intp)
+    return loop, (reads(keys.element), types.intp, reads("int64"), *pair, writes("int64"), *pair)
+
+
+@functools.cache
+def _heap_sorter(keys: KeyType) -> Any:
+    compare = row_comparer(keys)
+
+    def heap_sort(data: Buffer, width: int, rows: Buffer, lo: int, count: int) -> None:
+        """Order `count` row numbers from `rows[lo]` by their rows, then by themselves."""
+        unbuilt = count // 2
+        while count > 1:
+            if unbuilt:
+                unbuilt -= 1
+                row = rows[lo + unbuilt]
+            else:
+                count -= 1
+                row, rows[lo + count] = rows[lo + count], rows[lo]
+            hole = unbuilt
+            while 2 * hole + 1 < count:
+                child = 2 * hole + 1
+                a, b = rows[lo + child], rows[lo + min(child + 1, count - 1)]
+                if (compare(data, width, a, b) or a - b) < 0:
+                    child, a = child + 1, b
+                if (compare(data, width, row, a) or row - a) > 0:
+                    break
+                rows[lo + hole], hole = a, child
+            rows[lo + hole] = row
+
+    return helper(heap_sort, *keys)
+
+
+@kernel
+def settle_ties(keys: KeyType) -> Any:
+    """Order each run of equal leading bits by whole keys, unless those bits are `exact`.
+
+    Returns `(start, stop, groups)`. A disordered run above `longest` is left to the caller as
+    `words[start:stop]`; otherwise both are `hi`.
+    """
+    compare, heap_sort = row_comparer(keys), _heap_sorter(keys)
+
+    def loop(
+        data: Buffer, width: int, words: Buffer, bits: int, exact: bool, longest: int, lo: int, hi: int
+    ) -> tuple[int, int, int]:
+        mask, groups = (1 << bits) - 1, 0
+        if exact:
+            previous = -1
+            for at in range(lo, hi):
+                leading = words[at] >> bits
+                words[at] = words[at] & mask | (leading != previous) * INT64_MIN
+                groups, previous = groups + (leading != previous), leading
+            return hi, hi, groups
+        while lo < hi:
+            leading, stop, ordered, changes = words[lo] >> bits, lo + 1, True, 0
+            words[lo] &= mask
+            while stop < hi and words[stop] >> bits == leading:
+                words[stop] &= mask
+                if ordered:
+                    order = compare(data, width, words[stop - 1], words[stop])
+                    ordered, changes = order <= 0, changes | order
+                stop += 1
+            if not ordered:
+                if stop - lo > longest:
+                    return lo, stop, groups
+                heap_sort(data, width, words, lo, stop - lo)
+            if changes:
+                for at in range(stop - 1, lo, -1):
+                    differs = compare(data, width, words[at - 1], words[at]) != 0
+                    words[at] |= differs * INT64_MIN
+                    groups += differs
+            words[lo] |= INT64_MIN
+            lo, groups = stop, groups + 1
+        return hi, hi, groups
+
+    leading = (reads(keys.element), types.intp, writes("int64"), types.intp, types.boolean)
+    return loop, (*leading, *[types.intp] * 3)
+
+
+@kernel
+def label_groups(inverting: bool, counting: bool) -> Any:
+    """Number the groups of settled `words[lo:hi]` from `group` on."""
+
+    def loop(
+        words: Buffer, firsts: Buffer, inverse: Buffer, counts: Buffer, group: int, lo: int, hi: int
+    ) -> None:
+        group -= 1
+        first = start = 0
+        for at in range(lo, hi):
+            row, opens = words[at] & INT64_MAX, words[at] < 0
+            group += opens
+            first, start = (row, at) if opens else (first, start)
+            firsts[group] = first
+            if counting:
+                counts[group] = at + 1 - start
+            if inverting:
+                prefetch(inverse, words[min(at + _AHEAD, hi - 1)] & INT64_MAX)
+                inverse[row] = group
+
+    return loop, (reads("int64"), *[writes("int64")] * 3, *[types.intp] * 3)
+
+
+@kernel
+def collapse_runs(keys: KeyType, counting: bool) -> Any:
+    """Move one value of each run of sorted `values` to the front, and return how many."""
+    key = key_reader(keys)
+
+    def loop(values: Buffer, counts: Buffer, size: int) -> int:
+        group, start, previous = 0, 0, key(values, 0)
+        for at in range(size):
+            current = key(values, at)
+            group += current != previous
+            start = at if current != previous else start
+            values[group], previous = values[at], current
+            if counting:
+                counts[group] = at + 1 - start
+        return group + 1
+
+    return loop, (writes(keys.element), writes("int64"), types.intp)
+
+
+@kernel
+def count_runs(keys: KeyType) -> Any:
+    key = key_reader(keys)
+
+    def loop(values: Buffer, size: int) -> int:
+        runs = 1
+        for at in range(1, size):
+            runs += key(values, at) != key(values, at - 1)
+        return runs
+
+    return loop, (reads(keys.element), types.intp)

@@ -1,0 +1,203 @@
+"""`Walk`: a loop nest of any depth over several arrays at once, given as data.
+
+    for count, (o, s) in runs(walk, lo, hi):
+
+visits positions `lo` to `hi` of the nest, one stretch of the innermost loop at a time, with each
+array's offset at the start of that stretch. `steps(walk)` gives the innermost strides.
+
+The int64 table behind it is `rank, size, *origins`, then `extent, *strides` for each loop from
+the innermost out. `topi._args.folding.walk_table` writes it.
+"""
+
+import functools
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.imputils import RefType, iternext_impl
+from numba.extending import NativeValue, intrinsic, lower_builtin, models, register_model, unbox
+
+from ._buffer import tag, unbox_array
+from ._elements import I64
+
+Walk = Any  # For annotations; `WalkType` is the Numba type.
+Offsets = tuple[int, ...]
+Pins = tuple[int | None, ...]
+
+_MAX_RANK = 66  # NumPy's 64, one loop over an item's bytes and one over chunks.
+_WORDS = types.CPointer(types.int64)
+
+
+def offsets_type(arrays: int) -> Any:
+    return types.UniTuple(types.intp, arrays)
+
+
+class WalkType(types.Type):
+    def __init__(self, arrays: int, role: str = "input") -> None:
+        self.arrays, self.role = arrays, role
+        super().__init__(f"{role}_walk{arrays}")
+
+
+class _RunsType(types.SimpleIteratorType):
+    def __init__(self, walk: WalkType) -> None:
+        self.walk = walk
+        super().__init__(f"runs_{walk}", types.Tuple([types.intp, offsets_type(walk.arrays)]))
+
+
+@register_model(WalkType)
+class _WalkModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: WalkType) -> None:
+        super().__init__(manager, kind, I64.as_pointer())
+
+
+@register_model(_RunsType)
+class _RunsModel(models.StructModel):
+    def __init__(self, manager: Any, kind: _RunsType) -> None:
+        # `cursor` is (positions left, innermost position, *offsets). It is apart from `counters`,
+        # which is subscripted at run time, so that it can live in registers.
+        members = [(name, _WORDS) for name in ("table", "cursor", "counters")]
+        super().__init__(manager, kind, members)
+
+
+@unbox(WalkType)
+def _unbox_table(kind: WalkType, table: Any, c: Any) -> NativeValue:
+    origin = c.builder.extract_value(unbox_array(kind, table, c).value, 0)
+    return NativeValue(c.builder.bitcast(origin, I64.as_pointer()))
+
+
+@intrinsic(prefer_literal=True)
+def borrow_walk(typing: Any, table: Any, arrays: Any) -> Any:
+    """View a Numba array as the Walk of a constant number of arrays."""
+    if not isinstance(arrays, types.IntegerLiteral):
+        return None
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return context.make_array(table)(context, builder, arguments[0]).data
+
+    return WalkType(arrays.literal_value, "shared")(table, arrays), emit
+
+
+def _words(builder: Any, kind: Any, table: Any, first: Any, count: int) -> list[Any]:
+    places = (builder.gep(table, [builder.add(first, I64(k))]) for k in range(count))
+    return [tag(builder, kind, builder.load(place)) for place in places]
+
+
+def _loop(builder: Any, kind: WalkType, table: Any, depth: Any) -> list[Any]:
+    """Emit `extent, *strides` of one loop."""
+    first = builder.add(builder.mul(depth, I64(kind.arrays + 1)), I64(kind.arrays + 2))
+    return _words(builder, kind, table, first, kind.arrays + 1)
+
+
+def _slots(builder: Any, kind: WalkType, cursor: Any) -> list[Any]:
+    return [builder.gep(cursor, [I64(slot)]) for slot in range(kind.arrays + 2)]
+
+
+def _move(builder: Any, offsets: list[Any], strides: list[Any], times: Any) -> None:
+    for offset, stride in zip(offsets, strides, strict=True):
+        builder.store(builder.add(builder.load(offset), builder.mul(stride, times)), offset)
+
+
+@intrinsic
+def size(typing: Any, walk: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _words(builder, walk, arguments[0], I64(1), 1)[0]
+
+    return types.intp(walk), emit
+
+
+@functools.cache
+def pinned_steps(pins: Pins) -> Any:
+    """Make `steps(walk)`, with each stride that `pins` gives as a compile-time constant."""
+
+    @intrinsic
+    def steps(typing: Any, walk: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            _, *strides = _loop(builder, walk, arguments[0], I64(0))
+            chosen = (s if p is None else I64(p) for s, p in zip(strides, pins, strict=True))
+            return cgutils.pack_array(builder, list(chosen))
+
+        return offsets_type(walk.arrays)(walk), emit
+
+    return steps
+
+
+@intrinsic
+def shifted(typing: Any, offsets: Any, steps: Any, times: Any) -> Any:
+    """`offsets + steps * times`, for tuples."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pairs = zip(*(cgutils.unpack_tuple(builder, t) for t in arguments[:2]), strict=True)
+        moved = [builder.add(at, builder.mul(step, arguments[2])) for at, step in pairs]
+        return cgutils.pack_array(builder, moved)
+
+    return offsets(offsets, steps, types.intp), emit
+
+
+@intrinsic
+def runs(typing: Any, walk: Any, lo: Any, hi: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        table, start, stop = arguments
+        with builder.goto_entry_block():
+            blocks = [builder.alloca(ir.ArrayType(I64, n)) for n in (walk.arrays + 2, _MAX_RANK)]
+        cursor, counters = (builder.bitcast(block, I64.as_pointer()) for block in blocks)
+        left, column, *offsets = _slots(builder, walk, cursor)
+        rank, _, *origins = _words(builder, walk, table, I64(0), walk.arrays + 2)
+        for offset, origin in zip(offsets, origins, strict=True):
+            builder.store(origin, offset)
+        builder.store(builder.sub(stop, start), left)
+        rest = cgutils.alloca_once_value(builder, start)
+        with cgutils.for_range(builder, rank) as loop:
+            counter = builder.gep(counters, [loop.index])
+            builder.store(I64(0), counter)
+            with builder.if_then(builder.icmp_signed(">", builder.load(rest), I64(0))):
+                extent, *strides = _loop(builder, walk, table, loop.index)
+                digit = builder.urem(builder.load(rest), extent)
+                builder.store(builder.udiv(builder.load(rest), extent), rest)
+                builder.store(digit, counter)
+                _move(builder, offsets, strides, digit)
+        builder.store(builder.load(counters), column)
+        return cgutils.make_anonymous_struct(builder, [table, cursor, counters])
+
+    return _RunsType(walk)(walk, types.intp, types.intp), emit
+
+
+@lower_builtin("iternext", _RunsType)
+@iternext_impl(RefType.UNTRACKED)
+def _next_run(context: Any, builder: Any, signature: Any, arguments: Any, result: Any) -> None:
+    kind = signature.args[0]
+    table, cursor, counters = (builder.extract_value(arguments[0], field) for field in range(3))
+    left, column, *offsets = _slots(builder, kind.walk, cursor)
+    extent, *strides = _loop(builder, kind.walk, table, I64(0))
+    remaining, skipped = builder.load(left), builder.load(column)
+    count = builder.sub(extent, skipped)
+    more = builder.icmp_signed("<", count, remaining)
+    count = builder.select(more, count, remaining)
+    starts = cgutils.pack_array(builder, [builder.load(offset) for offset in offsets])
+    result.set_valid(builder.icmp_signed(">", remaining, I64(0)))
+    result.yield_(context.make_tuple(builder, kind.yield_type, [count, starts]))
+    builder.store(builder.sub(remaining, count), left)
+    with builder.if_then(more):
+        _move(builder, offsets, strides, builder.neg(skipped))
+        builder.store(I64(0), column)
+        _carry(builder, kind.walk, table, counters, offsets)
+
+
+def _carry(builder: Any, kind: WalkType, table: Any, counters: Any, offsets: list[Any]) -> None:
+    """Emit one tick of the outer loops, as on an odometer."""
+    depth = cgutils.alloca_once_value(builder, I64(1))
+    tick, wrap, done = (builder.append_basic_block(name) for name in ("tick", "wrap", "done"))
+    builder.branch(tick)
+    builder.position_at_end(tick)
+    extent, *strides = _loop(builder, kind, table, builder.load(depth))
+    counter = builder.gep(counters, [builder.load(depth)])
+    digit = builder.add(builder.load(counter), I64(1))
+    builder.store(digit, counter)
+    _move(builder, offsets, strides, I64(1))
+    builder.cbranch(builder.icmp_signed("<", digit, extent), done, wrap)
+    builder.position_at_end(wrap)
+    builder.store(I64(0), counter)
+    _move(builder, offsets, strides, builder.neg(extent))
+    builder.store(builder.add(builder.load(depth), I64(1)), depth)
+    builder.branch(tick)
+    builder.position_at_end(done)
