@@ -1,6 +1,6 @@
 """TOPI-style tensor operators on Numba: scatter, gather, unique, slices and reductions."""
 
-from . import kernels, reference
+from . import _nopython, kernels, reference  # noqa: F401
 from ._ops.broadcast import add, broadcast_to, divide, maximum, minimum, multiply, power, subtract
 from ._ops.fused import broadcast_reduce
 from ._ops.gather import gather, gather_nd, take

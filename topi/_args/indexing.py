@@ -46,8 +46,10 @@ class Addressing(NamedTuple):
         along_indices = [0 if axis is None else indices[axis] for axis in self.index_axes]
         return loops_over(self.shape, along_data, along_indices, stream)
 
-    def gap(self, index_strides: Shape) -> int:
-        return 0 if self.coordinate_axis is None else index_strides[self.coordinate_axis]
+    def gaps(self, index_strides: Shape) -> Shape:
+        """How far each of a position's coordinates lies from its first."""
+        step = 0 if self.coordinate_axis is None else index_strides[self.coordinate_axis]
+        return tuple(k * step for k in range(len(self.indexed)))
 
     def coordinates(self, indices: np.ndarray) -> list[np.ndarray]:
         """One array of raw indices for each indexed axis."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import reference
 from .._args.axes import as_choice, common_shape, reduced_axes
-from .._args.dtypes import as_dtype, is_computed
+from .._args.dtypes import as_dtype, is_computed, term_dtype
 from .._args.folding import Shape
 from .._args.promotion import UFUNCS, WEAK, as_operands, beside
 from .._runtime.dispatch import announce_uncompiled, explainable, memoised
@@ -17,7 +17,7 @@ from ..kernels._terms import Term
 from ..kernels._user_function import Capture
 from .broadcast import operator_term, typed_operands
 from .indexed import Described
-from .reduce.planning import Axis, Job, as_axis, plan_job, term_dtype
+from .reduce.planning import Axis, Job, as_axis, plan_job
 from .results import deliver
 
 # An operand this small, read this many times over in short sums, is worth laying out so that

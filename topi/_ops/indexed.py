@@ -71,7 +71,7 @@ def fold(
         unit, elements = dtype.itemsize, (dtype.name, stream[2].name)
         streamed = in_elements(streamed, stream[2].itemsize)
         loops = merge(addressing.loops(in_elements(strides, unit), index_strides, streamed))
-    axes = addressing.gap(index_strides), extents, in_elements(along, unit)
+    axes = addressing.gaps(index_strides), extents, in_elements(along, unit)
     return Indexed(dtype, loops, axes, unit, (*elements, indices[2].name), bounds)
 
 
@@ -89,7 +89,7 @@ def _checker(addressing: Addressing, shape: Shape, indices: Described) -> tuple:
     loops = merge(sorted((k for k in loops if k.strides[0]), key=lambda k: -abs(k.strides[0])))
     extents = tuple(shape[axis] for axis in addressing.indexed)
     kernel = any_outside(dtype.name, len(extents), *pins(inner_strides(loops, 1), 1))
-    arguments = walk_table(loops, 1), (addressing.gap(strides), extents, extents)
+    arguments = walk_table(loops, 1), (addressing.gaps(strides), extents, extents)
     return kernel, arguments, size_of(loops), math.prod(index_shape) * dtype.itemsize
 
 

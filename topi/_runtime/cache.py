@@ -32,7 +32,7 @@ def build_digest() -> str:
     cpu = cpu_target.target_context.codegen().magic_tuple()
     digest = hashlib.sha256(repr((toolchain, options, cpu)).encode())
     package = Path(__file__).parent.parent
-    for source in sorted(package.glob("*/*.py")):
+    for source in sorted(package.rglob("*.py")):
         digest.update(source.read_bytes())
     return digest.hexdigest()[:16]
 

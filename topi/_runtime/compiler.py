@@ -34,9 +34,29 @@ def _is_transient(parameter: object) -> bool:
     return isinstance(parameter, Transient)
 
 
-def helper(function: Loop, *parameters: object) -> Any:
-    """Make `function` callable from compiled code. A closure is named after its `parameters`."""
-    function.__qualname__ = "_".join(map(str, (function.__name__, *parameters)))
+def _unique_name(label: str, *identity: object) -> str:
+    # Symbols come from the qualified name; two closures that share one can swap bodies.
+    spelled = repr((cache.build_digest(), identity))
+    return f"{label}_{hashlib.sha256(spelled.encode()).hexdigest()[:20]}"
+
+
+def named(closure: Loop, *parameters: object) -> Loop:
+    """A copy of `closure` whose symbol tells it from those made with other `parameters`."""
+    name = _unique_name(closure.__name__, closure.__module__, closure.__qualname__, parameters)
+    twin = FunctionType(
+        closure.__code__, closure.__globals__, name, closure.__defaults__, closure.__closure__
+    )
+    twin.__qualname__, twin.__annotations__ = name, closure.__annotations__
+    return twin
+
+
+def helper(function: Loop) -> Any:
+    """Make `function` callable from compiled code."""
+    return register_jitable(error_model="numpy")(function)
+
+
+def inlined(function: Loop) -> Any:
+    """A `helper` for hot loops."""
     return register_jitable(error_model="numpy", forceinline=True)(function)
 
 
@@ -54,32 +74,22 @@ class Kernel:
         self._nested: Loop | None = None
         self.call: Loop = self._compile_and_call
 
-    def _name(self) -> str:
-        identity = repr((cache.build_digest(), self._loop.__module__, self._parameters))
-        return f"{self._label}_{hashlib.sha256(identity.encode()).hexdigest()[:20]}"
-
-    def named_loop(self, use: str) -> Loop:
-        # Symbols come from the qualified name; two closures that share one can swap bodies.
-        loop, name = self._loop, f"{self._name()}_{use}"
-        twin = FunctionType(loop.__code__, loop.__globals__, name, None, loop.__closure__)
-        twin.__qualname__ = name
-        return twin
-
     @property
     def nested(self) -> Loop:
         if self._nested is None:
-            self._nested = register_jitable(error_model="numpy")(self.named_loop("nested"))
+            self._nested = helper(named(self._loop, self._parameters, "nested"))
         return self._nested
 
     def compile(self) -> None:
         with global_compiler_lock:
             if self.call != self._compile_and_call:
                 return
-            name, storable = self._name(), not _is_transient(self._parameters)
+            loop, storable = named(self._loop, self._parameters), not _is_transient(self._parameters)
+            name = loop.__name__.replace(self._loop.__name__, self._label, 1)
             compiled = cache.load(name) if storable else None
             if compiled is None:
                 jit = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)
-                dispatcher = jit(self.named_loop("entry"))
+                dispatcher = jit(loop)
                 dispatcher.compile(self._signature)
                 compiled = dispatcher.overloads[self._signature]
                 if storable:

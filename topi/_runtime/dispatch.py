@@ -1,10 +1,11 @@
 """The one table that maps a folded problem to a kernel, and `explain`, which shows the choice."""
 
 import collections
+import contextlib
 import dataclasses
 import functools
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -94,6 +95,17 @@ def announce(route: Route) -> None:
 def announce_uncompiled(array: np.ndarray, name: str = REFERENCE) -> None:
     if explaining:
         announce(Route(name, array.dtype, array.ndim, np.asarray))
+
+
+@contextlib.contextmanager
+def unannounced() -> Iterator[None]:
+    """Let an operator run as a preliminary step of the one being explained."""
+    paused = explaining & {threading.get_ident()} if explaining else set()
+    explaining.difference_update(paused)
+    try:
+        yield
+    finally:
+        explaining.update(paused)
 
 
 def explainable(operator: Any) -> Any:

@@ -20,6 +20,7 @@ from numba.extending import (
     type_callable,
     unbox,
 )
+from numba.np.numpy_support import as_dtype
 
 from ._elements import I32, I64, decode, encode, storage_type, value_type
 
@@ -92,7 +93,7 @@ def unbox_array(kind: Any, array: Any, c: Any) -> NativeValue:
 
 def element_of(dtype: Any) -> str:
     """Name the element that holds Numba scalar type `dtype`."""
-    return "int64" if isinstance(dtype, types.NPDatetime | types.NPTimedelta) else str(dtype)
+    return "int64" if as_dtype(dtype).kind in "mM" else str(dtype)
 
 
 @intrinsic

@@ -12,12 +12,12 @@ from ._buffer import Buffer, load, reads
 from ._elements import I64, value_type
 from ._walk import Offsets, Walk, WalkType, offsets_type, pinned_steps, runs
 
-# (offset between one position's coordinates, each axis's extent, each axis's stride)
-Axes = tuple[int, Offsets, Offsets]
+# For each coordinate: its offset in the indices, and the extent and stride of its axis.
+Axes = tuple[Offsets, Offsets, Offsets]
 
 
 def axes_type(coordinates: int) -> Any:
-    return types.Tuple([types.intp, offsets_type(coordinates), offsets_type(coordinates)])
+    return types.UniTuple(offsets_type(coordinates), 3)
 
 
 def _resolve(builder: Any, bounds: str, signed: bool, index: Any, extent: Any) -> Any:
@@ -47,16 +47,14 @@ def locator(bounds: str) -> Any:
 
         def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             buffer, place, geometry = arguments
-            gap, *columns = cgutils.unpack_tuple(builder, geometry, 3)
+            columns = [cgutils.unpack_tuple(builder, c) for c in cgutils.unpack_tuple(builder, geometry)]
             offset, inside = I64(0), cgutils.true_bit
-            extents, strides = (cgutils.unpack_tuple(builder, column) for column in columns)
-            for extent, stride in zip(extents, strides, strict=True):
-                index = load(context, builder, indices, buffer, place)
+            for gap, extent, stride in zip(*columns, strict=True):
+                index = load(context, builder, indices, buffer, builder.add(place, gap))
                 index = context.cast(builder, index, kind, types.int64)
                 position = _resolve(builder, bounds, kind.signed, index, extent)
                 inside = builder.and_(inside, builder.icmp_unsigned("<", position, extent))
                 offset = builder.add(offset, builder.mul(position, stride))
-                place = builder.add(place, gap)
             return context.make_tuple(builder, signature.return_type, [offset, inside])
 
         return types.Tuple([types.intp, types.boolean])(indices, types.intp, axes), emit

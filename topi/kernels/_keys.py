@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from numba import types
 from numba.extending import intrinsic
 
-from .._runtime.compiler import helper, kernel
+from .._runtime.compiler import inlined, kernel, named
 from ._buffer import Buffer, load, reads, stack, writes
 from ._elements import I64, value_type
 
@@ -31,6 +31,16 @@ class KeyType(NamedTuple):
     element: str  # Floats and times are read as signed integers.
     meaning: str  # "integer", "time", or the float's name.
     single: bool  # Whether there is one column.
+
+
+@functools.lru_cache(maxsize=64)
+def key_type(dtype: Any, single: bool) -> KeyType:
+    """For a NumPy dtype of real numbers or times."""
+    if dtype.kind in "mM":
+        return KeyType("int64", "time", single)
+    if dtype.name in INFINITY_BITS:
+        return KeyType(f"int{8 * dtype.itemsize}", dtype.name, single)
+    return KeyType(dtype.name, "integer", single)
 
 
 @functools.cache
@@ -89,7 +99,7 @@ def row_hasher(keys: KeyType) -> Any:
             seed = mix(seed ^ key(data, at))
         return seed
 
-    return helper(hash_row, *keys)
+    return inlined(named(hash_row, keys))
 
 
 @functools.cache
@@ -105,7 +115,7 @@ def row_comparer(keys: KeyType) -> Any:
                 return -1 if left < right else 1
         return 0
 
-    return helper(compare, *keys)
+    return inlined(named(compare, keys))
 
 
 @kernel

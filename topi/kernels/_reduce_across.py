@@ -14,6 +14,9 @@ from ._walk import Pins, Walk, pinned_steps, runs, shifted, size
 _TILE = 2048
 _ROWS = 4
 
+# Fewer neighbouring results than this do not fill the vector lanes.
+LEAST_ROW_WIDTH = 16
+
 
 @kernel
 def reduce_across(term: Term, reducer: Reducer, pins: Pins) -> Any:

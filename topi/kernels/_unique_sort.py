@@ -9,7 +9,7 @@ from typing import Any
 
 from numba import types
 
-from .._runtime.compiler import helper, kernel
+from .._runtime.compiler import helper, kernel, named
 from ._buffer import Buffer, reads, writes
 from ._keys import INT64_MAX, INT64_MIN, KeyType, key_reader, row_comparer, shift_down
 from ._memory import prefetch
@@ -61,7 +61,7 @@ def _heap_sorter(keys: KeyType) -> Any:
                 rows[lo + hole], hole = a, child
             rows[lo + hole] = row
 
-    return helper(heap_sort, *keys)
+    return helper(named(heap_sort, keys))
 
 
 @kernel

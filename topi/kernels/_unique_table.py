@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from .._runtime.compiler import helper, kernel
+from .._runtime.compiler import inlined, kernel
 from ._buffer import Buffer, reads, writes
 from ._keys import KeyType, key_reader
 
 
-@helper
+@inlined
 def _slot(key: int, low: int, span: int) -> int:
     # The clamp matters only if another thread changes the data after its range was taken.
     return np.int64(min(np.uint64(key - low), np.uint64(span - 1)))  # type: ignore[return-value]

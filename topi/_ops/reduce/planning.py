@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._args.axes import as_integers, reduced_axes
-from ..._args.dtypes import is_computed, is_inexact
 from ..._args.folding import Shape, broadcast_strides, in_elements
 from ..._runtime.dispatch import Route, announce, choose, explaining
 from ...kernels._reducers import reducer_for
@@ -37,21 +36,6 @@ class Job(NamedTuple):
 
 def as_axis(axis: Any) -> Axis:
     return axis if axis is None or type(axis) is int else as_integers(axis, "axis")
-
-
-def term_dtype(name: str, source: np.dtype, requested: np.dtype | None) -> np.dtype | None:
-    """The dtype that terms are reduced in, or None if no kernel makes that cast as NumPy does."""
-    if requested is not None:
-        lossy = is_inexact(source) and requested.kind in "iu" or source.kind == "c" != requested.kind
-        if lossy or not is_computed(requested) or (name == "mean" and not is_inexact(requested)):
-            return None
-    if name in ("all", "any"):
-        return np.dtype(bool)
-    if requested is not None:
-        return requested
-    if source.kind in "biu" and name in ("sum", "prod", "mean"):
-        return np.dtype("f8" if name == "mean" else "u8" if source.kind == "u" else "i8")
-    return source
 
 
 def plan_job(

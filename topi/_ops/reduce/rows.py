@@ -23,7 +23,7 @@ from ..._runtime import pool
 from ..._runtime.compiler import Kernel
 from ..._runtime.dispatch import Run, choose, row
 from ...kernels._elements import value_type
-from ...kernels._reduce_across import reduce_across, reduce_unrolled
+from ...kernels._reduce_across import LEAST_ROW_WIDTH, reduce_across, reduce_unrolled
 from ...kernels._reduce_along import reduce_along
 from ...kernels._reducers import Reducer
 from ...kernels._terms import FIRST_OPERAND, Term, plain_term
@@ -32,7 +32,6 @@ from ...kernels._walk import Pins
 # "sum of 4Mx3, axis 1" and "k-means distances"; the rest are from `python -m bench sweep`.
 MOST_UNROLLED_TERMS = 8
 LEAST_UNROLLED_RESULTS = 64
-LEAST_ROW_WIDTH = 16
 
 # A long reduction with few results is cut into chunks, whose partial results are reduced in turn.
 # Chunks stay in cache while each interleaved result reads them ("sum of 4Mx3, axis 0").

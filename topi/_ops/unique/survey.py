@@ -1,13 +1,11 @@
 """What `unique` knows of its input before it picks an algorithm."""
 
-import functools
 from typing import NamedTuple
 
 import numpy as np
 
-from ..._args.dtypes import is_inexact
 from ..._runtime import pool
-from ...kernels._keys import MAX_SAMPLE, KeyType, key_ranges, sample_rows
+from ...kernels._keys import MAX_SAMPLE, key_ranges, key_type, sample_rows
 
 # Stands in for an output that a kernel was compiled not to write.
 UNUSED = np.empty(0, np.int64)
@@ -35,15 +33,6 @@ class Sample(NamedTuple):
     span: int
 
 
-@functools.lru_cache(maxsize=64)
-def _key_type(dtype: np.dtype, single: bool) -> KeyType:
-    if dtype.kind in "mM":
-        return KeyType("int64", "time", single)
-    if is_inexact(dtype):
-        return KeyType(f"int{8 * dtype.itemsize}", dtype.name, single)
-    return KeyType(dtype.name, "integer", single)
-
-
 class Survey:
     """A contiguous matrix of real numbers or times, and facts about it found on demand."""
 
@@ -53,7 +42,7 @@ class Survey:
         self.data, self.wanted, self.dtype = data, wanted, data.dtype
         self.rows, self.width = data.shape
         self.rank = 1 if self.width == 1 else 2
-        self.keys = _key_type(self.dtype, self.width == 1)
+        self.keys = key_type(self.dtype, self.width == 1)
         self._sample: Sample | None = None
         self._ranges: list[list[int]] | None = None
 

@@ -1,0 +1,1 @@
+"""topi's benchmarks. `python -m bench --help` lists them."""

@@ -1,0 +1,31 @@
+import argparse
+import importlib
+
+from .workloads import TARGETS
+
+BENCHMARKS = {
+    "race": "the workloads, against every installed peer",
+    "sweep": "dtypes, layouts, sizes and distributions, against NumPy",
+    "dropin": "each accelerated function of topi.numpy, against NumPy",
+    "memory": "peak memory, and growth at ten times the size",
+    "startup": "import and first calls, with a warm and a cold cache",
+    "cluster": "topi.dask, against dask.array and beyond the workers' memory",
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(prog="python -m bench")
+    commands = parser.add_subparsers(dest="benchmark", required=True)
+    for name, purpose in BENCHMARKS.items():
+        command = commands.add_parser(name, help=purpose)
+        scope = command.add_mutually_exclusive_group()
+        scope.add_argument("--write", action="store_true", help="update docs/performance.md")
+        if name == "race":
+            scope.add_argument("--group", choices=TARGETS)
+            command.add_argument("--numpy-only", action="store_true")
+            command.add_argument("--odd", action="store_true", help="also run at nearby odd sizes")
+        if name == "sweep":
+            scope.add_argument("--only", default="", help="run the cases whose name has this text")
+            command.add_argument("--seed", type=int, default=0)
+            command.add_argument("--cases", type=int, default=600)
+    options = parser.parse_args()
+    importlib.import_module(f"bench.{options.benchmark}").main(options)

@@ -1,0 +1,93 @@
+"""Jitted, with inputs already placed. `unique` has a data-dependent shape and cannot be jitted."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+jax.config.update("jax_enable_x64", True)
+
+
+def _jitted(function, *arrays):
+    compiled, placed = jax.jit(function), [jax.device_put(x) for x in arrays]
+    return lambda: compiled(*placed).block_until_ready()
+
+
+def _scatter(method, data, indices, updates, axis, **hints):
+    def apply(data, indices, updates):
+        subscript = list(jnp.indices(indices.shape, sparse=True))
+        subscript[axis] = indices
+        return getattr(data.at[tuple(subscript)], method)(updates, **hints)
+
+    return _jitted(apply, data, indices, updates)
+
+
+def scatter_add(*inputs):
+    return _scatter("add", *inputs)
+
+
+def scatter(*inputs):
+    return _scatter("set", *inputs, unique_indices=True)
+
+
+def scatter_max(*inputs):
+    return _scatter("max", *inputs)
+
+
+def scatter_nd_add(*inputs):
+    return _jitted(lambda data, indices, updates: data.at[tuple(indices)].add(updates), *inputs)
+
+
+def gather(data, axis, indices):
+    return _jitted(lambda data, indices: jnp.take_along_axis(data, indices, axis), data, indices)
+
+
+def take_rows(*inputs):
+    return _jitted(lambda data, indices: data[indices], *inputs)
+
+
+def gather_nd(*inputs):
+    return _jitted(lambda data, indices: data[tuple(indices)], *inputs)
+
+
+def _unique(x, **options):
+    placed = jax.device_put(x)
+    return lambda: tuple(map(np.asarray, jnp.unique(placed, **options)))
+
+
+def unique_inverse(x):
+    return _unique(x, return_inverse=True)
+
+
+def unique_counts(x):
+    return _unique(x, return_counts=True)
+
+
+def slice(x, subscript):
+    def apply(x):
+        flipped = [axis for axis, s in enumerate(subscript) if s.step == -1]
+        if flipped:
+            return jnp.flip(x, flipped)
+        bounds = [s.indices(n) for s, n in zip(subscript, x.shape, strict=True)]
+        return jax.lax.slice(x, *zip(*bounds, strict=True))
+
+    return _jitted(apply, x)
+
+
+def to_nhwc(x):
+    return _jitted(lambda x: x.transpose(0, 2, 3, 1), x)
+
+
+def sum(x, axes):
+    return _jitted(lambda x: x.sum(axes), x)
+
+
+def argmax(x, axis):
+    return _jitted(lambda x: x.argmax(axis), x)
+
+
+def scaled_sum(*inputs):
+    return _jitted(lambda x, scale: (x * scale).sum(), *inputs)
+
+
+def distances(*inputs):
+    return _jitted(lambda x, centres: ((x - centres) ** 2).sum(-1), *inputs)

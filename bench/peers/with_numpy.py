@@ -1,0 +1,95 @@
+import numpy as np
+
+
+def _at(ufunc, data, subscript, updates):
+    def call():
+        result = data.copy()
+        ufunc.at(result, subscript, updates)
+        return result
+
+    return call
+
+
+def _along(indices, axis):
+    subscript = list(np.indices(indices.shape, sparse=True))
+    subscript[axis] = indices
+    return tuple(subscript)
+
+
+def scatter_add(data, indices, updates, axis):
+    return _at(np.add, data, _along(indices, axis), updates)
+
+
+def scatter(data, indices, updates, axis):
+    def call():
+        result = data.copy()
+        np.put_along_axis(result, indices, updates, axis)
+        return result
+
+    return call
+
+
+def scatter_max(data, indices, updates, axis):
+    return _at(np.maximum, data, _along(indices, axis), updates)
+
+
+def scatter_nd_add(data, indices, updates):
+    return _at(np.add, data, tuple(indices), updates)
+
+
+def gather(data, axis, indices):
+    return lambda: np.take_along_axis(data, indices, axis)
+
+
+def take_rows(data, indices):
+    return lambda: data.take(indices, 0)
+
+
+def gather_nd(data, indices):
+    return lambda: data[tuple(indices)]
+
+
+def unique_inverse(x):
+    return lambda: np.unique(x, return_inverse=True)
+
+
+def unique_counts(x):
+    return lambda: np.unique(x, return_counts=True)
+
+
+def unique_first_seen(x):
+    def call():
+        _, firsts, inverse = np.unique(x, return_index=True, return_inverse=True)
+        order = firsts.argsort()
+        return x[firsts[order]], order.argsort()[inverse]
+
+    return call
+
+
+def unique_rows(x):
+    return lambda: np.unique(x, axis=0)
+
+
+def slice(x, subscript):
+    return lambda: x[subscript].copy()
+
+
+def to_nhwc(x):
+    return lambda: x.transpose(0, 2, 3, 1).copy()
+
+
+def sum(x, axes):
+    axis = axes[0] if len(axes) == 1 else axes
+    return lambda: x.sum(axis)
+
+
+def argmax(x, axis):
+    return lambda: x.argmax(axis)
+
+
+def scaled_sum(x, scale):
+    return lambda: (x * scale).sum()
+
+
+def distances(x, centres):
+    return lambda: ((x - centres) ** 2).sum(-1)

@@ -1,0 +1,114 @@
+import numpy as np
+import onnxruntime
+from onnx import helper, numpy_helper
+
+import topi
+
+onnxruntime.set_default_logger_severity(3)
+
+
+def _session(nodes, inputs, constants=None, outputs=("y",)):
+    def declared(name, x):
+        return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
+
+    graph = helper.make_graph(
+        nodes,
+        "workload",
+        [declared(name, x) for name, x in inputs.items()],
+        [helper.make_empty_tensor_value_info(name) for name in outputs],
+        [numpy_helper.from_array(np.array(v), name) for name, v in (constants or {}).items()],
+    )
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=9)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = topi.get_num_threads()
+    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    if len(outputs) == 1:
+        return lambda: session.run(None, inputs)[0]
+    return lambda: session.run(None, inputs)
+
+
+def _node(operator, *arrays, constants=None, **attributes):
+    inputs = {f"x{k}": x for k, x in enumerate(arrays)}
+    node = helper.make_node(operator, [*inputs, *(constants or ())], ["y"], **attributes)
+    return _session([node], inputs, constants)
+
+
+def scatter_add(data, indices, updates, axis):
+    return _node("ScatterElements", data, indices, updates, axis=axis, reduction="add")
+
+
+def scatter(data, indices, updates, axis):
+    return _node("ScatterElements", data, indices, updates, axis=axis)
+
+
+def scatter_max(data, indices, updates, axis):
+    return _node("ScatterElements", data, indices, updates, axis=axis, reduction="max")
+
+
+def scatter_nd_add(data, indices, updates):
+    return _node("ScatterND", data, indices.T.copy(), updates, reduction="add")
+
+
+def gather(data, axis, indices):
+    return _node("GatherElements", data, indices, axis=axis)
+
+
+def take_rows(data, indices):
+    return _node("Gather", data, indices)
+
+
+def gather_nd(data, indices):
+    return _node("GatherND", data, indices.T.copy())
+
+
+def _unique(x, outputs, **attributes):
+    node = helper.make_node("Unique", ["x"], ["y", "firsts", "inverse", "counts"], **attributes)
+    return _session([node], {"x": x}, outputs=outputs)
+
+
+def unique_inverse(x):
+    return None if x.dtype == np.int32 else _unique(x, ("y", "inverse"))
+
+
+def unique_counts(x):
+    return _unique(x, ("y", "counts"))
+
+
+def unique_first_seen(x):
+    return _unique(x, ("y", "inverse"), sorted=0)
+
+
+def slice(x, subscript):
+    bounds = [s.indices(n) for s, n in zip(subscript, x.shape, strict=True)]
+    starts, ends, steps = zip(*bounds, strict=True)
+    ends = [-(2**62) if end < 0 else end for end in ends]
+    constants = {"starts": starts, "ends": ends, "axes": range(x.ndim), "steps": steps}
+    return _node("Slice", x, constants=constants)
+
+
+def to_nhwc(x):
+    return _node("Transpose", x, perm=(0, 2, 3, 1))
+
+
+def sum(x, axes):
+    return _node("ReduceSum", x, constants={"axes": axes}, keepdims=0)
+
+
+def argmax(x, axis):
+    return _node("ArgMax", x, axis=axis, keepdims=0)
+
+
+def scaled_sum(x, scale):
+    nodes = [
+        helper.make_node("Mul", ["x", "scale"], ["terms"]),
+        helper.make_node("ReduceSum", ["terms"], ["y"], keepdims=0),
+    ]
+    return _session(nodes, {"x": x, "scale": scale})
+
+
+def distances(x, centres):
+    nodes = [
+        helper.make_node("Sub", ["x", "centres"], ["gaps"]),
+        helper.make_node("ReduceSumSquare", ["gaps", "axes"], ["y"], keepdims=0),
+    ]
+    return _session(nodes, {"x": x, "centres": centres}, {"axes": [-1]})

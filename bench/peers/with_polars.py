@@ -1,0 +1,22 @@
+import os
+
+import topi
+
+os.environ["POLARS_MAX_THREADS"] = str(topi.get_num_threads())
+
+import polars as pl  # noqa: E402
+
+
+def unique_inverse(x):
+    series = pl.Series(x)
+    return lambda: (series.unique().sort(), series.rank("dense") - 1)
+
+
+def unique_counts(x):
+    series = pl.Series("x", x)
+    return lambda: series.value_counts(parallel=True).sort("x").get_columns()
+
+
+def unique_rows(x):
+    frame = pl.DataFrame(x)
+    return lambda: frame.unique().sort(frame.columns)

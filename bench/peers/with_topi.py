@@ -1,0 +1,73 @@
+import topi
+import topi.numpy
+
+
+def scatter_add(data, indices, updates, axis):
+    return lambda: topi.scatter_add(data, indices, updates, axis)
+
+
+def scatter(data, indices, updates, axis):
+    return lambda: topi.scatter(data, indices, updates, axis)
+
+
+def scatter_max(data, indices, updates, axis):
+    return lambda: topi.scatter_elements(data, indices, updates, axis, "max")
+
+
+def scatter_nd_add(data, indices, updates):
+    return lambda: topi.scatter_nd(data, indices, updates, "add")
+
+
+def gather(data, axis, indices):
+    return lambda: topi.gather(data, axis, indices)
+
+
+def take_rows(data, indices):
+    return lambda: topi.take(data, indices, 0)
+
+
+def gather_nd(data, indices):
+    return lambda: topi.gather_nd(data, indices)
+
+
+def unique_inverse(x):
+    return lambda: topi.numpy.unique(x, return_inverse=True)
+
+
+def unique_counts(x):
+    return lambda: topi.numpy.unique(x, return_counts=True)
+
+
+def unique_first_seen(x):
+    # NumPy's signature has no way to ask for this order.
+    return lambda: topi.unique(x, is_sorted=False)[0:3:2]
+
+
+def unique_rows(x):
+    return lambda: topi.numpy.unique(x, axis=0)
+
+
+def slice(x, subscript):
+    begin, end, strides = zip(*((s.start, s.stop, s.step) for s in subscript), strict=True)
+    return lambda: topi.strided_slice(x, begin, end, strides)
+
+
+def to_nhwc(x):
+    return lambda: topi.layout_transform(x, "NCHW", "NHWC")
+
+
+def sum(x, axes):
+    axis = axes[0] if len(axes) == 1 else axes
+    return lambda: topi.sum(x, axis)
+
+
+def argmax(x, axis):
+    return lambda: topi.argmax(x, axis)
+
+
+def scaled_sum(x, scale):
+    return lambda: topi.broadcast_reduce("multiply", x, scale)
+
+
+def distances(x, centres):
+    return lambda: topi.broadcast_reduce(lambda a, b: (a - b) ** 2, x, centres, axis=-1)

@@ -1,0 +1,100 @@
+import functools
+
+import numpy as np
+import torch
+
+import topi
+
+torch.set_num_threads(topi.get_num_threads())
+
+
+def _on_tensors(operation):
+    @functools.wraps(operation)
+    def prepare(*inputs):
+        tensors = [torch.from_numpy(x) if isinstance(x, np.ndarray) else x for x in inputs]
+        return lambda: operation(*tensors)
+
+    return prepare
+
+
+@_on_tensors
+def scatter_add(data, indices, updates, axis):
+    return data.scatter_add(axis, indices, updates)
+
+
+@_on_tensors
+def scatter(data, indices, updates, axis):
+    return data.scatter(axis, indices, updates)
+
+
+@_on_tensors
+def scatter_max(data, indices, updates, axis):
+    return data.scatter_reduce(axis, indices, updates, "amax")
+
+
+@_on_tensors
+def scatter_nd_add(data, indices, updates):
+    if len(indices) == 1:
+        return data.scatter_add(0, indices[0, :, None].expand_as(updates), updates)
+    return data.index_put(tuple(indices), updates, accumulate=True)
+
+
+@_on_tensors
+def gather(data, axis, indices):
+    return data.gather(axis, indices)
+
+
+@_on_tensors
+def take_rows(data, indices):
+    return data.index_select(0, indices)
+
+
+@_on_tensors
+def gather_nd(data, indices):
+    return data[tuple(indices)]
+
+
+@_on_tensors
+def unique_inverse(x):
+    return torch.unique(x, return_inverse=True)
+
+
+@_on_tensors
+def unique_counts(x):
+    return torch.unique(x, return_counts=True)
+
+
+@_on_tensors
+def unique_rows(x):
+    return torch.unique(x, dim=0)
+
+
+@_on_tensors
+def slice(x, subscript):
+    flipped = [axis for axis, s in enumerate(subscript) if s.step == -1]
+    return x.flip(flipped) if flipped else x[subscript].contiguous()
+
+
+@_on_tensors
+def to_nhwc(x):
+    return x.permute(0, 2, 3, 1).contiguous()
+
+
+@_on_tensors
+def sum(x, axes):
+    return x.sum(axes)
+
+
+@_on_tensors
+def argmax(x, axis):
+    return x.max(axis).indices
+
+
+@_on_tensors
+def scaled_sum(x, scale):
+    return (x * scale).sum()
+
+
+@_on_tensors
+def distances(x, centres):
+    return (x - centres).square_().sum(-1)

@@ -1,0 +1,131 @@
+"""The workloads topi is raced on. Each names an operation that topi and its peers implement."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Inputs:
+    """Seeded inputs. `resize` maps every nominal size, apart from short inner extents."""
+
+    def __init__(self, resize=lambda n: n):
+        self.n = resize
+        self.rng = np.random.default_rng(0)
+
+    def shape(self, *sizes):
+        return tuple(n if n <= 8 else self.n(n) for n in sizes)
+
+    def floats(self, *sizes):
+        return self.rng.random(self.shape(*sizes), np.float32)
+
+    def below(self, bound, *sizes, dtype=np.int64):
+        return self.rng.integers(0, self.n(bound), self.shape(*sizes), dtype)
+
+    def distinct_per_row(self, bound, rows, columns):
+        every = np.tile(np.arange(self.n(bound)), (self.n(rows), 1))
+        return self.rng.permuted(every, axis=1)[:, : self.n(columns)].copy()
+
+    def drawn_from(self, distinct, size):
+        keys = self.rng.integers(-(2**63), 2**63 - 1, self.n(distinct))
+        return self.rng.choice(keys, self.n(size))
+
+
+def nearby_odd(n):
+    return (n + n // 100) | 1
+
+
+class Workload(NamedTuple):
+    group: str
+    name: str
+    operation: str
+    make: Callable[[Inputs], tuple]
+    streams: bool = False  # Whether it reads its arrays and writes its result once, in order.
+
+
+K, M = 1_000, 1_000_000
+CROP = np.s_[:, :, 8:-8, 8:-8]
+
+# fmt: off
+WORKLOADS = [
+    Workload("scatter", "scatter_add, 10M into 1,000 bins", "scatter_add",
+             lambda i: (i.floats(K), i.below(K, 10 * M), i.floats(10 * M), 0), True),
+    Workload("scatter", "scatter_add, 10M into 10M bins", "scatter_add",
+             lambda i: (i.floats(10 * M), i.below(10 * M, 10 * M), i.floats(10 * M), 0)),
+    Workload("scatter", "scatter, 2048x2048, axis 1", "scatter",
+             lambda i: (i.floats(2048, 2048), i.distinct_per_row(2048, 2048, 1024),
+                        i.floats(2048, 1024), 1), True),
+    Workload("scatter", "scatter_elements max, axis 0", "scatter_max",
+             lambda i: (i.floats(4096, 256), i.below(4096, 16384, 256), i.floats(16384, 256), 0)),
+    Workload("scatter", "scatter_nd rows, 500k x 64", "scatter_nd_add",
+             lambda i: (i.floats(50 * K, 64), i.below(50 * K, 1, 500 * K), i.floats(500 * K, 64))),
+    Workload("scatter", "scatter_nd points, 4M into 128^3", "scatter_nd_add",
+             lambda i: (i.floats(128, 128, 128), i.below(128, 3, 4 * M), i.floats(4 * M))),
+    Workload("gather", "gather, 2048x2048, axis 1", "gather",
+             lambda i: (i.floats(2048, 2048), 1, i.below(2048, 2048, 2048)), True),
+    Workload("gather", "take rows, 100k of 500k x 64", "take_rows",
+             lambda i: (i.floats(500 * K, 64), i.below(500 * K, 100 * K))),
+    Workload("gather", "gather_nd points, 4M of 128^3", "gather_nd",
+             lambda i: (i.floats(128, 128, 128), i.below(128, 3, 4 * M))),
+    Workload("unique", "inverse, 4M int32 below 100k", "unique_inverse",
+             lambda i: (i.below(100 * K, 4 * M, dtype=np.int32),)),
+    Workload("unique", "inverse, 4M int64, 10k distinct", "unique_inverse",
+             lambda i: (i.drawn_from(10 * K, 4 * M),)),
+    Workload("unique", "inverse, 2M distinct float64", "unique_inverse",
+             lambda i: (i.rng.standard_normal(i.n(2 * M)),)),
+    Workload("unique", "counts, 4M int64, Zipf 1.3", "unique_counts",
+             lambda i: (i.rng.zipf(1.3, i.n(4 * M)),)),
+    Workload("unique", "first-seen, 4M int64, 1M distinct", "unique_first_seen",
+             lambda i: (i.drawn_from(M, 4 * M),)),
+    Workload("unique", "rows, 500k x 3 int32", "unique_rows",
+             lambda i: (i.below(100, 500 * K, 3, dtype=np.int32),)),
+    Workload("slice", "crop of 8x64x128x128", "slice",
+             lambda i: (i.floats(8, 64, 128, 128), CROP), True),
+    Workload("slice", "[::2, ::2] of 4096x4096", "slice",
+             lambda i: (i.floats(4096, 4096), np.s_[::2, ::2]), True),
+    Workload("slice", "[..., ::-1] of 2160x3840x3 uint8", "slice",
+             lambda i: (i.below(250, 2160, 3840, 3, dtype=np.uint8), np.s_[:, :, ::-1]), True),
+    Workload("slice", "NCHW to NHWC, 8x64x112x112", "to_nhwc",
+             lambda i: (i.floats(8, 64, 112, 112),), True),
+    Workload("reduce", "sum of 4096x4096", "sum", lambda i: (i.floats(4096, 4096), (0, 1)), True),
+    Workload("reduce", "sum of 4096x4096, axis 0", "sum",
+             lambda i: (i.floats(4096, 4096), (0,)), True),
+    Workload("reduce", "sum of 4Mx3, axis 1", "sum", lambda i: (i.floats(4 * M, 3), (1,)), True),
+    Workload("reduce", "sum of 4Mx3, axis 0", "sum", lambda i: (i.floats(4 * M, 3), (0,)), True),
+    Workload("reduce", "sum of 32x64x56x56, axes (0, 2, 3)", "sum",
+             lambda i: (i.floats(32, 64, 56, 56), (0, 2, 3)), True),
+    Workload("reduce", "argmax of 4096x4096, axis 0", "argmax",
+             lambda i: (i.floats(4096, 4096), 0), True),
+    Workload("fused", "sum(a * scale), 16M", "scaled_sum",
+             lambda i: (i.floats(16 * M), np.array(0.75, np.float32)), True),
+    Workload("fused", "k-means distances, 50k x 64 x 8", "distances",
+             lambda i: (i.floats(50 * K, 1, 8), i.floats(1, 64, 8))),
+    Workload("small", "scatter_add, 8x4 into 8x16", "scatter_add",
+             lambda i: (i.floats(8, 16), i.below(16, 8, 4), i.floats(8, 4), 1)),
+    Workload("small", "unique with inverse, 100 ints", "unique_inverse",
+             lambda i: (i.below(50, 100),)),
+    Workload("small", "sum of 8x16, axis 1", "sum", lambda i: (i.floats(8, 16), (1,))),
+]
+# fmt: on
+
+# The least geometric mean, and the least single ratio, of the fastest peer's time over topi's.
+TARGETS = {
+    "scatter": (1.4, 0.95),
+    "gather": (1.15, 0.95),
+    "unique": (3, 1.5),
+    "slice": (1.05, 0.9),
+    "reduce": (2, 0.9),
+    "fused": (2, 1.0),
+    "small": (1.2, 0.6),
+}
+
+
+def check(result, expected):
+    """Raise unless a contestant's answer is the expected one, up to float32 summation error."""
+    pairs = zip(result, expected, strict=True) if type(expected) is tuple else [(result, expected)]
+    for got, wanted in pairs:
+        got, wanted = np.asarray(got), np.asarray(wanted)
+        assert got.shape == wanted.shape, f"shape {got.shape}, expected {wanted.shape}"
+        if not np.array_equal(got, wanted):
+            assert wanted.dtype == np.float32, "values differ"
+            np.testing.assert_allclose(got, wanted, rtol=2e-3, atol=1e-6)

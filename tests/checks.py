@@ -1,0 +1,85 @@
+"""Comparisons, sample arrays and subprocesses shared by the tests."""
+
+import os
+import subprocess
+import sys
+import textwrap
+import warnings
+from pathlib import Path
+
+import ml_dtypes
+import numpy as np
+
+import topi
+
+ROOT = Path(__file__).parent.parent
+BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
+INTEGERS = [np.dtype(code) for code in "i1 i2 i4 i8 u1 u2 u4 u8".split()]
+COMPUTED = [np.dtype("?"), *INTEGERS, *map(np.dtype, "f2 f4 f8 c8 c16".split()), BFLOAT16]
+MOVED = [np.dtype(code) for code in "M8[s] m8[ms] S3 U2".split()]
+
+
+def sample(shape, dtype="f4", seed=0, spread=5):
+    """Small whole numbers, whose sums are exact in any order, as any dtype."""
+    dtype, rng = np.dtype(dtype), np.random.default_rng(seed)
+    values = np.asarray(rng.integers(0 if dtype.kind in "ub" else -spread, spread, shape))
+    if dtype.kind == "c":
+        values = np.asarray(values + 1j * rng.integers(-2, 2, shape))
+    return np.asarray(values % 2 if dtype.kind == "b" else values).astype(dtype)
+
+
+def picks(extent, shape, seed=1):
+    return np.asarray(np.random.default_rng(seed).integers(-extent, extent, shape))
+
+
+def assert_same(got, expected, rtol=0.0):
+    if isinstance(expected, tuple):
+        for pair in zip(got, expected, strict=True):
+            assert_same(*pair, rtol)
+        return
+    assert type(got) is type(expected)
+    assert (got.shape, got.dtype) == (expected.shape, expected.dtype)
+    if got.dtype == BFLOAT16:
+        got, expected = got.astype("f4"), expected.astype("f4")
+    got, expected = got.reshape(-1), expected.reshape(-1)
+    if rtol and got.dtype.kind in "fc":
+        np.testing.assert_allclose(got, expected, rtol=rtol, atol=rtol)
+    else:
+        np.testing.assert_array_equal(got, expected)
+
+
+def agrees(name, *args, kernel=None, rtol=0.0, **kwargs):
+    """Check an operator against its reference, and that the expected kind of row ran."""
+    plan = topi.explain(getattr(topi, name), *args, **kwargs)
+    assert plan.kernel == kernel if kernel else plan.compiled, plan
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        expected = getattr(topi.reference, name)(*args, **kwargs)
+    got = getattr(topi, name)(*args, **kwargs)
+    assert_same(got, expected, rtol)
+    for array in got if isinstance(got, tuple) else [got]:
+        assert array.flags.c_contiguous and array.flags.writeable and array.dtype.isnative
+        assert not any(np.may_share_memory(array, x) for x in args if isinstance(x, np.ndarray))
+    return got
+
+
+def start_python(*arguments, cwd=ROOT, **environment):
+    path = os.pathsep.join([str(Path(topi.__file__).parent.parent), str(ROOT / "tests")])
+    environment = {**os.environ, "PYTHONPATH": path, **{k: str(v) for k, v in environment.items()}}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    return subprocess.Popen([sys.executable, *map(str, arguments)], cwd=cwd, env=environment, **pipes)
+
+
+def finish(process, timeout=900):
+    try:
+        output, _ = process.communicate(timeout=timeout)
+    finally:
+        process.kill()
+    assert process.returncode == 0, output
+    return output.strip()
+
+
+def run_script(source, **options):
+    """The output of a script that must succeed. It starts with `np` and `topi` imported."""
+    script = "import numpy as np, topi\n" + textwrap.dedent(source)
+    return finish(start_python("-c", script, **options))

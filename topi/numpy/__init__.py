@@ -1,0 +1,32 @@
+"""NumPy, with some functions running on topi's kernels: `import topi.numpy as np`.
+
+Every other name is NumPy's own.
+"""
+
+import sys as _sys
+from typing import Any as _Any
+
+import numpy as _numpy
+
+from . import _nopython, _submodules  # noqa: F401
+from ._indexing import ascontiguousarray, bincount, put_along_axis, take, take_along_axis  # noqa: F401
+from ._reductions import all, amax, amin, any, argmax, argmin, max, mean, min, prod, sum  # noqa: F401
+from ._ufuncs import add, maximum, minimum, multiply, subtract  # noqa: F401
+from ._unique import unique, unique_all, unique_counts, unique_inverse, unique_values  # noqa: F401
+
+__all__ = list(_numpy.__all__)
+
+_sys.meta_path.insert(0, _submodules.NumPySubmodules())  # type: ignore[arg-type]
+
+# Plain globals are found faster than through `__getattr__`, which serves NumPy's lazy names.
+globals().update(
+    {name: value for name, value in vars(_numpy).items() if name in __all__ and name not in globals()}
+)
+
+
+def __getattr__(name: str) -> _Any:
+    return getattr(_numpy, name)
+
+
+def __dir__() -> list[str]:
+    return dir(_numpy)

@@ -1,0 +1,71 @@
+"""How a function of the face decides between topi's kernels and NumPy itself."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .._runtime.dispatch import NUMPY, Route, announce, explainable, explaining
+
+# Calls on fewer elements go to NumPy, whose fixed cost is lower (`python -m bench dropin`).
+# The tests set each to zero.
+LEAST_SIZE = {"unique": 0, "at": 1 << 10, "index": 1 << 13, "reduce": 1 << 13, "copy": 1 << 14}
+
+# What an adapter returns for a call that NumPy should take.
+DECLINED: Any = object()
+
+# An adapter raises these before it writes anything. NumPy then has the last word on the call.
+_REFUSALS = (TypeError, ValueError, IndexError, OverflowError)
+
+_ndarray = np.ndarray
+
+
+def is_plain(*arrays: Any) -> bool:
+    """Whether all are exactly ndarrays, whose dtypes a result of topi's would preserve."""
+    return all(type(a) is _ndarray and a.dtype.isnative and not a.dtype.metadata for a in arrays)
+
+
+def attempt(adapter: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    try:
+        return adapter(*args, **kwargs)
+    except _REFUSALS:
+        return DECLINED
+
+
+def announce_handover(args: tuple[Any, ...]) -> None:
+    first = args[0] if args and isinstance(args[0], _ndarray) else np.empty((), object)
+    announce(Route(NUMPY, first.dtype, first.ndim, np.asarray))
+
+
+def accelerates(original: Any, family: str, sized_by: int = 0) -> Callable[[Any], Any]:
+    """Stand in for `original`, and try the adapter when argument `sized_by` is large.
+
+    A keyword that the adapter does not name sends the call to NumPy.
+    """
+
+    def decorate(adapter: Any) -> Any:
+        keyword = list(inspect.signature(adapter).parameters)[sized_by]
+
+        @explainable
+        @functools.wraps(original, updated=())
+        def function(*args: Any, **kwargs: Any) -> Any:
+            sized = args[sized_by] if len(args) > sized_by else kwargs.get(keyword)
+            if type(sized) is _ndarray and sized.size >= LEAST_SIZE[family]:
+                result = attempt(adapter, args, kwargs)
+                if result is not DECLINED:
+                    return result
+            if explaining:
+                announce_handover(args)
+            return original(*args, **kwargs)
+
+        function.__module__ = "topi.numpy"
+        function.__name__ = function.__qualname__ = original.__name__
+        return function
+
+    return decorate
+
+
+def scalar_if_0d(result: np.ndarray) -> Any:
+    return result if result.ndim else result[()]

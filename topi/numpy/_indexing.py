@@ -1,0 +1,99 @@
+"""NumPy's indexing functions, `bincount` and `ascontiguousarray`."""
+
+import inspect
+from typing import Any
+
+import numpy as np
+
+from .._args.arrays import as_operand, is_plain_target
+from .._args.axes import as_integer, common_shape, one_axis
+from .._args.dtypes import is_computed, is_movable
+from .._args.indexing import along_axis
+from .._ops import gather
+from .._ops.copy import materialise
+from .._ops.reduce import reduce
+from .._ops.scatter import scatter_into
+from .._runtime.dispatch import unannounced
+from ._handover import DECLINED, accelerates, is_plain, scalar_if_0d
+
+_DEFAULT_AXIS = inspect.signature(np.take_along_axis).parameters["axis"].default
+_ONE = np.ones((), np.intp)
+
+
+def is_index(indices: Any) -> bool:
+    """Whether NumPy reads these as topi does. It casts uint64 to int64 first, or refuses it."""
+    return is_plain(indices) and indices.dtype.kind in "iu" and indices.dtype != np.uint64
+
+
+def is_writable(array: Any) -> bool:
+    return is_plain(array) and array.flags.writeable and is_plain_target(array)
+
+
+@accelerates(np.take, "index", sized_by=1)
+def take(a: Any, indices: Any, axis: Any = None, out: Any = None, mode: Any = "raise") -> Any:
+    if not (is_plain(a) and a.size and is_movable(a.dtype) and is_index(indices) and out is None):
+        return DECLINED
+    if mode not in ("raise", "clip", "wrap"):
+        return DECLINED
+    return scalar_if_0d(gather.take(a, indices, axis, 0, mode))
+
+
+def _lined_up(arr: Any, indices: Any, axis: Any) -> Any:
+    """`(arr, indices, axis)`, broadcast against each other off the axis."""
+    if not (is_plain(arr) and is_movable(arr.dtype) and is_index(indices)):
+        raise TypeError("not arrays for topi's kernels")
+    axis = one_axis(axis, arr.ndim)
+    if arr.ndim != indices.ndim or not (arr.size and indices.size):
+        raise ValueError("not shapes for topi's kernels")
+    indices = as_operand(indices, "indices")
+    others = [x.shape[:axis] + x.shape[axis + 1 :] for x in (arr, indices)]
+    shape = common_shape(others)
+    return *(
+        x if own == shape else np.broadcast_to(x, shape[:axis] + (x.shape[axis],) + shape[axis:])
+        for x, own in zip((arr, indices), others, strict=True)
+    ), axis
+
+
+@accelerates(np.take_along_axis, "index", sized_by=1)
+def take_along_axis(arr: Any, indices: Any, axis: Any = _DEFAULT_AXIS) -> Any:
+    arr, indices, axis = _lined_up(arr, indices, axis)
+    return gather.gather(arr, axis, indices)
+
+
+@accelerates(np.put_along_axis, "index", sized_by=1)
+def put_along_axis(arr: Any, indices: Any, values: Any, axis: Any) -> Any:
+    target, indices, axis = _lined_up(arr, indices, axis)
+    if target is not arr or not is_writable(arr):
+        return DECLINED
+    if not (is_plain(values) or type(values) in (bool, int, float, complex)):
+        return DECLINED
+    if np.may_share_memory(arr, indices):
+        return DECLINED
+    updates = as_operand(np.asarray(values, arr.dtype), "values")
+    return scatter_into(arr, None, indices, updates, (along_axis, (axis,), "update", True, "raise"))
+
+
+@accelerates(np.bincount, "index")
+def bincount(x: Any, /, weights: Any = None, minlength: Any = 0) -> Any:
+    if not (is_index(x) and x.ndim == 1 and x.size) or as_integer(minlength, "minlength") < 0:
+        return DECLINED
+    if weights is not None:
+        if not (is_plain(weights) and weights.shape == x.shape and is_computed(weights.dtype)):
+            return DECLINED
+        weights = weights.astype(np.float64, casting="safe", copy=False)
+    # Read as unsigned, a negative number is greater than any that the dtype holds.
+    with unannounced():
+        greatest = int(reduce("max", x.view(f"u{x.itemsize}"), None, False, None))
+    if greatest > np.iinfo(x.dtype).max:
+        return DECLINED
+    bins = np.zeros(max(greatest + 1, minlength), np.intp if weights is None else np.float64)
+    updates = _ONE if weights is None else as_operand(weights, "weights")
+    scatter_into(bins, None, as_operand(x, "x"), updates, (along_axis, (0,), "add", True, "drop"))
+    return bins
+
+
+@accelerates(np.ascontiguousarray, "copy")
+def ascontiguousarray(a: Any) -> Any:
+    if a.flags.c_contiguous or not (is_plain(a) and is_movable(a.dtype)):
+        return DECLINED
+    return materialise(a, None)

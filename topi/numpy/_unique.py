@@ -1,0 +1,68 @@
+"""NumPy's `unique` and its Array API forms. Only the outputs asked for are computed."""
+
+import inspect
+from typing import Any
+
+import numpy as np
+from numpy.lib._arraysetops_impl import UniqueAllResult, UniqueCountsResult, UniqueInverseResult
+
+from .._args.axes import one_axis
+from .._args.dtypes import is_movable
+from .._ops.unique import distinct
+from .._ops.unique.survey import Wanted
+from ._handover import DECLINED, accelerates, is_plain
+
+_TAKES_SORTED = "sorted" in inspect.signature(np.unique).parameters
+
+# NumPy 2.0.0 alone gives the inverse of a unique along an axis the input's rank.
+_FLAT_INVERSE = np.__version__ != "2.0.0"
+
+
+def _unique(
+    ar: np.ndarray,
+    return_index: Any = False,
+    return_inverse: Any = False,
+    return_counts: Any = False,
+    axis: Any = None,
+    *,
+    equal_nan: Any = True,
+    sorted: Any = True,
+) -> Any:
+    dtype = ar.dtype
+    if not (is_plain(ar) and ar.size and is_movable(dtype)) or dtype.kind == "V":
+        return DECLINED
+    if (sorted is not True and not _TAKES_SORTED) or (axis is not None and not _FLAT_INVERSE):
+        return DECLINED
+    if axis is not None:
+        axis = one_axis(axis, ar.ndim)
+    # NumPy keeps these NaNs apart, or picks among them by rules of its own.
+    if dtype.kind in "fcmM" and (axis is not None or not equal_nan or dtype.kind == "c"):
+        if np.isnan(ar).any():
+            return DECLINED
+    wanted = Wanted(True, bool(return_index), bool(return_inverse), bool(return_counts))
+    values, (firsts, inverse, counts, _) = distinct(ar, axis, wanted)
+    results = [values]
+    if return_index:
+        results.append(firsts)
+    if return_inverse:
+        results.append(inverse if axis is not None or ar.ndim == 1 else inverse.reshape(ar.shape))
+    if return_counts:
+        results.append(counts)
+    return tuple(results) if len(results) > 1 else values
+
+
+def _array_api(original: Any, result: Any, **outputs: bool) -> Any:
+    def adapter(x: np.ndarray) -> Any:
+        found = _unique(x, equal_nan=False, **outputs)
+        return result(*found) if outputs and found is not DECLINED else found
+
+    return accelerates(original, "unique")(adapter)
+
+
+unique = accelerates(np.unique, "unique")(_unique)
+unique_values = _array_api(np.unique_values, None)
+unique_counts = _array_api(np.unique_counts, UniqueCountsResult, return_counts=True)
+unique_inverse = _array_api(np.unique_inverse, UniqueInverseResult, return_inverse=True)
+unique_all = _array_api(
+    np.unique_all, UniqueAllResult, return_index=True, return_inverse=True, return_counts=True
+)
