@@ -24,7 +24,9 @@ class Heat(NamedTuple):
 
     @property
     def rival(self):
-        return min((name for name in self.times if name != "topi"), key=self.times.get)
+        """The fastest peer with the right answer. NumPy's drifting sums still count."""
+        excluded = {"topi", *self.wrong} - {"NumPy"}
+        return min((name for name in self.times if name not in excluded), key=self.times.get)
 
     @property
     def lead(self):
@@ -143,8 +145,8 @@ def main(options):
         runs = [heats, odd] if odd else [heats]
         header = ["Group", "Target: mean / least", *["Measured", "Odd sizes"][: len(runs)], ""]
         parts.append(report.table(header, _summary(runs)))
-    if wrong := [f"`{h.workload.name}` ({', '.join(h.wrong)})" for h in heats if h.wrong]:
-        parts.append(f"Timed, although their answer was off by over 0.2%: {'; '.join(wrong)}.")
+    if wrong := [f"{n} on `{h.workload.name}` ({duration(h.times[n])})" for h in heats for n in h.wrong]:
+        parts.append(f"Answers off by over 0.2%, which do not count: {'; '.join(wrong)}.")
     if missing:
         parts.append(f"Not installed: {', '.join(missing)}.")
     report.publish("race", "\n\n".join(parts), options.write)

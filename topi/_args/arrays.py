@@ -1,5 +1,6 @@
 """Turn what users pass into NumPy arrays, without copying where the memory allows."""
 
+import math
 import sys
 from typing import Any
 
@@ -29,11 +30,7 @@ def as_operand(value: Any, name: str) -> np.ndarray:
 
 
 def has_whole_strides(array: np.ndarray) -> bool:
-    size = array.itemsize or 1
-    for stride in array.strides:
-        if stride % size:
-            return False
-    return True
+    return math.gcd(*array.strides) % (array.itemsize or 1) == 0
 
 
 def _foreign(value: Any, name: str, copy: bool | None) -> np.ndarray:

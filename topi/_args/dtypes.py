@@ -25,6 +25,7 @@ def is_computed(dtype: np.dtype) -> bool:
     return element_name(dtype) is not None
 
 
+@functools.lru_cache(maxsize=256)
 def is_movable(dtype: np.dtype) -> bool:
     return is_computed(dtype) or (dtype.kind in "mMSU" and dtype.itemsize > 0)
 

@@ -16,6 +16,11 @@ from .results import deliver, workspace
 SPECIALISED_SIZE = 1024
 WIDEST_GROUP = 4
 
+# Bytes copied from one stream before the next takes its turn, in copies that outgrow the cache.
+# Long blocks are best left whole to memcpy ("crop", "[::2, ::2]").
+_PIECE_BYTES = 256
+_BLOCK_PIECE_BYTES = 1 << 20
+
 
 class Copy(NamedTuple):
     """Loops over (out, source), in units of `unit` bytes, with `out`'s fastest innermost."""
@@ -31,6 +36,10 @@ class Copy(NamedTuple):
     @property
     def large(self) -> bool:
         return size_of(self.loops) >= SPECIALISED_SIZE
+
+    def piece(self, size: int, width: int = 1) -> int:
+        elements = size_of(self.loops)
+        return size // (self.unit * width) if elements * self.unit >= pool.THREADED_WORK else elements
 
     def transposed_loop(self) -> Loop | None:
         """The loop along which the source is contiguous, if it and the innermost fill squares."""
@@ -55,12 +64,12 @@ class Copy(NamedTuple):
 def _groups(copy: Copy) -> tuple[Run, int]:
     *outer, (width, lanes) = copy.loops
     kernel = copy_groups(copy.unit, width, pins(outer[-1].strides), pins(lanes, 1))
-    return copy.launch(kernel, outer, *lanes)
+    return copy.launch(kernel, outer, *lanes, copy.piece(_PIECE_BYTES, width))
 
 
 @row("copy.blocks", when=lambda copy: not copy.loops or copy.loops[-1].strides == (1, 1))
 def _blocks(copy: Copy) -> tuple[Run, int]:
-    return copy.launch(copy_blocks(copy.unit), copy.loops)
+    return copy.launch(copy_blocks(copy.unit), copy.loops, copy.piece(_BLOCK_PIECE_BYTES))
 
 
 @row("copy.transposed", when=Copy.transposed_loop)
@@ -73,7 +82,7 @@ def _transposed(copy: Copy) -> tuple[Run, int]:
 @row("copy.strided")
 def _strided(copy: Copy) -> tuple[Run, int]:
     steps = pins(copy.loops[-1].strides) if copy.large else (None, None)
-    return copy.launch(copy_groups(copy.unit, 1, steps, (0, 0)), copy.loops, 0, 0)
+    return copy.launch(copy_groups(copy.unit, 1, steps, (0, 0)), copy.loops, 0, 0, copy.piece(_PIECE_BYTES))
 
 
 @memoised

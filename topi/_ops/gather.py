@@ -8,7 +8,7 @@ import numpy as np
 from .._args.arrays import as_array
 from .._args.axes import as_choice, as_integer
 from .._args.dtypes import is_inexact, is_movable
-from .._args.folding import Loop, c_strides, inner_strides, pins, size_of, walk_table
+from .._args.folding import Loop, c_strides, size_of, walk_table
 from .._args.indexing import (
     Addressing,
     along_axis,
@@ -30,7 +30,7 @@ from .._runtime.dispatch import (
     memoised,
     row,
 )
-from ..kernels._gather import gather_points, gather_rows
+from ..kernels._gather import gather_distant_points, gather_points, gather_rows
 from .copy import contiguous
 from .indexed import (
     Described,
@@ -66,23 +66,23 @@ def _launch(problem: Indexed, kernel: Kernel, loops: list[Loop], *extras: Any) -
 @row("gather.rows", when=lambda problem: problem.has_rows)
 def _rows(problem: Indexed) -> tuple[Run, int]:
     *outer, (width, (lane, _, _)) = problem.loops
-    kernel = gather_rows(_variant(problem), problem.unit, lane == 1)
+    kernel = gather_rows(_variant(problem), lane == 1)
     return _launch(problem, kernel, outer, (width, lane))
-
-
-def _points(problem: Indexed, distant: bool) -> tuple[Run, int]:
-    steps = pins(inner_strides(problem.loops, 3), 1)
-    return _launch(problem, gather_points(_variant(problem), steps, distant), problem.loops)
 
 
 @row("gather.distant_points", when=lambda problem: problem.reach > DISTANT_REACH)
 def _distant_points(problem: Indexed) -> tuple[Run, int]:
-    return _points(problem, distant=True)
+    return _launch(problem, gather_distant_points(_variant(problem), problem.pins), problem.loops)
 
 
 @row("gather.points")
-def _near_points(problem: Indexed) -> tuple[Run, int]:
-    return _points(problem, distant=False)
+def _points(problem: Indexed) -> tuple[Run, int]:
+    # A run that picks from most lines of its own stretch of the source fetches them in order.
+    window = problem.window
+    dense = window and DISTANT_REACH < problem.loops[0].extent * window * problem.unit
+    dense = dense and window * problem.unit <= 64 * problem.loops[-1].extent
+    kernel = gather_points(_variant(problem), problem.pins)
+    return _launch(problem, kernel, problem.loops, window if dense else 0)
 
 
 @memoised

@@ -49,6 +49,17 @@ class Indexed(NamedTuple):
         return index_step == 0 and array_step != 0
 
     @property
+    def pins(self) -> tuple[int | None, ...]:
+        return pins(inner_strides(self.loops, 3), 1)
+
+    @property
+    def window(self) -> int:
+        """If each run addresses its own contiguous row of the array, the row's length, else 0."""
+        _, extents, strides = self.axes
+        steps = [loop.strides[0] for loop in self.loops]
+        return extents[0] if strides == (1,) and steps == [extents[0], 0] else 0
+
+    @property
     def reach(self) -> int:
         """Bytes of the array that the coordinates range over."""
         _, extents, strides = self.axes

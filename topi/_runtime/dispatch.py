@@ -19,7 +19,7 @@ REFERENCE = "reference"
 NUMPY = "numpy"
 
 # Small calls cannot afford planning. The bound keeps ever-changing shapes from growing memory.
-memoised = functools.lru_cache(maxsize=512, typed=True)
+memoised = functools.lru_cache(maxsize=512)
 
 
 class Problem(Protocol):
@@ -72,6 +72,7 @@ def row(name: str, when: Callable[[Any], object] = lambda _: True) -> Callable[[
 
 def choose(family: str, problem: Problem) -> Route:
     """Take the family's first row that applies."""
+    pool.get_num_threads()  # Reports a bad setting at the first call, not the first large one.
     for candidate in TABLE[family]:
         if candidate.applies(problem):
             return Route(candidate.name, problem.dtype, problem.rank, *candidate.build(problem))

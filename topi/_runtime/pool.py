@@ -4,6 +4,8 @@ import collections
 import concurrent.futures
 import contextlib
 import contextvars
+import functools
+import itertools
 import operator
 import os
 import threading
@@ -15,9 +17,7 @@ MAX_THREADS = 1024
 # Work is counted in bytes streamed. A second thread pays off from about twice this much
 # (`python -m bench sweep`, sizes 1e5 to 1e6).
 WORK_PER_THREAD = 1 << 20
-
-# Several shares per thread let the others cover for one that wakes late (`slice` workloads).
-_SHARES_PER_THREAD = 4
+THREADED_WORK = 2 * WORK_PER_THREAD
 
 _serial = contextvars.ContextVar("topi_serial", default=False)
 _threads: int | None = None
@@ -67,10 +67,9 @@ def serial() -> Iterator[None]:
 
 def threads_for(work: int) -> int:
     """How many threads `work` bytes of streaming deserve."""
-    allowed = _threads or get_num_threads()
-    if work < 2 * WORK_PER_THREAD or _serial.get():
+    if work < THREADED_WORK or _serial.get():
         return 1
-    return min(allowed, work // WORK_PER_THREAD)
+    return min(get_num_threads(), work // WORK_PER_THREAD)
 
 
 def ranges(count: int, parts: int) -> list[tuple[int, int]]:
@@ -81,11 +80,20 @@ def ranges(count: int, parts: int) -> list[tuple[int, int]]:
 
 def run_split(loop: Callable[..., Any], arguments: tuple[Any, ...], count: int, work: int) -> Any:
     """Cover `range(count)` with calls of `loop(*arguments, lo, hi)`; true if any returned true."""
-    threads = threads_for(work)
-    if threads == 1:
+    if work < THREADED_WORK or (threads := threads_for(work)) == 1:
         return loop(*arguments, 0, count)
-    shares = ranges(count, min(threads * _SHARES_PER_THREAD, work // WORK_PER_THREAD))
-    return any(run_tasks(loop, [arguments + share for share in shares], threads))
+    return any(run_tasks(loop, [arguments + s for s in _shrinking(count, work, threads)], threads))
+
+
+@functools.lru_cache(maxsize=256)
+def _shrinking(count: int, work: int, threads: int) -> list[tuple[int, int]]:
+    """Ever smaller shares, so that threads finish together even if one wakes late."""
+    least, shares, lo = max(count * WORK_PER_THREAD // work, 1), [], 0
+    while lo < count:
+        hi = min(lo + max(2 * (count - lo) // (3 * threads), least), count)
+        shares.append((lo, hi))
+        lo = hi
+    return shares
 
 
 def run_tasks(loop: Callable[..., Any], tasks: Sequence[tuple[Any, ...]], threads: int) -> list[Any]:
@@ -94,14 +102,21 @@ def run_tasks(loop: Callable[..., Any], tasks: Sequence[tuple[Any, ...]], thread
     However it ends, no task is running once it has returned or raised.
     """
     if threads == 1 or len(tasks) < 2:
-        return [loop(*task) for task in tasks]
+        return list(itertools.starmap(loop, tasks))
+    return _run_together(loop, tasks, threads)
+
+
+def _run_together(loop: Callable[..., Any], tasks: Sequence[tuple[Any, ...]], threads: int) -> list[Any]:
     pending = collections.deque(enumerate(tasks))
     results: list[Any] = [None] * len(tasks)
     failures: list[BaseException] = []
     busy = [threading.Lock() for _ in range(min(threads, len(tasks)) - 1)]
 
-    def drain() -> None:
-        while True:
+    # Waking a thread costs as much as a small task, so this one should finish last, and not wait.
+    reserved = len(tasks) > threads
+
+    def drain(leaving: int) -> None:
+        while len(pending) > leaving:
             try:
                 place, task = pending.popleft()
             except IndexError:
@@ -111,7 +126,7 @@ def run_tasks(loop: Callable[..., Any], tasks: Sequence[tuple[Any, ...]], thread
     def assist(lock: threading.Lock) -> None:
         with lock:
             try:
-                drain()
+                drain(reserved)
             except BaseException as failure:
                 failures.append(failure)
                 pending.clear()
@@ -121,7 +136,7 @@ def run_tasks(loop: Callable[..., Any], tasks: Sequence[tuple[Any, ...]], thread
         with contextlib.suppress(RuntimeError):
             for lock in busy:
                 _pool().submit(assist, lock)
-        drain()
+        drain(0)
     finally:
         while busy:
             try:

@@ -135,6 +135,13 @@ def stack(typing: Any, element: Any, count: Any) -> Any:
     return kind(element, count), emit
 
 
+@intrinsic
+def either(typing: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
+    """One of two Buffers of the same element, picked with no branch."""
+    kind = BufferType(chosen.element, "shared")
+    return kind(types.boolean, chosen, otherwise), lambda _, builder, __, v: builder.select(*v)
+
+
 def stored_type(context: Any, kind: BufferType) -> Any:
     return context.get_data_type(storage_type(kind.element))
 

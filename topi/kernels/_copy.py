@@ -8,7 +8,7 @@ from .._runtime.compiler import kernel
 from ._buffer import Buffer, reads, writes
 from ._elements import UNITS
 from ._memory import move, transpose_square
-from ._walk import Pins, Walk, WalkType, pinned_steps, runs
+from ._walk import Pins, Walk, WalkType, interleaved_runs, pinned_steps, runs
 
 # Elements per side of a square that is transposed in registers, by element size.
 SQUARE_SIDES = {1: 16, 2: 8, 4: 8, 8: 4}
@@ -25,11 +25,11 @@ def _signature(unit: int, extras: int) -> tuple[Any, ...]:
 def copy_blocks(unit: int) -> Any:
     """Runs that are contiguous on both sides."""
 
-    def loop(out: Buffer, source: Buffer, walk: Walk, lo: int, hi: int) -> None:
-        for count, (o, s) in runs(walk, lo, hi):
+    def loop(out: Buffer, source: Buffer, walk: Walk, piece: int, lo: int, hi: int) -> None:
+        for count, (o, s) in interleaved_runs(walk, lo, hi, piece):
             move(out, o, source, s, count)
 
-    return loop, _signature(unit, 0)
+    return loop, _signature(unit, 1)
 
 
 @kernel
@@ -43,17 +43,17 @@ def copy_groups(unit: int, width: int, pins: Pins, lane_pins: Pins) -> Any:
     out_pin, source_pin = (pin or 0 for pin in lane_pins)
 
     def loop(
-        out: Buffer, source: Buffer, walk: Walk, out_lane: int, source_lane: int, lo: int, hi: int
+        out: Buffer, source: Buffer, walk: Walk, out_lane: int, source_lane: int, piece: int, lo: int, hi: int
     ) -> None:
         out_step, source_step = steps(walk)
         to = out_pin if out_pinned else out_lane
         by = source_pin if source_pinned else source_lane
-        for count, (o, s) in runs(walk, lo, hi):
+        for count, (o, s) in interleaved_runs(walk, lo, hi, piece):
             for i in range(count):
                 for lane in range(width):
                     out[o + i * out_step + lane * to] = source[s + i * source_step + lane * by]
 
-    return loop, _signature(unit, 2)
+    return loop, _signature(unit, 3)
 
 
 @kernel

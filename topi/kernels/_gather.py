@@ -1,6 +1,6 @@
 """Gathers. A walk visits (source, indices, out); coordinates add to the source's offset.
 
-Both loops return true at a bad index. Under the `drop` policy they leave `out` as it is there.
+Every loop returns true at a bad index. Under the `drop` policy it leaves `out` as it is there.
 """
 
 from typing import Any
@@ -8,15 +8,11 @@ from typing import Any
 from numba import types
 
 from .._runtime.compiler import kernel
-from ._buffer import Buffer, reads, writes
-from ._indices import Axes, axes_type, locator
-from ._memory import CACHE_LINE, move, prefetch
+from ._buffer import Buffer, reads, stack, writes
+from ._indices import LAG, NOWHERE, Axes, axes_type, fetch_ahead, locator
+from ._memory import ROW_LINES_FETCHED, ROWS_AHEAD, move, per_line, prefetch
+from ._scalars import select
 from ._walk import Offsets, Pins, Walk, WalkType, offsets_type, pinned_steps, runs
-
-# How far ahead sources are fetched ("gather_nd points", "take rows").
-_POINTS_AHEAD = 32
-_ROWS_AHEAD = 8
-_ROW_LINES_FETCHED = 8
 
 # (element, index element, coordinates, bounds)
 Variant = tuple[str, str, int, str]
@@ -29,21 +25,30 @@ def _signature(variant: Variant, *extras: Any) -> tuple[Any, ...]:
 
 
 @kernel
-def gather_points(variant: Variant, pins: Pins, distant: bool) -> Any:
-    """One element per position. `distant` sources are too large for the cache."""
-    locate, steps = locator(variant[-1]), pinned_steps(pins)
-    strict = variant[-1] != "drop"
+def gather_points(variant: Variant, pins: Pins) -> Any:
+    """One element per position. Each run first fetches the `window` elements it picks from."""
+    element, *_, bounds = variant
+    locate, locate_plain, steps = locator(bounds), locator("drop"), pinned_steps(pins)
+    strict, line = bounds != "drop", per_line(element)
 
     def loop(
-        source: Buffer, indices: Buffer, out: Buffer, walk: Walk, axes: Axes, lo: int, hi: int
+        source: Buffer, indices: Buffer, out: Buffer, walk: Walk, axes: Axes, window: int, lo: int, hi: int
     ) -> bool:
         source_step, index_step, out_step = steps(walk)
         for count, (s, at, o) in runs(walk, lo, hi):
-            for i in range(count):
-                if distant:
-                    later = min(i + _POINTS_AHEAD, count - 1)
-                    offset, _ = locate(indices, at + later * index_step, axes)
-                    prefetch(source, s + later * source_step + offset)
+            for j in range(0, window, line):
+                prefetch(source, s + j)
+            # Indices that need no policy are quicker, until the first that does.
+            done, inside = 0, True
+            while inside and done + 8 <= count:
+                fetch_ahead(indices, at + done * index_step, index_step, axes[0])
+                for _ in range(8):
+                    offset, inside = locate_plain(indices, at + done * index_step, axes)
+                    if not inside:
+                        break
+                    out[o + done * out_step] = source[s + done * source_step + offset]
+                    done += 1
+            for i in range(done, count):
                 offset, inside = locate(indices, at + i * index_step, axes)
                 if inside:
                     out[o + i * out_step] = source[s + i * source_step + offset]
@@ -51,15 +56,48 @@ def gather_points(variant: Variant, pins: Pins, distant: bool) -> Any:
                     return True
         return False
 
+    return loop, _signature(variant, types.intp)
+
+
+@kernel
+def gather_distant_points(variant: Variant, pins: Pins) -> Any:
+    """Hold each position back while its element is fetched, for sources that miss the cache."""
+    locate, steps, strict = locator(variant[-1], True), pinned_steps(pins), variant[-1] != "drop"
+
+    def loop(
+        source: Buffer, indices: Buffer, out: Buffer, walk: Walk, axes: Axes, lo: int, hi: int
+    ) -> bool:
+        source_step, index_step, out_step = steps(walk)
+        origins, places, slot = stack("int64", LAG), stack("int64", LAG), 0
+        for waiting in range(LAG):
+            origins[waiting] = NOWHERE
+        for count, (s, at, o) in runs(walk, lo, hi):
+            for i in range(count):
+                if i & 7 == 0:
+                    fetch_ahead(indices, at + i * index_step, index_step, axes[0])
+                offset, inside = locate(indices, at + i * index_step, axes)
+                if strict and not inside:
+                    return True
+                offset += s + i * source_step
+                prefetch(source, offset)
+                if origins[slot] != NOWHERE:
+                    out[places[slot]] = source[origins[slot]]
+                origins[slot], places[slot] = select(inside, offset, NOWHERE), o + i * out_step
+                slot = (slot + 1) & (LAG - 1)
+        for waiting in range(LAG):
+            if origins[waiting] != NOWHERE:
+                out[places[waiting]] = source[origins[waiting]]
+        return False
+
     return loop, _signature(variant)
 
 
 @kernel
-def gather_rows(variant: Variant, unit: int, dense: bool) -> Any:
+def gather_rows(variant: Variant, dense: bool) -> Any:
     """Each position is `row[0]` elements, `row[1]` apart in the source and adjacent in `out`."""
     locate, steps = locator(variant[-1]), pinned_steps((None, None, None))
     strict = variant[-1] != "drop"
-    line = CACHE_LINE // unit
+    line = per_line(variant[0])
 
     def loop(
         source: Buffer,
@@ -73,10 +111,10 @@ def gather_rows(variant: Variant, unit: int, dense: bool) -> Any:
     ) -> bool:
         source_step, index_step, out_step = steps(walk)
         width, lane = row
-        fetched = min(width, _ROW_LINES_FETCHED * line) if dense else 0
+        fetched = min(width, ROW_LINES_FETCHED * line) if dense else 0
         for count, (s, at, o) in runs(walk, lo, hi):
             for i in range(count):
-                later = min(i + _ROWS_AHEAD, count - 1)
+                later = min(i + ROWS_AHEAD, count - 1)
                 coming = s + later * source_step + locate(indices, at + later * index_step, axes)[0]
                 for j in range(0, fetched, line):
                     prefetch(source, coming + j)

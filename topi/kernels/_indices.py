@@ -7,13 +7,29 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .._runtime.compiler import kernel
+from .._runtime.compiler import inlined, kernel
 from ._buffer import Buffer, load, reads
 from ._elements import I64, value_type
+from ._memory import prefetch
 from ._walk import Offsets, Walk, WalkType, offsets_type, pinned_steps, runs
 
 # For each coordinate: its offset in the indices, and the extent and stride of its axis.
 Axes = tuple[Offsets, Offsets, Offsets]
+
+
+# Positions by which streams are fetched ahead of their use ("scatter_add into 1,000 bins").
+_STREAM_AHEAD = 384
+
+# A distant element waits in a ring while this many more are asked for ("scatter_add into 10M
+# bins", "gather_nd points"). An empty place in the ring holds `NOWHERE`.
+LAG = 64
+NOWHERE = -(2**63)
+
+
+@inlined
+def fetch_ahead(stream: Buffer, at: int, step: int, gaps: Offsets) -> None:
+    for gap in gaps:
+        prefetch(stream, at + _STREAM_AHEAD * step + gap)
 
 
 def axes_type(coordinates: int) -> Any:
@@ -37,9 +53,21 @@ def _resolve(builder: Any, bounds: str, signed: bool, index: Any, extent: Any) -
     return index
 
 
+def _emit_offset(builder: Any, bounds: str, signed: bool, coordinates: list[Any]) -> list[Any]:
+    offset, inside = I64(0), cgutils.true_bit
+    for index, extent, stride in coordinates:
+        position = _resolve(builder, bounds, signed, index, extent)
+        inside = builder.and_(inside, builder.icmp_unsigned("<", position, extent))
+        offset = builder.add(offset, builder.mul(position, stride))
+    return [offset, inside]
+
+
 @functools.cache
-def locator(bounds: str) -> Any:
-    """Make `locate(indices, at, axes) -> (offset, inside)`. Clip and wrap need extents above 0."""
+def locator(bounds: str, expect_plain: bool = False) -> Any:
+    """Make `locate(indices, at, axes) -> (offset, inside)`. Clip and wrap need extents above 0.
+
+    `expect_plain` puts the policy behind a branch, for loops that a missed branch costs little.
+    """
 
     @intrinsic
     def locate(typing: Any, indices: Any, at: Any, axes: Any) -> Any:
@@ -48,14 +76,19 @@ def locator(bounds: str) -> Any:
         def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             buffer, place, geometry = arguments
             columns = [cgutils.unpack_tuple(builder, c) for c in cgutils.unpack_tuple(builder, geometry)]
-            offset, inside = I64(0), cgutils.true_bit
+            coordinates = []
             for gap, extent, stride in zip(*columns, strict=True):
                 index = load(context, builder, indices, buffer, builder.add(place, gap))
-                index = context.cast(builder, index, kind, types.int64)
-                position = _resolve(builder, bounds, kind.signed, index, extent)
-                inside = builder.and_(inside, builder.icmp_unsigned("<", position, extent))
-                offset = builder.add(offset, builder.mul(position, stride))
-            return context.make_tuple(builder, signature.return_type, [offset, inside])
+                coordinates.append((context.cast(builder, index, kind, types.int64), extent, stride))
+            found = _emit_offset(builder, "drop" if expect_plain else bounds, kind.signed, coordinates)
+            if expect_plain:
+                slots = [cgutils.alloca_once_value(builder, value) for value in found]
+                with builder.if_then(builder.not_(found[1]), likely=False):
+                    resolved = _emit_offset(builder, bounds, kind.signed, coordinates)
+                    for slot, value in zip(slots, resolved, strict=True):
+                        builder.store(value, slot)
+                found = [builder.load(slot) for slot in slots]
+            return context.make_tuple(builder, signature.return_type, found)
 
         return types.Tuple([types.intp, types.boolean])(indices, types.intp, axes), emit
 

@@ -8,9 +8,16 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from ._buffer import ADDRESS, locate, stored_type, tag
-from ._elements import I32, I64
+from ._elements import I32, I64, storage_type
 
-CACHE_LINE = 64
+# How many rows ahead, and how much of each, a gather or scatter fetches ("take rows").
+ROWS_AHEAD = 8
+ROW_LINES_FETCHED = 8
+
+
+def per_line(element: str) -> int:
+    """Elements in a cache line."""
+    return 512 // getattr(storage_type(element), "bitwidth", 8)
 
 
 @intrinsic

@@ -1,6 +1,8 @@
 """Scatters. A walk visits (target, indices, updates); coordinates add to the target's offset.
 
-Both loops apply the updates of one element in the walk's order, and return true at a bad index.
+Every loop applies the updates of one element in the walk's order, and returns true at a bad
+index. Those that take `first` and `last` apply only updates whose coordinates give an offset in
+that range, so threads that own disjoint ranges need no locks and keep the order.
 """
 
 from typing import Any
@@ -8,40 +10,54 @@ from typing import Any
 from numba import types
 
 from .._runtime.compiler import kernel
-from ._buffer import Buffer, reads, stack, writes
-from ._elements import storage_type
-from ._indices import Axes, axes_type, locator
-from ._memory import CACHE_LINE, prefetch
-from ._scalars import combiner
+from ._buffer import Buffer, either, reads, stack, writes
+from ._indices import LAG, NOWHERE, Axes, axes_type, fetch_ahead, locator
+from ._memory import ROW_LINES_FETCHED, ROWS_AHEAD, move, per_line, prefetch
+from ._scalars import combiner, select
 from ._walk import Offsets, Pins, Walk, WalkType, offsets_type, pinned_steps, runs, size
 
-# Updates located before any is applied, and how far ahead of the one being applied its target is
-# fetched ("scatter_add into 10M bins", "scatter_nd rows").
-_BATCH = 1024
-_POINTS_AHEAD = 32
-_ROWS_AHEAD = 8
-_ROW_LINES_FETCHED = 8
+_BATCH = 1024  # Rows located before any is applied ("scatter_nd rows").
 
 # (target element, update element, index element, coordinates, combiner, bounds)
 Variant = tuple[str, str, str, int, str, str]
 
 
-def _signature(variant: Variant) -> tuple[Any, ...]:
+def _signature(variant: Variant, *extras: Any) -> tuple[Any, ...]:
     target, update, index, coordinates, _, _ = variant
-    return writes(target), reads(index), reads(update), WalkType(3), axes_type(coordinates)
+    buffers = writes(target), reads(index), reads(update)
+    return (*buffers, WalkType(3), axes_type(coordinates), *extras)
 
 
 @kernel
 def scatter_points(variant: Variant, pins: Pins) -> Any:
-    """One element per position, applied at once: the least work when the target is in cache."""
-    *_, reduction, bounds = variant
-    combine, locate, steps = combiner(reduction), locator(bounds), pinned_steps(pins)
-    strict = bounds != "drop"
+    """One element per position, applied at once: the least work when the target is in cache.
 
-    def loop(target: Buffer, indices: Buffer, updates: Buffer, walk: Walk, axes: Axes) -> bool:
+    Each run first copies the `fill` elements it addresses from `data`, and finds them in cache.
+    """
+    *_, reduction, bounds = variant
+    combine, steps, strict = combiner(reduction), pinned_steps(pins), bounds != "drop"
+    locate, locate_plain = locator(bounds), locator("drop")
+
+    def loop(
+        target: Buffer, indices: Buffer, updates: Buffer, walk: Walk, axes: Axes, data: Buffer, fill: int
+    ) -> bool:
         target_step, index_step, update_step = steps(walk)
         for count, (t, at, u) in runs(walk, 0, size(walk)):
-            for i in range(count):
+            if fill:
+                move(target, t, data, t, fill)
+            # Indices that need no policy are quicker, until the first that does.
+            done, inside = 0, True
+            while inside and done + 8 <= count:
+                fetch_ahead(indices, at + done * index_step, index_step, axes[0])
+                fetch_ahead(updates, u + done * update_step, update_step, (0,))
+                for _ in range(8):
+                    offset, inside = locate_plain(indices, at + done * index_step, axes)
+                    if not inside:
+                        break
+                    offset += t + done * target_step
+                    target[offset] = combine(target[offset], updates[u + done * update_step])
+                    done += 1
+            for i in range(done, count):
                 offset, inside = locate(indices, at + i * index_step, axes)
                 if inside:
                     offset += t + i * target_step
@@ -50,21 +66,63 @@ def scatter_points(variant: Variant, pins: Pins) -> Any:
                     return True
         return False
 
-    return loop, _signature(variant)
+    return loop, _signature(variant, reads(variant[0]), types.intp)
 
 
 @kernel
-def scatter_owned(variant: Variant, pins: Pins, rows: bool, dense: bool) -> Any:
-    """Apply the updates whose coordinates give an offset in `[first, last]`, in batches.
+def scatter_distant_points(variant: Variant, pins: Pins, shared: bool) -> Any:
+    """Hold each update back while its element is fetched, for targets that miss the cache.
 
-    Threads that own disjoint offsets need no locks and keep the order. With `rows`, a position
-    is `row[0]` elements, `row[1]` apart in the target and `row[2]` in the updates.
+    In a `shared` target, other threads' updates go to scratch: a branch would miss half the time.
     """
-    element, *_, reduction, bounds = variant
-    combine, locate, steps = combiner(reduction), locator(bounds), pinned_steps(pins)
+    element, update, _, _, reduction, bounds = variant
+    combine, locate, steps = combiner(reduction), locator(bounds, True), pinned_steps(pins)
     strict = bounds != "drop"
-    ahead = _ROWS_AHEAD if rows else _POINTS_AHEAD
-    line = CACHE_LINE * 8 // getattr(storage_type(element), "bitwidth", 8)
+
+    def loop(
+        target: Buffer, indices: Buffer, updates: Buffer, walk: Walk, axes: Axes, first: int, last: int
+    ) -> bool:
+        target_step, index_step, update_step = steps(walk)
+        places, values, scratch = stack("int64", LAG), stack(update, LAG), stack(element, LAG)
+        for slot in range(LAG):
+            places[slot], values[slot], scratch[slot] = NOWHERE, 0, 0
+        slot = 0
+        for count, (t, at, u) in runs(walk, 0, size(walk)):
+            for i in range(count):
+                if i & 7 == 0:
+                    fetch_ahead(indices, at + i * index_step, index_step, axes[0])
+                    fetch_ahead(updates, u + i * update_step, update_step, (0,))
+                offset, owned = locate(indices, at + i * index_step, axes)
+                if strict and not owned:
+                    return True
+                if shared:
+                    owned &= (offset >= first) & (offset <= last)
+                offset += t + i * target_step
+                prefetch(target, select(owned, offset, first))
+                due = places[slot]
+                if shared:
+                    into, due = either(due != NOWHERE, target, scratch), select(due != NOWHERE, due, slot)
+                    into[due] = combine(into[due], values[slot])
+                elif due != NOWHERE:
+                    target[due] = combine(target[due], values[slot])
+                places[slot] = select(owned, offset, NOWHERE)
+                values[slot], slot = updates[u + i * update_step], (slot + 1) & (LAG - 1)
+        for _ in range(LAG):
+            if places[slot] != NOWHERE:
+                target[places[slot]] = combine(target[places[slot]], values[slot])
+            slot = (slot + 1) & (LAG - 1)
+        return False
+
+    return loop, _signature(variant, types.intp, types.intp)
+
+
+@kernel
+def scatter_rows(variant: Variant, dense: bool) -> Any:
+    """A position is `row[0]` elements, `row[1]` apart in the target and `row[2]` in the updates."""
+    element, *_, reduction, bounds = variant
+    combine, locate, steps = combiner(reduction), locator(bounds), pinned_steps((None,) * 3)
+    strict = bounds != "drop"
+    line = per_line(element)
 
     def loop(
         target: Buffer,
@@ -77,32 +135,28 @@ def scatter_owned(variant: Variant, pins: Pins, rows: bool, dense: bool) -> Any:
         last: int,
     ) -> bool:
         target_step, index_step, update_step = steps(walk)
-        width = row[0] if rows else 1
-        target_lane, update_lane = (1, 1) if dense else (row[1], row[2])
-        fetched = min(width, _ROW_LINES_FETCHED * line)
-        destinations, origins = stack("int64", _BATCH), stack("int64", _BATCH)
+        width, target_lane, update_lane = (row[0], 1, 1) if dense else row
+        fetched = min(width, ROW_LINES_FETCHED * line) if dense else 1
+        places, origins = stack("int64", _BATCH), stack("int64", _BATCH)
         for batch in range(0, size(walk), _BATCH):
             owned, valid = 0, True
             for count, (t, at, u) in runs(walk, batch, min(batch + _BATCH, size(walk))):
                 for i in range(count):
                     offset, inside = locate(indices, at + i * index_step, axes)
-                    destinations[owned] = offset + t + i * target_step
-                    origins[owned] = u + i * update_step
-                    owned += inside & (offset >= first) & (offset <= last)  # No branch to miss.
+                    places[owned], origins[owned] = offset + t + i * target_step, u + i * update_step
+                    owned += inside & (offset >= first) & (offset <= last)
                     valid &= inside
             if strict and not valid:
                 return True
             for k in range(owned):
-                later = min(k + ahead, owned - 1)
-                prefetch(target, destinations[later])
-                if rows and dense:
-                    for j in range(0, fetched, line):
-                        prefetch(target, destinations[later] + j + line - 1)
-                        prefetch(updates, origins[later] + j)
-                t, u = destinations[k], origins[k]
+                later = min(k + ROWS_AHEAD, owned - 1)
+                for j in range(0, fetched + line - 1, line):  # A row may straddle one more line.
+                    prefetch(target, places[later] + min(j, fetched - 1))
+                    prefetch(updates, origins[later] + min(j, fetched - 1))
+                t, u = places[k], origins[k]
                 for j in range(width):
                     offset = t + j * target_lane
                     target[offset] = combine(target[offset], updates[u + j * update_lane])
         return False
 
-    return loop, (*_signature(variant), offsets_type(3), types.intp, types.intp)
+    return loop, _signature(variant, offsets_type(3), types.intp, types.intp)

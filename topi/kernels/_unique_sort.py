@@ -10,10 +10,11 @@ from typing import Any
 from numba import types
 
 from .._runtime.compiler import helper, kernel, named
-from ._buffer import Buffer, reads, writes
+from ._buffer import Buffer, reads, stack, writes
 from ._keys import INT64_MAX, INT64_MIN, KeyType, key_reader, row_comparer, shift_down
 from ._memory import prefetch
 
+FEW_ROWS = 128
 _AHEAD = 24  # Rows of `inverse` fetched ahead ("2M distinct float64").
 
 
@@ -131,6 +132,22 @@ def label_groups(inverting: bool, counting: bool) -> Any:
                 inverse[row] = group
 
     return loop, (reads("int64"), *[writes("int64")] * 3, *[types.intp] * 3)
+
+
+@kernel
+def sort_few(keys: KeyType, counting: bool) -> Any:
+    """Group at most `FEW_ROWS` rows in one call, and return how many groups there are."""
+    settle, label = settle_ties(keys).nested, label_groups(True, counting).nested
+
+    def loop(data: Buffer, width: int, firsts: Buffer, inverse: Buffer, counts: Buffer, rows: int) -> int:
+        words = stack("int64", FEW_ROWS)
+        for row in range(rows):
+            words[row] = row
+        _, _, groups = settle(data, width, words, 62, False, rows, 0, rows)
+        label(words, firsts, inverse, counts, 0, 0, rows)
+        return groups
+
+    return loop, (reads(keys.element), types.intp, *[writes("int64")] * 3, types.intp)
 
 
 @kernel

@@ -1,4 +1,7 @@
-"""Unique by direct table: keys in a narrow range are their own subscripts."""
+"""Unique by direct table: keys in a narrow range are their own subscripts.
+
+Any key outside the range gets the table's last slot.
+"""
 
 from typing import Any
 
@@ -12,26 +15,36 @@ from ._keys import KeyType, key_reader
 
 @inlined
 def _slot(key: int, low: int, span: int) -> int:
-    # The clamp matters only if another thread changes the data after its range was taken.
     return np.int64(min(np.uint64(key - low), np.uint64(span - 1)))  # type: ignore[return-value]
 
 
 @kernel
-def mark_table(keys: KeyType, entry: str, counting: bool) -> Any:
-    """Record where each key first occurs, and how often."""
+def mark_table(keys: KeyType, entry: str, counting: bool, spilling: bool) -> Any:
+    """Record where each key first occurs, and how often.
+
+    With `spilling`, list the rows of the last slot at the end of `spill`, and return where the
+    list starts, or -1 if they outgrow its `room`.
+    """
     key = key_reader(keys)
 
     def loop(
-        data: Buffer, low: int, span: int, firsts: Buffer, counts: Buffer, lo: int, hi: int
-    ) -> None:
+        data: Buffer, low: int, span: int, firsts: Buffer, counts: Buffer, spill: Buffer, room: int, lo: int, hi: int
+    ) -> int:
         for row in range(hi - 1, lo - 1, -1):  # Backwards, so that the first needs no test.
             slot = _slot(key(data, row), low, span)
-            firsts[slot] = row
-            if counting:
-                counts[slot] += 1
+            if spilling and slot == span - 1:
+                if room == 0:
+                    return -1
+                room -= 1
+                spill[room] = row
+            else:
+                firsts[slot] = row
+                if counting:
+                    counts[slot] += 1
+        return room
 
-    bounds = (types.intp, types.intp)
-    return loop, (reads(keys.element), *bounds, writes(entry), writes(entry), *bounds)
+    bounds, tables = (types.intp, types.intp), (writes(entry), writes(entry))
+    return loop, (reads(keys.element), *bounds, *tables, writes("int64"), types.intp, *bounds)
 
 
 @kernel

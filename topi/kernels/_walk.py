@@ -25,6 +25,10 @@ Walk = Any  # For annotations; `WalkType` is the Numba type.
 Offsets = tuple[int, ...]
 Pins = tuple[int | None, ...]
 
+# A core reads memory a third faster from this many places at once, if they lie pages apart
+# ("sum of 4096x4096", "[::2, ::2]").
+STREAMS = 4
+
 _MAX_RANK = 66  # NumPy's 64, one loop over an item's bytes and one over chunks.
 _WORDS = types.CPointer(types.int64)
 
@@ -40,9 +44,9 @@ class WalkType(types.Type):
 
 
 class _RunsType(types.SimpleIteratorType):
-    def __init__(self, walk: WalkType) -> None:
-        self.walk = walk
-        super().__init__(f"runs_{walk}", types.Tuple([types.intp, offsets_type(walk.arrays)]))
+    def __init__(self, walk: WalkType, interleaved: bool) -> None:
+        self.walk, self.interleaved = walk, interleaved
+        super().__init__(f"runs_{walk}_{interleaved}", types.Tuple([types.intp, offsets_type(walk.arrays)]))
 
 
 @register_model(WalkType)
@@ -106,6 +110,19 @@ def size(typing: Any, walk: Any) -> Any:
     return types.intp(walk), emit
 
 
+@intrinsic
+def outermost(typing: Any, walk: Any) -> Any:
+    """The extent and strides of the outermost loop."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        (rank,) = _words(builder, walk, arguments[0], I64(0), 1)
+        extent, *strides = _loop(builder, walk, arguments[0], builder.sub(rank, I64(1)))
+        fields = [extent, cgutils.pack_array(builder, strides)]
+        return context.make_tuple(builder, signature.return_type, fields)
+
+    return types.Tuple([types.intp, offsets_type(walk.arrays)])(walk), emit
+
+
 @functools.cache
 def pinned_steps(pins: Pins) -> Any:
     """Make `steps(walk)`, with each stride that `pins` gives as a compile-time constant."""
@@ -134,32 +151,91 @@ def shifted(typing: Any, offsets: Any, steps: Any, times: Any) -> Any:
     return offsets(offsets, steps, types.intp), emit
 
 
+def _scratch(builder: Any, words: int) -> Any:
+    with builder.goto_entry_block():
+        return builder.bitcast(builder.alloca(ir.ArrayType(I64, words)), I64.as_pointer())
+
+
+def _seek(builder: Any, kind: WalkType, table: Any, cursor: Any, counters: Any, lo: Any, hi: Any) -> None:
+    """Emit the start of a visit to positions `lo` to `hi`."""
+    left, column, *offsets = _slots(builder, kind, cursor)
+    rank, _, *origins = _words(builder, kind, table, I64(0), kind.arrays + 2)
+    for offset, origin in zip(offsets, origins, strict=True):
+        builder.store(origin, offset)
+    builder.store(builder.sub(hi, lo), left)
+    rest = cgutils.alloca_once_value(builder, lo)
+    with cgutils.for_range(builder, rank) as loop:
+        counter = builder.gep(counters, [loop.index])
+        builder.store(I64(0), counter)
+        with builder.if_then(builder.icmp_signed(">", builder.load(rest), I64(0))):
+            extent, *strides = _loop(builder, kind, table, loop.index)
+            digit = builder.urem(builder.load(rest), extent)
+            builder.store(builder.udiv(builder.load(rest), extent), rest)
+            builder.store(digit, counter)
+            _move(builder, offsets, strides, digit)
+    builder.store(builder.load(counters), column)
+
+
+def _least(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.icmp_signed("<", a, b), a, b)
+
+
+def _advance(builder: Any, kind: WalkType, table: Any, cursor: Any, counters: Any, limit: Any) -> list[Any]:
+    """Emit the next `count, offsets`, of at most `limit` positions, and step past them."""
+    left, column, *offsets = _slots(builder, kind, cursor)
+    extent, *strides = _loop(builder, kind, table, I64(0))
+    remaining, skipped = builder.load(left), builder.load(column)
+    rest_of_run = builder.sub(extent, skipped)
+    count = _least(builder, rest_of_run, remaining if limit is None else _least(builder, remaining, limit))
+    starts = cgutils.pack_array(builder, [builder.load(offset) for offset in offsets])
+    builder.store(builder.sub(remaining, count), left)
+    with builder.if_then(builder.icmp_signed("<", count, remaining)):
+        ended = cgutils.true_bit if limit is None else builder.icmp_signed("==", count, rest_of_run)
+        moved = builder.select(ended, builder.neg(skipped), count)
+        _move(builder, offsets, strides, moved)
+        builder.store(builder.add(skipped, moved), column)
+        with builder.if_then(ended):
+            _carry(builder, kind, table, counters, offsets)
+    return [count, starts]
+
+
 @intrinsic
 def runs(typing: Any, walk: Any, lo: Any, hi: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        table, start, stop = arguments
-        with builder.goto_entry_block():
-            blocks = [builder.alloca(ir.ArrayType(I64, n)) for n in (walk.arrays + 2, _MAX_RANK)]
-        cursor, counters = (builder.bitcast(block, I64.as_pointer()) for block in blocks)
-        left, column, *offsets = _slots(builder, walk, cursor)
-        rank, _, *origins = _words(builder, walk, table, I64(0), walk.arrays + 2)
-        for offset, origin in zip(offsets, origins, strict=True):
-            builder.store(origin, offset)
-        builder.store(builder.sub(stop, start), left)
-        rest = cgutils.alloca_once_value(builder, start)
-        with cgutils.for_range(builder, rank) as loop:
-            counter = builder.gep(counters, [loop.index])
-            builder.store(I64(0), counter)
-            with builder.if_then(builder.icmp_signed(">", builder.load(rest), I64(0))):
-                extent, *strides = _loop(builder, walk, table, loop.index)
-                digit = builder.urem(builder.load(rest), extent)
-                builder.store(builder.udiv(builder.load(rest), extent), rest)
-                builder.store(digit, counter)
-                _move(builder, offsets, strides, digit)
-        builder.store(builder.load(counters), column)
-        return cgutils.make_anonymous_struct(builder, [table, cursor, counters])
+        state = [arguments[0], _scratch(builder, walk.arrays + 2), _scratch(builder, _MAX_RANK)]
+        _seek(builder, walk, *state, *arguments[1:])
+        return cgutils.make_anonymous_struct(builder, state)
 
-    return _RunsType(walk)(walk, types.intp, types.intp), emit
+    return _RunsType(walk, False)(walk, types.intp, types.intp), emit
+
+
+@intrinsic
+def interleaved_runs(typing: Any, walk: Any, lo: Any, hi: Any, piece: Any) -> Any:
+    """Like `runs`, but take up to `piece` positions from each of `STREAMS` parts in turn."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        table, start, stop, limit = arguments
+        turns, streams = _scratch(builder, 3), _scratch(builder, STREAMS * _stream_words(walk))
+        total = builder.sub(stop, start)
+        for slot, value in enumerate((total, I64(0), limit)):
+            builder.store(value, builder.gep(turns, [I64(slot)]))
+        share = builder.sdiv(builder.add(total, I64(STREAMS - 1)), I64(STREAMS))
+        with cgutils.for_range(builder, I64(STREAMS)) as loop:
+            first = _least(builder, builder.add(start, builder.mul(share, loop.index)), stop)
+            last = _least(builder, builder.add(first, share), stop)
+            _seek(builder, walk, table, *_stream(builder, walk, streams, loop.index), first, last)
+        return cgutils.make_anonymous_struct(builder, [table, turns, streams])
+
+    return _RunsType(walk, True)(walk, *[types.intp] * 3), emit
+
+
+def _stream_words(kind: WalkType) -> int:
+    return kind.arrays + 2 + _MAX_RANK
+
+
+def _stream(builder: Any, kind: WalkType, streams: Any, number: Any) -> tuple[Any, Any]:
+    cursor = builder.gep(streams, [builder.mul(number, I64(_stream_words(kind)))])
+    return cursor, builder.gep(cursor, [I64(kind.arrays + 2)])
 
 
 @lower_builtin("iternext", _RunsType)
@@ -167,20 +243,17 @@ def runs(typing: Any, walk: Any, lo: Any, hi: Any) -> Any:
 def _next_run(context: Any, builder: Any, signature: Any, arguments: Any, result: Any) -> None:
     kind = signature.args[0]
     table, cursor, counters = (builder.extract_value(arguments[0], field) for field in range(3))
-    left, column, *offsets = _slots(builder, kind.walk, cursor)
-    extent, *strides = _loop(builder, kind.walk, table, I64(0))
-    remaining, skipped = builder.load(left), builder.load(column)
-    count = builder.sub(extent, skipped)
-    more = builder.icmp_signed("<", count, remaining)
-    count = builder.select(more, count, remaining)
-    starts = cgutils.pack_array(builder, [builder.load(offset) for offset in offsets])
+    remaining = builder.load(cursor)
     result.set_valid(builder.icmp_signed(">", remaining, I64(0)))
-    result.yield_(context.make_tuple(builder, kind.yield_type, [count, starts]))
-    builder.store(builder.sub(remaining, count), left)
-    with builder.if_then(more):
-        _move(builder, offsets, strides, builder.neg(skipped))
-        builder.store(I64(0), column)
-        _carry(builder, kind.walk, table, counters, offsets)
+    if kind.interleaved:  # The cursor is (positions left, turn, piece), and counters the streams.
+        turn, piece = (builder.gep(cursor, [I64(slot)]) for slot in (1, 2))
+        stream = _stream(builder, kind.walk, counters, builder.load(turn))
+        run = _advance(builder, kind.walk, table, *stream, builder.load(piece))
+        builder.store(builder.sub(remaining, run[0]), cursor)
+        builder.store(builder.urem(builder.add(builder.load(turn), I64(1)), I64(STREAMS)), turn)
+    else:
+        run = _advance(builder, kind.walk, table, cursor, counters, None)
+    result.yield_(context.make_tuple(builder, kind.yield_type, run))
 
 
 def _carry(builder: Any, kind: WalkType, table: Any, counters: Any, offsets: list[Any]) -> None:

@@ -22,9 +22,9 @@ _REFUSALS = (TypeError, ValueError, IndexError, OverflowError)
 _ndarray = np.ndarray
 
 
-def is_plain(*arrays: Any) -> bool:
-    """Whether all are exactly ndarrays, whose dtypes a result of topi's would preserve."""
-    return all(type(a) is _ndarray and a.dtype.isnative and not a.dtype.metadata for a in arrays)
+def is_plain(array: Any) -> bool:
+    """Whether it is exactly an ndarray, with a dtype that a result of topi's would preserve."""
+    return type(array) is _ndarray and array.dtype.isnative and not array.dtype.metadata
 
 
 def attempt(adapter: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

@@ -1,8 +1,9 @@
 """Result shapes and dtypes of reductions, and the job that computes one."""
 
+import dataclasses
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -20,13 +21,14 @@ Axis = int | tuple[int, ...] | None
 _IDENTITIES = {"sum": 0, "prod": 1, "mean": np.nan, "all": True, "any": False}
 
 
-class Job(NamedTuple):
+@dataclasses.dataclass(frozen=True, slots=True)
+class Job:
     shape: Shape
     dtype: np.dtype
     route: Route
 
     def run(self, operands: tuple[np.ndarray, ...], out: Any) -> Any:
-        shape, dtype, route = self
+        shape, dtype, route = self.shape, self.dtype, self.route
         if explaining:
             announce(route)
         result = np.empty(shape, dtype) if out is None else workspace(out, shape, dtype, *operands)

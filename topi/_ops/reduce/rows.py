@@ -24,10 +24,10 @@ from ..._runtime.compiler import Kernel
 from ..._runtime.dispatch import Run, choose, row
 from ...kernels._elements import value_type
 from ...kernels._reduce_across import LEAST_ROW_WIDTH, reduce_across, reduce_unrolled
-from ...kernels._reduce_along import reduce_along
+from ...kernels._reduce_along import along
 from ...kernels._reducers import Reducer
 from ...kernels._terms import FIRST_OPERAND, Term, plain_term
-from ...kernels._walk import Pins
+from ...kernels._walk import STREAMS, Pins
 
 # "sum of 4Mx3, axis 1" and "k-means distances"; the rest are from `python -m bench sweep`.
 MOST_UNROLLED_TERMS = 8
@@ -106,12 +106,16 @@ def _launch(problem: Reduction, kernel: Kernel, chunk: int) -> tuple[Run, int]:
     if chunk < problem.terms:
         strides = (results, chunk, *[0] * len(problem.term.operands))
         kept = [Loop(-(-problem.terms // chunk), strides), *kept]
-    walks = walk_table(kept, problem.arrays), walk_table(problem.reduced, problem.arrays)
-    arguments, count = (*walks, chunk, problem.divisor), size_of(kept)
+    outer, inner = walk_table(kept, problem.arrays), walk_table(problem.reduced, problem.arrays)
+    count, divisor = size_of(kept), problem.divisor
     work = results * (problem.terms + 1) * problem.dtype.itemsize if count > 1 else 0
 
     def run(values: np.ndarray, positions: np.ndarray, operands: tuple[np.ndarray, ...]) -> None:
-        pool.run_split(kernel.call, (values, positions, operands) + arguments, count, work)
+        if work < pool.THREADED_WORK:
+            kernel.call(values, positions, operands, outer, inner, chunk, divisor, 0, count)
+        else:
+            arguments = values, positions, operands, outer, inner, chunk, divisor
+            pool.run_split(kernel.call, arguments, count, work)
 
     return run, work
 
@@ -120,7 +124,7 @@ def _launch_in_chunks(problem: Reduction, factory: Run, steps: Pins, chunks: int
     term, reducer = problem.term, problem.reducer
     if chunks < 2 or not problem.may_chunk:
         return _launch(problem, factory(term, reducer, steps), problem.terms)
-    chunk, element = -(-problem.terms // chunks), reducer.accumulator
+    chunk, element = -(-problem.terms // (chunks * STREAMS)) * STREAMS, reducer.accumulator
     shape = -(-problem.terms // chunk), problem.results
     partial = reducer._replace(stored=element, divides=False)
     run_chunks, work = _launch(problem, factory(term, partial, steps), chunk)
@@ -172,4 +176,4 @@ def _along(problem: Reduction) -> tuple[Run, int]:
     chunks = min(problem.results * problem.terms // _TERMS_PER_CHUNK, _MOST_CHUNKS)
     few_results = problem.results < LEAST_ROW_WIDTH
     steps = problem.pins(problem.reduced)
-    return _launch_in_chunks(problem, reduce_along, steps, chunks if few_results else 1)
+    return _launch_in_chunks(problem, along, steps, chunks if few_results else 1)

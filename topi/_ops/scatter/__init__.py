@@ -1,5 +1,6 @@
 """`scatter`, `scatter_add`, `scatter_elements` and `scatter_nd`."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -24,6 +25,7 @@ from ..indexed import Described, check_indices, is_vacuous, raise_bad_index, wit
 from ..results import deliver, overlaps
 from .layouts import restate
 from .passes import Request, route_for
+from .rows import FILLING
 
 REDUCTIONS = ("update", "add", "mul", "min", "max", "mean")
 
@@ -48,15 +50,19 @@ def _reference_route(request: Request) -> Route:
 
 @memoised
 def _plan(
-    target: Described, indices: Described, updates: Described, options: Options
+    target: Described, indices: Described, updates: Described, options: Options, new: bool = False
 ) -> tuple[Addressing, Route, bool]:
+    """With `new`, `target` describes the data, and the real target is a C-contiguous copy."""
     (shape, strides, dtype), (address, arguments, reduction, include_self, bounds) = target, options
     addressing = address(shape, indices[0], *arguments)
     require_broadcast(updates[0], addressing.shape, "updates")
-    target = shape, strides or c_strides(shape, dtype.itemsize), dtype
+    unfilled = 0
+    if new:
+        target = shape, c_strides(shape, dtype.itemsize), dtype
+        unfilled = math.prod(shape) * dtype.itemsize if strides == target[1] else 0
     request = Request(addressing, target, reduction, include_self, as_choice(bounds, "bounds", BOUNDS))
     compiled = is_movable(dtype) if reduction == "update" else is_computed(dtype)
-    route = route_for(request, indices, updates) if compiled else _reference_route(request)
+    route = route_for(request, indices, updates, unfilled) if compiled else _reference_route(request)
     return addressing, route, is_vacuous(addressing, shape)
 
 
@@ -88,17 +94,24 @@ def _scatter(data: np.ndarray, indices: np.ndarray, updates: Any, options: Optio
         scatter_into(target, None if is_same_view(target, data) else data, indices, updates, options)
         return out
     addressing, route, vacuous = _plan(
-        (shape, (), dtype),
+        (shape, data.strides, dtype),
         (indices.shape, indices.strides, indices.dtype),
         (updates.shape, updates.strides, dtype),
         options,
+        True,
     )
     if explaining:
         announce(route)
-    result = copied(data)
     if vacuous:
         check_indices(addressing, shape, indices, options[-1])
-    elif route.run(result, indices, updates):
+        result, bad = copied(data), False
+    elif route.name == FILLING:
+        result = np.empty(shape, dtype)
+        bad = route.run(result, indices, updates, data)
+    else:
+        result = copied(data)
+        bad = route.run(result, indices, updates)
+    if bad:
         raise_bad_index(addressing, shape, indices)
     return result if out is None else deliver(result, out)
 

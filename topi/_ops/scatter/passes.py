@@ -42,13 +42,13 @@ def _describe(array: np.ndarray) -> Described:
 
 
 @memoised
-def route_for(request: Request, indices: Described, updates: Described) -> Route:
+def route_for(request: Request, indices: Described, updates: Described, unfilled: int = 0) -> Route:
     """The route's `run(target, indices, updates)` returns true if it met a bad index."""
     addressing, target, reduction, include_self, bounds = request
     if reduction == "mean" or (is_half(request.dtype) and reduction in ("add", "mul")):
         return choose("widened_scatter", request)
     indexed = fold(addressing, target, indices, updates, bounds, moving=reduction == "update")
-    route = choose("scatter", Scatter(indexed, reduction))
+    route = choose("scatter", Scatter(indexed, reduction, unfilled if include_self else 0))
     if include_self or reduction == "update":
         return route
 

@@ -9,22 +9,25 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._args.folding import Loop, inner_strides, pins, size_of, walk_table
+from ..._args.folding import Loop, inner_strides, size_of, walk_table
 from ..._runtime import pool
 from ..._runtime.compiler import Kernel
 from ..._runtime.dispatch import Run, row
-from ...kernels._keys import INT64_MAX, INT64_MIN
-from ...kernels._scatter import Variant, scatter_owned, scatter_points
+from ...kernels._scatter import Variant, scatter_distant_points, scatter_points, scatter_rows
 from ..indexed import Indexed
 
-# Beyond this many bytes a target misses the cache, and updates are batched and prefetched
-# ("scatter_add into 10M bins"). Rows pay for a second thread's pass over the indices from this
-# width in bytes ("scatter_nd rows").
-DISTANT_REACH = 1 << 22
+# Beyond this many bytes a target misses the cache, and updates are queued and prefetched
+# ("scatter_elements max"). A second thread's pass over all the indices pays for rows this many
+# bytes wide ("scatter_nd rows"), and for points in a target this large ("scatter_nd points").
+DISTANT_REACH = 1 << 21
 _OWNED_ROW_BYTES = 32
+_OWNED_REACH = 1 << 24
 
-# Threads that split the innermost loop stay this many bytes apart, off each other's cache lines.
+# Threads that split a loop stay this many bytes apart, mostly off each other's cache lines.
 _LEAST_SHARE_BYTES = 256
+
+# The row whose `run` takes a fourth argument: the data to fill the target from.
+FILLING = "scatter.filling_points"
 
 Tasks = list[tuple[Any, ...]]
 
@@ -32,6 +35,7 @@ Tasks = list[tuple[Any, ...]]
 class Scatter(NamedTuple):
     indexed: Indexed
     combiner: str
+    unfilled: int  # Bytes of a new target that may be left to the kernel to fill.
 
     @property
     def dtype(self) -> np.dtype:
@@ -56,7 +60,10 @@ class Scatter(NamedTuple):
                 return depth
         return None
 
-    def split_loop(self, loops: list[Loop], depth: int, threads: int) -> list[np.ndarray]:
+    def walks(self, loops: list[Loop], depth: int | None, threads: int) -> list[np.ndarray]:
+        """The nest, cut along its free loop if it has one."""
+        if depth is None:
+            return [walk_table(loops, 3)]
         extent, strides = loops[depth]
         parts = min(threads, extent * abs(strides[0]) * self.indexed.unit // _LEAST_SHARE_BYTES)
         return [
@@ -75,57 +82,77 @@ class Scatter(NamedTuple):
         shares = pool.ranges(sum(map(abs, ends)) + 1, threads)
         return [(low + lo, low + hi - 1) for lo, hi in shares]
 
+    def is_distant(self) -> bool:
+        # Runs that step through the target touch fewer lines, and threads can split them.
+        stepping = inner_strides(self.indexed.loops, 3)[0] != 0
+        return self.indexed.reach > (_OWNED_REACH if stepping else DISTANT_REACH)
 
-def _launch(kernel: Kernel, tasks_for: Callable[[int], Tasks], work: int) -> tuple[Run, int]:
-    tasks_for = functools.lru_cache(maxsize=2)(tasks_for)
-    (whole,) = tasks_for(1)
+    def fills_by_runs(self) -> bool:
+        indexed = self.indexed
+        covered = indexed.window and indexed.loops[0].extent * indexed.window * indexed.unit
+        return covered == self.unfilled > DISTANT_REACH > indexed.reach
 
-    def run(target: np.ndarray, indices: np.ndarray, updates: np.ndarray) -> bool:
+
+def _launch_owned(
+    scatter: Scatter, kernel_for: Callable[[bool], Kernel], loops: list[Loop], pays: bool, *row: Any
+) -> tuple[Run, int]:
+    """Share out a free loop if there is one, else the offsets, if that `pays`."""
+    depth = scatter.free_depth(loops)
+    work = scatter.work if depth is not None or pays else 0
+
+    @functools.lru_cache(maxsize=2)
+    def tasks_for(threads: int) -> tuple[Kernel, Tasks]:
+        walks = scatter.walks(loops, depth, threads)
+        owners = scatter.owned_offsets(threads if depth is None else 1)
+        tasks = [(walk, scatter.indexed.axes, *row, *owned) for walk in walks for owned in owners]
+        return kernel_for(len(owners) > 1), tasks
+
+    def run(*arrays: np.ndarray) -> bool:
         threads = pool.threads_for(work)
-        if threads == 1:
-            return kernel.call(target, indices, updates, *whole)
-        tasks = [(target, indices, updates, *task) for task in tasks_for(threads)]
+        kernel, tasks = tasks_for(threads)
+        return any(pool.run_tasks(kernel.call, [arrays + task for task in tasks], threads))
+
+    return run, work
+
+
+def _launch_points(scatter: Scatter, fill: int) -> tuple[Run, int]:
+    loops, axes = scatter.indexed.loops, scatter.indexed.axes
+    kernel, depth = scatter_points(scatter.variant, scatter.indexed.pins), scatter.free_depth(loops)
+    work = 0 if depth is None else scatter.work + 2 * scatter.unfilled * bool(fill)
+    walks_for = functools.lru_cache(maxsize=2)(functools.partial(scatter.walks, loops, depth))
+    (whole,) = walks_for(1)
+
+    def run(target: np.ndarray, indices: np.ndarray, updates: np.ndarray, data: Any = None) -> bool:
+        data = data if fill else target
+        if work < pool.THREADED_WORK:
+            return kernel.call(target, indices, updates, whole, axes, data, fill)
+        threads = pool.threads_for(work)
+        tasks = [(target, indices, updates, walk, axes, data, fill) for walk in walks_for(threads)]
         return any(pool.run_tasks(kernel.call, tasks, threads))
 
     return run, work
 
 
-def _owned(scatter: Scatter, loops: list[Loop], row: Loop | None) -> tuple[Run, int]:
-    indexed, depth = scatter.indexed, scatter.free_depth(loops)
-    width, (target_lane, _, update_lane) = row or Loop(1, (1, 0, 1))
-    dense = target_lane == update_lane == 1
-    kernel = scatter_owned(scatter.variant, pins(inner_strides(loops, 3), 1), bool(row), dense)
-    fixed = indexed.axes, (width, target_lane, update_lane)
-
-    def tasks_for(threads: int) -> Tasks:
-        if depth is not None:
-            walks = scatter.split_loop(loops, depth, threads)
-            return [(walk, *fixed, INT64_MIN, INT64_MAX) for walk in walks]
-        shares = scatter.owned_offsets(threads) if threads > 1 else [(INT64_MIN, INT64_MAX)]
-        return [(walk_table(loops, 3), *fixed, *share) for share in shares]
-
-    shared = depth is not None or width * indexed.unit >= _OWNED_ROW_BYTES
-    return _launch(kernel, tasks_for, scatter.work if shared or indexed.reach > DISTANT_REACH else 0)
-
-
 @row("scatter.rows", when=lambda scatter: scatter.indexed.has_rows)
 def _rows(scatter: Scatter) -> tuple[Run, int]:
-    return _owned(scatter, scatter.indexed.loops[:-1], scatter.indexed.loops[-1])
+    *outer, (width, (target_lane, _, update_lane)) = scatter.indexed.loops
+    kernel = scatter_rows(scatter.variant, target_lane == update_lane == 1)
+    pays = width * scatter.indexed.unit >= _OWNED_ROW_BYTES
+    return _launch_owned(scatter, lambda _: kernel, outer, pays, (width, target_lane, update_lane))
 
 
-@row("scatter.distant_points", when=lambda scatter: scatter.indexed.reach > DISTANT_REACH)
+@row("scatter.distant_points", when=Scatter.is_distant)
 def _distant_points(scatter: Scatter) -> tuple[Run, int]:
-    return _owned(scatter, scatter.indexed.loops, None)
+    kernel_for = functools.partial(scatter_distant_points, scatter.variant, scatter.indexed.pins)
+    pays = scatter.indexed.reach > _OWNED_REACH
+    return _launch_owned(scatter, kernel_for, scatter.indexed.loops, pays)
+
+
+@row(FILLING, when=Scatter.fills_by_runs)
+def _filling_points(scatter: Scatter) -> tuple[Run, int]:
+    return _launch_points(scatter, scatter.indexed.window)
 
 
 @row("scatter.points")
 def _points(scatter: Scatter) -> tuple[Run, int]:
-    loops, axes = scatter.indexed.loops, scatter.indexed.axes
-    depth = scatter.free_depth(loops)
-
-    def tasks_for(threads: int) -> Tasks:
-        walks = [walk_table(loops, 3)] if depth is None else scatter.split_loop(loops, depth, threads)
-        return [(walk, axes) for walk in walks]
-
-    kernel = scatter_points(scatter.variant, pins(inner_strides(loops, 3), 1))
-    return _launch(kernel, tasks_for, 0 if depth is None else scatter.work)
+    return _launch_points(scatter, 0)

@@ -55,16 +55,18 @@ def distinct(data: np.ndarray, axis: int | None, wanted: Wanted) -> tuple[np.nda
         moved = contiguous(np.moveaxis(data, axis, 0))
         items = moved.reshape(len(moved), math.prod(moved.shape[1:]))
         wanted = wanted._replace(firsts=True)
-    survey = Survey(_as_columns(items), wanted)
+    if items.shape[1] == 0:  # Empty slices are all equal.
+        items = np.zeros((len(items), 1), np.uint8)
+    columns = _as_columns(items)
+    survey = Survey(columns, wanted if columns is items else wanted._replace(firsts=True))
     route = choose("unique", survey)
     if explaining:
         route.dtype = data.dtype
         announce(route)
     groups = route.run(survey)
-    if groups.values is not None:
-        return groups.values, groups
     if axis is None:
-        return items.take(groups.firsts), groups
+        direct = columns is items and groups.values is not None
+        return groups.values if direct else items.take(groups.firsts), groups  # type: ignore[return-value]
     return contiguous(np.moveaxis(moved.take(groups.firsts, 0), 0, axis)), groups
 
 

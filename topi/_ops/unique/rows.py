@@ -1,15 +1,18 @@
 """Unique's dispatch rows. The limits come from `python -m bench sweep`."""
 
+import functools
 from collections.abc import Callable
 
 from ..._runtime import pool
 from ..._runtime.dispatch import row
-from .sorting import by_scanning, by_sorting_values, by_sorting_words
+from .sorting import by_scanning, by_sorting, by_sorting_few, by_sorting_values, by_sorting_words, sorts_values
 from .survey import Groups, Survey
-from .tables import BYTES_PER_SLOT, by_direct_table, by_hashing, hash_threads, in_first_seen_order
+from ...kernels._unique_sort import FEW_ROWS
+from .direct import CORE_SPAN, by_core_table, by_direct_table, core_start
+from .hashing import BYTES_PER_SLOT, by_hashing, hash_threads, in_first_seen_order
 
-FEW_ROWS = 128
 SAMPLED_ROWS = 2048
+CORE_ROWS = 4 * CORE_SPAN
 
 Algorithm = tuple[Callable[[Survey], Groups], int]
 
@@ -21,6 +24,12 @@ def _fits_table(survey: Survey) -> bool:
     return survey.sample.span <= widest and survey.span <= widest
 
 
+def _has_core(survey: Survey) -> bool:
+    integers = survey.width == 1 and survey.dtype.kind in "iu" and survey.dtype.itemsize > 2
+    large = survey.rows >= CORE_ROWS and survey.wanted.ordered
+    return integers and large and core_start(survey) is not None
+
+
 def _fits_hash(survey: Survey) -> bool:
     if not survey.wanted.ordered:
         return True
@@ -30,33 +39,31 @@ def _fits_hash(survey: Survey) -> bool:
     return 8 * distinct <= survey.rows and 3 * distinct * BYTES_PER_SLOT <= survey.budget
 
 
-def _sorts_values(survey: Survey) -> bool:
-    positions = survey.wanted.firsts or survey.wanted.inverse
-    return not positions and survey.width == 1 and survey.dtype.itemsize >= 4
-
-
 def _ascends(survey: Survey) -> bool:
-    return survey.rows >= SAMPLED_ROWS and not _sorts_values(survey) and survey.sample.ascending
+    return survey.rows >= SAMPLED_ROWS and not sorts_values(survey) and survey.sample.ascending
 
 
-def _scan(survey: Survey) -> Groups:
-    groups = by_scanning(survey)
-    return groups if survey.wanted.ordered else in_first_seen_order(groups)
+def _reordered(sort: Callable[[Survey], Groups], survey: Survey) -> Algorithm:
+    return sort if survey.wanted.ordered else lambda survey: in_first_seen_order(sort(survey)), 0
 
 
 def _hash_or_sort(survey: Survey) -> Groups:
-    sort = by_sorting_values if _sorts_values(survey) else by_sorting_words
-    return by_hashing(survey) or sort(survey)
+    return by_hashing(survey) or by_sorting(survey)
 
 
-@row("unique.few", when=lambda survey: survey.rows <= FEW_ROWS or survey.width == 0)
+@row("unique.few", when=lambda survey: survey.rows <= FEW_ROWS)
 def _few(survey: Survey) -> Algorithm:
-    return _scan, 0
+    return _reordered(by_sorting_few, survey)
 
 
 @row("unique.table", when=_fits_table)
 def _table(survey: Survey) -> Algorithm:
     return by_direct_table, survey.work
+
+
+@row("unique.core_table", when=_has_core)
+def _core_table(survey: Survey) -> Algorithm:
+    return functools.partial(by_core_table, start=core_start(survey) or 0), survey.work
 
 
 @row("unique.hash", when=_fits_hash)
@@ -66,10 +73,10 @@ def _hash(survey: Survey) -> Algorithm:
 
 @row("unique.ascending", when=_ascends)
 def _ascending(survey: Survey) -> Algorithm:
-    return _scan, 0
+    return _reordered(by_scanning, survey)
 
 
-@row("unique.sort_values", when=_sorts_values)
+@row("unique.sort_values", when=sorts_values)
 def _sort_values(survey: Survey) -> Algorithm:
     return by_sorting_values, survey.data.nbytes
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..._runtime import pool
 from ...kernels._keys import INT64_MAX, INT64_MIN
-from ...kernels._unique_sort import collapse_runs, count_runs, label_groups, pack_words, settle_ties
+from ...kernels._unique_sort import collapse_runs, count_runs, label_groups, pack_words, settle_ties, sort_few
 from .survey import UNUSED, Groups, Survey
 
 # A longer disordered run of ties is packed and sorted again. The cap on rounds keeps keys that
@@ -102,6 +102,23 @@ def by_sorting_words(survey: Survey) -> Groups:
 
 
 def by_scanning(survey: Survey) -> Groups:
-    """Treat all rows as one run of ties: one pass if they are in order, a heap sort if few."""
+    """Treat all rows as one run of ties: one pass, if they are indeed in order."""
     words = np.arange(survey.rows)
     return _label(survey, words, [_settle(survey, words, 62, False, 0, 0, survey.rows)])
+
+
+def by_sorting_few(survey: Survey) -> Groups:
+    rows, counting = survey.rows, survey.wanted.counts
+    firsts, inverse = np.empty(rows, np.int64), np.empty(rows, np.int64)
+    counts = np.empty(rows, np.int64) if counting else UNUSED
+    groups = sort_few(survey.keys, counting).call(survey.data, survey.width, firsts, inverse, counts, rows)
+    return Groups(firsts[:groups], inverse, counts[:groups] if counting else UNUSED)
+
+
+def sorts_values(survey: Survey) -> bool:
+    positions = survey.wanted.firsts or survey.wanted.inverse
+    return not positions and survey.width == 1 and survey.dtype.itemsize >= 4
+
+
+def by_sorting(survey: Survey) -> Groups:
+    return (by_sorting_values if sorts_values(survey) else by_sorting_words)(survey)

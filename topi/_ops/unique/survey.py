@@ -19,7 +19,7 @@ class Wanted(NamedTuple):
 
 
 class Groups(NamedTuple):
-    """The distinct rows, by where each first occurs or else by `values`."""
+    """The distinct rows, by where each first occurs (if wanted), or else by `values`."""
 
     firsts: np.ndarray
     inverse: np.ndarray

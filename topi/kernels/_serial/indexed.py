@@ -131,7 +131,8 @@ def scatterer(*variant: Any) -> Any:
         axes, table = check(indices, loops, rows), walk_table(loops)
         if data is not None:
             target[...] = data
-        loop(borrow(target), borrow(indices), borrow(updates), borrow_walk(table, 3), axes)
+        into = borrow(target)
+        loop(into, borrow(indices), borrow(updates), borrow_walk(table, 3), axes, into, 0)
         keep_alive((target, indices, updates, table))
 
     return helper(named(scatter, variant))
@@ -142,13 +143,13 @@ def gatherer(*variant: Any) -> Any:
     """Make `gather(out, source, indices, nest)` for a variant of `gather_points`."""
     _, index, coordinates, bounds = variant
     check = _axes_checker(index, coordinates, bounds)
-    loop = gather_points(variant, _UNPINNED, False).nested
+    loop = gather_points(variant, _UNPINNED).nested
 
     def gather(out: Array, source: Array, indices: Array, nest: Nest) -> None:
         loops, rows = nest
         attach_stream(loops, geometry(out), True)
         axes, table = check(indices, loops, rows), walk_table(loops)
-        loop(borrow(source), borrow(indices), borrow(out), borrow_walk(table, 3), axes, 0, table[1])
+        loop(borrow(source), borrow(indices), borrow(out), borrow_walk(table, 3), axes, 0, 0, table[1])
         keep_alive((out, source, indices, table))
 
     return helper(named(gather, variant))

@@ -8,7 +8,7 @@ import numpy as np
 from ..._runtime.compiler import helper, named
 from .._buffer import borrow, keep_alive
 from .._reduce_across import LEAST_ROW_WIDTH, reduce_across
-from .._reduce_along import reduce_along
+from .._reduce_along import along
 from .._reducers import reducer_for
 from .._terms import plain_term
 from .._walk import borrow_walk
@@ -53,8 +53,8 @@ def _tables(out: Array, data: Array, reduced: Array) -> tuple[Array, Array]:
 def reducer(name: str, source: str, element: str, tie: str) -> Any:
     """Make `reduce(out, data, reduced)`, for an `out` of the right shape."""
     term, how = plain_term(source, element), reducer_for(name, element, tie)
-    along = reduce_along(term, how, (0, 1, None)).nested
-    across = reduce_across(term, how, (None, 0, None)).nested
+    by_result = along(term, how, (0, 1, None)).nested
+    by_row = reduce_across(term, how, (None, 0, None)).nested
     needs_terms = name in ("min", "max", "argmin", "argmax")
 
     def reduce(out: Array, data: Array, reduced: Array) -> None:
@@ -65,9 +65,9 @@ def reducer(name: str, source: str, element: str, tie: str) -> Any:
         arguments = (results, results, (borrow(data),), *walks, terms[1], terms[1], 0, kept[1])
         # Each table's innermost loop is at 5: its extent, and at 8 its stride in `data`.
         if kept[5] >= LEAST_ROW_WIDTH and abs(kept[8]) < abs(terms[8]):
-            across(*arguments)
+            by_row(*arguments)
         else:
-            along(*arguments)
+            by_result(*arguments)
         keep_alive((out, data, kept, terms))
 
     return helper(named(reduce, name, source, element, tie))

@@ -1,4 +1,4 @@
-"""Unique by direct table and by hash table."""
+"""Unique by hash table."""
 
 import os
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from ..._runtime import pool
 from ...kernels._unique_hash import hash_rows, rehash
-from ...kernels._unique_table import look_up, mark_table, renumber
+from ...kernels._unique_table import renumber
 from .sorting import by_sorting_words
 from .survey import UNUSED, Groups, Survey, Wanted
 
@@ -18,30 +18,6 @@ BYTES_PER_SLOT = 36
 
 # Up to this many slots, a table is kept sparse to spare probes ("10k distinct").
 _SPARSE_SLOTS = 1 << 16
-
-
-def by_direct_table(survey: Survey) -> Groups:
-    data, rows, wanted, span = survey.data, survey.rows, survey.wanted, survey.span
-    low, entry = survey.ranges[0][0], "int32" if rows < 2**31 else "int64"
-    threads = max(1, min(pool.threads_for(survey.work), survey.budget // (32 * span)))
-    tables = np.full((threads, span), rows, entry)
-    tallies = np.zeros((threads, span if wanted.counts else 0), entry)
-    shares = enumerate(pool.ranges(rows, threads))
-    tasks = [(data, low, span, tables[k], tallies[k], *share) for k, share in shares]
-    pool.run_tasks(mark_table(survey.keys, entry, wanted.counts).call, tasks, threads)
-    table, tally = tables[0], tallies[0]
-    for k in range(1, threads):
-        np.minimum(table, tables[k], out=table)
-        tally += tallies[k]
-    present = (table < rows).nonzero()[0]
-    if not wanted.ordered:
-        present = present[table.take(present).argsort()]
-    firsts, inverse = table.take(present).astype(np.int64), survey.new_inverse()
-    if wanted.inverse:
-        table[present] = np.arange(len(present), dtype=entry)
-        arguments = (data, low, span, table, inverse)
-        pool.run_split(look_up(survey.keys, entry).call, arguments, rows, survey.work)
-    return Groups(firsts, inverse, tally.take(present).astype(np.int64) if wanted.counts else UNUSED)
 
 
 def hash_threads(survey: Survey) -> int:

@@ -1,0 +1,89 @@
+"""Unique by direct table, for all keys or for a dense core of them."""
+
+import numpy as np
+
+from ..._runtime import pool
+from ...kernels._unique_table import look_up, mark_table
+from .sorting import by_sorting
+from .survey import UNUSED, Groups, Survey
+
+# A core's table stays in cache, and holds nearly all of a sample ("Zipf 1.3").
+CORE_SPAN = 1 << 16
+_CORE_SAMPLE = 256
+_CORE_OUTLIERS = _CORE_SAMPLE // 10
+
+
+class _Table:
+    """Where each key from `low` on first occurs, and how often."""
+
+    def __init__(self, survey: Survey, low: int, span: int, spilling: bool) -> None:
+        self.survey, self.keys = survey, (survey.data, low, span)
+        self.entry = "int32" if survey.rows < 2**31 else "int64"
+        threads = max(1, min(pool.threads_for(survey.work), survey.budget // (32 * span)))
+        firsts = np.full((threads, span), survey.rows, self.entry)
+        counts = np.zeros((threads, span if survey.wanted.counts else 0), self.entry)
+        room = survey.rows // (4 * threads) if spilling else 0
+        spills = np.empty((threads, room), np.int64)
+        shares = enumerate(pool.ranges(survey.rows, threads))
+        tasks = [(*self.keys, firsts[k], counts[k], spills[k], room, *share) for k, share in shares]
+        mark = mark_table(survey.keys, self.entry, survey.wanted.counts, spilling).call
+        starts = pool.run_tasks(mark, tasks, threads)
+        self.outliers = None if -1 in starts else [s[k:] for s, k in zip(spills, starts, strict=True)]
+        self.firsts, self.counts = firsts[0], counts[0]
+        for k in range(1, threads):
+            np.minimum(self.firsts, firsts[k], out=self.firsts)
+            self.counts += counts[k]
+
+    def present(self) -> np.ndarray:
+        return (self.firsts < self.survey.rows).nonzero()[0]
+
+    def groups(self, slots: np.ndarray, start: int = 0) -> Groups:
+        """The groups of these slots, numbered from `start`. This uses the table up."""
+        survey = self.survey
+        firsts, inverse = self.firsts.take(slots).astype(np.int64), survey.new_inverse()
+        if survey.wanted.inverse:
+            self.firsts[slots] = np.arange(start, start + len(slots), dtype=self.entry)
+            arguments = (*self.keys, self.firsts, inverse)
+            pool.run_split(look_up(survey.keys, self.entry).call, arguments, survey.rows, survey.work)
+        counts = self.counts.take(slots).astype(np.int64) if survey.wanted.counts else UNUSED
+        return Groups(firsts, inverse, counts)
+
+
+def by_direct_table(survey: Survey) -> Groups:
+    table = _Table(survey, survey.ranges[0][0], survey.span, spilling=False)
+    slots = table.present()
+    return table.groups(slots if survey.wanted.ordered else slots[table.firsts.take(slots).argsort()])
+
+
+def core_start(survey: Survey) -> int | None:
+    """Where a core of integers starts, if there seems to be one."""
+    sample = np.sort(survey.data[:: survey.rows // _CORE_SAMPLE, 0]).tolist()
+    for skipped in (0, _CORE_OUTLIERS // 2):
+        if sample[skipped - _CORE_OUTLIERS] - sample[skipped] < CORE_SPAN:
+            return min(sample[skipped], int(np.iinfo(survey.dtype).max) - CORE_SPAN)
+    return None
+
+
+def by_core_table(survey: Survey, start: int) -> Groups:
+    """Table the core, sort the outliers, and set the core between the low and the high ones."""
+    low = start - 2**63 if survey.dtype == np.uint64 else start
+    table = _Table(survey, low, CORE_SPAN + 1, spilling=True)
+    if table.outliers is None:  # The sample misled.
+        del table
+        return by_sorting(survey)
+    rows, slots = np.concatenate(table.outliers), table.present()
+    if not len(rows):
+        return table.groups(slots)
+    rest = by_sorting(survey.of_rows(rows, survey.wanted))
+    firsts = rows.take(rest.firsts)
+    values = survey.data.take(firsts) if rest.values is None else rest.values
+    below = np.count_nonzero(values < start)
+    core = table.groups(slots, below)
+    if survey.wanted.inverse:
+        core.inverse[rows] = rest.inverse + (rest.inverse >= below) * len(slots)
+
+    def around(middle: np.ndarray, outer: np.ndarray) -> np.ndarray:
+        return np.concatenate([outer[:below], middle, outer[below:]])
+
+    values = around(slots.astype(survey.dtype) + start, values)
+    return Groups(around(core.firsts, firsts), core.inverse, around(core.counts, rest.counts), values)
