@@ -131,7 +131,16 @@ def main(options):
     odd = run_all(chosen, modules, nearby_odd) if options.odd or options.write else []
     bandwidth = copy_bandwidth()
     packages = [PACKAGES.get(name, name.lower()) for name in modules if name != "NumPy"]
-    header = ["Group", "Workload", "topi", "NumPy", "Fastest peer", "Lead", "Odd sizes", "Bandwidth"]
+    header = [
+        "Group",
+        "Workload",
+        "topi",
+        "NumPy",
+        "Fastest peer",
+        "Lead",
+        "Odd sizes",
+        "Bandwidth",
+    ]
     parts = [
         f"{report.machine(*packages)} Copy bandwidth: {bandwidth / 1e9:.0f} GB/s.",
         report.table(header, _rows(heats, odd, bandwidth)),
@@ -145,7 +154,9 @@ def main(options):
         runs = [heats, odd] if odd else [heats]
         header = ["Group", "Target: mean / least", *["Measured", "Odd sizes"][: len(runs)], ""]
         parts.append(report.table(header, _summary(runs)))
-    if wrong := [f"{n} on `{h.workload.name}` ({duration(h.times[n])})" for h in heats for n in h.wrong]:
+    if wrong := [
+        f"{n} on `{h.workload.name}` ({duration(h.times[n])})" for h in heats for n in h.wrong
+    ]:
         parts.append(f"Answers off by over 0.2%, which do not count: {'; '.join(wrong)}.")
     if missing:
         parts.append(f"Not installed: {', '.join(missing)}.")

@@ -20,7 +20,9 @@ def machine(*packages):
     named = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
     versions = ", ".join(f"{name} {version(name)}" for name in ("numpy", "numba", *packages))
     cpu = named[1] if named else platform.machine()
-    return f"{cpu}, {topi.get_num_threads()} threads, Python {platform.python_version()}, {versions}."
+    return (
+        f"{cpu}, {topi.get_num_threads()} threads, Python {platform.python_version()}, {versions}."
+    )
 
 
 def publish(section, text, write):

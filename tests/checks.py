@@ -67,7 +67,9 @@ def start_python(*arguments, cwd=ROOT, **environment):
     path = os.pathsep.join([str(Path(topi.__file__).parent.parent), str(ROOT / "tests")])
     environment = {**os.environ, "PYTHONPATH": path, **{k: str(v) for k, v in environment.items()}}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    return subprocess.Popen([sys.executable, *map(str, arguments)], cwd=cwd, env=environment, **pipes)
+    return subprocess.Popen(
+        [sys.executable, *map(str, arguments)], cwd=cwd, env=environment, **pipes
+    )
 
 
 def finish(process, timeout=900):

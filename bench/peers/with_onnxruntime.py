@@ -9,7 +9,9 @@ onnxruntime.set_default_logger_severity(3)
 
 def _session(nodes, inputs, constants=None, outputs=("y",)):
     def declared(name, x):
-        return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
+        return helper.make_tensor_value_info(
+            name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape
+        )
 
     graph = helper.make_graph(
         nodes,

@@ -38,7 +38,9 @@ def _compiled(compute, *arrays):
 
 
 def _scatter(reduction, data, indices, updates, axis):
-    return _compiled(lambda *x: tvm_topi.scatter_elements(*x, axis, reduction), data, indices, updates)
+    return _compiled(
+        lambda *x: tvm_topi.scatter_elements(*x, axis, reduction), data, indices, updates
+    )
 
 
 def scatter_add(*inputs):
@@ -73,7 +75,9 @@ def slice(x, subscript):
     bounds = [s.indices(n) for s, n in zip(subscript, x.shape, strict=True)]
     bounds = [(a, b if b >= 0 else -max(x.shape) - 1, step) for a, b, step in bounds]
     begin, end, strides = map(list, zip(*bounds, strict=True))
-    return _compiled(lambda x: tvm_topi.strided_slice(x, begin, end, strides, list(range(x.ndim))), x)
+    return _compiled(
+        lambda x: tvm_topi.strided_slice(x, begin, end, strides, list(range(x.ndim))), x
+    )
 
 
 def to_nhwc(x):

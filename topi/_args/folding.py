@@ -62,7 +62,9 @@ def pins(strides: Iterable[int], largest: int = _LARGEST_PIN) -> tuple[int | Non
     return tuple(stride if -1 <= stride <= largest else None for stride in strides)
 
 
-def in_units(loops: list[Loop], itemsize: int, moved: Sequence[int], others: Shape = ()) -> tuple[list[Loop], int]:
+def in_units(
+    loops: list[Loop], itemsize: int, moved: Sequence[int], others: Shape = ()
+) -> tuple[list[Loop], int]:
     """Restate a data move in the widest unit, up to 16 bytes, that its byte strides allow.
 
     `moved` are the arrays whose strides are bytes. `others` are more byte strides to divide.

@@ -151,7 +151,9 @@ def resolve(index: np.ndarray, axis: int, extent: int, bounds: str) -> np.ndarra
 def flat_positions(addressing: Addressing, indices: np.ndarray, data: Shape, bounds: str) -> Any:
     """The C-order element each position addresses, or -1 if it is dropped."""
     strides, shape = c_strides(data), addressing.shape
-    moving = [1 if axis is None else n for n, axis in zip(shape, addressing.index_axes, strict=True)]
+    moving = [
+        1 if axis is None else n for n, axis in zip(shape, addressing.index_axes, strict=True)
+    ]
     flat, dropped = np.zeros(shape, np.int64), np.zeros(moving, bool)
     for index, axis in zip(addressing.coordinates(indices), addressing.indexed, strict=True):
         position = resolve(index, axis, data[axis], bounds).reshape(moving)

@@ -35,7 +35,9 @@ class Layout(NamedTuple):
                     f"{name} has shape {shape}; layout {self.text!r} needs extent {factor} "
                     f"on axis {capital.lower()}"
                 )
-        return {capital: stored[capital] * self.factors.get(capital, 1) for capital in self.capitals}
+        return {
+            capital: stored[capital] * self.factors.get(capital, 1) for capital in self.capitals
+        }
 
     def shape(self, extents: dict[str, int]) -> Shape:
         return tuple(
@@ -108,7 +110,9 @@ def _view(array: np.ndarray, layout: Layout, boxes: dict[str, Any]) -> np.ndarra
             if count > 1:
                 blocks, within = divmod(step, factor)
                 shape.append(count)
-                strides.append(blocks * stride_of[capital] + within * stride_of.get(capital.lower(), 0))
+                strides.append(
+                    blocks * stride_of[capital] + within * stride_of.get(capital.lower(), 0)
+                )
     first = array[(*(slice(corner[letter], None) for letter in layout.letters), ...)]
     # As raw bytes, because `as_strided` cannot describe every dtype.
     return as_strided(first.view(f"V{array.itemsize}"), shape, strides).view(array.dtype)

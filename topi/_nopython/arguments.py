@@ -59,7 +59,9 @@ def _as_integers(values: Any) -> Any:
         return lambda values: np.empty(0, np.int64)
     if isinstance(values, types.Integer):
         return lambda values: np.full(1, values, np.int64)
-    items = values.types if isinstance(values, types.BaseTuple) else [getattr(values, "dtype", None)]
+    items = (
+        values.types if isinstance(values, types.BaseTuple) else [getattr(values, "dtype", None)]
+    )
     if getattr(values, "ndim", 1) != 1 or not all(isinstance(t, types.Integer) for t in items):
         raise TypingError(f"expected a sequence of integers, not {values}")
     return lambda values: np.asarray(values).astype(np.int64)

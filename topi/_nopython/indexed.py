@@ -36,7 +36,15 @@ def index_element(indices: Any) -> str:
     return require_array(array_type(indices, "indices"), "indices", "iu").name
 
 
-def in_place(rule: Any, target: Any, index: str, updates: Any, combiner: str, bounds: str, promotes: bool = False) -> Any:
+def in_place(
+    rule: Any,
+    target: Any,
+    index: str,
+    updates: Any,
+    combiner: str,
+    bounds: str,
+    promotes: bool = False,
+) -> Any:
     """Make `apply(target, data, indices, updates, option)`, where `option` is the rule's.
 
     Updates are cast first, unless `promotes`: `ufunc.at` combines in the wider type, then casts.
@@ -45,7 +53,11 @@ def in_place(rule: Any, target: Any, index: str, updates: Any, combiner: str, bo
     dtype = require_array(target, "data", kinds)
     given = require_array(array_type(updates, "updates"), "updates", kinds)
     weak = isinstance(updates, types.Integer) and dtype.kind == "u"
-    if not (dtype == given or weak or (dtype.kind not in "mM" and np.can_cast(given, dtype, "same_kind"))):
+    if not (
+        dtype == given
+        or weak
+        or (dtype.kind not in "mM" and np.can_cast(given, dtype, "same_kind"))
+    ):
         raise TypingError(f"updates has dtype {given}, which is not the same kind as {dtype}")
     coordinates = max(target.ndim, 1) if rule is by_unbatched_coordinates else 1
     if promotes and dtype.kind in "fc":
@@ -61,12 +73,20 @@ def _applier(rule: Any, dtype: np.dtype, casts: bool, *variant: Any) -> Any:
     def apply(target: Array, data: Any, indices: Any, updates: Any, option: int) -> None:
         own_indices, values = apart_from(target, np.asarray(indices)), np.asarray(updates)
         own_updates = values.astype(dtype) if casts else apart_from(target, values)
-        run(target, data, own_indices, own_updates, rule(geometry(target), geometry(own_indices), option))
+        run(
+            target,
+            data,
+            own_indices,
+            own_updates,
+            rule(geometry(target), geometry(own_indices), option),
+        )
 
     return helper(named(apply, rule.__name__, dtype, casts, variant))
 
 
-def _scatter(rule: Any, data: Any, indices: Any, updates: Any, mode: Any, bounds: Any, out: Any) -> Any:
+def _scatter(
+    rule: Any, data: Any, indices: Any, updates: Any, mode: Any, bounds: Any, out: Any
+) -> Any:
     """Make `run(data, indices, updates, option, out)`."""
     options = literal(mode, "reduction", _REDUCTIONS), literal(bounds, "bounds", BOUNDS)
     apply = in_place(rule, data, index_element(indices), updates, *options)
@@ -135,8 +155,8 @@ def _scatter_nd(
 ) -> Any:
     mode = literal(mode, "mode", _REDUCTIONS)
     run = _scatter(by_unbatched_coordinates, data, indices, updates, mode, bounds, out)
-    return lambda data, indices, updates, mode="update", index_axis=0, bounds="raise", out=None: run(
-        data, indices, updates, index_axis, out
+    return lambda data, indices, updates, mode="update", index_axis=0, bounds="raise", out=None: (
+        run(data, indices, updates, index_axis, out)
     )
 
 
@@ -178,7 +198,10 @@ def _gather_nd(a: Any, indices: Any, batch_dims: Any = 0, index_axis: Any = 0) -
     else:
         index, rank = "int64", max(array_type(kind, "indices").ndim for kind in indices)
         rank += a.ndim - literal(batch_dims, "batch_dims") - len(indices)
-    pick, stacks = _gatherer(a, index, max(a.ndim, 1), "raise", max(rank, 0)), isinstance(indices, types.BaseTuple)
+    pick, stacks = (
+        _gatherer(a, index, max(a.ndim, 1), "raise", max(rank, 0)),
+        isinstance(indices, types.BaseTuple),
+    )
 
     def run(a: Array, indices: Any, batch_dims: int = 0, index_axis: int = 0) -> Array:
         own = as_coordinates(indices) if stacks else np.asarray(indices)
@@ -197,8 +220,12 @@ def _take(a: Any, indices: Any, axis: Any = None, batch_dims: Any = 0, mode: Any
     rank = array_type(indices, "indices").ndim + (0 if flattens else max(a.ndim - 1, 0))
     pick = _gatherer(a, index_element(indices), 1, bounds, rank)
 
-    def run(a: Array, indices: Any, axis: Any = None, batch_dims: int = 0, mode: str = "raise") -> Array:
+    def run(
+        a: Array, indices: Any, axis: Any = None, batch_dims: int = 0, mode: str = "raise"
+    ) -> Array:
         source, own = a.ravel() if flattens else a, np.asarray(indices)
-        return pick(source, own, by_slices(geometry(source), geometry(own), 0 if flattens else axis))
+        return pick(
+            source, own, by_slices(geometry(source), geometry(own), 0 if flattens else axis)
+        )
 
     return run

@@ -16,11 +16,20 @@ from .arguments import array_type, as_integers, is_none, literal, requested_dtyp
 
 
 def reduction(
-    name: str, data: Any, axis: Any, keepdims: Any, dtype: Any = None, last: Any = False, scalars: bool = False
+    name: str,
+    data: Any,
+    axis: Any,
+    keepdims: Any,
+    dtype: Any = None,
+    last: Any = False,
+    scalars: bool = False,
 ) -> Any:
     """Make `run(data, axis)`. With `scalars`, a 0-rank result is a number, as in NumPy."""
     data, keep = array_type(data, "data"), bool(literal(keepdims, "keepdims"))
-    source, tie = require_array(data, "data", "biufc"), "last" if literal(last, "select_last_index") else "first"
+    source, tie = (
+        require_array(data, "data", "biufc"),
+        "last" if literal(last, "select_last_index") else "first",
+    )
     terms = term_dtype(name, source, requested_dtype(dtype))
     if terms is None or is_half(terms):
         raise TypingError(f"in compiled code, {name} cannot reduce {source} as {dtype}")
@@ -30,7 +39,10 @@ def reduction(
     removed = data.ndim if everything else len(axis) if isinstance(axis, types.BaseTuple) else 1
     rank = data.ndim if keep else max(data.ndim - removed, 0)
     reduce, as_shape = reducer(name, source.name, terms.name, tie), tuple_maker(rank)
-    result_dtype, unwraps = np.dtype(np.int64) if name.startswith("arg") else terms, scalars and not rank
+    result_dtype, unwraps = (
+        np.dtype(np.int64) if name.startswith("arg") else terms,
+        scalars and not rank,
+    )
 
     def run(data: Any, axis: Any) -> Array:
         array = np.asarray(data)

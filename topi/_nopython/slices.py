@@ -38,7 +38,9 @@ def _strided_slice(
         starts, stops = as_integers(begin), as_integers(end)
         steps = as_integers(strides) if stepped else starts[:0]
         order = np.arange(a.ndim) if leading else as_integers(axes)
-        agree = len(starts) == len(stops) == len(order) and (len(steps) == len(order) or not stepped)
+        agree = len(starts) == len(stops) == len(order) and (
+            len(steps) == len(order) or not stepped
+        )
         if not (leading or agree):
             raise ValueError("begin, end and strides must have as many entries as axes")
         window = window_of(geometry(a)[0], starts, stops, steps, order, by_size, assume_inbound)

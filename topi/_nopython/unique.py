@@ -34,7 +34,9 @@ def all_outputs(data: Any, axis: Any) -> Any:
 def _unique(data: Any, is_sorted: Any = True, return_counts: Any = False, axis: Any = None) -> Any:
     find, counting = all_outputs(data, axis), bool(literal(return_counts, "return_counts"))
 
-    def run(data: Array, is_sorted: bool = True, return_counts: bool = False, axis: Any = None) -> Any:
+    def run(
+        data: Array, is_sorted: bool = True, return_counts: bool = False, axis: Any = None
+    ) -> Any:
         values, firsts, inverse, counts = find(data, is_sorted)
         fields = values, firsts, inverse, np.full(1, len(values), np.int64)
         return UniqueCountsResult(*fields, counts) if counting else UniqueResult(*fields)

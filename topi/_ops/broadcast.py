@@ -43,7 +43,9 @@ def typed_operands(ufunc: np.ufunc, operands: list[Any]) -> tuple[Any, tuple[np.
     return arrays, dtypes
 
 
-def operator_term(name: str, operands: tuple[Described, ...], dtypes: tuple[np.dtype, ...]) -> Term | None:
+def operator_term(
+    name: str, operands: tuple[Described, ...], dtypes: tuple[np.dtype, ...]
+) -> Term | None:
     """The term for a named operator, or None if a dtype has no kernel."""
     given = [dtype for _, _, dtype in operands]
     if not all(map(is_computed, (*given, *dtypes))):
@@ -98,7 +100,10 @@ def _strided(problem: Map) -> tuple[Run, int]:
 
 @memoised
 def _plan(name: str, operands: tuple[Described, ...], dtypes: tuple[np.dtype, ...]) -> Job | None:
-    shape, term = common_shape([each[0] for each in operands]), operator_term(name, operands, dtypes)
+    shape, term = (
+        common_shape([each[0] for each in operands]),
+        operator_term(name, operands, dtypes),
+    )
     if term is None:
         return None
     return Job(shape, dtypes[-1], choose("map", Map(dtypes[-1], shape, term, operands)))

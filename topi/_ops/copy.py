@@ -39,7 +39,9 @@ class Copy(NamedTuple):
 
     def piece(self, size: int, width: int = 1) -> int:
         elements = size_of(self.loops)
-        return size // (self.unit * width) if elements * self.unit >= pool.THREADED_WORK else elements
+        return (
+            size // (self.unit * width) if elements * self.unit >= pool.THREADED_WORK else elements
+        )
 
     def transposed_loop(self) -> Loop | None:
         """The loop along which the source is contiguous, if it and the innermost fill squares."""
@@ -82,7 +84,9 @@ def _transposed(copy: Copy) -> tuple[Run, int]:
 @row("copy.strided")
 def _strided(copy: Copy) -> tuple[Run, int]:
     steps = pins(copy.loops[-1].strides) if copy.large else (None, None)
-    return copy.launch(copy_groups(copy.unit, 1, steps, (0, 0)), copy.loops, 0, 0, copy.piece(_PIECE_BYTES))
+    return copy.launch(
+        copy_groups(copy.unit, 1, steps, (0, 0)), copy.loops, 0, 0, copy.piece(_PIECE_BYTES)
+    )
 
 
 @memoised

@@ -68,12 +68,19 @@ def _compiled_term(fn: Any, arrays: Any, dtypes: Any) -> tuple[Term | None, list
             return None, []
         raise
     result = dtypes[-1].name if dtypes else function.result
-    return Term(tuple(dtype.name for dtype in given), arguments, function, (result,)), capture.numbers
+    return Term(
+        tuple(dtype.name for dtype in given), arguments, function, (result,)
+    ), capture.numbers
 
 
 @memoised
 def _plan(
-    term: Term, operands: tuple[Described, ...], reducer: str, axis: Axis, keepdims: bool, requested: Any
+    term: Term,
+    operands: tuple[Described, ...],
+    reducer: str,
+    axis: Axis,
+    keepdims: bool,
+    requested: Any,
 ) -> Job | None:
     dtype = term_dtype(reducer, np.dtype(term.casts[0]), requested)
     if dtype is None:

@@ -87,7 +87,11 @@ def _points(problem: Indexed) -> tuple[Run, int]:
 
 @memoised
 def _plan(
-    address: Callable[..., Addressing], data: Described, indices: Described, bounds: str, *options: int
+    address: Callable[..., Addressing],
+    data: Described,
+    indices: Described,
+    bounds: str,
+    *options: int,
 ) -> tuple[Addressing, Route, bool]:
     (shape, _, dtype), addressing = data, address(data[0], indices[0], *options)
     if is_movable(dtype):
@@ -103,7 +107,12 @@ def _plan(
 
 
 def _gather(
-    address: Callable[..., Addressing], data: np.ndarray, indices: np.ndarray, bounds: str, out: Any, *options: int
+    address: Callable[..., Addressing],
+    data: np.ndarray,
+    indices: np.ndarray,
+    bounds: str,
+    out: Any,
+    *options: int,
 ) -> Any:
     dtype = data.dtype
     described = (data.shape, data.strides, dtype), (indices.shape, indices.strides, indices.dtype)

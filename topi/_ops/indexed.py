@@ -67,7 +67,12 @@ class Indexed(NamedTuple):
 
 
 def fold(
-    addressing: Addressing, array: Described, indices: Described, stream: Described, bounds: str, moving: bool
+    addressing: Addressing,
+    array: Described,
+    indices: Described,
+    stream: Described,
+    bounds: str,
+    moving: bool,
 ) -> Indexed:
     """With `moving`, elements are only copied, so any dtype is restated in plain units."""
     (shape, strides, dtype), index_strides = array, in_elements(indices[1], indices[2].itemsize)

@@ -44,13 +44,18 @@ def _reblocked(
 
 
 @explainable
-def layout_transform(array: Any, src_layout: str, dst_layout: str, *, out: Any = None) -> np.ndarray:
+def layout_transform(
+    array: Any, src_layout: str, dst_layout: str, *, out: Any = None
+) -> np.ndarray:
     """Copy `array` from one layout to another, such as "NCHW" to "NHWC" or "NCHW4c".
 
     An extent that a sub-axis's factor does not divide is padded with zeros.
     """
     array = as_array(array, "array")
-    source, target = layouts.parse(src_layout, "src_layout"), layouts.parse(dst_layout, "dst_layout")
+    source, target = (
+        layouts.parse(src_layout, "src_layout"),
+        layouts.parse(dst_layout, "dst_layout"),
+    )
     if source.factors or target.factors:
         return _reblocked(array, source, target, "array", out, announcing=True)
     return materialise(relayout(array, source, target, "array"), out)

@@ -33,7 +33,9 @@ def deliver(result: np.ndarray, out: Any) -> Any:
     return out
 
 
-def on_reference(out: Any, function: Callable[..., Any], data: np.ndarray, *args: Any, **kwargs: Any) -> Any:
+def on_reference(
+    out: Any, function: Callable[..., Any], data: np.ndarray, *args: Any, **kwargs: Any
+) -> Any:
     """Run a reference, for a dtype that has no kernel."""
     announce_uncompiled(data)
     return deliver(function(data, *args, **kwargs), out)

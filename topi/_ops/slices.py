@@ -52,7 +52,9 @@ def strided_slice_shape(
     """Return the shape `strided_slice` would give. An extent may be None, for unknown."""
     extents = as_bounds(shape, "shape")
     as_shape([n for n in extents if n is not None], "shape")
-    return window(extents, *as_request(begin, end, strides, axes, slice_mode, assume_inbound)).lengths
+    return window(
+        extents, *as_request(begin, end, strides, axes, slice_mode, assume_inbound)
+    ).lengths
 
 
 @explainable

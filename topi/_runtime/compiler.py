@@ -84,7 +84,10 @@ class Kernel:
         with global_compiler_lock:
             if self.call != self._compile_and_call:
                 return
-            loop, storable = named(self._loop, self._parameters), not _is_transient(self._parameters)
+            loop, storable = (
+                named(self._loop, self._parameters),
+                not _is_transient(self._parameters),
+            )
             name = loop.__name__.replace(self._loop.__name__, self._label, 1)
             compiled = cache.load(name) if storable else None
             if compiled is None:

@@ -96,7 +96,9 @@ def _shrinking(count: int, work: int, threads: int) -> list[tuple[int, int]]:
     return shares
 
 
-def run_tasks(loop: Callable[..., Any], tasks: Sequence[tuple[Any, ...]], threads: int) -> list[Any]:
+def run_tasks(
+    loop: Callable[..., Any], tasks: Sequence[tuple[Any, ...]], threads: int
+) -> list[Any]:
     """Return `[loop(*task) for task in tasks]`, computed by this thread and some of the pool's.
 
     However it ends, no task is running once it has returned or raised.
@@ -106,7 +108,9 @@ def run_tasks(loop: Callable[..., Any], tasks: Sequence[tuple[Any, ...]], thread
     return _run_together(loop, tasks, threads)
 
 
-def _run_together(loop: Callable[..., Any], tasks: Sequence[tuple[Any, ...]], threads: int) -> list[Any]:
+def _run_together(
+    loop: Callable[..., Any], tasks: Sequence[tuple[Any, ...]], threads: int
+) -> list[Any]:
     pending = collections.deque(enumerate(tasks))
     results: list[Any] = [None] * len(tasks)
     failures: list[BaseException] = []

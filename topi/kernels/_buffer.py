@@ -88,7 +88,9 @@ def unbox_array(kind: Any, array: Any, c: Any) -> NativeValue:
         boxed = c.pyapi.object_getattr_string(array, "itemsize")
         itemsize = c.pyapi.long_as_longlong(boxed)
         c.pyapi.decref(boxed)
-    return NativeValue(_span(c.builder, origin, itemsize, c.builder.sext(rank, I64), shape, strides))
+    return NativeValue(
+        _span(c.builder, origin, itemsize, c.builder.sext(rank, I64), shape, strides)
+    )
 
 
 def element_of(dtype: Any) -> str:
@@ -152,7 +154,10 @@ def locate(context: Any, builder: Any, kind: BufferType, buffer: Any, at: Any, c
     first = builder.gep(builder.bitcast(origin, stored_type(context, kind).as_pointer()), [at])
     if config.BOUNDSCHECK and count is not None:
         start, stop = (builder.bitcast(p, ADDRESS) for p in (first, builder.gep(first, [count])))
-        below, above = builder.icmp_unsigned("<", start, low), builder.icmp_unsigned(">", stop, high)
+        below, above = (
+            builder.icmp_unsigned("<", start, low),
+            builder.icmp_unsigned(">", stop, high),
+        )
         with builder.if_then(builder.or_(below, above), likely=False):
             message = "a topi kernel stepped outside an array"
             context.call_conv.return_user_exc(builder, AssertionError, (message,))

@@ -43,7 +43,14 @@ def copy_groups(unit: int, width: int, pins: Pins, lane_pins: Pins) -> Any:
     out_pin, source_pin = (pin or 0 for pin in lane_pins)
 
     def loop(
-        out: Buffer, source: Buffer, walk: Walk, out_lane: int, source_lane: int, piece: int, lo: int, hi: int
+        out: Buffer,
+        source: Buffer,
+        walk: Walk,
+        out_lane: int,
+        source_lane: int,
+        piece: int,
+        lo: int,
+        hi: int,
     ) -> None:
         out_step, source_step = steps(walk)
         to = out_pin if out_pinned else out_lane

@@ -32,7 +32,14 @@ def gather_points(variant: Variant, pins: Pins) -> Any:
     strict, line = bounds != "drop", per_line(element)
 
     def loop(
-        source: Buffer, indices: Buffer, out: Buffer, walk: Walk, axes: Axes, window: int, lo: int, hi: int
+        source: Buffer,
+        indices: Buffer,
+        out: Buffer,
+        walk: Walk,
+        axes: Axes,
+        window: int,
+        lo: int,
+        hi: int,
     ) -> bool:
         source_step, index_step, out_step = steps(walk)
         for count, (s, at, o) in runs(walk, lo, hi):

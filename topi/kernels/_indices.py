@@ -75,12 +75,18 @@ def locator(bounds: str, expect_plain: bool = False) -> Any:
 
         def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             buffer, place, geometry = arguments
-            columns = [cgutils.unpack_tuple(builder, c) for c in cgutils.unpack_tuple(builder, geometry)]
+            columns = [
+                cgutils.unpack_tuple(builder, c) for c in cgutils.unpack_tuple(builder, geometry)
+            ]
             coordinates = []
             for gap, extent, stride in zip(*columns, strict=True):
                 index = load(context, builder, indices, buffer, builder.add(place, gap))
-                coordinates.append((context.cast(builder, index, kind, types.int64), extent, stride))
-            found = _emit_offset(builder, "drop" if expect_plain else bounds, kind.signed, coordinates)
+                coordinates.append(
+                    (context.cast(builder, index, kind, types.int64), extent, stride)
+                )
+            found = _emit_offset(
+                builder, "drop" if expect_plain else bounds, kind.signed, coordinates
+            )
             if expect_plain:
                 slots = [cgutils.alloca_once_value(builder, value) for value in found]
                 with builder.if_then(builder.not_(found[1]), likely=False):

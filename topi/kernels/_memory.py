@@ -65,7 +65,9 @@ def transpose_square(
             pointers = (locate(context, builder, kind, buffer, at, I64(n)) for at in starts)
             return [builder.bitcast(pointer, vector.as_pointer()) for pointer in pointers]
 
-        lines = [tag(builder, source, builder.load(p, align=1)) for p in rows(source, *arguments[4:])]
+        lines = [
+            tag(builder, source, builder.load(p, align=1)) for p in rows(source, *arguments[4:])
+        ]
         # Each round interleaves lines within 128-bit lanes, or swaps whole lanes: both are
         # single instructions on every SIMD machine.
         lane = min(n, 16 // context.get_abi_sizeof(vector.element))

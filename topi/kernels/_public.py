@@ -46,11 +46,15 @@ def unique_into(values: np.ndarray, inverse: np.ndarray, data: np.ndarray) -> in
     return call_compiled(unique_into, {"values": values, "inverse": inverse, "data": data})
 
 
-def _require_pair(out: Any, source: Any, names: tuple[str, str], kinds: str = "biufcmM") -> np.dtype:
+def _require_pair(
+    out: Any, source: Any, names: tuple[str, str], kinds: str = "biufcmM"
+) -> np.dtype:
     dtype, other = require_array(out, names[0], kinds), require_array(source, names[1], kinds)
     require_writable(out, names[0])
     if dtype != other:
-        raise TypingError(f"{names[0]} has dtype {dtype} and {names[1]} {other}; they must be equal")
+        raise TypingError(
+            f"{names[0]} has dtype {dtype} and {names[1]} {other}; they must be equal"
+        )
     return dtype
 
 
@@ -80,7 +84,9 @@ def _scatter_add_into(target: Any, indices: Any, updates: Any) -> Any:
 @implements(take_into)
 def _take_into(out: Any, source: Any, indices: Any) -> Any:
     _require_pair(out, source, ("out", "source"))
-    gather = gatherer(element_of(out.dtype), require_array(indices, "indices", "iu").name, 1, "raise")
+    gather = gatherer(
+        element_of(out.dtype), require_array(indices, "indices", "iu").name, 1, "raise"
+    )
 
     def run(out: Array, source: Array, indices: Array) -> None:
         own_source, own_indices = apart_from(out, source), apart_from(out, indices)
@@ -137,7 +143,11 @@ def _sum_into(out: Any, data: Any, axis: Any) -> Any:
 @implements(unique_into)
 def _unique_into(values: Any, inverse: Any, data: Any) -> Any:
     group = grouper(_require_pair(values, data, ("values", "data"), "biufmM"))
-    if require_array(inverse, "inverse", "iu") != np.int64 or {values.ndim, inverse.ndim, data.ndim} != {1}:
+    if require_array(inverse, "inverse", "iu") != np.int64 or {
+        values.ndim,
+        inverse.ndim,
+        data.ndim,
+    } != {1}:
         raise TypingError("values, inverse and data must be 1-D, and inverse int64")
     require_writable(inverse, "inverse")
 

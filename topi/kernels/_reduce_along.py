@@ -35,7 +35,9 @@ def _block_reducer(term: Term, reducer: Reducer, streams: int) -> Any:
     watches_nan = reducer.combiner in ("min", "max") and reducer.accumulator.startswith("float")
     nan = np.dtype(reducer.accumulator).type("nan") if watches_nan else None
 
-    def fold(part: Any, operands: Operands, at: Offsets, steps: Offsets, count: int, apart: Offsets) -> Any:
+    def fold(
+        part: Any, operands: Operands, at: Offsets, steps: Offsets, count: int, apart: Offsets
+    ) -> Any:
         saw_nan = False
         for i in range(count):
             place = shifted(at, steps, i)
@@ -55,11 +57,17 @@ def reduce_along(term: Term, reducer: Reducer, pins: Pins) -> Any:
     combine, finish = combiner(reducer.combiner), finisher(reducer)
     fold, fold_streams = (_block_reducer(term, reducer, streams) for streams in (1, STREAMS))
     kept_steps, reduced_steps = pinned_steps((None,) * len(pins)), pinned_steps(pins)
-    identity, compensated, ordered = reducer.identity, reducer.compensated, reducer.combiner == "mul"
+    identity, compensated, ordered = (
+        reducer.identity,
+        reducer.compensated,
+        reducer.combiner == "mul",
+    )
     settles = reducer.accumulator == "bool"  # One term can decide the result.
-    strided = None in pins[FIRST_OPERAND:]
-    streams = not (strided or settles or ordered)
-    block = _BLOCK if not compensated else _COMPENSATED_STRIDED_BLOCK if strided else _COMPENSATED_BLOCK
+    strided = not set(pins[FIRST_OPERAND:]) <= {-1, 0, 1}  # LLVM may then use a single lane.
+    streams = not (None in pins[FIRST_OPERAND:] or settles or ordered)
+    block = (
+        _BLOCK if not compensated else _COMPENSATED_STRIDED_BLOCK if strided else _COMPENSATED_BLOCK
+    )
 
     def loop(
         out: Buffer,
@@ -76,7 +84,10 @@ def reduce_along(term: Term, reducer: Reducer, pins: Pins) -> Any:
         # The outermost loop is cut into equal streams, and a remainder that is read on its own.
         extent, apart = outermost(reduced)
         share = extent // STREAMS if streams and terms >= _STREAMED_TERMS else 0
-        apart, streamed = shifted(apart, apart, share - 1), share * (terms // max(extent, 1)) * STREAMS
+        apart, streamed = (
+            shifted(apart, apart, share - 1),
+            share * (terms // max(extent, 1)) * STREAMS,
+        )
         for results, base in runs(kept, lo, hi):
             for result in range(results):
                 origin = shifted(base, outer, result)
@@ -113,7 +124,10 @@ def search_along(term: Term, reducer: Reducer, pins: Pins) -> Any:
     read, fold = term_reader(term, reducer.accumulator), _block_reducer(term, reducer, 1)
     kept_steps, reduced_steps = pinned_steps((None,) * len(pins)), pinned_steps(pins)
     identity, last_wins, stores = reducer.identity, reducer.tie == "last", bool(reducer.stored)
-    wins, pick = ranker(reducer.combiner, last_wins), any_order_combiner("max" if last_wins else "min")
+    wins, pick = (
+        ranker(reducer.combiner, last_wins),
+        any_order_combiner("max" if last_wins else "min"),
+    )
     settles = reducer.accumulator == "bool" and not last_wins
     nowhere = np.int32(0 if last_wins else _BLOCK)
 
@@ -133,7 +147,9 @@ def search_along(term: Term, reducer: Reducer, pins: Pins) -> Any:
             for result in range(results):
                 origin = shifted(base, outer, result)
                 best, best_block, best_length = identity, origin, 0
-                for count, offsets in runs(reduced, origin[1], min(origin[1] + chunk, size(reduced))):
+                for count, offsets in runs(
+                    reduced, origin[1], min(origin[1] + chunk, size(reduced))
+                ):
                     for start in range(0, count, _BLOCK):
                         at = shifted(shifted(origin, offsets, 1), inner, start)
                         length = min(_BLOCK, count - start)

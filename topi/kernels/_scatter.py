@@ -39,7 +39,13 @@ def scatter_points(variant: Variant, pins: Pins) -> Any:
     locate, locate_plain = locator(bounds), locator("drop")
 
     def loop(
-        target: Buffer, indices: Buffer, updates: Buffer, walk: Walk, axes: Axes, data: Buffer, fill: int
+        target: Buffer,
+        indices: Buffer,
+        updates: Buffer,
+        walk: Walk,
+        axes: Axes,
+        data: Buffer,
+        fill: int,
     ) -> bool:
         target_step, index_step, update_step = steps(walk)
         for count, (t, at, u) in runs(walk, 0, size(walk)):
@@ -80,7 +86,13 @@ def scatter_distant_points(variant: Variant, pins: Pins, shared: bool) -> Any:
     strict = bounds != "drop"
 
     def loop(
-        target: Buffer, indices: Buffer, updates: Buffer, walk: Walk, axes: Axes, first: int, last: int
+        target: Buffer,
+        indices: Buffer,
+        updates: Buffer,
+        walk: Walk,
+        axes: Axes,
+        first: int,
+        last: int,
     ) -> bool:
         target_step, index_step, update_step = steps(walk)
         places, values, scratch = stack("int64", LAG), stack(update, LAG), stack(element, LAG)
@@ -101,7 +113,10 @@ def scatter_distant_points(variant: Variant, pins: Pins, shared: bool) -> Any:
                 prefetch(target, select(owned, offset, first))
                 due = places[slot]
                 if shared:
-                    into, due = either(due != NOWHERE, target, scratch), select(due != NOWHERE, due, slot)
+                    into, due = (
+                        either(due != NOWHERE, target, scratch),
+                        select(due != NOWHERE, due, slot),
+                    )
                     into[due] = combine(into[due], values[slot])
                 elif due != NOWHERE:
                     target[due] = combine(target[due], values[slot])
@@ -143,7 +158,10 @@ def scatter_rows(variant: Variant, dense: bool) -> Any:
             for count, (t, at, u) in runs(walk, batch, min(batch + _BATCH, size(walk))):
                 for i in range(count):
                     offset, inside = locate(indices, at + i * index_step, axes)
-                    places[owned], origins[owned] = offset + t + i * target_step, u + i * update_step
+                    places[owned], origins[owned] = (
+                        offset + t + i * target_step,
+                        u + i * update_step,
+                    )
                     owned += inside & (offset >= first) & (offset <= last)
                     valid &= inside
             if strict and not valid:

@@ -24,7 +24,14 @@ def pack_words(keys: KeyType) -> Any:
     key, single = key_reader(keys), keys.single
 
     def loop(
-        data: Buffer, width: int, fields: Buffer, count: int, bits: int, words: Buffer, lo: int, hi: int
+        data: Buffer,
+        width: int,
+        fields: Buffer,
+        count: int,
+        bits: int,
+        words: Buffer,
+        lo: int,
+        hi: int,
     ) -> None:
         for row in range(lo, hi):
             word = 0
@@ -75,7 +82,14 @@ def settle_ties(keys: KeyType) -> Any:
     compare, heap_sort = row_comparer(keys), _heap_sorter(keys)
 
     def loop(
-        data: Buffer, width: int, words: Buffer, bits: int, exact: bool, longest: int, lo: int, hi: int
+        data: Buffer,
+        width: int,
+        words: Buffer,
+        bits: int,
+        exact: bool,
+        longest: int,
+        lo: int,
+        hi: int,
     ) -> tuple[int, int, int]:
         mask, groups = (1 << bits) - 1, 0
         if exact:
@@ -139,7 +153,9 @@ def sort_few(keys: KeyType, counting: bool) -> Any:
     """Group at most `FEW_ROWS` rows in one call, and return how many groups there are."""
     settle, label = settle_ties(keys).nested, label_groups(True, counting).nested
 
-    def loop(data: Buffer, width: int, firsts: Buffer, inverse: Buffer, counts: Buffer, rows: int) -> int:
+    def loop(
+        data: Buffer, width: int, firsts: Buffer, inverse: Buffer, counts: Buffer, rows: int
+    ) -> int:
         words = stack("int64", FEW_ROWS)
         for row in range(rows):
             words[row] = row

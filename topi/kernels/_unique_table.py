@@ -28,7 +28,15 @@ def mark_table(keys: KeyType, entry: str, counting: bool, spilling: bool) -> Any
     key = key_reader(keys)
 
     def loop(
-        data: Buffer, low: int, span: int, firsts: Buffer, counts: Buffer, spill: Buffer, room: int, lo: int, hi: int
+        data: Buffer,
+        low: int,
+        span: int,
+        firsts: Buffer,
+        counts: Buffer,
+        spill: Buffer,
+        room: int,
+        lo: int,
+        hi: int,
     ) -> int:
         for row in range(hi - 1, lo - 1, -1):  # Backwards, so that the first needs no test.
             slot = _slot(key(data, row), low, span)

@@ -56,7 +56,9 @@ def _identity(value: Any, names: list[str], seen: tuple[Any, ...] = ()) -> Hasha
         return type(value), *(_identity(item, names, seen) for item in value)
     if isinstance(value, ModuleType) and value not in seen:
         used = [name for name in names if name in vars(value)]
-        return value, *((name, _identity(vars(value)[name], names, (*seen, value))) for name in used)
+        return value, *(
+            (name, _identity(vars(value)[name], names, (*seen, value))) for name in used
+        )
     if isinstance(value, int | float | complex):
         return repr(value)
     return value if isinstance(value, Hashable) else type(value)  # Numba refuses lists and dicts.
@@ -82,7 +84,9 @@ class Capture:
             raise TypeError(f"fn must take {arity} positional arguments, one for each operand")
         codes = list(_codes(code))
         names = [name for part in codes for name in part.co_names]
-        values = {name: function.__globals__[name] for name in names if name in function.__globals__}
+        values = {
+            name: function.__globals__[name] for name in names if name in function.__globals__
+        }
         cells = (cell.cell_contents for cell in function.__closure__ or ())
         values.update(zip(code.co_freevars, cells, strict=True))
         # Numba resolves the captures of inner functions later, out of reach of `_rewire`.
@@ -152,4 +156,6 @@ def _forwarder(callee: Any, arity: int) -> Any:
         )
     if callee.nin != arity or arity > 3:
         raise TypeError(f"fn {callee.__name__} takes {callee.nin} operands, not {arity}")
-    return (lambda a: callee(a), lambda a, b: callee(a, b), lambda a, b, c: callee(a, b, c))[arity - 1]
+    return (lambda a: callee(a), lambda a, b: callee(a, b), lambda a, b, c: callee(a, b, c))[
+        arity - 1
+    ]

@@ -46,7 +46,9 @@ class WalkType(types.Type):
 class _RunsType(types.SimpleIteratorType):
     def __init__(self, walk: WalkType, interleaved: bool) -> None:
         self.walk, self.interleaved = walk, interleaved
-        super().__init__(f"runs_{walk}_{interleaved}", types.Tuple([types.intp, offsets_type(walk.arrays)]))
+        super().__init__(
+            f"runs_{walk}_{interleaved}", types.Tuple([types.intp, offsets_type(walk.arrays)])
+        )
 
 
 @register_model(WalkType)
@@ -156,7 +158,9 @@ def _scratch(builder: Any, words: int) -> Any:
         return builder.bitcast(builder.alloca(ir.ArrayType(I64, words)), I64.as_pointer())
 
 
-def _seek(builder: Any, kind: WalkType, table: Any, cursor: Any, counters: Any, lo: Any, hi: Any) -> None:
+def _seek(
+    builder: Any, kind: WalkType, table: Any, cursor: Any, counters: Any, lo: Any, hi: Any
+) -> None:
     """Emit the start of a visit to positions `lo` to `hi`."""
     left, column, *offsets = _slots(builder, kind, cursor)
     rank, _, *origins = _words(builder, kind, table, I64(0), kind.arrays + 2)
@@ -180,13 +184,17 @@ def _least(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.icmp_signed("<", a, b), a, b)
 
 
-def _advance(builder: Any, kind: WalkType, table: Any, cursor: Any, counters: Any, limit: Any) -> list[Any]:
+def _advance(
+    builder: Any, kind: WalkType, table: Any, cursor: Any, counters: Any, limit: Any
+) -> list[Any]:
     """Emit the next `count, offsets`, of at most `limit` positions, and step past them."""
     left, column, *offsets = _slots(builder, kind, cursor)
     extent, *strides = _loop(builder, kind, table, I64(0))
     remaining, skipped = builder.load(left), builder.load(column)
     rest_of_run = builder.sub(extent, skipped)
-    count = _least(builder, rest_of_run, remaining if limit is None else _least(builder, remaining, limit))
+    count = _least(
+        builder, rest_of_run, remaining if limit is None else _least(builder, remaining, limit)
+    )
     starts = cgutils.pack_array(builder, [builder.load(offset) for offset in offsets])
     builder.store(builder.sub(remaining, count), left)
     with builder.if_then(builder.icmp_signed("<", count, remaining)):

@@ -20,7 +20,11 @@ _sys.meta_path.insert(0, _submodules.NumPySubmodules())  # type: ignore[arg-type
 
 # Plain globals are found faster than through `__getattr__`, which serves NumPy's lazy names.
 globals().update(
-    {name: value for name, value in vars(_numpy).items() if name in __all__ and name not in globals()}
+    {
+        name: value
+        for name, value in vars(_numpy).items()
+        if name in __all__ and name not in globals()
+    }
 )
 
 

@@ -19,7 +19,13 @@ from .._nopython.reductions import reduction
 from .._nopython.unique import all_outputs
 from .._runtime.compiler import helper, named
 from ..kernels._entry import implements
-from ..kernels._serial.arrays import Array, normal_axis, require_array, require_writable, tuple_maker
+from ..kernels._serial.arrays import (
+    Array,
+    normal_axis,
+    require_array,
+    require_writable,
+    tuple_maker,
+)
 from ..kernels._serial.indexed import along_axis, by_slices
 from . import _indexing, _reductions, _ufuncs, _unique
 
@@ -102,7 +108,9 @@ def _add_selection(name: str) -> None:
     @_adds(name)
     def specialise(a: Any, axis: Any = None, out: Any = None, keepdims: Any = False) -> Any:
         _require_no_out(out)
-        run = reduction({"amin": "min", "amax": "max"}.get(name, name), a, axis, keepdims, scalars=True)
+        run = reduction(
+            {"amin": "min", "amax": "max"}.get(name, name), a, axis, keepdims, scalars=True
+        )
         return lambda a, axis=None, out=None, keepdims=False: run(a, axis)
 
 
@@ -113,9 +121,13 @@ def _add_at(name: str, combiner: str) -> None:
             raise TypingError("booleans cannot be subtracted")
         require_writable(a, "a")
         stacks = isinstance(indices, types.BaseTuple)
-        rule, index = (by_unbatched_coordinates, "int64") if stacks else (by_slices, index_element(indices))
+        rule, index = (
+            (by_unbatched_coordinates, "int64") if stacks else (by_slices, index_element(indices))
+        )
         apply = in_place(rule, a, index, b, combiner, "raise", promotes=True)
-        return lambda a, indices, b: apply(a, None, as_coordinates(indices) if stacks else indices, b, 0)
+        return lambda a, indices, b: apply(
+            a, None, as_coordinates(indices) if stacks else indices, b, 0
+        )
 
 
 @_adds("put_along_axis")
@@ -160,9 +172,15 @@ def _unique_outputs(
     return_counts: Any = False,
     axis: Any = None,
 ) -> Any:
-    flags = {"return_index": return_index, "return_inverse": return_inverse, "return_counts": return_counts}
+    flags = {
+        "return_index": return_index,
+        "return_inverse": return_inverse,
+        "return_counts": return_counts,
+    }
     run = _choose_outputs(all_outputs(ar, axis), *(bool(literal(v, k)) for k, v in flags.items()))
-    return lambda ar, return_index=False, return_inverse=False, return_counts=False, axis=None: run(ar)
+    return lambda ar, return_index=False, return_inverse=False, return_counts=False, axis=None: run(
+        ar
+    )
 
 
 for _name in ("sum", "prod", "mean"):

@@ -20,8 +20,12 @@ def _reduced(name: str, a: np.ndarray, axis: Any, dtype: Any, out: Any, keepdims
         return DECLINED
     requested = as_dtype(dtype)
     # NumPy sums bfloat16 in bfloat16, and rounds float16 after every step along a slow axis.
-    unlike = (None, "bfloat16") if name not in ("sum", "prod", "mean") else (None, "bfloat16", "float16")
-    if element_name(a.dtype) in unlike or (requested is not None and element_name(requested) in unlike):
+    unlike = (
+        (None, "bfloat16") if name not in ("sum", "prod", "mean") else (None, "bfloat16", "float16")
+    )
+    if element_name(a.dtype) in unlike or (
+        requested is not None and element_name(requested) in unlike
+    ):
         return DECLINED
     if term_dtype(name, a.dtype, requested) is None:
         return DECLINED

@@ -17,4 +17,6 @@ class NumPySubmodules:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        sys.modules[module.__name__] = importlib.import_module(module.__name__.removeprefix("topi."))
+        sys.modules[module.__name__] = importlib.import_module(
+            module.__name__.removeprefix("topi.")
+        )

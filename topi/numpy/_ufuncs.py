@@ -34,7 +34,9 @@ def _at(ufunc: np.ufunc, combiner: str, a: Any, indices: Any, b: Any, /) -> Any:
     else:
         stacked = np.stack(np.broadcast_arrays(*coordinates))
     updates = as_operand(b.astype(loop, copy=False), "b")
-    return scatter_into(a, None, stacked, updates, (by_coordinates, (0, 0), combiner, True, "raise"))
+    return scatter_into(
+        a, None, stacked, updates, (by_coordinates, (0, 0), combiner, True, "raise")
+    )
 
 
 class Ufunc(functools.partial):  # type: ignore[type-arg]

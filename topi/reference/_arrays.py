@@ -36,7 +36,9 @@ def cast(values: Any, dtype: np.dtype) -> np.ndarray:
                 raise ValueError(f"{values} does not fit {dtype}")
             return exact.astype(dtype)
     kinds = [np.dtype("f2") if is_half(each) else each for each in (array.dtype, dtype)]
-    if not (np.can_cast(kinds[0], kinds[1], "same_kind") or isinstance(values, list) and not values):
+    if not (
+        np.can_cast(kinds[0], kinds[1], "same_kind") or isinstance(values, list) and not values
+    ):
         raise TypeError(f"{array.dtype} is not the same kind as {dtype}")
     return array.astype(dtype)
 

@@ -20,7 +20,9 @@ def _letters(layout: str) -> list[str]:
     return letters
 
 
-def layout_transform(array: Any, src_layout: str, dst_layout: str, *, out: Any = None) -> np.ndarray:
+def layout_transform(
+    array: Any, src_layout: str, dst_layout: str, *, out: Any = None
+) -> np.ndarray:
     array, source, target = read(array), _letters(src_layout), _letters(dst_layout)
     capitals = sorted(filter(str.isupper, source))
     if capitals != sorted(filter(str.isupper, target)) or array.ndim != len(source):

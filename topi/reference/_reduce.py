@@ -33,7 +33,9 @@ def _widened(rows: np.ndarray) -> np.ndarray:
 
 def _accumulate(ufunc: np.ufunc, rows: np.ndarray, dtype: Any) -> np.ndarray:
     if is_half(rows.dtype if dtype is None else np.dtype(dtype)):
-        return ufunc.reduce(_widened(rows.astype(dtype or rows.dtype)), 1).astype(dtype or rows.dtype)
+        return ufunc.reduce(_widened(rows.astype(dtype or rows.dtype)), 1).astype(
+            dtype or rows.dtype
+        )
     return ufunc.reduce(rows if dtype is None else rows.astype(dtype), 1, dtype)
 
 
@@ -46,7 +48,9 @@ def sum(
 def prod(
     data: Any, axis: Any = None, keepdims: bool = False, *, dtype: Any = None, out: Any = None
 ) -> np.ndarray:
-    return _over(read(data), axis, keepdims, out, lambda rows: _accumulate(np.multiply, rows, dtype))
+    return _over(
+        read(data), axis, keepdims, out, lambda rows: _accumulate(np.multiply, rows, dtype)
+    )
 
 
 def mean(
@@ -108,7 +112,9 @@ def argmin(
     *,
     out: Any = None,
 ) -> np.ndarray:
-    return _over(read(data), axis, keepdims, out, lambda r: _position(np.argmin, r, select_last_index))
+    return _over(
+        read(data), axis, keepdims, out, lambda r: _position(np.argmin, r, select_last_index)
+    )
 
 
 def argmax(
@@ -119,7 +125,9 @@ def argmax(
     *,
     out: Any = None,
 ) -> np.ndarray:
-    return _over(read(data), axis, keepdims, out, lambda r: _position(np.argmax, r, select_last_index))
+    return _over(
+        read(data), axis, keepdims, out, lambda r: _position(np.argmax, r, select_last_index)
+    )
 
 
 def collapse_sum(data: Any, target_shape: Any, *, out: Any = None) -> np.ndarray:

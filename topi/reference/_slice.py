@@ -33,7 +33,9 @@ def _positions(n: Any, begin: Any, end: Any, stride: Any, mode: str, inbound: bo
     return taken
 
 
-def _ranges(shape: Any, begin: Any, end: Any, strides: Any, axes: Any, mode: str, inbound: bool) -> Any:
+def _ranges(
+    shape: Any, begin: Any, end: Any, strides: Any, axes: Any, mode: str, inbound: bool
+) -> Any:
     if mode not in ("end", "size"):
         raise ValueError(f"unknown slice_mode {mode!r}")
     given = [begin, end] if strides is None or mode == "size" else [begin, end, strides]
@@ -61,7 +63,9 @@ def strided_slice(
     out: Any = None,
 ) -> np.ndarray:
     a = read(a)
-    for axis, taken in enumerate(_ranges(a.shape, begin, end, strides, axes, slice_mode, assume_inbound)):
+    for axis, taken in enumerate(
+        _ranges(a.shape, begin, end, strides, axes, slice_mode, assume_inbound)
+    ):
         a = np.take(a, np.array(taken, np.int64), axis)
     return deliver(a, out)
 

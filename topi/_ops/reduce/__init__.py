@@ -17,7 +17,13 @@ from .planning import Axis, Job, as_axis, plan_job
 
 @memoised
 def _plan(
-    name: str, shape: Shape, strides: Shape, source: np.dtype, axis: Axis, keepdims: bool, option: Any
+    name: str,
+    shape: Shape,
+    strides: Shape,
+    source: np.dtype,
+    axis: Axis,
+    keepdims: bool,
+    option: Any,
 ) -> Job | None:
     """`option` is the dtype of a sum, `select_last_index`, or whether there is an `initial`."""
     reduced_axes(axis, len(shape))
@@ -25,7 +31,10 @@ def _plan(
     if dtype is None or not is_computed(source):
         return None
     term, operands = plain_term(source.name, dtype.name), [(shape, strides, source)]
-    tie, start = "last" if option is True else "first", 0 if name in ("min", "max") and option else None
+    tie, start = (
+        "last" if option is True else "first",
+        0 if name in ("min", "max") and option else None,
+    )
     return plan_job(name, term, dtype, operands, shape, axis, keepdims, tie, start)
 
 

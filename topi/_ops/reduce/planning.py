@@ -40,6 +40,12 @@ def as_axis(axis: Any) -> Axis:
     return axis if axis is None or type(axis) is int else as_integers(axis, "axis")
 
 
+def require_terms(name: str, shape: Shape, axes: Shape) -> None:
+    if name not in _IDENTITIES and any(shape[k] == 0 for k in axes):
+        hint = "" if name.startswith("arg") else "; topi.min and topi.max take initial= for this"
+        raise ValueError(f"{name} over axis {axes} of shape {shape} has no elements{hint}")
+
+
 def plan_job(
     name: str,
     term: Term,
@@ -60,12 +66,11 @@ def plan_job(
     ]
     reducer = reducer_for(name, dtype.name, tie)
     source = max((kind for _, _, kind in operands), key=lambda kind: kind.itemsize)
-    start = _IDENTITIES.get(name, start)
-    if start is None and any(shape[k] == 0 for k in axes):
-        hint = "" if reducer.tie else "; min and max take initial= for this"
-        raise ValueError(f"{name} over axis {axes} of shape {shape} has no elements{hint}")
+    if start is None:
+        require_terms(name, shape, axes)
+        start = _IDENTITIES.get(name, 0)
     if math.prod(shape):
         route = choose("reduce", fold(source, term, reducer, shape, axes, strides))
     else:
-        route = Route("reduce.empty", source, 0, lambda out, *_: out.fill(start or 0))
+        route = Route("reduce.empty", source, 0, lambda out, *_: out.fill(start))
     return Job(result, np.dtype(np.int64) if reducer.tie else dtype, route)

@@ -84,7 +84,12 @@ def _jump(loop: Loop) -> int:
 
 
 def fold(
-    dtype: np.dtype, term: Term, reducer: Reducer, shape: Shape, axes: Shape, strides: Sequence[Shape]
+    dtype: np.dtype,
+    term: Term,
+    reducer: Reducer,
+    shape: Shape,
+    axes: Shape,
+    strides: Sequence[Shape],
 ) -> Reduction:
     """Fold a reduction over `axes` of operands whose element `strides` span `shape`."""
     groups = []
@@ -120,7 +125,9 @@ def _launch(problem: Reduction, kernel: Kernel, chunk: int) -> tuple[Run, int]:
     return run, work
 
 
-def _launch_in_chunks(problem: Reduction, factory: Run, steps: Pins, chunks: int) -> tuple[Run, int]:
+def _launch_in_chunks(
+    problem: Reduction, factory: Run, steps: Pins, chunks: int
+) -> tuple[Run, int]:
     term, reducer = problem.term, problem.reducer
     if chunks < 2 or not problem.may_chunk:
         return _launch(problem, factory(term, reducer, steps), problem.terms)
@@ -128,7 +135,9 @@ def _launch_in_chunks(problem: Reduction, factory: Run, steps: Pins, chunks: int
     shape = -(-problem.terms // chunk), problem.results
     partial = reducer._replace(stored=element, divides=False)
     run_chunks, work = _launch(problem, factory(term, partial, steps), chunk)
-    merging = fold(np.dtype(element), plain_term(element, element), reducer, shape, (0,), [c_strides(shape)])
+    merging = fold(
+        np.dtype(element), plain_term(element, element), reducer, shape, (0,), [c_strides(shape)]
+    )
     run_merge = choose("reduce", merging._replace(divisor=problem.divisor)).run
 
     def run(values: np.ndarray, positions: np.ndarray, operands: tuple[np.ndarray, ...]) -> None:

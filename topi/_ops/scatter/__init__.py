@@ -60,14 +60,22 @@ def _plan(
     if new:
         target = shape, c_strides(shape, dtype.itemsize), dtype
         unfilled = math.prod(shape) * dtype.itemsize if strides == target[1] else 0
-    request = Request(addressing, target, reduction, include_self, as_choice(bounds, "bounds", BOUNDS))
+    request = Request(
+        addressing, target, reduction, include_self, as_choice(bounds, "bounds", BOUNDS)
+    )
     compiled = is_movable(dtype) if reduction == "update" else is_computed(dtype)
-    route = route_for(request, indices, updates, unfilled) if compiled else _reference_route(request)
+    route = (
+        route_for(request, indices, updates, unfilled) if compiled else _reference_route(request)
+    )
     return addressing, route, is_vacuous(addressing, shape)
 
 
 def scatter_into(
-    target: np.ndarray, data: np.ndarray | None, indices: np.ndarray, updates: np.ndarray, options: Options
+    target: np.ndarray,
+    data: np.ndarray | None,
+    indices: np.ndarray,
+    updates: np.ndarray,
+    options: Options,
 ) -> None:
     """Fill a plain target with `data`, unless that is None, and scatter into it.
 
@@ -85,13 +93,17 @@ def scatter_into(
         raise_bad_index(addressing, target.shape, indices)
 
 
-def _scatter(data: np.ndarray, indices: np.ndarray, updates: Any, options: Options, out: Any) -> Any:
+def _scatter(
+    data: np.ndarray, indices: np.ndarray, updates: Any, options: Options, out: Any
+) -> Any:
     shape, dtype = data.shape, data.dtype
     if type(updates) is not np.ndarray or updates.dtype is not dtype:
         updates = cast_into(updates, dtype, "updates")
     updates = as_operand(updates, "updates")
     if out is not None and is_plain_target(target := as_out(out, shape, dtype)):
-        scatter_into(target, None if is_same_view(target, data) else data, indices, updates, options)
+        scatter_into(
+            target, None if is_same_view(target, data) else data, indices, updates, options
+        )
         return out
     addressing, route, vacuous = _plan(
         (shape, data.strides, dtype),

@@ -22,7 +22,12 @@ class Restated(NamedTuple):
 
 
 def restate(
-    shape: tuple[int, ...], indices: np.ndarray, updates: np.ndarray, index_axis: int, bounds: str, names: Any
+    shape: tuple[int, ...],
+    indices: np.ndarray,
+    updates: np.ndarray,
+    index_axis: int,
+    bounds: str,
+    names: Any,
 ) -> Restated:
     """`names` is `(layout, data_layout, updates_layout)`."""
     if names[0] is None:
@@ -33,13 +38,17 @@ def restate(
     stored = logical if names[1] is None else layouts.parse(names[1], "data_layout")
     layouts.require_same_axes(logical, stored)
     extents = stored.extents(shape, "data")
-    addressing = by_coordinates(tuple(extents[c] for c in logical.letters), indices.shape, index_axis, 0)
+    addressing = by_coordinates(
+        tuple(extents[c] for c in logical.letters), indices.shape, index_axis, 0
+    )
     count = len(addressing.indexed)
     whole, expected = logical.letters[count:], list(addressing.shape)
 
     if names[2] is not None:
         given = layouts.parse(names[2], "updates_layout")
-        updates = _without_padding(relayout(updates, given, logical, "updates"), given, logical, expected)
+        updates = _without_padding(
+            relayout(updates, given, logical, "updates"), given, logical, expected
+        )
     elif updates.ndim == len(logical.letters) and not stored.factors:
         updates = relayout(updates, stored, logical, "updates")
     for back in range(1, min(len(whole), updates.ndim) + 1):
@@ -56,7 +65,9 @@ def restate(
     spelled = max((k + 1 for k, c in enumerate(whole) if c in stored.factors), default=0)
     positions = tuple(expected[: len(expected) - len(whole) + spelled])
     coordinates = [
-        resolve(index, axis, extents[logical.letters[axis]], bounds).reshape(index.shape + (1,) * spelled)
+        resolve(index, axis, extents[logical.letters[axis]], bounds).reshape(
+            index.shape + (1,) * spelled
+        )
         for axis, index in enumerate(addressing.coordinates(indices))
     ]
     coordinates += np.indices(positions[len(positions) - spelled :], sparse=True)
@@ -64,7 +75,9 @@ def restate(
     for capital, coordinate in zip(logical.letters, coordinates, strict=False):
         physical[capital] = coordinate
         if capital in stored.factors:
-            physical[capital], physical[capital.lower()] = divmod(coordinate, stored.factors[capital])
+            physical[capital], physical[capital.lower()] = divmod(
+                coordinate, stored.factors[capital]
+            )
     stacked = np.stack([np.broadcast_to(c, positions) for c in physical.values()])
     order = [stored.letters.index(letter) for letter in (*physical, *whole[spelled:])]
     return Restated(order, stacked, updates, 0, "drop")
@@ -74,6 +87,10 @@ def _without_padding(
     updates: np.ndarray, given: Layout, logical: Layout, expected: list[int]
 ) -> np.ndarray:
     for back in range(1, min(updates.ndim, len(expected)) + 1):
-        if 0 < updates.shape[-back] - expected[-back] < given.factors.get(logical.letters[-back], 1):
+        if (
+            0
+            < updates.shape[-back] - expected[-back]
+            < given.factors.get(logical.letters[-back], 1)
+        ):
             updates = updates[(..., slice(expected[-back]), *[slice(None)] * (back - 1))]
     return updates

@@ -31,10 +31,14 @@ class Request(NamedTuple):
     def rank(self) -> int:
         return len(self.addressing.shape)
 
-    def run(self, target: np.ndarray, indices: np.ndarray, updates: np.ndarray, **changes: Any) -> bool:
+    def run(
+        self, target: np.ndarray, indices: np.ndarray, updates: np.ndarray, **changes: Any
+    ) -> bool:
         """Scatter as requested, apart from `changes`, into other arrays."""
         request = self._replace(target=_describe(target), **changes)
-        return route_for(request, _describe(indices), _describe(updates)).run(target, indices, updates)
+        return route_for(request, _describe(indices), _describe(updates)).run(
+            target, indices, updates
+        )
 
 
 def _describe(array: np.ndarray) -> Described:
@@ -56,7 +60,9 @@ def route_for(request: Request, indices: Described, updates: Described, unfilled
         # Any one update serves as the start of a min or max. Only -0.0 leaves every sum as it is.
         neutral = {"add": -0.0 if target.dtype.kind != "c" else complex(-0.0, -0.0), "mul": 1}
         start = np.array(neutral[reduction], target.dtype) if reduction in neutral else updates
-        bad = request.run(target, indices, start.astype(target.dtype, copy=False), reduction="update")
+        bad = request.run(
+            target, indices, start.astype(target.dtype, copy=False), reduction="update"
+        )
         return bad or route.run(target, indices, updates)
 
     return Route(route.name, route.dtype, route.rank, reset_and_run, route.work)
@@ -76,7 +82,9 @@ def _sparse(request: Request) -> tuple[Run, int]:
             where = np.unravel_index(touched, target.squeeze().shape)
             compact = target.squeeze()[where]
             values = np.broadcast_to(updates, kept.shape)[kept]
-            request.run(compact, slots, values, addressing=along_axis(compact.shape, slots.shape, 0))
+            request.run(
+                compact, slots, values, addressing=along_axis(compact.shape, slots.shape, 0)
+            )
             target.squeeze()[where] = compact
 
     return run, 0

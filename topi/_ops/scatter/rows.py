@@ -47,7 +47,12 @@ class Scatter(NamedTuple):
 
     @property
     def variant(self) -> Variant:
-        return (*self.indexed.elements, len(self.indexed.axes[1]), self.combiner, self.indexed.bounds)
+        return (
+            *self.indexed.elements,
+            len(self.indexed.axes[1]),
+            self.combiner,
+            self.indexed.bounds,
+        )
 
     @property
     def work(self) -> int:

@@ -28,7 +28,9 @@ class _Table:
         tasks = [(*self.keys, firsts[k], counts[k], spills[k], room, *share) for k, share in shares]
         mark = mark_table(survey.keys, self.entry, survey.wanted.counts, spilling).call
         starts = pool.run_tasks(mark, tasks, threads)
-        self.outliers = None if -1 in starts else [s[k:] for s, k in zip(spills, starts, strict=True)]
+        self.outliers = (
+            None if -1 in starts else [s[k:] for s, k in zip(spills, starts, strict=True)]
+        )
         self.firsts, self.counts = firsts[0], counts[0]
         for k in range(1, threads):
             np.minimum(self.firsts, firsts[k], out=self.firsts)
@@ -44,7 +46,9 @@ class _Table:
         if survey.wanted.inverse:
             self.firsts[slots] = np.arange(start, start + len(slots), dtype=self.entry)
             arguments = (*self.keys, self.firsts, inverse)
-            pool.run_split(look_up(survey.keys, self.entry).call, arguments, survey.rows, survey.work)
+            pool.run_split(
+                look_up(survey.keys, self.entry).call, arguments, survey.rows, survey.work
+            )
         counts = self.counts.take(slots).astype(np.int64) if survey.wanted.counts else UNUSED
         return Groups(firsts, inverse, counts)
 
@@ -52,7 +56,9 @@ class _Table:
 def by_direct_table(survey: Survey) -> Groups:
     table = _Table(survey, survey.ranges[0][0], survey.span, spilling=False)
     slots = table.present()
-    return table.groups(slots if survey.wanted.ordered else slots[table.firsts.take(slots).argsort()])
+    return table.groups(
+        slots if survey.wanted.ordered else slots[table.firsts.take(slots).argsort()]
+    )
 
 
 def core_start(survey: Survey) -> int | None:
@@ -86,4 +92,6 @@ def by_core_table(survey: Survey, start: int) -> Groups:
         return np.concatenate([outer[:below], middle, outer[below:]])
 
     values = around(slots.astype(survey.dtype) + start, values)
-    return Groups(around(core.firsts, firsts), core.inverse, around(core.counts, rest.counts), values)
+    return Groups(
+        around(core.firsts, firsts), core.inverse, around(core.counts, rest.counts), values
+    )

@@ -5,7 +5,14 @@ from collections.abc import Callable
 
 from ..._runtime import pool
 from ..._runtime.dispatch import row
-from .sorting import by_scanning, by_sorting, by_sorting_few, by_sorting_values, by_sorting_words, sorts_values
+from .sorting import (
+    by_scanning,
+    by_sorting,
+    by_sorting_few,
+    by_sorting_values,
+    by_sorting_words,
+    sorts_values,
+)
 from .survey import Groups, Survey
 from ...kernels._unique_sort import FEW_ROWS
 from .direct import CORE_SPAN, by_core_table, by_direct_table, core_start

@@ -6,7 +6,14 @@ import numpy as np
 
 from ..._runtime import pool
 from ...kernels._keys import INT64_MAX, INT64_MIN
-from ...kernels._unique_sort import collapse_runs, count_runs, label_groups, pack_words, settle_ties, sort_few
+from ...kernels._unique_sort import (
+    collapse_runs,
+    count_runs,
+    label_groups,
+    pack_words,
+    settle_ties,
+    sort_few,
+)
 from .survey import UNUSED, Groups, Survey
 
 # A longer disordered run of ties is packed and sorted again. The cap on rounds keeps keys that
@@ -64,7 +71,9 @@ def _settle(
     longest = LONGEST_HEAP_SORT if rounds < _MOST_ROUNDS else survey.rows
     groups, stop = 0, lo
     while stop < hi:
-        start, stop, found = settle(survey.data, survey.width, words, bits, exact, longest, stop, hi)
+        start, stop, found = settle(
+            survey.data, survey.width, words, bits, exact, longest, stop, hi
+        )
         groups += found
         if start < stop:
             rows = words[start:stop]
@@ -79,7 +88,10 @@ def _sorted_words(survey: Survey, rounds: int) -> tuple[np.ndarray, list[Share]]
     words, exact = _packed(survey, bits)
     _sort(words, threads)
     # Threads meet between runs of ties.
-    cuts = [words.searchsorted(words[lo] >> bits << bits) for lo, _ in pool.ranges(len(words), threads)[1:]]
+    cuts = [
+        words.searchsorted(words[lo] >> bits << bits)
+        for lo, _ in pool.ranges(len(words), threads)[1:]
+    ]
     shares = itertools.pairwise([0, *map(int, cuts), len(words)])
     tasks = [(survey, words, bits, exact, rounds, *share) for share in shares]
     return words, pool.run_tasks(_settle, tasks, threads)
@@ -111,7 +123,9 @@ def by_sorting_few(survey: Survey) -> Groups:
     rows, counting = survey.rows, survey.wanted.counts
     firsts, inverse = np.empty(rows, np.int64), np.empty(rows, np.int64)
     counts = np.empty(rows, np.int64) if counting else UNUSED
-    groups = sort_few(survey.keys, counting).call(survey.data, survey.width, firsts, inverse, counts, rows)
+    groups = sort_few(survey.keys, counting).call(
+        survey.data, survey.width, firsts, inverse, counts, rows
+    )
     return Groups(firsts[:groups], inverse, counts[:groups] if counting else UNUSED)
 
 

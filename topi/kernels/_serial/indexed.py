@@ -35,7 +35,11 @@ def along_axis(data: Array, indices: Array, axis: int) -> Nest:
     for k in range(rank):
         if k != axis and indices[0, k] > data[0, k]:
             raise ValueError("off the axis, indices must be no larger than data")
-        loops[k, 0], loops[k, 1], loops[k, 2] = indices[0, k], data[1, k] * (k != axis), indices[1, k]
+        loops[k, 0], loops[k, 1], loops[k, 2] = (
+            indices[0, k],
+            data[1, k] * (k != axis),
+            indices[1, k],
+        )
     axes[1, 0], axes[2, 0] = data[0, axis], data[1, axis]
     return loops, axes
 
@@ -123,7 +127,10 @@ def scatterer(*variant: Any) -> Any:
     Once the indices have passed, the target is filled from `data`, unless that is None.
     """
     _, _, index, coordinates, _, bounds = variant
-    check, loop = _axes_checker(index, coordinates, bounds), scatter_points(variant, _UNPINNED).nested
+    check, loop = (
+        _axes_checker(index, coordinates, bounds),
+        scatter_points(variant, _UNPINNED).nested,
+    )
 
     def scatter(target: Array, data: Any, indices: Array, updates: Array, nest: Nest) -> None:
         loops, rows = nest
@@ -149,7 +156,16 @@ def gatherer(*variant: Any) -> Any:
         loops, rows = nest
         attach_stream(loops, geometry(out), True)
         axes, table = check(indices, loops, rows), walk_table(loops)
-        loop(borrow(source), borrow(indices), borrow(out), borrow_walk(table, 3), axes, 0, 0, table[1])
+        loop(
+            borrow(source),
+            borrow(indices),
+            borrow(out),
+            borrow_walk(table, 3),
+            axes,
+            0,
+            0,
+            table[1],
+        )
         keep_alive((out, source, indices, table))
 
     return helper(named(gather, variant))

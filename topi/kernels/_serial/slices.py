@@ -26,7 +26,13 @@ def require_inside(start: int, step: int, length: int, extent: int) -> None:
 
 @helper
 def window_of(
-    shape: Array, begin: Array, end: Array, strides: Array, axes: Array, by_size: bool, inbound: bool
+    shape: Array,
+    begin: Array,
+    end: Array,
+    strides: Array,
+    axes: Array,
+    by_size: bool,
+    inbound: bool,
 ) -> Array:
     """`begin`, `end` and `strides` may be shorter than `axes`."""
     if max(len(begin), len(end), len(strides)) > len(axes):

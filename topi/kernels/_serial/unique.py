@@ -16,7 +16,11 @@ from .arrays import Array
 def grouper(dtype: np.dtype) -> Any:
     """Make `group(values, ordered) -> (firsts, inverse, counts)` for a flat, contiguous array."""
     keys = key_type(dtype, True)
-    add_rows, move_slots, key = hash_rows(keys, True, True).nested, rehash().nested, key_reader(keys)
+    add_rows, move_slots, key = (
+        hash_rows(keys, True, True).nested,
+        rehash().nested,
+        key_reader(keys),
+    )
     bits_type = np.dtype(keys.element).type
 
     def group(values: Array, ordered: bool) -> tuple[Array, Array, Array]:
@@ -38,7 +42,11 @@ def grouper(dtype: np.dtype) -> Any:
         order = np.argsort(ranks, kind="mergesort")
         ordered_firsts, ordered_counts = np.empty(groups, np.int64), np.empty(groups, np.int64)
         for k in range(groups):
-            ranks[order[k]], ordered_firsts[k], ordered_counts[k] = k, firsts[order[k]], counts[order[k]]
+            ranks[order[k]], ordered_firsts[k], ordered_counts[k] = (
+                k,
+                firsts[order[k]],
+                counts[order[k]],
+            )
         for row in range(size):
             inverse[row] = ranks[inverse[row]]
         keep_alive(words)

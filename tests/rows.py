@@ -1,0 +1,100 @@
+"""Calls for every dispatch row, on both sides of each size threshold: (row, operator, arguments)."""
+
+import numpy as np
+from checks import picks, sample
+
+from topi._ops import copy, gather
+from topi._ops.reduce import rows as reduce
+from topi._ops.scatter import passes
+from topi._ops.scatter import rows as scatter
+from topi._ops.unique import rows as unique
+
+RNG = np.random.default_rng(0)
+
+
+def noise(*shape, dtype="f4"):
+    return RNG.standard_normal(shape).astype(dtype)
+
+
+def wide(count, distinct):
+    return RNG.choice(RNG.integers(-(2**63), 2**63 - 1, distinct), count)
+
+
+def into_bins(bins, count, dtype="f4"):
+    return sample(bins, dtype), picks(bins, count), sample(count, dtype, 1)
+
+
+def with_outliers(count):
+    values = RNG.zipf(1.5, count)
+    values[::101] *= -(10**12)
+    return values
+
+
+FAR = scatter.DISTANT_REACH // 4
+SMALL = copy.SPECIALISED_SIZE
+UNROLLED, RESULTS = reduce.MOST_UNROLLED_TERMS, reduce.LEAST_UNROLLED_RESULTS
+WIDTH, CHUNKED = reduce.LEAST_ROW_WIDTH, reduce.CHUNKED_TERMS
+FLIP = ([], [], [1, -1])
+
+# fmt: off
+CASES = [
+    ("scatter.points", "scatter_add", lambda: into_bins(FAR, 1003)),
+    ("scatter.points", "scatter_add", lambda: (noise(7), abs(picks(6, 9999)), noise(9999))),
+    ("scatter.points", "scatter_add", lambda: (noise(99, 300), picks(99, (900, 300)), noise(900, 300))),
+    ("scatter.distant_points", "scatter_add", lambda: into_bins(FAR + 1, 1003)),
+    ("scatter.distant_points", "scatter_add", lambda: (noise(5_000_000), picks(5_000_000, 300_001), noise(300_001))),
+    ("scatter.points", "scatter", lambda: (noise(512, 1024), picks(1024, (512, 9)), noise(512, 9), 1)),
+    ("scatter.filling_points", "scatter", lambda: (noise(513, 1024), picks(1024, (513, 99)), noise(513, 99), 1)),
+    ("scatter.points", "scatter", lambda: (noise(600, 1024), picks(1024, (599, 9)), noise(599, 9), 1)),
+    ("scatter.rows", "scatter_nd", lambda: (noise(50, 33), picks(50, (1, 9001)), noise(9001, 33), "add")),
+    ("scatter.rows", "scatter_nd", lambda: (noise(50, 3), picks(50, (1, 99)), noise(3, 99).T, "add")),
+    ("widened_scatter.dense", "scatter_add", lambda: into_bins(passes.SPARSE_RATIO * 9, 9, "f2")),
+    ("widened_scatter.sparse", "scatter_add", lambda: into_bins(passes.SPARSE_RATIO * 9 + 1, 9, "f2")),
+    ("gather.points", "take", lambda: (noise(gather.DISTANT_REACH // 4), picks(99, 200_003))),
+    ("gather.points", "gather", lambda: (noise(600, 1001), 1, abs(picks(1000, (600, 333))))),
+    ("gather.distant_points", "take", lambda: (noise(gather.DISTANT_REACH // 4 + 1), picks(99999, 200_003))),
+    ("gather.rows", "take", lambda: (noise(50, 33), picks(50, 20_001), 0)),
+    ("gather.rows", "take", lambda: (noise(33, 50).T, picks(50, 99), 0)),
+    ("copy.blocks", "strided_slice", lambda: (noise(900, 700), [1, 2], [-1, -3])),
+    ("copy.blocks", "strided_slice", lambda: (noise(1_500_001), [1], [-1])),
+    ("copy.strided", "strided_slice", lambda: (noise(1500, 1001), [], [], [1, 2])),
+    ("copy.strided", "strided_slice", lambda: (noise(SMALL // 4 - 1, 4), *FLIP)),
+    ("copy.groups", "strided_slice", lambda: (noise(SMALL // 4, 4), *FLIP)),
+    ("copy.groups", "strided_slice", lambda: (sample((800_001, 3), "u1"), *FLIP)),
+    ("copy.strided", "strided_slice", lambda: (noise(SMALL, copy.WIDEST_GROUP + 1), *FLIP)),
+    ("copy.strided", "layout_transform", lambda: (noise(31, 33), "HW", "WH")),
+    *[("copy.transposed", "layout_transform", lambda t=t: (sample((3, 203, 1111), t, spread=99), "NHW", "NWH"))
+      for t in ("u1", "i2", "f4", "f8")],
+    ("reduce.empty", "sum", lambda: (sample((0, 3)), 0)),
+    ("map.vectorize", "multiply", lambda: (noise(300_001), noise(300_001))),
+    ("map.strided", "multiply", lambda: (noise(600, 1), noise(1001))),
+    *[
+        case
+        for name in ("sum", "argmax")
+        for case in [
+            ("reduce.unrolled", name, lambda: (sample((RESULTS, UNROLLED)), 1)),
+            ("reduce.unrolled", name, lambda: (sample((200_001, 3)), 1)),
+            ("reduce.along", name, lambda: (sample((RESULTS - 1, WIDTH)), 1)),
+            ("reduce.across", name, lambda: (sample((RESULTS, UNROLLED + 1)), 1)),
+            ("reduce.across", name, lambda: (sample((99, WIDTH)), 0)),
+            ("reduce.along", name, lambda: (sample((99, WIDTH - 1)), 0)),
+            ("reduce.along", name, lambda: (noise(CHUNKED - 1).round(),)),
+            ("reduce.along", name, lambda: (noise(CHUNKED).round(),)),
+            ("reduce.along", name, lambda: (noise(300_001, 3).round(), 0)),
+            ("reduce.along", name, lambda: (noise(7, 17, 5001).round(), (0, 2))),
+            ("reduce.across", name, lambda: (noise(301, 2099).round(), 0)),
+        ]
+    ],
+    ("unique.few", "unique", lambda: (wide(unique.FEW_ROWS, 50),)),
+    ("unique.sort_words", "unique", lambda: (wide(unique.FEW_ROWS + 1, 50),)),
+    ("unique.sort_words", "unique", lambda: (picks(50, unique.SAMPLED_ROWS - 1),)),
+    ("unique.table", "unique", lambda: (picks(50, unique.SAMPLED_ROWS),)),
+    ("unique.table", "unique", lambda: (picks(5000, 300_001), False, True)),
+    ("unique.hash", "unique", lambda: (with_outliers(unique.CORE_ROWS - 1), True, True)),
+    ("unique.core_table", "unique", lambda: (with_outliers(unique.CORE_ROWS), True, True)),
+    ("unique.hash", "unique", lambda: (wide(300_001, 999), False, True)),
+    ("unique.hash", "unique", lambda: (wide(300_001, 200_000), False, True)),
+    ("unique.ascending", "unique", lambda: (np.sort(wide(9999, 9000)), True, True)),
+    ("unique.sort_words", "unique", lambda: (wide(300_001, 200_000), True, True)),
+]
+# fmt: on

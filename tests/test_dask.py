@@ -1,0 +1,168 @@
+"""topi.dask against the one-machine operators."""
+
+import time
+
+import dask
+import dask.array as da
+import numpy as np
+import pytest
+from checks import assert_same, picks, run_script, sample
+from distributed import Client, LocalCluster
+
+import topi
+import topi.dask
+from topi.dask._graph import FAN_IN
+
+
+def chunked(array, rng):
+    """Chunked at random, with empty chunks, or now and then left as NumPy."""
+    if rng.random() < 0.15:
+        return array
+    cuts = [np.sort(rng.integers(0, n + 1, rng.integers(0, 5))) for n in array.shape]
+    chunks = [tuple(np.diff([0, *c, n]).tolist()) for c, n in zip(cuts, array.shape, strict=True)]
+    return da.from_array(array, tuple(chunks))
+
+
+def with_nan(array, rng):
+    return np.where(rng.random(array.shape) < 0.05, np.nan, array).astype(array.dtype)
+
+
+def computed(lazy):
+    return np.asarray(lazy.compute())
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_unique(seed):
+    rng = np.random.default_rng(seed)
+    x = sample([(200,), (9, 11), (), (0, 3)][seed % 4], "U2" if seed > 11 else "f4", seed)
+    x = x if seed > 11 else with_nan(x, rng)
+    got = dask.compute(*topi.dask.unique(chunked(x, rng), True, True, True))
+    values, firsts, inverse, _, counts = topi.unique(x, True, True)
+    assert_same(tuple(map(np.asarray, got)), (values, firsts, inverse, counts))
+
+
+@pytest.mark.parametrize("mode", ["update", "add", "mul", "min", "max", "mean"])
+@pytest.mark.parametrize("seed", range(12))
+def test_scatter_nd(mode, seed):
+    rng, dtype = np.random.default_rng(seed), ["f4", "i8", "f2"][seed % 3 if mode == "mean" else 0]
+    data, count = sample((7, 6, 3)[: 1 + seed % 3], dtype), min(seed % 4, 1 + seed % 3)
+    positions = [(40,), (5, 6), (), (0,)][seed // 3]
+    bounds, index_axis = ["raise", "drop", "clip", "wrap"][seed % 4], -(seed % 2)
+    indices = np.moveaxis(picks(3 if bounds == "raise" else 9, (count, *positions)), 0, index_axis)
+    updates = sample(() if seed == 4 else positions + data.shape[count:], dtype, 3, 2)
+    updates = with_nan(updates, rng) if dtype == "f4" else updates
+    options = {"index_axis": index_axis, "bounds": bounds}
+    lazy = topi.dask.scatter_nd(
+        *(chunked(x, rng) for x in (data, indices, updates)), mode, **options
+    )
+    assert_same(computed(lazy), topi.scatter_nd(data, indices, updates, mode, **options), 1e-3)
+
+
+@pytest.mark.parametrize("reducer", ["sum", "mean", "max", "any", "argmax"])
+@pytest.mark.parametrize("seed", range(8))
+def test_broadcast_reduce(reducer, seed):
+    rng = np.random.default_rng(seed)
+    a, b = (
+        with_nan(sample((6, 1, 7)), rng),
+        [sample((5, 7), seed=1), np.array(2, "f4"), 3][seed % 3],
+    )
+    options = {"reducer": reducer, "axis": [None, 0, (0, 2), -1][seed % 4], "keepdims": seed > 3}
+    lazy = topi.dask.broadcast_reduce(
+        "multiply", chunked(a, rng), b if seed % 3 == 2 else chunked(b, rng), **options
+    )
+    assert_same(computed(lazy), topi.broadcast_reduce("multiply", a, b, **options), 1e-6)
+
+
+def test_building_computes_nothing():
+    def explode(chunk):
+        raise RuntimeError("computed")
+
+    x = da.zeros(10, dtype=int, chunks=3).map_blocks(explode, meta=np.empty(0, int))
+    for lazy in (
+        topi.dask.unique(x),
+        topi.dask.scatter_nd(x, x[None], x),
+        topi.dask.broadcast_reduce("add", x, 1),
+    ):
+        with pytest.raises(RuntimeError, match="computed"):
+            lazy.compute()
+
+
+@pytest.mark.parametrize("mode", ["add", "update"])
+def test_a_bad_index_is_named_at_compute_time(mode):
+    lazy = topi.dask.scatter_nd(
+        da.zeros(3, chunks=2), da.arange(9, chunks=4)[None] // 8 * 77, 1.0, mode
+    )
+    with pytest.raises(IndexError, match="77"):
+        lazy.compute()
+
+
+def test_unknown_chunk_sizes():
+    x = da.arange(10, chunks=3)
+    odd = x[x % 2 == 1] // 4
+    values, inverse = dask.compute(*topi.dask.unique(odd, return_inverse=True))
+    assert (values.tolist(), inverse.tolist()) == ([0, 1, 2], [0, 0, 1, 1, 2])
+    with pytest.raises(ValueError, match="compute_chunk_sizes"):
+        topi.dask.scatter_nd(x, odd[None], 1)
+    with pytest.raises(ValueError, match="compute_chunk_sizes"):
+        topi.dask.broadcast_reduce("add", odd, 1)
+
+
+def test_the_graph_stays_small_and_tasks_take_few_chunks():
+    indices = da.arange(2560, chunks=10)[::-1]
+    lazy = topi.dask.scatter_nd(da.zeros(2560, chunks=10), indices[None], indices)
+    graph = dict(lazy.dask)
+    assert len(graph) < 16 * 256
+    assert max(len(dask.core.get_dependencies(graph, key)) for key in graph) <= FAN_IN
+    assert_same(computed(lazy), np.arange(2560.0))
+
+
+def test_tasks_stay_off_the_pool():
+    script = """
+        import threading, dask.array as da, topi.dask
+        topi.dask.broadcast_reduce("multiply", da.ones(4_000_000, dtype="f4", chunks=2_000_000), 2).compute()
+        print(any(thread.name.startswith("topi") for thread in threading.enumerate()))
+    """
+    assert run_script(script, TOPI_NUM_THREADS=4) == "False"
+
+
+def test_the_import_says_how_to_install_dask():
+    script = """
+        import sys
+        sys.modules["dask"] = None
+        try:
+            import topi.dask
+        except ImportError as error:
+            print(error)
+    """
+    assert "pip install" in run_script(script)
+
+
+def test_on_a_cluster_that_loses_a_worker():
+    def slowly(chunk):
+        time.sleep(0.1)
+        return chunk
+
+    keys = abs(picks(499, 20_000))
+    x = da.from_array(keys, 500)
+    options = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+    }
+    with LocalCluster(**options) as cluster, Client(cluster) as client:
+        counts = topi.dask.unique(x, return_counts=True)[1]
+        squares = topi.dask.broadcast_reduce(lambda a, b: (a - b) ** 2, x, 3)
+        assert_same(computed(counts), np.unique(keys, return_counts=True)[1])
+        assert squares.compute() == ((keys - 3) ** 2).sum()
+
+        slow = x.map_blocks(slowly, meta=x._meta)
+        future = client.compute(
+            topi.dask.scatter_nd(da.zeros(500, chunks=50), slow[None], da.arange(20_000))
+        )
+        while not any(len(held) > 2 for held in client.has_what().values()):
+            time.sleep(0.02)
+        assert not future.done()
+        victim = max(client.has_what().items(), key=lambda item: len(item[1]))[0]
+        client.sync(client.scheduler.remove_worker, address=victim, stimulus_id="test")
+        assert_same(future.result(120), topi.scatter(np.zeros(500), keys, np.arange(20_000)))

@@ -1,0 +1,61 @@
+"""Calls that reach the common kernels, for `python -m topi warm`."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import topi
+import topi.numpy
+
+DTYPES = [f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)]
+DTYPES += ["bool", "float16", "float32", "float64", "complex64", "complex128"]
+
+
+def _each(function: Callable[..., Any], *argument_lists: tuple[Any, ...]) -> None:
+    for arguments in argument_lists:
+        function(*arguments)
+
+
+def steps(dtype: str) -> Iterator[tuple[str, Callable[[], None]]]:
+    """Labelled calls, on inputs small and large, since size picks the kernel."""
+    flat = (
+        np.random.default_rng(0)
+        .integers(60_000 if dtype == "float16" else 1 << 30, size=1 << 20)
+        .astype(dtype)
+    )
+    large, small = flat.reshape(1024, -1), flat[:1024].reshape(32, -1)
+    picks = np.zeros(small.shape, np.int64)
+    row, points = picks[0], picks[:2]
+    along = [
+        (small[0], row, small[0]),
+        (flat, row, small[0]),
+        (small, picks, small, 0),
+        (small, picks, small, 1),
+    ]
+    by_coordinates = [
+        (small, points[:1], small),
+        (small, points, small[0]),
+        (large, points, small[0]),
+    ]
+    reductions = [(x, axis) for x in (small, large) for axis in (None, 0, 1)]
+    keys = [small[0], flat, np.tile(flat[:1000], 64), np.tile(np.arange(100).astype(dtype), 64)]
+    calls: dict[Any, list[tuple[Any, ...]]] = {
+        topi.scatter: along,
+        topi.scatter_add: along,
+        topi.scatter_nd: [(*each, mode) for each in by_coordinates for mode in ("update", "add")],
+        topi.gather: [(small, 0, picks), (small, 1, picks)],
+        topi.take: [(small, row), (flat, row), (small, row, 0)],
+        topi.gather_nd: [(small, points), (large, points)],
+        topi.strided_slice: [
+            (x, [0, 1], [], [1, step]) for x in (small, large) for step in (1, 2, -1)
+        ],
+        topi.layout_transform: [(large, "HW", "WH")],
+        topi.unique: [(x, True, counts) for x in keys for counts in (False, True)],
+        topi.numpy.unique: [(x, False, False, counts) for x in keys for counts in (False, True)],
+        **{getattr(topi, name): reductions for name in ("sum", "mean", "min", "max", "argmax")},
+    }
+    for function, argument_lists in calls.items():
+        label = f"{'numpy.' * (function is topi.numpy.unique)}{function.__name__} {dtype}"
+        yield label, partial(_each, function, *argument_lists)

@@ -1,0 +1,116 @@
+"""The tasks of `scatter_nd`: make a batch of updates, merge batches, apply one to a chunk."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._args.arrays import as_array
+from .._args.dtypes import is_half
+from .._args.folding import Shape
+from .._args.indexing import resolve
+from .._ops.scatter import scatter_nd
+from .._ops.unique import distinct
+from .._ops.unique.survey import Wanted
+from ._graph import global_positions
+
+
+class Target(NamedTuple):
+    """The indexed axes of the data, and how updates combine into it."""
+
+    starts: list[np.ndarray]  # Where each axis's chunks start, then its extent.
+    largest: int  # The most slices in a chunk.
+    dtype: np.dtype
+    mode: str
+
+    @property
+    def shape(self) -> Shape:
+        return tuple(int(each[-1]) for each in self.starts)
+
+    @property
+    def accumulator(self) -> np.dtype:
+        if self.mode == "mean" and self.dtype.kind in "biu":  # The sum must not overflow.
+            return np.dtype(np.int64 if self.dtype.itemsize < 8 else object)
+        widens = is_half(self.dtype) and self.mode in ("add", "mul", "mean")
+        return np.dtype(np.float32) if widens else self.dtype
+
+    def keys(self, coordinates: Any, count: int) -> np.ndarray:
+        """`chunk * largest + slice within the chunk`, both in C order."""
+        chunk, within = np.zeros(count, np.int64), np.zeros(count, np.int64)
+        for coordinate, starts in zip(coordinates, self.starts, strict=True):
+            k = starts.searchsorted(coordinate, "right") - 1
+            chunk = chunk * (len(starts) - 1) + k
+            within = within * np.diff(starts)[k] + coordinate - starts[k]
+        return chunk * self.largest + within
+
+
+class Batch(NamedTuple):
+    """At most one update for each key."""
+
+    keys: np.ndarray
+    values: np.ndarray
+    tags: np.ndarray  # For "update" its position among all updates, for "mean" how many it sums.
+
+
+def _reduce_by(groups: np.ndarray, count: int, values: np.ndarray, mode: str) -> np.ndarray:
+    blank = np.zeros((count, *values.shape[1:]), values.dtype)
+    return scatter_nd(blank, groups[None], values, mode, include_self=False, out=blank)
+
+
+def _combined(keys: np.ndarray, values: np.ndarray, tags: np.ndarray, mode: str) -> Batch:
+    once, (_, groups, *_) = distinct(keys, None, Wanted(True, False, True, False))
+    if mode == "update":
+        latest = tags == _reduce_by(groups, len(once), tags, "max")[groups]
+        return Batch(keys[latest], values[latest], tags[latest])
+    totals = _reduce_by(groups, len(once), values, mode.replace("mean", "add"))
+    return Batch(once, totals, _reduce_by(groups, len(once), tags, "add"))
+
+
+def collect(
+    indices: Any, updates: Any, target: Target, bounds: str, rest: Shape, corner: Any, whole: Shape
+) -> Batch:
+    """`indices` has coordinates first, and lies at `corner` among positions of shape `whole`."""
+    indices = as_array(indices, "indices")
+    positions, shape = indices.shape[1:], target.shape
+    count, slices = math.prod(positions), math.prod(shape)
+    values = np.asarray(updates, target.dtype).astype(target.accumulator, copy=False)
+    values = np.broadcast_to(values, positions + rest)
+    if target.mode == "add" and slices <= count and values.dtype.kind in "biufc":
+        # A table of every slice is no larger than these updates, and needs no sorting.
+        totals = np.full(shape + rest, -0.0).astype(values.dtype)
+        totals = scatter_nd(totals, indices, values, "add", bounds=bounds).reshape(slices, *rest)
+        keys = target.keys(np.indices(shape).reshape(len(shape), slices), slices)
+        return Batch(keys, totals, np.zeros(slices, np.int64))
+    coordinates = np.empty((len(shape), count), np.int64)
+    for axis, extent in enumerate(shape):
+        coordinates[axis] = resolve(indices[axis, ...], axis, extent, bounds).reshape(count)
+    kept = (coordinates >= 0).all(0).nonzero()[0]
+    updating = target.mode == "update"
+    tags = global_positions(kept, positions, corner, whole) if updating else np.ones_like(kept)
+    keys = target.keys(coordinates[:, kept], len(kept))
+    return _combined(keys, values.reshape(count, *rest)[kept], tags, target.mode)
+
+
+def route(*batches: Batch, target: Target, residue: int, modulus: int) -> Batch:
+    """Merge the updates for the chunks whose number is `residue` modulo `modulus`."""
+    chosen = [batch.keys // target.largest % modulus == residue for batch in batches]
+    keys, values, tags = (
+        np.concatenate([each[mine] for each, mine in zip(field, chosen, strict=True)])
+        for field in zip(*batches, strict=True)
+    )
+    return _combined(keys, values, tags, target.mode)
+
+
+def apply(chunk: Any, batch: Batch, target: Target) -> np.ndarray:
+    result = np.array(chunk, target.dtype, order="C")
+    indexed = len(target.starts)
+    slices = result.reshape(math.prod(result.shape[:indexed]), *result.shape[indexed:])
+    places, mode = batch.keys % target.largest, target.mode
+    old = slices[places].astype(target.accumulator)
+    new = scatter_nd(old, np.arange(len(places))[None], batch.values, mode.replace("mean", "add"))
+    with np.errstate(all="ignore"):
+        if mode == "mean":
+            counts = (batch.tags + 1).reshape(-1, *[1] * (new.ndim - 1))
+            new = new // counts.astype(new.dtype) if target.dtype.kind in "biu" else new / counts
+        slices[places] = new
+    return result

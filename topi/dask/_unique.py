@@ -1,0 +1,91 @@
+"""`unique`: tally each chunk, then merge the tallies in a tree."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._args.arrays import as_array
+from .._args.dtypes import is_half, is_movable
+from .._ops.scatter import scatter_elements
+from .._ops.unique import distinct
+from .._ops.unique import unique as unique_with_everything
+from .._ops.unique.survey import Groups, Wanted
+from ._graph import Graph, as_lazy, blocks_of, global_positions, require_known_chunks, starts_of
+
+
+class Tally(NamedTuple):
+    values: np.ndarray
+    firsts: Any  # None unless wanted, as are the counts.
+    counts: Any
+
+
+def _distinct(chunk: Any, wanted: Wanted) -> tuple[np.ndarray, Groups]:
+    chunk = as_array(chunk, "x")
+    if is_movable(chunk.dtype):
+        return distinct(chunk, None, wanted)
+    values, firsts, inverse, _, counts = unique_with_everything(chunk.reshape(-1), True, True)
+    return values, Groups(firsts, inverse, counts)
+
+
+def _tally(chunk: Any, counting: bool, corner: Any, whole: Any) -> Tally:
+    values, groups = _distinct(chunk, Wanted(True, corner is not None, False, counting))
+    firsts = (
+        None if corner is None else global_positions(groups.firsts, np.shape(chunk), corner, whole)
+    )
+    return Tally(values, firsts, groups.counts if counting else None)
+
+
+def _merge(*tallies: Tally) -> Tally:
+    every, *columns = zip(*tallies, strict=True)
+    values, groups = _distinct(np.concatenate(every), Wanted(True, False, True, False))
+    blank = np.empty(len(values), np.int64)
+    firsts, counts = (
+        None
+        if column[0] is None
+        else scatter_elements(
+            blank, groups.inverse, np.concatenate(column), 0, how, include_self=False
+        )
+        for column, how in zip(columns, ("min", "add"), strict=True)
+    )
+    return Tally(values, firsts, counts)
+
+
+def _field(tally: Tally, name: str) -> np.ndarray:
+    return getattr(tally, name)
+
+
+def _places(chunk: Any, values: np.ndarray) -> np.ndarray:
+    own, groups = _distinct(chunk, Wanted(True, False, True, False))
+    if is_half(values.dtype):
+        values, own = values.astype(np.float32), own.astype(np.float32)
+    places = np.where(own == own, values.searchsorted(own), len(values) - 1)  # NaN is last.
+    return places.take(groups.inverse).reshape(np.shape(chunk))
+
+
+def unique(
+    x: Any, return_index: bool = False, return_inverse: bool = False, return_counts: bool = False
+) -> Any:
+    """Like `numpy.unique`, lazily. The distinct values must fit in one worker's memory."""
+    x = as_lazy(x, "x")
+    if return_index:
+        require_known_chunks(x, "x")
+    graph, starts, tallies = Graph("unique", x), starts_of(x.chunks), []
+    for block in blocks_of(x.chunks):
+        corner = [each[k] for each, k in zip(starts, block, strict=True)] if return_index else None
+        options = {"counting": bool(return_counts), "corner": corner, "whole": x.shape}
+        tallies.append(graph.task(_tally, (x.name, *block), **options))
+    total, index = graph.tree(_merge, tallies), np.dtype(np.int64)
+
+    def column(key: Any, dtype: np.dtype) -> Any:
+        return graph.array({(0,): key}, [(np.nan,)], dtype)
+
+    values = graph.task(_field, total, name="values")
+    results = [column(values, x.dtype)]
+    if return_index:
+        results.append(column(graph.task(_field, total, name="firsts"), index))
+    if return_inverse:
+        places = {b: graph.task(_places, (x.name, *b), values) for b in blocks_of(x.chunks)}
+        results.append(graph.array(places, x.chunks, index))
+    if return_counts:
+        results.append(column(graph.task(_field, total, name="counts"), index))
+    return tuple(results) if len(results) > 1 else results[0]
