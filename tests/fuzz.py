@@ -268,15 +268,41 @@ def check_kernel(calls):
     axis, inverse = calls.axis(data.ndim), np.zeros(data.size + calls.sometimes(), np.int64)
     name, out, args, answer = calls.pick(
         [
-            ("scatter_into", data, (indices, rows), lambda: reference.scatter_nd(data, [indices], rows)),
-            ("scatter_add_into", data, (indices, rows), lambda: reference.scatter_nd(data, [indices], rows, "add")),
+            (
+                "scatter_into",
+                data,
+                (indices, rows),
+                lambda: reference.scatter_nd(data, [indices], rows),
+            ),
+            (
+                "scatter_add_into",
+                data,
+                (indices, rows),
+                lambda: reference.scatter_nd(data, [indices], rows, "add"),
+            ),
             ("take_into", rows, (data, indices), lambda: reference.take(data, indices, 0)),
-            ("sum_into", calls.array(data.shape[1:], np.dtype("f8")), (data, axis), lambda: reference.sum(data, axis)),
-            ("slice_into", rows, (data, begin, steps), lambda: reference.strided_slice(
-                data, begin, begin + steps * rows.shape, steps, assume_inbound=True)),
-            ("unique_into", np.zeros(calls.pick([3, 20])), (inverse, data.ravel()), lambda: reference.unique(data).values),
+            (
+                "sum_into",
+                calls.array(data.shape[1:], np.dtype("f8")),
+                (data, axis),
+                lambda: reference.sum(data, axis),
+            ),
+            (
+                "slice_into",
+                rows,
+                (data, begin, steps),
+                lambda: reference.strided_slice(
+                    data, begin, begin + steps * rows.shape, steps, assume_inbound=True
+                ),
+            ),
+            (
+                "unique_into",
+                np.zeros(calls.pick([3, 20])),
+                (inverse, data.ravel()),
+                lambda: reference.unique(data).values,
+            ),
         ]
-    )  # fmt: skip
+    )
     expected, before = outcome(answer), out.tobytes()
     got = outcome(getattr(topi.kernels, name), out, *args)
     if isinstance(got, Exception):

@@ -119,7 +119,8 @@ def test_the_graph_stays_small_and_tasks_take_few_chunks():
 def test_tasks_stay_off_the_pool():
     script = """
         import threading, dask.array as da, topi.dask
-        topi.dask.broadcast_reduce("multiply", da.ones(4_000_000, dtype="f4", chunks=2_000_000), 2).compute()
+        x = da.ones(4_000_000, dtype="f4", chunks=2_000_000)
+        topi.dask.broadcast_reduce("multiply", x, 2).compute()
         print(any(thread.name.startswith("topi") for thread in threading.enumerate()))
     """
     assert run_script(script, TOPI_NUM_THREADS=4) == "False"

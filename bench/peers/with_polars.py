@@ -4,7 +4,7 @@ import topi
 
 os.environ["POLARS_MAX_THREADS"] = str(topi.get_num_threads())
 
-import polars as pl  # noqa: E402
+import polars as pl
 
 
 def unique_inverse(x):

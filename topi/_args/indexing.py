@@ -1,6 +1,5 @@
 """Every scatter and gather as one problem: positions, each with coordinates into an array."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -159,7 +158,7 @@ def flat_positions(addressing: Addressing, indices: np.ndarray, data: Shape, bou
         position = resolve(index, axis, data[axis], bounds).reshape(moving)
         flat += position * strides[axis]
         dropped |= position < 0
-    for k, axis in enumerate(addressing.data_axes):
-        if axis is not None and math.prod(shape):
-            flat += np.arange(shape[k]).reshape([-1] + [1] * (len(shape) - k - 1)) * strides[axis]
+    for k, along in enumerate(addressing.data_axes):
+        if along is not None and 0 not in shape:
+            flat += np.arange(shape[k]).reshape([-1] + [1] * (len(shape) - k - 1)) * strides[along]
     return np.where(dropped, -1, flat)

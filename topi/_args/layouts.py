@@ -113,6 +113,6 @@ def _view(array: np.ndarray, layout: Layout, boxes: dict[str, Any]) -> np.ndarra
                 strides.append(
                     blocks * stride_of[capital] + within * stride_of.get(capital.lower(), 0)
                 )
-    first = array[(*(slice(corner[letter], None) for letter in layout.letters), ...)]
+    first = array[tuple(slice(corner[letter], None) for letter in layout.letters)]
     # As raw bytes, because `as_strided` cannot describe every dtype.
     return as_strided(first.view(f"V{array.itemsize}"), shape, strides).view(array.dtype)

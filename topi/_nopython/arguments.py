@@ -82,7 +82,7 @@ def _as_coordinates(indices: Any) -> Any:
         stacked, k = np.empty((len(indices), *spread[0].shape), np.int64), 0
         for coordinate in literal_unroll(spread):
             stacked[k] = coordinate
-            k += 1
+            k += 1  # noqa: SIM113 (`literal_unroll` cannot be enumerated)
         return stacked
 
     return stack

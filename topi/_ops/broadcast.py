@@ -38,8 +38,10 @@ def typed_operands(ufunc: np.ufunc, operands: list[Any]) -> tuple[Any, tuple[np.
     dtypes = _loop_dtypes(ufunc, kinds_of(operands))
     pairs = zip(operands, dtypes, strict=False)
     arrays = tuple([as_typed(x, dtype) if type(x) in WEAK else x for x, dtype in pairs])
-    if ufunc is np.power and dtypes[-1].kind == "i" and arrays[1].size and arrays[1].min() < 0:
-        raise ValueError(f"the exponent holds {arrays[1].min()}; integers take no negative power")
+    if ufunc is np.power and dtypes[-1].kind == "i" and arrays[0].size and arrays[1].size:
+        least = arrays[1][tuple(slice(None if s else 1) for s in arrays[1].strides)].min()
+        if least < 0:
+            raise ValueError(f"the exponent holds {least}; integers take no negative power")
     return arrays, dtypes
 
 

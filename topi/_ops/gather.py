@@ -79,7 +79,7 @@ def _distant_points(problem: Indexed) -> tuple[Run, int]:
 def _points(problem: Indexed) -> tuple[Run, int]:
     # A run that picks from most lines of its own stretch of the source fetches them in order.
     window = problem.window
-    dense = window and DISTANT_REACH < problem.loops[0].extent * window * problem.unit
+    dense = window and problem.loops[0].extent * window * problem.unit > DISTANT_REACH
     dense = dense and window * problem.unit <= 64 * problem.loops[-1].extent
     kernel = gather_points(_variant(problem), problem.pins)
     return _launch(problem, kernel, problem.loops, window if dense else 0)

@@ -41,7 +41,11 @@ def folder() -> Path:
     """Where this build's kernels are kept."""
     root = os.environ.get("TOPI_CACHE_DIR")
     if not root:
-        root = Path(config.CACHE_DIR, "topi") if config.CACHE_DIR else user_cache_dir("topi", False)
+        root = (
+            os.path.join(config.CACHE_DIR, "topi")
+            if config.CACHE_DIR
+            else user_cache_dir("topi", False)
+        )
     return Path(root, build_digest())
 
 

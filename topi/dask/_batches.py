@@ -84,7 +84,7 @@ def collect(
     coordinates = np.empty((len(shape), count), np.int64)
     for axis, extent in enumerate(shape):
         coordinates[axis] = resolve(indices[axis, ...], axis, extent, bounds).reshape(count)
-    kept = (coordinates >= 0).all(0).nonzero()[0]
+    kept = np.flatnonzero((coordinates >= 0).all(0))
     updating = target.mode == "update"
     tags = global_positions(kept, positions, corner, whole) if updating else np.ones_like(kept)
     keys = target.keys(coordinates[:, kept], len(kept))

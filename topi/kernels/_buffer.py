@@ -148,7 +148,9 @@ def stored_type(context: Any, kind: BufferType) -> Any:
     return context.get_data_type(storage_type(kind.element))
 
 
-def locate(context: Any, builder: Any, kind: BufferType, buffer: Any, at: Any, count: Any) -> Any:
+def locate(
+    context: Any, builder: Any, kind: BufferType, buffer: Any, at: Any, count: Any = None
+) -> Any:
     """Emit a pointer to `count` elements from offset `at`; a count of None is not checked."""
     origin, low, high = (builder.extract_value(buffer, field) for field in range(3))
     first = builder.gep(builder.bitcast(origin, stored_type(context, kind).as_pointer()), [at])

@@ -17,7 +17,7 @@ Specialiser = Callable[..., Loop]
 
 
 def implements(function: Any) -> Callable[[Specialiser], Specialiser]:
-    """Use a specialiser, which maps Numba types to a closure, where compiled code calls `function`."""
+    """Register a map from Numba types to the closure that stands for `function` when compiled."""
 
     def register(specialise: Specialiser) -> Specialiser:
         @functools.wraps(specialise)

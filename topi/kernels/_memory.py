@@ -25,7 +25,7 @@ def prefetch(typing: Any, buffer: Any, at: Any) -> Any:
     """Start loading `buffer[at]` into the cache. Any offset is safe."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer = builder.bitcast(locate(context, builder, buffer, *arguments, None), ADDRESS)
+        pointer = builder.bitcast(locate(context, builder, buffer, *arguments), ADDRESS)
         kind = ir.FunctionType(ir.VoidType(), [ADDRESS, I32, I32, I32])
         function = builder.module.declare_intrinsic("llvm.prefetch", [ADDRESS], kind)
         builder.call(function, [pointer, I32(0), I32(3), I32(1)])
@@ -39,7 +39,7 @@ def move(typing: Any, out: Any, o: Any, source: Any, s: Any, count: Any) -> Any:
     """`out[o:o + count] = source[s:s + count]`, for ranges that do not overlap."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        to = locate(context, builder, out, *arguments[:2], arguments[4])
+        to = locate(context, builder, out, arguments[0], arguments[1], arguments[4])
         origin = locate(context, builder, source, *arguments[2:])
         itemsize = context.get_abi_sizeof(stored_type(context, out))
         cgutils.raw_memcpy(builder, to, origin, arguments[4], itemsize)

@@ -48,7 +48,7 @@ def _codes(code: CodeType) -> Iterator[CodeType]:
             yield from _codes(constant)
 
 
-def _identity(value: Any, names: list[str], seen: tuple[Any, ...] = ()) -> Hashable:
+def _identity(value: Any, names: list[str], seen: tuple[Any, ...] = ()) -> Any:
     """A key that changes whenever the constant Numba would make of `value` does."""
     if isinstance(value, np.ndarray | np.generic):
         return value.dtype, value.shape, hashlib.sha256(value.tobytes()).digest()

@@ -36,9 +36,9 @@ def _unique(
     if axis is not None:
         axis = one_axis(axis, ar.ndim)
     # NumPy keeps these NaNs apart, or picks among them by rules of its own.
-    if dtype.kind in "fcmM" and (axis is not None or not equal_nan or dtype.kind == "c"):
-        if np.isnan(ar).any():
-            return DECLINED
+    differs = dtype.kind in "fcmM" and (axis is not None or not equal_nan or dtype.kind == "c")
+    if differs and np.isnan(ar).any():
+        return DECLINED
     wanted = Wanted(True, bool(return_index), bool(return_inverse), bool(return_counts))
     values, (firsts, inverse, counts, _) = distinct(ar, axis, wanted)
     results = [values]

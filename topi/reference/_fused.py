@@ -18,7 +18,7 @@ def _call_on_scalars(fn: Any, operands: Any) -> np.ndarray:
         np.asarray(x, np.result_type(*arrays, x)) if type(x) in (int, float, complex) else read(x)
         for x in operands
     ]
-    typed = np.broadcast_arrays(*typed)
+    typed = list(np.broadcast_arrays(*typed))
     if typed[0].size == 0:
         return np.empty(typed[0].shape, np.asarray(fn(*(x.dtype.type(1) for x in typed))).dtype)
     values = [fn(*scalars) for scalars in zip(*(x.reshape(-1) for x in typed), strict=True)]

@@ -42,7 +42,7 @@ def layout_transform(
         sizes[c.lower()] = factors.get(c, 1)
         sizes[c] = -(-extent // sizes[c.lower()])
     padded = np.zeros([sizes[c] * sizes[c.lower()] for c in capitals], array.dtype)
-    padded[(*map(slice, extents), ...)] = logical
+    padded[tuple(slice(n) for n in extents)] = logical
     order = paired(target)
     blocked = padded.reshape([sizes[letter] for letter in order])
     return deliver(blocked.transpose([order.index(letter) for letter in target]), out)

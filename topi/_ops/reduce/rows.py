@@ -102,7 +102,8 @@ def fold(
         if not (is_reduced and reducer.tie):  # Ties are settled by the order of the terms.
             loops.sort(key=lambda loop: -_jump(loop) - (0 if axes else loop.strides[0]))
         groups.append(merge(loops))
-    return Reduction(dtype, term, reducer, *groups, size_of(groups[1]))  # type: ignore[call-arg]
+    kept, reduced = groups
+    return Reduction(dtype, term, reducer, kept, reduced, size_of(reduced))
 
 
 def _launch(problem: Reduction, kernel: Kernel, chunk: int) -> tuple[Run, int]:

@@ -92,5 +92,5 @@ def _without_padding(
             < updates.shape[-back] - expected[-back]
             < given.factors.get(logical.letters[-back], 1)
         ):
-            updates = updates[(..., slice(expected[-back]), *[slice(None)] * (back - 1))]
+            updates = updates.swapaxes(-back, 0)[: expected[-back]].swapaxes(-back, 0)
     return updates

@@ -83,7 +83,7 @@ def by_core_table(survey: Survey, start: int) -> Groups:
     rest = by_sorting(survey.of_rows(rows, survey.wanted))
     firsts = rows.take(rest.firsts)
     values = survey.data.take(firsts) if rest.values is None else rest.values
-    below = np.count_nonzero(values < start)
+    below = int(np.count_nonzero(values < start))
     core = table.groups(slots, below)
     if survey.wanted.inverse:
         core.inverse[rows] = rest.inverse + (rest.inverse >= below) * len(slots)

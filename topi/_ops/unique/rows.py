@@ -5,6 +5,9 @@ from collections.abc import Callable
 
 from ..._runtime import pool
 from ..._runtime.dispatch import row
+from ...kernels._unique_sort import FEW_ROWS
+from .direct import CORE_SPAN, by_core_table, by_direct_table, core_start
+from .hashing import BYTES_PER_SLOT, by_hashing, hash_threads, in_first_seen_order
 from .sorting import (
     by_scanning,
     by_sorting,
@@ -14,9 +17,6 @@ from .sorting import (
     sorts_values,
 )
 from .survey import Groups, Survey
-from ...kernels._unique_sort import FEW_ROWS
-from .direct import CORE_SPAN, by_core_table, by_direct_table, core_start
-from .hashing import BYTES_PER_SLOT, by_hashing, hash_threads, in_first_seen_order
 
 SAMPLED_ROWS = 2048
 CORE_ROWS = 4 * CORE_SPAN

@@ -1,0 +1,44 @@
+# Every target sets up what it needs in a virtual environment.
+PYTHON ?= python3
+VENV ?= .venv
+RUN = $(VENV)/bin/python
+
+.PHONY: demo test test-slow lint fuzz matrix bench bench-quick figures
+
+demo: $(VENV)/.core
+	$(RUN) examples/next_word.py $(ARGS)
+
+test: $(VENV)/.test
+	$(RUN) -m pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
+
+test-slow: $(VENV)/.test
+	$(RUN) -m pytest -m slow $(ARGS)
+
+lint: $(VENV)/.lint
+	$(RUN) -m ruff check .
+	$(RUN) -m ruff format --check .
+	$(RUN) -m mypy
+
+fuzz: $(VENV)/.test
+	NUMBA_BOUNDSCHECK=1 $(RUN) tests/fuzz.py --calls 100000 --dtypes f4 i8 U2 $(ARGS)
+
+matrix:
+	bash .ci/matrix $(ARGS)
+
+bench: $(VENV)/.bench
+	$(RUN) -m bench race $(if $(GROUP),--group $(GROUP),--write)
+
+bench-quick: $(VENV)/.core
+	$(RUN) -m bench race --numpy-only $(if $(GROUP),--group $(GROUP))
+
+figures: $(VENV)/.bench
+	for part in race sweep dropin memory startup cluster; do $(RUN) -m bench $$part --write || exit; done
+
+$(VENV)/.core: setup.cfg
+	$(PYTHON) -m venv $(VENV)
+	$(RUN) -m pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.%: $(VENV)/.core
+	$(RUN) -m pip install --quiet --editable ".[$*]"
+	touch $@

@@ -1,0 +1,86 @@
+"""topi.dask beside dask.array, and on more input than its workers can hold."""
+
+import resource
+import sys
+import time
+
+import dask
+import dask.array as da
+import numpy as np
+from distributed import Client, LocalCluster
+
+import topi.dask
+
+from . import report
+from .timing import best_times, duration
+from .workloads import check
+
+WORKER_BYTES = 500_000_000
+CHUNK = 2_000_000
+
+
+def _race(name, ours, theirs):
+    check(dask.compute(*ours()), dask.compute(*theirs()))
+    times = best_times({0: lambda: dask.compute(*ours()), 1: lambda: dask.compute(*theirs())}, 5)
+    return [name, duration(times[0]), duration(times[1]), f"{times[1] / times[0]:.1f}"]
+
+
+def _races():
+    rng = np.random.default_rng(0)
+    ids = da.from_array(rng.integers(0, 10_000, 4_000_000), 500_000)
+    yield _race(
+        "`unique` with counts: 4M integers, 10k distinct, 8 chunks",
+        lambda: topi.dask.unique(ids, return_counts=True),
+        lambda: da.unique(ids, return_counts=True),
+    )
+    bins = da.from_array(rng.integers(0, 10_000, 20_000_000), CHUNK)
+    weights = da.from_array(rng.random(20_000_000), CHUNK)
+    yield _race(
+        "scatter-add, against `bincount` with weights: 20M into 10k bins, 10 chunks",
+        lambda: [topi.dask.scatter_nd(np.zeros(10_000), bins[None], weights, "add")],
+        lambda: [da.bincount(bins, weights, minlength=10_000)],
+    )
+
+
+def _peak_bytes():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
+        1 if sys.platform == "darwin" else 1024
+    )
+
+
+def _beyond_memory(count):
+    def counted(count):
+        ids = da.random.default_rng(0).integers(0, 100_000, count, chunks=CHUNK)
+        return topi.dask.unique(ids, return_counts=True)[1].compute().sum()
+
+    local = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+    }
+    with LocalCluster(memory_limit=WORKER_BYTES, **local) as cluster, Client(cluster) as client:
+        counted(4 * CHUNK)
+        started = time.perf_counter()
+        assert counted(count) == count
+        seconds, peak = time.perf_counter() - started, max(client.run(_peak_bytes).values())
+    return [
+        f"{8 * count / 1e9:.0f} GB",
+        f"{8 * count / (2 * WORKER_BYTES):.0f}x",
+        duration(seconds),
+        f"{peak / 1e6:.0f} MB",
+    ]
+
+
+def main(options):
+    # First, because a child inherits its parent's peak memory.
+    sizes = [_beyond_memory(count) for count in (500_000_000, 5_000_000_000)]
+    parts = [
+        report.table(
+            ["Threaded scheduler, graph building included", "topi.dask", "dask.array", "Lead"],
+            _races(),
+        ),
+        "`unique` with counts of generated int64 ids (100k distinct) on two workers of 500 MB each:",
+        report.table(["Input", "Of the workers' memory", "Time", "Peak of a worker"], sizes),
+    ]
+    report.publish("cluster", "\n\n".join(parts), options.write)

@@ -1,0 +1,73 @@
+"""Each accelerated function of topi.numpy beside NumPy's, at three sizes."""
+
+import sys
+from types import SimpleNamespace
+
+import numpy as np
+
+import topi.numpy
+
+from . import report
+from .timing import best_times
+
+SIZES = (10**2, 10**4, 10**7)
+
+CALLS = {
+    "unique": lambda f, d: f(d.keys),
+    **dict.fromkeys(
+        ("unique_values", "unique_counts", "unique_inverse", "unique_all"), lambda f, d: f(d.keys)
+    ),
+    "take": lambda f, d: f(d.flat, d.keys),
+    "take_along_axis": lambda f, d: f(d.grid, d.columns, 1),
+    "put_along_axis": lambda f, d: f(d.target, d.columns, d.grid, 1),
+    "bincount": lambda f, d: f(d.keys, d.flat),
+    "ascontiguousarray": lambda f, d: f(d.grid.T),
+    **dict.fromkeys(
+        ("sum", "mean", "min", "max", "amin", "amax", "argmin", "argmax"), lambda f, d: f(d.grid)
+    ),
+    "prod": lambda f, d: f(d.grid, 1),
+    "all": lambda f, d: f(d.grid),
+    "any": lambda f, d: f(d.grid, 0),
+    **{
+        f"{name}.at": lambda f, d: f(d.target.ravel(), d.keys, d.flat)
+        for name in ("add", "subtract", "multiply", "minimum", "maximum")
+    },
+}
+
+
+def _inputs(size):
+    rng, width = np.random.default_rng(0), min(size // 10, 1000)
+    grid = rng.uniform(0.999, 1.001, (size // width, width))
+    columns, keys = rng.integers(0, width, grid.shape), rng.integers(0, size // 10, size)
+    return SimpleNamespace(
+        grid=grid, flat=grid.ravel(), target=grid.copy(), columns=columns, keys=keys
+    )
+
+
+def _times(name, inputs):
+    functions = [getattr(module, name.removesuffix(".at")) for module in (topi.numpy, np)]
+    functions = [f.at if name.endswith(".at") else f for f in functions]
+    answers = []
+    for function in functions:
+        inputs.target[...] = inputs.grid
+        result = CALLS[name](function, inputs)
+        result = np.sort(result) if name == "unique_values" else result
+        answers.append(inputs.target.copy() if result is None else result)
+    for pair in zip(*answers, strict=True) if isinstance(answers[0], tuple) else [answers]:
+        np.testing.assert_allclose(*pair)
+    calls = {k: lambda f=f, call=CALLS[name]: call(f, inputs) for k, f in enumerate(functions)}
+    return best_times(calls, 5, 0.01, 0).values()
+
+
+def main(options):
+    rows = {name: [f"`{name}`"] for name in CALLS}
+    for size in SIZES:
+        inputs = _inputs(size)
+        for name, row in rows.items():
+            ours, theirs = _times(name, inputs)
+            row.append(
+                f"{(ours - theirs) * 1e6:+.1f} µs" if size == SIZES[0] else f"{theirs / ours:.2f}"
+            )
+            print(f"{name} at {size}: {row[-1]}", file=sys.stderr)
+    header = ["Function", "Extra time at 10²", "Lead at 10⁴", "Lead at 10⁷"]
+    report.publish("dropin", report.table(header, rows.values()), options.write)

@@ -1,0 +1,88 @@
+"""Peak memory beyond the inputs, and time and memory per element at ten times the size."""
+
+import tracemalloc
+from functools import partial
+
+import numpy as np
+
+import topi
+import topi.numpy
+
+from . import report
+from .timing import best_times
+
+SIZES = (2_000_000, 20_000_000)
+RNG = np.random.default_rng(0)
+
+
+def _floats(*shape):
+    return RNG.random(shape, np.float32)
+
+
+def _in_place(n, dtype, reduction):
+    data, indices = np.ones(n, dtype), RNG.integers(0, n, 1000)
+    return partial(
+        topi.scatter_elements, data, indices, np.ones(1000, dtype), 0, reduction, out=data
+    ), None
+
+
+def _unique(keys, **flags):
+    return partial(topi.numpy.unique, keys, **flags), partial(np.unique, keys, **flags)
+
+
+# Each makes topi's call, and NumPy's if their memory is to be compared.
+CASES = {
+    "sum of a strided view": lambda n: (
+        partial(topi.sum, _floats(n // 1000, 2000)[::-1, ::2], 0),
+        None,
+    ),
+    "max of a broadcast view": lambda n: (
+        partial(topi.max, np.broadcast_to(_floats(1000), (n // 1000, 1000))),
+        None,
+    ),
+    "broadcast_reduce of an outer product": lambda n: (
+        partial(topi.broadcast_reduce, "multiply", _floats(n // 1000, 1), _floats(1000)),
+        None,
+    ),
+    "1,000 adds, out=data": lambda n: _in_place(n, "f4", "add"),
+    "1,000 float16 means, out=data": lambda n: _in_place(n, "f2", "mean"),
+    "scatter_add into as many bins": lambda n: (
+        partial(topi.scatter_add, _floats(n), RNG.integers(0, n, n), _floats(n)),
+        None,
+    ),
+    "strided_slice": lambda n: (partial(topi.strided_slice, _floats(n), [], [], [2]), None),
+    "unique, 1,000 distinct": lambda n: _unique(RNG.integers(0, 1000, n) << 40),
+    "unique, all distinct": lambda n: _unique(RNG.random(n)),
+    "unique + counts, Zipf": lambda n: _unique(RNG.zipf(1.3, n), return_counts=True),
+    "unique + counts, all distinct": lambda n: _unique(RNG.random(n), return_counts=True),
+    "unique + inverse, dense int32": lambda n: _unique(
+        RNG.integers(0, n, n, np.int32), return_inverse=True
+    ),
+    "unique + inverse, all distinct": lambda n: _unique(RNG.random(n), return_inverse=True),
+}
+
+
+def _peak(call):
+    call()
+    tracemalloc.start()
+    call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+def main(options):
+    rows = []
+    for name, make in CASES.items():
+        times, peaks, numpy_peaks = [], [], []
+        for size in SIZES:
+            ours, theirs = make(size)
+            peaks.append(f"{_peak(ours) / size:.3f}")
+            numpy_peaks.append(f"{_peak(theirs) / size:.3f}" if theirs else "")
+            times.append(f"{best_times({0: ours}, 3)[0] / size * 1e9:.3f}")
+        rows.append(
+            [name, *(" → ".join(filter(None, each)) for each in (times, peaks, numpy_peaks))]
+        )
+        print(*rows[-1], sep="; ", flush=True)
+    header = ["2M → 20M elements", "ns per element", "Peak bytes per element", "NumPy's peak"]
+    report.publish("memory", report.table(header, rows), options.write)

@@ -1,0 +1,65 @@
+"""Start-up with a warm cache, against bare Numba; and first calls with a cold one."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from . import report
+from .peers import with_topi
+from .timing import best_times, duration
+from .workloads import WORKLOADS, Inputs
+
+SCRIPTS = {
+    "topi": "import numpy as np, topi\ntopi.scatter_add(np.zeros(3), np.arange(3), np.ones(3))\n",
+    "numba": "import numba\n\n@numba.njit(cache=True)\ndef one(x):\n    return x + 1\n\none(1)\n",
+}
+
+
+def _python(folder, *arguments):
+    root = str(Path(__file__).parent.parent)
+    environment = {
+        **os.environ,
+        "TOPI_CACHE_DIR": folder,
+        "NUMBA_CACHE_DIR": folder,
+        "PYTHONPATH": root,
+    }
+    return subprocess.run(
+        [sys.executable, *arguments], env=environment, check=True, capture_output=True
+    ).stdout
+
+
+def main(options):
+    with tempfile.TemporaryDirectory() as folder:
+        calls = {}
+        for name, source in SCRIPTS.items():
+            script = Path(folder, f"use_{name}.py")
+            script.write_text(source)
+            calls[name] = lambda script=script: _python(folder, script)
+            calls[name]()
+        warm = best_times(calls)
+    cold = {}
+    for k, workload in enumerate(WORKLOADS):
+        with tempfile.TemporaryDirectory() as folder:
+            cold[workload.name] = float(_python(folder, "-m", __name__, str(k)))
+        print(f"{workload.name}: {duration(cold[workload.name])}", file=sys.stderr)
+    ranked = sorted(cold, key=cold.get)
+    text = (
+        f"With a warm cache, a script that imports topi and makes one call takes "
+        f"{duration(warm['topi'])}: {warm['topi'] / warm['numba']:.2f}x one that imports Numba and "
+        f"calls a cached one-line kernel ({duration(warm['numba'])}).\n\n"
+        f"With an empty cache and a new process for each workload, the median first call takes "
+        f"{duration(cold[ranked[len(ranked) // 2]])}, and the slowest {duration(cold[ranked[-1]])} "
+        f"(`{ranked[-1]}`)."
+    )
+    report.publish("startup", text, options.write)
+
+
+if __name__ == "__main__":
+    chosen = WORKLOADS[int(sys.argv[1])]
+    call = getattr(with_topi, chosen.operation)(*chosen.make(Inputs()))
+    started = time.perf_counter()
+    call()
+    print(time.perf_counter() - started)

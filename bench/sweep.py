@@ -1,0 +1,206 @@
+"""A seeded sweep against NumPy, in search of cliffs between the workloads."""
+
+import collections
+import math
+import random
+import sys
+import warnings
+
+import numpy as np
+
+import topi
+import topi.numpy
+
+from . import report
+from .timing import best_times, duration, geometric_mean
+
+FLOOR, SLACK = 0.8, 3e-6
+NUMBERS = "int8 uint8 int16 int32 int64 uint64 float16 float32 float64 bool".split()
+EVERYTHING = [*NUMBERS, "S6", "U5", "datetime64[s]"]
+
+KEYS = {
+    "sorted": lambda rng, n: np.sort(rng.integers(0, 50 * n, n)),
+    "constant": lambda rng, n: np.full(n, 7),
+    "distinct": lambda rng, n: rng.permutation(n) * 97,
+    "few": lambda rng, n: rng.integers(0, 100, n) * 1_000_003,
+    "zipf": lambda rng, n: rng.zipf(1.3, n),
+    "high bits": lambda rng, n: rng.integers(0, 2**20, n) << 43,
+    "low bits": lambda rng, n: rng.integers(0, 2**20, n) + 2**62,
+}
+TARGETS = {
+    "uniform": lambda rng, bins, shape: rng.integers(0, bins, shape),
+    "sorted": lambda rng, bins, shape: np.sort(rng.integers(0, bins, shape), None).reshape(shape),
+    "one bin": lambda rng, bins, shape: np.full(shape, bins // 2),
+    "zipf": lambda rng, bins, shape: rng.zipf(1.3, shape) % bins,
+    "signed": lambda rng, bins, shape: rng.integers(-bins, bins, shape),
+}
+
+
+class Case:
+    """Random choices, remembered as the case's name. Each family returns (topi's, NumPy's) call."""
+
+    def __init__(self, seed):
+        self.choices, self.rng, self.words = random.Random(seed), np.random.default_rng(seed), []
+        self.family = self.pick(["scatter", "gather", "unique", "slice", "reduce", "reduce", "map"])
+        self.size = self.choices.choice([10**4, 10**5, 10**6] * 2 + [10**7])
+
+    def pick(self, options, label=""):
+        choice = self.choices.choice(list(options))
+        self.words.append(f"{label}{choice}")
+        return choice
+
+    def shape(self):
+        leading = [
+            self.choices.choice([2, 3, 7, 16, 50, 300]) for _ in range(self.choices.randrange(4))
+        ]
+        while math.prod(leading) > self.size // 2:
+            leading.pop()
+        extents = [*leading, self.size // math.prod(leading)]
+        self.choices.shuffle(extents)
+        return self.pick([tuple(extents)])
+
+    def laid_out(self, array):
+        order = self.pick(["C", "C", "F", "strided"])
+        return (
+            np.repeat(array, 2, -1)[..., ::2]
+            if order == "strided"
+            else np.asarray(array, order=order)
+        )
+
+    def values(self, shape, dtype):
+        pool = self.rng.integers(0, 2 if dtype == "bool" else 100, 1000).astype(dtype)
+        return self.rng.choice(pool, shape)
+
+    def array(self, dtypes):
+        return self.laid_out(self.values(self.shape(), self.pick(dtypes)))
+
+    def indices(self, bins, shape):
+        return TARGETS[self.pick(TARGETS)](self.rng, bins, shape)
+
+    def scatter(self):
+        mode = self.pick(["update", "add", "max"])
+        dtypes, form = (
+            EVERYTHING if mode == "update" else NUMBERS,
+            self.pick(["bins", "huge", "rows", "along"]),
+        )
+        if form == "along":
+            data = self.array(dtypes)
+            axis = self.pick(range(data.ndim), "axis ")
+            indices = self.indices(data.shape[axis], data.shape)
+            subscript = list(np.indices(data.shape, sparse=True))
+            subscript[axis] = indices
+        else:
+            data = (
+                self.array(dtypes)
+                if form == "rows"
+                else self.values(self.size if form == "huge" else 1000, self.pick(dtypes))
+            )
+            count = {"bins": self.size, "huge": 100, "rows": len(data)}[form]
+            subscript = [self.indices(len(data), self.pick([count]))]
+            indices = subscript[0][None]
+        updates, subscript = self.values(data[tuple(subscript)].shape, data.dtype), tuple(subscript)
+
+        def with_numpy():
+            result = data.copy()
+            if mode == "update":
+                result[subscript] = updates
+            else:
+                {"add": np.add, "max": np.maximum}[mode].at(result, subscript, updates)
+            return result
+
+        if form == "along":
+            return lambda: topi.scatter_elements(data, indices, updates, axis, mode), with_numpy
+        return lambda: topi.scatter_nd(data, indices, updates, mode), with_numpy
+
+    def gather(self):
+        data = self.array(EVERYTHING)
+        axis = self.pick(range(data.ndim), "axis ")
+        if self.pick(["take", "along"]) == "take":
+            indices = self.indices(data.shape[axis], data.shape[axis])
+            return lambda: topi.take(data, indices, axis), lambda: data.take(indices, axis)
+        indices = self.indices(data.shape[axis], data.shape)
+        return lambda: topi.gather(data, axis, indices), lambda: np.take_along_axis(
+            data, indices, axis
+        )
+
+    def unique(self):
+        dtype, flag = self.pick(EVERYTHING), self.pick(["values", "index", "inverse", "counts"])
+        size = self.pick(
+            [min(self.size, 10**6) if dtype[0] in "SU" or flag == "values" else self.size]
+        )
+        data = self.laid_out(KEYS[self.pick(KEYS)](self.rng, size).astype(dtype))
+        options = {} if flag == "values" else {f"return_{flag}": True}
+        if size <= 10**5 and self.pick(["flat", "flat", "rows"]) == "rows":
+            data, options["axis"] = data.reshape(-1, 4), 0
+        return lambda: topi.numpy.unique(data, **options), lambda: np.unique(data, **options)
+
+    def slice(self):
+        data = self.array(EVERYTHING)
+        steps = [self.pick([1, 1, 2, -1, 3], "step ") for _ in data.shape]
+        begin = [
+            int(n > 3) if step > 0 else None for n, step in zip(data.shape, steps, strict=True)
+        ]
+        subscript = tuple(slice(b, None, step) for b, step in zip(begin, steps, strict=True))
+        return lambda: topi.strided_slice(data, begin, [], steps), lambda: data[subscript].copy()
+
+    def reduce(self):
+        name, data = (
+            self.pick(["sum", "mean", "prod", "max", "argmax", "any", "all"]),
+            self.array(NUMBERS),
+        )
+        axis = self.pick([None, *range(data.ndim)], "axis ")
+        ours, theirs = getattr(topi, name), getattr(np, name)
+        return lambda: ours(data, axis), lambda: theirs(data, axis)
+
+    def map(self):
+        name, data = self.pick(["add", "multiply", "divide", "maximum"]), self.array(NUMBERS)
+        other = {"same": data.copy("K"), "row": data[:1].copy(), "number": 3}[
+            self.pick(["same", "row", "number"])
+        ]
+        ours, theirs = getattr(topi, name), getattr(np, name)
+        # topi's results are C-contiguous, so NumPy is asked for the same.
+        return lambda: ours(data, other), lambda: theirs(data, other, order="C")
+
+
+def _check(name, got, expected):
+    for a, b in zip(got, expected, strict=True) if isinstance(got, tuple) else [(got, expected)]:
+        if a.dtype == np.float16 and ("reduce" in name or "scatter add" in name):
+            continue  # NumPy's float16 accumulation stalls or overflows.
+        same = np.array_equal(a, b, equal_nan=a.dtype.kind == "f")
+        assert same or np.allclose(a, b, rtol=0.1 if a.itemsize == 4 else 1e-9, equal_nan=True), (
+            name
+        )
+
+
+def _is_cliff(times):
+    return times["NumPy"] < FLOOR * times["topi"] and times["topi"] - times["NumPy"] > SLACK
+
+
+def main(options):
+    warnings.simplefilter("ignore")
+    leads, cliffs = collections.defaultdict(list), []
+    for seed in range(options.seed, options.seed + options.cases):
+        case = Case(seed)
+        calls = dict(zip(("topi", "NumPy"), getattr(case, case.family)(), strict=True))
+        name = f"{seed}: {' '.join(case.words)}"
+        if options.only not in name:
+            continue
+        _check(name, calls["topi"](), calls["NumPy"]())
+        times = best_times(calls, 1, 0.005, 0)
+        if _is_cliff(times):  # Look again, for longer, before blaming the code.
+            times = best_times(calls, 7, 0.02, 0)
+        lead = times["NumPy"] / times["topi"]
+        leads[case.family].append(lead)
+        if _is_cliff(times):
+            cliffs.append([f"`{name}`", *map(duration, times.values()), f"{lead:.2f}"])
+        print(f"{name}: {lead:.2f}x{' CLIFF' * _is_cliff(times)}", file=sys.stderr)
+    summary = [
+        [family, len(each), f"{geometric_mean(each):.1f}"] for family, each in sorted(leads.items())
+    ]
+    parts = [
+        report.table(["Family", "Cases", "Geometric mean lead"], summary),
+        f"Cases below {FLOOR}x NumPy by more than 3 µs: {len(cliffs)}.",
+    ]
+    if cliffs:
+        parts.append(report.table(["Seed and case", "topi", "NumPy", "Lead"], cliffs))
+    report.publish("sweep", "\n\n".join(parts), options.write)

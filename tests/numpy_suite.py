@@ -1,0 +1,67 @@
+"""Run NumPy's own tests of the accelerated functions with topi.numpy in place of numpy.
+
+python tests/numpy_suite.py [--no-handover]
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy
+import pytest
+
+import topi.numpy
+from topi._runtime import dispatch
+from topi.numpy import _handover
+
+SELECTION = {
+    "lib/tests/test_arraysetops.py": "TestUnique",
+    "lib/tests/test_shape_base.py": "TestTakeAlongAxis or TestPutAlongAxis",
+    "lib/tests/test_function_base.py": "TestBincount or TestAm or TestAny or TestAll or TestProd",
+    "_core/tests/test_item_selection.py": "TestTake",
+    "_core/tests/test_ufunc.py": "test_ufunc_at or test_at_ or test_sum",
+    "_core/tests/test_multiarray.py": "TestArgmax or TestArgmin or TestMinMax or TestTake",
+    "_core/tests/test_numeric.py": "TestNonarrayArgs",
+}
+
+
+class Swap:
+    """Rebind what each test module imported from numpy."""
+
+    def pytest_collection_modifyitems(self, items):
+        def wanted(item):
+            names = next(v for k, v in SELECTION.items() if item.path.match(k)).split(" or ")
+            return any(name in item.nodeid for name in names) and not item.get_closest_marker(
+                "slow"
+            )
+
+        items[:] = filter(wanted, items)
+        for module in {item.module for item in items}:
+            for name, value in vars(module).items():
+                if value is numpy:
+                    setattr(module, name, topi.numpy)
+                elif name in numpy.__all__ and value is getattr(numpy, name):
+                    setattr(module, name, getattr(topi.numpy, name))
+
+
+if __name__ == "__main__":
+    if "--no-handover" in sys.argv:
+        _handover.LEAST_SIZE.update(dict.fromkeys(_handover.LEAST_SIZE, 0))
+    chosen, route = set(), dispatch.Route.__init__
+    dispatch.Route.__init__ = lambda self, name, *rest: chosen.add(name) or route(self, name, *rest)
+    files = [str(Path(numpy.__file__).parent / name) for name in SELECTION]
+    with tempfile.TemporaryDirectory() as empty:
+        Path(empty, "pytest.ini").touch()
+        options = [
+            "-q",
+            "--tb=short",
+            "-c",
+            f"{empty}/pytest.ini",
+            "--rootdir",
+            Path(numpy.__file__).parent,
+        ]
+        status = pytest.main(
+            [*map(str, options), "-p", "no:cacheprovider", "--disable-warnings", *files], [Swap()]
+        )
+    print("families:", *sorted({name.partition(".")[0] for name in chosen}))
+    sys.exit(status)

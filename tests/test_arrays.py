@@ -1,0 +1,175 @@
+"""Arrays as users really have them, and other libraries' arrays."""
+
+import array
+import random
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from checks import BFLOAT16, agrees, assert_same, sample
+from fuzz import REFUSALS, disguise
+
+import topi
+from topi._args.arrays import as_array
+
+
+def calls(x):
+    """One call of every operator on an array of any rank above 0."""
+    zeros, letters = np.zeros(x.shape, np.int64), [chr(65 + k) for k in range(min(x.ndim, 26))]
+    yield from [(name, (x, zeros, x)) for name in ("scatter", "scatter_add")]
+    yield "scatter_elements", (x, zeros, x, 0, "mean")
+    yield "scatter_nd", (x, np.zeros((1, len(x)), int), x, "max")
+    yield "gather", (x, -1, zeros)
+    yield "gather_nd", (x, np.zeros((1, len(x)), int))
+    yield "take", (x, np.zeros(len(x), int), 0)
+    yield "unique", (x,)
+    yield from [(name, (x, [], [], [-1])) for name in ("strided_slice", "dynamic_strided_slice")]
+    yield "strided_set", (x, x, [], [], [-1])
+    yield "slice_scatter", (x, x, None, None, -1, -1)
+    yield from [(name, (x, -1)) for name in "sum prod mean min max all any argmin argmax".split()]
+    yield from [(name, (x, x.shape)) for name in ("collapse_sum", "broadcast_to")]
+    yield from [
+        (name, (x, x)) for name in "add subtract multiply divide power maximum minimum".split()
+    ]
+    yield "broadcast_reduce", ("add", x, x)
+    if x.ndim <= 26:
+        yield "layout_transform", (x, "".join(letters), "".join(letters[::-1]))
+
+
+CLEAN = sample((3, 3))
+
+
+class Always(random.Random):
+    def __init__(self, choice):
+        self.randrange = lambda _: choice
+
+
+@pytest.mark.parametrize("kind", range(7))
+def test_odd_memory_gives_the_same_values(kind):
+    odd = disguise(CLEAN, Always(kind)) if kind < 6 else np.broadcast_to(CLEAN[0], (3, 3))
+    for (name, args), (_, clean) in zip(
+        calls(odd), calls(np.array(odd, "f4", order="C")), strict=True
+    ):
+        expected = getattr(topi, name)(*clean)
+        assert_same(agrees(name, *args, rtol=1e-6), expected, 1e-6)
+
+
+@pytest.mark.parametrize("shape", [(0, 3), (3, 0), (0, 0)])
+def test_empty_axes(shape):
+    for name, args in calls(sample(shape)):
+        try:
+            expected = getattr(topi.reference, name)(*args)
+        except REFUSALS as error:
+            with pytest.raises(type(error)):
+                getattr(topi, name)(*args)
+        else:
+            assert_same(getattr(topi, name)(*args), expected)
+
+
+def test_rank_64():
+    deep = CLEAN.reshape(3, *[1] * 62, 3)
+    for (name, args), (_, flat) in zip(calls(deep), calls(CLEAN), strict=False):
+        got, expected = getattr(topi, name)(*args), getattr(topi, name)(*flat)
+        got, expected = (x[0] if name == "unique" else x for x in (got, expected))
+        assert_same(got.reshape(expected.shape), expected, 1e-6)
+
+
+def test_rank_0():
+    x, nothing = np.array(3, "f4"), np.zeros(0, int)
+    for name, args in [
+        ("scatter_nd", (x, nothing, x, "add")),
+        ("gather_nd", (x, nothing)),
+        ("take", (x, 0)),
+        ("unique", (x,)),
+        ("strided_slice", (x, [], [])),
+        ("strided_set", (x, 1, [], [])),
+        ("layout_transform", (x, "", "")),
+        ("collapse_sum", (x, ())),
+        ("add", (x, x)),
+        *[(name, (x, axis)) for name in ("sum", "max", "argmax") for axis in (None, (), 0, -1)],
+    ]:
+        agrees(name, *args)
+
+
+@pytest.mark.parametrize(
+    "view", [lambda m: m[:9], lambda m: m[1:10], lambda m: m[::-2], lambda m: m[8::-1]]
+)
+def test_out_may_overlap_the_inputs(view):
+    for k, (name, _) in enumerate(calls(CLEAN)):
+        memory = sample(18)
+        args = list(calls(memory[:9].reshape(3, 3)))[k][1]
+        expected = getattr(topi, name)(*args)
+        if name != "unique" and expected.dtype == memory.dtype:
+            out = view(memory)[: expected.size].reshape(expected.shape)
+            assert getattr(topi, name)(*args, out=out) is out
+            assert_same(out, expected)
+
+
+def test_out_may_be_the_indices():
+    for call in (
+        lambda i: topi.take([5, 6, 7], i, out=i),
+        lambda i: topi.scatter([5, 6, 7], i, [7, 5, 6], out=i)[[2, 0, 1]],
+    ):
+        assert call(np.array([2, 0, 1])).tolist() == [7, 5, 6]
+
+
+def test_a_late_bad_index_leaves_out_unchanged():
+    indices, out = np.zeros(600_000, int), np.zeros(600_000, "f4")
+    indices[-1] = len(out)
+    for call in (
+        lambda: topi.scatter_add(out, indices, 1, out=out),
+        lambda: topi.take(out + 1, indices, out=out),
+    ):
+        with pytest.raises(IndexError, match="600000"):
+            call()
+    assert not out.any()
+
+
+class OnlyDLPack:
+    def __init__(self, x, device=1):
+        self.__dlpack__, self.__dlpack_device__ = x.__dlpack__, lambda: (device, 0)
+
+
+@pytest.mark.parametrize(
+    "wrap", [lambda x: pd.Series(x, copy=False), pa.array, memoryview, OnlyDLPack]
+)
+def test_foreign_memory_is_not_copied(wrap):
+    x = np.arange(5.0)
+    assert np.shares_memory(as_array(wrap(x), "x"), x)
+    assert topi.sum(wrap(x)) == 10
+
+
+def test_writable_buffers_serve_as_out(tmp_path):
+    for out in (array.array("d", [0, 0]), np.memmap(tmp_path / "out", "f8", "w+", shape=2)):
+        assert topi.scatter_add(out, [1, 1], 2, out=out) is out
+        assert list(out) == [0, 4]
+    with pytest.raises(TypeError, match="out must be a writable array"):
+        topi.add([1], [1], out=[0])
+
+
+def test_other_devices_are_refused_with_advice():
+    with pytest.raises(TypeError, match=r"data\.cpu\(\)"):
+        topi.sum(OnlyDLPack(np.ones(1), device=2))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_torch(dtype):
+    torch = pytest.importorskip("torch")
+    x = torch.zeros(3, 2, dtype=getattr(torch, dtype)).T
+    assert topi.scatter_add(x, torch.tensor([[1, 1]]), 2, 1, out=x) is x
+    assert x.tolist() == [[0, 4, 0], [0, 0, 0]]
+    assert topi.sum(torch.tensor([1j]).conj()) == -1j
+    with pytest.raises(TypeError, match=r"data\.detach\(\)"):
+        topi.sum(x.requires_grad_())
+    with pytest.raises(TypeError, match=r"data\.cpu\(\)"):
+        topi.sum(torch.empty(1, device="meta"))
+
+
+def test_jax():
+    jnp = pytest.importorskip("jax.numpy")
+    x = jnp.arange(5, dtype=jnp.bfloat16)
+    assert as_array(x, "x").ctypes.data == x.unsafe_buffer_pointer()
+    assert_same(topi.sum(x), np.array(10, BFLOAT16))
+    with pytest.raises(ValueError, match="read-only"):
+        topi.add(x, x, out=x)

@@ -1,0 +1,106 @@
+"""The compile cache, and the command line."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from checks import finish, run_script, start_python
+
+import topi
+
+CALLS = "print(topi.scatter_add([1.0], [0], 2), topi.scatter([1.0], [0], 2))"
+ANSWER = "[3.] [2.]"
+NO_COMPILER = "import numba; numba.njit = None\n"
+
+
+def files(folder):
+    return {
+        path: (path.stat().st_mtime_ns, path.read_bytes())
+        for path in folder.rglob("*")
+        if path.is_file()
+    }
+
+
+def test_processes_fill_it_at_once_and_a_later_run_only_reads(tmp_path):
+    script = f"import topi; {CALLS}"
+    processes = [start_python("-c", script, TOPI_CACHE_DIR=tmp_path) for _ in range(4)]
+    assert [finish(process) for process in processes] == [ANSWER] * 4
+    stored = files(tmp_path)
+    assert len(stored) == 2
+    assert run_script(NO_COMPILER + CALLS, TOPI_CACHE_DIR=tmp_path) == ANSWER
+    assert files(tmp_path) == stored
+
+
+def test_damaged_files_are_replaced(tmp_path):
+    run_script(CALLS, TOPI_CACHE_DIR=tmp_path)
+    for damage in (lambda a, b: (b"", b[: len(b) // 2]), lambda a, b: (b, a)):
+        stored = files(tmp_path)
+        for path, content in zip(stored, damage(*(v[1] for v in stored.values())), strict=True):
+            path.write_bytes(content)
+        assert run_script(CALLS, TOPI_CACHE_DIR=tmp_path) == ANSWER
+        assert run_script(NO_COMPILER + CALLS, TOPI_CACHE_DIR=tmp_path) == ANSWER
+
+
+def test_a_full_disk(tmp_path):
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))\n"
+    assert run_script(limit + CALLS, TOPI_CACHE_DIR=tmp_path, PYTHONDONTWRITEBYTECODE=1) == ANSWER
+    assert not files(tmp_path)
+
+
+@pytest.fixture
+def package(tmp_path):
+    ignore = shutil.ignore_patterns("__pycache__")
+    return shutil.copytree(Path(topi.__file__).parent, tmp_path / "site" / "topi", ignore=ignore)
+
+
+def test_a_read_only_package_and_home(tmp_path, package):
+    home = tmp_path / "home"
+    home.touch()  # Not even root can make a folder inside a file.
+    before = files(package)
+    nowhere = {"HOME": home, "XDG_CACHE_HOME": home, "TOPI_CACHE_DIR": "", "NUMBA_CACHE_DIR": ""}
+    assert run_script(CALLS, cwd=package.parent, PYTHONDONTWRITEBYTECODE=1, **nowhere) == ANSWER
+    assert files(package) == before
+
+
+def test_an_edited_helper_never_runs_old_code(tmp_path, package):
+    options = {"cwd": package.parent, "TOPI_CACHE_DIR": tmp_path / "cache"}
+    assert run_script(CALLS, **options) == ANSWER
+    helper = package / "kernels" / "_scalars.py"
+    stamp = helper.stat()
+    helper.write_text(helper.read_text().replace("        return b\n", "        return a\n"))
+    os.utime(helper, ns=(stamp.st_atime_ns, stamp.st_mtime_ns + 10**9))
+    assert run_script(CALLS, **options) == "[3.] [1.]"
+
+
+def test_a_users_cached_function(tmp_path):
+    script = tmp_path / "user.py"
+    script.write_text("""
+import numba, topi.numpy as np
+@numba.njit(cache=True)
+def count(ids):
+    counts = np.zeros(3)
+    np.add.at(counts, ids, 1.0)
+    return np.add(counts, np.sum(ids))
+print(count(np.array([2, 2, 0])), len(count.stats.cache_hits))
+""")
+    assert [finish(start_python(script)) for _ in range(2)] == ["[5. 4. 6.] 0", "[5. 4. 6.] 1"]
+
+
+def test_info(tmp_path):
+    output = finish(start_python("-m", "topi", "info", TOPI_CACHE_DIR=tmp_path, TOPI_NUM_THREADS=5))
+    facts = dict(line.split(None, 1) for line in output.splitlines())
+    assert (facts["topi"], facts["threads"]) == (topi.__version__, "5")
+    assert facts["cache"].startswith(str(tmp_path)) and {"numpy", "numba", "features"} <= set(facts)
+
+
+@pytest.mark.slow
+def test_warm(tmp_path):
+    output = finish(
+        start_python("-m", "topi", "warm", "--dtype", "float64", TOPI_CACHE_DIR=tmp_path)
+    )
+    assert output.startswith("[1/") and "kernels in" in output
+    script = (
+        "x = np.ones(99); print(topi.sum(topi.scatter_add(x, np.arange(99), x)), topi.unique(x)[0])"
+    )
+    assert run_script(NO_COMPILER + script, TOPI_CACHE_DIR=tmp_path) == "198.0 [1.]"

@@ -1,0 +1,149 @@
+"""Threads, forks, exits and interrupts."""
+
+import os
+import signal
+import threading
+import time
+
+import numpy as np
+import pytest
+from checks import finish, run_script, start_python
+from rows import CASES
+
+import topi
+from topi._runtime import pool
+
+WORK = """
+import numpy as np, topi
+def work(_=None):
+    return int(topi.sum(np.ones(3_000_000, "f4")))
+"""
+
+
+def test_eight_threads_from_the_first_compilation(tmp_path):
+    script = """
+        from concurrent.futures import ThreadPoolExecutor
+        def work(k):
+            x = np.full(2_000_000, k, "f4")
+            return [int(topi.sum(x)) // len(x), int(topi.take(x, np.zeros(len(x), int))[-1])]
+        with ThreadPoolExecutor(8) as threads:
+            print(list(threads.map(work, range(40))) == [[k, k] for k in range(40)])
+    """
+    assert run_script(script, TOPI_CACHE_DIR=tmp_path, TOPI_NUM_THREADS=3) == "True"
+
+
+@pytest.mark.parametrize(
+    "method, before",
+    [
+        ("fork", "work()"),
+        ("spawn", "work()"),
+        ("fork", "import torch; torch.ones(9_000_000).sum(); work()"),
+    ],
+)
+def test_process_pools(tmp_path, method, before):
+    if "torch" in before:
+        pytest.importorskip("torch")
+    script = tmp_path / "main.py"
+    script.write_text(f"""{WORK}
+if __name__ == "__main__":
+    import multiprocessing
+    {before}
+    with multiprocessing.get_context({method!r}).Pool(2) as processes:
+        print(set(processes.map(work, range(4))))
+""")
+    assert finish(start_python("-W", "ignore", script, TOPI_NUM_THREADS=3), 200) == "{3000000}"
+
+
+def test_fork_while_another_thread_compiles(tmp_path):
+    script = """
+        import multiprocessing, threading, time, warnings
+        from numba.core.compiler_lock import global_compiler_lock as lock
+        warnings.simplefilter("ignore")
+        holding = threading.Event()
+        def compile_slowly():
+            with lock:
+                holding.set()
+                topi.sum(np.ones(3))
+        threading.Thread(target=compile_slowly).start()
+        holding.wait()
+        with multiprocessing.get_context("fork").Pool(1) as child:
+            print(child.apply_async(topi.take, ([4, 5], 1)).get(100))
+    """
+    assert run_script(script, TOPI_CACHE_DIR=tmp_path) == "5"
+
+
+@pytest.mark.parametrize("before", ["", "work()"])
+def test_a_call_from_atexit(before):
+    script = f"{WORK}\nimport atexit\natexit.register(lambda: print(work()))\n{before}"
+    assert run_script(script, TOPI_NUM_THREADS=3) == "3000000"
+
+
+def test_the_same_bits_on_any_number_of_threads():
+    noise = np.random.default_rng(0).standard_normal((1500, 3001), "f4")
+    sums = [
+        ("", "sum", lambda x=x, k=k: (x, k))
+        for x in (noise, noise.astype("f8"))
+        for k in (None, 0, 1)
+    ]
+    for _, name, make in [*CASES, *sums]:
+        arguments, results = make(), set()
+        for threads in (1, 2, 3, 7, 16):
+            topi.set_num_threads(threads)
+            result = getattr(topi, name)(*arguments)
+            results.add(b"".join(x.tobytes() for x in (result if name == "unique" else [result])))
+        assert len(results) == 1, name
+
+
+@pytest.mark.parametrize("trouble", [KeyboardInterrupt, ZeroDivisionError])
+def test_no_thread_writes_after_a_failed_call(trouble):
+    main, running, started = threading.get_ident(), set(), threading.Barrier(3, timeout=60)
+
+    def task(k):
+        running.add(k)
+        try:
+            started.wait()
+            if threading.get_ident() != main:
+                time.sleep(0.05)
+                if k == max(running) and trouble is ZeroDivisionError:
+                    raise trouble
+                if k == max(running):
+                    os.kill(os.getpid(), signal.SIGINT)  # While the caller waits for the rest.
+                time.sleep(0.2)
+        finally:
+            running.remove(k)
+
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(trouble):
+        pool.run_tasks(task, [(0,), (1,), (2,)], 3)
+    signal.signal(signal.SIGINT, handler)
+    assert not running
+    assert topi.sum(np.ones(3_000_000, "f4")) == 3_000_000
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs CPU affinity")
+def test_the_default_follows_cpu_affinity():
+    script = """
+        import os
+        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+        print(topi.get_num_threads())
+    """
+    assert run_script(script, TOPI_NUM_THREADS="") == "1"
+
+
+@pytest.mark.parametrize("imports", ["topi, threadpoolctl", "threadpoolctl, topi"])
+def test_threadpoolctl(imports):
+    script = f"""import {imports}
+with threadpoolctl.threadpool_limits(1):
+    print(topi.get_num_threads())
+print(topi.get_num_threads())"""
+    assert finish(start_python("-c", script, TOPI_NUM_THREADS=5)) == "1\n5"
+
+
+@pytest.mark.parametrize("setting", ["many", "0", "-2", "1.5"])
+def test_a_bad_thread_setting_is_named(monkeypatch, setting):
+    monkeypatch.setenv("TOPI_NUM_THREADS", setting)
+    monkeypatch.setattr(pool, "_threads", None)
+    with pytest.raises(ValueError, match=f"TOPI_NUM_THREADS is '{setting}'"):
+        topi.sum(np.ones(3_000_000, "f4"))
+    with pytest.raises(ValueError, match="from 1 to"):
+        topi.set_num_threads(0)

@@ -1,0 +1,35 @@
+"""The examples, and the code in the README and docs."""
+
+import doctest
+
+import pytest
+from checks import ROOT, finish, start_python
+
+
+@pytest.mark.parametrize("name", ["message_passing", "kmeans", "particle_in_cell"])
+def test_example(name):
+    assert finish(start_python(f"examples/{name}.py")).startswith("Same answer.")
+
+
+def test_demo(tmp_path):
+    text = tmp_path / "text.txt"
+    text.write_bytes("\ufeffThe café, the cafe\u0301\r\nand the dog".encode())
+    assert "the -> café         2 of 3" in finish(
+        start_python("examples/next_word.py", text, PYTHONUTF8=1)
+    )
+    text.write_bytes("the café".encode("utf-16"))
+    with pytest.raises(AssertionError, match="Cannot read .* as UTF-8"):
+        finish(start_python("examples/next_word.py", text))
+
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if ">>>" in p.read_text("utf-8")], ids=lambda p: p.name
+)
+def test_page(page):
+    source = page.read_text("utf-8").replace("```", "")
+    test = doctest.DocTestParser().get_doctest(source, {}, page.name, str(page), 0)
+    outcome = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(test)
+    assert outcome.attempted and not outcome.failed

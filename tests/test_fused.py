@@ -1,0 +1,75 @@
+"""broadcast_reduce with users' functions."""
+
+import tracemalloc
+import types
+
+import numba
+import numpy as np
+import pytest
+from checks import agrees, sample
+
+import topi
+from topi.kernels import _user_function
+
+X = np.arange(4.0)
+SCALE = 1.0
+settings = types.ModuleType("settings")
+
+
+def total(fn, *operands):
+    return topi.broadcast_reduce(fn, *(operands or [X])).item()
+
+
+@pytest.mark.parametrize("width", [3, 20, 40])
+def test_distances(width):
+    x, centres = sample((70, 1, width)), sample((1, 20, width), seed=1)
+    agrees("broadcast_reduce", lambda a, b: (a - b) ** 2, x, centres, axis=-1)
+
+
+def test_kinds_of_function():
+    a, b = sample((5, 7)), sample(7, "i1", 1)
+    agrees("broadcast_reduce", np.hypot, a, b, reducer="argmax", axis=0)
+    agrees("broadcast_reduce", np.greater, a, 0, reducer="mean")
+    agrees("broadcast_reduce", "add", b, b, dtype="f4")
+    assert total(numba.njit(lambda a, b, c: a * b + c), X, 2, np.array(1)) == 16
+    assert total(lambda a, k=3: a * k) == 18
+
+
+def test_fresh_lambdas_with_new_numbers_compile_once():
+    before = len(_user_function._compiled)
+    for k in range(10_000):
+        assert total(lambda a: a * k + SCALE) == 6 * k + 4  # noqa: B023
+    assert len(_user_function._compiled) == before + 1
+
+
+def test_changed_captures_are_never_stale(monkeypatch):
+    table = np.zeros(4)
+    for value in (1.0, 2.0):
+        table[1] = settings.offset = value
+        monkeypatch.setitem(globals(), "SCALE", value)
+        assert total(lambda a: table[int(a)] + settings.offset * SCALE) == value + 4 * value**2
+
+
+@pytest.mark.parametrize(
+    "fn", [lambda a: object(), lambda a: (a, a), lambda a, b: a, print, np.add]
+)
+def test_unusable_functions_are_type_errors(fn):
+    with pytest.raises(TypeError, match="fn"):
+        total(fn)
+
+
+def test_an_error_in_the_function_leaves_out_alone():
+    table, out = np.ones(3), np.zeros(4)
+    with pytest.raises(IndexError):
+        topi.broadcast_reduce(lambda a: table[int(a)], X, axis=(), out=out)
+    assert not out.any()
+
+
+def test_no_array_of_the_broadcast_shape():
+    column = np.ones((6000, 1), "f4")[::2]
+    total("multiply", column, column.T)
+    tracemalloc.start()
+    assert total("multiply", column, column.T) == 3000**2
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 100_000

@@ -1,0 +1,174 @@
+"""topi.numpy against NumPy."""
+
+import copy
+import inspect
+import pickle
+import random
+
+import dask.array as da
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from checks import assert_same, finish, picks, run_script, sample, start_python
+from fuzz import disguise
+
+import topi
+import topi.numpy as tnp
+
+REDUCTIONS = "sum prod mean min max amin amax all any argmin argmax".split()
+UNIQUES = "unique unique_values unique_counts unique_inverse unique_all".split()
+INDEXING = "take take_along_axis put_along_axis bincount ascontiguousarray".split()
+UFUNCS = "add subtract multiply minimum maximum".split()
+
+
+def test_numpys_own_tests():
+    assert " passed" in finish(start_python("tests/numpy_suite.py"))
+
+
+def test_numpys_own_tests_without_the_handover():
+    output = finish(start_python("tests/numpy_suite.py", "--no-handover"))
+    assert output.endswith("gather reduce scatter unique")
+
+
+def test_every_name_resolves_and_only_these_differ():
+    differing = {name for name in np.__all__ if getattr(tnp, name) is not getattr(np, name)}
+    assert differing == {*REDUCTIONS, *UNIQUES, *INDEXING, *UFUNCS}
+    assert dir(tnp) == dir(np) and tnp.__version__ == np.__version__
+    for name in differing:
+        ours = getattr(tnp, name)
+        assert (
+            pickle.loads(pickle.dumps(ours)) is ours and ours.__doc__ == getattr(np, name).__doc__
+        )
+    assert inspect.signature(tnp.sum) == inspect.signature(np.sum)
+
+
+def test_submodules_are_numpys_and_numpy_is_not_patched():
+    script = """
+        before = dict(vars(np))
+        import topi.numpy.lib.stride_tricks as tricks
+        from topi.numpy.linalg import norm
+        from topi.numpy import *
+        print(norm is np.linalg.norm, tricks is np.lib.stride_tricks, np.linalg.__spec__.name)
+        print([name for name in before if vars(np)[name] is not before[name]])
+    """
+    assert run_script(script) == "True True numpy.linalg\n[]"
+
+
+def random_call(rng):
+    dtype, shape = rng.choice(["f8", "f8", "i2"]), rng.choice([(20_000,), (300, 70), (20, 30, 40)])
+    a, axis = disguise(sample(shape, dtype, spread=2), rng), rng.choice([0, -1, -1, len(shape)])
+    if dtype == "f8" and a.flags.writeable and rng.random() < 0.2:
+        a.flat[[5, 999]] = np.nan
+    indices = picks(shape[axis % len(shape)] + (rng.random() < 0.15), shape)
+    name = rng.choice(
+        [*REDUCTIONS[2:], "sum", *UNIQUES, *INDEXING * 2, *[f"{u}.at" for u in UFUNCS]]
+    )
+    if name in REDUCTIONS:
+        return (
+            name,
+            (a, rng.choice([None, axis, axis, (0, -1), [0]])),
+            {"keepdims": rng.random() < 0.3},
+        )
+    if name == "unique":
+        flags = [rng.random() < 0.5 for _ in range(3)]
+        return name, (a, *flags, rng.choice([None, axis])), {"equal_nan": rng.random() < 0.8}
+    if name.endswith(".at"):
+        flat = picks(min(shape) + (rng.random() < 0.1), 3000)
+        return name, (a, rng.choice([flat, (flat,) * a.ndim]), rng.choice([1, 0.5, np.int8(3)])), {}
+    if name == "take":
+        return (
+            name,
+            (a, indices.ravel()[:9000], rng.choice([None, axis % 2 * 3])),
+            {"mode": rng.choice(["raise", "clip", "wrap"])},
+        )
+    arguments = {
+        "take_along_axis": (a, indices, axis),
+        "put_along_axis": (a, indices, rng.choice([2.5, a[::-1].copy()]), axis),
+        "bincount": (rng.choice([abs(indices), indices]).ravel(), rng.choice([None, a.ravel()]), 7),
+    }
+    return name, arguments.get(name, (a,)), {}
+
+
+def behaviour(module, seed):
+    name, args, kwargs = random_call(random.Random(seed))
+    function = getattr(module, name.removesuffix(".at"))
+    function = function.at if name.endswith(".at") else function
+    try:
+        compiled = module is tnp and topi.explain(function, *args, **kwargs).compiled
+        result = function(*args, **kwargs)
+    except Exception as error:
+        return name, False, type(error)
+    return (
+        name,
+        compiled,
+        args[0] if result is None else np.sort(result) if name == "unique_values" else result,
+    )
+
+
+def test_large_calls_behave_as_numpys():
+    accelerated = set()
+    for seed in range(500):
+        (name, compiled, got), (_, _, expected) = behaviour(tnp, seed), behaviour(np, seed)
+        assert type(got) is type(expected), (seed, name)
+        if isinstance(expected, type):
+            assert got is expected, (seed, name)
+        else:
+            assert_same(got, expected, 1e-12)
+            if name in REDUCTIONS:
+                assert got.flags.f_contiguous == expected.flags.f_contiguous, (seed, name)
+        accelerated.add(name if compiled else None)
+    assert len(accelerated - {None}) == len([*REDUCTIONS, *UNIQUES, *INDEXING, *UFUNCS]) - 1
+
+
+def test_at_rounds_as_numpy_does_with_wider_updates():
+    indices, updates = picks(9, 5000), np.random.default_rng(0).random(5000)
+    ours, theirs = np.zeros(9, "f4"), np.zeros(9, "f4")
+    assert topi.explain(tnp.add.at, ours, indices, updates).compiled
+    tnp.add.at(ours, indices, updates)
+    np.add.at(theirs, indices, updates)
+    assert ours.tobytes() == theirs.tobytes()
+
+
+def test_tiny_calls_go_to_numpy():
+    assert topi.explain(tnp.sum, np.ones(3)).kernel == "numpy"
+
+
+@pytest.mark.parametrize("name", UFUNCS)
+def test_wrapped_ufuncs_are_ufuncs(name):
+    ours, theirs, x = getattr(tnp, name), getattr(np, name), np.arange(1.0, 4)
+    assert isinstance(ours, np.ufunc) and ours == theirs and theirs == ours and {theirs: 1}[ours]
+    assert (repr(ours), ours.__name__, ours.nin, ours.types) == (
+        repr(theirs),
+        name,
+        2,
+        theirs.types,
+    )
+    assert copy.deepcopy(ours) is ours and pickle.loads(pickle.dumps(ours.at)) is ours.at
+    out = np.empty(3)
+    assert ours(x, 2, out=out) is out
+    for use in (
+        lambda f: f(x, 2),
+        lambda f: f.reduce(x),
+        lambda f: f.accumulate(x),
+        lambda f: f.outer(x, x),
+        lambda f: f.reduceat(x, [0, 2]),
+        lambda f: xr.apply_ufunc(f, xr.DataArray(x), 2).values,
+        lambda f: pd.Series(x).apply(f, args=(2,)).values,
+        lambda f: pd.Series(x).combine(2, f).values,
+        lambda f: f(da.from_array(x), 2).compute(),
+    ):
+        assert_same(use(ours), use(theirs))
+
+
+@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
+@pytest.mark.parametrize(
+    "wrap",
+    [lambda x: np.ma.masked_less(x, 0), np.matrix, pd.DataFrame, xr.DataArray, da.from_array],
+)
+def test_other_arrays_keep_their_meaning(wrap):
+    x = wrap(sample((300, 70), "f8"))
+    for name in ("sum", "min", "mean"):
+        got, expected = getattr(tnp, name)(x, axis=0), getattr(np, name)(x, axis=0)
+        assert type(got) is type(expected)
+        assert_same(np.asarray(got), np.asarray(expected))

@@ -1,0 +1,73 @@
+"""Seeded properties over rank, strides and dtype, and a short fuzz with bounds checking."""
+
+import numpy as np
+from checks import agrees, assert_same, finish, run_script, sample, start_python
+from fuzz import disguise
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as arrays
+
+import topi
+
+
+@st.composite
+def tensors(draw, least_rank=0, dtypes=("f4", "i8")):
+    shape = draw(arrays.array_shapes(min_dims=least_rank, max_dims=4, min_side=1, max_side=6))
+    values = sample(shape, draw(st.sampled_from(dtypes)), draw(st.integers(0, 99)))
+    return disguise(values, draw(st.randoms(use_true_random=True)))
+
+
+@given(tensors(1, ("u1", "f8", "U2")), st.data())
+def test_slices_are_pythons(a, data):
+    subscript = [data.draw(st.slices(n)) for n in a.shape]
+    bounds = zip(*((s.start, s.stop, s.step) for s in subscript), strict=True)
+    assert (agrees("strided_slice", a, *bounds) == a[tuple(subscript)]).all()
+
+
+@given(tensors(1), st.data())
+def test_scatter_undoes_gather(a, data):
+    axis = data.draw(st.integers(-a.ndim, a.ndim - 1))
+    order = a.argsort(axis)
+    assert (
+        agrees("scatter", np.zeros_like(a), order, agrees("gather", a, axis, order), axis) == a
+    ).all()
+
+
+@given(tensors(0, ("f4", "i1", "S3")), st.booleans())
+def test_unique_rebuilds_its_input(a, is_sorted):
+    values, firsts, inverse, _, counts = agrees("unique", a, is_sorted, True)
+    assert (values[inverse] == a).all() and (a.ravel()[firsts] == values).all()
+    assert counts.sum() == a.size
+
+
+@given(tensors(), st.sampled_from(["sum", "argmax"]), st.data())
+def test_reductions(a, name, data):
+    agrees(name, a, data.draw(arrays.valid_tuple_axes(a.ndim)), data.draw(st.booleans()))
+
+
+@given(tensors(0, ("i8",)), st.data())
+def test_collapse_sum_is_the_adjoint_of_broadcast_to(small, data):
+    other = data.draw(arrays.broadcastable_shapes(small.shape))
+    large = sample(np.broadcast_shapes(small.shape, other), "i8")
+    spread = (agrees("broadcast_to", small, large.shape) * large).sum()
+    assert_same(spread, (small * topi.collapse_sum(large, small.shape)).sum())
+
+
+def test_fuzz_with_bounds_checking():
+    process = start_python("tests/fuzz.py", "--calls", 500, NUMBA_BOUNDSCHECK=1)
+    assert finish(process) == "500 calls agree"
+
+
+def test_every_row_with_bounds_checking():
+    script = """
+        import checks, rows
+        from topi._args.folding import Loop, walk_table
+        from topi.kernels._copy import copy_blocks
+        for kernel, name, make in rows.CASES:
+            checks.agrees(name, *make(), kernel=kernel)
+        try:  # The check itself must be able to fail.
+            copy_blocks(8).call(np.zeros(3), np.zeros(4), walk_table([Loop(4, (1, 1))], 2), 4, 0, 4)
+        except AssertionError as error:
+            print(error)
+    """
+    assert "outside an array" in run_script(script, NUMBA_BOUNDSCHECK=1, TOPI_NUM_THREADS=3)
