@@ -80,7 +80,7 @@ def main(options):
             ["Threaded scheduler, graph building included", "topi.dask", "dask.array", "Lead"],
             _races(),
         ),
-        "`unique` with counts of generated int64 ids (100k distinct) on two workers of 500 MB each:",
+        "`unique` with counts of generated int64 ids (100k distinct), on two 500 MB workers:",
         report.table(["Input", "Of the workers' memory", "Time", "Peak of a worker"], sizes),
     ]
     report.publish("cluster", "\n\n".join(parts), options.write)

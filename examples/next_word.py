@@ -107,9 +107,8 @@ def main(paths):
         lambda: [table.argmax(1), table.max(1), table.sum(1)],
     )
     race.show("total", race.totals)
-    print(
-        f"\nEvery step agrees with NumPy, which took {race.totals[0] / race.totals[1]:.1f}x as long.\n"
-    )
+    lead = race.totals[0] / race.totals[1]
+    print(f"\nEvery step agrees with NumPy, which took {lead:.1f}x as long.\n")
     for k in np.flatnonzero(totals)[:10]:
         word, successor = vocabulary[common[[k, successors[k]]]]
         print(f"{word:>12} -> {successor:<12} {hits[k]:,} of {totals[k]:,}")

@@ -36,6 +36,11 @@ class Swap:
             )
 
         items[:] = filter(wanted, items)
+        for item in items:
+            parameters = getattr(getattr(item, "callspec", None), "params", {})
+            for name, value in parameters.items():
+                if isinstance(value, numpy.ufunc):
+                    parameters[name] = getattr(topi.numpy, value.__name__, value)
         for module in {item.module for item in items}:
             for name, value in vars(module).items():
                 if value is numpy:
@@ -55,6 +60,7 @@ if __name__ == "__main__":
         options = [
             "-q",
             "--tb=short",
+            "--assert=plain",
             "-c",
             f"{empty}/pytest.ini",
             "--rootdir",

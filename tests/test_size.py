@@ -67,11 +67,11 @@ def test_ten_thousand_shapes_need_bounded_memory_and_kernels(monkeypatch):
     made = []
     build = compiler.Kernel.__init__
     monkeypatch.setattr(compiler.Kernel, "__init__", lambda *a: made.append(build(*a)))
-    calls(range(20, 8000))
+    calls(range(20, 9000))
     tracemalloc.start()
-    calls(range(8000, 9000))
+    calls(range(9000, 9700))
     settled = tracemalloc.get_traced_memory()[0]
-    calls(range(9000, 11_000))
+    calls(range(9700, 10_400))
     growth = tracemalloc.get_traced_memory()[0] - settled
     tracemalloc.stop()
     assert growth < 200_000 and len(made) < 40

@@ -9,8 +9,8 @@ import numpy as np
 
 Shape = tuple[int, ...]
 
-# Strides up to this size become compile-time constants, which LLVM serves with vector shuffles.
-_LARGEST_PIN = 4
+# Fewer elements than this are not worth compiling a kernel for their strides.
+SPECIALISED_SIZE = 1024
 
 
 class Loop(NamedTuple):
@@ -57,9 +57,12 @@ def inner_strides(loops: Sequence[Loop], arrays: int) -> tuple[int, ...]:
     return loops[-1].strides if loops else (0,) * arrays
 
 
-def pins(strides: Iterable[int], largest: int = _LARGEST_PIN) -> tuple[int | None, ...]:
-    """Keep the strides worth a kernel of their own, and None for the rest."""
-    return tuple(stride if -1 <= stride <= largest else None for stride in strides)
+def pins(strides: Iterable[int], size: int, largest: int = 1) -> tuple[int | None, ...]:
+    """The strides, up to `largest`, to compile as constants for a job of `size`; None for the rest.
+
+    LLVM serves small constant strides with vector loads and shuffles.
+    """
+    return tuple(s if size >= SPECIALISED_SIZE and -1 <= s <= largest else None for s in strides)
 
 
 def in_units(
@@ -82,11 +85,15 @@ def in_units(
     return merge([*scaled, Loop(block.extent // unit, item.strides)]), unit
 
 
+def require_countable(elements: int) -> None:
+    if elements > sys.maxsize // 16:  # So that byte offsets fit too.
+        raise ValueError(f"the operation spans {elements} elements; the limit is 2**59")
+
+
 def walk_table(loops: Sequence[Loop], arrays: int, origins: Sequence[int] = ()) -> np.ndarray:
     """Write a nest, outermost loop first, as the table behind a kernel's `Walk`."""
     loops = loops or [Loop(1, (0,) * arrays)]
-    if size_of(loops) > sys.maxsize:
-        raise ValueError(f"the operation spans {size_of(loops)} elements; at most 2**63 - 1 fit")
+    require_countable(size_of(loops))
     table = [len(loops), size_of(loops), *(origins or [0] * arrays)]
     for extent, strides in reversed(loops):
         table += (extent, *strides)

@@ -5,15 +5,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._args.dtypes import is_movable
-from .._args.folding import Loop, Shape, in_units, loops_over, pins, size_of, walk_table
+from .._args.folding import (
+    SPECIALISED_SIZE,
+    Loop,
+    Shape,
+    in_units,
+    loops_over,
+    pins,
+    size_of,
+    walk_table,
+)
 from .._runtime import pool
 from .._runtime.compiler import Kernel
 from .._runtime.dispatch import REFERENCE, Route, Run, announce, choose, explaining, memoised, row
 from ..kernels._copy import SQUARE_SIDES, copy_blocks, copy_groups, copy_transposed
 from .results import deliver, workspace
 
-# Fewer elements than this are not worth compiling a kernel for their strides.
-SPECIALISED_SIZE = 1024
 WIDEST_GROUP = 4
 
 # Bytes copied from one stream before the next takes its turn, in copies that outgrow the cache.
@@ -36,6 +43,9 @@ class Copy(NamedTuple):
     @property
     def large(self) -> bool:
         return size_of(self.loops) >= SPECIALISED_SIZE
+
+    def pins(self, strides: Shape, largest: int = WIDEST_GROUP) -> tuple[int | None, ...]:
+        return pins(strides, size_of(self.loops), largest)
 
     def piece(self, size: int, width: int = 1) -> int:
         elements = size_of(self.loops)
@@ -65,7 +75,7 @@ class Copy(NamedTuple):
 @row("copy.groups", when=lambda c: c.large and c.rank > 1 and c.loops[-1].extent <= WIDEST_GROUP)
 def _groups(copy: Copy) -> tuple[Run, int]:
     *outer, (width, lanes) = copy.loops
-    kernel = copy_groups(copy.unit, width, pins(outer[-1].strides), pins(lanes, 1))
+    kernel = copy_groups(copy.unit, width, copy.pins(outer[-1].strides), copy.pins(lanes, 1))
     return copy.launch(kernel, outer, *lanes, copy.piece(_PIECE_BYTES, width))
 
 
@@ -83,7 +93,7 @@ def _transposed(copy: Copy) -> tuple[Run, int]:
 
 @row("copy.strided")
 def _strided(copy: Copy) -> tuple[Run, int]:
-    steps = pins(copy.loops[-1].strides) if copy.large else (None, None)
+    steps = copy.pins(copy.loops[-1].strides)
     return copy.launch(
         copy_groups(copy.unit, 1, steps, (0, 0)), copy.loops, 0, 0, copy.piece(_PIECE_BYTES)
     )

@@ -50,7 +50,7 @@ class Indexed(NamedTuple):
 
     @property
     def pins(self) -> tuple[int | None, ...]:
-        return pins(inner_strides(self.loops, 3), 1)
+        return pins(inner_strides(self.loops, 3), size_of(self.loops))
 
     @property
     def window(self) -> int:
@@ -104,7 +104,7 @@ def _checker(addressing: Addressing, shape: Shape, indices: Described) -> tuple:
     loops = [k for axis, k in enumerate(loops) if axis != addressing.coordinate_axis]
     loops = merge(sorted((k for k in loops if k.strides[0]), key=lambda k: -abs(k.strides[0])))
     extents = tuple(shape[axis] for axis in addressing.indexed)
-    kernel = any_outside(dtype.name, len(extents), *pins(inner_strides(loops, 1), 1))
+    kernel = any_outside(dtype.name, len(extents), *pins(inner_strides(loops, 1), size_of(loops)))
     arguments = walk_table(loops, 1), (addressing.gaps(strides), extents, extents)
     return kernel, arguments, size_of(loops), math.prod(index_shape) * dtype.itemsize
 

@@ -3,6 +3,7 @@
 How terms are grouped depends on the shapes and strides alone, never on the thread count.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from ..._args.folding import (
     loops_over,
     merge,
     pins,
+    require_countable,
     size_of,
     walk_table,
 )
@@ -74,9 +76,10 @@ class Reduction(NamedTuple):
         stops_early = self.results == 1 and self.term.operands == ("bool",)
         return self.results * self.terms >= CHUNKED_TERMS and not stops_early
 
-    def pins(self, loops: list[Loop]) -> Pins:
+    def pins(self, loops: list[Loop], largest: int = 4) -> Pins:
         result, position, *operands = inner_strides(loops, self.arrays)
-        return (*pins((result, position), 1), *pins(operands, MOST_UNROLLED_TERMS))
+        size = self.results * self.terms
+        return (*pins((result, position), size), *pins(operands, size, largest))
 
 
 def _jump(loop: Loop) -> int:
@@ -103,6 +106,7 @@ def fold(
             loops.sort(key=lambda loop: -_jump(loop) - (0 if axes else loop.strides[0]))
         groups.append(merge(loops))
     kept, reduced = groups
+    require_countable(math.prod(shape))
     return Reduction(dtype, term, reducer, kept, reduced, size_of(reduced))
 
 
@@ -170,7 +174,11 @@ def _unrolled(problem: Reduction) -> tuple[Run, int]:
     # So few terms need no extra precision.
     accumulator = str(value_type(problem.term.casts[-1]))
     reducer = problem.reducer._replace(accumulator=accumulator, compensated=False)
-    steps = problem.pins(problem.kept), problem.terms, problem.pins(problem.reduced)
+    steps = (
+        problem.pins(problem.kept, max(problem.terms, 2)),
+        problem.terms,
+        problem.pins(problem.reduced, 1),
+    )
     return _launch(problem, reduce_unrolled(problem.term, reducer, *steps), problem.terms)
 
 
@@ -178,7 +186,7 @@ def _unrolled(problem: Reduction) -> tuple[Run, int]:
 def _across(problem: Reduction) -> tuple[Run, int]:
     # Whole rows stream better than strips of columns, so threads share chunks of rows.
     chunks = min(_MOST_ROW_CHUNKS, problem.terms // 64) if problem.results < _TERMS_PER_CHUNK else 1
-    return _launch_in_chunks(problem, reduce_across, problem.pins(problem.kept), chunks)
+    return _launch_in_chunks(problem, reduce_across, problem.pins(problem.kept, 2), chunks)
 
 
 @row("reduce.along")
