@@ -3,10 +3,11 @@
 import numpy as np
 from checks import picks, sample
 
-from topi._ops import copy, gather
+from topi._ops import copy
+from topi._ops.broadcast import VECTORIZED_SIZE
+from topi._ops.indexed import DISTANT_REACH
 from topi._ops.reduce import rows as reduce
 from topi._ops.scatter import passes
-from topi._ops.scatter import rows as scatter
 from topi._ops.unique import rows as unique
 
 RNG = np.random.default_rng(0)
@@ -30,7 +31,7 @@ def with_outliers(count):
     return values
 
 
-FAR = scatter.DISTANT_REACH // 4
+FAR = DISTANT_REACH // 4
 SMALL = copy.SPECIALISED_SIZE
 UNROLLED, RESULTS = reduce.MOST_UNROLLED_TERMS, reduce.LEAST_UNROLLED_RESULTS
 WIDTH, CHUNKED = reduce.LEAST_ROW_WIDTH, reduce.CHUNKED_TERMS
@@ -50,9 +51,9 @@ CASES = [
     ("scatter.rows", "scatter_nd", lambda: (noise(50, 3), picks(50, (1, 99)), noise(3, 99).T, "add")),
     ("widened_scatter.dense", "scatter_add", lambda: into_bins(passes.SPARSE_RATIO * 9, 9, "f2")),
     ("widened_scatter.sparse", "scatter_add", lambda: into_bins(passes.SPARSE_RATIO * 9 + 1, 9, "f2")),
-    ("gather.points", "take", lambda: (noise(gather.DISTANT_REACH // 4), picks(99, 200_003))),
+    ("gather.points", "take", lambda: (noise(FAR), picks(99, 200_003))),
     ("gather.points", "gather", lambda: (noise(600, 1001), 1, abs(picks(1000, (600, 333))))),
-    ("gather.distant_points", "take", lambda: (noise(gather.DISTANT_REACH // 4 + 1), picks(99999, 200_003))),
+    ("gather.distant_points", "take", lambda: (noise(FAR + 1), picks(99999, 200_003))),
     ("gather.rows", "take", lambda: (noise(50, 33), picks(50, 20_001), 0)),
     ("gather.rows", "take", lambda: (noise(33, 50).T, picks(50, 99), 0)),
     ("copy.blocks", "strided_slice", lambda: (noise(900, 700), [1, 2], [-1, -3])),
@@ -66,7 +67,9 @@ CASES = [
     *[("copy.transposed", "layout_transform", lambda t=t: (sample((3, 203, 1111), t, spread=99), "NHW", "NWH"))
       for t in ("u1", "i2", "f4", "f8")],
     ("reduce.empty", "sum", lambda: (sample((0, 3)), 0)),
-    ("map.vectorize", "multiply", lambda: (noise(300_001), noise(300_001))),
+    ("map.vectorize", "multiply", lambda: (noise(900_001), noise(900_001))),
+    ("map.strided", "multiply", lambda: (noise(VECTORIZED_SIZE - 1), noise(VECTORIZED_SIZE - 1))),
+    ("map.vectorize", "multiply", lambda: (noise(VECTORIZED_SIZE), noise(VECTORIZED_SIZE))),
     ("map.strided", "multiply", lambda: (noise(600, 1), noise(1001))),
     *[
         case

@@ -167,3 +167,13 @@ def test_on_a_cluster_that_loses_a_worker():
         victim = max(client.has_what().items(), key=lambda item: len(item[1]))[0]
         client.sync(client.scheduler.remove_worker, address=victim, stimulus_id="test")
         assert_same(future.result(120), topi.scatter(np.zeros(500), keys, np.arange(20_000)))
+
+
+def test_captures_are_those_of_the_call():
+    lazy = [topi.dask.broadcast_reduce(lambda a: a * k, np.ones(2)) for k in (1, 2)]  # noqa: B023
+    assert dask.compute(*lazy) == (2, 4)
+
+
+def test_durations():
+    x = da.from_array(np.arange(4).astype("m8[s]"), 1)
+    assert topi.dask.broadcast_reduce("add", x, x).compute() == np.timedelta64(12, "s")

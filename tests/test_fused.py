@@ -73,3 +73,34 @@ def test_no_array_of_the_broadcast_shape():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 100_000
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize(
+    "ufunc, operands",
+    [
+        (np.remainder, ([-(2**63)], [-1])),
+        (np.floor_divide, ([-(2**63)], [-1])),
+        (np.left_shift, (np.ones(2, "i4"), np.array([32, 40], "i4"))),
+        (np.spacing, (np.ones(1, "f2"),)),
+        (np.less, (np.ones(2, "u1"), 300)),
+        (np.less, (np.array([2**63 - 1]), np.array([2**63], "u8"))),
+        (np.square, (np.array([100], "i1"),)),
+    ],
+)
+def test_ufuncs_keep_numpys_edge_cases(ufunc, operands):
+    assert total(ufunc, *operands) == ufunc(*operands).sum()
+
+
+def test_a_captured_view_is_not_confused_with_an_equal_one():
+    def look_up(table):
+        return total(lambda a: table[int(a)])
+
+    columns = np.ones((4, 2))
+    assert look_up(columns[:, 0]) == 4
+    columns[:, 0] = 7
+    assert look_up(columns[:, 1]) == 4
+
+
+def test_a_declared_signature_holds():
+    assert total(numba.njit("f8(f8)")(lambda a: a * a), np.array([2**32])) == 2.0**64

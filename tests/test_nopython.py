@@ -47,6 +47,7 @@ def gathers(x, i, p):
 def slices(x, i, p):
     return (
         topi.strided_slice(x, (-99, 1), (MAX, -2), (2, 3)),
+        topi.strided_slice(x, (1,), ~numpy.zeros(1, numpy.uint64)),
         topi.strided_slice(x, [5], [-1], [-1], [1], assume_inbound=True),
         topi.strided_slice(x, p[0, :2], (-1, 3), slice_mode="size"),
     )
@@ -72,7 +73,9 @@ def numpy_at(x, i, p):
     np.add.at(x, (p[0], p[1]), x[0, :7].copy())
     np.maximum.at(x[::2, 0], [1, 1, -1], 4)
     np.put_along_axis(x, i[:1], 7, 1)
-    return (x,)
+    narrow = np.full(1, 100, np.int32)
+    np.minimum.at(narrow, 0, np.int64(MAX))
+    return x, narrow
 
 
 def numpy_uniques(x, i, p):

@@ -172,3 +172,10 @@ def test_other_arrays_keep_their_meaning(wrap):
         got, expected = getattr(tnp, name)(x, axis=0), getattr(np, name)(x, axis=0)
         assert type(got) is type(expected)
         assert_same(np.asarray(got), np.asarray(expected))
+
+
+def test_errstate_still_raises():
+    huge = np.full(10_000, 1e308)
+    for call in (lambda: tnp.sum(huge), lambda: tnp.add.at(huge, np.zeros(10_000, int), huge)):
+        with np.errstate(over="raise"), pytest.raises(FloatingPointError):
+            call()

@@ -66,7 +66,7 @@ def test_every_row_with_bounds_checking():
         for kernel, name, make in rows.CASES:
             checks.agrees(name, *make(), kernel=kernel)
         try:  # The check itself must be able to fail.
-            copy_blocks(8).call(np.zeros(3), np.zeros(4), walk_table([Loop(4, (1, 1))], 2), 4, 0, 4)
+            copy_blocks(8).call(np.zeros(3), np.zeros(4), walk_table([Loop(4, (1, 1))], 2), 0, 0, 4)
         except AssertionError as error:
             print(error)
     """

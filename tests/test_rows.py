@@ -6,6 +6,7 @@ from checks import COMPUTED, INTEGERS, MOVED, agrees, assert_same, picks, sample
 from rows import CASES
 
 import topi
+from topi._ops.broadcast import VECTORIZED_SIZE
 from topi._runtime.dispatch import TABLE
 
 
@@ -41,6 +42,9 @@ def test_arithmetic(dtype):
     for name in ("sum", "min", "argmax"):
         agrees(name, data, 1)
     agrees("multiply", data, data[0])
+    if dtype.itemsize != 2:
+        flat = np.resize(data, VECTORIZED_SIZE)
+        agrees("maximum", flat, flat[::-1].copy(), kernel="map.vectorize")
 
 
 @pytest.mark.parametrize("dtype", ["?", "i1", "f2", "f8", "c8"])

@@ -12,6 +12,9 @@ Shape = tuple[int, ...]
 # Fewer elements than this are not worth compiling a kernel for their strides.
 SPECIALISED_SIZE = 1024
 
+# From `python -m bench sweep`.
+_CACHED_SIZE, _LONG_RUN = 1 << 17, 16
+
 
 class Loop(NamedTuple):
     """One loop of a nest, with the stride of each array it visits."""
@@ -47,6 +50,13 @@ def merge(loops: Iterable[Loop]) -> list[Loop]:
         elif loop.extent != 1:
             merged.append(loop)
     return merged
+
+
+def with_long_runs(loops: list[Loop], size: int) -> list[Loop]:
+    """Reorder independent loops: in a job that fits the cache, long runs beat short steps."""
+    if size > _CACHED_SIZE:
+        return loops
+    return sorted(loops, key=lambda loop: loop.extent >= _LONG_RUN)
 
 
 def size_of(loops: Iterable[Loop]) -> int:

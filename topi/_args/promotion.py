@@ -49,3 +49,11 @@ def as_typed(number: Any, dtype: np.dtype) -> np.ndarray:
 def beside(number: Any, operands: Sequence[Any]) -> np.ndarray:
     """A Python number in the dtype that arithmetic with the other operands would give it."""
     return as_typed(number, np.result_type(*(x for x in operands if type(x) not in WEAK), number))
+
+
+def fits_beside(number: Any, operands: Sequence[Any]) -> bool:
+    try:
+        beside(number, operands)
+    except ValueError:
+        return False
+    return True

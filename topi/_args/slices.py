@@ -18,9 +18,9 @@ class Window(NamedTuple):
 
 
 def as_bounds(values: Any, name: str) -> Bounds:
-    if values is None:
-        return ()
-    if type(values) not in (list, tuple):
+    if type(values) is not list and type(values) is not tuple:
+        if values is None:
+            return ()
         if np.ndim(values) != 1:
             raise TypeError(f"{name} must be a sequence of integers, not {values!r}")
         values = np.asarray(values).tolist()
@@ -37,7 +37,7 @@ def as_request(begin: Any, end: Any, strides: Any, axes: Any, mode: Any, inbound
         as_bounds(end, "end"),
         None if strides is None or mode == "size" else as_bounds(strides, "strides"),
         None if axes is None else as_integers(axes, "axes"),
-        as_choice(mode, "slice_mode", ("end", "size")) == "size",
+        mode != "end" and as_choice(mode, "slice_mode", ("end", "size")) == "size",
         bool(inbound),
     )
 

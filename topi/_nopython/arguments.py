@@ -11,6 +11,8 @@ from numba.np.numpy_support import as_dtype
 from ..kernels._entry import implements
 from ..kernels._serial.arrays import Array
 
+_LARGEST = np.uint64(2**63 - 1)
+
 
 def literal(value: Any, name: str, allowed: Collection[Any] = ()) -> Any:
     """The value of an option that must be known at compile time."""
@@ -64,6 +66,8 @@ def _as_integers(values: Any) -> Any:
     )
     if getattr(values, "ndim", 1) != 1 or not all(isinstance(t, types.Integer) for t in items):
         raise TypingError(f"expected a sequence of integers, not {values}")
+    if items[0] == types.uint64:  # Large ones must not turn negative.
+        return lambda values: np.minimum(np.asarray(values), _LARGEST).astype(np.int64)
     return lambda values: np.asarray(values).astype(np.int64)
 
 

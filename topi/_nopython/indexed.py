@@ -60,7 +60,7 @@ def in_place(
     ):
         raise TypingError(f"updates has dtype {given}, which is not the same kind as {dtype}")
     coordinates = max(target.ndim, 1) if rule is by_unbatched_coordinates else 1
-    if promotes and dtype.kind in "fc":
+    if promotes and (dtype.kind in "fc" or combiner in ("min", "max")):
         dtype = np.promote_types(dtype, given)
     elements = element_of(target.dtype), element_of(from_dtype(dtype))
     return _applier(rule, dtype, dtype != given, *elements, index, coordinates, combiner, bounds)

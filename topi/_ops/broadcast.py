@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import reference
-from .._args.arrays import as_array
+from .._args.arrays import as_array, as_operand
 from .._args.axes import as_shape, common_shape, require_broadcast
 from .._args.dtypes import is_computed, is_half
 from .._args.folding import Shape, c_strides
-from .._args.promotion import UFUNCS, WEAK, as_operands, as_typed, kinds_of, loop_dtypes
+from .._args.promotion import UFUNCS, WEAK, as_typed, kinds_of, loop_dtypes
 from .._runtime import pool
 from .._runtime.dispatch import Route, Run, announce_uncompiled, choose, explainable, memoised, row
 from ..kernels._terms import Term
@@ -30,7 +30,17 @@ _COMBINERS = {
     "minimum": "min",
 }
 
+# Below this a ufunc's fixed cost shows (`python -m bench sweep`).
+VECTORIZED_SIZE = 1 << 18
+
 _loop_dtypes = memoised(loop_dtypes)
+
+
+def _require_natural_exponent(base: np.ndarray, exponent: np.ndarray, result: np.dtype) -> None:
+    if result.kind == "i" and base.size and exponent.size:
+        least = exponent[tuple(slice(None if s else 1) for s in exponent.strides)].min()
+        if least < 0:
+            raise ValueError(f"the exponent holds {least}; integers take no negative power")
 
 
 def typed_operands(ufunc: np.ufunc, operands: list[Any]) -> tuple[Any, tuple[np.dtype, ...]]:
@@ -38,10 +48,8 @@ def typed_operands(ufunc: np.ufunc, operands: list[Any]) -> tuple[Any, tuple[np.
     dtypes = _loop_dtypes(ufunc, kinds_of(operands))
     pairs = zip(operands, dtypes, strict=False)
     arrays = tuple([as_typed(x, dtype) if type(x) in WEAK else x for x, dtype in pairs])
-    if ufunc is np.power and dtypes[-1].kind == "i" and arrays[0].size and arrays[1].size:
-        least = arrays[1][tuple(slice(None if s else 1) for s in arrays[1].strides)].min()
-        if least < 0:
-            raise ValueError(f"the exponent holds {least}; integers take no negative power")
+    if ufunc is np.power:
+        _require_natural_exponent(arrays[0], arrays[1], dtypes[-1])
     return arrays, dtypes
 
 
@@ -70,7 +78,11 @@ class Map(NamedTuple):
 
     def is_flat(self) -> bool:
         plain = (self.shape, c_strides(self.shape, self.dtype.itemsize), self.dtype)
-        return self.operands == (plain, plain) and not is_half(self.dtype) and 0 not in self.shape
+        return (
+            self.operands == (plain, plain)
+            and not is_half(self.dtype)
+            and math.prod(self.shape) >= VECTORIZED_SIZE
+        )
 
     def strided(self) -> Route:
         """A map is a reduction over no axes."""
@@ -81,6 +93,7 @@ class Map(NamedTuple):
 def _flat(problem: Map) -> tuple[Run, int]:
     count = math.prod(problem.shape)
     work = 3 * count * problem.dtype.itemsize
+    work = work if problem.term.function == "pow" else pool.streamed(work)
 
     def run(out: np.ndarray, _: np.ndarray, operands: tuple[np.ndarray, ...]) -> None:
         ufunc = vectorized(problem.term.function, problem.term.casts[0])
@@ -101,24 +114,33 @@ def _strided(problem: Map) -> tuple[Run, int]:
 
 
 @memoised
-def _plan(name: str, operands: tuple[Described, ...], dtypes: tuple[np.dtype, ...]) -> Job | None:
-    shape, term = (
-        common_shape([each[0] for each in operands]),
-        operator_term(name, operands, dtypes),
+def _plan(name: str, *operands: Any) -> tuple[Job | None, tuple[np.dtype, ...]]:
+    """Each operand is described, or is the name of a Python number's type."""
+    dtypes = loop_dtypes(UFUNCS[name], tuple(x if isinstance(x, str) else x[2:] for x in operands))
+    arrays = tuple(
+        ((), (), d) if isinstance(x, str) else x for x, d in zip(operands, dtypes, strict=False)
     )
+    shape, term = common_shape([each[0] for each in arrays]), operator_term(name, arrays, dtypes)
     if term is None:
-        return None
-    return Job(shape, dtypes[-1], choose("map", Map(dtypes[-1], shape, term, operands)))
+        return None, dtypes
+    return Job(shape, dtypes[-1], choose("map", Map(dtypes[-1], shape, term, arrays))), dtypes
 
 
 def _apply(name: str, lhs: Any, rhs: Any, out: Any) -> Any:
-    operands = as_operands((lhs, rhs), ("lhs", "rhs"))
-    (a, b), dtypes = typed_operands(UFUNCS[name], operands)
-    job = _plan(name, ((a.shape, a.strides, a.dtype), (b.shape, b.strides, b.dtype)), dtypes)
+    lhs_weak, rhs_weak = type(lhs) in WEAK, type(rhs) in WEAK
+    a, b = lhs if lhs_weak else as_operand(lhs, "lhs"), rhs if rhs_weak else as_operand(rhs, "rhs")
+    job, dtypes = _plan(
+        name,
+        type(a).__name__ if lhs_weak else (a.shape, a.strides, a.dtype),
+        type(b).__name__ if rhs_weak else (b.shape, b.strides, b.dtype),
+    )
+    arrays = as_typed(a, dtypes[0]) if lhs_weak else a, as_typed(b, dtypes[1]) if rhs_weak else b
+    if name == "power":
+        _require_natural_exponent(*arrays, dtypes[-1])
     if job is None:
-        announce_uncompiled(a)
-        return deliver(getattr(reference, name)(*operands), out)
-    return job.run((a, b), out)
+        announce_uncompiled(arrays[0])
+        return deliver(getattr(reference, name)(a, b), out)
+    return job.run(arrays, out)
 
 
 @explainable

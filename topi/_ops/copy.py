@@ -10,6 +10,7 @@ from .._args.folding import (
     Loop,
     Shape,
     in_units,
+    inner_strides,
     loops_over,
     pins,
     size_of,
@@ -21,12 +22,17 @@ from .._runtime.dispatch import REFERENCE, Route, Run, announce, choose, explain
 from ..kernels._copy import SQUARE_SIDES, copy_blocks, copy_groups, copy_transposed
 from .results import deliver, workspace
 
-WIDEST_GROUP = 4
+WIDEST_GROUP = 8
+_LARGEST_PIN = 4
 
-# Bytes copied from one stream before the next takes its turn, in copies that outgrow the cache.
-# Long blocks are best left whole to memcpy ("crop", "[::2, ::2]").
+# Bytes copied from one stream before the next takes its turn, in copies that outgrow the cache
+# ("[::2, ::2]").
 _PIECE_BYTES = 256
-_BLOCK_PIECE_BYTES = 1 << 20
+
+# Longer blocks are cut up between threads.
+_LONGEST_BLOCK_BYTES = 1 << 20
+
+_THREADED_COPY = 4 * pool.WORK_PER_THREAD
 
 
 class Copy(NamedTuple):
@@ -44,13 +50,15 @@ class Copy(NamedTuple):
     def large(self) -> bool:
         return size_of(self.loops) >= SPECIALISED_SIZE
 
-    def pins(self, strides: Shape, largest: int = WIDEST_GROUP) -> tuple[int | None, ...]:
+    def pins(self, strides: Shape, largest: int = _LARGEST_PIN) -> tuple[int | None, ...]:
         return pins(strides, size_of(self.loops), largest)
 
-    def piece(self, size: int, width: int = 1) -> int:
+    def piece(self, width: int = 1) -> int:
         elements = size_of(self.loops)
         return (
-            size // (self.unit * width) if elements * self.unit >= pool.THREADED_WORK else elements
+            _PIECE_BYTES // (self.unit * width)
+            if elements * self.unit >= pool.THREADED_WORK
+            else elements
         )
 
     def transposed_loop(self) -> Loop | None:
@@ -65,9 +73,15 @@ class Copy(NamedTuple):
     def launch(self, kernel: Kernel, loops: list[Loop], *extras: int) -> tuple[Run, int]:
         arguments, count = (walk_table(loops, 2), *extras), size_of(loops)
         work = 2 * size_of(self.loops) * self.unit
+        if inner_strides(self.loops, 2) == (1, 1):
+            work = pool.streamed(work)
+        whole = (*arguments, 0, count)
 
         def run(out: np.ndarray, source: np.ndarray) -> None:
-            pool.run_split(kernel.call, (out, source, *arguments), count, work)
+            if work < pool.THREADED_WORK:
+                kernel.call(out, source, *whole)
+            else:
+                pool.run_split(kernel.call, (out, source, *arguments), count, work)
 
         return run, work
 
@@ -76,12 +90,14 @@ class Copy(NamedTuple):
 def _groups(copy: Copy) -> tuple[Run, int]:
     *outer, (width, lanes) = copy.loops
     kernel = copy_groups(copy.unit, width, copy.pins(outer[-1].strides), copy.pins(lanes, 1))
-    return copy.launch(kernel, outer, *lanes, copy.piece(_PIECE_BYTES, width))
+    return copy.launch(kernel, outer, *lanes, copy.piece(width))
 
 
 @row("copy.blocks", when=lambda copy: not copy.loops or copy.loops[-1].strides == (1, 1))
 def _blocks(copy: Copy) -> tuple[Run, int]:
-    return copy.launch(copy_blocks(copy.unit), copy.loops, copy.piece(_BLOCK_PIECE_BYTES))
+    if copy.rank > 1 and copy.loops[-1].extent * copy.unit <= _LONGEST_BLOCK_BYTES:
+        return copy.launch(copy_blocks(copy.unit), copy.loops[:-1], copy.loops[-1].extent)
+    return copy.launch(copy_blocks(copy.unit), copy.loops, 0)
 
 
 @row("copy.transposed", when=Copy.transposed_loop)
@@ -94,9 +110,7 @@ def _transposed(copy: Copy) -> tuple[Run, int]:
 @row("copy.strided")
 def _strided(copy: Copy) -> tuple[Run, int]:
     steps = copy.pins(copy.loops[-1].strides)
-    return copy.launch(
-        copy_groups(copy.unit, 1, steps, (0, 0)), copy.loops, 0, 0, copy.piece(_PIECE_BYTES)
-    )
+    return copy.launch(copy_groups(copy.unit, 1, steps, (0, 0)), copy.loops, 0, 0, copy.piece())
 
 
 @memoised
@@ -121,7 +135,7 @@ def announce_copy(out: np.ndarray, source: np.ndarray) -> None:
 
 def copied(source: np.ndarray) -> np.ndarray:
     """A new C-contiguous copy."""
-    if source.nbytes < pool.WORK_PER_THREAD and source.flags.c_contiguous:
+    if source.nbytes < _THREADED_COPY and source.flags.c_contiguous:
         return source.copy()
     result = np.empty(source.shape, source.dtype)
     copy_into(result, source)

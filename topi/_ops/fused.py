@@ -9,14 +9,14 @@ from .. import reference
 from .._args.axes import as_choice, common_shape, reduced_axes
 from .._args.dtypes import as_dtype, is_computed, term_dtype
 from .._args.folding import Shape
-from .._args.promotion import UFUNCS, WEAK, as_operands, beside
+from .._args.promotion import UFUNCS, WEAK, as_operands, beside, fits_beside
 from .._runtime.dispatch import announce_uncompiled, explainable, memoised
 from ..kernels._elements import value_type
 from ..kernels._reducers import COMBINERS
 from ..kernels._terms import Term
 from ..kernels._user_function import Capture
 from .broadcast import operator_term, typed_operands
-from .indexed import Described
+from .indexed import Described, describe
 from .reduce.planning import Axis, Job, as_axis, plan_job
 from .results import deliver
 
@@ -27,10 +27,20 @@ _PACKED_REUSE = 64
 _PACKED_TERMS = 32
 
 _NAMES = {ufunc: name for name, ufunc in UFUNCS.items()}
+_COMPARISONS = (np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal)
+_EXACT_UFUNCS = {
+    *_COMPARISONS,
+    *(np.logical_and, np.logical_or, np.logical_xor, np.logical_not),
+    *(np.bitwise_and, np.bitwise_or, np.bitwise_xor, np.invert),
+    *(np.absolute, np.negative, np.square, np.isnan, np.isinf, np.isfinite),
+}
 
 
-def _describe(arrays: Any) -> tuple[Described, ...]:
-    return tuple([(array.shape, array.strides, array.dtype) for array in arrays])
+def _trusts_numba(ufunc: np.ufunc, dtypes: tuple[np.dtype, ...]) -> bool:
+    """Numba's other loops depart from NumPy's at the edges, and some integer ones trap."""
+    if ufunc in _EXACT_UFUNCS:
+        return len(set(dtypes[:-1])) == 1 and dtypes[0].kind != "c"
+    return all(dtype in (np.float32, np.float64) for dtype in dtypes[:-1])
 
 
 @memoised
@@ -56,6 +66,8 @@ def _packed(arrays: Any, axis: Axis) -> tuple[np.ndarray, ...]:
 
 def _compiled_term(fn: Any, arrays: Any, dtypes: Any) -> tuple[Term | None, list[np.ndarray]]:
     """The term for a function that Numba compiles, and the numbers it captured."""
+    if dtypes and not _trusts_numba(fn, dtypes):
+        return None, []
     capture = Capture(fn, len(arrays))
     given = [array.dtype for array in (*arrays, *capture.numbers)]
     if not all(map(is_computed, (*given, *dtypes))):
@@ -120,16 +132,20 @@ def broadcast_reduce(
                 f"fn is {fn.__name__}; it must be elementwise, with one result and as many "
                 f"inputs as there are operands ({len(given)})"
             )
+        if fn in _COMPARISONS:  # They take any Python integer, whether or not it fits.
+            given = [
+                np.asarray(x) if type(x) is int and not fits_beside(x, given) else x for x in given
+            ]
         arrays, dtypes = typed_operands(fn, given)
     else:
         arrays, dtypes = [beside(x, given) if type(x) in WEAK else x for x in given], ()
     arrays = _packed(arrays, axis)
     if isinstance(fn, np.ufunc) and fn in _NAMES:
-        term = _operator_term(_NAMES[fn], _describe(arrays), dtypes)
+        term = _operator_term(_NAMES[fn], tuple(map(describe, arrays)), dtypes)
     else:
         term, numbers = _compiled_term(fn, arrays, dtypes)
         arrays += tuple(numbers)
-    job = term and _plan(term, _describe(arrays), reducer, axis, bool(keepdims), dtype)
+    job = term and _plan(term, tuple(map(describe, arrays)), reducer, axis, bool(keepdims), dtype)
     if job is None:
         announce_uncompiled(arrays[0])
         options = {"reducer": reducer, "axis": axis, "keepdims": keepdims, "dtype": dtype}

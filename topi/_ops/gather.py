@@ -8,7 +8,7 @@ import numpy as np
 from .._args.arrays import as_array
 from .._args.axes import as_choice, as_integer
 from .._args.dtypes import is_inexact, is_movable
-from .._args.folding import Loop, c_strides, size_of, walk_table
+from .._args.folding import Loop, c_strides, size_of, walk_table, with_long_runs
 from .._args.indexing import (
     Addressing,
     along_axis,
@@ -33,6 +33,7 @@ from .._runtime.dispatch import (
 from ..kernels._gather import gather_distant_points, gather_points, gather_rows
 from .copy import contiguous
 from .indexed import (
+    DISTANT_REACH,
     Described,
     Indexed,
     check_indices,
@@ -43,8 +44,7 @@ from .indexed import (
 )
 from .results import deliver, workspace
 
-# Sources beyond this many bytes are prefetched ("gather_nd points").
-DISTANT_REACH = 1 << 21
+_LEAST_ROW = 8  # Narrower strided rows are quicker as points (`python -m bench sweep`).
 
 _TAKE_BOUNDS = {"raise": "raise", "fast": "raise", "clip": "clip", "wrap": "wrap", "nan": "drop"}
 
@@ -55,18 +55,28 @@ def _variant(problem: Indexed) -> tuple[str, str, int, str]:
 
 def _launch(problem: Indexed, kernel: Kernel, loops: list[Loop], *extras: Any) -> tuple[Run, int]:
     arguments, count = (walk_table(loops, 3), problem.axes, *extras), size_of(loops)
-    work = 2 * problem.unit * size_of(problem.loops) + 16 * count
+    work = pool.streamed(2 * problem.unit * size_of(problem.loops)) + 16 * count
+    whole = (*arguments, 0, count)
 
     def run(source: np.ndarray, indices: np.ndarray, out: np.ndarray) -> bool:
+        if work < pool.THREADED_WORK:
+            return kernel.call(source, indices, out, *whole)
         return pool.run_split(kernel.call, (source, indices, out, *arguments), count, work)
 
     return run, work if count > 1 else 0
 
 
-@row("gather.rows", when=lambda problem: problem.has_rows)
+def _moves_rows(problem: Indexed) -> bool:
+    if not problem.has_rows:
+        return False
+    width, (lane, _, _) = problem.loops[-1]
+    return width >= _LEAST_ROW or (lane == 1 and width > 2) or problem.reach > DISTANT_REACH
+
+
+@row("gather.rows", when=_moves_rows)
 def _rows(problem: Indexed) -> tuple[Run, int]:
     *outer, (width, (lane, _, _)) = problem.loops
-    kernel = gather_rows(_variant(problem), lane == 1)
+    kernel = gather_rows(_variant(problem), lane == 1, problem.reach > DISTANT_REACH)
     return _launch(problem, kernel, outer, (width, lane))
 
 
@@ -77,6 +87,7 @@ def _distant_points(problem: Indexed) -> tuple[Run, int]:
 
 @row("gather.points")
 def _points(problem: Indexed) -> tuple[Run, int]:
+    problem = problem._replace(loops=with_long_runs(problem.loops, size_of(problem.loops)))
     # A run that picks from most lines of its own stretch of the source fetches them in order.
     window = problem.window
     dense = window and problem.loops[0].extent * window * problem.unit > DISTANT_REACH
@@ -91,7 +102,7 @@ def _plan(
     data: Described,
     indices: Described,
     bounds: str,
-    *options: int,
+    options: tuple[int, ...],
 ) -> tuple[Addressing, Route, bool]:
     (shape, _, dtype), addressing = data, address(data[0], indices[0], *options)
     if is_movable(dtype):
@@ -112,28 +123,34 @@ def _gather(
     indices: np.ndarray,
     bounds: str,
     out: Any,
-    *options: int,
+    options: tuple[int, ...],
 ) -> Any:
     dtype = data.dtype
-    described = (data.shape, data.strides, dtype), (indices.shape, indices.strides, indices.dtype)
-    addressing, route, vacuous = _plan(address, *described, bounds, *options)
+    addressing, route, vacuous = _plan(
+        address,
+        (data.shape, data.strides, dtype),
+        (indices.shape, indices.strides, indices.dtype),
+        bounds,
+        options,
+    )
     if explaining:
         announce(route)
-    result = workspace(out, addressing.shape, dtype, data, indices)
+    shape = addressing.shape
+    result = np.empty(shape, dtype) if out is None else workspace(out, shape, dtype, data, indices)
     if vacuous or out is not None:
         check_indices(addressing, data.shape, indices, bounds)
     if bounds == "drop":
         result[...] = np.array("NaT" if dtype.kind in "mM" else np.nan, dtype)
     if not vacuous and route.run(data, indices, result):
         raise_bad_index(addressing, data.shape, indices)
-    return deliver(result, out)
+    return result if out is None else deliver(result, out)
 
 
 @explainable
 def gather(data: Any, axis: int, indices: Any, *, out: Any = None) -> np.ndarray:
     """Pick elements along `axis`: for axis 1, `result[i, j] = data[i, indices[i, j]]`."""
     data, axis = as_array(data, "data"), as_integer(axis, "axis")
-    return _gather(along_axis, data, as_indices(indices), "raise", out, axis)
+    return _gather(along_axis, data, as_indices(indices), "raise", out, (axis,))
 
 
 @explainable
@@ -149,7 +166,7 @@ def gather_nd(
     if (zeros := without_coordinates(indices, index_axis)) is not None:
         by_coordinates(a.shape, indices.shape, *options)
         a, indices = np.expand_dims(a, batch_dims), zeros
-    return _gather(by_coordinates, a, indices, "raise", out, *options)
+    return _gather(by_coordinates, a, indices, "raise", out, options)
 
 
 @explainable
@@ -173,4 +190,4 @@ def take(
     if axis is None:
         a, axis = a if a.ndim == 1 else contiguous(a).reshape(-1), 0
     options = as_integer(axis, "axis"), as_integer(batch_dims, "batch_dims")
-    return _gather(by_slices, a, indices, bounds, out, *options)
+    return _gather(by_slices, a, indices, bounds, out, options)

@@ -27,6 +27,15 @@ from ..kernels._indices import Axes, any_outside
 # An array as planning sees it: (shape, strides in bytes, dtype).
 Described = tuple[Shape, Shape, np.dtype]
 
+# Beyond this many bytes an array misses the cache, and its elements are prefetched ("gather_nd
+# points", "scatter_nd points").
+DISTANT_REACH = 1 << 21
+
+
+def describe(array: np.ndarray) -> Described:
+    """Hot paths spell this out, to save the call."""
+    return array.shape, array.strides, array.dtype
+
 
 class Indexed(NamedTuple):
     """Loops over (array, indices, stream), where the stream is the updates or the result."""
@@ -114,8 +123,7 @@ def check_indices(addressing: Addressing, shape: Shape, indices: np.ndarray, bou
     if bounds == "drop" or indices.size == 0:
         return
     if bounds == "raise":
-        described = indices.shape, indices.strides, indices.dtype
-        kernel, arguments, count, work = _checker(addressing, shape, described)
+        kernel, arguments, count, work = _checker(addressing, shape, describe(indices))
         if pool.run_split(kernel.call, (indices, *arguments), count, work):
             raise_bad_index(addressing, shape, indices)
     for axis in addressing.indexed:

@@ -7,15 +7,26 @@ import numpy as np
 from .._args.arrays import as_array, as_out, is_plain_target, is_same_view
 from .._args.axes import as_shape, require_broadcast
 from .._args.dtypes import cast_into
+from .._args.folding import Shape, c_strides
 from .._args.slices import as_bounds, as_request, window
-from .._runtime.dispatch import explainable, memoised
-from .copy import announce_copy, copied, copy_into, materialise
+from .._runtime.dispatch import Route, explainable, explaining, memoised
+from .copy import announce_copy, copied, copy_into, copy_route, materialise
 from .results import deliver, overlaps
 
 
 @memoised
 def _subscript(shape: tuple[int, ...], request: tuple[Any, ...]) -> tuple[Any, ...]:
     return window(shape, *request).slices or (...,)
+
+
+@memoised
+def _plan(
+    shape: Shape, strides: Shape, dtype: np.dtype, request: tuple[Any, ...]
+) -> tuple[Any, Any, Route]:
+    slices, lengths = window(shape, *request)
+    steps = tuple(stride * (s.step or 1) for stride, s in zip(strides, slices, strict=True))
+    packed = c_strides(lengths, dtype.itemsize)  # type: ignore[arg-type]
+    return slices or ..., lengths, copy_route(lengths, packed, steps, dtype)
 
 
 @explainable
@@ -37,7 +48,12 @@ def strided_slice(
     """
     a = as_array(a, "a")
     request = as_request(begin, end, strides, axes, slice_mode, assume_inbound)
-    return materialise(a[_subscript(a.shape, request)], out)
+    if out is not None or explaining:
+        return materialise(a[_subscript(a.shape, request)], out)
+    subscript, shape, route = _plan(a.shape, a.strides, a.dtype, request)
+    result = np.empty(shape, a.dtype)
+    route.run(result, a[subscript])
+    return result
 
 
 def strided_slice_shape(

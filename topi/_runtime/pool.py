@@ -14,8 +14,8 @@ from typing import Any
 
 MAX_THREADS = 1024
 
-# Work is counted in bytes streamed. A second thread pays off from about twice this much
-# (`python -m bench sweep`, sizes 1e5 to 1e6).
+# Work is counted in bytes handled an element at a time. Launching a thread costs about as much as
+# this (`python -m bench sweep`, sizes 1e5 to 1e6).
 WORK_PER_THREAD = 1 << 20
 THREADED_WORK = 2 * WORK_PER_THREAD
 
@@ -65,8 +65,13 @@ def serial() -> Iterator[None]:
         _serial.reset(token)
 
 
+def streamed(size: int) -> int:
+    """The work in bytes that are handled a vector at a time."""
+    return size // 4
+
+
 def threads_for(work: int) -> int:
-    """How many threads `work` bytes of streaming deserve."""
+    """How many threads `work` deserves."""
     if work < THREADED_WORK or _serial.get():
         return 1
     return min(get_num_threads(), work // WORK_PER_THREAD)
@@ -88,7 +93,7 @@ def run_split(loop: Callable[..., Any], arguments: tuple[Any, ...], count: int, 
 @functools.lru_cache(maxsize=256)
 def _shrinking(count: int, work: int, threads: int) -> list[tuple[int, int]]:
     """Ever smaller shares, so that threads finish together even if one wakes late."""
-    least, shares, lo = max(count * WORK_PER_THREAD // work, 1), [], 0
+    least, shares, lo = max(count * streamed(WORK_PER_THREAD) // work, 1), [], 0
     while lo < count:
         hi = min(lo + max(2 * (count - lo) // (3 * threads), least), count)
         shares.append((lo, hi))

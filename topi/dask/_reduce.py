@@ -4,10 +4,11 @@ import collections
 import math
 from typing import Any
 
+import cloudpickle
 import numpy as np
 
 from .._args.axes import common_shape, reduced_axes
-from .._args.dtypes import is_half
+from .._args.dtypes import is_computed, is_half
 from .._args.folding import Shape
 from .._args.promotion import WEAK
 from .._ops import fused
@@ -50,7 +51,7 @@ def _reduce_chunk(
 
 def _merge(*partials: Partial, reducer: str) -> Partial:
     values = np.stack([partial[0] for partial in partials])
-    dtype = values.dtype if reducer in ("sum", "prod") else None
+    dtype = values.dtype if reducer in ("sum", "prod") and is_computed(values.dtype) else None
     best = reduce(reducer.removeprefix("arg"), values, 0, False, None, dtype)
     if not reducer.startswith("arg"):
         return best, None
@@ -92,8 +93,10 @@ def broadcast_reduce(
     ]
     arrays = [conform(array, chunks) for array in arrays]
     divisor = math.prod(shape[k] for k in axes) if reducer == "mean" else None
-    if reducer in ("sum", "prod", "mean"):
-        reducer, dtype = reducer.replace("mean", "sum"), np.float32 if is_half(final) else final
+    if reducer in ("sum", "prod", "mean") and is_computed(final):
+        dtype = np.float32 if is_half(final) else final
+    reducer = reducer.replace("mean", "sum")
+    fn = cloudpickle.loads(cloudpickle.dumps(fn))  # Fixes what a lambda captures as it is now.
 
     graph, starts = Graph("reduce", *arrays), starts_of(chunks)
     kept = [k for k in range(len(shape)) if keepdims or k not in axes]

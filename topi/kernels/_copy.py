@@ -23,11 +23,14 @@ def _signature(unit: int, extras: int) -> tuple[Any, ...]:
 
 @kernel
 def copy_blocks(unit: int) -> Any:
-    """Runs that are contiguous on both sides."""
+    """Each position is `width` contiguous elements; with a width of 0, each run is contiguous."""
+    steps = pinned_steps((None, None))
 
-    def loop(out: Buffer, source: Buffer, walk: Walk, piece: int, lo: int, hi: int) -> None:
-        for count, (o, s) in interleaved_runs(walk, lo, hi, piece):
-            move(out, o, source, s, count)
+    def loop(out: Buffer, source: Buffer, walk: Walk, width: int, lo: int, hi: int) -> None:
+        out_step, source_step = steps(walk)
+        for count, (o, s) in runs(walk, lo, hi):
+            for i in range(count if width else 1):
+                move(out, o + i * out_step, source, s + i * source_step, width or count)
 
     return loop, _signature(unit, 1)
 

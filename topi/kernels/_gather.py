@@ -69,7 +69,11 @@ def gather_points(variant: Variant, pins: Pins) -> Any:
 @kernel
 def gather_distant_points(variant: Variant, pins: Pins) -> Any:
     """Hold each position back while its element is fetched, for sources that miss the cache."""
-    locate, steps, strict = locator(variant[-1], True), pinned_steps(pins), variant[-1] != "drop"
+    locate, steps, strict = (
+        locator(variant[-1], variant[2] > 1),
+        pinned_steps(pins),
+        variant[-1] != "drop",
+    )
 
     def loop(
         source: Buffer, indices: Buffer, out: Buffer, walk: Walk, axes: Axes, lo: int, hi: int
@@ -100,7 +104,7 @@ def gather_distant_points(variant: Variant, pins: Pins) -> Any:
 
 
 @kernel
-def gather_rows(variant: Variant, dense: bool) -> Any:
+def gather_rows(variant: Variant, dense: bool, distant: bool) -> Any:
     """Each position is `row[0]` elements, `row[1]` apart in the source and adjacent in `out`."""
     locate, steps = locator(variant[-1]), pinned_steps((None, None, None))
     strict = variant[-1] != "drop"
@@ -118,14 +122,16 @@ def gather_rows(variant: Variant, dense: bool) -> Any:
     ) -> bool:
         source_step, index_step, out_step = steps(walk)
         width, lane = row
-        fetched = min(width, ROW_LINES_FETCHED * line) if dense else 0
+        fetched = min(width, ROW_LINES_FETCHED * line) if dense else 1
         for count, (s, at, o) in runs(walk, lo, hi):
             for i in range(count):
-                later = min(i + ROWS_AHEAD, count - 1)
-                coming = s + later * source_step + locate(indices, at + later * index_step, axes)[0]
-                for j in range(0, fetched, line):
-                    prefetch(source, coming + j)
-                prefetch(source, coming + fetched - 1)
+                if distant:
+                    later = min(i + ROWS_AHEAD, count - 1)
+                    offset, _ = locate(indices, at + later * index_step, axes)
+                    for j in range(
+                        0, fetched + line - 1, line
+                    ):  # A row may straddle one more line.
+                        prefetch(source, s + later * source_step + offset + min(j, fetched - 1))
                 offset, inside = locate(indices, at + i * index_step, axes)
                 offset += s + i * source_step
                 if not inside:

@@ -66,7 +66,7 @@ def _emit_offset(builder: Any, bounds: str, signed: bool, coordinates: list[Any]
 def locator(bounds: str, expect_plain: bool = False) -> Any:
     """Make `locate(indices, at, axes) -> (offset, inside)`. Clip and wrap need extents above 0.
 
-    `expect_plain` puts the policy behind a branch, for loops that a missed branch costs little.
+    `expect_plain` puts the policy behind a branch, which pays with several coordinates.
     """
 
     @intrinsic

@@ -81,8 +81,12 @@ def scatter_distant_points(variant: Variant, pins: Pins, shared: bool) -> Any:
 
     In a `shared` target, other threads' updates go to scratch: a branch would miss half the time.
     """
-    element, update, _, _, reduction, bounds = variant
-    combine, locate, steps = combiner(reduction), locator(bounds, True), pinned_steps(pins)
+    element, update, _, coordinates, reduction, bounds = variant
+    combine, locate, steps = (
+        combiner(reduction),
+        locator(bounds, coordinates > 1),
+        pinned_steps(pins),
+    )
     strict = bounds != "drop"
 
     def loop(
@@ -137,7 +141,7 @@ def scatter_rows(variant: Variant, dense: bool) -> Any:
     element, *_, reduction, bounds = variant
     combine, locate, steps = combiner(reduction), locator(bounds), pinned_steps((None,) * 3)
     strict = bounds != "drop"
-    line = per_line(element)
+    line, copies = per_line(element), dense and reduction == "update"
 
     def loop(
         target: Buffer,
@@ -172,6 +176,9 @@ def scatter_rows(variant: Variant, dense: bool) -> Any:
                     prefetch(target, places[later] + min(j, fetched - 1))
                     prefetch(updates, origins[later] + min(j, fetched - 1))
                 t, u = places[k], origins[k]
+                if copies and width > line:
+                    move(target, t, updates, u, width)
+                    continue
                 for j in range(width):
                     offset = t + j * target_lane
                     target[offset] = combine(target[offset], updates[u + j * update_lane])

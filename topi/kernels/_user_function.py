@@ -51,7 +51,10 @@ def _codes(code: CodeType) -> Iterator[CodeType]:
 def _identity(value: Any, names: list[str], seen: tuple[Any, ...] = ()) -> Any:
     """A key that changes whenever the constant Numba would make of `value` does."""
     if isinstance(value, np.ndarray | np.generic):
-        return value.dtype, value.shape, hashlib.sha256(value.tobytes()).digest()
+        # Numba copies a small contiguous array into the code, and points at any other.
+        copied = (value.flags.c_contiguous or value.flags.f_contiguous) and value.nbytes <= 10**6
+        place = None if copied else (value.__array_interface__["data"], value.strides)
+        return value.dtype, value.shape, place, hashlib.sha256(value.tobytes()).digest()
     if isinstance(value, tuple):
         return type(value), *(_identity(item, names, seen) for item in value)
     if isinstance(value, ModuleType) and value not in seen:
@@ -147,15 +150,14 @@ class Capture:
 
 def _forwarder(callee: Any, arity: int) -> Any:
     """Wrap a ufunc or an `@njit` function in a plain function."""
-    if is_jitted(callee):
-        return callee.py_func
-    if not isinstance(callee, np.ufunc | DUFunc) or callee.signature or callee.nout != 1:
-        raise TypeError(
-            "fn must be an operator's name, an elementwise ufunc with one result, or a function "
-            f"of scalars, not {callee!r}"
-        )
-    if callee.nin != arity or arity > 3:
-        raise TypeError(f"fn {callee.__name__} takes {callee.nin} operands, not {arity}")
-    return (lambda a: callee(a), lambda a, b: callee(a, b), lambda a, b, c: callee(a, b, c))[
-        arity - 1
-    ]
+    forwarders = {
+        1: lambda a: callee(a),
+        2: lambda a, b: callee(a, b),
+        3: lambda a, b, c: callee(a, b, c),
+        4: lambda a, b, c, d: callee(a, b, c, d),
+    }
+    if not (is_jitted(callee) or isinstance(callee, np.ufunc | DUFunc)):
+        raise TypeError(f"fn must be an operator's name, a ufunc or a function, not {callee!r}")
+    if arity not in forwarders:
+        raise TypeError(f"fn has {arity} operands; beyond 4, pass a plain function that calls it")
+    return forwarders[arity]

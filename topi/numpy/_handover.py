@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._runtime.dispatch import NUMPY, Route, announce, explainable, explaining
+from .._runtime.dispatch import NUMPY, announce_uncompiled, explainable, explaining
 
 # Calls on fewer elements go to NumPy, whose fixed cost is lower (`python -m bench dropin`).
 # The tests set each to zero.
@@ -20,11 +20,17 @@ DECLINED: Any = object()
 _REFUSALS = (TypeError, ValueError, IndexError, OverflowError)
 
 _ndarray = np.ndarray
+_QUIET = {"ignore", "warn"}
 
 
 def is_plain(array: Any) -> bool:
     """Whether it is exactly an ndarray, with a dtype that a result of topi's would preserve."""
     return type(array) is _ndarray and array.dtype.isnative and not array.dtype.metadata
+
+
+def traps_float_errors() -> bool:
+    """Whether `np.errstate` asks for more than a warning, which only NumPy's loops can give."""
+    return not _QUIET.issuperset(np.geterr().values())
 
 
 def attempt(adapter: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -35,8 +41,8 @@ def attempt(adapter: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str
 
 
 def announce_handover(args: tuple[Any, ...]) -> None:
-    first = args[0] if args and isinstance(args[0], _ndarray) else np.empty((), object)
-    announce(Route(NUMPY, first.dtype, first.ndim, np.asarray))
+    known = args and isinstance(args[0], _ndarray)
+    announce_uncompiled(args[0] if known else np.empty((), object), NUMPY)
 
 
 def accelerates(original: Any, family: str, sized_by: int = 0) -> Callable[[Any], Any]:

@@ -7,7 +7,7 @@ import numpy as np
 from .._args.axes import as_integers, several_axes
 from .._args.dtypes import as_dtype, element_name, term_dtype
 from .._ops.reduce import reduce
-from ._handover import DECLINED, accelerates, is_plain, scalar_if_0d
+from ._handover import DECLINED, accelerates, is_plain, scalar_if_0d, traps_float_errors
 
 _UNSET = np._NoValue  # type: ignore[attr-defined]
 
@@ -47,6 +47,8 @@ def _accumulation(original: Any) -> Any:
     def adapter(
         a: np.ndarray, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: Any = _UNSET
     ) -> Any:
+        if traps_float_errors():
+            return DECLINED
         return _reduced(original.__name__, a, axis, dtype, out, keepdims)
 
     return accelerates(original, "reduce")(adapter)

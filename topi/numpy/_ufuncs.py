@@ -10,7 +10,14 @@ from .._args.dtypes import is_computed, is_half
 from .._args.indexing import by_coordinates
 from .._ops.scatter import scatter_into
 from .._runtime.dispatch import explainable, explaining
-from ._handover import DECLINED, LEAST_SIZE, announce_handover, attempt, is_plain
+from ._handover import (
+    DECLINED,
+    LEAST_SIZE,
+    announce_handover,
+    attempt,
+    is_plain,
+    traps_float_errors,
+)
 from ._indexing import is_index, is_writable
 
 
@@ -23,7 +30,7 @@ def _at(ufunc: np.ufunc, combiner: str, a: Any, indices: Any, b: Any, /) -> Any:
     b = np.asarray(b)
     loop = ufunc.resolve_dtypes((a.dtype, b.dtype, None))[-1]
     # NumPy computes in `loop` and rounds after each update, which halves never do in topi.
-    if not (is_computed(a.dtype) and is_computed(loop)) or is_half(a.dtype):
+    if not (is_computed(a.dtype) and is_computed(loop)) or is_half(a.dtype) or traps_float_errors():
         return DECLINED
     if a.dtype.kind in "iu" and loop.kind in "iu" and combiner in ("add", "sub", "mul"):
         loop = a.dtype  # Wrapping around commutes with these.

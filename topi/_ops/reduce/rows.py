@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._args.dtypes import is_half
 from ..._args.folding import (
     Loop,
     Shape,
@@ -20,6 +21,7 @@ from ..._args.folding import (
     require_countable,
     size_of,
     walk_table,
+    with_long_runs,
 )
 from ..._runtime import pool
 from ..._runtime.compiler import Kernel
@@ -70,6 +72,20 @@ class Reduction(NamedTuple):
         return size_of(self.reduced)
 
     @property
+    def work(self) -> int:
+        term, innermost = self.term, (*self.kept[-1:], *self.reduced[-1:])
+        simple = term.function in (None, "add", "sub", "mul", "min", "max") and not is_half(
+            self.dtype
+        )
+        contiguous = any(
+            _jump(loop) <= len(term.operands) and loop.extent >= LEAST_ROW_WIDTH
+            for loop in innermost
+        )
+        itemsize = max(self.dtype.itemsize, np.dtype(self.reducer.accumulator).itemsize)
+        size = self.results * (self.terms + 1) * itemsize
+        return pool.streamed(size) if simple and contiguous else size
+
+    @property
     def may_chunk(self) -> bool:
         if self.reducer.combiner == "mul" and self.reducer.inexact:
             return False  # See `any_order_combiner`.
@@ -105,7 +121,7 @@ def fold(
         if not (is_reduced and reducer.tie):  # Ties are settled by the order of the terms.
             loops.sort(key=lambda loop: -_jump(loop) - (0 if axes else loop.strides[0]))
         groups.append(merge(loops))
-    kept, reduced = groups
+    kept, reduced = with_long_runs(groups[0], math.prod(shape)), groups[1]
     require_countable(math.prod(shape))
     return Reduction(dtype, term, reducer, kept, reduced, size_of(reduced))
 
@@ -118,7 +134,7 @@ def _launch(problem: Reduction, kernel: Kernel, chunk: int) -> tuple[Run, int]:
         kept = [Loop(-(-problem.terms // chunk), strides), *kept]
     outer, inner = walk_table(kept, problem.arrays), walk_table(problem.reduced, problem.arrays)
     count, divisor = size_of(kept), problem.divisor
-    work = results * (problem.terms + 1) * problem.dtype.itemsize if count > 1 else 0
+    work = problem.work if count > 1 else 0
 
     def run(values: np.ndarray, positions: np.ndarray, operands: tuple[np.ndarray, ...]) -> None:
         if work < pool.THREADED_WORK:

@@ -21,7 +21,14 @@ from ..._args.indexing import (
 )
 from ..._runtime.dispatch import REFERENCE, Route, announce, explainable, explaining, memoised
 from ..copy import copied, copy_into
-from ..indexed import Described, check_indices, is_vacuous, raise_bad_index, without_coordinates
+from ..indexed import (
+    Described,
+    check_indices,
+    describe,
+    is_vacuous,
+    raise_bad_index,
+    without_coordinates,
+)
 from ..results import deliver, overlaps
 from .layouts import restate
 from .passes import Request, route_for
@@ -82,7 +89,7 @@ def scatter_into(
     The target is not touched unless every index is good.
     """
     indices, updates = (copied(a) if overlaps(target, a) else a for a in (indices, updates))
-    described = [(a.shape, a.strides, a.dtype) for a in (target, indices, updates)]
+    described = map(describe, (target, indices, updates))
     addressing, route, vacuous = _plan(*described, options)
     if explaining:
         announce(route)

@@ -8,7 +8,7 @@ import numpy as np
 from ..._args.dtypes import is_half, is_inexact
 from ..._args.indexing import Addressing, along_axis, flat_positions
 from ..._runtime.dispatch import Route, Run, choose, memoised, row
-from ..indexed import Described, fold
+from ..indexed import Described, describe, fold
 from .rows import Scatter
 
 # Widening a target this many times larger than its updates costs more than finding the elements
@@ -35,21 +35,19 @@ class Request(NamedTuple):
         self, target: np.ndarray, indices: np.ndarray, updates: np.ndarray, **changes: Any
     ) -> bool:
         """Scatter as requested, apart from `changes`, into other arrays."""
-        request = self._replace(target=_describe(target), **changes)
-        return route_for(request, _describe(indices), _describe(updates)).run(
+        request = self._replace(target=describe(target), **changes)
+        return route_for(request, describe(indices), describe(updates)).run(
             target, indices, updates
         )
-
-
-def _describe(array: np.ndarray) -> Described:
-    return array.shape, array.strides, array.dtype
 
 
 @memoised
 def route_for(request: Request, indices: Described, updates: Described, unfilled: int = 0) -> Route:
     """The route's `run(target, indices, updates)` returns true if it met a bad index."""
     addressing, target, reduction, include_self, bounds = request
-    if reduction == "mean" or (is_half(request.dtype) and reduction in ("add", "mul")):
+    # A min or max of halves is exact in place, but quicker widened if there are many updates.
+    widens = reduction in ("add", "mul") or (reduction != "update" and not _is_sparse(request))
+    if reduction == "mean" or (widens and is_half(request.dtype)):
         return choose("widened_scatter", request)
     indexed = fold(addressing, target, indices, updates, bounds, moving=reduction == "update")
     route = choose("scatter", Scatter(indexed, reduction, unfilled if include_self else 0))

@@ -14,12 +14,10 @@ from ..._runtime import pool
 from ..._runtime.compiler import Kernel
 from ..._runtime.dispatch import Run, row
 from ...kernels._scatter import Variant, scatter_distant_points, scatter_points, scatter_rows
-from ..indexed import Indexed
+from ..indexed import DISTANT_REACH, Indexed
 
-# Beyond this many bytes a target misses the cache, and updates are queued and prefetched
-# ("scatter_elements max"). A second thread's pass over all the indices pays for rows this many
-# bytes wide ("scatter_nd rows"), and for points in a target this large ("scatter_nd points").
-DISTANT_REACH = 1 << 21
+# A second thread's pass over all the indices pays for rows this many bytes wide ("scatter_nd
+# rows"), and for points in a target this large ("scatter_nd points").
 _OWNED_ROW_BYTES = 32
 _OWNED_REACH = 1 << 24
 
@@ -56,7 +54,9 @@ class Scatter(NamedTuple):
 
     @property
     def work(self) -> int:
-        return size_of(self.indexed.loops) * (2 * self.indexed.unit + 8)
+        loops = self.indexed.loops
+        positions = size_of(loops[:-1] if self.indexed.has_rows else loops)
+        return pool.streamed(2 * size_of(loops) * self.indexed.unit) + 16 * positions
 
     def free_depth(self, loops: list[Loop]) -> int | None:
         """The outermost loop whose steps reach different elements whatever the indices are."""
@@ -112,7 +112,11 @@ def _launch_owned(
         tasks = [(walk, scatter.indexed.axes, *row, *owned) for walk in walks for owned in owners]
         return kernel_for(len(owners) > 1), tasks
 
+    alone, (whole,) = tasks_for(1)
+
     def run(*arrays: np.ndarray) -> bool:
+        if work < pool.THREADED_WORK:
+            return alone.call(*arrays, *whole)
         threads = pool.threads_for(work)
         kernel, tasks = tasks_for(threads)
         return any(pool.run_tasks(kernel.call, [arrays + task for task in tasks], threads))
@@ -123,7 +127,7 @@ def _launch_owned(
 def _launch_points(scatter: Scatter, fill: int) -> tuple[Run, int]:
     loops, axes = scatter.indexed.loops, scatter.indexed.axes
     kernel, depth = scatter_points(scatter.variant, scatter.indexed.pins), scatter.free_depth(loops)
-    work = 0 if depth is None else scatter.work + 2 * scatter.unfilled * bool(fill)
+    work = 0 if depth is None else scatter.work + pool.streamed(2 * scatter.unfilled) * bool(fill)
     walks_for = functools.lru_cache(maxsize=2)(functools.partial(scatter.walks, loops, depth))
     (whole,) = walks_for(1)
 
