@@ -8,6 +8,7 @@ from types import FunctionType
 from typing import Any
 
 import numba
+from numba.core import config
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
 
@@ -91,6 +92,8 @@ class Kernel:
             name = loop.__name__.replace(self._loop.__name__, self._label, 1)
             compiled = cache.load(name) if storable else None
             if compiled is None:
+                if config.DISABLE_JIT:
+                    raise RuntimeError("topi cannot run with NUMBA_DISABLE_JIT; topi.reference can")
                 jit = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)
                 dispatcher = jit(loop)
                 dispatcher.compile(self._signature)

@@ -70,6 +70,8 @@ class Scatter(NamedTuple):
         if depth is None:
             return [walk_table(loops, 3)]
         extent, strides = loops[depth]
+        # Spare shares cover for a thread that wakes late, but each rereads any outer loop.
+        threads *= 4 if threads > 1 and depth == 0 and len(loops) > 1 else 1
         parts = min(threads, extent * abs(strides[0]) * self.indexed.unit // _LEAST_SHARE_BYTES)
         return [
             walk_table(
