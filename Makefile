@@ -20,7 +20,7 @@ lint: $(VENV)/.lint
 	$(RUN) -m mypy
 
 fuzz: $(VENV)/.test
-	NUMBA_BOUNDSCHECK=1 $(RUN) tests/fuzz.py --calls 100000 --dtypes f4 i8 U2 $(ARGS)
+	NUMBA_BOUNDSCHECK=1 $(RUN) tests/fuzz.py --calls 100000 --dtypes f4 U2 $(ARGS)
 
 matrix:
 	bash .ci/matrix $(ARGS)

@@ -56,7 +56,8 @@ def _times(name, inputs):
     for pair in zip(*answers, strict=True) if isinstance(answers[0], tuple) else [answers]:
         np.testing.assert_allclose(*pair)
     calls = {k: lambda f=f, call=CALLS[name]: call(f, inputs) for k, f in enumerate(functions)}
-    return best_times(calls, 5, 0.01, 0).values()
+    slow = inputs.flat.size == SIZES[-1] and name.startswith("unique")  # NumPy takes seconds.
+    return best_times(calls, 1 if slow else 5, 0.01, 0).values()
 
 
 def main(options):

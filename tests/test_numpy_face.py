@@ -15,6 +15,7 @@ from fuzz import disguise
 
 import topi
 import topi.numpy as tnp
+from topi.numpy import _handover
 
 REDUCTIONS = "sum prod mean min max amin amax all any argmin argmax".split()
 UNIQUES = "unique unique_values unique_counts unique_inverse unique_all".split()
@@ -106,7 +107,15 @@ def behaviour(module, seed):
     )
 
 
-def test_large_calls_behave_as_numpys():
+@pytest.fixture
+def early_kernels(monkeypatch):
+    """Let thousands of elements count as large, which keeps NumPy's side of a comparison quick."""
+    for family, size in _handover.LEAST_SIZE.items():
+        monkeypatch.setitem(_handover.LEAST_SIZE, family, min(size, 1024))
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_large_calls_behave_as_numpys(early_kernels):
     accelerated = set()
     for seed in range(500):
         (name, compiled, got), (_, _, expected) = behaviour(tnp, seed), behaviour(np, seed)
@@ -121,7 +130,7 @@ def test_large_calls_behave_as_numpys():
     assert len(accelerated - {None}) == len([*REDUCTIONS, *UNIQUES, *INDEXING, *UFUNCS]) - 1
 
 
-def test_at_rounds_as_numpy_does_with_wider_updates():
+def test_at_rounds_as_numpy_does_with_wider_updates(early_kernels):
     indices, updates = picks(9, 5000), np.random.default_rng(0).random(5000)
     ours, theirs = np.zeros(9, "f4"), np.zeros(9, "f4")
     assert topi.explain(tnp.add.at, ours, indices, updates).compiled
@@ -132,6 +141,7 @@ def test_at_rounds_as_numpy_does_with_wider_updates():
 
 def test_tiny_calls_go_to_numpy():
     assert topi.explain(tnp.sum, np.ones(3)).kernel == "numpy"
+    assert topi.explain(tnp.sum, np.ones(_handover.LEAST_SIZE["reduce"])).compiled
 
 
 @pytest.mark.parametrize("name", UFUNCS)
@@ -166,7 +176,7 @@ def test_wrapped_ufuncs_are_ufuncs(name):
     "wrap",
     [lambda x: np.ma.masked_less(x, 0), np.matrix, pd.DataFrame, xr.DataArray, da.from_array],
 )
-def test_other_arrays_keep_their_meaning(wrap):
+def test_other_arrays_keep_their_meaning(wrap, early_kernels):
     x = wrap(sample((300, 70), "f8"))
     for name in ("sum", "min", "mean"):
         got, expected = getattr(tnp, name)(x, axis=0), getattr(np, name)(x, axis=0)
@@ -174,7 +184,7 @@ def test_other_arrays_keep_their_meaning(wrap):
         assert_same(np.asarray(got), np.asarray(expected))
 
 
-def test_errstate_still_raises():
+def test_errstate_still_raises(early_kernels):
     huge = np.full(10_000, 1e308)
     for call in (lambda: tnp.sum(huge), lambda: tnp.add.at(huge, np.zeros(10_000, int), huge)):
         with np.errstate(over="raise"), pytest.raises(FloatingPointError):

@@ -11,7 +11,16 @@ from .._runtime.dispatch import NUMPY, announce_uncompiled, explainable, explain
 
 # Calls on fewer elements go to NumPy, whose fixed cost is lower (`python -m bench dropin`).
 # The tests set each to zero.
-LEAST_SIZE = {"unique": 0, "at": 1 << 10, "index": 1 << 13, "reduce": 1 << 13, "copy": 1 << 14}
+LEAST_SIZE = {
+    "unique": 0,
+    "unique values": 1 << 9,
+    "at": 1 << 10,
+    "index": 1 << 13,
+    "copy": 1 << 14,
+    "reduce": 1 << 15,
+    "search": 1 << 17,
+    "bins": 1 << 17,  # NumPy has a fast loop for one-dimensional `at` and for `bincount`.
+}
 
 # What an adapter returns for a call that NumPy should take.
 DECLINED: Any = object()

@@ -73,7 +73,7 @@ def put_along_axis(arr: Any, indices: Any, values: Any, axis: Any) -> Any:
     return scatter_into(arr, None, indices, updates, (along_axis, (axis,), "update", True, "raise"))
 
 
-@accelerates(np.bincount, "index")
+@accelerates(np.bincount, "bins")
 def bincount(x: Any, /, weights: Any = None, minlength: Any = 0) -> Any:
     if not (is_index(x) and x.ndim == 1 and x.size) or as_integer(minlength, "minlength") < 0:
         return DECLINED

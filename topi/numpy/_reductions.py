@@ -67,7 +67,7 @@ def _search(original: Any) -> Any:
             return DECLINED
         return _reduced(original.__name__, a, axis, None, out, keepdims)
 
-    return accelerates(original, "reduce")(adapter)
+    return accelerates(original, "search")(adapter)
 
 
 sum, prod, mean = _accumulation(np.sum), _accumulation(np.prod), _accumulation(np.mean)

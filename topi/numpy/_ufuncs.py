@@ -59,9 +59,10 @@ class Ufunc(functools.partial):  # type: ignore[type-arg]
         def at(*args: Any, **kwargs: Any) -> Any:
             if len(args) == 3:
                 first = args[1][0] if type(args[1]) is tuple and args[1] else args[1]
-                large = type(first) is np.ndarray and first.size >= LEAST_SIZE["at"]
-                if large and attempt(adapter, args, kwargs) is not DECLINED:
-                    return None
+                if type(first) is np.ndarray and first.size >= LEAST_SIZE["at"]:
+                    large = getattr(args[0], "ndim", 1) > 1 or first.size >= LEAST_SIZE["bins"]
+                    if large and attempt(adapter, args, kwargs) is not DECLINED:
+                        return None
             if explaining:
                 announce_handover(args)
             return original(*args, **kwargs)

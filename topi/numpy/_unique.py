@@ -10,7 +10,7 @@ from .._args.axes import one_axis
 from .._args.dtypes import is_movable
 from .._ops.unique import distinct
 from .._ops.unique.survey import Wanted
-from ._handover import DECLINED, accelerates, is_plain
+from ._handover import DECLINED, LEAST_SIZE, accelerates, is_plain
 
 _TAKES_SORTED = "sorted" in inspect.signature(np.unique).parameters
 
@@ -28,6 +28,9 @@ def _unique(
     equal_nan: Any = True,
     sorted: Any = True,
 ) -> Any:
+    values_only = not (return_index or return_inverse or return_counts)
+    if values_only and axis is None and ar.size < LEAST_SIZE["unique values"]:
+        return DECLINED
     dtype = ar.dtype
     if not (is_plain(ar) and ar.size and is_movable(dtype)) or dtype.kind == "V":
         return DECLINED
@@ -56,7 +59,7 @@ def _array_api(original: Any, result: Any, **outputs: bool) -> Any:
         found = _unique(x, equal_nan=False, **outputs)
         return result(*found) if outputs and found is not DECLINED else found
 
-    return accelerates(original, "unique")(adapter)
+    return accelerates(original, "unique" if outputs else "unique values")(adapter)
 
 
 unique = accelerates(np.unique, "unique")(_unique)
