@@ -1,5 +1,6 @@
 """The tasks of `scatter_nd`: make a batch of updates, merge batches, apply one to a chunk."""
 
+import functools
 import math
 from typing import Any, NamedTuple
 
@@ -79,7 +80,9 @@ def collect(
         # A table of every slice is no larger than these updates, and needs no sorting.
         totals = np.full(shape + rest, -0.0).astype(values.dtype)
         totals = scatter_nd(totals, indices, values, "add", bounds=bounds).reshape(slices, *rest)
-        keys = target.keys(np.indices(shape).reshape(len(shape), slices), slices)
+        keys = np.arange(slices)
+        if target.largest < slices:
+            keys = target.keys(np.indices(shape).reshape(len(shape), slices), slices)
         return Batch(keys, totals, np.zeros(slices, np.int64))
     coordinates = np.empty((len(shape), count), np.int64)
     for axis, extent in enumerate(shape):
@@ -93,6 +96,13 @@ def collect(
 
 def route(*batches: Batch, target: Target, residue: int, modulus: int) -> Batch:
     """Merge the updates for the chunks whose number is `residue` modulo `modulus`."""
+    first = batches[0]
+    if (
+        target.mode == "add"
+        and modulus == 1
+        and all(np.array_equal(b.keys, first.keys) for b in batches)
+    ):
+        return first._replace(values=functools.reduce(np.add, (batch.values for batch in batches)))
     chosen = [batch.keys // target.largest % modulus == residue for batch in batches]
     keys, values, tags = (
         np.concatenate([each[mine] for each, mine in zip(field, chosen, strict=True)])
