@@ -26,7 +26,9 @@ def read_words(paths):
             try:
                 with tokenize.open(file) as stream:
                     text = unicodedata.normalize("NFC", stream.read()).lower()
-            except (OSError, SyntaxError, UnicodeError) as error:
+            except OSError as error:
+                raise SystemExit(f"Cannot read {file}: {error.strerror}") from None
+            except (SyntaxError, UnicodeError) as error:
                 raise SystemExit(f"Cannot read {file} as UTF-8 text: {error}") from None
             words += [word for word in re.findall(r"[^\W\d_]+", text) if len(word) <= LONGEST]
     if len(words) < 2:

@@ -135,6 +135,11 @@ def test_error(name):
         call(topi.reference)
 
 
+def test_a_dtype_in_numpys_position_is_not_taken_for_keepdims():
+    with pytest.raises(TypeError, match="keepdims"):
+        topi.sum(X, 0, np.float32)
+
+
 def test_slice_shapes(t):
     assert t.strided_slice_shape((None, 4), [1], [8], [3], assume_inbound=True) == (3, 4)
     assert t.strided_slice_shape((None, 4), [1, 1], [8, 8], [3, 2]) == (None, 2)

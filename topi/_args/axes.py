@@ -21,6 +21,13 @@ def as_integer(value: Any, name: str) -> int:
     raise TypeError(f"{name} must be an integer, not {value!r}")
 
 
+def as_flag(value: Any, name: str) -> bool:
+    """Refuse what is merely truthy, such as a dtype given in NumPy's argument order."""
+    if not isinstance(value, int | np.integer | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
 def as_integers(values: Any, name: str) -> tuple[int, ...]:
     """A tuple from a sequence of integers, or from one integer."""
     if isinstance(values, list | tuple | range) or np.ndim(values):

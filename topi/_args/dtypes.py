@@ -51,7 +51,10 @@ def cast_into(values: Any, dtype: np.dtype, name: str) -> np.ndarray:
             if exact is array or all(isinstance(number, int) for number in exact.flat):
                 return _fit_integers(exact, dtype, name)
     if not _casts_in_kind(array.dtype, dtype):
-        raise TypeError(f"{name} has dtype {array.dtype}, which is not the same kind as {dtype}")
+        raise TypeError(
+            f"{name} has dtype {array.dtype}, which is not the same kind as the array's {dtype}; "
+            "convert one of them with astype"
+        )
     return array.astype(dtype)
 
 

@@ -63,7 +63,10 @@ def along_axis(data: Shape, indices: Shape, axis: int) -> Addressing:
     rank = len(data)
     axis = one_axis(axis, rank)
     if len(indices) != rank:
-        raise ValueError(f"indices has rank {len(indices)}; it must have data's rank, {rank}")
+        raise ValueError(
+            f"indices has rank {len(indices)}; it must have data's rank, {rank}. "
+            "For whole rows, use take, or scatter_nd with indices[None]"
+        )
     if any(indices[k] > data[k] for k in range(rank) if k != axis):
         raise ValueError(f"indices has shape {indices}; off axis {axis} it must fit in {data}")
     data_axes = tuple(None if k == axis else k for k in range(rank))
@@ -84,7 +87,8 @@ def by_coordinates(data: Shape, indices: Shape, index_axis: int, batch_dims: int
     if count > len(data) - len(batch):
         raise ValueError(
             f"indices has shape {indices}, so {count} coordinates along index_axis {index_axis}; "
-            f"an array of shape {data} takes at most {len(data) - len(batch)}"
+            f"an array of shape {data} takes at most {len(data) - len(batch)}. "
+            "index_axis=0 reads coordinates along the first axis, and -1 along the last"
         )
     rest = tuple(range(len(batch) + count, len(data)))
     return Addressing(

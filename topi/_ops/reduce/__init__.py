@@ -6,7 +6,7 @@ import numpy as np
 
 from ... import reference
 from ..._args.arrays import as_operand
-from ..._args.axes import as_shape, broadcasts_to, reduced_axes
+from ..._args.axes import as_flag, as_shape, broadcasts_to, reduced_axes
 from ..._args.dtypes import as_dtype, cast_into, is_computed, term_dtype
 from ..._args.folding import Shape
 from ..._runtime.dispatch import explainable, memoised
@@ -42,7 +42,9 @@ def reduce(name: str, data: Any, axis: Any, keepdims: Any, out: Any, option: Any
     data = as_operand(data, "data")
     if axis is not None and type(axis) is not int:
         axis = as_axis(axis)
-    job = _plan(name, data.shape, data.strides, data.dtype, axis, bool(keepdims), option)
+    if keepdims is not False:
+        keepdims = as_flag(keepdims, "keepdims")
+    job = _plan(name, data.shape, data.strides, data.dtype, axis, keepdims, option)
     if job is not None:
         return job.run((data,), out)
     keyword = "select_last_index" if name.startswith("arg") else "dtype"
