@@ -128,7 +128,13 @@ def test_a_late_bad_index_leaves_out_unchanged():
 
 class OnlyDLPack:
     def __init__(self, x, device=1):
-        self.__dlpack__, self.__dlpack_device__ = x.__dlpack__, lambda: (device, 0)
+        self.x, self.device = x, device
+
+    def __dlpack__(self, **options):
+        return self.x.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return self.device, 0
 
 
 @pytest.mark.parametrize(
