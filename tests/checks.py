@@ -11,6 +11,7 @@ import ml_dtypes
 import numpy as np
 
 import topi
+from topi._runtime import dispatch
 
 ROOT = Path(__file__).parent.parent
 BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
@@ -61,6 +62,13 @@ def agrees(name, *args, kernel=None, rtol=0.0, **kwargs):
         assert array.flags.c_contiguous and array.flags.writeable and array.dtype.isnative
         assert not any(np.may_share_memory(array, x) for x in args if isinstance(x, np.ndarray))
     return got
+
+
+def dispatch_rows_reached():
+    """A set that collects the name of each row chosen from now on, for the rest of the process."""
+    reached, make = set(), dispatch.Route.__init__
+    dispatch.Route.__init__ = lambda self, name, *rest: reached.add(name) or make(self, name, *rest)
+    return reached
 
 
 def start_python(*arguments, cwd=ROOT, **environment):

@@ -1,21 +1,52 @@
 """Seeded valid and invalid calls of every operator and public kernel, against the reference.
 
-NUMBA_BOUNDSCHECK=1 python tests/fuzz.py --calls 100000 --dtypes all
+NUMBA_BOUNDSCHECK=1 python tests/fuzz.py --calls 1000 --dtypes all --low-limits
 """
 
 import argparse
 import random
+import sys
 import warnings
 
 import numpy as np
-from checks import COMPUTED, MOVED, assert_same, sample
+from checks import COMPUTED, MOVED, assert_same, dispatch_rows_reached, sample
 
 import topi
 from topi import reference
+from topi._runtime import dispatch
 
 REFUSALS = (IndexError, ValueError, TypeError)
 EXTREMES = [2**63 - 1, -(2**63), 2**31, -(2**31) - 1]
 JUNK = [None, 1.5, "x", [[]], -99, 2**70, {}, np.ma.array([1]), np.zeros((2, 2, 2, 2, 2))]
+
+# Sizes at which topi changes its method, lowered so that small arrays reach threads, chunks and
+# the kernels for large inputs.
+LOW_LIMITS = {
+    "WORK_PER_THREAD": 64,
+    "THREADED_WORK": 128,
+    "_THREADED_COPY": 256,
+    "_LONGEST_BLOCK_BYTES": 256,
+    "DISTANT_REACH": 48,
+    "_OWNED_REACH": 96,
+    "_LEAST_SHARE_BYTES": 8,
+    "CHUNKED_TERMS": 256,
+    "_TERMS_PER_CHUNK": 64,
+    "VECTORIZED_SIZE": 256,
+    "SAMPLED_ROWS": 256,
+    "CORE_ROWS": 1024,
+    "CORE_SPAN": 64,
+    "LONGEST_HEAP_SORT": 8,
+}
+
+
+def lower_limits():
+    modules = [vars(module) for name, module in sys.modules.items() if name.startswith("topi.")]
+    for name, value in LOW_LIMITS.items():
+        holders = [module for module in modules if name in module]
+        assert holders, f"topi has no {name}"
+        for module in holders:
+            module[name] = value
+    topi.set_num_threads(3)
 
 
 def disguise(array, rng):
@@ -38,6 +69,13 @@ def disguise(array, rng):
     return array
 
 
+class Always(random.Random):
+    """Makes `disguise` take one kind."""
+
+    def __init__(self, choice):
+        self.randrange = lambda _: choice
+
+
 class Calls:
     """Each `call_*` method returns an operator's name, arguments and keywords."""
 
@@ -56,11 +94,11 @@ class Calls:
             extents[self.rng.randrange(len(extents))] = self.pick([17, 70, 300, 2100])
         return tuple(extents)
 
-    def array(self, shape, dtype=None, moved=False):
+    def array(self, shape, dtype=None, moved=False, spreads=(2, 5)):
         dtype = dtype or self.pick([t for t in self.dtypes if moved or t not in MOVED])
         if self.sometimes(0.08):
             return np.broadcast_to(sample(shape[1:], dtype), shape)
-        values = sample(shape, dtype, self.rng.randrange(1000), self.pick([2, 5]))
+        values = sample(shape, dtype, self.rng.randrange(1000), self.pick(spreads))
         if values.size and values.dtype.kind in "fcV" and self.sometimes(0.15):
             values.flat[self.rng.randrange(values.size)] = np.nan
         return disguise(values, self.rng)
@@ -69,11 +107,14 @@ class Calls:
         values = sample(
             shape, "i8", self.rng.randrange(1000), max(extent, 1) + self.sometimes(0.15)
         )
+        dtype = self.pick([np.dtype("i8"), *(t for t in self.dtypes if t.kind in "iu")])
+        if dtype.kind == "u" or self.sometimes(0.3):
+            values[...] = abs(values + 1) - (dtype.kind == "i")
+        values, limits = values.astype(dtype), np.iinfo(dtype)
         if values.size and self.sometimes():
-            values.flat[-1] = self.pick(EXTREMES)
-        return disguise(
-            abs(values + 1) - 1 if self.sometimes(0.3) and values.ndim else values, self.rng
-        )
+            fitting = [n for n in EXTREMES if limits.min <= n <= limits.max]
+            values.flat[-1] = self.pick([limits.min, limits.max, *fitting])
+        return disguise(values, self.rng)
 
     def axis(self, rank):
         return (
@@ -195,7 +236,13 @@ class Calls:
         return "layout_transform", [data, source, "".join(target)], {}
 
     def call_unique(self):
-        data = self.array(self.shape(), moved=True)
+        data = self.array(self.shape(), moved=True, spreads=(2, 20, 1000, 2**40))
+        if data.size and self.sometimes(0.4):
+            data = data.astype(data.dtype.newbyteorder("="), order="C")
+            if self.sometimes(0.5):
+                data.reshape(-1).sort()
+            else:  # Outliers.
+                data.flat[::29] = sample(data.size // 29 + 1, data.dtype, spread=2**40)
         axis = self.pick([None, self.axis(data.ndim)])
         return "unique", [data, self.sometimes(0.5), True], {"axis": axis}
 
@@ -220,6 +267,9 @@ class Calls:
         rhs = self.pick([2, self.array(self.narrowed(lhs.shape), lhs.dtype.newbyteorder("="))])
         if self.sometimes(0.3):
             options = {"reducer": self.pick(["sum", "argmin"]), "axis": self.axes(lhs.ndim)}
+            if lhs.dtype.char == "f" and lhs.size < 1000 and self.sometimes(0.5):
+                table = sample(self.pick([2, 9]), "f4", self.rng.randrange(1000))
+                return "broadcast_reduce", [lambda a: a * table[int(a > 0)], lhs], options
             return "broadcast_reduce", ["multiply", lhs, rhs], options
         names = ["add", "subtract", "multiply", "divide", "maximum", "minimum"]
         return self.pick(names + ["power"] * (lhs.dtype.kind != "c")), [lhs, rhs], {}
@@ -337,7 +387,13 @@ if __name__ == "__main__":
     parser.add_argument("--calls", type=int, default=1000)
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--dtypes", nargs="+", default=["f4"], help="NumPy's codes, or `all`")
+    parser.add_argument("--low-limits", action="store_true", help="treat small arrays as large")
     options = parser.parse_args()
     chosen = COMPUTED + MOVED if options.dtypes == ["all"] else list(map(np.dtype, options.dtypes))
+    if options.low_limits:
+        lower_limits()
+    reached = dispatch_rows_reached()
     fuzz(range(options.first, options.first + options.calls), chosen)
+    rows = {row.name for family in dispatch.TABLE.values() for row in family}
+    print("rows not reached:", *sorted(rows - reached))
     print(f"{options.calls} calls agree")

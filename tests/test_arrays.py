@@ -1,14 +1,13 @@
 """Arrays as users really have them, and other libraries' arrays."""
 
 import array
-import random
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
 from checks import BFLOAT16, agrees, assert_same, sample
-from fuzz import REFUSALS, disguise
+from fuzz import REFUSALS, Always, disguise
 
 import topi
 from topi._args.arrays import as_array
@@ -38,11 +37,6 @@ def calls(x):
 
 
 CLEAN = sample((3, 3))
-
-
-class Always(random.Random):
-    def __init__(self, choice):
-        self.randrange = lambda _: choice
 
 
 @pytest.mark.parametrize("kind", range(7))

@@ -1,5 +1,6 @@
 """broadcast_reduce with users' functions."""
 
+import collections
 import tracemalloc
 import types
 
@@ -7,6 +8,7 @@ import numba
 import numpy as np
 import pytest
 from checks import agrees, sample
+from fuzz import Always, disguise
 
 import topi
 from topi.kernels import _user_function
@@ -40,6 +42,68 @@ def test_fresh_lambdas_with_new_numbers_compile_once():
     for k in range(10_000):
         assert total(lambda a: a * k + SCALE) == 6 * k + 4  # noqa: B023
     assert len(_user_function._compiled) == before + 1
+
+
+Range = collections.namedtuple("Range", "low high")
+
+
+def with_array(k):
+    table = np.full((k % 5 + 4, 2), k)
+    return lambda a: table[int(a), 1] + len(table)
+
+
+def with_strided_array(k):
+    table = np.arange(k, k + 12.0)[::-3]
+    return lambda a: table[int(a)] + table[1:].sum()
+
+
+def with_default_array(k):
+    return lambda a, table=np.arange(k, k + 4): table[int(a)]  # noqa: B008
+
+
+def with_tuples(k):
+    nested = Range(k, (0.5 * k, np.full(4, k, "f4")))
+    return lambda a: nested.low + a * nested.high[0] + nested.high[1][int(a)]
+
+
+def with_inner_functions(k):
+    def outer(a):
+        def scaled(b):
+            return b * k + SCALE
+
+        return scaled(a) + sum([k + j for j in range(2)])
+
+    return outer
+
+
+@pytest.mark.parametrize(
+    "make", [with_array, with_strided_array, with_default_array, with_tuples, with_inner_functions]
+)
+def test_fresh_functions_with_other_captures_compile_once(make, monkeypatch):
+    before = len(_user_function._compiled)
+    for k in range(300):
+        monkeypatch.setitem(globals(), "SCALE", k / 2)
+        assert total(make(k)) == sum(map(make(k), X))
+        assert len(_user_function._compiled) == before + 1
+
+
+def test_captured_arrays_as_users_have_them():
+    clean = sample((4, 4), "f8")
+    for kind in range(6):
+        table = disguise(clean, Always(kind))
+        assert total(lambda a: table[int(a), 1]) == clean[:, 1].sum()  # noqa: B023
+    table = np.ma.array(clean)
+    with pytest.raises(TypeError, match="MaskedArray"):
+        total(lambda a: table[int(a), 1])
+
+
+def test_captures_that_stay_frozen_are_never_stale(monkeypatch):
+    apply = numba.njit(lambda f, a: f(a))
+    for k in (1, 2):
+        long, record = (k,) * 17, np.array([(k,)], [("field", "i8")])
+        assert total(lambda a: long[int(a)] + record[0].field) == 8 * k  # noqa: B023
+        monkeypatch.setitem(globals(), "SCALE", k)
+        assert total(lambda a: apply(lambda b: b * SCALE, a)) == 6 * k
 
 
 def test_changed_captures_are_never_stale(monkeypatch):

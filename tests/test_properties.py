@@ -54,8 +54,8 @@ def test_collapse_sum_is_the_adjoint_of_broadcast_to(small, data):
 
 
 def test_fuzz_with_bounds_checking():
-    process = start_python("tests/fuzz.py", "--calls", 300, NUMBA_BOUNDSCHECK=1)
-    assert finish(process) == "300 calls agree"
+    process = start_python("tests/fuzz.py", "--calls", 300, "--low-limits", NUMBA_BOUNDSCHECK=1)
+    assert finish(process).endswith("\n300 calls agree")
 
 
 def test_every_row_with_bounds_checking():

@@ -64,25 +64,22 @@ def _packed(arrays: Any, axis: Axis) -> tuple[np.ndarray, ...]:
     return tuple(arrays)
 
 
-def _compiled_term(fn: Any, arrays: Any, dtypes: Any) -> tuple[Term | None, list[np.ndarray]]:
-    """The term for a function that Numba compiles, and the numbers it captured."""
-    if dtypes and not _trusts_numba(fn, dtypes):
-        return None, []
-    capture = Capture(fn, len(arrays))
-    given = [array.dtype for array in (*arrays, *capture.numbers)]
-    if not all(map(is_computed, (*given, *dtypes))):
-        return None, []
+def _compiled_term(fn: Any, capture: Capture, arrays: Any, dtypes: Any) -> Term | None:
+    """The term for a function that Numba compiles."""
+    given = [array.dtype for array in arrays]
+    if not all(map(is_computed, (*given, *dtypes))) or (dtypes and not _trusts_numba(fn, dtypes)):
+        return None
     arguments = tuple(dtype.name for dtype in dtypes[:-1] or given)
     try:
         function = capture.compile(tuple(str(value_type(name)) for name in arguments))
     except TypeError:
         if isinstance(fn, np.ufunc):  # Numba has no loop for it.
-            return None, []
+            return None
         raise
+    captured = tuple(operand.dtype.name for operand in capture.operands)
     result = dtypes[-1].name if dtypes else function.result
-    return Term(
-        tuple(dtype.name for dtype in given), arguments, function, (result,)
-    ), capture.numbers
+    operands = (*(dtype.name for dtype in given), *captured)
+    return Term(operands, arguments + captured, function, (result,))
 
 
 @memoised
@@ -143,8 +140,9 @@ def broadcast_reduce(
     if isinstance(fn, np.ufunc) and fn in _NAMES:
         term = _operator_term(_NAMES[fn], tuple(map(describe, arrays)), dtypes)
     else:
-        term, numbers = _compiled_term(fn, arrays, dtypes)
-        arrays += tuple(numbers)
+        capture = Capture(fn, len(arrays))
+        term = _compiled_term(fn, capture, arrays, dtypes)
+        arrays += tuple(capture.operands)
     job = term and _plan(term, tuple(map(describe, arrays)), reducer, axis, bool(keepdims), dtype)
     if job is None:
         announce_uncompiled(arrays[0])

@@ -2,27 +2,18 @@
 
 import functools
 import hashlib
-import os
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
 import numba
 from numba.core import config
-from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
 
 from . import cache
+from .compile_lock import compiling
 
 Loop = Callable[..., Any]
-
-# A child forked while another thread compiles would inherit the lock and never see it released.
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=global_compiler_lock.acquire,
-        after_in_parent=global_compiler_lock.release,
-        after_in_child=global_compiler_lock.release,
-    )
 
 
 class Transient:
@@ -82,7 +73,7 @@ class Kernel:
         return self._nested
 
     def compile(self) -> None:
-        with global_compiler_lock:
+        with compiling():
             if self.call != self._compile_and_call:
                 return
             loop, storable = (

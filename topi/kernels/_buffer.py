@@ -74,15 +74,17 @@ def _span(builder: Any, origin: Any, itemsize: Any, rank: Any, shape: Any, strid
     return _pack(builder, origin, *ends)
 
 
-@unbox(BufferType)
-def unbox_array(kind: Any, array: Any, c: Any) -> NativeValue:
-    # The leading fields of NumPy's PyArrayObject, which its C API macros read the same way.
+def array_fields(builder: Any, array: Any) -> list[Any]:
+    """Emit pointers to an ndarray's data, rank, shape and strides, as NumPy's C macros do."""
     header = ir.ArrayType(BYTE, object.__basicsize__)
     layout = ir.LiteralStructType([header, ADDRESS, I32, I64.as_pointer(), I64.as_pointer()])
-    fields = c.builder.bitcast(array, layout.as_pointer())
-    origin, rank, shape, strides = (
-        c.builder.load(cgutils.gep_inbounds(c.builder, fields, 0, field)) for field in range(1, 5)
-    )
+    fields = builder.bitcast(array, layout.as_pointer())
+    return [cgutils.gep_inbounds(builder, fields, 0, field) for field in range(1, 5)]
+
+
+@unbox(BufferType)
+def unbox_array(kind: Any, array: Any, c: Any) -> NativeValue:
+    origin, rank, shape, strides = map(c.builder.load, array_fields(c.builder, array))
     itemsize = I64(0)
     if config.BOUNDSCHECK:
         boxed = c.pyapi.object_getattr_string(array, "itemsize")

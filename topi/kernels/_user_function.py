@@ -1,30 +1,26 @@
-"""A user's scalar function, compiled once per meaning and inlined into a reduction.
-
-Numba freezes whatever a function captures. Captured numbers are turned into extra arguments, so
-changing them compiles nothing. Every other captured value is part of the function's identity.
-"""
+"""A user's scalar function, compiled once per meaning and inlined into a reduction."""
 
 import dataclasses
-import hashlib
 from collections.abc import Hashable, Iterator
 from inspect import CO_VARARGS, CO_VARKEYWORDS
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType
 from typing import Any
 
 import numpy as np
 from numba import types
 from numba.core import compiler, ir
-from numba.core.compiler_lock import global_compiler_lock
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from numba.core.ir_utils import build_definitions
 from numba.core.registry import cpu_target
 from numba.extending import is_jitted
 from numba.np.ufunc.dufunc import DUFunc
 
+from .._runtime.compile_lock import compiling
 from .._runtime.compiler import Transient
+from . import _captures
 from ._elements import value_type
 
-_NUMBERS = (int, float, complex, np.number, np.bool_)
+_COMPILE_ERRORS = (NumbaError, UnsupportedBytecodeError)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -35,10 +31,13 @@ class UserFunction(Transient):
 
     def emit(self, context: Any, builder: Any, values: list[Any]) -> Any:
         context.add_linking_libs([self.compiled.library])
-        return context.call_internal(builder, self.compiled.fndesc, self.compiled.signature, values)
+        signature, operands = self.compiled.signature, iter(values)
+        arguments = [_captures.emit_argument(context, builder, k, operands) for k in signature.args]
+        return context.call_internal(builder, self.compiled.fndesc, signature, arguments)
 
 
 _compiled: dict[Hashable, UserFunction | str] = {}
+_is_flat: dict[CodeType, bool] = {}
 
 
 def _codes(code: CodeType) -> Iterator[CodeType]:
@@ -48,33 +47,25 @@ def _codes(code: CodeType) -> Iterator[CodeType]:
             yield from _codes(constant)
 
 
-def _identity(value: Any, names: list[str], seen: tuple[Any, ...] = ()) -> Any:
-    """A key that changes whenever the constant Numba would make of `value` does."""
-    if isinstance(value, np.ndarray | np.generic):
-        # Numba copies a small contiguous array into the code, and points at any other.
-        copied = (value.flags.c_contiguous or value.flags.f_contiguous) and value.nbytes <= 10**6
-        place = None if copied else (value.__array_interface__["data"], value.strides)
-        return value.dtype, value.shape, place, hashlib.sha256(value.tobytes()).digest()
-    if isinstance(value, tuple):
-        return type(value), *(_identity(item, names, seen) for item in value)
-    if isinstance(value, ModuleType) and value not in seen:
-        used = [name for name in names if name in vars(value)]
-        return value, *(
-            (name, _identity(vars(value)[name], names, (*seen, value))) for name in used
-        )
-    if isinstance(value, int | float | complex):
-        return repr(value)
-    return value if isinstance(value, Hashable) else type(value)  # Numba refuses lists and dicts.
+def _frontend(function: FunctionType) -> Any:
+    return compiler.run_frontend(function, inline_closures=True)
 
 
-def _is_number(value: Any) -> bool:
-    if isinstance(value, np.ndarray) and value.ndim == 0:
-        value = value[()]
-    return isinstance(value, _NUMBERS) and np.asarray(value).dtype.char in "?bBhHiIlLqQfdFD"
+def _flattens(function: FunctionType) -> bool:
+    """Whether its inner functions all inline. Any other would freeze its captures out of reach."""
+    if function.__code__ not in _is_flat:
+        with compiling():
+            try:
+                blocks = _frontend(function).blocks.values()
+                flat = not any(any(block.find_exprs("make_function")) for block in blocks)
+            except _COMPILE_ERRORS:  # Compiling it will say why.
+                flat = False
+        _is_flat[function.__code__] = flat
+    return _is_flat[function.__code__]
 
 
 class Capture:
-    """What a function means right now: its `identity`, and the `numbers` to pass after its own."""
+    """What a function means right now. Its `operands` follow the user's, while this is alive."""
 
     def __init__(self, function: Any, arity: int) -> None:
         if not isinstance(function, FunctionType):
@@ -87,26 +78,29 @@ class Capture:
             raise TypeError(f"fn must take {arity} positional arguments, one for each operand")
         codes = list(_codes(code))
         names = [name for part in codes for name in part.co_names]
-        values = {
-            name: function.__globals__[name] for name in names if name in function.__globals__
-        }
-        cells = (cell.cell_contents for cell in function.__closure__ or ())
-        values.update(zip(code.co_freevars, cells, strict=True))
-        # Numba resolves the captures of inner functions later, out of reach of `_rewire`.
-        lifted = {n: v for n, v in values.items() if _is_number(v) and len(codes) == 1}
-        frozen = tuple((n, _identity(v, names)) for n, v in values.items() if n not in lifted)
+        scope = function.__globals__
+        values = {(ir.Global, name): scope[name] for name in names if name in scope}
+        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+            values[ir.FreeVar, name] = cell.cell_contents
         defaults = defaults[len(defaults) - missing :]
-        if not all(map(_is_number, defaults)):
-            raise TypeError(f"fn's default arguments must be numbers, not {defaults!r}")
-        self._lifted = tuple(lifted)
-        self.numbers = [np.asarray(number) for number in (*defaults, *lifted.values())]
-        self.identity = (code, arity, self._lifted, frozen)
+        if not all(map(_captures.is_passable, defaults)):
+            raise TypeError(
+                f"fn's default arguments must be numbers, arrays or short tuples, not {defaults!r}"
+            )
+        flat = len(codes) == 1 or _flattens(function)
+        self._lifted = [key for key, v in values.items() if flat and _captures.is_passable(v)]
+        self._extras = (*defaults, *[values.pop(key) for key in self._lifted])
+        self._passed = list(map(_captures.as_passed, _captures.leaves(self._extras)))
+        self.operands = list(map(_captures.as_operand, self._passed))
+        frozen = [(key, _captures.frozen_identity(v, names)) for key, v in values.items()]
+        form = _captures.form(self._extras, iter(self._passed))
+        self._identity = (code, form, *self._lifted, *frozen)
 
     def compile(self, elements: tuple[str, ...]) -> UserFunction:
-        """Compile for operands and captured numbers of these types, or raise TypeError."""
-        key = (self.identity, elements)
+        """Compile for a user's operands of these types, or raise TypeError."""
+        key = (self._identity, elements)
         if key not in _compiled:
-            with global_compiler_lock:
+            with compiling():
                 if key not in _compiled:
                     _compiled[key] = self._compile(elements)
         outcome = _compiled[key]
@@ -121,10 +115,11 @@ class Capture:
         flags.error_model = "numpy"
         contexts = cpu_target.typing_context, cpu_target.target_context
         try:
-            body = self._rewire(compiler.run_frontend(self._function))
-            arguments = tuple(map(value_type, elements))
+            body = self._rewire(_frontend(self._function))
+            extras = _captures.argument_type(self._extras, iter(self._passed))
+            arguments = (*map(value_type, elements), *extras)
             compiled = compiler.compile_ir(*contexts, body, arguments, None, flags, {})
-        except (NumbaError, UnsupportedBytecodeError) as error:
+        except _COMPILE_ERRORS as error:
             return f"fn cannot be compiled for arguments of {', '.join(elements)}: {error}"
         result = types.unliteral(compiled.signature.return_type)
         if not isinstance(result, types.Number | types.Boolean):
@@ -132,18 +127,19 @@ class Capture:
         return UserFunction(compiled, str(result), len(_compiled))
 
     def _rewire(self, body: Any) -> Any:
-        """Make the function's IR read each captured number from an extra argument."""
+        """Make the function's IR read each lifted value from an extra argument."""
         entry = body.blocks[min(body.blocks)]
         arguments = {}
-        for captured in self._lifted:
-            name = f"topi_captured_{captured}"
-            arguments[captured] = variable = entry.scope.define(name, entry.loc)
+        for kind, captured in self._lifted:
+            name = f"topi_{kind.__name__}_{captured}"
+            arguments[kind, captured] = variable = entry.scope.define(name, entry.loc)
             entry.prepend(ir.Assign(ir.Arg(name, body.arg_count, entry.loc), variable, entry.loc))
             body.arg_names, body.arg_count = (*body.arg_names, name), body.arg_count + 1
         for block in body.blocks.values():
             for assignment in block.find_insts(ir.Assign):
                 if isinstance(assignment.value, ir.Global | ir.FreeVar):
-                    assignment.value = arguments.get(assignment.value.name, assignment.value)
+                    key = type(assignment.value), assignment.value.name
+                    assignment.value = arguments.get(key, assignment.value)
         body._definitions = build_definitions(body.blocks)
         return body
 

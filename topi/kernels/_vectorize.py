@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
-from numba.core.compiler_lock import global_compiler_lock
 
+from .._runtime.compile_lock import compiling
 from .._runtime.compiler import named
 from ._elements import value_type
 from ._scalars import combiner
@@ -20,5 +20,5 @@ def vectorized(name: str, element: str) -> Callable[..., Any]:
     def apply(a: Any, b: Any) -> Any:
         return combine(a, b)
 
-    with global_compiler_lock:
+    with compiling():
         return numba.vectorize([kind(kind, kind)])(named(apply, name, element))
