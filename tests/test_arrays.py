@@ -49,6 +49,13 @@ def test_odd_memory_gives_the_same_values(kind):
         assert_same(agrees(name, *args, rtol=1e-6), expected, 1e-6)
 
 
+def test_an_array_that_owns_overlapping_elements():
+    x = np.ndarray(4, "i8", strides=(4,))
+    x[:] = [1, 2, 3, 4]
+    agrees("sum", x)
+    agrees("scatter_add", np.zeros(4, "i8"), np.arange(4), x)
+
+
 @pytest.mark.parametrize("shape", [(0, 3), (3, 0), (0, 0)])
 def test_empty_axes(shape):
     for name, args in calls(sample(shape)):

@@ -73,6 +73,25 @@ def test_an_edited_helper_never_runs_old_code(tmp_path, package):
     assert run_script(CALLS, **options) == "[3.] [1.]"
 
 
+def test_an_upgrade_under_a_running_process_gets_none_of_its_code(tmp_path, package):
+    options = {"cwd": package.parent, "TOPI_CACHE_DIR": tmp_path / "cache"}
+    upgrade = r"""
+import pathlib
+helper = pathlib.Path("topi/kernels/_scalars.py")
+helper.write_text(helper.read_text().replace("        return b\n", "        return (a)\n"))
+"""
+    assert run_script(upgrade + CALLS, **options) == ANSWER
+    assert run_script(CALLS, **options) == "[3.] [1.]"
+
+
+def test_a_zipped_package_stays_off_the_disk(tmp_path, package):
+    archive = shutil.make_archive(tmp_path / "topi", "zip", package.parent)
+    script = f"{CALLS}; print('.zip' in topi.__file__)"
+    options = {"cwd": tmp_path, "PYTHONPATH": archive, "TOPI_CACHE_DIR": tmp_path / "cache"}
+    assert run_script(script, **options) == f"{ANSWER}\nTrue"
+    assert not files(tmp_path / "cache")
+
+
 def test_a_users_cached_function(tmp_path):
     script = tmp_path / "user.py"
     script.write_text("""

@@ -23,7 +23,7 @@ def as_array(value: Any, name: str) -> np.ndarray:
 
 def as_operand(value: Any, name: str) -> np.ndarray:
     """Like `as_array`, and a whole number of elements apart, unlike a packed record's field."""
-    if type(value) is _ndarray and value.base is None and value.dtype.isnative:
+    if type(value) is _ndarray and value.flags.forc and value.dtype.isnative:
         return value
     array = as_array(value, name)
     return array if has_whole_strides(array) else array.copy()

@@ -23,6 +23,13 @@ from numba.misc.appdirs import user_cache_dir
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
+# Read now, with the code: by the first call an upgrade may have replaced the files. A zipped or
+# frozen package has none, so its builds cannot be told apart, and it stays off the disk.
+_SOURCES = [
+    hashlib.sha256(source.read_bytes()).digest()
+    for source in sorted(Path(__file__).parent.parent.rglob("[!.]*.py"))
+]
+
 
 @functools.cache
 def build_digest() -> str:
@@ -30,11 +37,7 @@ def build_digest() -> str:
     toolchain = (sys.version, numba.__version__, llvmlite.__version__, np.__version__)
     options = (config.BOUNDSCHECK, config.OPT, config.LOOP_VECTORIZE, config.SLP_VECTORIZE)
     cpu = cpu_target.target_context.codegen().magic_tuple()
-    digest = hashlib.sha256(repr((toolchain, options, cpu)).encode())
-    package = Path(__file__).parent.parent
-    for source in sorted(package.rglob("*.py")):
-        digest.update(source.read_bytes())
-    return digest.hexdigest()[:16]
+    return hashlib.sha256(repr((toolchain, options, cpu, _SOURCES)).encode()).hexdigest()[:16]
 
 
 def folder() -> Path:
@@ -68,6 +71,8 @@ def load(name: str) -> CompileResult | None:
 
 def save(name: str, compiled: CompileResult) -> None:
     """Store a kernel if the disk allows it. Readers never see half a file."""
+    if not _SOURCES:
+        return
     payload = serialize.dumps(compiled._reduce())
     draft = folder() / f"{uuid.uuid4().hex}.tmp"
     with contextlib.suppress(OSError):

@@ -4,6 +4,7 @@ import collections
 import contextlib
 import dataclasses
 import functools
+import os
 import threading
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, Protocol, TypeVar
@@ -81,6 +82,8 @@ def choose(family: str, problem: Problem) -> Route:
 
 # Threads now inside `explain`. Operators test this set before `announce`, to spare the call.
 explaining: set[int] = set()
+if hasattr(os, "register_at_fork"):  # A child's new threads reuse the identifiers.
+    os.register_at_fork(after_in_child=explaining.clear)
 
 
 class _Chosen(BaseException):

@@ -21,7 +21,6 @@ THREADED_WORK = 2 * WORK_PER_THREAD
 
 _serial = contextvars.ContextVar("topi_serial", default=False)
 _threads: int | None = None
-_executor: concurrent.futures.Executor | None = None
 
 
 def _default_threads() -> int:
@@ -144,7 +143,7 @@ def _run_together(
         # Refused during interpreter exit or with no threads left: this thread then does it all.
         with contextlib.suppress(RuntimeError):
             for lock in busy:
-                _pool().submit(assist, lock)
+                _pool(get_num_threads()).submit(assist, lock)
         drain(0)
     finally:
         while busy:
@@ -159,17 +158,11 @@ def _run_together(
     return results
 
 
-def _pool() -> concurrent.futures.Executor:
-    global _executor
-    if _executor is None:
-        _executor = concurrent.futures.ThreadPoolExecutor(MAX_THREADS, "topi")
-    return _executor
-
-
-def _forget_pool() -> None:
-    global _executor
-    _executor = None
+@functools.lru_cache(maxsize=1)
+def _pool(threads: int) -> concurrent.futures.Executor:
+    """Helpers that all calls share, nested ones too. No caller waits for one that has not begun."""
+    return concurrent.futures.ThreadPoolExecutor(max(threads - 1, 1), "topi")
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_forget_pool)
+    os.register_at_fork(after_in_child=_pool.cache_clear)
