@@ -152,8 +152,15 @@ def test_no_thread_writes_after_a_failed_call(trouble):
     assert topi.sum(np.ones(3_000_000, "f4")) == 3_000_000
 
 
-@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
-def test_a_signal_during_compilation_leaves_the_compiler_usable(tmp_path, name):
+@pytest.mark.parametrize(
+    "name, call",
+    [
+        ("SIGINT", "topi.sum(np.ones(3))"),
+        ("SIGINT", "topi.broadcast_reduce(lambda a: a + 1, [2.0])"),
+        ("SIGTERM", "topi.take(topi.add(np.ones(1 << 18), np.full(1 << 18, 2.0)), 0)"),
+    ],
+)
+def test_a_signal_during_compilation_leaves_the_compiler_usable(tmp_path, name, call):
     script = f"""
         import signal
         from numba.core.typing.templates import BaseRegistryLoader as Loader
@@ -161,21 +168,18 @@ def test_a_signal_during_compilation_leaves_the_compiler_usable(tmp_path, name):
         register = Loader.new_registrations
         def interrupted(*arguments):  # Numba hands out each of these only once.
             for item in register(*arguments):
-                signal.raise_signal(signal.{name})
+                if "BufferType" in repr(item):
+                    signal.raise_signal(signal.{name})
                 yield item
-        for call in (
-            lambda: topi.sum(np.ones(3)),
-            lambda: topi.broadcast_reduce(lambda a: a + 1, [2.0]),
-        ):
-            Loader.new_registrations = interrupted
-            try:
-                call()
-            except KeyboardInterrupt:
-                print(end="interrupted ")
-            Loader.new_registrations = register
-            print(call(), signal.getsignal(signal.{name}) is signal.default_int_handler)
+        Loader.new_registrations = interrupted
+        try:
+            {call}
+        except KeyboardInterrupt:
+            print(end="interrupted ")
+        Loader.new_registrations = register
+        print({call}, signal.getsignal(signal.{name}) is signal.default_int_handler)
     """
-    assert run_script(script, TOPI_CACHE_DIR=tmp_path) == "\n".join(["interrupted 3.0 True"] * 2)
+    assert run_script(script, TOPI_CACHE_DIR=tmp_path) == "interrupted 3.0 True"
 
 
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs CPU affinity")
