@@ -93,7 +93,17 @@ def numpy_reductions(x, i, p):
         np.min(x[0], axis=0),
         np.mean(i, axis=1),
         np.prod(x[:4], 0),
+    )
+
+
+def numpy_sums(x, i, p):
+    return (
         np.sum(x, axis=1, keepdims=True),
+        np.sum(x, 1, None, None, True),
+        np.sum(x, axis=(0, 1)),
+        np.sum(x, axis=None),
+        np.sum(i, 0, dtype=np.float64),
+        np.sum(i, axis=-1),
     )
 
 
@@ -115,7 +125,7 @@ def what_numba_already_takes(x, i, p):
 
 PROGRAMS = [
     *(scatters, scatter_in_place, gathers, slices, uniques, reductions),
-    *(numpy_at, numpy_uniques, numpy_reductions, what_numba_already_takes),
+    *(numpy_at, numpy_uniques, numpy_reductions, numpy_sums, what_numba_already_takes),
 ]
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from numba import types
 from numba.core.errors import TypingError
 from numba.core.imputils import lower_getattr_generic
+from numba.core.registry import cpu_target
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import NativeValue, models, register_model, unbox
 
@@ -32,6 +33,19 @@ from . import _indexing, _reductions, _ufuncs, _unique
 # By public name: a stand-in that carries topi's overload, since the face itself has `FaceType`.
 _additions: dict[str, Any] = {}
 
+_MISMATCHES = (TypingError, TypeError, ValueError, AssertionError, NotImplementedError)
+
+
+def _lowerable_signature(context: Any, function: Any, args: Any, kws: Any) -> Any:
+    """Numba 0.61 types calls of `sum` that it cannot compile, such as any with `keepdims`."""
+    signature = context.resolve_function_type(function, args, kws)
+    if signature is None:
+        raise TypingError("no implementation matches")
+    if kws and signature.pysig:
+        signature.pysig.bind(*args, **dict(kws))
+    cpu_target.target_context.get_function(function, signature)
+    return signature
+
 
 class FaceType(types.Callable, types.Opaque):
     def __init__(self, function: str) -> None:
@@ -52,13 +66,12 @@ class FaceType(types.Callable, types.Opaque):
             if candidate is not None:
                 try:
                     kind = context.resolve_value_type(candidate)
-                    signature = context.resolve_function_type(kind, args, kws)
-                except (TypingError, ValueError) as error:
+                    signature = _lowerable_signature(context, kind, args, kws)
+                except _MISMATCHES as error:
                     failure = error
                     continue
-                if signature is not None:
-                    self._keys[signature.args] = kind.get_impl_key(signature)
-                    return signature
+                self._keys[signature.args] = kind.get_impl_key(signature)
+                return signature
         raise TypingError(f"{self.name} cannot be compiled for these arguments: {failure}")
 
     def get_call_signatures(self) -> Any:
