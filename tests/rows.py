@@ -63,6 +63,11 @@ CASES = [
     ("copy.groups", "strided_slice", lambda: (noise(SMALL // 4, 4), *FLIP)),
     ("copy.groups", "strided_slice", lambda: (sample((800_001, 3), "u1"), *FLIP)),
     ("copy.strided", "strided_slice", lambda: (noise(SMALL, copy.WIDEST_GROUP + 1), *FLIP)),
+    ("copy.strided", "strided_slice", lambda: (noise(copy.UNCACHED_BYTES // 8 - 1), [], [], [-1])),
+    ("copy.uncached", "strided_slice", lambda: (noise(copy.UNCACHED_BYTES // 8), [], [], [-1])),
+    ("copy.uncached", "strided_slice", lambda: (noise(40, 301, 301), [0, 3, 5], [None, -4, -9])),
+    ("copy.uncached", "strided_slice", lambda: (noise(2501, 2501), [], [], [1, 2])),
+    ("copy.uncached", "strided_slice", lambda: (noise(1_100_001, 3), *FLIP)),
     ("copy.strided", "layout_transform", lambda: (noise(31, 33), "HW", "WH")),
     *[("copy.transposed", "layout_transform", lambda t=t: (sample((3, 203, 1111), t, spread=99), "NHW", "NWH"))
       for t in ("u1", "i2", "f4", "f8")],

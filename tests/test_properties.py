@@ -58,6 +58,25 @@ def test_fuzz_with_bounds_checking():
     assert finish(process).endswith("\n300 calls agree")
 
 
+def test_uncached_copies_at_every_alignment_with_bounds_checking():
+    script = """
+        import fuzz
+        fuzz.lower_limits()
+        for dtype in ("u1", "f8"):
+            a = np.random.default_rng(0).integers(1, 99, (7, 1001, 3)).astype(dtype)
+            flat = a.reshape(7, -1)
+            for view in (flat[:, 2:], flat[:, ::2], flat[:, :18:2], flat[::-1, ::-1], a[..., ::-1]):
+                view = np.broadcast_to(view, (-(-4096 // view.size), *view.shape))
+                for skew in range(65):
+                    memory = np.zeros(view.nbytes + 130, "u1")
+                    out = memory[skew:][: view.nbytes].view(dtype).reshape(view.shape)
+                    assert (topi.strided_slice(view, [], [], out=out) == view).all()
+                    assert np.count_nonzero(memory) == np.count_nonzero(out.view("u1"))
+                print(topi.explain(topi.strided_slice, view, [], [], out=out).kernel)
+    """
+    assert run_script(script, NUMBA_BOUNDSCHECK=1).split() == ["copy.uncached"] * 10
+
+
 def test_every_row_with_bounds_checking():
     script = """
         import checks, rows

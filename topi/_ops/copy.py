@@ -9,6 +9,7 @@ from .._args.folding import (
     SPECIALISED_SIZE,
     Loop,
     Shape,
+    c_strides,
     in_units,
     inner_strides,
     loops_over,
@@ -19,15 +20,17 @@ from .._args.folding import (
 from .._runtime import pool
 from .._runtime.compiler import Kernel
 from .._runtime.dispatch import REFERENCE, Route, Run, announce, choose, explaining, memoised, row
-from ..kernels._copy import SQUARE_SIDES, copy_blocks, copy_groups, copy_transposed
+from ..kernels._copy import SQUARE_SIDES, copy_blocks, copy_groups, copy_transposed, copy_uncached
 from .results import deliver, workspace
 
 WIDEST_GROUP = 8
 _LARGEST_PIN = 4
 
-# Bytes copied from one stream before the next takes its turn, in copies that outgrow the cache
-# ("[::2, ::2]").
-_PIECE_BYTES = 256
+# A copy that reads and writes this many bytes outgrows the cache. In long enough runs it pays to
+# write past the cache, and to fetch the source this far ahead ("crop", "[::2, ::2]").
+UNCACHED_BYTES = 24 << 20
+_LEAST_UNCACHED_RUN_BYTES = 256
+_AHEAD_BYTES = 1 << 14
 
 # Longer blocks are cut up between threads.
 _LONGEST_BLOCK_BYTES = 1 << 20
@@ -53,12 +56,23 @@ class Copy(NamedTuple):
     def pins(self, strides: Shape, largest: int = _LARGEST_PIN) -> tuple[int | None, ...]:
         return pins(strides, size_of(self.loops), largest)
 
-    def piece(self, width: int = 1) -> int:
-        elements = size_of(self.loops)
+    def in_groups(self) -> tuple[list[Loop], Loop]:
+        """The loops over groups, and the short loop within one."""
+        if self.rank > 1 and self.loops[-1].extent <= WIDEST_GROUP:
+            return self.loops[:-1], self.loops[-1]
+        return self.loops, Loop(1, (0, 0))
+
+    def outgrows_cache(self) -> bool:
+        """Whether a large contiguous result comes from long runs of small steps."""
+        if not self.large or self.loops[0].strides == (1, 1):  # memcpy knows best for one block.
+            return False
+        outer, (width, (_, lane)) = self.in_groups()
+        extent, (_, step) = outer[-1]
         return (
-            _PIECE_BYTES // (self.unit * width)
-            if elements * self.unit >= pool.THREADED_WORK
-            else elements
+            size_of(outer) * (width + abs(step)) * self.unit >= UNCACHED_BYTES
+            and extent * width * self.unit >= _LEAST_UNCACHED_RUN_BYTES
+            and None not in (*self.pins((step,)), *self.pins((lane,), 1))
+            and c_strides([k.extent for k in self.loops]) == tuple(k.strides[0] for k in self.loops)
         )
 
     def transposed_loop(self) -> Loop | None:
@@ -86,11 +100,29 @@ class Copy(NamedTuple):
         return run, work
 
 
-@row("copy.groups", when=lambda c: c.large and c.rank > 1 and c.loops[-1].extent <= WIDEST_GROUP)
+def _offset_ahead(loops: list[Loop], elements: int) -> int:
+    """How far the source has moved about `elements` later, judged by a loop well longer."""
+    covered = max(abs(loops[-1].strides[1]), 1)
+    for loop in reversed(loops):
+        steps = -(-elements // covered)
+        if 4 * steps <= loop.extent:
+            break
+        covered *= loop.extent
+    return steps * loop.strides[1]
+
+
+@row("copy.uncached", when=Copy.outgrows_cache)
+def _uncached(copy: Copy) -> tuple[Run, int]:
+    outer, (width, (_, lane)) = copy.in_groups()
+    kernel = copy_uncached(copy.unit, width, outer[-1].strides[1], lane)
+    return copy.launch(kernel, outer, _offset_ahead(outer, _AHEAD_BYTES // copy.unit))
+
+
+@row("copy.groups", when=lambda copy: copy.large and copy.in_groups()[1].extent > 1)
 def _groups(copy: Copy) -> tuple[Run, int]:
-    *outer, (width, lanes) = copy.loops
+    outer, (width, lanes) = copy.in_groups()
     kernel = copy_groups(copy.unit, width, copy.pins(outer[-1].strides), copy.pins(lanes, 1))
-    return copy.launch(kernel, outer, *lanes, copy.piece(width))
+    return copy.launch(kernel, outer, *lanes)
 
 
 @row("copy.blocks", when=lambda copy: not copy.loops or copy.loops[-1].strides == (1, 1))
@@ -110,7 +142,7 @@ def _transposed(copy: Copy) -> tuple[Run, int]:
 @row("copy.strided")
 def _strided(copy: Copy) -> tuple[Run, int]:
     steps = copy.pins(copy.loops[-1].strides)
-    return copy.launch(copy_groups(copy.unit, 1, steps, (0, 0)), copy.loops, 0, 0, copy.piece())
+    return copy.launch(copy_groups(copy.unit, 1, steps, (0, 0)), copy.loops, 0, 0)
 
 
 @memoised

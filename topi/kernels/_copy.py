@@ -1,20 +1,33 @@
 """Strided copies: the loops behind slices, layout changes and broadcasts."""
 
+import sys
 from typing import Any
 
 from numba import types
 
 from .._runtime.compiler import kernel
-from ._buffer import Buffer, reads, writes
+from ._buffer import Buffer, reads, stack, writes
 from ._elements import UNITS
-from ._memory import move, transpose_square
-from ._walk import Pins, Walk, WalkType, interleaved_runs, pinned_steps, runs
+from ._memory import (
+    bytes_into_line,
+    finish_stores,
+    first_of_pair,
+    move,
+    per_line,
+    prefetch,
+    store_line,
+    transpose_square,
+)
+from ._walk import Pins, Walk, WalkType, pinned_steps, runs
 
 # Elements per side of a square that is transposed in registers, by element size.
 SQUARE_SIDES = {1: 16, 2: 8, 4: 8, 8: 4}
 
 # Output rows finished together, so that each cache line read is used up ("NCHW to NHWC").
 _BAND = 64
+
+# Bytes gathered between two bursts of fetches and stores ("crop", "[..., ::-1]").
+_PIECE_BYTES = 512
 
 
 def _signature(unit: int, extras: int) -> tuple[Any, ...]:
@@ -51,19 +64,64 @@ def copy_groups(unit: int, width: int, pins: Pins, lane_pins: Pins) -> Any:
         walk: Walk,
         out_lane: int,
         source_lane: int,
-        piece: int,
         lo: int,
         hi: int,
     ) -> None:
         out_step, source_step = steps(walk)
         to = out_pin if out_pinned else out_lane
         by = source_pin if source_pinned else source_lane
-        for count, (o, s) in interleaved_runs(walk, lo, hi, piece):
+        for count, (o, s) in runs(walk, lo, hi):
             for i in range(count):
                 for lane in range(width):
                     out[o + i * out_step + lane * to] = source[s + i * source_step + lane * by]
 
-    return loop, _signature(unit, 3)
+    return loop, _signature(unit, 2)
+
+
+@kernel
+def copy_uncached(unit: int, width: int, step: int, lane_step: int) -> Any:
+    """Like `copy_groups`, into a contiguous `out` that is written past the cache.
+
+    Pieces gather on the stack and leave as whole lines. The source is fetched `ahead` elements on.
+    """
+    element = UNITS[unit]
+    line, piece = per_line(element), _PIECE_BYTES // (unit * width)
+    room, blocks = line + piece * width, (width, step) == (1, 1)
+    pairs = (width, step) == (1, 2) and unit <= 4 and sys.byteorder == "little"
+
+    def loop(out: Buffer, source: Buffer, walk: Walk, ahead: int, lo: int, hi: int) -> None:
+        stage, staged, o = stack(element, room), 0, lo * width
+        for count, (_, start) in runs(walk, lo, hi):
+            for first in range(0, count, piece):
+                s, taken = start + first * step, min(piece, count - first)
+                for j in range(0, taken * abs(step), line):
+                    prefetch(source, s + ahead + (j if step > 0 else -j))
+                if blocks:
+                    move(stage, staged, source, s, taken)
+                elif pairs:
+                    paired = min(piece, count - first - 1)  # Nothing may follow a run's last.
+                    for i in range(paired):
+                        stage[staged + i] = first_of_pair(source, s + 2 * i)
+                    stage[staged + taken - 1] = source[s + 2 * (taken - 1)]
+                else:
+                    for i in range(taken):
+                        for lane in range(width):
+                            at = s + i * step + lane * lane_step
+                            stage[staged + i * width + lane] = source[at]
+                staged, sent = staged + taken * width, 0
+                while sent < staged and bytes_into_line(out, o + sent):
+                    out[o + sent] = stage[sent]
+                    sent += 1
+                while sent + line <= staged:
+                    store_line(out, o + sent, stage, sent)
+                    sent += line
+                o, staged = o + sent, staged - sent
+                for j in range(staged):
+                    stage[j] = stage[sent + j]
+        move(out, o, stage, 0, staged)
+        finish_stores()
+
+    return loop, _signature(unit, 1)
 
 
 @kernel

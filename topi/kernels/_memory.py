@@ -1,4 +1,4 @@
-"""Block moves, prefetches and register transposes, as portable LLVM IR."""
+"""Block moves, prefetches, uncached stores and register transposes, as portable LLVM IR."""
 
 from typing import Any
 
@@ -14,10 +14,12 @@ from ._elements import I32, I64, storage_type
 ROWS_AHEAD = 8
 ROW_LINES_FETCHED = 8
 
+LINE_BYTES = 64
+
 
 def per_line(element: str) -> int:
     """Elements in a cache line."""
-    return 512 // getattr(storage_type(element), "bitwidth", 8)
+    return 8 * LINE_BYTES // getattr(storage_type(element), "bitwidth", 8)
 
 
 @intrinsic
@@ -46,6 +48,64 @@ def move(typing: Any, out: Any, o: Any, source: Any, s: Any, count: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(out, types.intp, source, types.intp, types.intp), emit
+
+
+@intrinsic
+def first_of_pair(typing: Any, source: Any, s: Any) -> Any:
+    """`source[s]`, an integer, cut from a load that takes in the next element too.
+
+    LLVM vectorises a loop of these with shuffles, and plain loads at a step of 2 one by one.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        single = stored_type(context, source)
+        pointer = locate(context, builder, source, arguments[0], arguments[1], I64(2))
+        pair = builder.load(
+            builder.bitcast(pointer, ir.IntType(2 * single.width).as_pointer()), align=1
+        )
+        return builder.trunc(tag(builder, source, pair), single)
+
+    return storage_type(source.element)(source, types.intp), emit
+
+
+@intrinsic
+def bytes_into_line(typing: Any, buffer: Any, at: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = builder.ptrtoint(locate(context, builder, buffer, *arguments), I64)
+        return builder.and_(address, I64(LINE_BYTES - 1))
+
+    return types.intp(buffer, types.intp), emit
+
+
+@intrinsic
+def store_line(typing: Any, out: Any, o: Any, source: Any, s: Any) -> Any:
+    """Write the cache line that starts at `out[o]` straight to memory, without first reading it.
+
+    Other threads may not see it until `finish_stores`.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        line, count = ir.VectorType(I64, LINE_BYTES // 8).as_pointer(), I64(per_line(out.element))
+        to, origin = (
+            builder.bitcast(
+                locate(context, builder, kind, arguments[k], arguments[k + 1], count), line
+            )
+            for kind, k in ((out, 0), (source, 2))
+        )
+        store = builder.store(builder.load(origin, align=1), to, align=LINE_BYTES)
+        store.set_metadata("nontemporal", builder.module.add_metadata([I32(1)]))
+        return context.get_dummy_value()
+
+    return types.none(out, types.intp, source, types.intp), emit
+
+
+@intrinsic
+def finish_stores(typing: Any) -> Any:
+    def emit(context: Any, builder: Any, *_: Any) -> Any:
+        builder.fence("seq_cst")
+        return context.get_dummy_value()
+
+    return types.none(), emit
 
 
 @intrinsic(prefer_literal=True)

@@ -13,7 +13,7 @@ from ._buffer import Buffer
 from ._reducers import Reducer, finisher, rounding_error, signature
 from ._scalars import any_order_combiner, combiner, is_nan, ranker, select
 from ._terms import FIRST_OPERAND, Term, term_reader
-from ._walk import STREAMS, Offsets, Pins, Walk, outermost, pinned_steps, runs, shifted, size
+from ._walk import Offsets, Pins, Walk, outermost, pinned_steps, runs, shifted, size
 
 Operands = tuple[Buffer, ...]
 
@@ -23,7 +23,9 @@ _BLOCK = 2048
 _COMPENSATED_BLOCK = 128
 _COMPENSATED_STRIDED_BLOCK = 32
 
-# Longer reductions are read as `STREAMS` streams. A chunk's length is a multiple of `STREAMS`.
+# A core reads memory a third faster from this many places at once, if they lie pages apart ("sum
+# of 4096x4096"). Long reductions are read so, and a chunk's length is a multiple of `STREAMS`.
+STREAMS = 4
 _STREAMED_TERMS = 1 << 14
 
 

@@ -25,10 +25,6 @@ Walk = Any  # For annotations; `WalkType` is the Numba type.
 Offsets = tuple[int, ...]
 Pins = tuple[int | None, ...]
 
-# A core reads memory a third faster from this many places at once, if they lie pages apart
-# ("sum of 4096x4096", "[::2, ::2]").
-STREAMS = 4
-
 _MAX_RANK = 66  # NumPy's 64, one loop over an item's bytes and one over chunks.
 _WORDS = types.CPointer(types.int64)
 
@@ -44,11 +40,9 @@ class WalkType(types.Type):
 
 
 class _RunsType(types.SimpleIteratorType):
-    def __init__(self, walk: WalkType, interleaved: bool) -> None:
-        self.walk, self.interleaved = walk, interleaved
-        super().__init__(
-            f"runs_{walk}_{interleaved}", types.Tuple([types.intp, offsets_type(walk.arrays)])
-        )
+    def __init__(self, walk: WalkType) -> None:
+        self.walk = walk
+        super().__init__(f"runs_{walk}", types.Tuple([types.intp, offsets_type(walk.arrays)]))
 
 
 @register_model(WalkType)
@@ -180,30 +174,20 @@ def _seek(
     builder.store(builder.load(counters), column)
 
 
-def _least(builder: Any, a: Any, b: Any) -> Any:
-    return builder.select(builder.icmp_signed("<", a, b), a, b)
-
-
-def _advance(
-    builder: Any, kind: WalkType, table: Any, cursor: Any, counters: Any, limit: Any
-) -> list[Any]:
-    """Emit the next `count, offsets`, of at most `limit` positions, and step past them."""
+def _advance(builder: Any, kind: WalkType, table: Any, cursor: Any, counters: Any) -> list[Any]:
+    """Emit the next `count, offsets`, and step past them."""
     left, column, *offsets = _slots(builder, kind, cursor)
     extent, *strides = _loop(builder, kind, table, I64(0))
     remaining, skipped = builder.load(left), builder.load(column)
     rest_of_run = builder.sub(extent, skipped)
-    count = _least(
-        builder, rest_of_run, remaining if limit is None else _least(builder, remaining, limit)
-    )
+    continues = builder.icmp_signed("<", rest_of_run, remaining)
+    count = builder.select(continues, rest_of_run, remaining)
     starts = cgutils.pack_array(builder, [builder.load(offset) for offset in offsets])
     builder.store(builder.sub(remaining, count), left)
-    with builder.if_then(builder.icmp_signed("<", count, remaining)):
-        ended = cgutils.true_bit if limit is None else builder.icmp_signed("==", count, rest_of_run)
-        moved = builder.select(ended, builder.neg(skipped), count)
-        _move(builder, offsets, strides, moved)
-        builder.store(builder.add(skipped, moved), column)
-        with builder.if_then(ended):
-            _carry(builder, kind, table, counters, offsets)
+    with builder.if_then(continues):
+        _move(builder, offsets, strides, builder.neg(skipped))
+        builder.store(I64(0), column)
+        _carry(builder, kind, table, counters, offsets)
     return [count, starts]
 
 
@@ -214,36 +198,7 @@ def runs(typing: Any, walk: Any, lo: Any, hi: Any) -> Any:
         _seek(builder, walk, *state, *arguments[1:])
         return cgutils.make_anonymous_struct(builder, state)
 
-    return _RunsType(walk, False)(walk, types.intp, types.intp), emit
-
-
-@intrinsic
-def interleaved_runs(typing: Any, walk: Any, lo: Any, hi: Any, piece: Any) -> Any:
-    """Like `runs`, but take up to `piece` positions from each of `STREAMS` parts in turn."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        table, start, stop, limit = arguments
-        turns, streams = _scratch(builder, 3), _scratch(builder, STREAMS * _stream_words(walk))
-        total = builder.sub(stop, start)
-        for slot, value in enumerate((total, I64(0), limit)):
-            builder.store(value, builder.gep(turns, [I64(slot)]))
-        share = builder.sdiv(builder.add(total, I64(STREAMS - 1)), I64(STREAMS))
-        with cgutils.for_range(builder, I64(STREAMS)) as loop:
-            first = _least(builder, builder.add(start, builder.mul(share, loop.index)), stop)
-            last = _least(builder, builder.add(first, share), stop)
-            _seek(builder, walk, table, *_stream(builder, walk, streams, loop.index), first, last)
-        return cgutils.make_anonymous_struct(builder, [table, turns, streams])
-
-    return _RunsType(walk, True)(walk, *[types.intp] * 3), emit
-
-
-def _stream_words(kind: WalkType) -> int:
-    return kind.arrays + 2 + _MAX_RANK
-
-
-def _stream(builder: Any, kind: WalkType, streams: Any, number: Any) -> tuple[Any, Any]:
-    cursor = builder.gep(streams, [builder.mul(number, I64(_stream_words(kind)))])
-    return cursor, builder.gep(cursor, [I64(kind.arrays + 2)])
+    return _RunsType(walk)(walk, types.intp, types.intp), emit
 
 
 @lower_builtin("iternext", _RunsType)
@@ -251,16 +206,8 @@ def _stream(builder: Any, kind: WalkType, streams: Any, number: Any) -> tuple[An
 def _next_run(context: Any, builder: Any, signature: Any, arguments: Any, result: Any) -> None:
     kind = signature.args[0]
     table, cursor, counters = (builder.extract_value(arguments[0], field) for field in range(3))
-    remaining = builder.load(cursor)
-    result.set_valid(builder.icmp_signed(">", remaining, I64(0)))
-    if kind.interleaved:  # The cursor is (positions left, turn, piece), and counters the streams.
-        turn, piece = (builder.gep(cursor, [I64(slot)]) for slot in (1, 2))
-        stream = _stream(builder, kind.walk, counters, builder.load(turn))
-        run = _advance(builder, kind.walk, table, *stream, builder.load(piece))
-        builder.store(builder.sub(remaining, run[0]), cursor)
-        builder.store(builder.urem(builder.add(builder.load(turn), I64(1)), I64(STREAMS)), turn)
-    else:
-        run = _advance(builder, kind.walk, table, cursor, counters, None)
+    result.set_valid(builder.icmp_signed(">", builder.load(cursor), I64(0)))
+    run = _advance(builder, kind.walk, table, cursor, counters)
     result.yield_(context.make_tuple(builder, kind.yield_type, run))
 
 

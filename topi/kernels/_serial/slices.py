@@ -74,7 +74,7 @@ def window_copier() -> Any:
             loops[axis, 2] = window[axis, 1] * by[1, axis]
         table = walk_table(loops)
         table[3] = origin
-        loop(borrow(out), borrow(source), borrow_walk(table, 2), 0, 0, table[1], 0, table[1])
+        loop(borrow(out), borrow(source), borrow_walk(table, 2), 0, 0, 0, table[1])
         keep_alive((out, source, table))
 
     return helper(named(copy))
