@@ -67,11 +67,13 @@ def with_tuples(k):
 
 
 def with_inner_functions(k):
+    size = k % 5 + 1
+
     def outer(a):
         def scaled(b):
             return b * k + SCALE
 
-        return scaled(a) + sum([k + j for j in range(2)])
+        return scaled(a) + np.array([j * k for j in range(size)]).sum()
 
     return outer
 
@@ -102,6 +104,8 @@ def test_captures_that_stay_frozen_are_never_stale(monkeypatch):
     for k in (1, 2):
         long, record = (k,) * 17, np.array([(k,)], [("field", "i8")])
         assert total(lambda a: long[int(a)] + record[0].field) == 8 * k  # noqa: B023
+        mixed, places = (0.5, 3, 7), (k, 0)
+        assert total(lambda a: mixed[places[0]] + mixed[k]) == 8 * mixed[k]  # noqa: B023
         monkeypatch.setitem(globals(), "SCALE", k)
         assert total(lambda a: apply(lambda b: b * SCALE, a)) == 6 * k
 

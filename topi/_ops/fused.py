@@ -14,7 +14,7 @@ from .._runtime.dispatch import announce_uncompiled, explainable, memoised
 from ..kernels._elements import value_type
 from ..kernels._reducers import COMBINERS
 from ..kernels._terms import Term
-from ..kernels._user_function import Capture
+from ..kernels._user_function import Capture, compile_function
 from .broadcast import operator_term, typed_operands
 from .indexed import Described, describe
 from .reduce.planning import Axis, Job, as_axis, plan_job
@@ -64,22 +64,22 @@ def _packed(arrays: Any, axis: Axis) -> tuple[np.ndarray, ...]:
     return tuple(arrays)
 
 
-def _compiled_term(fn: Any, capture: Capture, arrays: Any, dtypes: Any) -> Term | None:
-    """The term for a function that Numba compiles."""
+def _compiled_term(fn: Any, arrays: Any, dtypes: Any) -> tuple[Term, Capture] | tuple[None, None]:
+    """The term for a function that Numba compiles, and the values it captured."""
     given = [array.dtype for array in arrays]
     if not all(map(is_computed, (*given, *dtypes))) or (dtypes and not _trusts_numba(fn, dtypes)):
-        return None
+        return None, None
     arguments = tuple(dtype.name for dtype in dtypes[:-1] or given)
     try:
-        function = capture.compile(tuple(str(value_type(name)) for name in arguments))
+        function, capture = compile_function(fn, tuple(str(value_type(t)) for t in arguments))
     except TypeError:
         if isinstance(fn, np.ufunc):  # Numba has no loop for it.
-            return None
+            return None, None
         raise
     captured = tuple(operand.dtype.name for operand in capture.operands)
     result = dtypes[-1].name if dtypes else function.result
     operands = (*(dtype.name for dtype in given), *captured)
-    return Term(operands, arguments + captured, function, (result,))
+    return Term(operands, arguments + captured, function, (result,)), capture
 
 
 @memoised
@@ -140,9 +140,8 @@ def broadcast_reduce(
     if isinstance(fn, np.ufunc) and fn in _NAMES:
         term = _operator_term(_NAMES[fn], tuple(map(describe, arrays)), dtypes)
     else:
-        capture = Capture(fn, len(arrays))
-        term = _compiled_term(fn, capture, arrays, dtypes)
-        arrays += tuple(capture.operands)
+        term, capture = _compiled_term(fn, arrays, dtypes)
+        arrays += tuple(capture.operands if capture else ())
     job = term and _plan(term, tuple(map(describe, arrays)), reducer, axis, bool(keepdims), dtype)
     if job is None:
         announce_uncompiled(arrays[0])

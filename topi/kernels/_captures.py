@@ -30,7 +30,7 @@ def is_number(value: Any) -> bool:
 
 
 def is_passable(value: Any) -> bool:
-    if isinstance(value, tuple):
+    if type(value) is tuple or (isinstance(value, tuple) and hasattr(value, "_asdict")):
         return len(list(leaves(value))) <= LONGEST_PASSED_TUPLE and all(map(is_passable, value))
     if type(value) in (np.ndarray, np.memmap):
         return value.dtype.char in _NUMBER_CODES

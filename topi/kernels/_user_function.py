@@ -20,8 +20,6 @@ from .._runtime.compiler import Transient
 from . import _captures
 from ._elements import value_type
 
-_COMPILE_ERRORS = (NumbaError, UnsupportedBytecodeError)
-
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class UserFunction(Transient):
@@ -37,7 +35,6 @@ class UserFunction(Transient):
 
 
 _compiled: dict[Hashable, UserFunction | str] = {}
-_is_flat: dict[CodeType, bool] = {}
 
 
 def _codes(code: CodeType) -> Iterator[CodeType]:
@@ -47,27 +44,20 @@ def _codes(code: CodeType) -> Iterator[CodeType]:
             yield from _codes(constant)
 
 
-def _frontend(function: FunctionType) -> Any:
-    return compiler.run_frontend(function, inline_closures=True)
-
-
-def _flattens(function: FunctionType) -> bool:
-    """Whether its inner functions all inline. Any other would freeze its captures out of reach."""
-    if function.__code__ not in _is_flat:
-        with compiling():
-            try:
-                blocks = _frontend(function).blocks.values()
-                flat = not any(any(block.find_exprs("make_function")) for block in blocks)
-            except _COMPILE_ERRORS:  # Compiling it will say why.
-                flat = False
-        _is_flat[function.__code__] = flat
-    return _is_flat[function.__code__]
+def compile_function(function: Any, elements: tuple[str, ...]) -> tuple[UserFunction, "Capture"]:
+    """Compile for operands of these types, or raise TypeError."""
+    for lifting in (True, False):  # Some code needs its captures to be constants.
+        capture = Capture(function, len(elements), lifting)
+        outcome = capture.compile(elements)
+        if isinstance(outcome, UserFunction):
+            return outcome, capture
+    raise TypeError(outcome)
 
 
 class Capture:
     """What a function means right now. Its `operands` follow the user's, while this is alive."""
 
-    def __init__(self, function: Any, arity: int) -> None:
+    def __init__(self, function: Any, arity: int, lifting: bool) -> None:
         if not isinstance(function, FunctionType):
             function = _forwarder(function, arity)
         code, defaults = function.__code__, function.__defaults__ or ()
@@ -76,8 +66,7 @@ class Capture:
         irregular = code.co_kwonlyargcount or code.co_flags & (CO_VARARGS | CO_VARKEYWORDS)
         if irregular or not 0 <= missing <= len(defaults):
             raise TypeError(f"fn must take {arity} positional arguments, one for each operand")
-        codes = list(_codes(code))
-        names = [name for part in codes for name in part.co_names]
+        names = [name for part in _codes(code) for name in part.co_names]
         scope = function.__globals__
         values = {(ir.Global, name): scope[name] for name in names if name in scope}
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
@@ -87,8 +76,7 @@ class Capture:
             raise TypeError(
                 f"fn's default arguments must be numbers, arrays or short tuples, not {defaults!r}"
             )
-        flat = len(codes) == 1 or _flattens(function)
-        self._lifted = [key for key, v in values.items() if flat and _captures.is_passable(v)]
+        self._lifted = [key for key, v in values.items() if lifting and _captures.is_passable(v)]
         self._extras = (*defaults, *[values.pop(key) for key in self._lifted])
         self._passed = list(map(_captures.as_passed, _captures.leaves(self._extras)))
         self.operands = list(map(_captures.as_operand, self._passed))
@@ -96,17 +84,14 @@ class Capture:
         form = _captures.form(self._extras, iter(self._passed))
         self._identity = (code, form, *self._lifted, *frozen)
 
-    def compile(self, elements: tuple[str, ...]) -> UserFunction:
-        """Compile for a user's operands of these types, or raise TypeError."""
+    def compile(self, elements: tuple[str, ...]) -> UserFunction | str:
+        """The compiled function, or why there is none."""
         key = (self._identity, elements)
         if key not in _compiled:
             with compiling():
                 if key not in _compiled:
                     _compiled[key] = self._compile(elements)
-        outcome = _compiled[key]
-        if isinstance(outcome, str):
-            raise TypeError(outcome)
-        return outcome
+        return _compiled[key]
 
     def _compile(self, elements: tuple[str, ...]) -> UserFunction | str:
         flags = compiler.Flags()
@@ -115,18 +100,22 @@ class Capture:
         flags.error_model = "numpy"
         contexts = cpu_target.typing_context, cpu_target.target_context
         try:
-            body = self._rewire(_frontend(self._function))
+            body = compiler.run_frontend(self._function, inline_closures=bool(self._lifted))
+            blocks = body.blocks.values()
+            if self._lifted and any(any(block.find_exprs("make_function")) for block in blocks):
+                return "an inner function would freeze its captures, out of reach of `_rewire`"
+            self._rewire(body)
             extras = _captures.argument_type(self._extras, iter(self._passed))
             arguments = (*map(value_type, elements), *extras)
             compiled = compiler.compile_ir(*contexts, body, arguments, None, flags, {})
-        except _COMPILE_ERRORS as error:
+        except (NumbaError, UnsupportedBytecodeError) as error:
             return f"fn cannot be compiled for arguments of {', '.join(elements)}: {error}"
         result = types.unliteral(compiled.signature.return_type)
         if not isinstance(result, types.Number | types.Boolean):
             return f"fn must return one number, not {result}"
         return UserFunction(compiled, str(result), len(_compiled))
 
-    def _rewire(self, body: Any) -> Any:
+    def _rewire(self, body: Any) -> None:
         """Make the function's IR read each lifted value from an extra argument."""
         entry = body.blocks[min(body.blocks)]
         arguments = {}
@@ -141,7 +130,6 @@ class Capture:
                     key = type(assignment.value), assignment.value.name
                     assignment.value = arguments.get(key, assignment.value)
         body._definitions = build_definitions(body.blocks)
-        return body
 
 
 def _forwarder(callee: Any, arity: int) -> Any:
