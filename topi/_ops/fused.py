@@ -79,7 +79,7 @@ def _compiled_term(fn: Any, arrays: Any, dtypes: Any) -> tuple[Term, Capture] | 
     captured = tuple(operand.dtype.name for operand in capture.operands)
     result = dtypes[-1].name if dtypes else function.result
     operands = (*(dtype.name for dtype in given), *captured)
-    return Term(operands, arguments + captured, function, (result,)), capture
+    return Term(operands, arguments + captured, function, (result,), len(captured)), capture
 
 
 @memoised

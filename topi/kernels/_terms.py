@@ -7,7 +7,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from ._buffer import load
-from ._elements import convert, value_type
+from ._elements import I64, convert, value_type
 from ._scalars import emit_binary
 
 # A reduction's walks visit the result, then a running position, then the operands.
@@ -21,6 +21,7 @@ class Term(NamedTuple):
     arguments: tuple[str, ...]
     function: Any  # None, the name of a combiner, or a `UserFunction`.
     casts: tuple[str, ...]
+    captured: int = 0  # This many operands, at the end, have rank 0 and are read only once.
 
 
 def plain_term(element: str, cast: str) -> Term:
@@ -36,6 +37,7 @@ def term_reader(term: Term, accumulator: str) -> Any:
         def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             buffers = cgutils.unpack_tuple(builder, arguments[0], len(operands))
             places = cgutils.unpack_tuple(builder, arguments[1])
+            places[len(places) - term.captured :] = [I64(0)] * term.captured
             values = []
             for kind, buffer, at, wanted in zip(
                 operands, buffers, places[FIRST_OPERAND:], term.arguments, strict=True
