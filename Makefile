@@ -20,7 +20,8 @@ lint: $(VENV)/.lint
 	$(RUN) -m mypy
 
 fuzz: $(VENV)/.test
-	NUMBA_BOUNDSCHECK=1 $(RUN) tests/fuzz.py --calls 100000 --dtypes f4 U2 $(ARGS)
+	NUMBA_BOUNDSCHECK=1 $(RUN) tests/fuzz.py --calls 100000 --dtypes f4 i4 U2 --low-limits $(ARGS)
+	NUMBA_BOUNDSCHECK=1 $(RUN) tests/fuzz.py --calls 3000 --dtypes all $(ARGS)
 
 matrix:
 	bash .ci/matrix $(ARGS)

@@ -174,11 +174,11 @@ class Calls:
     def call_scatter_nd(self):
         data, mode, options = self.scatter_options()
         indices, options["index_axis"], shape = self.coordinates(data.shape)
-        return (
-            "scatter_nd",
-            [data, indices, self.factors(self.narrowed(shape), data.dtype, mode), mode],
-            options,
-        )
+        updates = self.factors(self.narrowed(shape), data.dtype, mode)
+        if self.sometimes(0.2):
+            options["layout"], options["data_layout"] = layouts = self.layouts(data.ndim)
+            data = disguise(reference.layout_transform(data, *layouts), self.rng)
+        return "scatter_nd", [data, indices, updates, mode], options
 
     def call_gather(self):
         data = self.array(self.shape(), moved=True)
@@ -227,15 +227,18 @@ class Calls:
             )
         return "strided_set", [data, values, *window], {}
 
-    def call_layout(self):
-        data = self.array(self.shape(), moved=True)
-        source = "ABC"[: data.ndim]
+    def layouts(self, rank):
+        source = "ABC"[:rank]
         target = [
             *source,
             *(f"{self.rng.randint(1, 5)}{c.lower()}" for c in source if self.sometimes(0.3)),
         ]
         self.rng.shuffle(target)
-        return "layout_transform", [data, source, "".join(target)], {}
+        return source, "".join(target)
+
+    def call_layout(self):
+        data = self.array(self.shape(), moved=True)
+        return "layout_transform", [data, *self.layouts(data.ndim)], {}
 
     def call_unique(self):
         data = self.array(self.shape(), moved=True, spreads=(2, 20, 1000, 2**40))
@@ -291,6 +294,9 @@ def check_operator(calls, name, args, options):
         return outcome(function, *args, **options)
     expected = outcome(getattr(reference, name), *args, **options)
     refused = isinstance(expected, Exception)
+    if name == "strided_slice":
+        shape = outcome(topi.strided_slice_shape, args[0].shape, *args[1:])
+        assert isinstance(shape, Exception) if refused else shape == expected.shape
     if name != "unique" and calls.sometimes(0.4):
         arrays = [x for x in args if isinstance(x, np.ndarray)]
         like = arrays[0] if refused else expected
