@@ -3,7 +3,6 @@
 import contextlib
 import os
 import signal
-import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -29,9 +28,8 @@ def compiling() -> Iterator[None]:
         def put_off(handler: Callable[..., Any]) -> Callable[..., Any]:
             return lambda *arguments: late.callback(handler, *arguments)
 
-        if threading.current_thread() is threading.main_thread():  # No other runs handlers.
+        with contextlib.suppress(ValueError):  # Only the main thread sets handlers, or runs them.
             for number in signal.valid_signals():
                 if callable(handler := signal.getsignal(number)):
-                    restore.callback(signal.signal, number, handler)
-                    signal.signal(number, put_off(handler))
+                    restore.callback(signal.signal, number, signal.signal(number, put_off(handler)))
         yield

@@ -20,10 +20,10 @@ _NUMBERS = (int, float, complex, np.number, np.bool_)
 _NUMBER_CODES = "?bBhHiIlLqQfdFD"
 
 # Each number in a tuple is one more operand for the kernel to compile.
-LONGEST_PASSED_TUPLE = 16
+_LONGEST_TUPLE = 16
 
 
-def is_number(value: Any) -> bool:
+def _is_number(value: Any) -> bool:
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value[()]
     return isinstance(value, _NUMBERS) and np.asarray(value).dtype.char in _NUMBER_CODES
@@ -31,10 +31,10 @@ def is_number(value: Any) -> bool:
 
 def is_passable(value: Any) -> bool:
     if type(value) is tuple or (isinstance(value, tuple) and hasattr(value, "_asdict")):
-        return len(list(leaves(value))) <= LONGEST_PASSED_TUPLE and all(map(is_passable, value))
+        return len(list(leaves(value))) <= _LONGEST_TUPLE and all(map(is_passable, value))
     if type(value) in (np.ndarray, np.memmap):
         return value.dtype.char in _NUMBER_CODES
-    return is_number(value)
+    return _is_number(value)
 
 
 def leaves(value: Any) -> Iterator[Any]:
