@@ -2,6 +2,7 @@
 
 import argparse
 import re
+import sys
 import sysconfig
 import time
 import tokenize
@@ -124,4 +125,5 @@ if __name__ == "__main__":
         type=Path,
         help="text files or folders of them (default: Python's standard library)",
     )
+    sys.stdout.reconfigure(errors="backslashreplace")
     main(parser.parse_args().paths or [Path(sysconfig.get_path("stdlib"))])

@@ -17,6 +17,8 @@ def test_demo(tmp_path):
     assert "the -> café         2 of 3" in finish(
         start_python("examples/next_word.py", text, PYTHONUTF8=1)
     )
+    plain = start_python("examples/next_word.py", text, PYTHONIOENCODING="ascii")
+    assert r"the -> caf\xe9" in finish(plain)
     text.write_bytes("the café".encode("utf-16"))
     with pytest.raises(AssertionError, match="Cannot read .* as UTF-8"):
         finish(start_python("examples/next_word.py", text))
