@@ -110,8 +110,10 @@ class Calls:
             shape, "i8", self.rng.randrange(1000), max(extent, 1) + self.sometimes(0.15)
         )
         dtype = self.pick([np.dtype("i8"), *(t for t in self.dtypes if t.kind in "iu")])
-        if dtype.kind == "u" or self.sometimes(0.3):
-            values[...] = abs(values + 1) - (dtype.kind == "i")
+        if dtype.kind == "u":
+            values[...] = np.maximum(values, ~values)
+        elif self.sometimes(0.3):
+            values[...] = abs(values + 1) - 1
         values, limits = values.astype(dtype), np.iinfo(dtype)
         if values.size and self.sometimes():
             fitting = [n for n in EXTREMES if limits.min <= n <= limits.max]
