@@ -81,7 +81,7 @@ def test_every_row_with_bounds_checking():
     script = """
         import checks, rows
         from topi._args.folding import Loop, walk_table
-        from topi.kernels._copy import copy_blocks
+        from topi._loops.copy import copy_blocks
         for kernel, name, make in rows.CASES:
             checks.agrees(name, *make(), kernel=kernel)
         try:  # The check itself must be able to fail.

@@ -6,9 +6,9 @@ from checks import agrees, assert_same
 
 import topi
 import topi.numpy
+from topi._lang import keys as _keys
 from topi._ops.unique import hashing
 from topi._ops.unique.survey import Survey, Wanted
-from topi.kernels import _keys
 
 RNG = np.random.default_rng(0)
 N = 300_000

@@ -8,8 +8,8 @@ from numba import literal_unroll, types
 from numba.core.errors import TypingError
 from numba.np.numpy_support import as_dtype
 
-from ..kernels._entry import implements
-from ..kernels._serial.arrays import Array
+from .entry import implements
+from .serial.arrays import Array
 
 _LARGEST = np.uint64(2**63 - 1)
 

@@ -8,12 +8,13 @@ from numba import from_dtype, types
 from numba.core.errors import TypingError
 
 from .._args.indexing import BOUNDS
+from .._lang.buffer import element_of
 from .._ops.gather import gather, gather_nd, take
 from .._ops.scatter import scatter, scatter_add, scatter_elements, scatter_nd
 from .._runtime.compiler import helper, named
-from ..kernels._buffer import element_of
-from ..kernels._entry import implements
-from ..kernels._serial.arrays import (
+from .arguments import array_type, as_coordinates, is_none, literal
+from .entry import implements
+from .serial.arrays import (
     Array,
     apart_from,
     geometry,
@@ -21,8 +22,7 @@ from ..kernels._serial.arrays import (
     require_writable,
     tuple_maker,
 )
-from ..kernels._serial.indexed import along_axis, by_coordinates, by_slices, gatherer, scatterer
-from .arguments import array_type, as_coordinates, is_none, literal
+from .serial.indexed import along_axis, by_coordinates, by_slices, gatherer, scatterer
 
 _REDUCTIONS = ("update", "add", "mul", "min", "max")
 

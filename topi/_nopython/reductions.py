@@ -9,10 +9,10 @@ from numba.core.errors import TypingError
 from .._args.dtypes import is_half, term_dtype
 from .._ops import reduce as operators
 from .._runtime.compiler import helper, named
-from ..kernels._entry import implements
-from ..kernels._serial.arrays import Array, require_array, tuple_maker
-from ..kernels._serial.reduce import flag_axes, reduced_shape, reducer
 from .arguments import array_type, as_integers, is_none, literal, requested_dtype
+from .entry import implements
+from .serial.arrays import Array, require_array, tuple_maker
+from .serial.reduce import flag_axes, reduced_shape, reducer
 
 
 def reduction(

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from .._ops.slices import strided_slice
-from ..kernels._entry import implements
-from ..kernels._serial.arrays import Array, geometry, require_array, tuple_maker
-from ..kernels._serial.slices import window_copier, window_of
 from .arguments import as_integers, is_none, literal
+from .entry import implements
+from .serial.arrays import Array, geometry, require_array, tuple_maker
+from .serial.slices import window_copier, window_of
 
 
 @implements(strided_slice)

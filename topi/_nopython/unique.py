@@ -7,10 +7,10 @@ from numba.core.errors import TypingError
 
 from .._ops.unique import UniqueCountsResult, UniqueResult, unique
 from .._runtime.compiler import helper, named
-from ..kernels._entry import implements
-from ..kernels._serial.arrays import Array, require_array
-from ..kernels._serial.unique import grouper
 from .arguments import is_none, literal
+from .entry import implements
+from .serial.arrays import Array, require_array
+from .serial.unique import grouper
 
 
 def all_outputs(data: Any, axis: Any) -> Any:

@@ -11,10 +11,10 @@ from .._args.axes import as_shape, common_shape, require_broadcast
 from .._args.dtypes import is_computed, is_half
 from .._args.folding import Shape, c_strides
 from .._args.promotion import UFUNCS, WEAK, as_typed, kinds_of, loop_dtypes
+from .._lang.terms import Term
+from .._loops.vectorize import vectorized
 from .._runtime import pool
 from .._runtime.dispatch import Route, Run, announce_uncompiled, choose, explainable, memoised, row
-from ..kernels._terms import Term
-from ..kernels._vectorize import vectorized
 from .copy import materialise
 from .indexed import Described
 from .reduce.planning import Job, plan_job

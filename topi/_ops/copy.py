@@ -17,10 +17,10 @@ from .._args.folding import (
     size_of,
     walk_table,
 )
+from .._loops.copy import SQUARE_SIDES, copy_blocks, copy_groups, copy_transposed, copy_uncached
 from .._runtime import pool
 from .._runtime.compiler import Kernel
 from .._runtime.dispatch import REFERENCE, Route, Run, announce, choose, explaining, memoised, row
-from ..kernels._copy import SQUARE_SIDES, copy_blocks, copy_groups, copy_transposed, copy_uncached
 from .results import deliver, workspace
 
 WIDEST_GROUP = 8

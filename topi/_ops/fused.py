@@ -10,11 +10,11 @@ from .._args.axes import as_choice, common_shape, reduced_axes
 from .._args.dtypes import as_dtype, is_computed, term_dtype
 from .._args.folding import Shape
 from .._args.promotion import UFUNCS, WEAK, as_operands, beside, fits_beside
+from .._lang.elements import value_type
+from .._lang.reducers import COMBINERS
+from .._lang.terms import Term
+from .._lang.user_function import Capture, compile_function
 from .._runtime.dispatch import announce_uncompiled, explainable, memoised
-from ..kernels._elements import value_type
-from ..kernels._reducers import COMBINERS
-from ..kernels._terms import Term
-from ..kernels._user_function import Capture, compile_function
 from .broadcast import operator_term, typed_operands
 from .indexed import Described, describe
 from .reduce.planning import Axis, Job, as_axis, plan_job

@@ -17,6 +17,7 @@ from .._args.indexing import (
     by_slices,
     flat_positions,
 )
+from .._loops.gather import gather_distant_points, gather_points, gather_rows
 from .._runtime import pool
 from .._runtime.compiler import Kernel
 from .._runtime.dispatch import (
@@ -30,7 +31,6 @@ from .._runtime.dispatch import (
     memoised,
     row,
 )
-from ..kernels._gather import gather_distant_points, gather_points, gather_rows
 from .copy import contiguous
 from .indexed import (
     DISTANT_REACH,

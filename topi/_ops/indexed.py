@@ -19,10 +19,10 @@ from .._args.folding import (
     walk_table,
 )
 from .._args.indexing import Addressing, require_all_inside
+from .._lang.elements import UNITS
+from .._lang.indices import Axes, any_outside
 from .._runtime import pool
 from .._runtime.dispatch import memoised
-from ..kernels._elements import UNITS
-from ..kernels._indices import Axes, any_outside
 
 # An array as planning sees it: (shape, strides in bytes, dtype).
 Described = tuple[Shape, Shape, np.dtype]

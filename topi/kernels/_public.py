@@ -6,13 +6,20 @@ import numpy as np
 from numba import types
 from numba.core.errors import TypingError
 
-from ._buffer import element_of
-from ._entry import call_compiled, implements
-from ._serial.arrays import Array, apart_from, geometry, overlap, require_array, require_writable
-from ._serial.indexed import by_slices, gatherer, scatterer
-from ._serial.reduce import flag_axes, reduced_shape, reducer
-from ._serial.slices import require_inside, window_copier
-from ._serial.unique import grouper
+from .._lang.buffer import element_of
+from .._nopython.entry import call_compiled, implements
+from .._nopython.serial.arrays import (
+    Array,
+    apart_from,
+    geometry,
+    overlap,
+    require_array,
+    require_writable,
+)
+from .._nopython.serial.indexed import by_slices, gatherer, scatterer
+from .._nopython.serial.reduce import flag_axes, reduced_shape, reducer
+from .._nopython.serial.slices import require_inside, window_copier
+from .._nopython.serial.unique import grouper
 
 
 def scatter_into(target: np.ndarray, indices: np.ndarray, updates: np.ndarray) -> None:

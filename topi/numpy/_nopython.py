@@ -15,19 +15,19 @@ from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import NativeValue, models, register_model, unbox
 
 from .._nopython.arguments import array_type, as_coordinates, is_none, literal
+from .._nopython.entry import implements
 from .._nopython.indexed import by_unbatched_coordinates, in_place, index_element
 from .._nopython.reductions import reduction
-from .._nopython.unique import all_outputs
-from .._runtime.compiler import helper, named
-from ..kernels._entry import implements
-from ..kernels._serial.arrays import (
+from .._nopython.serial.arrays import (
     Array,
     normal_axis,
     require_array,
     require_writable,
     tuple_maker,
 )
-from ..kernels._serial.indexed import along_axis, by_slices
+from .._nopython.serial.indexed import along_axis, by_slices
+from .._nopython.unique import all_outputs
+from .._runtime.compiler import helper, named
 from . import _indexing, _reductions, _ufuncs, _unique
 
 # By public name: a stand-in that carries topi's overload, since the face itself has `FaceType`.

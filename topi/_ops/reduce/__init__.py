@@ -9,8 +9,8 @@ from ..._args.arrays import as_operand
 from ..._args.axes import as_flag, as_shape, broadcasts_to, reduced_axes
 from ..._args.dtypes import as_dtype, cast_into, is_computed, term_dtype
 from ..._args.folding import Shape
+from ..._lang.terms import plain_term
 from ..._runtime.dispatch import explainable, memoised
-from ...kernels._terms import plain_term
 from ..results import deliver, on_reference
 from .planning import Axis, Job, as_axis, plan_job
 

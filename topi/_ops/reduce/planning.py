@@ -9,9 +9,9 @@ import numpy as np
 
 from ..._args.axes import as_integers, reduced_axes
 from ..._args.folding import Shape, broadcast_strides, in_elements
+from ..._lang.reducers import reducer_for
+from ..._lang.terms import Term
 from ..._runtime.dispatch import Route, announce, choose, explaining
-from ...kernels._reducers import reducer_for
-from ...kernels._terms import Term
 from ..indexed import Described
 from ..results import deliver, workspace
 from .rows import fold

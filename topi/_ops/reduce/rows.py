@@ -23,15 +23,15 @@ from ..._args.folding import (
     walk_table,
     with_long_runs,
 )
+from ..._lang.elements import value_type
+from ..._lang.reducers import Reducer
+from ..._lang.terms import FIRST_OPERAND, Term, plain_term
+from ..._lang.walk import Pins
+from ..._loops.reduce_across import LEAST_ROW_WIDTH, reduce_across, reduce_unrolled
+from ..._loops.reduce_along import STREAMS, along
 from ..._runtime import pool
 from ..._runtime.compiler import Kernel
 from ..._runtime.dispatch import Run, choose, row
-from ...kernels._elements import value_type
-from ...kernels._reduce_across import LEAST_ROW_WIDTH, reduce_across, reduce_unrolled
-from ...kernels._reduce_along import STREAMS, along
-from ...kernels._reducers import Reducer
-from ...kernels._terms import FIRST_OPERAND, Term, plain_term
-from ...kernels._walk import Pins
 
 # "sum of 4Mx3, axis 1" and "k-means distances"; the rest are from `python -m bench sweep`.
 MOST_UNROLLED_TERMS = 8

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._args.folding import Loop, inner_strides, size_of, walk_table
+from ..._loops.scatter import Variant, scatter_distant_points, scatter_points, scatter_rows
 from ..._runtime import pool
 from ..._runtime.compiler import Kernel
 from ..._runtime.dispatch import Run, row
-from ...kernels._scatter import Variant, scatter_distant_points, scatter_points, scatter_rows
 from ..indexed import DISTANT_REACH, Indexed
 
 # A second thread's pass over all the indices pays for rows this many bytes wide ("scatter_nd

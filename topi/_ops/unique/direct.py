@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ..._loops.unique_table import look_up, mark_table
 from ..._runtime import pool
-from ...kernels._unique_table import look_up, mark_table
 from .sorting import by_sorting
 from .survey import UNUSED, Groups, Survey
 

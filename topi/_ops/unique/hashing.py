@@ -4,9 +4,9 @@ import os
 
 import numpy as np
 
+from ..._loops.unique_hash import hash_rows, rehash
+from ..._loops.unique_table import renumber
 from ..._runtime import pool
-from ...kernels._unique_hash import hash_rows, rehash
-from ...kernels._unique_table import renumber
 from .sorting import by_sorting_words
 from .survey import UNUSED, Groups, Survey, Wanted
 

@@ -3,9 +3,9 @@
 import functools
 from collections.abc import Callable
 
+from ..._loops.unique_sort import FEW_ROWS
 from ..._runtime import pool
 from ..._runtime.dispatch import row
-from ...kernels._unique_sort import FEW_ROWS
 from .direct import CORE_SPAN, by_core_table, by_direct_table, core_start
 from .hashing import BYTES_PER_SLOT, by_hashing, hash_threads, in_first_seen_order
 from .sorting import (

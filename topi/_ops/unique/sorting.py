@@ -4,9 +4,8 @@ import itertools
 
 import numpy as np
 
-from ..._runtime import pool
-from ...kernels._keys import INT64_MAX, INT64_MIN
-from ...kernels._unique_sort import (
+from ..._lang.keys import INT64_MAX, INT64_MIN
+from ..._loops.unique_sort import (
     collapse_runs,
     count_runs,
     label_groups,
@@ -14,6 +13,7 @@ from ...kernels._unique_sort import (
     settle_ties,
     sort_few,
 )
+from ..._runtime import pool
 from .survey import UNUSED, Groups, Survey
 
 # A longer disordered run of ties is packed and sorted again. The cap on rounds keeps keys that

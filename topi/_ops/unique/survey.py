@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._lang.keys import MAX_SAMPLE, key_ranges, key_type, sample_rows
 from ..._runtime import pool
-from ...kernels._keys import MAX_SAMPLE, key_ranges, key_type, sample_rows
 
 # Stands in for an output that a kernel was compiled not to write.
 UNUSED = np.empty(0, np.int64)

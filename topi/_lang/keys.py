@@ -11,8 +11,8 @@ from numba import types
 from numba.extending import intrinsic
 
 from .._runtime.compiler import inlined, kernel, named
-from ._buffer import Buffer, load, reads, stack, writes
-from ._elements import I64, value_type
+from .buffer import Buffer, load, reads, stack, writes
+from .elements import I64, value_type
 
 INFINITY_BITS = {
     "float16": 0x7C00,

@@ -6,10 +6,10 @@ from typing import Any
 
 import numba
 
+from .._lang.elements import value_type
+from .._lang.scalars import combiner
 from .._runtime.compile_lock import compiling
 from .._runtime.compiler import named
-from ._elements import value_type
-from ._scalars import combiner
 
 
 @functools.cache

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numba import types
 
+from .._lang.buffer import Buffer, reads, writes
+from .._lang.keys import KeyType, key_reader
 from .._runtime.compiler import inlined, kernel
-from ._buffer import Buffer, reads, writes
-from ._keys import KeyType, key_reader
 
 
 @inlined

@@ -7,10 +7,10 @@ from typing import Any
 
 from numba import types
 
+from .._lang.buffer import Buffer, reads, stack, writes
+from .._lang.keys import KeyType, row_comparer, row_hasher, shift_down
+from .._lang.memory import prefetch
 from .._runtime.compiler import kernel
-from ._buffer import Buffer, reads, stack, writes
-from ._keys import KeyType, row_comparer, row_hasher, shift_down
-from ._memory import prefetch
 
 # Rows hashed before any is looked up, and how far ahead slots are fetched ("1M distinct").
 _BATCH = 512

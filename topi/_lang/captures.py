@@ -13,8 +13,8 @@ import numpy as np
 from numba import typeof, types
 from numba.core import cgutils
 
-from ._buffer import array_fields
-from ._elements import I64, value_type
+from .buffer import array_fields
+from .elements import I64, value_type
 
 _NUMBERS = (int, float, complex, np.number, np.bool_)
 _NUMBER_CODES = "?bBhHiIlLqQfdFD"

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from ..._lang.buffer import borrow, keep_alive
+from ..._lang.indices import any_outside
+from ..._lang.walk import borrow_walk
+from ..._loops.gather import gather_points
+from ..._loops.scatter import scatter_points
 from ..._runtime.compiler import helper, named
-from .._buffer import borrow, keep_alive
-from .._gather import gather_points
-from .._indices import any_outside
-from .._scatter import scatter_points
-from .._walk import borrow_walk
 from .arrays import Array, geometry, normal_axis, tuple_maker, walk_table
 
 Nest = tuple[Array, Array]

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from ..._lang.buffer import borrow, keep_alive
+from ..._lang.walk import borrow_walk
+from ..._loops.copy import copy_groups
 from ..._runtime.compiler import helper, named
-from .._buffer import borrow, keep_alive
-from .._copy import copy_groups
-from .._walk import borrow_walk
 from .arrays import Array, geometry, normal_axis, walk_table
 
 

@@ -9,12 +9,12 @@ from typing import Any
 
 from numba import types
 
+from .._lang.buffer import Buffer, either, reads, stack, writes
+from .._lang.indices import LAG, NOWHERE, Axes, axes_type, fetch_ahead, locator
+from .._lang.memory import ROW_LINES_FETCHED, ROWS_AHEAD, move, per_line, prefetch
+from .._lang.scalars import combiner, select
+from .._lang.walk import Offsets, Pins, Walk, WalkType, offsets_type, pinned_steps, runs, size
 from .._runtime.compiler import kernel
-from ._buffer import Buffer, either, reads, stack, writes
-from ._indices import LAG, NOWHERE, Axes, axes_type, fetch_ahead, locator
-from ._memory import ROW_LINES_FETCHED, ROWS_AHEAD, move, per_line, prefetch
-from ._scalars import combiner, select
-from ._walk import Offsets, Pins, Walk, WalkType, offsets_type, pinned_steps, runs, size
 
 _BATCH = 1024  # Rows located before any is applied ("scatter_nd rows").
 

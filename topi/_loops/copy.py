@@ -5,10 +5,9 @@ from typing import Any
 
 from numba import types
 
-from .._runtime.compiler import kernel
-from ._buffer import Buffer, reads, stack, writes
-from ._elements import UNITS
-from ._memory import (
+from .._lang.buffer import Buffer, reads, stack, writes
+from .._lang.elements import UNITS
+from .._lang.memory import (
     bytes_into_line,
     finish_stores,
     first_of_pair,
@@ -18,7 +17,8 @@ from ._memory import (
     store_line,
     transpose_square,
 )
-from ._walk import Pins, Walk, WalkType, pinned_steps, runs
+from .._lang.walk import Pins, Walk, WalkType, pinned_steps, runs
+from .._runtime.compiler import kernel
 
 # Elements per side of a square that is transposed in registers, by element size.
 SQUARE_SIDES = {1: 16, 2: 8, 4: 8, 8: 4}

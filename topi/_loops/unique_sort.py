@@ -9,10 +9,10 @@ from typing import Any
 
 from numba import types
 
+from .._lang.buffer import Buffer, reads, stack, writes
+from .._lang.keys import INT64_MAX, INT64_MIN, KeyType, key_reader, row_comparer, shift_down
+from .._lang.memory import prefetch
 from .._runtime.compiler import helper, kernel, named
-from ._buffer import Buffer, reads, stack, writes
-from ._keys import INT64_MAX, INT64_MIN, KeyType, key_reader, row_comparer, shift_down
-from ._memory import prefetch
 
 FEW_ROWS = 128
 _AHEAD = 24  # Rows of `inverse` fetched ahead ("2M distinct float64").

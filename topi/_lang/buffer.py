@@ -22,7 +22,7 @@ from numba.extending import (
 )
 from numba.np.numpy_support import as_dtype
 
-from ._elements import I32, I64, decode, encode, storage_type, value_type
+from .elements import I32, I64, decode, encode, storage_type, value_type
 
 Buffer = Any  # For annotations; `BufferType` is the Numba type.
 

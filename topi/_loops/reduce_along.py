@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from .._lang.buffer import Buffer
+from .._lang.reducers import Reducer, finisher, rounding_error, signature
+from .._lang.scalars import any_order_combiner, combiner, is_nan, ranker, select
+from .._lang.terms import FIRST_OPERAND, Term, term_reader
+from .._lang.walk import Offsets, Pins, Walk, outermost, pinned_steps, runs, shifted, size
 from .._runtime.compiler import inlined, kernel, named
-from ._buffer import Buffer
-from ._reducers import Reducer, finisher, rounding_error, signature
-from ._scalars import any_order_combiner, combiner, is_nan, ranker, select
-from ._terms import FIRST_OPERAND, Term, term_reader
-from ._walk import Offsets, Pins, Walk, outermost, pinned_steps, runs, shifted, size
 
 Operands = tuple[Buffer, ...]
 

@@ -8,10 +8,10 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from .._runtime.compiler import inlined, kernel
-from ._buffer import Buffer, load, reads
-from ._elements import I64, value_type
-from ._memory import prefetch
-from ._walk import Offsets, Walk, WalkType, offsets_type, pinned_steps, runs
+from .buffer import Buffer, load, reads
+from .elements import I64, value_type
+from .memory import prefetch
+from .walk import Offsets, Walk, WalkType, offsets_type, pinned_steps, runs
 
 # For each coordinate: its offset in the indices, and the extent and stride of its axis.
 Axes = tuple[Offsets, Offsets, Offsets]

@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from .._lang.buffer import Buffer, stack
+from .._lang.reducers import Reducer, finisher, rounding_error, signature
+from .._lang.scalars import combiner, ranker, select
+from .._lang.terms import Term, term_reader
+from .._lang.walk import Pins, Walk, pinned_steps, runs, shifted, size
 from .._runtime.compiler import kernel
-from ._buffer import Buffer, stack
-from ._reducers import Reducer, finisher, rounding_error, signature
-from ._scalars import combiner, ranker, select
-from ._terms import Term, term_reader
-from ._walk import Pins, Walk, pinned_steps, runs, shifted, size
 
 # Results accumulated together, and terms each takes per trip through the accumulators
 # ("sum, axis 0", "argmax, axis 0").

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from ..._lang.buffer import borrow, keep_alive
+from ..._lang.keys import key_reader, key_type
+from ..._loops.unique_hash import hash_rows, rehash
 from ..._runtime.compiler import helper, named
-from .._buffer import borrow, keep_alive
-from .._keys import key_reader, key_type
-from .._unique_hash import hash_rows, rehash
 from .arrays import Array
 
 

@@ -7,12 +7,12 @@ from typing import Any
 
 from numba import types
 
+from .._lang.buffer import Buffer, reads, stack, writes
+from .._lang.indices import LAG, NOWHERE, Axes, axes_type, fetch_ahead, locator
+from .._lang.memory import ROW_LINES_FETCHED, ROWS_AHEAD, move, per_line, prefetch
+from .._lang.scalars import select
+from .._lang.walk import Offsets, Pins, Walk, WalkType, offsets_type, pinned_steps, runs
 from .._runtime.compiler import kernel
-from ._buffer import Buffer, reads, stack, writes
-from ._indices import LAG, NOWHERE, Axes, axes_type, fetch_ahead, locator
-from ._memory import ROW_LINES_FETCHED, ROWS_AHEAD, move, per_line, prefetch
-from ._scalars import select
-from ._walk import Offsets, Pins, Walk, WalkType, offsets_type, pinned_steps, runs
 
 # (element, index element, coordinates, bounds)
 Variant = tuple[str, str, int, str]

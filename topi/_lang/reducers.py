@@ -7,11 +7,11 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from ._buffer import reads, writes
-from ._elements import value_type
-from ._scalars import from_parts, parts
-from ._terms import FIRST_OPERAND, Term
-from ._walk import WalkType
+from .buffer import reads, writes
+from .elements import value_type
+from .scalars import from_parts, parts
+from .terms import FIRST_OPERAND, Term
+from .walk import WalkType
 
 COMBINERS = {
     "sum": "add",

@@ -17,8 +17,8 @@ from numba.np.ufunc.dufunc import DUFunc
 
 from .._runtime.compile_lock import compiling
 from .._runtime.compiler import Transient
-from . import _captures
-from ._elements import value_type
+from . import captures
+from .elements import value_type
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -30,7 +30,7 @@ class UserFunction(Transient):
     def emit(self, context: Any, builder: Any, values: list[Any]) -> Any:
         context.add_linking_libs([self.compiled.library])
         signature, operands = self.compiled.signature, iter(values)
-        arguments = [_captures.emit_argument(context, builder, k, operands) for k in signature.args]
+        arguments = [captures.emit_argument(context, builder, k, operands) for k in signature.args]
         return context.call_internal(builder, self.compiled.fndesc, signature, arguments)
 
 
@@ -72,16 +72,16 @@ class Capture:
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             values[ir.FreeVar, name] = cell.cell_contents
         defaults = defaults[len(defaults) - missing :]
-        if not all(map(_captures.is_passable, defaults)):
+        if not all(map(captures.is_passable, defaults)):
             raise TypeError(
                 f"fn's default arguments must be numbers, arrays or short tuples, not {defaults!r}"
             )
-        self._lifted = [key for key, v in values.items() if lifting and _captures.is_passable(v)]
+        self._lifted = [key for key, v in values.items() if lifting and captures.is_passable(v)]
         self._extras = (*defaults, *[values.pop(key) for key in self._lifted])
-        self._passed = list(map(_captures.as_passed, _captures.leaves(self._extras)))
-        self.operands = list(map(_captures.as_operand, self._passed))
-        frozen = [(key, _captures.frozen_identity(v, names)) for key, v in values.items()]
-        form = _captures.form(self._extras, iter(self._passed))
+        self._passed = list(map(captures.as_passed, captures.leaves(self._extras)))
+        self.operands = list(map(captures.as_operand, self._passed))
+        frozen = [(key, captures.frozen_identity(v, names)) for key, v in values.items()]
+        form = captures.form(self._extras, iter(self._passed))
         self._identity = (code, form, *self._lifted, *frozen)
 
     def compile(self, elements: tuple[str, ...]) -> UserFunction | str:
@@ -105,7 +105,7 @@ class Capture:
             if self._lifted and any(any(block.find_exprs("make_function")) for block in blocks):
                 return "an inner function would freeze its captures, out of reach of `_rewire`"
             self._rewire(body)
-            extras = _captures.argument_type(self._extras, iter(self._passed))
+            extras = captures.argument_type(self._extras, iter(self._passed))
             arguments = (*map(value_type, elements), *extras)
             compiled = compiler.compile_ir(*contexts, body, arguments, None, flags, {})
         except (NumbaError, UnsupportedBytecodeError) as error:

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from ..._lang.buffer import borrow, keep_alive
+from ..._lang.reducers import reducer_for
+from ..._lang.terms import plain_term
+from ..._lang.walk import borrow_walk
+from ..._loops.reduce_across import LEAST_ROW_WIDTH, reduce_across
+from ..._loops.reduce_along import along
 from ..._runtime.compiler import helper, named
-from .._buffer import borrow, keep_alive
-from .._reduce_across import LEAST_ROW_WIDTH, reduce_across
-from .._reduce_along import along
-from .._reducers import reducer_for
-from .._terms import plain_term
-from .._walk import borrow_walk
 from .arrays import Array, geometry, normal_axis, walk_table
 
 

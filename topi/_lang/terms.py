@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from ._buffer import load
-from ._elements import I64, convert, value_type
-from ._scalars import emit_binary
+from .buffer import load
+from .elements import I64, convert, value_type
+from .scalars import emit_binary
 
 # A reduction's walks visit the result, then a running position, then the operands.
 FIRST_OPERAND = 2
