@@ -7,11 +7,11 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .._runtime.compiler import inlined, kernel
-from .buffer import Buffer, load, reads
+from .._runtime.compiler import inlined
+from .buffer import Buffer, load
 from .elements import I64, value_type
 from .memory import prefetch
-from .walk import Offsets, Walk, WalkType, offsets_type, pinned_steps, runs
+from .walk import Offsets, offsets_type
 
 # For each coordinate: its offset in the indices, and the extent and stride of its axis.
 Axes = tuple[Offsets, Offsets, Offsets]
@@ -99,19 +99,3 @@ def locator(bounds: str, expect_plain: bool = False) -> Any:
         return types.Tuple([types.intp, types.boolean])(indices, types.intp, axes), emit
 
     return locate
-
-
-@kernel
-def any_outside(index: str, coordinates: int, step: int | None) -> Any:
-    """Whether a coordinate lies outside `[-n, n)`."""
-    locate, steps = locator("raise"), pinned_steps((step,))
-
-    def loop(indices: Buffer, walk: Walk, axes: Axes, lo: int, hi: int) -> bool:
-        (step,) = steps(walk)
-        outside = 0
-        for count, (at,) in runs(walk, lo, hi):
-            for i in range(count):
-                outside += not locate(indices, at + i * step, axes)[1]
-        return outside > 0
-
-    return loop, (reads(index), WalkType(1), axes_type(coordinates), types.intp, types.intp)

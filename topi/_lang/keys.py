@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from numba import types
 from numba.extending import intrinsic
 
-from .._runtime.compiler import inlined, kernel, named
-from .buffer import Buffer, load, reads, stack, writes
+from .._runtime.compiler import inlined, named
+from .buffer import Buffer, load
 from .elements import I64, value_type
 
 INFINITY_BITS = {
@@ -20,7 +20,6 @@ INFINITY_BITS = {
     "float32": 0x7F800000,
     "float64": 0x7FF0000000000000,
 }
-MAX_SAMPLE = 4096
 INT64_MIN, INT64_MAX = -(2**63), 2**63 - 1
 
 # Odd, so multiplying by them loses nothing.
@@ -116,60 +115,3 @@ def row_comparer(keys: KeyType) -> Any:
         return 0
 
     return inlined(named(compare, keys))
-
-
-@kernel
-def key_ranges(keys: KeyType) -> Any:
-    """Write each column's least and greatest key to `ranges[column]`."""
-    key, single = key_reader(keys), keys.single
-
-    def loop(data: Buffer, width: int, ranges: Buffer, lo: int, hi: int) -> None:
-        if single:
-            low, high = INT64_MAX, INT64_MIN
-            for row in range(lo, hi):
-                low, high = min(low, key(data, row)), max(high, key(data, row))
-            ranges[0], ranges[1] = low, high
-        else:
-            for column in range(width):
-                ranges[2 * column], ranges[2 * column + 1] = INT64_MAX, INT64_MIN
-            for row in range(lo, hi):
-                for column in range(width):
-                    value = key(data, row * width + column)
-                    ranges[2 * column] = min(ranges[2 * column], value)
-                    ranges[2 * column + 1] = max(ranges[2 * column + 1], value)
-
-    return loop, (reads(keys.element), types.intp, writes("int64"), types.intp, types.intp)
-
-
-@kernel
-def sample_rows(keys: KeyType) -> Any:
-    """Look at `count` rows, one from each stretch of `spacing`. `count` is a power of two.
-
-    Returns how many were distinct, seen once and seen twice, whether they ascend, and the least
-    and greatest key of their first column.
-    """
-    key, hash_row, compare = key_reader(keys), row_hasher(keys), row_comparer(keys)
-    capacity = 2 * MAX_SAMPLE
-
-    def loop(data: Buffer, width: int, count: int, spacing: int) -> tuple[Any, ...]:
-        hashes, seen = stack("int64", capacity), stack("int32", capacity)
-        for slot in range(2 * count):
-            seen[slot] = 0
-        distinct = once = twice = previous = 0
-        low, high, ascending = INT64_MAX, INT64_MIN, True
-        for k in range(count):
-            row = k * spacing + shift_down(mix(k), 32) % spacing
-            ascending &= compare(data, width, previous, row) <= 0
-            low, high = min(low, key(data, row * width)), max(high, key(data, row * width))
-            code, previous = hash_row(data, width, row, 0), row
-            slot = shift_down(code, 48) & (2 * count - 1)
-            while seen[slot] and hashes[slot] != code:
-                slot = (slot + 1) & (2 * count - 1)
-            hashes[slot], times = code, seen[slot] + 1
-            seen[slot] = times
-            distinct += times == 1
-            once += (times == 1) - (times == 2)
-            twice += (times == 2) - (times == 3)
-        return distinct, once, twice, ascending, low, high
-
-    return loop, (reads(keys.element), types.intp, types.intp, types.intp)

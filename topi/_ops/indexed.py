@@ -20,7 +20,8 @@ from .._args.folding import (
 )
 from .._args.indexing import Addressing, require_all_inside
 from .._lang.elements import UNITS
-from .._lang.indices import Axes, any_outside
+from .._lang.indices import Axes
+from .._loops.bounds import any_outside
 from .._runtime import pool
 from .._runtime.dispatch import memoised
 

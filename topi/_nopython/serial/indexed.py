@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from ..._lang.buffer import borrow, keep_alive
-from ..._lang.indices import any_outside
 from ..._lang.walk import borrow_walk
+from ..._loops.bounds import any_outside
 from ..._loops.gather import gather_points
 from ..._loops.scatter import scatter_points
 from ..._runtime.compiler import helper, named

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._lang.keys import MAX_SAMPLE, key_ranges, key_type, sample_rows
+from ..._lang.keys import key_type
+from ..._loops.unique_survey import MAX_SAMPLE, key_ranges, sample_rows
 from ..._runtime import pool
 
 # Stands in for an output that a kernel was compiled not to write.

@@ -1,0 +1,26 @@
+"""The check of all indices, for calls that must write nothing if one is bad."""
+
+from typing import Any
+
+from numba import types
+
+from .._lang.buffer import Buffer, reads
+from .._lang.indices import Axes, axes_type, locator
+from .._lang.walk import Walk, WalkType, pinned_steps, runs
+from .._runtime.compiler import kernel
+
+
+@kernel
+def any_outside(index: str, coordinates: int, step: int | None) -> Any:
+    """Whether a coordinate lies outside `[-n, n)`."""
+    locate, steps = locator("raise"), pinned_steps((step,))
+
+    def loop(indices: Buffer, walk: Walk, axes: Axes, lo: int, hi: int) -> bool:
+        (step,) = steps(walk)
+        outside = 0
+        for count, (at,) in runs(walk, lo, hi):
+            for i in range(count):
+                outside += not locate(indices, at + i * step, axes)[1]
+        return outside > 0
+
+    return loop, (reads(index), WalkType(1), axes_type(coordinates), types.intp, types.intp)
