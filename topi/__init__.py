@@ -16,7 +16,7 @@ from ._ops.slices import (
 )
 from ._ops.unique import unique
 from ._runtime import threadpoolctl_hook as _threadpoolctl_hook
-from ._runtime.dispatch import explain
+from ._runtime.calls import explain
 from ._runtime.pool import get_num_threads, set_num_threads
 
 __version__ = "0.1.0"

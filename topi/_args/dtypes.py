@@ -88,20 +88,3 @@ def as_dtype(dtype: Any) -> np.dtype | None:
         return None
     dtype = np.dtype(dtype)
     return dtype if dtype.isnative else dtype.newbyteorder()
-
-
-def term_dtype(name: str, source: np.dtype, requested: np.dtype | None) -> np.dtype | None:
-    """The dtype that terms are reduced in, or None if no kernel makes that cast as NumPy does."""
-    if requested is not None:
-        lossy = (
-            is_inexact(source) and requested.kind in "iu"
-        ) or source.kind == "c" != requested.kind
-        if lossy or not is_computed(requested) or (name == "mean" and not is_inexact(requested)):
-            return None
-    if name in ("all", "any"):
-        return np.dtype(bool)
-    if requested is not None:
-        return requested
-    if source.kind in "biu" and name in ("sum", "prod", "mean"):
-        return np.dtype("f8" if name == "mean" else "u8" if source.kind == "u" else "i8")
-    return source

@@ -13,7 +13,7 @@ Shape = tuple[int, ...]
 SPECIALISED_SIZE = 1024
 
 # From `python -m bench sweep`.
-_CACHED_SIZE, _LONG_RUN = 1 << 17, 16
+_CACHED_SIZE, LONG_RUN = 1 << 17, 16
 
 
 class Loop(NamedTuple):
@@ -21,6 +21,36 @@ class Loop(NamedTuple):
 
     extent: int
     strides: tuple[int, ...]
+
+
+class Described(NamedTuple):
+    """An array as planning sees it."""
+
+    shape: Shape
+    strides: Shape  # In bytes.
+    dtype: np.dtype
+
+    @property
+    def nbytes(self) -> int:
+        return math.prod(self.shape) * self.dtype.itemsize
+
+    @property
+    def steps(self) -> Shape:
+        """The strides in elements."""
+        return in_elements(self.strides, self.dtype.itemsize)
+
+
+# The fields of a `Described`. Hot paths look their plans up by these, which are quicker to build.
+Fields = tuple[Shape, Shape, np.dtype]
+
+
+def describe(array: np.ndarray) -> Described:
+    return Described(array.shape, array.strides, array.dtype)
+
+
+def packed(shape: Shape, dtype: np.dtype) -> Described:
+    """A new C-contiguous array."""
+    return Described(shape, c_strides(shape, dtype.itemsize), dtype)
 
 
 def loops_over(shape: Sequence[int], *strides: Sequence[int]) -> list[Loop]:
@@ -56,7 +86,7 @@ def with_long_runs(loops: list[Loop], size: int) -> list[Loop]:
     """Reorder independent loops: in a job that fits the cache, long runs beat short steps."""
     if size > _CACHED_SIZE:
         return loops
-    return sorted(loops, key=lambda loop: loop.extent >= _LONG_RUN)
+    return sorted(loops, key=lambda loop: loop.extent >= LONG_RUN)
 
 
 def size_of(loops: Iterable[Loop]) -> int:

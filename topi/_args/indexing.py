@@ -1,14 +1,15 @@
 """Every scatter and gather as one problem: positions, each with coordinates into an array."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
 from .arrays import as_operand
 from .axes import as_integer, one_axis
 from .folding import Loop, Shape, c_strides, loops_over
+from .hints import Bounds
 
-BOUNDS = ("raise", "drop", "clip", "wrap")
+BOUNDS = get_args(Bounds)
 
 
 def as_indices(indices: Any, name: str = "indices") -> np.ndarray:

@@ -7,17 +7,17 @@ import numpy as np
 
 from .axes import as_choice, as_integer, as_integers, several_axes
 
-Bounds = tuple[int | None, ...]
+Entries = tuple[int | None, ...]
 
 
 class Window(NamedTuple):
     """What is taken of each axis. A length is None where it depends on an unknown extent."""
 
     slices: tuple[slice, ...]
-    lengths: Bounds
+    lengths: Entries
 
 
-def as_bounds(values: Any, name: str) -> Bounds:
+def as_entries(values: Any, name: str) -> Entries:
     if type(values) is not list and type(values) is not tuple:
         if values is None:
             return ()
@@ -30,27 +30,31 @@ def as_bounds(values: Any, name: str) -> Bounds:
     return tuple(values)
 
 
-def as_request(begin: Any, end: Any, strides: Any, axes: Any, mode: Any, inbound: Any) -> Any:
+class Request(NamedTuple):
     """The arguments of a slice, checked and hashable."""
-    return (
-        as_bounds(begin, "begin"),
-        as_bounds(end, "end"),
-        None if strides is None or mode == "size" else as_bounds(strides, "strides"),
+
+    begin: Entries
+    end: Entries
+    strides: Entries | None
+    axes: tuple[int, ...] | None
+    by_size: bool
+    inbound: bool
+
+
+def as_request(begin: Any, end: Any, strides: Any, axes: Any, mode: Any, inbound: Any) -> Request:
+    fields = (
+        as_entries(begin, "begin"),
+        as_entries(end, "end"),
+        None if strides is None or mode == "size" else as_entries(strides, "strides"),
         None if axes is None else as_integers(axes, "axes"),
         mode != "end" and as_choice(mode, "slice_mode", ("end", "size")) == "size",
         bool(inbound),
     )
+    return tuple.__new__(Request, fields)  # Spares small calls a Python frame.
 
 
-def window(
-    shape: Sequence[int | None],
-    begin: Bounds,
-    end: Bounds,
-    strides: Bounds | None,
-    axes: tuple[int, ...] | None,
-    by_size: bool,
-    inbound: bool,
-) -> Window:
+def window(shape: Sequence[int | None], request: Request) -> Window:
+    begin, end, strides, axes, by_size, inbound = request
     named = {"begin": begin, "end": end, **({} if strides is None else {"strides": strides})}
     for name, values in named.items():
         if axes is None and len(values) > len(shape):

@@ -20,7 +20,6 @@ from numba.extending import (
     type_callable,
     unbox,
 )
-from numba.np.numpy_support import as_dtype
 
 from .elements import I32, I64, decode, encode, storage_type, value_type
 
@@ -95,30 +94,22 @@ def unbox_array(kind: Any, array: Any, c: Any) -> NativeValue:
     )
 
 
-def element_of(dtype: Any) -> str:
-    """Name the element that holds Numba scalar type `dtype`."""
-    return "int64" if as_dtype(dtype).kind in "mM" else str(dtype)
+def emit_borrowed(context: Any, builder: Any, kind: Any, array: Any) -> Any:
+    """Emit a Buffer on a Numba array's memory."""
+    parts = context.make_array(kind)(context, builder, array)
+    shape, strides = (
+        builder.bitcast(parts._get_ptr_by_name(name), I64.as_pointer())
+        for name in ("shape", "strides")
+    )
+    return _span(builder, parts.data, parts.itemsize, I64(kind.ndim), shape, strides)
 
 
-@intrinsic
-def borrow(typing: Any, array: Any) -> Any:
-    """View a Numba array as a Buffer. The array must be used again after the Buffer's last use."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        parts = context.make_array(array)(context, builder, arguments[0])
-        shape, strides = (
-            builder.bitcast(parts._get_ptr_by_name(name), I64.as_pointer())
-            for name in ("shape", "strides")
-        )
-        return _span(builder, parts.data, parts.itemsize, I64(array.ndim), shape, strides)
-
-    return BufferType(element_of(array.dtype), "shared")(array), emit
-
-
-@intrinsic
-def keep_alive(typing: Any, arrays: Any) -> Any:
-    """Count as a use of `arrays`, so that Numba does not free them under a borrowed Buffer."""
-    return types.none(arrays), lambda context, *_: context.get_dummy_value()
+def emit_stack(context: Any, builder: Any, kind: BufferType, count: int) -> Any:
+    stored = stored_type(context, kind)
+    with builder.goto_entry_block():
+        memory = builder.alloca(ir.ArrayType(stored, count))
+    memory.align = 64
+    return _pack(builder, memory, I64(0), I64(context.get_abi_sizeof(stored) * count))
 
 
 @intrinsic(prefer_literal=True)
@@ -129,12 +120,7 @@ def stack(typing: Any, element: Any, count: Any) -> Any:
     kind = BufferType(element.literal_value, "shared")
 
     def emit(context: Any, builder: Any, *_: Any) -> Any:
-        stored = stored_type(context, kind)
-        with builder.goto_entry_block():
-            memory = builder.alloca(ir.ArrayType(stored, count.literal_value))
-        memory.align = 64
-        size = context.get_abi_sizeof(stored) * count.literal_value
-        return _pack(builder, memory, I64(0), I64(size))
+        return emit_stack(context, builder, kind, count.literal_value)
 
     return kind(element, count), emit
 
@@ -182,6 +168,14 @@ def load(context: Any, builder: Any, kind: BufferType, buffer: Any, at: Any) -> 
     return decode(context, builder, kind.element, tag(builder, kind, stored))
 
 
+def store(
+    context: Any, builder: Any, kind: BufferType, buffer: Any, at: Any, value: Any, value_kind: Any
+) -> None:
+    stored = encode(context, builder, kind.element, value, value_kind)
+    pointer = locate(context, builder, kind, buffer, at, I64(1))
+    tag(builder, kind, builder.store(stored, pointer, align=1))
+
+
 @type_callable(operator.getitem)
 def _type_getitem(typing: Any) -> Any:
     def typer(buffer: Any, at: Any) -> Any:
@@ -209,8 +203,5 @@ def _getitem(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 
 @lower_builtin(operator.setitem, BufferType, types.Integer, types.Any)
 def _setitem(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    (kind, _, value_kind), (buffer, at, value) = signature.args, arguments
-    stored = encode(context, builder, kind.element, value, value_kind)
-    pointer = locate(context, builder, kind, buffer, at, I64(1))
-    tag(builder, kind, builder.store(stored, pointer, align=1))
+    store(context, builder, signature.args[0], *arguments, signature.args[2])
     return context.get_dummy_value()

@@ -1,7 +1,7 @@
 """From a user's coordinates to an offset, under a bounds policy."""
 
 import functools
-from typing import Any
+from typing import Any, NamedTuple
 
 from numba import types
 from numba.core import cgutils
@@ -13,8 +13,23 @@ from .elements import I64, value_type
 from .memory import prefetch
 from .walk import Offsets, offsets_type
 
-# For each coordinate: its offset in the indices, and the extent and stride of its axis.
-Axes = tuple[Offsets, Offsets, Offsets]
+
+class Axes(NamedTuple):
+    """For each coordinate: its offset in the indices, and the extent and stride of its axis."""
+
+    gaps: Offsets
+    extents: Offsets
+    strides: Offsets
+
+
+class Access(NamedTuple):
+    """What a scatter or gather is compiled for. The first three are elements."""
+
+    array: str
+    stream: str  # The updates, or the result.
+    indices: str
+    coordinates: int
+    bounds: str
 
 
 # Positions by which streams are fetched ahead of their use ("scatter_add into 1,000 bins").
@@ -33,7 +48,7 @@ def fetch_ahead(stream: Buffer, at: int, step: int, gaps: Offsets) -> None:
 
 
 def axes_type(coordinates: int) -> Any:
-    return types.UniTuple(offsets_type(coordinates), 3)
+    return types.NamedUniTuple(offsets_type(coordinates), 3, Axes)
 
 
 def _resolve(builder: Any, bounds: str, signed: bool, index: Any, extent: Any) -> Any:

@@ -74,6 +74,17 @@ def shift_down(typing: Any, word: Any, bits: Any) -> Any:
 
 
 @intrinsic
+def table_slot(typing: Any, key: Any, low: Any, span: Any) -> Any:
+    """`key - low` if that lies in `range(span)`, and otherwise `span - 1`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        slot, last = builder.sub(*arguments[:2]), builder.sub(arguments[2], I64(1))
+        return builder.select(builder.icmp_unsigned("<", slot, last), slot, last)
+
+    return types.int64(types.int64, types.int64, types.int64), emit
+
+
+@intrinsic
 def mix(typing: Any, word: Any) -> Any:
     """Scramble a word one-to-one, so that every bit affects the top ones."""
 

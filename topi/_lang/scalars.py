@@ -121,7 +121,6 @@ def any_order_combiner(name: str) -> Any:
     """Like `combiner`, but LLVM may regroup a chain of these into vector lanes.
 
     A float min or max that met a NaN is undefined, so the caller watches for NaN itself.
-    Products keep their order: regrouped, `0 * huge * huge` becomes NaN.
     """
 
     @intrinsic
@@ -170,4 +169,69 @@ def is_nan(typing: Any, kind: Any) -> Any:
 def select(typing: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
     """`chosen if condition else otherwise` with no branch, in the type of `otherwise`."""
     kind = types.unliteral(otherwise)
-    return kind(types.boolean, kind, kind), lambda _, builder, __, values: builder.select(*values)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        if not isinstance(kind, types.BaseTuple):
+            return builder.select(*values)
+        # Field by field, or LLVM would not vectorise it.
+        pairs = zip(*(cgutils.unpack_tuple(builder, v, len(kind)) for v in values[1:]), strict=True)
+        return context.make_tuple(builder, kind, [builder.select(values[0], *p) for p in pairs])
+
+    return kind(types.boolean, kind, kind), emit
+
+
+def _by_parts(emit_part: Any) -> Any:
+    """An intrinsic of two real or complex numbers, from its meaning for real ones."""
+
+    @intrinsic
+    def function(typing: Any, kind: Any, _: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            pairs = zip(*(parts(builder, kind, value) for value in arguments), strict=True)
+            return from_parts(builder, [emit_part(builder, *pair) for pair in pairs])
+
+        return kind(kind, kind), emit
+
+    return function
+
+
+@_by_parts
+def rounding_error(builder: Any, a: Any, b: Any) -> Any:
+    """What `a + b` loses to rounding, exactly (Knuth's two-sum)."""
+    total = builder.fadd(a, b)
+    b_kept = builder.fsub(total, a)
+    a_kept = builder.fsub(total, b_kept)
+    return builder.fadd(builder.fsub(a, a_kept), builder.fsub(b, b_kept))
+
+
+@_by_parts
+def corrected(builder: Any, total: Any, error: Any) -> Any:
+    """`total + error`, unless an infinite total has left NaN as its error."""
+    usable = builder.fcmp_ordered("ord", error, error)
+    return builder.select(usable, builder.fadd(total, error), total)
+
+
+@intrinsic
+def divided(typing: Any, kind: Any, count: Any) -> Any:
+    """A real or complex number over an integer, in the number's own type."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        numbers = parts(builder, kind, arguments[0])
+        divisor = builder.sitofp(arguments[1], numbers[0].type)
+        return from_parts(builder, [builder.fdiv(number, divisor) for number in numbers])
+
+    return kind(kind, types.intp), emit
+
+
+def _index_extreme(order: str) -> Any:
+    @intrinsic
+    def extreme(typing: Any, a: Any, b: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, pair: Any) -> Any:
+            return builder.select(builder.icmp_signed(order, *pair), *pair)
+
+        return types.int64(types.int64, types.int64), emit
+
+    return extreme
+
+
+# For two int64s. Numba compiles a function of its own for each use of `min` and `max`.
+lesser, greater = _index_extreme("<"), _index_extreme(">")

@@ -6,12 +6,14 @@ from typing import Any, NamedTuple
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .buffer import load
+from .buffer import Buffer, load
 from .elements import I64, convert, value_type
 from .scalars import emit_binary
 
 # A reduction's walks visit the result, then a running position, then the operands.
 FIRST_OPERAND = 2
+
+Operands = tuple[Buffer, ...]
 
 
 class Term(NamedTuple):

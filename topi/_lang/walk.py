@@ -67,13 +67,13 @@ def _unbox_table(kind: WalkType, table: Any, c: Any) -> NativeValue:
 
 
 @intrinsic(prefer_literal=True)
-def borrow_walk(typing: Any, table: Any, arrays: Any) -> Any:
-    """View a Numba array as the Walk of a constant number of arrays."""
+def as_walk(typing: Any, table: Any, arrays: Any) -> Any:
+    """View an int64 Buffer as the Walk of a constant number of arrays."""
     if not isinstance(arrays, types.IntegerLiteral):
         return None
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return context.make_array(table)(context, builder, arguments[0]).data
+        return builder.bitcast(builder.extract_value(arguments[0], 0), I64.as_pointer())
 
     return WalkType(arrays.literal_value, "shared")(table, arrays), emit
 

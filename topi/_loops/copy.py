@@ -17,6 +17,7 @@ from .._lang.memory import (
     store_line,
     transpose_square,
 )
+from .._lang.scalars import lesser
 from .._lang.walk import Pins, Walk, WalkType, pinned_steps, runs
 from .._runtime.compiler import kernel
 
@@ -93,13 +94,13 @@ def copy_uncached(unit: int, width: int, step: int, lane_step: int) -> Any:
         stage, staged, o = stack(element, room), 0, lo * width
         for count, (_, start) in runs(walk, lo, hi):
             for first in range(0, count, piece):
-                s, taken = start + first * step, min(piece, count - first)
+                s, taken = start + first * step, lesser(piece, count - first)
                 for j in range(0, taken * abs(step), line):
                     prefetch(source, s + ahead + (j if step > 0 else -j))
                 if blocks:
                     move(stage, staged, source, s, taken)
                 elif pairs:
-                    paired = min(piece, count - first - 1)  # Nothing may follow a run's last.
+                    paired = lesser(piece, count - first - 1)  # Nothing may follow a run's last.
                     for i in range(paired):
                         stage[staged + i] = first_of_pair(source, s + 2 * i)
                     stage[staged + taken - 1] = source[s + 2 * (taken - 1)]
@@ -138,8 +139,8 @@ def copy_transposed(unit: int) -> Any:
             whole = count - count % side
             for band in range(0, whole, _BAND):
                 for column in range(0, width, side):
-                    j = min(column, width - side)  # The last square overlaps its neighbour.
-                    for i in range(band, min(band + _BAND, whole), side):
+                    j = lesser(column, width - side)  # The last square overlaps its neighbour.
+                    for i in range(band, lesser(band + _BAND, whole), side):
                         to, origin = o + i * out_row + j, s + j * pitch + i
                         transpose_square(side, out, to, out_row, source, origin, pitch)
             for j in range(width):

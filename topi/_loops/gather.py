@@ -8,28 +8,23 @@ from typing import Any
 from numba import types
 
 from .._lang.buffer import Buffer, reads, stack, writes
-from .._lang.indices import LAG, NOWHERE, Axes, axes_type, fetch_ahead, locator
+from .._lang.indices import LAG, NOWHERE, Access, Axes, axes_type, fetch_ahead, locator
 from .._lang.memory import ROW_LINES_FETCHED, ROWS_AHEAD, move, per_line, prefetch
-from .._lang.scalars import select
+from .._lang.scalars import lesser, select
 from .._lang.walk import Offsets, Pins, Walk, WalkType, offsets_type, pinned_steps, runs
 from .._runtime.compiler import kernel
 
-# (element, index element, coordinates, bounds)
-Variant = tuple[str, str, int, str]
 
-
-def _signature(variant: Variant, *extras: Any) -> tuple[Any, ...]:
-    element, index, coordinates, _ = variant
-    buffers = reads(element), reads(index), writes(element)
-    return (*buffers, WalkType(3), axes_type(coordinates), *extras, types.intp, types.intp)
+def _signature(access: Access, *extras: Any) -> tuple[Any, ...]:
+    buffers = reads(access.array), reads(access.indices), writes(access.stream)
+    return (*buffers, WalkType(3), axes_type(access.coordinates), *extras, types.intp, types.intp)
 
 
 @kernel
-def gather_points(variant: Variant, pins: Pins) -> Any:
+def gather_points(access: Access, pins: Pins) -> Any:
     """One element per position. Each run first fetches the `window` elements it picks from."""
-    element, *_, bounds = variant
-    locate, locate_plain, steps = locator(bounds), locator("drop"), pinned_steps(pins)
-    strict, line = bounds != "drop", per_line(element)
+    locate, locate_plain, steps = locator(access.bounds), locator("drop"), pinned_steps(pins)
+    strict, line = access.bounds != "drop", per_line(access.array)
 
     def loop(
         source: Buffer,
@@ -48,7 +43,7 @@ def gather_points(variant: Variant, pins: Pins) -> Any:
             # Indices that need no policy are quicker, until the first that does.
             done, inside = 0, True
             while inside and done + 8 <= count:
-                fetch_ahead(indices, at + done * index_step, index_step, axes[0])
+                fetch_ahead(indices, at + done * index_step, index_step, axes.gaps)
                 for _ in range(8):
                     offset, inside = locate_plain(indices, at + done * index_step, axes)
                     if not inside:
@@ -63,17 +58,14 @@ def gather_points(variant: Variant, pins: Pins) -> Any:
                     return True
         return False
 
-    return loop, _signature(variant, types.intp)
+    return loop, _signature(access, types.intp)
 
 
 @kernel
-def gather_distant_points(variant: Variant, pins: Pins) -> Any:
+def gather_distant_points(access: Access, pins: Pins) -> Any:
     """Hold each position back while its element is fetched, for sources that miss the cache."""
-    locate, steps, strict = (
-        locator(variant[-1], variant[2] > 1),
-        pinned_steps(pins),
-        variant[-1] != "drop",
-    )
+    locate, steps = locator(access.bounds, access.coordinates > 1), pinned_steps(pins)
+    strict = access.bounds != "drop"
 
     def loop(
         source: Buffer, indices: Buffer, out: Buffer, walk: Walk, axes: Axes, lo: int, hi: int
@@ -85,7 +77,7 @@ def gather_distant_points(variant: Variant, pins: Pins) -> Any:
         for count, (s, at, o) in runs(walk, lo, hi):
             for i in range(count):
                 if i & 7 == 0:
-                    fetch_ahead(indices, at + i * index_step, index_step, axes[0])
+                    fetch_ahead(indices, at + i * index_step, index_step, axes.gaps)
                 offset, inside = locate(indices, at + i * index_step, axes)
                 if strict and not inside:
                     return True
@@ -100,15 +92,15 @@ def gather_distant_points(variant: Variant, pins: Pins) -> Any:
                 out[places[waiting]] = source[origins[waiting]]
         return False
 
-    return loop, _signature(variant)
+    return loop, _signature(access)
 
 
 @kernel
-def gather_rows(variant: Variant, dense: bool, distant: bool) -> Any:
+def gather_rows(access: Access, dense: bool, distant: bool) -> Any:
     """Each position is `row[0]` elements, `row[1]` apart in the source and adjacent in `out`."""
-    locate, steps = locator(variant[-1]), pinned_steps((None, None, None))
-    strict = variant[-1] != "drop"
-    line = per_line(variant[0])
+    locate, steps = locator(access.bounds), pinned_steps((None, None, None))
+    strict = access.bounds != "drop"
+    line = per_line(access.array)
 
     def loop(
         source: Buffer,
@@ -122,16 +114,14 @@ def gather_rows(variant: Variant, dense: bool, distant: bool) -> Any:
     ) -> bool:
         source_step, index_step, out_step = steps(walk)
         width, lane = row
-        fetched = min(width, ROW_LINES_FETCHED * line) if dense else 1
+        fetched = lesser(width, ROW_LINES_FETCHED * line) if dense else 1
         for count, (s, at, o) in runs(walk, lo, hi):
             for i in range(count):
                 if distant:
-                    later = min(i + ROWS_AHEAD, count - 1)
+                    later = lesser(i + ROWS_AHEAD, count - 1)
                     offset, _ = locate(indices, at + later * index_step, axes)
-                    for j in range(
-                        0, fetched + line - 1, line
-                    ):  # A row may straddle one more line.
-                        prefetch(source, s + later * source_step + offset + min(j, fetched - 1))
+                    for j in range(0, fetched + line - 1, line):  # It may straddle one more line.
+                        prefetch(source, s + later * source_step + offset + lesser(j, fetched - 1))
                 offset, inside = locate(indices, at + i * index_step, axes)
                 offset += s + i * source_step
                 if not inside:
@@ -144,4 +134,4 @@ def gather_rows(variant: Variant, dense: bool, distant: bool) -> Any:
                         out[o + i * out_step + j] = source[offset + j * lane]
         return False
 
-    return loop, _signature(variant, offsets_type(2))
+    return loop, _signature(access, offsets_type(2))

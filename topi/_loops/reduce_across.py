@@ -1,127 +1,134 @@
-"""Reductions vectorised across neighbouring results. The arguments are as in `_reduce_along`."""
+"""Reductions vectorised across neighbouring results. The arguments are as in `reduce_along`."""
 
 from typing import Any
 
-from .._lang.buffer import Buffer, stack
-from .._lang.reducers import Reducer, finisher, rounding_error, signature
-from .._lang.scalars import combiner, ranker, select
-from .._lang.terms import Term, term_reader
+from numba import types
+
+from .._lang.buffer import Buffer, BufferType, writes
+from .._lang.scalars import combiner, lesser, select
+from .._lang.states import Reducer, signature, state_access, tile_maker
+from .._lang.terms import Operands, Term, term_reader
 from .._lang.walk import Pins, Walk, pinned_steps, runs, shifted, size
 from .._runtime.compiler import kernel
 
-# Results accumulated together, and terms each takes per trip through the accumulators
+# Results accumulated together, and terms each takes per trip through their states
 # ("sum, axis 0", "argmax, axis 0").
 _TILE = 2048
 _ROWS = 4
 
-# Fewer neighbouring results than this do not fill the vector lanes.
+# Where these loops win ("sum of 4Mx3, axis 1", "k-means distances", `python -m bench sweep`).
 LEAST_ROW_WIDTH = 16
+MOST_UNROLLED_TERMS = 8
+LEAST_UNROLLED_RESULTS = 64
 
 
 @kernel
 def reduce_across(term: Term, reducer: Reducer, pins: Pins) -> Any:
-    """Sweep rows of terms into a tile of accumulators."""
-    read, finish = term_reader(term, reducer.accumulator), finisher(reducer)
-    combine, wins = combiner(reducer.combiner), ranker(reducer.combiner, reducer.tie == "last")
+    """Sweep rows of terms into a tile of states."""
+    aggregation, identity = reducer.aggregation, reducer.identity
+    step, finish, combine = aggregation.step, aggregation.finish, combiner(aggregation.lanes)
+    read, new_tile = term_reader(term, reducer.accumulator), tile_maker(reducer, _TILE)
+    get, put = state_access(reducer)
     kept_steps, reduced_steps = pinned_steps(pins), pinned_steps((0, 1, *[None] * len(pins[2:])))
-    identity, compensated, accumulator = reducer.identity, reducer.compensated, reducer.accumulator
-    ranked, stores = bool(reducer.tie), bool(reducer.stored)
+    folds = bool(aggregation.lanes) and not aggregation.tie
     # A short last group repeats its final row. That cannot change a min or max; others mask it.
-    masks = reducer.combiner in ("add", "mul")
+    masks = aggregation.lanes not in ("min", "max")
 
     def loop(
         out: Buffer,
-        positions: Buffer,
-        operands: tuple[Buffer, ...],
+        operands: Operands,
         kept: Walk,
         reduced: Walk,
         chunk: int,
-        divisor: int,
+        partial: bool,
         lo: int,
         hi: int,
     ) -> None:
-        across, down = kept_steps(kept), reduced_steps(reduced)
-        totals, corrections = stack(accumulator, _TILE), stack(accumulator, _TILE)
-        winners = stack("int64", _TILE)
+        across, down, tile = kept_steps(kept), reduced_steps(reduced), new_tile()
+        terms = size(reduced)
         for results, base in runs(kept, lo, hi):
-            first = base[1]
             for column in range(0, results, _TILE):
-                origin, width = shifted(base, across, column), min(_TILE, results - column)
+                origin, width = shifted(base, across, column), lesser(_TILE, results - column)
                 for j in range(width):
-                    totals[j] = identity
-                    if compensated:
-                        corrections[j] = identity
-                    if ranked:
-                        winners[j] = first
-                for count, offsets in runs(reduced, first, min(first + chunk, size(reduced))):
+                    put(tile, j, identity)
+                for count, offsets in runs(reduced, base[1], lesser(base[1] + chunk, terms)):
                     for row in range(0, count, _ROWS):
                         corner = shifted(shifted(origin, offsets, 1), down, row)
-                        final = min(_ROWS, count - row) - 1
+                        final = lesser(_ROWS, count - row) - 1
                         for j in range(width):
-                            at = shifted(corner, across, j)
-                            total = identity if compensated else totals[j]
-                            winner = winners[j] if ranked else 0
-                            for k in range(_ROWS):
-                                value = read(operands, shifted(at, down, min(k, final)))
-                                if ranked:
-                                    won = wins(value, total)
-                                    total = select(won, value, total)
-                                    winner = select(won, offsets[1] + row + min(k, final), winner)
-                                elif masks:
-                                    total = select(k <= final, combine(total, value), total)
-                                else:
-                                    total = combine(total, value)
-                            if compensated:
-                                corrections[j] += rounding_error(totals[j], total)
-                                total += totals[j]
-                            totals[j] = total
-                            if ranked:
-                                winners[j] = winner
+                            at, state = shifted(corner, across, j), get(tile, j)
+                            if folds:
+                                part = read(operands, at)
+                                for k in range(1, _ROWS):
+                                    value = read(operands, shifted(at, down, lesser(k, final)))
+                                    more = combine(part, value)
+                                    part = select(k <= final, more, part) if masks else more
+                                state = step(state, part, 0)
+                            else:
+                                for k in range(_ROWS):
+                                    value = read(operands, shifted(at, down, lesser(k, final)))
+                                    later = step(state, value, offsets[1] + row + lesser(k, final))
+                                    state = select(k <= final, later, state) if masks else later
+                            put(tile, j, state)
                 for j in range(width):
-                    place = origin[0] + j * across[0]
-                    if ranked:
-                        positions[place] = winners[j]
-                    if stores:
-                        correction = corrections[j] if compensated else identity
-                        out[place] = finish(totals[j], correction, divisor)
+                    if partial:
+                        put(out, origin[0] + j * across[0], get(tile, j))
+                    else:
+                        out[origin[0] + j * across[0]] = finish(get(tile, j), terms)
 
     return loop, signature(term, reducer)
 
 
 @kernel
 def reduce_unrolled(term: Term, reducer: Reducer, pins: Pins, terms: int, term_pins: Pins) -> Any:
-    """Each result has a constant few terms, so it needs no accumulator in memory."""
-    read, finish = term_reader(term, reducer.accumulator), finisher(reducer)
-    combine, wins = combiner(reducer.combiner), ranker(reducer.combiner, reducer.tie == "last")
+    """Each result has a few terms, so its state stays in registers. It is never `partial`.
+
+    `terms` is their number, or 0 to leave that until the loop runs.
+    """
+    aggregation, identity = reducer.aggregation, reducer.identity
+    start, step, finish = aggregation.start, aggregation.step, aggregation.finish
+    read, several = term_reader(term, reducer.accumulator), terms != 1
     kept_steps, reduced_steps = pinned_steps(pins), pinned_steps(term_pins)
-    ranked = bool(reducer.tie)
 
     def loop(
         out: Buffer,
-        positions: Buffer,
-        operands: tuple[Buffer, ...],
+        operands: Operands,
         kept: Walk,
         reduced: Walk,
         chunk: int,
-        divisor: int,
+        partial: bool,
         lo: int,
         hi: int,
     ) -> None:
         across, down = kept_steps(kept), reduced_steps(reduced)
+        count = terms if terms else chunk
         for results, base in runs(kept, lo, hi):
             for j in range(results):
                 at = shifted(base, across, j)
-                total, winner = read(operands, at), 0
-                for k in range(1, terms):
-                    value = read(operands, shifted(at, down, k))
-                    if ranked:
-                        won = wins(value, total)
-                        total, winner = select(won, value, total), select(won, k, winner)
-                    else:
-                        total = combine(total, value)
-                if ranked:
-                    positions[at[0]] = winner
-                else:
-                    out[at[0]] = finish(total, total, divisor)
+                state = start(identity, read(operands, at))
+                if several:
+                    for k in range(1, count):
+                        state = step(state, read(operands, shifted(at, down, k)), k)
+                out[at[0]] = finish(state, count)
 
     return loop, signature(term, reducer)
+
+
+@kernel
+def merge_states(reducer: Reducer) -> Any:
+    """Merge `parts` rows of states into the first, and unless `partial`, finish it into `out`."""
+    merge, finish = reducer.aggregation.merge, reducer.aggregation.finish
+    get, put = state_access(reducer)
+
+    def loop(
+        out: Buffer, states: Buffer, parts: int, results: int, terms: int, partial: bool
+    ) -> None:
+        for part in range(1, parts):
+            for j in range(results):
+                put(states, j, merge(get(states, j), get(states, part * results + j)))
+        if not partial:
+            for j in range(results):
+                out[j] = finish(get(states, j), terms)
+
+    buffers = writes(reducer.result), BufferType(reducer.accumulator, "shared")
+    return loop, (*buffers, types.intp, types.intp, types.intp, types.boolean)

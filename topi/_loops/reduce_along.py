@@ -4,20 +4,19 @@
 running position that `kept` gives it.
 """
 
+import functools
 from typing import Any
 
 import numpy as np
 
 from .._lang.buffer import Buffer
-from .._lang.reducers import Reducer, finisher, rounding_error, signature
-from .._lang.scalars import any_order_combiner, combiner, is_nan, ranker, select
-from .._lang.terms import FIRST_OPERAND, Term, term_reader
+from .._lang.scalars import any_order_combiner, combiner, greater, is_nan, lesser, ranker, select
+from .._lang.states import Reducer, signature, state_access
+from .._lang.terms import FIRST_OPERAND, Operands, Term, term_reader
 from .._lang.walk import Offsets, Pins, Walk, outermost, pinned_steps, runs, shifted, size
 from .._runtime.compiler import inlined, kernel, named
 
-Operands = tuple[Buffer, ...]
-
-# Terms combined in vector lanes before they join the total. It bounds a compensated sum's error
+# Terms combined in vector lanes before they join the state. It bounds a compensated sum's error
 # and the stretch an arg reduction reads twice (`python -m bench sweep`).
 _BLOCK = 2048
 _COMPENSATED_BLOCK = 128
@@ -29,13 +28,14 @@ STREAMS = 4
 _STREAMED_TERMS = 1 << 14
 
 
-def _block_reducer(term: Term, reducer: Reducer, streams: int) -> Any:
+@functools.cache
+def _block_folder(term: Term, lanes: str, accumulator: str, streams: int) -> Any:
     """Make a function that folds `count` terms from each of `streams` places into `part`."""
     # The streams meet pairwise in the terms' own type, which has more lanes than the accumulator.
-    read, combine = term_reader(term, term.casts[-1]), combiner(reducer.combiner)
-    regroup = any_order_combiner(reducer.combiner)
-    watches_nan = reducer.combiner in ("min", "max") and reducer.accumulator.startswith("float")
-    nan = np.dtype(reducer.accumulator).type("nan") if watches_nan else None
+    read, combine = term_reader(term, term.casts[-1]), combiner(lanes)
+    regroup, streamed = any_order_combiner(lanes), streams > 1
+    watches_nan = lanes in ("min", "max") and accumulator.startswith("float")
+    nan = np.dtype(accumulator).type("nan") if watches_nan else None
 
     def fold(
         part: Any, operands: Operands, at: Offsets, steps: Offsets, count: int, apart: Offsets
@@ -44,78 +44,84 @@ def _block_reducer(term: Term, reducer: Reducer, streams: int) -> Any:
         for i in range(count):
             place = shifted(at, steps, i)
             value = read(operands, place)
-            if streams > 1:
+            if streamed:
                 value = combine(value, read(operands, shifted(place, apart, 1)))
                 third, fourth = shifted(place, apart, 2), shifted(place, apart, 3)
                 value = combine(value, combine(read(operands, third), read(operands, fourth)))
             part, saw_nan = regroup(part, value), saw_nan | is_nan(value)
         return select(saw_nan, nan, part) if watches_nan else part
 
-    return inlined(named(fold, term, reducer, streams))
+    return inlined(named(fold, term, lanes, accumulator, streams))
 
 
 @kernel
 def reduce_along(term: Term, reducer: Reducer, pins: Pins) -> Any:
-    combine, finish = combiner(reducer.combiner), finisher(reducer)
-    fold, fold_streams = (_block_reducer(term, reducer, streams) for streams in (1, STREAMS))
+    step, finish, lanes = (
+        reducer.aggregation.step,
+        reducer.aggregation.finish,
+        reducer.aggregation.lanes,
+    )
+    read, (_, put) = term_reader(term, reducer.accumulator), state_access(reducer)
+    fold, fold_streams = (
+        lanes and _block_folder(term, lanes, reducer.accumulator, n) for n in (1, STREAMS)
+    )
     kept_steps, reduced_steps = pinned_steps((None,) * len(pins)), pinned_steps(pins)
-    identity, compensated, ordered = (
-        reducer.identity,
-        reducer.compensated,
-        reducer.combiner == "mul",
-    )
-    settles = reducer.accumulator == "bool"  # One term can decide the result.
-    strided = not set(pins[FIRST_OPERAND:]) <= {-1, 0, 1}  # LLVM may then use a single lane.
-    streams = not (None in pins[FIRST_OPERAND:] or settles or ordered)
-    block = (
-        _BLOCK if not compensated else _COMPENSATED_STRIDED_BLOCK if strided else _COMPENSATED_BLOCK
-    )
+    identity, settles, folds = reducer.identity, reducer.settles, bool(lanes)
+    neutral = identity[0]
+    streams = folds and not (None in pins[FIRST_OPERAND:] or settles)
+    block = _BLOCK
+    if lanes == "add" and len(reducer.state) > 1:
+        strided = not set(pins[FIRST_OPERAND:]) <= {-1, 0, 1}  # LLVM may then use a single lane.
+        block = _COMPENSATED_STRIDED_BLOCK if strided else _COMPENSATED_BLOCK
 
     def loop(
         out: Buffer,
-        positions: Buffer,
         operands: Operands,
         kept: Walk,
         reduced: Walk,
         chunk: int,
-        divisor: int,
+        partial: bool,
         lo: int,
         hi: int,
     ) -> None:
         outer, inner, terms = kept_steps(kept), reduced_steps(reduced), size(reduced)
-        # The outermost loop is cut into equal streams, and a remainder that is read on its own.
-        extent, apart = outermost(reduced)
-        share = extent // STREAMS if streams and terms >= _STREAMED_TERMS else 0
-        apart, streamed = (
-            shifted(apart, apart, share - 1),
-            share * (terms // max(extent, 1)) * STREAMS,
-        )
+        apart, streamed = inner, 0
+        if streams and terms >= _STREAMED_TERMS:
+            # The outermost loop is cut into equal streams, and a remainder read on its own.
+            extent, apart = outermost(reduced)
+            apart = shifted(apart, apart, extent // STREAMS - 1)
+            streamed = extent // STREAMS * (terms // greater(extent, 1)) * STREAMS
         for results, base in runs(kept, lo, hi):
             for result in range(results):
-                origin = shifted(base, outer, result)
-                first, last = origin[1], min(origin[1] + chunk, terms)
-                total = correction = identity
+                origin, state = shifted(base, outer, result), identity
+                first, last = origin[1], lesser(origin[1] + chunk, terms)
                 while first < last:
                     together = streams and first < streamed
-                    stop = min(last, streamed) if together else last
+                    stop = lesser(last, streamed) if together else last
                     span = (first // STREAMS, stop // STREAMS) if together else (first, stop)
-                    for count, offsets in runs(reduced, *span):
+                    for count, offsets in runs(reduced, span[0], span[1]):
                         for start in range(0, count, block):
                             at = shifted(shifted(origin, offsets, 1), inner, start)
-                            length, part = min(block, count - start), total if ordered else identity
-                            if streams and together:
-                                part = fold_streams(part, operands, at, inner, length, apart)
+                            length = lesser(block, count - start)
+                            if not folds:
+                                for i in range(length):
+                                    value = read(operands, shifted(at, inner, i))
+                                    state = step(state, value, offsets[1] + start + i)
+                            elif streams and together:
+                                part = fold_streams(neutral, operands, at, inner, length, apart)
+                                state = step(state, part, 0)
                             else:
-                                part = fold(part, operands, at, inner, length, apart)
-                            if compensated:
-                                correction += rounding_error(total, part)
-                            total = part if ordered else combine(total, part)
-                            if settles and total != identity:
+                                part = fold(neutral, operands, at, inner, length, apart)
+                                state = step(state, part, 0)
+                            if settles and state[0] != neutral:
                                 break
-                        if settles and total != identity:
+                        if settles and state[0] != neutral:
                             break
                     first = stop
-                out[origin[0]] = finish(total, correction, divisor)
+                if partial:
+                    put(out, origin[0], state)
+                else:
+                    out[origin[0]] = finish(state, terms)
 
     return loop, signature(term, reducer)
 
@@ -123,24 +129,21 @@ def reduce_along(term: Term, reducer: Reducer, pins: Pins) -> Any:
 @kernel
 def search_along(term: Term, reducer: Reducer, pins: Pins) -> Any:
     """An arg reduction: find the best block by its extreme, then the position within it."""
-    read, fold = term_reader(term, reducer.accumulator), _block_reducer(term, reducer, 1)
+    lanes, last_wins = reducer.aggregation.lanes, reducer.aggregation.tie == "last"
+    read, (_, put) = term_reader(term, reducer.accumulator), state_access(reducer)
+    fold, wins = _block_folder(term, lanes, reducer.accumulator, 1), ranker(lanes, last_wins)
     kept_steps, reduced_steps = pinned_steps((None,) * len(pins)), pinned_steps(pins)
-    identity, last_wins, stores = reducer.identity, reducer.tie == "last", bool(reducer.stored)
-    wins, pick = (
-        ranker(reducer.combiner, last_wins),
-        any_order_combiner("max" if last_wins else "min"),
-    )
-    settles = reducer.accumulator == "bool" and not last_wins
+    (neutral, _), settles = reducer.identity, reducer.settles
+    pick = any_order_combiner("max" if last_wins else "min")
     nowhere = np.int32(0 if last_wins else _BLOCK)
 
     def loop(
         out: Buffer,
-        positions: Buffer,
         operands: Operands,
         kept: Walk,
         reduced: Walk,
         chunk: int,
-        divisor: int,
+        partial: bool,
         lo: int,
         hi: int,
     ) -> None:
@@ -148,30 +151,32 @@ def search_along(term: Term, reducer: Reducer, pins: Pins) -> Any:
         for results, base in runs(kept, lo, hi):
             for result in range(results):
                 origin = shifted(base, outer, result)
-                best, best_block, best_length = identity, origin, 0
-                for count, offsets in runs(
-                    reduced, origin[1], min(origin[1] + chunk, size(reduced))
-                ):
+                best, best_block, best_length = neutral, origin, 0
+                last = lesser(origin[1] + chunk, size(reduced))
+                for count, offsets in runs(reduced, origin[1], last):
                     for start in range(0, count, _BLOCK):
                         at = shifted(shifted(origin, offsets, 1), inner, start)
-                        length = min(_BLOCK, count - start)
-                        extreme = fold(identity, operands, at, inner, length, inner)
+                        length = lesser(_BLOCK, count - start)
+                        extreme = fold(neutral, operands, at, inner, length, inner)
                         if best_length == 0 or wins(extreme, best):
                             best, best_block, best_length = extreme, at, length
-                        if settles and best != identity:
+                        if settles and best != neutral:
                             break
-                    if settles and best != identity:
+                    if settles and best != neutral:
                         break
                 found = nowhere
                 for i in range(best_length):
                     value = read(operands, shifted(best_block, inner, i))
                     found = pick(found, select((value == best) | is_nan(value), i, nowhere))
-                positions[origin[0]] = best_block[1] - origin[1] + found
-                if stores:
-                    out[origin[0]] = best
+                position = best_block[1] - origin[1] + found
+                if partial:
+                    put(out, origin[0], (best, position))
+                else:
+                    out[origin[0]] = position
 
     return loop, signature(term, reducer)
 
 
-def along(term: Term, reducer: Reducer, pins: Pins) -> Any:
-    return (search_along if reducer.tie else reduce_along)(term, reducer, pins)
+def along(reducer: Reducer) -> Any:
+    """The kernel factory for a reducer."""
+    return search_along if reducer.aggregation.tie else reduce_along

@@ -10,33 +10,28 @@ from typing import Any
 from numba import types
 
 from .._lang.buffer import Buffer, either, reads, stack, writes
-from .._lang.indices import LAG, NOWHERE, Axes, axes_type, fetch_ahead, locator
+from .._lang.indices import LAG, NOWHERE, Access, Axes, axes_type, fetch_ahead, locator
 from .._lang.memory import ROW_LINES_FETCHED, ROWS_AHEAD, move, per_line, prefetch
-from .._lang.scalars import combiner, select
+from .._lang.scalars import combiner, lesser, select
 from .._lang.walk import Offsets, Pins, Walk, WalkType, offsets_type, pinned_steps, runs, size
 from .._runtime.compiler import kernel
 
 _BATCH = 1024  # Rows located before any is applied ("scatter_nd rows").
 
-# (target element, update element, index element, coordinates, combiner, bounds)
-Variant = tuple[str, str, str, int, str, str]
 
-
-def _signature(variant: Variant, *extras: Any) -> tuple[Any, ...]:
-    target, update, index, coordinates, _, _ = variant
-    buffers = writes(target), reads(index), reads(update)
-    return (*buffers, WalkType(3), axes_type(coordinates), *extras)
+def _signature(access: Access, *extras: Any) -> tuple[Any, ...]:
+    buffers = writes(access.array), reads(access.indices), reads(access.stream)
+    return (*buffers, WalkType(3), axes_type(access.coordinates), *extras)
 
 
 @kernel
-def scatter_points(variant: Variant, pins: Pins) -> Any:
+def scatter_points(access: Access, reduction: str, pins: Pins) -> Any:
     """One element per position, applied at once: the least work when the target is in cache.
 
     Each run first copies the `fill` elements it addresses from `data`, and finds them in cache.
     """
-    *_, reduction, bounds = variant
-    combine, steps, strict = combiner(reduction), pinned_steps(pins), bounds != "drop"
-    locate, locate_plain = locator(bounds), locator("drop")
+    combine, steps, strict = combiner(reduction), pinned_steps(pins), access.bounds != "drop"
+    locate, locate_plain = locator(access.bounds), locator("drop")
 
     def loop(
         target: Buffer,
@@ -54,7 +49,7 @@ def scatter_points(variant: Variant, pins: Pins) -> Any:
             # Indices that need no policy are quicker, until the first that does.
             done, inside = 0, True
             while inside and done + 8 <= count:
-                fetch_ahead(indices, at + done * index_step, index_step, axes[0])
+                fetch_ahead(indices, at + done * index_step, index_step, axes.gaps)
                 fetch_ahead(updates, u + done * update_step, update_step, (0,))
                 for _ in range(8):
                     offset, inside = locate_plain(indices, at + done * index_step, axes)
@@ -72,22 +67,18 @@ def scatter_points(variant: Variant, pins: Pins) -> Any:
                     return True
         return False
 
-    return loop, _signature(variant, reads(variant[0]), types.intp)
+    return loop, _signature(access, reads(access.array), types.intp)
 
 
 @kernel
-def scatter_distant_points(variant: Variant, pins: Pins, shared: bool) -> Any:
+def scatter_distant_points(access: Access, reduction: str, pins: Pins, shared: bool) -> Any:
     """Hold each update back while its element is fetched, for targets that miss the cache.
 
     In a `shared` target, other threads' updates go to scratch: a branch would miss half the time.
     """
-    element, update, _, coordinates, reduction, bounds = variant
-    combine, locate, steps = (
-        combiner(reduction),
-        locator(bounds, coordinates > 1),
-        pinned_steps(pins),
-    )
-    strict = bounds != "drop"
+    combine, locate = combiner(reduction), locator(access.bounds, access.coordinates > 1)
+    element, update, steps = access.array, access.stream, pinned_steps(pins)
+    strict = access.bounds != "drop"
 
     def loop(
         target: Buffer,
@@ -106,7 +97,7 @@ def scatter_distant_points(variant: Variant, pins: Pins, shared: bool) -> Any:
         for count, (t, at, u) in runs(walk, 0, size(walk)):
             for i in range(count):
                 if i & 7 == 0:
-                    fetch_ahead(indices, at + i * index_step, index_step, axes[0])
+                    fetch_ahead(indices, at + i * index_step, index_step, axes.gaps)
                     fetch_ahead(updates, u + i * update_step, update_step, (0,))
                 offset, owned = locate(indices, at + i * index_step, axes)
                 if strict and not owned:
@@ -132,16 +123,15 @@ def scatter_distant_points(variant: Variant, pins: Pins, shared: bool) -> Any:
             slot = (slot + 1) & (LAG - 1)
         return False
 
-    return loop, _signature(variant, types.intp, types.intp)
+    return loop, _signature(access, types.intp, types.intp)
 
 
 @kernel
-def scatter_rows(variant: Variant, dense: bool) -> Any:
+def scatter_rows(access: Access, reduction: str, dense: bool) -> Any:
     """A position is `row[0]` elements, `row[1]` apart in the target and `row[2]` in the updates."""
-    element, *_, reduction, bounds = variant
-    combine, locate, steps = combiner(reduction), locator(bounds), pinned_steps((None,) * 3)
-    strict = bounds != "drop"
-    line, copies = per_line(element), dense and reduction == "update"
+    combine, locate, steps = combiner(reduction), locator(access.bounds), pinned_steps((None,) * 3)
+    strict = access.bounds != "drop"
+    line, copies = per_line(access.array), dense and reduction == "update"
 
     def loop(
         target: Buffer,
@@ -155,11 +145,11 @@ def scatter_rows(variant: Variant, dense: bool) -> Any:
     ) -> bool:
         target_step, index_step, update_step = steps(walk)
         width, target_lane, update_lane = (row[0], 1, 1) if dense else row
-        fetched = min(width, ROW_LINES_FETCHED * line) if dense else 1
+        fetched = lesser(width, ROW_LINES_FETCHED * line) if dense else 1
         places, origins = stack("int64", _BATCH), stack("int64", _BATCH)
         for batch in range(0, size(walk), _BATCH):
             owned, valid = 0, True
-            for count, (t, at, u) in runs(walk, batch, min(batch + _BATCH, size(walk))):
+            for count, (t, at, u) in runs(walk, batch, lesser(batch + _BATCH, size(walk))):
                 for i in range(count):
                     offset, inside = locate(indices, at + i * index_step, axes)
                     places[owned], origins[owned] = (
@@ -171,10 +161,10 @@ def scatter_rows(variant: Variant, dense: bool) -> Any:
             if strict and not valid:
                 return True
             for k in range(owned):
-                later = min(k + ROWS_AHEAD, owned - 1)
+                later = lesser(k + ROWS_AHEAD, owned - 1)
                 for j in range(0, fetched + line - 1, line):  # A row may straddle one more line.
-                    prefetch(target, places[later] + min(j, fetched - 1))
-                    prefetch(updates, origins[later] + min(j, fetched - 1))
+                    prefetch(target, places[later] + lesser(j, fetched - 1))
+                    prefetch(updates, origins[later] + lesser(j, fetched - 1))
                 t, u = places[k], origins[k]
                 if copies and width > line:
                     move(target, t, updates, u, width)
@@ -184,4 +174,4 @@ def scatter_rows(variant: Variant, dense: bool) -> Any:
                     target[offset] = combine(target[offset], updates[u + j * update_lane])
         return False
 
-    return loop, _signature(variant, offsets_type(3), types.intp, types.intp)
+    return loop, _signature(access, offsets_type(3), types.intp, types.intp)

@@ -10,6 +10,7 @@ from numba import types
 from .._lang.buffer import Buffer, reads, stack, writes
 from .._lang.keys import KeyType, row_comparer, row_hasher, shift_down
 from .._lang.memory import prefetch
+from .._lang.scalars import lesser
 from .._runtime.compiler import kernel
 
 # Rows hashed before any is looked up, and how far ahead slots are fetched ("1M distinct").
@@ -40,11 +41,11 @@ def hash_rows(keys: KeyType, inverting: bool, counting: bool) -> Any:
     ) -> tuple[int, int]:
         hashes, last = stack("int64", _BATCH), (1 << bits) - 1
         for batch in range(lo, hi, _BATCH):
-            rows = min(_BATCH, hi - batch)
+            rows = lesser(_BATCH, hi - batch)
             for k in range(rows):
                 hashes[k] = hash_row(data, width, batch + k, seed)
             for k in range(rows):
-                prefetch(table, 2 * shift_down(hashes[min(k + _AHEAD, rows - 1)], 64 - bits))
+                prefetch(table, 2 * shift_down(hashes[lesser(k + _AHEAD, rows - 1)], 64 - bits))
                 row, code = batch + k, hashes[k]
                 slot = shift_down(code, 64 - bits)
                 while True:

@@ -12,6 +12,7 @@ from numba import types
 from .._lang.buffer import Buffer, reads, stack, writes
 from .._lang.keys import INT64_MAX, INT64_MIN, KeyType, key_reader, row_comparer, shift_down
 from .._lang.memory import prefetch
+from .._lang.scalars import lesser
 from .._runtime.compiler import helper, kernel, named
 
 FEW_ROWS = 128
@@ -61,7 +62,7 @@ def _heap_sorter(keys: KeyType) -> Any:
             hole = unbuilt
             while 2 * hole + 1 < count:
                 child = 2 * hole + 1
-                a, b = rows[lo + child], rows[lo + min(child + 1, count - 1)]
+                a, b = rows[lo + child], rows[lo + lesser(child + 1, count - 1)]
                 if (compare(data, width, a, b) or a - b) < 0:
                     child, a = child + 1, b
                 if (compare(data, width, row, a) or row - a) > 0:
@@ -142,7 +143,7 @@ def label_groups(inverting: bool, counting: bool) -> Any:
             if counting:
                 counts[group] = at + 1 - start
             if inverting:
-                prefetch(inverse, words[min(at + _AHEAD, hi - 1)] & INT64_MAX)
+                prefetch(inverse, words[lesser(at + _AHEAD, hi - 1)] & INT64_MAX)
                 inverse[row] = group
 
     return loop, (reads("int64"), *[writes("int64")] * 3, *[types.intp] * 3)

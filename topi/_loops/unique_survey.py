@@ -15,6 +15,7 @@ from .._lang.keys import (
     row_hasher,
     shift_down,
 )
+from .._lang.scalars import greater, lesser
 from .._runtime.compiler import kernel
 
 MAX_SAMPLE = 4096
@@ -29,7 +30,7 @@ def key_ranges(keys: KeyType) -> Any:
         if single:
             low, high = INT64_MAX, INT64_MIN
             for row in range(lo, hi):
-                low, high = min(low, key(data, row)), max(high, key(data, row))
+                low, high = lesser(low, key(data, row)), greater(high, key(data, row))
             ranges[0], ranges[1] = low, high
         else:
             for column in range(width):
@@ -37,8 +38,8 @@ def key_ranges(keys: KeyType) -> Any:
             for row in range(lo, hi):
                 for column in range(width):
                     value = key(data, row * width + column)
-                    ranges[2 * column] = min(ranges[2 * column], value)
-                    ranges[2 * column + 1] = max(ranges[2 * column + 1], value)
+                    ranges[2 * column] = lesser(ranges[2 * column], value)
+                    ranges[2 * column + 1] = greater(ranges[2 * column + 1], value)
 
     return loop, (reads(keys.element), types.intp, writes("int64"), types.intp, types.intp)
 
@@ -62,7 +63,7 @@ def sample_rows(keys: KeyType) -> Any:
         for k in range(count):
             row = k * spacing + shift_down(mix(k), 32) % spacing
             ascending &= compare(data, width, previous, row) <= 0
-            low, high = min(low, key(data, row * width)), max(high, key(data, row * width))
+            low, high = lesser(low, key(data, row * width)), greater(high, key(data, row * width))
             code, previous = hash_row(data, width, row, 0), row
             slot = shift_down(code, 48) & (2 * count - 1)
             while seen[slot] and hashes[slot] != code:

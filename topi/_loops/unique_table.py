@@ -5,17 +5,11 @@ Any key outside the range gets the table's last slot.
 
 from typing import Any
 
-import numpy as np
 from numba import types
 
 from .._lang.buffer import Buffer, reads, writes
-from .._lang.keys import KeyType, key_reader
-from .._runtime.compiler import inlined, kernel
-
-
-@inlined
-def _slot(key: int, low: int, span: int) -> int:
-    return np.int64(min(np.uint64(key - low), np.uint64(span - 1)))  # type: ignore[return-value]
+from .._lang.keys import KeyType, key_reader, table_slot
+from .._runtime.compiler import kernel
 
 
 @kernel
@@ -39,7 +33,7 @@ def mark_table(keys: KeyType, entry: str, counting: bool, spilling: bool) -> Any
         hi: int,
     ) -> int:
         for row in range(hi - 1, lo - 1, -1):  # Backwards, so that the first needs no test.
-            slot = _slot(key(data, row), low, span)
+            slot = table_slot(key(data, row), low, span)
             if spilling and slot == span - 1:
                 if room == 0:
                     return -1
@@ -63,7 +57,7 @@ def look_up(keys: KeyType, entry: str) -> Any:
         data: Buffer, low: int, span: int, table: Buffer, inverse: Buffer, lo: int, hi: int
     ) -> None:
         for row in range(lo, hi):
-            inverse[row] = table[_slot(key(data, row), low, span)]
+            inverse[row] = table[table_slot(key(data, row), low, span)]
 
     bounds = (types.intp, types.intp)
     return loop, (reads(keys.element), *bounds, reads(entry), writes("int64"), *bounds)

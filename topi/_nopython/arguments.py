@@ -1,92 +1,118 @@
-"""Reading an overload's argument types, and converting its arguments in compiled code."""
+"""A call's arguments while it is compiled: each is a Numba type, or a constant's own value."""
 
 from collections.abc import Collection
 from typing import Any
 
 import numpy as np
-from numba import literal_unroll, types
+from numba import from_dtype, types
 from numba.core.errors import TypingError
 from numba.np.numpy_support import as_dtype
 
-from .entry import implements
-from .serial.arrays import Array
+NUMBERS, MOVABLE, ORDERED = "biufc", "biufcmM", "biufmM"
+_KINDS = {
+    "iu": "integers",
+    NUMBERS: "numbers",
+    ORDERED: "real numbers or times",
+    MOVABLE: "numbers or times",
+}
+_SCALARS = (types.Number, types.Boolean, types.NPDatetime, types.NPTimedelta)
 
-_LARGEST = np.uint64(2**63 - 1)
+# Compiled code cannot tell these from Python's numbers, so they promote as those do.
+WEAK = {types.int64: int, types.float64: float, types.complex128: complex}
+
+
+def constant_or_type(kind: Any, name: str) -> Any:
+    """The value of what Numba's type alone decides, else the type of what can be boxed."""
+    if isinstance(kind, types.NoneType | types.Omitted):
+        return getattr(kind, "value", None)
+    if isinstance(kind, types.StringLiteral):
+        return kind.literal_value
+    if isinstance(kind, types.DTypeSpec):
+        return as_dtype(kind.dtype)
+    if isinstance(kind, types.Dispatcher):
+        return kind.dispatcher
+    if isinstance(kind, types.Function) and isinstance(kind.typing_key, np.ufunc):
+        return kind.typing_key
+    items = [kind.dtype] if isinstance(kind, types.List) else [kind]
+    if isinstance(kind, types.BaseTuple):
+        items = [item for item in kind if item != types.none]
+    if all(isinstance(types.unliteral(item), (*_SCALARS, types.Array)) for item in items):
+        return kind
+    if kind == types.unicode_type:
+        literal(kind, name)
+    raise TypingError(f"{name} cannot be a {kind}")
 
 
 def literal(value: Any, name: str, allowed: Collection[Any] = ()) -> Any:
     """The value of an option that must be known at compile time."""
-    if isinstance(value, types.Omitted):
-        value = value.value
-    elif isinstance(value, types.Literal):
+    if isinstance(value, types.Literal):
         value = value.literal_value
     elif isinstance(value, types.Type):
         raise TypingError(f"{name} must be a literal, written out in the call, not a {value}")
     if allowed and value not in allowed:
-        raise TypingError(f"{name} is {value!r}; in compiled code it is one of {tuple(allowed)}")
+        raise TypingError(f"{name} is {value!r}; it must be one of {tuple(allowed)}")
     return value
 
 
-def is_none(value: Any) -> bool:
-    return value is None or isinstance(value, types.NoneType | types.Omitted)
+def is_integer(value: Any) -> bool:
+    return isinstance(value, types.Integer) or type(value) is int
 
 
 def requested_dtype(value: Any) -> np.dtype | None:
-    if is_none(value):
-        return None
-    if not isinstance(value, types.DTypeSpec):
+    if isinstance(value, types.Type):
         raise TypingError(f"dtype must be a dtype such as np.float64, not {value}")
-    return as_dtype(value.dtype)
+    return None if value is None else np.dtype(value)
+
+
+def length_of(value: Any, name: str) -> int:
+    """How many integers a shape or an axis holds, which fixes a result's rank."""
+    if isinstance(value, types.BaseTuple) or is_integer(value):
+        return 1 if is_integer(value) else len(value)
+    raise TypingError(f"{name} must be an integer or a tuple, to fix the rank; got {value}")
+
+
+def new_array(dtype: Any, rank: int) -> Any:
+    if np.dtype(dtype).name == "float16":
+        raise TypingError("dtype cannot be float16, which Numba lacks")
+    return types.Array(from_dtype(np.dtype(dtype)), rank, "C")
 
 
 def array_type(kind: Any, name: str) -> Any:
-    """The type that `as_array` gives for a number, an array, or a list or tuple of numbers."""
+    """The array that stands for a number, or for a list or tuple of numbers."""
     if isinstance(kind, types.Array):
         return kind
-    if isinstance(kind, types.Number | types.Boolean):
+    if isinstance(kind, _SCALARS):
         return types.Array(types.unliteral(kind), 0, "C")
-    item = types.unliteral(kind).dtype if isinstance(kind, types.List | types.UniTuple) else None
-    if isinstance(item, types.Number | types.Boolean):
-        return types.Array(item, 1, "C")
+    items = [kind.dtype] if isinstance(kind, types.List) else [None]
+    if isinstance(kind, types.BaseTuple):
+        items = list(map(types.unliteral, kind)) or [types.int64]
+    if all(isinstance(item, _SCALARS) for item in items):
+        return new_array(np.result_type(*map(as_dtype, items)), 1)
     raise TypingError(f"{name} must be an array, a number, or a flat sequence, not {kind}")
 
 
-def as_integers(values: Any) -> Array:
-    """A flat int64 array from None, an integer or a sequence."""
+def dtype_of(kind: Any, name: str, allowed: str) -> np.dtype:
+    """The dtype of an array, or of what stands for one, which must be of an `allowed` kind."""
+    dtype = as_dtype(array_type(kind, name).dtype)
+    if dtype.kind not in allowed:
+        raise TypingError(f"{name} must be an array of {_KINDS[allowed]}, not {kind}")
+    return dtype
 
 
-@implements(as_integers)
-def _as_integers(values: Any) -> Any:
-    if is_none(values) or (isinstance(values, types.BaseTuple) and not len(values)):
-        return lambda values: np.empty(0, np.int64)
-    if isinstance(values, types.Integer):
-        return lambda values: np.full(1, values, np.int64)
-    items = (
-        values.types if isinstance(values, types.BaseTuple) else [getattr(values, "dtype", None)]
-    )
-    if getattr(values, "ndim", 1) != 1 or not all(isinstance(t, types.Integer) for t in items):
-        raise TypingError(f"expected a sequence of integers, not {values}")
-    if items[0] == types.uint64:  # Large ones must not turn negative.
-        return lambda values: np.minimum(np.asarray(values), _LARGEST).astype(np.int64)
-    return lambda values: np.asarray(values).astype(np.int64)
+def integers_type(kind: Any) -> Any:
+    """The flat array that stands for None or some integers, or None unless they fit int64."""
+    if kind is None:
+        return types.int64[::1]
+    if isinstance(kind, types.BaseTuple) and types.none in kind.types:
+        return None
+    array = array_type(kind, "a bound or an axis")
+    array = array if array is kind else array.copy(ndim=1)
+    fits = isinstance(array.dtype, types.Integer) and array.dtype != types.uint64
+    return array if fits and array.ndim == 1 else None
 
 
-def as_coordinates(indices: Any) -> Array:
-    """Stack a tuple of index arrays, which broadcast, along a new first axis."""
-
-
-@implements(as_coordinates)
-def _as_coordinates(indices: Any) -> Any:
-    kinds = [array_type(kind, "indices") for kind in indices]
-    if not all(isinstance(k.dtype, types.Integer) and k.dtype != types.uint64 for k in kinds):
-        raise TypingError(f"indices must hold integers that fit int64, not {indices}")
-
-    def stack(indices: Any) -> Array:
-        spread = np.broadcast_arrays(*indices)
-        stacked, k = np.empty((len(indices), *spread[0].shape), np.int64), 0
-        for coordinate in literal_unroll(spread):
-            stacked[k] = coordinate
-            k += 1  # noqa: SIM113 (`literal_unroll` cannot be enumerated)
-        return stacked
-
-    return stack
+def require_writable(kind: Any, name: str) -> None:
+    if not isinstance(kind, types.Array):
+        raise TypingError(f"{name} must be an array, not {kind}")
+    if not kind.mutable:
+        raise TypingError(f"{name} is read-only")

@@ -1,57 +1,58 @@
 """Scatters and gathers in compiled code."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numba import from_dtype, types
 from numba.core.errors import TypingError
+from numba.np.numpy_support import as_dtype
 
 from .._args.indexing import BOUNDS
-from .._lang.buffer import element_of
-from .._ops.gather import gather, gather_nd, take
-from .._ops.scatter import scatter, scatter_add, scatter_elements, scatter_nd
-from .._runtime.compiler import helper, named
-from .arguments import array_type, as_coordinates, is_none, literal
-from .entry import implements
-from .serial.arrays import (
-    Array,
-    apart_from,
-    geometry,
-    require_array,
-    require_writable,
-    tuple_maker,
-)
-from .serial.indexed import along_axis, by_coordinates, by_slices, gatherer, scatterer
-
-_REDUCTIONS = ("update", "add", "mul", "min", "max")
+from .._lang.arrays import element_of
+from .._lang.elements import UNITS
+from .._lang.indices import Access
+from .._lang.python_calls import late
+from .._ops.gather import TAKE_BOUNDS, gather, gather_nd, take
+from .._ops.scatter import REDUCTIONS, scatter, scatter_add, scatter_elements, scatter_nd
+from .arguments import MOVABLE, NUMBERS, array_type, dtype_of, is_integer, literal, new_array
+from .plain import indexed as plain
+from .plain.addressing import along_axis, by_coordinates, by_slices
+from .sites import Binding, Plain, binds
 
 
-@helper
-def by_unbatched_coordinates(data: Array, indices: Array, index_axis: int) -> Any:
-    return by_coordinates(data, indices, index_axis, 0)
+def require_integer(value: Any, name: str) -> None:
+    if not is_integer(value):
+        raise TypingError(f"{name} must be an integer, not {value}")
 
 
-def index_element(indices: Any) -> str:
-    return require_array(array_type(indices, "indices"), "indices", "iu").name
+def coordinates_type(indices: Any) -> Any:
+    """Indices as a plain plan takes them, or None for a tuple of unlike arrays."""
+    parts = list(indices) if isinstance(indices, types.BaseTuple) and len(indices) else [indices]
+    dtypes = {dtype_of(part, "indices", "iu") for part in parts}
+    if parts == [indices] or not any(isinstance(part, types.Array) for part in parts):
+        dtype_of(indices, "indices", "iu")
+        return array_type(indices, "indices")
+    ranks = {array_type(part, "indices").ndim for part in parts}
+    if len(dtypes) > 1 or len(ranks) > 1 or not (rank := ranks.pop()):
+        return None
+    return types.UniTuple(types.Array(from_dtype(*dtypes), rank, "A", readonly=True), len(parts))
 
 
-def in_place(
-    rule: Any,
-    target: Any,
-    index: str,
-    updates: Any,
-    combiner: str,
-    bounds: str,
-    promotes: bool = False,
-) -> Any:
-    """Make `apply(target, data, indices, updates, option)`, where `option` is the rule's.
+def _index_element(kind: Any) -> str:
+    return str(kind.dtype if isinstance(kind, types.Array) else kind.dtype.dtype)
 
-    Updates are cast first, unless `promotes`: `ufunc.at` combines in the wider type, then casts.
-    """
-    kinds = "biufcmM" if combiner == "update" else "biufc"
-    dtype = require_array(target, "data", kinds)
-    given = require_array(array_type(updates, "updates"), "updates", kinds)
+
+def moving(array: Any, indices: Any, coordinates: int, bounds: str) -> Access:
+    unit = UNITS[as_dtype(array.dtype).itemsize]
+    return Access(unit, unit, _index_element(indices), coordinates, bounds)
+
+
+def updates_dtype(target: Any, updates: Any, combiner: str) -> np.dtype:
+    """The target's dtype, which updates are cast to. Integers wrap around, as Numba's do."""
+    kinds = MOVABLE if combiner == "update" else NUMBERS
+    dtype, given = dtype_of(target, "data", kinds), dtype_of(updates, "updates", kinds)
     weak = isinstance(updates, types.Integer) and dtype.kind == "u"
     if not (
         dtype == given
@@ -59,173 +60,166 @@ def in_place(
         or (dtype.kind not in "mM" and np.can_cast(given, dtype, "same_kind"))
     ):
         raise TypingError(f"updates has dtype {given}, which is not the same kind as {dtype}")
-    coordinates = max(target.ndim, 1) if rule is by_unbatched_coordinates else 1
-    if promotes and (dtype.kind in "fc" or combiner in ("min", "max")):
-        dtype = np.promote_types(dtype, given)
-    elements = element_of(target.dtype), element_of(from_dtype(dtype))
-    return _applier(rule, dtype, dtype != given, *elements, index, coordinates, combiner, bounds)
+    return dtype
 
 
-@functools.cache
-def _applier(rule: Any, dtype: np.dtype, casts: bool, *variant: Any) -> Any:
-    run = scatterer(*variant)
-
-    def apply(target: Array, data: Any, indices: Any, updates: Any, option: int) -> None:
-        own_indices, values = apart_from(target, np.asarray(indices)), np.asarray(updates)
-        own_updates = values.astype(dtype) if casts else apart_from(target, values)
-        run(
-            target,
-            data,
-            own_indices,
-            own_updates,
-            rule(geometry(target), geometry(own_indices), option),
-        )
-
-    return helper(named(apply, rule.__name__, dtype, casts, variant))
-
-
-def _scatter(
-    rule: Any, data: Any, indices: Any, updates: Any, mode: Any, bounds: Any, out: Any
-) -> Any:
-    """Make `run(data, indices, updates, option, out)`."""
-    options = literal(mode, "reduction", _REDUCTIONS), literal(bounds, "bounds", BOUNDS)
-    apply = in_place(rule, data, index_element(indices), updates, *options)
-
-    def into_copy(data: Array, indices: Any, updates: Any, option: int, out: None) -> Array:
-        result = data.copy()
-        apply(result, None, indices, updates, option)
-        return result
-
-    def into_out(data: Array, indices: Any, updates: Any, option: int, out: Array) -> Array:
-        if out.shape != data.shape:
-            raise ValueError("out must have data's shape")
-        if out.ctypes.data == data.ctypes.data and out.strides == data.strides:
-            apply(out, None, indices, updates, option)
-        else:
-            apply(out, data.copy(), indices, updates, option)
-        return out
-
-    if not is_none(out):
-        if not isinstance(out, types.Array) or (out.dtype, out.ndim) != (data.dtype, data.ndim):
-            raise TypingError(f"out must have data's dtype and rank, not {out}")
-        require_writable(out, "out")
-    return helper(named(into_copy if is_none(out) else into_out, apply.__name__))
-
-
-def _with_fixed_reduction(function: Any, reduction: str) -> None:
-    @implements(function)
-    def specialise(
-        data: Any, indices: Any, updates: Any, axis: Any = 0, bounds: Any = "raise", out: Any = None
-    ) -> Any:
-        run = _scatter(along_axis, data, indices, updates, reduction, bounds, out)
-        return lambda data, indices, updates, axis=0, bounds="raise", out=None: run(
-            data, indices, updates, axis, out
-        )
-
-
-_with_fixed_reduction(scatter, "update")
-_with_fixed_reduction(scatter_add, "add")
-
-
-@implements(scatter_elements)
-def _scatter_elements(
-    data: Any,
+def plain_scatter(
+    rule: Any,
+    target: Any,
     indices: Any,
     updates: Any,
-    axis: Any = 0,
-    reduction: Any = "update",
-    bounds: Any = "raise",
-    out: Any = None,
-) -> Any:
-    run = _scatter(along_axis, data, indices, updates, reduction, bounds, out)
-    return lambda data, indices, updates, axis=0, reduction="update", bounds="raise", out=None: run(
-        data, indices, updates, axis, out
+    dtype: np.dtype,
+    combiner: str,
+    bounds: str,
+    link: Any = late,
+) -> tuple[Callable[[], Any], Any]:
+    """A maker of `plain.scatterer`, for updates combined in `dtype`; and the type they come as."""
+    given, stream = array_type(updates, "updates"), from_dtype(dtype)
+    if not isinstance(updates, types.Array | types.List):
+        given = given.copy(dtype=stream)
+    coordinates = max(target.ndim, 1) if rule is by_coordinates else 1
+    access = moving(target, indices, coordinates, bounds)
+    if combiner != "update":
+        access = access._replace(array=element_of(target.dtype), stream=element_of(stream))
+    casts = dtype if given.dtype != stream else None
+    return functools.partial(
+        plain.scatterer, rule, access, combiner, target.ndim > 1, casts, link
+    ), given
+
+
+def cast(values: Any, dtype: np.dtype) -> np.ndarray:
+    return np.asarray(values).astype(dtype, copy=False)
+
+
+def _scatter(operator: Any, rule: Any, axis: str, reduction: str, given: dict[str, Any]) -> Binding:
+    data, bounds = array_type(given["data"], "data"), literal(given["bounds"], "bounds", BOUNDS)
+    dtype, indices = (
+        updates_dtype(data, given["updates"], reduction),
+        coordinates_type(given["indices"]),
+    )
+    require_integer(given[axis], axis)
+
+    def python(updates: Any, **others: Any) -> Any:
+        return operator(updates=cast(updates, dtype), **others)
+
+    result, keeps_self = new_array(dtype, data.ndim), given.get("include_self", True) is True
+    laid_out = any(given.get(name) for name in ("layout", "data_layout", "updates_layout"))
+    if reduction == "mean" or laid_out or not keeps_self or not isinstance(indices, types.Array):
+        return Binding(result, None, python)
+    make, updates = plain_scatter(rule, data, indices, given["updates"], dtype, reduction, bounds)
+    operands = [("data", data), ("indices", indices), ("updates", updates), (axis, types.intp)]
+    if given["out"] is None:
+        plan = Plain(
+            lambda: plain.scatter_copy(make(), result), operands, ("data", "indices", "updates")
+        )
+    else:
+        operands.insert(0, ("out", given["out"]))
+        plan = Plain(lambda: plain.scatter_out(make(), result), operands, ("indices", "updates"))
+    return Binding(result, plan, python)
+
+
+@binds(scatter)
+def _scatter_update(**given: Any) -> Binding:
+    return _scatter(scatter, along_axis, "axis", "update", given)
+
+
+@binds(scatter_add)
+def _scatter_add(**given: Any) -> Binding:
+    return _scatter(scatter_add, along_axis, "axis", "add", given)
+
+
+@binds(scatter_elements)
+def _scatter_elements(**given: Any) -> Binding:
+    reduction = literal(given["reduction"], "reduction", REDUCTIONS)
+    return _scatter(scatter_elements, along_axis, "axis", reduction, given)
+
+
+@binds(scatter_nd)
+def _scatter_nd(**given: Any) -> Binding:
+    return _scatter(
+        scatter_nd, by_coordinates, "index_axis", literal(given["mode"], "mode", REDUCTIONS), given
     )
 
 
-@implements(scatter_nd)
-def _scatter_nd(
-    data: Any,
+def _plain_gather(
+    rule: Any,
+    source: tuple[str, Any],
     indices: Any,
-    updates: Any,
-    mode: Any = "update",
-    index_axis: Any = 0,
-    bounds: Any = "raise",
-    out: Any = None,
-) -> Any:
-    mode = literal(mode, "mode", _REDUCTIONS)
-    run = _scatter(by_unbatched_coordinates, data, indices, updates, mode, bounds, out)
-    return lambda data, indices, updates, mode="update", index_axis=0, bounds="raise", out=None: (
-        run(data, indices, updates, index_axis, out)
+    result: Any,
+    bounds: str,
+    options: list[Any],
+    flattens: bool = False,
+) -> Plain:
+    """`options` are the rule's two integers, as parameters' names or constants."""
+    data = source[1]
+    access = moving(data, indices, max(data.ndim, 1) if rule is by_coordinates else 1, bounds)
+    has_rows = data.ndim > 1 and not flattens
+    make = functools.partial(plain.gather_new, rule, access, result, has_rows, flattens, indices)
+    operands = [source, ("indices", indices), *((option, types.intp) for option in options)]
+    return Plain(make, operands, ("indices",) * isinstance(indices, types.Array))
+
+
+def _index_array(indices: Any) -> Any:
+    dtype_of(indices, "indices", "iu")
+    return array_type(indices, "indices")
+
+
+@binds(gather)
+def _gather(data: Any, axis: Any, indices: Any, out: Any) -> Binding:
+    data, indices = array_type(data, "data"), _index_array(indices)
+    require_integer(axis, "axis")
+    result = new_array(dtype_of(data, "data", MOVABLE), indices.ndim)
+    plan = _plain_gather(along_axis, ("data", data), indices, result, "raise", ["axis", 0])
+    return Binding(result, plan if out is None else None)
+
+
+@binds(gather_nd)
+def _gather_nd(a: Any, indices: Any, batch_dims: Any, index_axis: Any, out: Any) -> Binding:
+    a, own, stacks = (
+        array_type(a, "a"),
+        coordinates_type(indices),
+        isinstance(indices, types.BaseTuple),
     )
+    if stacks:
+        rank = max((array_type(kind, "indices").ndim for kind in indices), default=0)
+        rank += a.ndim - literal(batch_dims, "batch_dims") - len(indices)
+    else:
+        rank = own.ndim - 1
+    result = new_array(dtype_of(a, "a", MOVABLE), max(rank, 0))
 
-
-def _gatherer(source: Any, index: str, coordinates: int, bounds: str, rank: int) -> Any:
-    """Make `pick(source, indices, nest)`, which allocates a result of this rank."""
-    require_array(source, "the array", "biufcmM")
-    variant = element_of(source.dtype), index, coordinates, bounds
-    run, as_shape = gatherer(*variant), tuple_maker(rank)
-
-    def pick(source: Array, indices: Array, nest: Any) -> Array:
-        if len(nest[0]) != rank:
+    def python(a: Any, indices: Any, batch_dims: int, index_axis: Any, out: Any) -> Any:
+        if stacks:
+            indices, index_axis = np.stack(np.broadcast_arrays(*indices), dtype=np.int64), 0
+        picked = gather_nd(a, indices, batch_dims, index_axis=index_axis, out=out)
+        if picked.ndim != rank:
             raise ValueError(
                 "the result's rank must be known when compiling: give a coordinate for every "
                 "axis, or pass indices as a tuple of arrays, one for each coordinate"
             )
-        result = np.empty(as_shape(nest[0][:, 0]), source.dtype)
-        run(result, source, indices, nest)
-        return result
+        return picked
 
-    return helper(named(pick, variant, rank))
-
-
-@implements(gather)
-def _gather(data: Any, axis: Any, indices: Any) -> Any:
-    pick = _gatherer(data, index_element(indices), 1, "raise", array_type(indices, "indices").ndim)
-
-    def run(data: Array, axis: int, indices: Any) -> Array:
-        own = np.asarray(indices)
-        return pick(data, own, along_axis(geometry(data), geometry(own), axis))
-
-    return run
-
-
-@implements(gather_nd)
-def _gather_nd(a: Any, indices: Any, batch_dims: Any = 0, index_axis: Any = 0) -> Any:
-    require_array(a, "a", "biufcmM")
-    if not isinstance(indices, types.BaseTuple):
-        index, rank = index_element(indices), array_type(indices, "indices").ndim - 1
-    else:
-        index, rank = "int64", max(array_type(kind, "indices").ndim for kind in indices)
-        rank += a.ndim - literal(batch_dims, "batch_dims") - len(indices)
-    pick, stacks = (
-        _gatherer(a, index, max(a.ndim, 1), "raise", max(rank, 0)),
-        isinstance(indices, types.BaseTuple),
+    if own is None or out is not None:
+        return Binding(result, None, python)
+    options = [0 if stacks else "index_axis", "batch_dims"]
+    return Binding(
+        result, _plain_gather(by_coordinates, ("a", a), own, result, "raise", options), python
     )
 
-    def run(a: Array, indices: Any, batch_dims: int = 0, index_axis: int = 0) -> Array:
-        own = as_coordinates(indices) if stacks else np.asarray(indices)
-        along = 0 if stacks else index_axis
-        return pick(a, own, by_coordinates(geometry(a), geometry(own), along, batch_dims))
 
-    return run
-
-
-@implements(take)
-def _take(a: Any, indices: Any, axis: Any = None, batch_dims: Any = 0, mode: Any = "raise") -> Any:
-    require_array(a, "a", "biufcmM")
-    literal(batch_dims, "batch_dims", (0,))
-    bounds = literal(mode, "mode", ("raise", "fast", "clip", "wrap")).replace("fast", "raise")
-    flattens = is_none(axis)
-    rank = array_type(indices, "indices").ndim + (0 if flattens else max(a.ndim - 1, 0))
-    pick = _gatherer(a, index_element(indices), 1, bounds, rank)
-
-    def run(
-        a: Array, indices: Any, axis: Any = None, batch_dims: int = 0, mode: str = "raise"
-    ) -> Array:
-        source, own = a.ravel() if flattens else a, np.asarray(indices)
-        return pick(
-            source, own, by_slices(geometry(source), geometry(own), 0 if flattens else axis)
-        )
-
-    return run
+@binds(take)
+def _take(a: Any, indices: Any, axis: Any, batch_dims: Any, mode: Any, out: Any) -> Binding:
+    a, indices, batch = array_type(a, "a"), _index_array(indices), literal(batch_dims, "batch_dims")
+    bounds, flattens = TAKE_BOUNDS[literal(mode, "mode", TAKE_BOUNDS)], axis is None
+    rank = (
+        indices.ndim
+        + (0 if flattens else a.ndim - 1)
+        - (batch + indices.ndim if batch < 0 else batch)
+    )
+    result = new_array(dtype_of(a, "a", MOVABLE), max(rank, 0))
+    if bounds == "drop" or batch or out is not None:
+        return Binding(result)
+    require_integer(0 if flattens else axis, "axis")
+    options = [0 if flattens else "axis", 0]
+    return Binding(
+        result, _plain_gather(by_slices, ("a", a), indices, result, bounds, options, flattens)
+    )

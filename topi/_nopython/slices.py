@@ -1,51 +1,63 @@
-"""`strided_slice` in compiled code."""
+"""Slices and layouts in compiled code."""
 
+import functools
 from typing import Any
 
 import numpy as np
+from numba import types
 
-from .._ops.slices import strided_slice
-from .arguments import as_integers, is_none, literal
-from .entry import implements
-from .serial.arrays import Array, geometry, require_array, tuple_maker
-from .serial.slices import window_copier, window_of
+from .._args import layouts
+from .._ops import slices as operators
+from .._ops.layout import layout_transform
+from .arguments import MOVABLE, array_type, dtype_of, integers_type, length_of, literal, new_array
+from .plain import slices as plain
+from .sites import Binding, Plain, binds
 
 
-@implements(strided_slice)
+def _like(array: Any, name: str) -> Any:
+    return new_array(dtype_of(array, name, MOVABLE), array_type(array, name).ndim)
+
+
+def _slice(**given: Any) -> Any:
+    """Compiled code takes a lone integer for a sequence of one."""
+    for name in ("begin", "end", "strides"):
+        if isinstance(given[name], int | np.integer):
+            given[name] = [given[name]]
+    return operators.strided_slice(**given)
+
+
+@binds(operators.strided_slice)
 def _strided_slice(
-    a: Any,
-    begin: Any,
-    end: Any,
-    strides: Any = None,
-    axes: Any = None,
-    slice_mode: Any = "end",
-    assume_inbound: Any = False,
-) -> Any:
-    require_array(a, "a", "biufcmM")
-    by_size = literal(slice_mode, "slice_mode", ("end", "size")) == "size"
-    copy, as_shape = window_copier(), tuple_maker(a.ndim)
-    leading, stepped = is_none(axes), not (is_none(strides) or by_size)
+    a: Any, slice_mode: Any, assume_inbound: Any, out: Any, **entries: Any
+) -> Binding:
+    result, by_size = _like(a, "a"), literal(slice_mode, "slice_mode", ("end", "size")) == "size"
+    arrays = [(name, integers_type(kind)) for name, kind in entries.items()]
+    if out is not None or any(kind is None for _, kind in arrays):
+        return Binding(result, None, _slice)
+    stepped, leading = entries["strides"] is not None and not by_size, entries["axes"] is None
+    make = functools.partial(plain.strided_slice, result, by_size, stepped, leading)
+    operands = [("a", array_type(a, "a")), *arrays, ("assume_inbound", types.boolean)]
+    return Binding(result, Plain(make, operands), _slice)
 
-    def run(
-        a: Array,
-        begin: Any,
-        end: Any,
-        strides: Any = None,
-        axes: Any = None,
-        slice_mode: str = "end",
-        assume_inbound: bool = False,
-    ) -> Array:
-        starts, stops = as_integers(begin), as_integers(end)
-        steps = as_integers(strides) if stepped else starts[:0]
-        order = np.arange(a.ndim) if leading else as_integers(axes)
-        agree = len(starts) == len(stops) == len(order) and (
-            len(steps) == len(order) or not stepped
-        )
-        if not (leading or agree):
-            raise ValueError("begin, end and strides must have as many entries as axes")
-        window = window_of(geometry(a)[0], starts, stops, steps, order, by_size, assume_inbound)
-        result = np.empty(as_shape(window[:, 2]), a.dtype)
-        copy(result, a, window)
-        return result
 
-    return run
+@binds(operators.dynamic_strided_slice)
+@binds(operators.strided_set)
+def _same_type(a: Any, **_: Any) -> Binding:
+    return Binding(_like(a, "a"))
+
+
+@binds(operators.slice_scatter)
+def _slice_scatter(input_tensor: Any, **_: Any) -> Binding:
+    return Binding(_like(input_tensor, "input_tensor"))
+
+
+@binds(operators.strided_slice_shape)
+def _strided_slice_shape(shape: Any, **_: Any) -> Binding:
+    dtype_of(shape, "shape", "iu")
+    return Binding(types.BaseTuple.from_types([types.intp] * length_of(shape, "shape")))
+
+
+@binds(layout_transform)
+def _layout_transform(array: Any, dst_layout: Any, **_: Any) -> Binding:
+    target = layouts.parse(literal(dst_layout, "dst_layout"), "dst_layout")
+    return Binding(new_array(dtype_of(array, "array", MOVABLE), len(target.letters)))

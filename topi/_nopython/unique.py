@@ -1,44 +1,40 @@
 """`unique` in compiled code."""
 
+import functools
 from typing import Any
 
 import numpy as np
-from numba.core.errors import TypingError
+from numba import types
 
 from .._ops.unique import UniqueCountsResult, UniqueResult, unique
-from .._runtime.compiler import helper, named
-from .arguments import is_none, literal
-from .entry import implements
-from .serial.arrays import Array, require_array
-from .serial.unique import grouper
+from .arguments import MOVABLE, ORDERED, array_type, dtype_of, literal, new_array
+from .plain import unique as plain
+from .sites import Binding, Plain, binds
+
+WORDS = types.int64[::1]
 
 
-def all_outputs(data: Any, axis: Any) -> Any:
-    """Make `find(data, ordered) -> (values, firsts, inverse, counts)`."""
-    if not is_none(axis):
-        raise TypingError("in compiled code, unique takes no axis")
-    group = grouper(require_array(data, "data", "biufmM"))
-
-    def find(data: Array, ordered: bool) -> tuple[Array, ...]:
-        items = data.ravel()
-        firsts, inverse, counts = group(items, ordered)
-        values = np.empty(len(firsts), data.dtype)
-        for k in range(len(firsts)):
-            values[k] = items[firsts[k]]
-        return values, firsts, inverse.reshape(data.shape), counts
-
-    return helper(named(find, group.__name__))
+def outputs(data: Any, axis: Any) -> tuple[Any, Any, bool]:
+    """The types of the values and the inverse, and whether a plain plan can find them."""
+    dtype, rank = dtype_of(data, "data", MOVABLE), array_type(data, "data").ndim
+    values, inverse = (1, rank) if axis is None else (rank, 1)
+    return (
+        new_array(dtype, values),
+        new_array(np.int64, inverse),
+        axis is None and dtype.kind in ORDERED,
+    )
 
 
-@implements(unique)
-def _unique(data: Any, is_sorted: Any = True, return_counts: Any = False, axis: Any = None) -> Any:
-    find, counting = all_outputs(data, axis), bool(literal(return_counts, "return_counts"))
-
-    def run(
-        data: Array, is_sorted: bool = True, return_counts: bool = False, axis: Any = None
-    ) -> Any:
-        values, firsts, inverse, counts = find(data, is_sorted)
-        fields = values, firsts, inverse, np.full(1, len(values), np.int64)
-        return UniqueCountsResult(*fields, counts) if counting else UniqueResult(*fields)
-
-    return run
+@binds(unique)
+def _unique(data: Any, is_sorted: Any, return_counts: Any, axis: Any) -> Binding:
+    values, inverse, simple = outputs(data, axis)
+    data, counting = array_type(data, "data"), bool(literal(return_counts, "return_counts"))
+    record = UniqueCountsResult if counting else UniqueResult
+    result = types.BaseTuple.from_types(
+        [values, WORDS, inverse, WORDS, *[WORDS] * counting], record
+    )
+    make = functools.partial(plain.unique, data, record, counting)
+    operands = [("data", data), ("is_sorted", types.boolean)]
+    return Binding(
+        result, Plain(make, operands, ("data",), plain.PLAIN_UNIQUE_SIZE) if simple else None
+    )

@@ -1,22 +1,26 @@
 """`broadcast_to` and the broadcast operators."""
 
 import math
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .. import reference
 from .._args.arrays import as_array, as_operand
 from .._args.axes import as_shape, common_shape, require_broadcast
 from .._args.dtypes import is_computed, is_half
-from .._args.folding import Shape, c_strides
+from .._args.folding import Described, Shape, packed
+from .._args.hints import Integers, Out
 from .._args.promotion import UFUNCS, WEAK, as_typed, kinds_of, loop_dtypes
+from .._lang.aggregations import SUM
 from .._lang.terms import Term
 from .._loops.vectorize import vectorized
 from .._runtime import pool
-from .._runtime.dispatch import Route, Run, announce_uncompiled, choose, explainable, memoised, row
+from .._runtime.calls import Call, operator, uncompiled
+from .._runtime.dispatch import Route, Run, choose, memoised, row
 from .copy import materialise
-from .indexed import Described
 from .reduce.planning import Job, plan_job
 from .results import deliver
 
@@ -54,10 +58,9 @@ def typed_operands(ufunc: np.ufunc, operands: list[Any]) -> tuple[Any, tuple[np.
 
 
 def operator_term(
-    name: str, operands: tuple[Described, ...], dtypes: tuple[np.dtype, ...]
+    name: str, given: tuple[np.dtype, ...], dtypes: tuple[np.dtype, ...]
 ) -> Term | None:
     """The term for a named operator, or None if a dtype has no kernel."""
-    given = [dtype for _, _, dtype in operands]
     if not all(map(is_computed, (*given, *dtypes))):
         return None
     *arguments, result = (dtype.name for dtype in dtypes)
@@ -77,7 +80,7 @@ class Map(NamedTuple):
         return 1 if self.is_flat() else self.strided().rank
 
     def is_flat(self) -> bool:
-        plain = (self.shape, c_strides(self.shape, self.dtype.itemsize), self.dtype)
+        plain = packed(self.shape, self.dtype)
         return (
             self.operands == (plain, plain)
             and not is_half(self.dtype)
@@ -86,7 +89,7 @@ class Map(NamedTuple):
 
     def strided(self) -> Route:
         """A map is a reduction over no axes."""
-        return plan_job("sum", self.term, self.dtype, self.operands, self.shape, (), False).route
+        return plan_job(SUM, self.term, self.operands, (), False).route
 
 
 @row("map.vectorize", when=Map.is_flat)
@@ -95,7 +98,7 @@ def _flat(problem: Map) -> tuple[Run, int]:
     work = 3 * count * problem.dtype.itemsize
     work = work if problem.term.function == "pow" else pool.streamed(work)
 
-    def run(out: np.ndarray, _: np.ndarray, operands: tuple[np.ndarray, ...]) -> None:
+    def run(out: np.ndarray, operands: tuple[np.ndarray, ...]) -> None:
         ufunc = vectorized(problem.term.function, problem.term.casts[0])
 
         def apply(out: np.ndarray, lhs: np.ndarray, rhs: np.ndarray, lo: int, hi: int) -> None:
@@ -118,15 +121,17 @@ def _plan(name: str, *operands: Any) -> tuple[Job | None, tuple[np.dtype, ...]]:
     """Each operand is described, or is the name of a Python number's type."""
     dtypes = loop_dtypes(UFUNCS[name], tuple(x if isinstance(x, str) else x[2:] for x in operands))
     arrays = tuple(
-        ((), (), d) if isinstance(x, str) else x for x, d in zip(operands, dtypes, strict=False)
+        packed((), d) if isinstance(x, str) else Described(*x)
+        for x, d in zip(operands, dtypes, strict=False)
     )
-    shape, term = common_shape([each[0] for each in arrays]), operator_term(name, arrays, dtypes)
+    shape = common_shape([each.shape for each in arrays])
+    term = operator_term(name, tuple(each.dtype for each in arrays), dtypes)
     if term is None:
         return None, dtypes
     return Job(shape, dtypes[-1], choose("map", Map(dtypes[-1], shape, term, arrays))), dtypes
 
 
-def _apply(name: str, lhs: Any, rhs: Any, out: Any) -> Any:
+def _apply(name: str, lhs: Any, rhs: Any, out: Any) -> Call[Any]:
     lhs_weak, rhs_weak = type(lhs) in WEAK, type(rhs) in WEAK
     a, b = lhs if lhs_weak else as_operand(lhs, "lhs"), rhs if rhs_weak else as_operand(rhs, "rhs")
     job, dtypes = _plan(
@@ -138,56 +143,59 @@ def _apply(name: str, lhs: Any, rhs: Any, out: Any) -> Any:
     if name == "power":
         _require_natural_exponent(*arrays, dtypes[-1])
     if job is None:
-        announce_uncompiled(arrays[0])
-        return deliver(getattr(reference, name)(a, b), out)
-    return job.run(arrays, out)
+        return _on_reference(name, a, b, arrays[0], out)
+    return job.route, partial(job.run, arrays, out)
 
 
-@explainable
-def broadcast_to(data: Any, shape: Any, *, out: Any = None) -> np.ndarray:
+def _on_reference(name: str, lhs: Any, rhs: Any, shown: np.ndarray, out: Any) -> Call[Any]:
+    return uncompiled(shown, lambda: deliver(getattr(reference, name)(lhs, rhs), out))
+
+
+@operator
+def broadcast_to(data: ArrayLike, shape: Integers, *, out: Out = None) -> Call[np.ndarray]:
     """Return a new array of `shape` that repeats `data` as broadcasting would."""
     data, shape = as_array(data, "data"), as_shape(shape, "shape")
     require_broadcast(data.shape, shape, "data")
     return materialise(np.broadcast_to(data, shape), out)
 
 
-@explainable
-def add(lhs: Any, rhs: Any, *, out: Any = None) -> np.ndarray:
+@operator
+def add(lhs: ArrayLike, rhs: ArrayLike, *, out: Out = None) -> Call[np.ndarray]:
     """`lhs + rhs`, with NumPy's broadcasting and promotion."""
     return _apply("add", lhs, rhs, out)
 
 
-@explainable
-def subtract(lhs: Any, rhs: Any, *, out: Any = None) -> np.ndarray:
+@operator
+def subtract(lhs: ArrayLike, rhs: ArrayLike, *, out: Out = None) -> Call[np.ndarray]:
     """`lhs - rhs`, with NumPy's broadcasting and promotion."""
     return _apply("subtract", lhs, rhs, out)
 
 
-@explainable
-def multiply(lhs: Any, rhs: Any, *, out: Any = None) -> np.ndarray:
+@operator
+def multiply(lhs: ArrayLike, rhs: ArrayLike, *, out: Out = None) -> Call[np.ndarray]:
     """`lhs * rhs`, with NumPy's broadcasting and promotion."""
     return _apply("multiply", lhs, rhs, out)
 
 
-@explainable
-def divide(lhs: Any, rhs: Any, *, out: Any = None) -> np.ndarray:
+@operator
+def divide(lhs: ArrayLike, rhs: ArrayLike, *, out: Out = None) -> Call[np.ndarray]:
     """`lhs / rhs`, true division, with NumPy's broadcasting and promotion."""
     return _apply("divide", lhs, rhs, out)
 
 
-@explainable
-def power(lhs: Any, rhs: Any, *, out: Any = None) -> np.ndarray:
+@operator
+def power(lhs: ArrayLike, rhs: ArrayLike, *, out: Out = None) -> Call[np.ndarray]:
     """`lhs ** rhs`, with NumPy's broadcasting and promotion."""
     return _apply("power", lhs, rhs, out)
 
 
-@explainable
-def maximum(lhs: Any, rhs: Any, *, out: Any = None) -> np.ndarray:
+@operator
+def maximum(lhs: ArrayLike, rhs: ArrayLike, *, out: Out = None) -> Call[np.ndarray]:
     """The greater of each pair, or NaN, with NumPy's broadcasting and promotion."""
     return _apply("maximum", lhs, rhs, out)
 
 
-@explainable
-def minimum(lhs: Any, rhs: Any, *, out: Any = None) -> np.ndarray:
+@operator
+def minimum(lhs: ArrayLike, rhs: ArrayLike, *, out: Out = None) -> Call[np.ndarray]:
     """The lesser of each pair, or NaN, with NumPy's broadcasting and promotion."""
     return _apply("minimum", lhs, rhs, out)

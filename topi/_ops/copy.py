@@ -1,5 +1,6 @@
 """The strided copy behind slices, layout changes and broadcasts, and its dispatch rows."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from .._args.dtypes import is_movable
 from .._args.folding import (
     SPECIALISED_SIZE,
+    Described,
     Loop,
     Shape,
     c_strides,
@@ -19,8 +21,9 @@ from .._args.folding import (
 )
 from .._loops.copy import SQUARE_SIDES, copy_blocks, copy_groups, copy_transposed, copy_uncached
 from .._runtime import pool
+from .._runtime.calls import Call
 from .._runtime.compiler import Kernel
-from .._runtime.dispatch import REFERENCE, Route, Run, announce, choose, explaining, memoised, row
+from .._runtime.dispatch import REFERENCE, Route, Run, choose, memoised, row
 from .results import deliver, workspace
 
 WIDEST_GROUP = 8
@@ -89,7 +92,7 @@ class Copy(NamedTuple):
         work = 2 * size_of(self.loops) * self.unit
         if inner_strides(self.loops, 2) == (1, 1):
             work = pool.streamed(work)
-        whole = (*arguments, 0, count)
+        work, whole = pool.shared(work, count), (*arguments, 0, count)
 
         def run(out: np.ndarray, source: np.ndarray) -> None:
             if work < pool.THREADED_WORK:
@@ -155,35 +158,43 @@ def copy_route(shape: Shape, out: Shape, source: Shape, dtype: np.dtype) -> Rout
     return choose("copy", Copy(dtype, *in_units(loops, dtype.itemsize, (0, 1))))
 
 
+def route_between(out: np.ndarray, source: np.ndarray) -> Route:
+    """For a copy between arrays of one shape and dtype that do not overlap."""
+    return copy_route(out.shape, out.strides, source.strides, out.dtype)
+
+
 def copy_into(out: np.ndarray, source: np.ndarray) -> None:
-    """Copy between arrays of one shape and dtype that do not overlap."""
-    copy_route(out.shape, out.strides, source.strides, out.dtype).run(out, source)
+    route_between(out, source).run(out, source)
 
 
-def announce_copy(out: np.ndarray, source: np.ndarray) -> None:
-    if explaining:
-        announce(copy_route(out.shape, out.strides, source.strides, out.dtype))
+def copier(source: Described) -> tuple[Callable[[np.ndarray], np.ndarray], int]:
+    """A function that gives new C-contiguous copies of such arrays, and its work."""
+    shape, strides, dtype = source
+    own = c_strides(shape, dtype.itemsize)
+    if source.nbytes < _THREADED_COPY and strides == own:
+        return np.ndarray.copy, 0
+    route = copy_route(shape, own, strides, dtype)
 
+    def copy(array: np.ndarray) -> np.ndarray:
+        result = np.empty(shape, dtype)
+        route.run(result, array)
+        return result
 
-def copied(source: np.ndarray) -> np.ndarray:
-    """A new C-contiguous copy."""
-    if source.nbytes < _THREADED_COPY and source.flags.c_contiguous:
-        return source.copy()
-    result = np.empty(source.shape, source.dtype)
-    copy_into(result, source)
-    return result
+    return copy, route.work
 
 
 def contiguous(source: np.ndarray) -> np.ndarray:
-    return source if source.flags.c_contiguous else copied(source)
+    return source if source.flags.c_contiguous else materialise(source, None)[1]()
 
 
-def materialise(view: np.ndarray, out: Any) -> Any:
-    """Finish an operator whose result is a view of its input."""
+def materialise(view: np.ndarray, out: Any) -> Call[Any]:
+    """Plan an operator whose result is a view of its input."""
     shape, dtype = view.shape, view.dtype
     result = np.empty(shape, dtype) if out is None else workspace(out, shape, dtype, view)
     route = copy_route(shape, result.strides, view.strides, dtype)
-    if explaining:
-        announce(route)
-    route.run(result, view)
-    return result if out is None else deliver(result, out)
+
+    def run() -> Any:
+        route.run(result, view)
+        return result if out is None else deliver(result, out)
+
+    return route, run

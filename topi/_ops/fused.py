@@ -1,22 +1,26 @@
 """`broadcast_reduce`: a broadcast function and a reduction in one pass."""
 
 import math
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
 from .. import reference
 from .._args.axes import as_choice, common_shape, reduced_axes
-from .._args.dtypes import as_dtype, is_computed, term_dtype
-from .._args.folding import Shape
+from .._args.dtypes import as_dtype, is_computed
+from .._args.folding import Shape, describe
+from .._args.hints import Integers, Out, ReducerName
 from .._args.promotion import UFUNCS, WEAK, as_operands, beside, fits_beside
+from .._lang.aggregations import AGGREGATIONS, Aggregation
 from .._lang.elements import value_type
-from .._lang.reducers import COMBINERS
 from .._lang.terms import Term
 from .._lang.user_function import Capture, compile_function
-from .._runtime.dispatch import announce_uncompiled, explainable, memoised
+from .._runtime.calls import Call, operator, uncompiled
+from .._runtime.dispatch import memoised
 from .broadcast import operator_term, typed_operands
-from .indexed import Described, describe
 from .reduce.planning import Axis, Job, as_axis, plan_job
 from .results import deliver
 
@@ -82,42 +86,34 @@ def _compiled_term(fn: Any, arrays: Any, dtypes: Any) -> tuple[Term, Capture] | 
     return Term(operands, arguments + captured, function, (result,), len(captured)), capture
 
 
-@memoised
-def _plan(
-    term: Term,
-    operands: tuple[Described, ...],
-    reducer: str,
-    axis: Axis,
-    keepdims: bool,
-    requested: Any,
-) -> Job | None:
-    dtype = term_dtype(reducer, np.dtype(term.casts[0]), requested)
+def _with_casts(term: Term, aggregation: Aggregation, requested: np.dtype | None) -> Term | None:
+    dtype = aggregation.term_dtype(np.dtype(term.casts[0]), requested)
     if dtype is None:
         return None
-    casts = (*term.casts, *([] if requested is None else [requested.name]), dtype.name)
-    shape = common_shape([each[0] for each in operands])
-    return plan_job(reducer, term._replace(casts=casts), dtype, operands, shape, axis, keepdims)
+    return term._replace(
+        casts=(*term.casts, *([] if requested is None else [requested.name]), dtype.name)
+    )
 
 
-_operator_term = memoised(operator_term)
+_operator_term, _cast_term, _plan = map(memoised, (operator_term, _with_casts, plan_job))
 
 
-@explainable
-def broadcast_reduce(
-    fn: Any,
-    *operands: Any,
-    reducer: str = "sum",
-    axis: Any = None,
-    keepdims: bool = False,
-    dtype: Any = None,
-    out: Any = None,
-) -> np.ndarray:
-    """Compute `reducer(fn(*operands), axis)` without an array of the broadcast shape.
+class Terms(NamedTuple):
+    """`fn(*given)`, and if kernels can compute it, the same as a term of `arrays`."""
 
-    `fn` is the name of a broadcast operator, a NumPy ufunc, or a function of scalars that Numba
-    can compile. `reducer` names a reduction, and `dtype` is the type that terms are reduced in.
-    """
-    reducer, axis, dtype = as_choice(reducer, "reducer", COMBINERS), as_axis(axis), as_dtype(dtype)
+    fn: Any
+    given: list[Any]
+    term: Term | None
+    arrays: tuple[np.ndarray, ...]
+
+    def job(self, aggregation: Aggregation, axis: Axis, keepdims: bool, partial: bool) -> Job:
+        described = tuple(map(describe, self.arrays))
+        return _plan(aggregation, self.term, described, axis, keepdims, partial)
+
+
+def terms_of(
+    fn: Any, operands: Sequence[Any], aggregation: Aggregation, axis: Axis, dtype: Any
+) -> Terms:
     if isinstance(fn, str):
         fn = UFUNCS[as_choice(fn, "fn", UFUNCS)]
     if not operands:
@@ -138,15 +134,39 @@ def broadcast_reduce(
         arrays, dtypes = [beside(x, given) if type(x) in WEAK else x for x in given], ()
     arrays = _packed(arrays, axis)
     if isinstance(fn, np.ufunc) and fn in _NAMES:
-        term = _operator_term(_NAMES[fn], tuple(map(describe, arrays)), dtypes)
+        term = _operator_term(_NAMES[fn], tuple([array.dtype for array in arrays]), dtypes)
     else:
         term, capture = _compiled_term(fn, arrays, dtypes)
         arrays += tuple(capture.operands if capture else ())
-    job = term and _plan(term, tuple(map(describe, arrays)), reducer, axis, bool(keepdims), dtype)
-    if job is None:
-        announce_uncompiled(arrays[0])
-        options = {"reducer": reducer, "axis": axis, "keepdims": keepdims, "dtype": dtype}
-        return deliver(reference.broadcast_reduce(fn, *given, **options), out)
-    if isinstance(term.function, str):  # type: ignore[union-attr]
-        return job.run(arrays, out)
-    return deliver(job.run(arrays, None), out)  # A user's function can raise halfway.
+    return Terms(fn, given, term and _cast_term(term, aggregation, dtype), arrays)
+
+
+def as_aggregation(reducer: Any) -> Aggregation:
+    return AGGREGATIONS[as_choice(reducer, "reducer", AGGREGATIONS)]
+
+
+@operator
+def broadcast_reduce(
+    fn: str | Callable[..., Any],
+    *operands: ArrayLike,
+    reducer: ReducerName = "sum",
+    axis: Integers | None = None,
+    keepdims: bool = False,
+    dtype: DTypeLike | None = None,
+    out: Out = None,
+) -> Call[np.ndarray]:
+    """Compute `reducer(fn(*operands), axis)` without an array of the broadcast shape.
+
+    `fn` is the name of a broadcast operator, a NumPy ufunc, or a function of scalars that Numba
+    can compile. `reducer` names a reduction, and `dtype` is the type that terms are reduced in.
+    """
+    aggregation, axes, dtype = as_aggregation(reducer), as_axis(axis), as_dtype(dtype)
+    terms = terms_of(fn, operands, aggregation, axes, dtype)
+    if terms.term is None:
+        options = {"reducer": reducer, "axis": axes, "keepdims": keepdims, "dtype": dtype}
+        plain = partial(reference.broadcast_reduce, terms.fn, *terms.given, **options)
+        return uncompiled(terms.arrays[0], lambda: deliver(plain(), out))
+    job = terms.job(aggregation, axes, bool(keepdims), partial=False)
+    if isinstance(terms.term.function, str):
+        return job.route, partial(job.run, terms.arrays, out)
+    return job.route, lambda: deliver(job.run(terms.arrays, None), out)  # `fn` can raise halfway.

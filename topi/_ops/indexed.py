@@ -1,11 +1,12 @@
 """What scatters and gathers share: their folded problem, and the check of their indices."""
 
-import math
 from typing import NamedTuple, NoReturn
 
 import numpy as np
 
 from .._args.folding import (
+    Described,
+    Fields,
     Loop,
     Shape,
     broadcast_strides,
@@ -20,22 +21,14 @@ from .._args.folding import (
 )
 from .._args.indexing import Addressing, require_all_inside
 from .._lang.elements import UNITS
-from .._lang.indices import Axes
+from .._lang.indices import Access, Axes
 from .._loops.bounds import any_outside
 from .._runtime import pool
-from .._runtime.dispatch import memoised
-
-# An array as planning sees it: (shape, strides in bytes, dtype).
-Described = tuple[Shape, Shape, np.dtype]
+from .._runtime.dispatch import Run, memoised
 
 # Beyond this many bytes an array misses the cache, and its elements are prefetched ("gather_nd
 # points", "scatter_nd points").
 DISTANT_REACH = 1 << 21
-
-
-def describe(array: np.ndarray) -> Described:
-    """Hot paths spell this out, to save the call."""
-    return array.shape, array.strides, array.dtype
 
 
 class Indexed(NamedTuple):
@@ -45,8 +38,7 @@ class Indexed(NamedTuple):
     loops: list[Loop]
     axes: Axes
     unit: int  # Bytes in the element that the array's strides count.
-    elements: tuple[str, str, str]  # Of the array, the stream and the indices.
-    bounds: str
+    access: Access
 
     @property
     def rank(self) -> int:
@@ -65,15 +57,14 @@ class Indexed(NamedTuple):
     @property
     def window(self) -> int:
         """If each run addresses its own contiguous row of the array, the row's length, else 0."""
-        _, extents, strides = self.axes
-        steps = [loop.strides[0] for loop in self.loops]
-        return extents[0] if strides == (1,) and steps == [extents[0], 0] else 0
+        length, steps = self.axes.extents[0], [loop.strides[0] for loop in self.loops]
+        return length if self.axes.strides == (1,) and steps == [length, 0] else 0
 
     @property
     def reach(self) -> int:
         """Bytes of the array that the coordinates range over."""
-        _, extents, strides = self.axes
-        return self.unit * sum(n * abs(s) for n, s in zip(extents, strides, strict=True))
+        pairs = zip(self.axes.extents, self.axes.strides, strict=True)
+        return self.unit * sum(extent * abs(stride) for extent, stride in pairs)
 
 
 def fold(
@@ -85,8 +76,8 @@ def fold(
     moving: bool,
 ) -> Indexed:
     """With `moving`, elements are only copied, so any dtype is restated in plain units."""
-    (shape, strides, dtype), index_strides = array, in_elements(indices[1], indices[2].itemsize)
-    streamed = broadcast_strides(stream[0], stream[1], len(addressing.shape))
+    (shape, strides, dtype), index_strides = array, indices.steps
+    streamed = broadcast_strides(stream.shape, stream.strides, len(addressing.shape))
     extents = tuple(shape[axis] for axis in addressing.indexed)
     along = tuple(strides[axis] if shape[axis] > 1 else 0 for axis in addressing.indexed)
     if moving:
@@ -94,11 +85,12 @@ def fold(
         loops, unit = in_units(loops, dtype.itemsize, (0, 2), along)
         elements = UNITS[unit], UNITS[unit]
     else:
-        unit, elements = dtype.itemsize, (dtype.name, stream[2].name)
-        streamed = in_elements(streamed, stream[2].itemsize)
+        unit, elements = dtype.itemsize, (dtype.name, stream.dtype.name)
+        streamed = in_elements(streamed, stream.dtype.itemsize)
         loops = merge(addressing.loops(in_elements(strides, unit), index_strides, streamed))
-    axes = addressing.gaps(index_strides), extents, in_elements(along, unit)
-    return Indexed(dtype, loops, axes, unit, (*elements, indices[2].name), bounds)
+    axes = Axes(addressing.gaps(index_strides), extents, in_elements(along, unit))
+    access = Access(*elements, indices.dtype.name, len(extents), bounds)
+    return Indexed(dtype, loops, axes, unit, access)
 
 
 def is_vacuous(addressing: Addressing, shape: Shape) -> bool:
@@ -107,16 +99,21 @@ def is_vacuous(addressing: Addressing, shape: Shape) -> bool:
 
 
 @memoised
-def _checker(addressing: Addressing, shape: Shape, indices: Described) -> tuple:
-    index_shape, strides, dtype = indices
-    strides = in_elements(strides, dtype.itemsize)
-    loops = loops_over(index_shape, strides)
+def _checker(addressing: Addressing, shape: Shape, fields: Fields) -> tuple[Run, int]:
+    indices = Described(*fields)
+    loops = loops_over(indices.shape, indices.steps)
     loops = [k for axis, k in enumerate(loops) if axis != addressing.coordinate_axis]
     loops = merge(sorted((k for k in loops if k.strides[0]), key=lambda k: -abs(k.strides[0])))
-    extents = tuple(shape[axis] for axis in addressing.indexed)
-    kernel = any_outside(dtype.name, len(extents), *pins(inner_strides(loops, 1), size_of(loops)))
-    arguments = walk_table(loops, 1), (addressing.gaps(strides), extents, extents)
-    return kernel, arguments, size_of(loops), math.prod(index_shape) * dtype.itemsize
+    extents, count = tuple(shape[axis] for axis in addressing.indexed), size_of(loops)
+    kernel = any_outside(indices.dtype.name, len(extents), *pins(inner_strides(loops, 1), count))
+    arguments = walk_table(loops, 1), Axes(addressing.gaps(indices.steps), extents, extents)
+    work = pool.shared(indices.nbytes, count)
+    return lambda array: pool.run_split(kernel.call, (array, *arguments), count, work), work
+
+
+def check_work(addressing: Addressing, shape: Shape, indices: Described, bounds: str) -> int:
+    large = bounds == "raise" and indices.nbytes >= pool.THREADED_WORK
+    return _checker(addressing, shape, indices)[1] if large else 0
 
 
 def check_indices(addressing: Addressing, shape: Shape, indices: np.ndarray, bounds: str) -> None:
@@ -124,8 +121,8 @@ def check_indices(addressing: Addressing, shape: Shape, indices: np.ndarray, bou
     if bounds == "drop" or indices.size == 0:
         return
     if bounds == "raise":
-        kernel, arguments, count, work = _checker(addressing, shape, describe(indices))
-        if pool.run_split(kernel.call, (indices, *arguments), count, work):
+        finds_bad, _ = _checker(addressing, shape, (indices.shape, indices.strides, indices.dtype))
+        if finds_bad(indices):
             raise_bad_index(addressing, shape, indices)
     for axis in addressing.indexed:
         if shape[axis] == 0:

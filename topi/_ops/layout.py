@@ -3,29 +3,29 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._args import layouts
 from .._args.arrays import as_array
 from .._args.dtypes import is_movable
+from .._args.hints import Out
 from .._args.layouts import Layout
-from .._runtime.dispatch import explainable
+from .._runtime.calls import Call, operator
 from ..reference import layout_transform as reference_transform
-from .copy import announce_copy, copy_into, materialise
+from .copy import copy_into, materialise, route_between
 from .results import deliver, on_reference, workspace
 
 
 def relayout(array: np.ndarray, source: Layout, target: Layout, name: str) -> np.ndarray:
     """`array` in the target layout, as a view where no axis is split."""
     if source.factors or target.factors:
-        return _reblocked(array, source, target, name, None, announcing=False)
+        return _reblocked(array, source, target, name, None)[1]()
     layouts.require_same_axes(source, target)
     source.extents(array.shape, name)
     return array.transpose([source.letters.index(letter) for letter in target.letters])
 
 
-def _reblocked(
-    array: np.ndarray, source: Layout, target: Layout, name: str, out: Any, announcing: bool
-) -> Any:
+def _reblocked(array: np.ndarray, source: Layout, target: Layout, name: str, out: Any) -> Call[Any]:
     layouts.require_same_axes(source, target)
     extents = source.extents(array.shape, name)
     if not is_movable(array.dtype):
@@ -33,29 +33,30 @@ def _reblocked(
     result = workspace(out, target.shape(extents), array.dtype, array)
     if not layouts.nested_factors(source, target):
         array, source = relayout(array, source, source.unsplit(), name), source.unsplit()
-    boxes = list(layouts.matching_views(extents, (result, target), (array, source)))
-    if announcing:
-        announce_copy(*(boxes[0] if boxes else (result, result)))
+    copies = list(layouts.matching_views(extents, (result, target), (array, source)))
+    main = route_between(*(copies[0] if copies else (result, result)))
     if result.size != array.size:
-        copy_into(result, np.broadcast_to(np.zeros((), array.dtype), result.shape))
-    for box in boxes:
-        copy_into(*box)
-    return deliver(result, out)
+        copies.insert(0, [result, np.broadcast_to(np.zeros((), array.dtype), result.shape)])
+
+    def run() -> Any:
+        for copy in copies:
+            copy_into(*copy)
+        return deliver(result, out)
+
+    return main.beside(0, *(route_between(*copy).work for copy in copies)), run
 
 
-@explainable
+@operator
 def layout_transform(
-    array: Any, src_layout: str, dst_layout: str, *, out: Any = None
-) -> np.ndarray:
+    array: ArrayLike, src_layout: str, dst_layout: str, *, out: Out = None
+) -> Call[np.ndarray]:
     """Copy `array` from one layout to another, such as "NCHW" to "NHWC" or "NCHW4c".
 
     An extent that a sub-axis's factor does not divide is padded with zeros.
     """
     array = as_array(array, "array")
-    source, target = (
-        layouts.parse(src_layout, "src_layout"),
-        layouts.parse(dst_layout, "dst_layout"),
-    )
+    source = layouts.parse(src_layout, "src_layout")
+    target = layouts.parse(dst_layout, "dst_layout")
     if source.factors or target.factors:
-        return _reblocked(array, source, target, "array", out, announcing=True)
+        return _reblocked(array, source, target, "array", out)
     return materialise(relayout(array, source, target, "array"), out)

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._args.arrays import as_out
 from .._args.folding import Shape
-from .._runtime.dispatch import announce_uncompiled
+from .._runtime.calls import Call, uncompiled
 
 
 def overlaps(target: np.ndarray, *inputs: np.ndarray) -> bool:
@@ -35,7 +35,6 @@ def deliver(result: np.ndarray, out: Any) -> Any:
 
 def on_reference(
     out: Any, function: Callable[..., Any], data: np.ndarray, *args: Any, **kwargs: Any
-) -> Any:
-    """Run a reference, for a dtype that has no kernel."""
-    announce_uncompiled(data)
-    return deliver(function(data, *args, **kwargs), out)
+) -> Call[Any]:
+    """Call a reference, for a dtype that has no kernel."""
+    return uncompiled(data, lambda: deliver(function(data, *args, **kwargs), out))

@@ -25,9 +25,19 @@ _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 # Read now, with the code: by the first call an upgrade may have replaced the files. A zipped or
 # frozen package has none, so its builds cannot be told apart, and it stays off the disk.
+# Plans reach a kernel only as its parameters, which are in its name.
+_COMPILED = (
+    "_lang/[!.]*.py",
+    "_loops/[!.]*.py",
+    "_nopython/**/[!.]*.py",
+    "_runtime/cache.py",
+    "_runtime/compiler.py",
+    "_runtime/pipeline.py",
+)
 _SOURCES = [
     hashlib.sha256(source.read_bytes()).digest()
-    for source in sorted(Path(__file__).parent.parent.rglob("[!.]*.py"))
+    for pattern in _COMPILED
+    for source in sorted(Path(__file__).parent.parent.glob(pattern))
 ]
 
 

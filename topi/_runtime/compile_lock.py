@@ -1,6 +1,7 @@
 """Keep forks and signals from catching Numba's compiler halfway."""
 
 import contextlib
+import gc
 import os
 import signal
 from collections.abc import Callable, Iterator
@@ -32,4 +33,7 @@ def compiling() -> Iterator[None]:
             for number in signal.valid_signals():
                 if callable(handler := signal.getsignal(number)):
                     restore.callback(signal.signal, number, signal.signal(number, put_off(handler)))
+        if gc.isenabled():  # Collecting Numba's many small objects is a tenth of its time.
+            restore.callback(gc.enable)
+            gc.disable()
         yield

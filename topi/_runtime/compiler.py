@@ -2,15 +2,14 @@
 
 import functools
 import hashlib
+import importlib
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
-import numba
-from numba.core import config
-from numba.extending import register_jitable
+from numba import types
 
-from . import cache
+from . import cache, pipeline
 from .compile_lock import compiling
 
 Loop = Callable[..., Any]
@@ -42,29 +41,41 @@ def named(closure: Loop, *parameters: object) -> Loop:
     return twin
 
 
-def helper(function: Loop) -> Any:
-    """Make `function` callable from compiled code."""
-    return register_jitable(error_model="numpy")(function)
+def helper(function: Loop, inline: bool = False) -> Any:
+    """Make `function` callable from compiled code, with positional arguments."""
+    compiled = functools.cache(lambda kinds: pipeline.compile_linkable(function, kinds, inline))
+
+    def signature_for(kinds: pipeline.Kinds, _: Any) -> Any:
+        return compiled(tuple(map(types.unliteral, kinds))).signature
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return pipeline.emit_call(context, builder, compiled(signature.args), values)
+
+    pipeline.declare(function, signature_for, emit)
+    return function
 
 
 def inlined(function: Loop) -> Any:
     """A `helper` for hot loops."""
-    return register_jitable(error_model="numpy", forceinline=True)(function)
+    return helper(function, inline=True)
 
 
 class Kernel:
     """One loop with one signature.
 
     `call` enters the machine code with no type dispatch and without the GIL, so its caller
-    vouches for the arguments. `nested` is the same loop for use inside compiled code.
+    vouches for the arguments. `nested` is the same loop, to be linked into compiled code.
     """
 
     def __init__(self, factory: Loop, parameters: tuple[Any, ...]) -> None:
-        self._loop, self._signature = factory(*parameters)
-        self._label = factory.__name__
-        self._parameters = parameters
+        self._loop, self.signature = factory(*parameters)
+        self._factory, self._parameters = factory, parameters
         self._nested: Loop | None = None
+        self._compiled: Any = None  # Owns the machine code.
         self.call: Loop = self._compile_and_call
+
+    def __reduce__(self) -> Any:
+        return _made_by, (self._factory.__module__, self._factory.__name__, self._parameters)
 
     @property
     def nested(self) -> Loop:
@@ -72,31 +83,27 @@ class Kernel:
             self._nested = helper(named(self._loop, self._parameters, "nested"))
         return self._nested
 
-    def compile(self) -> None:
+    def compile(self) -> Any:
         with compiling():
-            if self.call != self._compile_and_call:
-                return
-            loop, storable = (
-                named(self._loop, self._parameters),
-                not _is_transient(self._parameters),
-            )
-            name = loop.__name__.replace(self._loop.__name__, self._label, 1)
-            compiled = cache.load(name) if storable else None
-            if compiled is None:
-                if config.DISABLE_JIT:
-                    raise RuntimeError("topi cannot run with NUMBA_DISABLE_JIT; topi.reference can")
-                jit = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)
-                dispatcher = jit(loop)
-                dispatcher.compile(self._signature)
-                compiled = dispatcher.overloads[self._signature]
-                if storable:
-                    cache.save(name, compiled)
-            self._compiled = compiled  # Owns the machine code behind `call`.
-            self.call = compiled.entry_point
+            if self._compiled is None:
+                loop, how = named(self._loop, self._parameters), (self.signature, None, True)
+                storable = not _is_transient(self._parameters)
+                self._compiled = _load_or_compile(self._factory.__name__, loop, storable, *how)
+                self.call = self._compiled.entry_point
+        return self._compiled
 
     def _compile_and_call(self, *arguments: Any) -> Any:
-        self.compile()
-        return self.call(*arguments)
+        return self.compile().entry_point(*arguments)
+
+
+def _load_or_compile(label: str, loop: Loop, storable: bool, *how: Any) -> Any:
+    name = f"{label}_{loop.__name__.rpartition('_')[2]}"
+    compiled = cache.load(name) if storable else None
+    if compiled is None:
+        compiled = pipeline.compile_finished(loop, *how)
+        if storable:
+            cache.save(name, compiled)
+    return compiled
 
 
 def kernel(factory: Loop) -> Callable[..., Kernel]:
@@ -107,3 +114,20 @@ def kernel(factory: Loop) -> Callable[..., Kernel]:
         return Kernel(factory, parameters)
 
     return functools.update_wrapper(specialise, factory)
+
+
+def _made_by(module: str, factory: str, parameters: tuple[Any, ...]) -> Kernel:
+    return getattr(importlib.import_module(module), factory)(*parameters)
+
+
+_natives: dict[Any, Any] = {}
+
+
+def native(function: Loop, signature: Any) -> Any:
+    """Cached machine code of a `named` function, for compiled callers alone."""
+    with compiling():
+        if (key := (function.__name__, signature)) not in _natives:
+            how = signature.args, signature.return_type, False
+            label = function.__name__.rpartition("_")[0]
+            _natives[key] = _load_or_compile(label, named(function, *how), True, *how)
+        return _natives[key]

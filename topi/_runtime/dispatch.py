@@ -1,12 +1,9 @@
-"""The one table that maps a folded problem to a kernel, and `explain`, which shows the choice."""
+"""The one table that maps a folded problem to a kernel."""
 
 import collections
-import contextlib
 import dataclasses
 import functools
-import os
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -46,16 +43,9 @@ class Route:
     run: Run
     work: int = 0
 
-
-@dataclasses.dataclass(frozen=True)
-class Plan:
-    """What a call would run: the dispatch row, its dtype and folded rank, and its threads."""
-
-    kernel: str
-    dtype: np.dtype
-    rank: int
-    threads: int
-    compiled: bool
+    def beside(self, *works: int) -> "Route":
+        """This route as the main step among others, which may use more threads."""
+        return Route(self.name, self.dtype, self.rank, self.run, max(self.work, *works))
 
 
 TABLE: dict[str, list[Row]] = collections.defaultdict(list)
@@ -78,60 +68,3 @@ def choose(family: str, problem: Problem) -> Route:
         if candidate.applies(problem):
             return Route(candidate.name, problem.dtype, problem.rank, *candidate.build(problem))
     raise LookupError(f"no {family} row applies to {problem}")
-
-
-# Threads now inside `explain`. Operators test this set before `announce`, to spare the call.
-explaining: set[int] = set()
-if hasattr(os, "register_at_fork"):  # A child's new threads reuse the identifiers.
-    os.register_at_fork(after_in_child=explaining.clear)
-
-
-class _Chosen(BaseException):
-    """Carries a route out of an operator before it computes."""
-
-
-def announce(route: Route) -> None:
-    """Stop here if this thread only wants to know the route."""
-    if threading.get_ident() in explaining:
-        raise _Chosen(route)
-
-
-def announce_uncompiled(array: np.ndarray, name: str = REFERENCE) -> None:
-    if explaining:
-        announce(Route(name, array.dtype, array.ndim, np.asarray))
-
-
-@contextlib.contextmanager
-def unannounced() -> Iterator[None]:
-    """Let an operator run as a preliminary step of the one being explained."""
-    paused = explaining & {threading.get_ident()} if explaining else set()
-    explaining.difference_update(paused)
-    try:
-        yield
-    finally:
-        explaining.update(paused)
-
-
-def explainable(operator: Any) -> Any:
-    """Mark a public function as one that announces its route."""
-    operator._announces_route = True
-    return operator
-
-
-def explain(operator: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Plan:
-    """Return the `Plan` for `operator(*args, **kwargs)`, without computing its result."""
-    if not getattr(operator, "_announces_route", False):
-        raise TypeError(
-            f"operator must be an array operator of topi or an accelerated function of "
-            f"topi.numpy, not {operator!r}"
-        )
-    explaining.add(threading.get_ident())
-    try:
-        operator(*args, **kwargs)
-    except _Chosen as chosen:
-        route = chosen.args[0]
-        compiled = route.name not in (REFERENCE, NUMPY)
-        return Plan(route.name, route.dtype, route.rank, pool.threads_for(route.work), compiled)
-    finally:
-        explaining.discard(threading.get_ident())
-    raise AssertionError(f"{operator!r} announced no route")

@@ -20,6 +20,9 @@ WORK_PER_THREAD = 1 << 20
 THREADED_WORK = 2 * WORK_PER_THREAD
 
 _serial = contextvars.ContextVar("topi_serial", default=False)
+_watch: contextvars.ContextVar[list[int] | None] = contextvars.ContextVar(
+    "topi_watch", default=None
+)
 _threads: int | None = None
 
 
@@ -54,14 +57,29 @@ def set_num_threads(n: int) -> None:
     _threads = operator.index(n)
 
 
-@contextlib.contextmanager
-def serial() -> Iterator[None]:
-    """Keep this thread's calls off the pool, for callers that already run in parallel."""
+def serially(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Make a call that stays off the pool, for callers that may already run in parallel."""
     token = _serial.set(True)
     try:
-        yield
+        return function(*args, **kwargs)
     finally:
         _serial.reset(token)
+
+
+@contextlib.contextmanager
+def watched() -> Iterator[list[int]]:
+    """List how many threads shared each piece of work that this thread handed out."""
+    used: list[int] = []
+    token = _watch.set(used)
+    try:
+        yield used
+    finally:
+        _watch.reset(token)
+
+
+def shared(work: int, parts: int) -> int:
+    """As much of `work` as threads can share, if it comes in this many parts."""
+    return min(work, parts * WORK_PER_THREAD)
 
 
 def streamed(size: int) -> int:
@@ -119,6 +137,8 @@ def _run_together(
     results: list[Any] = [None] * len(tasks)
     failures: list[BaseException] = []
     busy = [threading.Lock() for _ in range(min(threads, len(tasks)) - 1)]
+    if (used := _watch.get()) is not None:
+        used.append(len(busy) + 1)
 
     # Waking a thread costs as much as a small task, so this one should finish last, and not wait.
     reserved = len(tasks) > threads

@@ -77,8 +77,7 @@ def global_positions(local: np.ndarray, block: Shape, corner: Sequence[int], who
 
 
 def _serially(function: Callable[..., Any], options: dict[str, Any], *inputs: Any) -> Any:
-    with pool.serial():  # Dask's threads already fill the worker.
-        return function(*inputs, **options)
+    return pool.serially(function, *inputs, **options)  # Dask's threads already fill the worker.
 
 
 class Graph:

@@ -1,18 +1,20 @@
-"""`broadcast_reduce`: reduce each chunk, then merge the partial results in a tree."""
+"""`broadcast_reduce`: reduce each chunk to states, then merge those in a tree."""
 
 import collections
 import math
+from collections.abc import Callable
 from typing import Any
 
 import cloudpickle
 import numpy as np
+from numpy.typing import DTypeLike
 
 from .._args.axes import common_shape, reduced_axes
-from .._args.dtypes import is_computed, is_half
-from .._args.folding import Shape
+from .._args.dtypes import as_dtype
+from .._args.hints import Integers, ReducerName
 from .._args.promotion import WEAK
+from .._lang.states import reducer_for
 from .._ops import fused
-from .._ops.reduce import reduce
 from .._ops.reduce.planning import as_axis, require_terms
 from ._graph import (
     Graph,
@@ -21,12 +23,10 @@ from ._graph import (
     blocks_of,
     conform,
     finest,
-    global_positions,
     require_known_chunks,
     starts_of,
 )
-
-Partial = tuple[np.ndarray, Any]  # Values, and in an arg reduction their positions.
+from ._partials import ByKernels, ByReference, Place
 
 
 def _with_numbers(arrays: Any, operands: list[Any]) -> list[Any]:
@@ -35,46 +35,17 @@ def _with_numbers(arrays: Any, operands: list[Any]) -> list[Any]:
     return [next(remaining) if operand is None else operand for operand in operands]
 
 
-def _reduce_chunk(
-    *chunks: Any, fn: Any, numbers: list[Any], reducer: str, axes: Shape, dtype: Any, place: Any
-) -> Partial:
-    def run(name: str) -> np.ndarray:
-        operands = _with_numbers(chunks, numbers)
-        return fused.broadcast_reduce(
-            fn, *operands, reducer=name, axis=axes, keepdims=True, dtype=dtype
-        )
-
-    if not reducer.startswith("arg"):
-        return run(reducer), None
-    return run(reducer.removeprefix("arg")), global_positions(run(reducer), *place)
-
-
-def _merge(*partials: Partial, reducer: str) -> Partial:
-    values = np.stack([partial[0] for partial in partials])
-    dtype = values.dtype if reducer in ("sum", "prod") and is_computed(values.dtype) else None
-    best = reduce(reducer.removeprefix("arg"), values, 0, False, None, dtype)
-    if not reducer.startswith("arg"):
-        return best, None
-    positions = np.stack([partial[1] for partial in partials])
-    ties = (values == best) | (values != values)
-    return best, np.where(ties, positions, np.iinfo(np.int64).max).min(0)
-
-
-def _finish(partial: Partial, shape: Shape, divisor: int | None, dtype: np.dtype) -> np.ndarray:
-    result = partial[0] if partial[1] is None else partial[1]
-    with np.errstate(all="ignore"):
-        return (
-            np.asarray(result if divisor is None else result / divisor).astype(dtype).reshape(shape)
-        )
+def _reduce_chunk(*chunks: Any, partials: Any, numbers: list[Any], place: Place) -> Any:
+    return partials.of_chunk(_with_numbers(chunks, numbers), place)
 
 
 def broadcast_reduce(
-    fn: Any,
+    fn: str | Callable[..., Any],
     *operands: Any,
-    reducer: str = "sum",
-    axis: Any = None,
+    reducer: ReducerName = "sum",
+    axis: Integers | None = None,
     keepdims: bool = False,
-    dtype: Any = None,
+    dtype: DTypeLike | None = None,
 ) -> Any:
     """Like `topi.broadcast_reduce`, lazily. A task holds one chunk of each operand."""
     numbers = [x if type(x) in WEAK else None for x in operands]
@@ -86,38 +57,38 @@ def broadcast_reduce(
     final = fused.broadcast_reduce(fn, *empties, reducer=reducer, axis=-1, dtype=dtype).dtype
     shape = common_shape([(), *(array.shape for array in arrays)])
     axes = reduced_axes(as_axis(axis), len(shape))
-    require_terms(reducer, shape, axes)
+    aggregation, dtype = fused.as_aggregation(reducer), as_dtype(dtype)
+    require_terms(aggregation, shape, axes)
     chunks = [
         finest(shape[k], [array.chunks[k] for array in arrays if array.ndim >= -k])
         for k in range(-len(shape), 0)
     ]
     arrays = [conform(array, chunks) for array in arrays]
-    divisor = math.prod(shape[k] for k in axes) if reducer == "mean" else None
-    if reducer in ("sum", "prod", "mean") and is_computed(final):
-        dtype = np.float32 if is_half(final) else final
-    reducer = reducer.replace("mean", "sum")
+    term = fused.terms_of(fn, empties, aggregation, -1, dtype).term
     fn = cloudpickle.loads(cloudpickle.dumps(fn))  # Fixes what a lambda captures as it is now.
+    partials: ByKernels | ByReference = (
+        ByKernels(fn, reducer_for(aggregation, np.dtype(term.casts[-1])), axes, dtype)
+        if term
+        else ByReference(fn, aggregation, axes, dtype, final)
+    )
 
     graph, starts = Graph("reduce", *arrays), starts_of(chunks)
     kept = [k for k in range(len(shape)) if keepdims or k not in axes]
-    options = {"fn": fn, "numbers": numbers, "reducer": reducer, "axes": axes, "dtype": dtype}
-    partials = collections.defaultdict(list)
+    whole, tasks = tuple(shape[k] for k in axes), collections.defaultdict(list)
     for block in blocks_of(chunks):
-        extents, corner = ([table[k][block[k]] for k in axes] for table in (chunks, starts))
+        extents, corner = (tuple(table[k][block[k]] for k in axes) for table in (chunks, starts))
         inputs = (block_key(array, block) for array in arrays)
-        task = graph.task(
-            _reduce_chunk, *inputs, **options, place=(extents, corner, [shape[k] for k in axes])
-        )
-        partials[tuple(0 if k in axes else block[k] for k in kept)].append(task)
+        place = Place(extents, corner, whole)
+        task = graph.task(_reduce_chunk, *inputs, partials=partials, numbers=numbers, place=place)
+        tasks[tuple(0 if k in axes else block[k] for k in kept)].append(task)
     result_chunks = [(1,) if k in axes else chunks[k] for k in kept]
     results = {
         block: graph.task(
-            _finish,
-            graph.tree(_merge, keys, reducer=reducer),
+            partials.finish,
+            graph.tree(partials.merge, keys),
             shape=tuple(each[k] for each, k in zip(result_chunks, block, strict=True)),
-            divisor=divisor,
-            dtype=final,
+            terms=math.prod(whole),
         )
-        for block, keys in partials.items()
+        for block, keys in tasks.items()
     }
     return graph.array(results, result_chunks, final)

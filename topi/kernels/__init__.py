@@ -4,6 +4,6 @@ Each runs on the calling thread without the GIL, takes arrays of any strides, an
 and indices before it writes anything.
 """
 
-from ._public import scatter_add_into, scatter_into, slice_into, sum_into, take_into, unique_into
+from ._into import scatter_add_into, scatter_into, slice_into, sum_into, take_into, unique_into
 
 __all__ = ["scatter_add_into", "scatter_into", "slice_into", "sum_into", "take_into", "unique_into"]

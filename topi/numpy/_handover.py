@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .._runtime.dispatch import NUMPY, announce_uncompiled, explainable, explaining
+from .._runtime.calls import Call, uncompiled
+from .._runtime.dispatch import NUMPY
 
 # Calls on fewer elements go to NumPy, whose fixed cost is lower (`python -m bench dropin`).
 # The tests set each to zero.
@@ -22,11 +23,11 @@ LEAST_SIZE = {
     "bins": 1 << 17,  # NumPy has a fast loop for one-dimensional `at` and for `bincount`.
 }
 
-# What an adapter returns for a call that NumPy should take.
-DECLINED: Any = object()
-
-# An adapter raises these before it writes anything. NumPy then has the last word on the call.
+# Planning raises these for calls that topi does not take. NumPy then has the last word.
 _REFUSALS = (TypeError, ValueError, IndexError, OverflowError)
+
+# An adapter plans a call with NumPy's signature, or returns None to leave it to NumPy.
+Adapted = Call[Any] | None
 
 _ndarray = np.ndarray
 _QUIET = {"ignore", "warn"}
@@ -42,16 +43,39 @@ def traps_float_errors() -> bool:
     return not _QUIET.issuperset(np.geterr().values())
 
 
-def attempt(adapter: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    try:
-        return adapter(*args, **kwargs)
-    except _REFUSALS:
-        return DECLINED
-
-
-def announce_handover(args: tuple[Any, ...]) -> None:
+def left_to_numpy(original: Any, *args: Any, **kwargs: Any) -> Call[Any]:
     known = args and isinstance(args[0], _ndarray)
-    announce_uncompiled(args[0] if known else np.empty((), object), NUMPY)
+    return uncompiled(
+        args[0] if known else np.empty((), object), lambda: original(*args, **kwargs), NUMPY
+    )
+
+
+def standing_in(original: Any, adapter: Any, is_large: Callable[[Any, Any], bool]) -> Any:
+    """A function that tries `adapter` on the calls for which `is_large(args, kwargs)`."""
+
+    def attempt(args: Any, kwargs: Any) -> Adapted:
+        try:
+            return adapter(*args, **kwargs)
+        except _REFUSALS:
+            return None
+
+    @functools.wraps(original, updated=())
+    def function(*args: Any, **kwargs: Any) -> Any:
+        if not is_large(args, kwargs) or (call := attempt(args, kwargs)) is None:
+            return original(*args, **kwargs)
+        try:
+            return call[1]()
+        except IndexError as error:  # Only running finds a bad index, and nothing is written.
+            found = error
+        original(*args, **kwargs)  # For NumPy's own message.
+        raise found
+
+    def plan(*args: Any, **kwargs: Any) -> Call[Any]:
+        call = attempt(args, kwargs) if is_large(args, kwargs) else None
+        return call or left_to_numpy(original, *args, **kwargs)
+
+    function.__module__, vars(function)["_plan"] = "topi.numpy", plan
+    return function
 
 
 def accelerates(original: Any, family: str, sized_by: int = 0) -> Callable[[Any], Any]:
@@ -63,19 +87,11 @@ def accelerates(original: Any, family: str, sized_by: int = 0) -> Callable[[Any]
     def decorate(adapter: Any) -> Any:
         keyword = list(inspect.signature(adapter).parameters)[sized_by]
 
-        @explainable
-        @functools.wraps(original, updated=())
-        def function(*args: Any, **kwargs: Any) -> Any:
+        def is_large(args: Any, kwargs: Any) -> bool:
             sized = args[sized_by] if len(args) > sized_by else kwargs.get(keyword)
-            if type(sized) is _ndarray and sized.size >= LEAST_SIZE[family]:
-                result = attempt(adapter, args, kwargs)
-                if result is not DECLINED:
-                    return result
-            if explaining:
-                announce_handover(args)
-            return original(*args, **kwargs)
+            return type(sized) is _ndarray and sized.size >= LEAST_SIZE[family]
 
-        function.__module__ = "topi.numpy"
+        function = standing_in(original, adapter, is_large)
         function.__name__ = function.__qualname__ = original.__name__
         return function
 

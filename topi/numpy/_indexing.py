@@ -1,6 +1,7 @@
 """NumPy's indexing functions, `bincount` and `ascontiguousarray`."""
 
 import inspect
+import sys
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,11 @@ from .._args.arrays import as_operand, is_plain_target
 from .._args.axes import as_integer, common_shape, one_axis
 from .._args.dtypes import is_computed, is_movable
 from .._args.indexing import along_axis
-from .._ops import gather
+from .._ops import gather, reduce
 from .._ops.copy import materialise
-from .._ops.reduce import reduce
-from .._ops.scatter import scatter_into
-from .._runtime.dispatch import unannounced
-from ._handover import DECLINED, accelerates, is_plain, scalar_if_0d
+from .._ops.scatter.planning import method, scatter_into
+from .._runtime.calls import Call, deferred, followed_by, planner
+from ._handover import Adapted, accelerates, is_plain, left_to_numpy, scalar_if_0d
 
 _DEFAULT_AXIS = inspect.signature(np.take_along_axis).parameters["axis"].default
 _ONE = np.ones((), np.intp)
@@ -30,12 +30,12 @@ def is_writable(array: Any) -> bool:
 
 
 @accelerates(np.take, "index", sized_by=1)
-def take(a: Any, indices: Any, axis: Any = None, out: Any = None, mode: Any = "raise") -> Any:
+def take(a: Any, indices: Any, axis: Any = None, out: Any = None, mode: Any = "raise") -> Adapted:
     if not (is_plain(a) and a.size and is_movable(a.dtype) and is_index(indices) and out is None):
-        return DECLINED
+        return None
     if mode not in ("raise", "clip", "wrap"):
-        return DECLINED
-    return scalar_if_0d(gather.take(a, indices, axis, 0, mode))
+        return None
+    return followed_by(planner(gather.take)(a, indices, axis, 0, mode), scalar_if_0d)
 
 
 def _lined_up(arr: Any, indices: Any, axis: Any) -> Any:
@@ -55,45 +55,51 @@ def _lined_up(arr: Any, indices: Any, axis: Any) -> Any:
 
 
 @accelerates(np.take_along_axis, "index", sized_by=1)
-def take_along_axis(arr: Any, indices: Any, axis: Any = _DEFAULT_AXIS) -> Any:
+def take_along_axis(arr: Any, indices: Any, axis: Any = _DEFAULT_AXIS) -> Adapted:
     arr, indices, axis = _lined_up(arr, indices, axis)
-    return gather.gather(arr, axis, indices)
+    return planner(gather.gather)(arr, axis, indices)
 
 
 @accelerates(np.put_along_axis, "index", sized_by=1)
-def put_along_axis(arr: Any, indices: Any, values: Any, axis: Any) -> Any:
+def put_along_axis(arr: Any, indices: Any, values: Any, axis: Any) -> Adapted:
     target, indices, axis = _lined_up(arr, indices, axis)
     if target is not arr or not is_writable(arr):
-        return DECLINED
+        return None
     if not (is_plain(values) or type(values) in (bool, int, float, complex)):
-        return DECLINED
+        return None
     if np.may_share_memory(arr, indices):
-        return DECLINED
+        return None
     updates = as_operand(np.asarray(values, arr.dtype), "values")
-    return scatter_into(arr, None, indices, updates, (along_axis, (axis,), "update", True, "raise"))
+    return scatter_into(arr, None, indices, updates, method(along_axis, (axis,), "update"))
 
 
 @accelerates(np.bincount, "bins")
-def bincount(x: Any, /, weights: Any = None, minlength: Any = 0) -> Any:
+def bincount(x: Any, /, weights: Any = None, minlength: Any = 0) -> Adapted:
     if not (is_index(x) and x.ndim == 1 and x.size) or as_integer(minlength, "minlength") < 0:
-        return DECLINED
+        return None
     if weights is not None:
         if not (is_plain(weights) and weights.shape == x.shape and is_computed(weights.dtype)):
-            return DECLINED
+            return None
         weights = weights.astype(np.float64, casting="safe", copy=False)
-    # Read as unsigned, a negative number is greater than any that the dtype holds.
-    with unannounced():
-        greatest = int(reduce("max", x.view(f"u{x.itemsize}"), None, False, None))
-    if greatest > np.iinfo(x.dtype).max:
-        return DECLINED
-    bins = np.zeros(max(greatest + 1, minlength), np.intp if weights is None else np.float64)
-    updates = _ONE if weights is None else as_operand(weights, "weights")
-    scatter_into(bins, None, as_operand(x, "x"), updates, (along_axis, (0,), "add", True, "drop"))
-    return bins
+    counted, updates = (
+        as_operand(x, "x"),
+        _ONE if weights is None else as_operand(weights, "weights"),
+    )
+
+    def plan() -> Call[Any]:
+        # Read as unsigned, a negative number is greater than any that the dtype holds.
+        greatest = int(reduce.max(x.view(f"u{x.itemsize}")))
+        if greatest >= min(np.iinfo(x.dtype).max + 1, sys.maxsize // 8):
+            return left_to_numpy(np.bincount, x, weights, minlength)
+        bins = np.zeros(max(greatest + 1, minlength), updates.dtype)
+        how = method(along_axis, (0,), "add", True, "drop")
+        return followed_by(scatter_into(bins, None, counted, updates, how), lambda _: bins)
+
+    return deferred(plan)
 
 
 @accelerates(np.ascontiguousarray, "copy")
-def ascontiguousarray(a: Any) -> Any:
+def ascontiguousarray(a: Any) -> Adapted:
     if a.flags.c_contiguous or not (is_plain(a) and is_movable(a.dtype)):
-        return DECLINED
+        return None
     return materialise(a, None)

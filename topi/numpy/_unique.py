@@ -1,6 +1,7 @@
 """NumPy's `unique` and its Array API forms. Only the outputs asked for are computed."""
 
 import inspect
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,10 @@ from numpy.lib._arraysetops_impl import UniqueAllResult, UniqueCountsResult, Uni
 
 from .._args.axes import one_axis
 from .._args.dtypes import is_movable
-from .._ops.unique import distinct
+from .._ops.unique import plan_distinct
 from .._ops.unique.survey import Wanted
-from ._handover import DECLINED, LEAST_SIZE, accelerates, is_plain
+from .._runtime.calls import followed_by
+from ._handover import LEAST_SIZE, Adapted, accelerates, is_plain
 
 _TAKES_SORTED = "sorted" in inspect.signature(np.unique).parameters
 
@@ -27,37 +29,43 @@ def _unique(
     *,
     equal_nan: Any = True,
     sorted: Any = True,
-) -> Any:
+) -> Adapted:
     values_only = not (return_index or return_inverse or return_counts)
     if values_only and axis is None and ar.size < LEAST_SIZE["unique values"]:
-        return DECLINED
+        return None
     dtype = ar.dtype
     if not (is_plain(ar) and ar.size and is_movable(dtype)) or dtype.kind == "V":
-        return DECLINED
+        return None
     if (sorted is not True and not _TAKES_SORTED) or (axis is not None and not _FLAT_INVERSE):
-        return DECLINED
+        return None
     if axis is not None:
         axis = one_axis(axis, ar.ndim)
     # NumPy keeps these NaNs apart, or picks among them by rules of its own.
     differs = dtype.kind in "fcmM" and (axis is not None or not equal_nan or dtype.kind == "c")
     if differs and np.isnan(ar).any():
-        return DECLINED
+        return None
     wanted = Wanted(True, bool(return_index), bool(return_inverse), bool(return_counts))
-    values, (firsts, inverse, counts, _) = distinct(ar, axis, wanted)
-    results = [values]
-    if return_index:
-        results.append(firsts)
-    if return_inverse:
-        results.append(inverse if axis is not None or ar.ndim == 1 else inverse.reshape(ar.shape))
-    if return_counts:
-        results.append(counts)
-    return tuple(results) if len(results) > 1 else values
+    plan = partial(plan_distinct, ar, axis, wanted)
+
+    def run() -> Any:
+        values, groups = plan()[1]()
+        results = [values]
+        if return_index:
+            results.append(groups.firsts)
+        if return_inverse:
+            flat = axis is not None or ar.ndim == 1
+            results.append(groups.inverse if flat else groups.inverse.reshape(ar.shape))
+        if return_counts:
+            results.append(groups.counts)
+        return tuple(results) if len(results) > 1 else values
+
+    return plan, run
 
 
 def _array_api(original: Any, result: Any, **outputs: bool) -> Any:
-    def adapter(x: np.ndarray) -> Any:
-        found = _unique(x, equal_nan=False, **outputs)
-        return result(*found) if outputs and found is not DECLINED else found
+    def adapter(x: np.ndarray) -> Adapted:
+        call = _unique(x, equal_nan=False, **outputs)
+        return followed_by(call, result._make) if outputs and call else call
 
     return accelerates(original, "unique" if outputs else "unique values")(adapter)
 

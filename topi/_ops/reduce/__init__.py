@@ -1,158 +1,220 @@
 """The reductions of one array."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
 from ... import reference
 from ..._args.arrays import as_operand
 from ..._args.axes import as_flag, as_shape, broadcasts_to, reduced_axes
-from ..._args.dtypes import as_dtype, cast_into, is_computed, term_dtype
-from ..._args.folding import Shape
+from ..._args.dtypes import as_dtype, cast_into, is_computed
+from ..._args.folding import Described, Shape
+from ..._args.hints import Integers, Out
+from ..._lang.aggregations import (
+    ALL,
+    ANY,
+    ARGMAX,
+    ARGMIN,
+    LAST_OF_TIES,
+    MAX,
+    MEAN,
+    MIN,
+    PROD,
+    SUM,
+    Aggregation,
+)
 from ..._lang.terms import plain_term
-from ..._runtime.dispatch import explainable, memoised
+from ..._runtime.calls import Call, followed_by, operator
+from ..._runtime.dispatch import Route, memoised
 from ..results import deliver, on_reference
-from .planning import Axis, Job, as_axis, plan_job
+from .planning import Axis, Job, as_axis, plan_job, result_shape
 
 
 @memoised
 def _plan(
-    name: str,
+    aggregation: Aggregation,
     shape: Shape,
     strides: Shape,
     source: np.dtype,
     axis: Axis,
     keepdims: bool,
-    option: Any,
+    requested: np.dtype | None,
 ) -> Job | None:
-    """`option` is the dtype of a sum, `select_last_index`, or whether there is an `initial`."""
     reduced_axes(axis, len(shape))
-    dtype = term_dtype(name, source, option if isinstance(option, np.dtype) else None)
+    dtype = aggregation.term_dtype(source, requested)
     if dtype is None or not is_computed(source):
         return None
-    term, operands = plain_term(source.name, dtype.name), [(shape, strides, source)]
-    tie, start = (
-        "last" if option is True else "first",
-        0 if name in ("min", "max") and option else None,
-    )
-    return plan_job(name, term, dtype, operands, shape, axis, keepdims, tie, start)
+    term = plain_term(source.name, dtype.name)
+    return plan_job(aggregation, term, [Described(shape, strides, source)], axis, keepdims)
 
 
-def reduce(name: str, data: Any, axis: Any, keepdims: Any, out: Any, option: Any = None) -> Any:
+def reduce(
+    aggregation: Aggregation, data: Any, axis: Any, keepdims: Any, out: Any, dtype: Any = None
+) -> Call[Any]:
     data = as_operand(data, "data")
     if axis is not None and type(axis) is not int:
         axis = as_axis(axis)
     if keepdims is not False:
         keepdims = as_flag(keepdims, "keepdims")
-    job = _plan(name, data.shape, data.strides, data.dtype, axis, keepdims, option)
+    if dtype is not None:
+        dtype = as_dtype(dtype)
+    job = _plan(aggregation, data.shape, data.strides, data.dtype, axis, keepdims, dtype)
     if job is not None:
-        return job.run((data,), out)
-    keyword = "select_last_index" if name.startswith("arg") else "dtype"
-    options = {} if option is None else {keyword: option}
-    return on_reference(out, getattr(reference, name), data, axis, keepdims, **options)
+        return job.route, partial(job.run, (data,), out)
+    options = {} if dtype is None else {"dtype": dtype}
+    if aggregation.tie == "last":
+        options["select_last_index"] = True
+    return on_reference(out, getattr(reference, aggregation.name), data, axis, keepdims, **options)
 
 
-@explainable
+@operator
 def sum(
-    data: Any, axis: Any = None, keepdims: bool = False, *, dtype: Any = None, out: Any = None
-) -> np.ndarray:
+    data: ArrayLike,
+    axis: Integers | None = None,
+    keepdims: bool = False,
+    *,
+    dtype: DTypeLike | None = None,
+    out: Out = None,
+) -> Call[np.ndarray]:
     """Sum over `axis`: None, an int or several. Rounding error does not grow with the length."""
-    return reduce("sum", data, axis, keepdims, out, None if dtype is None else as_dtype(dtype))
+    return reduce(SUM, data, axis, keepdims, out, dtype)
 
 
-@explainable
+@operator
 def prod(
-    data: Any, axis: Any = None, keepdims: bool = False, *, dtype: Any = None, out: Any = None
-) -> np.ndarray:
+    data: ArrayLike,
+    axis: Integers | None = None,
+    keepdims: bool = False,
+    *,
+    dtype: DTypeLike | None = None,
+    out: Out = None,
+) -> Call[np.ndarray]:
     """Multiply over `axis`: None, an int or several."""
-    return reduce("prod", data, axis, keepdims, out, as_dtype(dtype))
+    return reduce(PROD, data, axis, keepdims, out, dtype)
 
 
-@explainable
+@operator
 def mean(
-    data: Any, axis: Any = None, keepdims: bool = False, *, dtype: Any = None, out: Any = None
-) -> np.ndarray:
+    data: ArrayLike,
+    axis: Integers | None = None,
+    keepdims: bool = False,
+    *,
+    dtype: DTypeLike | None = None,
+    out: Out = None,
+) -> Call[np.ndarray]:
     """Average over `axis`: None, an int or several. The mean of no elements is NaN."""
-    return reduce("mean", data, axis, keepdims, out, as_dtype(dtype))
+    return reduce(MEAN, data, axis, keepdims, out, dtype)
 
 
-def _extreme(name: str, data: Any, axis: Any, keepdims: bool, initial: Any, out: Any) -> Any:
+def _extreme(
+    aggregation: Aggregation,
+    pick: np.ufunc,
+    data: Any,
+    axis: Any,
+    keepdims: Any,
+    initial: Any,
+    out: Any,
+) -> Call[Any]:
     if initial is None:
-        return reduce(name, data, axis, keepdims, out)
+        return reduce(aggregation, data, axis, keepdims, out)
     data = as_operand(data, "data")
     start = cast_into(initial, data.dtype, "initial")
     if start.ndim:
         raise ValueError(f"initial has shape {start.shape}; it must be a scalar")
     if not is_computed(data.dtype):
-        return on_reference(out, getattr(reference, name), data, axis, keepdims, initial=start)
-    result = reduce(name, data, axis, keepdims, None, True)
-    if data.size:
+        plain = getattr(reference, aggregation.name)
+        return on_reference(out, plain, data, axis, keepdims, initial=start)
+    if not data.size:
+        axes = reduced_axes(as_axis(axis), data.ndim)
+        fill = partial(
+            np.full, result_shape(data.shape, axes, as_flag(keepdims, "keepdims")), start
+        )
+        return Route("reduce.empty", data.dtype, 0, fill), lambda: deliver(fill(), out)
+
+    def from_start(result: np.ndarray) -> Any:
         with np.errstate(invalid="ignore"):
-            start = (np.minimum if name == "min" else np.maximum)(start, result)
-    result[...] = start
-    return deliver(result, out)
+            return deliver(pick(start, result, out=result), out)
+
+    return followed_by(reduce(aggregation, data, axis, keepdims, None), from_start)
 
 
-@explainable
+@operator
 def min(
-    data: Any, axis: Any = None, keepdims: bool = False, *, initial: Any = None, out: Any = None
-) -> np.ndarray:
+    data: ArrayLike,
+    axis: Integers | None = None,
+    keepdims: bool = False,
+    *,
+    initial: ArrayLike | None = None,
+    out: Out = None,
+) -> Call[np.ndarray]:
     """The least element over `axis`, and of `initial` if given. NaN propagates."""
-    return _extreme("min", data, axis, keepdims, initial, out)
+    return _extreme(MIN, np.minimum, data, axis, keepdims, initial, out)
 
 
-@explainable
+@operator
 def max(
-    data: Any, axis: Any = None, keepdims: bool = False, *, initial: Any = None, out: Any = None
-) -> np.ndarray:
+    data: ArrayLike,
+    axis: Integers | None = None,
+    keepdims: bool = False,
+    *,
+    initial: ArrayLike | None = None,
+    out: Out = None,
+) -> Call[np.ndarray]:
     """The greatest element over `axis`, and of `initial` if given. NaN propagates."""
-    return _extreme("max", data, axis, keepdims, initial, out)
+    return _extreme(MAX, np.maximum, data, axis, keepdims, initial, out)
 
 
-@explainable
-def all(data: Any, axis: Any = None, keepdims: bool = False, *, out: Any = None) -> np.ndarray:
+@operator
+def all(
+    data: ArrayLike, axis: Integers | None = None, keepdims: bool = False, *, out: Out = None
+) -> Call[np.ndarray]:
     """Whether every element over `axis` is nonzero."""
-    return reduce("all", data, axis, keepdims, out)
+    return reduce(ALL, data, axis, keepdims, out)
 
 
-@explainable
-def any(data: Any, axis: Any = None, keepdims: bool = False, *, out: Any = None) -> np.ndarray:
+@operator
+def any(
+    data: ArrayLike, axis: Integers | None = None, keepdims: bool = False, *, out: Out = None
+) -> Call[np.ndarray]:
     """Whether some element over `axis` is nonzero."""
-    return reduce("any", data, axis, keepdims, out)
+    return reduce(ANY, data, axis, keepdims, out)
 
 
-@explainable
+@operator
 def argmin(
-    data: Any,
-    axis: Any = None,
+    data: ArrayLike,
+    axis: Integers | None = None,
     keepdims: bool = False,
     select_last_index: bool = False,
     *,
-    out: Any = None,
-) -> np.ndarray:
+    out: Out = None,
+) -> Call[np.ndarray]:
     """The C-order position, within `axis`, of the first (or last) least element or NaN."""
-    return reduce("argmin", data, axis, keepdims, out, bool(select_last_index))
+    return reduce(LAST_OF_TIES[ARGMIN] if select_last_index else ARGMIN, data, axis, keepdims, out)
 
 
-@explainable
+@operator
 def argmax(
-    data: Any,
-    axis: Any = None,
+    data: ArrayLike,
+    axis: Integers | None = None,
     keepdims: bool = False,
     select_last_index: bool = False,
     *,
-    out: Any = None,
-) -> np.ndarray:
+    out: Out = None,
+) -> Call[np.ndarray]:
     """The C-order position, within `axis`, of the first (or last) greatest element or NaN."""
-    return reduce("argmax", data, axis, keepdims, out, bool(select_last_index))
+    return reduce(LAST_OF_TIES[ARGMAX] if select_last_index else ARGMAX, data, axis, keepdims, out)
 
 
-@explainable
-def collapse_sum(data: Any, target_shape: Any, *, out: Any = None) -> np.ndarray:
+@operator
+def collapse_sum(data: ArrayLike, target_shape: Integers, *, out: Out = None) -> Call[np.ndarray]:
     """Sum `data` down to `target_shape`: the adjoint of `broadcast_to`."""
     data, target = as_operand(data, "data"), as_shape(target_shape, "target_shape")
     if not broadcasts_to(target, data.shape):
         raise ValueError(f"target_shape is {target}, which does not broadcast to {data.shape}")
     padded = (1,) * (data.ndim - len(target)) + target
     axes = tuple(k for k, n in enumerate(padded) if n != data.shape[k])
-    return deliver(reduce("sum", data, axes, True, None).reshape(target), out)
+    call = reduce(SUM, data, axes, True, None)
+    return followed_by(call, lambda totals: deliver(totals.reshape(target), out))

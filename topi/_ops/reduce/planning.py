@@ -7,18 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from ..._args.axes import as_integers, reduced_axes
-from ..._args.folding import Shape, broadcast_strides, in_elements
-from ..._lang.reducers import reducer_for
+from ..._args.axes import as_integers, common_shape, reduced_axes
+from ..._args.folding import Described, Shape, broadcast_strides
+from ..._lang.aggregations import Aggregation
+from ..._lang.states import reducer_for
 from ..._lang.terms import Term
-from ..._runtime.dispatch import Route, announce, choose, explaining
-from ..indexed import Described
+from ..._runtime.dispatch import Route, choose
 from ..results import deliver, workspace
 from .rows import fold
 
 Axis = int | tuple[int, ...] | None
-
-_IDENTITIES = {"sum": 0, "prod": 1, "mean": np.nan, "all": True, "any": False}
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -28,11 +26,9 @@ class Job:
     route: Route
 
     def run(self, operands: tuple[np.ndarray, ...], out: Any) -> Any:
-        shape, dtype, route = self.shape, self.dtype, self.route
-        if explaining:
-            announce(route)
+        shape, dtype = self.shape, self.dtype
         result = np.empty(shape, dtype) if out is None else workspace(out, shape, dtype, *operands)
-        route.run(result, result, operands)
+        self.route.run(result, operands)
         return result if out is None else deliver(result, out)
 
 
@@ -40,37 +36,36 @@ def as_axis(axis: Any) -> Axis:
     return axis if axis is None or type(axis) is int else as_integers(axis, "axis")
 
 
-def require_terms(name: str, shape: Shape, axes: Shape) -> None:
-    if name not in _IDENTITIES and any(shape[k] == 0 for k in axes):
-        hint = "" if name.startswith("arg") else "; topi.min and topi.max take initial= for this"
+def require_terms(aggregation: Aggregation, shape: Shape, axes: Shape) -> None:
+    if aggregation.empty is None and any(shape[k] == 0 for k in axes):
+        hint = "" if aggregation.tie else "; topi.min and topi.max take initial= for this"
+        name = aggregation.name
         raise ValueError(f"{name} over axis {axes} of shape {shape} has no elements{hint}")
 
 
+def result_shape(shape: Shape, axes: Shape, keepdims: bool) -> Shape:
+    return tuple(1 if k in axes else n for k, n in enumerate(shape) if keepdims or k not in axes)
+
+
 def plan_job(
-    name: str,
+    aggregation: Aggregation,
     term: Term,
-    dtype: np.dtype,
     operands: Sequence[Described],
-    shape: Shape,
     axis: Axis,
     keepdims: bool,
-    tie: str = "first",
-    start: Any = None,
+    partial: bool = False,
 ) -> Job:
-    """Plan reduction `name` of `term`, in `dtype`. `start` is the result over no elements."""
-    axes = reduced_axes(axis, len(shape))
-    result = tuple(1 if k in axes else n for k, n in enumerate(shape) if keepdims or k not in axes)
-    strides = [
-        broadcast_strides(own, in_elements(steps, kind.itemsize), len(shape))
-        for own, steps, kind in operands
-    ]
-    reducer = reducer_for(name, dtype.name, tie)
-    source = max((kind for _, _, kind in operands), key=lambda kind: kind.itemsize)
-    if start is None:
-        require_terms(name, shape, axes)
-        start = _IDENTITIES.get(name, 0)
+    """Plan to aggregate `term` over broadcast operands. With `partial`, the job gives states."""
+    shape = common_shape([operand.shape for operand in operands])
+    axes, terms = reduced_axes(axis, len(shape)), np.dtype(term.casts[-1])
+    require_terms(aggregation, shape, axes)
+    reducer = reducer_for(aggregation, terms)
+    source = max((operand.dtype for operand in operands), key=lambda dtype: dtype.itemsize)
     if math.prod(shape):
-        route = choose("reduce", fold(source, term, reducer, shape, axes, strides))
+        strides = [broadcast_strides(each.shape, each.steps, len(shape)) for each in operands]
+        route = choose("reduce", fold(source, term, reducer, shape, axes, strides, partial))
     else:
-        route = Route("reduce.empty", source, 0, lambda out, *_: out.fill(start))
-    return Job(result, np.dtype(np.int64) if reducer.tie else dtype, route)
+        start = reducer.identity if partial else aggregation.empty or 0
+        route = Route("reduce.empty", source, 0, lambda out, _: out.__setitem__(..., start))
+    dtype = reducer.record if partial else aggregation.result_dtype(terms)
+    return Job(result_shape(shape, axes, keepdims), dtype, route)

@@ -23,21 +23,28 @@ from ..._args.folding import (
     walk_table,
     with_long_runs,
 )
-from ..._lang.elements import value_type
-from ..._lang.reducers import Reducer
-from ..._lang.terms import FIRST_OPERAND, Term, plain_term
+from ..._lang.states import Reducer, reducer_for
+from ..._lang.terms import FIRST_OPERAND, Term
 from ..._lang.walk import Pins
-from ..._loops.reduce_across import LEAST_ROW_WIDTH, reduce_across, reduce_unrolled
+from ..._loops.reduce_across import (
+    LEAST_ROW_WIDTH,
+    LEAST_UNROLLED_RESULTS,
+    MOST_UNROLLED_TERMS,
+    reduce_across,
+    reduce_unrolled,
+)
 from ..._loops.reduce_along import STREAMS, along
 from ..._runtime import pool
 from ..._runtime.compiler import Kernel
-from ..._runtime.dispatch import Run, choose, row
+from ..._runtime.dispatch import Run, row
+from .states import finish_into, merged
 
-# "sum of 4Mx3, axis 1" and "k-means distances"; the rest are from `python -m bench sweep`.
-MOST_UNROLLED_TERMS = 8
-LEAST_UNROLLED_RESULTS = 64
+# A kernel for one stride above 1, or one count of terms above these, repays its compile time only
+# on this many elements (`python -m bench startup`).
+TAILORED_SIZE = 1 << 20
+_COMMON_TERMS = 4
 
-# A long reduction with few results is cut into chunks, whose partial results are reduced in turn.
+# A long reduction with few results is cut into chunks, whose states are merged in turn.
 # Chunks stay in cache while each interleaved result reads them ("sum of 4Mx3, axis 0").
 CHUNKED_TERMS = 1 << 18
 _TERMS_PER_CHUNK = 1 << 16
@@ -53,7 +60,7 @@ class Reduction(NamedTuple):
     reducer: Reducer
     kept: list[Loop]
     reduced: list[Loop]
-    divisor: int
+    partial: bool  # Whether states are wanted, and not results.
 
     @property
     def rank(self) -> int:
@@ -74,9 +81,8 @@ class Reduction(NamedTuple):
     @property
     def work(self) -> int:
         term, innermost = self.term, (*self.kept[-1:], *self.reduced[-1:])
-        simple = term.function in (None, "add", "sub", "mul", "min", "max") and not is_half(
-            self.dtype
-        )
+        cheap = term.function in (None, "add", "sub", "mul", "min", "max")
+        simple = cheap and not is_half(self.dtype)
         contiguous = any(
             _jump(loop) <= len(term.operands) and loop.extent >= LEAST_ROW_WIDTH
             for loop in innermost
@@ -87,12 +93,16 @@ class Reduction(NamedTuple):
 
     @property
     def may_chunk(self) -> bool:
-        if self.reducer.combiner == "mul" and self.reducer.inexact:
-            return False  # See `any_order_combiner`.
+        if not self.reducer.aggregation.lanes and np.dtype(self.reducer.accumulator).kind in "fc":
+            return False  # Its terms may not be regrouped.
         stops_early = self.results == 1 and self.term.operands == ("bool",)
         return self.results * self.terms >= CHUNKED_TERMS and not stops_early
 
-    def pins(self, loops: list[Loop], largest: int = 4) -> Pins:
+    @property
+    def is_tailored(self) -> bool:
+        return self.results * self.terms >= TAILORED_SIZE
+
+    def pins(self, loops: list[Loop], largest: int) -> Pins:
         result, position, *operands = inner_strides(loops, self.arrays)
         size = self.results * self.terms
         return (*pins((result, position), size), *pins(operands, size, largest))
@@ -109,77 +119,70 @@ def fold(
     shape: Shape,
     axes: Shape,
     strides: Sequence[Shape],
+    partial: bool,
 ) -> Reduction:
     """Fold a reduction over `axes` of operands whose element `strides` span `shape`."""
-    groups = []
+    groups, ranks = [], reducer.aggregation.tie
     for is_reduced in (False, True):
         chosen = [axis for axis in range(len(shape)) if (axis in axes) == is_reduced]
         extents, still = [shape[axis] for axis in chosen], [0] * len(chosen)
         counting = c_strides(extents)
-        own = (still, counting if reducer.tie else still) if is_reduced else (counting, still)
+        own = (still, counting if ranks else still) if is_reduced else (counting, still)
         loops = loops_over(extents, *own, *([each[axis] for axis in chosen] for each in strides))
-        if not (is_reduced and reducer.tie):  # Ties are settled by the order of the terms.
+        if not (is_reduced and ranks):  # Ties are settled by the order of the terms.
             loops.sort(key=lambda loop: -_jump(loop) - (0 if axes else loop.strides[0]))
         groups.append(merge(loops))
     kept, reduced = with_long_runs(groups[0], math.prod(shape)), groups[1]
     require_countable(math.prod(shape))
-    return Reduction(dtype, term, reducer, kept, reduced, size_of(reduced))
+    return Reduction(dtype, term, reducer, kept, reduced, partial)
 
 
 def _launch(problem: Reduction, kernel: Kernel, chunk: int) -> tuple[Run, int]:
-    """`run(values, positions, operands)` fills whichever outputs the reducer has."""
-    kept, results = problem.kept, problem.results
+    """`run(out, operands)` fills a row of `out` for each `chunk` terms."""
+    kept = problem.kept
     if chunk < problem.terms:
-        strides = (results, chunk, *[0] * len(problem.term.operands))
+        strides = (problem.results, chunk, *[0] * len(problem.term.operands))
         kept = [Loop(-(-problem.terms // chunk), strides), *kept]
     outer, inner = walk_table(kept, problem.arrays), walk_table(problem.reduced, problem.arrays)
-    count, divisor = size_of(kept), problem.divisor
-    work = problem.work if count > 1 else 0
+    count, partial = size_of(kept), problem.partial
+    work = pool.shared(problem.work, count)
 
-    def run(values: np.ndarray, positions: np.ndarray, operands: tuple[np.ndarray, ...]) -> None:
+    def run(out: np.ndarray, operands: tuple[np.ndarray, ...]) -> None:
         if work < pool.THREADED_WORK:
-            kernel.call(values, positions, operands, outer, inner, chunk, divisor, 0, count)
+            kernel.call(out, operands, outer, inner, chunk, partial, 0, count)
         else:
-            arguments = values, positions, operands, outer, inner, chunk, divisor
-            pool.run_split(kernel.call, arguments, count, work)
+            pool.run_split(kernel.call, (out, operands, outer, inner, chunk, partial), count, work)
 
     return run, work
 
 
-def _launch_in_chunks(
-    problem: Reduction, factory: Run, steps: Pins, chunks: int
-) -> tuple[Run, int]:
-    term, reducer = problem.term, problem.reducer
+def _launch_in_chunks(problem: Reduction, kernel: Kernel, chunks: int) -> tuple[Run, int]:
+    reducer, terms = problem.reducer, problem.terms
     if chunks < 2 or not problem.may_chunk:
-        return _launch(problem, factory(term, reducer, steps), problem.terms)
-    chunk, element = -(-problem.terms // (chunks * STREAMS)) * STREAMS, reducer.accumulator
-    shape = -(-problem.terms // chunk), problem.results
-    partial = reducer._replace(stored=element, divides=False)
-    run_chunks, work = _launch(problem, factory(term, partial, steps), chunk)
-    merging = fold(
-        np.dtype(element), plain_term(element, element), reducer, shape, (0,), [c_strides(shape)]
-    )
-    run_merge = choose("reduce", merging._replace(divisor=problem.divisor)).run
+        return _launch(problem, kernel, terms)
+    chunk = -(-terms // (chunks * STREAMS)) * STREAMS
+    shape, record = (-(-terms // chunk), problem.results), reducer.record
+    run_chunks, work = _launch(problem._replace(partial=True), kernel, chunk)
 
-    def run(values: np.ndarray, positions: np.ndarray, operands: tuple[np.ndarray, ...]) -> None:
-        partials = np.empty(shape, element)
-        places = np.empty(shape if reducer.tie else 0, np.int64)
-        run_chunks(partials, places, operands)
-        run_merge(values, positions, (partials,))
-        if reducer.tie:
-            winners = positions.reshape(-1)
-            winners[:] = places[winners, np.arange(len(winners))]
+    def run(out: np.ndarray, operands: tuple[np.ndarray, ...]) -> None:
+        states = np.empty(shape, record)
+        run_chunks(states, operands)
+        if problem.partial:
+            out.reshape(-1)[:] = merged(reducer, states)
+        else:
+            finish_into(out, reducer, states, terms)
 
     return run, work
 
 
 def _is_short(problem: Reduction) -> bool:
     few_terms = len(problem.reduced) == 1 and problem.terms <= MOST_UNROLLED_TERMS
-    return problem.terms == 1 or (few_terms and problem.results >= LEAST_UNROLLED_RESULTS)
+    short = problem.terms == 1 or (few_terms and problem.results >= LEAST_UNROLLED_RESULTS)
+    return short and not problem.partial
 
 
 def _has_rows(problem: Reduction) -> bool:
-    if not problem.kept or problem.kept[-1].extent < LEAST_ROW_WIDTH:
+    if not (problem.kept and problem.reduced) or problem.kept[-1].extent < LEAST_ROW_WIDTH:
         return False
     inner = problem.reduced[-1]
     return _jump(problem.kept[-1]) < _jump(inner) or inner.extent < LEAST_ROW_WIDTH
@@ -187,27 +190,26 @@ def _has_rows(problem: Reduction) -> bool:
 
 @row("reduce.unrolled", when=_is_short)
 def _unrolled(problem: Reduction) -> tuple[Run, int]:
-    # So few terms need no extra precision.
-    accumulator = str(value_type(problem.term.casts[-1]))
-    reducer = problem.reducer._replace(accumulator=accumulator, compensated=False)
-    steps = (
-        problem.pins(problem.kept, max(problem.terms, 2)),
-        problem.terms,
-        problem.pins(problem.reduced, 1),
-    )
-    return _launch(problem, reduce_unrolled(problem.term, reducer, *steps), problem.terms)
+    term, terms = problem.term, problem.terms
+    reducer = reducer_for(problem.reducer.aggregation, np.dtype(term.casts[-1]), few=True)
+    if terms <= _COMMON_TERMS or problem.is_tailored:
+        steps = problem.pins(problem.kept, max(terms, 2)), terms, problem.pins(problem.reduced, 1)
+    else:
+        steps = problem.pins(problem.kept, 1), 0, problem.pins(problem.reduced, 1)
+    return _launch(problem, reduce_unrolled(term, reducer, *steps), terms)
 
 
 @row("reduce.across", when=_has_rows)
 def _across(problem: Reduction) -> tuple[Run, int]:
     # Whole rows stream better than strips of columns, so threads share chunks of rows.
     chunks = min(_MOST_ROW_CHUNKS, problem.terms // 64) if problem.results < _TERMS_PER_CHUNK else 1
-    return _launch_in_chunks(problem, reduce_across, problem.pins(problem.kept, 2), chunks)
+    steps = problem.pins(problem.kept, 2 if problem.is_tailored else 1)
+    return _launch_in_chunks(problem, reduce_across(problem.term, problem.reducer, steps), chunks)
 
 
 @row("reduce.along")
 def _along(problem: Reduction) -> tuple[Run, int]:
     chunks = min(problem.results * problem.terms // _TERMS_PER_CHUNK, _MOST_CHUNKS)
-    few_results = problem.results < LEAST_ROW_WIDTH
-    steps = problem.pins(problem.reduced)
-    return _launch_in_chunks(problem, along, steps, chunks if few_results else 1)
+    steps = problem.pins(problem.reduced, 4 if problem.is_tailored else 1)
+    kernel = along(problem.reducer)(problem.term, problem.reducer, steps)
+    return _launch_in_chunks(problem, kernel, chunks if problem.results < LEAST_ROW_WIDTH else 1)

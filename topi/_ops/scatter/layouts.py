@@ -1,6 +1,6 @@
 """Restate a `scatter_nd` that speaks a logical layout in terms of the stored axes."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +9,12 @@ from ..._args.axes import require_broadcast
 from ..._args.indexing import by_coordinates, resolve
 from ..._args.layouts import Layout
 from ..layout import relayout
+
+
+class LayoutNames(NamedTuple):
+    logical: str | None
+    data: str | None
+    updates: str | None
 
 
 class Restated(NamedTuple):
@@ -27,15 +33,14 @@ def restate(
     updates: np.ndarray,
     index_axis: int,
     bounds: str,
-    names: Any,
+    names: LayoutNames,
 ) -> Restated:
-    """`names` is `(layout, data_layout, updates_layout)`."""
-    if names[0] is None:
+    if names.logical is None:
         raise ValueError("data_layout and updates_layout need layout, the order the indices speak")
-    logical = layouts.parse(names[0], "layout")
+    logical = layouts.parse(names.logical, "layout")
     if logical.factors:
         raise ValueError(f"layout is {logical.text!r}; indices speak whole axes, with no sub-axis")
-    stored = logical if names[1] is None else layouts.parse(names[1], "data_layout")
+    stored = logical if names.data is None else layouts.parse(names.data, "data_layout")
     layouts.require_same_axes(logical, stored)
     extents = stored.extents(shape, "data")
     addressing = by_coordinates(
@@ -44,8 +49,8 @@ def restate(
     count = len(addressing.indexed)
     whole, expected = logical.letters[count:], list(addressing.shape)
 
-    if names[2] is not None:
-        given = layouts.parse(names[2], "updates_layout")
+    if names.updates is not None:
+        given = layouts.parse(names.updates, "updates_layout")
         updates = _without_padding(
             relayout(updates, given, logical, "updates"), given, logical, expected
         )

@@ -1,14 +1,17 @@
 """Scatters made of several passes: without the old value, or accumulated in a wider type."""
 
+import functools
 import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ..._args.dtypes import is_half, is_inexact
+from ..._args.folding import Described, describe, packed
 from ..._args.indexing import Addressing, along_axis, flat_positions
 from ..._runtime.dispatch import Route, Run, choose, memoised, row
-from ..indexed import Described, describe, fold
+from ..indexed import fold
 from .rows import Scatter
 
 # Widening a target this many times larger than its updates costs more than finding the elements
@@ -19,13 +22,15 @@ SPARSE_RATIO = 16
 class Request(NamedTuple):
     addressing: Addressing
     target: Described
+    indices: Described
+    updates: Described
     reduction: str
     include_self: bool
     bounds: str
 
     @property
     def dtype(self) -> np.dtype:
-        return self.target[2]
+        return self.target.dtype
 
     @property
     def rank(self) -> int:
@@ -35,16 +40,21 @@ class Request(NamedTuple):
         self, target: np.ndarray, indices: np.ndarray, updates: np.ndarray, **changes: Any
     ) -> bool:
         """Scatter as requested, apart from `changes`, into other arrays."""
-        request = self._replace(target=describe(target), **changes)
-        return route_for(request, describe(indices), describe(updates)).run(
-            target, indices, updates
+        request = self._replace(
+            target=describe(target), indices=describe(indices), updates=describe(updates), **changes
         )
+        return route_for(request).run(target, indices, updates)
+
+    def work_in(self, dtype: DTypeLike, **changes: Any) -> int:
+        """The work of such a pass into a new target of `dtype`."""
+        target = packed(self.target.shape, np.dtype(dtype))
+        return route_for(self._replace(target=target, **changes)).work
 
 
 @memoised
-def route_for(request: Request, indices: Described, updates: Described, unfilled: int = 0) -> Route:
+def route_for(request: Request, unfilled: int = 0) -> Route:
     """The route's `run(target, indices, updates)` returns true if it met a bad index."""
-    addressing, target, reduction, include_self, bounds = request
+    addressing, target, indices, updates, reduction, include_self, bounds = request
     # A min or max of halves is exact in place, but quicker widened if there are many updates.
     widens = reduction in ("add", "mul") or (reduction != "update" and not _is_sparse(request))
     if reduction == "mean" or (widens and is_half(request.dtype)):
@@ -67,7 +77,7 @@ def route_for(request: Request, indices: Described, updates: Described, unfilled
 
 
 def _is_sparse(request: Request) -> bool:
-    return math.prod(request.target[0]) > SPARSE_RATIO * math.prod(request.addressing.shape)
+    return math.prod(request.target.shape) > SPARSE_RATIO * math.prod(request.addressing.shape)
 
 
 @row("widened_scatter.sparse", when=_is_sparse)
@@ -91,15 +101,21 @@ def _sparse(request: Request) -> tuple[Run, int]:
 @row("widened_scatter.dense")
 def _dense(request: Request) -> tuple[Run, int]:
     def run(target: np.ndarray, indices: np.ndarray, updates: np.ndarray) -> bool:
-        if request.reduction == "mean":
-            return _mean(request, target, indices, updates)
-        wide = target.astype(np.float32)
+        wide = target.astype(np.float32, "C")
         bad = request.run(wide, indices, updates)
         with np.errstate(all="ignore"):
             target[...] = wide
         return bad
 
-    return run, 0
+    if request.reduction != "mean":
+        return run, request.work_in(np.float32)
+    passes = np.int64, _total_dtype(request.dtype)
+    work = max(request.work_in(dtype, reduction="add") for dtype in passes)
+    return functools.partial(_mean, request), work
+
+
+def _total_dtype(dtype: np.dtype) -> DTypeLike:
+    return np.float32 if is_half(dtype) else dtype if is_inexact(dtype) else np.int64
 
 
 def _mean(request: Request, target: np.ndarray, indices: np.ndarray, updates: np.ndarray) -> bool:
@@ -110,14 +126,13 @@ def _mean(request: Request, target: np.ndarray, indices: np.ndarray, updates: np
     counts = arrivals[touched] + request.include_self
 
     def totals(old: np.ndarray, new: np.ndarray, dtype: Any) -> np.ndarray:
-        wide = np.array(old, dtype)
+        wide = np.array(old, dtype, order="C")
         request.run(wide, indices, np.asarray(new, dtype), reduction="add")
         return wide[touched]
 
     with np.errstate(all="ignore"):
         if is_inexact(target.dtype):
-            wide = np.float32 if is_half(target.dtype) else target.dtype
-            target[touched] = totals(target, updates, wide) / counts
+            target[touched] = totals(target, updates, _total_dtype(target.dtype)) / counts
         elif target.itemsize < 8:
             target[touched] = totals(target, updates, np.int64) // counts
         else:  # A sum of 64-bit integers can overflow; sums of their halves cannot.

@@ -4,13 +4,14 @@ Threads never touch the same element, so each element's updates keep their order
 """
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..._args.folding import Loop, inner_strides, size_of, walk_table
-from ..._loops.scatter import Variant, scatter_distant_points, scatter_points, scatter_rows
+from ..._loops.scatter import scatter_distant_points, scatter_points, scatter_rows
 from ..._runtime import pool
 from ..._runtime.compiler import Kernel
 from ..._runtime.dispatch import Run, row
@@ -44,15 +45,6 @@ class Scatter(NamedTuple):
         return self.indexed.rank
 
     @property
-    def variant(self) -> Variant:
-        return (
-            *self.indexed.elements,
-            len(self.indexed.axes[1]),
-            self.combiner,
-            self.indexed.bounds,
-        )
-
-    @property
     def work(self) -> int:
         loops = self.indexed.loops
         positions = size_of(loops[:-1] if self.indexed.has_rows else loops)
@@ -60,10 +52,12 @@ class Scatter(NamedTuple):
 
     def free_depth(self, loops: list[Loop]) -> int | None:
         """The outermost loop whose steps reach different elements whatever the indices are."""
-        for depth, (extent, (step, _, _)) in enumerate(loops):
-            if extent * abs(step) * self.indexed.unit >= 2 * _LEAST_SHARE_BYTES:
-                return depth
-        return None
+        return next((depth for depth, k in enumerate(loops) if self.most_shares(k) > 1), None)
+
+    def most_shares(self, loop: Loop) -> int:
+        """How many threads can split a free loop."""
+        span = loop.extent * abs(loop.strides[0]) * self.indexed.unit
+        return min(loop.extent, span // _LEAST_SHARE_BYTES)
 
     def walks(self, loops: list[Loop], depth: int | None, threads: int) -> list[np.ndarray]:
         """The nest, cut along its free loop if it has one."""
@@ -72,7 +66,7 @@ class Scatter(NamedTuple):
         extent, strides = loops[depth]
         # Spare shares cover for a thread that wakes late, but each rereads any outer loop.
         threads *= 4 if threads > 1 and depth == 0 and len(loops) > 1 else 1
-        parts = min(threads, extent * abs(strides[0]) * self.indexed.unit // _LEAST_SHARE_BYTES)
+        parts = min(threads, self.most_shares(loops[depth]))
         return [
             walk_table(
                 [*loops[:depth], Loop(hi - lo, strides), *loops[depth + 1 :]],
@@ -83,8 +77,8 @@ class Scatter(NamedTuple):
         ]
 
     def owned_offsets(self, threads: int) -> list[tuple[int, int]]:
-        _, extents, strides = self.indexed.axes
-        ends = [(n - 1) * stride for n, stride in zip(extents, strides, strict=True)]
+        axes = self.indexed.axes
+        ends = [(n - 1) * stride for n, stride in zip(axes.extents, axes.strides, strict=True)]
         low = sum(min(end, 0) for end in ends)
         shares = pool.ranges(sum(map(abs, ends)) + 1, threads)
         return [(low + lo, low + hi - 1) for lo, hi in shares]
@@ -105,7 +99,10 @@ def _launch_owned(
 ) -> tuple[Run, int]:
     """Share out a free loop if there is one, else the offsets, if that `pays`."""
     depth = scatter.free_depth(loops)
-    work = scatter.work if depth is not None or pays else 0
+    if depth is None:
+        work = pool.shared(scatter.work, math.prod(scatter.indexed.axes.extents)) if pays else 0
+    else:
+        work = pool.shared(scatter.work, scatter.most_shares(loops[depth]))
 
     @functools.lru_cache(maxsize=2)
     def tasks_for(threads: int) -> tuple[Kernel, Tasks]:
@@ -128,8 +125,12 @@ def _launch_owned(
 
 def _launch_points(scatter: Scatter, fill: int) -> tuple[Run, int]:
     loops, axes = scatter.indexed.loops, scatter.indexed.axes
-    kernel, depth = scatter_points(scatter.variant, scatter.indexed.pins), scatter.free_depth(loops)
-    work = 0 if depth is None else scatter.work + pool.streamed(2 * scatter.unfilled) * bool(fill)
+    kernel = scatter_points(scatter.indexed.access, scatter.combiner, scatter.indexed.pins)
+    depth, work = (
+        scatter.free_depth(loops),
+        scatter.work + pool.streamed(2 * scatter.unfilled) * bool(fill),
+    )
+    work = 0 if depth is None else pool.shared(work, scatter.most_shares(loops[depth]))
     walks_for = functools.lru_cache(maxsize=2)(functools.partial(scatter.walks, loops, depth))
     (whole,) = walks_for(1)
 
@@ -147,14 +148,16 @@ def _launch_points(scatter: Scatter, fill: int) -> tuple[Run, int]:
 @row("scatter.rows", when=lambda scatter: scatter.indexed.has_rows)
 def _rows(scatter: Scatter) -> tuple[Run, int]:
     *outer, (width, (target_lane, _, update_lane)) = scatter.indexed.loops
-    kernel = scatter_rows(scatter.variant, target_lane == update_lane == 1)
+    kernel = scatter_rows(scatter.indexed.access, scatter.combiner, target_lane == update_lane == 1)
     pays = width * scatter.indexed.unit >= _OWNED_ROW_BYTES
     return _launch_owned(scatter, lambda _: kernel, outer, pays, (width, target_lane, update_lane))
 
 
 @row("scatter.distant_points", when=Scatter.is_distant)
 def _distant_points(scatter: Scatter) -> tuple[Run, int]:
-    kernel_for = functools.partial(scatter_distant_points, scatter.variant, scatter.indexed.pins)
+    kernel_for = functools.partial(
+        scatter_distant_points, scatter.indexed.access, scatter.combiner, scatter.indexed.pins
+    )
     pays = scatter.indexed.reach > _OWNED_REACH
     return _launch_owned(scatter, kernel_for, scatter.indexed.loops, pays)
 

@@ -1,18 +1,29 @@
 """`unique`, and the general form of it that the NumPy and Dask faces share."""
 
 import math
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ... import reference
 from ..._args.arrays import as_array
 from ..._args.axes import one_axis
 from ..._args.dtypes import is_movable
-from ..._runtime.dispatch import announce, announce_uncompiled, choose, explainable, explaining
+from ..._runtime.calls import Call, operator, uncompiled
+from ..._runtime.dispatch import choose
 from ..copy import contiguous
 from . import rows as _rows  # noqa: F401  (registers the dispatch rows)
 from .survey import Groups, Survey, Wanted
+
+Distinct = tuple[np.ndarray, Groups]
+
+_WANTED = {
+    (ordered, counts): Wanted(ordered, firsts=True, inverse=True, counts=counts)
+    for ordered in (False, True)
+    for counts in (False, True)
+}
 
 
 class UniqueResult(NamedTuple):
@@ -47,8 +58,11 @@ def _as_columns(items: np.ndarray) -> np.ndarray:
     return items
 
 
-def distinct(data: np.ndarray, axis: int | None, wanted: Wanted) -> tuple[np.ndarray, Groups]:
-    """The distinct elements, or slices along `axis`, of an array with a movable dtype."""
+def plan_distinct(data: np.ndarray, axis: int | None, wanted: Wanted) -> Call[Distinct]:
+    """For the distinct elements, or slices along `axis`, of an array with a movable dtype.
+
+    This reads the data, so operators defer it.
+    """
     if axis is None:
         items = contiguous(data).reshape(-1, 1)
     else:
@@ -60,34 +74,48 @@ def distinct(data: np.ndarray, axis: int | None, wanted: Wanted) -> tuple[np.nda
     columns = _as_columns(items)
     survey = Survey(columns, wanted if columns is items else wanted._replace(firsts=True))
     route = choose("unique", survey)
-    if explaining:
-        route.dtype = data.dtype
-        announce(route)
-    groups = route.run(survey)
-    if axis is None:
-        direct = columns is items and groups.values is not None
-        return groups.values if direct else items.take(groups.firsts), groups  # type: ignore[return-value]
-    return contiguous(np.moveaxis(moved.take(groups.firsts, 0), 0, axis)), groups
+    route.dtype = data.dtype
+
+    def run() -> Distinct:
+        groups = route.run(survey)
+        if axis is not None:
+            return contiguous(np.moveaxis(moved.take(groups.firsts, 0), 0, axis)), groups
+        if columns is items and groups.values is not None:
+            return groups.values, groups
+        return items.take(groups.firsts), groups
+
+    return route, run
 
 
-@explainable
+def distinct(data: np.ndarray, axis: int | None, wanted: Wanted) -> Distinct:
+    return plan_distinct(data, axis, wanted)[1]()
+
+
+@operator
 def unique(
-    data: Any, is_sorted: bool = True, return_counts: bool = False, *, axis: int | None = None
-) -> Any:
+    data: ArrayLike, is_sorted: bool = True, return_counts: bool = False, *, axis: int | None = None
+) -> Call[Any]:
     """Find the distinct elements of `data`, or its distinct slices along `axis`.
 
     Returns `(values, indices, inverse_indices, num_unique[, counts])`, where `indices` are first
     occurrences. `is_sorted=False` gives the order of first appearance. All NaNs are one value and
     sort last.
     """
-    data = as_array(data, "data")
+    array = as_array(data, "data")
     if axis is not None:
-        axis = one_axis(axis, data.ndim)
-    result = UniqueCountsResult if return_counts else UniqueResult
-    if not is_movable(data.dtype):
-        announce_uncompiled(data)
-        return result(*reference.unique(data, is_sorted, return_counts, axis=axis))
-    values, groups = distinct(data, axis, Wanted(bool(is_sorted), True, True, bool(return_counts)))
-    inverse = groups.inverse.reshape(data.shape) if axis is None else groups.inverse
-    fields = values, groups.firsts, inverse, np.array([len(groups.firsts)], np.int64)
-    return UniqueCountsResult(*fields, groups.counts) if return_counts else UniqueResult(*fields)
+        axis = one_axis(axis, array.ndim)
+    if not is_movable(array.dtype):
+        result = UniqueCountsResult if return_counts else UniqueResult
+        find = partial(reference.unique, array, is_sorted, return_counts, axis=axis)
+        return uncompiled(array, lambda: result(*find()))
+    plan = partial(plan_distinct, array, axis, _WANTED[bool(is_sorted), bool(return_counts)])
+
+    def run() -> Any:
+        values, groups = plan()[1]()
+        inverse = groups.inverse.reshape(array.shape) if axis is None else groups.inverse
+        fields = values, groups.firsts, inverse, np.array([len(groups.firsts)], np.int64)
+        return (
+            UniqueCountsResult(*fields, groups.counts) if return_counts else UniqueResult(*fields)
+        )
+
+    return plan, run

@@ -13,13 +13,22 @@ _CORE_SAMPLE = 256
 _CORE_OUTLIERS = _CORE_SAMPLE // 10
 
 
+def _marking_work(survey: Survey, span: int) -> int:
+    """Each thread fills a table of its own, and all must fit the budget."""
+    return pool.shared(survey.work, survey.budget // (32 * span))
+
+
+def table_work(survey: Survey, span: int) -> int:
+    return survey.work if survey.wanted.inverse else _marking_work(survey, span)
+
+
 class _Table:
     """Where each key from `low` on first occurs, and how often."""
 
     def __init__(self, survey: Survey, low: int, span: int, spilling: bool) -> None:
         self.survey, self.keys = survey, (survey.data, low, span)
         self.entry = "int32" if survey.rows < 2**31 else "int64"
-        threads = max(1, min(pool.threads_for(survey.work), survey.budget // (32 * span)))
+        threads = pool.threads_for(_marking_work(survey, span))
         firsts = np.full((threads, span), survey.rows, self.entry)
         counts = np.zeros((threads, span if survey.wanted.counts else 0), self.entry)
         room = survey.rows // (4 * threads) if spilling else 0

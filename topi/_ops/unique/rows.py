@@ -6,7 +6,7 @@ from collections.abc import Callable
 from ..._loops.unique_sort import FEW_ROWS
 from ..._runtime import pool
 from ..._runtime.dispatch import row
-from .direct import CORE_SPAN, by_core_table, by_direct_table, core_start
+from .direct import CORE_SPAN, by_core_table, by_direct_table, core_start, table_work
 from .hashing import BYTES_PER_SLOT, by_hashing, hash_threads, in_first_seen_order
 from .sorting import (
     by_scanning,
@@ -65,17 +65,20 @@ def _few(survey: Survey) -> Algorithm:
 
 @row("unique.table", when=_fits_table)
 def _table(survey: Survey) -> Algorithm:
-    return by_direct_table, survey.work
+    return by_direct_table, table_work(survey, survey.span)
 
 
 @row("unique.core_table", when=_has_core)
 def _core_table(survey: Survey) -> Algorithm:
-    return functools.partial(by_core_table, start=core_start(survey) or 0), survey.work
+    run = functools.partial(by_core_table, start=core_start(survey) or 0)
+    return run, table_work(survey, CORE_SPAN + 1)
 
 
 @row("unique.hash", when=_fits_hash)
 def _hash(survey: Survey) -> Algorithm:
-    return _hash_or_sort, hash_threads(survey) * pool.WORK_PER_THREAD
+    # Ordering the groups is a sort of one row from each.
+    sorting = survey.work // survey.rows * survey.sample.distinct if survey.wanted.ordered else 0
+    return _hash_or_sort, max(hash_threads(survey) * pool.WORK_PER_THREAD, sorting)
 
 
 @row("unique.ascending", when=_ascends)
@@ -90,4 +93,4 @@ def _sort_values(survey: Survey) -> Algorithm:
 
 @row("unique.sort_words")
 def _sort_words(survey: Survey) -> Algorithm:
-    return by_sorting_words, 8 * survey.rows
+    return by_sorting_words, survey.work

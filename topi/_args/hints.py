@@ -1,0 +1,16 @@
+"""The types in public signatures."""
+
+from collections.abc import Sequence
+from typing import Literal, SupportsIndex
+
+from numpy.typing import ArrayLike
+
+Integers = SupportsIndex | Sequence[SupportsIndex] | ArrayLike
+Ends = Sequence[SupportsIndex | None] | ArrayLike | None
+Out = ArrayLike | None
+
+Bounds = Literal["raise", "drop", "clip", "wrap"]
+ReducerName = Literal["sum", "prod", "mean", "min", "max", "all", "any", "argmin", "argmax"]
+ScatterReduction = Literal["update", "add", "mul", "min", "max", "mean"]
+SliceMode = Literal["end", "size"]
+TakeMode = Literal["raise", "fast", "clip", "wrap", "nan"]

@@ -1,0 +1,203 @@
+"""Each reduction as one record, which every engine that aggregates reads.
+
+A state is a tuple of scalars. `start`, `step`, `merge` and `finish` are compiled for whichever
+types the state has.
+"""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .._args.dtypes import is_computed, is_inexact
+from .._runtime.compiler import inlined
+from .elements import value_type
+from .scalars import combiner, corrected, divided, ranker, rounding_error, select
+
+State = Any  # A tuple of scalars.
+Elements = tuple[str, ...]
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Aggregation:
+    name: str
+    # The dtype that terms are cast to, from their own and `dtype=`. None leaves it to NumPy.
+    dtype: Callable[[np.dtype, np.dtype | None], np.dtype | None]
+    # The state's elements, from that of the terms and whether they are few.
+    state: Callable[[str, bool], Elements]
+    identity: Callable[[Elements], State]
+    start: Callable[[State, Any], State]  # From the identity and the term at position 0.
+    step: Callable[[State, Any, int], State]  # From a term and its position.
+    merge: Callable[[State, State], State]
+    finish: Callable[[State, int], Any]  # From the number of terms.
+    empty: Any = None  # The result over no terms. None refuses them.
+    lanes: str | None = None  # A combiner that may fold terms in any order before a `step`.
+    tie: str | None = None  # If the result is a position: whether the "first" or "last" wins.
+
+    def __repr__(self) -> str:
+        return f"{self.name}_last" if self.tie == "last" else self.name
+
+    def __reduce__(self) -> Any:
+        return _recorded, (self.name, self.tie == "last")
+
+    def term_dtype(self, source: np.dtype, requested: np.dtype | None) -> np.dtype | None:
+        """The dtype that terms are reduced in, or None if no kernel casts as NumPy does."""
+        if requested is not None:
+            truncates = is_inexact(source) and requested.kind in "iu"
+            if truncates or source.kind == "c" != requested.kind or not is_computed(requested):
+                return None
+        return self.dtype(source, requested)
+
+    def result_dtype(self, terms: np.dtype) -> np.dtype:
+        return np.dtype(np.int64) if self.tie else terms
+
+
+def _own_dtype(source: np.dtype, requested: np.dtype | None) -> np.dtype:
+    return source if requested is None else requested
+
+
+def _wide_integers(source: np.dtype, requested: np.dtype | None) -> np.dtype:
+    wide = {"b": "i8", "i": "i8", "u": "u8"}.get(source.kind, source)
+    return _own_dtype(np.dtype(wide), requested)
+
+
+def _inexact(source: np.dtype, requested: np.dtype | None) -> np.dtype | None:
+    dtype = _own_dtype(np.dtype("f8") if source.kind in "biu" else source, requested)
+    return dtype if is_inexact(dtype) else None
+
+
+def _boolean(source: np.dtype, requested: np.dtype | None) -> np.dtype:
+    return np.dtype(bool)
+
+
+def _one_value(element: str, few: bool) -> Elements:
+    return (str(value_type(element)),)
+
+
+def _precise_total(element: str, few: bool) -> Elements:
+    """Long float sums keep about twice the precision of their terms, so that their error does not
+    grow with their length: narrow types in 64 bits, and 64-bit ones with a running correction."""
+    (own,) = _one_value(element, few)
+    wide = {"f": "float64", "c": "complex128"}.get(np.dtype(own).kind)
+    return (own,) if few or wide is None else (wide, wide) if wide == own else (wide,)
+
+
+def _filled(number: int) -> Callable[[Elements], State]:
+    return lambda state: tuple(np.dtype(element).type(number) for element in state)
+
+
+def _farthest(extreme: str) -> Callable[[Elements], State]:
+    """The identity of a min or max: the value that every other beats or ties."""
+
+    def identity(state: Elements) -> State:
+        dtype, far = np.dtype(state[0]), np.inf if extreme == "min" else -np.inf
+        value: Any = {"f": far, "c": complex(far, far), "b": far > 0}.get(dtype.kind)
+        if dtype.kind in "iu":
+            value = np.iinfo(dtype).max if far > 0 else np.iinfo(dtype).min
+        return dtype.type(value), *_filled(0)(state[1:])
+
+    return identity
+
+
+_add = combiner("add")
+
+
+@inlined
+def _start(identity: State, term: Any) -> State:
+    return (term,) if len(identity) == 1 else (term, identity[1])
+
+
+@inlined
+def _add_term(state: State, term: Any, position: int) -> State:
+    if len(state) == 1:
+        return (_add(state[0], term),)
+    return state[0] + term, state[1] + rounding_error(state[0], term)
+
+
+@inlined
+def _add_totals(a: State, b: State) -> State:
+    if len(a) == 1:
+        return (_add(a[0], b[0]),)
+    return a[0] + b[0], a[1] + b[1] + rounding_error(a[0], b[0])
+
+
+@inlined
+def _total(state: State, count: int) -> Any:
+    return state[0] if len(state) == 1 else corrected(state[0], state[1])
+
+
+@inlined
+def _average(state: State, count: int) -> Any:
+    return divided(state[0] if len(state) == 1 else corrected(state[0], state[1]), count)
+
+
+@inlined
+def _position(state: State, count: int) -> int:
+    return state[1]
+
+
+def _combining(name: str, how: str, dtype: Any, identity: Any, **fields: Any) -> Aggregation:
+    """An aggregation whose state is one value, kept by the combiner `how`."""
+    combine = combiner(how)
+
+    def step(state: State, term: Any, position: int) -> State:
+        return (combine(state[0], term),)
+
+    def merge(a: State, b: State) -> State:
+        return (combine(a[0], b[0]),)
+
+    functions = _start, _inlined_as(step, name), _inlined_as(merge, name), _total
+    return Aggregation(name, dtype, _one_value, identity, *functions, **fields)
+
+
+def _ranking(extreme: str, tie: str) -> Aggregation:
+    """An aggregation whose state is the best term and its position."""
+    last = tie == "last"
+    wins, beats = ranker(extreme, last), ranker(extreme, False)
+
+    def step(state: State, term: Any, position: int) -> State:
+        return select(wins(term, state[0]), (term, position), state)
+
+    def merge(a: State, b: State) -> State:
+        placed_better = b[1] > a[1] if last else b[1] < a[1]
+        return select(beats(b[0], a[0]) | (placed_better & (not beats(a[0], b[0]))), b, a)
+
+    return Aggregation(
+        f"arg{extreme}",
+        _own_dtype,
+        lambda element, few: (*_one_value(element, few), "int64"),
+        _farthest(extreme),
+        _start,
+        _inlined_as(step, f"arg{extreme}_{tie}"),
+        _inlined_as(merge, f"arg{extreme}_{tie}"),
+        _position,
+        lanes=extreme,
+        tie=tie,
+    )
+
+
+def _inlined_as(closure: Any, name: str) -> Any:
+    closure.__qualname__ = f"{name}_{closure.__name__}"  # Its symbol must be its own.
+    return inlined(closure)
+
+
+SUM = Aggregation(
+    "sum", _wide_integers, _precise_total, _filled(0), _start, _add_term, _add_totals, _total,
+    empty=0, lanes="add",
+)  # fmt: skip
+MEAN = dataclasses.replace(SUM, name="mean", dtype=_inexact, finish=_average, empty=np.nan)
+# A product has no lanes: regrouped, `0 * huge * huge` becomes NaN.
+PROD = _combining("prod", "mul", _wide_integers, _filled(1), empty=1)
+MIN = _combining("min", "min", _own_dtype, _farthest("min"), lanes="min")
+MAX = _combining("max", "max", _own_dtype, _farthest("max"), lanes="max")
+ALL = dataclasses.replace(MIN, name="all", dtype=_boolean, empty=True)
+ANY = dataclasses.replace(MAX, name="any", dtype=_boolean, empty=False)
+ARGMIN, ARGMAX = _ranking("min", "first"), _ranking("max", "first")
+
+AGGREGATIONS = {each.name: each for each in (SUM, MEAN, PROD, MIN, MAX, ALL, ANY, ARGMIN, ARGMAX)}
+LAST_OF_TIES = {ARGMIN: _ranking("min", "last"), ARGMAX: _ranking("max", "last")}
+
+
+def _recorded(name: str, last: bool) -> Aggregation:
+    return LAST_OF_TIES[AGGREGATIONS[name]] if last else AGGREGATIONS[name]

@@ -1,0 +1,117 @@
+"""An aggregation made ready for one dtype, and its states in memory."""
+
+import functools
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from .aggregations import Aggregation, Elements, State
+from .buffer import BufferType, emit_stack, load, reads, store, writes
+from .elements import I64, value_type
+from .terms import FIRST_OPERAND, Term
+from .walk import WalkType
+
+
+class Reducer(NamedTuple):
+    aggregation: Aggregation
+    state: Elements
+    result: str
+
+    @property
+    def accumulator(self) -> str:
+        """The element that `step` takes terms in."""
+        return self.state[0]
+
+    @property
+    def identity(self) -> State:
+        return self.aggregation.identity(self.state)
+
+    @property
+    def record(self) -> np.dtype:
+        """The dtype of an array of states."""
+        return np.dtype([(f"f{k}", element) for k, element in enumerate(self.state)], align=True)
+
+    @property
+    def settles(self) -> bool:
+        """Whether the first term that changes the state decides the result."""
+        return self.accumulator == "bool" and self.aggregation.tie != "last"
+
+
+def reducer_for(aggregation: Aggregation, terms: np.dtype, few: bool = False) -> Reducer:
+    state = aggregation.state(terms.name, few)
+    return Reducer(aggregation, state, aggregation.result_dtype(terms).name)
+
+
+def signature(term: Term, reducer: Reducer) -> tuple[Any, ...]:
+    """`out, operands, kept, reduced, chunk, partial, lo, hi`, for every reduction.
+
+    With `partial`, `out` is an array of states and not of results.
+    """
+    walk = WalkType(FIRST_OPERAND + len(term.operands))
+    operands = types.Tuple([reads(element) for element in term.operands])
+    sizes = types.intp, types.boolean, types.intp, types.intp
+    return (writes(reducer.result), operands, walk, walk, *sizes)
+
+
+def _state_type(reducer: Reducer) -> Any:
+    return types.BaseTuple.from_types([value_type(element) for element in reducer.state])
+
+
+def _fields(builder: Any, reducer: Reducer, kind: Any, memory: Any, at: Any) -> list[Any]:
+    """Emit the type, Buffer and offset of each field of state `at`, in a tile or an array."""
+    if isinstance(kind, types.BaseTuple):
+        buffers = cgutils.unpack_tuple(builder, memory, len(kind))
+        return [(field, buffer, at) for field, buffer in zip(kind, buffers, strict=True)]
+    record, places = reducer.record, []
+    for k, element in enumerate(reducer.state):
+        field, start = record.fields[f"f{k}"][:2]  # type: ignore[index]
+        first = builder.mul(at, I64(record.itemsize // field.itemsize))
+        offset = builder.add(first, I64(start // field.itemsize))
+        places.append((BufferType(element, kind.role), memory, offset))
+    return places
+
+
+@functools.cache
+def state_access(reducer: Reducer) -> tuple[Any, Any]:
+    """Make `get(states, at)` and `put(states, at, state)`, for a tile or an array of states."""
+    state = _state_type(reducer)
+
+    @intrinsic
+    def get(typing: Any, states: Any, at: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            places = _fields(builder, reducer, states, *arguments)
+            return context.make_tuple(builder, state, [load(context, builder, *p) for p in places])
+
+        return state(states, types.intp), emit
+
+    @intrinsic
+    def put(typing: Any, states: Any, at: Any, value: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            places = _fields(builder, reducer, states, *arguments[:2])
+            for k, place in enumerate(places):
+                store(context, builder, *place, builder.extract_value(arguments[2], k), state[k])
+            return context.get_dummy_value()
+
+        return types.none(states, types.intp, state), emit
+
+    return get, put
+
+
+@functools.cache
+def tile_maker(reducer: Reducer, count: int) -> Any:
+    """Make `new_tile()`: states on the stack, a Buffer for each field so that they fill vectors."""
+    kinds = [BufferType(element, "shared") for element in reducer.state]
+    tile = types.BaseTuple.from_types(kinds)
+
+    @intrinsic
+    def new_tile(typing: Any) -> Any:
+        def emit(context: Any, builder: Any, *_: Any) -> Any:
+            buffers = [emit_stack(context, builder, kind, count) for kind in kinds]
+            return context.make_tuple(builder, tile, buffers)
+
+        return tile(), emit
+
+    return new_tile

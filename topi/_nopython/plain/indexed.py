@@ -1,0 +1,223 @@
+"""Scatters and gathers."""
+
+import functools
+from typing import Any
+
+import numpy as np
+from numba import types
+
+from ..._lang.arrays import (
+    Array,
+    Geometry,
+    address,
+    allocator,
+    borrow,
+    borrower,
+    geometry,
+    keep_alive,
+    leading,
+    scratch,
+)
+from ..._lang.indices import Access, Axes
+from ..._lang.keys import INT64_MAX, INT64_MIN
+from ..._lang.python_calls import late, linked
+from ..._lang.walk import as_walk
+from ..._loops.bounds import any_outside
+from ..._loops.gather import gather_points, gather_rows
+from ..._loops.scatter import scatter_points, scatter_rows
+from ..._runtime.compiler import helper, inlined, named
+from .addressing import Nest, by_slices, index_walk, stream_walk
+from .slices import copier
+from .walks import PLAIN_SIZE, apart_from, overlap, require_small, start_walk, wrap_walk
+
+_UNPINNED = (None, None, None)
+
+
+@functools.cache
+def _checker(access: Access, link: Any) -> Any:
+    """Make a function that refuses bad indices, and returns the kernel's `Axes`."""
+    outside = link(any_outside(access.indices, access.coordinates, None), types.boolean)
+    raises, drops, as_tuple = (
+        access.bounds == "raise",
+        access.bounds == "drop",
+        leading(access.coordinates),
+    )
+
+    def check(indices: Array, nest: Nest, rank: int) -> Axes:
+        axes = Axes(as_tuple(nest.gaps), as_tuple(nest.extents), as_tuple(nest.strides))
+        bad = False
+        if not drops:
+            for extent in axes.extents:
+                bad |= extent == 0
+        if raises and indices.size:
+            table = scratch()
+            index_walk(table, nest, rank)
+            bad |= outside((borrow(indices), as_walk(table, 1), axes, 0, table[1]))
+        if bad and indices.size:
+            raise IndexError("an index is out of bounds for its axis")
+        return axes
+
+    return helper(named(check, access, link.__name__))
+
+
+@inlined
+def _unchanged(indices: Array) -> Array:
+    return indices
+
+
+@functools.cache
+def _stacker(kind: Any) -> Any:
+    """Make a function that joins a tuple of index arrays along a new first axis."""
+    if isinstance(kind, types.Array):
+        return _unchanged
+    empty, copy = (
+        allocator(kind.dtype.copy(ndim=kind.dtype.ndim + 1, layout="C", readonly=False)),
+        copier(kind.dtype.dtype, late),
+    )
+
+    def stack(indices: Any) -> Array:
+        for each in indices:
+            if each.shape != indices[0].shape or each.size >= PLAIN_SIZE:
+                raise NotImplementedError
+        stacked = empty((len(indices), *indices[0].shape))
+        for k in range(len(indices)):
+            copy(stacked[k], indices[k])
+        return stacked
+
+    return helper(named(stack, kind))
+
+
+@functools.cache
+def scatterer(
+    rule: Any, access: Access, reduction: str, has_rows: bool, dtype: np.dtype | None, link: Any
+) -> Any:
+    """Make `scatter(target, indices, updates, axis, dry)`, which only checks if `dry`.
+
+    Updates are first cast to `dtype`, if there is one.
+    """
+    check, elements = _checker(access, link), borrower(access.array)
+    points = link(scatter_points(access, reduction, _UNPINNED), types.boolean)
+    rows, limited = link(scatter_rows(access, reduction, True), types.boolean), link is late
+    stream, casts = borrower(access.stream), dtype is not None
+
+    def scatter(target: Array, given: Array, values: Array, axis: int, dry: bool) -> None:
+        indices, table = apart_from(target, given), scratch()
+        updates = values.astype(dtype) if casts else apart_from(target, values)
+        nest = Nest(scratch(), scratch(), scratch(), scratch(), scratch(), scratch())
+        rank = rule(nest, geometry(target), geometry(indices), axis, 0)
+        if limited:
+            require_small(nest.shape, rank)
+        width = stream_walk(table, nest, rank, geometry(updates), False)
+        axes, into = check(indices, nest, rank), elements(target)
+        if not dry:
+            common = into, borrow(indices), stream(updates), as_walk(table, 3), axes
+            if has_rows and width != 1:
+                rows((*common, (width, 1, 1), INT64_MIN, INT64_MAX))
+            else:
+                points((*common, into, 0))
+        keep_alive((indices, updates))
+
+    return helper(named(scatter, rule.__name__, access, reduction, has_rows, dtype, link.__name__))
+
+
+def scatter_copy(scatter: Any, kind: Any) -> Any:
+    empty, copy = allocator(kind), copier(kind.dtype, late)
+
+    def run(data: Array, indices: Array, updates: Array, axis: int) -> Array:
+        result = empty(data.shape)
+        copy(result, data)
+        scatter(result, indices, updates, axis, False)
+        return result
+
+    return named(run, scatter.__name__)
+
+
+def scatter_out(scatter: Any, kind: Any) -> Any:
+    copy = copier(kind.dtype, late)
+
+    def run(out: Array, data: Array, indices: Array, updates: Array, axis: int) -> None:
+        if address(out) != address(data) or out.strides != data.strides or out.shape != data.shape:
+            if (
+                out.shape != data.shape
+                or overlap(out, data)
+                or overlap(out, indices)
+                or overlap(out, updates)
+            ):
+                raise NotImplementedError
+            require_small(geometry(out).shape, out.ndim)
+            scatter(out, indices, updates, axis, True)
+            copy(out, data)
+        scatter(out, indices, updates, axis, False)
+
+    return named(run, scatter.__name__)
+
+
+def scatter_in_place(scatter: Any, coordinates: Any) -> Any:
+    stack = _stacker(coordinates)
+
+    def run(target: Array, indices: Any, updates: Array, axis: int) -> None:
+        scatter(target, stack(indices), updates, axis, False)
+
+    return named(run, scatter.__name__)
+
+
+@functools.cache
+def _picker(access: Access, has_rows: bool, link: Any) -> Any:
+    """Make `pick(out, source, indices, nest, rank, axes)`, for indices that have passed."""
+    points = link(gather_points(access, _UNPINNED), types.boolean)
+    rows, elements = link(gather_rows(access, True, False), types.boolean), borrower(access.array)
+
+    def pick(out: Array, source: Array, indices: Array, nest: Nest, rank: int, axes: Axes) -> None:
+        table = scratch()
+        width = stream_walk(table, nest, rank, geometry(out), True)
+        common = elements(source), borrow(indices), elements(out), as_walk(table, 3), axes
+        if has_rows and width != 1:
+            rows((*common, (width, 1), 0, table[1]))
+        else:
+            points((*common, 0, 0, table[1]))
+
+    return helper(named(pick, access, has_rows, link.__name__))
+
+
+def gather_new(
+    rule: Any, access: Access, kind: Any, has_rows: bool, flattens: bool, coordinates: Any
+) -> Any:
+    check, pick, empty = _checker(access, late), _picker(access, has_rows, late), allocator(kind)
+    expected, stack = kind.ndim, _stacker(coordinates)
+
+    def run(data: Array, given: Any, axis: int, batch: int) -> Array:
+        indices = stack(given)
+        nest, source = (
+            Nest(scratch(), scratch(), scratch(), scratch(), scratch(), scratch()),
+            geometry(data),
+        )
+        if flattens:
+            table = scratch()
+            start_walk(table, 1)
+            for k in range(source.rank - 1, -1, -1):
+                wrap_walk(table, source.shape[k], (source.steps[k],))
+            if table[0] != 1:
+                raise NotImplementedError
+            source.shape[0], source.steps[0] = table[3], table[4]
+            source = Geometry(1, source.shape, source.steps)
+        if rule(nest, source, geometry(indices), axis, batch) != expected:
+            raise NotImplementedError
+        require_small(nest.shape, expected)
+        axes = check(indices, nest, expected)
+        result = empty(nest.shape)
+        pick(result, data, indices, nest, expected, axes)
+        return result
+
+    return named(run, rule.__name__, access, has_rows, flattens)
+
+
+def take_into(access: Access, has_rows: bool) -> Any:
+    check, pick = _checker(access, linked), _picker(access, has_rows, linked)
+
+    def run(out: Array, given: Array, positions: Array) -> None:
+        source, indices = apart_from(out, given), apart_from(out, positions)
+        nest = Nest(scratch(), scratch(), scratch(), scratch(), scratch(), scratch())
+        rank = by_slices(nest, geometry(source), geometry(indices), 0, 0)
+        pick(out, source, indices, nest, rank, check(indices, nest, rank))
+
+    return named(run, access, has_rows)

@@ -1,0 +1,157 @@
+"""A whole scatter: the copy of its data, the check of its indices, and its passes."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ... import reference
+from ..._args.arrays import as_operand, as_out, is_plain_target, is_same_view
+from ..._args.axes import as_choice, require_broadcast
+from ..._args.dtypes import cast_into, is_computed, is_movable
+from ..._args.folding import Described, Fields, describe, packed
+from ..._args.indexing import BOUNDS, Addressing, flat_positions
+from ..._runtime.calls import Call, followed_by
+from ..._runtime.dispatch import REFERENCE, Route, Run, memoised
+from ..copy import copier, route_between
+from ..indexed import check_indices, check_work, is_vacuous, raise_bad_index
+from ..results import deliver, overlaps
+from .passes import Request, route_for
+from .rows import FILLING
+
+
+class Method(NamedTuple):
+    address: Callable[..., Addressing]
+    arguments: tuple[int, ...]  # Those of `address` that follow the shapes.
+    reduction: str
+    include_self: bool = True
+    bounds: str = "raise"
+
+
+# Finding one again is quicker than making it.
+method = memoised(Method)
+
+
+def _request(target: Described, indices: Described, updates: Described, how: Method) -> Request:
+    addressing = how.address(target.shape, indices.shape, *how.arguments)
+    require_broadcast(updates.shape, addressing.shape, "updates")
+    bounds = as_choice(how.bounds, "bounds", BOUNDS)
+    return Request(addressing, target, indices, updates, how.reduction, how.include_self, bounds)
+
+
+def _route(request: Request, unfilled: int = 0) -> Route:
+    if (is_movable if request.reduction == "update" else is_computed)(request.dtype):
+        return route_for(request, unfilled)
+
+    def run(target: np.ndarray, indices: np.ndarray, updates: np.ndarray) -> None:
+        positions = flat_positions(request.addressing, indices, target.shape, request.bounds)
+        target[...] = reference.scatter_nd(
+            target.reshape(-1),
+            positions.reshape(1, -1),
+            np.broadcast_to(updates, positions.shape).reshape(-1),
+            request.reduction,
+            include_self=request.include_self,
+            bounds="drop",
+        ).reshape(target.shape)
+
+    return Route(REFERENCE, request.dtype, request.rank, run)
+
+
+@memoised
+def _plan_in_place(
+    target: Fields, indices: Fields, updates: Fields, how: Method
+) -> tuple[Route, Run]:
+    request = _request(Described(*target), Described(*indices), Described(*updates), how)
+    route, addressing, shape = _route(request), request.addressing, request.target.shape
+    vacuous = is_vacuous(addressing, shape)
+
+    def run(target: np.ndarray, indices: np.ndarray, updates: np.ndarray, fill: Run | None) -> None:
+        check_indices(addressing, shape, indices, how.bounds)
+        if fill:
+            fill()
+        if not vacuous and route.run(target, indices, updates):
+            raise_bad_index(addressing, shape, indices)
+
+    return route.beside(check_work(addressing, shape, request.indices, how.bounds)), run
+
+
+@memoised
+def _plan_new(data: Fields, indices: Fields, updates: Fields, how: Method) -> tuple[Route, Run]:
+    source = Described(*data)
+    shape, target = source.shape, packed(source.shape, source.dtype)
+    request = _request(target, Described(*indices), Described(*updates), how)
+    route, addressing = (
+        _route(request, source.nbytes if source == target else 0),
+        request.addressing,
+    )
+    (copy, copy_work), vacuous = copier(source), is_vacuous(addressing, shape)
+    fills = route.name == FILLING
+
+    def run(data: np.ndarray, indices: np.ndarray, updates: np.ndarray) -> np.ndarray:
+        if vacuous:
+            check_indices(addressing, shape, indices, how.bounds)
+            return copy(data)
+        if fills:
+            bad = route.run(result := np.empty(shape, target.dtype), indices, updates, data)
+        else:
+            bad = route.run(result := copy(data), indices, updates)
+        if bad:
+            raise_bad_index(addressing, shape, indices)
+        return result
+
+    return route if fills else route.beside(copy_work), run
+
+
+def _apart(array: np.ndarray, target: np.ndarray) -> np.ndarray:
+    return array.copy() if overlaps(target, array) else array
+
+
+def scatter_into(
+    target: np.ndarray,
+    data: np.ndarray | None,
+    indices: np.ndarray,
+    updates: np.ndarray,
+    how: Method,
+) -> Call[None]:
+    """Fill a plain target with `data`, unless that is None, and scatter into it.
+
+    The target is not touched unless every index is good.
+    """
+    indices, updates, fill = _apart(indices, target), _apart(updates, target), None
+    route, run = _plan_in_place(describe(target), describe(indices), describe(updates), how)
+    if data is not None:
+        data = _apart(data, target)
+        copy = route_between(target, data)
+        route, fill = route.beside(copy.work), partial(copy.run, target, data)
+    return route, partial(run, target, indices, updates, fill)
+
+
+def plan_scatter(
+    data: np.ndarray, indices: np.ndarray, updates: Any, how: Method, out: Any
+) -> Call[Any]:
+    shape, dtype = data.shape, data.dtype
+    if type(updates) is not np.ndarray or updates.dtype is not dtype:
+        updates = cast_into(updates, dtype, "updates")
+    updates = as_operand(updates, "updates")
+    if out is not None:
+        return _plan_with_out(data, indices, updates, how, out)
+    route, run = _plan_new(
+        (shape, data.strides, dtype),
+        (indices.shape, indices.strides, indices.dtype),
+        (updates.shape, updates.strides, dtype),
+        how,
+    )
+    return route, partial(run, data, indices, updates)
+
+
+def _plan_with_out(
+    data: np.ndarray, indices: np.ndarray, updates: np.ndarray, how: Method, out: Any
+) -> Call[Any]:
+    target = as_out(out, data.shape, data.dtype)
+    if not is_plain_target(target):
+        return followed_by(
+            plan_scatter(data, indices, updates, how, None), partial(deliver, out=out)
+        )
+    source = None if is_same_view(target, data) else data
+    return followed_by(scatter_into(target, source, indices, updates, how), lambda _: out)

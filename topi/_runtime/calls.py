@@ -1,0 +1,83 @@
+"""Plan, then run: an operator is written as a function that returns a `Call`.
+
+Planning checks the arguments and picks a route. It writes nothing that the caller can see, so
+`explain` can stop there, and `topi.numpy` can still hand the call to NumPy.
+"""
+
+import dataclasses
+import functools
+import inspect
+import typing
+from collections.abc import Callable
+from typing import Any, ParamSpec, TypeVar
+
+import numpy as np
+
+from . import pool
+from .dispatch import NUMPY, REFERENCE, Route
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+Later = TypeVar("Later")
+
+# A route, or a planner that `deferred` put off; and the function that computes the result.
+Call = tuple[Route | Callable[[], Any], Callable[[], Result]]
+
+
+@dataclasses.dataclass(frozen=True)
+class Plan:
+    """What a call would run: the dispatch row, its dtype and folded rank, and its threads."""
+
+    kernel: str
+    dtype: np.dtype
+    rank: int
+    threads: int
+    compiled: bool
+
+
+def operator(plan: Callable[Arguments, Call[Result]]) -> Callable[Arguments, Result]:
+    """Make the public function that runs what `plan` returns."""
+
+    @functools.wraps(plan)
+    def run(*args: Any, **kwargs: Any) -> Any:
+        return plan(*args, **kwargs)[1]()
+
+    result = typing.get_args(typing.get_args(plan.__annotations__["return"])[1])[1]
+    run.__annotations__ = {**plan.__annotations__, "return": result}
+    vars(run).update(
+        _plan=plan, __signature__=inspect.signature(plan).replace(return_annotation=result)
+    )
+    return run
+
+
+def planner(function: Any) -> Callable[..., Call[Any]]:
+    """The planning half of an operator, for operators and faces that build on it."""
+    return function._plan
+
+
+def followed_by(call: Call[Result], finish: Callable[[Result], Later]) -> Call[Later]:
+    return call[0], lambda: finish(call[1]())
+
+
+def deferred(plan: Callable[[], Call[Result]]) -> Call[Result]:
+    """Put off planning that runs kernels, so that their faults cannot pass for a refusal."""
+    return plan, lambda: plan()[1]()
+
+
+def uncompiled(data: np.ndarray, run: Callable[[], Result], name: str = REFERENCE) -> Call[Result]:
+    return Route(name, data.dtype, data.ndim, run), run
+
+
+def explain(operator: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Plan:
+    """Return the `Plan` for `operator(*args, **kwargs)`, without computing its result."""
+    if not hasattr(operator, "_plan"):
+        raise TypeError(
+            f"operator must be an array operator of topi or an accelerated function of "
+            f"topi.numpy, not {operator!r}"
+        )
+    with pool.watched() as used:
+        route, _ = planner(operator)(*args, **kwargs)
+        while not isinstance(route, Route):
+            route, _ = route()
+    threads = max([pool.threads_for(route.work), *used])
+    return Plan(route.name, route.dtype, route.rank, threads, route.name not in (REFERENCE, NUMPY))
