@@ -20,8 +20,9 @@ lint: $(VENV)/.lint
 	$(RUN) -m mypy
 
 fuzz: $(VENV)/.test
-	NUMBA_BOUNDSCHECK=1 $(RUN) tests/fuzz.py --calls 100000 --dtypes f4 i4 U2 --low-limits $(ARGS)
+	NUMBA_BOUNDSCHECK=1 $(RUN) tests/fuzz.py --calls 100000 --dtypes f4 i4 U2 --low-limits --every-row $(ARGS)
 	NUMBA_BOUNDSCHECK=1 $(RUN) tests/fuzz.py --calls 3000 --dtypes all $(ARGS)
+	NUMBA_BOUNDSCHECK=1 $(RUN) tests/fuzz.py --calls 1000 --dtypes f4 i2 "M8[s]" --njit $(ARGS)
 
 matrix:
 	bash .ci/matrix $(ARGS)
@@ -33,7 +34,7 @@ bench-quick: $(VENV)/.core
 	$(RUN) -m bench race --numpy-only $(if $(GROUP),--group $(GROUP))
 
 figures: $(VENV)/.bench
-	for part in race sweep dropin memory startup cluster; do $(RUN) -m bench $$part --write || exit; done
+	for part in race sweep dropin njit memory startup cluster; do $(RUN) -m bench $$part --write || exit; done
 
 $(VENV)/.core: setup.cfg
 	$(PYTHON) -m venv $(VENV)

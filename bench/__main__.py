@@ -1,12 +1,13 @@
 import argparse
 import importlib
 
-from .workloads import TARGETS
+from .workloads import GROUPS
 
 BENCHMARKS = {
     "race": "the workloads, against every installed peer",
     "sweep": "dtypes, layouts, sizes and distributions, against NumPy",
     "dropin": "each accelerated function of topi.numpy, against NumPy",
+    "njit": "calls inside @njit, against the same calls from Python",
     "memory": "peak memory, and growth at ten times the size",
     "startup": "import and first calls, with a warm and a cold cache",
     "cluster": "topi.dask, against dask.array and beyond the workers' memory",
@@ -20,7 +21,7 @@ if __name__ == "__main__":
         scope = command.add_mutually_exclusive_group()
         scope.add_argument("--write", action="store_true", help="update docs/performance.md")
         if name == "race":
-            scope.add_argument("--group", choices=TARGETS)
+            scope.add_argument("--group", choices=GROUPS)
             command.add_argument("--numpy-only", action="store_true")
             command.add_argument("--odd", action="store_true", help="also run at nearby odd sizes")
         if name == "sweep":

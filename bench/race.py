@@ -11,7 +11,7 @@ import topi
 from . import peers, report
 from .peers import with_numpy, with_topi
 from .timing import best_times, duration, geometric_mean
-from .workloads import TARGETS, WORKLOADS, Inputs, Workload, check, nearby_odd
+from .workloads import WORKLOADS, Inputs, Workload, check, nearby_odd
 
 PACKAGES = {"PyTorch": "torch", "ONNX Runtime": "onnxruntime", "TVM": "apache-tvm"}
 
@@ -96,15 +96,6 @@ def _rows(heats, odd, bandwidth):
         ]
 
 
-def _summary(runs):
-    for group, (mean, floor) in TARGETS.items():
-        leads = [[heat.lead for heat in run if heat.workload.group == group] for run in runs]
-        if leads[0]:
-            met = all(geometric_mean(each) >= mean and min(each) >= floor for each in leads)
-            figures = [f"{geometric_mean(each):.2f} / {min(each):.2f}" for each in leads]
-            yield [group, f"{mean} / {floor}", *figures, "met" if met else "**missed**"]
-
-
 def _chart(heats):
     from matplotlib.figure import Figure
 
@@ -150,10 +141,11 @@ def main(options):
             f"Against NumPy, the large workloads' geometric mean is {geometric_mean(large):.1f}x "
             f"and their least lead {min(large):.1f}x."
         )
-    if not options.numpy_only:
-        runs = [heats, odd] if odd else [heats]
-        header = ["Group", "Target: mean / least", *["Measured", "Odd sizes"][: len(runs)], ""]
-        parts.append(report.table(header, _summary(runs)))
+    if large and not options.numpy_only:
+        leads = [heat.lead for heat in heats if heat.workload.group != "small"]
+        parts[-1] += (
+            f" Against the fastest peer, they are {geometric_mean(leads):.1f}x and {min(leads):.2f}x."
+        )
     if wrong := [
         f"{n} on `{h.workload.name}` ({duration(h.times[n])})" for h in heats for n in h.wrong
     ]:

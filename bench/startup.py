@@ -7,7 +7,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from . import report
+import numpy as np
+
+from . import first_calls, report
 from .peers import with_topi
 from .timing import best_times, duration
 from .workloads import WORKLOADS, Inputs
@@ -31,6 +33,30 @@ def _python(folder, *arguments):
     ).stdout
 
 
+def _programs():
+    """Each program's first run with an empty cache, and in a second process; the best of three."""
+
+    def runs(program):
+        with tempfile.TemporaryDirectory() as folder:
+            return [
+                float(_python(folder, first_calls.__file__, program.__name__)) for _ in range(2)
+            ]
+
+    def best(program):
+        return np.min([runs(program) for _ in range(3)], axis=0)
+
+    unit, _ = best(first_calls.plain_loop)
+    times = {label: best(program) for label, program in first_calls.PROGRAMS.items()}
+    rows = [
+        (label, duration(cold), f"{cold / unit:.1f}", duration(warm))
+        for label, (cold, warm) in times.items()
+    ]
+    return (
+        f"A unit is the first call of a plain two-loop `@njit` function in a new process: {duration(unit)}.\n\n"
+        + report.table(["Program", "Empty cache", "In units", "Second process"], rows)
+    )
+
+
 def main(options):
     with tempfile.TemporaryDirectory() as folder:
         calls = {}
@@ -52,7 +78,7 @@ def main(options):
         f"calls a cached one-line kernel ({duration(warm['numba'])}).\n\n"
         f"With an empty cache and a new process for each workload, the median first call takes "
         f"{duration(cold[ranked[len(ranked) // 2]])}, and the slowest {duration(cold[ranked[-1]])} "
-        f"(`{ranked[-1]}`)."
+        f"(`{ranked[-1]}`).\n\n{_programs()}"
     )
     report.publish("startup", text, options.write)
 

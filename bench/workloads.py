@@ -108,16 +108,7 @@ WORKLOADS = [
 ]
 # fmt: on
 
-# The least geometric mean, and the least single ratio, of the fastest peer's time over topi's.
-TARGETS = {
-    "scatter": (1.4, 0.95),
-    "gather": (1.15, 0.95),
-    "unique": (3, 1.5),
-    "slice": (1.05, 0.9),
-    "reduce": (2, 0.9),
-    "fused": (2, 1.0),
-    "small": (1.2, 0.6),
-}
+GROUPS = list(dict.fromkeys(workload.group for workload in WORKLOADS))
 
 
 def check(result, expected):

@@ -7,7 +7,9 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 from checks import BFLOAT16, agrees, assert_same, sample
-from fuzz import REFUSALS, Always, disguise
+from draws import Always, disguise
+from fuzz import REFUSALS
+from operators import OPERATORS
 
 import topi
 from topi._args.arrays import as_array
@@ -15,25 +17,7 @@ from topi._args.arrays import as_array
 
 def calls(x):
     """One call of every operator on an array of any rank above 0."""
-    zeros, letters = np.zeros(x.shape, np.int64), [chr(65 + k) for k in range(min(x.ndim, 26))]
-    yield from [(name, (x, zeros, x)) for name in ("scatter", "scatter_add")]
-    yield "scatter_elements", (x, zeros, x, 0, "mean")
-    yield "scatter_nd", (x, np.zeros((1, len(x)), int), x, "max")
-    yield "gather", (x, -1, zeros)
-    yield "gather_nd", (x, np.zeros((1, len(x)), int))
-    yield "take", (x, np.zeros(len(x), int), 0)
-    yield "unique", (x,)
-    yield from [(name, (x, [], [], [-1])) for name in ("strided_slice", "dynamic_strided_slice")]
-    yield "strided_set", (x, x, [], [], [-1])
-    yield "slice_scatter", (x, x, None, None, -1, -1)
-    yield from [(name, (x, -1)) for name in "sum prod mean min max all any argmin argmax".split()]
-    yield from [(name, (x, x.shape)) for name in ("collapse_sum", "broadcast_to")]
-    yield from [
-        (name, (x, x)) for name in "add subtract multiply divide power maximum minimum".split()
-    ]
-    yield "broadcast_reduce", ("add", x, x)
-    if x.ndim <= 26:
-        yield "layout_transform", (x, "".join(letters), "".join(letters[::-1]))
+    return [(name, record.on(x)) for name, record in OPERATORS.items() if record.returns_arrays]
 
 
 CLEAN = sample((3, 3))
@@ -70,27 +54,16 @@ def test_empty_axes(shape):
 
 def test_rank_64():
     deep = CLEAN.reshape(3, *[1] * 62, 3)
-    for (name, args), (_, flat) in zip(calls(deep), calls(CLEAN), strict=False):
+    for (name, args), (_, flat) in zip(calls(deep), calls(CLEAN), strict=True):
         got, expected = getattr(topi, name)(*args), getattr(topi, name)(*flat)
         got, expected = (x[0] if name == "unique" else x for x in (got, expected))
         assert_same(got.reshape(expected.shape), expected, 1e-6)
 
 
 def test_rank_0():
-    x, nothing = np.array(3, "f4"), np.zeros(0, int)
-    for name, args in [
-        ("scatter_nd", (x, nothing, x, "add")),
-        ("gather_nd", (x, nothing)),
-        ("take", (x, 0)),
-        ("unique", (x,)),
-        ("strided_slice", (x, [], [])),
-        ("strided_set", (x, 1, [], [])),
-        ("layout_transform", (x, "", "")),
-        ("collapse_sum", (x, ())),
-        ("add", (x, x)),
-        *[(name, (x, axis)) for name in ("sum", "max", "argmax") for axis in (None, (), 0, -1)],
-    ]:
-        agrees(name, *args)
+    for name, record in OPERATORS.items():
+        for args in record.on_scalar(np.array(3, "f4")):
+            agrees(name, *args)
 
 
 @pytest.mark.parametrize(
@@ -99,7 +72,7 @@ def test_rank_0():
 def test_out_may_overlap_the_inputs(view):
     for k, (name, _) in enumerate(calls(CLEAN)):
         memory = sample(18)
-        args = list(calls(memory[:9].reshape(3, 3)))[k][1]
+        args = calls(memory[:9].reshape(3, 3))[k][1]
         expected = getattr(topi, name)(*args)
         if name != "unique" and expected.dtype == memory.dtype:
             out = view(memory)[: expected.size].reshape(expected.shape)

@@ -11,7 +11,7 @@ import topi
 
 CALLS = "print(topi.scatter_add([1.0], [0], 2), topi.scatter([1.0], [0], 2))"
 ANSWER = "[3.] [2.]"
-NO_COMPILER = "import numba; numba.njit = None\n"
+NO_COMPILER = "topi._runtime.pipeline.compile_finished = None\n"
 
 
 def files(folder):
@@ -73,6 +73,22 @@ def test_an_edited_helper_never_runs_old_code(tmp_path, package):
     assert run_script(CALLS, **options) == "[3.] [1.]"
 
 
+def test_an_edited_plan_or_face_compiles_nothing(tmp_path, package):
+    options = {"cwd": package.parent, "TOPI_CACHE_DIR": tmp_path / "cache"}
+    assert run_script(CALLS, **options) == ANSWER
+    for name in ("dask/_reduce.py", "_ops/scatter/rows.py", "_runtime/pool.py"):
+        (package / name).write_text((package / name).read_text() + "# An edit.\n")
+    assert run_script(NO_COMPILER + CALLS, **options) == ANSWER
+
+
+def test_a_second_process_compiles_only_the_users_own_code(tmp_path):
+    script = (
+        "import numba; print(numba.njit(lambda x: topi.sum(topi.unique(x).values))(np.ones(3)))"
+    )
+    assert run_script(script, TOPI_CACHE_DIR=tmp_path) == "1.0"
+    assert run_script(NO_COMPILER + script, TOPI_CACHE_DIR=tmp_path) == "1.0"
+
+
 def test_an_upgrade_under_a_running_process_gets_none_of_its_code(tmp_path, package):
     options = {"cwd": package.parent, "TOPI_CACHE_DIR": tmp_path / "cache"}
     upgrade = r"""
@@ -101,9 +117,11 @@ def count(ids):
     counts = np.zeros(3)
     np.add.at(counts, ids, 1.0)
     return np.add(counts, np.sum(ids))
-print(count(np.array([2, 2, 0])), len(count.stats.cache_hits))
+print(count(np.array([2, 2, 0])), count(np.zeros(20_000, int))[0], len(count.stats.cache_hits))
 """)
-    assert [finish(start_python(script)) for _ in range(2)] == ["[5. 4. 6.] 0", "[5. 4. 6.] 1"]
+    assert [finish(start_python(script)) for _ in range(2)] == [
+        f"[5. 4. 6.] 20000.0 {k}" for k in (0, 1)
+    ]
 
 
 def test_info(tmp_path):

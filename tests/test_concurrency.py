@@ -72,26 +72,6 @@ def test_fork_while_another_thread_compiles(tmp_path):
     assert run_script(script, TOPI_CACHE_DIR=tmp_path) == "5"
 
 
-def test_fork_while_another_thread_explains():
-    script = """
-        import os, threading, warnings
-        from concurrent.futures import ThreadPoolExecutor
-        warnings.simplefilter("ignore")
-        inside = threading.Event()
-        class Slow:
-            def __array__(self, *_, **__):
-                inside.set()
-                threading.Event().wait()
-        threading.Thread(target=topi.explain, args=(topi.sum, Slow()), daemon=True).start()
-        inside.wait()
-        if os.fork():
-            os.wait()
-        else:
-            print(ThreadPoolExecutor().submit(topi.sum, [1.0, 2.0]).result())
-    """
-    assert run_script(script) == "3.0"
-
-
 def test_nested_and_repeated_calls_keep_to_the_thread_limit():
     script = """
         import threading

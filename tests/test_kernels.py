@@ -1,5 +1,7 @@
 """The public kernels, from Python and from @njit code."""
 
+import re
+
 import numpy as np
 import pytest
 from numba import njit
@@ -28,12 +30,23 @@ def pipeline(grid):
     return grid, picked, values[:count], inverse
 
 
-@pytest.mark.parametrize("run", [pipeline, njit(pipeline)], ids=["python", "njit"])
+compiled_pipeline = njit(pipeline)
+
+
+@pytest.mark.parametrize("run", [pipeline, compiled_pipeline], ids=["python", "njit"])
 def test_kernels(run):
     grid, picked, values, inverse = run(np.arange(6.0).reshape(2, 3))
     assert grid.tolist() == [[0, 2, 4], [0, 12, 15]]
     assert picked.tolist() == [[0, 12, 15], [0, 2, 4], [0, 1, 2]]
     assert (values.tolist(), inverse.tolist()) == ([0, 14], [0, 1, 0])
+
+
+def test_compiled_kernels_never_take_the_gil():
+    run = njit(nogil=True)(lambda grid: compiled_pipeline(grid)[0])
+    run(np.arange(6.0).reshape(2, 3))
+    functions = re.findall(r"^define .*?^}", run.inspect_llvm(run.signatures[0]), re.M | re.S)
+    calling = [body for body in functions if "@PyGILState_Ensure" in body]
+    assert len(functions) > 2 and all(re.match(r"[^\n]*(cpython|cfunc)", body) for body in calling)
 
 
 ONE, TWO, INDEX = np.ones(1), np.ones(2), np.zeros(1, int)

@@ -1,11 +1,15 @@
 """topi and topi.numpy inside a user's @njit code."""
 
+import threading
+
+import compiled
 import numba
 import numpy
 import pytest
-from checks import assert_same
+from checks import assert_same, finish, picks, run_script, sample, start_python
 from numba import njit, prange
 from numba.core.errors import TypingError
+from operators import OPERATORS
 
 import topi
 import topi.numpy as np
@@ -131,10 +135,143 @@ PROGRAMS = [
 
 @pytest.mark.parametrize("program", PROGRAMS, ids=lambda program: program.__name__)
 def test_compiled_code_agrees_with_python(program):
-    compiled = njit(program)(GRID.copy(), PICKS, POINTS)
-    for got, expected in zip(compiled, program(GRID.copy(), PICKS, POINTS), strict=True):
+    results = njit(program)(GRID.copy(), PICKS, POINTS)
+    for got, expected in zip(results, program(GRID.copy(), PICKS, POINTS), strict=True):
         assert isinstance(got, numpy.ndarray) == isinstance(expected, numpy.ndarray)
         assert_same(numpy.asarray(got), numpy.asarray(expected))
+
+
+@pytest.mark.parametrize("name", OPERATORS)
+def test_every_operator_gives_pythons_bits(name):
+    record = OPERATORS[name]
+    for side in (20, 200):
+        args = record.on(RNG.standard_normal((side, side)))
+        with compiled.callbacks() as made:
+            got = compiled.call(name, *args)
+        compiled.assert_same_bits(got, getattr(topi, name)(*args))
+        if name != "gather_nd":  # Its result is no larger than a side.
+            assert len(made) == (side == 200 or not record.plain)
+
+
+@pytest.mark.parametrize("program", [numpy_at, numpy_uniques, numpy_reductions, scatter_in_place])
+def test_small_and_large_calls_agree(program):
+    """The same code, on either side of the size at which it calls Python."""
+    run, large = njit(program), RNG.integers(-9, 9, (20_000, 18)).astype("f8")
+    for x, i, p in ((GRID, PICKS, POINTS), (large, picks(18, (20_000, 5)), POINTS)):
+        with compiled.callbacks() as made:
+            results = run(x.copy(), i, p)
+        compiled.assert_same_bits(results, program(x.copy(), i, p))
+        assert bool(made) == (x is large)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_small_float_sums_have_pythons_bits(dtype):
+    total = njit((numba.from_dtype(numpy.dtype(dtype))[:, :, :], numba.intp))(
+        lambda x, k: topi.sum(x, k)
+    )
+    for _ in range(300):
+        shape = RNG.choice([1, 2, 3, 7, 9, 17, 40, 300], 3)
+        x = RNG.standard_normal(shape).astype(dtype) if shape.prod() < 40_000 else None
+        if x is not None:
+            x = x.transpose(RNG.permutation(3))[:, :: RNG.choice([1, 1, 2, -1])]
+            for axis in range(3):
+                compiled.assert_same_bits(total(x, axis), topi.sum(x, axis))
+
+
+def test_numbers_keep_their_types_on_the_way_to_python():
+    def program(x, small, wide):
+        return (
+            topi.multiply(x, 0.1),
+            topi.add(small, wide),
+            topi.add(small, 1),
+            topi.sum((wide, wide)),
+        )
+
+    args = GRID.astype("f4"), PICKS.astype("i1"), numpy.int16(300)
+    compiled.assert_same_bits(njit(program)(*args), program(*args))
+
+
+@pytest.mark.parametrize("size", [3, 20_000])
+def test_an_integer_update_wraps_around(size):
+    add = njit(lambda x, i: topi.scatter_add(x, i, 257))
+    assert add(numpy.zeros(size, "u1"), numpy.arange(size)).tolist() == [1] * size
+
+
+def test_out_is_returned():
+    x, out = sample((3, 3)), numpy.empty((3, 3), "f4").T
+    assert compiled.call("multiply", x, x, out=out) is out and (out == x * x).all()
+
+
+@pytest.mark.parametrize("size", [3, 20_000])
+def test_an_error_can_be_caught_or_reaches_python_whole(size):
+    @njit(nogil=True)
+    def tolerant(x, i):
+        try:
+            return topi.sum(topi.take(x, i))[()]
+        except Exception:
+            return -1.0
+
+    x, indices = numpy.ones(3), numpy.zeros(size, int)
+    assert [tolerant(x, indices + shift) for shift in (0, 7, 1)] == [size, -1, size]
+    with pytest.raises(IndexError, match="holds 7; axis 0 has size 3"):
+        compiled.call("take", x, indices + 7)
+
+
+def test_calls_leak_nothing():
+    script = """
+        import sys, numba
+        from numba.core.runtime import rtsys
+        @numba.njit
+        def run(x, out):
+            for _ in range(50):
+                found = topi.unique(x[1:] * 2, False, True)
+                topi.scatter_add(out, found.inverse_indices, x[1:], out=out)
+            return topi.add(topi.take(x, [0, 1]), topi.sum(found.counts))
+        for x in (np.zeros(9), np.zeros(20_000)):
+            out = np.zeros(3)
+            run(x, out)
+            counts = sys.getrefcount(x), sys.getrefcount(out), sys.getrefcount(x.dtype)
+            result = run(x, out)
+            assert sys.getrefcount(result) == 2
+            del result
+            stats = rtsys.get_allocation_stats()
+            print(stats.mi_alloc - stats.mi_free, end=" ")
+            assert counts == (sys.getrefcount(x), sys.getrefcount(out), sys.getrefcount(x.dtype))
+    """
+    assert run_script(script, NUMBA_NRT_STATS=1) == "0 0"
+
+
+def test_threads_without_the_gil():
+    total, x, results = njit(lambda x: topi.sum(x, 1), nogil=True), sample((9000, 3), "i8"), []
+
+    def work():
+        results.extend((total(x[:n]) == x[:n].sum(1)).all() for n in (9, 9000) * 50)
+
+    threads = [threading.Thread(target=work) for _ in range(4)]
+    for step in (threading.Thread.start, threading.Thread.join):
+        list(map(step, threads))
+    assert results == [True] * 400
+
+
+@pytest.mark.parametrize(
+    "call, named",
+    [
+        (lambda x: topi.sum(x, [0]), "topi.sum .* axis must be an integer or a tuple"),
+        (lambda x: topi.sum(x, dtype="f2"), "dtype cannot be float16"),
+        (lambda x: topi.add(x, x, out=x[0]), "topi.add .* out is"),
+        (lambda x: topi.take(x, {1: 2}), "topi.take .* indices cannot be"),
+        (lambda x: np.max(x, 0, initial=1), "topi.numpy.max .*'initial'"),
+        (lambda x: topi.layout_transform(x, "HW", "WH"[::-1]), "dst_layout must be a literal"),
+    ],
+)
+def test_what_compiled_code_cannot_take_is_named(call, named):
+    with pytest.raises(TypingError, match=named):
+        njit(call)(GRID)
+
+
+def test_fuzz_with_bounds_checking():
+    process = start_python("tests/fuzz.py", "--calls", 60, "--njit", NUMBA_BOUNDSCHECK=1)
+    assert finish(process).endswith("60 calls agree")
 
 
 def test_gather_nd_of_slices_takes_a_tuple():
@@ -165,7 +302,8 @@ def test_an_option_that_changes_the_type_must_be_a_literal(call):
         njit(call)(GRID, True)
 
 
-def test_within_prange():
+@pytest.mark.parametrize("width", [5, 20_000])
+def test_within_prange(width):
     @njit(parallel=True)
     def histograms(rows):
         counts, peaks = np.zeros((len(rows), 18)), np.empty(len(rows))
@@ -174,7 +312,8 @@ def test_within_prange():
             peaks[k] = np.max(counts[k], axis=0)
         return counts, np.add(peaks, np.sum(counts))
 
-    for got, expected in zip(histograms(PICKS), histograms.py_func(PICKS), strict=True):
+    rows = picks(18, (20, width))
+    for got, expected in zip(histograms(rows), histograms.py_func(rows), strict=True):
         assert_same(got, expected)
 
 

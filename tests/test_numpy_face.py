@@ -11,16 +11,17 @@ import pandas as pd
 import pytest
 import xarray as xr
 from checks import assert_same, finish, picks, run_script, sample, start_python
-from fuzz import disguise
+from draws import disguise
+from operators import OPERATORS, reduce
 
 import topi
 import topi.numpy as tnp
 from topi.numpy import _handover
 
-REDUCTIONS = "sum prod mean min max amin amax all any argmin argmax".split()
-UNIQUES = "unique unique_values unique_counts unique_inverse unique_all".split()
-INDEXING = "take take_along_axis put_along_axis bincount ascontiguousarray".split()
-UFUNCS = "add subtract multiply minimum maximum".split()
+REDUCTIONS = [name for record in reduce.RECORDS for name in record.numpy]
+UNIQUES, UFUNCS = OPERATORS["unique"].numpy, OPERATORS["scatter_nd"].numpy
+ACCELERATED = [name for record in OPERATORS.values() for name in record.numpy]
+INDEXING = [name for name in ACCELERATED if name not in (*REDUCTIONS, *UNIQUES, *UFUNCS)]
 
 
 def test_numpys_own_tests():
@@ -34,7 +35,7 @@ def test_numpys_own_tests_without_the_handover():
 
 def test_every_name_resolves_and_only_these_differ():
     differing = {name for name in np.__all__ if getattr(tnp, name) is not getattr(np, name)}
-    assert differing == {*REDUCTIONS, *UNIQUES, *INDEXING, *UFUNCS}
+    assert differing == set(ACCELERATED)
     assert dir(tnp) == dir(np) and tnp.__version__ == np.__version__
     for name in differing:
         ours = getattr(tnp, name)
@@ -91,12 +92,12 @@ def random_call(rng):
     return name, arguments.get(name, (a,)), {}
 
 
-def behaviour(module, seed):
+def behaviour(module, seed, explaining=True):
     name, args, kwargs = random_call(random.Random(seed))
     function = getattr(module, name.removesuffix(".at"))
     function = function.at if name.endswith(".at") else function
     try:
-        compiled = module is tnp and topi.explain(function, *args, **kwargs).compiled
+        compiled = module is tnp and explaining and topi.explain(function, *args, **kwargs).compiled
         result = function(*args, **kwargs)
     except Exception as error:
         return name, False, type(error)
@@ -127,7 +128,28 @@ def test_large_calls_behave_as_numpys(early_kernels):
             if name in REDUCTIONS:
                 assert got.flags.f_contiguous == expected.flags.f_contiguous, (seed, name)
         accelerated.add(name if compiled else None)
-    assert len(accelerated - {None}) == len([*REDUCTIONS, *UNIQUES, *INDEXING, *UFUNCS]) - 1
+    assert len(accelerated - {None}) == len(ACCELERATED) - 1
+
+
+def test_a_broken_kernel_is_not_taken_for_a_refusal():
+    script = """
+        import random, test_numpy_face as face
+        from topi._runtime.compiler import Kernel
+        from topi.numpy._handover import LEAST_SIZE
+        def broken(*_):
+            ran.append(True)
+            raise TypeError("broken")
+        Kernel._compile_and_call = broken
+        LEAST_SIZE.update(dict.fromkeys(LEAST_SIZE, 0))
+        noticed = set()
+        for seed in range(500):
+            ran = []
+            name, _, got = face.behaviour(face.tnp, seed, explaining=False)
+            assert got is TypeError or not ran, (seed, name)
+            noticed.update([name] if ran else [])
+        print(len(noticed))
+    """
+    assert run_script(script, PYTHONWARNINGS="ignore") == str(len(ACCELERATED) - 1)
 
 
 def test_at_rounds_as_numpy_does_with_wider_updates(early_kernels):

@@ -2,7 +2,7 @@
 
 import numpy as np
 from checks import agrees, assert_same, finish, run_script, sample, start_python
-from fuzz import disguise
+from draws import disguise
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
@@ -55,7 +55,7 @@ def test_collapse_sum_is_the_adjoint_of_broadcast_to(small, data):
 
 def test_fuzz_with_bounds_checking():
     process = start_python("tests/fuzz.py", "--calls", 300, "--low-limits", NUMBA_BOUNDSCHECK=1)
-    assert finish(process).endswith("\n300 calls agree")
+    assert finish(process).endswith("300 calls agree")
 
 
 def test_uncached_copies_at_every_alignment_with_bounds_checking():

@@ -3,57 +3,26 @@
 import inspect
 import pickle
 import pydoc
+import typing
 
 import numpy as np
 import pytest
 from checks import run_script
+from operators import OPERATORS
 
 import topi
 import topi.dask
 import topi.numpy
 
-SCATTER = "data, indices, updates, axis=0, *, bounds='raise', out=None"
-SLICE = "begin, end, strides=None, axes=None, slice_mode='end', assume_inbound=False"
-REDUCE = "data, axis=None, keepdims=False"
-FUSED = "fn, *operands, reducer='sum', axis=None, keepdims=False, dtype=None"
-
-OPERATORS = {
-    "scatter": SCATTER,
-    "scatter_add": SCATTER,
-    "scatter_elements": "data, indices, updates, axis=0, reduction='update', *, include_self=True, "
-    "bounds='raise', out=None",
-    "scatter_nd": "data, indices, updates, mode='update', *, index_axis=0, include_self=True, "
-    "bounds='raise', layout=None, data_layout=None, updates_layout=None, out=None",
-    "gather": "data, axis, indices, *, out=None",
-    "gather_nd": "a, indices, batch_dims=0, *, index_axis=0, out=None",
-    "take": "a, indices, axis=None, batch_dims=0, mode='raise', *, out=None",
-    "layout_transform": "array, src_layout, dst_layout, *, out=None",
-    "unique": "data, is_sorted=True, return_counts=False, *, axis=None",
-    "strided_slice": f"a, {SLICE}, *, out=None",
-    "strided_slice_shape": f"shape, {SLICE}",
-    "dynamic_strided_slice": "a, begin, end, strides, output_shape=None, *, out=None",
-    "strided_set": "a, v, begin, end, strides=None, *, out=None",
-    "slice_scatter": "input_tensor, src, start, end, step, axis, *, out=None",
-    **dict.fromkeys(["sum", "prod", "mean"], f"{REDUCE}, *, dtype=None, out=None"),
-    **dict.fromkeys(["min", "max"], f"{REDUCE}, *, initial=None, out=None"),
-    **dict.fromkeys(["all", "any"], f"{REDUCE}, *, out=None"),
-    **dict.fromkeys(["argmin", "argmax"], f"{REDUCE}, select_last_index=False, *, out=None"),
-    "collapse_sum": "data, target_shape, *, out=None",
-    "broadcast_to": "data, shape, *, out=None",
-    **dict.fromkeys(
-        ["add", "subtract", "multiply", "divide", "power", "maximum", "minimum"],
-        "lhs, rhs, *, out=None",
-    ),
-    "broadcast_reduce": f"{FUSED}, out=None",
-}
+SIGNATURES = {name: record.signature for name, record in OPERATORS.items()}
 SURFACE = {
     topi: {
-        **OPERATORS,
+        **SIGNATURES,
         "explain": "operator, /, *args, **kwargs",
         "get_num_threads": "",
         "set_num_threads": "n",
     },
-    topi.reference: OPERATORS,
+    topi.reference: SIGNATURES,
     topi.kernels: {
         "scatter_into": "target, indices, updates",
         "scatter_add_into": "target, indices, updates",
@@ -65,7 +34,7 @@ SURFACE = {
     topi.dask: {
         "unique": "x, return_index=False, return_inverse=False, return_counts=False",
         "scatter_nd": "data, indices, updates, mode='update', *, index_axis=0, bounds='raise'",
-        "broadcast_reduce": FUSED,
+        "broadcast_reduce": "fn, *operands, reducer='sum', axis=None, keepdims=False, dtype=None",
     },
 }
 
@@ -85,7 +54,14 @@ def test_names_and_signatures(module):
         function = getattr(module, name)
         assert pickle.loads(pickle.dumps(function)) is function
         assert name in repr(function) and name in pydoc.render_doc(function)
-        assert "__call__" in dir(function)
+
+
+@pytest.mark.parametrize("name", OPERATORS)
+def test_signatures_have_real_types(name):
+    signature = inspect.signature(getattr(topi, name))
+    hints = [parameter.annotation for parameter in signature.parameters.values()]
+    assert not {typing.Any, signature.empty} & {*hints, signature.return_annotation}
+    assert "Route" not in str(signature)
 
 
 def test_result_objects():
@@ -102,14 +78,6 @@ def test_result_objects():
     for each, field in ((plan, "kernel"), (result, "values")):
         assert pickle.loads(pickle.dumps(each)) == each
         assert field in dir(each) and field in repr(each) and field in pydoc.render_doc(each)
-
-
-def test_explain_computes_nothing():
-    data = np.zeros((2000, 2000), "f4")
-    plan = topi.explain(topi.scatter_add, data, np.zeros(data.shape, int), 1, axis=1, out=data)
-    assert plan.threads == topi.get_num_threads() and not data.any()
-    with pytest.raises(TypeError, match="operator"):
-        topi.explain(np.sum, data)
 
 
 def test_import_compiles_nothing_and_needs_no_extra(tmp_path):

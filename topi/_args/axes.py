@@ -86,7 +86,7 @@ def common_shape(shapes: Collection[Shape]) -> Shape:
     return common
 
 
-def as_choice(value: Any, name: str, allowed: Collection[str]) -> str:
+def as_choice(value: Any, name: str, allowed: Collection[str]) -> Any:
     if not isinstance(value, str) or value not in allowed:
         raise ValueError(f"{name} is {value!r}; it must be one of {', '.join(map(repr, allowed))}")
     return value

@@ -203,5 +203,6 @@ def _getitem(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 
 @lower_builtin(operator.setitem, BufferType, types.Integer, types.Any)
 def _setitem(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    store(context, builder, signature.args[0], *arguments, signature.args[2])
+    (kind, _, value_kind), (buffer, at, value) = signature.args, arguments
+    store(context, builder, kind, buffer, at, value, value_kind)
     return context.get_dummy_value()

@@ -91,8 +91,9 @@ def state_access(reducer: Reducer) -> tuple[Any, Any]:
     def put(typing: Any, states: Any, at: Any, value: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             places = _fields(builder, reducer, states, *arguments[:2])
-            for k, place in enumerate(places):
-                store(context, builder, *place, builder.extract_value(arguments[2], k), state[k])
+            for k, (kind, buffer, offset) in enumerate(places):
+                field = builder.extract_value(arguments[2], k)
+                store(context, builder, kind, buffer, offset, field, state[k])
             return context.get_dummy_value()
 
         return types.none(states, types.intp, state), emit

@@ -29,7 +29,7 @@ _STREAMED_TERMS = 1 << 14
 
 
 @functools.cache
-def _block_folder(term: Term, lanes: str, accumulator: str, streams: int) -> Any:
+def _block_folder(term: Term, lanes: str | None, accumulator: str, streams: int) -> Any:
     """Make a function that folds `count` terms from each of `streams` places into `part`."""
     # The streams meet pairwise in the terms' own type, which has more lanes than the accumulator.
     read, combine = term_reader(term, term.casts[-1]), combiner(lanes)
@@ -56,15 +56,10 @@ def _block_folder(term: Term, lanes: str, accumulator: str, streams: int) -> Any
 
 @kernel
 def reduce_along(term: Term, reducer: Reducer, pins: Pins) -> Any:
-    step, finish, lanes = (
-        reducer.aggregation.step,
-        reducer.aggregation.finish,
-        reducer.aggregation.lanes,
-    )
+    aggregation = reducer.aggregation
+    step, finish, lanes = aggregation.step, aggregation.finish, aggregation.lanes
     read, (_, put) = term_reader(term, reducer.accumulator), state_access(reducer)
-    fold, fold_streams = (
-        lanes and _block_folder(term, lanes, reducer.accumulator, n) for n in (1, STREAMS)
-    )
+    fold, fold_streams = (_block_folder(term, lanes, reducer.accumulator, n) for n in (1, STREAMS))
     kept_steps, reduced_steps = pinned_steps((None,) * len(pins)), pinned_steps(pins)
     identity, settles, folds = reducer.identity, reducer.settles, bool(lanes)
     neutral = identity[0]

@@ -86,7 +86,8 @@ def _compiled_term(fn: Any, arrays: Any, dtypes: Any) -> tuple[Term, Capture] | 
     return Term(operands, arguments + captured, function, (result,), len(captured)), capture
 
 
-def _with_casts(term: Term, aggregation: Aggregation, requested: np.dtype | None) -> Term | None:
+@memoised
+def _cast_term(term: Term, aggregation: Aggregation, requested: np.dtype | None) -> Term | None:
     dtype = aggregation.term_dtype(np.dtype(term.casts[0]), requested)
     if dtype is None:
         return None
@@ -95,7 +96,7 @@ def _with_casts(term: Term, aggregation: Aggregation, requested: np.dtype | None
     )
 
 
-_operator_term, _cast_term, _plan = map(memoised, (operator_term, _with_casts, plan_job))
+_operator_term, _plan = memoised(operator_term), memoised(plan_job)
 
 
 class Terms(NamedTuple):
@@ -163,7 +164,7 @@ def broadcast_reduce(
     aggregation, axes, dtype = as_aggregation(reducer), as_axis(axis), as_dtype(dtype)
     terms = terms_of(fn, operands, aggregation, axes, dtype)
     if terms.term is None:
-        options = {"reducer": reducer, "axis": axes, "keepdims": keepdims, "dtype": dtype}
+        options: Any = {"reducer": reducer, "axis": axes, "keepdims": keepdims, "dtype": dtype}
         plain = partial(reference.broadcast_reduce, terms.fn, *terms.given, **options)
         return uncompiled(terms.arrays[0], lambda: deliver(plain(), out))
     job = terms.job(aggregation, axes, bool(keepdims), partial=False)

@@ -9,6 +9,7 @@ import numpy as np
 from .._args.arrays import as_array
 from .._args.dtypes import is_half
 from .._args.folding import Shape
+from .._args.hints import Bounds, ScatterReduction
 from .._args.indexing import resolve
 from .._ops.scatter import scatter_nd
 from .._ops.unique import distinct
@@ -22,7 +23,7 @@ class Target(NamedTuple):
     starts: list[np.ndarray]  # Where each axis's chunks start, then its extent.
     largest: int  # The most slices in a chunk.
     dtype: np.dtype
-    mode: str
+    mode: ScatterReduction
 
     @property
     def shape(self) -> Shape:
@@ -53,22 +54,36 @@ class Batch(NamedTuple):
     tags: np.ndarray  # For "update" its position among all updates, for "mean" how many it sums.
 
 
-def _reduce_by(groups: np.ndarray, count: int, values: np.ndarray, mode: str) -> np.ndarray:
+def _combiner(mode: ScatterReduction) -> ScatterReduction:
+    return "add" if mode == "mean" else mode
+
+
+def _reduce_by(
+    groups: np.ndarray, count: int, values: np.ndarray, mode: ScatterReduction
+) -> np.ndarray:
     blank = np.zeros((count, *values.shape[1:]), values.dtype)
     return scatter_nd(blank, groups[None], values, mode, include_self=False, out=blank)
 
 
-def _combined(keys: np.ndarray, values: np.ndarray, tags: np.ndarray, mode: str) -> Batch:
+def _combined(
+    keys: np.ndarray, values: np.ndarray, tags: np.ndarray, mode: ScatterReduction
+) -> Batch:
     once, (_, groups, *_) = distinct(keys, None, Wanted(True, False, True, False))
     if mode == "update":
         latest = tags == _reduce_by(groups, len(once), tags, "max")[groups]
         return Batch(keys[latest], values[latest], tags[latest])
-    totals = _reduce_by(groups, len(once), values, mode.replace("mean", "add"))
+    totals = _reduce_by(groups, len(once), values, _combiner(mode))
     return Batch(once, totals, _reduce_by(groups, len(once), tags, "add"))
 
 
 def collect(
-    indices: Any, updates: Any, target: Target, bounds: str, rest: Shape, corner: Any, whole: Shape
+    indices: Any,
+    updates: Any,
+    target: Target,
+    bounds: Bounds,
+    rest: Shape,
+    corner: Any,
+    whole: Shape,
 ) -> Batch:
     """`indices` has coordinates first, and lies at `corner` among positions of shape `whole`."""
     indices = as_array(indices, "indices")
@@ -117,7 +132,7 @@ def apply(chunk: Any, batch: Batch, target: Target) -> np.ndarray:
     slices = result.reshape(math.prod(result.shape[:indexed]), *result.shape[indexed:])
     places, mode = batch.keys % target.largest, target.mode
     old = slices[places].astype(target.accumulator)
-    new = scatter_nd(old, np.arange(len(places))[None], batch.values, mode.replace("mean", "add"))
+    new = scatter_nd(old, np.arange(len(places))[None], batch.values, _combiner(mode))
     with np.errstate(all="ignore"):
         if mode == "mean":
             counts = (batch.tags + 1).reshape(-1, *[1] * (new.ndim - 1))

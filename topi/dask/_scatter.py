@@ -12,6 +12,7 @@ import numpy as np
 
 from .._args.axes import as_choice, as_integer, require_broadcast
 from .._args.dtypes import cast_into
+from .._args.hints import Bounds, ScatterReduction
 from .._args.indexing import BOUNDS, as_indices, by_coordinates
 from .._ops.scatter import REDUCTIONS
 from ._batches import Target, apply, collect, route
@@ -53,10 +54,10 @@ def scatter_nd(
     data: Any,
     indices: Any,
     updates: Any,
-    mode: str = "update",
+    mode: ScatterReduction = "update",
     *,
     index_axis: int = 0,
-    bounds: str = "raise",
+    bounds: Bounds = "raise",
 ) -> Any:
     """Like `topi.scatter_nd`, lazily. A bad index raises IndexError when the result is computed."""
     mode, bounds = as_choice(mode, "mode", REDUCTIONS), as_choice(bounds, "bounds", BOUNDS)

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._args.arrays import as_array
 from .._args.dtypes import is_half, is_movable
+from .._args.hints import ScatterReduction
 from .._ops.scatter import scatter_elements
 from .._ops.unique import distinct
 from .._ops.unique import unique as unique_with_everything
@@ -39,13 +40,14 @@ def _merge(*tallies: Tally) -> Tally:
     every, *columns = zip(*tallies, strict=True)
     values, groups = _distinct(np.concatenate(every), Wanted(True, False, True, False))
     blank = np.empty(len(values), np.int64)
+    reductions: tuple[ScatterReduction, ...] = "min", "add"
     firsts, counts = (
         None
         if column[0] is None
         else scatter_elements(
             blank, groups.inverse, np.concatenate(column), 0, how, include_self=False
         )
-        for column, how in zip(columns, ("min", "add"), strict=True)
+        for column, how in zip(columns, reductions, strict=True)
     )
     return Tally(values, firsts, counts)
 

@@ -95,10 +95,10 @@ def scatter_nd(
     `layout`, while `data` and `updates` are stored in `data_layout` and `updates_layout`.
     """
     data, indices = as_array(data, "data"), as_indices(indices)
-    mode, index_axis = as_choice(mode, "mode", REDUCTIONS), as_integer(index_axis, "index_axis")
-    how = method(by_coordinates, (index_axis, 0), mode, bool(include_self), bounds)
+    mode, along = as_choice(mode, "mode", REDUCTIONS), as_integer(index_axis, "index_axis")
+    how = method(by_coordinates, (along, 0), mode, bool(include_self), bounds)
     plain = layout is None and data_layout is None and updates_layout is None
-    if plain and without_coordinates(indices, index_axis) is None:
+    if plain and without_coordinates(indices, along) is None:
         return plan_scatter(data, indices, updates, how, out)
     names = None if plain else LayoutNames(layout, data_layout, updates_layout)
     return _through_view(data, indices, cast_into(updates, data.dtype, "updates"), how, names, out)

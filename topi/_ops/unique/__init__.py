@@ -94,7 +94,7 @@ def distinct(data: np.ndarray, axis: int | None, wanted: Wanted) -> Distinct:
 @operator
 def unique(
     data: ArrayLike, is_sorted: bool = True, return_counts: bool = False, *, axis: int | None = None
-) -> Call[Any]:
+) -> Call[UniqueResult | UniqueCountsResult]:
     """Find the distinct elements of `data`, or its distinct slices along `axis`.
 
     Returns `(values, indices, inverse_indices, num_unique[, counts])`, where `indices` are first

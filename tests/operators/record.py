@@ -1,0 +1,22 @@
+"""What the tests know of one operator."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+NAN, MAX, X, Z = np.nan, 2**63 - 1, np.arange(5), np.zeros
+
+
+class Operator(NamedTuple):
+    name: str  # In `topi` and in `topi.reference`.
+    signature: str  # Released, so it may only grow.
+    on: Callable  # From a square array of any rank above 0 to the arguments of a call.
+    draw: Callable  # From a `Draw` to a random call's arguments and keywords.
+    answers: dict  # Literal, so they pin the reference too: (call on a module, result).
+    errors: dict = {}  # (call on a module, exception, pattern in topi's message)
+    on_scalar: Callable = lambda x: []  # From an array of rank 0 to several calls' arguments.
+    numpy: tuple = ()  # The functions of `topi.numpy` that it serves.
+    plain: bool = False  # Whether a small call in @njit does without Python.
+    returns_arrays: bool = True
+    weight: int = 1  # Its share of the fuzzer's calls.

@@ -1,0 +1,47 @@
+"""Imports point down."""
+
+import ast
+import importlib.util
+from pathlib import Path
+
+import pytest
+
+import topi
+
+PACKAGE = Path(topi.__file__).parent
+LAYERS = ["reference", "_args", "_runtime", "_lang", "_loops", "_ops", "_nopython", "kernels"]
+FACES = ["numpy", "dask"]
+
+
+def imported_by(part):
+    """Every module that the files of a part of the package name, however deep in a function."""
+    for path in (PACKAGE / part).rglob("*.py"):
+        package = ".".join(path.relative_to(PACKAGE.parent).parent.parts)
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.Import):
+                yield from ((path, alias.name) for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                base = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+                yield from ((path, f"{base}.{alias.name}") for alias in node.names)
+
+
+def test_every_part_has_a_place():
+    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == {*LAYERS, *FACES}
+
+
+@pytest.mark.parametrize("part", LAYERS + FACES)
+def test_imports_point_down(part):
+    below = LAYERS[: LAYERS.index(part)] if part in LAYERS else LAYERS
+    for path, module in imported_by(part):
+        top, _, rest = module.partition(".")
+        assert top != "topi" or rest.partition(".")[0] in (part, *below), (path, module)
+
+
+@pytest.mark.parametrize("part", LAYERS + FACES)
+def test_the_compiler_stays_in_its_parts(part):
+    allowed = {
+        "numba": ("_runtime", "_lang", "_loops", "_nopython", "numpy"),
+        "llvmlite": ("_runtime", "_lang"),
+    }
+    for path, module in imported_by(part):
+        assert part in allowed.get(module.partition(".")[0], [part]), (path, module)
