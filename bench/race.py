@@ -144,7 +144,8 @@ def main(options):
     if large and not options.numpy_only:
         leads = [heat.lead for heat in heats if heat.workload.group != "small"]
         parts[-1] += (
-            f" Against the fastest peer, they are {geometric_mean(leads):.1f}x and {min(leads):.2f}x."
+            f" Against the fastest peer, they are {geometric_mean(leads):.1f}x "
+            f"and {min(leads):.2f}x."
         )
     if wrong := [
         f"{n} on `{h.workload.name}` ({duration(h.times[n])})" for h in heats for n in h.wrong

@@ -52,7 +52,8 @@ def _programs():
         for label, (cold, warm) in times.items()
     ]
     return (
-        f"A unit is the first call of a plain two-loop `@njit` function in a new process: {duration(unit)}.\n\n"
+        f"A unit is the first call of a plain two-loop `@njit` function in a new process: "
+        f"{duration(unit)}.\n\n"
         + report.table(["Program", "Empty cache", "In units", "Second process"], rows)
     )
 

@@ -35,6 +35,13 @@ class Described(NamedTuple):
         return math.prod(self.shape) * self.dtype.itemsize
 
     @property
+    def is_operand(self) -> bool:
+        """Whether kernels can compute on it as it is. If not, `as_operand` makes a copy."""
+        moving = [stride for n, stride in zip(self.shape, self.strides, strict=True) if n > 1]
+        whole = 0 in self.shape or math.gcd(*moving) % (self.dtype.itemsize or 1) == 0
+        return self.dtype.isnative and whole
+
+    @property
     def steps(self) -> Shape:
         """The strides in elements."""
         return in_elements(self.strides, self.dtype.itemsize)
@@ -45,7 +52,7 @@ Fields = tuple[Shape, Shape, np.dtype]
 
 
 def describe(array: np.ndarray) -> Described:
-    return Described(array.shape, array.strides, array.dtype)
+    return tuple.__new__(Described, (array.shape, array.strides, array.dtype))  # Spares a frame.
 
 
 def packed(shape: Shape, dtype: np.dtype) -> Described:

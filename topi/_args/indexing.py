@@ -10,9 +10,12 @@ from .folding import Loop, Shape, c_strides, loops_over
 from .hints import Bounds
 
 BOUNDS = get_args(Bounds)
+_INT64 = np.dtype(np.int64)
 
 
 def as_indices(indices: Any, name: str = "indices") -> np.ndarray:
+    if type(indices) is np.ndarray and indices.dtype is _INT64 and indices.flags.forc:
+        return indices
     array = as_operand(indices, name)
     if array.dtype.kind in "iu":
         return array

@@ -11,7 +11,10 @@ from .._runtime.calls import Call, uncompiled
 
 
 def overlaps(target: np.ndarray, *inputs: np.ndarray) -> bool:
-    return any(np.may_share_memory(target, array) for array in inputs)
+    for array in inputs:  # noqa: SIM110 (a generator doubles the cost)
+        if np.may_share_memory(target, array):
+            return True
+    return False
 
 
 def workspace(out: Any, shape: Shape, dtype: np.dtype, *inputs: np.ndarray) -> np.ndarray:
@@ -25,7 +28,7 @@ def workspace(out: Any, shape: Shape, dtype: np.dtype, *inputs: np.ndarray) -> n
 
 def deliver(result: np.ndarray, out: Any) -> Any:
     """Return the result, through `out` if there is one."""
-    if out is None:
+    if out is None or out is result:
         return result
     target = as_out(out, result.shape, result.dtype)
     if not overlaps(target, result):

@@ -40,7 +40,8 @@ def operator(plan: Callable[Arguments, Call[Result]]) -> Callable[Arguments, Res
 
     @functools.wraps(plan)
     def run(*args: Any, **kwargs: Any) -> Any:
-        return plan(*args, **kwargs)[1]()
+        # Passing on no keywords would still copy a dict, which small calls feel.
+        return (plan(*args, **kwargs) if kwargs else plan(*args))[1]()
 
     result = typing.get_args(typing.get_args(plan.__annotations__["return"])[1])[1]
     run.__annotations__ = {**plan.__annotations__, "return": result}

@@ -4,12 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .. import reference
 from .._args.arrays import as_array
 from .._args.dtypes import is_half, is_movable
 from .._args.hints import ScatterReduction
 from .._ops.scatter import scatter_elements
 from .._ops.unique import distinct
-from .._ops.unique import unique as unique_with_everything
 from .._ops.unique.survey import Groups, Wanted
 from ._graph import Graph, as_lazy, blocks_of, global_positions, require_known_chunks, starts_of
 
@@ -24,8 +24,8 @@ def _distinct(chunk: Any, wanted: Wanted) -> tuple[np.ndarray, Groups]:
     chunk = as_array(chunk, "x")
     if is_movable(chunk.dtype):
         return distinct(chunk, None, wanted)
-    values, firsts, inverse, _, counts = unique_with_everything(chunk.reshape(-1), True, True)
-    return values, Groups(firsts, inverse, counts)
+    found = reference.unique(chunk.reshape(-1), True, True)
+    return found.values, Groups(found.indices, found.inverse_indices, found.counts)
 
 
 def _tally(chunk: Any, counting: bool, corner: Any, whole: Any) -> Tally:

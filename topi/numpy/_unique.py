@@ -9,8 +9,7 @@ from numpy.lib._arraysetops_impl import UniqueAllResult, UniqueCountsResult, Uni
 
 from .._args.axes import one_axis
 from .._args.dtypes import is_movable
-from .._ops.unique import plan_distinct
-from .._ops.unique.survey import Wanted
+from .._ops.unique import plan_distinct, wanting
 from .._runtime.calls import followed_by
 from ._handover import LEAST_SIZE, Adapted, accelerates, is_plain
 
@@ -44,7 +43,7 @@ def _unique(
     differs = dtype.kind in "fcmM" and (axis is not None or not equal_nan or dtype.kind == "c")
     if differs and np.isnan(ar).any():
         return None
-    wanted = Wanted(True, bool(return_index), bool(return_inverse), bool(return_counts))
+    wanted = wanting(True, bool(return_index), bool(return_inverse), bool(return_counts))
     plan = partial(plan_distinct, ar, axis, wanted)
 
     def run() -> Any:

@@ -10,7 +10,7 @@ from ... import reference
 from ..._args.arrays import as_operand
 from ..._args.axes import as_flag, as_shape, broadcasts_to, reduced_axes
 from ..._args.dtypes import as_dtype, cast_into, is_computed
-from ..._args.folding import Described, Shape
+from ..._args.folding import Described, Shape, describe
 from ..._args.hints import Integers, Out
 from ..._lang.aggregations import (
     ALL,
@@ -43,17 +43,17 @@ def _plan(
     requested: np.dtype | None,
 ) -> Job | None:
     reduced_axes(axis, len(shape))
-    dtype = aggregation.term_dtype(source, requested)
-    if dtype is None or not is_computed(source):
+    data, dtype = Described(shape, strides, source), aggregation.term_dtype(source, requested)
+    if dtype is None or not (is_computed(source) and data.is_operand):
         return None
-    term = plain_term(source.name, dtype.name)
-    return plan_job(aggregation, term, [Described(shape, strides, source)], axis, keepdims)
+    return plan_job(aggregation, plain_term(source.name, dtype.name), [data], axis, keepdims)
 
 
 def reduce(
     aggregation: Aggregation, data: Any, axis: Any, keepdims: Any, out: Any, dtype: Any = None
 ) -> Call[Any]:
-    data = as_operand(data, "data")
+    if type(data) is not np.ndarray:
+        data = as_operand(data, "data")
     if axis is not None and type(axis) is not int:
         axis = as_axis(axis)
     if keepdims is not False:
@@ -63,6 +63,8 @@ def reduce(
     job = _plan(aggregation, data.shape, data.strides, data.dtype, axis, keepdims, dtype)
     if job is not None:
         return job.route, partial(job.run, (data,), out)
+    if not describe(data).is_operand:
+        return reduce(aggregation, as_operand(data, "data"), axis, keepdims, out, dtype)
     options = {} if dtype is None else {"dtype": dtype}
     if aggregation.tie == "last":
         options["select_last_index"] = True

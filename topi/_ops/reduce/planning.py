@@ -26,10 +26,11 @@ class Job:
     route: Route
 
     def run(self, operands: tuple[np.ndarray, ...], out: Any) -> Any:
-        shape, dtype = self.shape, self.dtype
-        result = np.empty(shape, dtype) if out is None else workspace(out, shape, dtype, *operands)
-        self.route.run(result, operands)
-        return result if out is None else deliver(result, out)
+        if out is None:
+            self.route.run(result := np.empty(self.shape, self.dtype), operands)
+            return result
+        self.route.run(result := workspace(out, self.shape, self.dtype, *operands), operands)
+        return deliver(result, out)
 
 
 def as_axis(axis: Any) -> Axis:

@@ -147,13 +147,13 @@ def _launch(problem: Reduction, kernel: Kernel, chunk: int) -> tuple[Run, int]:
     count, partial = size_of(kept), problem.partial
     work = pool.shared(problem.work, count)
 
-    def run(out: np.ndarray, operands: tuple[np.ndarray, ...]) -> None:
-        if work < pool.THREADED_WORK:
-            kernel.call(out, operands, outer, inner, chunk, partial, 0, count)
-        else:
-            pool.run_split(kernel.call, (out, operands, outer, inner, chunk, partial), count, work)
+    def alone(out: np.ndarray, operands: tuple[np.ndarray, ...]) -> None:
+        kernel.call(out, operands, outer, inner, chunk, partial, 0, count)
 
-    return run, work
+    def together(out: np.ndarray, operands: tuple[np.ndarray, ...]) -> None:
+        pool.run_split(kernel.call, (out, operands, outer, inner, chunk, partial), count, work)
+
+    return alone if work < pool.THREADED_WORK else together, work
 
 
 def _launch_in_chunks(problem: Reduction, kernel: Kernel, chunks: int) -> tuple[Run, int]:

@@ -16,7 +16,7 @@ from ..._runtime.calls import Call, followed_by
 from ..._runtime.dispatch import REFERENCE, Route, Run, memoised
 from ..copy import copier, route_between
 from ..indexed import check_indices, check_work, is_vacuous, raise_bad_index
-from ..results import deliver, overlaps
+from ..results import deliver
 from .passes import Request, route_for
 from .rows import FILLING
 
@@ -104,7 +104,7 @@ def _plan_new(data: Fields, indices: Fields, updates: Fields, how: Method) -> tu
 
 
 def _apart(array: np.ndarray, target: np.ndarray) -> np.ndarray:
-    return array.copy() if overlaps(target, array) else array
+    return array.copy() if np.may_share_memory(target, array) else array
 
 
 def scatter_into(
@@ -131,9 +131,8 @@ def plan_scatter(
     data: np.ndarray, indices: np.ndarray, updates: Any, how: Method, out: Any
 ) -> Call[Any]:
     shape, dtype = data.shape, data.dtype
-    if type(updates) is not np.ndarray or updates.dtype is not dtype:
-        updates = cast_into(updates, dtype, "updates")
-    updates = as_operand(updates, "updates")
+    if not (type(updates) is np.ndarray and updates.dtype is dtype and updates.flags.forc):
+        updates = as_operand(cast_into(updates, dtype, "updates"), "updates")
     if out is not None:
         return _plan_with_out(data, indices, updates, how, out)
     route, run = _plan_new(

@@ -12,18 +12,15 @@ from ..._args.arrays import as_array
 from ..._args.axes import one_axis
 from ..._args.dtypes import is_movable
 from ..._runtime.calls import Call, operator, uncompiled
-from ..._runtime.dispatch import choose
+from ..._runtime.dispatch import choose, memoised
 from ..copy import contiguous
 from . import rows as _rows  # noqa: F401  (registers the dispatch rows)
 from .survey import Groups, Survey, Wanted
 
 Distinct = tuple[np.ndarray, Groups]
 
-_WANTED = {
-    (ordered, counts): Wanted(ordered, firsts=True, inverse=True, counts=counts)
-    for ordered in (False, True)
-    for counts in (False, True)
-}
+# Finding one again is quicker than making it.
+wanting = memoised(Wanted)
 
 
 class UniqueResult(NamedTuple):
@@ -50,12 +47,10 @@ def _as_columns(items: np.ndarray) -> np.ndarray:
     kind = items.dtype.kind
     if kind in "SU":
         return items.view(np.uint8 if kind == "S" else np.uint32)
-    if kind == "c":
-        missing = np.isnan(items)
-        if missing.any():
-            items = np.where(missing, complex(np.nan, np.nan), items)
-        return items.view(items.real.dtype)
-    return items
+    missing = np.isnan(items)
+    if missing.any():
+        items = np.where(missing, complex(np.nan, np.nan), items)
+    return items.view(items.real.dtype)
 
 
 def plan_distinct(data: np.ndarray, axis: int | None, wanted: Wanted) -> Call[Distinct]:
@@ -71,7 +66,7 @@ def plan_distinct(data: np.ndarray, axis: int | None, wanted: Wanted) -> Call[Di
         wanted = wanted._replace(firsts=True)
     if items.shape[1] == 0:  # Empty slices are all equal.
         items = np.zeros((len(items), 1), np.uint8)
-    columns = _as_columns(items)
+    columns = _as_columns(items) if items.dtype.kind in "SUc" else items
     survey = Survey(columns, wanted if columns is items else wanted._replace(firsts=True))
     route = choose("unique", survey)
     route.dtype = data.dtype
@@ -108,7 +103,9 @@ def unique(
         result = UniqueCountsResult if return_counts else UniqueResult
         find = partial(reference.unique, array, is_sorted, return_counts, axis=axis)
         return uncompiled(array, lambda: result(*find()))
-    plan = partial(plan_distinct, array, axis, _WANTED[bool(is_sorted), bool(return_counts)])
+    plan = partial(
+        plan_distinct, array, axis, wanting(bool(is_sorted), True, True, bool(return_counts))
+    )
 
     def run() -> Any:
         values, groups = plan()[1]()
