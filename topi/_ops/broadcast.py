@@ -18,7 +18,7 @@ from .._lang.aggregations import SUM
 from .._lang.terms import Term
 from .._loops.vectorize import vectorized
 from .._runtime import pool
-from .._runtime.calls import Call, operator, uncompiled
+from .._runtime.calls import Call, bound, operator, uncompiled
 from .._runtime.dispatch import Route, Run, choose, memoised, row
 from .copy import materialise
 from .reduce.planning import Job, plan_job
@@ -98,7 +98,8 @@ def _flat(problem: Map) -> tuple[Run, int]:
     work = 3 * count * problem.dtype.itemsize
     work = work if problem.term.function == "pow" else pool.streamed(work)
 
-    def run(out: np.ndarray, operands: tuple[np.ndarray, ...]) -> None:
+    def run(operands: tuple[np.ndarray, ...], out: np.ndarray | None = None) -> np.ndarray:
+        out = np.empty(problem.shape, problem.dtype) if out is None else out
         ufunc = vectorized(problem.term.function, problem.term.casts[0])
 
         def apply(out: np.ndarray, lhs: np.ndarray, rhs: np.ndarray, lo: int, hi: int) -> None:
@@ -106,6 +107,7 @@ def _flat(problem: Map) -> tuple[Run, int]:
                 ufunc(lhs[lo:hi], rhs[lo:hi], out[lo:hi])
 
         pool.run_split(apply, (out.ravel(), operands[0].ravel(), operands[1].ravel()), count, work)
+        return out
 
     return run, work
 
@@ -144,7 +146,7 @@ def _apply(name: str, lhs: Any, rhs: Any, out: Any) -> Call[Any]:
         _require_natural_exponent(*arrays, dtypes[-1])
     if job is None:
         return _on_reference(name, a, b, arrays[0], out)
-    return job.route, partial(job.run, arrays, out)
+    return job.route, bound(job.route.run, arrays) if out is None else partial(job.run, arrays, out)
 
 
 def _on_reference(name: str, lhs: Any, rhs: Any, shown: np.ndarray, out: Any) -> Call[Any]:

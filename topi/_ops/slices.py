@@ -1,6 +1,5 @@
 """The slice family."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from .._args.dtypes import cast_into
 from .._args.folding import Shape, c_strides
 from .._args.hints import Ends, Integers, Out, SliceMode
 from .._args.slices import Request, as_entries, as_request, window
-from .._runtime.calls import Call, operator
+from .._runtime.calls import Call, bound, operator
 from .._runtime.dispatch import Route, memoised
 from .copy import copy_into, copy_route, materialise, route_between
 from .results import deliver, overlaps
@@ -61,7 +60,7 @@ def strided_slice(
     if out is not None:
         return materialise(a[_subscript(a.shape, request)], out)
     route, run = _plan(a.shape, a.strides, a.dtype, request)
-    return route, partial(run, a)
+    return route, bound(run, a)
 
 
 def strided_slice_shape(

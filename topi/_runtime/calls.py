@@ -7,6 +7,7 @@ Planning checks the arguments and picks a route. It writes nothing that the call
 import dataclasses
 import functools
 import inspect
+import types
 import typing
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
@@ -23,6 +24,9 @@ Later = TypeVar("Later")
 # A route, or a planner that `deferred` put off; and the function that computes the result.
 Call = tuple[Route | Callable[[], Any], Callable[[], Result]]
 
+# `bound(run, argument)` is `partial(run, argument)` at a third of the cost, for the smallest calls.
+bound: Callable[[Callable[[Any], Any], Any], Callable[[], Any]] = types.MethodType
+
 
 @dataclasses.dataclass(frozen=True)
 class Plan:
@@ -38,10 +42,12 @@ class Plan:
 def operator(plan: Callable[Arguments, Call[Result]]) -> Callable[Arguments, Result]:
     """Make the public function that runs what `plan` returns."""
 
+    planned: Callable[..., Call[Result]] = plan
+
     @functools.wraps(plan)
     def run(*args: Any, **kwargs: Any) -> Any:
         # Passing on no keywords would still copy a dict, which small calls feel.
-        return (plan(*args, **kwargs) if kwargs else plan(*args))[1]()
+        return (planned(*args, **kwargs) if kwargs else planned(*args))[1]()
 
     result = typing.get_args(typing.get_args(plan.__annotations__["return"])[1])[1]
     run.__annotations__ = {**plan.__annotations__, "return": result}

@@ -26,7 +26,7 @@ from ..._lang.aggregations import (
     Aggregation,
 )
 from ..._lang.terms import plain_term
-from ..._runtime.calls import Call, followed_by, operator
+from ..._runtime.calls import Call, bound, followed_by, operator
 from ..._runtime.dispatch import Route, memoised
 from ..results import deliver, on_reference
 from .planning import Axis, Job, as_axis, plan_job, result_shape
@@ -62,6 +62,8 @@ def reduce(
         dtype = as_dtype(dtype)
     job = _plan(aggregation, data.shape, data.strides, data.dtype, axis, keepdims, dtype)
     if job is not None:
+        if out is None:
+            return job.route, bound(job.route.run, (data,))
         return job.route, partial(job.run, (data,), out)
     if not describe(data).is_operand:
         return reduce(aggregation, as_operand(data, "data"), axis, keepdims, out, dtype)

@@ -12,9 +12,9 @@ from ..._args.folding import Described, Shape, broadcast_strides
 from ..._lang.aggregations import Aggregation
 from ..._lang.states import reducer_for
 from ..._lang.terms import Term
-from ..._runtime.dispatch import Route, choose
+from ..._runtime.dispatch import Route, Run, choose
 from ..results import deliver, workspace
-from .rows import fold
+from .rows import Operands, Result, fold
 
 Axis = int | tuple[int, ...] | None
 
@@ -25,12 +25,11 @@ class Job:
     dtype: np.dtype
     route: Route
 
-    def run(self, operands: tuple[np.ndarray, ...], out: Any) -> Any:
+    def run(self, operands: Operands, out: Any = None) -> Any:
         if out is None:
-            self.route.run(result := np.empty(self.shape, self.dtype), operands)
-            return result
-        self.route.run(result := workspace(out, self.shape, self.dtype, *operands), operands)
-        return deliver(result, out)
+            return self.route.run(operands)
+        result = workspace(out, self.shape, self.dtype, *operands)
+        return deliver(self.route.run(operands, result), out)
 
 
 def as_axis(axis: Any) -> Axis:
@@ -62,11 +61,21 @@ def plan_job(
     require_terms(aggregation, shape, axes)
     reducer = reducer_for(aggregation, terms)
     source = max((operand.dtype for operand in operands), key=lambda dtype: dtype.itemsize)
+    dtype = reducer.record if partial else aggregation.result_dtype(terms)
+    result = Result(result_shape(shape, axes, keepdims), dtype, partial)
     if math.prod(shape):
         strides = [broadcast_strides(each.shape, each.steps, len(shape)) for each in operands]
-        route = choose("reduce", fold(source, term, reducer, shape, axes, strides, partial))
+        route = choose("reduce", fold(source, term, reducer, shape, axes, strides, result))
     else:
         start = reducer.identity if partial else aggregation.empty or 0
-        route = Route("reduce.empty", source, 0, lambda out, _: out.__setitem__(..., start))
-    dtype = reducer.record if partial else aggregation.result_dtype(terms)
-    return Job(result_shape(shape, axes, keepdims), dtype, route)
+        route = Route("reduce.empty", source, 0, _filler(result, start))
+    return Job(result.shape, dtype, route)
+
+
+def _filler(result: Result, value: Any) -> Run:
+    def run(_: Operands, out: np.ndarray | None = None) -> np.ndarray:
+        out = np.empty(result.shape, result.dtype) if out is None else out
+        out[...] = value
+        return out
+
+    return run

@@ -1,6 +1,7 @@
 """Dispatch rows for reductions, plain and fused, and for elementwise maps over strides.
 
-How terms are grouped depends on the shapes and strides alone, never on the thread count.
+A row's `run(operands, out=None)` returns the result. How terms are grouped depends on the
+shapes and strides alone, never on the thread count.
 """
 
 import math
@@ -52,6 +53,15 @@ _MOST_CHUNKS = 1 << 12
 _MOST_ROW_CHUNKS = 8
 
 
+Operands = tuple[np.ndarray, ...]
+
+
+class Result(NamedTuple):
+    shape: Shape
+    dtype: np.dtype
+    partial: bool  # Whether it holds states, and not finished values.
+
+
 class Reduction(NamedTuple):
     """Loops over (result, position, *operands): those that are kept and those that are reduced."""
 
@@ -60,7 +70,7 @@ class Reduction(NamedTuple):
     reducer: Reducer
     kept: list[Loop]
     reduced: list[Loop]
-    partial: bool  # Whether states are wanted, and not results.
+    result: Result
 
     @property
     def rank(self) -> int:
@@ -119,7 +129,7 @@ def fold(
     shape: Shape,
     axes: Shape,
     strides: Sequence[Shape],
-    partial: bool,
+    result: Result,
 ) -> Reduction:
     """Fold a reduction over `axes` of operands whose element `strides` span `shape`."""
     groups, ranks = [], reducer.aggregation.tie
@@ -134,26 +144,31 @@ def fold(
         groups.append(merge(loops))
     kept, reduced = with_long_runs(groups[0], math.prod(shape)), groups[1]
     require_countable(math.prod(shape))
-    return Reduction(dtype, term, reducer, kept, reduced, partial)
+    return Reduction(dtype, term, reducer, kept, reduced, result)
 
 
 def _launch(problem: Reduction, kernel: Kernel, chunk: int) -> tuple[Run, int]:
-    """`run(out, operands)` fills a row of `out` for each `chunk` terms."""
+    """The result has a row for each `chunk` terms."""
     kept = problem.kept
     if chunk < problem.terms:
         strides = (problem.results, chunk, *[0] * len(problem.term.operands))
         kept = [Loop(-(-problem.terms // chunk), strides), *kept]
     outer, inner = walk_table(kept, problem.arrays), walk_table(problem.reduced, problem.arrays)
-    count, partial = size_of(kept), problem.partial
+    count, (shape, dtype, partial) = size_of(kept), problem.result
     work = pool.shared(problem.work, count)
 
-    def alone(out: np.ndarray, operands: tuple[np.ndarray, ...]) -> None:
-        kernel.call(out, operands, outer, inner, chunk, partial, 0, count)
+    alone = work < pool.THREADED_WORK
 
-    def together(out: np.ndarray, operands: tuple[np.ndarray, ...]) -> None:
-        pool.run_split(kernel.call, (out, operands, outer, inner, chunk, partial), count, work)
+    def run(operands: Operands, out: np.ndarray | None = None) -> np.ndarray:
+        if out is None:
+            out = np.empty(shape, dtype)
+        if alone:
+            kernel.call(out, operands, outer, inner, chunk, partial, 0, count)
+        else:
+            pool.run_split(kernel.call, (out, operands, outer, inner, chunk, partial), count, work)
+        return out
 
-    return alone if work < pool.THREADED_WORK else together, work
+    return run, work
 
 
 def _launch_in_chunks(problem: Reduction, kernel: Kernel, chunks: int) -> tuple[Run, int]:
@@ -161,16 +176,16 @@ def _launch_in_chunks(problem: Reduction, kernel: Kernel, chunks: int) -> tuple[
     if chunks < 2 or not problem.may_chunk:
         return _launch(problem, kernel, terms)
     chunk = -(-terms // (chunks * STREAMS)) * STREAMS
-    shape, record = (-(-terms // chunk), problem.results), reducer.record
-    run_chunks, work = _launch(problem._replace(partial=True), kernel, chunk)
+    rows = Result((-(-terms // chunk), problem.results), reducer.record, partial=True)
+    run_chunks, work = _launch(problem._replace(result=rows), kernel, chunk)
+    shape, dtype, partial = problem.result
 
-    def run(out: np.ndarray, operands: tuple[np.ndarray, ...]) -> None:
-        states = np.empty(shape, record)
-        run_chunks(states, operands)
-        if problem.partial:
-            out.reshape(-1)[:] = merged(reducer, states)
-        else:
-            finish_into(out, reducer, states, terms)
+    def run(operands: Operands, out: np.ndarray | None = None) -> np.ndarray:
+        out = np.empty(shape, dtype) if out is None else out
+        if not partial:
+            return finish_into(out, reducer, run_chunks(operands), terms)
+        out.reshape(-1)[:] = merged(reducer, run_chunks(operands))
+        return out
 
     return run, work
 
@@ -178,7 +193,7 @@ def _launch_in_chunks(problem: Reduction, kernel: Kernel, chunks: int) -> tuple[
 def _is_short(problem: Reduction) -> bool:
     few_terms = len(problem.reduced) == 1 and problem.terms <= MOST_UNROLLED_TERMS
     short = problem.terms == 1 or (few_terms and problem.results >= LEAST_UNROLLED_RESULTS)
-    return short and not problem.partial
+    return short and not problem.result.partial
 
 
 def _has_rows(problem: Reduction) -> bool:
