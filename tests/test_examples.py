@@ -32,6 +32,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 )
 def test_page(page):
     source = page.read_text("utf-8").replace("```", "")
-    test = doctest.DocTestParser().get_doctest(source, {}, page.name, str(page), 0)
+    test = doctest.DocTestParser().get_doctest(
+        source, {"__name__": "page"}, page.name, str(page), 0
+    )
     outcome = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(test)
     assert outcome.attempted and not outcome.failed

@@ -8,7 +8,7 @@ import numba
 import numpy as np
 import pytest
 from checks import agrees, sample
-from fuzz import Always, disguise
+from draws import Always, disguise
 
 import topi
 from topi._lang import user_function as _user_function

@@ -1,5 +1,6 @@
 """Huge arrays, impossible results, and many shapes."""
 
+import gc
 import tracemalloc
 
 import numpy as np
@@ -70,8 +71,10 @@ def test_ten_thousand_shapes_need_bounded_memory_and_kernels(monkeypatch):
     calls(range(20, 9000))
     tracemalloc.start()
     calls(range(9000, 9700))
+    gc.collect()
     settled = tracemalloc.get_traced_memory()[0]
     calls(range(9700, 10_400))
+    gc.collect()
     growth = tracemalloc.get_traced_memory()[0] - settled
     tracemalloc.stop()
     assert growth < 200_000 and len(made) < 40

@@ -106,6 +106,7 @@ class Terms(NamedTuple):
     given: list[Any]
     term: Term | None
     arrays: tuple[np.ndarray, ...]
+    capture: Capture | None  # Keeps alive the arrays that `arrays` gives by address.
 
     def job(self, aggregation: Aggregation, axis: Axis, keepdims: bool, partial: bool) -> Job:
         described = tuple(map(describe, self.arrays))
@@ -133,13 +134,13 @@ def terms_of(
         arrays, dtypes = typed_operands(fn, given)
     else:
         arrays, dtypes = [beside(x, given) if type(x) in WEAK else x for x in given], ()
-    arrays = _packed(arrays, axis)
+    arrays, capture = _packed(arrays, axis), None
     if isinstance(fn, np.ufunc) and fn in _NAMES:
         term = _operator_term(_NAMES[fn], tuple([array.dtype for array in arrays]), dtypes)
     else:
         term, capture = _compiled_term(fn, arrays, dtypes)
         arrays += tuple(capture.operands if capture else ())
-    return Terms(fn, given, term and _cast_term(term, aggregation, dtype), arrays)
+    return Terms(fn, given, term and _cast_term(term, aggregation, dtype), arrays, capture)
 
 
 def as_aggregation(reducer: Any) -> Aggregation:

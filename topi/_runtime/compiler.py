@@ -87,7 +87,8 @@ class Kernel:
         with compiling():
             if self._compiled is None:
                 loop, how = named(self._loop, self._parameters), (self.signature, None, True)
-                storable = not _is_transient(self._parameters)
+                own = self._factory.__module__.startswith("topi.")  # The digest sees no others.
+                storable = own and not _is_transient(self._parameters)
                 self._compiled = _load_or_compile(self._factory.__name__, loop, storable, *how)
                 self.call = self._compiled.entry_point
         return self._compiled

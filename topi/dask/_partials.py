@@ -47,7 +47,7 @@ class ByKernels(NamedTuple):
         return finish_into(out, self.reducer, self._stacked((states,)), terms)
 
     def _stacked(self, states: tuple[np.ndarray, ...]) -> np.ndarray:
-        return np.array(states, self.reducer.record, order="C")
+        return np.array(list(states), self.reducer.record, order="C")  # A tuple is one record.
 
 
 class _Partial(NamedTuple):
