@@ -21,6 +21,15 @@ def as_array(value: Any, name: str) -> np.ndarray:
     return value.astype(value.dtype.newbyteorder("="))
 
 
+def as_source(value: Any, name: str) -> np.ndarray:
+    """An ndarray in its own byte order, for operators that may read only a little of it."""
+    return value if type(value) is _ndarray else _foreign(value, name, None)
+
+
+def native(dtype: np.dtype) -> np.dtype:
+    return dtype if dtype.isnative else dtype.newbyteorder("=")
+
+
 def as_operand(value: Any, name: str) -> np.ndarray:
     """Like `as_array`, and a whole number of elements apart, unlike a packed record's field."""
     if type(value) is _ndarray and value.flags.forc and value.dtype.isnative:

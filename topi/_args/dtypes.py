@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import as_array
+from .arrays import as_array, native
 
 _COMPUTED = frozenset(
     [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
@@ -84,7 +84,4 @@ def _fit_integers(integers: np.ndarray, dtype: np.dtype, name: str) -> np.ndarra
 
 def as_dtype(dtype: Any) -> np.dtype | None:
     """A `dtype=` argument in native byte order."""
-    if dtype is None:
-        return None
-    dtype = np.dtype(dtype)
-    return dtype if dtype.isnative else dtype.newbyteorder()
+    return None if dtype is None else native(np.dtype(dtype))

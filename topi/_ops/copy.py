@@ -1,10 +1,12 @@
 """The strided copy behind slices, layout changes and broadcasts, and its dispatch rows."""
 
+import dataclasses
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._args.arrays import native
 from .._args.dtypes import is_movable
 from .._args.folding import (
     SPECIALISED_SIZE,
@@ -150,8 +152,17 @@ def _strided(copy: Copy) -> tuple[Run, int]:
 
 @memoised
 def copy_route(shape: Shape, out: Shape, source: Shape, dtype: np.dtype) -> Route:
+    """`dtype` is the source's. `out` has the same in native byte order."""
     if not is_movable(dtype):
         return Route(REFERENCE, dtype, len(shape), np.copyto)
+    if not dtype.isnative:
+        route = copy_route(shape, out, source, native(dtype))
+
+        def run(out: np.ndarray, source: np.ndarray) -> None:
+            route.run(out, source)
+            out.byteswap(inplace=True)
+
+        return dataclasses.replace(route, run=run)
     if 0 in shape:
         return choose("copy", Copy(dtype, [Loop(0, (1, 1))], 1))
     loops = sorted(loops_over(shape, out, source), key=lambda loop: -abs(loop.strides[0]))
@@ -160,7 +171,7 @@ def copy_route(shape: Shape, out: Shape, source: Shape, dtype: np.dtype) -> Rout
 
 def route_between(out: np.ndarray, source: np.ndarray) -> Route:
     """For a copy between arrays of one shape and dtype that do not overlap."""
-    return copy_route(out.shape, out.strides, source.strides, out.dtype)
+    return copy_route(out.shape, out.strides, source.strides, source.dtype)
 
 
 def copy_into(out: np.ndarray, source: np.ndarray) -> None:
@@ -189,9 +200,9 @@ def contiguous(source: np.ndarray) -> np.ndarray:
 
 def materialise(view: np.ndarray, out: Any) -> Call[Any]:
     """Plan an operator whose result is a view of its input."""
-    shape, dtype = view.shape, view.dtype
+    shape, dtype = view.shape, native(view.dtype)
     result = np.empty(shape, dtype) if out is None else workspace(out, shape, dtype, view)
-    route = copy_route(shape, result.strides, view.strides, dtype)
+    route = copy_route(shape, result.strides, view.strides, view.dtype)
 
     def run() -> Any:
         route.run(result, view)

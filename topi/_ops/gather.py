@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._args.arrays import as_array
+from .._args.arrays import as_source, native
 from .._args.axes import as_choice, as_integer
 from .._args.dtypes import is_inexact, is_movable
 from .._args.folding import Described, Fields, Loop, packed, size_of, walk_table, with_long_runs
@@ -110,18 +110,22 @@ def _plan(
     """The route, and the whole gather as `run(data, indices, out)`."""
     source, picks = Described(*data_fields), Described(*index_fields)
     addressing = address(source.shape, picks.shape, *options)
-    route, shape, dtype = _route(addressing, source, picks, bounds), addressing.shape, source.dtype
-    vacuous = is_vacuous(addressing, source.shape)
-    checks = vacuous or has_out
+    route, shape = _route(addressing, source, picks, bounds), addressing.shape
+    dtype, vacuous = native(source.dtype), is_vacuous(addressing, source.shape)
+    checks, swaps = vacuous or has_out, is_movable(dtype) and not source.dtype.isnative
 
     def run(data: np.ndarray, indices: np.ndarray, out: Any) -> Any:
         result = workspace(out, shape, dtype, data, indices) if has_out else np.empty(shape, dtype)
         if checks:
             check_indices(addressing, data.shape, indices, bounds)
         if bounds == "drop":
-            result[...] = np.array("NaT" if dtype.kind in "mM" else np.nan, dtype)
+            result.view(source.dtype if swaps else dtype)[...] = (
+                "NaT" if dtype.kind in "mM" else np.nan
+            )
         if not vacuous and route.run(data, indices, result):
             raise_bad_index(addressing, data.shape, indices)
+        if swaps:
+            result.byteswap(inplace=True)
         return deliver(result, out) if has_out else result
 
     return route.beside(checks and check_work(addressing, source.shape, picks, bounds)), run
@@ -146,7 +150,8 @@ def _gather(
 @operator
 def gather(data: ArrayLike, axis: int, indices: ArrayLike, *, out: Out = None) -> Call[np.ndarray]:
     """Pick elements along `axis`: for axis 1, `result[i, j] = data[i, indices[i, j]]`."""
-    data, axis = as_array(data, "data"), as_integer(axis, "axis")
+    if type(data) is not np.ndarray or type(axis) is not int:
+        data, axis = as_source(data, "data"), as_integer(axis, "axis")
     return _gather(along_axis, (axis,), data, as_indices(indices), "raise", out)
 
 
@@ -163,7 +168,7 @@ def gather_nd(
 
     The first `batch_dims` axes are shared by `a` and the positions in `indices`.
     """
-    a, indices = as_array(a, "a"), as_indices(indices)
+    a, indices = as_source(a, "a"), as_indices(indices)
     options = as_integer(index_axis, "index_axis"), as_integer(batch_dims, "batch_dims")
     if (zeros := without_coordinates(indices, index_axis)) is not None:
         by_coordinates(a.shape, indices.shape, *options)
@@ -185,7 +190,7 @@ def take(
 
     `mode` treats indices outside the axis: "raise" (or "fast"), "clip", "wrap" or "nan".
     """
-    a, indices = as_array(a, "a"), as_indices(indices)
+    a, indices = as_source(a, "a"), as_indices(indices)
     bounds = TAKE_BOUNDS[as_choice(mode, "mode", TAKE_BOUNDS)]
     if bounds == "drop" and not (is_inexact(a.dtype) or a.dtype.kind in "mM"):
         raise TypeError(f"mode is 'nan', but a has dtype {a.dtype}, which has no NaN")

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._args.arrays import as_array, as_out, is_plain_target, is_same_view
+from .._args.arrays import as_array, as_out, as_source, is_plain_target, is_same_view, native
 from .._args.axes import as_shape, require_broadcast
 from .._args.dtypes import cast_into
 from .._args.folding import Shape, c_strides
@@ -29,10 +29,10 @@ def _plan(shape: Shape, strides: Shape, dtype: np.dtype, request: Request) -> tu
     steps = tuple(stride * (s.step or 1) for stride, s in zip(strides, slices, strict=True))
     taken, subscript = as_shape(lengths, "shape"), slices or ...
     route = copy_route(taken, c_strides(taken, dtype.itemsize), steps, dtype)
+    copy, dtype = route.run, native(dtype)
 
     def run(a: np.ndarray) -> np.ndarray:
-        result = np.empty(taken, dtype)
-        route.run(result, a[subscript])
+        copy(result := np.empty(taken, dtype), a[subscript])
         return result
 
     return route, run
@@ -55,7 +55,8 @@ def strided_slice(
     Indices wrap and clamp as in Python, unless `assume_inbound`, which takes them literally and
     raises IndexError if they leave the array. With `slice_mode="size"`, `end` holds counts.
     """
-    a = as_array(a, "a")
+    if type(a) is not np.ndarray:
+        a = as_source(a, "a")
     request = as_request(begin, end, strides, axes, slice_mode, assume_inbound)
     if out is not None:
         return materialise(a[_subscript(a.shape, request)], out)
@@ -90,7 +91,7 @@ def dynamic_strided_slice(
     out: Out = None,
 ) -> Call[np.ndarray]:
     """`strided_slice` with run-time bounds. A given `output_shape` is checked."""
-    a = as_array(a, "a")
+    a = as_source(a, "a")
     view = a[_subscript(a.shape, as_request(begin, end, strides, None, "end", False))]
     if output_shape is not None and as_shape(output_shape, "output_shape") != view.shape:
         raise ValueError(f"output_shape is {output_shape}; the slice has shape {view.shape}")
