@@ -64,7 +64,8 @@ def row(name: str, when: Callable[[Any], object] = lambda _: True) -> Callable[[
 def choose(family: str, problem: Problem) -> Route:
     """Take the family's first row that applies."""
     pool.get_num_threads()  # Reports a bad setting at the first call, not the first large one.
-    for candidate in TABLE[family]:
-        if candidate.applies(problem):
-            return Route(candidate.name, problem.dtype, problem.rank, *candidate.build(problem))
+    for name, applies, build in TABLE[family]:
+        if applies(problem):
+            run, work = build(problem)
+            return Route(name, problem.dtype, problem.rank, run, work)
     raise LookupError(f"no {family} row applies to {problem}")

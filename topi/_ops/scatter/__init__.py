@@ -48,7 +48,8 @@ def scatter_add(
     out: Out = None,
 ) -> Call[np.ndarray]:
     """Like `scatter`, but add the updates, in order, as `numpy.add.at` does."""
-    how = method(along_axis, (as_integer(axis, "axis"),), "add", True, bounds)
+    axis = axis if type(axis) is int else as_integer(axis, "axis")  # Spares small calls a frame.
+    how = method(along_axis, (axis,), "add", True, bounds)
     return plan_scatter(as_array(data, "data"), as_indices(indices), updates, how, out)
 
 

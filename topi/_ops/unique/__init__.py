@@ -59,7 +59,7 @@ def plan_distinct(data: np.ndarray, axis: int | None, wanted: Wanted) -> Call[Di
     This reads the data, so operators defer it.
     """
     if axis is None:
-        items = contiguous(data).reshape(-1, 1)
+        items = (data if data.flags.c_contiguous else contiguous(data)).reshape(-1, 1)
     else:
         moved = contiguous(np.moveaxis(data, axis, 0))
         items = moved.reshape(len(moved), math.prod(moved.shape[1:]))

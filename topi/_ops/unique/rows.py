@@ -60,7 +60,7 @@ def _hash_or_sort(survey: Survey) -> Groups:
 
 @row("unique.few", when=lambda survey: survey.rows <= FEW_ROWS)
 def _few(survey: Survey) -> Algorithm:
-    return _reordered(by_sorting_few, survey)
+    return (by_sorting_few, 0) if survey.wanted.ordered else _reordered(by_sorting_few, survey)
 
 
 @row("unique.table", when=_fits_table)

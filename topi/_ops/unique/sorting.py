@@ -126,7 +126,8 @@ def by_sorting_few(survey: Survey) -> Groups:
     groups = sort_few(survey.keys, counting).call(
         survey.data, survey.width, firsts, inverse, counts, rows
     )
-    return Groups(firsts[:groups], inverse, counts[:groups] if counting else UNUSED)
+    found = firsts[:groups], inverse, counts[:groups] if counting else UNUSED, None
+    return tuple.__new__(Groups, found)  # Spares small calls a Python frame.
 
 
 def sorts_values(survey: Survey) -> bool:
