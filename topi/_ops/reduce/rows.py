@@ -40,10 +40,9 @@ from ..._runtime.compiler import Kernel
 from ..._runtime.dispatch import Run, row
 from .states import finish_into, merged
 
-# A kernel for one stride above 1, or one count of terms above these, repays its compile time only
-# on this many elements (`python -m bench startup`).
+# A kernel for one stride above 1 repays its compile time only on this many elements (`python -m
+# bench startup`). Rows of three, such as points and colours, are common enough to get one sooner.
 TAILORED_SIZE = 1 << 20
-_COMMON_TERMS = 4
 
 # A long reduction with few results is cut into chunks, whose states are merged in turn.
 # Chunks stay in cache while each interleaved result reads them ("sum of 4Mx3, axis 0").
@@ -207,10 +206,7 @@ def _has_rows(problem: Reduction) -> bool:
 def _unrolled(problem: Reduction) -> tuple[Run, int]:
     term, terms = problem.term, problem.terms
     reducer = reducer_for(problem.reducer.aggregation, np.dtype(term.casts[-1]), few=True)
-    if terms <= _COMMON_TERMS or problem.is_tailored:
-        steps = problem.pins(problem.kept, max(terms, 2)), terms, problem.pins(problem.reduced, 1)
-    else:
-        steps = problem.pins(problem.kept, 1), 0, problem.pins(problem.reduced, 1)
+    steps = problem.pins(problem.kept, max(terms, 2)), terms, problem.pins(problem.reduced, 1)
     return _launch(problem, reduce_unrolled(term, reducer, *steps), terms)
 
 
@@ -225,6 +221,7 @@ def _across(problem: Reduction) -> tuple[Run, int]:
 @row("reduce.along")
 def _along(problem: Reduction) -> tuple[Run, int]:
     chunks = min(problem.results * problem.terms // _TERMS_PER_CHUNK, _MOST_CHUNKS)
-    steps = problem.pins(problem.reduced, 4 if problem.is_tailored else 1)
+    triples = 3 in inner_strides(problem.reduced, problem.arrays)[FIRST_OPERAND:]
+    steps = problem.pins(problem.reduced, 4 if problem.is_tailored or triples else 1)
     kernel = along(problem.reducer)(problem.term, problem.reducer, steps)
     return _launch_in_chunks(problem, kernel, chunks if problem.results < LEAST_ROW_WIDTH else 1)
