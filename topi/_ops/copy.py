@@ -1,6 +1,5 @@
 """The strided copy behind slices, layout changes and broadcasts, and its dispatch rows."""
 
-import dataclasses
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -162,7 +161,7 @@ def copy_route(shape: Shape, out: Shape, source: Shape, dtype: np.dtype) -> Rout
             route.run(out, source)
             out.byteswap(inplace=True)
 
-        return dataclasses.replace(route, run=run)
+        return Route(route.name, route.dtype, route.rank, run, route.work)
     if 0 in shape:
         return choose("copy", Copy(dtype, [Loop(0, (1, 1))], 1))
     loops = sorted(loops_over(shape, out, source), key=lambda loop: -abs(loop.strides[0]))
