@@ -68,9 +68,9 @@ def test_ten_thousand_shapes_need_bounded_memory_and_kernels(monkeypatch):
     made = []
     build = compiler.Kernel.__init__
     monkeypatch.setattr(compiler.Kernel, "__init__", lambda *a: made.append(build(*a)))
-    calls(range(20, 9000))
+    calls(range(20, 7000))
     tracemalloc.start()
-    calls(range(9000, 9700))
+    calls(range(7000, 9700))  # Until every memo has replaced its table.
     gc.collect()
     settled = tracemalloc.get_traced_memory()[0]
     calls(range(9700, 10_400))

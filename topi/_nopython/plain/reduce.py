@@ -111,7 +111,7 @@ def _reducer(aggregation: Aggregation, source: str, dtype: np.dtype, link: Any) 
             short(job)
         elif stride == 1:
             dense(job)
-        elif mirrors and -1 <= stride <= 0:
+        elif mirrors and (-1 <= stride <= 0 or stride == 3):  # Python has loops for these.
             raise NotImplementedError
         else:
             strided(job)
