@@ -16,6 +16,7 @@ from numba.core.errors import TypingError
 from operators import OPERATORS
 
 import topi
+import topi.numpy
 from topi import reference
 from topi._runtime import dispatch
 
@@ -32,6 +33,7 @@ LOW_LIMITS = {
     "UNCACHED_BYTES": 4096,
     "_LEAST_UNCACHED_RUN_BYTES": 8,
     "DISTANT_REACH": 48,
+    "LEAST_AHEAD_RUN": 16,
     "_OWNED_REACH": 96,
     "_LEAST_SHARE_BYTES": 8,
     "TAILORED_SIZE": 2048,
@@ -93,6 +95,12 @@ def check_operator(draw, name, args, options):
         got = got if refused else out.astype(expected.dtype)
     if not refused:
         assert_close(got, expected)
+    if name == "unique" and not refused and options.get("axis") is None:
+        # Only the faces can ask for values without positions, which has rows of its own.
+        found = reference.unique(args[0], True, True)
+        if topi.explain(topi.numpy.unique, args[0], return_counts=True).compiled:
+            got = topi.numpy.unique(args[0], return_counts=True)
+            assert_close(got, (found.values, found.counts))
 
 
 def check_compiled(draw, name, args, options):

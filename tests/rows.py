@@ -5,6 +5,7 @@ from checks import picks, sample
 
 from topi._ops import copy
 from topi._ops.broadcast import VECTORIZED_SIZE
+from topi._ops.gather import LEAST_AHEAD_RUN
 from topi._ops.indexed import DISTANT_REACH
 from topi._ops.reduce import rows as reduce
 from topi._ops.scatter import passes
@@ -53,7 +54,10 @@ CASES = [
     ("widened_scatter.sparse", "scatter_add", lambda: into_bins(passes.SPARSE_RATIO * 9 + 1, 9, "f2")),
     ("gather.points", "take", lambda: (noise(FAR), picks(99, 200_003))),
     ("gather.points", "gather", lambda: (noise(600, 1001), 1, abs(picks(1000, (600, 333))))),
-    ("gather.distant_points", "take", lambda: (noise(FAR + 1), picks(99999, 200_003))),
+    ("gather.distant_points", "take", lambda: (noise(FAR + 1), picks(99999, LEAST_AHEAD_RUN - 1))),
+    ("gather.distant_points", "gather_nd", lambda: (noise(999, 999), picks(999, (2, 200_003)))),
+    ("gather.ahead", "take", lambda: (noise(FAR + 1), picks(99999, LEAST_AHEAD_RUN))),
+    ("gather.ahead", "take", lambda: (noise(FAR + 1), picks(9999, 200_003))),
     ("gather.rows", "take", lambda: (noise(50, 33), picks(50, 20_001), 0)),
     ("gather.rows", "take", lambda: (noise(33, 50).T, picks(50, 99), 0)),
     ("copy.blocks", "strided_slice", lambda: (noise(900, 700), [1, 2], [-1, -3])),

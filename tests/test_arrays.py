@@ -2,10 +2,12 @@
 
 import array
 
+import dask.array as da
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+import xarray as xr
 from checks import BFLOAT16, agrees, assert_same, sample
 from draws import Always, disguise
 from fuzz import REFUSALS
@@ -153,3 +155,61 @@ def test_jax():
     assert_same(topi.sum(x), np.array(10, BFLOAT16))
     with pytest.raises(ValueError, match="read-only"):
         topi.add(x, x, out=x)
+
+
+class Copying:
+    def __array__(self, dtype=None, copy=None):
+        return np.zeros(2)
+
+
+@pytest.mark.parametrize("make", [lambda: da.zeros(2), lambda: xr.DataArray(da.zeros(2)), Copying])
+def test_out_is_never_a_hidden_copy(make):
+    for call in (
+        lambda out: topi.scatter_add(np.zeros(2), [0, 1], 5.0, out=out),
+        lambda out: topi.add(np.zeros(2), 1, out=out),
+        lambda out: topi.sum(np.zeros((2, 2)), 0, out=out),
+    ):
+        with pytest.raises(TypeError, match="out must be a writable array"):
+            call(make())
+        assert call(loaded := xr.DataArray(np.full(2, 9.0))) is loaded and loaded[0] != 9
+
+
+def test_autograd_learns_of_a_write():
+    torch = pytest.importorskip("torch")
+    for name, args in calls(CLEAN):
+        if name != "unique":
+            out = torch.tensor(getattr(topi, name)(*args))
+            loss = (torch.ones(out.shape, requires_grad=True) * out).sum()
+            topi.explain(getattr(topi, name), *args, out=out)
+            loss.backward(retain_graph=True)
+            getattr(topi, name)(*args, out=out)
+            with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+                loss.backward()
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_a_tensor_that_was_read_can_be_resized(dtype):
+    torch = pytest.importorskip("torch")
+    x, ends = torch.ones(3, dtype=getattr(torch, dtype)), torch.tensor([2])
+    topi.sum(x), topi.take(x, ends), topi.strided_slice(x, [], ends)
+    assert len(x.resize_(100)) == len(ends.resize_(100)) == 100
+    with pytest.raises(TypeError, match="cannot view"):
+        topi.sum(torch.ones(2).to_sparse())
+
+
+def test_a_plan_does_not_pass_on_an_equal_dtype():
+    tagged = np.dtype("i8", metadata={"unit": "m"})
+    for first in (np.longlong, tagged):
+        size = 7 if first is tagged else 8
+        for dtype in (first, np.int64):
+            results = [getattr(topi, n)(*args) for n, args in calls(np.ones((size, size), dtype))]
+        for result in results:
+            dtype = (result[0] if isinstance(result, tuple) else result).dtype
+            assert dtype.type is np.dtype(dtype.name).type and not dtype.metadata
+
+
+@pytest.mark.parametrize("dtype", ["V3", "V24"])
+def test_plain_bytes_are_moved_and_ordered(dtype):
+    x = np.frombuffer(sample(24 * 3000, "u1", spread=2).tobytes(), dtype)
+    agrees("unique", x, True, True)
+    agrees("take", x, [3, 1])

@@ -177,3 +177,50 @@ def test_captures_are_those_of_the_call():
 def test_durations():
     x = da.from_array(np.arange(4).astype("m8[s]"), 1)
     assert topi.dask.broadcast_reduce("add", x, x).compute() == np.timedelta64(12, "s")
+
+
+@pytest.mark.parametrize("mode", ["sum", "prod", "amin", "amax", "mean", "update"])
+@pytest.mark.parametrize("dtype", ["f4", "i4"])
+def test_scatter_without_the_old_value(mode, dtype):
+    args = sample((9, 2), dtype), picks(5, (1, 20)), sample((20, 2), dtype, 1, spread=2)
+    lazy = topi.dask.scatter_nd(*(da.from_array(x, 4) for x in args), mode, include_self=False)
+    assert_same(computed(lazy), topi.scatter_nd(*args, mode, include_self=False), 1e-6)
+
+
+def test_equal_calls_share_their_work():
+    x = da.arange(6, chunks=2)
+
+    def names(number=1, mode="add", counts=False):
+        return {
+            topi.dask.unique(x, True, False, counts)[0].name,
+            topi.dask.scatter_nd(x, [[0]], 1, mode).name,
+            topi.dask.broadcast_reduce(lambda a: a * number, x).name,
+        }
+
+    assert names() == names() and not names() & names(2, "max", True)
+    both = [topi.dask.broadcast_reduce("divide", x + 1, zero) for zero in (0.0, -0.0)]
+    assert da.compute(*both) == (np.inf, -np.inf)
+
+
+def test_a_scripts_own_compiled_functions():
+    script = """
+        import dask.array as da, distributed, numba, numba.extending, topi.dask
+        from topi._lang import user_function
+        twice = numba.extending.register_jitable(lambda a: 2 * a)
+        thrice = numba.vectorize(lambda a: 3 * a)
+        x = da.ones(12, chunks=2)
+        def totals():
+            lazy = [topi.dask.broadcast_reduce(f, x) for f in (lambda a: twice(a), thrice)]
+            return [float(each.compute()) for each in lazy]
+        def compiled():
+            return len(__import__("topi")._lang.user_function._compiled)
+        print(totals(), compiled())
+        with distributed.Client(n_workers=1, dashboard_address=None) as client:
+            print(totals(), totals(), *client.run(compiled).values())
+    """
+    assert run_script(script).splitlines()[:2] == ["[24.0, 36.0] 2", "[24.0, 36.0] [24.0, 36.0] 2"]
+
+
+def test_query_planning_is_refused_by_name():
+    with pytest.raises(AssertionError, match="NotImplementedError: .*array.query-planning"):
+        run_script("import topi.dask; topi.dask.unique([1])", DASK_ARRAY__QUERY_PLANNING=True)

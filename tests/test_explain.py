@@ -59,3 +59,9 @@ def test_explain_writes_nothing(name):
 def test_only_operators_are_explained():
     with pytest.raises(TypeError, match="operator"):
         topi.explain(np.sum, [1])
+
+
+def test_a_function_that_is_only_passed_on_reports_numpy():
+    for function in (tnp.ravel, tnp.exp, tnp.add, tnp.add.reduce, tnp.linalg.norm, tnp.asarray):
+        plan = topi.explain(function, np.ones(3))
+        assert (plan.kernel, plan.compiled) == ("numpy", False)

@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import itertools
 import pickle
 import random
 
@@ -211,3 +212,55 @@ def test_errstate_still_raises(early_kernels):
     for call in (lambda: tnp.sum(huge), lambda: tnp.add.at(huge, np.zeros(10_000, int), huge)):
         with np.errstate(over="raise"), pytest.raises(FloatingPointError):
             call()
+
+
+@pytest.mark.parametrize("name", ["sum", "max", "take", "unique", "ascontiguousarray"])
+def test_equal_dtypes_keep_their_own_types(name, early_kernels):
+    for dtype in (np.longlong, np.int64, np.ulonglong, np.uint64):
+        args = [np.ones((40, 99), dtype).T, *[np.zeros(2000, int)] * (name == "take")]
+        got, expected = (getattr(module, name)(*args) for module in (tnp, np))
+        assert got.dtype.type is expected.dtype.type
+
+
+def test_a_reduction_is_laid_out_as_numpys(early_kernels):
+    rng = random.Random(0)
+    for _ in range(300):
+        shape = rng.sample([1, 2, 3, 11, 17, 31], 4)
+        stored = np.zeros([n if rng.random() < 0.7 else 1 for n in shape])
+        x = np.broadcast_to(stored, shape).transpose(rng.sample(range(4), 4))
+        x = x[:: rng.choice([1, -1])]
+        name, options = rng.choice(["sum", "mean", "max", "any"]), {"keepdims": rng.random() < 0.3}
+        axis = tuple(rng.sample(range(4), rng.choice([1, 2])))
+        got, expected = (getattr(module, name)(x, axis, **options) for module in (tnp, np))
+        assert got.base is None and got.shape == expected.shape
+        assert got.squeeze().strides == expected.squeeze().strides, (x.shape, x.strides, axis)
+
+
+def test_the_duplicate_that_wins_is_numpys():
+    indices, values = picks(50, (3, 9000)), np.arange(27_000.0).reshape(3, -1)
+    views = [np.s_[:], np.s_[:, ::-1], np.s_[::-1, ::-1]]
+    for order, own, other in itertools.product("CF", views, views):
+        for rows in (np.s_[:], 0):
+            i, v = (np.array(x, order=order)[s][rows] for x, s in ((indices, own), (values, other)))
+            ours, theirs = np.zeros((2, *i.shape[:-1], 50))
+            tnp.put_along_axis(ours, i, v, -1), np.put_along_axis(theirs, i, v, -1)
+            assert_same(ours, theirs)
+
+
+@pytest.mark.parametrize("name", ["sum", "prod", "mean"])
+def test_a_swapped_dtype_is_refused_as_by_numpy(name):
+    with pytest.raises(TypeError):
+        getattr(tnp, name)(np.ones((300, 300)), 0, dtype=">f8")
+
+
+def test_calls_that_numpy_is_slow_at_are_taken():
+    table = np.asfortranarray(sample((9000, 30)))
+    for name, args in [
+        ("take", (table, picks(99, 50), 0)),
+        ("take", (table, [1, -2], 1)),
+        ("take", (table, 7)),
+        ("take", (table, picks(99, 20_000), 0)),
+        ("unique", (sample((3000, 3), "i8").view("V24"),)),
+    ]:
+        assert topi.explain(getattr(tnp, name), *args).compiled
+        assert_same(getattr(tnp, name)(*args), getattr(np, name)(*args))

@@ -84,3 +84,13 @@ def test_every_half_converts_and_rounds_as_numpy_does(dtype):
     every = np.arange(1 << 16, dtype=np.uint16).view(dtype)
     for factor in (1, 0.3337, 1.5):
         agrees("multiply", every, np.array(factor, dtype))
+
+
+@pytest.mark.parametrize("place", [0, 63, 64, 300, 70_000, 1_234_567, 8_999_999, None])
+def test_a_search_that_ends_early(place):
+    mask, numbers = np.zeros(9_000_000, bool), np.zeros(9_000_000, "f4")
+    if place is not None:
+        mask[place::99_991], numbers[place::99_991] = True, np.nan
+    for name, x in [("argmax", mask), ("any", mask), ("all", ~mask), ("argmin", numbers)]:
+        agrees(name, x)
+        agrees(name, x.reshape(-1, 9000), 1)

@@ -33,7 +33,7 @@ SURFACE = {
     },
     topi.dask: {
         "unique": "x, return_index=False, return_inverse=False, return_counts=False",
-        "scatter_nd": "data, indices, updates, mode='update', *, index_axis=0, bounds='raise'",
+        "scatter_nd": "data, indices, updates, mode='update', *, index_axis=0, include_self=True, bounds='raise'",
         "broadcast_reduce": "fn, *operands, reducer='sum', axis=None, keepdims=False, dtype=None",
     },
 }

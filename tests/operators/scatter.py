@@ -9,7 +9,7 @@ from topi import reference
 from .record import MAX, NAN, Operator, X, Z
 
 ALONG = "data, indices, updates, axis=0, *, bounds='raise', out=None"
-MODES = ["update", "update", "add", "mul", "min", "max", "mean"]
+MODES = ["update", "update", "add", "mul", "min", "max", "mean", "mean", "sum", "amin"]
 
 
 def data_and_options(draw, mode):
@@ -95,6 +95,7 @@ RECORDS = [
         weight=3,
         answers={
             "without self": (lambda t: t.scatter_elements(Z(2), [0, 0], [-5, -2], 0, "max", include_self=False), [-2, 0]),
+            "other spellings": (lambda t: t.scatter_elements(t.scatter_nd([2], [[0]], 3, "prod"), [0], 9, 0, "amax"), [9]),
             "floored mean": (lambda t: t.scatter_elements([0, 9], [0, 0], [-1, -3], 0, "mean"), [-2, 9]),
             "mean of the largest": (lambda t: t.scatter_elements([MAX], [0, 0], [MAX, MAX - 1], 0, "mean"), [MAX - 1]),
             "scattered NaN": (lambda t: t.scatter_elements([NAN, 1], [0, 1, 1], [2, NAN, 3], 0, "min"), [NAN, NAN]),

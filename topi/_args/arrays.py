@@ -1,29 +1,25 @@
 """Turn what users pass into NumPy arrays, without copying where the memory allows."""
 
 import math
-import sys
 from typing import Any
 
 import numpy as np
 
-_ndarray = np.ndarray
+from . import foreign
 
-# DLPack device types whose memory the CPU can read: plain, CUDA-pinned and ROCm-pinned.
-_HOST_DEVICES = (1, 3, 11)
+_ndarray = np.ndarray
 
 
 def as_array(value: Any, name: str) -> np.ndarray:
     """A native-order ndarray of `value`."""
     if type(value) is not _ndarray:
-        value = _foreign(value, name, None)
-    if value.dtype.isnative:
-        return value
-    return value.astype(value.dtype.newbyteorder("="))
+        value = foreign.readable(value, name)
+    return value if value.dtype.isnative else converted(value, native(value.dtype))
 
 
 def as_source(value: Any, name: str) -> np.ndarray:
     """An ndarray in its own byte order, for operators that may read only a little of it."""
-    return value if type(value) is _ndarray else _foreign(value, name, None)
+    return value if type(value) is _ndarray else foreign.readable(value, name)
 
 
 def native(dtype: np.dtype) -> np.dtype:
@@ -35,61 +31,34 @@ def as_operand(value: Any, name: str) -> np.ndarray:
     if type(value) is _ndarray and value.flags.forc and value.dtype.isnative:
         return value
     array = as_array(value, name)
-    return array if has_whole_strides(array) else array.copy()
+    return array if has_whole_strides(array) else converted(array, array.dtype)
+
+
+def unbroadcast(array: np.ndarray) -> np.ndarray:
+    """A view with an extent of one wherever broadcasting only repeats."""
+    if 0 not in array.strides:
+        return array
+    return array[tuple([slice(None if stride else 1) for stride in array.strides])]
+
+
+def converted(array: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """A copy in `dtype`, which is still broadcast wherever `array` is."""
+    copy = unbroadcast(array).astype(dtype)
+    return copy if copy.shape == array.shape else np.broadcast_to(copy, array.shape)
+
+
+def apart_from(target: np.ndarray, array: np.ndarray) -> np.ndarray:
+    """`array`, or a copy if a write to `target` might change it."""
+    return converted(array, array.dtype) if np.may_share_memory(target, array) else array
 
 
 def has_whole_strides(array: np.ndarray) -> bool:
     return math.gcd(*array.strides) % (array.itemsize or 1) == 0
 
 
-def _foreign(value: Any, name: str, copy: bool | None) -> np.ndarray:
-    masked, torch = sys.modules.get("numpy.ma"), sys.modules.get("torch")
-    if masked and isinstance(value, masked.MaskedArray):
-        raise TypeError(f"{name} is a masked array; pass {name}.filled(...) or {name}.compressed()")
-    if torch and isinstance(value, torch.Tensor):
-        return _from_torch(torch, value, name, copy)
-    if hasattr(value, "__dlpack__") and not isinstance(value, _ndarray):
-        # Arrow arrays are always on the host, and refuse the question if they hold nulls.
-        if not hasattr(value, "__arrow_c_array__"):
-            _require_host(value.__dlpack_device__()[0] in _HOST_DEVICES, name, "another device")
-        if not hasattr(value, "__array__"):
-            return np.from_dlpack(value)
-    return np.asarray(value, copy=copy)
-
-
-def _require_host(on_host: bool, name: str, device: object) -> None:
-    if not on_host:
-        raise TypeError(
-            f"{name} is on {device} and topi runs on the CPU; "
-            f"move it first, with {name}.cpu() or jax.device_get({name})"
-        )
-
-
-def _from_torch(torch: Any, tensor: Any, name: str, copy: bool | None) -> np.ndarray:
-    _require_host(tensor.device.type == "cpu", name, f"device {tensor.device}")
-    if tensor.requires_grad:
-        raise TypeError(f"{name} requires grad and topi records none; pass {name}.detach()")
-    if copy is not False:
-        tensor = tensor.resolve_conj().resolve_neg()
-    elif tensor.is_conj() or tensor.is_neg():
-        raise ValueError(f"{name} is a lazily conjugated or negated view")
-    if tensor.dtype != torch.bfloat16:
-        return tensor.numpy()
-    try:
-        import ml_dtypes
-    except ImportError:
-        raise TypeError(f"{name} is bfloat16, which needs `pip install ml_dtypes`") from None
-    return tensor.view(torch.int16).numpy().view(ml_dtypes.bfloat16)
-
-
 def as_out(out: Any, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
     """The memory of `out`, checked to be a place for a result of this shape and dtype."""
-    array = out
-    if type(out) is not _ndarray:
-        try:
-            array = _foreign(out, "out", False)
-        except ValueError:
-            raise TypeError(f"out must be a writable array, not {type(out).__name__}") from None
+    array = out if type(out) is _ndarray else foreign.writable(out)
     if array.shape != shape:
         raise ValueError(f"out has shape {array.shape}; the result has shape {shape}")
     if array.dtype != dtype and not np.can_cast(dtype, array.dtype, "equiv"):
@@ -100,18 +69,25 @@ def as_out(out: Any, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
 
 
 def is_plain_target(array: np.ndarray) -> bool:
-    """Whether kernels can write it directly: native, and no two elements share memory."""
+    """Whether kernels can write it directly."""
     if not array.dtype.isnative:
         return False
-    if array.flags.c_contiguous:
-        return True
+    return array.flags.forc or (has_own_elements(array) and has_whole_strides(array))
+
+
+def has_own_elements(array: np.ndarray) -> bool:
+    """Whether no two elements share memory."""
     reach = array.itemsize
     for stride, extent in sorted(zip(map(abs, array.strides), array.shape, strict=True)):
         if extent > 1 and stride < reach:
             return False
         reach += stride * (extent - 1)
-    return has_whole_strides(array)
+    return True
 
 
 def is_same_view(a: np.ndarray, b: np.ndarray) -> bool:
-    return a is b or a.__array_interface__ == b.__array_interface__
+    """Whether each element of one is the same element of the other."""
+    if a is b:
+        return True
+    alike = (a.shape, a.dtype) == (b.shape, b.dtype) and a.squeeze().strides == b.squeeze().strides
+    return alike and a.ctypes.data == b.ctypes.data

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import as_array, native
+from .arrays import as_array, converted, native
 
 _COMPUTED = frozenset(
     [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
@@ -27,7 +27,12 @@ def is_computed(dtype: np.dtype) -> bool:
 
 @functools.lru_cache(maxsize=256)
 def is_movable(dtype: np.dtype) -> bool:
-    return is_computed(dtype) or (dtype.kind in "mMSU" and dtype.itemsize > 0)
+    return is_computed(dtype) or (dtype.itemsize > 0 and (dtype.kind in "mM" or is_text(dtype)))
+
+
+def is_text(dtype: np.dtype) -> bool:
+    """Whether it holds a fixed number of characters or plain bytes."""
+    return dtype.kind in "SU" or (dtype.type is np.void and dtype.names is None)
 
 
 def is_half(dtype: np.dtype) -> bool:
@@ -55,7 +60,7 @@ def cast_into(values: Any, dtype: np.dtype, name: str) -> np.ndarray:
             f"{name} has dtype {array.dtype}, which is not the same kind as the array's {dtype}; "
             "convert one of them with astype"
         )
-    return array.astype(dtype)
+    return converted(array, dtype)
 
 
 def _is_python_data(values: Any) -> bool:

@@ -11,6 +11,8 @@ Out = ArrayLike | None
 
 Bounds = Literal["raise", "drop", "clip", "wrap"]
 ReducerName = Literal["sum", "prod", "mean", "min", "max", "all", "any", "argmin", "argmax"]
-ScatterReduction = Literal["update", "add", "mul", "min", "max", "mean"]
+ScatterReduction = Literal[
+    "update", "add", "mul", "min", "max", "mean", "sum", "prod", "amin", "amax"
+]
 SliceMode = Literal["end", "size"]
 TakeMode = Literal["raise", "fast", "clip", "wrap", "nan"]

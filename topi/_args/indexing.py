@@ -1,15 +1,25 @@
 """Every scatter and gather as one problem: positions, each with coordinates into an array."""
 
+import math
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
-from .arrays import as_operand
+from .arrays import as_operand, unbroadcast
 from .axes import as_integer, one_axis
 from .folding import Loop, Shape, c_strides, loops_over
-from .hints import Bounds
+from .hints import Bounds, ScatterReduction
 
 BOUNDS = get_args(Bounds)
+_SPELLINGS = {"sum": "add", "prod": "mul", "amin": "min", "amax": "max"}
+REDUCTIONS: dict[str, Any] = {
+    name: _SPELLINGS.get(name, name) for name in get_args(ScatterReduction)
+}
+
+# Enough positions for threads to share, and few enough to stay in cache.
+BLOCK_POSITIONS = 1 << 18
+
 _INT64 = np.dtype(np.int64)
 
 
@@ -48,6 +58,15 @@ class Addressing(NamedTuple):
         along_data = [0 if axis is None else data[axis] for axis in self.data_axes]
         along_indices = [0 if axis is None else indices[axis] for axis in self.index_axes]
         return loops_over(self.shape, along_data, along_indices, stream)
+
+    def without_rows(self) -> "Addressing":
+        """The same positions, less the trailing axes that each one covers whole."""
+        kept = len(self.shape)
+        while kept and self.index_axes[kept - 1] is None and self.data_axes[kept - 1] is not None:
+            kept -= 1
+        return Addressing(
+            self.shape[:kept], self.data_axes[:kept], self.index_axes[:kept], *self[3:]
+        )
 
     def gaps(self, index_strides: Shape) -> Shape:
         """How far each of a position's coordinates lies from its first."""
@@ -133,6 +152,7 @@ def _batch_axes(data: Shape, indices: Shape, batch_dims: int, most: int) -> tupl
 
 def require_inside(index: np.ndarray, axis: int, extent: int) -> None:
     """Raise IndexError for the first index outside `[-extent, extent)`."""
+    index = unbroadcast(index)
     if index.size and not -extent <= int(index.min()) <= int(index.max()) < extent:
         bad = index[(index < -extent) | (index >= extent)].flat[0]
         allowed = f"{-extent} to {extent - 1}" if extent else "no index"
@@ -170,3 +190,18 @@ def flat_positions(addressing: Addressing, indices: np.ndarray, data: Shape, bou
         if along is not None and 0 not in shape:
             flat += np.arange(shape[k]).reshape([-1] + [1] * (len(shape) - k - 1)) * strides[along]
     return np.where(dropped, -1, flat)
+
+
+def blocks(shape: Shape) -> Iterator[Any]:
+    """Subscripts that cover `shape` in C order, each of at most `BLOCK_POSITIONS` elements."""
+    if math.prod(shape) <= BLOCK_POSITIONS:
+        yield (...,)
+        return
+    step = max(BLOCK_POSITIONS // math.prod(shape[1:]), 1)
+    for start in range(0, shape[0], step):
+        for rest in blocks(shape[1:]):
+            yield slice(start, start + step), *rest
+
+
+def stacked(coordinates: Sequence[np.ndarray], part: Any) -> np.ndarray:
+    return np.array([each[part] for each in coordinates], np.int64)

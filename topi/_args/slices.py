@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .arrays import as_source
 from .axes import as_choice, as_integer, as_integers, several_axes
 
 Entries = tuple[int | None, ...]
@@ -23,7 +24,7 @@ def as_entries(values: Any, name: str) -> Entries:
             return ()
         if np.ndim(values) != 1:
             raise TypeError(f"{name} must be a sequence of integers, not {values!r}")
-        values = np.asarray(values).tolist()
+        values = as_source(values, name).tolist()
     for value in values:
         if type(value) is not int and value is not None:
             return tuple([v if v is None else as_integer(v, name) for v in values])

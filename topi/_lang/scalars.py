@@ -16,6 +16,9 @@ from numba.extending import intrinsic
 _BOOLEAN = {"add": "or_", "max": "or_", "mul": "and_", "min": "and_"}
 _ORDER = {"max": ">", "min": "<"}
 
+# By width: a signalling NaN, which no arithmetic returns, to mark a product with no factor yet.
+UNSET_BITS = {32: 0x7F800001, 64: 0x7FF0000000000001}
+
 
 def parts(builder: Any, kind: Any, value: Any) -> list[Any]:
     """Emit a number's real and imaginary parts, or the number alone."""
@@ -58,6 +61,12 @@ def emit_binary(context: Any, builder: Any, name: str, kind: Any, a: Any, b: Any
     """Emit `name(a, b)` for two values of Numba type `kind`, with a result of that type."""
     if name == "update":
         return b
+    if name == "add_with_error":  # Adds a real `b`. The imaginary part sums what is overcounted.
+        (total, excess), term = parts(builder, kind, a), parts(builder, kind, b)[0]
+        excess = builder.fsub(excess, _emit_rounding_error(builder, total, term))
+        return from_parts(builder, [builder.fadd(total, term), excess])
+    if name == "mul_unless_unset":
+        return _product_unless_unset(context, builder, kind, a, b)
     if isinstance(kind, types.Boolean):
         return getattr(builder, _BOOLEAN[name])(a, b)
     if name in _ORDER and isinstance(kind, types.Float):
@@ -81,6 +90,18 @@ def emit_binary(context: Any, builder: Any, name: str, kind: Any, a: Any, b: Any
         code = np.dtype(str(kind)).char
         return loops[f"{code}{code}->{code}"](context, builder, kind(kind, kind), (a, b))
     return context.get_function(function, kind(kind, kind))(builder, (a, b))
+
+
+def _product_unless_unset(context: Any, builder: Any, kind: Any, a: Any, b: Any) -> Any:
+    word = ir.IntType(kind.bitwidth // 2)
+    unset_a, unset_b = (
+        builder.icmp_unsigned(
+            "==", builder.bitcast(parts(builder, kind, z)[0], word), word(UNSET_BITS[word.width])
+        )
+        for z in (a, b)
+    )
+    first = builder.and_(unset_a, builder.not_(unset_b))
+    return builder.select(first, b, emit_binary(context, builder, "mul", kind, a, b))
 
 
 def _integer_power(builder: Any, base: Any, exponent: Any) -> Any:
@@ -194,13 +215,15 @@ def _by_parts(emit_part: Any) -> Any:
     return function
 
 
-@_by_parts
-def rounding_error(builder: Any, a: Any, b: Any) -> Any:
+def _emit_rounding_error(builder: Any, a: Any, b: Any) -> Any:
     """What `a + b` loses to rounding, exactly (Knuth's two-sum)."""
     total = builder.fadd(a, b)
     b_kept = builder.fsub(total, a)
     a_kept = builder.fsub(total, b_kept)
     return builder.fadd(builder.fsub(a, a_kept), builder.fsub(b, b_kept))
+
+
+rounding_error = _by_parts(_emit_rounding_error)
 
 
 @_by_parts

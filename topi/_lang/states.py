@@ -39,6 +39,12 @@ class Reducer(NamedTuple):
         """Whether the first term that changes the state decides the result."""
         return self.accumulator == "bool" and self.aggregation.tie != "last"
 
+    @property
+    def stops_early(self) -> bool:
+        """Whether some term makes the rest irrelevant: one that settles, or the first NaN."""
+        is_float = self.accumulator.startswith("float")
+        return self.settles or (is_float and self.aggregation.tie == "first")
+
 
 def reducer_for(aggregation: Aggregation, terms: np.dtype, few: bool = False) -> Reducer:
     state = aggregation.state(terms.name, few)

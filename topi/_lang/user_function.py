@@ -8,15 +8,12 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.core import compiler, ir
-from numba.core.errors import NumbaError, UnsupportedBytecodeError
-from numba.core.ir_utils import build_definitions
 from numba.core.registry import cpu_target
-from numba.extending import is_jitted
-from numba.np.ufunc.dufunc import DUFunc
+from numba.extending import is_jitted, register_jitable
 
 from .._runtime.compile_lock import compiling
 from .._runtime.compiler import Transient
+from .._runtime.internals import needed_for
 from . import captures
 from .elements import value_type
 
@@ -68,9 +65,9 @@ class Capture:
             raise TypeError(f"fn must take {arity} positional arguments, one for each operand")
         names = [name for part in _codes(code) for name in part.co_names]
         scope = function.__globals__
-        values = {(ir.Global, name): scope[name] for name in names if name in scope}
+        values = {("Global", name): scope[name] for name in names if name in scope}
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
-            values[ir.FreeVar, name] = cell.cell_contents
+            values["FreeVar", name] = cell.cell_contents
         defaults = defaults[len(defaults) - missing :]
         if not all(map(captures.is_passable, defaults)):
             raise TypeError(
@@ -88,12 +85,16 @@ class Capture:
         """The compiled function, or why there is none."""
         key = (self._identity, elements)
         if key not in _compiled:
-            with compiling():
+            with compiling(), needed_for("Compiling your own function"):
                 if key not in _compiled:
                     _compiled[key] = self._compile(elements)
         return _compiled[key]
 
     def _compile(self, elements: tuple[str, ...]) -> UserFunction | str:
+        # Imported here, so that if Numba moves one, only users' functions are lost.
+        from numba.core import compiler
+        from numba.core.errors import NumbaError, UnsupportedBytecodeError
+
         flags = compiler.Flags()
         flags.nrt = flags.forceinline = flags.boundscheck = flags.no_compile = True
         flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
@@ -117,19 +118,40 @@ class Capture:
 
     def _rewire(self, body: Any) -> None:
         """Make the function's IR read each lifted value from an extra argument."""
+        from numba.core import ir
+        from numba.core.ir_utils import build_definitions
+
         entry = body.blocks[min(body.blocks)]
         arguments = {}
         for kind, captured in self._lifted:
-            name = f"topi_{kind.__name__}_{captured}"
+            name = f"topi_{kind}_{captured}"
             arguments[kind, captured] = variable = entry.scope.define(name, entry.loc)
             entry.prepend(ir.Assign(ir.Arg(name, body.arg_count, entry.loc), variable, entry.loc))
             body.arg_names, body.arg_count = (*body.arg_names, name), body.arg_count + 1
         for block in body.blocks.values():
             for assignment in block.find_insts(ir.Assign):
                 if isinstance(assignment.value, ir.Global | ir.FreeVar):
-                    key = type(assignment.value), assignment.value.name
+                    key = type(assignment.value).__name__, assignment.value.name
                     assignment.value = arguments.get(key, assignment.value)
         body._definitions = build_definitions(body.blocks)
+
+
+def is_vectorized(value: Any) -> bool:
+    return any(kind.__name__ == "DUFunc" for kind in type(value).__mro__)
+
+
+def is_helper(function: FunctionType) -> bool:
+    """Whether compiled code can call this plain function, as after `@register_jitable`."""
+    with compiling():
+        cpu_target.typing_context.refresh()
+        try:
+            cpu_target.typing_context.resolve_value_type(function)
+        except ValueError:
+            return False
+    return True
+
+
+as_helper = register_jitable
 
 
 def _forwarder(callee: Any, arity: int) -> Any:
@@ -140,7 +162,7 @@ def _forwarder(callee: Any, arity: int) -> Any:
         3: lambda a, b, c: callee(a, b, c),
         4: lambda a, b, c, d: callee(a, b, c, d),
     }
-    if not (is_jitted(callee) or isinstance(callee, np.ufunc | DUFunc)):
+    if not (is_jitted(callee) or isinstance(callee, np.ufunc) or is_vectorized(callee)):
         raise TypeError(f"fn must be an operator's name, a ufunc or a function, not {callee!r}")
     if arity not in forwarders:
         raise TypeError(f"fn has {arity} operands; beyond 4, pass a plain function that calls it")

@@ -14,6 +14,8 @@ from .._lang.scalars import lesser, select
 from .._lang.walk import Offsets, Pins, Walk, WalkType, offsets_type, pinned_steps, runs
 from .._runtime.compiler import kernel
 
+_BATCH, _NEARBY = 256, 2048
+
 
 def _signature(access: Access, *extras: Any) -> tuple[Any, ...]:
     buffers = reads(access.array), reads(access.indices), writes(access.stream)
@@ -59,6 +61,39 @@ def gather_points(access: Access, pins: Pins) -> Any:
         return False
 
     return loop, _signature(access, types.intp)
+
+
+@kernel
+def gather_ahead(access: Access, pins: Pins) -> Any:
+    """Fetch a later position's element at each step, for long runs from a distant source.
+
+    If the elements were in cache after all, this costs less than holding positions back.
+    """
+    locate, steps, strict = locator(access.bounds), pinned_steps(pins), access.bounds != "drop"
+
+    def loop(
+        source: Buffer, indices: Buffer, out: Buffer, walk: Walk, axes: Axes, lo: int, hi: int
+    ) -> bool:
+        source_step, index_step, out_step = steps(walk)
+        for count, (s, at, o) in runs(walk, lo, hi):
+            for batch in range(0, count, _BATCH):
+                stop = lesser(batch + _BATCH, count)
+                # Neighbouring offsets are a sign of order or repeats, which need no help.
+                first, _ = locate(indices, at + batch * index_step, axes)
+                middle, _ = locate(indices, at + (batch + stop) // 2 * index_step, axes)
+                fetches = abs(middle - first) > _NEARBY and stop + LAG <= count
+                for i in range(batch, stop):
+                    if fetches:
+                        offset, _ = locate(indices, at + (i + LAG) * index_step, axes)
+                        prefetch(source, s + (i + LAG) * source_step + offset)
+                    offset, inside = locate(indices, at + i * index_step, axes)
+                    if inside:
+                        out[o + i * out_step] = source[s + i * source_step + offset]
+                    elif strict:
+                        return True
+        return False
+
+    return loop, _signature(access)
 
 
 @kernel

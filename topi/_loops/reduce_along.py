@@ -1,7 +1,7 @@
 """Reductions that finish one result at a time, vectorised along the reduced axis.
 
 `kept` walks the results and `reduced` the terms of one. A result covers `chunk` terms, from the
-running position that `kept` gives it.
+running position that `kept` gives it. A loop returns true if a result needed only some of them.
 """
 
 import functools
@@ -21,6 +21,9 @@ from .._runtime.compiler import inlined, kernel, named
 _BLOCK = 2048
 _COMPENSATED_BLOCK = 128
 _COMPENSATED_STRIDED_BLOCK = 32
+
+# A mask is often decided by its first few terms, so its blocks start this short, and grow.
+_FIRST_BLOCK = 64
 
 # A core reads memory a third faster from this many places at once, if they lie pages apart ("sum
 # of 4096x4096"). Long reductions are read so, and a chunk's length is a multiple of `STREAMS`.
@@ -78,9 +81,9 @@ def reduce_along(term: Term, reducer: Reducer, pins: Pins) -> Any:
         partial: bool,
         lo: int,
         hi: int,
-    ) -> None:
+    ) -> bool:
         outer, inner, terms = kept_steps(kept), reduced_steps(reduced), size(reduced)
-        apart, streamed = inner, 0
+        apart, streamed, stopped = inner, 0, False
         if streams and terms >= _STREAMED_TERMS:
             # The outermost loop is cut into equal streams, and a remainder read on its own.
             extent, apart = outermost(reduced)
@@ -95,9 +98,12 @@ def reduce_along(term: Term, reducer: Reducer, pins: Pins) -> Any:
                     stop = lesser(last, streamed) if together else last
                     span = (first // STREAMS, stop // STREAMS) if together else (first, stop)
                     for count, offsets in runs(reduced, span[0], span[1]):
-                        for start in range(0, count, block):
+                        start = 0
+                        while start < count:
                             at = shifted(shifted(origin, offsets, 1), inner, start)
                             length = lesser(block, count - start)
+                            if settles:
+                                length = lesser(length, _FIRST_BLOCK + 3 * start)
                             if not folds:
                                 for i in range(length):
                                     value = read(operands, shifted(at, inner, i))
@@ -108,15 +114,18 @@ def reduce_along(term: Term, reducer: Reducer, pins: Pins) -> Any:
                             else:
                                 part = fold(neutral, operands, at, inner, length, apart)
                                 state = step(state, part, 0)
+                            start += length
                             if settles and state[0] != neutral:
                                 break
                         if settles and state[0] != neutral:
+                            stopped = True
                             break
                     first = stop
                 if partial:
                     put(out, origin[0], state)
                 else:
                     out[origin[0]] = finish(state, terms)
+        return stopped
 
     return loop, signature(term, reducer)
 
@@ -128,7 +137,7 @@ def search_along(term: Term, reducer: Reducer, pins: Pins) -> Any:
     read, (_, put) = term_reader(term, reducer.accumulator), state_access(reducer)
     fold, wins = _block_folder(term, lanes, reducer.accumulator, 1), ranker(lanes, last_wins)
     kept_steps, reduced_steps = pinned_steps((None,) * len(pins)), pinned_steps(pins)
-    (neutral, _), settles = reducer.identity, reducer.settles
+    (neutral, _), settles, stops = reducer.identity, reducer.settles, reducer.stops_early
     pick = any_order_combiner("max" if last_wins else "min")
     nowhere = np.int32(0 if last_wins else _BLOCK)
 
@@ -141,23 +150,28 @@ def search_along(term: Term, reducer: Reducer, pins: Pins) -> Any:
         partial: bool,
         lo: int,
         hi: int,
-    ) -> None:
-        outer, inner = kept_steps(kept), reduced_steps(reduced)
+    ) -> bool:
+        outer, inner, stopped = kept_steps(kept), reduced_steps(reduced), False
         for results, base in runs(kept, lo, hi):
             for result in range(results):
                 origin = shifted(base, outer, result)
                 best, best_block, best_length = neutral, origin, 0
                 last = lesser(origin[1] + chunk, size(reduced))
                 for count, offsets in runs(reduced, origin[1], last):
-                    for start in range(0, count, _BLOCK):
+                    start = 0
+                    while start < count:
                         at = shifted(shifted(origin, offsets, 1), inner, start)
                         length = lesser(_BLOCK, count - start)
+                        if settles:
+                            length = lesser(length, _FIRST_BLOCK + 3 * start)
                         extreme = fold(neutral, operands, at, inner, length, inner)
                         if best_length == 0 or wins(extreme, best):
                             best, best_block, best_length = extreme, at, length
-                        if settles and best != neutral:
+                        start += length
+                        if stops and (best != neutral if settles else is_nan(best)):
                             break
-                    if settles and best != neutral:
+                    if stops and (best != neutral if settles else is_nan(best)):
+                        stopped = True
                         break
                 found = nowhere
                 for i in range(best_length):
@@ -168,6 +182,7 @@ def search_along(term: Term, reducer: Reducer, pins: Pins) -> Any:
                     put(out, origin[0], (best, position))
                 else:
                     out[origin[0]] = position
+        return stopped
 
     return loop, signature(term, reducer)
 

@@ -9,13 +9,14 @@ from numba import from_dtype, types
 from numba.core.errors import TypingError
 from numba.np.numpy_support import as_dtype
 
-from .._args.indexing import BOUNDS
+from .._args.arrays import converted
+from .._args.indexing import BOUNDS, REDUCTIONS
 from .._lang.arrays import element_of
 from .._lang.elements import UNITS
 from .._lang.indices import Access
 from .._lang.python_calls import late
 from .._ops.gather import TAKE_BOUNDS, gather, gather_nd, take
-from .._ops.scatter import REDUCTIONS, scatter, scatter_add, scatter_elements, scatter_nd
+from .._ops.scatter import scatter, scatter_add, scatter_elements, scatter_nd
 from .arguments import MOVABLE, NUMBERS, array_type, dtype_of, is_integer, literal, new_array
 from .plain import indexed as plain
 from .plain.addressing import along_axis, by_coordinates, by_slices
@@ -88,7 +89,8 @@ def plain_scatter(
 
 
 def cast(values: Any, dtype: np.dtype) -> np.ndarray:
-    return np.asarray(values).astype(dtype, copy=False)
+    array = np.asarray(values)
+    return array if array.dtype == dtype else converted(array, dtype)
 
 
 def _scatter(operator: Any, rule: Any, axis: str, reduction: str, given: dict[str, Any]) -> Binding:
@@ -130,14 +132,18 @@ def _scatter_add(**given: Any) -> Binding:
 
 @binds(scatter_elements)
 def _scatter_elements(**given: Any) -> Binding:
-    reduction = literal(given["reduction"], "reduction", REDUCTIONS)
+    reduction = REDUCTIONS[literal(given["reduction"], "reduction", REDUCTIONS)]
     return _scatter(scatter_elements, along_axis, "axis", reduction, given)
 
 
 @binds(scatter_nd)
 def _scatter_nd(**given: Any) -> Binding:
     return _scatter(
-        scatter_nd, by_coordinates, "index_axis", literal(given["mode"], "mode", REDUCTIONS), given
+        scatter_nd,
+        by_coordinates,
+        "index_axis",
+        REDUCTIONS[literal(given["mode"], "mode", REDUCTIONS)],
+        given,
     )
 
 

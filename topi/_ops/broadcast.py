@@ -1,17 +1,16 @@
 """`broadcast_to` and the broadcast operators."""
 
 import math
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import reference
-from .._args.arrays import as_array, as_operand
+from .._args.arrays import as_array, as_operand, unbroadcast
 from .._args.axes import as_shape, common_shape, require_broadcast
 from .._args.dtypes import is_computed, is_half
-from .._args.folding import Described, Shape, packed
+from .._args.folding import Described, Shape, describe, packed
 from .._args.hints import Integers, Out
 from .._args.promotion import UFUNCS, WEAK, as_typed, kinds_of, loop_dtypes
 from .._lang.aggregations import SUM
@@ -22,7 +21,7 @@ from .._runtime.calls import Call, bound, operator, uncompiled
 from .._runtime.dispatch import Route, Run, choose, memoised, row
 from .copy import materialise
 from .reduce.planning import Job, plan_job
-from .results import deliver
+from .results import deliver, elementwise_target
 
 _COMBINERS = {
     "add": "add",
@@ -42,7 +41,7 @@ _loop_dtypes = memoised(loop_dtypes)
 
 def _require_natural_exponent(base: np.ndarray, exponent: np.ndarray, result: np.dtype) -> None:
     if result.kind == "i" and base.size and exponent.size:
-        least = exponent[tuple(slice(None if s else 1) for s in exponent.strides)].min()
+        least = unbroadcast(exponent).min()
         if least < 0:
             raise ValueError(f"the exponent holds {least}; integers take no negative power")
 
@@ -74,6 +73,7 @@ class Map(NamedTuple):
     shape: Shape
     term: Term
     operands: tuple[Described, ...]
+    out: Described
 
     @property
     def rank(self) -> int:
@@ -82,14 +82,14 @@ class Map(NamedTuple):
     def is_flat(self) -> bool:
         plain = packed(self.shape, self.dtype)
         return (
-            self.operands == (plain, plain)
+            (*self.operands, self.out) == (plain, plain, plain)
             and not is_half(self.dtype)
             and math.prod(self.shape) >= VECTORIZED_SIZE
         )
 
     def strided(self) -> Route:
         """A map is a reduction over no axes."""
-        return plan_job(SUM, self.term, self.operands, (), False).route
+        return plan_job(SUM, self.term, self.operands, (), False, steps=self.out.steps).route
 
 
 @row("map.vectorize", when=Map.is_flat)
@@ -119,7 +119,9 @@ def _strided(problem: Map) -> tuple[Run, int]:
 
 
 @memoised
-def _plan(name: str, *operands: Any) -> tuple[Job | None, tuple[np.dtype, ...]]:
+def _plan(
+    name: str, out: Described | None, *operands: Any
+) -> tuple[Job | None, tuple[np.dtype, ...]]:
     """Each operand is described, or is the name of a Python number's type."""
     dtypes = loop_dtypes(UFUNCS[name], tuple(x if isinstance(x, str) else x[2:] for x in operands))
     arrays = tuple(
@@ -130,23 +132,32 @@ def _plan(name: str, *operands: Any) -> tuple[Job | None, tuple[np.dtype, ...]]:
     term = operator_term(name, tuple(each.dtype for each in arrays), dtypes)
     if term is None:
         return None, dtypes
-    return Job(shape, dtypes[-1], choose("map", Map(dtypes[-1], shape, term, arrays))), dtypes
+    dtype = np.dtype(dtypes[-1].name)  # Not whichever of the equal dtypes was seen first.
+    return Job(
+        shape, dtype, choose("map", Map(dtype, shape, term, arrays, out or packed(shape, dtype)))
+    ), dtypes
 
 
 def _apply(name: str, lhs: Any, rhs: Any, out: Any) -> Call[Any]:
     lhs_weak, rhs_weak = type(lhs) in WEAK, type(rhs) in WEAK
     a, b = lhs if lhs_weak else as_operand(lhs, "lhs"), rhs if rhs_weak else as_operand(rhs, "rhs")
-    job, dtypes = _plan(
-        name,
+    operands = (
         type(a).__name__ if lhs_weak else (a.shape, a.strides, a.dtype),
         type(b).__name__ if rhs_weak else (b.shape, b.strides, b.dtype),
     )
+    job, dtypes = _plan(name, None, *operands)
     arrays = as_typed(a, dtypes[0]) if lhs_weak else a, as_typed(b, dtypes[1]) if rhs_weak else b
     if name == "power":
         _require_natural_exponent(*arrays, dtypes[-1])
     if job is None:
         return _on_reference(name, a, b, arrays[0], out)
-    return job.route, bound(job.route.run, arrays) if out is None else partial(job.run, arrays, out)
+    if out is None:
+        return job.route, bound(job.route.run, arrays)
+    target = elementwise_target(out, job.shape, job.dtype, *arrays)
+    route = (
+        job if target.flags.c_contiguous else _plan(name, describe(target), *operands)[0] or job
+    ).route
+    return route, lambda: deliver(route.run(arrays, target), out)
 
 
 def _on_reference(name: str, lhs: Any, rhs: Any, shown: np.ndarray, out: Any) -> Call[Any]:

@@ -25,7 +25,7 @@ from .._runtime import pool
 from .._runtime.calls import Call
 from .._runtime.compiler import Kernel
 from .._runtime.dispatch import REFERENCE, Route, Run, choose, memoised, row
-from .results import deliver, workspace
+from .results import deliver, elementwise_target, overlaps
 
 WIDEST_GROUP = 8
 _LARGEST_PIN = 4
@@ -186,7 +186,7 @@ def copier(source: Described) -> tuple[Callable[[np.ndarray], np.ndarray], int]:
     route = copy_route(shape, own, strides, dtype)
 
     def copy(array: np.ndarray) -> np.ndarray:
-        result = np.empty(shape, dtype)
+        result = np.empty(shape, array.dtype)
         route.run(result, array)
         return result
 
@@ -200,11 +200,12 @@ def contiguous(source: np.ndarray) -> np.ndarray:
 def materialise(view: np.ndarray, out: Any) -> Call[Any]:
     """Plan an operator whose result is a view of its input."""
     shape, dtype = view.shape, native(view.dtype)
-    result = np.empty(shape, dtype) if out is None else workspace(out, shape, dtype, view)
+    result = np.empty(shape, dtype) if out is None else elementwise_target(out, shape, dtype, view)
     route = copy_route(shape, result.strides, view.strides, view.dtype)
 
     def run() -> Any:
-        route.run(result, view)
+        if out is None or not overlaps(result, view):
+            route.run(result, view)
         return result if out is None else deliver(result, out)
 
     return route, run

@@ -1,5 +1,6 @@
 """`gather`, `gather_nd` and `take`, and their dispatch rows."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any, Literal
@@ -19,13 +20,14 @@ from .._args.indexing import (
     by_coordinates,
     by_slices,
     flat_positions,
+    resolve,
 )
-from .._loops.gather import gather_distant_points, gather_points, gather_rows
+from .._loops.gather import gather_ahead, gather_distant_points, gather_points, gather_rows
 from .._runtime import pool
 from .._runtime.calls import Call, deferred, operator
 from .._runtime.compiler import Kernel
 from .._runtime.dispatch import REFERENCE, Route, Run, choose, memoised, row
-from .copy import contiguous
+from .copy import contiguous, copier
 from .indexed import (
     DISTANT_REACH,
     Indexed,
@@ -39,6 +41,11 @@ from .indexed import (
 from .results import deliver, workspace
 
 _LEAST_ROW = 8  # Narrower strided rows are quicker as points (`python -m bench sweep`).
+
+LEAST_AHEAD_RUN = 4096
+
+# Unravelling a flat index costs about as much as copying this many elements.
+_UNRAVEL_COST = 16
 
 TAKE_BOUNDS = {"raise": "raise", "fast": "raise", "clip": "clip", "wrap": "wrap", "nan": "drop"}
 
@@ -70,6 +77,16 @@ def _rows(problem: Indexed) -> tuple[Run, int]:
     return _launch(problem, kernel, outer, (width, lane))
 
 
+def _looks_ahead(problem: Indexed) -> bool:
+    single = problem.access.coordinates == 1
+    return problem.reach > DISTANT_REACH and single and problem.loops[-1].extent >= LEAST_AHEAD_RUN
+
+
+@row("gather.ahead", when=lambda problem: problem.loops and _looks_ahead(problem))
+def _ahead(problem: Indexed) -> tuple[Run, int]:
+    return _launch(problem, gather_ahead(problem.access, problem.pins), problem.loops)
+
+
 @row("gather.distant_points", when=lambda problem: problem.reach > DISTANT_REACH)
 def _distant_points(problem: Indexed) -> tuple[Run, int]:
     return _launch(problem, gather_distant_points(problem.access, problem.pins), problem.loops)
@@ -93,9 +110,19 @@ def _route(addressing: Addressing, data: Described, indices: Described, bounds: 
 
     def run(source: np.ndarray, indices: np.ndarray, out: np.ndarray) -> None:
         positions = flat_positions(addressing, indices, data.shape, bounds)
-        out[positions >= 0] = source.reshape(-1)[positions[positions >= 0]]
+        out[positions >= 0] = source.flat[positions[positions >= 0]]
 
     return Route(REFERENCE, data.dtype, len(data.shape), run)
+
+
+def _repays_packing(addressing: Addressing, source: Described) -> bool:
+    """Whether the result holds each scattered row of the source many times over."""
+    if not (addressing.shape and addressing.index_axes[-1] is None and source.dtype.isnative):
+        return False
+    scattered = (
+        source.shape[-1] >= _LEAST_ROW and abs(source.strides[-1]) > 2 * source.dtype.itemsize
+    )
+    return scattered and math.prod(addressing.shape) >= 2 * math.prod(source.shape)
 
 
 @memoised
@@ -110,11 +137,16 @@ def _plan(
     """The route, and the whole gather as `run(data, indices, out)`."""
     source, picks = Described(*data_fields), Described(*index_fields)
     addressing = address(source.shape, picks.shape, *options)
-    route, shape = _route(addressing, source, picks, bounds), addressing.shape
-    dtype, vacuous = native(source.dtype), is_vacuous(addressing, source.shape)
-    checks, swaps = vacuous or has_out, is_movable(dtype) and not source.dtype.isnative
+    repacks, shape = _repays_packing(addressing, source), addressing.shape
+    pack, pack_work = copier(source) if repacks else (None, 0)
+    source = packed(source.shape, source.dtype) if repacks else source
+    route = _route(addressing, source, picks, bounds).beside(pack_work)
+    swapped = None if source.dtype.isnative else native(source.dtype)
+    vacuous = is_vacuous(addressing, source.shape)
+    checks, swaps = vacuous or has_out, swapped and is_movable(swapped)
 
     def run(data: np.ndarray, indices: np.ndarray, out: Any) -> Any:
+        dtype = swapped or data.dtype  # Not the plan's: equal dtypes share one.
         result = workspace(out, shape, dtype, data, indices) if has_out else np.empty(shape, dtype)
         if checks:
             check_indices(addressing, data.shape, indices, bounds)
@@ -122,7 +154,7 @@ def _plan(
             result.view(source.dtype if swaps else dtype)[...] = (
                 "NaT" if dtype.kind in "mM" else np.nan
             )
-        if not vacuous and route.run(data, indices, result):
+        if not vacuous and route.run(pack(data) if pack else data, indices, result):
             raise_bad_index(addressing, data.shape, indices)
         if swaps:
             result.byteswap(inplace=True)
@@ -200,5 +232,19 @@ def take(
     return _gather(by_slices, options, a, indices, bounds, out)
 
 
-def _take_flattened(options: tuple[int, ...], a: np.ndarray, *rest: Any) -> Call[Any]:
-    return deferred(lambda: _gather(by_slices, options, contiguous(a).reshape(-1), *rest))
+def _take_flattened(
+    options: tuple[int, ...], a: np.ndarray, indices: np.ndarray, bounds: str, out: Any
+) -> Call[Any]:
+    by_slices((a.size,), indices.shape, *options)
+    if a.flags.c_contiguous or a.size <= _UNRAVEL_COST * max(indices.size, 1) or options[1]:
+        return deferred(
+            lambda: _gather(by_slices, options, contiguous(a).reshape(-1), indices, bounds, out)
+        )
+
+    def by_unravelling() -> Call[Any]:
+        places, source = resolve(indices, 0, a.size, bounds), a.squeeze()
+        coordinates = np.array(np.unravel_index(np.maximum(places, 0), source.shape))
+        coordinates[0] = np.where(places < 0, -1, coordinates[0])
+        return _gather(by_coordinates, (0, 0), source, coordinates, bounds, out)
+
+    return deferred(by_unravelling)

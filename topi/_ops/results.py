@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._args.arrays import as_out
+from .._args.arrays import as_out, is_plain_target, is_same_view
 from .._args.folding import Shape
 from .._runtime.calls import Call, uncompiled
 
@@ -23,6 +23,16 @@ def workspace(out: Any, shape: Shape, dtype: np.dtype, *inputs: np.ndarray) -> n
         target = as_out(out, shape, dtype)
         if target.flags.c_contiguous and target.dtype.isnative and not overlaps(target, *inputs):
             return target
+    return np.empty(shape, dtype)
+
+
+def elementwise_target(out: Any, shape: Shape, dtype: np.dtype, *inputs: np.ndarray) -> np.ndarray:
+    """Like `workspace`, for kernels that take any strides and read each element before its turn."""
+    target = as_out(out, shape, dtype)
+    if is_plain_target(target) and all(
+        not np.may_share_memory(target, array) or is_same_view(target, array) for array in inputs
+    ):
+        return target
     return np.empty(shape, dtype)
 
 

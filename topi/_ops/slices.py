@@ -1,17 +1,26 @@
 """The slice family."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._args.arrays import as_array, as_out, as_source, is_plain_target, is_same_view, native
+from .._args.arrays import (
+    apart_from,
+    as_out,
+    as_source,
+    has_own_elements,
+    is_plain_target,
+    is_same_view,
+    native,
+)
 from .._args.axes import as_shape, require_broadcast
 from .._args.dtypes import cast_into
 from .._args.folding import Shape, c_strides
 from .._args.hints import Ends, Integers, Out, SliceMode
 from .._args.slices import Request, as_entries, as_request, window
-from .._runtime.calls import Call, bound, operator
+from .._runtime.calls import Call, bound, followed_by, operator, uncompiled
 from .._runtime.dispatch import Route, memoised
 from .copy import copy_into, copy_route, materialise, route_between
 from .results import deliver, overlaps
@@ -29,10 +38,10 @@ def _plan(shape: Shape, strides: Shape, dtype: np.dtype, request: Request) -> tu
     steps = tuple(stride * (s.step or 1) for stride, s in zip(strides, slices, strict=True))
     taken, subscript = as_shape(lengths, "shape"), slices or ...
     route = copy_route(taken, c_strides(taken, dtype.itemsize), steps, dtype)
-    copy, dtype = route.run, native(dtype)
+    copy, swapped = route.run, None if dtype.isnative else native(dtype)
 
     def run(a: np.ndarray) -> np.ndarray:
-        copy(result := np.empty(taken, dtype), a[subscript])
+        copy(result := np.empty(taken, swapped or a.dtype), a[subscript])
         return result
 
     return route, run
@@ -99,17 +108,19 @@ def dynamic_strided_slice(
 
 
 def _assign(a: np.ndarray, values: Any, name: str, request: Request, out: Any) -> Call[Any]:
-    subscript, values = _subscript(a.shape, request), cast_into(values, a.dtype, name)
+    dtype = native(a.dtype)
+    subscript, values = _subscript(a.shape, request), cast_into(values, dtype, name)
     require_broadcast(values.shape, a[subscript].shape, name)
-    target = None if out is None else as_out(out, a.shape, a.dtype)
-    in_place = target is not None and is_same_view(target, a)
-    if target is None or not is_plain_target(target) or (overlaps(target, a) and not in_place):
-        target, in_place = np.empty(a.shape, a.dtype), False
-    elif overlaps(target, values):
-        values = values.copy()
+    target = None if out is None else as_out(out, a.shape, dtype)
+    in_place = target is not None and is_same_view(target, a) and has_own_elements(a)
+    if target is None or not (in_place or (is_plain_target(target) and not overlaps(target, a))):
+        target = np.empty(a.shape, dtype)
+    values = apart_from(target, values)
     region = target[subscript]
     if values.shape != region.shape:
         values = np.broadcast_to(values, region.shape)
+    if not region.dtype.isnative:
+        return followed_by(uncompiled(a, partial(np.copyto, region, values)), lambda _: out)
     route = route_between(region, values)
 
     def run() -> Any:
@@ -127,7 +138,7 @@ def strided_set(
 ) -> Call[np.ndarray]:
     """Return `a` with `v`, which broadcasts, written to `a[begin:end:strides]`."""
     request = as_request(begin, end, strides, None, "end", False)
-    return _assign(as_array(a, "a"), v, "v", request, out)
+    return _assign(as_source(a, "a"), v, "v", request, out)
 
 
 @operator
@@ -143,4 +154,4 @@ def slice_scatter(
 ) -> Call[np.ndarray]:
     """Return `input_tensor` with `src` written to `start:end:step` along `axis`."""
     request = as_request([start], [end], [step], [axis], "end", False)
-    return _assign(as_array(input_tensor, "input_tensor"), src, "src", request, out)
+    return _assign(as_source(input_tensor, "input_tensor"), src, "src", request, out)

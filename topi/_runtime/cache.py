@@ -11,15 +11,17 @@ import pickle
 import sys
 import uuid
 from pathlib import Path
+from typing import Any
 
 import llvmlite
 import numba
 import numpy as np
-from numba.core import config, serialize
-from numba.core.compiler import CompileResult
+from numba.core import config
 from numba.core.registry import cpu_target
-from numba.core.runtime import rtsys
-from numba.misc.appdirs import user_cache_dir
+
+from .internals import optional
+
+_FEATURE = "topi's disk cache"
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
@@ -32,6 +34,7 @@ _COMPILED = (
     "_nopython/**/[!.]*.py",
     "_runtime/cache.py",
     "_runtime/compiler.py",
+    "_runtime/lean.py",
     "_runtime/pipeline.py",
 )
 _SOURCES = [
@@ -53,12 +56,12 @@ def build_digest() -> str:
 def folder() -> Path:
     """Where this build's kernels are kept."""
     root = os.environ.get("TOPI_CACHE_DIR")
+    if not root and config.CACHE_DIR:
+        root = os.path.join(config.CACHE_DIR, "topi")
     if not root:
-        root = (
-            os.path.join(config.CACHE_DIR, "topi")
-            if config.CACHE_DIR
-            else user_cache_dir("topi", False)
-        )
+        from numba.misc.appdirs import user_cache_dir
+
+        root = user_cache_dir("topi", False)
     return Path(root, build_digest())
 
 
@@ -66,26 +69,28 @@ def _checksum(name: str, payload: bytes) -> bytes:
     return hashlib.sha256(f"{build_digest()}/{name}".encode() + payload).digest()
 
 
-def load(name: str) -> CompileResult | None:
+def load(name: str) -> Any:
     """Return the stored kernel, or None if it is missing or damaged."""
-    try:
+    with optional(_FEATURE), contextlib.suppress(OSError):
+        from numba.core.compiler import CompileResult
+        from numba.core.runtime import rtsys
+
         stored = (folder() / name).read_bytes()
-    except OSError:
-        return None
-    checksum, payload = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
-    if checksum != _checksum(name, payload):
-        return None
-    rtsys.initialize(cpu_target.target_context)
-    return CompileResult._rebuild(cpu_target.target_context, *pickle.loads(payload))
+        checksum, payload = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
+        if checksum == _checksum(name, payload):
+            rtsys.initialize(cpu_target.target_context)
+            return CompileResult._rebuild(cpu_target.target_context, *pickle.loads(payload))
+    return None
 
 
-def save(name: str, compiled: CompileResult) -> None:
+def save(name: str, compiled: Any) -> None:
     """Store a kernel if the disk allows it. Readers never see half a file."""
     if not _SOURCES:
         return
-    payload = serialize.dumps(compiled._reduce())
-    draft = folder() / f"{uuid.uuid4().hex}.tmp"
-    with contextlib.suppress(OSError):
+    with optional(_FEATURE), contextlib.suppress(OSError):
+        from numba.core.serialize import dumps
+
+        payload, draft = dumps(compiled._reduce()), folder() / f"{uuid.uuid4().hex}.tmp"
         draft.parent.mkdir(parents=True, exist_ok=True)
         try:
             draft.write_bytes(_checksum(name, payload) + payload)

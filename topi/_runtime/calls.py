@@ -14,6 +14,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
+from .._args import foreign
 from . import pool
 from .dispatch import NUMPY, REFERENCE, Route
 
@@ -47,7 +48,12 @@ def operator(plan: Callable[Arguments, Call[Result]]) -> Callable[Arguments, Res
     @functools.wraps(plan)
     def run(*args: Any, **kwargs: Any) -> Any:
         # Passing on no keywords would still copy a dict, which small calls feel.
-        return (planned(*args, **kwargs) if kwargs else planned(*args))[1]()
+        if not kwargs:
+            return planned(*args)[1]()
+        result = planned(*args, **kwargs)[1]()
+        if "out" in kwargs:
+            foreign.report_write(kwargs["out"])
+        return result
 
     result = typing.get_args(typing.get_args(plan.__annotations__["return"])[1])[1]
     run.__annotations__ = {**plan.__annotations__, "return": result}
@@ -75,15 +81,14 @@ def uncompiled(data: np.ndarray, run: Callable[[], Result], name: str = REFERENC
     return Route(name, data.dtype, data.ndim, run), run
 
 
-def explain(operator: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Plan:
-    """Return the `Plan` for `operator(*args, **kwargs)`, without computing its result."""
-    if not hasattr(operator, "_plan"):
-        raise TypeError(
-            f"operator must be an array operator of topi or an accelerated function of "
-            f"topi.numpy, not {operator!r}"
-        )
+def left_to_numpy(original: Any, /, *args: Any, **kwargs: Any) -> Call[Any]:
+    shown = args[0] if args and isinstance(args[0], np.ndarray) else np.empty((), object)
+    return uncompiled(shown, lambda: original(*args, **kwargs), NUMPY)
+
+
+def read_plan(plan: Callable[[], Call[Any]]) -> Plan:
     with pool.watched() as used:
-        route, _ = planner(operator)(*args, **kwargs)
+        route, _ = plan()
         while not isinstance(route, Route):
             route, _ = route()
     threads = max([pool.threads_for(route.work), *used])

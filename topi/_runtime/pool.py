@@ -107,6 +107,28 @@ def run_split(loop: Callable[..., Any], arguments: tuple[Any, ...], count: int, 
     return any(run_tasks(loop, [arguments + s for s in _shrinking(count, work, threads)], threads))
 
 
+def run_until(loop: Callable[..., Any], arguments: tuple[Any, ...], count: int, work: int) -> None:
+    """Like `run_split`, but once a call returns true, later ranges may be left out.
+
+    Ranges grow with their start, so a search takes time by where it ends.
+    """
+    least, ended = max(count * streamed(WORK_PER_THREAD) // max(work, 1), 1), [count]
+
+    def search(lo: int, hi: int) -> None:
+        if lo < min(ended) and loop(*arguments, lo, hi):
+            ended.append(lo)
+
+    lo = min(4 * least, count)
+    if loop(*arguments, 0, lo):
+        return
+    threads, shares = threads_for(work), []
+    while lo < count:
+        hi = min(lo + max(min(lo, count - lo) // (2 * threads), least), count)
+        shares.append((lo, hi))
+        lo = hi
+    run_tasks(search, shares, threads)
+
+
 @functools.lru_cache(maxsize=256)
 def _shrinking(count: int, work: int, threads: int) -> list[tuple[int, int]]:
     """Ever smaller shares, so that threads finish together even if one wakes late."""

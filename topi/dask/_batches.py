@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._args.arrays import as_array
-from .._args.dtypes import is_half
+from .._args.arrays import as_array, unbroadcast
+from .._args.dtypes import is_half, is_inexact
 from .._args.folding import Shape
 from .._args.hints import Bounds, ScatterReduction
 from .._args.indexing import resolve
@@ -24,6 +24,7 @@ class Target(NamedTuple):
     largest: int  # The most slices in a chunk.
     dtype: np.dtype
     mode: ScatterReduction
+    include_self: bool
 
     @property
     def shape(self) -> Shape:
@@ -33,7 +34,9 @@ class Target(NamedTuple):
     def accumulator(self) -> np.dtype:
         if self.mode == "mean" and self.dtype.kind in "biu":  # The sum must not overflow.
             return np.dtype(np.int64 if self.dtype.itemsize < 8 else object)
-        widens = is_half(self.dtype) and self.mode in ("add", "mul", "mean")
+        if self.mode == "mean" and is_inexact(self.dtype):
+            return np.dtype("f8") if is_half(self.dtype) else np.promote_types(self.dtype, "f8")
+        widens = is_half(self.dtype) and self.mode in ("add", "mul")
         return np.dtype(np.float32) if widens else self.dtype
 
     def keys(self, coordinates: Any, count: int) -> np.ndarray:
@@ -65,6 +68,13 @@ def _reduce_by(
     return scatter_nd(blank, groups[None], values, mode, include_self=False, out=blank)
 
 
+def _by_parts(scale: np.ufunc, rows: np.ndarray, counts: np.ndarray) -> None:
+    """Scale in place. Complex arithmetic would give an infinity a NaN part."""
+    for part in (rows.real, rows.imag) if rows.dtype.kind == "c" else (rows,):
+        with np.errstate(all="ignore"):
+            scale(part.T, counts, out=part.T)
+
+
 def _combined(
     keys: np.ndarray, values: np.ndarray, tags: np.ndarray, mode: ScatterReduction
 ) -> Batch:
@@ -72,7 +82,11 @@ def _combined(
     if mode == "update":
         latest = tags == _reduce_by(groups, len(once), tags, "max")[groups]
         return Batch(keys[latest], values[latest], tags[latest])
-    totals = _reduce_by(groups, len(once), values, _combiner(mode))
+    if mode == "mean" and values.dtype.kind in "fc":  # Its totals are more precise than `add`'s.
+        totals = _reduce_by(groups, len(once), values, "mean")
+        _by_parts(np.multiply, totals, np.bincount(groups))
+    else:
+        totals = _reduce_by(groups, len(once), values, _combiner(mode))
     return Batch(once, totals, _reduce_by(groups, len(once), tags, "add"))
 
 
@@ -89,9 +103,11 @@ def collect(
     indices = as_array(indices, "indices")
     positions, shape = indices.shape[1:], target.shape
     count, slices = math.prod(positions), math.prod(shape)
-    values = np.asarray(updates, target.dtype).astype(target.accumulator, copy=False)
+    values = np.asarray(unbroadcast(np.asarray(updates)), target.dtype)
+    values = values.astype(target.accumulator, copy=False)
     values = np.broadcast_to(values, positions + rest)
-    if target.mode == "add" and slices <= count and values.dtype.kind in "biufc":
+    adds = target.mode == "add" and target.include_self
+    if adds and slices <= count and values.dtype.kind in "biufc":
         # A table of every slice is no larger than these updates, and needs no sorting.
         totals = np.full(shape + rest, -0.0).astype(values.dtype)
         totals = scatter_nd(totals, indices, values, "add", bounds=bounds).reshape(slices, *rest)
@@ -132,10 +148,14 @@ def apply(chunk: Any, batch: Batch, target: Target) -> np.ndarray:
     slices = result.reshape(math.prod(result.shape[:indexed]), *result.shape[indexed:])
     places, mode = batch.keys % target.largest, target.mode
     old = slices[places].astype(target.accumulator)
-    new = scatter_nd(old, np.arange(len(places))[None], batch.values, _combiner(mode))
+    rows, own = np.arange(len(places))[None], target.include_self
+    new = scatter_nd(old, rows, batch.values, _combiner(mode), include_self=own)
+    counts = batch.tags + own
     with np.errstate(all="ignore"):
-        if mode == "mean":
-            counts = (batch.tags + 1).reshape(-1, *[1] * (new.ndim - 1))
-            new = new // counts.astype(new.dtype) if target.dtype.kind in "biu" else new / counts
+        if mode == "mean" and new.dtype.kind in "fc":
+            _by_parts(np.divide, new, counts)
+        elif mode == "mean":
+            exact = target.dtype.kind in "biu"
+            new = (new.T // counts.astype(new.dtype) if exact else new.T / counts).T
         slices[places] = new
     return result

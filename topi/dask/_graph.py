@@ -3,15 +3,15 @@
 import functools
 import itertools
 import math
-import uuid
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import dask.array as da
 import numpy as np
+from dask.base import tokenize
 from dask.highlevelgraph import HighLevelGraph
 
-from .._args.arrays import as_array
+from .._args.arrays import as_array, unbroadcast
 from .._args.folding import Shape
 from .._runtime import pool
 
@@ -23,11 +23,16 @@ Chunks = tuple[int, ...]
 
 
 def as_lazy(value: Any, name: str) -> Any:
+    if da.Array is not da.core.Array:
+        raise NotImplementedError(
+            "topi.dask builds task graphs, which Dask's experimental `array.query-planning` does "
+            "not take; turn that setting off before importing dask.array"
+        )
     if not isinstance(value, da.Array):
         array = as_array(value, name)
-        return da.from_array(
-            array, chunks=-1 if array.dtype.hasobject or not array.size else "auto", name=False
-        )
+        compact = unbroadcast(array)  # Dask hashes what it is given.
+        lazy = da.from_array(compact, -1 if array.dtype.hasobject or not array.size else "auto")
+        return lazy if compact is array else da.broadcast_to(lazy, array.shape)
     as_array(value._meta, name)  # Refuses masked chunks now, not at compute time.
     return value if value.dtype.isnative else value.astype(value.dtype.newbyteorder())
 
@@ -81,10 +86,11 @@ def _serially(function: Callable[..., Any], options: dict[str, Any], *inputs: An
 
 
 class Graph:
-    """Tasks on top of some Dask arrays."""
+    """Tasks on top of some Dask arrays. Equal calls get equal keys, so Dask runs them once."""
 
-    def __init__(self, label: str, *arrays: Any) -> None:
-        self._label, self._token, self._arrays = f"topi-{label}", uuid.uuid4().hex, arrays
+    def __init__(self, label: str, arrays: Sequence[Any], *options: Any) -> None:
+        self._label, self._arrays = f"topi-{label}", arrays
+        self._token = tokenize(label, [(a.name, a.chunks, a.dtype) for a in arrays], options)
         self._tasks: dict[Key, Any] = {}
 
     def task(self, function: Callable[..., Any], *inputs: Key, **options: Any) -> Key:
@@ -99,7 +105,7 @@ class Graph:
         return keys[0]
 
     def array(self, blocks: dict[Shape, Key], chunks: Any, dtype: np.dtype) -> Any:
-        name = f"{self._label}-{uuid.uuid4().hex}"
+        name = f"{self._label}-{tokenize(self._token, list(blocks.values()))}"
         layer = {**self._tasks, **{(name, *block): key for block, key in blocks.items()}}
         graph = HighLevelGraph.from_collections(name, layer, self._arrays)
         return da.Array(graph, name, tuple(chunks), meta=np.empty((0,) * len(chunks), dtype))

@@ -11,6 +11,7 @@ from .._lang.aggregations import MEAN, Aggregation
 from .._lang.states import Reducer
 from .._ops import fused
 from .._ops.reduce.states import finish_into, merged
+from ._functions import thawed
 from ._graph import global_positions
 
 
@@ -25,14 +26,14 @@ class Place(NamedTuple):
 class ByKernels(NamedTuple):
     """A partial result is an array of the aggregation's own states."""
 
-    fn: Any
+    fn: bytes
     reducer: Reducer
     axes: Shape
     requested: np.dtype | None
 
     def of_chunk(self, operands: list[Any], place: Place) -> np.ndarray:
         aggregation = self.reducer.aggregation
-        terms = fused.terms_of(self.fn, operands, aggregation, self.axes, self.requested)
+        terms = fused.terms_of(thawed(self.fn), operands, aggregation, self.axes, self.requested)
         states = terms.job(aggregation, self.axes, False, partial=True).run(terms.arrays, None)
         if aggregation.tie:
             positions = states[states.dtype.names[-1]]
@@ -58,7 +59,7 @@ class _Partial(NamedTuple):
 class ByReference(NamedTuple):
     """For terms that no kernel computes, such as durations."""
 
-    fn: Any
+    fn: bytes
     aggregation: Aggregation
     axes: Shape
     requested: np.dtype | None
@@ -80,7 +81,7 @@ class ByReference(NamedTuple):
     def of_chunk(self, operands: list[Any], place: Place) -> _Partial:
         def run(name: Any) -> np.ndarray:
             options: Any = {"reducer": name, "axis": self.axes, "dtype": self._accumulated_in()}
-            return fused.broadcast_reduce(self.fn, *operands, **options)
+            return fused.broadcast_reduce(thawed(self.fn), *operands, **options)
 
         ranks = self.aggregation.tie
         positions = global_positions(run(self.aggregation.name), *place) if ranks else None

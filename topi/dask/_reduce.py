@@ -5,7 +5,6 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import cloudpickle
 import numpy as np
 from numpy.typing import DTypeLike
 
@@ -16,6 +15,7 @@ from .._args.promotion import WEAK
 from .._lang.states import reducer_for
 from .._ops import fused
 from .._ops.reduce.planning import as_axis, require_terms
+from ._functions import frozen
 from ._graph import (
     Graph,
     as_lazy,
@@ -65,14 +65,17 @@ def broadcast_reduce(
     ]
     arrays = [conform(array, chunks) for array in arrays]
     term = fused.terms_of(fn, empties, aggregation, -1, dtype).term
-    fn = cloudpickle.loads(cloudpickle.dumps(fn))  # Fixes what a lambda captures as it is now.
+    sent = frozen(fn)
     partials: ByKernels | ByReference = (
-        ByKernels(fn, reducer_for(aggregation, np.dtype(term.casts[-1])), axes, dtype)
+        ByKernels(sent, reducer_for(aggregation, np.dtype(term.casts[-1])), axes, dtype)
         if term
-        else ByReference(fn, aggregation, axes, dtype, final)
+        else ByReference(sent, aggregation, axes, dtype, final)
     )
 
-    graph, starts = Graph("reduce", *arrays), starts_of(chunks)
+    graph, starts = (
+        Graph("reduce", arrays, sent, repr((numbers, aggregation, axes, keepdims, dtype))),
+        starts_of(chunks),
+    )
     kept = [k for k in range(len(shape)) if keepdims or k not in axes]
     whole, tasks = tuple(shape[k] for k in axes), collections.defaultdict(list)
     for block in blocks_of(chunks):

@@ -13,8 +13,7 @@ import numpy as np
 from .._args.axes import as_choice, as_integer, require_broadcast
 from .._args.dtypes import cast_into
 from .._args.hints import Bounds, ScatterReduction
-from .._args.indexing import BOUNDS, as_indices, by_coordinates
-from .._ops.scatter import REDUCTIONS
+from .._args.indexing import BOUNDS, REDUCTIONS, as_indices, by_coordinates
 from ._batches import Target, apply, collect, route
 from ._graph import (
     FAN_IN,
@@ -57,10 +56,12 @@ def scatter_nd(
     mode: ScatterReduction = "update",
     *,
     index_axis: int = 0,
+    include_self: bool = True,
     bounds: Bounds = "raise",
 ) -> Any:
     """Like `topi.scatter_nd`, lazily. A bad index raises IndexError when the result is computed."""
-    mode, bounds = as_choice(mode, "mode", REDUCTIONS), as_choice(bounds, "bounds", BOUNDS)
+    mode = REDUCTIONS[as_choice(mode, "mode", REDUCTIONS)]
+    bounds, include_self = as_choice(bounds, "bounds", BOUNDS), bool(include_self)
     data = as_lazy(data, "data")
     if isinstance(indices, da.Array):
         as_indices(np.empty(0, indices.dtype))
@@ -84,9 +85,15 @@ def scatter_nd(
     data, updates = conform(data, indexed + rest), conform(updates, shared)
     indices = conform(indices, [(count,), *positions])
     largest = max(math.prod(map(max, indexed)), 1)
-    target = Target([np.array(each) for each in starts_of(indexed)], largest, data.dtype, mode)
+    target = Target(
+        [np.array(each) for each in starts_of(indexed)], largest, data.dtype, mode, include_self
+    )
 
-    graph, starts, results = Graph("scatter-", data, indices, updates), starts_of(positions), {}
+    graph, starts, results = (
+        Graph("scatter-", (data, indices, updates), mode, include_self, bounds),
+        starts_of(positions),
+        {},
+    )
     chunks = blocks_of(indexed)
     for column in blocks_of(rest):
         batches = [

@@ -58,8 +58,10 @@ def _field(tally: Tally, name: str) -> np.ndarray:
 
 def _places(chunk: Any, values: np.ndarray) -> np.ndarray:
     own, groups = _distinct(chunk, Wanted(True, False, True, False))
-    if is_half(values.dtype):
-        values, own = values.astype(np.float32), own.astype(np.float32)
+    if is_half(values.dtype) or values.dtype.kind == "T":  # NumPy's own compare stops at a NUL.
+        values, own = (
+            each.astype("f4" if is_half(each.dtype) else object) for each in (values, own)
+        )
     places = np.where(own == own, values.searchsorted(own), len(values) - 1)  # NaN is last.
     return places.take(groups.inverse).reshape(np.shape(chunk))
 
@@ -69,9 +71,10 @@ def unique(
 ) -> Any:
     """Like `numpy.unique`, lazily. The distinct values must fit in one worker's memory."""
     x = as_lazy(x, "x")
+    flags = bool(return_index), bool(return_inverse), bool(return_counts)
     if return_index:
         require_known_chunks(x, "x")
-    graph, starts, tallies = Graph("unique", x), starts_of(x.chunks), []
+    graph, starts, tallies = Graph("unique", [x], flags), starts_of(x.chunks), []
     for block in blocks_of(x.chunks):
         corner = [each[k] for each, k in zip(starts, block, strict=True)] if return_index else None
         options = {"counting": bool(return_counts), "corner": corner, "whole": x.shape}

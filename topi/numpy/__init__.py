@@ -8,11 +8,15 @@ from typing import Any as _Any
 
 import numpy as _numpy
 
-from . import _nopython, _submodules  # noqa: F401
+from .._runtime.internals import optional as _optional
+from . import _submodules
 from ._indexing import ascontiguousarray, bincount, put_along_axis, take, take_along_axis  # noqa: F401
 from ._reductions import all, amax, amin, any, argmax, argmin, max, mean, min, prod, sum  # noqa: F401
 from ._ufuncs import add, maximum, minimum, multiply, subtract  # noqa: F401
 from ._unique import unique, unique_all, unique_counts, unique_inverse, unique_values  # noqa: F401
+
+with _optional("topi.numpy inside @njit"):
+    from . import _nopython  # noqa: F401
 
 __all__ = list(_numpy.__all__)
 

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._runtime.calls import Call, uncompiled
-from .._runtime.dispatch import NUMPY
+from .._runtime.calls import Call, left_to_numpy
 
 # Calls on fewer elements go to NumPy, whose fixed cost is lower (`python -m bench dropin`).
 # The tests set each to zero.
@@ -43,13 +42,6 @@ def traps_float_errors() -> bool:
     return not _QUIET.issuperset(np.geterr().values())
 
 
-def left_to_numpy(original: Any, *args: Any, **kwargs: Any) -> Call[Any]:
-    known = args and isinstance(args[0], _ndarray)
-    return uncompiled(
-        args[0] if known else np.empty((), object), lambda: original(*args, **kwargs), NUMPY
-    )
-
-
 def standing_in(original: Any, adapter: Any, is_large: Callable[[Any, Any], bool]) -> Any:
     """A function that tries `adapter` on the calls for which `is_large(args, kwargs)`."""
 
@@ -74,6 +66,7 @@ def standing_in(original: Any, adapter: Any, is_large: Callable[[Any, Any], bool
         call = attempt(args, kwargs) if is_large(args, kwargs) else None
         return call or left_to_numpy(original, *args, **kwargs)
 
+    function.__qualname__ = original.__name__
     function.__module__, vars(function)["_plan"] = "topi.numpy", plan
     return function
 
@@ -91,9 +84,7 @@ def accelerates(original: Any, family: str, sized_by: int = 0) -> Callable[[Any]
             sized = args[sized_by] if len(args) > sized_by else kwargs.get(keyword)
             return type(sized) is _ndarray and sized.size >= LEAST_SIZE[family]
 
-        function = standing_in(original, adapter, is_large)
-        function.__name__ = function.__qualname__ = original.__name__
-        return function
+        return standing_in(original, adapter, is_large)
 
     return decorate
 

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from .._args.arrays import as_operand, is_plain_target
+from .._args.arrays import as_operand, converted, is_plain_target
 from .._args.axes import as_integer, common_shape, one_axis
 from .._args.dtypes import is_computed, is_movable
 from .._args.indexing import along_axis
 from .._ops import gather, reduce
 from .._ops.copy import materialise
 from .._ops.scatter.planning import method, scatter_into
-from .._runtime.calls import Call, deferred, followed_by, planner
-from ._handover import Adapted, accelerates, is_plain, left_to_numpy, scalar_if_0d
+from .._runtime.calls import Call, deferred, followed_by, left_to_numpy, planner
+from ._handover import LEAST_SIZE, Adapted, accelerates, is_plain, scalar_if_0d, standing_in
 
 _DEFAULT_AXIS = inspect.signature(np.take_along_axis).parameters["axis"].default
 _ONE = np.ones((), np.intp)
@@ -29,13 +29,26 @@ def is_writable(array: Any) -> bool:
     return is_plain(array) and array.flags.writeable and is_plain_target(array)
 
 
-@accelerates(np.take, "index", sized_by=1)
-def take(a: Any, indices: Any, axis: Any = None, out: Any = None, mode: Any = "raise") -> Adapted:
+def _take(a: Any, indices: Any, axis: Any = None, out: Any = None, mode: Any = "raise") -> Adapted:
+    if type(indices) in (int, list):
+        indices = np.asarray(indices)
     if not (is_plain(a) and a.size and is_movable(a.dtype) and is_index(indices) and out is None):
         return None
     if mode not in ("raise", "clip", "wrap"):
         return None
     return followed_by(planner(gather.take)(a, indices, axis, 0, mode), scalar_if_0d)
+
+
+def _takes_much(args: Any, kwargs: Any) -> bool:
+    """Whether there are many indices, or NumPy would first copy a large source."""
+    a = args[0] if args else kwargs.get("a")
+    indices = args[1] if len(args) > 1 else kwargs.get("indices")
+    if type(indices) is np.ndarray and indices.size >= LEAST_SIZE["index"]:
+        return True
+    return type(a) is np.ndarray and a.size >= LEAST_SIZE["bins"] and not a.flags.c_contiguous
+
+
+take = standing_in(np.take, _take, _takes_much)
 
 
 def _lined_up(arr: Any, indices: Any, axis: Any) -> Any:
@@ -69,7 +82,12 @@ def put_along_axis(arr: Any, indices: Any, values: Any, axis: Any) -> Adapted:
         return None
     if np.may_share_memory(arr, indices):
         return None
-    updates = as_operand(np.asarray(values, arr.dtype), "values")
+    updates = np.asarray(values, None if is_plain(values) else arr.dtype)
+    if min((0, *indices.strides, *updates.strides)) < 0:  # NumPy may then write in reverse.
+        return None
+    if updates.dtype != arr.dtype:
+        updates = converted(updates, arr.dtype)
+    updates = as_operand(updates, "values")
     return scatter_into(arr, None, indices, updates, method(along_axis, (axis,), "update"))
 
 
@@ -80,7 +98,8 @@ def bincount(x: Any, /, weights: Any = None, minlength: Any = 0) -> Adapted:
     if weights is not None:
         if not (is_plain(weights) and weights.shape == x.shape and is_computed(weights.dtype)):
             return None
-        weights = weights.astype(np.float64, casting="safe", copy=False)
+        if not np.can_cast(weights.dtype, np.float64):
+            return None
     counted, updates = (
         as_operand(x, "x"),
         _ONE if weights is None else as_operand(weights, "weights"),
@@ -91,7 +110,7 @@ def bincount(x: Any, /, weights: Any = None, minlength: Any = 0) -> Adapted:
         greatest = int(reduce.max(x.view(f"u{x.itemsize}")))
         if greatest >= min(np.iinfo(x.dtype).max + 1, sys.maxsize // 8):
             return left_to_numpy(np.bincount, x, weights, minlength)
-        bins = np.zeros(max(greatest + 1, minlength), updates.dtype)
+        bins = np.zeros(max(greatest + 1, minlength), np.intp if weights is None else np.float64)
         how = method(along_axis, (0,), "add", True, "drop")
         return followed_by(scatter_into(bins, None, counted, updates, how), lambda _: bins)
 

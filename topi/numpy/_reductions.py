@@ -1,17 +1,28 @@
 """NumPy's reductions."""
 
+import builtins
 from typing import Any
 
 import numpy as np
 
 from .._args.axes import as_integers, several_axes
-from .._args.dtypes import as_dtype, element_name, is_half
+from .._args.dtypes import is_half
+from .._args.folding import Shape, c_strides
 from .._lang.aggregations import ALL, ANY, ARGMAX, ARGMIN, MAX, MEAN, MIN, PROD, SUM, Aggregation
 from .._ops.reduce import reduce
 from .._runtime.calls import Call, followed_by
+from .._runtime.dispatch import memoised
 from ._handover import Adapted, accelerates, is_plain, scalar_if_0d, traps_float_errors
 
 _UNSET = np._NoValue  # type: ignore[attr-defined]
+
+
+# Not `longlong`, which equals int64 but has a scalar type of its own.
+_USUAL = {np.dtype(code).type for code in "? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16".split()}
+
+
+def _is_usual(dtype: np.dtype) -> bool:
+    return dtype.type in _USUAL and dtype.isnative and not dtype.metadata
 
 
 def _reduced(
@@ -22,14 +33,21 @@ def _reduced(
         return None
     if not (axis is None or isinstance(axis, int | np.integer | tuple)):
         return None
-    if (
-        element_name(a.dtype) in (None, "bfloat16")
-        or aggregation.term_dtype(a.dtype, dtype) is None
-    ):
+    if not _is_usual(a.dtype) or aggregation.term_dtype(a.dtype, dtype) is None:
         return None
     if aggregation.tie or a.flags.c_contiguous or axis is None:
         return followed_by(reduce(aggregation, a, axis, keepdims, None, dtype), scalar_if_0d)
     return _in_memory_order(aggregation, a, axis, keepdims, dtype)
+
+
+@memoised
+def _result_order(shape: Shape, strides: Shape, axes: Shape) -> list[int]:
+    """The result's axes, slowest first. NumPy is asked, with a tiny array of the same layout."""
+    ranks = sorted({0, *map(abs, strides)})
+    steps = [ranks.index(abs(stride)) for stride in strides]
+    probe = np.ndarray(shape, bool, bytes(sum(steps) + 1), strides=steps)
+    laid_out = np.add.reduce(probe, axes, keepdims=True).strides
+    return sorted(range(len(shape)), key=lambda k: -laid_out[k])
 
 
 def _in_memory_order(
@@ -37,21 +55,26 @@ def _in_memory_order(
 ) -> Call[Any]:
     """NumPy lays a result out as its input is, which programs can see."""
     axes = several_axes(as_integers(axis, "axis"), a.ndim)
-    order = sorted(range(a.ndim), key=lambda k: -abs(a.strides[k]))
-
-    def restore(result: np.ndarray) -> Any:
-        result = result.transpose([order.index(k) for k in range(a.ndim)])
-        return scalar_if_0d(result if keepdims else result.squeeze(axes))
-
-    moved = tuple(map(order.index, axes))
-    return followed_by(reduce(aggregation, a.transpose(order), moved, True, None, dtype), restore)
+    order = _result_order(tuple([builtins.min(n, 2) for n in a.shape]), a.strides, axes)
+    shown = [k for k in range(a.ndim) if keepdims or k not in axes]
+    stored = [k for k in order if k in shown]
+    shape = [1 if k in axes else n for k, n in enumerate(a.shape)]
+    terms: Any = aggregation.term_dtype(a.dtype, dtype)
+    strides = dict(zip(stored, c_strides([shape[k] for k in stored], terms.itemsize), strict=True))
+    result: Any = np.ndarray([shape[k] for k in shown], terms, strides=[strides[k] for k in shown])
+    out = result.transpose([shown.index(k) for k in stored])
+    call = reduce(
+        aggregation, a.transpose(order), tuple(map(order.index, axes)), keepdims, out, dtype
+    )
+    return followed_by(call, lambda _: scalar_if_0d(result))
 
 
 def _accumulation(original: Any, aggregation: Aggregation) -> Any:
     def adapter(
         a: np.ndarray, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: Any = _UNSET
     ) -> Adapted:
-        dtype = as_dtype(dtype)
+        if dtype is not None and not _is_usual(dtype := np.dtype(dtype)):
+            return None
         # NumPy sums bfloat16 in bfloat16, and rounds float16 after every step along a slow axis.
         if is_half(a.dtype) or (dtype is not None and is_half(dtype)) or traps_float_errors():
             return None

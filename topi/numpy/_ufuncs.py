@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .._args.arrays import as_operand
+from .._args.arrays import as_operand, converted
 from .._args.dtypes import is_computed, is_half
-from .._args.indexing import by_coordinates
-from .._ops.scatter.planning import method, scatter_into
+from .._ops.scatter.coordinates import scatter_apart
 from ._handover import LEAST_SIZE, Adapted, is_plain, standing_in, traps_float_errors
 from ._indexing import is_index, is_writable
 
@@ -28,21 +27,19 @@ def _at(ufunc: np.ufunc, combiner: str, a: Any, indices: Any, b: Any, /) -> Adap
         loop = a.dtype  # Wrapping around commutes with these.
     if loop != a.dtype and not (a.dtype.kind == loop.kind == "f"):
         return None
-    if len(coordinates) == 1:
-        stacked = as_operand(coordinates[0], "indices")[None]
-    else:
-        stacked = np.stack(np.broadcast_arrays(*coordinates))
-    updates = as_operand(b.astype(loop, copy=False), "b")
-    return scatter_into(a, None, stacked, updates, method(by_coordinates, (0, 0), combiner))
+    updates = as_operand(b if b.dtype == loop else converted(b, loop), "b")
+    return scatter_apart(a, coordinates, updates, combiner)
 
 
 def _is_large(args: Any, _: Any) -> bool:
     if len(args) != 3:
         return False
     first = args[1][0] if type(args[1]) is tuple and args[1] else args[1]
-    if type(first) is not np.ndarray or first.size < LEAST_SIZE["at"]:
+    if type(first) is not np.ndarray:
         return False
-    return getattr(args[0], "ndim", 1) > 1 or first.size >= LEAST_SIZE["bins"]
+    # An open mesh, as from `ix_`, has far more positions than its first array has.
+    size = first.size * (getattr(args[1][-1], "size", 1) if first.shape[-1:] == (1,) else 1)
+    return size >= LEAST_SIZE["at" if getattr(args[0], "ndim", 1) > 1 else "bins"]
 
 
 class Ufunc(functools.partial):  # type: ignore[type-arg]

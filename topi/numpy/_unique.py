@@ -33,7 +33,7 @@ def _unique(
     if values_only and axis is None and ar.size < LEAST_SIZE["unique values"]:
         return None
     dtype = ar.dtype
-    if not (is_plain(ar) and ar.size and is_movable(dtype)) or dtype.kind == "V":
+    if not (is_plain(ar) and ar.size and is_movable(dtype)) or dtype.name == "bfloat16":
         return None
     if (sorted is not True and not _TAKES_SORTED) or (axis is not None and not _FLAT_INVERSE):
         return None

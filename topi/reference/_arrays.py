@@ -26,6 +26,13 @@ def is_half(dtype: np.dtype) -> bool:
     return dtype.name in ("float16", "bfloat16")
 
 
+def widened(array: np.ndarray) -> np.ndarray:
+    """In a dtype that NumPy computes and compares rightly. Its StringDType stops at a NUL."""
+    if array.dtype.kind == "T" and not hasattr(array.dtype, "na_object"):
+        return array.astype(object)
+    return array.astype(np.float32) if is_half(array.dtype) else array
+
+
 def cast(values: Any, dtype: np.dtype) -> np.ndarray:
     """`same_kind`, except that Python integers go wherever they fit."""
     array = read(values)

@@ -4,11 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import deliver, read
+from ._arrays import deliver, read, widened
 
 
 def apply(ufunc: Any, operands: Any, out: Any = None) -> np.ndarray:
     weak = [x if type(x) in (bool, int, float, complex) else read(x) for x in operands]
+    strings = [x.dtype for x in weak if isinstance(x, np.ndarray) and x.dtype.kind == "T"]
+    if strings and ufunc in (np.maximum, np.minimum):
+        return deliver(np.array(ufunc(*map(widened, map(np.asarray, weak))), strings[0]), out)
     try:
         with np.errstate(all="ignore"):
             return deliver(ufunc(*weak), out)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import cast, deliver, is_half, read
+from ._arrays import cast, deliver, is_half, read, widened
 
 
 def _over(
@@ -27,13 +27,9 @@ def _over(
     return deliver(result.reshape(shape), out)
 
 
-def _widened(rows: np.ndarray) -> np.ndarray:
-    return rows.astype(np.float32) if is_half(rows.dtype) else rows
-
-
 def _accumulate(ufunc: np.ufunc, rows: np.ndarray, dtype: Any) -> np.ndarray:
     if is_half(rows.dtype if dtype is None else np.dtype(dtype)):
-        return ufunc.reduce(_widened(rows.astype(dtype or rows.dtype)), 1).astype(
+        return ufunc.reduce(widened(rows.astype(dtype or rows.dtype)), 1).astype(
             dtype or rows.dtype
         )
     return ufunc.reduce(rows if dtype is None else rows.astype(dtype), 1, dtype)
@@ -61,7 +57,7 @@ def mean(
         dtype = np.float64 if data.dtype.kind in "biu" else data.dtype
 
     def average(rows: np.ndarray) -> np.ndarray:
-        terms = _widened(rows.astype(dtype))
+        terms = widened(rows.astype(dtype))
         totals = np.add.reduce(terms, 1, terms.dtype.type)
         return (totals / rows.shape[1]).astype(dtype)
 
@@ -74,7 +70,7 @@ def _extreme(ufunc: np.ufunc, data: Any, axis: Any, keepdims: bool, initial: Any
     def extreme(rows: np.ndarray) -> np.ndarray:
         if initial is not None:
             rows = np.hstack([np.full((len(rows), 1), cast(initial, data.dtype)), rows])
-        return ufunc.reduce(_widened(rows), 1).astype(data.dtype)
+        return ufunc.reduce(widened(rows), 1).astype(data.dtype)
 
     return _over(data, axis, keepdims, out, extreme)
 
@@ -100,7 +96,7 @@ def any(data: Any, axis: Any = None, keepdims: bool = False, *, out: Any = None)
 
 
 def _position(find: Any, rows: np.ndarray, last: bool) -> np.ndarray:
-    rows = _widened(rows)
+    rows = widened(rows)
     return rows.shape[1] - 1 - find(rows[:, ::-1], 1) if last else find(rows, 1)
 
 

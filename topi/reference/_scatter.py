@@ -4,15 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import cast, deliver, elements_along, elements_at, is_half, read
+from ._arrays import cast, deliver, elements_along, elements_at, is_half, read, widened
 from ._layout import layout_transform, split_factors
 
+_SPELLINGS = {"sum": "add", "prod": "mul", "amin": "min", "amax": "max"}
 _UFUNCS = {"add": np.add, "mean": np.add, "mul": np.multiply, "min": np.minimum, "max": np.maximum}
 
 
 def _apply(
     data: np.ndarray, elements: np.ndarray, updates: Any, reduction: str, include_self: bool
 ) -> np.ndarray:
+    reduction = _SPELLINGS.get(reduction, reduction)
     if reduction != "update" and reduction not in _UFUNCS:
         raise ValueError(f"unknown reduction {reduction!r}")
     values = np.broadcast_to(cast(updates, data.dtype), elements.shape).reshape(-1)
@@ -27,6 +29,11 @@ def _apply(
         return result.reshape(data.shape)
     exact = reduction == "mean" and data.dtype.kind in "biu"
     wide = object if exact else np.float32 if is_half(data.dtype) else data.dtype
+    if reduction == "mean" and (data.dtype.kind in "fc" or is_half(data.dtype)):
+        wide = np.clongdouble if data.dtype.kind == "c" else np.longdouble
+        values, result = widened(values), widened(result)
+    elif data.dtype.kind == "T":
+        wide = object
     values, later = values.astype(wide), np.ones(len(values), bool)
     if include_self:
         totals, counts = result[slots].astype(wide), counts + 1
@@ -34,10 +41,12 @@ def _apply(
         totals, later[first] = values[first], False
     with np.errstate(all="ignore"):
         _UFUNCS[reduction].at(totals, where[later], values[later])
-        if reduction == "mean":
+        if reduction == "mean" and data.dtype.kind == "c":
+            totals.real, totals.imag = totals.real / counts, totals.imag / counts
+        elif reduction == "mean":
             totals = totals // counts.astype(object) if exact else totals / counts
         result[slots] = totals
-    return result.reshape(data.shape)
+        return result.astype(data.dtype).reshape(data.shape)
 
 
 def scatter_elements(

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._arrays import is_half, read
+from ._arrays import read, widened
 
 
 class Unique(NamedTuple):
@@ -25,7 +25,7 @@ class UniqueWithCounts(NamedTuple):
 
 def _ranks(values: np.ndarray) -> np.ndarray:
     """Number the values in sorted order, with every NaN or NaT as one last value."""
-    values = values.astype(np.float32) if is_half(values.dtype) else values
+    values = values.astype(object) if values.dtype.kind == "T" else widened(values)
     present = np.asarray(values == values, bool)
     ranks = np.full(len(values), len(values))
     ranks[present] = np.unique(values[present], return_inverse=True)[1]

@@ -59,6 +59,7 @@ class Result(NamedTuple):
     shape: Shape
     dtype: np.dtype
     partial: bool  # Whether it holds states, and not finished values.
+    steps: Shape | None = None  # Strides in elements, if it is an `out` that is not C-contiguous.
 
 
 class Reduction(NamedTuple):
@@ -104,8 +105,11 @@ class Reduction(NamedTuple):
     def may_chunk(self) -> bool:
         if not self.reducer.aggregation.lanes and np.dtype(self.reducer.accumulator).kind in "fc":
             return False  # Its terms may not be regrouped.
-        stops_early = self.results == 1 and self.term.operands == ("bool",)
-        return self.results * self.terms >= CHUNKED_TERMS and not stops_early
+        # One thread stops sooner than many, and a short mask is gone before they wake.
+        shared = self.work >= pool.THREADED_WORK or not (
+            self.results == 1 and self.reducer.stops_early
+        )
+        return self.results * self.terms >= CHUNKED_TERMS and shared
 
     @property
     def is_tailored(self) -> bool:
@@ -136,10 +140,14 @@ def fold(
         chosen = [axis for axis in range(len(shape)) if (axis in axes) == is_reduced]
         extents, still = [shape[axis] for axis in chosen], [0] * len(chosen)
         counting = c_strides(extents)
-        own = (still, counting if ranks else still) if is_reduced else (counting, still)
+        own = (
+            (still, counting if ranks else still)
+            if is_reduced
+            else (result.steps or counting, still)
+        )
         loops = loops_over(extents, *own, *([each[axis] for axis in chosen] for each in strides))
         if not (is_reduced and ranks):  # Ties are settled by the order of the terms.
-            loops.sort(key=lambda loop: -_jump(loop) - (0 if axes else loop.strides[0]))
+            loops.sort(key=lambda loop: -_jump(loop) - (0 if axes else abs(loop.strides[0])))
         groups.append(merge(loops))
     kept, reduced = with_long_runs(groups[0], math.prod(shape)), groups[1]
     require_countable(math.prod(shape))
@@ -153,16 +161,23 @@ def _launch(problem: Reduction, kernel: Kernel, chunk: int) -> tuple[Run, int]:
         strides = (problem.results, chunk, *[0] * len(problem.term.operands))
         kept = [Loop(-(-problem.terms // chunk), strides), *kept]
     outer, inner = walk_table(kept, problem.arrays), walk_table(problem.reduced, problem.arrays)
-    count, (shape, dtype, partial) = size_of(kept), problem.result
+    count, (shape, dtype, partial, _) = size_of(kept), problem.result
     work = pool.shared(problem.work, count)
 
-    alone = work < pool.THREADED_WORK
+    alone, searches = (
+        work < pool.THREADED_WORK,
+        problem.results == 1 and problem.reducer.stops_early,
+    )
+    identity = problem.reducer.identity
 
     def run(operands: Operands, out: np.ndarray | None = None) -> np.ndarray:
         if out is None:
             out = np.empty(shape, dtype)
         if alone:
             kernel.call(out, operands, outer, inner, chunk, partial, 0, count)
+        elif searches:
+            out[...] = identity  # For the chunks that are left out.
+            pool.run_until(kernel.call, (out, operands, outer, inner, chunk, partial), count, work)
         else:
             pool.run_split(kernel.call, (out, operands, outer, inner, chunk, partial), count, work)
         return out
@@ -177,7 +192,7 @@ def _launch_in_chunks(problem: Reduction, kernel: Kernel, chunks: int) -> tuple[
     chunk = -(-terms // (chunks * STREAMS)) * STREAMS
     rows = Result((-(-terms // chunk), problem.results), reducer.record, partial=True)
     run_chunks, work = _launch(problem._replace(result=rows), kernel, chunk)
-    shape, dtype, partial = problem.result
+    shape, dtype, partial, _ = problem.result
 
     def run(operands: Operands, out: np.ndarray | None = None) -> np.ndarray:
         out = np.empty(shape, dtype) if out is None else out

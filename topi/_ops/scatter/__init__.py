@@ -1,22 +1,20 @@
 """`scatter`, `scatter_add`, `scatter_elements` and `scatter_nd`."""
 
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..._args.arrays import as_array, as_out, is_plain_target
+from ..._args.arrays import as_array, as_out, as_source, is_plain_target
 from ..._args.axes import as_choice, as_integer
 from ..._args.dtypes import cast_into
 from ..._args.hints import Bounds, Out, ScatterReduction
-from ..._args.indexing import BOUNDS, along_axis, as_indices, by_coordinates
+from ..._args.indexing import BOUNDS, REDUCTIONS, along_axis, as_indices, by_coordinates
 from ..._runtime.calls import Call, followed_by, operator
 from ..indexed import without_coordinates
 from ..results import deliver
 from .layouts import LayoutNames, restate
 from .planning import Method, method, plan_scatter
-
-REDUCTIONS = get_args(ScatterReduction)
 
 
 @operator
@@ -34,7 +32,7 @@ def scatter(
     For axis 1, `result[i, indices[i, j]] = updates[i, j]`. `out=data` works in place.
     """
     how = method(along_axis, (as_integer(axis, "axis"),), "update", True, bounds)
-    return plan_scatter(as_array(data, "data"), as_indices(indices), updates, how, out)
+    return plan_scatter(as_source(data, "data"), as_indices(indices), updates, how, out)
 
 
 @operator
@@ -50,7 +48,7 @@ def scatter_add(
     """Like `scatter`, but add the updates, in order, as `numpy.add.at` does."""
     axis = axis if type(axis) is int else as_integer(axis, "axis")  # Spares small calls a frame.
     how = method(along_axis, (axis,), "add", True, bounds)
-    return plan_scatter(as_array(data, "data"), as_indices(indices), updates, how, out)
+    return plan_scatter(as_source(data, "data"), as_indices(indices), updates, how, out)
 
 
 @operator
@@ -67,12 +65,13 @@ def scatter_elements(
 ) -> Call[np.ndarray]:
     """Like `scatter`, with a `reduction`: "update", "add", "mul", "min", "max" or "mean".
 
-    `include_self=False` leaves the old value out wherever an update arrives. `bounds` treats
-    indices outside the axis: "raise", "drop", "clip" or "wrap".
+    "sum", "prod", "amin" and "amax" are other spellings. `include_self=False` leaves the old value
+    out wherever an update arrives. `bounds` treats indices outside the axis: "raise", "drop",
+    "clip" or "wrap".
     """
-    reduction = as_choice(reduction, "reduction", REDUCTIONS)
+    reduction = REDUCTIONS[as_choice(reduction, "reduction", REDUCTIONS)]
     how = method(along_axis, (as_integer(axis, "axis"),), reduction, bool(include_self), bounds)
-    return plan_scatter(as_array(data, "data"), as_indices(indices), updates, how, out)
+    return plan_scatter(as_source(data, "data"), as_indices(indices), updates, how, out)
 
 
 @operator
@@ -95,12 +94,16 @@ def scatter_nd(
     `mode`, `include_self` and `bounds` are as in `scatter_elements`. The coordinates speak
     `layout`, while `data` and `updates` are stored in `data_layout` and `updates_layout`.
     """
-    data, indices = as_array(data, "data"), as_indices(indices)
-    mode, along = as_choice(mode, "mode", REDUCTIONS), as_integer(index_axis, "index_axis")
+    data, indices = as_source(data, "data"), as_indices(indices)
+    mode, along = (
+        REDUCTIONS[as_choice(mode, "mode", REDUCTIONS)],
+        as_integer(index_axis, "index_axis"),
+    )
     how = method(by_coordinates, (along, 0), mode, bool(include_self), bounds)
     plain = layout is None and data_layout is None and updates_layout is None
     if plain and without_coordinates(indices, along) is None:
         return plan_scatter(data, indices, updates, how, out)
+    data = as_array(data, "data")
     names = None if plain else LayoutNames(layout, data_layout, updates_layout)
     return _through_view(data, indices, cast_into(updates, data.dtype, "updates"), how, names, out)
 

@@ -7,10 +7,26 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..._args.dtypes import is_half, is_inexact
-from ..._args.folding import Described, describe, packed
-from ..._args.indexing import Addressing, along_axis, flat_positions
-from ..._runtime.dispatch import Route, Run, choose, memoised, row
+from ... import reference
+from ..._args.arrays import as_array, unbroadcast
+from ..._args.dtypes import is_computed, is_half, is_inexact, is_movable
+from ..._args.folding import (
+    Described,
+    broadcast_strides,
+    describe,
+    inner_strides,
+    loops_over,
+    merge,
+    packed,
+    pins,
+    walk_table,
+)
+from ..._args.indexing import Addressing, by_slices, flat_positions
+from ..._lang.scalars import UNSET_BITS
+from ..._loops.scatter_means import finish_means
+from ..._runtime import pool
+from ..._runtime.dispatch import REFERENCE, Route, Run, choose, memoised, row
+from ..copy import copy_into
 from ..indexed import fold
 from .rows import Scatter
 
@@ -55,47 +71,84 @@ class Request(NamedTuple):
 def route_for(request: Request, unfilled: int = 0) -> Route:
     """The route's `run(target, indices, updates)` returns true if it met a bad index."""
     addressing, target, indices, updates, reduction, include_self, bounds = request
+    if not (is_movable if reduction == "update" else is_computed)(request.dtype):
+        run = by_touched_rows if is_sparse(request) else _on_reference
+        return Route(REFERENCE, request.dtype, request.rank, functools.partial(run, request))
     # A min or max of halves is exact in place, but quicker widened if there are many updates.
-    widens = reduction in ("add", "mul") or (reduction != "update" and not _is_sparse(request))
+    widens = reduction in ("add", "mul") or (reduction != "update" and not is_sparse(request))
     if reduction == "mean" or (widens and is_half(request.dtype)):
         return choose("widened_scatter", request)
     indexed = fold(addressing, target, indices, updates, bounds, moving=reduction == "update")
-    route = choose("scatter", Scatter(indexed, reduction, unfilled if include_self else 0))
     if include_self or reduction == "update":
-        return route
+        return choose("scatter", Scatter(indexed, reduction, unfilled if include_self else 0))
+    combiner, start = _fresh_start(reduction, request.dtype)
+    route = choose("scatter", Scatter(indexed, combiner, 0))
 
     def reset_and_run(target: np.ndarray, indices: np.ndarray, updates: np.ndarray) -> bool:
-        # Any one update serves as the start of a min or max. Only -0.0 leaves every sum as it is.
-        neutral = {"add": -0.0 if target.dtype.kind != "c" else complex(-0.0, -0.0), "mul": 1}
-        start = np.array(neutral[reduction], target.dtype) if reduction in neutral else updates
-        bad = request.run(
-            target, indices, start.astype(target.dtype, copy=False), reduction="update"
-        )
+        first = updates if start is None else start
+        if first.dtype != target.dtype:
+            first = unbroadcast(first).astype(target.dtype)
+        bad = request.run(target, indices, first, reduction="update")
         return bad or route.run(target, indices, updates)
 
     return Route(route.name, route.dtype, route.rank, reset_and_run, route.work)
 
 
-def _is_sparse(request: Request) -> bool:
+def _fresh_start(reduction: str, dtype: np.dtype) -> tuple[str, np.ndarray | None]:
+    """A combiner, and a value that it turns into the first update. None means any of them."""
+    if reduction == "add":  # Only -0.0 leaves every sum as it is.
+        return "add", np.array(complex(-0.0, -0.0) if dtype.kind == "c" else -0.0, dtype)
+    if reduction == "mul" and dtype.kind == "c":  # Times one, an infinity gains a NaN part.
+        return "mul_unless_unset", np.full(
+            2, UNSET_BITS[4 * dtype.itemsize], f"u{dtype.itemsize // 2}"
+        ).view(dtype).reshape(())
+    return reduction, np.array(1, dtype) if reduction == "mul" else None
+
+
+def _on_reference(
+    request: Request, target: np.ndarray, indices: np.ndarray, updates: np.ndarray
+) -> None:
+    positions = flat_positions(request.addressing, indices, target.shape, request.bounds)
+    target[...] = reference.scatter_nd(
+        target.reshape(-1),
+        positions.reshape(1, -1),
+        np.broadcast_to(updates, positions.shape).reshape(-1),
+        request.reduction,
+        include_self=request.include_self,
+        bounds="drop",
+    ).reshape(target.shape)
+
+
+def is_sparse(request: Request) -> bool:
     return math.prod(request.target.shape) > SPARSE_RATIO * math.prod(request.addressing.shape)
 
 
-@row("widened_scatter.sparse", when=_is_sparse)
-def _sparse(request: Request) -> tuple[Run, int]:
-    def run(target: np.ndarray, indices: np.ndarray, updates: np.ndarray) -> None:
-        positions = flat_positions(request.addressing, indices, target.shape, request.bounds)
-        kept = positions >= 0
-        touched, slots = np.unique(positions[kept], return_inverse=True)
-        if len(touched):
-            where = np.unravel_index(touched, target.squeeze().shape)
-            compact = target.squeeze()[where]
-            values = np.broadcast_to(updates, kept.shape)[kept]
-            request.run(
-                compact, slots, values, addressing=along_axis(compact.shape, slots.shape, 0)
-            )
-            target.squeeze()[where] = compact
+def _leading(request: Request) -> tuple[Addressing, tuple[int, ...]]:
+    """The addressing of whole rows, and the extents of the target that it ranges over."""
+    rows, shape = request.addressing.without_rows(), request.target.shape
+    return rows, shape[: len(shape) - request.rank + len(rows.shape)]
 
-    return run, 0
+
+def by_touched_rows(
+    request: Request, target: np.ndarray, indices: np.ndarray, updates: np.ndarray
+) -> None:
+    """Scatter into a copy of the rows addressed. NumPy moves those, so any target serves."""
+    rows, leading = _leading(request)
+    slots = flat_positions(rows, indices, leading, request.bounds)
+    kept = slots >= 0
+    touched, slots[kept] = np.unique(slots[kept], return_inverse=True)
+    if touched.size and target.size:
+        target = target.squeeze(tuple(axis for axis, n in enumerate(leading) if n == 1))
+        where = np.unravel_index(touched, [n for n in leading if n != 1])
+        compact = as_array(target[where], "data")
+        addressing = by_slices(compact.shape, slots.shape, 0, 0)
+        request.run(compact, slots, updates, addressing=addressing, bounds="drop")
+        target[where] = compact
+
+
+@row("widened_scatter.sparse", when=is_sparse)
+def _sparse(request: Request) -> tuple[Run, int]:
+    return functools.partial(by_touched_rows, request), 0
 
 
 @row("widened_scatter.dense")
@@ -109,35 +162,74 @@ def _dense(request: Request) -> tuple[Run, int]:
 
     if request.reduction != "mean":
         return run, request.work_in(np.float32)
-    passes = np.int64, _total_dtype(request.dtype)
-    work = max(request.work_in(dtype, reduction="add") for dtype in passes)
-    return functools.partial(_mean, request), work
+    wide = "i8" if not is_inexact(request.dtype) else "c16" if request.dtype.char in "dD" else "f8"
+    finishing = _finishing_work(request.target.shape) if is_inexact(request.dtype) else 0
+    work = request.work_in(wide, reduction="add")
+    return functools.partial(_mean, request), max(work, finishing)
 
 
-def _total_dtype(dtype: np.dtype) -> DTypeLike:
-    return np.float32 if is_half(dtype) else dtype if is_inexact(dtype) else np.int64
+def _finishing_work(shape: tuple[int, ...]) -> int:
+    return 8 * math.prod(shape)
 
 
 def _mean(request: Request, target: np.ndarray, indices: np.ndarray, updates: np.ndarray) -> bool:
-    arrivals = np.zeros(target.shape, np.int64)
-    if request.run(arrivals, indices, np.array(1), reduction="add", include_self=True):
+    rows, leading = _leading(request)
+    arrivals, counting = np.zeros(leading, np.int64), {"reduction": "add", "include_self": True}
+    if request.run(arrivals, indices, np.array(1), addressing=rows, **counting):
         return True
-    touched = arrivals > 0
-    counts = arrivals[touched] + request.include_self
+    arrivals = arrivals.reshape(leading + (1,) * (target.ndim - len(leading)))
+    if target.dtype.kind == "c":
+        for part in (np.real, np.imag):
+            _float_means(request, part(target), indices, part(updates), arrivals)
+    else:
+        average = _float_means if is_inexact(target.dtype) else _integer_means
+        average(request, target, indices, updates, arrivals)
+    return False
+
+
+def _float_means(
+    request: Request,
+    target: np.ndarray,
+    indices: np.ndarray,
+    updates: np.ndarray,
+    arrivals: np.ndarray,
+) -> None:
+    """Totals have twice the terms' precision: float64 keeps its error as an imaginary part."""
+    combiner, wide = ("add_with_error", "c16") if target.itemsize == 8 else ("add", "f8")
+    totals = np.empty(target.shape, wide)
+    copy_into(totals, np.broadcast_to(np.array(-0.0, wide), totals.shape))
+    request.run(totals, indices, updates, reduction=combiner, include_self=True)
+    arrays = target, totals, arrivals
+    steps = (broadcast_strides(a.shape, describe(a).steps, a.ndim) for a in arrays)
+    loops = merge(loops_over(target.shape, *steps))
+    finish = finish_means(
+        target.dtype.name, totals.dtype.name, pins(inner_strides(loops, 3), target.size)
+    )
+    arguments = *arrays, walk_table(loops, 3), request.include_self
+    pool.run_split(finish.call, arguments, target.size, _finishing_work(target.shape))
+
+
+def _integer_means(
+    request: Request,
+    target: np.ndarray,
+    indices: np.ndarray,
+    updates: np.ndarray,
+    arrivals: np.ndarray,
+) -> None:
+    touched, updates = np.broadcast_to(arrivals > 0, target.shape), unbroadcast(updates)
+    counts = np.broadcast_to(arrivals, target.shape)[touched] + request.include_self
 
     def totals(old: np.ndarray, new: np.ndarray, dtype: Any) -> np.ndarray:
-        wide = np.array(old, dtype, order="C")
-        request.run(wide, indices, np.asarray(new, dtype), reduction="add")
+        wide = (
+            np.array(old, dtype, order="C") if request.include_self else np.zeros(old.shape, dtype)
+        )
+        request.run(wide, indices, np.asarray(new, dtype), reduction="add", include_self=True)
         return wide[touched]
 
-    with np.errstate(all="ignore"):
-        if is_inexact(target.dtype):
-            target[touched] = totals(target, updates, _total_dtype(target.dtype)) / counts
-        elif target.itemsize < 8:
-            target[touched] = totals(target, updates, np.int64) // counts
-        else:  # A sum of 64-bit integers can overflow; sums of their halves cannot.
-            high, carry = np.divmod(totals(target >> 32, updates >> 32, np.int64), counts)
-            low = totals(target & 0xFFFFFFFF, updates & 0xFFFFFFFF, np.uint64)
-            rest = ((carry << 32).view(np.uint64) + low) // counts.view(np.uint64)
-            target[touched] = ((high << 32) + rest.view(np.int64)).view(target.dtype)
-    return False
+    if target.itemsize < 8:
+        target[touched] = totals(target, updates, np.int64) // counts
+    else:  # A sum of 64-bit integers can overflow; sums of their halves cannot.
+        high, carry = np.divmod(totals(target >> 32, updates >> 32, np.int64), counts)
+        low = totals(target & 0xFFFFFFFF, updates & 0xFFFFFFFF, np.uint64)
+        rest = ((carry << 32).view(np.uint64) + low) // counts.view(np.uint64)
+        target[touched] = ((high << 32) + rest.view(np.int64)).view(target.dtype)

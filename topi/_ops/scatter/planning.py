@@ -6,18 +6,26 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ... import reference
-from ..._args.arrays import as_operand, as_out, is_plain_target, is_same_view
+from ..._args.arrays import (
+    apart_from,
+    as_array,
+    as_operand,
+    as_out,
+    has_own_elements,
+    is_plain_target,
+    is_same_view,
+    native,
+)
 from ..._args.axes import as_choice, require_broadcast
-from ..._args.dtypes import cast_into, is_computed, is_movable
+from ..._args.dtypes import cast_into
 from ..._args.folding import Described, Fields, describe, packed
-from ..._args.indexing import BOUNDS, Addressing, flat_positions
+from ..._args.indexing import BOUNDS, Addressing
 from ..._runtime.calls import Call, followed_by
-from ..._runtime.dispatch import REFERENCE, Route, Run, memoised
+from ..._runtime.dispatch import Route, Run, memoised
 from ..copy import copier, route_between
 from ..indexed import check_indices, check_work, is_vacuous, raise_bad_index
 from ..results import deliver
-from .passes import Request, route_for
+from .passes import Request, by_touched_rows, is_sparse, route_for
 from .rows import FILLING
 
 
@@ -40,30 +48,12 @@ def _request(target: Described, indices: Described, updates: Described, how: Met
     return Request(addressing, target, indices, updates, how.reduction, how.include_self, bounds)
 
 
-def _route(request: Request, unfilled: int = 0) -> Route:
-    if (is_movable if request.reduction == "update" else is_computed)(request.dtype):
-        return route_for(request, unfilled)
-
-    def run(target: np.ndarray, indices: np.ndarray, updates: np.ndarray) -> None:
-        positions = flat_positions(request.addressing, indices, target.shape, request.bounds)
-        target[...] = reference.scatter_nd(
-            target.reshape(-1),
-            positions.reshape(1, -1),
-            np.broadcast_to(updates, positions.shape).reshape(-1),
-            request.reduction,
-            include_self=request.include_self,
-            bounds="drop",
-        ).reshape(target.shape)
-
-    return Route(REFERENCE, request.dtype, request.rank, run)
-
-
 @memoised
 def _plan_in_place(
     target: Fields, indices: Fields, updates: Fields, how: Method
 ) -> tuple[Route, Run]:
     request = _request(Described(*target), Described(*indices), Described(*updates), how)
-    route, addressing, shape = _route(request), request.addressing, request.target.shape
+    route, addressing, shape = route_for(request), request.addressing, request.target.shape
     vacuous = is_vacuous(addressing, shape)
 
     def run(target: np.ndarray, indices: np.ndarray, updates: np.ndarray, fill: Run | None) -> None:
@@ -82,7 +72,7 @@ def _plan_new(data: Fields, indices: Fields, updates: Fields, how: Method) -> tu
     shape, target = source.shape, packed(source.shape, source.dtype)
     request = _request(target, Described(*indices), Described(*updates), how)
     route, addressing = (
-        _route(request, source.nbytes if source == target else 0),
+        route_for(request, source.nbytes if source == target else 0),
         request.addressing,
     )
     (copy, copy_work), vacuous = copier(source), is_vacuous(addressing, shape)
@@ -93,7 +83,7 @@ def _plan_new(data: Fields, indices: Fields, updates: Fields, how: Method) -> tu
             check_indices(addressing, shape, indices, how.bounds)
             return copy(data)
         if fills:
-            bad = route.run(result := np.empty(shape, target.dtype), indices, updates, data)
+            bad = route.run(result := np.empty(shape, data.dtype), indices, updates, data)
         else:
             bad = route.run(result := copy(data), indices, updates)
         if bad:
@@ -101,10 +91,6 @@ def _plan_new(data: Fields, indices: Fields, updates: Fields, how: Method) -> tu
         return result
 
     return route if fills else route.beside(copy_work), run
-
-
-def _apart(array: np.ndarray, target: np.ndarray) -> np.ndarray:
-    return array.copy() if np.may_share_memory(target, array) else array
 
 
 def scatter_into(
@@ -118,10 +104,10 @@ def scatter_into(
 
     The target is not touched unless every index is good.
     """
-    indices, updates, fill = _apart(indices, target), _apart(updates, target), None
+    indices, updates, fill = apart_from(target, indices), apart_from(target, updates), None
     route, run = _plan_in_place(describe(target), describe(indices), describe(updates), how)
     if data is not None:
-        data = _apart(data, target)
+        data = apart_from(target, data)
         copy = route_between(target, data)
         route, fill = route.beside(copy.work), partial(copy.run, target, data)
     return route, partial(run, target, indices, updates, fill)
@@ -131,6 +117,9 @@ def plan_scatter(
     data: np.ndarray, indices: np.ndarray, updates: Any, how: Method, out: Any
 ) -> Call[Any]:
     shape, dtype = data.shape, data.dtype
+    if not dtype.isnative:
+        dtype = native(dtype)
+        data = as_array(data, "data") if out is None else data
     if not (type(updates) is np.ndarray and updates.dtype is dtype and updates.flags.forc):
         updates = as_operand(cast_into(updates, dtype, "updates"), "updates")
     if out is not None:
@@ -147,10 +136,15 @@ def plan_scatter(
 def _plan_with_out(
     data: np.ndarray, indices: np.ndarray, updates: np.ndarray, how: Method, out: Any
 ) -> Call[Any]:
-    target = as_out(out, data.shape, data.dtype)
-    if not is_plain_target(target):
-        return followed_by(
-            plan_scatter(data, indices, updates, how, None), partial(deliver, out=out)
-        )
-    source = None if is_same_view(target, data) else data
-    return followed_by(scatter_into(target, source, indices, updates, how), lambda _: out)
+    target = as_out(out, data.shape, updates.dtype)
+    in_place = is_same_view(target, data)
+    if is_plain_target(target):
+        source = None if in_place else as_array(data, "data")
+        return followed_by(scatter_into(target, source, indices, updates, how), lambda _: out)
+    request = _request(describe(target), describe(indices), describe(updates), how)
+    if in_place and has_own_elements(target) and is_sparse(request):
+        run = partial(by_touched_rows, request, target, indices, updates)
+        return Route(
+            "widened_scatter.sparse", updates.dtype, request.rank, run
+        ), lambda: run() or out
+    return followed_by(plan_scatter(data, indices, updates, how, None), partial(deliver, out=out))

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ... import reference
 from ..._args.arrays import as_array
 from ..._args.axes import one_axis
-from ..._args.dtypes import is_movable
+from ..._args.dtypes import is_movable, is_text
 from ..._runtime.calls import Call, operator, uncompiled
 from ..._runtime.dispatch import choose, memoised
 from ..copy import contiguous
@@ -18,6 +18,8 @@ from . import rows as _rows  # noqa: F401  (registers the dispatch rows)
 from .survey import Groups, Survey, Wanted
 
 Distinct = tuple[np.ndarray, Groups]
+
+_COMPOSITE = {np.bytes_, np.str_, np.void, np.complex64, np.complex128}
 
 # Finding one again is quicker than making it.
 wanting = memoised(Wanted)
@@ -44,9 +46,8 @@ class UniqueCountsResult(NamedTuple):
 
 def _as_columns(items: np.ndarray) -> np.ndarray:
     """Split strings into characters and complex numbers into parts, which order the same way."""
-    kind = items.dtype.kind
-    if kind in "SU":
-        return items.view(np.uint8 if kind == "S" else np.uint32)
+    if is_text(items.dtype):
+        return items.view(np.uint32 if items.dtype.kind == "U" else np.uint8)
     missing = np.isnan(items)
     if missing.any():
         items = np.where(missing, complex(np.nan, np.nan), items)
@@ -66,7 +67,7 @@ def plan_distinct(data: np.ndarray, axis: int | None, wanted: Wanted) -> Call[Di
         wanted = wanted._replace(firsts=True)
     if items.shape[1] == 0:  # Empty slices are all equal.
         items = np.zeros((len(items), 1), np.uint8)
-    columns = _as_columns(items) if items.dtype.kind in "SUc" else items
+    columns = _as_columns(items) if items.dtype.type in _COMPOSITE else items
     survey = Survey(columns, wanted if columns is items else wanted._replace(firsts=True))
     route = choose("unique", survey)
     route.dtype = data.dtype
