@@ -30,6 +30,17 @@ def _unique(keys, **flags):
     return partial(topi.numpy.unique, keys, **flags), partial(np.unique, keys, **flags)
 
 
+def _open_mesh(n):
+    side = int(n**0.5)
+    mesh = np.ix_(*[RNG.integers(0, 100, side)] * 2)
+    return partial(topi.numpy.add.at, np.zeros((100, 100)), mesh, 1.0), None
+
+
+def _narrow_values(n):
+    values = np.broadcast_to(np.float32(1), n)
+    return partial(topi.numpy.add.at, np.zeros(99), np.broadcast_to(7, n), values), None
+
+
 # Each makes topi's call, and NumPy's if their memory is to be compared.
 CASES = {
     "sum of a strided view": lambda n: (
@@ -46,6 +57,21 @@ CASES = {
     ),
     "1,000 adds, out=data": lambda n: _in_place(n, "f4", "add"),
     "1,000 float16 means, out=data": lambda n: _in_place(n, "f2", "mean"),
+    "1,000 adds, out=data, big-endian": lambda n: _in_place(n, ">f4", "add"),
+    "add.at through ix_": _open_mesh,
+    "add.at of broadcast float32 into float64": _narrow_values,
+    "multiply(x, 1.0, out=x)": lambda n: (
+        partial(topi.multiply, x := _floats(n), 1.0, out=x),
+        None,
+    ),
+    "take of 10 rows, big-endian": lambda n: (
+        partial(topi.take, _floats(n // 100, 100).astype(">f4"), range(10), 0),
+        None,
+    ),
+    "take of 50 elements, Fortran order": lambda n: (
+        partial(topi.take, _floats(n // 100, 100).T, range(50)),
+        None,
+    ),
     "scatter_add into as many bins": lambda n: (
         partial(topi.scatter_add, _floats(n), RNG.integers(0, n, n), _floats(n)),
         None,

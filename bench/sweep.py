@@ -15,6 +15,7 @@ from . import report
 from .timing import best_times, duration, geometric_mean
 
 FLOOR, SLACK = 0.8, 3e-6
+FIRST_DROP_IN = 400
 NUMBERS = "int8 uint8 int16 int32 int64 uint64 float16 float32 float64 bool".split()
 EVERYTHING = [*NUMBERS, "S6", "U5", "datetime64[s]"]
 
@@ -42,6 +43,8 @@ class Case:
     def __init__(self, seed):
         self.choices, self.rng, self.words = random.Random(seed), np.random.default_rng(seed), []
         self.family = self.pick(["scatter", "gather", "unique", "slice", "reduce", "reduce", "map"])
+        if seed >= FIRST_DROP_IN:
+            self.family = self.words[0] = "drop_in"
         self.size = self.choices.choice([10**4, 10**5, 10**6] * 2 + [10**7])
 
     def pick(self, options, label=""):
@@ -161,10 +164,59 @@ class Case:
         # topi's results are C-contiguous, so NumPy is asked for the same.
         return lambda: ours(data, other), lambda: theirs(data, other, order="C")
 
+    def drop_in(self):
+        """`topi.numpy` on data that lets NumPy stop early, or stay in cache."""
+        call = getattr(self, self.pick(["_search", "_reduction", "_take", "_at", "_runs"]))()
+        return lambda: call(topi.numpy), lambda: call(np)
+
+    def _decided_early(self, shape, dtype):
+        share = self.pick([0, 1e-5, 1e-2, 0.5], "hits ")
+        hits = self.rng.random(shape) < share
+        return np.where(hits, np.nan if dtype[0] == "f" else 1, 0).astype(dtype)
+
+    def _search(self):
+        name, dtype = self.pick(["argmax", "any", "all"]), self.pick(["bool", "int8", "float32"])
+        data = self._decided_early(self.shape(), dtype)
+        data, axis = data == 0 if name == "all" else data, self.pick([None, 0, -1], "axis ")
+        return lambda np: getattr(np, name)(data, axis)
+
+    def _reduction(self):
+        name, data = self.pick(["sum", "mean", "max", "argmin", "any"]), self.array(NUMBERS)
+        axis = self.pick([None, *range(data.ndim)], "axis ")
+        return lambda np: getattr(np, name)(data, axis)
+
+    def _take(self):
+        data = self.array(EVERYTHING)
+        axis = self.pick([None, 0, -1], "axis ")
+        extent = data.size if axis is None else data.shape[axis]
+        indices = self.indices(extent, self.pick([50, max(extent // 10, 1), extent]))
+        indices = indices[: 10**7 * extent // data.size]
+        return lambda np: np.take(data, indices, axis)
+
+    def _at(self):
+        name, bins = self.pick(["add", "maximum", "bincount"]), self.pick([10, 10**4, 10**6])
+        indices = abs(self.indices(bins - 1, self.pick([self.size])))
+        values = self.values(self.size, self.pick(["int64", "float32", "float64"]))
+
+        def call(np):
+            if name == "bincount":
+                return np.bincount(indices, values)
+            getattr(np, name).at(result := np.zeros(bins, values.dtype), indices, values)
+            return result
+
+        return call
+
+    def _runs(self):
+        distinct, size = self.pick([1, 2, 30], "distinct "), self.pick([min(self.size, 10**6)])
+        data = self.rng.choice(self.rng.random(distinct) * 99, size).astype(self.pick(NUMBERS))
+        data = np.sort(data) if self.pick(["sorted", "shuffled"]) == "sorted" else data
+        counts = self.pick([False, True], "counts ")
+        return lambda np: np.unique(data, return_counts=counts)
+
 
 def _check(name, got, expected):
     for a, b in zip(got, expected, strict=True) if isinstance(got, tuple) else [(got, expected)]:
-        if a.dtype == np.float16 and ("reduce" in name or "scatter add" in name):
+        if a.dtype == np.float16 and ("reduc" in name or "scatter add" in name):
             continue  # NumPy's float16 accumulation stalls or overflows.
         same = np.array_equal(a, b, equal_nan=a.dtype.kind == "f")
         assert same or np.allclose(a, b, rtol=0.1 if a.itemsize == 4 else 1e-9, equal_nan=True), (

@@ -32,6 +32,13 @@ def with_outliers(count):
     return values
 
 
+def cut_short(count):
+    """Strings with a long common prefix, and every truncation of it."""
+    prefix = "p" * 90
+    words = [f"{prefix}{n}" for n in picks(10**9, count)] + [prefix[:n] for n in range(90)]
+    return RNG.permutation(words)
+
+
 FAR = DISTANT_REACH // 4
 SMALL = copy.SPECIALISED_SIZE
 UNROLLED, RESULTS = reduce.MOST_UNROLLED_TERMS, reduce.LEAST_UNROLLED_RESULTS
@@ -102,6 +109,8 @@ CASES = [
     ("unique.sort_words", "unique", lambda: (picks(50, unique.SAMPLED_ROWS - 1),)),
     ("unique.table", "unique", lambda: (picks(50, unique.SAMPLED_ROWS),)),
     ("unique.table", "unique", lambda: (picks(5000, 300_001), False, True)),
+    ("unique.packed", "unique", lambda: (sample(9999, "U2", spread=50), False, True)),
+    ("unique.sort_words", "unique", lambda: (cut_short(9999), True, True)),
     ("unique.hash", "unique", lambda: (with_outliers(unique.CORE_ROWS - 1), True, True)),
     ("unique.core_table", "unique", lambda: (with_outliers(unique.CORE_ROWS), True, True)),
     ("unique.hash", "unique", lambda: (wide(300_001, 999), False, True)),

@@ -12,9 +12,7 @@ from .._lang.indices import LAG, NOWHERE, Access, Axes, axes_type, fetch_ahead, 
 from .._lang.memory import ROW_LINES_FETCHED, ROWS_AHEAD, move, per_line, prefetch
 from .._lang.scalars import lesser, select
 from .._lang.walk import Offsets, Pins, Walk, WalkType, offsets_type, pinned_steps, runs
-from .._runtime.compiler import kernel
-
-_BATCH, _NEARBY = 256, 2048
+from .._runtime.compiler import helper, kernel
 
 
 def _signature(access: Access, *extras: Any) -> tuple[Any, ...]:
@@ -22,11 +20,32 @@ def _signature(access: Access, *extras: Any) -> tuple[Any, ...]:
     return (*buffers, WalkType(3), axes_type(access.coordinates), *extras, types.intp, types.intp)
 
 
+_locate_plain = locator("drop")
+
+
+@helper
+def repeats(indices: Buffer, at: int, step: int, axes: Axes) -> bool:
+    """Whether the first positions of a run often meet, so that what they pick stays in cache."""
+    meetings = 0
+    for i in range(8):
+        for j in range(8, LAG):
+            one, other = (
+                _locate_plain(indices, at + i * step, axes),
+                _locate_plain(indices, at + j * step, axes),
+            )
+            meetings += one[0] == other[0]
+    return meetings > 1
+
+
 @kernel
-def gather_points(access: Access, pins: Pins) -> Any:
-    """One element per position. Each run first fetches the `window` elements it picks from."""
+def gather_points(access: Access, pins: Pins, distant: bool = False) -> Any:
+    """One element per position. Each run first fetches the `window` elements it picks from.
+
+    From a `distant` source, each step fetches a later position's element. That needs long runs,
+    and is left out where indices repeat.
+    """
     locate, locate_plain, steps = locator(access.bounds), locator("drop"), pinned_steps(pins)
-    strict, line = access.bounds != "drop", per_line(access.array)
+    strict, line, stretch = access.bounds != "drop", per_line(access.array), 8 + LAG * distant
 
     def loop(
         source: Buffer,
@@ -42,17 +61,24 @@ def gather_points(access: Access, pins: Pins) -> Any:
         for count, (s, at, o) in runs(walk, lo, hi):
             for j in range(0, window, line):
                 prefetch(source, s + j)
+            fetches = distant and count > LAG and not repeats(indices, at, index_step, axes)
             # Indices that need no policy are quicker, until the first that does.
             done, inside = 0, True
-            while inside and done + 8 <= count:
+            while inside and done + stretch <= count:
                 fetch_ahead(indices, at + done * index_step, index_step, axes.gaps)
                 for _ in range(8):
+                    if distant and fetches:
+                        offset, _ = locate_plain(indices, at + (done + LAG) * index_step, axes)
+                        prefetch(source, s + (done + LAG) * source_step + offset)
                     offset, inside = locate_plain(indices, at + done * index_step, axes)
                     if not inside:
                         break
                     out[o + done * out_step] = source[s + done * source_step + offset]
                     done += 1
             for i in range(done, count):
+                if distant and fetches and i + LAG < count:
+                    offset, _ = locate(indices, at + (i + LAG) * index_step, axes)
+                    prefetch(source, s + (i + LAG) * source_step + offset)
                 offset, inside = locate(indices, at + i * index_step, axes)
                 if inside:
                     out[o + i * out_step] = source[s + i * source_step + offset]
@@ -61,39 +87,6 @@ def gather_points(access: Access, pins: Pins) -> Any:
         return False
 
     return loop, _signature(access, types.intp)
-
-
-@kernel
-def gather_ahead(access: Access, pins: Pins) -> Any:
-    """Fetch a later position's element at each step, for long runs from a distant source.
-
-    If the elements were in cache after all, this costs less than holding positions back.
-    """
-    locate, steps, strict = locator(access.bounds), pinned_steps(pins), access.bounds != "drop"
-
-    def loop(
-        source: Buffer, indices: Buffer, out: Buffer, walk: Walk, axes: Axes, lo: int, hi: int
-    ) -> bool:
-        source_step, index_step, out_step = steps(walk)
-        for count, (s, at, o) in runs(walk, lo, hi):
-            for batch in range(0, count, _BATCH):
-                stop = lesser(batch + _BATCH, count)
-                # Neighbouring offsets are a sign of order or repeats, which need no help.
-                first, _ = locate(indices, at + batch * index_step, axes)
-                middle, _ = locate(indices, at + (batch + stop) // 2 * index_step, axes)
-                fetches = abs(middle - first) > _NEARBY and stop + LAG <= count
-                for i in range(batch, stop):
-                    if fetches:
-                        offset, _ = locate(indices, at + (i + LAG) * index_step, axes)
-                        prefetch(source, s + (i + LAG) * source_step + offset)
-                    offset, inside = locate(indices, at + i * index_step, axes)
-                    if inside:
-                        out[o + i * out_step] = source[s + i * source_step + offset]
-                    elif strict:
-                        return True
-        return False
-
-    return loop, _signature(access)
 
 
 @kernel

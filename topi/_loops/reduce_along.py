@@ -22,8 +22,9 @@ _BLOCK = 2048
 _COMPENSATED_BLOCK = 128
 _COMPENSATED_STRIDED_BLOCK = 32
 
-# A mask is often decided by its first few terms, so its blocks start this short, and grow.
+# A mask, or data with NaNs, is often decided early, so its blocks start this short, and grow.
 _FIRST_BLOCK = 64
+_WINDOW = 16
 
 # A core reads memory a third faster from this many places at once, if they lie pages apart ("sum
 # of 4096x4096"). Long reductions are read so, and a chunk's length is a multiple of `STREAMS`.
@@ -55,6 +56,32 @@ def _block_folder(term: Term, lanes: str | None, accumulator: str, streams: int)
         return select(saw_nan, nan, part) if watches_nan else part
 
     return inlined(named(fold, term, lanes, accumulator, streams))
+
+
+@functools.cache
+def _block_searcher(term: Term, accumulator: str, last: bool) -> Any:
+    """Make a function that finds the first or `last` of `count` terms that is `best` or NaN."""
+    read = term_reader(term, accumulator)
+
+    def search(best: Any, operands: Operands, at: Offsets, steps: Offsets, count: int) -> int:
+        start = 0
+        while start + _WINDOW < count:  # A window's constant length leaves no scalar tail.
+            corner, hit = shifted(at, steps, count - _WINDOW - start if last else start), False
+            for i in range(_WINDOW):
+                value = read(operands, shifted(corner, steps, i))
+                hit |= (value == best) | is_nan(value)
+            if hit:
+                break
+            start += _WINDOW
+        length, found = lesser(_WINDOW, count - start), 0
+        origin = count - length - start if last else start
+        for i in range(length):
+            k = i if last else length - 1 - i
+            value = read(operands, shifted(at, steps, origin + k))
+            found = select((value == best) | is_nan(value), k, found)
+        return origin + found
+
+    return inlined(named(search, term, accumulator, last))
 
 
 @kernel
@@ -125,6 +152,8 @@ def reduce_along(term: Term, reducer: Reducer, pins: Pins) -> Any:
                     put(out, origin[0], state)
                 else:
                     out[origin[0]] = finish(state, terms)
+                if stopped and outer[1]:  # The rest are later chunks of this one result.
+                    return True
         return stopped
 
     return loop, signature(term, reducer)
@@ -134,12 +163,11 @@ def reduce_along(term: Term, reducer: Reducer, pins: Pins) -> Any:
 def search_along(term: Term, reducer: Reducer, pins: Pins) -> Any:
     """An arg reduction: find the best block by its extreme, then the position within it."""
     lanes, last_wins = reducer.aggregation.lanes, reducer.aggregation.tie == "last"
-    read, (_, put) = term_reader(term, reducer.accumulator), state_access(reducer)
+    _, put = state_access(reducer)
     fold, wins = _block_folder(term, lanes, reducer.accumulator, 1), ranker(lanes, last_wins)
     kept_steps, reduced_steps = pinned_steps((None,) * len(pins)), pinned_steps(pins)
     (neutral, _), settles, stops = reducer.identity, reducer.settles, reducer.stops_early
-    pick = any_order_combiner("max" if last_wins else "min")
-    nowhere = np.int32(0 if last_wins else _BLOCK)
+    place_of = _block_searcher(term, reducer.accumulator, last_wins)
 
     def loop(
         out: Buffer,
@@ -162,7 +190,7 @@ def search_along(term: Term, reducer: Reducer, pins: Pins) -> Any:
                     while start < count:
                         at = shifted(shifted(origin, offsets, 1), inner, start)
                         length = lesser(_BLOCK, count - start)
-                        if settles:
+                        if settles or stopped:
                             length = lesser(length, _FIRST_BLOCK + 3 * start)
                         extreme = fold(neutral, operands, at, inner, length, inner)
                         if best_length == 0 or wins(extreme, best):
@@ -173,15 +201,14 @@ def search_along(term: Term, reducer: Reducer, pins: Pins) -> Any:
                     if stops and (best != neutral if settles else is_nan(best)):
                         stopped = True
                         break
-                found = nowhere
-                for i in range(best_length):
-                    value = read(operands, shifted(best_block, inner, i))
-                    found = pick(found, select((value == best) | is_nan(value), i, nowhere))
+                found = place_of(best, operands, best_block, inner, best_length)
                 position = best_block[1] - origin[1] + found
                 if partial:
                     put(out, origin[0], (best, position))
                 else:
                     out[origin[0]] = position
+                if stopped and outer[1]:
+                    return True
         return stopped
 
     return loop, signature(term, reducer)

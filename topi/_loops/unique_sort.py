@@ -39,10 +39,30 @@ def pack_words(keys: KeyType) -> Any:
             for f in range(0, 4 if single else 4 * count, 4):
                 value = key(data, row if single else row * width + fields[f]) - fields[f + 1]
                 word = word << fields[f + 3] | shift_down(value, fields[f + 2])
-            words[row] = word << bits | row
+            words[row] = word << bits | row & (1 << bits) - 1
 
     pair = (types.intp, types.intp)
     return loop, (reads(keys.element), types.intp, reads("int64"), *pair, writes("int64"), *pair)
+
+
+@kernel
+def pack_departures(keys: KeyType) -> Any:
+    """Words that order rows by where, and to which side, they first depart from row `pivot`."""
+    key = key_reader(keys)
+
+    def loop(
+        data: Buffer, width: int, pivot: int, bits: int, words: Buffer, lo: int, hi: int
+    ) -> None:
+        for row in range(lo, hi):
+            rank = width
+            for column in range(width):
+                own, other = key(data, row * width + column), key(data, pivot * width + column)
+                if own != other:
+                    rank = column if own < other else 2 * width - column
+                    break
+            words[row] = rank << bits | row
+
+    return loop, (reads(keys.element), *[types.intp] * 3, writes("int64"), *[types.intp] * 2)
 
 
 @functools.cache

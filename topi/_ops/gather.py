@@ -22,7 +22,7 @@ from .._args.indexing import (
     flat_positions,
     resolve,
 )
-from .._loops.gather import gather_ahead, gather_distant_points, gather_points, gather_rows
+from .._loops.gather import gather_distant_points, gather_points, gather_rows
 from .._runtime import pool
 from .._runtime.calls import Call, deferred, operator
 from .._runtime.compiler import Kernel
@@ -42,7 +42,7 @@ from .results import deliver, workspace
 
 _LEAST_ROW = 8  # Narrower strided rows are quicker as points (`python -m bench sweep`).
 
-LEAST_AHEAD_RUN = 4096
+LEAST_AHEAD_RUN = 4096  # The start of each run is not fetched ahead.
 
 # Unravelling a flat index costs about as much as copying this many elements.
 _UNRAVEL_COST = 16
@@ -78,13 +78,13 @@ def _rows(problem: Indexed) -> tuple[Run, int]:
 
 
 def _looks_ahead(problem: Indexed) -> bool:
-    single = problem.access.coordinates == 1
-    return problem.reach > DISTANT_REACH and single and problem.loops[-1].extent >= LEAST_AHEAD_RUN
+    long_runs = size_of(problem.loops[-1:]) >= LEAST_AHEAD_RUN
+    return problem.reach > DISTANT_REACH and problem.access.coordinates == 1 and long_runs
 
 
-@row("gather.ahead", when=lambda problem: problem.loops and _looks_ahead(problem))
+@row("gather.ahead", when=_looks_ahead)
 def _ahead(problem: Indexed) -> tuple[Run, int]:
-    return _launch(problem, gather_ahead(problem.access, problem.pins), problem.loops)
+    return _launch(problem, gather_points(problem.access, problem.pins, True), problem.loops, 0)
 
 
 @row("gather.distant_points", when=lambda problem: problem.reach > DISTANT_REACH)

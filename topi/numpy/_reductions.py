@@ -1,6 +1,7 @@
 """NumPy's reductions."""
 
 import builtins
+import math
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from .._runtime.calls import Call, followed_by
 from .._runtime.dispatch import memoised
 from ._handover import Adapted, accelerates, is_plain, scalar_if_0d, traps_float_errors
 
+_HEAD = 2048  # Elements looked at for a NaN.
 _UNSET = np._NoValue  # type: ignore[attr-defined]
 
 
@@ -25,6 +27,17 @@ def _is_usual(dtype: np.dtype) -> bool:
     return dtype.type in _USUAL and dtype.isnative and not dtype.metadata
 
 
+def _numpy_stops_early(aggregation: Aggregation, a: np.ndarray, axis: Any) -> bool:
+    """NumPy reads a mask at memory speed until it knows, and searches numbers only up to a NaN."""
+    whole = axis is None or a.ndim == 1
+    if not aggregation.tie:
+        return a.dtype.kind == "b" and whole and a.flags.forc and aggregation.lanes != "add"
+    if not (a.dtype.kind in "bf" and a.flags.c_contiguous and (whole or axis in (-1, a.ndim - 1))):
+        return False
+    head = a.ravel()[:_HEAD]
+    return a.dtype.kind == "b" or math.isnan(head[head.argmax()])
+
+
 def _reduced(
     aggregation: Aggregation, a: np.ndarray, axis: Any, dtype: Any, out: Any, keepdims: Any
 ) -> Adapted:
@@ -34,6 +47,8 @@ def _reduced(
     if not (axis is None or isinstance(axis, int | np.integer | tuple)):
         return None
     if not _is_usual(a.dtype) or aggregation.term_dtype(a.dtype, dtype) is None:
+        return None
+    if _numpy_stops_early(aggregation, a, axis):
         return None
     if aggregation.tie or a.flags.c_contiguous or axis is None:
         return followed_by(reduce(aggregation, a, axis, keepdims, None, dtype), scalar_if_0d)

@@ -166,14 +166,14 @@ def _launch(problem: Reduction, kernel: Kernel, chunk: int) -> tuple[Run, int]:
 
     alone, searches = (
         work < pool.THREADED_WORK,
-        problem.results == 1 and problem.reducer.stops_early,
+        count > problem.results == 1 and problem.reducer.stops_early,
     )
     identity = problem.reducer.identity
 
     def run(operands: Operands, out: np.ndarray | None = None) -> np.ndarray:
         if out is None:
             out = np.empty(shape, dtype)
-        if alone:
+        if alone and not searches:
             kernel.call(out, operands, outer, inner, chunk, partial, 0, count)
         elif searches:
             out[...] = identity  # For the chunks that are left out.

@@ -12,6 +12,8 @@ CORE_SPAN = 1 << 16
 _CORE_SAMPLE = 256
 _CORE_OUTLIERS = _CORE_SAMPLE // 10
 
+_GAP = 32  # Entries between the tables of two threads, which keep off each other's cache lines.
+
 
 def _marking_work(survey: Survey, span: int) -> int:
     """Each thread fills a table of its own, and all must fit the budget."""
@@ -29,8 +31,9 @@ class _Table:
         self.survey, self.keys = survey, (survey.data, low, span)
         self.entry = "int32" if survey.rows < 2**31 else "int64"
         threads = pool.threads_for(_marking_work(survey, span))
-        firsts = np.full((threads, span), survey.rows, self.entry)
-        counts = np.zeros((threads, span if survey.wanted.counts else 0), self.entry)
+        firsts = np.full((threads, span + _GAP), survey.rows, self.entry)[:, :span]
+        counted = span if survey.wanted.counts else 0
+        counts = np.zeros((threads, counted + _GAP), self.entry)[:, :counted]
         room = survey.rows // (4 * threads) if spilling else 0
         spills = np.empty((threads, room), np.int64)
         shares = enumerate(pool.ranges(survey.rows, threads))

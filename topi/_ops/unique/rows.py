@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from ..._loops.unique_sort import FEW_ROWS
 from ..._runtime import pool
-from ..._runtime.dispatch import row
+from ..._runtime.dispatch import choose, row
 from .direct import CORE_SPAN, by_core_table, by_direct_table, core_start, table_work
 from .hashing import BYTES_PER_SLOT, by_hashing, hash_threads, in_first_seen_order
 from .sorting import (
@@ -14,11 +14,13 @@ from .sorting import (
     by_sorting_few,
     by_sorting_values,
     by_sorting_words,
+    packed,
     sorts_values,
 )
 from .survey import Groups, Survey
 
 SAMPLED_ROWS = 2048
+_WIDEST_PACKED = 8
 CORE_ROWS = 4 * CORE_SPAN
 
 Algorithm = tuple[Callable[[Survey], Groups], int]
@@ -29,6 +31,16 @@ def _fits_table(survey: Survey) -> bool:
         return False
     widest = survey.budget // 8
     return survey.sample.span <= widest and survey.span <= widest
+
+
+def _fits_word(survey: Survey) -> bool:
+    """Whether each row can be one small integer."""
+    if not 1 < survey.width <= _WIDEST_PACKED or survey.rows < SAMPLED_ROWS:
+        return False
+    if survey.sample.span > survey.rows:
+        return False
+    bits = sum((high - low).bit_length() for low, high in survey.ranges)
+    return bits > 0 and 1 << bits <= 2 * survey.rows
 
 
 def _has_core(survey: Survey) -> bool:
@@ -61,6 +73,13 @@ def _hash_or_sort(survey: Survey) -> Groups:
 @row("unique.few", when=lambda survey: survey.rows <= FEW_ROWS)
 def _few(survey: Survey) -> Algorithm:
     return (by_sorting_few, 0) if survey.wanted.ordered else _reordered(by_sorting_few, survey)
+
+
+@row("unique.packed", when=_fits_word)
+def _packed(survey: Survey) -> Algorithm:
+    words = Survey(packed(survey, 0)[0][:, None], survey.wanted._replace(firsts=True))
+    route = choose("unique", words)
+    return lambda _: route.run(words)._replace(values=None), route.work
 
 
 @row("unique.table", when=_fits_table)

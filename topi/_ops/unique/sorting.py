@@ -9,6 +9,7 @@ from ..._loops.unique_sort import (
     collapse_runs,
     count_runs,
     label_groups,
+    pack_departures,
     pack_words,
     settle_ties,
     sort_few,
@@ -19,7 +20,9 @@ from .survey import UNUSED, Groups, Survey
 # A longer disordered run of ties is packed and sorted again. The cap on rounds keeps keys that
 # shed one row a round from taking quadratic time.
 LONGEST_HEAP_SORT = 512
-_MOST_ROUNDS = 4
+_MOST_ROUNDS = 6
+
+_PACKED_COLUMNS = 16  # Rows this narrow are through in a few rounds anyway.
 
 Share = tuple[int, int, int]  # (groups, start, stop) of a stretch of settled words.
 
@@ -50,7 +53,7 @@ def by_sorting_values(survey: Survey) -> Groups:
     return Groups(UNUSED, UNUSED, counts, values.view(survey.dtype))
 
 
-def _packed(survey: Survey, bits: int) -> tuple[np.ndarray, bool]:
+def packed(survey: Survey, bits: int) -> tuple[np.ndarray, bool]:
     """Words of leading key bits and row numbers, and whether all key bits fitted."""
     room, fields = 63 - bits, []
     for column, (low, high) in enumerate(survey.ranges):
@@ -62,6 +65,13 @@ def _packed(survey: Survey, bits: int) -> tuple[np.ndarray, bool]:
     arguments = (survey.data, survey.width, np.array(fields, np.int64), len(fields), bits, words)
     pool.run_split(pack_words(survey.keys).call, arguments, survey.rows, survey.work)
     return words, room >= 0
+
+
+def _departures(survey: Survey, bits: int) -> np.ndarray:
+    words = np.empty(survey.rows, np.int64)
+    arguments = survey.data, survey.width, survey.rows // 2, bits, words
+    pool.run_split(pack_departures(survey.keys).call, arguments, survey.rows, survey.work)
+    return words
 
 
 def _settle(
@@ -85,7 +95,9 @@ def _settle(
 
 def _sorted_words(survey: Survey, rounds: int) -> tuple[np.ndarray, list[Share]]:
     bits, threads = survey.rows.bit_length(), pool.threads_for(8 * survey.rows)
-    words, exact = _packed(survey, bits)
+    # Packing sheds only a few columns a round from a prefix that some rows cut short.
+    departs = survey.width > _PACKED_COLUMNS and rounds % 2 == 0
+    words, exact = (_departures(survey, bits), False) if departs else packed(survey, bits)
     _sort(words, threads)
     # Threads meet between runs of ties.
     cuts = [
