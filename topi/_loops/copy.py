@@ -58,6 +58,9 @@ def copy_groups(unit: int, width: int, pins: Pins, lane_pins: Pins) -> Any:
     steps = pinned_steps(pins)
     out_pinned, source_pinned = (pin is not None for pin in lane_pins)
     out_pin, source_pin = (pin or 0 for pin in lane_pins)
+    # LLVM leaves a loop over single elements with gaps as it is written.
+    pairs = width == 1 and pins == (1, 2) and unit <= 4
+    unrolls = width == 1 and not (pins[0] == 1 and pins[1] in (-1, 0, 1))
 
     def loop(
         out: Buffer,
@@ -72,7 +75,17 @@ def copy_groups(unit: int, width: int, pins: Pins, lane_pins: Pins) -> Any:
         to = out_pin if out_pinned else out_lane
         by = source_pin if source_pinned else source_lane
         for count, (o, s) in runs(walk, lo, hi):
-            for i in range(count):
+            done = 0
+            if pairs:
+                done = count - 1
+                for i in range(done):
+                    out[o + i] = first_of_pair(source, s + 2 * i)
+            elif unrolls:
+                done = count & -4
+                for group in range(0, done, 4):
+                    for i in range(4):
+                        out[o + (group + i) * out_step] = source[s + (group + i) * source_step]
+            for i in range(done, count):
                 for lane in range(width):
                     out[o + i * out_step + lane * to] = source[s + i * source_step + lane * by]
 

@@ -59,6 +59,25 @@ def _block_folder(term: Term, lanes: str | None, accumulator: str, streams: int)
 
 
 @functools.cache
+def _run_folder(term: Term, lanes: str | None, accumulator: str, strided: bool) -> Any:
+    """The same for one place. Strided terms fill no vector, so four at a time meet first."""
+    single, fourfold = (_block_folder(term, lanes, accumulator, n) for n in (1, STREAMS))
+    lanes_are_extremes = lanes != "add"
+
+    def fold(
+        part: Any, operands: Operands, at: Offsets, steps: Offsets, count: int, _: Offsets
+    ) -> Any:
+        groups = count // STREAMS
+        part = fourfold(part, operands, at, shifted(steps, steps, STREAMS - 1), groups, steps)
+        rest = shifted(at, steps, groups * STREAMS)
+        if lanes_are_extremes and is_nan(part):
+            return part
+        return single(part, operands, rest, steps, count - groups * STREAMS, steps)
+
+    return inlined(named(fold, term, lanes, accumulator)) if strided else single
+
+
+@functools.cache
 def _block_searcher(term: Term, accumulator: str, last: bool) -> Any:
     """Make a function that finds the first or `last` of `count` terms that is `best` or NaN."""
     read = term_reader(term, accumulator)
@@ -89,7 +108,8 @@ def reduce_along(term: Term, reducer: Reducer, pins: Pins) -> Any:
     aggregation = reducer.aggregation
     step, finish, lanes = aggregation.step, aggregation.finish, aggregation.lanes
     read, (_, put) = term_reader(term, reducer.accumulator), state_access(reducer)
-    fold, fold_streams = (_block_folder(term, lanes, reducer.accumulator, n) for n in (1, STREAMS))
+    fold = _run_folder(term, lanes, reducer.accumulator, None in pins[FIRST_OPERAND:])
+    fold_streams = _block_folder(term, lanes, reducer.accumulator, STREAMS)
     kept_steps, reduced_steps = pinned_steps((None,) * len(pins)), pinned_steps(pins)
     identity, settles, folds = reducer.identity, reducer.settles, bool(lanes)
     neutral = identity[0]
@@ -164,7 +184,8 @@ def search_along(term: Term, reducer: Reducer, pins: Pins) -> Any:
     """An arg reduction: find the best block by its extreme, then the position within it."""
     lanes, last_wins = reducer.aggregation.lanes, reducer.aggregation.tie == "last"
     _, put = state_access(reducer)
-    fold, wins = _block_folder(term, lanes, reducer.accumulator, 1), ranker(lanes, last_wins)
+    fold = _run_folder(term, lanes, reducer.accumulator, None in pins[FIRST_OPERAND:])
+    wins = ranker(lanes, last_wins)
     kept_steps, reduced_steps = pinned_steps((None,) * len(pins)), pinned_steps(pins)
     (neutral, _), settles, stops = reducer.identity, reducer.settles, reducer.stops_early
     place_of = _block_searcher(term, reducer.accumulator, last_wins)

@@ -16,6 +16,7 @@ from .._lang.scalars import lesser
 from .._runtime.compiler import helper, kernel, named
 
 FEW_ROWS = 128
+_STRETCH = 256  # Sorted values that are skipped together if their ends are equal.
 _AHEAD = 24  # Rows of `inverse` fetched ahead ("2M distinct float64").
 
 
@@ -194,13 +195,15 @@ def collapse_runs(keys: KeyType, counting: bool) -> Any:
 
     def loop(values: Buffer, counts: Buffer, size: int) -> int:
         group, start, previous = 0, 0, key(values, 0)
-        for at in range(size):
-            current = key(values, at)
-            group += current != previous
-            start = at if current != previous else start
-            values[group], previous = values[at], current
-            if counting:
-                counts[group] = at + 1 - start
+        for block in range(0, size, _STRETCH):
+            stop = lesser(block + _STRETCH, size)
+            for at in range(stop - 1 if key(values, stop - 1) == previous else block, stop):
+                current = key(values, at)
+                group += current != previous
+                start = at if current != previous else start
+                values[group], previous = values[at], current
+                if counting:
+                    counts[group] = at + 1 - start
         return group + 1
 
     return loop, (writes(keys.element), writes("int64"), types.intp)
@@ -212,8 +215,11 @@ def count_runs(keys: KeyType) -> Any:
 
     def loop(values: Buffer, size: int) -> int:
         runs = 1
-        for at in range(1, size):
-            runs += key(values, at) != key(values, at - 1)
+        for block in range(1, size, _STRETCH):
+            stop = lesser(block + _STRETCH, size)
+            if key(values, stop - 1) != key(values, block - 1):
+                for at in range(block, stop):
+                    runs += key(values, at) != key(values, at - 1)
         return runs
 
     return loop, (reads(keys.element), types.intp)

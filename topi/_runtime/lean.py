@@ -7,6 +7,7 @@ lowered, and a finished kernel is optimised once (`python -m bench startup`).
 
 from typing import Any
 
+import llvmlite.binding
 from numba.core import compiler, typed_passes, untyped_passes
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_machinery import PassManager
@@ -42,6 +43,17 @@ class Compiler(compiler.CompilerBase):
 
 
 class Finished(JITCodeLibrary):
+    def add_ir_module(self, module: Any) -> None:
+        # With AVX-512, LLVM serves strides by gather instructions, at up to five times the time of
+        # plain loads (`python -m bench sweep`). It can be told not to from version 17.
+        features = self._codegen._tm_features
+        if "+avx512f" in features and llvmlite.binding.llvm_version_info >= (17,):
+            tuned = f'"target-features"="{features},+prefer-no-gather,+prefer-no-scatter"'
+            for function in module.functions:
+                if function.blocks:
+                    set.add(function.attributes, tuned)  # Its own `add` knows no such attribute.
+        super().add_ir_module(module)
+
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
 

@@ -18,6 +18,7 @@ LEAST_SIZE = {
     "index": 1 << 13,
     "copy": 1 << 14,
     "reduce": 1 << 15,
+    "sort": 1 << 16,  # Where all NumPy does is sort a copy, as topi would.
     "search": 1 << 17,
     "bins": 1 << 17,  # NumPy has a fast loop for one-dimensional `at` and for `bincount`.
 }

@@ -16,6 +16,7 @@ from .._runtime.dispatch import memoised
 from ._handover import Adapted, accelerates, is_plain, scalar_if_0d, traps_float_errors
 
 _HEAD = 2048  # Elements looked at for a NaN.
+_MANY_ROWS = 1024  # NumPy pays more than topi to start each.
 _UNSET = np._NoValue  # type: ignore[attr-defined]
 
 
@@ -30,9 +31,11 @@ def _is_usual(dtype: np.dtype) -> bool:
 def _numpy_stops_early(aggregation: Aggregation, a: np.ndarray, axis: Any) -> bool:
     """NumPy reads a mask at memory speed until it knows, and searches numbers only up to a NaN."""
     whole = axis is None or a.ndim == 1
+    along_rows = a.flags.c_contiguous and (whole or axis in (-1, a.ndim - 1))
     if not aggregation.tie:
-        return a.dtype.kind == "b" and whole and a.flags.forc and aggregation.lanes != "add"
-    if not (a.dtype.kind in "bf" and a.flags.c_contiguous and (whole or axis in (-1, a.ndim - 1))):
+        long_runs = (whole and a.flags.forc) or (along_rows and a.size < _MANY_ROWS * a.shape[-1])
+        return a.dtype.kind == "b" and long_runs and aggregation.lanes in ("min", "max")
+    if not (a.dtype.kind in "bf" and along_rows):
         return False
     head = a.ravel()[:_HEAD]
     return a.dtype.kind == "b" or math.isnan(head[head.argmax()])

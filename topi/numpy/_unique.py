@@ -33,6 +33,9 @@ def _unique(
     if values_only and axis is None and ar.size < LEAST_SIZE["unique values"]:
         return None
     dtype = ar.dtype
+    only_sorts = axis is None and not (return_index or return_inverse) and dtype.kind in "fiu"
+    if only_sorts and ar.size < LEAST_SIZE["sort"] and (return_counts or dtype.kind == "f"):
+        return None
     if not (is_plain(ar) and ar.size and is_movable(dtype)) or dtype.name == "bfloat16":
         return None
     if (sorted is not True and not _TAKES_SORTED) or (axis is not None and not _FLAT_INVERSE):

@@ -21,13 +21,22 @@ from .survey import Groups, Survey
 
 SAMPLED_ROWS = 2048
 _WIDEST_PACKED = 8
+_FEW_VALUES, _CACHED_BYTES = 64, 1 << 22
 CORE_ROWS = 4 * CORE_SPAN
 
 Algorithm = tuple[Callable[[Survey], Groups], int]
 
 
+def _sorts_quickly(survey: Survey) -> bool:
+    """NumPy's sort is through with a few distinct values in a few passes, if they are in cache."""
+    if not (sorts_values(survey) and survey.wanted.ordered and survey.data.nbytes <= _CACHED_BYTES):
+        return False
+    plain_table = survey.dtype.kind != "f" and not survey.wanted.counts
+    return survey.sample.distinct <= (2 if plain_table else _FEW_VALUES)
+
+
 def _fits_table(survey: Survey) -> bool:
-    if survey.width != 1 or survey.rows < SAMPLED_ROWS:
+    if survey.width != 1 or survey.rows < SAMPLED_ROWS or _sorts_quickly(survey):
         return False
     widest = survey.budget // 8
     return survey.sample.span <= widest and survey.span <= widest
@@ -46,13 +55,13 @@ def _fits_word(survey: Survey) -> bool:
 def _has_core(survey: Survey) -> bool:
     integers = survey.width == 1 and survey.dtype.kind in "iu" and survey.dtype.itemsize > 2
     large = survey.rows >= CORE_ROWS and survey.wanted.ordered
-    return integers and large and core_start(survey) is not None
+    return integers and large and not _sorts_quickly(survey) and core_start(survey) is not None
 
 
 def _fits_hash(survey: Survey) -> bool:
     if not survey.wanted.ordered:
         return True
-    if survey.rows < SAMPLED_ROWS:
+    if survey.rows < SAMPLED_ROWS or _sorts_quickly(survey):
         return False
     distinct = survey.sample.distinct
     return 8 * distinct <= survey.rows and 3 * distinct * BYTES_PER_SLOT <= survey.budget
