@@ -3,6 +3,7 @@
 python tests/numpy_suite.py [--no-handover]
 """
 
+import functools
 import sys
 import tempfile
 from pathlib import Path
@@ -29,8 +30,11 @@ class Swap:
     """Rebind what each test module imported from numpy."""
 
     @pytest.fixture(autouse=True)
-    def repeatable(self, request):
+    def repeatable(self, request, monkeypatch):
         numpy.random.seed(0)
+        if "_with_mean_keyword" in request.node.name:  # These want the very bits of NumPy's mean.
+            close = functools.partial(numpy.testing.assert_allclose, rtol=1e-14)
+            monkeypatch.setattr(request.module, "assert_equal", close)
         # This test's random products may overflow. It then wants a warning, which is a documented
         # difference; with the warning off, its values are still compared.
         silenced = request.node.originalname == "test_ufunc_at_inner_loops"

@@ -48,7 +48,7 @@ def test_distribution(name):
 
 
 def test_values_alone_are_sorted_directly():
-    assert topi.explain(topi.numpy.unique, RNG.random(9999)).kernel == "unique.sort_values"
+    assert topi.explain(topi.numpy.unique, RNG.random(99_999)).kernel == "unique.sort_values"
 
 
 def test_every_small_size():

@@ -117,7 +117,7 @@ RECORDS = [
         },
         errors={
             "next row": (lambda t: t.scatter_nd(Z((2, 2)), [[0], [2]], [1]), IndexError, "holds 2; axis 1"),
-            "mode": (lambda t: t.scatter_nd(X, [[0]], 1, "sum"), ValueError, "mode is 'sum'.*'add'"),
+            "mode": (lambda t: t.scatter_nd(X, [[0]], 1, "plus"), ValueError, "mode is 'plus'.*'add'"),
         },
     ),
 ]
