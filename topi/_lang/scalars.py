@@ -138,6 +138,32 @@ def combiner(name: str) -> Any:
 
 
 @functools.cache
+def chain_combiner(name: str) -> Any:
+    """Like `combiner`, for scalar code in which `a` may be the last result, just stored.
+
+    A float min or max then branches on a NaN, which keeps that test out of the chain.
+    """
+
+    @intrinsic
+    def combine(typing: Any, a: Any, b: Any) -> Any:
+        kind = typing.unify_pairs(types.unliteral(a), types.unliteral(b))
+
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            if not (name in _ORDER and isinstance(kind, types.Float)):
+                return emit_binary(context, builder, name, kind, *arguments)
+            old, new = arguments
+            ahead = builder.fcmp_ordered(_ORDER[name], new, old)
+            result = cgutils.alloca_once_value(builder, builder.select(ahead, new, old))
+            with builder.if_then(emit_is_nan(builder, kind, new), likely=False):
+                builder.store(emit_binary(context, builder, name, kind, old, new), result)
+            return builder.load(result)
+
+        return kind(kind, kind), emit
+
+    return combine
+
+
+@functools.cache
 def any_order_combiner(name: str) -> Any:
     """Like `combiner`, but LLVM may regroup a chain of these into vector lanes.
 

@@ -12,7 +12,7 @@ from numba import types
 from .._lang.buffer import Buffer, either, reads, stack, writes
 from .._lang.indices import LAG, NOWHERE, Access, Axes, axes_type, fetch_ahead, locator
 from .._lang.memory import ROW_LINES_FETCHED, ROWS_AHEAD, move, per_line, prefetch
-from .._lang.scalars import combiner, lesser, select
+from .._lang.scalars import chain_combiner, combiner, lesser, select
 from .._lang.walk import Offsets, Pins, Walk, WalkType, offsets_type, pinned_steps, runs, size
 from .._runtime.compiler import kernel
 
@@ -30,7 +30,7 @@ def scatter_points(access: Access, reduction: str, pins: Pins) -> Any:
 
     Each run first copies the `fill` elements it addresses from `data`, and finds them in cache.
     """
-    combine, steps, strict = combiner(reduction), pinned_steps(pins), access.bounds != "drop"
+    combine, steps, strict = chain_combiner(reduction), pinned_steps(pins), access.bounds != "drop"
     locate, locate_plain = locator(access.bounds), locator("drop")
 
     def loop(
@@ -76,7 +76,7 @@ def scatter_distant_points(access: Access, reduction: str, pins: Pins, shared: b
 
     In a `shared` target, other threads' updates go to scratch: a branch would miss half the time.
     """
-    combine, locate = combiner(reduction), locator(access.bounds, access.coordinates > 1)
+    combine, locate = chain_combiner(reduction), locator(access.bounds, access.coordinates > 1)
     element, update, steps = access.array, access.stream, pinned_steps(pins)
     strict = access.bounds != "drop"
 

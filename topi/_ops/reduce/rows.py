@@ -105,10 +105,9 @@ class Reduction(NamedTuple):
     def may_chunk(self) -> bool:
         if not self.reducer.aggregation.lanes and np.dtype(self.reducer.accumulator).kind in "fc":
             return False  # Its terms may not be regrouped.
-        # One thread stops sooner than many, and a short mask is gone before they wake.
-        shared = self.work >= pool.THREADED_WORK or not (
-            self.results == 1 and self.reducer.stops_early
-        )
+        # A lone min or max is the same however it is cut, so only threads can repay that.
+        lone_extreme = self.results == 1 and self.reducer.aggregation.lanes != "add"
+        shared = self.work >= pool.THREADED_WORK or not lone_extreme
         return self.results * self.terms >= CHUNKED_TERMS and shared
 
     @property

@@ -66,6 +66,9 @@ class _Table:
 
 
 def by_direct_table(survey: Survey) -> Groups:
+    if survey.span == 1:  # Counting into one slot would wait on itself at every row.
+        inverse = np.zeros(survey.rows * survey.wanted.inverse, np.int64)
+        return Groups(np.zeros(1, np.int64), inverse, np.array([survey.rows]))
     table = _Table(survey, survey.ranges[0][0], survey.span, spilling=False)
     slots = table.present()
     return table.groups(

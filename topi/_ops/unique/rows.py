@@ -9,19 +9,21 @@ from ..._runtime.dispatch import choose, row
 from .direct import CORE_SPAN, by_core_table, by_direct_table, core_start, table_work
 from .hashing import BYTES_PER_SLOT, by_hashing, hash_threads, in_first_seen_order
 from .sorting import (
+    FEW_VALUES,
     by_scanning,
     by_sorting,
     by_sorting_few,
     by_sorting_values,
     by_sorting_words,
     packed,
+    sorting_work,
     sorts_values,
 )
 from .survey import Groups, Survey
 
 SAMPLED_ROWS = 2048
 _WIDEST_PACKED = 8
-_FEW_VALUES, _CACHED_BYTES = 64, 1 << 22
+_CACHED_BYTES = 1 << 22
 CORE_ROWS = 4 * CORE_SPAN
 
 Algorithm = tuple[Callable[[Survey], Groups], int]
@@ -32,7 +34,7 @@ def _sorts_quickly(survey: Survey) -> bool:
     if not (sorts_values(survey) and survey.wanted.ordered and survey.data.nbytes <= _CACHED_BYTES):
         return False
     plain_table = survey.dtype.kind != "f" and not survey.wanted.counts
-    return survey.sample.distinct <= (2 if plain_table else _FEW_VALUES)
+    return not plain_table and survey.sample.distinct <= FEW_VALUES
 
 
 def _fits_table(survey: Survey) -> bool:
@@ -116,7 +118,7 @@ def _ascending(survey: Survey) -> Algorithm:
 
 @row("unique.sort_values", when=sorts_values)
 def _sort_values(survey: Survey) -> Algorithm:
-    return by_sorting_values, survey.data.nbytes
+    return by_sorting_values, sorting_work(survey)
 
 
 @row("unique.sort_words")

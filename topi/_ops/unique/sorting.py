@@ -21,6 +21,7 @@ from .survey import UNUSED, Groups, Survey
 # shed one row a round from taking quadratic time.
 LONGEST_HEAP_SORT = 512
 _MOST_ROUNDS = 6
+FEW_VALUES = 64
 
 _PACKED_COLUMNS = 16  # Rows this narrow are through in a few rounds anyway.
 
@@ -35,11 +36,17 @@ def _sort(values: np.ndarray, threads: int) -> None:
     pool.run_tasks(np.ndarray.sort, [(piece,) for piece in pieces], threads)
 
 
+def sorting_work(survey: Survey) -> int:
+    """Splitting a few distinct values between threads takes longer than sorting them."""
+    large = survey.data.nbytes >= pool.THREADED_WORK
+    return survey.data.nbytes if large and survey.sample.distinct > FEW_VALUES else 0
+
+
 def by_sorting_values(survey: Survey) -> Groups:
     """Sort the values themselves, when no positions are wanted."""
     data, counting = survey.data[:, 0], survey.wanted.counts
     values = data.view(np.int64).copy() if survey.keys.meaning == "time" else data.copy()
-    _sort(values, pool.threads_for(values.nbytes))
+    _sort(values, pool.threads_for(sorting_work(survey)))
     runs = count_runs(survey.keys).call(values, len(values))
     counts = np.empty(runs, np.int64) if counting else UNUSED
     collapse_runs(survey.keys, counting).call(values, counts, len(values))
