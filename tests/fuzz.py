@@ -19,6 +19,7 @@ import topi
 import topi.numpy
 from topi import reference
 from topi._runtime import dispatch
+from topi.numpy._handover import LEAST_SIZE
 
 REFUSALS = (IndexError, ValueError, TypeError)
 JUNK = [None, 1.5, "x", [[]], -99, 2**70, {}, np.ma.array([1]), np.zeros((2, 2, 2, 2, 2))]
@@ -54,6 +55,7 @@ def lower_limits():
         assert holders, f"topi has no {name}"
         for module in holders:
             module[name] = value
+    LEAST_SIZE.update(dict.fromkeys(LEAST_SIZE, 0))
     topi.set_num_threads(3)
 
 

@@ -7,7 +7,8 @@ from .record import NAN, Operator
 
 
 def keys(draw):
-    data = draw.array(draw.shape(), moved=True, spreads=(2, 20, 1000, 2**40))
+    shape = (2100,) if draw.sometimes(0.2) else draw.shape()  # Long enough for every row.
+    data = draw.array(shape, moved=True, spreads=(2, 20, 1000, 2**40))
     if data.size and draw.sometimes(0.4):
         data = data.astype(data.dtype.newbyteorder("="), order="C")
         if draw.sometimes(0.5):

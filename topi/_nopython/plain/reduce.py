@@ -83,7 +83,8 @@ def _reducer(aggregation: Aggregation, source: str, dtype: np.dtype, link: Any) 
         link(along(reducer)(term, reducer, pins))
         for pins in (_UNPINNED, (0, int(ranks), 1), (0, int(ranks), None))
     )
-    mirrors, needs_terms = link is late, aggregation.empty is None
+    # The mean of nothing is left to Python too: 0 / 0 here is a NaN with other bits.
+    mirrors, needs_terms = link is late, aggregation.empty not in (0, 1)
 
     def reduce(out: Array, data: Array, reduced: int) -> None:
         kept, terms = scratch(), scratch()
