@@ -5,6 +5,7 @@ import subprocess
 import sys
 import textwrap
 import warnings
+from operator import attrgetter
 from pathlib import Path
 
 import ml_dtypes
@@ -18,6 +19,11 @@ BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
 INTEGERS = [np.dtype(code) for code in "i1 i2 i4 i8 u1 u2 u4 u8".split()]
 COMPUTED = [np.dtype("?"), *INTEGERS, *map(np.dtype, "f2 f4 f8 c8 c16".split()), BFLOAT16]
 MOVED = [np.dtype(code) for code in "M8[s] m8[ms] S3 U2".split()]
+
+
+def find(module, name):
+    """An operator, such as "sum" or "nn.relu"."""
+    return attrgetter(name)(module)
 
 
 def sample(shape, dtype="f4", seed=0, spread=5):
@@ -51,12 +57,12 @@ def assert_same(got, expected, rtol=0.0):
 
 def agrees(name, *args, kernel=None, rtol=0.0, **kwargs):
     """Check an operator against its reference, and that the expected kind of row ran."""
-    plan = topi.explain(getattr(topi, name), *args, **kwargs)
+    plan = topi.explain(find(topi, name), *args, **kwargs)
     assert plan.kernel == kernel if kernel else plan.compiled, plan
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        expected = getattr(topi.reference, name)(*args, **kwargs)
-    got = getattr(topi, name)(*args, **kwargs)
+        expected = find(topi.reference, name)(*args, **kwargs)
+    got = find(topi, name)(*args, **kwargs)
     assert_same(got, expected, rtol)
     for array in got if isinstance(got, tuple) else [got]:
         assert array.flags.c_contiguous and array.flags.writeable and array.dtype.isnative

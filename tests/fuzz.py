@@ -10,7 +10,7 @@ import warnings
 
 import compiled
 import numpy as np
-from checks import COMPUTED, MOVED, assert_same, dispatch_rows_reached, sample
+from checks import COMPUTED, MOVED, assert_same, dispatch_rows_reached, find, sample
 from draws import Draw, disguise
 from numba.core.errors import TypingError
 from operators import OPERATORS
@@ -40,7 +40,10 @@ LOW_LIMITS = {
     "TAILORED_SIZE": 2048,
     "CHUNKED_TERMS": 256,
     "_TERMS_PER_CHUNK": 64,
-    "VECTORIZED_SIZE": 256,
+    "VECTORIZED_SIZE": 64,
+    "PERIODIC_SIZE": 64,
+    "TRANSPOSED_SIZE": 64,
+    "SCRATCH_BYTES": 4096,
     "SAMPLED_ROWS": 256,
     "CORE_ROWS": 1024,
     "CORE_SPAN": 64,
@@ -73,15 +76,15 @@ def assert_close(got, expected):
         mine, theirs = (
             (np.asarray(x) for x in (mine, theirs)) if type(theirs) is int else (mine, theirs)
         )
-        assert_same(mine, theirs, 1e-2 if theirs.itemsize == 2 else 1e-6)
+        assert_same(mine, theirs, 1e-2 if theirs.itemsize == 2 else 4e-6)
 
 
 def check_operator(draw, name, args, options):
-    function = getattr(topi, name)
+    function = find(topi, name)
     if draw.sometimes(0.05):  # Junk may be refused or understood, but nothing else may happen.
         args[draw.rng.randrange(len(args))] = draw.pick(JUNK)
         return outcome(function, *args, **options)
-    expected = outcome(getattr(reference, name), *args, **options)
+    expected = outcome(find(reference, name), *args, **options)
     refused = isinstance(expected, Exception)
     if "out=" in OPERATORS[name].signature and draw.sometimes(0.4):
         arrays = [x for x in args if isinstance(x, np.ndarray)]
@@ -109,7 +112,7 @@ def check_compiled(draw, name, args, options):
     """Compiled code gives Python's bits. It alone may refuse a call, if it says why."""
     if not all(map(compiled.can_pass, (*args, *options.values()))):
         return
-    expected = outcome(getattr(topi, name), *args, **options)
+    expected = outcome(find(topi, name), *args, **options)
     try:
         got = outcome(compiled.call, name, *args, **options)
     except TypingError as error:

@@ -4,9 +4,10 @@ import numpy as np
 from checks import picks, sample
 
 from topi._ops import copy
-from topi._ops.broadcast import VECTORIZED_SIZE
 from topi._ops.gather import LEAST_AHEAD_RUN
 from topi._ops.indexed import DISTANT_REACH
+from topi._ops.map.rows import VECTORIZED_SIZE
+from topi._ops.normalise.rows import SCRATCH_BYTES
 from topi._ops.reduce import rows as reduce
 from topi._ops.scatter import passes
 from topi._ops.unique import rows as unique
@@ -37,6 +38,10 @@ def cut_short(count):
     prefix = "p" * 90
     words = [f"{prefix}{n}" for n in picks(10**9, count)] + [prefix[:n] for n in range(90)]
     return RNG.permutation(words)
+
+
+def rounding_of(name):
+    return 2e-6 if name.startswith("nn.") or name in ("std", "logsumexp") else 0
 
 
 FAR = DISTANT_REACH // 4
@@ -83,10 +88,36 @@ CASES = [
     *[("copy.transposed", "layout_transform", lambda t=t: (sample((3, 203, 1111), t, spread=99), "NHW", "NWH"))
       for t in ("u1", "i2", "f4", "f8")],
     ("reduce.empty", "sum", lambda: (sample((0, 3)), 0)),
-    ("map.vectorize", "multiply", lambda: (noise(900_001), noise(900_001))),
-    ("map.strided", "multiply", lambda: (noise(VECTORIZED_SIZE - 1), noise(VECTORIZED_SIZE - 1))),
-    ("map.vectorize", "multiply", lambda: (noise(VECTORIZED_SIZE), noise(VECTORIZED_SIZE))),
-    ("map.strided", "multiply", lambda: (noise(600, 1), noise(1001))),
+    ("map.runs", "multiply", lambda: (noise(900_001), noise(900_001))),
+    ("map.runs", "multiply", lambda: (noise(600, 1), noise(1001))),
+    ("map.runs", "where", lambda: (noise(99, 2001)[:, ::2] > 0, noise(1001)[::-1], 2)),
+    ("map.runs", "add", lambda: (noise(VECTORIZED_SIZE - 1, dtype="c8"),) * 2),
+    ("map.vectorize", "add", lambda: (noise(VECTORIZED_SIZE, dtype="c8"),) * 2),
+    ("map.periodic", "subtract", lambda: (noise(3, 200_003, 3), noise(3)[::-1])),
+    ("map.periodic", "subtract", lambda: (noise(5, 999, 7)[:, 1:], noise(7))),
+    ("map.turned", "subtract", lambda: (noise(1001, 3), noise(3))),
+    ("map.turned", "subtract", lambda: (noise(2, 200_003, 3), noise(200_003, 1))),
+    ("map.transposed", "add", lambda: (noise(2, 777, 555).transpose(0, 2, 1), noise(555, 777))),
+    *[
+        case
+        for name, scales in [("nn.softmax", ()), ("nn.log_softmax", ()), ("nn.layer_norm", (2, 1)), ("nn.rms_norm", (2,))]
+        for case in [
+            ("normalise.along", name, lambda s=scales: (noise(201, 3001), *s, 1)),
+            ("normalise.along", name, lambda s=scales: (noise(SCRATCH_BYTES // 4), *s, 0)),
+            ("normalise.passes", name, lambda s=scales: (noise(SCRATCH_BYTES // 4 + 1), *s, 0)),
+            ("normalise.across", name, lambda s=scales: (noise(7, 21, 3001), *s, 1)),
+            ("normalise.across", name, lambda s=scales: (noise(3001, 5), *s, 1)),
+        ]
+    ],
+    *[
+        case
+        for name in ("std", "logsumexp")
+        for case in [
+            ("reduce.unrolled", name, lambda: (noise(999, 3), 1)),
+            ("reduce.along", name, lambda: (noise(2, 400_001), 1)),
+            ("reduce.across", name, lambda: (noise(3001, 601), 0)),
+        ]
+    ],
     *[
         case
         for name in ("sum", "argmax")

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 import xarray as xr
-from checks import BFLOAT16, agrees, assert_same, sample
+from checks import BFLOAT16, agrees, assert_same, find, sample
 from draws import Always, disguise
 from fuzz import REFUSALS
 from operators import OPERATORS
@@ -19,7 +19,8 @@ from topi._args.arrays import as_array
 
 def calls(x):
     """One call of every operator on an array of any rank above 0."""
-    return [(name, record.on(x)) for name, record in OPERATORS.items() if record.returns_arrays]
+    records = (record for record in OPERATORS.values() if record.returns_arrays)
+    return [(r.name, r.on(x if r.dtype == "f4" else x.astype(r.dtype))) for r in records]
 
 
 CLEAN = sample((3, 3))
@@ -31,7 +32,7 @@ def test_odd_memory_gives_the_same_values(kind):
     for (name, args), (_, clean) in zip(
         calls(odd), calls(np.array(odd, "f4", order="C")), strict=True
     ):
-        expected = getattr(topi, name)(*clean)
+        expected = find(topi, name)(*clean)
         assert_same(agrees(name, *args, rtol=1e-6), expected, 1e-6)
 
 
@@ -46,26 +47,26 @@ def test_an_array_that_owns_overlapping_elements():
 def test_empty_axes(shape):
     for name, args in calls(sample(shape)):
         try:
-            expected = getattr(topi.reference, name)(*args)
+            expected = find(topi.reference, name)(*args)
         except REFUSALS as error:
             with pytest.raises(type(error)):
-                getattr(topi, name)(*args)
+                find(topi, name)(*args)
         else:
-            assert_same(getattr(topi, name)(*args), expected)
+            assert_same(find(topi, name)(*args), expected)
 
 
 def test_rank_64():
     deep = CLEAN.reshape(3, *[1] * 62, 3)
     for (name, args), (_, flat) in zip(calls(deep), calls(CLEAN), strict=True):
-        got, expected = getattr(topi, name)(*args), getattr(topi, name)(*flat)
+        got, expected = find(topi, name)(*args), find(topi, name)(*flat)
         got, expected = (x[0] if name == "unique" else x for x in (got, expected))
         assert_same(got.reshape(expected.shape), expected, 1e-6)
 
 
 def test_rank_0():
     for name, record in OPERATORS.items():
-        for args in record.on_scalar(np.array(3, "f4")):
-            agrees(name, *args)
+        for args in record.on_scalar(np.array(3, record.dtype)):
+            agrees(name, *args, rtol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -75,10 +76,10 @@ def test_out_may_overlap_the_inputs(view):
     for k, (name, _) in enumerate(calls(CLEAN)):
         memory = sample(18)
         args = calls(memory[:9].reshape(3, 3))[k][1]
-        expected = getattr(topi, name)(*args)
+        expected = find(topi, name)(*args)
         if name != "unique" and expected.dtype == memory.dtype:
             out = view(memory)[: expected.size].reshape(expected.shape)
-            assert getattr(topi, name)(*args, out=out) is out
+            assert find(topi, name)(*args, out=out) is out
             assert_same(out, expected)
 
 
@@ -178,11 +179,11 @@ def test_autograd_learns_of_a_write():
     torch = pytest.importorskip("torch")
     for name, args in calls(CLEAN):
         if name != "unique":
-            out = torch.tensor(getattr(topi, name)(*args))
+            out = torch.tensor(find(topi, name)(*args))
             loss = (torch.ones(out.shape, requires_grad=True) * out).sum()
-            topi.explain(getattr(topi, name), *args, out=out)
+            topi.explain(find(topi, name), *args, out=out)
             loss.backward(retain_graph=True)
-            getattr(topi, name)(*args, out=out)
+            find(topi, name)(*args, out=out)
             with pytest.raises(RuntimeError, match="modified by an inplace operation"):
                 loss.backward()
 
@@ -202,7 +203,7 @@ def test_a_plan_does_not_pass_on_an_equal_dtype():
     for first in (np.longlong, tagged):
         size = 7 if first is tagged else 8
         for dtype in (first, np.int64):
-            results = [getattr(topi, n)(*args) for n, args in calls(np.ones((size, size), dtype))]
+            results = [find(topi, n)(*args) for n, args in calls(np.ones((size, size), dtype))]
         for result in results:
             dtype = (result[0] if isinstance(result, tuple) else result).dtype
             assert dtype.type is np.dtype(dtype.name).type and not dtype.metadata

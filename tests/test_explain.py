@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from checks import picks, sample
+from checks import find, picks, sample
 from operators import OPERATORS
 from rows import CASES, into_bins, noise
 
@@ -30,7 +30,7 @@ COMPOSITES = {
     "two long sums": lambda call: call(topi.prod, noise(2, 2_000_000), 1),
     "surveyed first": lambda call: call(tnp.unique, picks(200_000, 900_000)),
     "bincount": lambda call: call(tnp.bincount, abs(picks(9, 2_000_000))),
-    **{f"{kernel} {k}": lambda call, n=name, m=make: call(getattr(topi, n), *m())
+    **{f"{kernel} {k}": lambda call, n=name, m=make: call(find(topi, n), *m())
        for k, (kernel, name, make) in enumerate(CASES)},
 }
 # fmt: on
@@ -50,7 +50,7 @@ def test_a_call_uses_the_threads_that_are_explained(name):
     "name", [k for k, record in OPERATORS.items() if "out=" in record.signature]
 )
 def test_explain_writes_nothing(name):
-    function, args = getattr(topi, name), OPERATORS[name].on(sample((3, 3)))
+    function, args = find(topi, name), OPERATORS[name].on(sample((3, 3), OPERATORS[name].dtype))
     out = np.full_like(function(*args), 77)
     before = out.copy()
     assert topi.explain(function, *args, out=out).compiled and (out == before).all()

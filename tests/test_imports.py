@@ -10,7 +10,7 @@ import topi
 
 PACKAGE = Path(topi.__file__).parent
 LAYERS = ["reference", "_args", "_runtime", "_lang", "_loops", "_ops", "_nopython", "kernels"]
-FACES = ["numpy", "dask"]
+FACES = ["numpy", "dask", "nn"]
 
 
 def imported_by(part):

@@ -6,7 +6,7 @@ import compiled
 import numba
 import numpy
 import pytest
-from checks import assert_same, finish, picks, run_script, sample, start_python
+from checks import assert_same, find, finish, picks, run_script, sample, start_python
 from numba import njit, prange
 from numba.core.errors import TypingError
 from operators import OPERATORS
@@ -148,7 +148,7 @@ def test_every_operator_gives_pythons_bits(name):
         args = record.on(RNG.standard_normal((side, side)))
         with compiled.callbacks() as made:
             got = compiled.call(name, *args)
-        compiled.assert_same_bits(got, getattr(topi, name)(*args))
+        compiled.assert_same_bits(got, find(topi, name)(*args))
         if name != "gather_nd":  # Its result is no larger than a side.
             assert len(made) == (side == 200 or not record.plain)
 

@@ -3,16 +3,15 @@
 import numpy as np
 import pytest
 from checks import COMPUTED, INTEGERS, MOVED, agrees, assert_same, picks, sample
-from rows import CASES
+from rows import CASES, rounding_of
 
 import topi
-from topi._ops.broadcast import VECTORIZED_SIZE
 from topi._runtime.dispatch import TABLE
 
 
 @pytest.mark.parametrize("kernel, name, make", CASES, ids=[f"{c[0]}-{c[1]}" for c in CASES])
 def test_row(kernel, name, make):
-    agrees(name, *make(), kernel=kernel)
+    agrees(name, *make(), kernel=kernel, rtol=rounding_of(name))
 
 
 def test_every_row_has_a_case():
@@ -42,9 +41,6 @@ def test_arithmetic(dtype):
     for name in ("sum", "min", "argmax"):
         agrees(name, data, 1)
     agrees("multiply", data, data[0])
-    if dtype.itemsize != 2:
-        flat = np.resize(data, VECTORIZED_SIZE)
-        agrees("maximum", flat, flat[::-1].copy(), kernel="map.vectorize")
 
 
 @pytest.mark.parametrize("dtype", ["?", "i1", "f2", "f8", "c8"])

@@ -7,22 +7,26 @@ import typing
 
 import numpy as np
 import pytest
-from checks import run_script
+from checks import find, run_script
 from operators import OPERATORS
 
 import topi
 import topi.dask
 import topi.numpy
 
-SIGNATURES = {name: record.signature for name, record in OPERATORS.items()}
+SIGNATURES = {name: r.signature for name, r in OPERATORS.items() if "." not in name}
+NN = {name.removeprefix("nn."): r.signature for name, r in OPERATORS.items() if "." in name}
 SURFACE = {
     topi: {
         **SIGNATURES,
         "explain": "operator, /, *args, **kwargs",
+        "fuse": "function",
         "get_num_threads": "",
         "set_num_threads": "n",
     },
     topi.reference: SIGNATURES,
+    topi.nn: NN,
+    topi.reference.nn: NN,
     topi.kernels: {
         "scatter_into": "target, indices, updates",
         "scatter_add_into": "target, indices, updates",
@@ -46,9 +50,9 @@ def spelled(function):
 
 @pytest.mark.parametrize("module", SURFACE, ids=lambda module: module.__name__)
 def test_names_and_signatures(module):
-    modules = {"kernels", "reference", "numpy", "dask"} if module is topi else set()
+    modules = {"kernels", "reference", "numpy", "dask", "nn"}
     public = {name for name in dir(module) if not name.startswith("_")} - modules
-    assert public == set(module.__all__) - modules
+    assert public - {"abs", "round"} == set(module.__all__) - modules
     assert {name: spelled(getattr(module, name)) for name in public} == SURFACE[module]
     for name in public:
         function = getattr(module, name)
@@ -58,7 +62,7 @@ def test_names_and_signatures(module):
 
 @pytest.mark.parametrize("name", OPERATORS)
 def test_signatures_have_real_types(name):
-    signature = inspect.signature(getattr(topi, name))
+    signature = inspect.signature(find(topi, name))
     hints = [parameter.annotation for parameter in signature.parameters.values()]
     assert not {typing.Any, signature.empty} & {*hints, signature.return_annotation}
     assert "Route" not in str(signature)

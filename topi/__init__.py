@@ -4,21 +4,78 @@ from . import reference
 from ._runtime.internals import optional as _optional
 
 with _optional("topi, apart from topi.reference,"):
+    from . import nn
     from ._explain import explain
-    from ._ops.broadcast import (
-        add,
-        broadcast_to,
-        divide,
-        maximum,
-        minimum,
-        multiply,
-        power,
-        subtract,
-    )
+    from ._ops.broadcast import broadcast_to
+    from ._ops.fuse import fuse
     from ._ops.fused import broadcast_reduce
     from ._ops.gather import gather, gather_nd, take
     from ._ops.layout import layout_transform
+    from ._ops.map.operators import (
+        abs,
+        acos,
+        acosh,
+        add,
+        asin,
+        asinh,
+        atan,
+        atan2,
+        atanh,
+        bitwise_and,
+        bitwise_not,
+        bitwise_or,
+        bitwise_xor,
+        cast,
+        ceil,
+        clip,
+        cos,
+        cosh,
+        divide,
+        equal,
+        erf,
+        exp,
+        floor,
+        floor_divide,
+        floor_mod,
+        greater,
+        greater_equal,
+        isfinite,
+        isinf,
+        isnan,
+        left_shift,
+        less,
+        less_equal,
+        log,
+        log2,
+        log10,
+        log_add_exp,
+        logical_and,
+        logical_not,
+        logical_or,
+        logical_xor,
+        maximum,
+        minimum,
+        mod,
+        multiply,
+        negative,
+        not_equal,
+        power,
+        right_shift,
+        round,
+        rsqrt,
+        sigmoid,
+        sign,
+        sin,
+        sinh,
+        sqrt,
+        subtract,
+        tan,
+        tanh,
+        trunc,
+        where,
+    )
     from ._ops.reduce import all, any, argmax, argmin, collapse_sum, max, mean, min, prod, sum
+    from ._ops.reduce.statistics import logsumexp, std, var
     from ._ops.scatter import scatter, scatter_add, scatter_elements, scatter_nd
     from ._ops.slices import (
         dynamic_strided_slice,
@@ -34,15 +91,22 @@ with _optional("topi, apart from topi.reference,"):
     _threadpoolctl_hook.install()
 
 with _optional("topi inside @njit, with topi.kernels,"):
-    from . import _nopython, kernels  # noqa: F401
+    from . import _nopython, kernels
 
 __version__ = "0.1.0"
 
+# `abs` and `round` are left out, so that a star import leaves Python's own alone.
 __all__ = [
-    "add", "all", "any", "argmax", "argmin", "broadcast_reduce", "broadcast_to", "collapse_sum",
-    "divide", "dynamic_strided_slice", "explain", "gather", "gather_nd", "get_num_threads",
-    "kernels", "layout_transform", "max", "maximum", "mean", "min", "minimum", "multiply", "power",
-    "prod", "reference", "scatter", "scatter_add", "scatter_elements", "scatter_nd",
-    "set_num_threads", "slice_scatter", "strided_set", "strided_slice", "strided_slice_shape",
-    "subtract", "sum", "take", "unique",
+    "acos", "acosh", "add", "all", "any", "argmax", "argmin", "asin", "asinh", "atan", "atan2",
+    "atanh", "bitwise_and", "bitwise_not", "bitwise_or", "bitwise_xor", "broadcast_reduce",
+    "broadcast_to", "cast", "ceil", "clip", "collapse_sum", "cos", "cosh", "divide",
+    "dynamic_strided_slice", "equal", "erf", "exp", "explain", "floor", "floor_divide", "floor_mod",
+    "fuse", "gather", "gather_nd", "get_num_threads", "greater", "greater_equal", "isfinite",
+    "isinf", "isnan", "kernels", "layout_transform", "left_shift", "less", "less_equal", "log",
+    "log10", "log2", "log_add_exp", "logical_and", "logical_not", "logical_or", "logical_xor",
+    "logsumexp", "max", "maximum", "mean", "min", "minimum", "mod", "multiply", "negative", "nn",
+    "not_equal", "power", "prod", "reference", "right_shift", "rsqrt", "scatter", "scatter_add",
+    "scatter_elements", "scatter_nd", "set_num_threads", "sigmoid", "sign", "sin", "sinh",
+    "slice_scatter", "sqrt", "std", "strided_set", "strided_slice", "strided_slice_shape",
+    "subtract", "sum", "take", "tan", "tanh", "trunc", "unique", "var", "where",
 ]  # fmt: skip

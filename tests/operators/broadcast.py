@@ -3,7 +3,7 @@
 import numpy as np
 from checks import sample
 
-from .record import NAN, Operator, X, Z
+from .record import Operator, X
 
 
 def pair(draw):
@@ -12,10 +12,6 @@ def pair(draw):
         lhs,
         draw.pick([2, draw.array(draw.narrowed(lhs.shape), lhs.dtype.newbyteorder("="))]),
     ], {}
-
-
-def real_pair(draw):
-    return [x.real if np.iscomplexobj(x) else x for x in pair(draw)[0]], {}
 
 
 def spreading(draw):
@@ -32,70 +28,8 @@ def fused(draw):
     return ["multiply", lhs, rhs], options
 
 
-def binary(name, draw=pair, **fields):
-    return Operator(
-        name,
-        "lhs, rhs, *, out=None",
-        lambda x: (x, x),
-        draw,
-        on_scalar=lambda x: [(x, x)],
-        **fields,
-    )
-
-
 # fmt: off
 RECORDS = [
-    binary(
-        "add",
-        answers={
-            "weak number": (lambda t: t.add(np.array([127], "i1"), 1), [-128]),
-        },
-        errors={
-            "broadcast": (lambda t: t.add(X, [1, 2]), ValueError, "broadcast"),
-            "number too large": (lambda t: t.add(Z(1, "i1"), 300), ValueError, "300"),
-            "out read-only": (lambda t: t.add(X, X, out=np.broadcast_to(X, 5)), ValueError, "read-only"),
-        },
-    ),
-    binary(
-        "subtract",
-        answers={
-            "wraps": (lambda t: t.subtract(Z(1, "u1"), 1), [255]),
-        },
-    ),
-    binary(
-        "multiply",
-        answers={
-            "outer": (lambda t: t.multiply([[1], [2]], [3, 4]), [[3, 4], [6, 8]]),
-        },
-    ),
-    binary(
-        "divide",
-        answers={
-            "division by zero": (lambda t: t.divide([1, 0, 1], [0, 0, 2]), [np.inf, NAN, 0.5]),
-        },
-    ),
-    binary(
-        "maximum",
-        answers={
-            "NaN": (lambda t: t.maximum([NAN, 1, 5], [0, NAN, 2]), [NAN, NAN, 5]),
-        },
-    ),
-    binary(
-        "minimum",
-        answers={
-            "NaN": (lambda t: t.minimum([NAN, 1, 5], [0, NAN, 2]), [NAN, NAN, 2]),
-        },
-    ),
-    binary(
-        "power",
-        draw=real_pair,
-        answers={
-            "integer power": (lambda t: t.power([3, -2, 0], [39, 3, 0]), [3**39, -8, 1]),
-        },
-        errors={
-            "negative power": (lambda t: t.power(X, -1), ValueError, "-1"),
-        },
-    ),
     Operator(
         "broadcast_to",
         "data, shape, *, out=None",

@@ -9,7 +9,7 @@ NAN, MAX, X, Z = np.nan, 2**63 - 1, np.arange(5), np.zeros
 
 
 class Operator(NamedTuple):
-    name: str  # In `topi` and in `topi.reference`.
+    name: str  # In `topi` and in `topi.reference`, such as "sum" or "nn.relu".
     signature: str  # Released, so it may only grow.
     on: Callable  # From a square array of any rank above 0 to the arguments of a call.
     draw: Callable  # From a `Draw` to a random call's arguments and keywords.
@@ -20,3 +20,4 @@ class Operator(NamedTuple):
     plain: bool = False  # Whether a small call in @njit does without Python.
     returns_arrays: bool = True
     weight: int = 1  # Its share of the fuzzer's calls.
+    dtype: str = "f4"  # One that `on` can take.

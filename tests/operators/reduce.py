@@ -29,14 +29,22 @@ def collapsing(draw):
     return [draw.array(shape), draw.narrowed(shape)], {}
 
 
+def or_skipping(call):
+    def sometimes_skipping(draw):
+        args, options = call(draw)
+        return args, options | ({"skipna": True} if draw.sometimes(0.3) else {})
+
+    return sometimes_skipping
+
+
 def reduction(name, options, draw=over_axes, aliases=(), **fields):
     return Operator(
         name,
         f"data, axis=None, keepdims=False, {options}",
         on=lambda x: (x, -1),
-        draw=draw,
+        draw=or_skipping(draw) if "skipna" in options else draw,
         on_scalar=lambda x: [(x, axis) for axis in (None, (), 0, -1)],
-        numpy=(name, *aliases),
+        numpy=(name, *aliases, *[f"nan{name}"] * (name not in ("prod", "all", "any"))),
         plain=True,
         **fields,
     )
@@ -46,10 +54,13 @@ def reduction(name, options, draw=over_axes, aliases=(), **fields):
 RECORDS = [
     reduction(
         "sum",
-        "*, dtype=None, out=None",
+        "*, dtype=None, skipna=False, out=None",
+        aliases=["count_nonzero"],
         answers={
             "0-rank sum": (lambda t: t.sum(np.array(5), 0), 5),
             "int32 sum": (lambda t: t.sum(np.array([2**31 - 1, 1], "i4")), 2**31),
+            "skipping": (lambda t: t.sum([[NAN, 2], [NAN, NAN]], 1, skipna=True), [2, 0]),
+            "no stall": (lambda t: t.sum(np.array([2**24, *[1] * 4096, NAN], "f4"), skipna=True), 2**24 + 4096),
             "no axes": (lambda t: t.sum([1, 2], []), [1, 2]),
             "infinite sum": (lambda t: t.sum([np.inf, 1.0] * 200), np.inf),
         },
@@ -63,7 +74,7 @@ RECORDS = [
     ),
     reduction(
         "prod",
-        "*, dtype=None, out=None",
+        "*, dtype=None, skipna=False, out=None",
         draw=of_factors,
         answers={
             "ordered product": (lambda t: t.prod([2.0, 0.5] * 200_000), 1),
@@ -71,14 +82,15 @@ RECORDS = [
     ),
     reduction(
         "mean",
-        "*, dtype=None, out=None",
+        "*, dtype=None, skipna=False, out=None",
         answers={
+            "skipping": (lambda t: t.mean([[NAN, 2, 4], [NAN] * 3], 1, skipna=True), [3, NAN]),
             "empty mean": (lambda t: t.mean(Z((0, 1)), 0), [NAN]),
         },
     ),
     reduction(
         "min",
-        "*, initial=None, out=None",
+        "*, initial=None, skipna=False, out=None",
         draw=with_initial,
         aliases=["amin"],
         answers={
@@ -87,9 +99,10 @@ RECORDS = [
     ),
     reduction(
         "max",
-        "*, initial=None, out=None",
+        "*, initial=None, skipna=False, out=None",
         aliases=["amax"],
         answers={
+            "skipping": (lambda t: t.max([[NAN, -np.inf], [NAN, NAN]], 1, skipna=True), [-np.inf, NAN]),
             "NaN first": (lambda t: t.max([NAN, 1]), NAN),
             "NaN last": (lambda t: t.max([1, NAN]), NAN),
             "initial": (lambda t: t.max(Z((2, 0)), 1, initial=4), [4, 4]),
@@ -114,19 +127,21 @@ RECORDS = [
     ),
     reduction(
         "argmin",
-        "select_last_index=False, *, out=None",
+        "select_last_index=False, *, skipna=False, out=None",
         answers={
             "last NaN": (lambda t: t.argmin([NAN, 0, NAN, 0], select_last_index=True), 2),
         },
         errors={
+            "only NaN": (lambda t: t.argmin([[NAN], [1]], 1, skipna=True), ValueError, "only NaN"),
             "empty argmin": (lambda t: t.argmin(Z((0, 2)), 0), ValueError, "no elements"),
         },
     ),
     reduction(
         "argmax",
-        "select_last_index=False, *, out=None",
+        "select_last_index=False, *, skipna=False, out=None",
         draw=with_tie,
         answers={
+            "skipping": (lambda t: t.argmax([NAN, -np.inf, NAN], skipna=True), 1),
             "0-rank argmax": (lambda t: t.argmax(np.array(5), -1), 0),
             "two arg axes": (lambda t: t.argmax([[[1, 2]], [[9, 4]]], (2, 0)), [2]),
         },

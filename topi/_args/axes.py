@@ -21,6 +21,12 @@ def as_integer(value: Any, name: str) -> int:
     raise TypeError(f"{name} must be an integer, not {value!r}")
 
 
+def as_real(value: Any, name: str) -> float:
+    if not isinstance(value, int | float | np.integer | np.floating):
+        raise TypeError(f"{name} must be a real number, not {value!r}")
+    return float(value)
+
+
 def as_flag(value: Any, name: str) -> bool:
     """Refuse what is merely truthy, such as a dtype given in NumPy's argument order."""
     if not isinstance(value, int | np.integer | np.bool_):

@@ -6,17 +6,31 @@ types the state has.
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._args.dtypes import is_computed, is_inexact
-from .._runtime.compiler import inlined
+from .._runtime.compiler import inlined, named
 from .elements import value_type
 from .scalars import combiner, corrected, divided, ranker, rounding_error, select
 
 State = Any  # A tuple of scalars.
 Elements = tuple[str, ...]
+
+
+class Summary(NamedTuple):
+    """How an aggregation takes in a block of terms while they are in cache, in vector lanes.
+
+    One pass counts the terms and folds them by `lanes`. If there is a `spread`, another sums the
+    two numbers that it makes of each term and the block's centre: their mean or their extreme.
+    """
+
+    lanes: str
+    neutral: Callable[[Elements], Any]  # The identity of `lanes`.
+    spread: Callable[[Any, Any], tuple[Any, Any]] | None
+    state: Callable[[State, int, Any, Any, Any], State]  # From identity, count, centre and sums.
+    skips_nan: bool = False
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -34,12 +48,18 @@ class Aggregation:
     empty: Any = None  # The result over no terms. None refuses them.
     lanes: str | None = None  # A combiner that may fold terms in any order before a `step`.
     tie: str | None = None  # If the result is a position: whether the "first" or "last" wins.
+    ordered: bool = False  # Whether its float terms must be taken in turn.
+    summary: Summary | None = None
+    made_by: tuple[Any, ...] = ()  # If it is derived: a factory, and the arguments that it took.
+    options: dict[str, Any] = dataclasses.field(default_factory=dict)  # Its reference's keywords.
 
     def __repr__(self) -> str:
+        if self.made_by:
+            return f"{self.made_by[0].__name__}{self.made_by[1]}"
         return f"{self.name}_last" if self.tie == "last" else self.name
 
     def __reduce__(self) -> Any:
-        return _recorded, (self.name, self.tie == "last")
+        return self.made_by or (_recorded, (self.name, self.tie == "last"))
 
     def term_dtype(self, source: np.dtype, requested: np.dtype | None) -> np.dtype | None:
         """The dtype that terms are reduced in, or None if no kernel casts as NumPy does."""
@@ -62,7 +82,7 @@ def _wide_integers(source: np.dtype, requested: np.dtype | None) -> np.dtype:
     return _own_dtype(np.dtype(wide), requested)
 
 
-def _inexact(source: np.dtype, requested: np.dtype | None) -> np.dtype | None:
+def inexact(source: np.dtype, requested: np.dtype | None) -> np.dtype | None:
     dtype = _own_dtype(np.dtype("f8") if source.kind in "biu" else source, requested)
     return dtype if is_inexact(dtype) else None
 
@@ -147,7 +167,7 @@ def _combining(name: str, how: str, dtype: Any, identity: Any, **fields: Any) ->
     def merge(a: State, b: State) -> State:
         return (combine(a[0], b[0]),)
 
-    functions = _start, _inlined_as(step, name), _inlined_as(merge, name), _total
+    functions = _start, inlined(named(step, name)), inlined(named(merge, name)), _total
     return Aggregation(name, dtype, _one_value, identity, *functions, **fields)
 
 
@@ -169,26 +189,22 @@ def _ranking(extreme: str, tie: str) -> Aggregation:
         lambda element, few: (*_one_value(element, few), "int64"),
         _farthest(extreme),
         _start,
-        _inlined_as(step, f"arg{extreme}_{tie}"),
-        _inlined_as(merge, f"arg{extreme}_{tie}"),
+        inlined(named(step, f"arg{extreme}_{tie}")),
+        inlined(named(merge, f"arg{extreme}_{tie}")),
         _position,
         lanes=extreme,
         tie=tie,
+        options={"select_last_index": last},
     )
-
-
-def _inlined_as(closure: Any, name: str) -> Any:
-    closure.__qualname__ = f"{name}_{closure.__name__}"  # Its symbol must be its own.
-    return inlined(closure)
 
 
 SUM = Aggregation(
     "sum", _wide_integers, _precise_total, _filled(0), _start, _add_term, _add_totals, _total,
     empty=0, lanes="add",
 )  # fmt: skip
-MEAN = dataclasses.replace(SUM, name="mean", dtype=_inexact, finish=_average, empty=np.nan)
+MEAN = dataclasses.replace(SUM, name="mean", dtype=inexact, finish=_average, empty=np.nan)
 # A product has no lanes: regrouped, `0 * huge * huge` becomes NaN.
-PROD = _combining("prod", "mul", _wide_integers, _filled(1), empty=1)
+PROD = _combining("prod", "mul", _wide_integers, _filled(1), empty=1, ordered=True)
 MIN = _combining("min", "min", _own_dtype, _farthest("min"), lanes="min")
 MAX = _combining("max", "max", _own_dtype, _farthest("max"), lanes="max")
 ALL = dataclasses.replace(MIN, name="all", dtype=_boolean, empty=True)

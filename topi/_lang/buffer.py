@@ -165,13 +165,15 @@ def tag(builder: Any, kind: BufferType, access: Any) -> Any:
 
 def load(context: Any, builder: Any, kind: BufferType, buffer: Any, at: Any) -> Any:
     stored = builder.load(locate(context, builder, kind, buffer, at, I64(1)), align=1)
-    return decode(context, builder, kind.element, tag(builder, kind, stored))
+    return decode(builder, kind.element, tag(builder, kind, stored))
 
 
 def store(
     context: Any, builder: Any, kind: BufferType, buffer: Any, at: Any, value: Any, value_kind: Any
 ) -> None:
-    stored = encode(context, builder, kind.element, value, value_kind)
+    stored = encode(
+        builder, kind.element, context.cast(builder, value, value_kind, value_type(kind.element))
+    )
     pointer = locate(context, builder, kind, buffer, at, I64(1))
     tag(builder, kind, builder.store(stored, pointer, align=1))
 

@@ -162,3 +162,14 @@ def _interleavings(n: int, lane: int) -> list[list[int]]:
 
 def _shuffle(builder: Any, left: Any, right: Any, picks: list[int]) -> Any:
     return builder.shuffle_vector(left, right, ir.Constant(ir.VectorType(I32, len(picks)), picks))
+
+
+@intrinsic
+def prefer_wide_vectors(typing: Any) -> Any:
+    """Let LLVM use AVX-512 in the calling loop. It repays only heavy arithmetic."""
+
+    def emit(context: Any, builder: Any, *_: Any) -> Any:
+        set.add(builder.function.attributes, '"prefer-vector-width"="512"')
+        return context.get_dummy_value()
+
+    return types.none(), emit

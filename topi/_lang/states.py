@@ -37,13 +37,15 @@ class Reducer(NamedTuple):
     @property
     def settles(self) -> bool:
         """Whether the first term that changes the state decides the result."""
-        return self.accumulator == "bool" and self.aggregation.tie != "last"
+        folds = self.aggregation.lanes is not None
+        return folds and self.accumulator == "bool" and self.aggregation.tie != "last"
 
     @property
     def stops_early(self) -> bool:
         """Whether some term makes the rest irrelevant: one that settles, or the first NaN."""
         is_float = self.accumulator.startswith("float")
-        return self.settles or (is_float and self.aggregation.tie == "first")
+        ranks = self.aggregation.tie == "first" and self.aggregation.lanes is not None
+        return self.settles or (is_float and ranks)
 
 
 def reducer_for(aggregation: Aggregation, terms: np.dtype, few: bool = False) -> Reducer:

@@ -8,6 +8,7 @@ from numba.extending import intrinsic
 
 from .buffer import Buffer, load
 from .elements import I64, convert, value_type
+from .expression import Expression
 from .scalars import emit_binary
 
 # A reduction's walks visit the result, then a running position, then the operands.
@@ -21,13 +22,18 @@ class Term(NamedTuple):
 
     operands: tuple[str, ...]
     arguments: tuple[str, ...]
-    function: Any  # None, the name of a combiner, or a `UserFunction`.
+    function: Any  # None, the name of a combiner, an `Expression` or a `UserFunction`.
     casts: tuple[str, ...]
-    captured: int = 0  # This many operands, at the end, have rank 0 and are read only once.
+    captured: int = 0  # This many operands, at the end, are the same for every term.
 
 
 def plain_term(element: str, cast: str) -> Term:
     return Term((element,), (element,), None, (cast,))
+
+
+def expression_term(expression: Expression, cast: str) -> Term:
+    operands = expression.arrays + expression.numbers
+    return Term(operands, operands, expression, (cast,), len(expression.numbers))
 
 
 @functools.cache
@@ -40,22 +46,33 @@ def term_reader(term: Term, accumulator: str) -> Any:
             buffers = cgutils.unpack_tuple(builder, arguments[0], len(operands))
             places = cgutils.unpack_tuple(builder, arguments[1])
             places[len(places) - term.captured :] = [I64(0)] * term.captured
-            values = []
-            for kind, buffer, at, wanted in zip(
-                operands, buffers, places[FIRST_OPERAND:], term.arguments, strict=True
-            ):
-                value = load(context, builder, kind, buffer, at)
-                if wanted != kind.element:
-                    value = convert(context, builder, wanted, value, value_type(kind.element))
-                values.append(value)
-            element = term.arguments[0]
-            if term.function is None:
+
+            def read_operand(k: int, place: int | None = None) -> Any:
+                at, own = (
+                    places[FIRST_OPERAND + k] if place is None else I64(place),
+                    term.operands[k],
+                )
+                value = load(context, builder, operands[k], buffers[k], at)
+                if term.arguments[k] == own:
+                    return value
+                return convert(context, builder, term.arguments[k], value, value_type(own))
+
+            values, element = map(read_operand, range(len(operands))), term.arguments[0]
+            if isinstance(term.function, Expression):
+                (value,), (element,) = (
+                    term.function.emit(builder, read_operand),
+                    term.function.elements,
+                )
+            elif term.function is None:
                 (value,) = values
             elif isinstance(term.function, str):
                 value = emit_binary(context, builder, term.function, value_type(element), *values)
                 element = str(value_type(element))
             else:
-                value, element = term.function.emit(context, builder, values), term.function.result
+                value, element = (
+                    term.function.emit(context, builder, list(values)),
+                    term.function.result,
+                )
             for wanted in term.casts:
                 if wanted != element:
                     value = convert(context, builder, wanted, value, value_type(element))

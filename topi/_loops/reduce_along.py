@@ -15,6 +15,7 @@ from .._lang.states import Reducer, signature, state_access
 from .._lang.terms import FIRST_OPERAND, Operands, Term, term_reader
 from .._lang.walk import Offsets, Pins, Walk, outermost, pinned_steps, runs, shifted, size
 from .._runtime.compiler import inlined, kernel, named
+from .summarise import summarise_along
 
 # Terms combined in vector lanes before they join the state. It bounds a compensated sum's error
 # and the stretch an arg reduction reads twice (`python -m bench sweep`).
@@ -237,4 +238,6 @@ def search_along(term: Term, reducer: Reducer, pins: Pins) -> Any:
 
 def along(reducer: Reducer) -> Any:
     """The kernel factory for a reducer."""
-    return search_along if reducer.aggregation.tie else reduce_along
+    if reducer.aggregation.summary:
+        return summarise_along
+    return search_along if reducer.aggregation.tie and reducer.aggregation.lanes else reduce_along

@@ -1,24 +1,28 @@
-"""The broadcast operators as `@vectorize` kernels over flat arrays of one dtype."""
+"""An expression of two arrays as a `@vectorize` ufunc."""
 
 import functools
 from collections.abc import Callable
 from typing import Any
 
 import numba
+from numba.extending import intrinsic
 
 from .._lang.elements import value_type
-from .._lang.scalars import combiner
+from .._lang.expression import Expression
 from .._runtime.compile_lock import compiling
 from .._runtime.compiler import named
 
 
 @functools.cache
-def vectorized(name: str, element: str) -> Callable[..., Any]:
-    """Compile combiner `name` as a ufunc with a single loop."""
-    combine, kind = combiner(name), value_type(element)
+def vectorized(expression: Expression) -> Callable[..., Any]:
+    signature = value_type(*expression.elements)(*map(value_type, expression.arrays))
+
+    @intrinsic
+    def evaluate(typing: Any, a: Any, b: Any) -> Any:
+        return signature, lambda _, builder, __, v: expression.emit(builder, lambda k, _: v[k])[0]
 
     def apply(a: Any, b: Any) -> Any:
-        return combine(a, b)
+        return evaluate(a, b)
 
     with compiling():
-        return numba.vectorize([kind(kind, kind)])(named(apply, name, element))
+        return numba.vectorize([signature])(named(apply, expression))

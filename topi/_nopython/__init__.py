@@ -1,3 +1,3 @@
 """topi's operators inside a user's `@njit` function. Importing this registers them with Numba."""
 
-from . import broadcast, indexed, reductions, slices, unique  # noqa: F401
+from . import broadcast, by_trial, indexed, reductions, slices, unique  # noqa: F401

@@ -1,12 +1,10 @@
-"""Broadcast operators in compiled code. They have no plain plans."""
+"""`broadcast_to` and `broadcast_reduce` in compiled code. They have no plain plans."""
 
-import functools
 from typing import Any
 
 import numpy as np
 from numba import types
 
-from .._args.promotion import UFUNCS, kinds_of, loop_dtypes
 from .._ops import broadcast as operators
 from .._ops.fused import broadcast_reduce
 from .arguments import (
@@ -30,15 +28,6 @@ def _stand_ins(operands: Any) -> tuple[list[Any], int]:
         for kind in map(types.unliteral, operands)
     ]
     return values, max((array_type(kind, "an operand").ndim for kind in operands), default=0)
-
-
-def _binary(ufunc: np.ufunc, lhs: Any, rhs: Any, out: Any) -> Binding:
-    values, rank = _stand_ins((lhs, rhs))
-    return Binding(new_array(loop_dtypes(ufunc, kinds_of(values))[-1], rank))
-
-
-for _name, _ufunc in UFUNCS.items():
-    binds(getattr(operators, _name))(functools.partial(_binary, _ufunc))
 
 
 @binds(operators.broadcast_to)

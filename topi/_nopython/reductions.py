@@ -65,11 +65,14 @@ def _bind(
     dtype: Any = None,
     initial: Any = None,
     select_last_index: Any = False,
+    skipna: Any = False,
 ) -> Binding:
     if literal(select_last_index, "select_last_index"):
         aggregation = LAST_OF_TIES[aggregation]
     binding = reduction(aggregation, "data", data, axis, keepdims, dtype)
-    return binding if out is None and initial is None else Binding(binding.result)
+    return (
+        binding if out is None and initial is None and skipna is False else Binding(binding.result)
+    )
 
 
 for _name, _aggregation in AGGREGATIONS.items():

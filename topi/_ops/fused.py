@@ -13,14 +13,23 @@ from .._args.axes import as_choice, common_shape, reduced_axes
 from .._args.dtypes import as_dtype, is_computed
 from .._args.folding import Shape, describe
 from .._args.hints import Integers, Out, ReducerName
-from .._args.promotion import UFUNCS, WEAK, as_operands, beside, fits_beside
+from .._args.promotion import (
+    UFUNCS,
+    WEAK,
+    as_operands,
+    as_typed,
+    beside,
+    fits_beside,
+    kinds_of,
+    loop_dtypes,
+)
 from .._lang.aggregations import AGGREGATIONS, Aggregation
 from .._lang.elements import value_type
 from .._lang.terms import Term
 from .._lang.user_function import Capture, compile_function
 from .._runtime.calls import Call, operator, uncompiled
 from .._runtime.dispatch import memoised
-from .broadcast import operator_term, typed_operands
+from .map.planning import require_natural_exponent
 from .reduce.planning import Axis, Job, as_axis, plan_job
 from .results import deliver
 
@@ -38,6 +47,40 @@ _EXACT_UFUNCS = {
     *(np.bitwise_and, np.bitwise_or, np.bitwise_xor, np.invert),
     *(np.absolute, np.negative, np.square, np.isnan, np.isinf, np.isfinite),
 }
+
+
+_COMBINERS = {
+    "add": "add",
+    "subtract": "sub",
+    "multiply": "mul",
+    "divide": "div",
+    "power": "pow",
+    "maximum": "max",
+    "minimum": "min",
+}
+
+_loop_dtypes = memoised(loop_dtypes)
+
+
+def _typed_operands(ufunc: np.ufunc, operands: list[Any]) -> tuple[Any, tuple[np.dtype, ...]]:
+    """Give Python numbers their dtypes. Also returns `loop_dtypes`."""
+    dtypes = _loop_dtypes(ufunc, kinds_of(operands))
+    pairs = zip(operands, dtypes, strict=False)
+    arrays = tuple([as_typed(x, dtype) if type(x) in WEAK else x for x, dtype in pairs])
+    if ufunc is np.power:
+        require_natural_exponent(arrays[0], arrays[1], dtypes[-1])
+    return arrays, dtypes
+
+
+@memoised
+def _operator_term(
+    name: str, given: tuple[np.dtype, ...], dtypes: tuple[np.dtype, ...]
+) -> Term | None:
+    """The term for a named operator, or None if a dtype has no kernel."""
+    if not all(map(is_computed, (*given, *dtypes))):
+        return None
+    *arguments, result = (dtype.name for dtype in dtypes)
+    return Term(tuple(dtype.name for dtype in given), tuple(arguments), _COMBINERS[name], (result,))
 
 
 def _trusts_numba(ufunc: np.ufunc, dtypes: tuple[np.dtype, ...]) -> bool:
@@ -96,7 +139,7 @@ def _cast_term(term: Term, aggregation: Aggregation, requested: np.dtype | None)
     )
 
 
-_operator_term, _plan = memoised(operator_term), memoised(plan_job)
+_plan = memoised(plan_job)
 
 
 class Terms(NamedTuple):
@@ -131,7 +174,7 @@ def terms_of(
             given = [
                 np.asarray(x) if type(x) is int and not fits_beside(x, given) else x for x in given
             ]
-        arrays, dtypes = typed_operands(fn, given)
+        arrays, dtypes = _typed_operands(fn, given)
     else:
         arrays, dtypes = [beside(x, given) if type(x) in WEAK else x for x in given], ()
     arrays, capture = _packed(arrays, axis), None

@@ -1,5 +1,6 @@
 """From a Python function to LLVM IR or machine code, and calls of it from compiled code."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -73,3 +74,10 @@ def declare(function: Function, signature_for: Function, emit: Function) -> None
 
     infer_global(function, types.Function(Template))
     lower_builtin(function, types.VarArg(types.Any))(emit)
+
+
+@functools.cache
+def vector_bytes() -> int:
+    """The width of the CPU's vectors. LLVM splits a vector that is too wide."""
+    _, _, features = cpu_target.target_context.codegen().magic_tuple()
+    return 64 if "+avx512bw" in features else 32

@@ -10,13 +10,28 @@ import numpy as _numpy
 
 from .._runtime.internals import optional as _optional
 from . import _submodules
-from ._indexing import ascontiguousarray, bincount, put_along_axis, take, take_along_axis  # noqa: F401
-from ._reductions import all, amax, amin, any, argmax, argmin, max, mean, min, prod, sum  # noqa: F401
-from ._ufuncs import add, maximum, minimum, multiply, subtract  # noqa: F401
-from ._unique import unique, unique_all, unique_counts, unique_inverse, unique_values  # noqa: F401
+from ._indexing import ascontiguousarray, bincount, put_along_axis, take, take_along_axis
+from ._reductions import all, amax, amin, any, argmax, argmin, max, mean, min, prod, sum
+from ._statistics import (
+    clip,
+    count_nonzero,
+    nanargmax,
+    nanargmin,
+    nanmax,
+    nanmean,
+    nanmin,
+    nanstd,
+    nansum,
+    nanvar,
+    std,
+    var,
+    where,
+)
+from ._ufuncs import add, maximum, minimum, multiply, subtract
+from ._unique import unique, unique_all, unique_counts, unique_inverse, unique_values
 
 with _optional("topi.numpy inside @njit"):
-    from . import _nopython  # noqa: F401
+    from . import _nopython
 
 __all__ = list(_numpy.__all__)
 

@@ -15,6 +15,7 @@ LEAST_SIZE = {
     "unique": 0,
     "unique values": 1 << 9,
     "at": 1 << 10,
+    "statistics": 1 << 10,
     "index": 1 << 13,
     "copy": 1 << 14,
     "reduce": 1 << 15,

@@ -17,19 +17,21 @@ from ._handover import Adapted, accelerates, is_plain, scalar_if_0d, traps_float
 
 _HEAD = 2048  # Elements looked at for a NaN.
 _MANY_ROWS = 1024  # NumPy pays more than topi to start each.
-_UNSET = np._NoValue  # type: ignore[attr-defined]
+UNSET = np._NoValue  # type: ignore[attr-defined]
 
 
 # Not `longlong`, which equals int64 but has a scalar type of its own.
 _USUAL = {np.dtype(code).type for code in "? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16".split()}
 
 
-def _is_usual(dtype: np.dtype) -> bool:
+def is_usual(dtype: np.dtype) -> bool:
     return dtype.type in _USUAL and dtype.isnative and not dtype.metadata
 
 
 def _numpy_stops_early(aggregation: Aggregation, a: np.ndarray, axis: Any) -> bool:
     """NumPy reads a mask at memory speed until it knows, and searches numbers only up to a NaN."""
+    if aggregation.made_by:
+        return False
     whole = axis is None or a.ndim == 1
     along_rows = a.flags.c_contiguous and (whole or axis in (-1, a.ndim - 1))
     if not aggregation.tie:
@@ -41,15 +43,15 @@ def _numpy_stops_early(aggregation: Aggregation, a: np.ndarray, axis: Any) -> bo
     return a.dtype.kind == "b" or math.isnan(head[head.argmax()])
 
 
-def _reduced(
+def reduced(
     aggregation: Aggregation, a: np.ndarray, axis: Any, dtype: Any, out: Any, keepdims: Any
 ) -> Adapted:
-    keepdims = False if keepdims is _UNSET else keepdims
+    keepdims = False if keepdims is UNSET else keepdims
     if not (is_plain(a) and a.size and a.ndim and out is None and type(keepdims) is bool):
         return None
     if not (axis is None or isinstance(axis, int | np.integer | tuple)):
         return None
-    if not _is_usual(a.dtype) or aggregation.term_dtype(a.dtype, dtype) is None:
+    if not is_usual(a.dtype) or aggregation.term_dtype(a.dtype, dtype) is None:
         return None
     if _numpy_stops_early(aggregation, a, axis):
         return None
@@ -89,33 +91,31 @@ def _in_memory_order(
 
 def _accumulation(original: Any, aggregation: Aggregation) -> Any:
     def adapter(
-        a: np.ndarray, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: Any = _UNSET
+        a: np.ndarray, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: Any = UNSET
     ) -> Adapted:
-        if dtype is not None and not _is_usual(dtype := np.dtype(dtype)):
+        if dtype is not None and not is_usual(dtype := np.dtype(dtype)):
             return None
         # NumPy sums bfloat16 in bfloat16, and rounds float16 after every step along a slow axis.
         if is_half(a.dtype) or (dtype is not None and is_half(dtype)) or traps_float_errors():
             return None
-        return _reduced(aggregation, a, axis, dtype, out, keepdims)
+        return reduced(aggregation, a, axis, dtype, out, keepdims)
 
     return accelerates(original, "reduce")(adapter)
 
 
 def _selection(original: Any, aggregation: Aggregation) -> Any:
-    def adapter(
-        a: np.ndarray, axis: Any = None, out: Any = None, keepdims: Any = _UNSET
-    ) -> Adapted:
-        return _reduced(aggregation, a, axis, None, out, keepdims)
+    def adapter(a: np.ndarray, axis: Any = None, out: Any = None, keepdims: Any = UNSET) -> Adapted:
+        return reduced(aggregation, a, axis, None, out, keepdims)
 
     return accelerates(original, "reduce")(adapter)
 
 
 def _search(original: Any, aggregation: Aggregation) -> Any:
     def adapter(
-        a: np.ndarray, axis: Any = None, out: Any = None, *, keepdims: Any = _UNSET
+        a: np.ndarray, axis: Any = None, out: Any = None, *, keepdims: Any = UNSET
     ) -> Adapted:
         return (
-            None if isinstance(axis, tuple) else _reduced(aggregation, a, axis, None, out, keepdims)
+            None if isinstance(axis, tuple) else reduced(aggregation, a, axis, None, out, keepdims)
         )
 
     return accelerates(original, "search")(adapter)

@@ -21,31 +21,3 @@ def apply(ufunc: Any, operands: Any, out: Any = None) -> np.ndarray:
 
 def broadcast_to(data: Any, shape: Any, *, out: Any = None) -> np.ndarray:
     return deliver(np.broadcast_to(read(data), shape), out)
-
-
-def add(lhs: Any, rhs: Any, *, out: Any = None) -> np.ndarray:
-    return apply(np.add, (lhs, rhs), out)
-
-
-def subtract(lhs: Any, rhs: Any, *, out: Any = None) -> np.ndarray:
-    return apply(np.subtract, (lhs, rhs), out)
-
-
-def multiply(lhs: Any, rhs: Any, *, out: Any = None) -> np.ndarray:
-    return apply(np.multiply, (lhs, rhs), out)
-
-
-def divide(lhs: Any, rhs: Any, *, out: Any = None) -> np.ndarray:
-    return apply(np.divide, (lhs, rhs), out)
-
-
-def power(lhs: Any, rhs: Any, *, out: Any = None) -> np.ndarray:
-    return apply(np.power, (lhs, rhs), out)
-
-
-def maximum(lhs: Any, rhs: Any, *, out: Any = None) -> np.ndarray:
-    return apply(np.maximum, (lhs, rhs), out)
-
-
-def minimum(lhs: Any, rhs: Any, *, out: Any = None) -> np.ndarray:
-    return apply(np.minimum, (lhs, rhs), out)

@@ -10,7 +10,7 @@ import numpy as np
 from ._arrays import cast, deliver, is_half, read, widened
 
 
-def _over(
+def over(
     data: np.ndarray, axis: Any, keepdims: bool, out: Any, reduce_rows: Callable[..., Any]
 ) -> np.ndarray:
     """Lay each result's terms out as one contiguous row, where NumPy sums pairwise."""
@@ -35,33 +35,57 @@ def _accumulate(ufunc: np.ufunc, rows: np.ndarray, dtype: Any) -> np.ndarray:
     return ufunc.reduce(rows if dtype is None else rows.astype(dtype), 1, dtype)
 
 
+def _without_nan(rows: np.ndarray, stand_in: Any, dtype: Any = None) -> np.ndarray:
+    if dtype is not None and np.dtype(dtype).kind in "biu" and rows.dtype.kind not in "biu":
+        raise TypeError("with skipna, dtype must be able to hold NaN")
+    return np.where(rows != rows, np.array(stand_in).astype(rows.dtype), rows)
+
+
 def sum(
-    data: Any, axis: Any = None, keepdims: bool = False, *, dtype: Any = None, out: Any = None
+    data: Any,
+    axis: Any = None,
+    keepdims: bool = False,
+    *,
+    dtype: Any = None,
+    skipna: bool = False,
+    out: Any = None,
 ) -> np.ndarray:
-    return _over(read(data), axis, keepdims, out, lambda rows: _accumulate(np.add, rows, dtype))
+    data = _without_nan(read(data), 0, dtype) if skipna else read(data)
+    return over(data, axis, keepdims, out, lambda rows: _accumulate(np.add, rows, dtype))
 
 
 def prod(
-    data: Any, axis: Any = None, keepdims: bool = False, *, dtype: Any = None, out: Any = None
+    data: Any,
+    axis: Any = None,
+    keepdims: bool = False,
+    *,
+    dtype: Any = None,
+    skipna: bool = False,
+    out: Any = None,
 ) -> np.ndarray:
-    return _over(
-        read(data), axis, keepdims, out, lambda rows: _accumulate(np.multiply, rows, dtype)
-    )
+    data = _without_nan(read(data), 1, dtype) if skipna else read(data)
+    return over(data, axis, keepdims, out, lambda rows: _accumulate(np.multiply, rows, dtype))
 
 
 def mean(
-    data: Any, axis: Any = None, keepdims: bool = False, *, dtype: Any = None, out: Any = None
+    data: Any,
+    axis: Any = None,
+    keepdims: bool = False,
+    *,
+    dtype: Any = None,
+    skipna: bool = False,
+    out: Any = None,
 ) -> np.ndarray:
     data = read(data)
     if dtype is None:
         dtype = np.float64 if data.dtype.kind in "biu" else data.dtype
 
     def average(rows: np.ndarray) -> np.ndarray:
-        terms = widened(rows.astype(dtype))
+        terms = widened((_without_nan(rows, 0, dtype) if skipna else rows).astype(dtype))
         totals = np.add.reduce(terms, 1, terms.dtype.type)
-        return (totals / rows.shape[1]).astype(dtype)
+        return (totals / ((rows == rows).sum(1) if skipna else rows.shape[1])).astype(dtype)
 
-    return _over(data, axis, keepdims, out, average)
+    return over(data, axis, keepdims, out, average)
 
 
 def _extreme(ufunc: np.ufunc, data: Any, axis: Any, keepdims: bool, initial: Any, out: Any) -> Any:
@@ -72,32 +96,54 @@ def _extreme(ufunc: np.ufunc, data: Any, axis: Any, keepdims: bool, initial: Any
             rows = np.hstack([np.full((len(rows), 1), cast(initial, data.dtype)), rows])
         return ufunc.reduce(widened(rows), 1).astype(data.dtype)
 
-    return _over(data, axis, keepdims, out, extreme)
+    return over(data, axis, keepdims, out, extreme)
 
 
 def min(
-    data: Any, axis: Any = None, keepdims: bool = False, *, initial: Any = None, out: Any = None
+    data: Any,
+    axis: Any = None,
+    keepdims: bool = False,
+    *,
+    initial: Any = None,
+    skipna: bool = False,
+    out: Any = None,
 ) -> np.ndarray:
-    return _extreme(np.minimum, data, axis, keepdims, initial, out)
+    return _extreme(np.fmin if skipna else np.minimum, data, axis, keepdims, initial, out)
 
 
 def max(
-    data: Any, axis: Any = None, keepdims: bool = False, *, initial: Any = None, out: Any = None
+    data: Any,
+    axis: Any = None,
+    keepdims: bool = False,
+    *,
+    initial: Any = None,
+    skipna: bool = False,
+    out: Any = None,
 ) -> np.ndarray:
-    return _extreme(np.maximum, data, axis, keepdims, initial, out)
+    return _extreme(np.fmax if skipna else np.maximum, data, axis, keepdims, initial, out)
 
 
 def all(data: Any, axis: Any = None, keepdims: bool = False, *, out: Any = None) -> np.ndarray:
-    return _over(read(data), axis, keepdims, out, lambda rows: rows.astype(bool).all(1))
+    return over(read(data), axis, keepdims, out, lambda rows: rows.astype(bool).all(1))
 
 
 def any(data: Any, axis: Any = None, keepdims: bool = False, *, out: Any = None) -> np.ndarray:
-    return _over(read(data), axis, keepdims, out, lambda rows: rows.astype(bool).any(1))
+    return over(read(data), axis, keepdims, out, lambda rows: rows.astype(bool).any(1))
 
 
-def _position(find: Any, rows: np.ndarray, last: bool) -> np.ndarray:
-    rows = widened(rows)
-    return rows.shape[1] - 1 - find(rows[:, ::-1], 1) if last else find(rows, 1)
+def _position(
+    find: Any, data: Any, axis: Any, keepdims: bool, last: bool, skipna: bool, out: Any
+) -> np.ndarray:
+    def position(rows: np.ndarray) -> np.ndarray:
+        rows = widened(rows)[:, :: -1 if last else 1]
+        if skipna and rows.size:
+            present = [np.flatnonzero(row == row) for row in rows]
+            found = np.array([own[find(row[own])] for row, own in zip(rows, present, strict=True)])
+        else:
+            found = find(rows, 1)
+        return rows.shape[1] - 1 - found if last else found
+
+    return over(read(data), axis, keepdims, out, position)
 
 
 def argmin(
@@ -106,11 +152,10 @@ def argmin(
     keepdims: bool = False,
     select_last_index: bool = False,
     *,
+    skipna: bool = False,
     out: Any = None,
 ) -> np.ndarray:
-    return _over(
-        read(data), axis, keepdims, out, lambda r: _position(np.argmin, r, select_last_index)
-    )
+    return _position(np.argmin, data, axis, keepdims, select_last_index, skipna, out)
 
 
 def argmax(
@@ -119,11 +164,10 @@ def argmax(
     keepdims: bool = False,
     select_last_index: bool = False,
     *,
+    skipna: bool = False,
     out: Any = None,
 ) -> np.ndarray:
-    return _over(
-        read(data), axis, keepdims, out, lambda r: _position(np.argmax, r, select_last_index)
-    )
+    return _position(np.argmax, data, axis, keepdims, select_last_index, skipna, out)
 
 
 def collapse_sum(data: Any, target_shape: Any, *, out: Any = None) -> np.ndarray:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from ... import reference
 from ..._args.arrays import as_operand
 from ..._args.axes import as_flag, as_shape, broadcasts_to, reduced_axes
-from ..._args.dtypes import as_dtype, cast_into, is_computed
+from ..._args.dtypes import as_dtype, cast_into, is_computed, is_inexact
 from ..._args.folding import Described, Shape, describe
 from ..._args.hints import Integers, Out
 from ..._lang.aggregations import (
@@ -25,9 +25,11 @@ from ..._lang.aggregations import (
     SUM,
     Aggregation,
 )
+from ..._lang.statistics import counted
 from ..._lang.terms import plain_term
 from ..._runtime.calls import Call, bound, followed_by, operator
 from ..._runtime.dispatch import Route, memoised
+from ..map.planning import Deferred, already
 from ..results import deliver, on_reference
 from .planning import Axis, Job, as_axis, plan_job, result_shape
 
@@ -53,6 +55,8 @@ def reduce(
     aggregation: Aggregation, data: Any, axis: Any, keepdims: Any, out: Any, dtype: Any = None
 ) -> Call[Any]:
     if type(data) is not np.ndarray:
+        if isinstance(data, Deferred):
+            return already(data.reduced(aggregation, axis, keepdims, dtype, out))
         data = as_operand(data, "data")
     if axis is not None and type(axis) is not int:
         axis = as_axis(axis)
@@ -67,10 +71,30 @@ def reduce(
         return job.route, partial(job.run, (data,), out)
     if not describe(data).is_operand:
         return reduce(aggregation, as_operand(data, "data"), axis, keepdims, out, dtype)
-    options = {} if dtype is None else {"dtype": dtype}
-    if aggregation.tie == "last":
-        options["select_last_index"] = True
+    options = {**aggregation.options, **({} if dtype is None else {"dtype": dtype})}
     return on_reference(out, getattr(reference, aggregation.name), data, axis, keepdims, **options)
+
+
+def skipping(
+    aggregation: Aggregation, data: Any, axis: Any, keepdims: Any, out: Any, dtype: Any = None
+) -> Call[Any]:
+    """`reduce`, without the NaNs."""
+    data = data if isinstance(data, Deferred) else as_operand(data, "data")
+    if data.dtype.kind in "biu":
+        return reduce(aggregation, data, axis, keepdims, out, dtype)
+    if dtype is not None and not is_inexact(np.dtype(dtype)):
+        raise TypeError(f"dtype is {np.dtype(dtype)}; with skipna it must be able to hold NaN")
+    if not aggregation.tie:
+        return reduce(counted(aggregation, True), data, axis, keepdims, out, dtype)
+    if isinstance(data, Deferred):
+        raise TypeError(f"{aggregation.name} with skipna cannot be fused; call it on the result")
+
+    def checked(positions: np.ndarray) -> Any:
+        if positions.size and positions.min() < 0:
+            raise ValueError(f"a slice holds only NaN, so it has no {aggregation.name}")
+        return deliver(positions, out)
+
+    return followed_by(reduce(counted(aggregation, True), data, axis, keepdims, None), checked)
 
 
 @operator
@@ -80,10 +104,11 @@ def sum(
     keepdims: bool = False,
     *,
     dtype: DTypeLike | None = None,
+    skipna: bool = False,
     out: Out = None,
 ) -> Call[np.ndarray]:
     """Sum over `axis`: None, an int or several. Rounding error does not grow with the length."""
-    return reduce(SUM, data, axis, keepdims, out, dtype)
+    return (skipping if skipna else reduce)(SUM, data, axis, keepdims, out, dtype)
 
 
 @operator
@@ -93,10 +118,11 @@ def prod(
     keepdims: bool = False,
     *,
     dtype: DTypeLike | None = None,
+    skipna: bool = False,
     out: Out = None,
 ) -> Call[np.ndarray]:
     """Multiply over `axis`: None, an int or several."""
-    return reduce(PROD, data, axis, keepdims, out, dtype)
+    return (skipping if skipna else reduce)(PROD, data, axis, keepdims, out, dtype)
 
 
 @operator
@@ -106,10 +132,11 @@ def mean(
     keepdims: bool = False,
     *,
     dtype: DTypeLike | None = None,
+    skipna: bool = False,
     out: Out = None,
 ) -> Call[np.ndarray]:
     """Average over `axis`: None, an int or several. The mean of no elements is NaN."""
-    return reduce(MEAN, data, axis, keepdims, out, dtype)
+    return (skipping if skipna else reduce)(MEAN, data, axis, keepdims, out, dtype)
 
 
 def _extreme(
@@ -119,17 +146,19 @@ def _extreme(
     axis: Any,
     keepdims: Any,
     initial: Any,
+    skipna: bool,
     out: Any,
 ) -> Call[Any]:
+    plan = skipping if skipna else reduce
     if initial is None:
-        return reduce(aggregation, data, axis, keepdims, out)
+        return plan(aggregation, data, axis, keepdims, out)
     data = as_operand(data, "data")
     start = cast_into(initial, data.dtype, "initial")
     if start.ndim:
         raise ValueError(f"initial has shape {start.shape}; it must be a scalar")
     if not is_computed(data.dtype):
         plain = getattr(reference, aggregation.name)
-        return on_reference(out, plain, data, axis, keepdims, initial=start)
+        return on_reference(out, plain, data, axis, keepdims, initial=start, skipna=skipna)
     if not data.size:
         axes = reduced_axes(as_axis(axis), data.ndim)
         fill = partial(
@@ -141,7 +170,7 @@ def _extreme(
         with np.errstate(invalid="ignore"):
             return deliver(pick(start, result, out=result), out)
 
-    return followed_by(reduce(aggregation, data, axis, keepdims, None), from_start)
+    return followed_by(plan(aggregation, data, axis, keepdims, None), from_start)
 
 
 @operator
@@ -151,10 +180,13 @@ def min(
     keepdims: bool = False,
     *,
     initial: ArrayLike | None = None,
+    skipna: bool = False,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """The least element over `axis`, and of `initial` if given. NaN propagates."""
-    return _extreme(MIN, np.minimum, data, axis, keepdims, initial, out)
+    """The least element over `axis`, and of `initial`. NaN propagates unless `skipna`."""
+    return _extreme(
+        MIN, np.fmin if skipna else np.minimum, data, axis, keepdims, initial, skipna, out
+    )
 
 
 @operator
@@ -164,10 +196,13 @@ def max(
     keepdims: bool = False,
     *,
     initial: ArrayLike | None = None,
+    skipna: bool = False,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """The greatest element over `axis`, and of `initial` if given. NaN propagates."""
-    return _extreme(MAX, np.maximum, data, axis, keepdims, initial, out)
+    """The greatest element over `axis`, and of `initial`. NaN propagates unless `skipna`."""
+    return _extreme(
+        MAX, np.fmax if skipna else np.maximum, data, axis, keepdims, initial, skipna, out
+    )
 
 
 @operator
@@ -193,10 +228,12 @@ def argmin(
     keepdims: bool = False,
     select_last_index: bool = False,
     *,
+    skipna: bool = False,
     out: Out = None,
 ) -> Call[np.ndarray]:
     """The C-order position, within `axis`, of the first (or last) least element or NaN."""
-    return reduce(LAST_OF_TIES[ARGMIN] if select_last_index else ARGMIN, data, axis, keepdims, out)
+    aggregation = LAST_OF_TIES[ARGMIN] if select_last_index else ARGMIN
+    return (skipping if skipna else reduce)(aggregation, data, axis, keepdims, out)
 
 
 @operator
@@ -206,10 +243,12 @@ def argmax(
     keepdims: bool = False,
     select_last_index: bool = False,
     *,
+    skipna: bool = False,
     out: Out = None,
 ) -> Call[np.ndarray]:
     """The C-order position, within `axis`, of the first (or last) greatest element or NaN."""
-    return reduce(LAST_OF_TIES[ARGMAX] if select_last_index else ARGMAX, data, axis, keepdims, out)
+    aggregation = LAST_OF_TIES[ARGMAX] if select_last_index else ARGMAX
+    return (skipping if skipna else reduce)(aggregation, data, axis, keepdims, out)
 
 
 @operator

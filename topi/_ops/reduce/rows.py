@@ -1,4 +1,4 @@
-"""Dispatch rows for reductions, plain and fused, and for elementwise maps over strides.
+"""Dispatch rows for reductions, plain and fused.
 
 A row's `run(operands, out=None)` returns the result. How terms are grouped depends on the
 shapes and strides alone, never on the thread count.
@@ -12,6 +12,7 @@ import numpy as np
 
 from ..._args.dtypes import is_half
 from ..._args.folding import (
+    SPECIALISED_SIZE,
     Loop,
     Shape,
     c_strides,
@@ -24,6 +25,7 @@ from ..._args.folding import (
     walk_table,
     with_long_runs,
 )
+from ..._lang.expression import Expression
 from ..._lang.states import Reducer, reducer_for
 from ..._lang.terms import FIRST_OPERAND, Term
 from ..._lang.walk import Pins
@@ -35,6 +37,7 @@ from ..._loops.reduce_across import (
     reduce_unrolled,
 )
 from ..._loops.reduce_along import STREAMS, along
+from ..._loops.summarise import summarise_across
 from ..._runtime import pool
 from ..._runtime.compiler import Kernel
 from ..._runtime.dispatch import Run, row
@@ -59,7 +62,6 @@ class Result(NamedTuple):
     shape: Shape
     dtype: np.dtype
     partial: bool  # Whether it holds states, and not finished values.
-    steps: Shape | None = None  # Strides in elements, if it is an `out` that is not C-contiguous.
 
 
 class Reduction(NamedTuple):
@@ -92,7 +94,8 @@ class Reduction(NamedTuple):
     def work(self) -> int:
         term, innermost = self.term, (*self.kept[-1:], *self.reduced[-1:])
         cheap = term.function in (None, "add", "sub", "mul", "min", "max")
-        simple = cheap and not is_half(self.dtype)
+        cheap = cheap or (isinstance(term.function, Expression) and term.function.cost < 8)
+        simple = cheap and not is_half(self.dtype) and not self.reducer.aggregation.made_by
         contiguous = any(
             _jump(loop) <= len(term.operands) and loop.extent >= LEAST_ROW_WIDTH
             for loop in innermost
@@ -103,10 +106,10 @@ class Reduction(NamedTuple):
 
     @property
     def may_chunk(self) -> bool:
-        if not self.reducer.aggregation.lanes and np.dtype(self.reducer.accumulator).kind in "fc":
-            return False  # Its terms may not be regrouped.
+        if self.reducer.aggregation.ordered and np.dtype(self.reducer.accumulator).kind in "fc":
+            return False
         # A lone min or max is the same however it is cut, so only threads can repay that.
-        lone_extreme = self.results == 1 and self.reducer.aggregation.lanes != "add"
+        lone_extreme = self.results == 1 and self.reducer.aggregation.lanes in ("min", "max")
         shared = self.work >= pool.THREADED_WORK or not lone_extreme
         return self.results * self.terms >= CHUNKED_TERMS and shared
 
@@ -117,6 +120,11 @@ class Reduction(NamedTuple):
     def pins(self, loops: list[Loop], largest: int) -> Pins:
         result, position, *operands = inner_strides(loops, self.arrays)
         size = self.results * self.terms
+        if isinstance(self.term.function, Expression):  # Its kernels must not depend on sizes.
+            size, largest = (
+                SPECIALISED_SIZE,
+                largest if loops is self.kept and _is_short(self) else 1,
+            )
         return (*pins((result, position), size), *pins(operands, size, largest))
 
 
@@ -139,11 +147,7 @@ def fold(
         chosen = [axis for axis in range(len(shape)) if (axis in axes) == is_reduced]
         extents, still = [shape[axis] for axis in chosen], [0] * len(chosen)
         counting = c_strides(extents)
-        own = (
-            (still, counting if ranks else still)
-            if is_reduced
-            else (result.steps or counting, still)
-        )
+        own = (still, counting if ranks else still) if is_reduced else (counting, still)
         loops = loops_over(extents, *own, *([each[axis] for axis in chosen] for each in strides))
         if not (is_reduced and ranks):  # Ties are settled by the order of the terms.
             loops.sort(key=lambda loop: -_jump(loop) - (0 if axes else abs(loop.strides[0])))
@@ -160,7 +164,7 @@ def _launch(problem: Reduction, kernel: Kernel, chunk: int) -> tuple[Run, int]:
         strides = (problem.results, chunk, *[0] * len(problem.term.operands))
         kept = [Loop(-(-problem.terms // chunk), strides), *kept]
     outer, inner = walk_table(kept, problem.arrays), walk_table(problem.reduced, problem.arrays)
-    count, (shape, dtype, partial, _) = size_of(kept), problem.result
+    count, (shape, dtype, partial) = size_of(kept), problem.result
     work = pool.shared(problem.work, count)
 
     alone, searches = (
@@ -191,7 +195,7 @@ def _launch_in_chunks(problem: Reduction, kernel: Kernel, chunks: int) -> tuple[
     chunk = -(-terms // (chunks * STREAMS)) * STREAMS
     rows = Result((-(-terms // chunk), problem.results), reducer.record, partial=True)
     run_chunks, work = _launch(problem._replace(result=rows), kernel, chunk)
-    shape, dtype, partial, _ = problem.result
+    shape, dtype, partial = problem.result
 
     def run(operands: Operands, out: np.ndarray | None = None) -> np.ndarray:
         out = np.empty(shape, dtype) if out is None else out
@@ -229,7 +233,8 @@ def _across(problem: Reduction) -> tuple[Run, int]:
     # Whole rows stream better than strips of columns, so threads share chunks of rows.
     chunks = min(_MOST_ROW_CHUNKS, problem.terms // 64) if problem.results < _TERMS_PER_CHUNK else 1
     steps = problem.pins(problem.kept, 2 if problem.is_tailored else 1)
-    return _launch_in_chunks(problem, reduce_across(problem.term, problem.reducer, steps), chunks)
+    across = summarise_across if problem.reducer.aggregation.summary else reduce_across
+    return _launch_in_chunks(problem, across(problem.term, problem.reducer, steps), chunks)
 
 
 @row("reduce.along")

@@ -1,0 +1,304 @@
+"""`@topi.fuse`."""
+
+import collections
+import inspect
+import math
+import operator
+import pickle
+import random
+import tracemalloc
+
+import cloudpickle
+import dask.array as da
+import numpy as np
+import pytest
+import xarray as xr
+from checks import assert_same, run_script, sample
+from draws import disguise
+
+import topi
+import topi.numpy as tnp
+from topi._ops.fuse import trace
+from topi._runtime import compiler
+
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
+GRID = np.random.default_rng(0).random((40, 37), "f4")
+
+
+@topi.fuse
+def step(u, rate=0.1):
+    """One step of diffusion."""
+    c = u[1:-1, 1:-1]
+    return c + rate * (u[2:, 1:-1] + u[:-2, 1:-1] + u[1:-1, 2:] + u[1:-1, :-2] - 4 * c)
+
+
+def same_as_plain(function, *args, rtol=0.0):
+    expected = function(*args)
+    expected = tuple(map(np.asarray, expected)) if type(expected) is tuple else np.asarray(expected)
+    assert_same(topi.fuse(function)(*args), expected, rtol)
+
+
+# Each has NumPy's bits.
+# fmt: off
+STEPS = [
+    operator.add, operator.sub, operator.mul, operator.truediv, operator.floordiv, operator.mod,
+    operator.lt, operator.eq, operator.and_, operator.xor, np.maximum, tnp.minimum, np.logical_or,
+    lambda a, b: np.where(a > 1, a, b), lambda a, b: np.clip(a, 0, b), lambda a, b: abs(a) - b,
+    lambda a, b: np.sqrt(a), lambda a, b: -a, lambda a, b: a**2, lambda a, b: np.floor(a),
+    lambda a, b: a.astype("f4") + b, lambda a, b: a - a.max(-1, keepdims=True),
+    lambda a, b: (a > b).sum(0), lambda a, b: np.argmin(a, -1)[..., None] + b,
+]
+# fmt: on
+
+
+def random_function(seed):
+    def function(*values):
+        rng, values = random.Random(seed), list(values)
+        for _ in range(rng.randint(1, 6)):
+            other = rng.choice([*values, *values, 2, 0.5, np.int16(3), True])
+            values.append(rng.choice(STEPS)(rng.choice(values[-3:]), other))
+        return tuple(values[-rng.choice([1, 1, 2]) :])
+
+    return function
+
+
+@pytest.mark.parametrize("first", range(0, 120, 30))
+def test_random_expressions(first):
+    compared = 0
+    for seed in range(first, first + 30):
+        rng = random.Random(seed)
+        shape = [rng.choice([2, 3, 17, 70]) for _ in range(rng.randint(2, 3))]
+        shapes = ([n if rng.random() < 0.8 else 1 for n in shape] for _ in range(3))
+        dtypes = "? u1 i2 i4 i8 u8 f2 f4 f4 f8".split()
+        args = [
+            disguise(sample(own, rng.choice(dtypes), seed + k), rng) for k, own in enumerate(shapes)
+        ]
+        try:
+            expected = random_function(seed)(*args)
+        except (TypeError, ValueError, OverflowError) as error:
+            with pytest.raises(TypeError if isinstance(error, TypeError) else type(error)):
+                topi.fuse(random_function(seed))(*args)
+        else:
+            expected = tuple(x.astype(x.dtype.newbyteorder("=")) for x in expected)
+            assert_same(topi.fuse(random_function(seed))(*args), expected)
+            compared += 1
+    assert compared > 15
+
+
+def augmented(x):
+    t = alias = x * 2
+    t += np.float64(0.1) * x
+    np.multiply(t, t, out=t)
+    total = t.max()
+    total += x
+    return alias, total
+
+
+TABLE = np.arange(37.0)
+
+# fmt: off
+FUNCTIONS = {
+    "stencil": step.__wrapped__,
+    "views": lambda x: x.T[None, ::-2, 3] + np.transpose(x, (1, 0))[..., ::2, np.int64(0)],
+    "unpacking": lambda x: operator.mul(*x[:2]),
+    "facts": lambda x: x * len(x) / x.shape[1] + x.ndim * x.size + (x.dtype == np.float32),
+    "captured": lambda x: TABLE * x + [1.0] * 37,
+    "augmented": augmented,
+    "nested": lambda x: step(x, 0.2) - step(x),
+    "operators": lambda x: topi.nn.relu(topi.clip(topi.sigmoid(x), None, 0.6)) + topi.sum(x, 0),
+    "statistics": lambda x: (x - x.mean(0)) / np.std(x, 1, ddof=1)[:, None] + x.var() + topi.logsumexp(x),
+    "masks": lambda x: ((x > 0.5).any(1) & np.all(x < 0.99, 1), x.argmax(), np.prod(x, 0)),
+    "powers": lambda x: x**2 + x**3 + x**0.5 + x**-1 + x**1.7 + 2**x + x.astype(int) ** 2,
+    "no kernel": lambda x: np.heaviside(x - 0.5, 0) + np.modf(x * 9)[0] + divmod(x, 0.3)[0],
+    "complex": lambda x: abs(np.exp(x * 1j) * (x + 2j)).real,
+    "times": lambda x: (x * 99).astype(int) * np.timedelta64(1, "s") + np.datetime64("2020"),
+    "integers beyond the dtype": lambda x: (x.astype("u1") < 300) & (x.astype("u1") > -(10**30)),
+    "arguments themselves": lambda x: (x, x[0], x.copy()),
+    "a scalar": lambda x: x[0, 0] + x.sum(),
+}
+# fmt: on
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_what_can_be_fused(name):
+    same_as_plain(FUNCTIONS[name], GRID, rtol=1e-5)
+
+
+def assign(x):
+    x[0] = 1
+
+
+def add_to(x):
+    x += 1
+
+
+def add_to_viewed(x):
+    totals = x.sum(0)
+    column = totals[:, None]
+    totals += 1
+    return column
+
+
+@pytest.mark.parametrize(
+    "function, named",
+    [
+        (lambda x: x if x.sum() > 0 else -x, "Branching"),
+        (lambda x: x[[0, 1]], "Indexing"),
+        (lambda x: x[x > 0], "Indexing"),
+        (lambda x: TABLE[x.astype(int)], "index"),
+        (lambda x: x @ x.T, "`@`"),
+        (lambda x: TABLE @ x, "`@`"),
+        (assign, "Assigning"),
+        (add_to, "Writing to an argument"),
+        (add_to_viewed, "Writing"),
+        (lambda x: np.add(x, 1, out=np.empty(x.shape)), "Writing"),
+        (lambda x: (x + 1)[1:], "subscript of a temporary"),
+        (lambda x: x.reshape(-1), "reshape"),
+        (lambda x: np.roll(x, 1), "numpy.roll"),
+        (lambda x: np.add.accumulate(x), "add.accumulate"),
+        (lambda x: np.sum(x, where=x > 0), "where="),
+        (lambda x: math.sqrt(x[0, 0]), "Python number"),
+        (lambda x: topi.take(x, [0]), "`take`"),
+        (lambda x: topi.nn.softmax(x), "`softmax`"),
+        (lambda x: {"x": x}, "dict"),
+        (lambda x: topi.fuse(lambda y: x + y)(TABLE), "another call"),
+    ],
+)
+@pytest.mark.parametrize("size", [1, 37])
+def test_what_cannot_be_fused_is_named(function, named, size):
+    with pytest.raises(TypeError, match=f"{named}.*cannot be fused. [A-Z]"):
+        topi.fuse(function)(GRID[:size, :size])
+
+
+def test_numpys_own_errors():
+    for function, error in [
+        (lambda x: x + 300, OverflowError),
+        (lambda x: x**-1, ValueError),
+        (lambda x: 2 ** (x - 9), ValueError),
+        (lambda x: x + x[:2], ValueError),
+        (lambda x: x[9], IndexError),
+    ]:
+        with pytest.raises(error):
+            topi.fuse(function)(np.arange(3, dtype="i1"))
+
+
+def test_out():
+    for out in (np.empty((38, 35), "f4"), np.empty((35, 76), ">f4").T[::2]):
+        assert step(GRID, out=out) is out and (out == step(GRID)).all()
+    u = GRID.copy()
+    step(u, out=u[1:-1, 1:-1])
+    assert_same(u[1:-1, 1:-1], step(GRID))
+    a, b = GRID.copy(), -GRID
+    assert topi.fuse(lambda a, b: (b, a + 1, a.sum(0) + b[0]))(a, b, out=(a, b, None))[1] is b
+    assert (a == -GRID).all() and (b == GRID + 1).all()
+    assert topi.fuse(lambda x, out: x * out)(GRID, out=2)[0, 0] == 2 * GRID[0, 0]
+    with pytest.raises(ValueError, match="out has shape"):
+        topi.fuse(lambda x: (x + 1, x.sum()))(GRID, out=(a, b))
+    assert (a == -GRID).all()
+
+
+def test_results_are_new_and_keep_their_container():
+    Pair = collections.namedtuple("Pair", "a b c d")
+    got = topi.fuse(lambda x: Pair(total := x.sum(0), total, x, "text"))(GRID)
+    assert (
+        got.d == "text" and not np.shares_memory(got.a, got.b) and not np.shares_memory(got.c, GRID)
+    )
+
+
+def test_a_captured_value_is_never_stale():
+    table, fused = np.zeros(37), topi.fuse(lambda x, flip: (-x if flip else x) * number + table)
+    for number in (1.0, 5.0):
+        table += 1
+        same_as_plain(fused.__wrapped__, GRID, number > 1)
+
+    def refilling(x):
+        scratch = np.zeros(37)
+        first = x + scratch
+        scratch[:] = 1
+        return first + scratch
+
+    same_as_plain(refilling, GRID)
+
+
+def test_a_new_number_array_size_or_process_compiles_nothing(tmp_path):
+    script = """
+        import sys
+        f = topi.fuse(lambda x, y, k: np.tanh(x * k) + y)
+        f(np.ones(3), np.ones(3), 1.0)
+        topi._runtime.pipeline.compile_finished = None
+        for shape in [(1,), (999_999,), (9999, 3), (600, 600)]:
+            f(np.ones(shape).T, np.ones(shape[0]), 2.5), f(np.ones(shape), np.ones(shape[-1]), 7)
+        print("done")
+    """
+    assert run_script(script, TOPI_CACHE_DIR=tmp_path) == "done"
+    no_compiler = script.replace("import sys", "topi._runtime.pipeline.compile_finished = None")
+    assert run_script(no_compiler, TOPI_CACHE_DIR=tmp_path) == "done"
+
+
+def test_only_results_are_allocated():
+    x, function = np.ones((1000, 1000)), topi.fuse(lambda x: np.exp(x - x.max(0)) * (x + 1))
+    for options, allowed in [({}, 1.05 * x.nbytes), ({"out": x}, 0.05 * x.nbytes)]:
+        function(x, **options)
+        tracemalloc.start()
+        function(x, **options)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert peak < allowed
+
+
+def test_shared_steps_count_once_and_an_endless_function_is_refused(monkeypatch):
+    def doubling(x, times):
+        for _ in range(times):
+            x = x + x
+        return x
+
+    same_as_plain(doubling, GRID.astype("f8"), 200)
+    monkeypatch.setattr(compiler.Kernel, "compile", None)
+    with pytest.raises(ValueError, match="at most 1000 steps"):
+        topi.fuse(doubling)(GRID, 10**12)
+    with pytest.raises(ValueError, match="128 arrays"):
+        topi.fuse(lambda x: sum(x[k:][:1] for k in range(200)))(np.ones(200))
+
+
+def test_ever_changing_shapes_are_forgotten(monkeypatch):
+    monkeypatch.setattr(trace, "_MOST_STATES", 100)
+    for n in range(3, 400):
+        step(np.ones((3, n), "f4"))
+    assert len(trace.START.following) < 100
+
+
+def plain(x):
+    return x + 1
+
+
+class Model:
+    scale = 2
+
+    @topi.fuse
+    def apply(self, x):
+        return x * self.scale
+
+
+def test_it_still_is_its_function():
+    assert (step.__name__, step.__doc__) == ("step", "One step of diffusion.")
+    assert str(inspect.signature(step)) == "(u, rate=0.1)"
+    assert pickle.loads(pickle.dumps(step)) is step
+    assert pickle.loads(pickle.dumps(topi.fuse(plain)))(np.ones(1)) == 2
+    assert pickle.loads(cloudpickle.dumps(topi.fuse(lambda x: -x)))(np.ones(1)) == -1
+    assert Model().apply(x=np.ones(1)) == 2
+    assert topi.explain(step, GRID).kernel == "map.runs"
+
+
+def test_in_dask_and_xarray():
+    square = topi.fuse(lambda x: x * x)
+    assert_same(da.from_array(GRID, 9).map_blocks(square).compute(), GRID * GRID)
+    assert_same(xr.apply_ufunc(square, xr.DataArray(GRID)).values, GRID * GRID)
+    script = """
+        import dask.array as da, distributed
+        @topi.fuse
+        def triple(x):
+            return 3 * x
+        with distributed.Client(n_workers=1, dashboard_address=None):
+            print(da.ones(4, chunks=2).map_blocks(triple).sum().compute())
+    """
+    assert run_script(script).startswith("12.0")

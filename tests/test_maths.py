@@ -1,0 +1,121 @@
+"""The float functions' errors, and every elementwise operation against NumPy at its edges."""
+
+import numpy as np
+import pytest
+from checks import BFLOAT16, COMPUTED, ROOT, assert_same
+
+import topi
+from bench import accuracy
+from tools import derive_coefficients
+
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
+
+
+@pytest.mark.skipif(np.finfo(np.longdouble).nmant < 63, reason="needs a wide long double")
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("name", accuracy.FUNCTIONS)
+def test_within_4_ulp(name, dtype):
+    assert accuracy.worst_error(name, dtype, 30_000) <= 4
+
+
+def test_the_coefficients_are_the_scripts():
+    stored = (ROOT / "topi" / "_lang" / "coefficients.py").read_text("utf-8")
+    assert stored == derive_coefficients.source()
+
+
+@pytest.mark.parametrize("name", ["sin", "exp", "tanh"])
+def test_a_result_does_not_depend_on_where_it_lies(name):
+    x, function = accuracy.arguments("f4", 100), getattr(topi, name)
+    whole = function(x)
+    for view in (np.s_[1:], np.s_[::-1], np.s_[::3], np.s_[5:8]):
+        assert_same(function(x[view]), whole[view])
+
+
+def edges(dtype):
+    if dtype.kind == "b":
+        return np.array([False, True])
+    if dtype.kind in "iu":
+        low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+        values = [
+            0,
+            1,
+            2,
+            3,
+            7,
+            8,
+            31,
+            64,
+            100,
+            -1,
+            -2,
+            -7,
+            low,
+            low + 1,
+            high,
+            high - 1,
+            high // 3,
+        ]
+        return np.array([v for v in values if v >= low], dtype)
+    reals = [
+        0.0,
+        1,
+        0.1,
+        0.5,
+        1.5,
+        2.5,
+        3,
+        255.5,
+        65504,
+        1e-7,
+        2.0**31,
+        2.0**63,
+        1e30,
+        np.inf,
+        np.nan,
+    ]
+    reals = np.concatenate([reals, np.negative(reals)])
+    return np.array(
+        [complex(a, b) for a in reals[::3] for b in reals[:8]] if dtype.kind == "c" else reals
+    ).astype(dtype)
+
+
+# fmt: off
+EXACT = [
+    np.add, np.subtract, np.multiply, np.divide, np.floor_divide, np.remainder, np.fmod, np.maximum,
+    np.minimum, np.fmax, np.fmin, np.copysign, np.left_shift, np.right_shift, np.bitwise_and,
+    np.bitwise_or, np.bitwise_xor, np.equal, np.not_equal, np.less, np.less_equal, np.greater,
+    np.greater_equal, np.logical_and, np.logical_or, np.logical_xor, np.logical_not, np.invert,
+    np.negative, np.positive, np.sign, np.signbit, np.floor, np.ceil, np.trunc, np.rint, np.sqrt,
+    np.square, np.conjugate, np.isnan, np.isinf, np.isfinite, np.reciprocal, np.gcd, np.heaviside,
+]
+# fmt: on
+
+
+@pytest.mark.parametrize("dtype", [t for t in COMPUTED if t != BFLOAT16], ids=str)
+def test_exact_ufuncs_at_their_edges(dtype):
+    def takes(ufunc):
+        try:
+            return ufunc.resolve_dtypes((*[dtype] * ufunc.nin, None))
+        except TypeError:
+            return False
+
+    chosen = list(filter(takes, EXACT))
+    x, y = np.meshgrid(edges(dtype), edges(dtype))
+
+    def every(x, y):
+        return tuple(ufunc(*(x, y)[: ufunc.nin]) for ufunc in chosen)
+
+    for ufunc, got, expected in zip(chosen, topi.fuse(every)(x, y), every(x, y), strict=True):
+        np.testing.assert_array_equal(got, expected, str(ufunc), strict=True)
+        if got.dtype.kind == "f" and not ufunc.__name__.removeprefix("f").startswith(
+            ("max", "min")
+        ):
+            assert (np.signbit(got) == np.signbit(expected))[got == 0].all(), ufunc
+
+
+@pytest.mark.parametrize("dtype", COMPUTED, ids=str)
+def test_every_cast(dtype):
+    x = edges(dtype)
+    results = topi.fuse(lambda x: [topi.cast(x, wanted) for wanted in COMPUTED])(x)
+    for got, wanted in zip(results, COMPUTED, strict=True):
+        assert_same(got, topi.reference.cast(x, wanted))

@@ -1,0 +1,164 @@
+"""An expression over one block of a run, a whole vector at a time.
+
+An array that is not contiguous there passes through a *stage* on the stack. So the expression is
+emitted once, and one kernel serves every size and stride.
+"""
+
+import functools
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from .._runtime.pipeline import vector_bytes
+from .buffer import BufferType, emit_stack, load, locate
+from .elements import I64, decode, encode, storage_type
+from .expression import Expression
+from .values import Value, splat
+
+_STAGES_BYTES = 1 << 14  # All of them together stay in the nearest cache.
+
+
+def lanes_of(expression: Expression) -> int:
+    """Complex numbers go one at a time, and LLVM vectorises what it can."""
+    return 1 if expression.is_complex else vector_bytes() // expression.widest
+
+
+def block_of(expression: Expression) -> int:
+    elements = expression.arrays + expression.elements
+    row = sum(getattr(storage_type(element), "bitwidth", 8) for element in elements) // 8
+    return max(_STAGES_BYTES // row // lanes_of(expression), 1) * lanes_of(expression)
+
+
+def _mover(module: Any, pointer: Any) -> Any:
+    """A function `move(to, to_step, origin, origin_step, count)`, shared by the whole module."""
+    name = "topi_move_" + "".join(filter(str.isalnum, str(pointer.pointee)))
+    if name in module.globals:
+        return module.globals[name]
+    shape = ir.FunctionType(ir.VoidType(), [pointer, I64, pointer, I64, I64])
+    function = ir.Function(module, shape, name)
+    function.linkage = "internal"
+    function.attributes.add("noinline")
+    builder = ir.IRBuilder(function.append_basic_block())
+    to, to_step, origin, origin_step, count = function.args
+    grouped = builder.and_(count, I64(-4))
+    for start, stop, group in ((I64(0), grouped, 4), (grouped, count, 1)):
+        with cgutils.for_range_slice(builder, start, stop, I64(group)) as (first, _):
+            for i in (builder.add(first, I64(k)) for k in range(group)):
+                value = builder.load(builder.gep(origin, [builder.mul(i, origin_step)]), align=1)
+                builder.store(value, builder.gep(to, [builder.mul(i, to_step)]), align=1)
+    builder.ret_void()
+    return function
+
+
+class _Place:
+    """Where one array's block lies: in the array, or on its stage."""
+
+    def __init__(
+        self,
+        context: Any,
+        kind: Any,
+        buffer: Any,
+        at: Value,
+        step: Value,
+        length: Value,
+        expression: Expression,
+    ) -> None:
+        builder = self._builder = at.builder
+        self._element, self._lanes = kind.element, lanes_of(expression)
+        self._step, self._length = step, length
+        locate(context, builder, kind, buffer, (at + step * (length - 1)).ir, I64(1))
+        self._first = locate(context, builder, kind, buffer, at.ir, I64(1))
+        shared = BufferType(kind.element, "shared")
+        stage = emit_stack(context, builder, shared, block_of(expression) + self._lanes)
+        self._stage = locate(context, builder, shared, stage, I64(0))
+        self._staged = (step.differs(1) | (length < self._lanes)).ir
+        self._start = builder.select(self._staged, self._stage, self._first)
+
+    def _move(self, *arguments: Any) -> None:
+        self._builder.call(
+            _mover(self._builder.module, self._first.type), [*arguments, self._length.ir]
+        )
+
+    def _vector(self, pointer: Any) -> Any:
+        if self._lanes == 1:
+            return pointer
+        return self._builder.bitcast(
+            pointer, ir.VectorType(pointer.type.pointee, self._lanes).as_pointer()
+        )
+
+    def spread(self, scalar: Any) -> Any:
+        return splat(self._builder, scalar, self._lanes) if self._lanes > 1 else scalar
+
+    def fill_stage(self) -> None:
+        builder = self._builder
+        with builder.if_then(self._staged):
+            # One vector is all that a broadcast needs. It also fills a short block's spare lanes.
+            builder.store(
+                self.spread(builder.load(self._first, align=1)), self._vector(self._stage), align=1
+            )
+            with builder.if_then(self._step.differs(0).ir):
+                self._move(self._stage, I64(1), self._first, self._step.ir)
+
+    def empty_stage(self) -> None:
+        with self._builder.if_then(self._staged):
+            self._move(self._first, self._step.ir, self._stage, I64(1))
+
+    def read(self, i: Value) -> Any:
+        pointer = self._builder.gep(self._start, [(i & -self._step.differs(0).to("int64")).ir])
+        return decode(
+            self._builder, self._element, self._builder.load(self._vector(pointer), align=1)
+        )
+
+    def write(self, i: Value, value: Any) -> None:
+        pointer = self._vector(self._builder.gep(self._start, [i.ir]))
+        self._builder.store(encode(self._builder, self._element, value), pointer, align=1)
+
+
+@functools.cache
+def block_mapper(expression: Expression) -> Any:
+    """Make `map_block(outs, operands, offsets, steps, length)`.
+
+    `length` is below `block_of + lanes_of`. If it is not a whole number of vectors, the last one
+    overlaps the one before. So an out that is also an operand needs whole vectors, or below one.
+    """
+    lanes, count = lanes_of(expression), len(expression.arrays)
+
+    @intrinsic
+    def map_block(typing: Any, outs: Any, operands: Any, offsets: Any, steps: Any, _: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            targets, sources, *geometry = (
+                cgutils.unpack_tuple(builder, value, len(kind))
+                for value, kind in zip(arguments[:4], signature.args, strict=False)
+            )
+            length = Value(builder, arguments[4], "int64")
+            arrays = zip((*outs, *operands), targets + sources, *geometry, strict=False)
+            places = [
+                _Place(context, kind, buffer, length.of(at), length.of(step), length, expression)
+                for kind, buffer, at, step in arrays
+            ]
+            written, read = places[: len(outs)], places[len(outs) :]
+            for place in read:
+                place.fill_stage()
+            numbers = {
+                (k, j): written[0].spread(load(context, builder, operands[k], sources[k], I64(j)))
+                for k, j in (s.arguments for s in expression.steps if s.operation == "read")
+                if k >= count
+            }
+            last = (length - lanes).at_least(0)
+            with cgutils.for_range_slice(builder, I64(0), length.ir, I64(lanes)) as (index, _):
+                i = length.of(index).at_most(last) if lanes > 1 else length.of(index)
+                values = expression.emit(
+                    builder, lambda k, j: read[k].read(i) if j is None else numbers[k, j]
+                )
+                for place, value in zip(written, values, strict=True):
+                    place.write(i, value)
+            for place in written:
+                place.empty_stage()
+            return context.get_dummy_value()
+
+        return types.none(outs, operands, offsets, steps, types.intp), emit
+
+    return map_block

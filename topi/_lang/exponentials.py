@@ -1,0 +1,198 @@
+"""exp, log and the functions built on them, for float32 and float64, with no branch.
+
+`python -m bench accuracy` measures their errors.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .coefficients import ERF, ERFC, EXP, LN2, LOG, LOG2_E, LOG10_2, LOG10_E
+from .values import Value, from_library, lane_by_lane, unless_rare
+
+
+def polynomial(x: Value, table: dict[int, Any]) -> Value:
+    first, *rest = table[x.bits]
+    total = x.like(first)
+    for coefficient in rest:
+        total = total.times_plus(x, coefficient)
+    return total
+
+
+def nearest_integer(x: Value, factor: float) -> tuple[Value, Value]:
+    """`x * factor`, rounded, as a float and as an integer. It must be small beside the mantissa."""
+    shift = x.like(1.5 * 2.0 ** np.finfo(x.element).nmant)
+    shifted = x.times_plus(factor, shift)
+    return shifted - shift, shifted.as_bits() - shift.as_bits()
+
+
+def _power_of_two(n: Value) -> Value:
+    info = np.finfo(f"float{n.bits}")
+    return (n + (info.maxexp - 1) << info.nmant).view(info.dtype.name)
+
+
+def _scaled(x: Value, n: Value) -> Value:
+    """`x * 2**n`, in two steps, so that subnormal and infinite results are within reach."""
+    return x * _power_of_two(n >> 1) * _power_of_two(n - (n >> 1))
+
+
+def _exp_limits(x: Value) -> tuple[float, float]:
+    """Beyond these, exp is zero, and half of it is infinite."""
+    info = np.finfo(x.element)
+    return (info.minexp - info.nmant - 1) * math.log(2), (info.maxexp + 2) * math.log(2)
+
+
+def _small_expm1(r: Value) -> Value:
+    return (r * r).times_plus(polynomial(r, EXP), r)
+
+
+def _exp_parts(x: Value) -> tuple[Value, Value]:
+    """`q, n` such that `exp(x) = (1 + q) * 2**n`."""
+    count, n = nearest_integer(x, 1 / math.log(2))
+    for part in LN2[x.bits]:
+        x = count.times_plus(-part, x)
+    return _small_expm1(x), n
+
+
+def exp(x: Value) -> Value:
+    low, high = _exp_limits(x)
+    vanishes = x < low  # Arithmetic that underflows is slow, and masks of -inf are common.
+    q, n = _exp_parts(vanishes.pick(0, x.at_most(high)))
+    return vanishes.pick(0, _scaled(q + 1, n))
+
+
+def exp2(x: Value) -> Value:
+    low, high = (limit / math.log(2) for limit in _exp_limits(x))
+    x = x.at_least(low - 1).at_most(high)
+    count, n = nearest_integer(x, 1)
+    return _scaled(_small_expm1((x - count) * math.log(2)) + 1, n)
+
+
+def _less_one(q: Value, n: Value) -> Value:
+    scale = _power_of_two(n)
+    return scale.times_plus(q, scale - 1)
+
+
+_FLAT = 40  # From here on, 1 is lost beside exp(x) in either width.
+
+
+def expm1(x: Value) -> Value:
+    q, n = _exp_parts(x.at_least(-_FLAT).at_most(_exp_limits(x)[1]))
+    return (x > _FLAT).pick(_scaled(q + 1, n), _less_one(q, n)).call("copysign", x)
+
+
+def tanh(x: Value) -> Value:
+    grown = _less_one(*_exp_parts((abs(x) * 2).at_most(_FLAT)))
+    return (grown / (grown + 2)).call("copysign", x)
+
+
+def sinh(x: Value) -> Value:
+    q, n = _exp_parts(abs(x).at_most(_exp_limits(x)[1]))
+    grown = _less_one(q, n)
+    near = (grown + grown / (grown + 1)) * 0.5
+    return (abs(x) > _FLAT).pick(_scaled(q + 1, n - 1), near).call("copysign", x)
+
+
+def cosh(x: Value) -> Value:
+    q, n = _exp_parts(abs(x).at_most(_exp_limits(x)[1]))
+    half = _scaled(q + 1, n - 1)
+    return half + 0.25 / half
+
+
+def sigmoid(x: Value) -> Value:
+    small = exp(-abs(x))
+    return (x < 0).pick(small, 1) / (small + 1)
+
+
+def erf(x: Value) -> Value:
+    a = abs(x).at_most(6)
+    q, n = _exp_parts(-(a * a))
+    far = 1 - (q + 1) * _power_of_two(n) * polynomial((a - 2) / (a + 2), ERFC)
+    return (a < 1).pick(a.times_plus(polynomial(a * a, ERF), a), far).call("copysign", x)
+
+
+def _log_parts(x: Value) -> tuple[Value, Value, Value]:
+    """`n, f, tail` such that `log(x) = n * log(2) + f + tail`, for a finite positive `x`."""
+    info = np.finfo(x.element)
+    subnormal, start = x < info.tiny, x.like(math.sqrt(0.5)).as_bits()
+    bits = subnormal.pick(x * 2.0**info.nmant, x).as_bits() - start
+    n = (bits >> info.nmant).to("int32").to(x.element) - subnormal.pick(x.like(info.nmant), 0)
+    f = ((bits & (1 << info.nmant) - 1) + start).view(x.element) - 1
+    s = f / (f + 2)  # log(1 + f) = 2 * atanh(s), and 2 * s = f - s * f.
+    return n, f, s * (s * s * 2).times_plus(polynomial(s * s, LOG), -f)
+
+
+def _at_log_edges(x: Value, usual: Value) -> Value:
+    edge = x.equals(0).pick(-math.inf, (x < 0).pick(math.nan, x))
+    return ((x > 0) & (x < math.inf)).pick(usual, edge)
+
+
+def _natural(n: Value, f: Value, tail: Value) -> Value:
+    high, low = LN2[f.bits]
+    return n.times_plus(high, f + n.times_plus(low, tail))
+
+
+def log(x: Value) -> Value:
+    return _at_log_edges(x, _natural(*_log_parts(x)))
+
+
+def _rebased(x: Value, of_two: Any, of_e: Any) -> Value:
+    """Precise enough to be exact at powers of the base."""
+    n, f, tail = _log_parts(x)
+    small = tail.times_plus(of_e[0], f.times_plus(of_e[1], n * of_two[1]))
+    return _at_log_edges(x, n.times_plus(of_two[0], f.times_plus(of_e[0], small)))
+
+
+def log2(x: Value) -> Value:
+    return _rebased(x, (1, 0), LOG2_E[x.bits])
+
+
+def log10(x: Value) -> Value:
+    return _rebased(x, LOG10_2[x.bits], LOG10_E[x.bits])
+
+
+def log1p(x: Value) -> Value:
+    whole = x + 1
+    n, f, tail = _log_parts(whole)
+    usual = _natural(n, f, tail + (x - (whole - 1)) / whole)
+    return x.equals(0).pick(x, _at_log_edges(whole, usual))
+
+
+_HUGE = 2.0**30  # From here on, 1 is lost beside a square.
+
+
+def _log1p_or_doubled(near: Value, x: Value) -> Value:
+    """`log1p(near)`, or `log(2 * x)` for a huge `x`, whose square could overflow."""
+    return log1p((x > _HUGE).pick(x, near)) + (x > _HUGE).pick(x.like(math.log(2)), 0)
+
+
+def arcsinh(x: Value) -> Value:
+    a = abs(x)
+    return _log1p_or_doubled(a + a * a / (a.times_plus(a, 1).call("sqrt") + 1), a).call(
+        "copysign", x
+    )
+
+
+def arccosh(x: Value) -> Value:
+    t = x - 1
+    return (x < 1).pick(math.nan, _log1p_or_doubled(t + t.times_plus(t, t * 2).call("sqrt"), x))
+
+
+def arctanh(x: Value) -> Value:
+    a = abs(x)
+    return (log1p(a * 2 / (1 - a)) * 0.5).call("copysign", x)
+
+
+def logaddexp(x: Value, y: Value) -> Value:
+    a, b = x.to("float64"), y.to("float64")
+    gap = a.equals(b).pick(0, -abs(a - b))
+    return (a.at_least(b) + log1p(exp(gap))).to(x.element)
+
+
+def power(x: Value, y: Value) -> Value:
+    if x.bits == 64:
+        return lane_by_lane(from_library("pow"), x, y)
+    exponent = log(x.to("float64")) * y.to("float64")
+    rare = (x.as_bits() < 0) | exponent.is_nan()
+    return unless_rare(exp(exponent).to(x.element), rare, from_library("pow"), x, y)

@@ -1,0 +1,255 @@
+"""Elementwise operations with NumPy's names and meanings, by the kinds of number they take."""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba.extending import intrinsic
+
+from . import exponentials, trigonometry
+from .elements import HALVES, rounded, value_type
+from .scalars import emit_binary, from_parts, parts
+from .values import Value, from_library, lane_by_lane, unless_rare
+
+
+class Operation(NamedTuple):
+    emit: Callable[..., Value]
+    cost: int  # Roughly, in vector additions.
+
+
+# By name, and the kind of the last argument.
+OPERATIONS: dict[tuple[str, str], Operation] = {}
+
+_LIBRARY_COST = 600
+
+
+def _define(kinds: str, cost: int = 1, **emitters: Callable[..., Value]) -> None:
+    for name, emit in emitters.items():
+        OPERATIONS.update({(name, kind): Operation(emit, cost) for kind in kinds})
+
+
+def _same(x: Value) -> Value:
+    return x
+
+
+def _intrinsic(name: str) -> Callable[..., Value]:
+    return lambda x, *others: x.call(name, *others)
+
+
+def _library(name: str) -> Callable[..., Value]:
+    return lambda *values: lane_by_lane(from_library(name), *values)
+
+
+def _compared(compare: Callable[[Value, Value], Value]) -> Callable[[Value, Value], Value]:
+    def emit(a: Value, b: Value) -> Value:
+        if a.kind == b.kind:
+            return compare(a, b)
+        signed, zero = a if a.kind == "i" else b, a.like(0).as_bits()  # int64 beside uint64.
+        if_negative = compare(a, zero) if signed is a else compare(zero, b)
+        return (signed < 0).pick(if_negative, compare(a.to("uint64"), b.to("uint64")))
+
+    return emit
+
+
+def _maximum(a: Value, b: Value) -> Value:
+    return ((a > b) | a.is_nan()).pick(a, b)
+
+
+def _minimum(a: Value, b: Value) -> Value:
+    return ((a < b) | a.is_nan()).pick(a, b)
+
+
+def _sign(x: Value) -> Value:
+    return (x > 0).pick(1, (x < 0).pick(-1, x.equals(0).pick(0, x)))
+
+
+def _fits_shift(a: Value, b: Value) -> Value:
+    return b.to(f"uint{b.bits}") < a.bits
+
+
+def _right_shift(a: Value, b: Value) -> Value:
+    return _fits_shift(a, b).pick(a >> b, a >> a.bits - 1 if a.kind == "i" else 0)
+
+
+def _truncated_quotient(a: Value, b: Value) -> Value:
+    """Dividing floats is exact for small integers, and has vectors. A zero `b` counts as one."""
+    b, real = b.equals(0).pick(1, b), "float32" if a.bits <= 16 else "float64"
+    if a.bits < 64:
+        return (a.to(real) / b.to(real)).to(f"int{2 * max(a.bits, 16)}").to(a.element)
+    large = abs(a).to("uint64") >= 1 << 53
+    quotient = (large.pick(0, a).to(real) / b.to(real)).to("int64").to(a.element)
+    if a.kind == "u":
+        return unless_rare(quotient, large, operator.truediv, a, b)
+    flips = b.equals(-1)  # The least integer over -1 would trap.
+    divisor = flips.pick(1, b)
+    return flips.pick(-a, unless_rare(quotient, large, operator.truediv, a, divisor))
+
+
+def _floor_divmod(a: Value, b: Value) -> tuple[Value, Value]:
+    if a.kind != "f":
+        quotient = _truncated_quotient(a, b)
+        rest = b.equals(0).pick(0, a - quotient * b)
+        lower = rest.differs(0) & (rest < 0).differs(b < 0)
+        return b.equals(0).pick(0, quotient - lower.to(a.element)), lower.pick(rest + b, rest)
+    rest = _float_remainder(a, b)
+    lower = rest.differs(0) & (rest < 0).differs(b < 0)
+    quotient = (a - rest) / b - lower.to(a.element)
+    whole = quotient.call("floor")
+    whole = (quotient - whole > 0.5).pick(whole + 1, whole)
+    whole = quotient.equals(0).pick(a.like(0).call("copysign", a / b), whole)
+    rest = rest.equals(0).pick(a.like(0).call("copysign", b), lower.pick(rest + b, rest))
+    return b.equals(0).pick(a / b, whole), rest
+
+
+def _float_remainder(a: Value, b: Value) -> Value:
+    """Wrapping a coordinate around seldom takes off more than one period, which is exact."""
+    size, period = abs(a), abs(b)
+    usual = (size < period).pick(size, size - period).call("copysign", a)
+    return unless_rare(usual, ~(size < period * 2), from_library("fmod"), a, b)
+
+
+def _integer_power(base: Value, exponent: Value) -> Value:
+    def power(a: Value, b: Value) -> Value:
+        return a.of(emit_binary(None, a.builder, "pow", value_type(a.element), a.ir, b.ir))
+
+    return lane_by_lane(power, base, exponent)
+
+
+def _hypot(a: Value, b: Value) -> Value:
+    x, y = a.to("float64"), b.to("float64")
+    square = x.times_plus(x, y * y)
+    rare = ~(square < math.inf) | ((square < 1e-290) & (a.differs(0) | b.differs(0)))
+    return unless_rare(square.call("sqrt").to(a.element), rare, from_library("hypot"), a, b)
+
+
+def _parts(z: Value) -> list[Value]:
+    return [
+        z.of(part, f"float{z.bits // 2}") for part in parts(z.builder, value_type(z.element), z.ir)
+    ]
+
+
+def _complex(real: Value, imaginary: Value) -> Value:
+    return real.of(from_parts(real.builder, [real.ir, imaginary.ir]), f"complex{2 * real.bits}")
+
+
+def _by_parts(function: Callable[..., Value]) -> Callable[..., Value]:
+    return lambda *values: _complex(*map(function, *map(_parts, values)))
+
+
+def _complex_product(z: Value, w: Value) -> Value:
+    (a, b), (c, d) = _parts(z), _parts(w)
+    return _complex(a.times_plus(c, -(b * d)), a.times_plus(d, b * c))  # Fused as NumPy's is.
+
+
+def _complex_quotient(z: Value, w: Value) -> Value:
+    """Smith's method, as in NumPy."""
+    (a, b), (c, d) = _parts(z), _parts(w)
+    wide = abs(c) >= abs(d)
+    large, small = wide.pick(c, d), wide.pick(d, c)
+    ratio = small / large
+    scale, zero = 1 / (large + small * ratio), c.equals(0) & d.equals(0)
+    real = wide.pick(a + b * ratio, a * ratio + b) * scale
+    imaginary = wide.pick(b - a * ratio, b * ratio - a) * scale
+    return _complex(zero.pick(a / abs(c), real), zero.pick(b / abs(c), imaginary))
+
+
+def _saturated(x: Value, element: str) -> Value:
+    limits = np.iinfo(element)
+    above = x >= float(limits.max) + 1
+    inside = (above | x.is_nan()).pick(0, x.at_least(limits.min))
+    return above.pick(limits.max, inside.to(element))
+
+
+def _rounded_to_odd(x: Value) -> Value:
+    """A float64 as a float32 that rounds to the same float16."""
+    dropped = (1 << 29) - 1
+    sticky = (x.as_bits() & dropped).differs(0).to("int64") << 29
+    return (x.as_bits() & ~dropped | sticky).view("float64").to("float32")
+
+
+def cast(x: Value, element: str) -> Value:
+    """Convert as NumPy does. A float that does not fit an integer saturates, and NaN gives 0."""
+    if element.startswith("complex"):
+        part = np.finfo(element).dtype.name
+        real, *rest = (each.to(part) for each in (_parts(x) if x.kind == "c" else [x]))
+        return _complex(real, rest[0] if rest else real.like(0))
+    if x.kind == "c":
+        real, imaginary = _parts(x)
+        return real.to("bool") | imaginary.to("bool") if element == "bool" else cast(real, element)
+    if element in HALVES:
+        exact = element == "float16" and x.element == "float64"
+        x = _rounded_to_odd(x) if exact else x.to("float32")
+        return x.of(rounded(x.builder, element, x.ir))
+    return _saturated(x, element) if x.kind == "f" and "int" in element else x.to(element)
+
+
+# fmt: off
+_define("biufc", positive=_same, where=Value.pick)
+_define("biuf", conjugate=_same, absolute=abs, maximum=_maximum, minimum=_minimum,
+        clip=lambda x, low, high: _minimum(_maximum(x, low), high),
+        fmax=lambda a, b: ((a > b) | b.is_nan()).pick(a, b),
+        fmin=lambda a, b: ((a < b) | b.is_nan()).pick(a, b),
+        relu=lambda x: (x <= 0).pick(0, x), isnan=Value.is_nan,
+        equal=_compared(Value.equals), not_equal=_compared(Value.differs),
+        less=_compared(operator.lt), less_equal=_compared(operator.le),
+        greater=_compared(operator.gt), greater_equal=_compared(operator.ge),
+        logical_not=lambda x: ~x.to("bool"),
+        logical_and=lambda a, b: a.to("bool") & b.to("bool"),
+        logical_or=lambda a, b: a.to("bool") | b.to("bool"),
+        logical_xor=lambda a, b: a.to("bool") ^ b.to("bool"))
+_define("b", add=operator.or_, multiply=operator.and_)
+_define("biu", bitwise_and=operator.and_, bitwise_or=operator.or_, bitwise_xor=operator.xor,
+        invert=operator.invert, floor=_same, ceil=_same, trunc=_same, round=_same,
+        isinf=lambda x: x.differs(x), isfinite=lambda x: x.equals(x))
+_define("iuf", add=operator.add, subtract=operator.sub, multiply=operator.mul, sign=_sign,
+        negative=operator.neg, square=lambda x: x * x, cube=lambda x: x * x * x,
+        leaky_relu=lambda x, alpha: (x > 0).pick(x, x * alpha))
+_define("iuf", 30, floor_divide=lambda a, b: _floor_divmod(a, b)[0],
+        remainder=lambda a, b: _floor_divmod(a, b)[1])
+_define("iu", left_shift=lambda a, b: _fits_shift(a, b).pick(a << b, 0), right_shift=_right_shift)
+_define("iu", 30, fmod=lambda a, b: b.equals(0).pick(0, a - _truncated_quotient(a, b) * b))
+_define("iu", 100, power=_integer_power)
+_define("f", 1, fabs=abs, **{name: _intrinsic(name) for name in ("floor", "ceil", "trunc")},
+        rint=_intrinsic("rint"), round=_intrinsic("rint"), copysign=_intrinsic("copysign"),
+        signbit=lambda x: x.as_bits() < 0,
+        isinf=lambda x: abs(x).equals(math.inf), isfinite=lambda x: abs(x) < math.inf,
+        **dict.fromkeys(("deg2rad", "radians"), lambda x: x * (math.pi / 180)),
+        **dict.fromkeys(("rad2deg", "degrees"), lambda x: x * (180 / math.pi)))
+_define("f", 12, divide=operator.truediv, reciprocal=lambda x: 1 / x, sqrt=_intrinsic("sqrt"),
+        rsqrt=lambda x: 1 / x.call("sqrt"), hypot=_hypot, fmod=_float_remainder)
+_define("f", 30, **{name: getattr(exponentials, name) for name in
+                    "exp exp2 expm1 sinh cosh tanh sigmoid log log2 log10 log1p".split()})
+_define("f", 50, **{name: getattr(trigonometry, name) for name in
+                    "sin cos tan arcsin arccos arctan arctan2".split()},
+        **{name: getattr(exponentials, name) for name in "erf arcsinh arccosh arctanh".split()})
+_define("f", 200, logaddexp=exponentials.logaddexp, power=exponentials.power)
+_define("f", _LIBRARY_COST, cbrt=_library("cbrt"))
+_define("c", 4, add=_by_parts(operator.add), subtract=_by_parts(operator.sub),
+        negative=_by_parts(operator.neg), multiply=_complex_product,
+        square=lambda z: _complex_product(z, z),
+        conjugate=lambda z: _complex(_parts(z)[0], -_parts(z)[1]),
+        real=lambda z: _parts(z)[0], imag=lambda z: _parts(z)[1],
+        equal=lambda z, w: operator.and_(*map(Value.equals, _parts(z), _parts(w))),
+        not_equal=lambda z, w: operator.or_(*map(Value.differs, _parts(z), _parts(w))),
+        isnan=lambda z: operator.or_(*map(Value.is_nan, _parts(z))))
+_define("c", 40, divide=_complex_quotient, absolute=lambda z: _hypot(*_parts(z)))
+# fmt: on
+
+
+def kind_of(element: str) -> str:
+    return "f" if element in HALVES else np.dtype(element).kind
+
+
+def scalar_operation(name: str) -> Any:
+    """Make a function of one float that a loop can call."""
+
+    @intrinsic
+    def apply(typing: Any, x: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return OPERATIONS[name, "f"].emit(Value(builder, arguments[0], str(x))).ir
+
+        return x(x), emit
+
+    return apply

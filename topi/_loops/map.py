@@ -1,0 +1,39 @@
+"""An elementwise expression. A walk visits its results, then its arrays."""
+
+from typing import Any
+
+from numba import types
+
+from .._lang.blocks import block_mapper, block_of, lanes_of
+from .._lang.buffer import reads, writes
+from .._lang.expression import Expression
+from .._lang.terms import Operands
+from .._lang.walk import Walk, WalkType, pinned_steps, runs, shifted
+from .._runtime.compiler import kernel
+
+
+@kernel
+def map_runs(expression: Expression) -> Any:
+    """With `in_place`, an out may be exactly one of the arrays."""
+    arrays = len(expression.results) + len(expression.arrays)
+    map_block, steps_of = block_mapper(expression), pinned_steps((None,) * arrays)
+    block, lanes = block_of(expression), lanes_of(expression)
+
+    def loop(
+        outs: Operands, operands: Operands, walk: Walk, in_place: bool, lo: int, hi: int
+    ) -> None:
+        steps = steps_of(walk)
+        for count, offsets in runs(walk, lo, hi):
+            done = 0
+            while done < count:
+                length = count - done
+                if length >= block + lanes:
+                    length = block
+                elif in_place and length > lanes:
+                    length &= -lanes
+                map_block(outs, operands, shifted(offsets, steps, done), steps, length)
+                done += length
+
+    outs = types.Tuple([writes(element) for element in expression.elements])
+    operands = types.Tuple([reads(element) for element in expression.arrays + expression.numbers])
+    return loop, (outs, operands, WalkType(arrays), types.boolean, types.intp, types.intp)

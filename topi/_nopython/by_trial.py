@@ -1,0 +1,73 @@
+"""Operators with no plain plan, whose result's type is found by trying the reference."""
+
+import functools
+from typing import Any
+
+import numpy as np
+from numba import typeof, types
+from numba.np.numpy_support import as_dtype
+
+from .. import reference
+from .._ops import normalise
+from .._ops.map.operators import OPERATORS
+from .._ops.reduce import statistics
+from .arguments import WEAK, array_type, literal, new_array
+from .sites import Binding, binds
+
+# These decide a result's rank or dtype.
+_LITERALS = ("keepdims",)
+
+# For parameters at which a zero would be refused, or would hide an axis.
+_EXAMPLES: dict[str, Any] = {"num_groups": 1}
+
+
+def _example(kind: Any, name: str) -> Any:
+    """A value of this type, with one element."""
+    if not isinstance(kind, types.Type) or name in _LITERALS:
+        return literal(kind, name)
+    kind = types.unliteral(kind)
+    if isinstance(kind, types.Boolean):
+        return False
+    if kind in WEAK:
+        return _EXAMPLES.get(name, WEAK[kind]())
+    if isinstance(kind, types.Number):
+        return as_dtype(kind).type(_EXAMPLES.get(name, 0))
+    if isinstance(kind, types.BaseTuple) and name in ("axis", "axes"):
+        return tuple(range(len(kind)))
+    if name in ("axis", "axes"):
+        raise TypeError(f"{name} must be an integer or a tuple, to fix the rank; got {kind}")
+    array = array_type(kind, name)
+    return np.zeros((1,) * array.ndim, as_dtype(array.dtype))
+
+
+def _type_of(result: Any) -> Any:
+    if isinstance(result, tuple):
+        return types.BaseTuple.from_types(list(map(_type_of, result)), type(result))
+    return (
+        new_array(result.dtype, result.ndim) if isinstance(result, np.ndarray) else typeof(result)
+    )
+
+
+def _bind(twin: Any, fixed: dict[str, Any], /, **given: Any) -> Binding:
+    given.pop("out", None)
+    examples = {name: _example(kind, name) for name, kind in given.items()}
+    return Binding(_type_of(twin(**examples | fixed)))
+
+
+def by_trial(operator: Any, **fixed: Any) -> None:
+    """`fixed` are arguments for the trial, in place of some that do not affect the type."""
+    name = operator.__name__
+    home, label = (reference, "") if hasattr(reference, name) else (reference.nn, "nn.")
+    binds(operator, name=f"topi.{label}{name}")(
+        functools.partial(_bind, getattr(home, name), fixed)
+    )
+
+
+for _operator in (*OPERATORS.values(), statistics.var, statistics.std, statistics.logsumexp):
+    by_trial(_operator)
+for _operator in (normalise.softmax, normalise.log_softmax):
+    by_trial(_operator, axis=())
+by_trial(normalise.rms_norm, weight=None, axis=())
+by_trial(normalise.layer_norm, gamma=None, beta=None, axis=())
+by_trial(normalise.instance_norm, gamma=None, beta=None, axis=())
+by_trial(normalise.group_norm, gamma=None, beta=None, axes=())

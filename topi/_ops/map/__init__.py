@@ -1,0 +1,1 @@
+"""The map engine: graphs of elementwise functions, and the named operators on it."""

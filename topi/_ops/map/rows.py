@@ -1,0 +1,221 @@
+"""Dispatch rows for maps. A row's `run(operands, outs=None)` returns the tuple of results."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from ..._args.folding import (
+    LONG_RUN,
+    Described,
+    Loop,
+    Shape,
+    broadcast_strides,
+    c_strides,
+    loops_over,
+    merge,
+    require_countable,
+    size_of,
+    walk_table,
+)
+from ..._lang.expression import Expression
+from ..._loops.map import map_runs
+from ..._loops.vectorize import vectorized
+from ..._runtime import pool
+from ..._runtime.dispatch import Route, Run, choose, memoised, row
+
+Arrays = tuple[np.ndarray, ...]
+Nest = tuple[list[Loop], Shape]  # With each array's first offset.
+
+# The limits come from `python -m bench sweep`. Below this size a ufunc's fixed cost shows.
+VECTORIZED_SIZE = 1 << 18
+
+# A row this short that repeats along a large job is worth writing out to this length.
+PERIODIC_SIZE, _LONGEST_PERIOD, _REPEATED_LENGTH = 1 << 14, 64, 2048
+
+# Tiles keep what a strided run touches in cache, until the neighbouring runs have used it too.
+TRANSPOSED_SIZE, _TILE = 1 << 17, 256
+
+
+class Map(NamedTuple):
+    """Loops over (*results, *arrays), with the first result's fastest innermost."""
+
+    expression: Expression
+    shape: Shape
+    loops: list[Loop]
+
+    @property
+    def dtype(self) -> np.dtype:
+        return np.dtype(self.expression.elements[0])
+
+    @property
+    def rank(self) -> int:
+        return len(self.loops)
+
+    @property
+    def size(self) -> int:
+        return size_of(self.loops)
+
+    @property
+    def elements(self) -> tuple[str, ...]:
+        return self.expression.elements + self.expression.arrays
+
+    def work(self, size: int) -> int:
+        moving = zip(self.elements, *(loop.strides for loop in self.loops), strict=True)
+        moved = sum(np.dtype(element).itemsize for element, *strides in moving if any(strides))
+        if self.loops and any(abs(stride) > 1 for stride in self.loops[-1].strides):
+            moved *= 4
+        computed = self.expression.cost * self.expression.widest / 16
+        return pool.streamed(size * moved) + int(size * computed)
+
+    def repeating(self) -> list[int] | None:
+        """The arrays that are one short row, if only they keep the two inner loops apart."""
+        if self.rank < 2 or self.size < PERIODIC_SIZE or self.loops[-1].extent > _LONGEST_PERIOD:
+            return None
+        *outer, (period, inner) = self.loops
+        uneven = [k for k, step in enumerate(inner) if outer[-1].strides[k] != step * period]
+        alone = not any(loop.strides[k] for loop in outer for k in uneven)
+        return uneven if alone and outer[-1].extent >= LONG_RUN else None
+
+    def long_depth(self) -> int | None:
+        """The innermost long loop, if there are short ones inside it."""
+        long = [depth for depth, loop in enumerate(self.loops) if loop.extent >= LONG_RUN]
+        return long[-1] if long and long[-1] < self.rank - 1 else None
+
+    def crossing_depth(self) -> int | None:
+        """An outer loop along which an array is contiguous that the innermost one leaps through."""
+        if self.size < TRANSPOSED_SIZE:
+            return None
+        leaping = [k for k, step in enumerate(self.loops[-1].strides) if abs(step) >= LONG_RUN]
+        depths = (
+            d
+            for d, loop in enumerate(self.loops)
+            if any(abs(loop.strides[k]) == 1 for k in leaping)
+        )
+        return next(depths, None)
+
+
+@memoised
+def plan_map(
+    expression: Expression,
+    shape: Shape,
+    arrays: tuple[Described, ...],
+    outs: tuple[Shape, ...] = (),
+) -> Route:
+    """`outs` are the results' strides in elements, if they are not new arrays."""
+    require_countable(math.prod(shape))
+    given = (broadcast_strides(each.shape, each.steps, len(shape)) for each in arrays)
+    loops = loops_over(shape, *(outs or [c_strides(shape)] * len(expression.results)), *given)
+    loops = merge(sorted(loops, key=lambda loop: -abs(loop.strides[0])))
+    return choose("map", Map(expression, shape, loops))
+
+
+def _tiled(loop: Loop, width: int, arrange: Callable[[Loop, Loop], list[Loop]]) -> list[Nest]:
+    """`arrange(tiles, within)` for the whole tiles of a loop, and for what is left."""
+    (whole, rest), leap = divmod(loop.extent, width), tuple(width * s for s in loop.strides)
+    nests = [
+        (arrange(Loop(whole, leap), Loop(width, loop.strides)), (0,) * len(leap)),
+        (arrange(Loop(1, leap), Loop(rest, loop.strides)), tuple(whole * s for s in leap)),
+    ]
+    return [(merge(loops), origins) for loops, origins in nests if size_of(loops)]
+
+
+def _launch(problem: Map, nests: list[Nest]) -> tuple[Run, int]:
+    kernel, shape = map_runs(problem.expression), problem.shape
+    dtype, *others = map(np.dtype, problem.expression.elements)
+    parts = [
+        (
+            walk_table(loops, len(problem.elements), origins),
+            size_of(loops),
+            problem.work(size_of(loops)),
+        )
+        for loops, origins in nests
+    ]
+
+    def run(operands: Arrays, outs: Any = None) -> Arrays:
+        in_place = outs is not None
+        if not in_place:
+            outs = (np.empty(shape, dtype),)
+            for other in others:
+                outs += (np.empty(shape, other),)
+        for walk, count, work in parts:
+            if work < pool.THREADED_WORK:
+                kernel.call(outs, operands, walk, in_place, 0, count)
+            else:
+                pool.run_split(kernel.call, (outs, operands, walk, in_place), count, work)
+        return outs
+
+    return run, max((work for *_, work in parts), default=0)
+
+
+def _is_flat_and_complex(problem: Map) -> bool:
+    """Complex numbers fill no lanes, so a ufunc's plain loop serves them as well."""
+    expression = problem.expression
+    flat = problem.loops == [Loop(problem.size, (1, 1, 1))] and problem.size >= VECTORIZED_SIZE
+    pair = len(expression.arrays) == 2 and len(expression.steps) == 3
+    return flat and pair and all(element.startswith("complex") for element in problem.elements)
+
+
+@row("map.vectorize", when=_is_flat_and_complex)
+def _vectorized(problem: Map) -> tuple[Run, int]:
+    work = problem.work(problem.size)
+
+    def apply(out: np.ndarray, lhs: np.ndarray, rhs: np.ndarray, lo: int, hi: int) -> None:
+        with np.errstate(all="ignore"):
+            vectorized(problem.expression)(lhs[lo:hi], rhs[lo:hi], out[lo:hi])
+
+    def run(operands: Arrays, outs: Any = None) -> Arrays:
+        outs = outs or (np.empty(problem.shape, problem.dtype),)
+        vectorized(problem.expression)  # Compiles here, where Ctrl-C can wait for it.
+        flat = tuple(array.ravel("K") for array in (*outs, *operands))
+        pool.run_split(apply, flat, problem.size, work)
+        return outs
+
+    return run, work
+
+
+@row("map.periodic", when=Map.repeating)
+def _periodic(problem: Map) -> tuple[Run, int]:
+    *outer, rows, (period, steps) = problem.loops
+    repeating, copies = problem.repeating() or [], min(_REPEATED_LENGTH // period, rows.extent)
+    strides = tuple(1 if k in repeating else step for k, step in enumerate(steps))
+    nests = _tiled(
+        rows, copies, lambda tiles, within: [*outer, tiles, Loop(within.extent * period, strides)]
+    )
+    (launch, work), results = _launch(problem, nests), len(problem.expression.results)
+
+    def run(operands: Arrays, outs: Any = None) -> Arrays:
+        written_out = list(operands)
+        for k in repeating:
+            short = operands[k - results]
+            written_out[k - results] = as_strided(
+                short, (copies, period), (0, steps[k] * short.itemsize)
+            ).copy()
+        return launch(tuple(written_out), outs)
+
+    return run, work
+
+
+@row("map.turned", when=lambda problem: problem.size and problem.long_depth() is not None)
+def _turned(problem: Map) -> tuple[Run, int]:
+    depth = problem.long_depth() or 0
+    outer, (long, *short) = problem.loops[:depth], problem.loops[depth:]
+    return _launch(
+        problem, _tiled(long, _TILE, lambda tiles, within: [*outer, tiles, *short, within])
+    )
+
+
+@row("map.transposed", when=lambda problem: problem.crossing_depth() is not None)
+def _transposed(problem: Map) -> tuple[Run, int]:
+    *outer, inner = problem.loops
+    crossing = outer.pop(problem.crossing_depth() or 0)
+    return _launch(
+        problem, _tiled(inner, _TILE, lambda tiles, within: [*outer, tiles, crossing, within])
+    )
+
+
+@row("map.runs")
+def _runs(problem: Map) -> tuple[Run, int]:
+    return _launch(problem, [(problem.loops, ())] if problem.size else [])

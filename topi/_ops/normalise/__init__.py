@@ -1,0 +1,193 @@
+"""Softmax and the normalisations."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ... import reference
+from ..._args.arrays import as_operand, as_out, is_same_view
+from ..._args.axes import as_integer, as_real, one_axis, reduced_axes, require_broadcast
+from ..._args.dtypes import cast_into, element_name, is_inexact
+from ..._args.folding import Shape
+from ..._args.hints import Integers, Out
+from ..._loops.normalise import Normalising
+from ..._runtime.calls import Call, operator, uncompiled
+from ..._runtime.dispatch import memoised
+from ..reduce.planning import as_axis
+from ..results import deliver, on_reference, workspace
+from .rows import plan_slices
+
+
+@memoised
+def _typed(
+    recipe: str, dtype: np.dtype
+) -> tuple[Normalising, np.dtype, np.ndarray, np.ndarray] | None:
+    """Also the result's dtype, and the gamma and beta that change nothing."""
+    if dtype.kind == "c" or not (dtype.kind in "biu" or is_inexact(dtype)):
+        raise TypeError(f"the data has dtype {dtype}; it must hold real numbers")
+    if (name := element_name(dtype)) is None:
+        return None
+    how = Normalising(recipe, name, name if is_inexact(dtype) else "float64")
+    return how, np.dtype(how.result), np.array(1, how.working), np.array(-0.0, how.working)
+
+
+def _spread(values: Any, name: str, default: np.ndarray, shape: Shape, axes: Shape) -> np.ndarray:
+    """Gamma or beta, given along `axes`, as an array that broadcasts against `shape`."""
+    if values is None:
+        return default
+    values, wanted = as_operand(cast_into(values, default.dtype, name), name), [1] * len(shape)
+    require_broadcast(values.shape, tuple([shape[k] for k in axes]), name)
+    for axis, extent in zip(reversed(axes), reversed(values.shape), strict=False):
+        wanted[axis] = extent
+    return values.reshape(wanted)
+
+
+def _split(array: np.ndarray, axis: int, groups: int) -> np.ndarray:
+    """A view with the channel axis as groups and the channels within one."""
+    if not array.ndim:
+        return array
+    pair = (1, 1) if array.shape[axis] == 1 else (groups, array.shape[axis] // groups)
+    return array.reshape(array.shape[:axis] + pair + array.shape[axis + 1 :])
+
+
+def _normalise(
+    typed: Any,
+    data: np.ndarray,
+    axes: Shape,
+    out: Any,
+    scales: Any = None,
+    epsilon: Any = 0.0,
+    groups: Any = None,
+) -> Call[Any]:
+    """`scales` are gamma, beta and their axes. `groups` are the channel axis and its parts."""
+    how, dtype, gamma, beta = typed
+    if scales:
+        gamma = _spread(
+            scales[0], "weight" if how.recipe == "rms" else "gamma", gamma, data.shape, scales[2]
+        )
+        beta, epsilon = (
+            _spread(scales[1], "beta", beta, data.shape, scales[2]),
+            as_real(epsilon, "epsilon"),
+        )
+    # A slice is read whole before it is written, so `out` may be the data itself.
+    in_place = out is not None and is_same_view(as_out(out, data.shape, dtype), data)
+    result = workspace(out, data.shape, dtype, gamma, beta, *([] if in_place else [data]))
+    if not data.size:
+        return uncompiled(data, lambda: deliver(result, out))
+    arrays = result, data, gamma, beta
+    if groups:
+        arrays = tuple(_split(each, *groups) for each in arrays)  # type: ignore[assignment]
+        axes = tuple(sorted([groups[0] + 1, *(k + (k > groups[0]) for k in axes)]))
+    route = plan_slices(how, axes, *[(each.shape, each.strides, each.dtype) for each in arrays[1:]])
+
+    def run() -> Any:
+        route.run(*arrays, epsilon)
+        return deliver(result, out)
+
+    return route, run
+
+
+def _softmax(recipe: str, x: Any, axis: Any, out: Any) -> Call[Any]:
+    x = as_operand(x, "x")
+    if typed := _typed(recipe, x.dtype):
+        return _normalise(typed, x, reduced_axes(as_axis(axis), x.ndim), out)
+    return on_reference(out, getattr(reference.nn, recipe), x, axis)
+
+
+@operator
+def softmax(x: ArrayLike, axis: Integers | None = -1, *, out: Out = None) -> Call[np.ndarray]:
+    """`exp(x) / sum(exp(x))` over `axis`, without overflow. `-inf` weighs nothing."""
+    return _softmax("softmax", x, axis, out)
+
+
+@operator
+def log_softmax(x: ArrayLike, axis: Integers | None = -1, *, out: Out = None) -> Call[np.ndarray]:
+    """`x - logsumexp(x)` over `axis`."""
+    return _softmax("log_softmax", x, axis, out)
+
+
+@operator
+def layer_norm(
+    data: ArrayLike,
+    gamma: ArrayLike | None,
+    beta: ArrayLike | None,
+    axis: Integers,
+    epsilon: float = 1e-5,
+    *,
+    out: Out = None,
+) -> Call[np.ndarray]:
+    """`(data - mean) / sqrt(var + epsilon) * gamma + beta` over `axis`."""
+    data = as_operand(data, "data")
+    axes = reduced_axes(as_axis(axis), data.ndim)
+    if typed := _typed("standardise", data.dtype):
+        return _normalise(typed, data, axes, out, (gamma, beta, axes), epsilon)
+    return on_reference(out, reference.nn.layer_norm, data, gamma, beta, axes, epsilon)
+
+
+@operator
+def rms_norm(
+    data: ArrayLike,
+    weight: ArrayLike | None,
+    axis: Integers,
+    epsilon: float = 1e-5,
+    *,
+    out: Out = None,
+) -> Call[np.ndarray]:
+    """`data / sqrt(mean(data ** 2) + epsilon) * weight` over `axis`, along which `weight` lies."""
+    data = as_operand(data, "data")
+    axes = reduced_axes(as_axis(axis), data.ndim)
+    if typed := _typed("rms", data.dtype):
+        return _normalise(typed, data, axes, out, (weight, None, axes), epsilon)
+    return on_reference(out, reference.nn.rms_norm, data, weight, axes, epsilon)
+
+
+@operator
+def instance_norm(
+    data: ArrayLike,
+    gamma: ArrayLike | None,
+    beta: ArrayLike | None,
+    channel_axis: int,
+    axis: Integers,
+    epsilon: float = 1e-5,
+    *,
+    out: Out = None,
+) -> Call[np.ndarray]:
+    """Like `layer_norm` over `axis`, with a `gamma` and a `beta` for each channel."""
+    data = as_operand(data, "data")
+    channel = one_axis(channel_axis, data.ndim, "channel_axis")
+    axes = reduced_axes(as_axis(axis), data.ndim)
+    if typed := _typed("standardise", data.dtype):
+        return _normalise(typed, data, axes, out, (gamma, beta, (channel,)), epsilon)
+    return on_reference(out, reference.nn.instance_norm, data, gamma, beta, channel, axes, epsilon)
+
+
+@operator
+def group_norm(
+    data: ArrayLike,
+    gamma: ArrayLike | None,
+    beta: ArrayLike | None,
+    num_groups: int,
+    channel_axis: int,
+    axes: Integers,
+    epsilon: float = 1e-5,
+    *,
+    out: Out = None,
+) -> Call[np.ndarray]:
+    """Like `instance_norm`, over `axes` and each of `num_groups` runs of channels."""
+    data, groups = as_operand(data, "data"), as_integer(num_groups, "num_groups")
+    channel = one_axis(channel_axis, data.ndim, "channel_axis")
+    within = reduced_axes(as_axis(axes), data.ndim)
+    if groups < 1 or data.shape[channel] % groups:
+        raise ValueError(
+            f"num_groups is {groups}; it must divide the {data.shape[channel]} channels"
+        )
+    if channel in within:
+        raise ValueError(f"axes is {axes!r}; it must leave out the channel axis, {channel}")
+    if typed := _typed("standardise", data.dtype):
+        return _normalise(
+            typed, data, within, out, (gamma, beta, (channel,)), epsilon, (channel, groups)
+        )
+    return on_reference(
+        out, reference.nn.group_norm, data, gamma, beta, groups, channel, within, epsilon
+    )

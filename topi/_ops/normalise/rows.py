@@ -1,0 +1,143 @@
+"""Dispatch rows for softmax and the norms. `run(out, data, gamma, beta, epsilon)` fills `out`."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..._args.folding import (
+    LONG_RUN,
+    Described,
+    Fields,
+    Loop,
+    Shape,
+    broadcast_strides,
+    c_strides,
+    inner_strides,
+    loops_over,
+    merge,
+    pins,
+    size_of,
+    walk_table,
+)
+from ..._loops.normalise import RECIPES, WIDEST_TILE, Normalising, normalise_across, normalise_along
+from ..._runtime import pool
+from ..._runtime.compiler import Kernel
+from ..._runtime.dispatch import Route, Run, choose, memoised, row
+from ..fuse import fuse
+from ..reduce.statistics import var
+
+# A slice, or a tile of them, must fit this much scratch. A tile this size stays nearer still
+# ("softmax, axis 1").
+SCRATCH_BYTES, _TILE_BYTES = 1 << 21, 1 << 15
+
+
+class Slices(NamedTuple):
+    """Loops over (out, data, gamma, beta)."""
+
+    how: Normalising
+    axes: Shape
+    kept: list[Loop]
+    reduced: list[Loop]
+
+    @property
+    def dtype(self) -> np.dtype:
+        return np.dtype(self.how.result)
+
+    @property
+    def rank(self) -> int:
+        return len(self.kept) + len(self.reduced)
+
+    @property
+    def size(self) -> int:
+        return size_of(self.kept) * size_of(self.reduced)
+
+    @property
+    def slice_bytes(self) -> int:
+        return size_of(self.reduced) * np.dtype(self.how.working).itemsize
+
+    @property
+    def work(self) -> int:
+        return 2 * size_of(self.kept) * self.slice_bytes
+
+    def lies_across(self) -> bool:
+        if size_of(self.kept[-1:]) < LONG_RUN:
+            return False
+        steps = (abs(inner_strides(loops, 4)[1]) for loops in (self.kept, self.reduced))
+        return size_of(self.reduced[-1:]) < LONG_RUN or next(steps) < next(steps)
+
+
+@memoised
+def plan_slices(how: Normalising, axes: Shape, *arrays: Fields) -> Route:
+    """`arrays` are data, gamma and beta."""
+    shape = arrays[0][0]
+    steps = (broadcast_strides(each[0], Described(*each).steps, len(shape)) for each in arrays)
+    loops = loops_over(shape, c_strides(shape), *steps)
+    kept, reduced = (
+        merge(k for axis, k in enumerate(loops) if (axis in axes) == own) for own in (False, True)
+    )
+    return choose("normalise", Slices(how, axes, kept, reduced))
+
+
+def _launch(problem: Slices, kernel: Kernel, width: int) -> tuple[Run, int]:
+    walks, count = (
+        (walk_table(problem.kept, 4), walk_table(problem.reduced, 4)),
+        size_of(problem.kept),
+    )
+    room, working = size_of(problem.reduced) * width, np.dtype(problem.how.working)
+    tiles = -(-count // width)
+    work = pool.shared(problem.work, tiles)
+
+    def share(out: Any, data: Any, gamma: Any, beta: Any, epsilon: float, lo: int, hi: int) -> None:
+        span = lo * width, min(hi * width, count)
+        kernel.call(out, data, gamma, beta, np.empty(room, working), *walks, epsilon, width, *span)
+
+    return lambda *arguments: pool.run_split(share, arguments, tiles, work), work
+
+
+@fuse
+def _softmax(x: Any, axes: Shape, how: Normalising) -> Any:
+    x = x.astype(how.working)
+    x = x - x.max(axes, keepdims=True)
+    total = np.exp(x).sum(axes, keepdims=True)
+    return (np.exp(x) / total if how.recipe == "softmax" else x - np.log(total)).astype(how.result)
+
+
+@fuse
+def _norm(x: Any, gamma: Any, beta: Any, epsilon: float, axes: Shape, how: Normalising) -> Any:
+    x = x.astype(np.float64)
+    if how.recipe == "standardise":
+        x, square = x - x.mean(axes, keepdims=True), var(x, axes, True)
+    else:
+        square = (x * x).mean(axes, keepdims=True)
+    return (x * (1 / np.sqrt(square + epsilon)) * gamma + beta).astype(how.result)
+
+
+def _outgrows_scratch(problem: Slices) -> bool:
+    return problem.slice_bytes * (LONG_RUN if problem.lies_across() else 1) > SCRATCH_BYTES
+
+
+@row("normalise.passes", when=_outgrows_scratch)
+def _passes(problem: Slices) -> tuple[Run, int]:
+    def run(out: Any, data: Any, gamma: Any, beta: Any, epsilon: float) -> None:
+        if RECIPES[problem.how.recipe].centre == "max":
+            _softmax(data, problem.axes, problem.how, out=out)
+        else:
+            _norm(data, gamma, beta, epsilon, problem.axes, problem.how, out=out)
+
+    return run, problem.work
+
+
+@row("normalise.across", when=Slices.lies_across)
+def _across(problem: Slices) -> tuple[Run, int]:
+    fitting = max(
+        _TILE_BYTES // problem.slice_bytes, min(SCRATCH_BYTES // 4 // problem.slice_bytes, 64)
+    )
+    width = min(max(fitting // LONG_RUN, 1) * LONG_RUN, WIDEST_TILE)
+    steps = pins(inner_strides(problem.kept, 4), problem.size)
+    return _launch(problem, normalise_across(problem.how, steps), width)
+
+
+@row("normalise.along")
+def _along(problem: Slices) -> tuple[Run, int]:
+    steps = pins(inner_strides(problem.reduced, 4), problem.size)
+    return _launch(problem, normalise_along(problem.how, steps), 1)

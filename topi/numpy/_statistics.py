@@ -1,0 +1,160 @@
+"""NumPy's variances, its reductions that skip NaN, `count_nonzero`, `where` and `clip`."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from .._args.dtypes import is_half
+from .._lang.aggregations import ARGMAX, ARGMIN, MAX, MEAN, MIN, SUM, Aggregation
+from .._lang.statistics import counted, variance
+from .._ops.fuse import fuse
+from .._ops.map import operators
+from .._runtime.calls import followed_by, planner
+from ._handover import Adapted, accelerates, is_plain, scalar_if_0d, traps_float_errors
+from ._reductions import UNSET, is_usual, reduced
+
+_COUNTS_IN_INTP = isinstance(np.count_nonzero([1]), np.intp)
+
+
+def _is_exact(a: np.ndarray, dtype: Any, kinds: str) -> bool:
+    """Whether topi computes these as NumPy does, rounding aside. NumPy's halves round each step."""
+    return (
+        a.dtype.kind in kinds
+        and not is_half(a.dtype)
+        and dtype is None
+        and not traps_float_errors()
+    )
+
+
+def _warning_of_nan(call: Adapted, message: str) -> Adapted:
+    def warn(result: Any) -> Any:
+        if np.isnan(result).any():
+            warnings.warn(message, RuntimeWarning, stacklevel=4)
+        return result
+
+    return call and followed_by(call, warn)
+
+
+def _variance(original: Any, root: bool, skipna: bool) -> Any:
+    def adapter(
+        a: np.ndarray,
+        axis: Any = None,
+        dtype: Any = None,
+        out: Any = None,
+        ddof: Any = 0,
+        keepdims: Any = UNSET,
+    ) -> Adapted:
+        if not (_is_exact(a, dtype, "f" if skipna else "biuf") and type(ddof) is int):
+            return None
+        call = reduced(variance(float(ddof), root, skipna), a, axis, None, out, keepdims)
+        if skipna:
+            return _warning_of_nan(call, "Degrees of freedom <= 0 for slice.")
+        # With no degrees of freedom, NumPy warns.
+        return call and (
+            call if ddof < np.prod(np.take(a.shape, axis) if axis is not None else a.size) else None
+        )
+
+    return accelerates(original, "statistics")(adapter)
+
+
+def _skipping(original: Any, aggregation: Aggregation, warning: str | None) -> Any:
+    def accumulate(
+        a: np.ndarray, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: Any = UNSET
+    ) -> Adapted:
+        if not _is_exact(a, dtype, "f"):
+            return None
+        call = reduced(counted(aggregation, True), a, axis, None, out, keepdims)
+        return _warning_of_nan(call, warning) if warning else call
+
+    def select(a: np.ndarray, axis: Any = None, out: Any = None, keepdims: Any = UNSET) -> Adapted:
+        return accumulate(a, axis, None, out, keepdims)
+
+    if aggregation.empty is None:
+        return accelerates(original, "search")(select)
+    return accelerates(original, "statistics")(accumulate)
+
+
+def _search(original: Any, aggregation: Aggregation, extreme: Aggregation) -> Any:
+    (neutral,) = extreme.identity(("float64",))
+
+    @fuse
+    def position(a: Any, axis: Any, keepdims: bool) -> Any:
+        """NumPy's way, in which a NaN before an infinity can win."""
+        return getattr(np.where(np.isnan(a), float(neutral), a), aggregation.name)(
+            axis, keepdims=keepdims
+        )
+
+    def adapter(
+        a: np.ndarray, axis: Any = None, out: Any = None, *, keepdims: Any = UNSET
+    ) -> Adapted:
+        if not _is_exact(a, None, "f") or isinstance(axis, tuple):
+            return None
+        extremes = reduced(counted(extreme, True), a, axis, None, out, keepdims)
+
+        def search(found: Any) -> Any:
+            if np.isnan(found).any():
+                raise ValueError("All-NaN slice encountered")
+            return scalar_if_0d(position(a, axis, keepdims is True))
+
+        return extremes and followed_by(extremes, search)
+
+    return accelerates(original, "reduce")(adapter)
+
+
+var, std = _variance(np.var, False, False), _variance(np.std, True, False)
+nanvar, nanstd = _variance(np.nanvar, False, True), _variance(np.nanstd, True, True)
+nansum, nanmean = (
+    _skipping(np.nansum, SUM, None),
+    _skipping(np.nanmean, MEAN, "Mean of empty slice"),
+)
+nanmin = _skipping(np.nanmin, MIN, "All-NaN slice encountered")
+nanmax = _skipping(np.nanmax, MAX, "All-NaN slice encountered")
+nanargmin, nanargmax = _search(np.nanargmin, ARGMIN, MIN), _search(np.nanargmax, ARGMAX, MAX)
+
+
+@fuse
+def _nonzeros(a: Any, axis: Any, keepdims: bool) -> Any:
+    return a.astype(bool, copy=False).sum(axis, keepdims=keepdims)
+
+
+@accelerates(np.count_nonzero, "reduce")
+def count_nonzero(a: np.ndarray, axis: Any = None, *, keepdims: Any = False) -> Adapted:
+    if not (is_plain(a) and is_usual(a.dtype) and a.flags.c_contiguous and a.size and a.ndim):
+        return None
+    if not (axis is None or isinstance(axis, int | tuple)) or type(keepdims) is not bool:
+        return None
+    whole = axis is None and not keepdims
+    if whole and a.dtype.kind in "biu":  # NumPy counts these at memory speed.
+        return None
+    finish = int if whole and not _COUNTS_IN_INTP else scalar_if_0d
+    return followed_by(planner(_nonzeros)(a, axis, keepdims), finish)
+
+
+def _give_c_order(*operands: Any) -> bool:
+    """Whether they are plain numbers, of which NumPy too would make a C-contiguous result."""
+    return all(
+        type(x) in (bool, int, float, type(None))
+        or isinstance(x, np.generic)
+        and is_usual(x.dtype)
+        and x.dtype.kind != "c"
+        or is_plain(x)
+        and is_usual(x.dtype)
+        and x.dtype.kind != "c"
+        and x.flags.c_contiguous
+        for x in operands
+    )
+
+
+@accelerates(np.where, "index")
+def where(condition: np.ndarray, x: Any, y: Any, /) -> Adapted:
+    if x is None or y is None or not _give_c_order(condition, x, y):
+        return None
+    return planner(operators.where)(condition, x, y)
+
+
+@accelerates(np.clip, "search")
+def clip(a: np.ndarray, a_min: Any, a_max: Any) -> Adapted:
+    if (a_min is None and a_max is None) or not (a.ndim and _give_c_order(a, a_min, a_max)):
+        return None
+    return planner(operators.clip)(a, a_min, a_max)

@@ -1,0 +1,131 @@
+"""Activations and normalisations."""
+
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+
+from ._arrays import deliver, is_half, read
+from ._broadcast import apply
+
+
+def relu(x: Any, *, out: Any = None) -> np.ndarray:
+    return apply(lambda x: np.where(x <= 0, np.zeros((), np.asarray(x).dtype), x), [x], out)
+
+
+def leaky_relu(x: Any, alpha: Any, *, out: Any = None) -> np.ndarray:
+    return apply(lambda x, alpha: np.where(x > 0, x, np.multiply(x, alpha)), [x, alpha], out)
+
+
+def as_precise(data: Any) -> tuple[np.ndarray, np.dtype]:
+    """Real numbers in the widest float, and the dtype of a result."""
+    data = read(data)
+    if data.dtype.kind not in "biuf" and not is_half(data.dtype):
+        raise TypeError(f"{data.dtype} is not a dtype of real numbers")
+    dtype = np.dtype(np.float64) if data.dtype.kind in "biu" else data.dtype
+    return (data.astype(np.float32) if is_half(dtype) else data).astype(np.longdouble), dtype
+
+
+def rounded(result: Any, dtype: np.dtype) -> np.ndarray:
+    return np.asarray(result, np.float64 if is_half(dtype) else dtype).astype(dtype)
+
+
+def _axes(axis: Any, rank: int) -> tuple[int, ...]:
+    axes = range(rank) if axis is None else np.atleast_1d(axis).tolist()
+    return (
+        () if rank == 0 and axes in ([0], [-1]) else tuple(sorted(normalize_axis_tuple(axes, rank)))
+    )
+
+
+@np.errstate(all="ignore")
+def _softmax(x: Any, axis: Any, out: Any, logarithm: bool) -> np.ndarray:
+    x, dtype = as_precise(x)
+    axes = _axes(axis, x.ndim)
+    x = x - x.max(axes, keepdims=True, initial=-np.inf)
+    total = np.exp(x).sum(axes, keepdims=True)
+    return deliver(rounded(x - np.log(total) if logarithm else np.exp(x) / total, dtype), out)
+
+
+def softmax(x: Any, axis: Any = -1, *, out: Any = None) -> np.ndarray:
+    return _softmax(x, axis, out, False)
+
+
+def log_softmax(x: Any, axis: Any = -1, *, out: Any = None) -> np.ndarray:
+    return _softmax(x, axis, out, True)
+
+
+@np.errstate(all="ignore")
+def _standardised(x: np.ndarray, axes: Any, epsilon: float, centred: bool = True) -> np.ndarray:
+    if not x.size:
+        return x
+    x = x - x.mean(axes, keepdims=True) if centred else x
+    return x / np.sqrt((x * x).mean(axes, keepdims=True) + float(epsilon))
+
+
+@np.errstate(all="ignore")
+def _scaled(
+    x: np.ndarray, gamma: Any, beta: Any, axes: Any, dtype: np.dtype, out: Any
+) -> np.ndarray:
+    """`gamma` and `beta` lie along `axes`."""
+
+    def spread(values: Any) -> np.ndarray:
+        own = np.broadcast_to(as_precise(values)[0], [x.shape[k] for k in axes])
+        return own.reshape([n if k in axes else 1 for k, n in enumerate(x.shape)])
+
+    x = x if gamma is None else x * spread(gamma)
+    return deliver(rounded(x if beta is None else x + spread(beta), dtype), out)
+
+
+def layer_norm(
+    data: Any, gamma: Any, beta: Any, axis: Any, epsilon: float = 1e-5, *, out: Any = None
+) -> np.ndarray:
+    x, dtype = as_precise(data)
+    axes = _axes(axis, x.ndim)
+    return _scaled(_standardised(x, axes, epsilon), gamma, beta, axes, dtype, out)
+
+
+def rms_norm(
+    data: Any, weight: Any, axis: Any, epsilon: float = 1e-5, *, out: Any = None
+) -> np.ndarray:
+    x, dtype = as_precise(data)
+    axes = _axes(axis, x.ndim)
+    return _scaled(_standardised(x, axes, epsilon, False), weight, None, axes, dtype, out)
+
+
+def instance_norm(
+    data: Any,
+    gamma: Any,
+    beta: Any,
+    channel_axis: int,
+    axis: Any,
+    epsilon: float = 1e-5,
+    *,
+    out: Any = None,
+) -> np.ndarray:
+    x, dtype = as_precise(data)
+    channel = normalize_axis_index(channel_axis, x.ndim)
+    return _scaled(
+        _standardised(x, _axes(axis, x.ndim), epsilon), gamma, beta, [channel], dtype, out
+    )
+
+
+def group_norm(
+    data: Any,
+    gamma: Any,
+    beta: Any,
+    num_groups: int,
+    channel_axis: int,
+    axes: Any,
+    epsilon: float = 1e-5,
+    *,
+    out: Any = None,
+) -> np.ndarray:
+    x, dtype = as_precise(data)
+    channel = normalize_axis_index(channel_axis, x.ndim)
+    within = _axes(axes, x.ndim)
+    if num_groups < 1 or channel in within:
+        raise ValueError("num_groups must be positive, and axes must leave out the channel axis")
+    groups = [
+        _standardised(g, (*within, channel), epsilon) for g in np.split(x, num_groups, channel)
+    ]
+    return _scaled(np.concatenate(groups, channel), gamma, beta, [channel], dtype, out)
