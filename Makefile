@@ -34,7 +34,7 @@ bench-quick: $(VENV)/.core
 	$(RUN) -m bench race --numpy-only $(if $(GROUP),--group $(GROUP))
 
 figures: $(VENV)/.bench
-	for part in race sweep dropin njit memory startup cluster; do $(RUN) -m bench $$part --write || exit; done
+	for part in race sweep dropin njit accuracy memory startup cluster; do $(RUN) -m bench $$part --write || exit; done
 
 $(VENV)/.core: setup.cfg
 	$(PYTHON) -m venv $(VENV)

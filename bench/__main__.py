@@ -8,6 +8,7 @@ BENCHMARKS = {
     "sweep": "dtypes, layouts, sizes and distributions, against NumPy",
     "dropin": "each accelerated function of topi.numpy, against NumPy",
     "njit": "calls inside @njit, against the same calls from Python",
+    "accuracy": "the errors of the float functions",
     "memory": "peak memory, and growth at ten times the size",
     "startup": "import and first calls, with a warm and a cold cache",
     "cluster": "topi.dask, against dask.array and beyond the workers' memory",
@@ -21,7 +22,7 @@ if __name__ == "__main__":
         scope = command.add_mutually_exclusive_group()
         scope.add_argument("--write", action="store_true", help="update docs/performance.md")
         if name == "race":
-            scope.add_argument("--group", choices=GROUPS)
+            scope.add_argument("--group", choices=GROUPS, nargs="+")
             command.add_argument("--numpy-only", action="store_true")
             command.add_argument("--odd", action="store_true", help="also run at nearby odd sizes")
         if name == "sweep":

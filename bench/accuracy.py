@@ -21,7 +21,7 @@ FUNCTIONS = {
     **{u.__name__: (topi.fuse(lambda *x, u=u: u(*x)), u) for u in UFUNCS},
     "rsqrt": (topi.rsqrt, lambda x: 1 / np.sqrt(x)),
     "sigmoid": (topi.sigmoid, lambda x: 1 / (1 + np.exp(-x))),
-    "erf": (topi.erf, _erf),
+    "erf": (topi.erf, lambda x: np.copysign(_erf(x), x)),
 }
 
 
@@ -29,6 +29,7 @@ def arguments(dtype, count, seed=0):
     """Any bits, every scale that matters, and the neighbours of points where methods change."""
     rng, info = np.random.default_rng(seed), np.finfo(dtype)
     anything = np.frombuffer(rng.bytes(count * info.bits // 8), dtype)
+    anything = np.where(np.isnan(anything), np.nan, anything)  # None that signals.
     scaled = rng.uniform(-1, 1, count) * rng.choice([1, 2, 7, 50, 110, 760, 2e6], count)
     spots = np.concatenate(
         [np.arange(1, 999) * np.pi / 4, np.arange(-99, 99) * np.log(2) / 2, [1, -1, 0.5] * 200]

@@ -47,6 +47,16 @@ def every_width(rng):
     return lambda: [topi.numpy.sum(table, axis) for table in tables for axis in (0, 1)]
 
 
+def fused(rng):
+    def thirty(a, b, c):
+        for _ in range(3):
+            a = np.where(a > b, np.exp(-a * c), np.sqrt(abs(b - a))) * 0.5 + b
+        return a
+
+    arrays = rng.random((3, SIZE))
+    return lambda: topi.fuse(thirty)(*arrays)
+
+
 def public_kernels(rng):
     x, ids, bins = rng.random(SIZE), rng.integers(0, 1000, SIZE), np.zeros(1000)
 
@@ -75,6 +85,7 @@ PROGRAMS = {
     "`topi.numpy.sum` over each axis of 30,000×w, for w from 1 to 40": every_width,
     "`scatter_add_into`, `take_into`, `sum_into`": public_kernels,
     "One `@njit` function with `unique`, `scatter_add`, `take`, `argmax`": inside_njit,
+    "A fused function of 30 operations": fused,
 }
 
 if __name__ == "__main__":

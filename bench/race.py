@@ -117,7 +117,7 @@ def main(options):
     modules, missing = peers.load(["NumPy"] if options.numpy_only else peers.PEERS)
     if missing:
         print(f"Not installed, so skipped: {', '.join(missing)}", file=sys.stderr)
-    chosen = [w for w in WORKLOADS if options.group in (None, w.group)]
+    chosen = [w for w in WORKLOADS if not options.group or w.group in options.group]
     heats = run_all(chosen, modules, lambda n: n)
     odd = run_all(chosen, modules, nearby_odd) if options.odd or options.write else []
     bandwidth = copy_bandwidth()

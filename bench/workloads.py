@@ -19,6 +19,14 @@ class Inputs:
     def floats(self, *sizes):
         return self.rng.random(self.shape(*sizes), np.float32)
 
+    def normal(self, *sizes, dtype=np.float32):
+        return self.rng.standard_normal(self.shape(*sizes), dtype)
+
+    def with_gaps(self, *sizes, dtype=np.float32):
+        values = self.normal(*sizes, dtype=dtype)
+        values[self.rng.random(values.shape) < 0.1] = np.nan
+        return values
+
     def below(self, bound, *sizes, dtype=np.int64):
         return self.rng.integers(0, self.n(bound), self.shape(*sizes), dtype)
 
@@ -100,6 +108,21 @@ WORKLOADS = [
              lambda i: (i.floats(16 * M), np.array(0.75, np.float32)), True),
     Workload("fused", "k-means distances, 50k x 64 x 8", "distances",
              lambda i: (i.floats(50 * K, 1, 8), i.floats(1, 64, 8))),
+    Workload("map", "haversine, 2M float64 pairs", "haversine",
+             lambda i: tuple(i.rng.uniform(-most, most, i.n(2 * M)) for most in (1.5, 3.1) * 2)),
+    Workload("map", "(x - mean) * scale, 32x224x224x3 uint8", "whiten",
+             lambda i: (i.below(250, 32, 224, 224, 3, dtype=np.uint8), i.floats(3), i.floats(3)), True),
+    Workload("map", "tanh, 4M", "tanh", lambda i: (i.normal(4 * M),), True),
+    Workload("map", "where, 4M", "where",
+             lambda i: (i.floats(4 * M) < 0.5, i.floats(4 * M), i.floats(4 * M)), True),
+    Workload("norm", "softmax, 64x50k", "softmax", lambda i: (i.normal(64, 50 * K), 1), True),
+    Workload("norm", "softmax, 8x21x128x128, axis 1", "softmax",
+             lambda i: (i.normal(8, 21, 128, 128), 1), True),
+    Workload("norm", "layer_norm, 4096x768", "layer_norm",
+             lambda i: (i.normal(4096, 768), i.floats(768), i.floats(768)), True),
+    Workload("norm", "std, 200kx64, axis 0", "std", lambda i: (i.normal(200 * K, 64), 0), True),
+    Workload("norm", "nanmean, 2000x4000 float64, axis 1", "nanmean",
+             lambda i: (i.with_gaps(2000, 4000, dtype=np.float64), 1), True),
     Workload("small", "scatter_add, 8x4 into 8x16", "scatter_add",
              lambda i: (i.floats(8, 16), i.below(16, 8, 4), i.floats(8, 4), 1)),
     Workload("small", "unique with inverse, 100 ints", "unique_inverse",
@@ -118,5 +141,7 @@ def check(result, expected):
         got, wanted = np.asarray(got), np.asarray(wanted)
         assert got.shape == wanted.shape, f"shape {got.shape}, expected {wanted.shape}"
         if not np.array_equal(got, wanted):
-            assert wanted.dtype == np.float32, "values differ"
-            np.testing.assert_allclose(got, wanted, rtol=2e-3, atol=1e-6)
+            assert wanted.dtype.kind == "f", "values differ"
+            rtol = 2e-3 if wanted.dtype == np.float32 else 1e-9
+            scale = np.nanmean(abs(wanted), dtype=float)
+            np.testing.assert_allclose(got, wanted, rtol, atol=rtol * scale / 100)

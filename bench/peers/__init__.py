@@ -17,6 +17,10 @@ PEERS = {
     "Polars": "with_polars",
     "PyArrow": "with_pyarrow",
     "fastremap": "with_fastremap",
+    "SciPy": "with_scipy",
+    "numexpr": "with_numexpr",
+    "numbagg": "with_numbagg",
+    "bottleneck": "with_bottleneck",
 }
 
 

@@ -1,8 +1,12 @@
 """Jitted, with inputs already placed. `unique` has a data-dependent shape and cannot be jitted."""
 
+from functools import partial
+
 import jax
 import jax.numpy as jnp
 import numpy as np
+
+from .. import formulas
 
 jax.config.update("jax_enable_x64", True)
 
@@ -91,3 +95,18 @@ def scaled_sum(*inputs):
 
 def distances(*inputs):
     return _jitted(lambda x, centres: ((x - centres) ** 2).sum(-1), *inputs)
+
+
+haversine = partial(_jitted, partial(formulas.haversine, jnp))
+whiten, tanh, where = (partial(_jitted, f) for f in (formulas.whiten, jnp.tanh, jnp.where))
+
+
+def _along(function):
+    return lambda x, axis: _jitted(lambda x: function(x, axis=axis), x)
+
+
+softmax, std, nanmean = map(_along, (jax.nn.softmax, jnp.std, jnp.nanmean))
+
+
+def layer_norm(*inputs):
+    return _jitted(lambda x, gamma, beta: jax.nn.standardize(x) * gamma + beta, *inputs)

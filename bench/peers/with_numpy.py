@@ -1,5 +1,7 @@
 import numpy as np
 
+from .. import formulas
+
 
 def _at(ufunc, data, subscript, updates):
     def call():
@@ -93,3 +95,45 @@ def scaled_sum(x, scale):
 
 def distances(x, centres):
     return lambda: ((x - centres) ** 2).sum(-1)
+
+
+def haversine(*inputs):
+    return lambda: formulas.haversine(np, *inputs)
+
+
+def whiten(*inputs):
+    return lambda: formulas.whiten(*inputs)
+
+
+def tanh(x):
+    return lambda: np.tanh(x)
+
+
+def where(*inputs):
+    return lambda: np.where(*inputs)
+
+
+def softmax(x, axis):
+    def call():
+        weights = x - x.max(axis, keepdims=True)
+        np.exp(weights, out=weights)
+        weights /= weights.sum(axis, keepdims=True)
+        return weights
+
+    return call
+
+
+def layer_norm(x, gamma, beta):
+    def call():
+        centred = x - x.mean(-1, keepdims=True)
+        return centred / np.sqrt((centred**2).mean(-1, keepdims=True) + 1e-5) * gamma + beta
+
+    return call
+
+
+def std(x, axis):
+    return lambda: x.std(axis)
+
+
+def nanmean(x, axis):
+    return lambda: np.nanmean(x, axis)

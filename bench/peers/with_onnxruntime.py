@@ -114,3 +114,28 @@ def distances(x, centres):
         helper.make_node("ReduceSumSquare", ["gaps", "axes"], ["y"], keepdims=0),
     ]
     return _session(nodes, {"x": x, "centres": centres}, {"axes": [-1]})
+
+
+def whiten(x, mean, scale):
+    nodes = [
+        helper.make_node("Cast", ["x"], ["wide"], to=1),
+        helper.make_node("Sub", ["wide", "mean"], ["centred"]),
+        helper.make_node("Mul", ["centred", "scale"], ["y"]),
+    ]
+    return _session(nodes, {"x": x, "mean": mean, "scale": scale})
+
+
+def tanh(x):
+    return _node("Tanh", x)
+
+
+def where(*inputs):
+    return _node("Where", *inputs)
+
+
+def softmax(x, axis):
+    return _node("Softmax", x, axis=axis)
+
+
+def layer_norm(*inputs):
+    return _node("LayerNormalization", *inputs)

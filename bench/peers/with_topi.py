@@ -1,5 +1,11 @@
+from functools import partial
+
+import numpy as np
+
 import topi
 import topi.numpy
+
+from .. import formulas
 
 
 def scatter_add(data, indices, updates, axis):
@@ -71,3 +77,35 @@ def scaled_sum(x, scale):
 
 def distances(x, centres):
     return lambda: topi.broadcast_reduce(lambda a, b: (a - b) ** 2, x, centres, axis=-1)
+
+
+def haversine(*inputs):
+    return partial(topi.fuse(formulas.haversine), np, *inputs)
+
+
+def whiten(*inputs):
+    return partial(topi.fuse(formulas.whiten), *inputs)
+
+
+def tanh(x):
+    return lambda: topi.tanh(x)
+
+
+def where(*inputs):
+    return lambda: topi.where(*inputs)
+
+
+def softmax(x, axis):
+    return lambda: topi.nn.softmax(x, axis)
+
+
+def layer_norm(*inputs):
+    return lambda: topi.nn.layer_norm(*inputs, -1)
+
+
+def std(x, axis):
+    return lambda: topi.std(x, axis)
+
+
+def nanmean(x, axis):
+    return lambda: topi.mean(x, axis, skipna=True)

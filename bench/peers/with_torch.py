@@ -5,6 +5,8 @@ import torch
 
 import topi
 
+from .. import formulas
+
 torch.set_num_threads(topi.get_num_threads())
 
 
@@ -98,3 +100,12 @@ def scaled_sum(x, scale):
 @_on_tensors
 def distances(x, centres):
     return (x - centres).square_().sum(-1)
+
+
+haversine = _on_tensors(functools.partial(formulas.haversine, torch))
+whiten = _on_tensors(lambda x, mean, scale: (x - mean).mul_(scale))
+tanh, where, softmax, nanmean = map(
+    _on_tensors, (torch.tanh, torch.where, torch.softmax, torch.nanmean)
+)
+layer_norm = _on_tensors(lambda x, gamma, beta: torch.layer_norm(x, gamma.shape, gamma, beta))
+std = _on_tensors(lambda x, axis: x.std(axis, correction=0))

@@ -159,7 +159,7 @@ def log1p(x: Value) -> Value:
     return x.equals(0).pick(x, _at_log_edges(whole, usual))
 
 
-_HUGE = 2.0**30  # From here on, 1 is lost beside a square.
+_HUGE = 2.0**60  # From here on, 1 is lost beside it, and its square nears float32's limit.
 
 
 def _log1p_or_doubled(near: Value, x: Value) -> Value:

@@ -1,0 +1,9 @@
+import bottleneck
+
+
+def std(x, axis):
+    return lambda: bottleneck.nanstd(x, axis)
+
+
+def nanmean(x, axis):
+    return lambda: bottleneck.nanmean(x, axis)

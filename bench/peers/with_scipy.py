@@ -1,0 +1,5 @@
+import scipy.special
+
+
+def softmax(x, axis):
+    return lambda: scipy.special.softmax(x, axis)
