@@ -28,6 +28,6 @@ if __name__ == "__main__":
         if name == "sweep":
             scope.add_argument("--only", default="", help="run the cases whose name has this text")
             command.add_argument("--seed", type=int, default=0)
-            command.add_argument("--cases", type=int, default=600)
+            command.add_argument("--cases", type=int, help="how many; by default, all the rest")
     options = parser.parse_args()
     importlib.import_module(f"bench.{options.benchmark}").main(options)

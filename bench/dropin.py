@@ -25,6 +25,12 @@ CALLS = {
     **dict.fromkeys(
         ("sum", "mean", "min", "max", "amin", "amax", "argmin", "argmax"), lambda f, d: f(d.grid)
     ),
+    **dict.fromkeys(
+        "var std nansum nanmean nanvar nanstd nanmin nanmax nanargmin nanargmax count_nonzero".split(),
+        lambda f, d: f(d.grid, 1),
+    ),
+    "where": lambda f, d: f(d.mask, d.flat, 0),
+    "clip": lambda f, d: f(d.flat, 0.9995, 1),
     "prod": lambda f, d: f(d.grid, 1),
     "all": lambda f, d: f(d.grid),
     "any": lambda f, d: f(d.grid, 0),
@@ -40,7 +46,12 @@ def _inputs(size):
     grid = rng.uniform(0.999, 1.001, (size // width, width))
     columns, keys = rng.integers(0, width, grid.shape), rng.integers(0, size // 10, size)
     return SimpleNamespace(
-        grid=grid, flat=grid.ravel(), target=grid.copy(), columns=columns, keys=keys
+        grid=grid,
+        flat=grid.ravel(),
+        target=grid.copy(),
+        columns=columns,
+        keys=keys,
+        mask=keys % 2 == 0,
     )
 
 

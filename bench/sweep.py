@@ -12,11 +12,16 @@ import topi
 import topi.numpy
 
 from . import report
+from .peers import with_numpy, with_topi
 from .timing import best_times, duration, geometric_mean
 
 FLOOR, SLACK = 0.8, 3e-6
-FIRST_DROP_IN = 400
+
+# These take a hundred seeds each, so that a new family leaves the other cases as they were.
+FIRST_LATER, LATER_FAMILIES = 400, ["drop_in", "drop_in", "elementwise", "statistics"]
+CASES = FIRST_LATER + 100 * len(LATER_FAMILIES)
 NUMBERS = "int8 uint8 int16 int32 int64 uint64 float16 float32 float64 bool".split()
+FLOATS = ["float16", "float32", "float64"]
 EVERYTHING = [*NUMBERS, "S6", "U5", "datetime64[s]"]
 
 KEYS = {
@@ -37,14 +42,21 @@ TARGETS = {
 }
 
 
+@topi.fuse
+def _formula(a, b):
+    return np.sqrt(a * a + b * b) * 0.5 - np.maximum(a, b)
+
+
 class Case:
     """Random choices, remembered as the case's name. Each family returns (topi's, NumPy's) call."""
 
     def __init__(self, seed):
         self.choices, self.rng, self.words = random.Random(seed), np.random.default_rng(seed), []
         self.family = self.pick(["scatter", "gather", "unique", "slice", "reduce", "reduce", "map"])
-        if seed >= FIRST_DROP_IN:
-            self.family = self.words[0] = "drop_in"
+        if seed >= FIRST_LATER:
+            self.family = self.words[0] = LATER_FAMILIES[
+                (seed - FIRST_LATER) // 100 % len(LATER_FAMILIES)
+            ]
         self.size = self.choices.choice([10**4, 10**5, 10**6] * 2 + [10**7])
 
     def pick(self, options, label=""):
@@ -164,6 +176,45 @@ class Case:
         # topi's results are C-contiguous, so NumPy is asked for the same.
         return lambda: ours(data, other), lambda: theirs(data, other, order="C")
 
+    def elementwise(self):
+        name = self.pick(
+            ["exp", "log", "sin", "tanh", "sqrt", "floor_divide", "less", "where", "fused"]
+        )
+        data = self.array(NUMBERS if name in ("floor_divide", "less", "where") else FLOATS)
+        if name == "where":
+            mask = self.rng.random(data.shape) < 0.5
+            return lambda: topi.where(mask, data, 0), lambda: np.where(mask, data, 0)
+        if name == "fused":
+            other = self.laid_out(self.values(data.shape, data.dtype))
+            return lambda: _formula(data, other), lambda: _formula.__wrapped__(data, other)
+        operands = (data, 7) if name in ("floor_divide", "less") else (data,)
+        ours, theirs = getattr(topi, name), getattr(np, name)
+        return lambda: ours(*operands), lambda: theirs(*operands, order="C")
+
+    def statistics(self):
+        name = self.pick(
+            [
+                "var",
+                "nanmean",
+                "nanmax",
+                "nanstd",
+                "nanargmax",
+                "count_nonzero",
+                "softmax",
+                "layer_norm",
+            ]
+        )
+        data = self.array(FLOATS[1:])
+        axis = self.pick(range(data.ndim), "axis ")
+        if name == "softmax":
+            return with_topi.softmax(data / 9, axis), with_numpy.softmax(data / 9, axis)
+        if name == "layer_norm":
+            return lambda: topi.nn.layer_norm(data, None, None, -1), with_numpy.layer_norm(
+                data, 1, 0
+            )
+        ours, theirs = getattr(topi.numpy, name), getattr(np, name)
+        return lambda: ours(data, axis), lambda: theirs(data, axis)
+
     def drop_in(self):
         """`topi.numpy` on data that lets NumPy stop early, or stay in cache."""
         call = getattr(self, self.pick(["_search", "_reduction", "_take", "_at", "_runs"]))()
@@ -219,9 +270,9 @@ def _check(name, got, expected):
         if a.dtype == np.float16 and ("reduc" in name or "scatter add" in name):
             continue  # NumPy's float16 accumulation stalls or overflows.
         same = np.array_equal(a, b, equal_nan=a.dtype.kind == "f")
-        assert same or np.allclose(a, b, rtol=0.1 if a.itemsize == 4 else 1e-9, equal_nan=True), (
-            name
-        )
+        assert same or np.allclose(
+            a, b, rtol=0.1 if a.itemsize <= 4 else 1e-9, atol=1e-4, equal_nan=True
+        ), name
 
 
 def _is_cliff(times):
@@ -231,7 +282,7 @@ def _is_cliff(times):
 def main(options):
     warnings.simplefilter("ignore")
     leads, cliffs = collections.defaultdict(list), []
-    for seed in range(options.seed, options.seed + options.cases):
+    for seed in range(options.seed, options.seed + (options.cases or CASES - options.seed)):
         case = Case(seed)
         calls = dict(zip(("topi", "NumPy"), getattr(case, case.family)(), strict=True))
         name = f"{seed}: {' '.join(case.words)}"

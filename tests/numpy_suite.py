@@ -21,8 +21,9 @@ SELECTION = {
     "lib/tests/test_function_base.py": "TestBincount or TestAm or TestAny or TestAll or TestProd",
     "_core/tests/test_item_selection.py": "TestTake",
     "_core/tests/test_ufunc.py": "test_ufunc_at or test_at_ or test_sum",
-    "_core/tests/test_multiarray.py": "TestArgmax or TestArgmin or TestMinMax or TestTake",
-    "_core/tests/test_numeric.py": "TestNonarrayArgs",
+    "_core/tests/test_multiarray.py": "TestArgmax or TestArgmin or TestMinMax or TestTake or TestWhere",
+    "_core/tests/test_numeric.py": "TestNonarrayArgs or TestClip or TestStdVar or TestNonzero",
+    "lib/tests/test_nanfunctions.py": "MinMax or ArgminArgmax or SumProd or MeanVarStd",
 }
 
 

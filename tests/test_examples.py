@@ -6,7 +6,7 @@ import pytest
 from checks import ROOT, finish, start_python
 
 
-@pytest.mark.parametrize("name", ["message_passing", "kmeans", "particle_in_cell"])
+@pytest.mark.parametrize("name", ["heat", "message_passing", "kmeans", "particle_in_cell"])
 def test_example(name):
     assert finish(start_python(f"examples/{name}.py")).startswith("Same answer.")
 

@@ -13,13 +13,13 @@ import pytest
 import xarray as xr
 from checks import assert_same, finish, picks, run_script, sample, start_python
 from draws import disguise
-from operators import OPERATORS, reduce
+from operators import OPERATORS, reduce, statistics
 
 import topi
 import topi.numpy as tnp
 from topi.numpy import _handover
 
-REDUCTIONS = [name for record in reduce.RECORDS for name in record.numpy]
+REDUCTIONS = [name for record in reduce.RECORDS + statistics.RECORDS for name in record.numpy]
 UNIQUES, UFUNCS = OPERATORS["unique"].numpy, OPERATORS["scatter_nd"].numpy
 ACCELERATED = [name for record in OPERATORS.values() for name in record.numpy]
 INDEXING = [name for name in ACCELERATED if name not in (*REDUCTIONS, *UNIQUES, *UFUNCS)]
@@ -31,7 +31,7 @@ def test_numpys_own_tests():
 
 def test_numpys_own_tests_without_the_handover():
     output = finish(start_python("tests/numpy_suite.py", "--no-handover"))
-    assert output.endswith("gather reduce scatter unique")
+    assert output.endswith("gather map reduce scatter unique")
 
 
 def test_every_name_resolves_and_only_these_differ():
@@ -65,7 +65,12 @@ def random_call(rng):
         a.flat[[5, 999]] = np.nan
     indices = picks(shape[axis % len(shape)] + (rng.random() < 0.15), shape)
     name = rng.choice(
-        [*REDUCTIONS[2:], "sum", *UNIQUES, *INDEXING * 2, *[f"{u}.at" for u in UFUNCS]]
+        [
+            *(n for n in REDUCTIONS if n != "prod"),
+            *UNIQUES,
+            *INDEXING * 2,
+            *[f"{u}.at" for u in UFUNCS],
+        ]
     )
     if name in REDUCTIONS:
         return (
@@ -88,6 +93,8 @@ def random_call(rng):
     arguments = {
         "take_along_axis": (a, indices, axis),
         "put_along_axis": (a, indices, rng.choice([2.5, a[::-1].copy()]), axis),
+        "where": (indices > 0, a, rng.choice([0, 2.5, indices])),
+        "clip": (a, rng.choice([None, -1, 0.5]), 1),
         "bincount": (rng.choice([abs(indices), indices]).ravel(), rng.choice([None, a.ravel()]), 7),
     }
     return name, arguments.get(name, (a,)), {}
@@ -119,7 +126,7 @@ def early_kernels(monkeypatch):
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_large_calls_behave_as_numpys(early_kernels):
     accelerated = set()
-    for seed in range(500):
+    for seed in range(800):
         (name, compiled, got), (_, _, expected) = behaviour(tnp, seed), behaviour(np, seed)
         assert type(got) is type(expected), (seed, name)
         if isinstance(expected, type):
@@ -143,7 +150,7 @@ def test_a_broken_kernel_is_not_taken_for_a_refusal():
         Kernel._compile_and_call = broken
         LEAST_SIZE.update(dict.fromkeys(LEAST_SIZE, 0))
         noticed = set()
-        for seed in range(500):
+        for seed in range(800):
             ran = []
             name, _, got = face.behaviour(face.tnp, seed, explaining=False)
             assert got is TypeError or not ran, (seed, name)
@@ -264,3 +271,11 @@ def test_calls_that_numpy_is_slow_at_are_taken():
     ]:
         assert topi.explain(getattr(tnp, name), *args).compiled
         assert_same(getattr(tnp, name)(*args), getattr(np, name)(*args))
+
+
+@pytest.mark.parametrize("name", ["nanmean", "nanvar", "nanmax"])
+def test_a_slice_of_only_nan_warns_as_in_numpy(name, early_kernels):
+    x = np.full((2, 2000), np.nan)
+    with pytest.warns(RuntimeWarning) as caught:
+        getattr(tnp, name)(x, 1), getattr(np, name)(x, 1)
+    assert str(caught[0].message) == str(caught[-1].message)

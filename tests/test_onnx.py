@@ -1,9 +1,11 @@
 """ONNX's own node test cases."""
 
+import functools
 import warnings
 
 import numpy as np
 import pytest
+from checks import find
 from onnx import helper
 from onnx.backend.test.case.node import collect_testcases
 
@@ -41,7 +43,65 @@ def unique(t, x, sorted=1, axis=None):
     return values, firsts, inverse.reshape(-1), counts
 
 
+def plain(name):
+    return lambda t, *inputs: find(t, name)(*inputs)
+
+
+def folded(name):
+    return lambda t, first, *rest: functools.reduce(getattr(t, name), rest, first)
+
+
+def divide(t, a, b):
+    """ONNX truncates the quotient of integers."""
+    return t.divide(a, b) if a.dtype.kind == "f" else t.floor_divide(t.subtract(a, t.mod(a, b)), b)
+
+
+def is_infinite(t, x, detect_negative=1, detect_positive=1):
+    return t.logical_and(t.isinf(x), t.where(t.less(x, 0), detect_negative, detect_positive))
+
+
+def layer_norm(t, x, scale, bias=None, axis=-1, epsilon=1e-5):
+    return t.nn.layer_norm(x, scale, bias, range(axis % x.ndim, x.ndim), epsilon)
+
+
+SAME_NAMES = (
+    "Abs Acos Acosh Add Asin Asinh Atan Atanh Ceil Cos Cosh Equal Erf Exp Floor Greater IsNaN Less "
+    "Log Round Sigmoid Sign Sin Sinh Sqrt Tan Tanh Where"
+)
+# fmt: off
+OTHER_NAMES = {
+    "And": "logical_and", "Or": "logical_or", "Xor": "logical_xor", "Not": "logical_not",
+    "BitwiseAnd": "bitwise_and", "BitwiseOr": "bitwise_or", "BitwiseXor": "bitwise_xor",
+    "BitwiseNot": "bitwise_not", "GreaterOrEqual": "greater_equal", "LessOrEqual": "less_equal",
+    "Mul": "multiply", "Sub": "subtract", "Neg": "negative", "Relu": "nn.relu", "PRelu": "nn.leaky_relu",
+}
+# fmt: on
+
 OPERATORS = {
+    **{name: plain(name.lower()) for name in SAME_NAMES.split()},
+    **{name: plain(own) for name, own in OTHER_NAMES.items()},
+    "Max": folded("maximum"),
+    "Min": folded("minimum"),
+    "Div": divide,
+    "Pow": lambda t, x, y: t.cast(t.power(x, y), x.dtype),
+    "Mod": lambda t, a, b, fmod=0: (t.mod if fmod else t.floor_mod)(a, b),
+    "BitShift": lambda t, a, b, direction: getattr(t, f"{direction.decode().lower()}_shift")(a, b),
+    "IsInf": is_infinite,
+    "Clip": lambda t, x, low=None, high=None: t.clip(x, low, high),
+    "LeakyRelu": lambda t, x, alpha=0.01: t.nn.leaky_relu(x, alpha),
+    "Softmax": lambda t, x, axis=-1: t.nn.softmax(x, axis),
+    "LogSoftmax": lambda t, x, axis=-1: t.nn.log_softmax(x, axis),
+    "ReduceLogSumExp": reduction("logsumexp"),
+    "LayerNormalization": layer_norm,
+    "RMSNormalization": lambda t, x, scale, axis=-1, epsilon=1e-5: t.nn.rms_norm(
+        x, scale, range(axis % x.ndim, x.ndim), epsilon
+    ),
+    "InstanceNormalization": lambda t, x, scale, bias, epsilon=1e-5: t.nn.instance_norm(
+        x, scale, bias, 1, range(2, x.ndim), epsilon
+    ),
+    "GroupNormalization": lambda t, x, scale, bias, num_groups, epsilon=1e-5: t.nn.group_norm(
+        x, scale, bias, num_groups, 1, range(2, x.ndim), epsilon
+    ),
     "Scatter": scatter,
     "ScatterElements": scatter,
     "ScatterND": lambda t, *x, reduction=b"none": t.scatter_nd(*x, mode(reduction), index_axis=-1),
@@ -75,11 +135,16 @@ def test_node_cases(cases, library):
             seen.append(node.op_type)
             attributes = {a.name: helper.get_attribute_value(a) for a in node.attribute}
             ((inputs, outputs),) = case.data_sets
+            given = iter(inputs)  # An empty name marks an input that is left out.
+            inputs = [next(given) if name else None for name in node.input]
             results = OPERATORS[node.op_type](library, *inputs, **attributes)
             for got, expected in zip(
                 results if type(results) is tuple else [results], outputs, strict=False
             ):
                 assert (got.shape, got.dtype) == (expected.shape, expected.dtype), case.name
+                got, expected = (
+                    x.astype("f8") if x.dtype.kind == "V" else x for x in (got, expected)
+                )
                 np.testing.assert_allclose(got, expected, case.rtol, case.atol, err_msg=case.name)
     assert set(seen) == set(OPERATORS)
     print(f"{len(seen)} ONNX cases")

@@ -24,9 +24,10 @@ class Summary(NamedTuple):
 
     One pass counts the terms and folds them by `lanes`. If there is a `spread`, another sums the
     two numbers that it makes of each term and the block's centre: their mean or their extreme.
+    With no `lanes` there is no first pass, and the centre is the first term.
     """
 
-    lanes: str
+    lanes: str | None
     neutral: Callable[[Elements], Any]  # The identity of `lanes`.
     spread: Callable[[Any, Any], tuple[Any, Any]] | None
     state: Callable[[State, int, Any, Any, Any], State]  # From identity, count, centre and sums.

@@ -13,11 +13,13 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from .._runtime.pipeline import vector_bytes
-from .buffer import BufferType, emit_stack, load, locate
+from .buffer import ADDRESS, BufferType, emit_stack, load, locate
 from .elements import I64, decode, encode, storage_type
 from .expression import Expression
+from .memory import emit_prefetch
 from .values import Value, splat
 
+_AHEAD_BYTES = 2048  # ("tanh", "where")
 _STAGES_BYTES = 1 << 14  # All of them together stay in the nearest cache.
 
 
@@ -40,7 +42,8 @@ def _mover(module: Any, pointer: Any) -> Any:
     shape = ir.FunctionType(ir.VoidType(), [pointer, I64, pointer, I64, I64])
     function = ir.Function(module, shape, name)
     function.linkage = "internal"
-    function.attributes.add("noinline")
+    for attribute in ("noinline", "optsize", "minsize"):  # Vectorised, it is long and slow.
+        function.attributes.add(attribute)
     builder = ir.IRBuilder(function.append_basic_block())
     to, to_step, origin, origin_step, count = function.args
     grouped = builder.and_(count, I64(-4))
@@ -106,6 +109,10 @@ class _Place:
         with self._builder.if_then(self._staged):
             self._move(self._first, self._step.ir, self._stage, I64(1))
 
+    def fetch_ahead(self, i: Value) -> None:
+        bytes_ahead = self._builder.bitcast(self._builder.gep(self._start, [i.ir]), ADDRESS)
+        emit_prefetch(self._builder, self._builder.gep(bytes_ahead, [I64(_AHEAD_BYTES)]))
+
     def read(self, i: Value) -> Any:
         pointer = self._builder.gep(self._start, [(i & -self._step.differs(0).to("int64")).ir])
         return decode(
@@ -150,6 +157,8 @@ def block_mapper(expression: Expression) -> Any:
             last = (length - lanes).at_least(0)
             with cgutils.for_range_slice(builder, I64(0), length.ir, I64(lanes)) as (index, _):
                 i = length.of(index).at_most(last) if lanes > 1 else length.of(index)
+                for place in places:
+                    place.fetch_ahead(i)
                 values = expression.emit(
                     builder, lambda k, j: read[k].read(i) if j is None else numbers[k, j]
                 )

@@ -22,15 +22,18 @@ def per_line(element: str) -> int:
     return 8 * LINE_BYTES // getattr(storage_type(element), "bitwidth", 8)
 
 
+def emit_prefetch(builder: Any, pointer: Any) -> None:
+    kind = ir.FunctionType(ir.VoidType(), [ADDRESS, I32, I32, I32])
+    function = builder.module.declare_intrinsic("llvm.prefetch", [ADDRESS], kind)
+    builder.call(function, [builder.bitcast(pointer, ADDRESS), I32(0), I32(3), I32(1)])
+
+
 @intrinsic
 def prefetch(typing: Any, buffer: Any, at: Any) -> Any:
     """Start loading `buffer[at]` into the cache. Any offset is safe."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer = builder.bitcast(locate(context, builder, buffer, *arguments), ADDRESS)
-        kind = ir.FunctionType(ir.VoidType(), [ADDRESS, I32, I32, I32])
-        function = builder.module.declare_intrinsic("llvm.prefetch", [ADDRESS], kind)
-        builder.call(function, [pointer, I32(0), I32(3), I32(1)])
+        emit_prefetch(builder, locate(context, builder, buffer, *arguments))
         return context.get_dummy_value()
 
     return types.none(buffer, types.intp), emit

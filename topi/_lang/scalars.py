@@ -13,6 +13,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from .values import Value
+
 _BOOLEAN = {"add": "or_", "max": "or_", "mul": "and_", "min": "and_"}
 _ORDER = {"max": ">", "min": "<"}
 
@@ -186,6 +188,24 @@ def any_order_combiner(name: str) -> Any:
         return kind(kind, kind), emit
 
     return combine
+
+
+@functools.cache
+def nan_remover(name: str) -> Any:
+    """Make `clean(term, neutral)`: the neutral value of combiner `name` in place of a NaN."""
+
+    @intrinsic
+    def clean(typing: Any, kind: Any, _: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            if name in _ORDER and isinstance(kind, types.Float):
+                # LLVM would move a select out past the fold, and then not vectorise it.
+                term, neutral = (Value(builder, each, str(kind)) for each in arguments)
+                return term.call(f"{name}num", neutral).ir
+            return builder.select(emit_is_nan(builder, kind, arguments[0]), *arguments[::-1])
+
+        return kind(kind, kind), emit
+
+    return clean
 
 
 @functools.cache

@@ -80,7 +80,13 @@ def variance(ddof: float, root: bool, skipna: bool) -> Aggregation:
         _pool_deviations,
         inlined(named(finish, ddof, root, skipna)),
         empty=np.nan,
-        summary=Summary("add", lambda state: np.float64(0), _deviations, _of_deviations, skipna),
+        summary=Summary(
+            "add" if skipna else None,
+            lambda state: np.float64(0),
+            _deviations,
+            _of_deviations,
+            skipna,
+        ),
         options={"ddof": ddof, "skipna": skipna},
         made_by=(variance, (ddof, root, skipna)),
     )
@@ -176,7 +182,7 @@ def counted(inner: Aggregation, skipna: bool) -> Aggregation:
         inlined(named(closure, inner, skipna)) for closure in (step, merge, finish, of_block)
     )
     summary = Summary(
-        str(inner.lanes), lambda state: inner.identity(state[:-1])[0], None, of_block, skipna
+        inner.lanes, lambda state: inner.identity(state[:-1])[0], None, of_block, skipna
     )
     return dataclasses.replace(
         inner,

@@ -12,17 +12,20 @@ from numba import types
 
 from .._lang.buffer import Buffer, BufferType, reads, stack, writes
 from .._lang.elements import value_type
-from .._lang.memory import prefer_wide_vectors
+from .._lang.memory import per_line, prefer_wide_vectors, prefetch
 from .._lang.operations import scalar_operation
-from .._lang.scalars import any_order_combiner, is_nan, lesser, select
+from .._lang.scalars import any_order_combiner, lesser, nan_remover, select
 from .._lang.walk import Pins, Walk, WalkType, pinned_steps, runs, shifted, size
 from .._runtime.compiler import inlined, kernel
 
 WIDEST_TILE = 256
-_BLOCK = 1024  # Weights summed in their own type before they join a float64.
+
+# Weights summed in their own type before they join a float64: along a slice, and across.
+_BLOCK, _ROWS = 256, 32
 
 _exp, _log, _rsqrt = map(scalar_operation, ("exp", "log", "rsqrt"))
 _add, _greatest = any_order_combiner("add"), any_order_combiner("max")
+_without_nan = nan_remover("max")
 
 
 @inlined
@@ -100,6 +103,7 @@ def normalise_along(how: Normalising, pins: Pins) -> Any:
     kept_steps, reduced_steps = pinned_steps((None,) * 4), pinned_steps(pins)
     working, statistic = getattr(types, how.working), getattr(types, how.statistic)
     tops, averages, zero = centring == "max", centring == "mean", np.dtype(how.statistic).type(0)
+    fetches, line = pins[:2] == (1, 1), per_line(how.result)
     start = np.dtype(how.statistic).type(-np.inf if tops else 0)
 
     def loop(
@@ -125,7 +129,7 @@ def normalise_along(how: Normalising, pins: Pins) -> Any:
                         term = working(data[origin[1] + offsets[1] + i * inner[1]])
                         scratch[done + i] = term
                         if tops:
-                            centre = _greatest(centre, select(is_nan(term), start, term))
+                            centre = _greatest(centre, _without_nan(term, start))
                         elif averages:
                             centre = _add(centre, statistic(term))
                     done += count
@@ -134,6 +138,10 @@ def normalise_along(how: Normalising, pins: Pins) -> Any:
                 total = 0.0
                 for block in range(0, terms, _BLOCK):
                     part = zero
+                    if fetches:  # Memory works on what comes next while this pass computes.
+                        for i in range(block, lesser(block + _BLOCK, terms), line):
+                            prefetch(out, origin[0] + i)
+                            prefetch(data, origin[1] + outer[1] + i)
                     for i in range(block, lesser(block + _BLOCK, terms)):
                         scratch[i], weight = spread(statistic(scratch[i]), centre)
                         part = _add(part, weight)
@@ -155,6 +163,7 @@ def normalise_across(how: Normalising, pins: Pins) -> Any:
     """`width` slices at a time, with a lane for each."""
     centring, spread, settle = RECIPES[how.recipe]
     kept_steps, reduced_steps = pinned_steps(pins), pinned_steps((None,) * 4)
+    fetches, line = pins[:2] == (1, 1), per_line(how.result)
     working, statistic = getattr(types, how.working), getattr(types, how.statistic)
     tops, averages, centre_element, scale_element = (
         centring == "max",
@@ -179,6 +188,7 @@ def normalise_across(how: Normalising, pins: Pins) -> Any:
         prefer_wide_vectors()
         across, down, terms = kept_steps(kept), reduced_steps(reduced), size(reduced)
         centres, totals = stack(centre_element, WIDEST_TILE), stack("float64", WIDEST_TILE)
+        parts = stack(centre_element, WIDEST_TILE)
         shifts, factors = stack(scale_element, WIDEST_TILE), stack(scale_element, WIDEST_TILE)
         for slices, base in runs(kept, lo, hi):
             for first in range(0, slices, width):
@@ -199,10 +209,25 @@ def normalise_across(how: Normalising, pins: Pins) -> Any:
                 if averages:
                     for j in range(lanes):
                         centres[j] /= terms
-                for row in range(0, terms * width, width):
-                    for j in range(lanes):
-                        scratch[row + j], weight = spread(statistic(scratch[row + j]), centres[j])
-                        totals[j] += weight
+                row = 0
+                for count, offsets in runs(reduced, 0, terms):
+                    for block in range(0, count, _ROWS):
+                        for j in range(lanes):
+                            parts[j] = 0
+                        for i in range(block, lesser(block + _ROWS, count)):
+                            if fetches:
+                                at = shifted(shifted(origin, offsets, 1), down, i)
+                                for j in range(0, lanes, line):
+                                    prefetch(out, at[0] + j)
+                                    prefetch(data, at[1] + width + j)
+                            for j in range(lanes):
+                                scratch[row + j], weight = spread(
+                                    statistic(scratch[row + j]), centres[j]
+                                )
+                                parts[j] += weight
+                            row += width
+                        for j in range(lanes):
+                            totals[j] += parts[j]
                 for j in range(lanes):
                     shifts[j], factors[j] = settle(totals[j], terms, epsilon)
                 row = 0

@@ -1,49 +1,61 @@
 """Reductions by an aggregation's `Summary`. The arguments are as in `reduce_along`."""
 
 import functools
-from typing import Any
+from typing import Any, NamedTuple
 
-from .._lang.buffer import Buffer
-from .._lang.memory import prefer_wide_vectors
-from .._lang.scalars import any_order_combiner, divided, is_nan, lesser, select
+from .._lang.buffer import Buffer, stack
+from .._lang.memory import per_line, prefer_wide_vectors, prefetch
+from .._lang.scalars import any_order_combiner, divided, is_nan, lesser, nan_remover, select
 from .._lang.states import Reducer, signature, state_access, tile_maker
-from .._lang.terms import Operands, Term, term_reader
-from .._lang.walk import Offsets, Pins, Walk, pinned_steps, runs, shifted, size
+from .._lang.terms import FIRST_OPERAND, Operands, Term, term_reader
+from .._lang.walk import Pins, Walk, pinned_steps, runs, shifted, size
 from .._runtime.compiler import inlined, kernel, named
 
 # Terms in a block along one result ("nanmean"); and results and rows in one across ("std, axis 0").
-_BLOCK = 1024
-_TILE, _ROWS = 512, 8
+_BLOCK = 512
+_TILE, _ROWS = 512, 32
+
+
+class _Passes(NamedTuple):
+    gather: Any  # From a term, and the centre and count so far, to the next.
+    centre: Any  # From those, to the centre itself.
+    spread: Any  # From a term, the centre and both sums so far, to the next.
+    state: Any  # From the count, the centre and both sums.
 
 
 @functools.cache
-def _summariser(term: Term, reducer: Reducer, rows: int) -> Any:
-    """Make a function that gives the state of `count` terms, or of so many `rows` at most."""
+def _passes(reducer: Reducer) -> _Passes:
     summary: Any = reducer.aggregation.summary
-    read, identity = term_reader(term, reducer.accumulator), reducer.identity
     regroup, add = any_order_combiner(summary.lanes), any_order_combiner("add")
-    spread, state_of, neutral = summary.spread, summary.state, summary.neutral(reducer.state)
-    skips, averages, spreads = summary.skips_nan, summary.lanes == "add", spread is not None
+    clean, neutral, identity = (
+        nan_remover(summary.lanes),
+        summary.neutral(reducer.state),
+        reducer.identity,
+    )
+    pair_of, state_of, skips = summary.spread, summary.state, summary.skips_nan
+    averages = summary.lanes == "add" and pair_of is not None
 
-    def summarise(operands: Operands, at: Offsets, steps: Offsets, count: int) -> Any:
-        centre, present, first, second = neutral, 0, 0.0, 0.0
-        for i in range(rows if rows else count):
-            value = read(operands, shifted(at, steps, lesser(i, count - 1) if rows else i))
-            # A NaN that is not skipped shows in the second pass.
-            centre = regroup(centre, select(is_nan(value) | (i >= count), neutral, value))
-            present += (i < count) & (not skips & is_nan(value))
-        if spreads:
-            if averages:
-                centre = divided(centre, present)
-            for i in range(rows if rows else count):
-                value = read(operands, shifted(at, steps, lesser(i, count - 1) if rows else i))
-                pair = select(
-                    (skips & is_nan(value)) | (i >= count), (0.0, 0.0), spread(value, centre)
-                )
-                first, second = add(first, pair[0]), add(second, pair[1])
+    def gather(term: Any, centre: Any, present: int) -> Any:
+        # A NaN that is not skipped shows in the second pass.
+        return regroup(centre, clean(term, neutral)), present + (not skips & is_nan(term))
+
+    def centre(folded: Any, present: int) -> Any:
+        return divided(folded, present) if averages else folded
+
+    def spread(term: Any, centre: Any, first: float, second: float) -> Any:
+        pair = select(skips & is_nan(term), (0.0, 0.0), pair_of(term, centre))
+        return add(first, pair[0]), add(second, pair[1])
+
+    def state(present: int, centre: Any, first: float, second: float) -> Any:
         return select(present == 0, identity, state_of(identity, present, centre, first, second))
 
-    return inlined(named(summarise, term, reducer, rows))
+    return _Passes(*(inlined(named(each, reducer)) for each in (gather, centre, spread, state)))
+
+
+def _fixed(reducer: Reducer) -> tuple[Any, bool, bool]:
+    """The centre of no terms, and whether there is a first pass and a second."""
+    summary: Any = reducer.aggregation.summary
+    return summary.neutral(reducer.state), summary.lanes is not None, summary.spread is not None
 
 
 @kernel
@@ -53,7 +65,11 @@ def summarise_along(term: Term, reducer: Reducer, pins: Pins) -> Any:
         reducer.aggregation.finish,
         reducer.identity,
     )
-    summarise, (_, put) = _summariser(term, reducer, 0), state_access(reducer)
+    read, (_, put) = term_reader(term, reducer.accumulator), state_access(reducer)
+    (gather, centre_of, spread, state_of), (neutral, gathers, spreads) = (
+        _passes(reducer),
+        _fixed(reducer),
+    )
     kept_steps, reduced_steps = pinned_steps((None,) * len(pins)), pinned_steps(pins)
 
     def loop(
@@ -74,9 +90,20 @@ def summarise_along(term: Term, reducer: Reducer, pins: Pins) -> Any:
                 for count, offsets in runs(reduced, origin[1], lesser(origin[1] + chunk, terms)):
                     for start in range(0, count, _BLOCK):
                         at = shifted(shifted(origin, offsets, 1), inner, start)
-                        state = merge(
-                            state, summarise(operands, at, inner, lesser(_BLOCK, count - start))
-                        )
+                        length = lesser(_BLOCK, count - start)
+                        centre, present, first, second = neutral, 0, 0.0, 0.0
+                        if gathers:
+                            for i in range(length):
+                                value = read(operands, shifted(at, inner, i))
+                                centre, present = gather(value, centre, present)
+                            centre = centre_of(centre, present)
+                        else:
+                            centre, present = read(operands, at), length
+                        if spreads:
+                            for i in range(length):
+                                value = read(operands, shifted(at, inner, i))
+                                first, second = spread(value, centre, first, second)
+                        state = merge(state, state_of(present, centre, first, second))
                 if partial:
                     put(out, origin[0], state)
                 else:
@@ -92,9 +119,14 @@ def summarise_across(term: Term, reducer: Reducer, pins: Pins) -> Any:
         reducer.aggregation.finish,
         reducer.identity,
     )
-    summarise, (get, put) = _summariser(term, reducer, _ROWS), state_access(reducer)
+    read, (get, put) = term_reader(term, reducer.accumulator), state_access(reducer)
+    (gather, centre_of, spread, state_of), (neutral, gathers, spreads) = (
+        _passes(reducer),
+        _fixed(reducer),
+    )
     kept_steps, reduced_steps = pinned_steps(pins), pinned_steps((None,) * len(pins))
-    new_tile = tile_maker(reducer, _TILE)
+    fetches, line = pins[FIRST_OPERAND] == 1, per_line(term.operands[0])
+    new_tile, element = tile_maker(reducer, _TILE), reducer.accumulator
 
     def loop(
         out: Buffer,
@@ -113,6 +145,8 @@ def summarise_across(term: Term, reducer: Reducer, pins: Pins) -> Any:
             new_tile(),
             size(reduced),
         )
+        centres, counts = stack(element, _TILE), stack("int64", _TILE)
+        firsts, seconds = stack("float64", _TILE), stack("float64", _TILE)
         for results, base in runs(kept, lo, hi):
             for column in range(0, results, _TILE):
                 origin, width = shifted(base, across, column), lesser(_TILE, results - column)
@@ -121,9 +155,38 @@ def summarise_across(term: Term, reducer: Reducer, pins: Pins) -> Any:
                 for count, offsets in runs(reduced, base[1], lesser(base[1] + chunk, terms)):
                     for row in range(0, count, _ROWS):
                         corner = shifted(shifted(origin, offsets, 1), down, row)
+                        rows = lesser(_ROWS, count - row)
                         for j in range(width):
-                            at = shifted(corner, across, j)
-                            block = summarise(operands, at, down, lesser(_ROWS, count - row))
+                            centres[j] = (
+                                neutral if gathers else read(operands, shifted(corner, across, j))
+                            )
+                            counts[j], firsts[j], seconds[j] = 0 if gathers else rows, 0, 0
+                        if gathers:
+                            for i in range(rows):
+                                for j in range(width):
+                                    value = read(
+                                        operands, shifted(shifted(corner, down, i), across, j)
+                                    )
+                                    centres[j], counts[j] = gather(value, centres[j], counts[j])
+                            for j in range(width):
+                                centres[j] = centre_of(centres[j], counts[j])
+                        if spreads:
+                            for i in range(rows):
+                                if fetches:
+                                    later = (
+                                        corner[FIRST_OPERAND] + (i + _ROWS) * down[FIRST_OPERAND]
+                                    )
+                                    for j in range(0, width, line):
+                                        prefetch(operands[0], later + j)
+                                for j in range(width):
+                                    value = read(
+                                        operands, shifted(shifted(corner, down, i), across, j)
+                                    )
+                                    firsts[j], seconds[j] = spread(
+                                        value, centres[j], firsts[j], seconds[j]
+                                    )
+                        for j in range(width):
+                            block = state_of(counts[j], centres[j], firsts[j], seconds[j])
                             put(tile, j, merge(get(tile, j), block))
                 for j in range(width):
                     if partial:

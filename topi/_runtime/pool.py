@@ -100,11 +100,17 @@ def ranges(count: int, parts: int) -> list[tuple[int, int]]:
     return [(count * part // parts, count * (part + 1) // parts) for part in range(parts)]
 
 
-def run_split(loop: Callable[..., Any], arguments: tuple[Any, ...], count: int, work: int) -> Any:
-    """Cover `range(count)` with calls of `loop(*arguments, lo, hi)`; true if any returned true."""
+def run_split(
+    loop: Callable[..., Any], arguments: tuple[Any, ...], count: int, work: int, unit: int = 1
+) -> Any:
+    """Cover `range(count)` with calls of `loop(*arguments, lo, hi)`; true if any returned true.
+
+    Each `lo` is a multiple of `unit`.
+    """
     if work < THREADED_WORK or (threads := threads_for(work)) == 1:
         return loop(*arguments, 0, count)
-    return any(run_tasks(loop, [arguments + s for s in _shrinking(count, work, threads)], threads))
+    shares = _shrinking(count, work, threads, unit)
+    return any(run_tasks(loop, [arguments + share for share in shares], threads))
 
 
 def run_until(loop: Callable[..., Any], arguments: tuple[Any, ...], count: int, work: int) -> None:
@@ -130,11 +136,12 @@ def run_until(loop: Callable[..., Any], arguments: tuple[Any, ...], count: int, 
 
 
 @functools.lru_cache(maxsize=256)
-def _shrinking(count: int, work: int, threads: int) -> list[tuple[int, int]]:
+def _shrinking(count: int, work: int, threads: int, unit: int) -> list[tuple[int, int]]:
     """Ever smaller shares, so that threads finish together even if one wakes late."""
     least, shares, lo = max(count * streamed(WORK_PER_THREAD) // work, 1), [], 0
     while lo < count:
-        hi = min(lo + max(2 * (count - lo) // (3 * threads), least), count)
+        size = max(2 * (count - lo) // (3 * threads), least)
+        hi = min(lo + max(size // unit, 1) * unit, count)
         shares.append((lo, hi))
         lo = hi
     return shares

@@ -124,10 +124,12 @@ class Fused:
         trace, returned = self._traced(args, kwargs)
         if trace is None:
             return returned
-        if type(returned) is not StandIn:
-            return _plan_results(trace, returned, None)[1]()
-        program = trace.state.programs.get((returned._node,)) or _program(trace, (returned,))
-        return program.run(trace.arrays, trace.numbers)[0]
+        if type(returned) is StandIn:
+            program = trace.state.programs.get((returned._node,)) or _program(trace, (returned,))
+            return program.run(trace.arrays, trace.numbers)[0]
+        if type(returned) is tuple and set(map(type, returned)) == {StandIn}:
+            return tuple(_program(trace, returned).run(trace.arrays, trace.numbers))
+        return _plan_results(trace, returned, None)[1]()
 
     @functools.cached_property
     def _twin(self) -> Any:

@@ -67,9 +67,8 @@ class Program:
         self._finals = self._final_passes()
         main = self._routes[-1] if self._routes else Route(REFERENCE, results[0].dtype, 0, self.run)
         self.route = main.beside(0, *(route.work for route in self._routes))
-        if not self._passes and len(self._finals) == 1:
-            ((_, inputs, route),) = self._finals
-            self.run = lambda values, numbers: route.run(inputs.of(values, numbers))  # type: ignore[method-assign]
+        if [len(own) for own, *_ in self._finals] == [len(results)]:
+            self.run = self._run_one_final  # type: ignore[method-assign]
 
     def _store(self, node: Node, compute: Callable[[Values, list[Any]], np.ndarray]) -> None:
         self._passes.append(lambda values, numbers: values.append(compute(values, numbers)))
@@ -125,6 +124,12 @@ class Program:
 
     def run(self, values: Values, numbers: list[Any]) -> Sequence[np.ndarray]:
         return self.run_into(values, numbers, [None] * len(self._results))
+
+    def _run_one_final(self, values: Values, numbers: list[Any]) -> Sequence[np.ndarray]:
+        for step in self._passes:
+            step(values, numbers)
+        _, inputs, route = self._finals[0]
+        return route.run(inputs.of(values, numbers))
 
     def run_into(self, values: Values, numbers: list[Any], outs: Sequence[Any]) -> list[Any]:
         given = values.copy()

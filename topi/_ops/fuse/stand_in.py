@@ -46,13 +46,14 @@ def _refusing(operation: str, advice: str = _OUTSIDE) -> Any:
 def _binary(ufunc: np.ufunc) -> tuple[Any, Any, Any]:
     """An operator's method, and its reflected and augmented forms."""
     function = of_ufunc(ufunc)
+    numbers = (float,) if function in COMPARISONS else (float, int)
 
+    # `recorded`, spelled out for the commonest steps.
     def forward(self: "StandIn", other: Any) -> "StandIn":
-        # `recorded`, spelled out for the commonest steps.
         trace, kind = self._trace, type(other)
         if kind is StandIn and other._trace is trace:
             state = trace.state.following.get((function, self._node, other._node))
-        elif kind is float and (state := trace.state.following.get((function, self._node, float))):
+        elif kind in numbers and (state := trace.state.following.get((function, self._node, kind))):
             trace.numbers.append(other)
         else:
             state = None
@@ -62,11 +63,18 @@ def _binary(ufunc: np.ufunc) -> tuple[Any, Any, Any]:
         trace.state, result._trace, result._node = state, trace, state.node
         return result
 
-    return (
-        forward,
-        lambda self, other: self.recorded(function, other, self),
-        lambda self, other: self._updated(forward(self, other)),
-    )
+    def reflected(self: "StandIn", other: Any) -> "StandIn":
+        trace, kind = self._trace, type(other)
+        if kind not in numbers or not (
+            state := trace.state.following.get((function, kind, self._node))
+        ):
+            return self.recorded(function, other, self)
+        trace.numbers.append(other)
+        result = _new(StandIn)
+        trace.state, result._trace, result._node = state, trace, state.node
+        return result
+
+    return forward, reflected, lambda self, other: self._updated(forward(self, other))
 
 
 def _unary(function: Function) -> Any:
@@ -151,13 +159,16 @@ class StandIn(Deferred):
     def recorded(self, function: Function, *arguments: Any, out: Any = None) -> "StandIn":
         if function in COMPARISONS:
             arguments = tuple(map(functions.comparable, arguments, arguments[::-1]))
-        trace, key = self._trace, [function]
+        trace = self._trace
+        key: list[Any] = [function]
         for each in arguments:
-            if type(each) in NUMBER_TYPES:
+            if type(each) is StandIn and each._trace is trace:
+                key.append(each._node)
+            elif type(each) in NUMBER_TYPES:
                 trace.numbers.append(each)
-                key.append(type(each))  # type: ignore[arg-type]
+                key.append(type(each))
             else:
-                key.append(self._node_of(each))  # type: ignore[arg-type]
+                key.append(self._node_of(each))
         state = trace.state.following.get(step := tuple(key))
         if state is None:
             try:
@@ -299,7 +310,7 @@ class StandIn(Deferred):
         )
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-        if method == "__call__" and not options and ufunc.nout == 1 and not ufunc.signature:
+        if method == "__call__" and not (options or ufunc.signature) and ufunc.nout == 1:
             return self.recorded(of_ufunc(ufunc), *inputs)
         return _unusual_ufunc(self, ufunc, method, inputs, options)
 
@@ -334,8 +345,16 @@ _METHODS = {
 
 
 def stand_in(trace: Trace, array: np.ndarray) -> StandIn:
-    result = _new(StandIn)
-    result._trace, result._node, result._array = trace, trace.given(array), array
+    result, state = (
+        _new(StandIn),
+        trace.state.following.get((array.shape, array.strides, array.dtype)),
+    )
+    if state:  # `given`, spelled out.
+        trace.state, result._node = state, state.node
+        trace.arrays.append(array)
+    else:
+        result._node = trace.given(array)
+    result._trace, result._array = trace, array
     return result
 
 

@@ -84,14 +84,12 @@ def _launch(problem: Slices, kernel: Kernel, width: int) -> tuple[Run, int]:
         size_of(problem.kept),
     )
     room, working = size_of(problem.reduced) * width, np.dtype(problem.how.working)
-    tiles = -(-count // width)
-    work = pool.shared(problem.work, tiles)
+    work = pool.shared(problem.work, -(-count // width))
 
     def share(out: Any, data: Any, gamma: Any, beta: Any, epsilon: float, lo: int, hi: int) -> None:
-        span = lo * width, min(hi * width, count)
-        kernel.call(out, data, gamma, beta, np.empty(room, working), *walks, epsilon, width, *span)
+        kernel.call(out, data, gamma, beta, np.empty(room, working), *walks, epsilon, width, lo, hi)
 
-    return lambda *arguments: pool.run_split(share, arguments, tiles, work), work
+    return lambda *arguments: pool.run_split(share, arguments, count, work, width), work
 
 
 @fuse

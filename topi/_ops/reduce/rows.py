@@ -52,7 +52,7 @@ TAILORED_SIZE = 1 << 20
 CHUNKED_TERMS = 1 << 18
 _TERMS_PER_CHUNK = 1 << 16
 _MOST_CHUNKS = 1 << 12
-_MOST_ROW_CHUNKS = 8
+_MOST_ROW_CHUNKS, _MOST_NARROW_CHUNKS, _NARROW_ROW = 8, 64, 512
 
 
 Operands = tuple[np.ndarray, ...]
@@ -172,6 +172,9 @@ def _launch(problem: Reduction, kernel: Kernel, chunk: int) -> tuple[Run, int]:
         count > problem.results == 1 and problem.reducer.stops_early,
     )
     identity = problem.reducer.identity
+    # Narrow rows are shared out by whole chunks: a thread with part of each would read it all.
+    together = problem.results if count > problem.results and problem.results <= _NARROW_ROW else 1
+    work = pool.shared(work, count // together)
 
     def run(operands: Operands, out: np.ndarray | None = None) -> np.ndarray:
         if out is None:
@@ -182,7 +185,8 @@ def _launch(problem: Reduction, kernel: Kernel, chunk: int) -> tuple[Run, int]:
             out[...] = identity  # For the chunks that are left out.
             pool.run_until(kernel.call, (out, operands, outer, inner, chunk, partial), count, work)
         else:
-            pool.run_split(kernel.call, (out, operands, outer, inner, chunk, partial), count, work)
+            arguments = out, operands, outer, inner, chunk, partial
+            pool.run_split(kernel.call, arguments, count, work, together)
         return out
 
     return run, work
@@ -231,7 +235,9 @@ def _unrolled(problem: Reduction) -> tuple[Run, int]:
 @row("reduce.across", when=_has_rows)
 def _across(problem: Reduction) -> tuple[Run, int]:
     # Whole rows stream better than strips of columns, so threads share chunks of rows.
-    chunks = min(_MOST_ROW_CHUNKS, problem.terms // 64) if problem.results < _TERMS_PER_CHUNK else 1
+    most = _MOST_NARROW_CHUNKS if problem.results <= _NARROW_ROW else _MOST_ROW_CHUNKS
+    chunks = min(most, problem.terms // 64, problem.results * problem.terms // _TERMS_PER_CHUNK)
+    chunks = chunks if problem.results < _TERMS_PER_CHUNK else 1
     steps = problem.pins(problem.kept, 2 if problem.is_tailored else 1)
     across = summarise_across if problem.reducer.aggregation.summary else reduce_across
     return _launch_in_chunks(problem, across(problem.term, problem.reducer, steps), chunks)
