@@ -27,6 +27,15 @@ SELECTION = {
 }
 
 
+def ours(value):
+    name = getattr(value, "__name__", "")
+    return (
+        getattr(topi.numpy, name)
+        if name in numpy.__all__ and value is getattr(numpy, name)
+        else value
+    )
+
+
 class Swap:
     """Rebind what each test module imported from numpy."""
 
@@ -53,8 +62,11 @@ class Swap:
         for item in items:
             parameters = getattr(getattr(item, "callspec", None), "params", {})
             for name, value in parameters.items():
-                if isinstance(value, numpy.ufunc):
-                    parameters[name] = getattr(topi.numpy, value.__name__, value)
+                parameters[name] = ours(value)
+        for owner in {item.cls for item in items} - {None}:
+            for name, value in vars(owner).items():
+                if type(value) is list:
+                    setattr(owner, name, list(map(ours, value)))
         for module in {item.module for item in items}:
             for name, value in vars(module).items():
                 if value is numpy:

@@ -7,7 +7,7 @@ import time
 
 import numpy as np
 import pytest
-from checks import finish, run_script, start_python
+from checks import find, finish, run_script, start_python
 from rows import CASES
 
 import topi
@@ -101,7 +101,7 @@ def test_the_same_bits_on_any_number_of_threads():
         arguments, results = make(), set()
         for threads in (1, 2, 3, 7, 16):
             topi.set_num_threads(threads)
-            result = getattr(topi, name)(*arguments)
+            result = find(topi, name)(*arguments)
             results.add(b"".join(x.tobytes() for x in (result if name == "unique" else [result])))
         assert len(results) == 1, name
 

@@ -145,7 +145,7 @@ def test_compiled_code_agrees_with_python(program):
 def test_every_operator_gives_pythons_bits(name):
     record = OPERATORS[name]
     for side in (20, 200):
-        args = record.on(RNG.standard_normal((side, side)))
+        args = record.on(RNG.standard_normal((side, side)).astype(record.dtype[0] + "8"))
         with compiled.callbacks() as made:
             got = compiled.call(name, *args)
         compiled.assert_same_bits(got, find(topi, name)(*args))

@@ -23,7 +23,7 @@ WIDEST_TILE = 256
 # Weights summed in their own type before they join a float64: along a slice, and across.
 _BLOCK, _ROWS = 256, 32
 
-_exp, _log, _rsqrt = map(scalar_operation, ("exp", "log", "rsqrt"))
+_exp, _log1p, _rsqrt = map(scalar_operation, ("exp", "log1p", "rsqrt"))
 _add, _greatest = any_order_combiner("add"), any_order_combiner("max")
 _without_nan = nan_remover("max")
 
@@ -36,7 +36,7 @@ def _exponential(term: Any, top: Any) -> Any:
 
 @inlined
 def _exponent(term: Any, top: Any) -> Any:
-    return term - top, _exp(term - top)
+    return term - top, select(term - top == 0, 0, _exp(term - top))
 
 
 @inlined
@@ -45,24 +45,27 @@ def _deviation(term: Any, mean: Any) -> Any:
 
 
 @inlined
-def _share(total: float, terms: int, epsilon: float) -> Any:
+def _share(total: float, ties: int, terms: int, epsilon: float) -> Any:
     return 0.0, 1 / total
 
 
 @inlined
-def _log_share(total: float, terms: int, epsilon: float) -> Any:
-    return _log(total), 1.0
+def _log_share(total: float, ties: int, terms: int, epsilon: float) -> Any:
+    """The greatest terms are counted apart, so that tiny weights show beside theirs."""
+    return _log1p(ties - 1 + total), 1.0
 
 
 @inlined
-def _unit_scale(total: float, terms: int, epsilon: float) -> Any:
+def _unit_scale(total: float, ties: int, terms: int, epsilon: float) -> Any:
     return 0.0, _rsqrt(total / terms + epsilon)
 
 
 class Recipe(NamedTuple):
     centre: str | None  # "max", "mean", or None for zero.
     spread: Any  # From a term and the centre to its value and weight.
-    settle: Any  # From the sum of weights to the shift and the factor.
+    settle: (
+        Any  # From the sum of weights, and how many values are zero, to the shift and the factor.
+    )
 
 
 RECIPES = {
@@ -135,18 +138,18 @@ def normalise_along(how: Normalising, pins: Pins) -> Any:
                     done += count
                 if averages:
                     centre /= terms
-                total = 0.0
+                total, ties = 0.0, np.int32(0)
                 for block in range(0, terms, _BLOCK):
-                    part = zero
+                    part, zeros = zero, np.int32(0)
                     if fetches:  # Memory works on what comes next while this pass computes.
                         for i in range(block, lesser(block + _BLOCK, terms), line):
                             prefetch(out, origin[0] + i)
                             prefetch(data, origin[1] + outer[1] + i)
                     for i in range(block, lesser(block + _BLOCK, terms)):
                         scratch[i], weight = spread(statistic(scratch[i]), centre)
-                        part = _add(part, weight)
-                    total += part
-                settled, done = settle(total, terms, epsilon), 0
+                        part, zeros = _add(part, weight), _add(zeros, scratch[i] == 0)
+                    total, ties = total + part, ties + zeros
+                settled, done = settle(total, ties, terms, epsilon), 0
                 shift, factor = working(settled[0]), working(settled[1])
                 for count, offsets in runs(reduced, 0, terms):
                     for i in range(count):
@@ -163,6 +166,7 @@ def normalise_across(how: Normalising, pins: Pins) -> Any:
     """`width` slices at a time, with a lane for each."""
     centring, spread, settle = RECIPES[how.recipe]
     kept_steps, reduced_steps = pinned_steps(pins), pinned_steps((None,) * 4)
+    counts_ties = settle is _log_share
     fetches, line = pins[:2] == (1, 1), per_line(how.result)
     working, statistic = getattr(types, how.working), getattr(types, how.statistic)
     tops, averages, centre_element, scale_element = (
@@ -188,13 +192,13 @@ def normalise_across(how: Normalising, pins: Pins) -> Any:
         prefer_wide_vectors()
         across, down, terms = kept_steps(kept), reduced_steps(reduced), size(reduced)
         centres, totals = stack(centre_element, WIDEST_TILE), stack("float64", WIDEST_TILE)
-        parts = stack(centre_element, WIDEST_TILE)
+        parts, ties = stack(centre_element, WIDEST_TILE), stack("int32", WIDEST_TILE)
         shifts, factors = stack(scale_element, WIDEST_TILE), stack(scale_element, WIDEST_TILE)
         for slices, base in runs(kept, lo, hi):
             for first in range(0, slices, width):
                 origin, lanes, row = shifted(base, across, first), lesser(width, slices - first), 0
                 for j in range(lanes):
-                    centres[j], totals[j] = -np.inf if tops else 0.0, 0
+                    centres[j], totals[j], ties[j] = -np.inf if tops else 0.0, 0, 0
                 for count, offsets in runs(reduced, 0, terms):
                     for i in range(count):
                         corner = origin[1] + offsets[1] + i * down[1]
@@ -225,11 +229,13 @@ def normalise_across(how: Normalising, pins: Pins) -> Any:
                                     statistic(scratch[row + j]), centres[j]
                                 )
                                 parts[j] += weight
+                                if counts_ties:
+                                    ties[j] += scratch[row + j] == 0
                             row += width
                         for j in range(lanes):
                             totals[j] += parts[j]
                 for j in range(lanes):
-                    shifts[j], factors[j] = settle(totals[j], terms, epsilon)
+                    shifts[j], factors[j] = settle(totals[j], ties[j], terms, epsilon)
                 row = 0
                 for count, offsets in runs(reduced, 0, terms):
                     for i in range(count):

@@ -42,8 +42,8 @@ def _softmax(x: Any, axis: Any, out: Any, logarithm: bool) -> np.ndarray:
     x, dtype = as_precise(x)
     axes = _axes(axis, x.ndim)
     x = x - x.max(axes, keepdims=True, initial=-np.inf)
-    total = np.exp(x).sum(axes, keepdims=True)
-    return deliver(rounded(x - np.log(total) if logarithm else np.exp(x) / total, dtype), out)
+    x = x - np.logaddexp.reduce(x, axes, keepdims=True)
+    return deliver(rounded(x if logarithm else np.exp(x), dtype), out)
 
 
 def softmax(x: Any, axis: Any = -1, *, out: Any = None) -> np.ndarray:

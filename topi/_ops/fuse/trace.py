@@ -46,7 +46,7 @@ class State:
 
     def __init__(self, node: Any, arrays: int, numbers: int, steps: int) -> None:
         self.node, self.arrays, self.numbers, self.steps = node, arrays, numbers, steps
-        self.following: dict[Hashable, State] = {}
+        self.following: dict[Any, State] = {}
         self.programs: dict[Hashable, Any] = {}  # For calls that end here, by their results.
 
     def then(self, key: Hashable, node: Node, arrays: int = 0, numbers: int = 0) -> "State":

@@ -43,12 +43,21 @@ def _spread(values: Any, name: str, default: np.ndarray, shape: Shape, axes: Sha
     return values.reshape(wanted)
 
 
-def _split(array: np.ndarray, axis: int, groups: int) -> np.ndarray:
-    """A view with the channel axis as groups and the channels within one."""
-    if not array.ndim:
-        return array
-    pair = (1, 1) if array.shape[axis] == 1 else (groups, array.shape[axis] // groups)
-    return array.reshape(array.shape[:axis] + pair + array.shape[axis + 1 :])
+def _in_groups(arrays: Any, axes: Shape, channel: int, groups: int) -> tuple[Any, Shape]:
+    """Views whose channel axis is two: the groups, and the channels of one. Also the new `axes`."""
+    shape = arrays[0].shape
+    kept = [
+        k for k, n in enumerate(shape) if n > 1 or k == channel
+    ]  # This leaves room for an axis.
+    at = kept.index(channel)
+
+    def split(array: np.ndarray) -> np.ndarray:
+        own = [array.shape[k] if array.ndim else 1 for k in kept]
+        pair = [1, 1] if own[at] == 1 else [groups, own[at] // groups]
+        return array.reshape(own[:at] + pair + own[at + 1 :])
+
+    moved = [j + (j >= at) for j, k in enumerate(kept) if k in axes or k == channel]
+    return tuple(map(split, arrays)), tuple(moved)
 
 
 def _normalise(
@@ -77,8 +86,7 @@ def _normalise(
         return uncompiled(data, lambda: deliver(result, out))
     arrays = result, data, gamma, beta
     if groups:
-        arrays = tuple(_split(each, *groups) for each in arrays)  # type: ignore[assignment]
-        axes = tuple(sorted([groups[0] + 1, *(k + (k > groups[0]) for k in axes)]))
+        arrays, axes = _in_groups(arrays, axes, *groups)
     route = plan_slices(how, axes, *[(each.shape, each.strides, each.dtype) for each in arrays[1:]])
 
     def run() -> Any:

@@ -24,7 +24,7 @@ from ..._runtime import pool
 from ..._runtime.compiler import Kernel
 from ..._runtime.dispatch import Route, Run, choose, memoised, row
 from ..fuse import fuse
-from ..reduce.statistics import var
+from ..reduce.statistics import logsumexp, var
 
 # A slice, or a tile of them, must fit this much scratch. A tile this size stays nearer still
 # ("softmax, axis 1").
@@ -96,8 +96,9 @@ def _launch(problem: Slices, kernel: Kernel, width: int) -> tuple[Run, int]:
 def _softmax(x: Any, axes: Shape, how: Normalising) -> Any:
     x = x.astype(how.working)
     x = x - x.max(axes, keepdims=True)
-    total = np.exp(x).sum(axes, keepdims=True)
-    return (np.exp(x) / total if how.recipe == "softmax" else x - np.log(total)).astype(how.result)
+    if how.recipe == "softmax":
+        return (np.exp(x) / np.exp(x).sum(axes, keepdims=True)).astype(how.result)
+    return (x - logsumexp(x, axes, True)).astype(how.result)
 
 
 @fuse
