@@ -1,7 +1,7 @@
 """Element types by name: how each is stored, and the type it is computed in.
 
-Numba has no 16-bit floats, so they are stored as uint16 and computed as float32. The conversions
-are integer arithmetic, because LLVM's own crash on CPUs without F16C.
+Numba has no 16-bit floats, so they are stored as uint16 and computed as float32. Without F16C
+the conversions are integer arithmetic, because LLVM's own then crash.
 """
 
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 
+from .._runtime.pipeline import has_feature
 from .values import Value
 
 HALVES = ("float16", "bfloat16")
@@ -29,12 +30,20 @@ def storage_type(element: str) -> Any:
     return types.uint16 if element in HALVES else value_type(element)
 
 
+def _like(value: Any, lane: Any) -> Any:
+    return ir.VectorType(lane, value.type.count) if isinstance(value.type, ir.VectorType) else lane
+
+
 def decode(builder: Any, element: str, stored: Any) -> Any:
     """Emit the value of a stored element, or of a vector of them."""
     if element == "bool":
         return Value(builder, stored, "uint8").differs(0).ir
     if element not in HALVES:
         return stored
+    if element == "float16" and has_feature("f16c"):
+        return builder.fpext(
+            builder.bitcast(stored, _like(stored, ir.HalfType())), _like(stored, ir.FloatType())
+        )
     half = Value(builder, stored, "uint16").to("int32")
     return (_widen_float16(half) if element == "float16" else half << 16).view("float32").ir
 
@@ -45,6 +54,10 @@ def encode(builder: Any, element: str, value: Any) -> Any:
         return Value(builder, value, "bool").to("uint8").ir
     if element not in HALVES:
         return value
+    if element == "float16" and has_feature("f16c"):
+        return builder.bitcast(
+            builder.fptrunc(value, _like(value, ir.HalfType())), _like(value, ir.IntType(16))
+        )
     narrow = _narrow_float16 if element == "float16" else _narrow_bfloat16
     return narrow(Value(builder, value, "float32").view("uint32")).to("uint16").ir
 

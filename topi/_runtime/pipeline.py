@@ -77,7 +77,12 @@ def declare(function: Function, signature_for: Function, emit: Function) -> None
 
 
 @functools.cache
+def has_feature(name: str) -> bool:
+    """Whether code is compiled for a CPU that has it."""
+    _, _, features = cpu_target.target_context.codegen().magic_tuple()
+    return f"+{name}" in features.split(",")
+
+
 def vector_bytes() -> int:
     """The width of the CPU's vectors. LLVM splits a vector that is too wide."""
-    _, _, features = cpu_target.target_context.codegen().magic_tuple()
-    return 64 if "+avx512bw" in features else 32
+    return 64 if has_feature("avx512bw") else 32

@@ -13,7 +13,7 @@ from .._lang.aggregations import ALL, ANY, ARGMAX, ARGMIN, MAX, MEAN, MIN, PROD,
 from .._ops.reduce import reduce
 from .._runtime.calls import Call, followed_by
 from .._runtime.dispatch import memoised
-from ._handover import Adapted, accelerates, is_plain, scalar_if_0d, traps_float_errors
+from ._handover import LEAST_SIZE, Adapted, accelerates, is_plain, scalar_if_0d, traps_float_errors
 
 _HEAD = 2048  # Elements looked at for a NaN.
 _MANY_ROWS = 1024  # NumPy pays more than topi to start each.
@@ -52,6 +52,8 @@ def reduced(
     if not (axis is None or isinstance(axis, int | np.integer | tuple)):
         return None
     if not is_usual(a.dtype) or aggregation.term_dtype(a.dtype, dtype) is None:
+        return None
+    if a.size < LEAST_SIZE["reduce"] and not a.flags.c_contiguous:
         return None
     if _numpy_stops_early(aggregation, a, axis):
         return None

@@ -1,15 +1,18 @@
 """NumPy's variances, its reductions that skip NaN, `count_nonzero`, `where` and `clip`."""
 
+import math
 import warnings
 from typing import Any
 
 import numpy as np
 
+from .._args.axes import reduced_axes
 from .._args.dtypes import is_half
 from .._lang.aggregations import ARGMAX, ARGMIN, MAX, MEAN, MIN, SUM, Aggregation
 from .._lang.statistics import counted, variance
 from .._ops.fuse import fuse
 from .._ops.map import operators
+from .._ops.reduce.planning import as_axis
 from .._runtime.calls import followed_by, planner
 from ._handover import Adapted, accelerates, is_plain, scalar_if_0d, traps_float_errors
 from ._reductions import UNSET, is_usual, reduced
@@ -50,10 +53,10 @@ def _variance(original: Any, root: bool, skipna: bool) -> Any:
         call = reduced(variance(float(ddof), root, skipna), a, axis, None, out, keepdims)
         if skipna:
             return _warning_of_nan(call, "Degrees of freedom <= 0 for slice.")
-        # With no degrees of freedom, NumPy warns.
-        return call and (
-            call if ddof < np.prod(np.take(a.shape, axis) if axis is not None else a.size) else None
-        )
+        if call is None or ddof <= 0:
+            return call
+        terms = math.prod(a.shape[k] for k in reduced_axes(as_axis(axis), a.ndim))
+        return call if ddof < terms else None  # With no degrees of freedom, NumPy warns.
 
     return accelerates(original, "statistics")(adapter)
 

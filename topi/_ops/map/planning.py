@@ -1,12 +1,13 @@
 """One elementwise function of a caller's arrays."""
 
+import operator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._args.arrays import as_operand, unbroadcast
+from ..._args.arrays import unbroadcast
 from ..._args.folding import Described, Shape, describe, packed
-from ..._args.promotion import WEAK, as_typed
+from ..._args.promotion import WEAK, as_operands
 from ..._lang.expression import Expression
 from ..._runtime.calls import Call, uncompiled
 from ..._runtime.dispatch import Route, memoised
@@ -36,27 +37,31 @@ def already(result: Any) -> Call[Any]:
 
 class _Planned(NamedTuple):
     route: Route | None
-    dtypes: Dtypes
+    given: Dtypes  # Of the arrays, which the Python numbers become too.
     expression: Expression | None
     shape: Shape
     arrays: tuple[Described, ...]
 
 
 @memoised
-def _plan(function: Function, *operands: Any) -> _Planned:
-    """Each operand is described, or is the name of a Python number's type."""
+def _plan(function: Function, *operands: Any) -> _Planned | None:
+    """Each operand is described, or is the name of a Python number's type.
+
+    None if one must be converted first.
+    """
+    if not all(isinstance(x, str) or Described(*x).is_operand for x in operands):
+        return None
     dtypes = function.dtypes(tuple(x if isinstance(x, str) else x[2:] for x in operands))
     arrays = tuple(
         packed((), dtype) if isinstance(x, str) else Described(*x)
         for x, dtype in zip(operands, dtypes, strict=False)
     )
     node = graph.applied(function, [graph.given(x, k) for k, x in enumerate(arrays)], dtypes)
-    if not function.is_compiled([each.dtype for each in arrays], dtypes):
-        return _Planned(None, dtypes, None, node.shape, arrays)
+    given = tuple(each.dtype for each in arrays)
+    if not function.is_compiled(given, dtypes):
+        return _Planned(None, given, None, node.shape, arrays)
     expression = graph.lower([node]).expression
-    return _Planned(
-        plan_map(expression, node.shape, arrays), dtypes, expression, node.shape, arrays
-    )
+    return _Planned(plan_map(expression, node.shape, arrays), given, expression, node.shape, arrays)
 
 
 def require_natural_exponent(base: np.ndarray, exponent: np.ndarray, result: np.dtype) -> None:
@@ -66,57 +71,28 @@ def require_natural_exponent(base: np.ndarray, exponent: np.ndarray, result: np.
             raise ValueError(f"the exponent holds {least}; integers take no negative power")
 
 
-def _as_operands(function: Function, values: Any, names: Any) -> list[Any]:
-    values = [
-        x if type(x) in WEAK else as_operand(x, name)
-        for x, name in zip(values, names, strict=False)
-    ]
-    if function in COMPARISONS:
-        values = [comparable(x, other) for x, other in zip(values, values[::-1], strict=True)]
-    return [np.asarray(x) if isinstance(x, np.generic) else x for x in values]
-
-
-def elementwise(
-    function: Function, values: tuple[Any, ...], names: tuple[str, ...], out: Any
-) -> Call[Any]:
+def elementwise(function: Function, values: Any, names: tuple[str, ...], out: Any) -> Call[Any]:
     key: list[Any] = [function]
+    numbers = False
     for x in values:
-        if type(x) is not np.ndarray or not (x.flags.forc and x.dtype.isnative):
-            return _of_any_values(function, values, names, out)
-        key.append((x.shape, x.strides, x.dtype))
-    return _call(function, _plan(*key), values, values, out)
-
-
-def _of_any_values(function: Function, values: Any, names: tuple[str, ...], out: Any) -> Call[Any]:
-    key: list[Any] = []
-    converts = False
-    for x in values:
-        if type(x) in WEAK and not (type(x) is int and function in COMPARISONS):
-            key.append(type(x).__name__)
-        elif isinstance(x, Deferred):
-            return already(x.recorded(function, *values, out=out))
-        elif type(x) is np.ndarray and as_operand(x, "") is x:
+        if type(x) is np.ndarray:
             key.append((x.shape, x.strides, x.dtype))
+        elif type(x) in WEAK:
+            key.append(type(x).__name__)
+            numbers = True
         else:
-            converts = True
-    if converts:
-        values = _as_operands(function, values, names)
-        key = [type(x).__name__ if type(x) in WEAK else describe(x) for x in values]
-    planned = _plan(function, *key)
-    if planned.route is None:
-        return _call(function, planned, values, values, out)
-    pairs = zip(values, planned.dtypes, strict=False)
-    arrays = tuple([as_typed(x, dtype) if type(x) in WEAK else x for x, dtype in pairs])
-    return _call(function, planned, values, arrays, out)
-
-
-def _call(function: Function, planned: _Planned, values: Any, arrays: Any, out: Any) -> Call[Any]:
-    route = planned[0]
+            return _converting(function, values, names, out)
+    planned = _plan(*key)
+    if planned is None:
+        return _converting(function, values, names, out)
+    route, arrays = planned[0], values
     if route is None:
-        shown = next((x for x in values if type(x) is np.ndarray), np.empty(()))
-        return uncompiled(
-            shown, lambda: deliver(np.array(function.plain(*values), copy=None, order="C"), out)
-        )
+        return _on_reference(function, values, out)
+    if numbers:
+        try:
+            arrays = tuple(map(np.asarray, values, planned.given))
+        except OverflowError as error:
+            return _beyond_dtype(function, values, names, out, error)
     if function is POWER:
         require_natural_exponent(arrays[0], arrays[1], route.dtype)
     if out is None:
@@ -127,3 +103,31 @@ def _call(function: Function, planned: _Planned, values: Any, arrays: Any, out: 
             planned.expression, planned.shape, planned.arrays, (describe(target).steps,)
         )
     return route, lambda: deliver(route.run(arrays, (target,))[0], out)
+
+
+def _converting(function: Function, values: Any, names: tuple[str, ...], out: Any) -> Call[Any]:
+    for x in values:
+        if isinstance(x, Deferred):
+            return already(x.recorded(function, *values, out=out))
+    return elementwise(function, tuple(as_operands(values, names[: len(values)])), names, out)
+
+
+def _beyond_dtype(
+    function: Function, values: Any, names: tuple[str, ...], out: Any, error: OverflowError
+) -> Call[Any]:
+    if function not in COMPARISONS:
+        raise ValueError(f"a Python number does not fit: {error}") from None
+    replaced = tuple(map(comparable, values, values[::-1]))
+    if all(map(operator.is_, replaced, values)):
+        return _on_reference(function, values, out)
+    return elementwise(function, replaced, names, out)
+
+
+def _on_reference(function: Function, values: Any, out: Any) -> Call[Any]:
+    def run() -> Any:
+        try:
+            return deliver(np.asarray(function.plain(*values), order="C"), out)
+        except OverflowError as error:
+            raise ValueError(f"a Python number does not fit: {error}") from None
+
+    return uncompiled(next((x for x in values if type(x) is np.ndarray), np.empty(())), run)
