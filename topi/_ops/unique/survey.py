@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._lang.keys import key_type
-from ..._loops.unique_survey import MAX_SAMPLE, key_ranges, sample_rows
+from ..._loops.survey import MAX_SAMPLE, key_ranges, sample_rows
 from ..._runtime import pool
 
 # Stands in for an output that a kernel was compiled not to write.
