@@ -36,7 +36,16 @@ class Heat(NamedTuple):
 def expected_answer(workload, inputs):
     if workload.operation == "sum":  # NumPy's float32 sums drift along slow axes.
         return inputs[0].sum(inputs[1], np.float64).astype(np.float32)
+    if workload.operation == "argsort":
+        return np.argsort(*inputs, kind="stable")
     return getattr(with_numpy, workload.operation)(*inputs)()
+
+
+def comparable(workload, inputs, result, expected):
+    """A peer may order ties as it likes."""
+    if workload.operation != "argsort":
+        return result, expected
+    return (np.take_along_axis(inputs[0], np.asarray(x), -1) for x in (result, expected))
 
 
 def run_heat(workload, modules, sizes):
@@ -49,7 +58,7 @@ def run_heat(workload, modules, sizes):
         if call := prepare and prepare(*inputs):
             calls[name] = call
             try:
-                check(call(), expected)
+                check(*comparable(workload, inputs, call(), expected))
             except AssertionError:
                 wrong.append(name)
     read = sum(x.nbytes for x in inputs if isinstance(x, np.ndarray))

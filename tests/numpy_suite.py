@@ -16,14 +16,14 @@ import topi.numpy
 from topi.numpy import _handover
 
 SELECTION = {
-    "lib/tests/test_arraysetops.py": "TestUnique",
+    "lib/tests/test_arraysetops.py": "TestUnique or test_isin",
     "lib/tests/test_shape_base.py": "TestTakeAlongAxis or TestPutAlongAxis",
-    "lib/tests/test_function_base.py": "TestBincount or TestAm or TestAny or TestAll or TestProd",
+    "lib/tests/test_function_base.py": "TestBincount or TestAm or TestAny or TestAll or TestProd or TestDigitize or TestMedian or TestQuantile or TestPercentile",
     "_core/tests/test_item_selection.py": "TestTake",
     "_core/tests/test_ufunc.py": "test_ufunc_at or test_at_ or test_sum",
-    "_core/tests/test_multiarray.py": "TestArgmax or TestArgmin or TestMinMax or TestTake or TestWhere",
+    "_core/tests/test_multiarray.py": "TestArgmax or TestArgmin or TestMinMax or TestTake or TestWhere or TestLexsort or test_sort or test_argsort or test_searchsorted",
     "_core/tests/test_numeric.py": "TestNonarrayArgs or TestClip or TestStdVar or TestNonzero",
-    "lib/tests/test_nanfunctions.py": "MinMax or ArgminArgmax or SumProd or MeanVarStd",
+    "lib/tests/test_nanfunctions.py": "MinMax or ArgminArgmax or SumProd or MeanVarStd or Median or Percentile or Quantile",
 }
 
 

@@ -3,11 +3,13 @@
 import numpy as np
 from checks import picks, sample
 
+from topi._loops.order_rows import LONGEST_RANKED
 from topi._ops import copy
 from topi._ops.gather import LEAST_AHEAD_RUN
 from topi._ops.indexed import DISTANT_REACH
 from topi._ops.map.rows import VECTORIZED_SIZE
 from topi._ops.normalise.rows import SCRATCH_BYTES
+from topi._ops.order.rows import SURVEYED_LENGTH
 from topi._ops.reduce import rows as reduce
 from topi._ops.scatter import passes
 from topi._ops.unique import rows as unique
@@ -135,6 +137,21 @@ CASES = [
             ("reduce.across", name, lambda: (noise(301, 2099).round(), 0)),
         ]
     ],
+    ("order.ranks", "argsort", lambda: (sample((2001, LONGEST_RANKED)), 1, False)),
+    ("order.ranks", "sort", lambda: (sample((9, 20_001)), 0)),
+    ("order.words", "argsort", lambda: (wide(99 * (LONGEST_RANKED + 1), 999).reshape(99, -1),)),
+    ("order.words", "argsort", lambda: (noise(SURVEYED_LENGTH - 1, 33), 0)),
+    ("order.surveyed", "argsort", lambda: (noise(SURVEYED_LENGTH),)),
+    ("order.surveyed", "argsort", lambda: (wide(400_001, 99_999), 0, False)),
+    ("order.surveyed", "argsort", lambda: (picks(999, 400_001), 0, False)),
+    ("order.values", "sort", lambda: (noise(400_001).round(1), 0, False)),
+    ("search.in_step", "searchsorted", lambda: (np.sort(noise(9, 999)), noise(9, 9999))),
+    ("order.gathered", "sort", lambda: (noise(9, 999, dtype="f2"),)),
+    ("order.columns", "argsort", lambda: (sample((7, 999), "U3", spread=99), 1, False)),
+    ("order.filter", "topk", lambda: (noise(1_200_001).round(1), 70)),
+    ("order.filter", "topk", lambda: (noise(160, 999), 10, 0)),
+    ("order.prefix", "topk", lambda: (noise(159, 9), 10, 0)),
+    ("order.select", "quantile", lambda: (sample((301, 9, 513), spread=999), [1, 0.5, 0.25], 2)),
     ("unique.few", "unique", lambda: (wide(unique.FEW_ROWS, 50),)),
     ("unique.sort_words", "unique", lambda: (wide(unique.FEW_ROWS + 1, 50),)),
     ("unique.sort_words", "unique", lambda: (picks(50, unique.SAMPLED_ROWS - 1),)),

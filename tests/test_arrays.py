@@ -77,7 +77,7 @@ def test_out_may_overlap_the_inputs(view):
         memory = sample(18)
         args = calls(memory[:9].reshape(3, 3))[k][1]
         expected = find(topi, name)(*args)
-        if name != "unique" and expected.dtype == memory.dtype:
+        if "out=" in OPERATORS[name].signature and expected.dtype == memory.dtype:
             out = view(memory)[: expected.size].reshape(expected.shape)
             assert find(topi, name)(*args, out=out) is out
             assert_same(out, expected)
@@ -178,7 +178,7 @@ def test_out_is_never_a_hidden_copy(make):
 def test_autograd_learns_of_a_write():
     torch = pytest.importorskip("torch")
     for name, args in calls(CLEAN):
-        if name != "unique":
+        if "out=" in OPERATORS[name].signature:
             out = torch.tensor(find(topi, name)(*args))
             loss = (torch.ones(out.shape, requires_grad=True) * out).sum()
             topi.explain(find(topi, name), *args, out=out)

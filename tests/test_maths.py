@@ -7,6 +7,7 @@ from checks import BFLOAT16, COMPUTED, ROOT, assert_same
 import topi
 from bench import accuracy
 from tools import derive_coefficients
+from topi._runtime import pipeline
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -100,6 +101,8 @@ def test_exact_ufuncs_at_their_edges(dtype):
             return False
 
     chosen = list(filter(takes, EXACT))
+    if dtype.kind == "c" and not pipeline.has_feature("fma"):  # NumPy may still use the CPU's.
+        chosen = [ufunc for ufunc in chosen if ufunc not in (np.multiply, np.square)]
     x, y = np.meshgrid(edges(dtype), edges(dtype))
 
     def every(x, y):

@@ -31,7 +31,7 @@ def test_numpys_own_tests():
 
 def test_numpys_own_tests_without_the_handover():
     output = finish(start_python("tests/numpy_suite.py", "--no-handover"))
-    assert output.endswith("gather map reduce scatter unique")
+    assert output.endswith("gather map member order reduce scatter search unique")
 
 
 def test_every_name_resolves_and_only_these_differ():
@@ -72,6 +72,11 @@ def random_call(rng):
             *[f"{u}.at" for u in UFUNCS],
         ]
     )
+    if name.endswith(("median", "quantile", "percentile")):
+        q = [] if name.endswith("median") else [rng.choice([0.25, [0.9, 0.1], 2.5])]
+        return name, (a, *q, rng.choice([None, axis])), {"keepdims": rng.random() < 0.3}
+    if name in ("sort", "argsort"):
+        return name, (a, rng.choice([None, axis])), {"kind": "stable"}
     if name in REDUCTIONS:
         return (
             name,
@@ -93,6 +98,10 @@ def random_call(rng):
     arguments = {
         "take_along_axis": (a, indices, axis),
         "put_along_axis": (a, indices, rng.choice([2.5, a[::-1].copy()]), axis),
+        "lexsort": ((a.ravel(), a.ravel()[::-1]),),
+        "searchsorted": (np.sort(a, None), indices % 5 - 2.0),
+        "digitize": (a, [-1, 0.5, 0.5, 1], rng.random() < 0.5),
+        "isin": (a, [-1, rng.choice([300, 2**40])] * 600),
         "where": (indices > 0, a, rng.choice([0, 2.5, indices])),
         "clip": (a, rng.choice([None, -1, 0.5]), 1),
         "bincount": (rng.choice([abs(indices), indices]).ravel(), rng.choice([None, a.ravel()]), 7),
@@ -126,14 +135,14 @@ def early_kernels(monkeypatch):
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_large_calls_behave_as_numpys(early_kernels):
     accelerated = set()
-    for seed in range(800):
+    for seed in range(1000):
         (name, compiled, got), (_, _, expected) = behaviour(tnp, seed), behaviour(np, seed)
         assert type(got) is type(expected), (seed, name)
         if isinstance(expected, type):
             assert got is expected, (seed, name)
         else:
-            assert_same(got, expected, 1e-12)
-            if name in REDUCTIONS:
+            assert_same(*(np.asarray(x) if type(x) is int else x for x in (got, expected)), 1e-12)
+            if name in REDUCTIONS and type(got) is not int:
                 assert got.flags.f_contiguous == expected.flags.f_contiguous, (seed, name)
         accelerated.add(name if compiled else None)
     assert len(accelerated - {None}) == len(ACCELERATED) - 1
@@ -150,7 +159,7 @@ def test_a_broken_kernel_is_not_taken_for_a_refusal():
         Kernel._compile_and_call = broken
         LEAST_SIZE.update(dict.fromkeys(LEAST_SIZE, 0))
         noticed = set()
-        for seed in range(800):
+        for seed in range(1000):
             ran = []
             name, _, got = face.behaviour(face.tnp, seed, explaining=False)
             assert got is TypeError or not ran, (seed, name)

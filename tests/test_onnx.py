@@ -112,6 +112,9 @@ OPERATORS = {
         x, starts, ends, steps, axes
     ),
     "Unique": unique,
+    "TopK": lambda t, x, k, axis=-1, largest=1, sorted=1: t.topk(
+        x, k[0], axis, "both", not largest
+    ),
     "ArgMax": search("argmax"),
     "ArgMin": search("argmin"),
     **{f"Reduce{name}": reduction(name.lower()) for name in ("Sum", "Prod", "Mean", "Min", "Max")},

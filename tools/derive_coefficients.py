@@ -52,8 +52,21 @@ SPLITS = {
 
 
 def fitted(function, interval, weight, dtype):
+    low, high = map(mp.mpf, interval)
+
+    def nodes(count):
+        return [
+            low + (high - low) * (1 + mp.cospi((k + 0.5) / mp.mpf(count))) / 2 for k in range(count)
+        ]
+
+    def powers(points, terms):
+        return mp.matrix([[x**k for k in reversed(range(terms))] for x in points])
+
+    checked = nodes(101)
+    wanted = mp.matrix(list(map(function, checked)))
     for terms in range(2, 40):
-        coefficients, error = mp.chebyfit(function, interval, terms, error=True)
+        coefficients = mp.lu_solve(powers(nodes(terms), terms), list(map(function, nodes(terms))))
+        error = mp.norm(powers(checked, terms) * coefficients - wanted, mp.inf)
         if error * weight < np.finfo(dtype).eps / 4:
             return tuple(float(dtype(c)) for c in coefficients)
     raise ArithmeticError("no fit")

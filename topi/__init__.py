@@ -74,6 +74,9 @@ with _optional("topi, apart from topi.reference,"):
         trunc,
         where,
     )
+    from ._ops.order.quantiles import median, quantile
+    from ._ops.order.searching import searchsorted
+    from ._ops.order.sorting import argsort, sort, topk
     from ._ops.reduce import all, any, argmax, argmin, collapse_sum, max, mean, min, prod, sum
     from ._ops.reduce.statistics import logsumexp, std, var
     from ._ops.scatter import scatter, scatter_add, scatter_elements, scatter_nd
@@ -97,16 +100,17 @@ __version__ = "0.1.0"
 
 # `abs` and `round` are left out, so that a star import leaves Python's own alone.
 __all__ = [
-    "acos", "acosh", "add", "all", "any", "argmax", "argmin", "asin", "asinh", "atan", "atan2",
-    "atanh", "bitwise_and", "bitwise_not", "bitwise_or", "bitwise_xor", "broadcast_reduce",
+    "acos", "acosh", "add", "all", "any", "argmax", "argmin", "argsort", "asin", "asinh", "atan",
+    "atan2", "atanh", "bitwise_and", "bitwise_not", "bitwise_or", "bitwise_xor", "broadcast_reduce",
     "broadcast_to", "cast", "ceil", "clip", "collapse_sum", "cos", "cosh", "divide",
     "dynamic_strided_slice", "equal", "erf", "exp", "explain", "floor", "floor_divide", "floor_mod",
     "fuse", "gather", "gather_nd", "get_num_threads", "greater", "greater_equal", "isfinite",
     "isinf", "isnan", "kernels", "layout_transform", "left_shift", "less", "less_equal", "log",
     "log10", "log2", "log_add_exp", "logical_and", "logical_not", "logical_or", "logical_xor",
-    "logsumexp", "max", "maximum", "mean", "min", "minimum", "mod", "multiply", "negative", "nn",
-    "not_equal", "power", "prod", "reference", "right_shift", "rsqrt", "scatter", "scatter_add",
-    "scatter_elements", "scatter_nd", "set_num_threads", "sigmoid", "sign", "sin", "sinh",
-    "slice_scatter", "sqrt", "std", "strided_set", "strided_slice", "strided_slice_shape",
-    "subtract", "sum", "take", "tan", "tanh", "trunc", "unique", "var", "where",
+    "logsumexp", "max", "maximum", "mean", "median", "min", "minimum", "mod", "multiply",
+    "negative", "nn", "not_equal", "power", "prod", "quantile", "reference", "right_shift", "rsqrt",
+    "scatter", "scatter_add", "scatter_elements", "scatter_nd", "searchsorted", "set_num_threads",
+    "sigmoid", "sign", "sin", "sinh", "slice_scatter", "sort", "sqrt", "std", "strided_set",
+    "strided_slice", "strided_slice_shape", "subtract", "sum", "take", "tan", "tanh", "topk",
+    "trunc", "unique", "var", "where",
 ]  # fmt: skip

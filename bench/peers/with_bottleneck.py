@@ -7,3 +7,7 @@ def std(x, axis):
 
 def nanmean(x, axis):
     return lambda: bottleneck.nanmean(x, axis)
+
+
+def median(x):
+    return lambda: bottleneck.median(x, 0)

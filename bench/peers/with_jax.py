@@ -110,3 +110,11 @@ softmax, std, nanmean = map(_along, (jax.nn.softmax, jnp.std, jnp.nanmean))
 
 def layer_norm(*inputs):
     return _jitted(lambda x, gamma, beta: jax.nn.standardize(x) * gamma + beta, *inputs)
+
+
+def topk(x, k):
+    return _jitted(lambda x: jax.lax.top_k(x, k)[0], x)
+
+
+def searchsorted(*inputs):
+    return _jitted(jnp.searchsorted, *inputs)

@@ -137,3 +137,23 @@ def std(x, axis):
 
 def nanmean(x, axis):
     return lambda: np.nanmean(x, axis)
+
+
+def _calling(function):
+    return lambda *inputs: lambda: function(*inputs)
+
+
+sort, argsort, searchsorted, isin = map(_calling, (np.sort, np.argsort, np.searchsorted, np.isin))
+
+
+@_calling
+def topk(x, k):
+    best = np.argpartition(x, -k)[:, -k:]
+    values = np.take_along_axis(x, best, 1)
+    return np.take_along_axis(values, np.argsort(-values), 1)
+
+
+@_calling
+def median(x):
+    ordered = np.sort(x, 0)  # Quicker than `median`.
+    return (ordered[(len(x) - 1) // 2] + ordered[len(x) // 2]) / 2

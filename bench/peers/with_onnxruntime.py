@@ -139,3 +139,9 @@ def softmax(x, axis):
 
 def layer_norm(*inputs):
     return _node("LayerNormalization", *inputs)
+
+
+def topk(x, k):
+    node = helper.make_node("TopK", ["x", "k"], ["y", "indices"])
+    both = _session([node], {"x": x}, {"k": [k]}, ("y", "indices"))
+    return lambda: both()[0]

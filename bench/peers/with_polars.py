@@ -20,3 +20,21 @@ def unique_counts(x):
 def unique_rows(x):
     frame = pl.DataFrame(x)
     return lambda: frame.unique().sort(frame.columns)
+
+
+def sort(x):
+    return pl.Series(x).sort
+
+
+def argsort(x):
+    return pl.Series(x).arg_sort if x.ndim == 1 else None
+
+
+def searchsorted(sequence, values):
+    sequence, values = pl.Series(sequence), pl.Series(values)
+    return lambda: sequence.search_sorted(values, "left")
+
+
+def isin(elements, members):
+    elements, members = pl.Series(elements), pl.Series(members).implode()
+    return lambda: elements.is_in(members)

@@ -109,3 +109,12 @@ def std(x, axis):
 
 def nanmean(x, axis):
     return lambda: topi.mean(x, axis, skipna=True)
+
+
+def _calling(function):
+    return lambda *inputs: partial(function, *inputs)
+
+
+sort, argsort, searchsorted = map(_calling, (topi.sort, topi.argsort, topi.searchsorted))
+topk = _calling(lambda x, k: topi.topk(x, k)[0])
+median, isin = _calling(partial(topi.median, axis=0)), _calling(topi.numpy.isin)

@@ -109,3 +109,6 @@ tanh, where, softmax, nanmean = map(
 )
 layer_norm = _on_tensors(lambda x, gamma, beta: torch.layer_norm(x, gamma.shape, gamma, beta))
 std = _on_tensors(lambda x, axis: x.std(axis, correction=0))
+argsort, searchsorted, isin = map(_on_tensors, (torch.argsort, torch.searchsorted, torch.isin))
+sort, topk = _on_tensors(lambda x: x.sort().values), _on_tensors(lambda x, k: x.topk(k).values)
+median = _on_tensors(lambda x: x.median(0).values)

@@ -90,3 +90,15 @@ def _fit_integers(integers: np.ndarray, dtype: np.dtype, name: str) -> np.ndarra
 def as_dtype(dtype: Any) -> np.dtype | None:
     """A `dtype=` argument in native byte order."""
     return None if dtype is None else native(np.dtype(dtype))
+
+
+def as_index_dtype(dtype: Any, name: str, greatest: int) -> np.dtype:
+    """A dtype for positions up to `greatest`. TOPI's may be floats."""
+    dtype = native(np.dtype(dtype))
+    if dtype.kind not in "iuf":
+        raise TypeError(f"{name} is {dtype}; positions need an integer or a float dtype")
+    if greatest > 127 and greatest > (
+        2 << np.finfo(dtype).nmant if dtype.kind == "f" else np.iinfo(dtype).max
+    ):
+        raise ValueError(f"{name} is {dtype}, which cannot hold the position {greatest}")
+    return dtype

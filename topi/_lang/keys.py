@@ -1,4 +1,4 @@
-"""Keys for `unique`: int64s that are equal, and ordered, as the values they stand for are.
+"""Keys: integers that are equal, and ordered, as the values they stand for are.
 
 Data is a contiguous matrix, one item per row. Plain numbers have one column; strings, complex
 numbers and slices along an axis have several.
@@ -13,6 +13,7 @@ from numba.extending import intrinsic
 from .._runtime.compiler import inlined, named
 from .buffer import Buffer, load
 from .elements import I64, value_type
+from .values import Value
 
 INFINITY_BITS = {
     "float16": 0x7C00,
@@ -30,39 +31,48 @@ class KeyType(NamedTuple):
     element: str  # Floats and times are read as signed integers.
     meaning: str  # "integer", "time", or the float's name.
     single: bool  # Whether there is one column.
+    descending: bool = False
+
+    @property
+    def narrowest(self) -> str:
+        """The narrowest element that vectors of these keys are compared in."""
+        return "int64" if self.element in ("int64", "uint64", "uint32") else "int32"
 
 
-@functools.lru_cache(maxsize=64)
-def key_type(dtype: Any, single: bool) -> KeyType:
+@functools.lru_cache(maxsize=128)
+def key_type(dtype: Any, single: bool, descending: bool = False) -> KeyType:
     """For a NumPy dtype of real numbers or times."""
     if dtype.kind in "mM":
-        return KeyType("int64", "time", single)
+        return KeyType("int64", "time", single, descending)
     if dtype.name in INFINITY_BITS:
-        return KeyType(f"int{8 * dtype.itemsize}", dtype.name, single)
-    return KeyType(dtype.name, "integer", single)
+        return KeyType(f"int{8 * dtype.itemsize}", dtype.name, single, descending)
+    return KeyType(dtype.name, "integer", single, descending)
+
+
+def as_key(keys: KeyType, stored: Value, element: str) -> Value:
+    """NaN and NaT get one key, above all others; both zeros get one."""
+    key = stored.to(element)
+    if keys.meaning == "time":
+        key -= 1  # NaT is int64's least, and wraps to the top.
+    elif keys.element == "uint64":
+        key ^= INT64_MIN
+    elif keys.meaning != "integer":
+        magnitude, infinity = key & (1 << stored.bits - 1) - 1, INFINITY_BITS[keys.meaning]
+        key = (magnitude > infinity).pick(infinity + 1, (key < 0).pick(-magnitude, magnitude))
+    return ~key if keys.descending else key
 
 
 @functools.cache
-def key_reader(keys: KeyType) -> Any:
-    """Make `key(data, at)`. NaN and NaT get one key, above all others; both zeros get one."""
+def key_reader(keys: KeyType, element: str = "int64") -> Any:
+    """Make `key(data, at)`."""
 
     @intrinsic
     def key(typing: Any, data: Any, at: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            bits = load(context, builder, data, *arguments)
-            value = context.cast(builder, bits, value_type(keys.element), types.int64)
-            if keys.meaning == "time":
-                return builder.sub(value, I64(1))  # NaT is int64's least, and wraps to the top.
-            if keys.meaning == "integer":
-                return builder.xor(value, I64(INT64_MIN)) if keys.element == "uint64" else value
-            magnitude = builder.and_(value, I64((1 << bits.type.width - 1) - 1))
-            negative = builder.icmp_signed("<", value, I64(0))
-            number = builder.select(negative, builder.neg(magnitude), magnitude)
-            infinity = INFINITY_BITS[keys.meaning]
-            is_nan = builder.icmp_signed(">", magnitude, I64(infinity))
-            return builder.select(is_nan, I64(infinity + 1), number)
+            stored = Value(builder, load(context, builder, data, *arguments), keys.element)
+            return as_key(keys, stored, element).ir
 
-        return types.int64(data, types.intp), emit
+        return value_type(element)(data, types.intp), emit
 
     return key
 

@@ -10,6 +10,7 @@ from numba.np.numpy_support import as_dtype
 from .. import reference
 from .._ops import normalise
 from .._ops.map.operators import OPERATORS
+from .._ops.order import quantiles, searching, sorting
 from .._ops.reduce import statistics
 from .arguments import WEAK, array_type, literal, new_array
 from .sites import Binding, binds
@@ -42,7 +43,7 @@ def _example(kind: Any, name: str) -> Any:
 
 def _type_of(result: Any) -> Any:
     if isinstance(result, tuple):
-        return types.BaseTuple.from_types(list(map(_type_of, result)), type(result))
+        return types.BaseTuple.from_types(list(map(_type_of, result)))
     return (
         new_array(result.dtype, result.ndim) if isinstance(result, np.ndarray) else typeof(result)
     )
@@ -71,3 +72,7 @@ by_trial(normalise.rms_norm, weight=None, axis=())
 by_trial(normalise.layer_norm, gamma=None, beta=None, axis=())
 by_trial(normalise.instance_norm, gamma=None, beta=None, axis=())
 by_trial(normalise.group_norm, gamma=None, beta=None, axes=())
+for _operator in (sorting.sort, sorting.argsort, sorting.topk, searching.searchsorted):
+    by_trial(_operator)
+for _operator in (quantiles.median, quantiles.quantile):
+    by_trial(_operator)

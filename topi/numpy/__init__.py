@@ -11,6 +11,20 @@ import numpy as _numpy
 from .._runtime.internals import optional as _optional
 from . import _submodules
 from ._indexing import ascontiguousarray, bincount, put_along_axis, take, take_along_axis
+from ._order import (
+    argsort,
+    digitize,
+    isin,
+    lexsort,
+    median,
+    nanmedian,
+    nanpercentile,
+    nanquantile,
+    percentile,
+    quantile,
+    searchsorted,
+    sort,
+)
 from ._reductions import all, amax, amin, any, argmax, argmin, max, mean, min, prod, sum
 from ._statistics import (
     clip,

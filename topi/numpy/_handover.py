@@ -17,6 +17,9 @@ LEAST_SIZE = {
     "at": 1 << 10,
     "statistics": 1 << 10,
     "index": 1 << 13,
+    "order": 1 << 13,
+    "threaded sort": 1 << 19,
+    "members": 32,
     "copy": 1 << 14,
     "reduce": 1 << 15,
     "sort": 1 << 16,  # Where all NumPy does is sort a copy, as topi would.
@@ -73,10 +76,13 @@ def standing_in(original: Any, adapter: Any, is_large: Callable[[Any, Any], bool
     return function
 
 
-def accelerates(original: Any, family: str, sized_by: int = 0) -> Callable[[Any], Any]:
+def accelerates(
+    original: Any, family: str, sized_by: int = 0, sequence: bool = False
+) -> Callable[[Any], Any]:
     """Stand in for `original`, and try the adapter when argument `sized_by` is large.
 
-    A keyword that the adapter does not name sends the call to NumPy.
+    If that may be a `sequence` of arrays, the first one counts. A keyword that the adapter does
+    not name sends the call to NumPy.
     """
 
     def decorate(adapter: Any) -> Any:
@@ -84,6 +90,8 @@ def accelerates(original: Any, family: str, sized_by: int = 0) -> Callable[[Any]
 
         def is_large(args: Any, kwargs: Any) -> bool:
             sized = args[sized_by] if len(args) > sized_by else kwargs.get(keyword)
+            if sequence and type(sized) in (list, tuple) and sized:
+                sized = sized[0]
             return type(sized) is _ndarray and sized.size >= LEAST_SIZE[family]
 
         return standing_in(original, adapter, is_large)

@@ -129,5 +129,7 @@ def _on_reference(function: Function, values: Any, out: Any) -> Call[Any]:
             return deliver(np.asarray(function.plain(*values), order="C"), out)
         except OverflowError as error:
             raise ValueError(f"a Python number does not fit: {error}") from None
+        except AttributeError as error:  # NumPy asks an object for a method of the ufunc's name.
+            raise TypeError(f"{function.name} does not take these objects: {error}") from None
 
     return uncompiled(next((x for x in values if type(x) is np.ndarray), np.empty(())), run)

@@ -10,10 +10,11 @@ from numpy.typing import ArrayLike
 from ... import reference
 from ..._args.arrays import as_array
 from ..._args.axes import one_axis
-from ..._args.dtypes import is_movable, is_text
+from ..._args.dtypes import is_movable
 from ..._runtime.calls import Call, operator, uncompiled
 from ..._runtime.dispatch import choose, memoised
 from ..copy import contiguous
+from ..order.keys import as_columns
 from . import rows as _rows  # noqa: F401  (registers the dispatch rows)
 from .survey import Groups, Survey, Wanted
 
@@ -45,13 +46,10 @@ class UniqueCountsResult(NamedTuple):
 
 
 def _as_columns(items: np.ndarray) -> np.ndarray:
-    """Split strings into characters and complex numbers into parts, which order the same way."""
-    if is_text(items.dtype):
-        return items.view(np.uint32 if items.dtype.kind == "U" else np.uint8)
-    missing = np.isnan(items)
-    if missing.any():
+    """Every complex NaN is one value here."""
+    if items.dtype.kind == "c" and (missing := np.isnan(items)).any():
         items = np.where(missing, complex(np.nan, np.nan), items)
-    return items.view(items.real.dtype)
+    return as_columns(items)
 
 
 def plan_distinct(data: np.ndarray, axis: int | None, wanted: Wanted) -> Call[Distinct]:

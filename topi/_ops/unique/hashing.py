@@ -87,6 +87,17 @@ def by_hashing(survey: Survey) -> Groups | None:
     return Groups(candidates.take(merged.firsts), inverse, counts)
 
 
+def hashed(survey: Survey) -> tuple[np.ndarray, int, int]:
+    """A sparse table of every row, with its bits and seed."""
+    bits = (3 * survey.rows).bit_length() + (3 if 32 * survey.rows <= _SPARSE_SLOTS else 0)
+    table, firsts = np.zeros(2 << bits, np.int64), np.empty(survey.rows, np.int64)
+    state = table, firsts, UNUSED, bits, 0
+    hash_rows(survey.keys, False, False).call(
+        survey.data, survey.width, _SEED, UNUSED, *state, 0, survey.rows
+    )
+    return table, bits, _SEED
+
+
 def in_first_seen_order(groups: Groups) -> Groups:
     order = groups.firsts.argsort()
     numbers = np.empty_like(order)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from ..._loops.unique_sort import FEW_ROWS
 from ..._runtime import pool
 from ..._runtime.dispatch import choose, row
+from ..order.words import packed
 from .direct import CORE_SPAN, by_core_table, by_direct_table, core_start, table_work
 from .hashing import BYTES_PER_SLOT, by_hashing, hash_threads, in_first_seen_order
 from .sorting import (
@@ -15,7 +16,6 @@ from .sorting import (
     by_sorting_few,
     by_sorting_values,
     by_sorting_words,
-    packed,
     sorting_work,
     sorts_values,
 )

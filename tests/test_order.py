@@ -1,0 +1,110 @@
+"""The order engine, at every small length and on inputs that trouble sorts."""
+
+import numpy as np
+import pytest
+from checks import COMPUTED, MOVED, agrees, assert_same, sample
+
+import topi
+import topi.numpy as tnp
+from topi._loops.least import MOST_RANKED
+from topi._ops.order.searching import GUIDED_LENGTH
+
+RNG = np.random.default_rng(0)
+
+
+def troublesome(shape, dtype):
+    dtype = np.dtype(dtype)
+    if dtype.kind in "iu":
+        low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+        return RNG.choice(np.array([low, low + 1, 0, 1, high - 1, high], dtype), shape)
+    if dtype.kind in "mM":
+        return RNG.choice(np.array([-(2**63), 1 - 2**63, 0, 2**63 - 1]), shape).view(dtype)
+    if dtype.kind in "SUb":
+        return sample(shape, dtype, spread=99)
+    reals = RNG.choice(
+        [np.nan, -np.nan, np.inf, -np.inf, 0.0, -0.0, 1, 1 + 2**-52, -3], (*shape, 2)
+    )
+    return (reals.view("c16") if dtype.kind == "c" else reals)[..., 0].astype(dtype)
+
+
+def same_bits(name, *args):
+    got, expected = (getattr(module, name)(*args) for module in (topi, topi.reference))
+    assert got.tobytes() == expected.tobytes(), (name, args)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i8"])
+@pytest.mark.parametrize("ascends", [True, False])
+def test_every_small_length(dtype, ascends):
+    for n in range(71):
+        for rows in (1, 35):
+            x = troublesome((rows, n), dtype)
+            same_bits("sort", x, 1, ascends)
+            same_bits("argsort", x, 1, ascends)
+            for k in {min(n, 1), n // 16, n // 2}:
+                same_bits("topk", x, k, 1, "indices", ascends)
+            same_bits("searchsorted", topi.sort(x), x, ascends)
+
+
+@pytest.mark.parametrize("dtype", COMPUTED + MOVED, ids=str)
+def test_every_dtype(dtype):
+    for shape in [(20, 7), (3, 99), (1, 9000)]:
+        x = troublesome(shape, dtype)
+        same_bits("sort", x, 1, False)
+        same_bits("topk", x, 3, 1, "indices")
+    same_bits("searchsorted", topi.sort(x[0]), x[0, :99])
+
+
+N = 300_000
+SHAPES = {
+    "sorted": lambda: np.arange(N),
+    "reversed": lambda: np.arange(N)[::-1],
+    "organ pipe": lambda: abs(np.arange(N) - N // 2),
+    "equal": lambda: np.zeros(N),
+    "one far outlier": lambda: np.append(RNG.permutation(N), 2**62),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("dtype", ["i8", "f8"])
+def test_patterns(shape, dtype):
+    x = SHAPES[shape]().astype(dtype)
+    agrees("sort", x)
+    agrees("argsort", x, 0, False)
+    agrees("topk", x, 5000)
+    agrees("quantile", x, [0.5, 0.999], rtol=1e-12)
+
+
+@pytest.mark.parametrize("n", [1, 2, 3, 16, 17, 511, 512, 513])
+@pytest.mark.parametrize("skipna", [False, True])
+def test_quantiles_with_gaps(n, skipna):
+    x = RNG.standard_normal((n, 40))
+    x[RNG.random(x.shape) < 0.5 / n], x[:, 0] = np.nan, np.nan
+    for q in (0.5, [0.0, 1.0], [0.5, 0.501, 0.999], np.linspace(0, 1, 9)):
+        agrees("quantile", x, q, 0, skipna=skipna, rtol=1e-12)
+
+
+def test_isin_does_not_wrap_its_members():
+    elements, members = np.tile(np.array([100, 5, -100], "i1"), 9000), np.tile([-100, 100, 261], 99)
+    assert topi.explain(tnp.isin, elements, members).kernel == "member.table"
+    assert_same(tnp.isin(elements, members), np.tile([True, False, True], 9000))
+    for dtype in ("u8", "f8"):
+        elements = troublesome((9000,), dtype)
+        members = np.resize(np.unique(elements)[1::2], 99)
+        assert topi.explain(tnp.isin, elements, members).kernel == "member.hash"
+        assert_same(
+            tnp.isin(elements, members, invert=True), np.isin(elements, members, invert=True)
+        )
+
+
+@pytest.mark.parametrize("n", [GUIDED_LENGTH - 1, GUIDED_LENGTH, GUIDED_LENGTH + 7])
+def test_a_guided_search(n):
+    sequence = np.sort(RNG.integers(0, n // 3, n).astype("f8"))
+    for right in (False, True):
+        agrees("searchsorted", sequence, np.append(np.arange(-1, n // 3 + 1), np.nan), right)
+
+
+@pytest.mark.parametrize("k", [1, 16, 17, MOST_RANKED, MOST_RANKED + 1])
+def test_the_best_few(k):
+    for x in (troublesome((3, 2999), "i4"), RNG.random((3, 2999)), np.arange(2999.0)):
+        agrees("topk", x, k, kernel="order.filter")
+        agrees("topk", x, k, is_ascend=True)

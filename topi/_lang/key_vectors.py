@@ -1,0 +1,79 @@
+"""Comparisons of a whole vector of keys at once."""
+
+import functools
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from .buffer import locate
+from .elements import I64, decode, value_type
+from .keys import KeyType, as_key
+from .values import Value, splat
+
+LANES = 32
+
+
+def _vector_at(context: Any, builder: Any, kind: Any, buffer: Any, at: Any) -> Any:
+    first = locate(context, builder, kind, buffer, at, I64(LANES))
+    return builder.bitcast(first, ir.VectorType(first.type.pointee, LANES).as_pointer())
+
+
+def _loaded(context: Any, builder: Any, kind: Any, buffer: Any, at: Any) -> Value:
+    stored = builder.load(_vector_at(context, builder, kind, buffer, at), align=1)
+    return Value(builder, decode(builder, kind.element, stored), kind.element)
+
+
+@functools.cache
+def limit_tester(keys: KeyType) -> Any:
+    """Make `within(data, at, limit)`: a bit for each of `LANES` keys that is at most `limit`."""
+
+    @intrinsic
+    def within(typing: Any, data: Any, at: Any, limit: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            found = as_key(keys, _loaded(context, builder, data, *arguments[:2]), keys.narrowest)
+            flags = found <= found.of(splat(builder, arguments[2], LANES))
+            return builder.zext(builder.bitcast(flags.ir, ir.IntType(LANES)), I64)
+
+        return types.int64(data, types.intp, value_type(keys.narrowest)), emit
+
+    return within
+
+
+@intrinsic
+def lowest_bit(typing: Any, bits: Any) -> Any:
+    return types.int64(types.int64), lambda _, builder, __, v: builder.cttz(v[0], cgutils.true_bit)
+
+
+@intrinsic
+def rank_row(typing: Any, ranks: Any, tile: Any, row: Any, rows: Any) -> Any:
+    """For each lane of a tile of keys, count the rows that sort before `row`, stably."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def keys_of(index: Any) -> Value:
+            return _loaded(context, builder, tile, arguments[1], builder.mul(index, I64(LANES)))
+
+        own = keys_of(arguments[2])
+        total = cgutils.alloca_once_value(builder, own.like(0).ir)
+        for span, precedes in (((I64(0), arguments[2]), own.__ge__), (arguments[2:], own.__gt__)):
+            with cgutils.for_range_slice(builder, *span, I64(1)) as (index, _):
+                so_far = own.of(builder.load(total))
+                builder.store(precedes(keys_of(index)).pick(so_far + 1, so_far).ir, total)
+        builder.store(
+            builder.load(total), _vector_at(context, builder, ranks, arguments[0], I64(0)), align=1
+        )
+        return context.get_dummy_value()
+
+    return types.none(ranks, tile, types.intp, types.intp), emit
+
+
+@intrinsic
+def hidden(typing: Any, word: Any) -> Any:
+    """The same word, unknown to LLVM, which would turn a mask back into a branch."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.asm(ir.FunctionType(I64, [I64]), "", "=r,0", arguments, side_effect=False)
+
+    return types.int64(types.int64), emit

@@ -1,0 +1,1 @@
+"""The order engine, which `unique` shares, and the operators on it."""

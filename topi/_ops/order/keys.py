@@ -1,0 +1,76 @@
+"""A matrix of keys, and what is known of it before an algorithm is picked."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._args.dtypes import is_text
+from ..._lang.keys import key_type
+from ..._loops.survey import MAX_SAMPLE, key_ranges, sample_rows
+from ..._runtime import pool
+
+
+def as_columns(items: np.ndarray) -> np.ndarray:
+    """Split strings into characters and complex numbers into parts, which order the same way."""
+    if is_text(items.dtype):
+        return items.view(np.uint32 if items.dtype.kind == "U" else np.uint8)
+    return items.view(items.real.dtype)
+
+
+class Sample(NamedTuple):
+    distinct: int  # An estimate for the whole input.
+    ascending: bool
+    span: int
+
+
+class Keys:
+    """A contiguous matrix of real numbers or times, and facts about it found on demand."""
+
+    __slots__ = ("_ranges", "_sample", "data", "dtype", "keys", "rank", "rows", "width")
+
+    def __init__(self, data: np.ndarray, descending: bool = False) -> None:
+        self.data, self.dtype = data, data.dtype
+        self.rows, self.width = data.shape
+        self.rank = 1 if self.width == 1 else 2
+        self.keys = key_type(self.dtype, self.width == 1, descending)
+        self._sample: Sample | None = None
+        self._ranges: list[list[int]] | None = None
+
+    def taken(self, rows: np.ndarray) -> "Keys":
+        return Keys(self.data.take(rows, 0), self.keys.descending)
+
+    @property
+    def work(self) -> int:
+        return self.data.nbytes + 8 * self.rows
+
+    @property
+    def sample(self) -> Sample:
+        if self._sample is None:
+            count = min(MAX_SAMPLE, 1 << max(self.rows.bit_length() - 6, 0))
+            look = sample_rows(self.keys).call
+            seen, once, twice, ascending, low, high = look(
+                self.data, self.width, count, self.rows // count
+            )
+            unseen = once * (once - 1) // (2 * twice + 2)  # Chao's estimator.
+            self._sample = Sample(min(seen + unseen, self.rows), ascending, high - low + 1)
+        return self._sample
+
+    @property
+    def ranges(self) -> list[list[int]]:
+        """Each column's least and greatest key."""
+        if self._ranges is None:
+            threads = pool.threads_for(self.data.nbytes)
+            shares = pool.ranges(self.rows, threads)
+            found = np.empty((len(shares), self.width, 2), np.int64)
+            tasks = [(self.data, self.width, found[k], *share) for k, share in enumerate(shares)]
+            pool.run_tasks(key_ranges(self.keys).call, tasks, threads)
+            for other in found[1:]:
+                np.minimum(found[0, :, 0], other[:, 0], out=found[0, :, 0])
+                np.maximum(found[0, :, 1], other[:, 1], out=found[0, :, 1])
+            self._ranges = found[0].tolist()
+        return self._ranges
+
+    @property
+    def span(self) -> int:
+        low, high = self.ranges[0]
+        return high - low + 1

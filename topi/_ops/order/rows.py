@@ -1,0 +1,209 @@
+"""Dispatch rows for ordering. A row's `run(rows, out)` fills a matrix from one of slices."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..._lang.keys import INT64_MAX, KeyType, key_type
+from ..._loops.distribute import any_descent, by_key
+from ..._loops.least import MOST_RANKED, least_by_heap, least_by_ranks
+from ..._loops.order_rows import (
+    LONGEST_RANKED,
+    order_short_rows,
+    pack_rows,
+    restore_ties,
+    unpack_rows,
+)
+from ..._runtime import pool
+from ..._runtime.dispatch import Route, Run, choose, memoised, row
+from ..copy import copy_into
+from ..gather import gather
+from ..map.operators import bitwise_and
+from .keys import Keys, as_columns
+from .words import distribute, sorted_copy, sorted_words
+
+# The limits come from `python -m bench sweep`. A slice this long is surveyed, and sorted alone.
+SURVEYED_LENGTH = 1 << 13
+_WIDEST_SPAN = 1 << 18  # Counts for more keys than this miss the cache.
+_LEAST_RANKED_SLICES = 16
+_FILTERED_SHARE = 16  # `k` is small if the slice is this many times as long.
+
+
+class Ordering(NamedTuple):
+    dtype: np.dtype
+    slices: int
+    length: int
+    kept: int  # The first so many of each order are wanted.
+    descending: bool
+    positions: bool  # Or else values.
+
+    @property
+    def rank(self) -> int:
+        return 1 + (self.slices > 1)
+
+    @property
+    def keys(self) -> KeyType:
+        return key_type(self.dtype, True, self.descending)
+
+    @property
+    def work(self) -> int:
+        return 2 * self.slices * self.length * self.length.bit_length()
+
+    @property
+    def has_columns(self) -> bool:
+        return self.dtype.kind in "SUc" or self.dtype.type is np.void
+
+
+plan_ordering: Any = memoised(lambda problem: choose("order", problem))
+
+
+def _is_short(problem: Ordering) -> bool:
+    longest = LONGEST_RANKED if problem.positions else LONGEST_RANKED // 4
+    return problem.length <= longest and problem.slices >= _LEAST_RANKED_SLICES
+
+
+@row("order.ranks", when=lambda problem: _is_short(problem) and not problem.has_columns)
+def _ranks(problem: Ordering) -> tuple[Run, int]:
+    kernel = order_short_rows(problem.keys, problem.positions)
+    return lambda rows, out: kernel.call(out, rows, *rows.shape, problem.kept), problem.work
+
+
+def _is_native_sort(problem: Ordering) -> bool:
+    """Whether NumPy sorts these values quickly and rightly. Its float16 sort has had faults."""
+    dtype = problem.dtype
+    known = dtype.kind in "biumM" or (dtype.kind == "f" and dtype.itemsize > 2)
+    return known and not problem.positions
+
+
+@row("order.values", when=_is_native_sort)
+def _values(problem: Ordering) -> tuple[Run, int]:
+    kind, narrow = problem.dtype.kind, problem.dtype.itemsize <= 2
+
+    def run(rows: np.ndarray, out: np.ndarray) -> None:
+        if len(rows) == 1 and _is_ordered(Keys(rows.T, problem.descending)):
+            return copy_into(out, rows)
+        ascending = np.empty_like(out) if problem.descending else out
+        source, target = (x.view(np.int64) if kind in "mM" else x for x in (rows, ascending))
+        source = source - 1 if kind in "mM" else source  # NaT wraps to the top.
+        if len(rows) == 1 and not narrow:
+            sorted_copy(source[0], pool.threads_for(problem.work // problem.slices), target[0])
+        else:
+            target[...] = source
+            target.sort(kind="stable" if narrow else None)  # That is a radix sort.
+        if kind in "mM":
+            target += 1
+        elif kind == "f":
+            restore_ties(key_type(problem.dtype, True)).call(
+                target, rows, *rows.shape, problem.descending
+            )
+        if problem.descending:
+            copy_into(out, ascending[:, ::-1])
+
+    return run, problem.work
+
+
+@row("order.gathered", when=lambda problem: not problem.positions)
+def _gathered(problem: Ordering) -> tuple[Run, int]:
+    find: Route = plan_ordering(problem._replace(positions=True))
+
+    def run(rows: np.ndarray, out: np.ndarray) -> None:
+        find.run(rows, positions := np.empty(out.shape, np.int64))
+        gather(rows, 1, positions, out=out)
+
+    return run, find.work
+
+
+def _keeps_few(problem: Ordering) -> bool:
+    return _FILTERED_SHARE * problem.kept <= problem.length and not problem.has_columns
+
+
+@row("order.filter", when=_keeps_few)
+def _filter(problem: Ordering) -> tuple[Run, int]:
+    k = problem.kept
+    kernel = (least_by_ranks if k <= MOST_RANKED else least_by_heap)(problem.keys)
+    work = problem.length * problem.dtype.itemsize // 2 + 256 * k
+
+    def least(rows: np.ndarray, out: np.ndarray) -> None:
+        kernel.call(out, rows, np.empty(2 * k + 2, np.int64), *rows.shape, k)
+
+    def run(rows: np.ndarray, out: np.ndarray) -> None:
+        threads = min(pool.threads_for(work), problem.length // (_FILTERED_SHARE * k))
+        if len(rows) > 1 or threads == 1:
+            return least(rows, out)
+        shares, found = pool.ranges(problem.length, threads), np.empty((threads, k), np.int64)
+        tasks = [(rows[:, lo:hi], own) for (lo, hi), own in zip(shares, found, strict=True)]
+        pool.run_tasks(least, tasks, threads)
+        finalists = (found + np.array(shares)[:, :1]).reshape(-1)
+        least(rows.take(finalists, 1), out)
+        out[...] = finalists[out]
+
+    return run, work * problem.slices
+
+
+@row("order.prefix", when=lambda problem: problem.kept < problem.length)
+def _prefix(problem: Ordering) -> tuple[Run, int]:
+    whole: Route = plan_ordering(problem._replace(kept=problem.length))
+
+    def run(rows: np.ndarray, out: np.ndarray) -> None:
+        whole.run(rows, positions := np.empty(rows.shape, np.int64))
+        out[...] = positions[:, : problem.kept]
+
+    return run, whole.work
+
+
+def _is_ordered(matrix: Keys) -> bool:
+    return not any_descent(matrix.keys).call(matrix.data, matrix.width, 0, matrix.rows - 1)
+
+
+def order_of(matrix: Keys, out: np.ndarray) -> None:
+    """Write the stable order of the rows of a matrix of keys."""
+    if _is_ordered(matrix):
+        out[...] = np.arange(matrix.rows)
+        return
+    widest = min(_WIDEST_SPAN, matrix.rows // 4)
+    if matrix.width == 1 and matrix.sample.span <= widest and matrix.span <= widest:
+        threads = min(pool.threads_for(matrix.work), matrix.rows // (4 * matrix.span))
+        arguments = out, matrix.data, matrix.ranges[0][0], matrix.span
+        distribute(by_key(matrix.keys).call, arguments, matrix.rows, matrix.span, threads)
+    else:
+        bitwise_and(sorted_words(matrix)[0], INT64_MAX, out=out)
+
+
+@row("order.columns", when=lambda problem: problem.has_columns)
+def _columns(problem: Ordering) -> tuple[Run, int]:
+    def run(rows: np.ndarray, out: np.ndarray) -> None:
+        columns = as_columns(rows.reshape(-1, 1))
+        if rows.dtype.kind == "c" and (missing := np.isnan(columns)).any():
+            columns = np.column_stack(
+                [missing.astype(columns.dtype), columns]
+            )  # As NumPy ranks NaNs.
+        order = out.reshape(-1)
+        order_of(Keys(columns, problem.descending), order)
+        if len(rows) > 1:  # Deal the one order out to the slices.
+            owners, places = np.divmod(order, problem.length)
+            order_of(Keys(owners[:, None]), order)
+            order[...] = places[order]
+
+    return run, problem.work * math.ceil(problem.dtype.itemsize / 8)
+
+
+@row("order.surveyed", when=lambda problem: problem.length >= SURVEYED_LENGTH)
+def _surveyed(problem: Ordering) -> tuple[Run, int]:
+    def run(rows: np.ndarray, out: np.ndarray) -> None:
+        for own, order in zip(rows, out, strict=True):
+            order_of(Keys(own[:, None], problem.descending), order)
+
+    return run, problem.work
+
+
+@row("order.words")
+def _words(problem: Ordering) -> tuple[Run, int]:
+    pack, unpack = pack_rows(problem.keys), unpack_rows(problem.keys)
+
+    def run(rows: np.ndarray, out: np.ndarray) -> None:
+        pack.call(out, rows, *rows.shape, rows.size.bit_length())
+        out.sort()
+        unpack.call(out, rows, *rows.shape, rows.size.bit_length())
+
+    return run, problem.work

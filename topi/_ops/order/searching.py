@@ -1,0 +1,137 @@
+"""`searchsorted`, and the test of membership behind `topi.numpy.isin`."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from ... import reference
+from ..._args.arrays import as_operand
+from ..._args.axes import as_flag
+from ..._args.dtypes import as_index_dtype, is_computed, is_half
+from ..._args.folding import (
+    Described,
+    Fields,
+    c_strides,
+    describe,
+    loops_over,
+    merge,
+    size_of,
+    walk_table,
+)
+from ..._args.hints import Out
+from ..._loops.search import SIEVE_BITS, SPACING, find_in_hash, find_in_table, search_sorted
+from ..._runtime import pool
+from ..._runtime.calls import Call, operator
+from ..._runtime.dispatch import Route, memoised
+from ..copy import contiguous
+from ..results import deliver, on_reference
+from ..unique.hashing import hashed
+from ..unique.survey import Survey, Wanted
+
+# The upper levels of a search in a sequence this long are worth packing into the cache.
+GUIDED_LENGTH = 1 << 15
+
+
+@memoised
+def _plan(sequence_fields: Fields, value_fields: Fields, right: bool) -> Route:
+    sequence, values = Described(*sequence_fields), Described(*value_fields)
+    times, (*leading, step), n = sequence.dtype.kind in "mM", sequence.steps, sequence.shape[-1]
+    dtypes = [np.dtype("i8") if times else each.dtype for each in (sequence, values)]
+    common = np.promote_types(*(np.float32 if is_half(dtype) else dtype for dtype in dtypes))
+    kernel = search_sorted(dtypes[0].name, dtypes[1].name, common.name, times, right)
+    along = [*leading, 0] if leading else [0] * len(values.shape)
+    loops = merge(loops_over(values.shape, c_strides(values.shape), along, values.steps))
+    walk, count = walk_table(loops, 3), size_of(loops)
+    work = 16 * count * n.bit_length()
+    marks = n // SPACING if not leading and GUIDED_LENGTH <= n <= SPACING * count else 0
+
+    def run(sequence: np.ndarray, values: np.ndarray) -> np.ndarray:
+        out = np.empty(values.shape, np.int64)
+        guide = sequence[SPACING - 1 :: SPACING].copy() if marks else sequence
+        pool.run_split(
+            kernel.call, (out, sequence, values, walk, n, step, guide, marks), count, work
+        )
+        return out
+
+    return Route("search.in_step", sequence.dtype, len(loops), run, work)
+
+
+def _is_ordered_here(sequence: np.dtype, values: np.dtype) -> bool:
+    if sequence.kind in "mM":
+        return values.kind == sequence.kind
+    return all(is_computed(dtype) and dtype.kind != "c" for dtype in (sequence, values))
+
+
+@operator
+def searchsorted(
+    sorted_sequence: ArrayLike,
+    values: ArrayLike,
+    right: bool = False,
+    out_dtype: DTypeLike = "int64",
+    *,
+    out: Out = None,
+) -> Call[np.ndarray]:
+    """Where each value belongs along the last axis: before its equals, or with `right` after them.
+
+    `sorted_sequence` is 1-D, or has the leading axes of `values`.
+    """
+    sequence, sought = as_operand(sorted_sequence, "sorted_sequence"), as_operand(values, "values")
+    if not sequence.ndim or (sequence.ndim > 1 and sequence.shape[:-1] != sought.shape[:-1]):
+        raise ValueError(
+            f"sorted_sequence has shape {sequence.shape}; it must be 1-D, or have the leading axes "
+            f"of values, whose shape is {sought.shape}"
+        )
+    dtype, right = (
+        as_index_dtype(out_dtype, "out_dtype", sequence.shape[-1]),
+        as_flag(right, "right"),
+    )
+    if not _is_ordered_here(sequence.dtype, sought.dtype):
+        return on_reference(out, reference.searchsorted, sequence, sought, right, dtype)
+    outside: Any = None
+    if sequence.dtype.kind in "mM":
+        common = np.promote_types(sequence.dtype, sought.dtype)
+        sequence, sought = sequence.astype(common, copy=False), sought.astype(common, copy=False)
+    elif np.uint64 in (sequence.dtype, sought.dtype) and "i" in (
+        sequence.dtype.kind,
+        sought.dtype.kind,
+    ):
+        # No dtype holds both. What the sequence's cannot hold lies before or after all of it.
+        sought = sought.astype(f"{sequence.dtype.kind}8")
+        outside = sought.view(np.int64) < 0
+    route = _plan(describe(sequence), describe(sought), right)
+
+    def run() -> Any:
+        positions = route.run(sequence, sought)
+        if outside is not None:
+            positions[outside] = sequence.shape[-1] if sequence.dtype.kind == "i" else 0
+        return deliver(positions.astype(dtype, copy=False), out)
+
+    return route, run
+
+
+def plan_membership(elements: np.ndarray, members: np.ndarray, invert: bool) -> Call[np.ndarray]:
+    """Both are real numbers of one dtype, and `members` is flat, with some and no NaN."""
+    survey = Survey(contiguous(members)[:, None], Wanted(False, False, False, False))
+    data, out = contiguous(elements), np.empty(elements.shape, bool)
+    work = data.nbytes + 8 * data.size
+    if survey.dtype.kind in "iu" and survey.span <= data.nbytes + survey.work:
+        table = np.full(survey.span + 1, invert)
+        table[(members - members.min()).view(f"u{members.itemsize}")] = not invert
+        name, kernel = "member.table", find_in_table(survey.keys)
+        arguments: tuple[Any, ...] = table, survey.ranges[0][0], len(table)
+    else:
+        table, bits, seed = hashed(survey)
+        sieve = np.zeros(1 << bits + SIEVE_BITS, bool)
+        sieve[
+            table[::2].compress(table[1::2] != 0).view(np.uint64)
+            >> np.uint64(64 - bits - SIEVE_BITS)
+        ] = True
+        name, kernel = "member.hash", find_in_hash(survey.keys)
+        arguments = np.packbits(sieve, bitorder="little"), table, bits, seed, invert
+
+    def run() -> np.ndarray:
+        pool.run_split(kernel.call, (out, data, *arguments), data.size, work)
+        return out
+
+    return Route(name, data.dtype, 1, run, work), run

@@ -1,0 +1,122 @@
+"""Sorting on NumPy's SIMD sort: of values, and of words that hold a key above its row number."""
+
+import itertools
+from typing import Any
+
+import numpy as np
+
+from ..._lang.keys import INT64_MAX, INT64_MIN, key_type
+from ..._loops.distribute import by_splitters
+from ..._loops.unique_sort import pack_departures, pack_words, settle_ties
+from ..._runtime import pool
+from .keys import Keys
+
+# A longer disordered run of ties is packed and sorted again. The cap on rounds keeps keys that
+# shed one row a round from taking quadratic time.
+LONGEST_HEAP_SORT = 512
+_MOST_ROUNDS = 6
+
+_PACKED_COLUMNS = 16  # Rows this narrow are through in a few rounds anyway.
+
+Share = tuple[int, int, int]  # (groups, start, stop) of a stretch of settled words.
+
+
+_SAMPLES_PER_BUCKET = 512
+_GAP = 16  # Words between the counts of two threads, which keep off each other's cache lines.
+
+
+def distribute(
+    move: Any, arguments: tuple[Any, ...], count: int, buckets: int, threads: int
+) -> np.ndarray:
+    """Run a kernel of `_loops.distribute`. Returns where each bucket ends."""
+    shares = pool.ranges(count, threads)
+    places = np.zeros((len(shares), buckets + _GAP), np.int64)[:, :buckets]
+
+    def run(moving: bool) -> None:
+        tasks = [
+            (*arguments, own, moving, *share) for own, share in zip(places, shares, strict=True)
+        ]
+        pool.run_tasks(move, tasks, threads)
+
+    run(False)
+    sizes = places.sum(0)
+    ends = sizes.cumsum()
+    places[...] = places.cumsum(0) - places + (ends - sizes)
+    run(True)
+    return ends
+
+
+def _in_place(values: np.ndarray) -> np.ndarray:
+    values.sort()
+    return values
+
+
+def sorted_copy(values: np.ndarray, threads: int, out: np.ndarray | None = None) -> np.ndarray:
+    """A sample sort of contiguous numbers. Zeros and NaNs may lose their order, and their bits."""
+    out = np.empty_like(values) if out is None else out
+    if threads == 1:
+        out[...] = values
+        return _in_place(out)
+    buckets = threads if threads == 2 else 2 * threads
+    sample = np.sort(values[:: len(values) // (buckets * _SAMPLES_PER_BUCKET) | 1])
+    splitters = sample[np.arange(1, buckets) * len(sample) // buckets]
+    move = by_splitters(key_type(values.dtype, True)).call
+    ends = distribute(move, (out, values, splitters, buckets - 1), len(values), buckets, threads)
+    pool.run_tasks(np.ndarray.sort, [(bucket,) for bucket in np.split(out, ends[:-1])], threads)
+    return out
+
+
+def packed(matrix: Keys, bits: int) -> tuple[np.ndarray, bool]:
+    """Words of leading key bits and row numbers, and whether all key bits fitted."""
+    room, fields = 63 - bits, []
+    for column, (low, high) in enumerate(matrix.ranges):
+        needed = (high - low).bit_length()
+        if room > 0 and (needed or matrix.keys.single):
+            fields.append((column, low, max(needed - room, 0), min(needed, room)))
+        room -= needed
+    words = np.empty(matrix.rows, np.int64)
+    arguments = (matrix.data, matrix.width, np.array(fields, np.int64), len(fields), bits, words)
+    pool.run_split(pack_words(matrix.keys).call, arguments, matrix.rows, matrix.work)
+    return words, room >= 0
+
+
+def _departures(matrix: Keys, bits: int) -> np.ndarray:
+    words = np.empty(matrix.rows, np.int64)
+    arguments = matrix.data, matrix.width, matrix.rows // 2, bits, words
+    pool.run_split(pack_departures(matrix.keys).call, arguments, matrix.rows, matrix.work)
+    return words
+
+
+def settled(
+    matrix: Keys, words: np.ndarray, bits: int, exact: bool, rounds: int, lo: int, hi: int
+) -> Share:
+    settle = settle_ties(matrix.keys).call
+    longest = LONGEST_HEAP_SORT if rounds < _MOST_ROUNDS else matrix.rows
+    groups, stop = 0, lo
+    while stop < hi:
+        start, stop, found = settle(
+            matrix.data, matrix.width, words, bits, exact, longest, stop, hi
+        )
+        groups += found
+        if start < stop:
+            rows = words[start:stop]
+            order, shares = sorted_words(matrix.taken(rows), rounds + 1)
+            rows[:] = rows.take(order & INT64_MAX) | order & INT64_MIN
+            groups += sum(share[0] for share in shares)
+    return groups, lo, hi
+
+
+def sorted_words(matrix: Keys, rounds: int = 1) -> tuple[np.ndarray, list[Share]]:
+    bits, threads = matrix.rows.bit_length(), pool.threads_for(8 * matrix.rows)
+    # Packing sheds only a few columns a round from a prefix that some rows cut short.
+    departs = matrix.width > _PACKED_COLUMNS and rounds % 2 == 0
+    words, exact = (_departures(matrix, bits), False) if departs else packed(matrix, bits)
+    words = sorted_copy(words, threads) if threads > 1 else _in_place(words)
+    # Threads meet between runs of ties.
+    cuts = [
+        words.searchsorted(words[lo] >> bits << bits)
+        for lo, _ in pool.ranges(len(words), threads)[1:]
+    ]
+    shares = itertools.pairwise([0, *map(int, cuts), len(words)])
+    tasks = [(matrix, words, bits, exact, rounds, *share) for share in shares]
+    return words, pool.run_tasks(settled, tasks, threads)
