@@ -29,6 +29,14 @@ CALLS = {
         "var std nansum nanmean nanvar nanstd nanmin nanmax nanargmin nanargmax count_nonzero".split(),
         lambda f, d: f(d.grid, 1),
     ),
+    **dict.fromkeys(("sort", "argsort", "median", "nanmedian"), lambda f, d: f(d.grid, 1)),
+    **dict.fromkeys(
+        ("quantile", "nanquantile", "percentile", "nanpercentile"), lambda f, d: f(d.grid, 0.3, 1)
+    ),
+    "lexsort": lambda f, d: f((d.keys, d.keys[::-1])),
+    "searchsorted": lambda f, d: f(d.edges, d.flat),
+    "digitize": lambda f, d: f(d.flat, d.edges),
+    "isin": lambda f, d: f(d.flat, d.edges),
     "where": lambda f, d: f(d.mask, d.flat, 0),
     "clip": lambda f, d: f(d.flat, 0.9995, 1),
     "prod": lambda f, d: f(d.grid, 1),
@@ -52,6 +60,7 @@ def _inputs(size):
         columns=columns,
         keys=keys,
         mask=keys % 2 == 0,
+        edges=np.sort(grid[0]),
     )
 
 
@@ -67,7 +76,9 @@ def _times(name, inputs):
     for pair in zip(*answers, strict=True) if isinstance(answers[0], tuple) else [answers]:
         np.testing.assert_allclose(*pair)
     calls = {k: lambda f=f, call=CALLS[name]: call(f, inputs) for k, f in enumerate(functions)}
-    slow = inputs.flat.size == SIZES[-1] and name.startswith("unique")  # NumPy takes seconds.
+    slow = inputs.flat.size == SIZES[-1] and name.startswith(
+        ("unique", "lex", "isin")
+    )  # NumPy takes seconds.
     return best_times(calls, 1 if slow else 5, 0.01, 0).values()
 
 

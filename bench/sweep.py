@@ -18,7 +18,7 @@ from .timing import best_times, duration, geometric_mean
 FLOOR, SLACK = 0.8, 3e-6
 
 # These take a hundred seeds each, so that a new family leaves the other cases as they were.
-FIRST_LATER, LATER_FAMILIES = 400, ["drop_in", "drop_in", "elementwise", "statistics"]
+FIRST_LATER, LATER_FAMILIES = 400, ["drop_in", "drop_in", "elementwise", "statistics", "order"]
 CASES = FIRST_LATER + 100 * len(LATER_FAMILIES)
 NUMBERS = "int8 uint8 int16 int32 int64 uint64 float16 float32 float64 bool".split()
 FLOATS = ["float16", "float32", "float64"]
@@ -32,6 +32,10 @@ KEYS = {
     "zipf": lambda rng, n: rng.zipf(1.3, n),
     "high bits": lambda rng, n: rng.integers(0, 2**20, n) << 43,
     "low bits": lambda rng, n: rng.integers(0, 2**20, n) + 2**62,
+}
+ORDERS = {
+    "reversed": lambda rng, n: np.arange(n)[::-1] * 3,
+    "organ pipe": lambda rng, n: abs(np.arange(n) - n // 2),
 }
 TARGETS = {
     "uniform": lambda rng, bins, shape: rng.integers(0, bins, shape),
@@ -214,6 +218,35 @@ class Case:
             )
         ours, theirs = getattr(topi.numpy, name), getattr(np, name)
         return lambda: ours(data, axis), lambda: theirs(data, axis)
+
+    def order(self):
+        name = self.pick(
+            ["sort", "argsort", "topk", "searchsorted", "median", "quantile", "isin", "lexsort"]
+        )
+        dtype = self.pick(EVERYTHING if name in ("sort", "argsort") else NUMBERS[2:6] + FLOATS[1:])
+        self.size = min(self.size, 10**5 if dtype[0] in "SU" else 10**6)
+        pattern = {**KEYS, **ORDERS}[self.pick([*KEYS, *ORDERS])]
+        flat = pattern(self.rng, self.size).astype(dtype)
+        if name in ("searchsorted", "isin", "lexsort"):
+            other = np.sort(self.rng.choice(flat, self.pick([100, self.size // 3])))
+            args = {
+                "searchsorted": (other, flat),
+                "isin": (flat, other),
+                "lexsort": ((flat, flat[::-1]),),
+            }[name]
+        else:
+            shape = self.shape()
+            data, axis = np.resize(flat, shape), self.pick(range(len(shape)), "axis ")
+            if name == "topk":
+                k = min(self.pick([1, 10, 100]), shape[axis])
+                return (
+                    lambda: topi.topk(data, k, axis, "values", True),
+                    lambda: np.sort(np.partition(data, k - 1, axis).take(range(k), axis), axis),
+                )
+            args = {"quantile": (data, [0.1, 0.9], axis), "argsort": (data, axis, "stable")}.get(
+                name, (data, axis)
+            )
+        return lambda: getattr(topi.numpy, name)(*args), lambda: getattr(np, name)(*args)
 
     def drop_in(self):
         """`topi.numpy` on data that lets NumPy stop early, or stay in cache."""

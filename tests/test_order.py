@@ -52,6 +52,7 @@ def test_every_dtype(dtype):
         same_bits("sort", x, 1, False)
         same_bits("topk", x, 3, 1, "indices")
     same_bits("searchsorted", topi.sort(x[0]), x[0, :99])
+    same_bits("searchsorted", topi.sort(x[0]), x[0])
 
 
 N = 300_000
@@ -96,11 +97,13 @@ def test_isin_does_not_wrap_its_members():
         )
 
 
-@pytest.mark.parametrize("n", [GUIDED_LENGTH - 1, GUIDED_LENGTH, GUIDED_LENGTH + 7])
+@pytest.mark.parametrize(
+    "n", [GUIDED_LENGTH - 1, GUIDED_LENGTH, GUIDED_LENGTH + 7, 32**3, 32**3 + 33]
+)
 def test_a_guided_search(n):
     sequence = np.sort(RNG.integers(0, n // 3, n).astype("f8"))
     for right in (False, True):
-        agrees("searchsorted", sequence, np.append(np.arange(-1, n // 3 + 1), np.nan), right)
+        agrees("searchsorted", sequence, np.append(np.arange(-1, n), np.nan), right)
 
 
 @pytest.mark.parametrize("k", [1, 16, 17, MOST_RANKED, MOST_RANKED + 1])

@@ -48,6 +48,11 @@ def lowest_bit(typing: Any, bits: Any) -> Any:
 
 
 @intrinsic
+def bit_count(typing: Any, bits: Any) -> Any:
+    return types.int64(types.int64), lambda _, builder, __, v: builder.ctpop(*v)
+
+
+@intrinsic
 def rank_row(typing: Any, ranks: Any, tile: Any, row: Any, rows: Any) -> Any:
     """For each lane of a tile of keys, count the rows that sort before `row`, stably."""
 

@@ -5,39 +5,28 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from .._lang.buffer import Buffer, reads, stack, writes
+from .._lang.buffer import Buffer, either, reads, stack, writes
 from .._lang.elements import value_type
-from .._lang.key_vectors import hidden
+from .._lang.key_vectors import LANES, bit_count, hidden, limit_tester
 from .._lang.keys import KeyType, key_reader, row_hasher, shift_down, table_slot
-from .._lang.memory import prefetch
-from .._lang.scalars import combiner, lesser, ranker
+from .._lang.memory import per_line, prefetch
+from .._lang.scalars import combiner, lesser, ranker, select
 from .._lang.walk import Walk, WalkType, pinned_steps, runs
-from .._runtime.compiler import inlined, kernel, named
+from .._runtime.compiler import kernel
 
-# Searches that go in step, and elements for each mark of a guide ("searchsorted").
-_SEARCHES, SPACING = 32, 16
+_SEARCHES = 32  # That go in step ("searchsorted").
 _BATCH = 512  # Keys hashed together ("isin").
-SIEVE_BITS = 2  # By which a sieve is finer than its table.
+SIEVE_BITS = 3  # By which a sieve is finer than its table.
 
-_wrapping_less = combiner("sub")
+_wrapping_less = combiner("sub")  # Takes NaT to the top.
 
 
 @kernel
 def search_sorted(
     sequence_element: str, value_element: str, common: str, times: bool, right: bool
 ) -> Any:
-    """A walk visits (out, sequence, values). A sequence has `n` elements, `step` apart.
-
-    A search starts in `guide`, if that has any `marks`: the last of each `SPACING` elements.
-    """
+    """A walk visits (out, sequence, values). A sequence has `n` elements, `step` apart."""
     steps, exceeds, as_common = pinned_steps((None,) * 3), ranker("max", False), value_type(common)
-
-    def passes(stored: Any, sought: Any) -> int:
-        probe = as_common(_wrapping_less(stored, 1) if times else stored)  # NaT wraps to the top.
-        below = not exceeds(probe, sought) if right else exceeds(sought, probe)
-        return hidden(-np.int64(below))
-
-    passes = inlined(named(passes, common, times, right))
 
     def loop(
         out: Buffer,
@@ -46,8 +35,6 @@ def search_sorted(
         walk: Walk,
         n: int,
         step: int,
-        guide: Buffer,
-        marks: int,
         lo: int,
         hi: int,
     ) -> None:
@@ -55,29 +42,77 @@ def search_sorted(
         sought, passed = stack(common, _SEARCHES), stack("int64", _SEARCHES)
         for count, (o, s, v) in runs(walk, lo, hi):
             for batch in range(0, count, _SEARCHES):
-                searches, left = lesser(_SEARCHES, count - batch), marks
+                searches, left = lesser(_SEARCHES, count - batch), n
                 for j in range(searches):
                     value = values[v + (batch + j) * value_step]
                     sought[j], passed[j] = _wrapping_less(value, 1) if times else value, 0
                 while left:
-                    half, left = (left + 1) // 2, left // 2
-                    for j in range(searches):
-                        passed[j] += half & passes(guide[passed[j] + half - 1], sought[j])
-                left = SPACING - 1 if marks else n
-                for j in range(searches if marks else 0):
-                    passed[j] = lesser(passed[j] * SPACING, n - left)
-                while left:
                     half, left, start = (left + 1) // 2, left // 2, s + batch * sequence_step
                     for j in range(searches):
                         stored = sequence[start + (passed[j] + half - 1) * step]
-                        passed[j] += half & passes(stored, sought[j])
+                        probe = as_common(_wrapping_less(stored, 1) if times else stored)
+                        below = (
+                            not exceeds(probe, sought[j]) if right else exceeds(sought[j], probe)
+                        )
+                        passed[j] += half & hidden(-np.int64(below))
                         start += sequence_step
                 for j in range(searches):
                     out[o + (batch + j) * out_step] = passed[j]
 
-    sequences, sizes = reads(sequence_element), [types.intp] * 2
-    buffers = writes("int64"), sequences, reads(value_element), WalkType(3)
-    return loop, (*buffers, *sizes, sequences, types.intp, *sizes)
+    buffers = writes("int64"), reads(sequence_element), reads(value_element)
+    return loop, (*buffers, WalkType(3), *[types.intp] * 4)
+
+
+@kernel
+def search_tree(keys: KeyType) -> Any:
+    """Search one contiguous sequence, by a vector of keys at each level.
+
+    `guide` holds the `levels` above the sequence, from the top, with their lengths in `lengths`.
+    Each has the last of every `LANES` keys of the level below.
+    """
+    key, within, line = key_reader(keys), limit_tester(keys), per_line(keys.element)
+    least = np.iinfo(keys.narrowest).min
+
+    def loop(
+        out: Buffer,
+        sequence: Buffer,
+        values: Buffer,
+        guide: Buffer,
+        lengths: Buffer,
+        levels: int,
+        right: bool,
+        lo: int,
+        hi: int,
+    ) -> None:
+        for batch in range(lo, hi, _SEARCHES):
+            stop, first = lesser(batch + _SEARCHES, hi), 0
+            for j in range(batch, stop):
+                out[j] = 0
+            for level in range(levels + 1):
+                row = either(level < levels, guide, sequence)
+                below = either(level + 1 < levels, guide, sequence)
+                following = first + lengths[level] if level + 1 < levels else 0
+                for j in range(batch, stop):
+                    sought = key(values, j)
+                    hits = within(row, first + out[j], sought - (not right))
+                    passed = out[j] + select(right | (sought > least), bit_count(hits), 0)
+                    if level < levels:
+                        passed = lesser(passed * LANES, lengths[level + 1] - LANES)
+                        for ahead in range(0, LANES + line - 1, line):
+                            prefetch(below, following + passed + lesser(ahead, LANES - 1))
+                    out[j] = passed
+                first = following
+
+    keyed = [reads(keys.element)] * 3
+    return loop, (
+        writes("int64"),
+        *keyed,
+        reads("int64"),
+        types.intp,
+        types.boolean,
+        types.intp,
+        types.intp,
+    )
 
 
 @kernel

@@ -1,5 +1,7 @@
 """`searchsorted`, and the test of membership behind `topi.numpy.isin`."""
 
+import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,11 +18,14 @@ from ..._args.folding import (
     describe,
     loops_over,
     merge,
+    packed,
     size_of,
     walk_table,
 )
 from ..._args.hints import Out
-from ..._loops.search import SIEVE_BITS, SPACING, find_in_hash, find_in_table, search_sorted
+from ..._lang.key_vectors import LANES
+from ..._lang.keys import key_type
+from ..._loops.search import SIEVE_BITS, find_in_hash, find_in_table, search_sorted, search_tree
 from ..._runtime import pool
 from ..._runtime.calls import Call, operator
 from ..._runtime.dispatch import Route, memoised
@@ -29,14 +34,32 @@ from ..results import deliver, on_reference
 from ..unique.hashing import hashed
 from ..unique.survey import Survey, Wanted
 
-# The upper levels of a search in a sequence this long are worth packing into the cache.
-GUIDED_LENGTH = 1 << 15
+# From this many values, and this long a sequence, a tree pays (`python -m bench sweep`).
+GUIDED_LENGTH = 1 << 11
+
+
+def _by_tree(right: bool, work: int, sequence: np.ndarray, values: np.ndarray) -> np.ndarray:
+    levels = [sequence]
+    while len(levels[0]) > LANES:
+        marks = levels[0][LANES - 1 :: LANES]
+        padding = sequence[-1:].repeat(max(LANES - len(marks), 0))
+        levels.insert(0, np.concatenate([marks, padding]))
+    guide, lengths = np.concatenate(levels[:-1]), np.array(list(map(len, levels)))
+    out, search = np.empty(values.shape, np.int64), search_tree(key_type(values.dtype, True)).call
+    pool.run_split(
+        search, (out, sequence, values, guide, lengths, len(levels) - 1, right), out.size, work
+    )
+    return out
 
 
 @memoised
 def _plan(sequence_fields: Fields, value_fields: Fields, right: bool) -> Route:
     sequence, values = Described(*sequence_fields), Described(*value_fields)
     times, (*leading, step), n = sequence.dtype.kind in "mM", sequence.steps, sequence.shape[-1]
+    flat = not leading and step == 1 and values == packed(values.shape, sequence.dtype)
+    if flat and min(n, count := math.prod(values.shape)) >= GUIDED_LENGTH and n <= LANES * count:
+        work = 32 * count * n.bit_length() // 5
+        return Route("search.tree", sequence.dtype, 1, partial(_by_tree, right, work), work)
     dtypes = [np.dtype("i8") if times else each.dtype for each in (sequence, values)]
     common = np.promote_types(*(np.float32 if is_half(dtype) else dtype for dtype in dtypes))
     kernel = search_sorted(dtypes[0].name, dtypes[1].name, common.name, times, right)
@@ -44,14 +67,10 @@ def _plan(sequence_fields: Fields, value_fields: Fields, right: bool) -> Route:
     loops = merge(loops_over(values.shape, c_strides(values.shape), along, values.steps))
     walk, count = walk_table(loops, 3), size_of(loops)
     work = 16 * count * n.bit_length()
-    marks = n // SPACING if not leading and GUIDED_LENGTH <= n <= SPACING * count else 0
 
     def run(sequence: np.ndarray, values: np.ndarray) -> np.ndarray:
         out = np.empty(values.shape, np.int64)
-        guide = sequence[SPACING - 1 :: SPACING].copy() if marks else sequence
-        pool.run_split(
-            kernel.call, (out, sequence, values, walk, n, step, guide, marks), count, work
-        )
+        pool.run_split(kernel.call, (out, sequence, values, walk, n, step), count, work)
         return out
 
     return Route("search.in_step", sequence.dtype, len(loops), run, work)

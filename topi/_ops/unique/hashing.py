@@ -88,8 +88,8 @@ def by_hashing(survey: Survey) -> Groups | None:
 
 
 def hashed(survey: Survey) -> tuple[np.ndarray, int, int]:
-    """A sparse table of every row, with its bits and seed."""
-    bits = (3 * survey.rows).bit_length() + (3 if 32 * survey.rows <= _SPARSE_SLOTS else 0)
+    """A table of every row, with its bits and seed."""
+    bits = (2 * survey.rows).bit_length()
     table, firsts = np.zeros(2 << bits, np.int64), np.empty(survey.rows, np.int64)
     state = table, firsts, UNUSED, bits, 0
     hash_rows(survey.keys, False, False).call(
