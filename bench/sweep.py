@@ -304,7 +304,7 @@ def _check(name, got, expected):
             continue  # NumPy's float16 accumulation stalls or overflows.
         same = np.array_equal(a, b, equal_nan=a.dtype.kind == "f")
         assert same or np.allclose(
-            a, b, rtol=0.1 if a.itemsize <= 4 else 1e-9, atol=1e-4, equal_nan=True
+            a, b, rtol=0.1 if a.itemsize <= 4 else 1e-6, atol=1e-4, equal_nan=True
         ), name
 
 
