@@ -102,7 +102,9 @@ def test_the_same_bits_on_any_number_of_threads():
         for threads in (1, 2, 3, 7, 16):
             topi.set_num_threads(threads)
             result = find(topi, name)(*arguments)
-            results.add(b"".join(x.tobytes() for x in (result if name == "unique" else [result])))
+            results.add(
+                b"".join(x.tobytes() for x in (result if isinstance(result, tuple) else [result]))
+            )
         assert len(results) == 1, name
 
 

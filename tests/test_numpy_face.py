@@ -145,7 +145,7 @@ def test_large_calls_behave_as_numpys(early_kernels):
             if name in REDUCTIONS and type(got) is not int:
                 assert got.flags.f_contiguous == expected.flags.f_contiguous, (seed, name)
         accelerated.add(name if compiled else None)
-    assert len(accelerated - {None}) == len(ACCELERATED) - 1
+    assert set(ACCELERATED) - {str(name).removesuffix(".at") for name in accelerated} == {"prod"}
 
 
 def test_a_broken_kernel_is_not_taken_for_a_refusal():

@@ -21,7 +21,7 @@ from .._runtime.compiler import helper, inlined, kernel, named
 MOST_RANKED = 64
 _ROOM = 2 * MOST_RANKED + LANES
 
-_PREVIEW = 2048  # Keys at the start of a row that give a first limit.
+_PREVIEW = 2048  # Keys, from all along a row, that give a first limit.
 
 
 @functools.cache
@@ -72,7 +72,7 @@ def least_by_ranks(keys: KeyType) -> Any:
             if groups <= n:  # The kth best of the groups' bests is as bad as a result can be.
                 for j in range(groups):
                     found[j] = most
-                for at in range(start, start + lesser(n, _PREVIEW) - groups + 1, groups):
+                for at in range(start, start + n - groups + 1, groups * (1 + n // _PREVIEW)):
                     for j in range(groups):
                         found[j] = select(key(data, at + j) < found[j], key(data, at + j), found[j])
                 _rank(ranks, found, groups)

@@ -16,11 +16,28 @@ from ._handover import LEAST_SIZE, Adapted, accelerates, is_plain, scalar_if_0d,
 from ._reductions import UNSET, is_usual
 
 _KINDS = (None, "quicksort", "mergesort", "heapsort", "stable")
-_SHORT_SLICE = 16
+_SHORT_SLICE, _SAMPLE = 16, 32
 
 
 def _is_real(a: Any) -> bool:
     return is_plain(a) and is_usual(a.dtype) and a.dtype.kind != "c" and a.size > 0
+
+
+def _sample(a: np.ndarray) -> np.ndarray:
+    return a.flat[:: a.size // _SAMPLE | 1]
+
+
+def _looks_constant(a: np.ndarray) -> bool:
+    """NumPy's branches then all go one way, and it is quicker than topi."""
+    sample = _sample(a)
+    return len(sample) >= _SAMPLE // 2 and sample.tobytes() == sample[:1].tobytes() * len(sample)
+
+
+def _looks_ordered(a: np.ndarray) -> bool:
+    """NumPy's stable sort then needs one pass."""
+    sample = _sample(a)
+    ordered = (sample[:-1] <= sample[1:]).all() or (sample[:-1] >= sample[1:]).all()
+    return len(sample) >= _SAMPLE // 2 and bool(ordered)
 
 
 def _sortable(a: np.ndarray, axis: Any, kind: Any, order: Any, stable: Any) -> Any:
@@ -32,6 +49,8 @@ def _sortable(a: np.ndarray, axis: Any, kind: Any, order: Any, stable: Any) -> A
     )
     if not (usual and is_plain(a) and is_movable(a.dtype) and a.dtype.kind != "V" and a.ndim):
         return None
+    if a.dtype.kind in "SUc" and axis is not None and a.shape[axis] <= _SHORT_SLICE < a.size:
+        return None  # topi would sort all the slices as one.
     return (a.ravel(), 0) if axis is None else (a, axis)
 
 
@@ -58,7 +77,7 @@ def argsort(
     a: np.ndarray, axis: Any = -1, kind: Any = None, order: Any = None, *, stable: Any = None
 ) -> Adapted:
     given = _sortable(a, axis, kind, order, stable)
-    return given and planner(sorting.argsort)(*given)
+    return None if given is None or _looks_constant(a) else planner(sorting.argsort)(*given)
 
 
 @accelerates(np.lexsort, "order", sized_by=0, sequence=True)
@@ -66,6 +85,8 @@ def lexsort(keys: Any, axis: Any = -1) -> Adapted:
     if type(axis) is not int or axis not in (0, -1) or len(keys) > 64:
         return None
     if not all(_is_real(key) and key.ndim == 1 and key.dtype == keys[0].dtype for key in keys):
+        return None
+    if _looks_ordered(keys[-1]):
         return None
     matrix = Keys(np.stack(keys[::-1], 1))
 
@@ -77,7 +98,9 @@ def lexsort(keys: Any, axis: Any = -1) -> Adapted:
 
 
 def _searched(sequence: Any, values: Any, right: bool) -> Adapted:
-    if not (_is_real(sequence) and _is_real(values) and sequence.ndim == 1):
+    if not (_is_real(sequence) and _is_real(values) and sequence.ndim == 1) or _looks_constant(
+        values
+    ):
         return None
     if (
         np.promote_types(sequence.dtype, values.dtype).kind
@@ -156,7 +179,7 @@ def _quantiles(
     call = quantiles.plan_quantiles(a, shares, dtype, axis, keepdims, skipna, None)
 
     def finish(result: np.ndarray) -> Any:
-        if skipna and np.isnan(result).any():
+        for _ in range(skipna and np.count_nonzero(np.isnan(result)) // max(shares.size, 1)):
             warnings.warn("All-NaN slice encountered", RuntimeWarning, stacklevel=4)
         return scalar_if_0d(result)
 

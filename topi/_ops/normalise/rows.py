@@ -21,6 +21,7 @@ from ..._args.folding import (
 )
 from ..._loops.normalise import RECIPES, WIDEST_TILE, Normalising, normalise_across, normalise_along
 from ..._runtime import pool
+from ..._runtime.calls import Call, planner
 from ..._runtime.compiler import Kernel
 from ..._runtime.dispatch import Route, Run, choose, memoised, row
 from ..fuse import fuse
@@ -29,6 +30,9 @@ from ..reduce.statistics import logsumexp, var
 # A slice, or a tile of them, must fit this much scratch. A tile this size stays nearer still
 # ("softmax, axis 1").
 SCRATCH_BYTES, _TILE_BYTES = 1 << 21, 1 << 15
+
+# The row whose `run` only plans: it returns the call of a fused function.
+PASSES = "normalise.passes"
 
 
 class Slices(NamedTuple):
@@ -115,15 +119,14 @@ def _outgrows_scratch(problem: Slices) -> bool:
     return problem.slice_bytes * (LONG_RUN if problem.lies_across() else 1) > SCRATCH_BYTES
 
 
-@row("normalise.passes", when=_outgrows_scratch)
+@row(PASSES, when=_outgrows_scratch)
 def _passes(problem: Slices) -> tuple[Run, int]:
-    def run(out: Any, data: Any, gamma: Any, beta: Any, epsilon: float) -> None:
+    def plan(out: Any, data: Any, gamma: Any, beta: Any, epsilon: float) -> Call[Any]:
         if RECIPES[problem.how.recipe].centre == "max":
-            _softmax(data, problem.axes, problem.how, out=out)
-        else:
-            _norm(data, gamma, beta, epsilon, problem.axes, problem.how, out=out)
+            return planner(_softmax)(data, problem.axes, problem.how, out=out)
+        return planner(_norm)(data, gamma, beta, epsilon, problem.axes, problem.how, out=out)
 
-    return run, problem.work
+    return plan, 0
 
 
 @row("normalise.across", when=Slices.lies_across)
