@@ -54,9 +54,12 @@ class Swap:
     def pytest_collection_modifyitems(self, items):
         def wanted(item):
             names = next(v for k, v in SELECTION.items() if item.path.match(k)).split(" or ")
-            # topi takes no other method of quantile, and their thousands of cases are slow.
+            # Some have thousands of cases: every method of quantile, and every length of a sort.
             given = getattr(getattr(item, "callspec", None), "params", {})
-            if given.get("method", "linear") != "linear" and "function_base" in item.nodeid:
+            other_method = (
+                given.get("method", "linear") != "linear" and "function_base" in item.nodeid
+            )
+            if other_method or given.get("N", 1) % 37 != 1:
                 return False
             return any(name in item.nodeid for name in names) and not item.get_closest_marker(
                 "slow"

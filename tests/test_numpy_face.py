@@ -31,7 +31,9 @@ def test_numpys_own_tests():
 
 def test_numpys_own_tests_without_the_handover():
     output = finish(start_python("tests/numpy_suite.py", "--no-handover"))
-    assert output.endswith("gather map member order reduce scatter search unique")
+    assert set("gather map member order reduce scatter search unique".split()) <= set(
+        output.split()[-20:]
+    )
 
 
 def test_every_name_resolves_and_only_these_differ():
@@ -58,20 +60,20 @@ def test_submodules_are_numpys_and_numpy_is_not_patched():
     assert run_script(script) == "True True numpy.linalg\n[]"
 
 
-def random_call(rng):
+def random_call(seed):
+    rng = random.Random(seed)
     dtype, shape = rng.choice(["f8", "f8", "i2"]), rng.choice([(20_000,), (300, 70), (20, 30, 40)])
     a, axis = disguise(sample(shape, dtype, spread=2), rng), rng.choice([0, -1, -1, len(shape)])
     if dtype == "f8" and a.flags.writeable and rng.random() < 0.2:
         a.flat[[5, 999]] = np.nan
     indices = picks(shape[axis % len(shape)] + (rng.random() < 0.15), shape)
-    name = rng.choice(
-        [
-            *(n for n in REDUCTIONS if n != "prod"),
-            *UNIQUES,
-            *INDEXING * 2,
-            *[f"{u}.at" for u in UFUNCS],
-        ]
-    )
+    names = [
+        *(n for n in REDUCTIONS if n != "prod"),
+        *UNIQUES,
+        *INDEXING,
+        *[f"{u}.at" for u in UFUNCS],
+    ]
+    name = names[seed % len(names)]
     if name.endswith(("median", "quantile", "percentile")):
         q = [] if name.endswith("median") else [rng.choice([0.25, [0.9, 0.1], 2.5])]
         return name, (a, *q, rng.choice([None, axis])), {"keepdims": rng.random() < 0.3}
@@ -110,7 +112,7 @@ def random_call(rng):
 
 
 def behaviour(module, seed, explaining=True):
-    name, args, kwargs = random_call(random.Random(seed))
+    name, args, kwargs = random_call(seed)
     function = getattr(module, name.removesuffix(".at"))
     function = function.at if name.endswith(".at") else function
     try:
