@@ -102,8 +102,9 @@ def test_isin_does_not_wrap_its_members():
 )
 def test_a_guided_search(n):
     sequence = np.sort(RNG.integers(0, n // 3, n).astype("f8"))
+    row = "search.tree" if n >= GUIDED_LENGTH else "search.in_step"
     for right in (False, True):
-        agrees("searchsorted", sequence, np.append(np.arange(-1, n), np.nan), right)
+        agrees("searchsorted", sequence, np.append(np.arange(-1, n), np.nan), right, kernel=row)
 
 
 @pytest.mark.parametrize("k", [1, 16, 17, MOST_RANKED, MOST_RANKED + 1])

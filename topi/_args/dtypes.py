@@ -35,6 +35,10 @@ def is_text(dtype: np.dtype) -> bool:
     return dtype.kind in "SU" or (dtype.type is np.void and dtype.names is None)
 
 
+def is_real(dtype: np.dtype) -> bool:
+    return is_computed(dtype) and dtype.kind != "c"
+
+
 def is_half(dtype: np.dtype) -> bool:
     return element_name(dtype) in ("float16", "bfloat16")
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from ... import reference
 from ..._args.arrays import as_array
 from ..._args.axes import as_flag, reduced_axes
-from ..._args.dtypes import is_computed, is_half
+from ..._args.dtypes import is_half, is_real
 from ..._args.hints import Integers, Out
 from ..._loops.interpolate import interpolate
 from ..._runtime.calls import Call, operator, uncompiled
@@ -82,10 +82,6 @@ def plan_quantiles(
     return Route(
         "order.select", working, sorting.rank, run, sorting.work
     ) if selects else sorting, run
-
-
-def is_real(dtype: np.dtype) -> bool:
-    return is_computed(dtype) and dtype.kind != "c"
 
 
 def as_shares(q: Any) -> np.ndarray:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from ... import reference
 from ..._args.arrays import as_operand
 from ..._args.axes import as_flag
-from ..._args.dtypes import as_index_dtype, is_computed, is_half
+from ..._args.dtypes import as_index_dtype, is_half, is_real
 from ..._args.folding import (
     Described,
     Fields,
@@ -79,7 +79,7 @@ def _plan(sequence_fields: Fields, value_fields: Fields, right: bool) -> Route:
 def _is_ordered_here(sequence: np.dtype, values: np.dtype) -> bool:
     if sequence.kind in "mM":
         return values.kind == sequence.kind
-    return all(is_computed(dtype) and dtype.kind != "c" for dtype in (sequence, values))
+    return is_real(sequence) and is_real(values)
 
 
 @operator
