@@ -3,11 +3,12 @@
 import numpy as np
 from checks import picks, sample
 
+from topi._loops.interpolate import LONGEST_NETWORK
 from topi._loops.order_rows import LONGEST_RANKED
 from topi._ops import copy
 from topi._ops.gather import LEAST_AHEAD_RUN
 from topi._ops.indexed import DISTANT_REACH
-from topi._ops.map.rows import VECTORIZED_SIZE
+from topi._ops.map.rows import DIVIDED_SIZE, VECTORIZED_SIZE
 from topi._ops.normalise.rows import SCRATCH_BYTES
 from topi._ops.order.rows import SURVEYED_LENGTH
 from topi._ops.reduce import rows as reduce
@@ -95,6 +96,9 @@ CASES = [
     ("map.runs", "where", lambda: (noise(99, 2001)[:, ::2] > 0, noise(1001)[::-1], 2)),
     ("map.runs", "add", lambda: (noise(VECTORIZED_SIZE - 1, dtype="c8"),) * 2),
     ("map.vectorize", "add", lambda: (noise(VECTORIZED_SIZE, dtype="c8"),) * 2),
+    ("map.runs", "floor_divide", lambda: (picks(999, DIVIDED_SIZE - 1), -7)),
+    ("map.one_divisor", "floor_divide", lambda: (picks(999, 900_001), -7)),
+    ("map.one_divisor", "floor_divide", lambda: (picks(128, DIVIDED_SIZE).astype("i1"), -1)),
     ("map.periodic", "subtract", lambda: (noise(3, 200_003, 3), noise(3)[::-1])),
     ("map.periodic", "subtract", lambda: (noise(5, 999, 7)[:, 1:], noise(7))),
     ("map.turned", "subtract", lambda: (noise(1001, 3), noise(3))),
@@ -144,6 +148,7 @@ CASES = [
     ("order.surveyed", "argsort", lambda: (noise(SURVEYED_LENGTH),)),
     ("order.surveyed", "argsort", lambda: (wide(400_001, 99_999), 0, False)),
     ("order.surveyed", "argsort", lambda: (picks(999, 400_001), 0, False)),
+    ("order.surveyed", "argsort", lambda: (picks(99, 400_001),)),
     ("order.values", "sort", lambda: (noise(400_001).round(1), 0, False)),
     ("search.in_step", "searchsorted", lambda: (np.sort(noise(9, 999)), noise(9, 9999))),
     ("order.gathered", "sort", lambda: (noise(9, 999, dtype="f2"),)),
@@ -151,7 +156,11 @@ CASES = [
     ("order.filter", "topk", lambda: (noise(1_200_001).round(1), 70)),
     ("order.filter", "topk", lambda: (noise(160, 999), 10, 0)),
     ("order.prefix", "topk", lambda: (noise(159, 9), 10, 0)),
-    ("order.select", "quantile", lambda: (sample((301, 9, 513), spread=999), [1, 0.5, 0.25], 2)),
+    ("order.filter", "topk", lambda: (np.arange(99_999) // 3, 70)),
+    ("quantile.network", "quantile", lambda: (sample((3, LONGEST_NETWORK, 301), spread=999), [1, 0.5], 1)),
+    ("quantile.network", "median", lambda: (sample((2001, 31), "i2", spread=999), 1)),
+    ("quantile.sort", "median", lambda: (sample((99, 65), spread=999), 1)),
+    ("quantile.select", "quantile", lambda: (sample((301, 9, 513), spread=999), [1, 0.5, 0.25], 2)),
     ("unique.few", "unique", lambda: (wide(unique.FEW_ROWS, 50),)),
     ("unique.sort_words", "unique", lambda: (wide(unique.FEW_ROWS + 1, 50),)),
     ("unique.sort_words", "unique", lambda: (picks(50, unique.SAMPLED_ROWS - 1),)),

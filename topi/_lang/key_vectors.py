@@ -8,8 +8,10 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .buffer import locate
-from .elements import I64, decode, value_type
+from .._runtime.compiler import inlined, named
+from .._runtime.pipeline import has_feature
+from .buffer import Buffer, locate
+from .elements import I32, I64, decode, value_type
 from .keys import KeyType, as_key
 from .values import Value, splat
 
@@ -52,6 +54,59 @@ def bit_count(typing: Any, bits: Any) -> Any:
     return types.int64(types.int64), lambda _, builder, __, v: builder.ctpop(*v)
 
 
+def _emit_packed_store(builder: Any, to: Any, origin: Any, bits: Any) -> None:
+    """AVX-512 packs in a register, since packing straight to memory is slow on some CPUs."""
+    lane = ir.IntType(64 if origin.type.pointee in (I64, ir.DoubleType()) else 32)
+    count = 512 // lane.width
+    vector, flags = ir.VectorType(lane, count), ir.VectorType(ir.IntType(1), count)
+
+    def call(name: str, result: Any, *values: Any) -> Any:
+        shape = ir.FunctionType(result, [value.type for value in values])
+        return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), values)
+
+    for first in range(0, LANES, count):
+        source, target = (
+            builder.bitcast(p, vector.as_pointer()) for p in (builder.gep(origin, [I64(first)]), to)
+        )
+        own = builder.trunc(builder.lshr(bits, I64(first)), ir.IntType(count))
+        values, suffix = builder.load(source, align=1), f"v{count}i{lane.width}"
+        name = f"llvm.x86.avx512.mask.compress.{suffix}"
+        packed = call(name, vector, values, values, builder.bitcast(own, flags))
+        kept = builder.ctpop(builder.zext(own, I64))
+        leading = builder.trunc(builder.sub(builder.shl(I64(1), kept), I64(1)), own.type)
+        mask = builder.bitcast(leading, flags)
+        call(f"llvm.masked.store.{suffix}.p0", ir.VoidType(), packed, target, I32(1), mask)
+        to = builder.gep(to, [kept])
+
+
+@intrinsic
+def _pack(typing: Any, out: Any, o: Any, data: Any, at: Any, bits: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        to = locate(context, builder, out, arguments[0], arguments[1], builder.ctpop(arguments[4]))
+        origin = locate(context, builder, data, arguments[2], arguments[3], I64(LANES))
+        _emit_packed_store(builder, to, origin, arguments[4])
+        return context.get_dummy_value()
+
+    return types.none(out, types.intp, data, types.intp, types.int64), emit
+
+
+@functools.cache
+def packer(element: str) -> Any:
+    """Make `pack(out, o, data, at, bits)`: copy those of `LANES` elements whose bit is set, with no
+    gaps. It returns the offset after them."""
+    by_vectors = element[-2:] in ("32", "64") and element != "complex64" and has_feature("avx512f")
+
+    def pack(out: Buffer, o: int, data: Buffer, at: int, bits: int) -> int:
+        if by_vectors:
+            _pack(out, o, data, at, bits)
+            return o + bit_count(bits)
+        while bits:
+            out[o], o, bits = data[at + lowest_bit(bits)], o + 1, bits & bits - 1
+        return o
+
+    return inlined(named(pack, element))
+
+
 @intrinsic
 def rank_row(typing: Any, ranks: Any, tile: Any, row: Any, rows: Any) -> Any:
     """For each lane of a tile of keys, count the rows that sort before `row`, stably."""
@@ -72,6 +127,20 @@ def rank_row(typing: Any, ranks: Any, tile: Any, row: Any, rows: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(ranks, tile, types.intp, types.intp), emit
+
+
+@intrinsic
+def order_pair(typing: Any, tile: Any, a: Any, b: Any) -> Any:
+    """In each lane of a tile of numbers, put the lesser of two rows' in row `a`. None is NaN."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        rows = [(tile, arguments[0], builder.mul(row, I64(LANES))) for row in arguments[1:]]
+        x, y = (_loaded(context, builder, *row) for row in rows)
+        for row, value in zip(rows, ((y < x).pick(y, x), (x > y).pick(x, y)), strict=True):
+            builder.store(value.ir, _vector_at(context, builder, *row), align=1)
+        return context.get_dummy_value()
+
+    return types.none(tile, types.intp, types.intp), emit
 
 
 @intrinsic

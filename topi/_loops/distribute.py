@@ -5,14 +5,14 @@ from typing import Any
 from numba import types
 
 from .._lang.buffer import Buffer, reads, stack, writes
-from .._lang.key_vectors import LANES, hidden, limit_tester
+from .._lang.key_vectors import LANES, limit_tester, packer
 from .._lang.keys import KeyType, key_reader, row_comparer, table_slot
 from .._lang.memory import prefer_wide_vectors, prefetch
 from .._lang.scalars import lesser
 from .._runtime.compiler import kernel
 
 _BATCH = 512
-_AHEAD = 24  # Keys by which a bucket's next place is fetched ("argsort, 4M int64").
+_AHEAD = 8  # A bucket's next cache line is fetched early ("argsort, 4M int64").
 
 
 @kernel
@@ -22,7 +22,7 @@ def by_splitters(keys: KeyType) -> Any:
     Without `moving`, add the buckets' sizes to `places`. With it, write at `places`.
     """
     element, within = keys.narrowest, limit_tester(keys)
-    key = key_reader(keys, element)
+    key, pack = key_reader(keys, element), packer(keys.element)
 
     def loop(
         out: Buffer,
@@ -40,10 +40,8 @@ def by_splitters(keys: KeyType) -> Any:
             low, high, limit = places[0], places[1], key(splitters, 0)
             while lo + LANES <= hi:
                 lows = within(data, lo, limit)
-                for i in range(LANES):
-                    is_low = lows >> i & 1
-                    out[high + ((low - high) & hidden(-is_low))] = data[lo + i]
-                    low, high = low + is_low, high + 1 - is_low
+                low = pack(out, low, data, lo, lows)
+                high = pack(out, high, data, lo, lows ^ (1 << LANES) - 1)
                 lo += LANES
             places[0], places[1] = low, high
         for batch in range(lo, hi, _BATCH):
@@ -69,7 +67,10 @@ def by_splitters(keys: KeyType) -> Any:
 
 @kernel
 def by_key(keys: KeyType) -> Any:
-    """Each key from `low` on has a bucket, which gets positions. Otherwise as `by_splitters`."""
+    """Each `2**shift` keys from `low` on have a bucket. Otherwise as `by_splitters`.
+
+    It gets words that hold a position above the `shift` bits that tell its keys apart.
+    """
     key = key_reader(keys)
 
     def loop(
@@ -77,6 +78,7 @@ def by_key(keys: KeyType) -> Any:
         data: Buffer,
         low: int,
         span: int,
+        shift: int,
         places: Buffer,
         moving: bool,
         lo: int,
@@ -84,20 +86,41 @@ def by_key(keys: KeyType) -> Any:
     ) -> None:
         for at in range(lo, hi):
             slot = table_slot(key(data, at), low, span)
+            place = places[slot >> shift]
             if moving:
-                prefetch(out, places[table_slot(key(data, lesser(at + _AHEAD, hi - 1)), low, span)])
-                out[places[slot]] = at
-            places[slot] += 1
+                prefetch(out, place + _AHEAD)
+                out[place] = at << shift | slot & (1 << shift) - 1
+            places[slot >> shift] = place + 1
 
     sizes = types.intp, types.intp
-    return loop, (
-        writes("int64"),
-        reads(keys.element),
-        *sizes,
-        writes("int64"),
-        types.boolean,
-        *sizes,
-    )
+    buffers = writes("int64"), reads(keys.element)
+    return loop, (*buffers, *sizes, types.intp, writes("int64"), types.boolean, *sizes)
+
+
+@kernel
+def within_buckets() -> Any:
+    """Order buckets of `by_key`'s words, leave their positions, and write where each key ends."""
+
+    def loop(
+        words: Buffer, ends: Buffer, scratch: Buffer, bounds: Buffer, shift: int, lo: int, hi: int
+    ) -> None:
+        mask = (1 << shift) - 1
+        for bucket in range(lo, hi):
+            start, stop, first = bounds[bucket], bounds[bucket + 1], bucket << shift
+            for slot in range(first, first + mask + 1):
+                ends[slot] = 0
+            for i in range(stop - start):
+                scratch[i] = words[start + i]
+                ends[first + (scratch[i] & mask)] += 1
+            place = start
+            for slot in range(first, first + mask + 1):
+                ends[slot], place = place, place + ends[slot]
+            for i in range(stop - start):
+                slot = first + (scratch[i] & mask)
+                place = ends[slot]
+                words[place], ends[slot] = scratch[i] >> shift, place + 1
+
+    return loop, (*[writes("int64")] * 3, reads("int64"), *[types.intp] * 3)
 
 
 @kernel

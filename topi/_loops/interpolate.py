@@ -1,13 +1,21 @@
-"""Quantiles from rows in which the neighbours of each are in their sorted places."""
+"""Quantiles, interpolated between the sorted neighbours of each."""
 
 from typing import Any
 
 import numpy as np
 from numba import types
 
-from .._lang.buffer import Buffer, reads, writes
+from .._lang.buffer import Buffer, reads, stack, writes
+from .._lang.elements import value_type
+from .._lang.key_vectors import LANES, order_pair
+from .._lang.memory import per_line, prefer_wide_vectors, prefetch
 from .._lang.scalars import is_nan, lesser, select
+from .._lang.walk import Pins, Walk, WalkType, pinned_steps, runs
 from .._runtime.compiler import inlined, kernel
+
+# A network's work grows by the square of the logarithm ("median", `python -m bench sweep`).
+LONGEST_NETWORK = 512
+_ROOM = LONGEST_NETWORK * LANES
 
 
 @inlined
@@ -20,9 +28,22 @@ def _between(low: float, high: float, weight: float) -> float:
     return select((weight == 0) | (low == high), low, near)
 
 
+@inlined
+def _quantile(data: Buffer, start: int, step: int, present: int, share: float) -> float:
+    if present == 0:
+        return np.nan
+    place = (present - 1) * share
+    below = np.int64(place)
+    low, high = data[start + below * step], data[start + lesser(below + 1, present - 1) * step]
+    return _between(np.float64(low), np.float64(high), place - below)
+
+
 @kernel
 def interpolate(element: str, result: str) -> Any:
-    """A row with NaNs has one last. With `skipna` it is sorted throughout."""
+    """The neighbours are in their places in contiguous rows.
+
+    A row with NaNs has one last. With `skipna` it is sorted throughout.
+    """
 
     def loop(
         out: Buffer, data: Buffer, shares: Buffer, rows: int, n: int, count: int, skipna: bool
@@ -37,13 +58,7 @@ def interpolate(element: str, result: str) -> Any:
                         is_nan(data[start + middle]), (present, middle), (middle + 1, hi)
                     )
             for j in range(count):
-                quantile = np.nan
-                if present:
-                    place = (present - 1) * shares[j]
-                    below = np.int64(place)
-                    low, high = data[start + below], data[start + lesser(below + 1, present - 1)]
-                    quantile = _between(np.float64(low), np.float64(high), place - below)
-                out[row * count + j] = quantile
+                out[row * count + j] = _quantile(data, start, 1, present, shares[j])
 
     return loop, (
         writes(result),
@@ -52,3 +67,55 @@ def interpolate(element: str, result: str) -> Any:
         *[types.intp] * 3,
         types.boolean,
     )
+
+
+@kernel
+def by_network(element: str, result: str, pins: Pins) -> Any:
+    """Each lane sorts a slice, by exchanging `pairs` of its terms. `kept` walks (out, data).
+
+    `sizes` are the terms, their step, the number of pairs, of quantiles, and the step of those.
+    """
+    working, steps = "int32" if element == "bool" else str(value_type(element)), pinned_steps(pins)
+    last = np.dtype(working).type(np.inf if "float" in working else 0)
+    line = per_line(element)
+
+    def loop(
+        out: Buffer,
+        data: Buffer,
+        shares: Buffer,
+        pairs: Buffer,
+        kept: Walk,
+        sizes: Any,
+        skipna: bool,
+        lo: int,
+        hi: int,
+    ) -> None:
+        prefer_wide_vectors()
+        (n, down, exchanges, count, pitch), across = sizes, steps(kept)
+        tile, missing = stack(working, _ROOM), stack("int32", LANES)
+        for at in range(n * LANES):
+            tile[at] = 0
+        for slices, (o, d) in runs(kept, lo, hi):
+            for first in range(0, slices, LANES):
+                lanes = lesser(LANES, slices - first)
+                for lane in range(LANES):
+                    missing[lane] = 0
+                for i in range(n):
+                    corner = d + first * across[1] + i * down
+                    for ahead in range(LANES, 2 * LANES, line):
+                        prefetch(data, corner + ahead * across[1])
+                    for lane in range(lanes):
+                        term = data[corner + lane * across[1]]
+                        tile[i * LANES + lane] = select(is_nan(term), last, term)
+                        missing[lane] += is_nan(term)
+                for k in range(exchanges):
+                    order_pair(tile, pairs[2 * k], pairs[2 * k + 1])
+                for j in range(count):
+                    for lane in range(lanes):
+                        present = select(skipna | (missing[lane] == 0), n - missing[lane], 0)
+                        quantile = _quantile(tile, lane, LANES, present, shares[j])
+                        out[o + (first + lane) * across[0] + j * pitch] = quantile
+
+    buffers = writes(result), reads(element), reads("float64"), reads("int16")
+    sizes = types.UniTuple(types.intp, 5)
+    return loop, (*buffers, WalkType(2), sizes, types.boolean, types.intp, types.intp)

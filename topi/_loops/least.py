@@ -21,7 +21,9 @@ from .._runtime.compiler import helper, inlined, kernel, named
 MOST_RANKED = 64
 _ROOM = 2 * MOST_RANKED + LANES
 
-_PREVIEW = 2048  # Keys, from all along a row, that give a first limit.
+# Keys from all along a row give a first limit, or rising data would pass every one: this many in
+# all, or with a heap this many for each result.
+_PREVIEW, _HEAP_PREVIEW = 2048, 128
 
 
 @functools.cache
@@ -118,14 +120,25 @@ def _sink(heap: Buffer, size: int, key: int, position: int) -> None:
 
 @kernel
 def least_by_heap(keys: KeyType) -> Any:
-    key, scan, most = key_reader(keys), _scanner(keys), np.iinfo(keys.narrowest).max
+    key, scan = key_reader(keys), _scanner(keys)
+    fewest, most = np.iinfo(keys.narrowest).min, np.iinfo(keys.narrowest).max
 
     def loop(out: Buffer, data: Buffer, heap: Buffer, rows: int, n: int, k: int) -> None:
         for row in range(rows):
+            for j in range(k):
+                heap[j] = most
+            # Of `k` groups, the worst best is as bad as a result can be.
+            for at in range(row * n, row * n + n - k + 1, k * (1 + n // (_HEAP_PREVIEW * k))):
+                for j in range(k):
+                    heap[j] = lesser(heap[j], key(data, at + j))
+            limit = heap[0]
+            for j in range(k):
+                limit = greater(limit, heap[j])
             for slot in range(k):
-                heap[2 * slot], heap[2 * slot + 1] = most, n
+                heap[2 * slot], heap[2 * slot + 1] = limit, n
             for block in range(0, n, LANES):
-                hits = scan(data, row * n + block, n - block, heap[0])
+                limit = heap[0] - ((heap[1] < n) & (heap[0] > fewest))  # A later tie loses.
+                hits = scan(data, row * n + block, n - block, limit)
                 while hits:
                     at, hits = block + lowest_bit(hits), hits & hits - 1
                     found = key(data, row * n + at)

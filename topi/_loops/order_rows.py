@@ -14,6 +14,8 @@ from .unique_sort import settle_ties
 # Counting ranks takes time by the square of a row ("argsort, 200k x 16", "median").
 LONGEST_RANKED = 64
 
+_BLOCK = 256  # Keys searched by vectors for a rare tie ("sort, 10M").
+
 
 @kernel
 def order_short_rows(keys: KeyType, positions: bool) -> Any:
@@ -86,7 +88,9 @@ def unpack_rows(keys: KeyType) -> Any:
 @kernel
 def restore_ties(keys: KeyType) -> Any:
     """Put the zeros and NaNs of sorted rows of floats back as they came, or else backwards."""
-    key, nan = key_reader(keys), INFINITY_BITS[keys.meaning] + 1
+    key, nan = key_reader(keys, keys.narrowest), INFINITY_BITS[keys.meaning] + 1
+
+    narrow = getattr(types, keys.narrowest)
 
     def loop(out: Buffer, data: Buffer, rows: int, n: int, backwards: bool) -> None:
         for start in range(0, rows * n, n):
@@ -98,8 +102,13 @@ def restore_ties(keys: KeyType) -> Any:
                         key(out, middle) < tied + backwards, (middle + 1, hi), (lo, middle)
                     )
                 lo -= backwards
-                if start <= lo < start + n and key(out, lo) == tied:
-                    for at in range(start, start + n):
+                for block in range(start, start + n, _BLOCK):
+                    if not (start <= lo < start + n and key(out, lo) == tied):
+                        break
+                    stop, found = lesser(block + _BLOCK, start + n), False
+                    for at in range(block, stop):
+                        found |= key(data, at) == narrow(tied)
+                    for at in range(block, stop if found else block):
                         if key(data, at) == tied:
                             out[lo] = data[at]
                             lo += 1 - 2 * backwards

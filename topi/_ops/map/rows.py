@@ -29,8 +29,8 @@ from ..._runtime.dispatch import Route, Run, choose, memoised, row
 Arrays = tuple[np.ndarray, ...]
 Nest = tuple[list[Loop], Shape]  # With each array's first offset.
 
-# The limits come from `python -m bench sweep`. Below this size a ufunc's fixed cost shows.
-VECTORIZED_SIZE = 1 << 18
+# The limits come from `python -m bench sweep`. Below these sizes a ufunc's fixed cost shows.
+VECTORIZED_SIZE, DIVIDED_SIZE = 1 << 18, 1 << 13
 
 # A row this short that repeats along a large job is worth writing out to this length.
 PERIODIC_SIZE, _LONGEST_PERIOD, _REPEATED_LENGTH = 1 << 14, 64, 2048
@@ -150,30 +150,50 @@ def _launch(problem: Map, nests: list[Nest]) -> tuple[Run, int]:
     return run, max((work for *_, work in parts), default=0)
 
 
+def _is_flat_pair(problem: Map, strides: Shape, least: int) -> bool:
+    """Whether it is one operation on two arrays of the result's dtype, in one loop."""
+    flat = problem.loops == [Loop(problem.size, strides)] and problem.size >= least
+    return flat and len(problem.expression.steps) == 3 and len(set(problem.elements)) == 1
+
+
+def _by_ufunc(problem: Map, make: Callable[[], Any], work: int) -> tuple[Run, int]:
+    shape, dtype, size, paired = problem.shape, problem.dtype, problem.size, problem.loops[0][1][2]
+
+    @np.errstate(all="ignore")
+    def apply(ufunc: Any, out: Any, lhs: Any, rhs: Any, lo: int, hi: int) -> None:
+        ufunc(lhs[lo:hi], rhs[lo:hi] if paired else rhs, out[lo:hi])
+
+    def run(operands: Arrays, outs: Any = None) -> Arrays:
+        outs, (lhs, rhs) = outs or (np.empty(shape, dtype),), operands
+        flat = outs[0].ravel("K"), lhs.ravel("K"), rhs.ravel("K") if paired else rhs.flat[0]
+        pool.run_split(apply, (make(), *flat), size, work)
+        return outs
+
+    return run, work
+
+
 def _is_flat_and_complex(problem: Map) -> bool:
     """Complex numbers fill no lanes, so a ufunc's plain loop serves them as well."""
-    expression = problem.expression
-    flat = problem.loops == [Loop(problem.size, (1, 1, 1))] and problem.size >= VECTORIZED_SIZE
-    pair = len(expression.arrays) == 2 and len(expression.steps) == 3
-    return flat and pair and all(element.startswith("complex") for element in problem.elements)
+    return problem.dtype.kind == "c" and _is_flat_pair(problem, (1, 1, 1), VECTORIZED_SIZE)
 
 
 @row("map.vectorize", when=_is_flat_and_complex)
 def _vectorized(problem: Map) -> tuple[Run, int]:
-    work = problem.work(problem.size)
+    return _by_ufunc(problem, lambda: vectorized(problem.expression), problem.work(problem.size))
 
-    def apply(out: np.ndarray, lhs: np.ndarray, rhs: np.ndarray, lo: int, hi: int) -> None:
-        with np.errstate(all="ignore"):
-            vectorized(problem.expression)(lhs[lo:hi], rhs[lo:hi], out[lo:hi])
 
-    def run(operands: Arrays, outs: Any = None) -> Arrays:
-        outs = outs or (np.empty(problem.shape, problem.dtype),)
-        vectorized(problem.expression)  # Compiles here, where Ctrl-C can wait for it.
-        flat = tuple(array.ravel("K") for array in (*outs, *operands))
-        pool.run_split(apply, flat, problem.size, work)
-        return outs
+def _has_one_divisor(problem: Map) -> bool:
+    """NumPy turns one integer divisor into a multiplication, which no expression can."""
+    divides = problem.expression.steps[-1][::2] == ("floor_divide", (0, 1))
+    return (
+        divides and problem.dtype.kind in "iu" and _is_flat_pair(problem, (1, 1, 0), DIVIDED_SIZE)
+    )
 
-    return run, work
+
+@row("map.one_divisor", when=_has_one_divisor)
+def _one_divisor(problem: Map) -> tuple[Run, int]:
+    work = pool.streamed(2 * problem.size * problem.dtype.itemsize)
+    return _by_ufunc(problem, lambda: np.floor_divide, work)
 
 
 @row("map.periodic", when=Map.repeating)

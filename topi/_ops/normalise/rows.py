@@ -76,9 +76,8 @@ def plan_slices(how: Normalising, axes: Shape, *arrays: Fields) -> Route:
     shape = arrays[0][0]
     steps = (broadcast_strides(each[0], Described(*each).steps, len(shape)) for each in arrays)
     loops = loops_over(shape, c_strides(shape), *steps)
-    kept, reduced = (
-        merge(k for axis, k in enumerate(loops) if (axis in axes) == own) for own in (False, True)
-    )
+    reduced, others = merge(loops[k] for k in axes), (k for k in range(len(shape)) if k not in axes)
+    kept = merge(sorted((loops[k] for k in others), key=lambda loop: -abs(loop.strides[1])))
     return choose("normalise", Slices(how, axes, kept, reduced))
 
 

@@ -7,33 +7,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ... import reference
-from ..._args.arrays import as_array
+from ..._args.arrays import as_array, as_operand
 from ..._args.axes import as_flag, reduced_axes
-from ..._args.dtypes import is_half, is_real
+from ..._args.dtypes import is_real
+from ..._args.folding import describe
 from ..._args.hints import Integers, Out
-from ..._loops.interpolate import interpolate
 from ..._runtime.calls import Call, operator, uncompiled
-from ..._runtime.dispatch import Route, memoised
-from ..copy import contiguous
+from ..._runtime.dispatch import choose, memoised
 from ..reduce.planning import as_axis, result_shape
 from ..results import deliver, on_reference
-from .rows import Ordering, plan_ordering
-from .slices import over_slices
+from .quantile_rows import Quantiles
 
-# Selecting beats sorting in slices this long, for this many quantiles (`python -m bench sweep`).
-SELECTED_LENGTH, _MOST_SELECTED = 512, 3
-
-
-def _select(rows: np.ndarray, out: np.ndarray, places: list[int]) -> None:
-    """Copy rows, with each of the descending `places` and the one after it as if sorted."""
-    out[...], stop = rows, rows.shape[1]
-    for place in places:
-        out[:, :stop].partition(place)
-        if place + 1 < stop:
-            out[:, place + 1] = out[:, place + 1 : stop].min(1)
-            if stop == rows.shape[1]:  # That is NaN if any is.
-                np.maximum(out[:, place + 1], out[:, -1], out=out[:, -1])
-        stop = place
+_plan: Any = memoised(lambda problem: choose("quantile", problem))
 
 
 def _as_one_axis(data: np.ndarray, axes: tuple[int, ...]) -> tuple[np.ndarray, int]:
@@ -56,32 +41,9 @@ def plan_quantiles(
     shape = shares.shape + result_shape(data.shape, axes, as_flag(keepdims, "keepdims"))
     if not (data.size and shares.size):
         return uncompiled(data, lambda: deliver(np.full(shape, np.nan, dtype), out))
-    n, flat = math.prod(data.shape[k] for k in axes), shares.reshape(-1)
-    working = np.dtype(np.float32) if is_half(data.dtype) else data.dtype
-    sorting = plan_ordering(Ordering(working, data.size // n, n, n, False, False))
-    places = sorted({int((n - 1) * share) for share in flat.tolist()}, reverse=True)
-    few = n >= SELECTED_LENGTH and len(places) <= _MOST_SELECTED and working.itemsize > 2
-    selects, kernel = (
-        few and not (skipna and working.kind == "f"),
-        interpolate(working.name, dtype.name),
-    )
-
-    def process(rows: np.ndarray, out: np.ndarray) -> None:
-        rows = rows.astype(working, copy=False)
-        arranged = np.empty_like(rows)
-        _select(rows, arranged, places) if selects else sorting.run(rows, arranged)
-        kernel.call(out, arranged, flat, len(rows), n, len(flat), skipna)
-
-    def run() -> Any:
-        slices, at = _as_one_axis(data, axes)
-        found = np.empty((*slices.shape[:at], len(flat), *slices.shape[at + 1 :]), dtype)
-        with np.errstate(invalid="ignore"):
-            over_slices(process, slices, at, [found], sorting.work)
-        return deliver(contiguous(np.moveaxis(found, at, 0)).reshape(shape), out)
-
-    return Route(
-        "order.select", working, sorting.rank, run, sorting.work
-    ) if selects else sorting, run
+    slices, at = _as_one_axis(as_operand(data, "data"), axes)
+    route = _plan(Quantiles(describe(slices), at, shares.size, dtype, skipna))
+    return route, lambda: deliver(route.run(slices, shares.reshape(-1)).reshape(shape), out)
 
 
 def as_shares(q: Any) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._lang.keys import INT64_MAX, KeyType, key_type
-from ..._loops.distribute import any_descent, by_key
+from ..._loops.distribute import any_descent
 from ..._loops.least import MOST_RANKED, least_by_heap, least_by_ranks
 from ..._loops.order_rows import (
     LONGEST_RANKED,
@@ -21,11 +21,10 @@ from ..copy import copy_into
 from ..gather import gather
 from ..map.operators import bitwise_and
 from .keys import Keys, as_columns
-from .words import distribute, sorted_copy, sorted_words
+from .words import count_sort, sorted_copy, sorted_words
 
 # The limits come from `python -m bench sweep`. A slice this long is surveyed, and sorted alone.
 SURVEYED_LENGTH = 1 << 13
-_WIDEST_SPAN = 1 << 18  # Counts for more keys than this miss the cache.
 _LEAST_RANKED_SLICES = 16
 _FILTERED_SHARE = 16  # `k` is small if the slice is this many times as long.
 
@@ -161,11 +160,9 @@ def order_of(matrix: Keys, out: np.ndarray) -> None:
     if _is_ordered(matrix):
         out[...] = np.arange(matrix.rows)
         return
-    widest = min(_WIDEST_SPAN, matrix.rows // 4)
+    widest = matrix.rows // 2
     if matrix.width == 1 and matrix.sample.span <= widest and matrix.span <= widest:
-        threads = min(pool.threads_for(matrix.work), matrix.rows // (4 * matrix.span))
-        arguments = out, matrix.data, matrix.ranges[0][0], matrix.span
-        distribute(by_key(matrix.keys).call, arguments, matrix.rows, matrix.span, threads)
+        count_sort(out, matrix.data, matrix.keys, matrix.ranges[0][0], matrix.span)
     else:
         bitwise_and(sorted_words(matrix)[0], INT64_MAX, out=out)
 

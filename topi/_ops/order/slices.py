@@ -1,7 +1,7 @@
 """Work on the slices along any axis, as blocks of contiguous rows."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from ..copy import contiguous, copy_into
 # Elements in a block, which stays in cache from its copy to its results ("median, axis 0").
 BLOCK_SIZE = 1 << 16
 
-Process = Callable[..., None]  # Takes the rows, then a matrix to fill for each result.
+Process = Callable[..., None]  # Takes the rows, then a matrix to fill.
 
 
 def _as_cube(array: np.ndarray, axis: int) -> np.ndarray:
@@ -22,23 +22,20 @@ def _as_cube(array: np.ndarray, axis: int) -> np.ndarray:
     return array.reshape(shape).transpose(0, 2, 1)
 
 
-def _run_block(process: Process, block: np.ndarray, *targets: np.ndarray) -> None:
-    outs = [
-        each if each.flags.c_contiguous else np.empty(each.shape, each.dtype) for each in targets
-    ]
-    process(*(each.reshape(-1, each.shape[-1]) for each in (contiguous(block), *outs)))
-    for target, out in zip(targets, outs, strict=True):
-        if out is not target:
-            copy_into(target, out)
+def _run_block(process: Process, block: np.ndarray, target: np.ndarray) -> None:
+    out = target if target.flags.c_contiguous else np.empty(target.shape, target.dtype)
+    process(contiguous(block).reshape(-1, block.shape[-1]), out.reshape(-1, out.shape[-1]))
+    if out is not target:
+        copy_into(target, out)
 
 
 def over_slices(
-    process: Process, data: np.ndarray, axis: int, results: Sequence[np.ndarray], work: int
+    process: Process, data: np.ndarray, axis: int, result: np.ndarray, work: int
 ) -> None:
-    """The results are C-contiguous, and have `data`'s shape off the axis. Nothing is empty."""
+    """The result is C-contiguous, and has `data`'s shape off the axis. Nothing is empty."""
     if data.size <= BLOCK_SIZE and axis == data.ndim - 1:
-        return _run_block(process, data, *results)
-    cubes = [_as_cube(each, axis) for each in (data, *results)]
+        return _run_block(process, data, result)
+    cubes = _as_cube(data, axis), _as_cube(result, axis)
     before, after, n = cubes[0].shape
     rows, threads = max(BLOCK_SIZE // n, 1), pool.threads_for(work)
     # A block takes whole cache lines of neighbouring slices, if that leaves work for every thread.

@@ -41,7 +41,7 @@ def _ordered(
     process: Callable[..., None] = route.run if dtype is None or dtype == np.int64 else narrowing
 
     def run() -> Any:
-        over_slices(process, data, axis, [result], route.work)
+        over_slices(process, data, axis, result, route.work)
         return deliver(result, out)
 
     return route, run

@@ -1,12 +1,12 @@
-"""Sorting on NumPy's SIMD sort: of values, and of words that hold a key above its row number."""
+"""Counting sorts, and NumPy's SIMD sort of values, or of words with a key above a row number."""
 
 import itertools
 from typing import Any
 
 import numpy as np
 
-from ..._lang.keys import INT64_MAX, INT64_MIN, key_type
-from ..._loops.distribute import by_splitters
+from ..._lang.keys import INT64_MAX, INT64_MIN, KeyType, key_type
+from ..._loops.distribute import by_key, by_splitters, within_buckets
 from ..._loops.unique_sort import pack_departures, pack_words, settle_ties
 from ..._runtime import pool
 from .keys import Keys
@@ -23,6 +23,10 @@ Share = tuple[int, int, int]  # (groups, start, stop) of a stretch of settled wo
 
 _SAMPLES_PER_BUCKET = 512
 _GAP = 16  # Words between the counts of two threads, which keep off each other's cache lines.
+
+# Beyond this many words, a counting sort first fills few buckets, whose ends stay in cache
+# ("argsort, 4M int64").
+CACHED_WORDS, _BUCKET_BITS = 1 << 17, 9
 
 
 def distribute(
@@ -44,6 +48,29 @@ def distribute(
     places[...] = places.cumsum(0) - places + (ends - sizes)
     run(True)
     return ends
+
+
+def count_sort(out: np.ndarray, keys: np.ndarray, kind: KeyType, low: int, span: int) -> np.ndarray:
+    """Write the stable order of contiguous keys, and return where each from `low` on ends.
+
+    Keys outside `span` count as its last.
+    """
+    count = len(out)
+    threads = pool.threads_for(16 * count)
+    one_pass = count + span < CACHED_WORDS or span <= 1 << _BUCKET_BITS
+    shift = 0 if one_pass else span.bit_length() - _BUCKET_BITS
+    buckets, arguments = (span - 1 >> shift) + 1, (out, keys, low, span, shift)
+    bucket_ends = distribute(by_key(kind).call, arguments, count, buckets, threads)
+    if one_pass:
+        return bucket_ends
+    ends, bounds = np.empty(buckets << shift, np.int64), np.append(0, bucket_ends)
+
+    def finish(lo: int, hi: int) -> None:
+        scratch = np.empty(np.diff(bounds[lo : hi + 1]).max(), np.int64)
+        within_buckets().call(out, ends, scratch, bounds, shift, lo, hi)
+
+    pool.run_tasks(finish, pool.ranges(buckets, 4 * threads), threads)
+    return ends[:span]
 
 
 def _in_place(values: np.ndarray) -> np.ndarray:

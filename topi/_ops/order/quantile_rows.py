@@ -1,0 +1,136 @@
+"""Dispatch rows for quantiles. `run(slices, shares)` gives them along a new first axis."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._args.dtypes import is_half
+from ..._args.folding import LONG_RUN, Described, Loop, c_strides, loops_over, merge, walk_table
+from ..._lang.key_vectors import LANES
+from ..._loops.interpolate import LONGEST_NETWORK, by_network, interpolate
+from ..._runtime import pool
+from ..._runtime.dispatch import Run, row
+from ..copy import contiguous
+from .rows import Ordering, plan_ordering
+from .slices import over_slices
+
+# Selecting beats sorting in slices this long, for this many quantiles (`python -m bench sweep`).
+SELECTED_LENGTH, _MOST_SELECTED = 512, 3
+
+
+class Quantiles(NamedTuple):
+    slices: Described
+    axis: int
+    shares: int  # How many quantiles.
+    dtype: np.dtype
+    skipna: bool
+
+    @property
+    def length(self) -> int:
+        return self.slices.shape[self.axis]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Of one quantile's results."""
+        return self.slices.shape[: self.axis] + self.slices.shape[self.axis + 1 :]
+
+    @property
+    def kept(self) -> list[Loop]:
+        steps = self.slices.steps[: self.axis] + self.slices.steps[self.axis + 1 :]
+        loops = loops_over(self.shape, c_strides(self.shape), steps)
+        return merge(sorted(loops, key=lambda loop: -abs(loop.strides[1])))
+
+    @property
+    def rank(self) -> int:
+        return 1 + len(self.kept)
+
+    @property
+    def ordering(self) -> Ordering:
+        working = np.dtype(np.float32) if is_half(self.slices.dtype) else self.slices.dtype
+        return Ordering(working, math.prod(self.shape), self.length, self.length, False, False)
+
+
+@functools.lru_cache(maxsize=64)
+def _network(n: int) -> np.ndarray:
+    """Pairs of places whose exchange, in turn, sorts `n` terms: Batcher's merge exchange."""
+    places, rounds, top = np.arange(n), [np.empty((0, 2), int)], (n - 1).bit_length()
+    for level in reversed(range(top)):
+        bit = 1 << level
+        merges = [((1 << above) - bit, bit) for above in range(top - 1, level, -1)]
+        for gap, side in [(bit, 0), *merges]:
+            lower = places[(places & bit == side) & (places + gap < n)]
+            rounds.append(np.column_stack([lower, lower + gap]))
+    return np.concatenate(rounds).astype(np.int16)
+
+
+def _fills_lanes(problem: Quantiles) -> bool:
+    if not problem.kept or problem.kept[-1].extent < LONG_RUN:
+        return False
+    neighbours = problem.kept[-1].strides[1] == 1
+    return problem.length <= (LONGEST_NETWORK if neighbours else LONGEST_NETWORK // 8)
+
+
+@row("quantile.network", when=_fills_lanes)
+def _by_network(problem: Quantiles) -> tuple[Run, int]:
+    data, kept, pairs = problem.slices, problem.kept, _network(problem.length)
+    pins = None, 1 if kept[-1].strides[1] == 1 else None
+    kernel, walk = by_network(data.dtype.name, problem.dtype.name, pins), walk_table(kept, 2)
+    slices, work = math.prod(problem.shape), problem.ordering.work // 2
+    sizes = problem.length, data.steps[problem.axis], len(pairs), problem.shares, slices
+
+    def run(data: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        out = np.empty((problem.shares, slices), problem.dtype)
+        arguments = out, data, shares, pairs, walk, sizes, problem.skipna
+        pool.run_split(kernel.call, arguments, slices, work, LANES)
+        return out
+
+    return run, pool.shared(work, -(-slices // LANES))
+
+
+def _by_rows(problem: Quantiles, arrange: Callable[..., None]) -> tuple[Run, int]:
+    """`arrange(rows, out, shares)` puts each quantile's neighbours in their places."""
+    working, work, axis = problem.ordering.dtype, problem.ordering.work, problem.axis
+    kernel = interpolate(working.name, problem.dtype.name)
+
+    def process(shares: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
+        arrange(rows.astype(working, copy=False), arranged := np.empty(rows.shape, working), shares)
+        kernel.call(out, arranged, shares, *rows.shape, problem.shares, problem.skipna)
+
+    def run(data: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        found = np.empty((*data.shape[:axis], len(shares), *data.shape[axis + 1 :]), problem.dtype)
+        with np.errstate(invalid="ignore"):
+            over_slices(functools.partial(process, shares), data, axis, found, work)
+        return contiguous(np.moveaxis(found, axis, 0))
+
+    return run, work
+
+
+def _select(rows: np.ndarray, out: np.ndarray, shares: np.ndarray) -> None:
+    out[...], stop = rows, rows.shape[1]
+    for place in sorted({int((stop - 1) * share) for share in shares.tolist()}, reverse=True):
+        out[:, :stop].partition(place)
+        if place + 1 < stop:
+            out[:, place + 1] = out[:, place + 1 : stop].min(1)
+            if stop == rows.shape[1]:  # That is NaN if any is.
+                np.maximum(out[:, place + 1], out[:, -1], out=out[:, -1])
+        stop = place
+
+
+def _are_few(problem: Quantiles) -> bool:
+    working = problem.ordering.dtype
+    few = problem.length >= SELECTED_LENGTH and problem.shares <= _MOST_SELECTED
+    return few and working.itemsize > 2 and not (problem.skipna and working.kind == "f")
+
+
+@row("quantile.select", when=_are_few)
+def _by_selection(problem: Quantiles) -> tuple[Run, int]:
+    return _by_rows(problem, _select)
+
+
+@row("quantile.sort")
+def _by_sorting(problem: Quantiles) -> tuple[Run, int]:
+    sorting = plan_ordering(problem.ordering)
+    return _by_rows(problem, lambda rows, out, _: sorting.run(rows, out))
