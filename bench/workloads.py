@@ -30,6 +30,22 @@ class Inputs:
     def below(self, bound, *sizes, dtype=np.int64):
         return self.rng.integers(0, self.n(bound), self.shape(*sizes), dtype)
 
+    def graph(self):
+        """The sources and destinations of edges, of which a few nodes get many, and the nodes."""
+        nodes = self.n(100 * K)
+        ends = (nodes * self.rng.random(self.n(M)) ** 3).astype(np.int64)
+        return self.below(100 * K, M), self.rng.permutation(nodes)[ends], nodes
+
+    def months(self, days):
+        return (np.datetime64("2001-01-01") + np.arange(self.n(days))).astype("M8[M]").astype(
+            int
+        ) % 12
+
+    def bags(self, count, rows):
+        """The offsets of bags of 1 to 59 rows, and those rows."""
+        offsets = np.append(0, self.rng.integers(1, 60, self.n(count)).cumsum())
+        return offsets, self.rng.integers(0, self.n(rows), offsets[-1])
+
     def distinct_per_row(self, bound, rows, columns):
         every = np.tile(np.arange(self.n(bound)), (self.n(rows), 1))
         return self.rng.permuted(every, axis=1)[:, : self.n(columns)].copy()
@@ -134,6 +150,25 @@ WORKLOADS = [
     Workload("order", "median, 31x512x512, axis 0", "median", lambda i: (i.floats(31, 512, 512),)),
     Workload("order", "isin, 4M int64 in 100k", "isin",
              lambda i: (keys := i.drawn_from(4 * M, 4 * M), keys[: i.n(100 * K)].copy())),
+    Workload("group", "std, 10M float64 into 1,000 groups", "group_std",
+             lambda i: (i.normal(10 * M, dtype=np.float64), i.below(K, 10 * M), i.n(K))),
+    Workload("group", "nanmean, 1460x90x180 into 12 months", "group_nanmean",
+             lambda i: (i.with_gaps(1460, 90, 180), i.months(1460), 12)),
+    Workload("group", "weighted sum of 64 features, 1M edges", "propagate",
+             lambda i: (i.floats(100 * K, 64), i.floats(M), *i.graph())),
+    Workload("group", "embedding bag, 20k bags of 500k x 64", "embedding_bag",
+             lambda i: (i.floats(500 * K, 64), *i.bags(20 * K, 500 * K))),
+    Workload("group", "softmax of 8 heads, 1M edges", "group_softmax",
+             lambda i: (i.normal(M, 8), *i.graph()[1:])),
+    Workload("group", "histogram, 10M float64 into 256 bins", "histogram",
+             lambda i: (i.normal(10 * M, dtype=np.float64), i.n(256), (-4, 4))),
+    Workload("scan", "cumsum, 10M int64", "cumsum", lambda i: (i.below(100, 10 * M), 0), True),
+    Workload("scan", "cumsum, 2048x2048, axis 1", "cumsum", lambda i: (i.floats(2048, 2048), 1), True),
+    Workload("scan", "cumsum, 2048x2048, axis 0", "cumsum", lambda i: (i.floats(2048, 2048), 0), True),
+    Workload("scan", "compress, half of 10M", "compress",
+             lambda i: (i.floats(10 * M) < 0.5, i.floats(10 * M)), True),
+    Workload("scan", "argwhere, a fifth of 2048x2048", "argwhere",
+             lambda i: (i.floats(2048, 2048) < 0.2,), True),
     Workload("small", "scatter_add, 8x4 into 8x16", "scatter_add",
              lambda i: (i.floats(8, 16), i.below(16, 8, 4), i.floats(8, 4), 1)),
     Workload("small", "unique with inverse, 100 ints", "unique_inverse",

@@ -10,6 +10,8 @@ with _optional("topi, apart from topi.reference,"):
     from ._ops.fuse import fuse
     from ._ops.fused import broadcast_reduce
     from ._ops.gather import gather, gather_nd, take
+    from ._ops.group import group_indices, group_reduce, segment_reduce
+    from ._ops.group.softmax import group_softmax
     from ._ops.layout import layout_transform
     from ._ops.map.operators import (
         abs,
@@ -79,6 +81,7 @@ with _optional("topi, apart from topi.reference,"):
     from ._ops.order.sorting import argsort, sort, topk
     from ._ops.reduce import all, any, argmax, argmin, collapse_sum, max, mean, min, prod, sum
     from ._ops.reduce.statistics import logsumexp, std, var
+    from ._ops.scan import cumprod, cumsum
     from ._ops.scatter import scatter, scatter_add, scatter_elements, scatter_nd
     from ._ops.slices import (
         dynamic_strided_slice,
@@ -102,14 +105,15 @@ __version__ = "0.1.0"
 __all__ = [
     "acos", "acosh", "add", "all", "any", "argmax", "argmin", "argsort", "asin", "asinh", "atan",
     "atan2", "atanh", "bitwise_and", "bitwise_not", "bitwise_or", "bitwise_xor", "broadcast_reduce",
-    "broadcast_to", "cast", "ceil", "clip", "collapse_sum", "cos", "cosh", "divide",
-    "dynamic_strided_slice", "equal", "erf", "exp", "explain", "floor", "floor_divide", "floor_mod",
-    "fuse", "gather", "gather_nd", "get_num_threads", "greater", "greater_equal", "isfinite",
-    "isinf", "isnan", "kernels", "layout_transform", "left_shift", "less", "less_equal", "log",
-    "log10", "log2", "log_add_exp", "logical_and", "logical_not", "logical_or", "logical_xor",
-    "logsumexp", "max", "maximum", "mean", "median", "min", "minimum", "mod", "multiply",
-    "negative", "nn", "not_equal", "power", "prod", "quantile", "reference", "right_shift", "rsqrt",
-    "scatter", "scatter_add", "scatter_elements", "scatter_nd", "searchsorted", "set_num_threads",
+    "broadcast_to", "cast", "ceil", "clip", "collapse_sum", "cos", "cosh", "cumprod", "cumsum",
+    "divide", "dynamic_strided_slice", "equal", "erf", "exp", "explain", "floor", "floor_divide",
+    "floor_mod", "fuse", "gather", "gather_nd", "get_num_threads", "greater", "greater_equal",
+    "group_indices", "group_reduce", "group_softmax", "isfinite", "isinf", "isnan", "kernels",
+    "layout_transform", "left_shift", "less", "less_equal", "log", "log10", "log2", "log_add_exp",
+    "logical_and", "logical_not", "logical_or", "logical_xor", "logsumexp", "max", "maximum",
+    "mean", "median", "min", "minimum", "mod", "multiply", "negative", "nn", "not_equal", "power",
+    "prod", "quantile", "reference", "right_shift", "rsqrt", "scatter", "scatter_add",
+    "scatter_elements", "scatter_nd", "searchsorted", "segment_reduce", "set_num_threads",
     "sigmoid", "sign", "sin", "sinh", "slice_scatter", "sort", "sqrt", "std", "strided_set",
     "strided_slice", "strided_slice_shape", "subtract", "sum", "take", "tan", "tanh", "topk",
     "trunc", "unique", "var", "where",

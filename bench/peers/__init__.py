@@ -21,6 +21,9 @@ PEERS = {
     "numexpr": "with_numexpr",
     "numbagg": "with_numbagg",
     "bottleneck": "with_bottleneck",
+    "flox": "with_flox",
+    "numpy-groupies": "with_numpy_groupies",
+    "fast-histogram": "with_fast_histogram",
 }
 
 

@@ -118,3 +118,39 @@ def topk(x, k):
 
 def searchsorted(*inputs):
     return _jitted(jnp.searchsorted, *inputs)
+
+
+cumsum = _along(jnp.cumsum)
+
+
+def group_std(x, labels, groups):
+    def apply(x, labels):
+        counts = jnp.bincount(labels, length=groups)
+        gaps = x - (jax.ops.segment_sum(x, labels, groups) / counts)[labels]
+        return jnp.sqrt(jax.ops.segment_sum(gaps * gaps, labels, groups) / counts)
+
+    return _jitted(apply, x, labels)
+
+
+def group_nanmean(x, labels, groups):
+    def apply(x, labels):
+        terms = jnp.where(x == x, x, 0), (x == x).astype(x.dtype)
+        return jnp.divide(*(jax.ops.segment_sum(each, labels, groups) for each in terms))
+
+    return _jitted(apply, x, labels)
+
+
+def propagate(*inputs):
+    def apply(x, weights, sources, targets):
+        return jax.ops.segment_sum(x[sources] * weights[:, None], targets, inputs[-1])
+
+    return _jitted(apply, *inputs[:-1])
+
+
+def edge_softmax(x, labels, groups):
+    weights = jnp.exp(x - jax.ops.segment_max(x, labels, groups)[labels])
+    return weights / jax.ops.segment_sum(weights, labels, groups)[labels]
+
+
+def group_softmax(x, labels, groups):
+    return _jitted(partial(edge_softmax, groups=groups), x, labels)

@@ -1,4 +1,5 @@
 import numbagg
+import numpy as np
 
 
 def std(x, axis):
@@ -7,3 +8,11 @@ def std(x, axis):
 
 def nanmean(x, axis):
     return lambda: numbagg.nanmean(x, axis=axis)
+
+
+def group_std(x, labels, groups):
+    return lambda: numbagg.group_nanstd(x, labels, ddof=0, num_labels=groups)
+
+
+def group_nanmean(x, labels, groups):
+    return lambda: np.moveaxis(numbagg.group_nanmean(x, labels, axis=0, num_labels=groups), -1, 0)

@@ -157,3 +157,40 @@ def topk(x, k):
 def median(x):
     ordered = np.sort(x, 0)  # Quicker than `median`.
     return (ordered[(len(x) - 1) // 2] + ordered[len(x) // 2]) / 2
+
+
+cumsum, compress, argwhere = map(_calling, (np.cumsum, np.compress, np.argwhere))
+histogram = _calling(lambda *inputs: np.histogram(*inputs)[0])
+
+
+@_calling
+def group_std(x, labels, groups):
+    counts = np.bincount(labels, minlength=groups)
+    gaps = x - (np.bincount(labels, x, groups) / counts)[labels]
+    return np.sqrt(np.bincount(labels, gaps * gaps, groups) / counts)
+
+
+@_calling
+def group_nanmean(x, labels, groups):
+    return np.stack([np.nanmean(x[labels == group], 0) for group in range(groups)])
+
+
+def _combined(ufunc, start, x, labels, groups):
+    ufunc.at(result := np.full((groups, *x.shape[1:]), start, x.dtype), labels, x)
+    return result
+
+
+@_calling
+def propagate(x, weights, sources, targets, nodes):
+    return _combined(np.add, 0, x[sources] * weights[:, None], targets, nodes)
+
+
+@_calling
+def embedding_bag(table, offsets, rows):
+    return np.add.reduceat(table[rows], offsets[:-1])
+
+
+@_calling
+def group_softmax(x, labels, groups):
+    weights = np.exp(x - _combined(np.maximum, -np.inf, x, labels, groups)[labels])
+    return weights / _combined(np.add, 0, weights, labels, groups)[labels]

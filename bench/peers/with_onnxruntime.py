@@ -145,3 +145,16 @@ def topk(x, k):
     node = helper.make_node("TopK", ["x", "k"], ["y", "indices"])
     both = _session([node], {"x": x}, {"k": [k]}, ("y", "indices"))
     return lambda: both()[0]
+
+
+def cumsum(x, axis):
+    return _node("CumSum", x, constants={"axis": axis})
+
+
+def compress(mask, x):
+    return _node("Compress", x, mask)
+
+
+def argwhere(mask):
+    nonzero = _node("NonZero", mask)
+    return lambda: nonzero().T

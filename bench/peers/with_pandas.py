@@ -22,3 +22,13 @@ def unique_first_seen(x):
 def unique_rows(x):
     frame = pd.DataFrame(x)
     return lambda: frame.drop_duplicates().sort_values(list(frame.columns))
+
+
+def group_std(x, labels, groups):
+    series, keys = pd.Series(x), pd.Categorical.from_codes(labels, range(groups))
+    return lambda: series.groupby(keys, observed=False).std(ddof=0)
+
+
+def group_nanmean(x, labels, groups):
+    frame = pd.DataFrame(x.reshape(len(x), -1))
+    return lambda: frame.groupby(labels).mean().to_numpy().reshape(groups, *x.shape[1:])

@@ -38,3 +38,17 @@ def searchsorted(sequence, values):
 def isin(elements, members):
     elements, members = pl.Series(elements), pl.Series(members).implode()
     return lambda: elements.is_in(members)
+
+
+def group_std(x, labels, groups):
+    frame = pl.DataFrame({"x": x, "label": labels})
+    return lambda: frame.group_by("label").agg(pl.col("x").std(ddof=0)).sort("label")["x"]
+
+
+def cumsum(x, axis):
+    return pl.Series(x).cum_sum if x.ndim == 1 else None
+
+
+def compress(mask, x):
+    mask, x = pl.Series(mask), pl.Series(x)
+    return lambda: x.filter(mask)

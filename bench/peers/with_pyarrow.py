@@ -30,3 +30,18 @@ def unique_first_seen(x):
         return encoded.dictionary, encoded.indices
 
     return call
+
+
+def group_std(x, labels, groups):
+    table = pa.table({"x": x, "label": labels})
+    return lambda: table.group_by("label").aggregate([("x", "stddev")]).sort_by("label")["x_stddev"]
+
+
+def cumsum(x, axis):
+    array = pa.array(x.ravel())
+    return (lambda: pc.cumulative_sum(array)) if x.ndim == 1 else None
+
+
+def compress(mask, x):
+    mask, x = pa.array(mask), pa.array(x)
+    return lambda: x.filter(mask)

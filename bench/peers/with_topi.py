@@ -118,3 +118,25 @@ def _calling(function):
 sort, argsort, searchsorted = map(_calling, (topi.sort, topi.argsort, topi.searchsorted))
 topk = _calling(lambda x, k: topi.topk(x, k)[0])
 median, isin = _calling(partial(topi.median, axis=0)), _calling(topi.numpy.isin)
+cumsum, compress, argwhere = map(_calling, (topi.cumsum, topi.numpy.compress, topi.numpy.argwhere))
+histogram = _calling(lambda *inputs: topi.numpy.histogram(*inputs)[0])
+
+
+def group_std(x, labels, groups):
+    return lambda: topi.group_reduce(x, labels, "std", num_groups=groups)
+
+
+def group_nanmean(x, labels, groups):
+    return lambda: topi.group_reduce(x, labels, "mean", num_groups=groups, skipna=True)
+
+
+def propagate(x, weights, sources, targets, nodes):
+    return lambda: topi.group_reduce(x, targets, num_groups=nodes, indices=sources, weights=weights)
+
+
+def embedding_bag(table, offsets, rows):
+    return lambda: topi.segment_reduce(table, offsets, indices=rows)
+
+
+def group_softmax(x, labels, groups):
+    return lambda: topi.group_softmax(x, labels, num_groups=groups)

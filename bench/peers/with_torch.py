@@ -112,3 +112,28 @@ std = _on_tensors(lambda x, axis: x.std(axis, correction=0))
 argsort, searchsorted, isin = map(_on_tensors, (torch.argsort, torch.searchsorted, torch.isin))
 sort, topk = _on_tensors(lambda x: x.sort().values), _on_tensors(lambda x, k: x.topk(k).values)
 median = _on_tensors(lambda x: x.median(0).values)
+cumsum, argwhere, compress = map(
+    _on_tensors, (torch.cumsum, torch.argwhere, lambda mask, x: x[mask])
+)
+histogram = _on_tensors(lambda x, bins, ends: torch.histc(x, bins, *ends))
+
+
+@_on_tensors
+def propagate(x, weights, sources, targets, nodes):
+    edges = torch.stack([targets, sources])
+    return torch.sparse_coo_tensor(edges, weights, (nodes, len(x)), check_invariants=False) @ x
+
+
+@_on_tensors
+def embedding_bag(table, offsets, rows):
+    return torch.nn.functional.embedding_bag(
+        rows, table, offsets, mode="sum", include_last_offset=True
+    )
+
+
+@_on_tensors
+def group_softmax(x, labels, groups):
+    spread, blank = labels[:, None].expand_as(x), x.new_zeros(groups, x.shape[1])
+    tops = blank.scatter_reduce(0, spread, x, "amax", include_self=False)
+    weights = (x - tops.index_select(0, labels)).exp_()
+    return weights.div_(blank.scatter_add_(0, spread, weights).index_select(0, labels))

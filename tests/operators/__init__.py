@@ -4,6 +4,7 @@ from . import (
     broadcast,
     elementwise,
     gather,
+    group,
     normalise,
     order,
     reduce,
@@ -14,6 +15,7 @@ from . import (
 )
 
 FAMILIES = (
+    group,
     broadcast,
     elementwise,
     gather,

@@ -11,6 +11,10 @@ Out = ArrayLike | None
 
 Bounds = Literal["raise", "drop", "clip", "wrap"]
 ReducerName = Literal["sum", "prod", "mean", "min", "max", "all", "any", "argmin", "argmax"]
+GroupReducerName = Literal[
+    ReducerName, "count", "var", "std", "first", "last", "logsumexp", "median"
+]
+GroupReducer = GroupReducerName | Sequence[GroupReducerName]
 ScatterReduction = Literal[
     "update", "add", "mul", "min", "max", "mean", "sum", "prod", "amin", "amax"
 ]

@@ -192,14 +192,15 @@ def flat_positions(addressing: Addressing, indices: np.ndarray, data: Shape, bou
     return np.where(dropped, -1, flat)
 
 
-def blocks(shape: Shape) -> Iterator[Any]:
-    """Subscripts that cover `shape` in C order, each of at most `BLOCK_POSITIONS` elements."""
-    if math.prod(shape) <= BLOCK_POSITIONS:
+def blocks(shape: Shape, most: int | None = None) -> Iterator[Any]:
+    """Subscripts that cover `shape` in C order, each of up to `most` elements."""
+    most = most or BLOCK_POSITIONS
+    if math.prod(shape) <= most:
         yield (...,)
         return
-    step = max(BLOCK_POSITIONS // math.prod(shape[1:]), 1)
+    step = max(most // math.prod(shape[1:]), 1)
     for start in range(0, shape[0], step):
-        for rest in blocks(shape[1:]):
+        for rest in blocks(shape[1:], most):
             yield slice(start, start + step), *rest
 
 

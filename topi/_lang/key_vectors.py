@@ -45,6 +45,17 @@ def limit_tester(keys: KeyType) -> Any:
 
 
 @intrinsic
+def nonzero_bits(typing: Any, data: Any, at: Any) -> Any:
+    """A bit for each of `LANES` elements that is not zero."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        flags = _loaded(context, builder, data, *arguments).to("bool")
+        return builder.zext(builder.bitcast(flags.ir, ir.IntType(LANES)), I64)
+
+    return types.int64(data, types.intp), emit
+
+
+@intrinsic
 def lowest_bit(typing: Any, bits: Any) -> Any:
     return types.int64(types.int64), lambda _, builder, __, v: builder.cttz(v[0], cgutils.true_bit)
 

@@ -1,11 +1,13 @@
-"""The check of all indices, for calls that must write nothing if one is bad."""
+"""Checks of all indices, for calls that must write nothing if one is bad."""
 
 from typing import Any
 
+import numpy as np
 from numba import types
 
 from .._lang.buffer import Buffer, reads
 from .._lang.indices import Axes, axes_type, locator
+from .._lang.scalars import greater, lesser
 from .._lang.walk import Walk, WalkType, pinned_steps, runs
 from .._runtime.compiler import kernel
 
@@ -24,3 +26,18 @@ def any_outside(index: str, coordinates: int, step: int | None) -> Any:
         return outside > 0
 
     return loop, (reads(index), WalkType(1), axes_type(coordinates), types.intp, types.intp)
+
+
+@kernel
+def extremes(index: str) -> Any:
+    """The least and greatest of some contiguous integers, and whether one is below the last."""
+
+    def loop(indices: Buffer, lo: int, hi: int) -> tuple[int, int, bool]:
+        least = greatest = np.int64(indices[lo])
+        falls = False
+        for at in range(greater(lo, 1), hi):
+            least, greatest = lesser(least, indices[at]), greater(greatest, indices[at])
+            falls |= indices[at] < indices[at - 1]
+        return least, greatest, falls
+
+    return loop, (reads(index), types.intp, types.intp)

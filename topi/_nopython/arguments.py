@@ -27,6 +27,8 @@ def constant_or_type(kind: Any, name: str) -> Any:
         return getattr(kind, "value", None)
     if isinstance(kind, types.StringLiteral):
         return kind.literal_value
+    if isinstance(kind, types.BaseTuple) and {type(item) for item in kind} == {types.StringLiteral}:
+        return tuple(item.literal_value for item in kind)
     if isinstance(kind, types.DTypeSpec):
         return as_dtype(kind.dtype)
     if isinstance(kind, types.Dispatcher):

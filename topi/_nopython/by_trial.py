@@ -8,7 +8,8 @@ from numba import typeof, types
 from numba.np.numpy_support import as_dtype
 
 from .. import reference
-from .._ops import normalise
+from .._ops import group, normalise, scan
+from .._ops.group.softmax import group_softmax
 from .._ops.map.operators import OPERATORS
 from .._ops.order import quantiles, searching, sorting
 from .._ops.reduce import statistics
@@ -43,7 +44,8 @@ def _example(kind: Any, name: str) -> Any:
 
 def _type_of(result: Any) -> Any:
     if isinstance(result, tuple):
-        return types.BaseTuple.from_types(list(map(_type_of, result)))
+        named = group.GroupIndices if hasattr(result, "offsets") else None
+        return types.BaseTuple.from_types(list(map(_type_of, result)), named)
     return (
         new_array(result.dtype, result.ndim) if isinstance(result, np.ndarray) else typeof(result)
     )
@@ -75,4 +77,8 @@ by_trial(normalise.group_norm, gamma=None, beta=None, axes=())
 for _operator in (sorting.sort, sorting.argsort, sorting.topk, searching.searchsorted):
     by_trial(_operator)
 for _operator in (quantiles.median, quantiles.quantile):
+    by_trial(_operator)
+for _operator in (group.group_reduce, group.segment_reduce, group.group_indices, group_softmax):
+    by_trial(_operator)
+for _operator in (scan.cumsum, scan.cumprod):
     by_trial(_operator)

@@ -8,8 +8,9 @@ except ImportError as error:
         'or `pip install ".[dask]"` in topi\'s folder'
     ) from error
 
+from ._group import group_reduce
 from ._reduce import broadcast_reduce
 from ._scatter import scatter_nd
 from ._unique import unique
 
-__all__ = ["broadcast_reduce", "scatter_nd", "unique"]
+__all__ = ["broadcast_reduce", "group_reduce", "scatter_nd", "unique"]

@@ -10,6 +10,17 @@ import numpy as _numpy
 
 from .._runtime.internals import optional as _optional
 from . import _submodules
+from ._groups import (
+    argwhere,
+    compress,
+    cumprod,
+    cumsum,
+    extract,
+    flatnonzero,
+    histogram,
+    histogram2d,
+    nonzero,
+)
 from ._indexing import ascontiguousarray, bincount, put_along_axis, take, take_along_axis
 from ._order import (
     argsort,

@@ -18,6 +18,7 @@ LEAST_SIZE = {
     "statistics": 1 << 10,
     "index": 1 << 13,
     "order": 1 << 13,
+    "mask": 1 << 14,
     "threaded sort": 1 << 19,
     "members": 32,
     "copy": 1 << 14,

@@ -1,4 +1,4 @@
-"""Ufuncs whose `at` runs on topi's kernels. Everything else is the real ufunc's."""
+"""Ufuncs whose `at` and `reduceat` run on topi's kernels. Everything else is the real ufunc's."""
 
 import functools
 from typing import Any
@@ -8,6 +8,7 @@ import numpy as np
 from .._args.arrays import as_operand, converted
 from .._args.dtypes import is_computed, is_half
 from .._ops.scatter.coordinates import scatter_apart
+from ._groups import reduceat
 from ._handover import LEAST_SIZE, Adapted, is_plain, standing_in, traps_float_errors
 from ._indexing import is_index, is_writable
 
@@ -42,14 +43,23 @@ def _is_large(args: Any, _: Any) -> bool:
     return size >= LEAST_SIZE["at" if getattr(args[0], "ndim", 1) > 1 else "bins"]
 
 
+def _has_many_terms(args: Any, _: Any) -> bool:
+    return bool(args) and type(args[0]) is np.ndarray and args[0].size >= LEAST_SIZE["bins"]
+
+
 class Ufunc(functools.partial):  # type: ignore[type-arg]
     """A NumPy ufunc with a faster `at`. As a `partial`, calling it adds no Python frame."""
 
-    def __new__(cls, ufunc: np.ufunc, combiner: str) -> "Ufunc":
+    def __new__(cls, ufunc: np.ufunc, combiner: str, reducer: str | None = None) -> "Ufunc":
         self = super().__new__(cls, ufunc)
         at = standing_in(ufunc.at, functools.partial(_at, ufunc, combiner), _is_large)
         at.__qualname__ = f"{ufunc.__name__}.at"
         vars(self).update(at=at, combiner=combiner, __doc__=ufunc.__doc__)
+        if reducer:
+            segments = standing_in(
+                ufunc.reduceat, functools.partial(reduceat, reducer), _has_many_terms
+            )
+            segments.__qualname__, vars(self)["reduceat"] = f"{ufunc.__name__}.reduceat", segments
         return self
 
     @property  # type: ignore[misc]
@@ -79,6 +89,6 @@ def _by_name(name: str) -> Ufunc:
     return globals()[name]
 
 
-add, subtract = Ufunc(np.add, "add"), Ufunc(np.subtract, "sub")
+add, subtract = Ufunc(np.add, "add", "sum"), Ufunc(np.subtract, "sub")
 multiply = Ufunc(np.multiply, "mul")
-minimum, maximum = Ufunc(np.minimum, "min"), Ufunc(np.maximum, "max")
+minimum, maximum = Ufunc(np.minimum, "min", "min"), Ufunc(np.maximum, "max", "max")

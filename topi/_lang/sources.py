@@ -1,0 +1,56 @@
+"""The terms of a group reduction: an array's slices, perhaps picked by indices and weighted.
+
+Walks visit (result, column number, data), and then any weights. `columns` covers the axes that are
+kept. `along` has one loop, whose steps lead from a group or a position to the next.
+"""
+
+import functools
+from typing import Any, NamedTuple
+
+from numba import types
+
+from .._runtime.compiler import inlined, named
+from .buffer import reads, writes
+from .tallies import Tally, tallying
+from .terms import FIRST_OPERAND, Term, term_reader
+from .walk import Offsets, Pins, WalkType, shifted
+
+Arrays = Any  # `(operands, indices, leap)`: index `k` picks the data at `k * leap`.
+
+
+class Source(NamedTuple):
+    term: Term
+    indexed: bool
+    across: Pins
+    down: Pins
+
+    @property
+    def arrays_type(self) -> Any:
+        operands = types.Tuple([reads(element) for element in self.term.operands])
+        return types.Tuple([operands, reads("int64"), types.intp])
+
+    @property
+    def walk_type(self) -> Any:
+        return WalkType(FIRST_OPERAND + len(self.term.operands))
+
+
+def results_types(tally: Tally) -> tuple[Any, Any]:
+    """`outs, fills`."""
+    elements = [member.result for member in tally.members]
+    written = [tallying(tally).reducer.accumulator] if tally.partial else elements
+    return types.Tuple(list(map(writes, written))), types.Tuple(list(map(reads, elements)))
+
+
+@functools.cache
+def source_access(source: Source) -> tuple[Any, Any]:
+    """Make `place(arrays, column, down, position)`, and `read(operands, place)`."""
+    indexed, data_only = source.indexed, (0, 0, 1, 0)[: len(source.down)]
+
+    def place(arrays: Arrays, column: Offsets, down: Offsets, position: int) -> Offsets:
+        at = shifted(column, down, position)
+        if indexed:
+            return shifted(at, data_only, arrays[1][position] * arrays[2])
+        return at
+
+    read = term_reader(source.term, source.term.casts[-1])
+    return inlined(named(place, indexed, data_only)), read

@@ -1,0 +1,212 @@
+"""What a group keeps: the states of all its aggregations in one tuple, and then their count."""
+
+import dataclasses
+import functools
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba.extending import intrinsic
+
+from .._runtime.compiler import inlined, named
+from .aggregations import AGGREGATIONS, ARGMAX, MAX, Aggregation, State
+from .buffer import Buffer
+from .elements import convert, value_type
+from .keys import INT64_MIN
+from .scalars import combiner, is_nan, select
+from .states import Reducer, state_access
+from .statistics import log_sum_exp, variance
+
+_wrapping_add = combiner("add")
+
+
+@inlined
+def _keep(state: State, term: Any, position: int) -> State:
+    return state
+
+
+@inlined
+def _replace(state: State, term: Any, position: int) -> State:
+    return term, position
+
+
+@inlined
+def _earlier(a: State, b: State) -> State:
+    return select(b[1] < a[1], b, a)
+
+
+@inlined
+def _later(a: State, b: State) -> State:
+    return select(b[1] > a[1], b, a)
+
+
+@inlined
+def _value(state: State, count: int) -> Any:
+    return state[0]
+
+
+@inlined
+def _count(state: State, count: int) -> int:
+    return count
+
+
+@inlined
+def _keep_first(a: State, b: State) -> State:
+    return a
+
+
+# One less, NaT wraps from int64's least to its greatest, and so wins a max as NaN does.
+
+
+@inlined
+def _step_time(state: State, term: Any, position: int) -> State:
+    return _step_max(state, _wrapping_add(term, -1), position)
+
+
+@inlined
+def _time(state: State, count: int) -> Any:
+    return _wrapping_add(state[0], 1)
+
+
+@inlined
+def _softmax_factor(state: State, count: int) -> float:
+    return (state[0] - state[0] + 1) / (state[1] + 1)  # NaN if the greatest term is infinite.
+
+
+_step_max, _derived = MAX.step, dataclasses.replace
+_FIRST = _derived(ARGMAX, name="first", step=_keep, merge=_earlier, finish=_value, lanes=None)
+_OWN = [
+    _FIRST,
+    _derived(_FIRST, name="last", step=_replace, merge=_later),
+    _derived(MAX, name="count", step=_keep, merge=_keep_first, finish=_count, empty=0),
+    _derived(MAX, name="latest", step=_step_time, finish=_time),
+    _derived(log_sum_exp(), name="softmax_factor", finish=_softmax_factor),
+]
+_RECORDS = {**AGGREGATIONS, "logsumexp": log_sum_exp(), **{each.name: each for each in _OWN}}
+
+
+def aggregation_named(name: str, ddof: float = 0, skipna: bool = False) -> Aggregation:
+    return variance(ddof, name == "std", skipna) if name in ("var", "std") else _RECORDS[name]
+
+
+class Member(NamedTuple):
+    name: str
+    terms: str  # The element that terms are cast to.
+    result: str
+
+
+class Tally(NamedTuple):
+    members: tuple[Member, ...]
+    ddof: float
+    skips: str | None  # "nan" or "nat".
+    counts: bool  # Without a count, an empty group looks like one of identities.
+    partial: bool = False  # Whether the one result is the states themselves.
+
+
+class Tallying(NamedTuple):
+    """A tally's compiled functions. `write(outs, fills, at, state)` is true for an empty group."""
+
+    reducer: Reducer
+    write: Any
+    positions: tuple[int, ...]  # The fields of a state that hold one.
+
+
+@functools.cache
+def _caster(element: str, accumulator: str) -> Any:
+    @intrinsic
+    def cast(typing: Any, kind: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            term = convert(context, builder, element, arguments[0], kind)
+            return context.cast(builder, term, value_type(element), value_type(accumulator))
+
+        return value_type(accumulator)(kind), emit
+
+    return cast
+
+
+class _Joint(NamedTuple):
+    state: tuple[str, ...]
+    identity: State
+    step: Any
+    merge: Any
+    write: Any
+    positions: tuple[int, ...]
+
+
+@functools.cache
+def _joint(members: tuple[Member, ...], ddof: float, skipna: bool) -> _Joint:
+    """The first member's functions, followed by the others'."""
+    own, has_more = aggregation_named(members[0].name, ddof, skipna), len(members) > 1
+    rest = _joint(members[1:], ddof, skipna) if has_more else _Joint((), (), None, None, None, ())
+    elements = ("bool",) if own.name == "count" else own.state(members[0].terms, False)
+    size, ranks, fills_in = len(elements), bool(own.tie), own.name != "count"
+    identity = (own.identity(elements)[0], np.int64(-1)) if ranks else own.identity(elements)
+    advance, join, end = own.step, own.merge, own.finish
+    advance_rest, join_rest, write_rest = rest.step, rest.merge, rest.write
+    cast, number = _caster(members[0].terms, elements[0]), value_type(members[0].result)
+
+    def step(state: State, term: Any, position: int) -> State:
+        later = advance(state[:size], cast(term), position)
+        if ranks:  # The first term wins, even if it ties with the identity.
+            later = select(state[1] < 0, (cast(term), position), later)
+        if has_more:
+            return later + advance_rest(state[size:], term, position)
+        return later
+
+    def merge(a: State, b: State) -> State:
+        if has_more:
+            return join(a[:size], b[:size]) + join_rest(a[size:], b[size:])
+        return join(a, b)
+
+    def write(outs: Any, fills: Any, at: int, state: State, count: int) -> None:
+        result = number(end(state[:size], count))
+        outs[0][at] = select(fills_in & (count == 0), fills[0][0], result)
+        if has_more:
+            write_rest(outs[1:], fills[1:], at, state[size:], count)
+
+    functions = (inlined(named(each, members, ddof, skipna)) for each in (step, merge, write))
+    positions = (1,) * ranks + tuple(size + field for field in rest.positions)
+    return _Joint(elements + rest.state, identity + rest.identity, *functions, positions)
+
+
+@functools.cache
+def tallying(tally: Tally) -> Tallying:
+    joint, counts = _joint(tally.members, tally.ddof, bool(tally.skips)), tally.counts
+    advance, join, write_all = joint.step, joint.merge, joint.write
+    skips_nan, skips_nat, partial = tally.skips == "nan", tally.skips == "nat", tally.partial
+
+    def step(state: State, term: Any, position: int) -> State:
+        later = advance(state[:-1], term, position) + (state[-1] + 1,)
+        if skips_nat:
+            return select(term == INT64_MIN, state, later)
+        return select(skips_nan & is_nan(term), state, later)
+
+    def merge(a: State, b: State) -> State:
+        both = join(a[:-1], b[:-1]) + (a[-1] + b[-1],)
+        return select(a[-1] == 0, b, select(b[-1] == 0, a, both))
+
+    def write(outs: tuple[Buffer, ...], fills: Any, at: int, state: State) -> bool:
+        if partial:
+            put(outs[0], at, state)
+        elif counts:
+            write_all(outs, fills, at, state[:-1], state[-1])
+            return state[-1] == 0
+        else:
+            write_all(outs, fills, at, state, 1)
+        return False
+
+    identity = joint.identity + (np.int64(0),) * counts
+    whole = _derived(
+        MAX,
+        name=repr(tally),
+        identity=lambda _: identity,
+        step=inlined(named(step, tally)) if counts else advance,
+        merge=inlined(named(merge, tally)) if counts else join,
+        lanes=None,
+        ordered=any(
+            aggregation_named(name).ordered and "int" not in terms
+            for name, terms, _ in tally.members
+        ),
+    )
+    reducer = Reducer(whole, joint.state + ("int64",) * counts, tally.members[0].result)
+    _, put = state_access(reducer)
+    return Tallying(reducer, inlined(named(write, tally)), joint.positions)

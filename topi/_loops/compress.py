@@ -1,0 +1,53 @@
+"""Keep what a contiguous mask selects. Threads count their shares, and then write them."""
+
+from typing import Any
+
+from numba import types
+
+from .._lang.buffer import Buffer, reads, stack, writes
+from .._lang.key_vectors import LANES, bit_count, nonzero_bits, packer
+from .._lang.memory import prefer_wide_vectors
+from .._runtime.compiler import kernel
+
+
+@kernel
+def count_selected(mask: str) -> Any:
+    def loop(flags: Buffer, lo: int, hi: int) -> int:
+        count = 0
+        while lo + LANES <= hi:
+            count, lo = count + bit_count(nonzero_bits(flags, lo)), lo + LANES
+        for at in range(lo, hi):
+            count += flags[at] != 0
+        return count
+
+    return loop, (reads(mask), types.intp, types.intp)
+
+
+@kernel
+def keep_selected(mask: str, unit: str | None) -> Any:
+    """Fill `out` from `o` to `end` with `data`'s elements, or with no `unit` their positions."""
+    element, by_position = unit or "int64", unit is None
+    pack = packer(element)
+
+    def loop(out: Buffer, data: Buffer, flags: Buffer, o: int, end: int, lo: int, hi: int) -> None:
+        prefer_wide_vectors()
+        places = stack("int64", LANES)
+        while lo + LANES <= hi:
+            bits = nonzero_bits(flags, lo)
+            if bits and o + bit_count(bits) <= end:  # Another thread might change the mask.
+                if by_position:
+                    for i in range(LANES):
+                        places[i] = lo + i
+                    o = pack(out, o, places, 0, bits)
+                else:
+                    o = pack(out, o, data, lo, bits)
+            lo += LANES
+        for at in range(lo, hi):
+            if flags[at] != 0 and o < end:
+                if by_position:
+                    out[o] = at
+                else:
+                    out[o] = data[at]
+                o += 1
+
+    return loop, (writes(element), reads(element), reads(mask), *[types.intp] * 4)

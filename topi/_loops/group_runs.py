@@ -1,0 +1,145 @@
+"""Reduce segments: runs of positions, or with `ordered` runs of a list of positions."""
+
+import functools
+from typing import Any
+
+from numba import types
+
+from .._lang.buffer import Buffer, reads, writes
+from .._lang.memory import per_line, prefer_wide_vectors, prefetch
+from .._lang.scalars import greater, lesser
+from .._lang.sources import Arrays, Source, results_types, source_access
+from .._lang.states import state_access, tile_maker
+from .._lang.tallies import Tally, tallying
+from .._lang.terms import FIRST_OPERAND
+from .._lang.walk import Offsets, Walk, pinned_steps, runs, shifted
+from .._runtime.compiler import inlined, kernel, named
+
+# Columns reduced together ("mean into 12 months").
+TILE = 1024
+
+# Rows are fetched this many lines ahead, and what leads to them further still ("embedding bag").
+_LINES_AHEAD, _MOST_ROWS_AHEAD, _LOOKUPS_AHEAD = 64, 16, 40
+
+# A lone column's segment is dealt out to lanes, if it is long enough to repay merging them.
+_LANES, _LEAST_DEALT = 16, 64
+
+
+@functools.cache
+def _sweeper(source: Source, tally: Tally, ordered: bool) -> Any:
+    """Fill a tile with the states of `width` columns, a row of terms at a time."""
+    reducer, (place, read) = tallying(tally).reducer, source_access(source)
+    step, identity, (get, put) = reducer.aggregation.step, reducer.identity, state_access(reducer)
+    across_of, down_of = pinned_steps(source.across), pinned_steps(source.down)
+    line, fetches = per_line(source.term.operands[0]), source.across[FIRST_OPERAND] == 1
+    indexed, weighted = source.indexed, len(source.term.operands) > 1
+
+    def sweep(
+        tile: Any, arrays: Arrays, order: Buffer, walks: Any, column: Offsets, span: Offsets
+    ) -> None:
+        (width, start, stop, end), operands = span, arrays[0]
+        across, down, lead = across_of(walks[0]), down_of(walks[1]), _MOST_ROWS_AHEAD
+        while lead > 1 and lead * width > _LINES_AHEAD * line:
+            lead >>= 1
+        for j in range(width):
+            put(tile, j, identity)
+        for k in range(start, stop):
+            position, soon = k, lesser(k + lead, end - 1)
+            if ordered:
+                position, soon, later = (
+                    order[k],
+                    order[soon],
+                    order[lesser(k + _LOOKUPS_AHEAD, end - 1)],
+                )
+                if indexed:
+                    prefetch(arrays[1], later)
+                if weighted:
+                    prefetch(operands[1], shifted(column, down, later)[-1])
+            if fetches:
+                first = place(arrays, column, down, soon)[FIRST_OPERAND]
+                for j in range(0, width + line - 1, line):
+                    prefetch(operands[0], first + lesser(j, width - 1))
+            at = place(arrays, column, down, position)
+            for j in range(width):
+                put(tile, j, step(get(tile, j), read(operands, shifted(at, across, j)), position))
+
+    return inlined(named(sweep, source, tally, ordered))
+
+
+@functools.cache
+def _follower(source: Source, tally: Tally) -> Any:
+    """Put the state of one column first in a tile."""
+    reducer, (place, read) = tallying(tally).reducer, source_access(source)
+    step, merge, identity = reducer.aggregation.step, reducer.aggregation.merge, reducer.identity
+    (get, put), down_of = state_access(reducer), pinned_steps(source.down)
+    deals = not reducer.aggregation.ordered
+
+    def follow(
+        tile: Any, arrays: Arrays, order: Buffer, walks: Any, column: Offsets, span: Offsets
+    ) -> None:
+        down, start, stop, state = down_of(walks[1]), span[1], span[2], identity
+        if deals and stop - start >= _LEAST_DEALT:
+            for j in range(_LANES):
+                put(tile, j, identity)
+            while start + _LANES <= stop:
+                for j in range(lesser(_LANES, stop - start)):  # A constant would be unrolled.
+                    term = read(arrays[0], place(arrays, column, down, start + j))
+                    put(tile, j, step(get(tile, j), term, start + j))
+                start += _LANES
+            state = get(tile, 0)
+            for j in range(1, _LANES):
+                state = merge(state, get(tile, j))
+        for position in range(start, stop):
+            state = step(state, read(arrays[0], place(arrays, column, down, position)), position)
+        put(tile, 0, state)
+
+    return inlined(named(follow, source, tally))
+
+
+@kernel
+def reduce_runs(source: Source, tally: Tally, by_rows: bool, ordered: bool) -> Any:
+    """`piece` is a range of groups, a range that their runs are cut to, and a place in `parts`.
+
+    If that place is not negative, the states of its one group go there, by column number.
+    """
+    (reducer, write, _), most = tallying(tally), TILE if by_rows else 1
+    fill = _sweeper(source, tally, ordered) if by_rows else _follower(source, tally)
+    new_tile, (get, put) = tile_maker(reducer, max(most, _LANES)), state_access(reducer)
+    across_of = pinned_steps(source.across)
+
+    def loop(
+        outs: Any,
+        fills: Any,
+        parts: Buffer,
+        arrays: Arrays,
+        order: Buffer,
+        offsets: Buffer,
+        columns: Walk,
+        along: Walk,
+        pitch: int,
+        piece: Offsets,
+        lo: int,
+        hi: int,
+    ) -> bool:
+        prefer_wide_vectors()
+        (first, last, begin, end, part), tile, across = piece, new_tile(), across_of(columns)
+        met_empty = False
+        for count, base in runs(columns, lo, hi):
+            for done in range(0, count, most):
+                column = shifted(base, across, done)
+                width = lesser(most, count - done) if by_rows else 1
+                for group in range(first, last):
+                    start, stop = greater(offsets[group], begin), lesser(offsets[group + 1], end)
+                    fill(tile, arrays, order, (columns, along), column, (width, start, stop, end))
+                    if part >= 0:
+                        for j in range(width):
+                            put(parts, part + column[1] + j * across[1], get(tile, j))
+                    else:
+                        for j in range(width):
+                            at = column[0] + group * pitch + j * across[0]
+                            met_empty |= write(outs, fills, at, get(tile, j))
+        return met_empty
+
+    buffers = writes(reducer.accumulator), source.arrays_type, reads("int64"), reads("int64")
+    sizes = types.intp, types.UniTuple(types.intp, 5), types.intp, types.intp
+    return loop, (*results_types(tally), *buffers, source.walk_type, source.walk_type, *sizes)

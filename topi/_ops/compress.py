@@ -1,0 +1,54 @@
+"""The elements, positions or coordinates that a mask selects, for `topi.numpy`."""
+
+import itertools
+from typing import Any
+
+import numpy as np
+
+from .._args.folding import Shape
+from .._lang.elements import UNITS
+from .._loops.compress import count_selected, keep_selected
+from .._runtime import pool
+from .._runtime.calls import Call
+from .._runtime.dispatch import Route
+from .copy import contiguous
+from .fuse import fuse
+
+
+def plan_selection(mask: np.ndarray, data: np.ndarray | None, rows: int = 0) -> Call[np.ndarray]:
+    """Elements of contiguous `data`, of a size in `UNITS`, or with None the C-order positions.
+
+    With `rows`, they are the last row of a matrix.
+    """
+    dtype = np.dtype(np.intp) if data is None else data.dtype
+    count = count_selected(mask.dtype.name)
+    keep = keep_selected(mask.dtype.name, None if data is None else UNITS[dtype.itemsize])
+    work = pool.streamed(mask.nbytes + mask.size * dtype.itemsize // 2)
+
+    def run() -> np.ndarray:
+        flags, threads = contiguous(mask), pool.threads_for(work)
+        shares = pool.ranges(mask.size, 2 * threads - 1 + (threads > 1))
+        counting = min(threads, pool.threads_for(pool.streamed(mask.nbytes)))
+        counts = pool.run_tasks(count.call, [(flags, *share) for share in shares], counting)
+        bounds = [0, *itertools.accumulate(counts)]
+        result = np.empty((rows, bounds[-1]) if rows else bounds[-1], dtype)
+        arrays = result[-1] if rows else result, flags if data is None else data, flags
+        tasks = [(*arrays, *bounds[k : k + 2], *share) for k, share in enumerate(shares)]
+        pool.run_tasks(keep.call, tasks, threads)
+        return result
+
+    return Route("compress.bits", mask.dtype, 1, run, work), run
+
+
+@fuse
+def _split_off(positions: Any, extent: int) -> Any:
+    leading = positions // extent
+    return leading, positions - leading * extent
+
+
+def unravel_last_row(coordinates: np.ndarray, shape: Shape) -> np.ndarray:
+    """Turn the C-order positions in the last row into a row for each axis."""
+    for axis in range(len(shape) - 1, 0, -1):
+        rows = coordinates[axis - 1, ...], coordinates[axis, ...]
+        _split_off(rows[1], shape[axis], out=rows)
+    return coordinates

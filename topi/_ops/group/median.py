@@ -1,0 +1,65 @@
+"""Medians of groups. Those of one size are gathered a tile at a time, as slices of an array."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ..._args.folding import Shape
+from ..._args.indexing import blocks
+from ..._runtime import pool
+from ..gather import take
+from ..map.operators import multiply
+from ..order.quantiles import median
+from ..order.sorting import argsort
+from .terms import Terms
+
+TILE_TERMS = 1 << 18  # They stay in cache from the gather to the medians.
+
+
+def _tiles(sizes: np.ndarray, columns: Shape) -> Iterator[tuple[np.ndarray, int, Any]]:
+    """Groups, their size, and a subscript of the columns."""
+    by_size = argsort(sizes)
+    for groups in np.split(by_size, np.flatnonzero(np.diff(sizes[by_size])) + 1):
+        if size := int(sizes[groups[0]]):
+            together = max(TILE_TERMS // (size * math.prod(columns)), 1)
+            for first in range(0, len(groups), together):
+                for part in blocks(columns, max(TILE_TERMS // size, 1)):
+                    yield groups[first : first + together], size, part
+
+
+def medians(
+    terms: Terms,
+    offsets: np.ndarray,
+    order: Any,
+    cast: np.dtype | None,
+    skipna: bool,
+    dtype: np.dtype,
+) -> np.ndarray:
+    """`order` lists the positions that `offsets` refer to, or is None. Empty groups get NaN."""
+    sizes = np.diff(offsets)
+    result = np.full(terms.shape_with(len(sizes)), np.nan, dtype)
+    data, out = np.moveaxis(terms.data, terms.axis, 0), np.moveaxis(result, terms.axis, 0)
+    if terms.weights is not None:
+        spread = np.broadcast_to(terms.weights, terms.shape_with(terms.length))
+        weights = np.moveaxis(spread, terms.axis, 0)
+
+    def reduce(groups: np.ndarray, size: int, part: Any) -> None:
+        places = np.arange(size)[:, None] + offsets[groups]
+        places, columns = places if order is None else take(order, places), (slice(None), *part)
+        tile = take(
+            data[columns], places if terms.indices is None else take(terms.indices, places), 0
+        )
+        if terms.weights is not None:
+            tile = multiply(tile, take(weights[columns], places, 0))
+        out[(groups, *part)] = median(tile if cast is None else tile.astype(cast), 0, skipna=skipna)
+
+    if result.size:
+        tasks = [(reduce, *tile) for tile in _tiles(sizes, data.shape[1:])]
+        pool.run_tasks(pool.serially, tasks, pool.threads_for(median_work(terms)))
+    return result
+
+
+def median_work(terms: Terms) -> int:
+    return 16 * terms.length * terms.columns

@@ -1,0 +1,137 @@
+"""From the names of reducers and a call's options, to a tally and the dtypes of its results."""
+
+from typing import Any, NamedTuple, get_args
+
+import numpy as np
+
+from ..._args.axes import as_choice, as_real
+from ..._args.dtypes import as_dtype, cast_into, is_computed
+from ..._args.hints import GroupReducerName
+from ..._lang.tallies import Member, Tally, aggregation_named
+from ..._lang.terms import Term, plain_term
+from ..._runtime.dispatch import memoised
+
+NAMES = get_args(GroupReducerName)
+_FOR_TIMES = ("min", "max", "first", "last", "count")
+_POSITIONS = ("argmin", "argmax")
+_OWN_DTYPES = ("any", "all", "count", *_POSITIONS)  # `dtype=` does not reach these.
+_INT64 = np.dtype(np.int64)
+
+
+def as_names(reducer: Any) -> tuple[str, ...]:
+    names = tuple(reducer) if isinstance(reducer, tuple | list) else (reducer,)
+    for name in names:
+        as_choice(name, "reducer", NAMES)
+    return names
+
+
+class Options(NamedTuple):
+    skipna: bool
+    fill_value: Any
+    ddof: float
+    dtype: np.dtype | None
+
+
+def as_options(skipna: Any, fill_value: Any, ddof: Any, dtype: Any) -> Options:
+    return Options(bool(skipna), fill_value, as_real(ddof, "ddof"), as_dtype(dtype))
+
+
+class Reducers(NamedTuple):
+    term: Term
+    tally: Tally
+    dtypes: tuple[np.dtype, ...]
+    defaults: tuple[np.ndarray | None, ...]  # For empty groups.
+
+
+def _default(name: str, dtype: np.dtype) -> np.ndarray | None:
+    value = -1 if name in _POSITIONS else aggregation_named(name).empty
+    if value is None and dtype.kind not in "biu":
+        value = "NaT" if dtype.kind in "mM" else np.nan
+    return None if value is None else np.array(value, dtype)
+
+
+def _term(operands: tuple[np.dtype, ...]) -> tuple[Term, np.dtype] | None:
+    if len(operands) == 1 and operands[0].kind in "mM":
+        return plain_term("int64", "int64"), operands[0]
+    if not all(map(is_computed, operands)):
+        return None
+    dtype, names = np.result_type(*operands), tuple(each.name for each in operands)
+    return Term(
+        names, (dtype.name,) * len(names), "mul" if names[1:] else None, (dtype.name,)
+    ), dtype
+
+
+def _member(
+    name: str, terms: np.dtype, requested: np.dtype | None
+) -> tuple[Member, np.dtype] | None:
+    if terms.kind in "mM":
+        own = {"max": "latest"}.get(name, name)
+        known = name in _FOR_TIMES and requested is None
+        return (
+            (Member(own, "int64", "int64"), _INT64 if name == "count" else terms) if known else None
+        )
+    cast = aggregation_named(name).term_dtype(terms, None if name in _OWN_DTYPES else requested)
+    if cast is None:
+        return None
+    result = _INT64 if name in ("count", *_POSITIONS) else cast
+    return Member(name, cast.name, result.name), result
+
+
+def plan_reducers(names: tuple[str, ...], operands: Any, options: Options) -> Reducers | None:
+    """None if no kernel computes one of them."""
+    skipna, fill_value, ddof, dtype = options
+    dtypes = tuple([operand.dtype for operand in operands])
+    return _plan(names, dtypes, dtype, ddof, skipna, fill_value is not None)
+
+
+@memoised
+def _plan(
+    names: tuple[str, ...],
+    operands: tuple[np.dtype, ...],
+    requested: np.dtype | None,
+    ddof: float,
+    skipna: bool,
+    filled: bool,
+) -> Reducers | None:
+    if (typed := _term(operands)) is None:
+        return None
+    term, terms = typed
+    found = [pair for name in names if (pair := _member(name, terms, requested))]
+    if len(found) < len(names):
+        return None
+    members, dtypes = zip(*found, strict=True)
+    skips = None if not skipna or terms.kind in "biu" else "nat" if terms.kind in "mM" else "nan"
+    counts = filled or bool(skips) or not set(names) <= {"sum", "prod", "any", "all", "logsumexp"}
+    tally = Tally(members, ddof if {"var", "std"} & set(names) else 0.0, skips, counts)
+    return Reducers(term, tally, dtypes, tuple(map(_default, names, dtypes)))
+
+
+def as_fill(fill_value: Any, dtype: np.dtype) -> np.ndarray:
+    if dtype.kind == "b" and type(fill_value) is int and fill_value in (0, 1):
+        fill_value = bool(fill_value)
+    fill = cast_into(fill_value, dtype, "fill_value")
+    if fill.ndim:
+        raise ValueError(f"fill_value has shape {fill.shape}; it must be a scalar")
+    return fill
+
+
+def fills_of(reducers: Reducers, fill_value: Any) -> tuple[np.ndarray, ...]:
+    """What each result gets for an empty group. Zero stands in where nothing fits."""
+    return tuple(
+        as_fill(fill_value, dtype)
+        if fill_value is not None and member.name != "count"
+        else np.zeros((), dtype)
+        if default is None
+        else default
+        for member, dtype, default in zip(reducers.tally.members, *reducers[2:], strict=True)
+    )
+
+
+def require_defaults(reducers: Reducers) -> None:
+    """For a call that met an empty group, and has no `fill_value`."""
+    for member, dtype, default in zip(reducers.tally.members, *reducers[2:], strict=True):
+        if default is None:
+            raise ValueError(
+                f"a group has no terms, so no {member.name}, and {dtype} has no NaN; "
+                "pass fill_value"
+            )

@@ -1,0 +1,186 @@
+"""`cumsum` and `cumprod`, and their dispatch rows. A row's `run(out, data)` fills `out`."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from .. import reference
+from .._args.arrays import as_operand
+from .._args.axes import as_flag, one_axis
+from .._args.dtypes import as_dtype, is_computed
+from .._args.folding import (
+    LONG_RUN,
+    Described,
+    Fields,
+    Loop,
+    describe,
+    inner_strides,
+    loops_over,
+    merge,
+    pins,
+    size_of,
+    walk_table,
+)
+from .._args.hints import Out
+from .._lang.aggregations import PROD, SUM, Aggregation
+from .._lang.states import Reducer, reducer_for
+from .._lang.terms import Term, plain_term
+from .._loops.scan import CHAINS, scan_across, scan_along
+from .._runtime import pool
+from .._runtime.calls import Call, operator
+from .._runtime.compiler import Kernel
+from .._runtime.dispatch import Route, Run, choose, memoised, row
+from .copy import contiguous
+from .reduce import reduce
+from .results import deliver, on_reference, workspace
+
+# A lone slice of integers this long is read twice, so that threads can share it ("cumsum, 10M").
+SPLIT_LENGTH = 1 << 19
+
+
+class Scan(NamedTuple):
+    term: Term
+    reducer: Reducer
+    kept: list[Loop]
+    down: Loop
+
+    @property
+    def dtype(self) -> np.dtype:
+        return np.dtype(self.reducer.result)
+
+    @property
+    def rank(self) -> int:
+        return 1 + len(self.kept)
+
+    @property
+    def work(self) -> int:
+        return size_of([*self.kept, self.down]) * self.dtype.itemsize
+
+    def launch(self, kernel: Kernel, work: int, unit: int) -> tuple[Run, int]:
+        count, fixed = size_of(self.kept), (walk_table(self.kept, 3), *self.down[::-1], False)
+        work = pool.shared(work, -(-count // unit))
+
+        def run(out: np.ndarray, data: np.ndarray) -> None:
+            pool.run_split(kernel.call, (out, (data,), *fixed), count, work, unit)
+
+        return run, work
+
+
+def _has_rows(scan: Scan) -> bool:
+    if size_of(scan.kept[-1:]) < LONG_RUN // 2:
+        return False
+    return abs(scan.kept[-1].strides[0]) < abs(scan.down.strides[0])
+
+
+@row("scan.across", when=_has_rows)
+def _across(scan: Scan) -> tuple[Run, int]:
+    kernel = scan_across(scan.term, scan.reducer, pins(inner_strides(scan.kept, 3), scan.work))
+    unit = max(min(size_of(scan.kept) // 16, 1024), 64)  # Narrow strips would stream badly.
+    return scan.launch(kernel, scan.work // 2, unit)
+
+
+def _may_regroup(scan: Scan) -> bool:
+    return not scan.kept and scan.down.extent >= SPLIT_LENGTH and scan.dtype.kind in "iu"
+
+
+@row("scan.split", when=_may_regroup)
+def _split(scan: Scan) -> tuple[Run, int]:
+    kernel, walk, aggregation = (
+        scan_along(scan.term, scan.reducer),
+        walk_table([], 3),
+        scan.reducer.aggregation,
+    )
+    combine = np.add if aggregation is SUM else np.multiply
+
+    def finish(out: np.ndarray, data: np.ndarray, lo: int, hi: int) -> None:
+        kernel.call(out[lo:], (data[lo:],), walk, scan.down.strides, hi - lo, True, 0, 1)
+
+    def run(out: np.ndarray, data: np.ndarray) -> None:
+        out, data, threads = out.squeeze(), data.squeeze(), pool.threads_for(scan.work)
+        shares = pool.ranges(len(data), threads)
+        starts = [lo for lo, _ in shares]
+        stretches = [data[lo + 1 : hi + 1] for lo, hi in shares[:-1]]
+        totals = [reduce(aggregation, own, None, False, None, scan.dtype)[1]() for own in stretches]
+        out[starts] = combine.accumulate([data[0].astype(scan.dtype), *totals], dtype=scan.dtype)
+        pool.run_tasks(finish, [(out, data, *share) for share in shares], threads)
+
+    return run, scan.work
+
+
+@row("scan.along")
+def _along(scan: Scan) -> tuple[Run, int]:
+    return scan.launch(scan_along(scan.term, scan.reducer), scan.work, CHAINS)
+
+
+@memoised
+def _plan(aggregation: Aggregation, axis: int, out: Fields, data: Fields) -> Route:
+    result, source = Described(*out), Described(*data)
+    loops = loops_over(result.shape, result.steps, [0] * len(result.shape), source.steps)
+    down, term = loops.pop(axis), plain_term(source.dtype.name, result.dtype.name)
+    return choose(
+        "scan", Scan(term, reducer_for(aggregation, result.dtype, True), merge(loops), down)
+    )
+
+
+def _scan(
+    aggregation: Aggregation,
+    data: Any,
+    axis: Any,
+    dtype: Any,
+    exclusive: Any,
+    reverse: Any,
+    out: Any,
+) -> Call[Any]:
+    data, requested = as_operand(data, "data"), as_dtype(dtype)
+    exclusive, reverse = as_flag(exclusive, "exclusive"), as_flag(reverse, "reverse")
+    if axis is None or not data.ndim:
+        data, axis = data if data.ndim == 1 else contiguous(data).reshape(-1), axis or 0
+    axis, dtype = one_axis(axis, data.ndim), aggregation.term_dtype(data.dtype, requested)
+    if dtype is None or not is_computed(data.dtype):
+        plain = getattr(reference, f"cum{aggregation.name}")
+        return on_reference(out, plain, data, axis, requested, exclusive, reverse=reverse)
+    result, before = workspace(out, data.shape, dtype, data), (slice(None),) * axis
+    whole, source = (np.flip(result, axis), np.flip(data, axis)) if reverse else (result, data)
+    target = whole[(*before, slice(1, None))] if exclusive else whole
+    source = source[(*before, slice(-1))] if exclusive else source
+    if target.size:
+        route = _plan(aggregation, axis, describe(target), describe(source))
+    else:
+        route = Route("scan.empty", dtype, 0, lambda *_: None)
+
+    def run() -> Any:
+        if exclusive:
+            whole[(*before, slice(1))] = aggregation.empty
+        route.run(target, source)
+        return deliver(result, out)
+
+    return route, run
+
+
+@operator
+def cumsum(
+    data: ArrayLike,
+    axis: int | None = None,
+    dtype: DTypeLike | None = None,
+    exclusive: bool = False,
+    *,
+    reverse: bool = False,
+    out: Out = None,
+) -> Call[np.ndarray]:
+    """Running sums along `axis`, or of the flattened array. `exclusive` stops one term short."""
+    return _scan(SUM, data, axis, dtype, exclusive, reverse, out)
+
+
+@operator
+def cumprod(
+    data: ArrayLike,
+    axis: int | None = None,
+    dtype: DTypeLike | None = None,
+    exclusive: bool = False,
+    *,
+    reverse: bool = False,
+    out: Out = None,
+) -> Call[np.ndarray]:
+    """Running products, with the options of `cumsum`."""
+    return _scan(PROD, data, axis, dtype, exclusive, reverse, out)

@@ -1,0 +1,126 @@
+"""`group_reduce`: tally each chunk into states, then merge those along the axis in a tree."""
+
+from typing import Any
+
+import dask.array as da
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from .._args.axes import as_integer, one_axis
+from .._args.hints import GroupReducer
+from .._lang.tallies import tallying
+from .._ops.group.labels import as_group_count, as_vector
+from .._ops.group.planning import plan_pass
+from .._ops.group.reducers import (
+    Reducers,
+    as_names,
+    as_options,
+    fills_of,
+    plan_reducers,
+    require_defaults,
+)
+from .._ops.group.rows import finish_into
+from .._ops.group.terms import along, as_terms
+from .._ops.reduce.states import merged
+from ._graph import Graph, as_lazy, blocks_of, conform, finest, require_known_chunks, starts_of
+
+
+def _tally(
+    data: Any, labels: Any, *, axis: int, groups: int, start: int, reducers: Reducers
+) -> np.ndarray:
+    partial = reducers._replace(tally=reducers.tally._replace(partial=True))
+    (states,) = plan_pass(as_terms(data, axis), as_vector(labels, "labels"), groups, partial, None)[
+        1
+    ]()
+    for field in tallying(reducers.tally).positions:
+        states[f"f{field}"] += start
+    return states
+
+
+def _merge(*states: np.ndarray, reducers: Reducers) -> np.ndarray:
+    reducer = tallying(reducers.tally).reducer
+    return merged(reducer, np.array(list(states), reducer.record)).copy()
+
+
+def _finish(states: np.ndarray, *, reducers: Reducers, fill_value: Any) -> tuple[np.ndarray, ...]:
+    outs, fills = (
+        tuple(np.empty(states.shape, dtype) for dtype in reducers.dtypes),
+        fills_of(reducers, fill_value),
+    )
+    if (
+        finish_into(outs, fills, reducers.tally, np.ascontiguousarray(states)[None])
+        and fill_value is None
+    ):
+        require_defaults(reducers)
+    return outs
+
+
+def _pick(results: tuple[np.ndarray, ...], *, place: int) -> np.ndarray:
+    return results[place]
+
+
+def group_reduce(
+    data: Any,
+    labels: Any,
+    reducer: GroupReducer = "sum",
+    *,
+    num_groups: int,
+    axis: int = 0,
+    skipna: bool = False,
+    fill_value: ArrayLike | None = None,
+    ddof: float = 0,
+    dtype: DTypeLike | None = None,
+) -> Any:
+    """Like `topi.group_reduce`, lazily and without `median`. The groups come as one chunk."""
+    names, options = as_names(reducer), as_options(skipna, fill_value, ddof, dtype)
+    groups = as_group_count(as_integer(num_groups, "num_groups")) or 0
+    lazy = isinstance(labels, da.Array)
+    checked = as_vector(np.empty((0,) * labels.ndim, labels.dtype) if lazy else labels, "labels")
+    data, labels = as_lazy(data, "data"), as_lazy(labels if lazy else checked, "labels")
+    for name, array in {"data": data, "labels": labels}.items():
+        require_known_chunks(array, name)
+    axis = one_axis(axis, data.ndim)
+    if len(labels) != data.shape[axis]:
+        raise ValueError(
+            f"labels has length {len(labels)}; axis {axis} of data has length {data.shape[axis]}"
+        )
+    if "median" in names:
+        raise ValueError(
+            "a median cannot be merged from chunks; use topi.group_reduce in map_blocks"
+        )
+    if not names:
+        return ()
+    if (reducers := plan_reducers(names, (data,), options)) is None:
+        raise TypeError(
+            f"data has dtype {data.dtype}, whose {reducer} cannot be merged from chunks"
+        )
+    fills_of(reducers, fill_value)
+    # The labels are the lighter, so they take the data's chunks.
+    chunks = [finest(n, [own]) for n, own in zip(data.shape, data.chunks, strict=True)]
+    data, labels = conform(data, chunks), conform(labels, [chunks[axis]])
+    graph = Graph("group-", (data, labels), repr((names, groups, axis, options)))
+    result_chunks, finished = [*chunks[:axis], (groups,), *chunks[axis + 1 :]], {}
+    for block in blocks_of(result_chunks):
+        tallies = [
+            graph.task(
+                _tally,
+                (data.name, *along(block, axis, k)),
+                (labels.name, k),
+                axis=axis,
+                groups=groups,
+                start=start,
+                reducers=reducers,
+            )
+            for k, start in enumerate(starts_of(chunks)[axis][:-1])
+        ]
+        states = graph.tree(_merge, tallies, reducers=reducers)
+        finished[block] = graph.task(_finish, states, reducers=reducers, fill_value=fill_value)
+    results = tuple(
+        graph.array(
+            {block: graph.task(_pick, key, place=k) for block, key in finished.items()},
+            result_chunks,
+            own,
+        )
+        for k, own in enumerate(reducers.dtypes)
+    )
+    return results[0] if isinstance(reducer, str) else results

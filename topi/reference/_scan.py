@@ -1,0 +1,50 @@
+"""Running totals."""
+
+from typing import Any
+
+import numpy as np
+
+from ._arrays import deliver, is_half, read, widened
+
+
+@np.errstate(all="ignore")
+def _scan(
+    ufunc: np.ufunc, data: Any, axis: Any, dtype: Any, exclusive: bool, reverse: bool, out: Any
+) -> np.ndarray:
+    data = read(data)
+    data, axis = data.reshape(-1) if axis is None else np.atleast_1d(data), axis or 0
+    terms = np.moveaxis(data if dtype is None else data.astype(dtype), axis, 0)[
+        :: -1 if reverse else 1
+    ]
+    if is_half(terms.dtype):
+        totals = ufunc.accumulate(widened(terms)).astype(terms.dtype)
+    else:
+        totals = ufunc.accumulate(terms, dtype=None if dtype is None else terms.dtype.type)
+    if exclusive:
+        totals = np.roll(totals, 1, 0)
+        totals[:1] = ufunc.identity
+    return deliver(np.moveaxis(totals[:: -1 if reverse else 1], 0, axis), out)
+
+
+def cumsum(
+    data: Any,
+    axis: Any = None,
+    dtype: Any = None,
+    exclusive: bool = False,
+    *,
+    reverse: bool = False,
+    out: Any = None,
+) -> np.ndarray:
+    return _scan(np.add, data, axis, dtype, exclusive, reverse, out)
+
+
+def cumprod(
+    data: Any,
+    axis: Any = None,
+    dtype: Any = None,
+    exclusive: bool = False,
+    *,
+    reverse: bool = False,
+    out: Any = None,
+) -> np.ndarray:
+    return _scan(np.multiply, data, axis, dtype, exclusive, reverse, out)
