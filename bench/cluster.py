@@ -6,6 +6,7 @@ import time
 
 import dask
 import dask.array as da
+import flox
 import numpy as np
 from distributed import Client, LocalCluster
 
@@ -40,6 +41,25 @@ def _races():
         lambda: [topi.dask.scatter_nd(np.zeros(10_000), bins[None], weights, "add")],
         lambda: [da.bincount(bins, weights, minlength=10_000)],
     )
+    series = da.from_array(rng.standard_normal((1460, 90, 180), np.float32), (146, 90, 180))
+    for name, data, labels, groups in [
+        ("10k groups of 20M", weights, bins, 10_000),
+        ("12 months of 1460x90x180", series, np.arange(1460) // 30 % 12, 12),
+    ]:
+        yield _race(
+            f"`group_reduce`, against flox: the std of {name}, 10 chunks",
+            *_deviations(data, labels, groups),
+        )
+
+
+def _deviations(data, labels, groups):
+    def with_flox():
+        found, _ = flox.groupby_reduce(
+            data.T, labels, func="std", expected_groups=np.arange(groups)
+        )
+        return [found.T]
+
+    return lambda: [topi.dask.group_reduce(data, labels, "std", num_groups=groups)], with_flox
 
 
 def _peak_bytes():
@@ -48,10 +68,18 @@ def _peak_bytes():
     )
 
 
-def _beyond_memory(count):
+COUNTERS = {
+    "unique": lambda ids: topi.dask.unique(ids, return_counts=True)[1],
+    "group_reduce": lambda ids: topi.dask.group_reduce(
+        ids, ids, ("count", "std"), num_groups=100_000
+    )[0],
+}
+
+
+def _beyond_memory(name, count):
     def counted(count):
         ids = da.random.default_rng(0).integers(0, 100_000, count, chunks=CHUNK)
-        return topi.dask.unique(ids, return_counts=True)[1].compute().sum()
+        return COUNTERS[name](ids).compute().sum()
 
     local = {
         "n_workers": 2,
@@ -65,6 +93,7 @@ def _beyond_memory(count):
         assert counted(count) == count
         seconds, peak = time.perf_counter() - started, max(client.run(_peak_bytes).values())
     return [
+        f"`{name}`",
         f"{8 * count / 1e9:.0f} GB",
         f"{8 * count / (2 * WORKER_BYTES):.0f}x",
         duration(seconds),
@@ -74,13 +103,20 @@ def _beyond_memory(count):
 
 def main(options):
     # First, because a child inherits its parent's peak memory.
-    sizes = [_beyond_memory(count) for count in (500_000_000, 5_000_000_000)]
+    sizes = [_beyond_memory(name, count) for name in COUNTERS for count in (5 * 10**8, 2 * 10**9)]
     parts = [
         report.table(
-            ["Threaded scheduler, graph building included", "topi.dask", "dask.array", "Lead"],
+            [
+                "Threaded scheduler, graph building included",
+                "topi.dask",
+                "dask.array or flox",
+                "Lead",
+            ],
             _races(),
         ),
-        "`unique` with counts of generated int64 ids (100k distinct), on two 500 MB workers:",
-        report.table(["Input", "Of the workers' memory", "Time", "Peak of a worker"], sizes),
+        "Counts of generated int64 ids (100k distinct), on two 500 MB workers:",
+        report.table(
+            ["Operator", "Input", "Of the workers' memory", "Time", "Peak of a worker"], sizes
+        ),
     ]
     report.publish("cluster", "\n\n".join(parts), options.write)

@@ -1,6 +1,7 @@
 """Each accelerated function of topi.numpy beside NumPy's, at three sizes."""
 
 import sys
+from operator import attrgetter
 from types import SimpleNamespace
 
 import numpy as np
@@ -37,6 +38,15 @@ CALLS = {
     "searchsorted": lambda f, d: f(d.edges, d.flat),
     "digitize": lambda f, d: f(d.flat, d.edges),
     "isin": lambda f, d: f(d.flat, d.edges),
+    **dict.fromkeys(("cumsum", "cumprod"), lambda f, d: f(d.grid, 1)),
+    **dict.fromkeys(("nonzero", "flatnonzero", "argwhere"), lambda f, d: f(d.mask)),
+    **dict.fromkeys(("compress", "extract"), lambda f, d: f(d.mask, d.flat)),
+    "histogram": lambda f, d: f(d.flat, 50),
+    "histogram2d": lambda f, d: f(d.flat, d.keys, 50),
+    **{
+        f"{name}.reduceat": lambda f, d: f(d.flat, d.starts)
+        for name in ("add", "minimum", "maximum")
+    },
     "where": lambda f, d: f(d.mask, d.flat, 0),
     "clip": lambda f, d: f(d.flat, 0.9995, 1),
     "prod": lambda f, d: f(d.grid, 1),
@@ -60,13 +70,13 @@ def _inputs(size):
         columns=columns,
         keys=keys,
         mask=keys % 2 == 0,
+        starts=np.unique(keys[: size // 20] * 10),
         edges=np.sort(grid[0]),
     )
 
 
 def _times(name, inputs):
-    functions = [getattr(module, name.removesuffix(".at")) for module in (topi.numpy, np)]
-    functions = [f.at if name.endswith(".at") else f for f in functions]
+    functions = list(map(attrgetter(name), (topi.numpy, np)))
     answers = []
     for function in functions:
         inputs.target[...] = inputs.grid

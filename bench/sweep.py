@@ -18,7 +18,10 @@ from .timing import best_times, duration, geometric_mean
 FLOOR, SLACK = 0.8, 3e-6
 
 # These take a hundred seeds each, so that a new family leaves the other cases as they were.
-FIRST_LATER, LATER_FAMILIES = 400, ["drop_in", "drop_in", "elementwise", "statistics", "order"]
+FIRST_LATER, LATER_FAMILIES = (
+    400,
+    ["drop_in", "drop_in", "elementwise", "statistics", "order", "group", "scan"],
+)
 CASES = FIRST_LATER + 100 * len(LATER_FAMILIES)
 NUMBERS = "int8 uint8 int16 int32 int64 uint64 float16 float32 float64 bool".split()
 FLOATS = ["float16", "float32", "float64"]
@@ -246,6 +249,61 @@ class Case:
             args = {"quantile": (data, [0.1, 0.9], axis), "argsort": (data, axis, "stable")}.get(
                 name, (data, axis)
             )
+        return lambda: getattr(topi.numpy, name)(*args), lambda: getattr(np, name)(*args)
+
+    def group(self):
+        name = self.pick(["sum", "sum", "mean", "max", "std", "reduceat", "histogram"])
+        data = self.values(
+            self.shape() if self.pick(["flat", "any"]) == "any" else self.pick([self.size]),
+            self.pick(["int32", *FLOATS[1:]]),
+        )
+        data, axis = self.laid_out(data), self.pick(range(data.ndim), "axis ")
+        length = data.shape[axis]
+        groups = self.pick([3, max(length // 300, 1), max(length // 4, 1), length], "groups ")
+        labels = abs(self.indices(groups, length)) % groups
+        if name == "histogram":
+            return lambda: topi.numpy.histogram(data, groups), lambda: np.histogram(data, groups)
+        if name == "reduceat":
+            args = data, np.sort(self.rng.choice(length, min(groups, length), False)), axis
+            return lambda: topi.numpy.add.reduceat(*args), lambda: np.add.reduceat(*args)
+        terms, back = (
+            np.moveaxis(data, axis, 0),
+            [*range(1, axis + 1), 0, *range(axis + 1, data.ndim)],
+        )
+
+        def total(terms):
+            if terms.ndim == 1:
+                return np.bincount(labels, terms, groups)
+            np.add.at(totals := np.zeros((groups, *terms.shape[1:])), labels, terms)
+            return totals
+
+        def with_numpy():
+            if name == "max":
+                np.maximum.at(
+                    found := np.zeros((groups, *terms.shape[1:]), data.dtype), labels, terms
+                )
+                return found
+            if name == "sum":
+                return total(terms)
+            counts = np.bincount(labels, None, groups).clip(1).reshape(-1, *[1] * (data.ndim - 1))
+            means = total(terms) / counts
+            return (
+                means if name == "mean" else np.sqrt(total((terms - means[labels]) ** 2) / counts)
+            )
+
+        options = {"num_groups": groups, "axis": axis, "fill_value": None if name == "sum" else 0}
+        return lambda: topi.group_reduce(
+            data, labels, name, **options
+        ), lambda: with_numpy().transpose(back)
+
+    def scan(self):
+        name = self.pick(["cumsum", "cumsum", "cumprod", "nonzero", "argwhere", "compress"])
+        data = self.array(NUMBERS[:6] + FLOATS[1:])
+        if name.startswith("cum"):
+            args = data, self.pick([None, *range(data.ndim)], "axis ")
+            return lambda: getattr(topi, name)(*args), lambda: getattr(np, name)(*args)
+        mask = self.rng.random(data.shape) < self.pick([1e-3, 0.1, 0.5, 1], "share ")
+        args = (mask.ravel(), data) if name == "compress" else (mask,)
         return lambda: getattr(topi.numpy, name)(*args), lambda: getattr(np, name)(*args)
 
     def drop_in(self):

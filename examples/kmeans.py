@@ -1,4 +1,4 @@
-"""k-means, with distances found by `broadcast_reduce` and centres by a scatter of means."""
+"""k-means, with distances found by `broadcast_reduce` and centres by `group_reduce`."""
 
 import numpy as np
 from beside_numpy import compare
@@ -12,7 +12,10 @@ def with_topi(points, centres):
             lambda p, c: (p - c) ** 2, points[:, None], centres, axis=-1
         )
         nearest = topi.argmin(distances, axis=1)
-        centres = topi.scatter_nd(centres, nearest[None], points, "mean", include_self=False)
+        means, counts = topi.group_reduce(
+            points, nearest, ("mean", "count"), num_groups=len(centres)
+        )
+        centres = topi.where(counts > 0, means, centres)
     return centres
 
 

@@ -7,8 +7,7 @@ import topi
 
 
 def with_topi(features, sources, targets):
-    messages = topi.take(features, sources, axis=0)
-    return topi.scatter_nd(np.zeros_like(features), targets[None], messages, "add")
+    return topi.group_reduce(features, targets, indices=sources, num_groups=len(features))
 
 
 def with_numpy(features, sources, targets):

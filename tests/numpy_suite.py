@@ -18,11 +18,14 @@ from topi.numpy import _handover
 SELECTION = {
     "lib/tests/test_arraysetops.py": "TestUnique or test_isin",
     "lib/tests/test_shape_base.py": "TestTakeAlongAxis or TestPutAlongAxis",
-    "lib/tests/test_function_base.py": "TestBincount or TestAm or TestAny or TestAll or TestProd or TestDigitize or TestMedian or TestQuantile or TestPercentile",
+    "lib/tests/test_function_base.py": "TestBincount or TestAm or TestAny or TestAll or TestProd or TestDigitize or TestMedian or TestQuantile or TestPercentile or TestCumsum or TestCumprod or TestExtins",
     "_core/tests/test_item_selection.py": "TestTake",
-    "_core/tests/test_ufunc.py": "test_ufunc_at or test_at_ or test_sum",
+    "_core/tests/test_ufunc.py": "test_ufunc_at or test_at_ or test_sum or reduceat",
     "_core/tests/test_multiarray.py": "TestArgmax or TestArgmin or TestMinMax or TestTake or TestWhere or TestLexsort or test_sort or test_argsort or test_searchsorted",
-    "_core/tests/test_numeric.py": "TestNonarrayArgs or TestClip or TestStdVar or TestNonzero",
+    "_core/tests/test_numeric.py": "TestNonarrayArgs or TestClip or TestStdVar or TestNonzero or TestArgwhere",
+    "lib/tests/test_histograms.py": "TestHistogram::",
+    "lib/tests/test_twodim_base.py": "TestHistogram2d",
+    "_core/tests/test_umath.py": "test_reduceat",
     "lib/tests/test_nanfunctions.py": "MinMax or ArgminArgmax or SumProd or MeanVarStd or Median or Percentile or Quantile",
 }
 

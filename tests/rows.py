@@ -7,11 +7,14 @@ from topi._loops.interpolate import LONGEST_NETWORK
 from topi._loops.order_rows import LONGEST_RANKED
 from topi._ops import copy
 from topi._ops.gather import LEAST_AHEAD_RUN
+from topi._ops.group.rows import LEAST_SORTED_WIDTH
+from topi._ops.group.softmax import LEAST_TALL
 from topi._ops.indexed import DISTANT_REACH
 from topi._ops.map.rows import DIVIDED_SIZE, VECTORIZED_SIZE
 from topi._ops.normalise.rows import SCRATCH_BYTES
 from topi._ops.order.rows import SURVEYED_LENGTH
 from topi._ops.reduce import rows as reduce
+from topi._ops.scan import SPLIT_LENGTH
 from topi._ops.scatter import passes
 from topi._ops.unique import rows as unique
 
@@ -44,7 +47,7 @@ def cut_short(count):
 
 
 def rounding_of(name):
-    return 2e-6 if name.startswith("nn.") or name in ("std", "logsumexp") else 0
+    return 2e-6 if name.startswith("nn.") or name in ("std", "logsumexp", "group_softmax") else 0
 
 
 FAR = DISTANT_REACH // 4
@@ -161,6 +164,22 @@ CASES = [
     ("quantile.network", "median", lambda: (sample((2001, 31), "i2", spread=999), 1)),
     ("quantile.sort", "median", lambda: (sample((99, 65), spread=999), 1)),
     ("quantile.select", "quantile", lambda: (sample((301, 9, 513), spread=999), [1, 0.5, 0.25], 2)),
+    ("group.tables", "group_reduce", lambda: (sample(400_001), picks(99, 400_001), ("sum", "argmax"))),
+    ("group.tables", "group_reduce", lambda: (sample((99_999, LEAST_SORTED_WIDTH - 1)), picks(9, 99_999))),
+    ("group.owned", "group_reduce", lambda: (sample((99_999, 7)), picks(40_000, 99_999))),
+    ("group.across", "group_reduce", lambda: (sample((99_999, LEAST_SORTED_WIDTH)), picks(9, 99_999))),
+    ("group.across", "group_reduce", lambda: (sample((3, 99_999, 8)), picks(9, 3), "argmin")),
+    ("group.across", "segment_reduce", lambda: (sample((200_001, 9)), [3, 3, 9, 150_000, 200_000, 200_000])),
+    ("group.along", "group_reduce", lambda: (sample(400_001), np.sort(picks(99, 400_001)), "argmax")),
+    ("group.along", "segment_reduce", lambda: (sample(400_001), [0, 63, 127, 399_000, 399_999], "mean")),
+    ("group.median", "group_reduce", lambda: (sample((999, 601)), picks(3, 999), "median")),
+    ("group.tables", "group_softmax", lambda: (noise(LEAST_TALL - 1, 3), picks(99, LEAST_TALL - 1))),
+    ("group.softmax", "group_softmax", lambda: (noise(99_999, 3), picks(99, 99_999))),
+    ("scan.along", "cumsum", lambda: (noise(207, 3001), 1)),
+    ("scan.along", "cumsum", lambda: (picks(99, SPLIT_LENGTH - 1),)),
+    ("scan.split", "cumsum", lambda: (picks(99, (SPLIT_LENGTH, 1)), 0)),
+    ("scan.split", "cumprod", lambda: (picks(99, 600_001) | 1, 0, None, True)),
+    ("scan.across", "cumsum", lambda: (noise(2, 99, 7001), 1)),
     ("unique.few", "unique", lambda: (wide(unique.FEW_ROWS, 50),)),
     ("unique.sort_words", "unique", lambda: (wide(unique.FEW_ROWS + 1, 50),)),
     ("unique.sort_words", "unique", lambda: (picks(50, unique.SAMPLED_ROWS - 1),)),

@@ -116,3 +116,12 @@ def test_layouts_with_padding(source, target):
     array = topi.reference.layout_transform(sample((19, 11, 2, 3), spread=99), "OIHW", source)
     expected = topi.reference.layout_transform(array, source, target)
     assert_same(topi.layout_transform(array, source, target), expected)
+
+
+@pytest.mark.parametrize("dtype", ["c8", "c16"])
+def test_states_of_unequal_fields_keep_their_places(dtype):
+    data = np.tile(np.array([1 + 2j, NAN, 3 - 4j], dtype), 200_000)
+    assert topi.mean(data, skipna=True) == 2 - 1j
+    labels = np.arange(len(data)) // 3 % 2
+    some, means = topi.group_reduce(data, labels, ("any", "mean"), skipna=True)
+    assert some.all() and (means == 2 - 1j).all()

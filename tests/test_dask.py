@@ -224,3 +224,28 @@ def test_a_scripts_own_compiled_functions():
 def test_query_planning_is_refused_by_name():
     with pytest.raises(AssertionError, match="NotImplementedError: .*array.query-planning"):
         run_script("import topi.dask; topi.dask.unique([1])", DASK_ARRAY__QUERY_PLANNING=True)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_group_reduce(seed):
+    rng, shape = np.random.default_rng(seed), [(90,), (40, 9), (3, 50), (0, 2)][seed % 4]
+    x, axis = with_nan(sample(shape, "f8", seed), rng), int(seed % 4 == 2)
+    reducers, labels = ("sum", "argmax", "first", "count", "var"), picks(5, shape[axis], seed)
+    options = {"num_groups": 6, "axis": axis, "skipna": seed % 3 == 0}
+    got = dask.compute(
+        *topi.dask.group_reduce(chunked(x, rng), chunked(labels, rng), reducers, **options)
+    )
+    assert_same(got, topi.group_reduce(x, labels, reducers, **options), 1e-12)
+
+
+def test_group_reduce_checks_its_labels_and_its_empty_groups():
+    x = da.arange(1000, chunks=10)
+    assert len(topi.dask.group_reduce(x, x, num_groups=1000).dask) < 3 * x.npartitions
+    with pytest.raises(IndexError, match="holds 999"):
+        topi.dask.group_reduce(x, x, num_groups=999).compute()
+    with pytest.raises(ValueError, match="fill_value"):
+        topi.dask.group_reduce(x, x % 2, "max", num_groups=3).compute()
+    filled = topi.dask.group_reduce(x, x % 2, "max", num_groups=3, fill_value=-7)
+    assert filled.compute().tolist() == [998, 999, -7]
+    with pytest.raises(ValueError, match="median"):
+        topi.dask.group_reduce(x, x, "median", num_groups=3)

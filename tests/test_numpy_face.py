@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from checks import assert_same, finish, picks, run_script, sample, start_python
+from checks import assert_same, find, finish, picks, run_script, sample, start_python
 from draws import disguise
 from operators import OPERATORS, reduce, statistics
 
@@ -22,6 +22,7 @@ from topi.numpy import _handover
 REDUCTIONS = [name for record in reduce.RECORDS + statistics.RECORDS for name in record.numpy]
 UNIQUES, UFUNCS = OPERATORS["unique"].numpy, OPERATORS["scatter_nd"].numpy
 ACCELERATED = [name for record in OPERATORS.values() for name in record.numpy]
+SEGMENTED = ["add.reduceat", "minimum.reduceat", "maximum.reduceat"]
 INDEXING = [name for name in ACCELERATED if name not in (*REDUCTIONS, *UNIQUES, *UFUNCS)]
 
 
@@ -31,9 +32,9 @@ def test_numpys_own_tests():
 
 def test_numpys_own_tests_without_the_handover():
     output = finish(start_python("tests/numpy_suite.py", "--no-handover"))
-    assert set("gather map member order reduce scatter search unique".split()) <= set(
-        output.split()[-20:]
-    )
+    assert set(
+        "compress gather group histogram map member order reduce scan scatter search unique".split()
+    ) <= set(output.split()[-20:])
 
 
 def test_every_name_resolves_and_only_these_differ():
@@ -72,6 +73,7 @@ def random_call(seed):
         *UNIQUES,
         *INDEXING,
         *[f"{u}.at" for u in UFUNCS],
+        *SEGMENTED,
     ]
     name = names[seed % len(names)]
     if name.endswith(("median", "quantile", "percentile")):
@@ -97,7 +99,17 @@ def random_call(seed):
             (a, indices.ravel()[:9000], rng.choice([None, axis % 2 * 3])),
             {"mode": rng.choice(["raise", "clip", "wrap"])},
         )
+    if name in SEGMENTED:
+        starts = abs(picks(shape[axis % len(shape)] - 1, 30, seed))
+        return name, (a, np.sort(starts) if rng.random() < 0.8 else starts), {"axis": axis}
+    bins = rng.choice([4, 7, np.arange(-3, 3), [-2, 0.5, 1]])
     arguments = {
+        "cumsum": (a, rng.choice([None, axis]), rng.choice([None, "f4"])),
+        "cumprod": (a, rng.choice([None, axis])),
+        "compress": (indices.ravel()[: rng.choice([2000, 20_000])] > 0, a, rng.choice([None, 0])),
+        "extract": (indices > 0, a),
+        "histogram": (a, bins, rng.choice([None, (-1, 1)])),
+        "histogram2d": (a.ravel(), indices.ravel(), bins, rng.choice([None, [(-1, 1), (0, 9)]])),
         "take_along_axis": (a, indices, axis),
         "put_along_axis": (a, indices, rng.choice([2.5, a[::-1].copy()]), axis),
         "lexsort": ((a.ravel(), a.ravel()[::-1]),),
@@ -113,8 +125,7 @@ def random_call(seed):
 
 def behaviour(module, seed, explaining=True):
     name, args, kwargs = random_call(seed)
-    function = getattr(module, name.removesuffix(".at"))
-    function = function.at if name.endswith(".at") else function
+    function = find(module, name)
     try:
         compiled = module is tnp and explaining and topi.explain(function, *args, **kwargs).compiled
         result = function(*args, **kwargs)
@@ -148,6 +159,7 @@ def test_large_calls_behave_as_numpys(early_kernels):
                 assert got.flags.f_contiguous == expected.flags.f_contiguous, (seed, name)
         accelerated.add(name if compiled else None)
     assert set(ACCELERATED) - {str(name).removesuffix(".at") for name in accelerated} == {"prod"}
+    assert accelerated >= set(SEGMENTED)
 
 
 def test_a_broken_kernel_is_not_taken_for_a_refusal():
@@ -168,7 +180,7 @@ def test_a_broken_kernel_is_not_taken_for_a_refusal():
             noticed.update([name] if ran else [])
         print(len(noticed))
     """
-    assert run_script(script, PYTHONWARNINGS="ignore") == str(len(ACCELERATED) - 1)
+    assert run_script(script, PYTHONWARNINGS="ignore") == str(len(ACCELERATED) + len(SEGMENTED) - 1)
 
 
 def test_at_rounds_as_numpy_does_with_wider_updates(early_kernels):

@@ -30,6 +30,12 @@ def search(name):
     )
 
 
+def running(name):
+    return lambda t, x, axis, exclusive=0, reverse=0: getattr(t, name)(
+        x, axis, x.dtype, exclusive, reverse=reverse
+    )
+
+
 def mode(reduction):
     return reduction.decode().replace("none", "update")
 
@@ -115,6 +121,8 @@ OPERATORS = {
     "TopK": lambda t, x, k, axis=-1, largest=1, sorted=1: t.topk(
         x, k[0], axis, "both", not largest
     ),
+    "CumSum": running("cumsum"),
+    "CumProd": running("cumprod"),
     "ArgMax": search("argmax"),
     "ArgMin": search("argmin"),
     **{f"Reduce{name}": reduction(name.lower()) for name in ("Sum", "Prod", "Mean", "Min", "Max")},

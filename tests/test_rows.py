@@ -17,9 +17,7 @@ def test_row(kernel, name, make):
 def test_every_row_has_a_case():
     # Only topi.numpy can leave positions out; test_unique.py reaches that row.
     covered = {case[0] for case in CASES} | {"unique.sort_values"}
-    assert covered - {"reduce.empty", "search.in_step"} == {
-        row.name for rows in TABLE.values() for row in rows
-    }
+    assert covered >= {row.name for rows in TABLE.values() for row in rows}
 
 
 @pytest.mark.parametrize("dtype", COMPUTED + MOVED, ids=str)

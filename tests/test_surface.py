@@ -38,6 +38,7 @@ SURFACE = {
     topi.dask: {
         "unique": "x, return_index=False, return_inverse=False, return_counts=False",
         "scatter_nd": "data, indices, updates, mode='update', *, index_axis=0, include_self=True, bounds='raise'",
+        "group_reduce": "data, labels, reducer='sum', *, num_groups, axis=0, skipna=False, fill_value=None, ddof=0, dtype=None",
         "broadcast_reduce": "fn, *operands, reducer='sum', axis=None, keepdims=False, dtype=None",
     },
 }

@@ -84,7 +84,7 @@ SCAN = "data, axis=None, dtype=None, exclusive=False, *, reverse=False, out=None
 # fmt: off
 RECORDS = [
     Operator(
-        "group_reduce", f"data, labels, reducer='sum', *, num_groups=None, {OPTIONS}", by_parity, grouping, weight=4,
+        "group_reduce", f"data, labels, reducer='sum', *, num_groups=None, {OPTIONS}", by_parity, grouping, weight=4, numpy=("histogram", "histogram2d"),
         answers={
             "squares cancel": (lambda t: t.group_reduce(1e9 + np.array([1, 2, 3, 5, 5]), G, "var"), [2 / 3, 0]),
             "beyond float64": (lambda t: t.group_reduce([2**55 + 1, 2**55 + 3, 7], [0, 0, 1], "last"), [2**55 + 3, 7]),
@@ -136,7 +136,7 @@ RECORDS = [
         errors={"label": (lambda t: t.group_indices([0, 3], 3), IndexError, "holds 3")},
     ),
     Operator(
-        "cumsum", SCAN, lambda x: (x, -1), scanning("add"), on_scalar=lambda x: [(x,), (x, 0)],
+        "cumsum", SCAN, lambda x: (x, -1), scanning("add"), numpy=("cumsum", "nonzero", "flatnonzero", "argwhere", "compress", "extract"), on_scalar=lambda x: [(x,), (x, 0)],
         answers={
             "exclusive, reversed": (lambda t: t.cumsum(X, 0, None, True, reverse=True), [10, 9, 7, 4, 0]),
             "negative zero": (lambda t: np.signbit(t.cumsum([-0.0, -0.0])), [True, True]),
@@ -145,7 +145,7 @@ RECORDS = [
         errors={"axis": (lambda t: t.cumsum(X, 1), np.exceptions.AxisError, "axis")},
     ),
     Operator(
-        "cumprod", SCAN, lambda x: (x, -1), scanning("mul"),
+        "cumprod", SCAN, lambda x: (x, -1), scanning("mul"), numpy=("cumprod",),
         answers={"exclusive": (lambda t: t.cumprod([[2, 3], [4, 5]], 0, exclusive=True), [[1, 1], [2, 3]])},
     ),
 ]

@@ -15,6 +15,17 @@ from .terms import FIRST_OPERAND, Term
 from .walk import WalkType
 
 
+@functools.cache
+def _record(state: Elements) -> np.dtype:
+    """Each field is a whole number of itself from the array's start, even a complex one."""
+    sizes, offsets, end = [np.dtype(element).itemsize for element in state], [], 0
+    for size in sizes:
+        offsets.append(end + -end % size)
+        end = offsets[-1] + size
+    names, itemsize = [f"f{k}" for k in range(len(state))], end + -end % max(sizes)
+    return np.dtype({"names": names, "formats": state, "offsets": offsets, "itemsize": itemsize})
+
+
 class Reducer(NamedTuple):
     aggregation: Aggregation
     state: Elements
@@ -32,7 +43,7 @@ class Reducer(NamedTuple):
     @property
     def record(self) -> np.dtype:
         """The dtype of an array of states."""
-        return np.dtype([(f"f{k}", element) for k, element in enumerate(self.state)], align=True)
+        return _record(self.state)
 
     @property
     def settles(self) -> bool:

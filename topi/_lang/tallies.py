@@ -174,27 +174,29 @@ def tallying(tally: Tally) -> Tallying:
     advance, join, write_all = joint.step, joint.merge, joint.write
     skips_nan, skips_nat, partial = tally.skips == "nan", tally.skips == "nat", tally.partial
 
+    # A variance's state ends with a count already.
+    size, adds_count = len(joint.state), counts and tally.members[-1].name not in ("var", "std")
+
     def step(state: State, term: Any, position: int) -> State:
-        later = advance(state[:-1], term, position) + (state[-1] + 1,)
-        if skips_nat:
-            return select(term == INT64_MIN, state, later)
-        return select(skips_nan & is_nan(term), state, later)
+        later = advance(state[:size], term, position)
+        missing = term == INT64_MIN if skips_nat else skips_nan & is_nan(term)
+        if adds_count:
+            return select(missing, state, later + (state[-1] + 1,))
+        return select(missing, state, later)
 
     def merge(a: State, b: State) -> State:
-        both = join(a[:-1], b[:-1]) + (a[-1] + b[-1],)
+        both = join(a[:size], b[:size]) + (a[-1] + b[-1],) if adds_count else join(a, b)
         return select(a[-1] == 0, b, select(b[-1] == 0, a, both))
 
     def write(outs: tuple[Buffer, ...], fills: Any, at: int, state: State) -> bool:
+        count = np.int64(state[-1]) if counts else 1
         if partial:
             put(outs[0], at, state)
-        elif counts:
-            write_all(outs, fills, at, state[:-1], state[-1])
-            return state[-1] == 0
-        else:
-            write_all(outs, fills, at, state, 1)
-        return False
+            return False
+        write_all(outs, fills, at, state[:size], count)
+        return count == 0
 
-    identity = joint.identity + (np.int64(0),) * counts
+    identity = joint.identity + (np.int64(0),) * adds_count
     whole = _derived(
         MAX,
         name=repr(tally),
@@ -207,6 +209,6 @@ def tallying(tally: Tally) -> Tallying:
             for name, terms, _ in tally.members
         ),
     )
-    reducer = Reducer(whole, joint.state + ("int64",) * counts, tally.members[0].result)
+    reducer = Reducer(whole, joint.state + ("int64",) * adds_count, tally.members[0].result)
     _, put = state_access(reducer)
     return Tallying(reducer, inlined(named(write, tally)), joint.positions)

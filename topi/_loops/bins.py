@@ -1,4 +1,4 @@
-"""The bin of each number, among edges that are nearly evenly spaced."""
+"""Histograms among edges that are nearly evenly spaced."""
 
 from typing import Any
 
@@ -7,49 +7,56 @@ from numba import types
 
 from .._lang.buffer import Buffer, reads, stack, writes
 from .._lang.key_vectors import LANES, lowest_bit, nonzero_bits
-from .._lang.memory import per_line, prefer_wide_vectors, prefetch
+from .._lang.memory import prefer_wide_vectors, prefetch
 from .._lang.scalars import lesser, select
 from .._runtime.compiler import kernel
 
-_BATCH = 512
+_BATCH = 256
 
 
 @kernel
-def number_bins(element: str) -> Any:
-    """Append a digit to each label, or with `first` start it. Outside the edges it becomes -1.
+def fill_bins(element: str, rank: int, contiguous: bool, weight: str | None) -> Any:
+    """Each axis is `(data, step, edges, bins, margin)`. Slot 0 takes what lies outside the bins.
 
     Scaling finds the bin of a number that is over `margin` of a bin from any edge.
     """
-    line = per_line(element)
+    weighted = weight is not None
 
-    def loop(
-        labels: Buffer, data: Buffer, edges: Buffer, bins: int, margin: float, first: bool, n: int
-    ) -> None:
+    def loop(totals: Buffer, axes: Any, weights: Buffer, lo: int, hi: int) -> None:
         prefer_wide_vectors()
-        low, high, last = edges[0], edges[bins], np.float64(bins - 1)
-        found, doubts, scale = stack("int32", _BATCH), stack("bool", _BATCH), bins / (high - low)
+        slots, found, doubts = stack("int32", _BATCH), stack("int32", _BATCH), stack("bool", _BATCH)
         for i in range(_BATCH):
-            doubts[i] = False
-        for batch in range(0, n, _BATCH):
-            length = lesser(_BATCH, n - batch)
-            for i in range(0, _BATCH, line):
-                prefetch(data, batch + _BATCH + i)
+            slots[i], doubts[i] = 0, False
+        for batch in range(lo, hi, _BATCH):
+            length = lesser(_BATCH, hi - batch)
+            for k in range(rank):
+                data, stride, edges, bins, margin = axes[k]
+                low, high, last, step = (
+                    edges[0],
+                    edges[bins],
+                    bins - 1.0,
+                    1 if contiguous else stride,
+                )
+                scale = bins / (high - low)
+                for i in range(length):
+                    x = np.float64(data[(batch + i) * step])
+                    place = select((x >= low) & (x <= high), (x - low) * scale, -1.5)
+                    found[i] = np.int32(select(place > last, last, place))
+                    doubts[i] = abs(abs(place - found[i]) - 0.5) >= 0.5 - margin
+                for block in range(0, length, LANES):
+                    bits = nonzero_bits(doubts, block) & (1 << lesser(length - block, LANES)) - 1
+                    while bits:
+                        i, bits = block + lowest_bit(bits), bits & bits - 1
+                        x, near = np.float64(data[(batch + i) * step]), found[i]
+                        found[i] += ((x >= edges[near + 1]) & (near < last)) - (x < edges[near])
+                for i in range(length):
+                    before = slots[i] if k else np.int32(0)
+                    slots[i] = select((before | found[i]) < 0, -1, before * bins + found[i])
             for i in range(length):
-                x = np.float64(data[batch + i])
-                inside = (x >= low) & (x <= high)
-                place = select(inside, (x - low) * scale, 0.5)
-                digit = np.int32(select(place < last, place, last))
-                found[i] = select(inside, digit, np.int32(-1))
-                doubts[i] = (place - digit <= margin) | (place - digit >= 1 - margin)
-            for block in range(0, length, LANES):
-                bits = nonzero_bits(doubts, block) & (1 << lesser(length - block, LANES)) - 1
-                while bits:
-                    i, bits = block + lowest_bit(bits), bits & bits - 1
-                    x, near = np.float64(data[batch + i]), found[i]
-                    found[i] = near - (x < edges[near]) + ((x >= edges[near + 1]) & (near < last))
-            for i in range(length):
-                before = np.int32(0) if first else labels[batch + i]
-                labels[batch + i] = select((before | found[i]) < 0, -1, before * bins + found[i])
+                for data, stride, _, _, _ in axes:  # Memory works on while this loop counts.
+                    prefetch(data, (batch + 2 * _BATCH + i) * stride)
+                totals[slots[i] + 1] += weights[batch + i] if weighted else 1
 
-    buffers = writes("int32"), reads(element), reads("float64")
-    return loop, (*buffers, types.intp, types.float64, types.boolean, types.intp)
+    axis = types.Tuple([reads(element), types.intp, reads("float64"), types.intp, types.float64])
+    totals, axes = writes("float64" if weighted else "int64"), types.UniTuple(axis, rank)
+    return loop, (totals, axes, reads(weight or "bool"), types.intp, types.intp)

@@ -6,6 +6,7 @@ from typing import Any
 from numba import types
 
 from .._lang.buffer import Buffer, reads, writes
+from .._lang.key_vectors import hidden
 from .._lang.memory import per_line, prefer_wide_vectors, prefetch
 from .._lang.scalars import greater, lesser
 from .._lang.sources import Arrays, Source, results_types, source_access
@@ -19,14 +20,14 @@ from .._runtime.compiler import inlined, kernel, named
 TILE = 1024
 
 # Rows are fetched this many lines ahead, and what leads to them further still ("embedding bag").
-_LINES_AHEAD, _MOST_ROWS_AHEAD, _LOOKUPS_AHEAD = 64, 16, 40
+_LINES_AHEAD, _MOST_ROWS_AHEAD, _LOOKUPS_AHEAD = 64, 32, 64
 
 # A lone column's segment is dealt out to lanes, if it is long enough to repay merging them.
 _LANES, _LEAST_DEALT = 16, 64
 
 
 @functools.cache
-def _sweeper(source: Source, tally: Tally, ordered: bool) -> Any:
+def _sweeper(source: Source, tally: Tally, ordered: bool, fixed: int) -> Any:
     """Fill a tile with the states of `width` columns, a row of terms at a time."""
     reducer, (place, read) = tallying(tally).reducer, source_access(source)
     step, identity, (get, put) = reducer.aggregation.step, reducer.identity, state_access(reducer)
@@ -37,7 +38,7 @@ def _sweeper(source: Source, tally: Tally, ordered: bool) -> Any:
     def sweep(
         tile: Any, arrays: Arrays, order: Buffer, walks: Any, column: Offsets, span: Offsets
     ) -> None:
-        (width, start, stop, end), operands = span, arrays[0]
+        (_, start, stop, end), operands, width = span, arrays[0], fixed if fixed else span[0]
         across, down, lead = across_of(walks[0]), down_of(walks[1]), _MOST_ROWS_AHEAD
         while lead > 1 and lead * width > _LINES_AHEAD * line:
             lead >>= 1
@@ -57,13 +58,16 @@ def _sweeper(source: Source, tally: Tally, ordered: bool) -> Any:
                     prefetch(operands[1], shifted(column, down, later)[-1])
             if fetches:
                 first = place(arrays, column, down, soon)[FIRST_OPERAND]
-                for j in range(0, width + line - 1, line):
-                    prefetch(operands[0], first + lesser(j, width - 1))
+                j = 0
+                while j < width - 1:
+                    prefetch(operands[0], first + j)
+                    j = j + line if fixed else hidden(j + line)  # Or LLVM unrolls it at length.
+                prefetch(operands[0], first + width - 1)
             at = place(arrays, column, down, position)
             for j in range(width):
                 put(tile, j, step(get(tile, j), read(operands, shifted(at, across, j)), position))
 
-    return inlined(named(sweep, source, tally, ordered))
+    return inlined(named(sweep, source, tally, ordered, fixed))
 
 
 @functools.cache
@@ -97,14 +101,18 @@ def _follower(source: Source, tally: Tally) -> Any:
 
 
 @kernel
-def reduce_runs(source: Source, tally: Tally, by_rows: bool, ordered: bool) -> Any:
+def reduce_runs(source: Source, tally: Tally, fixed: int, ordered: bool) -> Any:
     """`piece` is a range of groups, a range that their runs are cut to, and a place in `parts`.
 
     If that place is not negative, the states of its one group go there, by column number.
+    `fixed` is the number of columns that go together, or 0 for whatever fills a tile.
     """
-    (reducer, write, _), most = tallying(tally), TILE if by_rows else 1
-    fill = _sweeper(source, tally, ordered) if by_rows else _follower(source, tally)
-    new_tile, (get, put) = tile_maker(reducer, max(most, _LANES)), state_access(reducer)
+    (reducer, write, _), most = tallying(tally), fixed or TILE
+    fill = _sweeper(source, tally, ordered, fixed) if fixed != 1 else _follower(source, tally)
+    new_tile, (get, put) = (
+        tile_maker(reducer, _LANES if fixed == 1 else most),
+        state_access(reducer),
+    )
     across_of = pinned_steps(source.across)
 
     def loop(
@@ -127,7 +135,7 @@ def reduce_runs(source: Source, tally: Tally, by_rows: bool, ordered: bool) -> A
         for count, base in runs(columns, lo, hi):
             for done in range(0, count, most):
                 column = shifted(base, across, done)
-                width = lesser(most, count - done) if by_rows else 1
+                width = fixed if fixed else lesser(most, count - done)
                 for group in range(first, last):
                     start, stop = greater(offsets[group], begin), lesser(offsets[group + 1], end)
                     fill(tile, arrays, order, (columns, along), column, (width, start, stop, end))

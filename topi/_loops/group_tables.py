@@ -42,7 +42,7 @@ def fill_table(source: Source, tally: Tally, label: str, owned: bool) -> Any:
         lo: int,
         hi: int,
     ) -> int:
-        (start, stop, low, high, together), operands = share, arrays[0]
+        (start, stop, _, high, together), low, operands = share, share[2] if owned else 0, arrays[0]
         across, down, mine = across_of(columns), down_of(along), stack("int64", _BATCH)
         span, greatest = np.uint64(high - low), -1
         for first in range(lo, hi, together):

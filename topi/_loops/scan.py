@@ -5,6 +5,7 @@ from typing import Any
 from numba import types
 
 from .._lang.buffer import Buffer, reads, writes
+from .._lang.memory import per_line, prefetch
 from .._lang.scalars import lesser
 from .._lang.states import Reducer, state_access, tile_maker
 from .._lang.terms import Operands, Term, term_reader
@@ -30,6 +31,7 @@ def scan_across(term: Term, reducer: Reducer, pins: Pins) -> Any:
         pinned_steps(pins),
     )
     new_tile, (get, put) = tile_maker(reducer, TILE), state_access(reducer)
+    fetches, line = pins[2] == 1, per_line(reducer.result)
 
     def loop(
         out: Buffer,
@@ -50,6 +52,11 @@ def scan_across(term: Term, reducer: Reducer, pins: Pins) -> Any:
                     out[at[0]] = first = read(operands, at)
                     put(tile, j, (first,))
                 for i in range(1, n):
+                    if fetches:
+                        soon = shifted(origin, down, i + 2)
+                        for j in range(0, width, line):
+                            prefetch(operands[0], soon[2] + j)
+                            prefetch(out, soon[0] + j)
                     for j in range(width):
                         at = shifted(shifted(origin, down, i), across, j)
                         state = step(get(tile, j), read(operands, at), i)

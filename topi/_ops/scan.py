@@ -62,7 +62,10 @@ class Scan(NamedTuple):
         work = pool.shared(work, -(-count // unit))
 
         def run(out: np.ndarray, data: np.ndarray) -> None:
-            pool.run_split(kernel.call, (out, (data,), *fixed), count, work, unit)
+            # One share each, since narrow strips of rows stream badly.
+            threads, arguments = pool.threads_for(work), (out, (data,), *fixed)
+            tasks = [arguments + share for share in pool.ranges(count, threads)]
+            pool.run_tasks(kernel.call, tasks, threads)
 
         return run, work
 
@@ -76,8 +79,7 @@ def _has_rows(scan: Scan) -> bool:
 @row("scan.across", when=_has_rows)
 def _across(scan: Scan) -> tuple[Run, int]:
     kernel = scan_across(scan.term, scan.reducer, pins(inner_strides(scan.kept, 3), scan.work))
-    unit = max(min(size_of(scan.kept) // 16, 1024), 64)  # Narrow strips would stream badly.
-    return scan.launch(kernel, scan.work // 2, unit)
+    return scan.launch(kernel, scan.work // 2, 4 * LONG_RUN)
 
 
 def _may_regroup(scan: Scan) -> bool:

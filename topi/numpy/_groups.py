@@ -11,7 +11,7 @@ from .._ops import reduce, scan
 from .._ops.compress import plan_selection, unravel_last_row
 from .._ops.gather import take
 from .._ops.group import segment_reduce
-from .._ops.group.histogram import plan_histogram
+from .._ops.histogram import plan_histogram
 from .._runtime.calls import Call, deferred, followed_by, left_to_numpy, planner
 from ._handover import Adapted, accelerates, is_plain, traps_float_errors
 from ._indexing import is_index

@@ -17,20 +17,25 @@ from ..._loops.group_runs import TILE, reduce_runs
 from ..._loops.group_tables import fill_table, finish_tables
 from ..._runtime import pool
 from ..._runtime.dispatch import Run, choose, memoised, row
+from ..reduce.rows import TAILORED_SIZE
 from .labels import in_order, require_below
 from .terms import Layout
 
 # The limits come from `python -m bench sweep`. Rows this wide repay a sort of the labels.
 LEAST_SORTED_WIDTH = 8
 
-# A chunk has this many terms, and for a table of its own this many positions for each group.
-CHUNK_TERMS, _POSITIONS_PER_GROUP, _MOST_CHUNKS = 1 << 16, 16, 64
+CHUNK_TERMS, _MOST_CHUNKS = 1 << 16, 64
+
+# A chunk's table must be filled and merged. It needs this many positions for each group, or beyond
+# a few tables this many.
+_DEAR_TABLE, _FEW_TABLES, _CHEAP_TABLE = 32, 8, 512
 
 # A larger table misses the cache. Each thread that owns a range of it reads all the labels.
 CACHED_TABLE_BYTES, _MOST_OWNERS = 1 << 21, 8
 
 _NEARBY_TERMS = 4096  # Columns that span no more than this go through a table together.
-_UNCUT_COLUMNS = 16 * TILE  # So many columns are work for every thread.
+
+_WIDEST_TAILORED = 128  # A large job with rows no wider gets a kernel for their width.
 
 Piece = tuple[int, int, int, int, int]
 
@@ -72,7 +77,7 @@ class Grouping:
     @property
     def chunks(self) -> int:
         """How many the axis may be cut into."""
-        if self.reducer.aggregation.ordered or self.columns >= _UNCUT_COLUMNS:
+        if self.reducer.aggregation.ordered:
             return 1
         length = self.layout.length
         return max(min(length * self.columns // CHUNK_TERMS, length // 16, _MOST_CHUNKS), 1)
@@ -93,8 +98,9 @@ def _pieces(offsets: np.ndarray, chunk: int, parts: int, columns: int) -> Iterat
     """About `parts` even pieces of whole groups. One longer than `chunk` comes in several."""
     begin, end, done = int(offsets[0]), int(offsets[-1]), 0
     step = min(chunk, max((end - begin) // parts, 1))
-    for group in np.unique(offsets.searchsorted(np.arange(begin, end, step), "right") - 1).tolist():
-        start, stop = offsets[group : group + 2].tolist()
+    met = offsets.searchsorted(np.arange(begin, end, step), "right") - 1
+    bounds = zip(met.tolist(), offsets[met].tolist(), offsets[met + 1].tolist(), strict=True)
+    for group, start, stop in dict.fromkeys(bounds):
         if done < group:
             yield [(done, group, begin, end, -1)]
         done = group
@@ -112,10 +118,14 @@ def _by_runs(problem: Grouping, by_rows: bool) -> tuple[Run, int]:
         problem.groups,
         problem.walks,
     )
-    kernel = reduce_runs(problem.source(by_rows), problem.tally, by_rows, ordered)
-    record, work, chunks = problem.reducer.record, problem.work, problem.chunks
+    width = problem.row_width if by_rows else 1
+    tailored = width <= _WIDEST_TAILORED and problem.layout.length * columns >= TAILORED_SIZE
+    fixed = width if tailored or width == 1 else 0
+    kernel = reduce_runs(problem.source(by_rows), problem.tally, fixed, ordered)
+    unit = fixed or min(width, TILE)
+    strips = columns // unit
+    record, work, chunks = problem.reducer.record, problem.work, max(problem.chunks // strips, 1)
     chunk, no_parts = max(-(-problem.layout.length // chunks), 1), np.empty(0, record)
-    strips = -(-columns // TILE) if by_rows else columns
 
     def run(outs: Any, fills: Any, arrays: Any, keys: np.ndarray) -> bool:
         offsets, order = in_order(keys, groups) if ordered else (keys, keys)
@@ -123,9 +133,10 @@ def _by_runs(problem: Grouping, by_rows: bool) -> tuple[Run, int]:
         if chunks == threads == 1:
             whole = 0, groups, 0, int(offsets[-1]), -1
             return kernel.call(outs, fills, no_parts, *common, whole, 0, columns)
-        shares = pool.ranges(columns, min(strips, threads))
-        tasks, cut = [], {}
-        for pieces in _pieces(offsets, chunk, -(-4 * threads // len(shares)), columns):
+        shares = [(a * unit, b * unit) for a, b in pool.ranges(strips, threads)]
+        shares[-1] = shares[-1][0], columns
+        tasks, cut, wanted = [], {}, min(work // pool.WORK_PER_THREAD, 24 * threads) + 1
+        for pieces in _pieces(offsets, chunk, -(-wanted // len(shares)), columns):
             parts = no_parts
             if len(pieces) > 1:
                 parts = cut[pieces[0][0]] = np.empty((len(pieces), columns), record)
@@ -163,7 +174,9 @@ def _by_tables(problem: Grouping, owned: bool) -> tuple[Run, int]:
     nearby = max(_NEARBY_TERMS // max(length, groups), 1)
     together = columns if problem.row_width > 1 else nearby
     strips = -(-columns // together)
-    chunks = min(problem.chunks // strips, length // (_POSITIONS_PER_GROUP * groups))
+    per_group = length // groups
+    affordable = max(min(per_group // _DEAR_TABLE, _FEW_TABLES), per_group // _CHEAP_TABLE)
+    chunks = min(problem.chunks // strips, affordable)
     stretches = pool.ranges(length, chunks) if chunks > 1 else [(0, length)]
     shape, record = (len(stretches), problem.size), problem.reducer.record
     work = pool.shared(work, len(stretches) * strips * (_MOST_OWNERS if owned else 1))

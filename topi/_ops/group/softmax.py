@@ -1,5 +1,7 @@
-"""`group_softmax`: each group's greatest term and total, then a map in cached blocks."""
+"""`group_softmax`: each group's greatest term and total, and then each term's share."""
 
+import itertools
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -7,22 +9,69 @@ from numpy.typing import ArrayLike
 
 from ... import reference
 from ..._args.dtypes import is_half, is_real
-from ..._args.indexing import blocks
+from ..._args.folding import (
+    Described,
+    c_strides,
+    describe,
+    inner_strides,
+    loops_over,
+    merge,
+    walk_table,
+)
+from ..._loops.group_softmax import share_out, whole_groups
 from ..._runtime import pool
 from ..._runtime.calls import Call, deferred, followed_by, operator, uncompiled
-from ..fuse import fuse
-from ..gather import take
-from .labels import as_group_count, as_vector, implied_groups
+from ..._runtime.dispatch import Route, memoised
+from .labels import as_group_count, as_vector, implied_groups, in_order
 from .planning import plan_pass
 from .reducers import Options, plan_reducers
-from .terms import as_terms
+from .terms import along, as_terms
 
-SOFTMAX_BLOCK = 1 << 17  # ("group_softmax")
+# Where whole groups win ("softmax of 8 heads"): many short rows, and no group with a large share.
+LEAST_TALL, _WIDEST_ROW, _LARGEST_SHARE = 1 << 14, 32, 16
 
 
-@fuse
-def _shares(x: Any, top: Any, factor: Any, dtype: np.dtype) -> Any:
-    return (np.exp(x.astype(top.dtype) - top) * factor).astype(dtype)
+@memoised
+def _plan_shares(data: Described, axis: int, groups: int, label: str, dtype: np.dtype) -> Any:
+    shape, rank = data.shape, len(data.shape)
+    tables = c_strides(along(shape, axis, groups))
+    steps = data.steps, along(tables, axis, 0), along((0,) * rank, axis, 1)
+    loops = merge(loops_over(shape, *steps))
+    pins = tuple(step if step in (0, 1) else None for step in inner_strides(loops, 3))
+    kernel, walk = share_out(data.dtype.name, dtype.name, label, pins), walk_table(loops, 3)
+
+    def run(x: np.ndarray, labels: np.ndarray, statistics: tuple[np.ndarray, ...]) -> np.ndarray:
+        out = np.empty(shape, dtype) if groups else np.full(shape, np.nan, dtype)
+        if groups and out.size:
+            arguments = out, x, *statistics, labels, walk, tables[axis], len(labels)
+            pool.run_split(kernel.call, arguments, out.size, 2 * out.nbytes)
+        return out
+
+    return run
+
+
+def _by_whole_groups(
+    x: np.ndarray, labels: np.ndarray, groups: int, dtype: np.dtype
+) -> Call[Any] | None:
+    """Short rows cost a cache miss each, so visit them once. None if a group is too large."""
+    width, (offsets, order) = x[0].size, in_order(labels, groups)
+    if (largest := np.diff(offsets).max()) > len(x) // _LARGEST_SHARE:
+        return None
+    kernel, work = whole_groups(x.dtype.name, dtype.name, width), 8 * x.size
+
+    def run() -> np.ndarray:
+        out, threads = np.empty(x.shape, dtype), pool.threads_for(work)
+        out[order[offsets[-1] :]] = np.nan
+
+        def share(lo: int, hi: int) -> None:
+            scratch = np.empty((largest, width), np.promote_types(dtype, np.float32))
+            kernel.call(out, x, scratch, order, offsets, lo, hi)
+
+        cuts = offsets.searchsorted(np.linspace(0, offsets[-1], 16 * threads + 1))
+        pool.run_tasks(share, list(itertools.pairwise(cuts.tolist())), threads)
+        return out
+
+    return Route("group.softmax", dtype, 2, run, work), run
 
 
 @operator
@@ -45,21 +94,20 @@ def group_softmax(
     options = Options(False, None, 0.0, np.dtype(np.float32) if is_half(dtype) else dtype)
     reducers: Any = plan_reducers(("max", "softmax_factor"), (x,), options)
 
-    def spread(statistics: tuple[np.ndarray, ...]) -> np.ndarray:
-        result = np.empty(x.shape, dtype)
-
-        def block(part: Any) -> None:
-            part = (*part[:-1], *[slice(None)] * (x.ndim + 1 - len(part)))
-            whole, own = (*part[:axis], slice(None), *part[axis + 1 :]), vector[part[axis]]
-            top, factor = (take(each[whole], own, axis, mode="nan") for each in statistics)
-            _shares(x[part], top, factor, dtype, out=result[part])
-
-        tasks = [(block, part) for part in blocks(x.shape, SOFTMAX_BLOCK)]
-        pool.run_tasks(pool.serially, tasks, pool.threads_for(8 * x.size))
-        return result
-
     def plan() -> Call[Any]:
         count = implied_groups(vector, terms.columns) if groups is None else groups
-        return followed_by(plan_pass(terms, vector, count, reducers, None), spread)
+        is_tall = (
+            axis == 0 and x.flags.c_contiguous and len(x) >= LEAST_TALL and count >= _LARGEST_SHARE
+        )
+        if (
+            is_tall
+            and 2 <= x[0].size <= _WIDEST_ROW
+            and (call := _by_whole_groups(x, vector, count, dtype))
+        ):
+            return call
+        shares = partial(
+            _plan_shares(describe(x), axis, count, vector.dtype.name, dtype), x, vector
+        )
+        return followed_by(plan_pass(terms, vector, count, reducers, None), shares)
 
     return deferred(plan)

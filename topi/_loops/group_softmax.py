@@ -1,0 +1,101 @@
+"""Softmax by groups."""
+
+from typing import Any
+
+import numpy as np
+from numba import types
+
+from .._lang.buffer import Buffer, BufferType, reads, stack, writes
+from .._lang.elements import value_type
+from .._lang.memory import per_line, prefer_wide_vectors, prefetch
+from .._lang.operations import scalar_operation
+from .._lang.scalars import greater, lesser, select
+from .._lang.short_rows import row_makers, row_operation, store_row
+from .._lang.walk import Pins, Walk, WalkType, pinned_steps, runs, shifted
+from .._runtime.compiler import kernel
+
+_BATCH, _ROWS_AHEAD = 512, 16  # ("softmax of 8 heads")
+_exp = scalar_operation("exp")
+_add, _subtract, _multiply = map(row_operation, ("add", "subtract", "multiply"))
+_maximum, _exps, _reciprocal = map(row_operation, ("maximum", "exp", "reciprocal"))
+
+
+@kernel
+def share_out(element: str, result: str, label: str, pins: Pins) -> Any:
+    """The last step, over a walk of (data, statistics, labels) in C order.
+
+    A group's greatest terms and factors are `pitch` on from the last's. There are `n` labels.
+    """
+    steps, number, by_rows = pinned_steps(pins), value_type(result), pins[2] == 0
+    working = str(number)
+
+    def loop(
+        out: Buffer,
+        data: Buffer,
+        tops: Buffer,
+        factors: Buffer,
+        labels: Buffer,
+        walk: Walk,
+        pitch: int,
+        n: int,
+        lo: int,
+        hi: int,
+    ) -> None:
+        prefer_wide_vectors()
+        inner, gaps, scales = steps(walk), stack(working, _BATCH), stack(working, _BATCH)
+        for batch in range(lo, hi, _BATCH):  # Rows may be short, so `exp` gets a loop of its own.
+            done = 0
+            for count, offsets in runs(walk, batch, lesser(batch + _BATCH, hi)):
+                if by_rows:
+                    soon = np.int64(labels[lesser(offsets[2] + _ROWS_AHEAD, n - 1)])
+                    prefetch(tops, offsets[1] + soon * pitch)
+                    prefetch(factors, offsets[1] + soon * pitch)
+                    prefetch(data, offsets[0] + 2 * _BATCH)
+                for i in range(count):
+                    d, column, position = shifted(offsets, inner, i)
+                    at = column + greater(labels[position], 0) * pitch
+                    gaps[done + i] = number(data[d]) - tops[at]
+                    scales[done + i] = select(labels[position] < 0, np.nan, factors[at])
+                done += count
+            for i in range(done):
+                out[batch + i] = _exp(gaps[i]) * scales[i]
+
+    buffers = writes(result), reads(element), reads(working), reads(working), reads(label)
+    return loop, (*buffers, WalkType(3), *[types.intp] * 4)
+
+
+@kernel
+def whole_groups(element: str, result: str, width: int) -> Any:
+    """All steps, for contiguous rows listed in `order`. Each group must fit `scratch`."""
+    working, line = str(value_type(result)), per_line(result)
+    (load, filled, narrowed), (_, wide, widened) = (
+        row_makers(e, width) for e in (working, "float64")
+    )
+
+    def loop(
+        out: Buffer, data: Buffer, scratch: Buffer, order: Buffer, offsets: Buffer, lo: int, hi: int
+    ) -> None:
+        prefer_wide_vectors()
+        final = offsets[hi] - 1
+        for group in range(lo, hi):
+            start, size = offsets[group], offsets[group + 1] - offsets[group]
+            tops, totals = filled(-np.inf), wide(0.0)
+            for k in range(size):
+                soon = order[lesser(start + k + _ROWS_AHEAD, final)] * width
+                for j in range(0, width + line - 1, line):
+                    prefetch(data, soon + lesser(j, width - 1))
+                    prefetch(out, soon + lesser(j, width - 1))
+                terms = load(data, order[start + k] * width)
+                store_row(scratch, k * width, terms)
+                tops = _maximum((tops, terms))
+            for k in range(size):
+                weights = _exps((_subtract((load(scratch, k * width), tops)),))
+                store_row(scratch, k * width, weights)
+                totals = _add((totals, widened(weights)))
+            factors = _reciprocal((narrowed(totals),))
+            for k in range(size):
+                shares = _multiply((load(scratch, k * width), factors))
+                store_row(out, order[start + k] * width, shares)
+
+    buffers = writes(result), reads(element), BufferType(working, "shared"), *[reads("int64")] * 2
+    return loop, (*buffers, types.intp, types.intp)
