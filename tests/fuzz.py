@@ -181,8 +181,8 @@ def check_kernel(draw, compiling):
         assert_same(out[:got] if name == "unique_into" else out, expected)
 
 
-def fuzz(seeds, dtypes, compiling):
-    records = [record for record in OPERATORS.values() for _ in range(record.weight)]
+def fuzz(seeds, dtypes, compiling, names):
+    records = [OPERATORS[name] for name in names for _ in range(OPERATORS[name].weight)]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         for seed in seeds:
@@ -206,12 +206,13 @@ if __name__ == "__main__":
     parser.add_argument("--low-limits", action="store_true", help="treat small arrays as large")
     parser.add_argument("--every-row", action="store_true", help="fail if a row is not reached")
     parser.add_argument("--njit", action="store_true", help="make each call from compiled code")
+    parser.add_argument("--only", nargs="+", default=list(OPERATORS), help="operators' names")
     options = parser.parse_args()
     chosen = COMPUTED + MOVED if options.dtypes == ["all"] else list(map(np.dtype, options.dtypes))
     if options.low_limits:
         lower_limits()
     reached = dispatch_rows_reached()
-    fuzz(range(options.first, options.first + options.calls), chosen, options.njit)
+    fuzz(range(options.first, options.first + options.calls), chosen, options.njit, options.only)
     missed = {row.name for family in dispatch.TABLE.values() for row in family} - reached
     if missed and options.every_row:
         sys.exit(f"rows not reached: {' '.join(sorted(missed))}")

@@ -100,7 +100,7 @@ def random_call(seed):
             {"mode": rng.choice(["raise", "clip", "wrap"])},
         )
     if name in SEGMENTED:
-        starts = abs(picks(shape[axis % len(shape)] - 1, 30, seed))
+        starts = abs(picks(shape[axis % len(shape)] - 1, 300, seed))
         return name, (a, np.sort(starts) if rng.random() < 0.8 else starts), {"axis": axis}
     bins = rng.choice([4, 7, np.arange(-3, 3), [-2, 0.5, 1]])
     arguments = {

@@ -9,6 +9,8 @@ from numpy.exceptions import AxisError
 
 from .folding import Shape
 
+_REALS, _FLAGS = (int, float, np.integer, np.floating), (int, np.integer, np.bool_)
+
 
 def as_integer(value: Any, name: str) -> int:
     if type(value) is int:
@@ -22,14 +24,14 @@ def as_integer(value: Any, name: str) -> int:
 
 
 def as_real(value: Any, name: str) -> float:
-    if not isinstance(value, int | float | np.integer | np.floating):
+    if not isinstance(value, _REALS):
         raise TypeError(f"{name} must be a real number, not {value!r}")
     return float(value)
 
 
 def as_flag(value: Any, name: str) -> bool:
     """Refuse what is merely truthy, such as a dtype given in NumPy's argument order."""
-    if not isinstance(value, int | np.integer | np.bool_):
+    if not isinstance(value, _FLAGS):
         raise TypeError(f"{name} must be True or False, not {value!r}")
     return bool(value)
 

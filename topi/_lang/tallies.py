@@ -99,6 +99,7 @@ class Tally(NamedTuple):
     ddof: float
     skips: str | None  # "nan" or "nat".
     counts: bool  # Without a count, an empty group looks like one of identities.
+    counter: str = "int64"
     partial: bool = False  # Whether the one result is the states themselves.
 
 
@@ -163,9 +164,9 @@ def _joint(members: tuple[Member, ...], ddof: float, skipna: bool) -> _Joint:
         if has_more:
             write_rest(outs[1:], fills[1:], at, state[size:], count)
 
-    functions = (inlined(named(each, members, ddof, skipna)) for each in (step, merge, write))
+    step, merge, write = (inlined(named(f, members, ddof, skipna)) for f in (step, merge, write))
     positions = (1,) * ranks + tuple(size + field for field in rest.positions)
-    return _Joint(elements + rest.state, identity + rest.identity, *functions, positions)
+    return _Joint(elements + rest.state, identity + rest.identity, step, merge, write, positions)
 
 
 @functools.cache
@@ -174,6 +175,7 @@ def tallying(tally: Tally) -> Tallying:
     advance, join, write_all = joint.step, joint.merge, joint.write
     skips_nan, skips_nat, partial = tally.skips == "nan", tally.skips == "nat", tally.partial
 
+    one = np.dtype(tally.counter).type(1)
     # A variance's state ends with a count already.
     size, adds_count = len(joint.state), counts and tally.members[-1].name not in ("var", "std")
 
@@ -181,11 +183,13 @@ def tallying(tally: Tally) -> Tallying:
         later = advance(state[:size], term, position)
         missing = term == INT64_MIN if skips_nat else skips_nan & is_nan(term)
         if adds_count:
-            return select(missing, state, later + (state[-1] + 1,))
+            return select(missing, state, later + (_wrapping_add(state[-1], one),))
         return select(missing, state, later)
 
     def merge(a: State, b: State) -> State:
-        both = join(a[:size], b[:size]) + (a[-1] + b[-1],) if adds_count else join(a, b)
+        both = (
+            join(a[:size], b[:size]) + (_wrapping_add(a[-1], b[-1]),) if adds_count else join(a, b)
+        )
         return select(a[-1] == 0, b, select(b[-1] == 0, a, both))
 
     def write(outs: tuple[Buffer, ...], fills: Any, at: int, state: State) -> bool:
@@ -196,19 +200,20 @@ def tallying(tally: Tally) -> Tallying:
         write_all(outs, fills, at, state[:size], count)
         return count == 0
 
-    identity = joint.identity + (np.int64(0),) * adds_count
+    identity = joint.identity + (one - one,) * adds_count
     whole = _derived(
         MAX,
         name=repr(tally),
         identity=lambda _: identity,
         step=inlined(named(step, tally)) if counts else advance,
         merge=inlined(named(merge, tally)) if counts else join,
+        finish=_count,  # Unused: `write` finishes each member.
         lanes=None,
         ordered=any(
             aggregation_named(name).ordered and "int" not in terms
             for name, terms, _ in tally.members
         ),
     )
-    reducer = Reducer(whole, joint.state + ("int64",) * adds_count, tally.members[0].result)
+    reducer = Reducer(whole, joint.state + (tally.counter,) * adds_count, tally.members[0].result)
     _, put = state_access(reducer)
     return Tallying(reducer, inlined(named(write, tally)), joint.positions)

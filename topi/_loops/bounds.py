@@ -32,7 +32,7 @@ def any_outside(index: str, coordinates: int, step: int | None) -> Any:
 def extremes(index: str) -> Any:
     """The least and greatest of some contiguous integers, and whether one is below the last."""
 
-    def loop(indices: Buffer, lo: int, hi: int) -> tuple[int, int, bool]:
+    def loop(indices: Buffer, lo: int, hi: int) -> tuple[Any, Any, bool]:
         least = greatest = np.int64(indices[lo])
         falls = False
         for at in range(greater(lo, 1), hi):

@@ -23,7 +23,7 @@ TILE = 1024
 _LINES_AHEAD, _MOST_ROWS_AHEAD, _LOOKUPS_AHEAD = 64, 32, 64
 
 # A lone column's segment is dealt out to lanes, if it is long enough to repay merging them.
-_LANES, _LEAST_DEALT = 16, 64
+_LANES, _MOST_LANES, _LEAST_DEALT = 16, 64, 64
 
 
 @functools.cache
@@ -76,22 +76,27 @@ def _follower(source: Source, tally: Tally) -> Any:
     reducer, (place, read) = tallying(tally).reducer, source_access(source)
     step, merge, identity = reducer.aggregation.step, reducer.aggregation.merge, reducer.identity
     (get, put), down_of = state_access(reducer), pinned_steps(source.down)
-    deals = not reducer.aggregation.ordered
+    deals, line = not reducer.aggregation.ordered, per_line(source.term.operands[0])
+    fetches = source.down[FIRST_OPERAND] == 1
 
     def follow(
         tile: Any, arrays: Arrays, order: Buffer, walks: Any, column: Offsets, span: Offsets
     ) -> None:
         down, start, stop, state = down_of(walks[1]), span[1], span[2], identity
         if deals and stop - start >= _LEAST_DEALT:
-            for j in range(_LANES):
+            lanes = _MOST_LANES if stop - start >= _MOST_LANES * _LEAST_DEALT else _LANES
+            for j in range(lanes):
                 put(tile, j, identity)
-            while start + _LANES <= stop:
-                for j in range(lesser(_LANES, stop - start)):  # A constant would be unrolled.
+            while start + lanes <= stop:
+                if fetches:
+                    for j in range(_LINES_AHEAD * line, _LINES_AHEAD * line + lanes, line):
+                        prefetch(arrays[0][0], column[FIRST_OPERAND] + start + j)
+                for j in range(lanes):
                     term = read(arrays[0], place(arrays, column, down, start + j))
                     put(tile, j, step(get(tile, j), term, start + j))
-                start += _LANES
+                start += lanes
             state = get(tile, 0)
-            for j in range(1, _LANES):
+            for j in range(1, lanes):
                 state = merge(state, get(tile, j))
         for position in range(start, stop):
             state = step(state, read(arrays[0], place(arrays, column, down, position)), position)
@@ -110,7 +115,7 @@ def reduce_runs(source: Source, tally: Tally, fixed: int, ordered: bool) -> Any:
     (reducer, write, _), most = tallying(tally), fixed or TILE
     fill = _sweeper(source, tally, ordered, fixed) if fixed != 1 else _follower(source, tally)
     new_tile, (get, put) = (
-        tile_maker(reducer, _LANES if fixed == 1 else most),
+        tile_maker(reducer, _MOST_LANES if fixed == 1 else most),
         state_access(reducer),
     )
     across_of = pinned_steps(source.across)

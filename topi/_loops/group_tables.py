@@ -73,13 +73,13 @@ def fill_table(source: Source, tally: Tally, label: str, owned: bool) -> Any:
                                 soon = position + _STREAM_AHEAD
                                 prefetch(labels, soon)
                                 prefetch(operands[0], shifted(column, down, soon)[FIRST_OPERAND])
-                            group = np.int64(labels[position])
-                            if np.uint64(group - low) < span:
-                                at = column[0] + group * pitch
+                            own = np.int64(labels[position])
+                            if np.uint64(own - low) < span:
+                                at = column[0] + own * pitch
                                 term = read(operands, place(arrays, column, down, position))
                                 put(states, at, step(get(states, at), term, position))
                             else:
-                                greatest = greater(greatest, group)
+                                greatest = greater(greatest, own)
         return greatest
 
     buffers = writes(reducer.accumulator), source.arrays_type, reads(label)

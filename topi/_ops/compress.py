@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .._args.dtypes import element_name
 from .._args.folding import Shape
 from .._lang.elements import UNITS
 from .._loops.compress import count_selected, keep_selected
@@ -21,8 +22,8 @@ def plan_selection(mask: np.ndarray, data: np.ndarray | None, rows: int = 0) -> 
     With `rows`, they are the last row of a matrix.
     """
     dtype = np.dtype(np.intp) if data is None else data.dtype
-    count = count_selected(mask.dtype.name)
-    keep = keep_selected(mask.dtype.name, None if data is None else UNITS[dtype.itemsize])
+    count = count_selected(flag := element_name(mask.dtype))
+    keep = keep_selected(flag, None if data is None else UNITS[dtype.itemsize])
     work = pool.streamed(mask.nbytes + mask.size * dtype.itemsize // 2)
 
     def run() -> np.ndarray:

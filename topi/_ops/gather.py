@@ -24,7 +24,7 @@ from .._args.indexing import (
 )
 from .._loops.gather import gather_distant_points, gather_points, gather_rows
 from .._runtime import pool
-from .._runtime.calls import Call, deferred, operator
+from .._runtime.calls import AnyCall, Call, deferred, operator
 from .._runtime.compiler import Kernel
 from .._runtime.dispatch import REFERENCE, Route, Run, choose, memoised, row
 from .copy import contiguous, copier
@@ -241,7 +241,7 @@ def _take_flattened(
             lambda: _gather(by_slices, options, contiguous(a).reshape(-1), indices, bounds, out)
         )
 
-    def by_unravelling() -> Call[Any]:
+    def by_unravelling() -> AnyCall:
         places, source = resolve(indices, 0, a.size, bounds), a.squeeze()
         coordinates = np.array(np.unravel_index(np.maximum(places, 0), source.shape))
         coordinates[0] = np.where(places < 0, -1, coordinates[0])

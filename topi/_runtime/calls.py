@@ -24,6 +24,7 @@ Later = TypeVar("Later")
 
 # A route, or a planner that `deferred` put off; and the function that computes the result.
 Call = tuple[Route | Callable[[], Any], Callable[[], Result]]
+AnyCall = Call[Any]  # For inner functions, whose annotations are evaluated at every call.
 
 # `bound(run, argument)` is `partial(run, argument)` at a third of the cost, for the smallest calls.
 bound: Callable[[Callable[[Any], Any], Any], Callable[[], Any]] = types.MethodType

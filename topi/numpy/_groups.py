@@ -1,5 +1,6 @@
 """NumPy's running totals, its selections by a mask, its histograms, and `reduceat`."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,16 @@ from .._args.dtypes import is_half, is_movable
 from .._lang.elements import UNITS
 from .._ops import reduce, scan
 from .._ops.compress import plan_selection, unravel_last_row
+from .._ops.copy import contiguous
 from .._ops.gather import take
 from .._ops.group import segment_reduce
 from .._ops.histogram import plan_histogram
-from .._runtime.calls import Call, deferred, followed_by, left_to_numpy, planner
+from .._runtime.calls import AnyCall, deferred, followed_by, left_to_numpy, planner
 from ._handover import Adapted, accelerates, is_plain, traps_float_errors
 from ._indexing import is_index
 from ._reductions import is_usual
+
+_LONG_RUN = 128  # NumPy reduces longer contiguous runs at memory speed (`python -m bench sweep`).
 
 
 def _is_simple(a: Any, kinds: str = "biuf") -> bool:
@@ -68,8 +72,8 @@ def _selected(condition: np.ndarray, a: Any, axis: Any) -> Adapted:
         return None
     if condition.size > (a.size if axis is None else a.shape[one_axis(axis, a.ndim)]):
         return None
-    if (axis is None or a.ndim == 1) and a.flags.c_contiguous and a.itemsize in UNITS:
-        return plan_selection(condition, a)
+    if (axis is None or a.ndim == 1) and a.itemsize in UNITS:
+        return deferred(lambda: plan_selection(condition, contiguous(a)))
     return followed_by(plan_selection(condition, None), lambda places: take(a, places, axis))
 
 
@@ -106,7 +110,7 @@ def histogram(a: np.ndarray, bins: Any = 10, range: Any = None, *, weights: Any 
     if not (_is_simple(a, "iuf") and _are_weights(weights, a)) or isinstance(bins, str):
         return None
 
-    def plan() -> Call[Any]:
+    def plan() -> AnyCall:
         edges = np.histogram_bin_edges(
             _ends(a.reshape(-1), range is None and not np.ndim(bins)), bins, range
         )
@@ -128,7 +132,7 @@ def histogram2d(
     if x.ndim != 1 or x.shape != y.shape or len(x) < 2:
         return None
 
-    def plan() -> Call[Any]:
+    def plan() -> AnyCall:
         is_open = range is None or any(own is None for own in range)
         _, *edges = np.histogram2d(_ends(x, is_open), _ends(y, is_open), bins, range)
         if call := min(map(len, edges)) > 1 and _binned([x, y], edges, weights):
@@ -145,6 +149,8 @@ def reduceat(reducer: str, array: Any, indices: Any, axis: Any = 0) -> Adapted:
     if not (is_index(starts) and starts.ndim == 1 and starts.size):
         return None
     axis = one_axis(axis, array.ndim)
+    if math.prod(array.shape[axis + 1 :]) == 1 and array.size > _LONG_RUN * starts.size:
+        return None
     offsets = np.append(starts, array.shape[axis])
     sizes = np.diff(offsets)
     if offsets[0] < 0 or sizes[-1] == 0 or (least := sizes.min()) < 0:

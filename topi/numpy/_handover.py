@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._runtime.calls import Call, left_to_numpy
+from .._runtime.calls import AnyCall, Call, left_to_numpy
 
 # Calls on fewer elements go to NumPy, whose fixed cost is lower (`python -m bench dropin`).
 # The tests set each to zero.
@@ -68,7 +68,7 @@ def standing_in(original: Any, adapter: Any, is_large: Callable[[Any, Any], bool
         original(*args, **kwargs)  # For NumPy's own message.
         raise found
 
-    def plan(*args: Any, **kwargs: Any) -> Call[Any]:
+    def plan(*args: Any, **kwargs: Any) -> AnyCall:
         call = attempt(args, kwargs) if is_large(args, kwargs) else None
         return call or left_to_numpy(original, *args, **kwargs)
 

@@ -13,7 +13,7 @@ from .._args.indexing import along_axis
 from .._ops import gather, reduce
 from .._ops.copy import materialise
 from .._ops.scatter.planning import method, scatter_into
-from .._runtime.calls import Call, deferred, followed_by, left_to_numpy, planner
+from .._runtime.calls import AnyCall, deferred, followed_by, left_to_numpy, planner
 from ._handover import LEAST_SIZE, Adapted, accelerates, is_plain, scalar_if_0d, standing_in
 
 _DEFAULT_AXIS = inspect.signature(np.take_along_axis).parameters["axis"].default
@@ -106,7 +106,7 @@ def bincount(x: Any, /, weights: Any = None, minlength: Any = 0) -> Adapted:
         _ONE if weights is None else as_operand(weights, "weights"),
     )
 
-    def plan() -> Call[Any]:
+    def plan() -> AnyCall:
         # Read as unsigned, a negative number is greater than any that the dtype holds.
         greatest = int(reduce.max(x.view(f"u{x.itemsize}")))
         if greatest >= min(np.iinfo(x.dtype).max + 1, sys.maxsize // 8):

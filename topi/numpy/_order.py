@@ -10,7 +10,7 @@ from .._ops import reduce
 from .._ops.order import quantiles, searching, sorting
 from .._ops.order.keys import Keys
 from .._ops.order.rows import order_of
-from .._runtime.calls import Call, deferred, followed_by, left_to_numpy, planner
+from .._runtime.calls import AnyCall, deferred, followed_by, left_to_numpy, planner
 from .._runtime.dispatch import Route
 from ._handover import LEAST_SIZE, Adapted, accelerates, is_plain, scalar_if_0d, traps_float_errors
 from ._reductions import UNSET, is_usual
@@ -183,7 +183,7 @@ def _quantiles(
             warnings.warn("All-NaN slice encountered", RuntimeWarning, stacklevel=4)
         return scalar_if_0d(result)
 
-    def unless_huge() -> Call[Any]:
+    def unless_huge() -> AnyCall:
         limit = (np.finfo if a.dtype.kind == "f" else np.iinfo)(a.dtype).max / 2  # type: ignore[operator]
         if reduce.max(a, skipna=True) > limit or reduce.min(a, skipna=True) < -limit:
             return left_to_numpy(

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from ... import reference
 from ..._args.dtypes import is_inexact, is_real
 from ..._args.hints import GroupReducer
-from ..._runtime.calls import Call, deferred, followed_by, operator, uncompiled
+from ..._runtime.calls import AnyCall, Call, deferred, followed_by, operator, uncompiled
 from ..._runtime.dispatch import Route
 from .labels import (
     GroupIndices,
@@ -104,7 +104,7 @@ def group_reduce(
     terms.require_length(labels)
     groups, options = as_group_count(num_groups), as_options(skipna, fill_value, ddof, dtype)
 
-    def plan() -> Call[Any]:
+    def plan() -> AnyCall:
         count = implied_groups(labels, terms.columns) if groups is None else groups
         return _reduce(terms, labels, count, reducer, options)
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._args.axes import as_integer
+from ..._args.dtypes import element_name
 from ..._args.indexing import as_indices, require_inside
 from ..._lang.keys import INT64_MAX, key_type
 from ..._loops.bounds import extremes
@@ -35,7 +36,10 @@ class Survey(NamedTuple):
 def survey(integers: np.ndarray) -> Survey:
     if not len(integers):
         return Survey(0, -1, False)
-    look, threads = extremes(integers.dtype.name).call, pool.threads_for(integers.nbytes // 2)
+    look, threads = (
+        extremes(element_name(integers.dtype)).call,
+        pool.threads_for(integers.nbytes // 2),
+    )
     if threads == 1:
         return Survey(*look(integers, 0, len(integers)))
     tasks = [(integers, *share) for share in pool.ranges(len(integers), threads)]

@@ -1,44 +1,56 @@
 """One pass over terms, for any number of reducers."""
 
+import math
 from typing import Any
 
 import numpy as np
 
-from ..._args.folding import require_countable
-from ..._lang.tallies import tallying
+from ..._args.dtypes import element_name
+from ..._args.folding import Shape, require_countable
+from ..._lang.tallies import Tally, tallying
+from ..._lang.terms import Term
 from ..._runtime.calls import Call
-from ..._runtime.dispatch import Route
+from ..._runtime.dispatch import Route, choose, memoised
 from .labels import require_below, sorted_offsets, survey
 from .reducers import Reducers, fills_of, require_defaults
-from .rows import plan_grouping
-from .terms import Terms
+from .rows import Grouping
+from .terms import Layout, Terms, along
 
 # Sorted labels are read as runs if there are this many, and this many for each group
 # (`python -m bench sweep`).
-LEAST_SORTED_LABELS, _LEAST_RUN = 1 << 12, 32
+LEAST_SORTED_LABELS, _LEAST_RUN = 1 << 15, 32
 
 _NO_INDICES = np.empty(0, np.int64)
+
+
+@memoised
+def _plan(
+    layout: Layout, term: Term, tally: Tally, groups: int, label: str | None
+) -> tuple[Route, Shape, int]:
+    data = layout.operands[0]
+    require_countable(math.prod(shape := along(data.shape, layout.axis, groups)))
+    if 0 in shape:
+        return Route("group.empty", data.dtype, 0, lambda *_: False), shape, 0
+    if layout.length < 2**31 and not tally.partial:  # Dask goes on adding to a partial count.
+        tally = tally._replace(counter="int32")
+    return choose("group", Grouping(layout, term, tally, groups, label)), shape, layout.leap
 
 
 def plan_pass(
     terms: Terms, keys: np.ndarray, groups: int | None, reducers: Reducers, fill_value: Any
 ) -> Call[tuple[np.ndarray, ...]]:
     """`keys` are labels below `groups`, or with None checked offsets. Any indices are checked."""
-    label = None if groups is None else keys.dtype.name
+    label = None if groups is None else element_name(keys.dtype)
     groups = len(keys) - 1 if groups is None else groups
-    require_countable(groups * terms.columns)
     has_runs = label and len(keys) >= max(LEAST_SORTED_LABELS, _LEAST_RUN * groups)
     if has_runs and (offsets := sorted_offsets(keys, groups)) is not None:
         keys, label = offsets, None
     fills, tally, layout = fills_of(reducers, fill_value), reducers.tally, terms.layout()
+    route, shape, leap = _plan(layout, reducers.term, tally, groups, label)
     dtypes = (tallying(tally).reducer.record,) if tally.partial else reducers.dtypes
-    shape = terms.shape_with(groups)
-    if 0 in shape:
-        require_below(survey(keys).greatest if label else -1, groups)
-        route = Route("group.empty", terms.data.dtype, 0, lambda *_: False)
-    else:
-        route = plan_grouping(layout, reducers.term, tally, groups, label)
-    arrays = terms.operands, _NO_INDICES if terms.indices is None else terms.indices, layout.leap
+    if label and 0 in shape:
+        require_below(survey(keys).greatest, groups)
+    arrays = terms.operands, _NO_INDICES if terms.indices is None else terms.indices, leap
 
     def run() -> tuple[np.ndarray, ...]:
         outs = tuple([np.empty(shape, dtype) for dtype in dtypes])

@@ -19,6 +19,8 @@ _INT64 = np.dtype(np.int64)
 
 
 def as_names(reducer: Any) -> tuple[str, ...]:
+    if type(reducer) is str and reducer in NAMES:
+        return (reducer,)
     names = tuple(reducer) if isinstance(reducer, tuple | list) else (reducer,)
     for name in names:
         as_choice(name, "reducer", NAMES)
@@ -40,14 +42,14 @@ class Reducers(NamedTuple):
     term: Term
     tally: Tally
     dtypes: tuple[np.dtype, ...]
-    defaults: tuple[np.ndarray | None, ...]  # For empty groups.
+    defaults: tuple[np.ndarray, ...]  # For empty groups. Zero stands in where nothing fits.
 
 
-def _default(name: str, dtype: np.dtype) -> np.ndarray | None:
+def _default(name: str, dtype: np.dtype) -> Any:
     value = -1 if name in _POSITIONS else aggregation_named(name).empty
     if value is None and dtype.kind not in "biu":
-        value = "NaT" if dtype.kind in "mM" else np.nan
-    return None if value is None else np.array(value, dtype)
+        return "NaT" if dtype.kind in "mM" else np.nan
+    return value
 
 
 def _term(operands: tuple[np.dtype, ...]) -> tuple[Term, np.dtype] | None:
@@ -103,7 +105,8 @@ def _plan(
     skips = None if not skipna or terms.kind in "biu" else "nat" if terms.kind in "mM" else "nan"
     counts = filled or bool(skips) or not set(names) <= {"sum", "prod", "any", "all", "logsumexp"}
     tally = Tally(members, ddof if {"var", "std"} & set(names) else 0.0, skips, counts)
-    return Reducers(term, tally, dtypes, tuple(map(_default, names, dtypes)))
+    defaults = map(np.array, [value or 0 for value in map(_default, names, dtypes)], dtypes)
+    return Reducers(term, tally, dtypes, tuple(defaults))
 
 
 def as_fill(fill_value: Any, dtype: np.dtype) -> np.ndarray:
@@ -116,21 +119,19 @@ def as_fill(fill_value: Any, dtype: np.dtype) -> np.ndarray:
 
 
 def fills_of(reducers: Reducers, fill_value: Any) -> tuple[np.ndarray, ...]:
-    """What each result gets for an empty group. Zero stands in where nothing fits."""
+    """What each result gets for an empty group."""
+    if fill_value is None:
+        return reducers.defaults
+    members = zip(reducers.tally.members, reducers.defaults, strict=True)
     return tuple(
-        as_fill(fill_value, dtype)
-        if fill_value is not None and member.name != "count"
-        else np.zeros((), dtype)
-        if default is None
-        else default
-        for member, dtype, default in zip(reducers.tally.members, *reducers[2:], strict=True)
+        [own if m.name == "count" else as_fill(fill_value, own.dtype) for m, own in members]
     )
 
 
 def require_defaults(reducers: Reducers) -> None:
     """For a call that met an empty group, and has no `fill_value`."""
-    for member, dtype, default in zip(reducers.tally.members, *reducers[2:], strict=True):
-        if default is None:
+    for member, dtype in zip(reducers.tally.members, reducers.dtypes, strict=True):
+        if _default(member.name, dtype) is None:
             raise ValueError(
                 f"a group has no terms, so no {member.name}, and {dtype} has no NaN; "
                 "pass fill_value"

@@ -16,7 +16,7 @@ from ..._lang.terms import FIRST_OPERAND, Term
 from ..._loops.group_runs import TILE, reduce_runs
 from ..._loops.group_tables import fill_table, finish_tables
 from ..._runtime import pool
-from ..._runtime.dispatch import Run, choose, memoised, row
+from ..._runtime.dispatch import Run, row
 from ..reduce.rows import TAILORED_SIZE
 from .labels import in_order, require_below
 from .terms import Layout
@@ -31,7 +31,7 @@ CHUNK_TERMS, _MOST_CHUNKS = 1 << 16, 64
 _DEAR_TABLE, _FEW_TABLES, _CHEAP_TABLE = 32, 8, 512
 
 # A larger table misses the cache. Each thread that owns a range of it reads all the labels.
-CACHED_TABLE_BYTES, _MOST_OWNERS = 1 << 21, 8
+CACHED_TABLE_BYTES, _MOST_OWNERS = 1 << 22, 8
 
 _NEARBY_TERMS = 4096  # Columns that span no more than this go through a table together.
 
@@ -89,9 +89,6 @@ class Grouping:
         pins, free = tuple(s if s in (0, 1) else None for s in pinned), (None,) * arrays
         across, down = (pins, (0, 0, *free[2:])) if by_rows else (free, pins)
         return Source(self.term, self.layout.indexed, across, down)
-
-
-plan_grouping: Any = memoised(lambda *fields: choose("group", Grouping(*fields)))
 
 
 def _pieces(offsets: np.ndarray, chunk: int, parts: int, columns: int) -> Iterator[list[Piece]]:
@@ -178,11 +175,15 @@ def _by_tables(problem: Grouping, owned: bool) -> tuple[Run, int]:
     affordable = max(min(per_group // _DEAR_TABLE, _FEW_TABLES), per_group // _CHEAP_TABLE)
     chunks = min(problem.chunks // strips, affordable)
     stretches = pool.ranges(length, chunks) if chunks > 1 else [(0, length)]
-    shape, record = (len(stretches), problem.size), problem.reducer.record
+    size, record, finish = problem.size, problem.reducer.record, finish_tables(problem.tally)
     work = pool.shared(work, len(stretches) * strips * (_MOST_OWNERS if owned else 1))
 
     def run(outs: Any, fills: Any, arrays: Any, labels: np.ndarray) -> bool:
-        states, threads = np.empty(shape, record), pool.threads_for(work)
+        states, threads = np.empty((len(stretches), size), record), pool.threads_for(work)
+        if threads == len(stretches) == 1:
+            whole = 0, length, 0, groups, together
+            require_below(kernel.call(states, arrays, labels, *walks, whole, 0, columns), groups)
+            return finish.call(outs, fills, states, 1, size, 0, size)
         shares = pool.ranges(columns, min(strips, 4 * threads - 3))
         owners = min(-(-threads // (len(stretches) * len(shares))), _MOST_OWNERS) if owned else 1
         tasks = [

@@ -20,7 +20,7 @@ from ..._args.folding import (
 )
 from ..._loops.group_softmax import share_out, whole_groups
 from ..._runtime import pool
-from ..._runtime.calls import Call, deferred, followed_by, operator, uncompiled
+from ..._runtime.calls import AnyCall, Call, deferred, followed_by, operator, uncompiled
 from ..._runtime.dispatch import Route, memoised
 from .labels import as_group_count, as_vector, implied_groups, in_order
 from .planning import plan_pass
@@ -94,7 +94,7 @@ def group_softmax(
     options = Options(False, None, 0.0, np.dtype(np.float32) if is_half(dtype) else dtype)
     reducers: Any = plan_reducers(("max", "softmax_factor"), (x,), options)
 
-    def plan() -> Call[Any]:
+    def plan() -> AnyCall:
         count = implied_groups(vector, terms.columns) if groups is None else groups
         is_tall = (
             axis == 0 and x.flags.c_contiguous and len(x) >= LEAST_TALL and count >= _LARGEST_SHARE

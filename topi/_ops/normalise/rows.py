@@ -21,7 +21,7 @@ from ..._args.folding import (
 )
 from ..._loops.normalise import RECIPES, WIDEST_TILE, Normalising, normalise_across, normalise_along
 from ..._runtime import pool
-from ..._runtime.calls import Call, planner
+from ..._runtime.calls import AnyCall, planner
 from ..._runtime.compiler import Kernel
 from ..._runtime.dispatch import Route, Run, choose, memoised, row
 from ..fuse import fuse
@@ -120,7 +120,7 @@ def _outgrows_scratch(problem: Slices) -> bool:
 
 @row(PASSES, when=_outgrows_scratch)
 def _passes(problem: Slices) -> tuple[Run, int]:
-    def plan(out: Any, data: Any, gamma: Any, beta: Any, epsilon: float) -> Call[Any]:
+    def plan(out: Any, data: Any, gamma: Any, beta: Any, epsilon: float) -> AnyCall:
         if RECIPES[problem.how.recipe].centre == "max":
             return planner(_softmax)(data, problem.axes, problem.how, out=out)
         return planner(_norm)(data, gamma, beta, epsilon, problem.axes, problem.how, out=out)
