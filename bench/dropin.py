@@ -47,6 +47,9 @@ CALLS = {
         f"{name}.reduceat": lambda f, d: f(d.flat, d.starts)
         for name in ("add", "minimum", "maximum")
     },
+    **dict.fromkeys(("concatenate", "stack"), lambda f, d: f((d.grid, d.grid), 1)),
+    "column_stack": lambda f, d: f((d.flat, d.flat)),
+    **dict.fromkeys(("pad", "roll", "tile", "repeat"), lambda f, d: f(d.grid, 2)),
     "where": lambda f, d: f(d.mask, d.flat, 0),
     "clip": lambda f, d: f(d.flat, 0.9995, 1),
     "prod": lambda f, d: f(d.grid, 1),

@@ -20,7 +20,7 @@ FLOOR, SLACK = 0.8, 3e-6
 # These take a hundred seeds each, so that a new family leaves the other cases as they were.
 FIRST_LATER, LATER_FAMILIES = (
     400,
-    ["drop_in", "drop_in", "elementwise", "statistics", "order", "group", "scan"],
+    ["drop_in", "drop_in", "elementwise", "statistics", "order", "group", "scan", "move"],
 )
 CASES = FIRST_LATER + 100 * len(LATER_FAMILIES)
 NUMBERS = "int8 uint8 int16 int32 int64 uint64 float16 float32 float64 bool".split()
@@ -304,6 +304,52 @@ class Case:
             return lambda: getattr(topi, name)(*args), lambda: getattr(np, name)(*args)
         mask = self.rng.random(data.shape) < self.pick([1e-3, 0.1, 0.5, 1], "share ")
         args = (mask.ravel(), data) if name == "compress" else (mask,)
+        return lambda: getattr(topi.numpy, name)(*args), lambda: getattr(np, name)(*args)
+
+    def move(self):
+        name = self.pick(
+            "concatenate stack pad roll tile repeat counts transpose trilu one_hot".split()
+        )
+        self.size = min(self.size, 3 * 10**6)
+        data = self.array(EVERYTHING if name in ("concatenate", "repeat", "counts") else NUMBERS)
+        axis = self.pick(range(data.ndim), "axis ")
+        if name == "transpose":
+            axes = self.pick([tuple(self.rng.permutation(data.ndim).tolist())])
+            return lambda: topi.transpose(data, axes), lambda: data.transpose(axes).copy()
+        if name == "trilu":
+            data = np.atleast_2d(data)
+            return lambda: topi.trilu(data, 1, True), lambda: np.ascontiguousarray(np.triu(data, 1))
+        if name == "one_hot":
+            depth = self.pick([3, 10, 1000], "depth ")
+            indices, values = (
+                self.rng.integers(0, depth, data.size // depth),
+                np.arange(2).astype(data.dtype),
+            )
+
+            def with_numpy():
+                result = np.zeros((len(indices), depth), data.dtype)
+                result[np.arange(len(indices)), indices] = 1
+                return result
+
+            return lambda: topi.one_hot(indices, *values[::-1], depth), with_numpy
+        args = {
+            "concatenate": lambda: ([data] * self.pick([2, 3, 12], "of "), axis),
+            "stack": lambda: ([data] * self.pick([2, 3, 12], "of "), self.pick([axis, -1], "at ")),
+            "pad": lambda: (
+                data,
+                [(0, 0)] * axis + [(1, 2)] * (data.ndim - axis),
+                self.pick(["constant", "reflect", "wrap"]),
+            ),
+            "roll": lambda: (data, 1, axis),
+            "tile": lambda: (data, (3, *[1] * axis)),
+            "repeat": lambda: (data, self.pick([2, 10], "by "), axis),
+            "counts": lambda: (
+                data,
+                self.rng.integers(0, self.pick([2, 9], "below "), data.shape[axis]),
+                axis,
+            ),
+        }[name]()
+        name = name.replace("counts", "repeat")
         return lambda: getattr(topi.numpy, name)(*args), lambda: getattr(np, name)(*args)
 
     def drop_in(self):

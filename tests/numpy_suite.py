@@ -13,16 +13,19 @@ import pytest
 from checks import dispatch_rows_reached
 
 import topi.numpy
+from topi._ops.move import join
 from topi.numpy import _handover
 
 SELECTION = {
     "lib/tests/test_arraysetops.py": "TestUnique or test_isin",
-    "lib/tests/test_shape_base.py": "TestTakeAlongAxis or TestPutAlongAxis",
+    "lib/tests/test_shape_base.py": "TestTakeAlongAxis or TestPutAlongAxis or TestTile or TestColumnStack",
+    "lib/tests/test_arraypad.py": "TestConstant or TestEdge or TestReflect or TestSymmetric or TestWrap or TestPadWidth or TestEmptyArray",
+    "_core/tests/test_shape_base.py": "TestConcatenate or test_stack",
     "lib/tests/test_function_base.py": "TestBincount or TestAm or TestAny or TestAll or TestProd or TestDigitize or TestMedian or TestQuantile or TestPercentile or TestCumsum or TestCumprod or TestExtins",
     "_core/tests/test_item_selection.py": "TestTake",
-    "_core/tests/test_ufunc.py": "test_ufunc_at or test_at_ or test_sum or reduceat",
-    "_core/tests/test_multiarray.py": "TestArgmax or TestArgmin or TestMinMax or TestTake or TestWhere or TestLexsort or test_sort or test_argsort or test_searchsorted",
-    "_core/tests/test_numeric.py": "TestNonarrayArgs or TestClip or TestStdVar or TestNonzero or TestArgwhere",
+    "_core/tests/test_ufunc.py": "test_ufunc_at or test_at_ or test_sum or test_reduceat",
+    "_core/tests/test_multiarray.py": "TestArgmax or TestArgmin or TestMinMax or TestTake or TestWhere or TestLexsort or test_sort or test_argsort or test_searchsorted or TestRepeat or TestCompress",
+    "_core/tests/test_numeric.py": "TestNonarrayArgs or TestClip or TestStdVar or TestNonzero or TestArgwhere or TestRoll::",
     "lib/tests/test_histograms.py": "TestHistogram::",
     "lib/tests/test_twodim_base.py": "TestHistogram2d",
     "_core/tests/test_umath.py": "test_reduceat",
@@ -88,6 +91,7 @@ class Swap:
 if __name__ == "__main__":
     if "--no-handover" in sys.argv:
         _handover.LEAST_SIZE.update(dict.fromkeys(_handover.LEAST_SIZE, 0))
+        join.LEAST_PIECE_BYTES = 0
     chosen = dispatch_rows_reached()
     files = [str(Path(numpy.__file__).parent / name) for name in SELECTION]
     with tempfile.TemporaryDirectory() as empty:

@@ -58,6 +58,8 @@ def test_empty_axes(shape):
 def test_rank_64():
     deep = CLEAN.reshape(3, *[1] * 62, 3)
     for (name, args), (_, flat) in zip(calls(deep), calls(CLEAN), strict=True):
+        if OPERATORS[name].adds_axis:
+            continue
         got, expected = find(topi, name)(*args), find(topi, name)(*flat)
         got, expected = (x[0] if isinstance(x, tuple) else x for x in (got, expected))
         assert_same(got.reshape(expected.shape), expected, 1e-6)

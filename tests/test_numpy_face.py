@@ -17,6 +17,7 @@ from operators import OPERATORS, reduce, statistics
 
 import topi
 import topi.numpy as tnp
+from topi._ops.move import join
 from topi.numpy import _handover
 
 REDUCTIONS = [name for record in reduce.RECORDS + statistics.RECORDS for name in record.numpy]
@@ -33,8 +34,8 @@ def test_numpys_own_tests():
 def test_numpys_own_tests_without_the_handover():
     output = finish(start_python("tests/numpy_suite.py", "--no-handover"))
     assert set(
-        "compress gather group histogram map member order reduce scan scatter search unique".split()
-    ) <= set(output.split()[-20:])
+        "compress gather group histogram join map member order pad reduce repeat scan scatter search unique".split()
+    ) <= set(output.split()[-30:])
 
 
 def test_every_name_resolves_and_only_these_differ():
@@ -107,6 +108,15 @@ def random_call(seed):
         "cumsum": (a, rng.choice([None, axis]), rng.choice([None, "f4"])),
         "cumprod": (a, rng.choice([None, axis])),
         "compress": (indices.ravel()[: rng.choice([2000, 20_000])] > 0, a, rng.choice([None, 0])),
+        **dict.fromkeys(
+            ("concatenate", "stack"),
+            ([a, np.resize(a, (*a.shape[:-1], rng.choice([a.shape[-1], 7]))).copy()], axis),
+        ),
+        "column_stack": ((a, a, a),),
+        "pad": (a, rng.choice([1, (0, 2), -1]), rng.choice(["constant", "reflect", "mean"])),
+        "roll": (a, 5, rng.choice([None, axis])),
+        "tile": (a, rng.choice([2, (2, 1)])),
+        "repeat": (a, rng.choice([2, abs(picks(3, shape[0]))]), 0),
         "extract": (indices > 0, a),
         "histogram": (a, bins, rng.choice([None, (-1, 1)])),
         "histogram2d": (a.ravel(), indices.ravel(), bins, rng.choice([None, [(-1, 1), (0, 9)]])),
@@ -143,12 +153,13 @@ def early_kernels(monkeypatch):
     """Let thousands of elements count as large, which keeps NumPy's side of a comparison quick."""
     for family, size in _handover.LEAST_SIZE.items():
         monkeypatch.setitem(_handover.LEAST_SIZE, family, min(size, 1024))
+    monkeypatch.setattr(join, "LEAST_PIECE_BYTES", 0)
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_large_calls_behave_as_numpys(early_kernels):
     accelerated = set()
-    for seed in range(1000):
+    for seed in range(1200):
         (name, compiled, got), (_, _, expected) = behaviour(tnp, seed), behaviour(np, seed)
         assert type(got) is type(expected), (seed, name)
         if isinstance(expected, type):
@@ -172,8 +183,9 @@ def test_a_broken_kernel_is_not_taken_for_a_refusal():
             raise TypeError("broken")
         Kernel._compile_and_call = broken
         LEAST_SIZE.update(dict.fromkeys(LEAST_SIZE, 0))
+        face.join.LEAST_PIECE_BYTES = 0
         noticed = set()
-        for seed in range(1000):
+        for seed in range(1200):
             ran = []
             name, _, got = face.behaviour(face.tnp, seed, explaining=False)
             assert got is TypeError or not ran, (seed, name)

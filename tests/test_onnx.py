@@ -36,6 +36,21 @@ def running(name):
     )
 
 
+def one_hot(t, indices, depth, values, axis=-1):
+    """ONNX takes floats, and counts negative indices from the end."""
+    indices, depth = indices.astype(int), int(depth.item())
+    return t.one_hot(np.where(indices < 0, indices + depth, indices), *values[::-1], depth, axis)
+
+
+def pad(t, x, pads, value=None, axes=None, mode=b"constant"):
+    widths = np.zeros((2, x.ndim), int)
+    widths[:, slice(None) if axes is None else axes] = pads.reshape(2, -1)
+    kept = tuple(
+        slice(max(-a, 0), n - max(-b, 0)) for a, b, n in zip(*widths, x.shape, strict=True)
+    )
+    return t.nn.pad(x[kept], *widths.clip(0), 0 if value is None else value, mode=mode.decode())
+
+
 def mode(reduction):
     return reduction.decode().replace("none", "update")
 
@@ -123,6 +138,19 @@ OPERATORS = {
     ),
     "CumSum": running("cumsum"),
     "CumProd": running("cumprod"),
+    "Concat": lambda t, *arrays, axis: t.concatenate(arrays, axis),
+    "Transpose": lambda t, x, perm=None: t.transpose(x, perm),
+    "Tile": plain("tile"),
+    "Trilu": lambda t, x, k=0, upper=1: t.trilu(x, k, upper),
+    "OneHot": one_hot,
+    "ReverseSequence": lambda t, *x, batch_axis=1, time_axis=0: t.reverse_sequence(
+        *x, time_axis, batch_axis
+    ),
+    "Pad": pad,
+    "DepthToSpace": lambda t, x, blocksize, mode=b"DCR": t.nn.depth_to_space(
+        x, blocksize, mode=mode.decode()
+    ),
+    "SpaceToDepth": lambda t, x, blocksize: t.nn.space_to_depth(x, blocksize),
     "ArgMax": search("argmax"),
     "ArgMin": search("argmin"),
     **{f"Reduce{name}": reduction(name.lower()) for name in ("Sum", "Prod", "Mean", "Min", "Max")},

@@ -76,6 +76,18 @@ with _optional("topi, apart from topi.reference,"):
         trunc,
         where,
     )
+    from ._ops.move.indexing import (
+        adv_index,
+        index_put,
+        index_tensor,
+        reverse_sequence,
+        sparse_to_dense,
+        unravel_index,
+    )
+    from ._ops.move.join import concatenate, stack
+    from ._ops.move.masks import one_hot, sequence_mask, trilu
+    from ._ops.move.repeat import repeat
+    from ._ops.move.views import flip, tile, transpose
     from ._ops.order.quantiles import median, quantile
     from ._ops.order.searching import searchsorted
     from ._ops.order.sorting import argsort, sort, topk
@@ -103,18 +115,20 @@ __version__ = "0.1.0"
 
 # `abs` and `round` are left out, so that a star import leaves Python's own alone.
 __all__ = [
-    "acos", "acosh", "add", "all", "any", "argmax", "argmin", "argsort", "asin", "asinh", "atan",
-    "atan2", "atanh", "bitwise_and", "bitwise_not", "bitwise_or", "bitwise_xor", "broadcast_reduce",
-    "broadcast_to", "cast", "ceil", "clip", "collapse_sum", "cos", "cosh", "cumprod", "cumsum",
-    "divide", "dynamic_strided_slice", "equal", "erf", "exp", "explain", "floor", "floor_divide",
-    "floor_mod", "fuse", "gather", "gather_nd", "get_num_threads", "greater", "greater_equal",
-    "group_indices", "group_reduce", "group_softmax", "isfinite", "isinf", "isnan", "kernels",
-    "layout_transform", "left_shift", "less", "less_equal", "log", "log10", "log2", "log_add_exp",
-    "logical_and", "logical_not", "logical_or", "logical_xor", "logsumexp", "max", "maximum",
-    "mean", "median", "min", "minimum", "mod", "multiply", "negative", "nn", "not_equal", "power",
-    "prod", "quantile", "reference", "right_shift", "rsqrt", "scatter", "scatter_add",
-    "scatter_elements", "scatter_nd", "searchsorted", "segment_reduce", "set_num_threads",
-    "sigmoid", "sign", "sin", "sinh", "slice_scatter", "sort", "sqrt", "std", "strided_set",
-    "strided_slice", "strided_slice_shape", "subtract", "sum", "take", "tan", "tanh", "topk",
-    "trunc", "unique", "var", "where",
+    "acos", "acosh", "add", "adv_index", "all", "any", "argmax", "argmin", "argsort", "asin",
+    "asinh", "atan", "atan2", "atanh", "bitwise_and", "bitwise_not", "bitwise_or", "bitwise_xor",
+    "broadcast_reduce", "broadcast_to", "cast", "ceil", "clip", "collapse_sum", "concatenate",
+    "cos", "cosh", "cumprod", "cumsum", "divide", "dynamic_strided_slice", "equal", "erf", "exp",
+    "explain", "flip", "floor", "floor_divide", "floor_mod", "fuse", "gather", "gather_nd",
+    "get_num_threads", "greater", "greater_equal", "group_indices", "group_reduce", "group_softmax",
+    "index_put", "index_tensor", "isfinite", "isinf", "isnan", "kernels", "layout_transform",
+    "left_shift", "less", "less_equal", "log", "log10", "log2", "log_add_exp", "logical_and",
+    "logical_not", "logical_or", "logical_xor", "logsumexp", "max", "maximum", "mean", "median",
+    "min", "minimum", "mod", "multiply", "negative", "nn", "not_equal", "one_hot", "power", "prod",
+    "quantile", "reference", "repeat", "reverse_sequence", "right_shift", "rsqrt", "scatter",
+    "scatter_add", "scatter_elements", "scatter_nd", "searchsorted", "segment_reduce",
+    "sequence_mask", "set_num_threads", "sigmoid", "sign", "sin", "sinh", "slice_scatter", "sort",
+    "sparse_to_dense", "sqrt", "stack", "std", "strided_set", "strided_slice",
+    "strided_slice_shape", "subtract", "sum", "take", "tan", "tanh", "tile", "topk", "transpose",
+    "trilu", "trunc", "unique", "unravel_index", "var", "where",
 ]  # fmt: skip

@@ -154,3 +154,11 @@ def edge_softmax(x, labels, groups):
 
 def group_softmax(x, labels, groups):
     return _jitted(partial(edge_softmax, groups=groups), x, labels)
+
+
+stack_columns = partial(_jitted, lambda *columns: jnp.stack(columns, 1))
+pad = partial(_jitted, lambda x: jnp.pad(x, [(0, 0), (0, 0), (1, 1), (1, 1)]))
+
+
+def repeat(x, counts):
+    return _jitted(partial(jnp.repeat, total_repeat_length=int(counts.sum())), x, counts)

@@ -194,3 +194,7 @@ def embedding_bag(table, offsets, rows):
 def group_softmax(x, labels, groups):
     weights = np.exp(x - _combined(np.maximum, -np.inf, x, labels, groups)[labels])
     return weights / _combined(np.add, 0, weights, labels, groups)[labels]
+
+
+stack_columns, repeat = _calling(lambda *columns: np.stack(columns, 1)), _calling(np.repeat)
+pad = _calling(lambda x: np.pad(x, [(0, 0), (0, 0), (1, 1), (1, 1)]))

@@ -158,3 +158,11 @@ def compress(mask, x):
 def argwhere(mask):
     nonzero = _node("NonZero", mask)
     return lambda: nonzero().T
+
+
+def stack_columns(*columns):
+    return _node("Concat", *(x[:, None] for x in columns), axis=1)
+
+
+def pad(x):
+    return _node("Pad", x, constants={"pads": [0, 0, 1, 1] * 2})

@@ -140,3 +140,10 @@ def embedding_bag(table, offsets, rows):
 
 def group_softmax(x, labels, groups):
     return lambda: topi.group_softmax(x, labels, num_groups=groups)
+
+
+stack_columns = _calling(lambda *columns: topi.stack(columns, 1))
+pad, repeat = (
+    _calling(lambda x: topi.nn.pad(x, (0, 0, 1, 1))),
+    _calling(partial(topi.repeat, axis=0)),
+)

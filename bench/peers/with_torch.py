@@ -137,3 +137,7 @@ def group_softmax(x, labels, groups):
     tops = blank.scatter_reduce(0, spread, x, "amax", include_self=False)
     weights = (x - tops.index_select(0, labels)).exp_()
     return weights.div_(blank.scatter_add_(0, spread, weights).index_select(0, labels))
+
+
+stack_columns, repeat = map(_on_tensors, (lambda *x: torch.stack(x, 1), torch.repeat_interleave))
+pad = _on_tensors(lambda x: torch.nn.functional.pad(x, (1, 1, 1, 1)))

@@ -109,3 +109,11 @@ def distances(x, centres):
         )
 
     return _compiled(compute, x, centres)
+
+
+def stack_columns(*columns):
+    return _compiled(lambda *x: tvm_topi.stack(x, 1), *columns)
+
+
+def pad(x):
+    return _compiled(lambda x: tvm_topi.nn.pad(x, (0, 0, 1, 1)), x)

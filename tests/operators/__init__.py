@@ -5,6 +5,7 @@ from . import (
     elementwise,
     gather,
     group,
+    move,
     normalise,
     order,
     reduce,
@@ -15,10 +16,11 @@ from . import (
 )
 
 FAMILIES = (
-    group,
     broadcast,
     elementwise,
     gather,
+    group,
+    move,
     normalise,
     order,
     reduce,

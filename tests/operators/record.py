@@ -19,5 +19,6 @@ class Operator(NamedTuple):
     numpy: tuple = ()  # The functions of `topi.numpy` that it serves.
     plain: bool = False  # Whether a small call in @njit does without Python.
     returns_arrays: bool = True
+    adds_axis: bool = False
     weight: int = 1  # Its share of the fuzzer's calls.
     dtype: str = "f4"  # One that `on` can take.

@@ -67,6 +67,16 @@ def cast_into(values: Any, dtype: np.dtype, name: str) -> np.ndarray:
     return converted(array, dtype)
 
 
+def as_scalar(value: Any, dtype: np.dtype, name: str) -> np.ndarray:
+    """One value to fill an array with. A plain 0 suits every dtype, and 1 suits bool."""
+    if type(value) is int and (value == 0 or (value == 1 and dtype.kind == "b")):
+        return np.ones((), dtype) if value else np.zeros((), dtype)
+    scalar = cast_into(value, dtype, name)
+    if scalar.ndim:
+        raise ValueError(f"{name} has shape {scalar.shape}; it must be a scalar")
+    return scalar
+
+
 def _is_python_data(values: Any) -> bool:
     while isinstance(values, list | tuple) and values:
         values = values[0]

@@ -11,6 +11,7 @@ from .. import reference
 from .._ops import group, normalise, scan
 from .._ops.group.softmax import group_softmax
 from .._ops.map.operators import OPERATORS
+from .._ops.move import indexing, join, masks, pad, repeat, views
 from .._ops.order import quantiles, searching, sorting
 from .._ops.reduce import statistics
 from .arguments import WEAK, array_type, literal, new_array
@@ -18,6 +19,8 @@ from .sites import Binding, binds
 
 # These decide a result's rank or dtype.
 _LITERALS = ("keepdims",)
+
+_SHAPES = ("reps", "output_shape")
 
 # For parameters at which a zero would be refused, or would hide an axis.
 _EXAMPLES: dict[str, Any] = {"num_groups": 1}
@@ -36,7 +39,9 @@ def _example(kind: Any, name: str) -> Any:
         return as_dtype(kind).type(_EXAMPLES.get(name, 0))
     if isinstance(kind, types.BaseTuple) and name in ("axis", "axes"):
         return tuple(range(len(kind)))
-    if name in ("axis", "axes"):
+    if isinstance(kind, types.BaseTuple) and name in _SHAPES:
+        return (1,) * len(kind)
+    if name in ("axis", "axes", *_SHAPES):
         raise TypeError(f"{name} must be an integer or a tuple, to fix the rank; got {kind}")
     array = array_type(kind, name)
     return np.zeros((1,) * array.ndim, as_dtype(array.dtype))
@@ -51,18 +56,33 @@ def _type_of(result: Any) -> Any:
     )
 
 
-def _bind(twin: Any, fixed: dict[str, Any], /, **given: Any) -> Binding:
+def _items(kind: Any, name: str) -> list[Any]:
+    if isinstance(kind, types.BaseTuple):
+        return [_example(item, name) for item in kind]
+    if isinstance(kind, types.List) and name != "indices":  # Their number decides a rank.
+        return [_example(kind.dtype, name)]
+    raise TypeError(f"{name} must be a tuple of arrays, not {kind}")
+
+
+def _bind(twin: Any, sequence: str | None, fixed: dict[str, Any], /, **given: Any) -> Binding:
     given.pop("out", None)
-    examples = {name: _example(kind, name) for name, kind in given.items()}
+    examples = {
+        name: (_items if name == sequence else _example)(kind, name)
+        for name, kind in given.items()
+        if name not in fixed
+    }
     return Binding(_type_of(twin(**examples | fixed)))
 
 
-def by_trial(operator: Any, **fixed: Any) -> None:
-    """`fixed` are arguments for the trial, in place of some that do not affect the type."""
+def by_trial(operator: Any, sequence: str | None = None, **fixed: Any) -> None:
+    """`fixed` are arguments for the trial, in place of some that do not affect the type.
+
+    `sequence` names one that holds several arrays.
+    """
     name = operator.__name__
     home, label = (reference, "") if hasattr(reference, name) else (reference.nn, "nn.")
     binds(operator, name=f"topi.{label}{name}")(
-        functools.partial(_bind, getattr(home, name), fixed)
+        functools.partial(_bind, getattr(home, name), sequence, fixed)
     )
 
 
@@ -82,3 +102,17 @@ for _operator in (group.group_reduce, group.segment_reduce, group.group_indices,
     by_trial(_operator)
 for _operator in (scan.cumsum, scan.cumprod):
     by_trial(_operator)
+for _operator in (views.transpose, views.flip, views.tile, masks.one_hot, masks.trilu):
+    by_trial(_operator)
+for _operator in (indexing.adv_index, indexing.index_tensor, indexing.index_put):
+    by_trial(_operator, "indices")
+for _operator in (views.depth_to_space, views.space_to_depth):
+    by_trial(_operator, block_size=1)
+by_trial(join.concatenate, "a_tuple")
+by_trial(join.stack, "tensors")
+by_trial(repeat.repeat, repeats=1)
+by_trial(masks.sequence_mask)
+by_trial(indexing.reverse_sequence, seq_axis=1, batch_axis=0)
+by_trial(indexing.unravel_index, shape=1)
+by_trial(indexing.sparse_to_dense, sparse_indices=[])
+by_trial(pad.pad, pad_before=0, pad_after=0)

@@ -12,7 +12,7 @@ from .._loops.compress import count_selected, keep_selected
 from .._runtime import pool
 from .._runtime.calls import Call
 from .._runtime.dispatch import Route
-from .copy import contiguous
+from .copy import contiguous, copy_into
 from .fuse import fuse
 
 
@@ -47,9 +47,11 @@ def _split_off(positions: Any, extent: int) -> Any:
     return leading, positions - leading * extent
 
 
-def unravel_last_row(coordinates: np.ndarray, shape: Shape) -> np.ndarray:
-    """Turn the C-order positions in the last row into a row for each axis."""
+def unravel_into(coordinates: np.ndarray, positions: np.ndarray, shape: Shape) -> np.ndarray:
+    """Write a row for each axis. The C-order `positions` are intp, and may be the last row."""
+    if len(shape) == 1 and not np.may_share_memory(coordinates, positions):
+        copy_into(coordinates[0, ...], positions)
     for axis in range(len(shape) - 1, 0, -1):
         rows = coordinates[axis - 1, ...], coordinates[axis, ...]
-        _split_off(rows[1], shape[axis], out=rows)
+        positions, _ = _split_off(positions, shape[axis], out=rows)
     return coordinates

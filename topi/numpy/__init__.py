@@ -22,6 +22,7 @@ from ._groups import (
     nonzero,
 )
 from ._indexing import ascontiguousarray, bincount, put_along_axis, take, take_along_axis
+from ._moving import column_stack, concatenate, pad, repeat, roll, stack, tile
 from ._order import (
     argsort,
     digitize,

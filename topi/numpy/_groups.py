@@ -9,7 +9,7 @@ from .._args.axes import one_axis
 from .._args.dtypes import is_half, is_movable
 from .._lang.elements import UNITS
 from .._ops import reduce, scan
-from .._ops.compress import plan_selection, unravel_last_row
+from .._ops.compress import plan_selection, unravel_into
 from .._ops.copy import contiguous
 from .._ops.gather import take
 from .._ops.group import segment_reduce
@@ -46,7 +46,7 @@ def _coordinates(a: np.ndarray) -> Adapted:
     if not _is_simple(a):
         return None
     return followed_by(
-        plan_selection(a, None, a.ndim), lambda rows: unravel_last_row(rows, a.shape)
+        plan_selection(a, None, a.ndim), lambda rows: unravel_into(rows, rows[-1], a.shape)
     )
 
 

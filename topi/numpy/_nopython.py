@@ -16,7 +16,7 @@ from numba.extending import NativeValue, models, register_model, unbox
 
 from .._nopython import faces
 from .._nopython.sites import binds
-from . import _groups, _indexing, _order, _reductions, _statistics, _ufuncs, _unique
+from . import _groups, _indexing, _moving, _order, _reductions, _statistics, _ufuncs, _unique
 
 # By public name: the handle that has topi's binder, since the face itself has `FaceType`.
 _additions: dict[str, Any] = {}
@@ -91,7 +91,7 @@ def _adds(name: str, function: Any, handle: Any, binder: Any) -> None:
     binds(function, handle, f"topi.numpy.{name}")(binder)
 
 
-for _module in (_groups, _indexing, _order, _reductions, _statistics, _ufuncs, _unique):
+for _module in (_groups, _indexing, _moving, _order, _reductions, _statistics, _ufuncs, _unique):
     for _name, _function in vars(_module).items():
         if _name in np.__all__ and (callable(_function) and _function is not getattr(np, _name)):
             _function._numba_type_ = FaceType(_name)

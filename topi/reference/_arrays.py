@@ -50,6 +50,14 @@ def cast(values: Any, dtype: np.dtype) -> np.ndarray:
     return array.astype(dtype)
 
 
+def scalar(value: Any, dtype: np.dtype) -> np.ndarray:
+    if type(value) is int and (value == 0 or (value == 1 and dtype.kind == "b")):
+        return (np.ones if value else np.zeros)((), dtype)
+    if np.ndim(value):
+        raise ValueError(f"{value} is not a scalar")
+    return cast(value, dtype)
+
+
 def read_indices(indices: Any) -> np.ndarray:
     array = read(indices)
     if isinstance(indices, list | tuple) and array.size == 0:

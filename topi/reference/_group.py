@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from . import _nn, _order, _reduce, _statistics
-from ._arrays import bound, cast, is_half, read, read_indices
+from ._arrays import bound, is_half, read, read_indices, scalar
 
 _IDENTITIES = {"sum": 0, "prod": 1, "any": False, "all": True, "logsumexp": -np.inf}
 _IDENTITIES |= {"argmin": -1, "argmax": -1}
@@ -106,10 +106,7 @@ def _one_reducer(
             found = _of_rows(name, rows[:, own], skipna, ddof, dtype)
             result[:, group] = np.array(own)[found] if name.startswith("arg") else found
     if fill_value is not None:
-        plain = result.dtype.kind == "b" and fill_value in (0, 1)
-        result[counts == 0] = cast(bool(fill_value) if plain else fill_value, result.dtype).reshape(
-            ()
-        )
+        result[counts == 0] = scalar(fill_value, result.dtype)
     elif name in _IDENTITIES:
         result[counts == 0] = _IDENTITIES[name]
     elif result.dtype.kind in "fcmMO" or is_half(result.dtype):

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from ... import reference
-from ..._args.dtypes import is_inexact, is_real
+from ..._args.dtypes import as_scalar, is_inexact, is_real
 from ..._args.hints import GroupReducer
 from ..._runtime.calls import AnyCall, Call, deferred, followed_by, operator, uncompiled
 from ..._runtime.dispatch import Route
@@ -21,7 +21,7 @@ from .labels import (
 )
 from .median import median_work, medians
 from .planning import plan_pass
-from .reducers import Options, as_fill, as_names, as_options, plan_reducers
+from .reducers import Options, as_names, as_options, plan_reducers
 from .terms import Terms, as_terms
 
 
@@ -38,7 +38,7 @@ def _with_median(
         return None
     dtype = options.dtype or np.result_type(*dtypes)
     dtype = dtype if is_inexact(dtype) else np.dtype(np.float64)
-    fill = None if fill is None else as_fill(fill, dtype)
+    fill = None if fill is None else as_scalar(fill, dtype, "fill_value")
 
     def run() -> tuple[np.ndarray, ...]:
         found = dict(zip(others, shared[1](), strict=True))

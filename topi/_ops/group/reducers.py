@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, get_args
 import numpy as np
 
 from ..._args.axes import as_choice, as_real
-from ..._args.dtypes import as_dtype, cast_into, is_computed
+from ..._args.dtypes import as_dtype, as_scalar, is_computed
 from ..._args.hints import GroupReducerName
 from ..._lang.tallies import Member, Tally, aggregation_named
 from ..._lang.terms import Term, plain_term
@@ -109,22 +109,16 @@ def _plan(
     return Reducers(term, tally, dtypes, tuple(defaults))
 
 
-def as_fill(fill_value: Any, dtype: np.dtype) -> np.ndarray:
-    if dtype.kind == "b" and type(fill_value) is int and fill_value in (0, 1):
-        fill_value = bool(fill_value)
-    fill = cast_into(fill_value, dtype, "fill_value")
-    if fill.ndim:
-        raise ValueError(f"fill_value has shape {fill.shape}; it must be a scalar")
-    return fill
-
-
 def fills_of(reducers: Reducers, fill_value: Any) -> tuple[np.ndarray, ...]:
     """What each result gets for an empty group."""
     if fill_value is None:
         return reducers.defaults
     members = zip(reducers.tally.members, reducers.defaults, strict=True)
     return tuple(
-        [own if m.name == "count" else as_fill(fill_value, own.dtype) for m, own in members]
+        [
+            own if m.name == "count" else as_scalar(fill_value, own.dtype, "fill_value")
+            for m, own in members
+        ]
     )
 
 

@@ -1,0 +1,73 @@
+"""Pads and rolls of every width, moves of every dtype, and the memory that they take."""
+
+import itertools
+
+import numpy as np
+import pytest
+from checks import assert_same, find, picks, sample
+from operators.move import MODES
+from test_memory import within
+
+import topi
+import topi.numpy as tnp
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_pads_wider_than_the_axis(mode):
+    for n, before, after in itertools.product([1, 2, 3, 9], [0, 1, 2, 8, 31], [0, 3, 20]):
+        for shape, axis in [
+            ((n,), 0),
+            ((4, n), 1),
+            ((n, 3), 0),
+            ((n, 2, 11), 0),
+            ((2, n, n), (1, 2)),
+        ]:
+            x, widths = sample(shape, "i2", spread=999), np.zeros((len(shape), 2), int)
+            widths[axis,] = before, after
+            assert_same(topi.nn.pad(x, *widths.T, mode=mode), np.pad(x, widths, mode))
+
+
+def test_rolls():
+    x = sample((9, 10, 30), spread=999)
+    for shift, axis in [
+        (1, None),
+        (-31, 2),
+        ((1, 2), (0, 1)),
+        (3, (0, 0, -1)),
+        ((1, 2), None),
+        (0, 1),
+    ]:
+        assert topi.explain(tnp.roll, x, shift, axis).compiled
+        assert_same(tnp.roll(x, shift, axis), np.roll(x, shift, axis))
+
+
+@pytest.mark.parametrize("dtype", ["?", "f2", "c16", "U3", "M8[s]", object], ids=str)
+def test_other_dtypes(dtype):
+    x = sample((4, 4), dtype)
+    for name, args in [
+        ("tile", (2,)),
+        ("repeat", ([0, 1, 40, 2], 1)),
+        ("trilu", (0, True)),
+        ("sequence_mask", ([0, 1, 4, 2],)),
+        ("nn.pad", (2,)),
+        ("reverse_sequence", ([0, 1, 4, 2],)),
+    ]:
+        assert_same(find(topi, name)(x, *args), find(topi.reference, name)(x, *args))
+
+
+def test_no_temporary_has_the_size_of_the_result():
+    x, many = sample((1500, 1500)), abs(picks(1500, 1500))
+    for name, args in [
+        ("concatenate", ([x, x.astype("i2")], 1)),
+        ("nn.pad", (x.T, 3)),
+        ("nn.pad", (x[0, :2], 2_000_000)),
+        ("tile", (x[0], (1500, 1))),
+        ("repeat", (x[0], many, 0)),
+        ("one_hot", (many, np.float32(1), 0, 1500)),
+        ("trilu", (x, 0, True)),
+        ("reverse_sequence", (x, many)),
+        ("adv_index", (x, np.ix_(many, many))),
+    ]:
+        expected = find(topi.reference, name)(*args)
+        got = within(1.3 * expected.nbytes, lambda n=name, a=args: find(topi, n)(*a))
+        assert_same(got, expected)

@@ -1,0 +1,115 @@
+"""Extend an array beyond its edges, writing each row of the result once."""
+
+from typing import Any
+
+from numba import types
+
+from .._lang.buffer import Buffer, reads, writes
+from .._lang.elements import UNITS
+from .._lang.memory import move
+from .._lang.scalars import lesser
+from .._runtime.compiler import helper, kernel
+
+MODES = "constant", "edge", "wrap", "reflect", "symmetric"
+CONSTANT, EDGE, WRAP, REFLECT, SYMMETRIC = range(5)
+
+_BAND_BYTES = 1 << 14  # Rows that get their stretches in turn stay in the nearest cache ("pad").
+_LEAST_MOVED = 8  # Fewer elements are not worth a call of memcpy.
+_ENDLESS = 2**62
+
+
+@helper
+def _stretch(axes: Buffer, axis: int, at: int, mode: int) -> tuple[int, int, int]:
+    """The source's offset at a position of the result, its step, and for how long that holds.
+
+    Each axis is four words: the result's extent, the pad before, the source's extent and stride.
+    The length is negated where the constant goes.
+    """
+    i, n, stride = at - axes[4 * axis + 1], axes[4 * axis + 2], axes[4 * axis + 3]
+    if 0 <= i < n:
+        return i * stride, stride, n - i
+    if mode == CONSTANT:
+        return 0, 0, i if i < 0 else -_ENDLESS
+    if mode == EDGE or n == 1:
+        return (0, 0, -i) if i < 0 else ((n - 1) * stride, 0, _ENDLESS)
+    half = n - (mode == REFLECT)
+    i %= half if mode == WRAP else 2 * half
+    if i < half:
+        return i * stride, stride, half - i
+    return (half + n - 1 - i) * stride, -stride, 2 * half - i
+
+
+@helper
+def _copy_box(out: Buffer, o: int, pitch: int, source: Buffer, s: int, box: Any) -> None:
+    rows, down, count, step, width = box
+    if step == width and count * width >= _LEAST_MOVED:
+        for row in range(rows):
+            move(out, o + row * pitch, source, s + row * down, count * width)
+    elif count * width >= _LEAST_MOVED and width == 1 and step == 0:
+        for row in range(rows):
+            for j in range(count):
+                out[o + row * pitch + j] = source[s + row * down]
+    elif width >= _LEAST_MOVED:
+        for row in range(rows):
+            for j in range(count):
+                move(out, o + row * pitch + j * width, source, s + row * down + j * step, width)
+    elif rows >= count:
+        for j in range(count):
+            for k in range(width):
+                for row in range(rows):
+                    out[o + row * pitch + j * width + k] = source[s + row * down + j * step + k]
+    else:
+        for row in range(rows):
+            for k in range(width):
+                for j in range(count):
+                    out[o + row * pitch + j * width + k] = source[s + row * down + j * step + k]
+
+
+@kernel
+def pad_rows(unit: int) -> Any:
+    """There are two axes or more. A position is `width` contiguous units, and so is `fill`."""
+
+    def loop(
+        out: Buffer,
+        data: Buffer,
+        fill: Buffer,
+        axes: Buffer,
+        rank: int,
+        mode: int,
+        width: int,
+        lo: int,
+        hi: int,
+    ) -> None:
+        height, length = axes[4 * (rank - 2)], axes[4 * (rank - 1)]
+        pitch = length * width
+        while lo < hi:
+            row, column = lo // length, lo % length
+            stop = lesser(length, column + hi - lo)
+            origin, down, rows = _stretch(axes, rank - 2, row % height, mode)
+            blank, rest = rows < 0, row // height
+            rows = lesser(lesser(abs(rows), height - row % height), (hi - lo) // length)
+            rows = 1 if column or not rows else lesser(rows, 1 + _BAND_BYTES // (pitch * unit))
+            for axis in range(rank - 3, -1, -1):
+                offset, _, count = _stretch(axes, axis, rest % axes[4 * axis], mode)
+                origin, blank, rest = origin + offset, blank | (count < 0), rest // axes[4 * axis]
+            lo += rows * (stop - column)
+            while column < stop:
+                offset, step, count = _stretch(axes, rank - 1, column, mode)
+                o, count = row * pitch + column * width, -_ENDLESS if blank else count
+                taken = lesser(abs(count), stop - column)
+                if count < 0:
+                    _copy_box(out, o, pitch, fill, 0, (rows, 0, taken, 0, width))
+                else:
+                    _copy_box(
+                        out, o, pitch, data, origin + offset, (rows, down, taken, step, width)
+                    )
+                column += taken
+
+    element = UNITS[unit]
+    return loop, (
+        writes(element),
+        reads(element),
+        reads(element),
+        reads("int64"),
+        *[types.intp] * 5,
+    )

@@ -1,0 +1,68 @@
+"""Copies whose result is written in order: a few columns interleaved, and repeats by counts."""
+
+from typing import Any
+
+from numba import types
+
+from .._lang.buffer import Buffer, reads, writes
+from .._lang.elements import UNITS
+from .._lang.memory import move
+from .._lang.scalars import lesser
+from .._lang.short_rows import row_makers, store_row
+from .._runtime.compiler import kernel
+
+_BURST_BYTES = 128  # Written whatever the count is, so that few branches are missed ("repeat").
+
+
+@kernel
+def interleave(unit: int, count: int) -> Any:
+    def loop(out: Buffer, columns: Any, lo: int, hi: int) -> None:
+        for i in range(lo, hi):
+            for j in range(count):
+                out[i * count + j] = columns[j][i]
+
+    return loop, (
+        writes(UNITS[unit]),
+        types.UniTuple(reads(UNITS[unit]), count),
+        types.intp,
+        types.intp,
+    )
+
+
+@kernel
+def repeat_by_counts(unit: int, single: bool) -> Any:
+    """Fill `out` from `o` to `end` with positions `lo` to `hi` of some rows of `n` contiguous ones.
+
+    A position is `width` units. With `single`, that is one, of at most eight bytes.
+    """
+    burst = min(_BURST_BYTES // unit, 32)
+    _, filled, _ = row_makers(UNITS[unit], burst)
+
+    def loop(
+        out: Buffer,
+        data: Buffer,
+        counts: Buffer,
+        n: int,
+        width: int,
+        o: int,
+        end: int,
+        lo: int,
+        hi: int,
+    ) -> None:
+        k = lo % n
+        for i in range(lo, hi):
+            stop, k = lesser(o + counts[k] * width, end), 0 if k + 1 == n else k + 1
+            if single:
+                if stop + burst <= end:
+                    store_row(out, o, filled(data[i]))
+                    for at in range(o + burst, stop, burst):
+                        store_row(out, at, filled(data[i]))
+                else:
+                    for at in range(o, stop):
+                        out[at] = data[i]
+            else:
+                for at in range(o, stop, width):
+                    move(out, at, data, i * width, width)
+            o = stop
+
+    return loop, (writes(UNITS[unit]), reads(UNITS[unit]), reads("int64"), *[types.intp] * 6)

@@ -1,0 +1,210 @@
+"""Operators that are a gather or a scatter in other words, and `unravel_index`."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..._args.arrays import (
+    as_array,
+    as_operand,
+    as_out,
+    as_source,
+    is_plain_target,
+    is_same_view,
+    native,
+)
+from ..._args.axes import as_flag, as_integer, as_shape, common_shape, several_axes
+from ..._args.dtypes import as_scalar, cast_into
+from ..._args.folding import Shape, require_countable
+from ..._args.hints import Integers, Out
+from ..._args.indexing import as_indices, blocks, require_inside, stacked
+from ..._runtime import pool
+from ..._runtime.calls import AnyCall, Call, followed_by, operator, planner
+from ..._runtime.dispatch import Route
+from ..compress import unravel_into
+from ..copy import materialise
+from ..fuse import fuse
+from ..gather import gather, gather_nd, take
+from ..results import deliver, workspace
+from ..scatter import scatter_nd
+from ..scatter.coordinates import scatter_apart
+from .masks import as_lengths, counting, lying_along
+
+BLOCK_INDICES = 1 << 15  # Indices that are made together, and read while they are in cache.
+
+
+def _in_blocks(
+    plan: Callable[[Any], Call[Any]], parts: list[Any], result: np.ndarray, out: Any
+) -> Call[Any]:
+    """`plan(part)` is a call that fills that part of `result`."""
+    (route, first), work = plan(parts[0]), pool.shared(2 * result.nbytes, len(parts))
+
+    def run() -> Any:
+        if len(parts) == 1:
+            first()
+        else:
+            tasks = [(lambda part: plan(part)[1](), part) for part in parts]
+            pool.run_tasks(pool.serially, tasks, pool.threads_for(work))
+        return deliver(result, out)
+
+    return route.beside(work) if isinstance(route, Route) else route, run
+
+
+def _as_coordinates(indices: Any, shape: Shape) -> list[np.ndarray]:
+    coordinates = [as_indices(each) for each in indices]
+    if len(coordinates) > len(shape):
+        raise IndexError(f"indices has {len(coordinates)} arrays; data has shape {shape}")
+    for axis, each in enumerate(coordinates):
+        if each.dtype == np.uint64:  # Stacked as int64, a huge one would count from the end.
+            require_inside(each, axis, shape[axis])
+    return coordinates
+
+
+def _picked(data: Any, indices: Any, out: Any) -> Call[Any]:
+    data = as_source(data, "data")
+    coordinates = _as_coordinates(indices, data.shape)
+    if len(coordinates) < 2:
+        return (
+            planner(take)(data, *coordinates, 0, out=out) if coordinates else materialise(data, out)
+        )
+    positions = common_shape([each.shape for each in coordinates])
+    require_countable(math.prod(shape := positions + data.shape[len(coordinates) :]))
+    spread = [np.broadcast_to(each, positions) for each in coordinates]
+    result = workspace(out, shape, native(data.dtype), data, *coordinates)
+    for axis, each in enumerate(() if out is None else spread):
+        require_inside(each, axis, data.shape[axis])
+
+    def plan(part: Any) -> AnyCall:
+        return planner(gather_nd)(data, stacked(spread, part), out=result[part])
+
+    return _in_blocks(plan, list(blocks(positions, BLOCK_INDICES)), result, out)
+
+
+@operator
+def adv_index(
+    data: ArrayLike, indices: Sequence[ArrayLike], *, out: Out = None
+) -> Call[np.ndarray]:
+    """`data[tuple(indices)]`, for integer arrays that broadcast together."""
+    return _picked(data, indices, out)
+
+
+@operator
+def index_tensor(
+    data: ArrayLike, indices: Sequence[ArrayLike], *, out: Out = None
+) -> Call[np.ndarray]:
+    """Another name for `adv_index`."""
+    return _picked(data, indices, out)
+
+
+@operator
+def index_put(
+    data: ArrayLike,
+    indices: Sequence[ArrayLike],
+    values: ArrayLike,
+    accumulate: bool = False,
+    *,
+    out: Out = None,
+) -> Call[np.ndarray]:
+    """Return `data` with `values` written, or added, at `tuple(indices)`."""
+    data, mode = as_array(data, "data"), "add" if as_flag(accumulate, "accumulate") else "update"
+    coordinates = _as_coordinates(indices, data.shape)
+    if len(coordinates) < 2:
+        joined = coordinates[0][None] if coordinates else np.empty(0, np.int64)
+        return planner(scatter_nd)(data, joined, values, mode, out=out)
+    updates = as_operand(cast_into(values, data.dtype, "values"), "values")
+    target = None if out is None else as_out(out, data.shape, data.dtype)
+    if target is None or not (is_plain_target(target) and is_same_view(target, data)):
+        target = materialise(data, None)[1]()
+    return followed_by(
+        scatter_apart(target, coordinates, updates, mode), lambda _: deliver(target, out)
+    )
+
+
+@operator
+def sparse_to_dense(
+    sparse_indices: ArrayLike,
+    output_shape: Integers,
+    sparse_values: ArrayLike,
+    default_value: ArrayLike = 0,
+    *,
+    out: Out = None,
+) -> Call[np.ndarray]:
+    """An array of `default_value`, with values at the coordinates in each row of the indices.
+
+    For a 1-D result they may be a vector or a scalar. The last duplicate wins.
+    """
+    indices, shape = (
+        as_indices(sparse_indices, "sparse_indices"),
+        as_shape(output_shape, "output_shape"),
+    )
+    values = as_array(sparse_values, "sparse_values")
+    if indices.ndim < 2 and (len(shape) == 1 or not indices.size):
+        indices = indices.reshape(indices.size, len(shape))
+    if indices.shape[1:] != (len(shape),):
+        raise ValueError(
+            f"sparse_indices has shape {indices.shape}; each row needs {len(shape)} coordinates"
+        )
+    require_countable(math.prod(shape))
+    blank = np.broadcast_to(as_scalar(default_value, values.dtype, "default_value"), shape)
+    return planner(scatter_nd)(blank, indices, values, index_axis=-1, out=out)
+
+
+@fuse
+def _mirrored(places: Any, lengths: Any) -> Any:
+    return np.where(places < lengths, lengths - 1 - places, places)
+
+
+@operator
+def reverse_sequence(
+    a: ArrayLike, seq_lengths: ArrayLike, seq_axis: int = 1, batch_axis: int = 0, *, out: Out = None
+) -> Call[np.ndarray]:
+    """For each position along `batch_axis`, reverse its first `seq_lengths` along `seq_axis`."""
+    a, given = (
+        as_array(a, "a"),
+        (as_integer(seq_axis, "seq_axis"), as_integer(batch_axis, "batch_axis")),
+    )
+    along, batch = several_axes(given, a.ndim, "(seq_axis, batch_axis)")
+    lengths = lying_along(
+        as_lengths(seq_lengths, "seq_lengths", a.shape[batch], a.shape[along]), batch, a.ndim
+    )
+    places, result = (
+        lying_along(counting(0, a.shape[along]), along, a.ndim),
+        workspace(out, a.shape, a.dtype, a),
+    )
+    outer = min(along, batch)  # Blocks along it are nearly contiguous.
+
+    def plan(rows: slice) -> AnyCall:
+        own = (slice(None),) * outer + (rows,)
+        picks = (
+            _mirrored(places[rows], lengths) if outer == along else _mirrored(places, lengths[rows])
+        )
+        source = a if outer == along else a[own]
+        return planner(gather)(
+            source, along, np.broadcast_to(picks, result[own].shape), out=result[own]
+        )
+
+    shares = pool.ranges(a.shape[outer], 1 + a.shape[along] * a.shape[batch] // BLOCK_INDICES)
+    return _in_blocks(plan, [slice(*share) for share in shares or [(0, 0)]], result, out)
+
+
+@operator
+def unravel_index(indices: ArrayLike, shape: Integers, *, out: Out = None) -> Call[np.ndarray]:
+    """The coordinates of C-order positions in `shape`, along a new first axis, as int64."""
+    indices, shape = as_indices(indices), as_shape(shape, "shape")
+    require_countable(size := math.prod(shape))
+    result = workspace(out, (len(shape), *indices.shape), np.dtype(np.int64), indices)
+
+    def run() -> Any:
+        least, greatest = (int(indices.min()), int(indices.max())) if indices.size else (0, -1)
+        if least < -size or greatest >= size:
+            bad = greatest if greatest >= size else least
+            raise IndexError(f"indices holds {bad}; shape {shape} has {size} elements")
+        if result.size:
+            positions = indices.astype(np.int64, copy=False)
+            unravel_into(result, np.asarray(positions % size) if least < 0 else positions, shape)
+        return deliver(result, out)
+
+    return Route("map.unravel", indices.dtype, 1, run, result.nbytes), run

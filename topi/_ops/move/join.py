@@ -1,0 +1,161 @@
+"""`concatenate` and `stack`, and their dispatch rows. A row's `run(out)` fills `out`."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..._args.arrays import as_array, native
+from ..._args.axes import one_axis
+from ..._args.dtypes import is_movable
+from ..._args.folding import Shape, require_countable
+from ..._args.hints import Out
+from ..._args.indexing import blocks
+from ..._lang.elements import UNITS
+from ..._loops.spread import interleave
+from ..._runtime import pool
+from ..._runtime.calls import Call, operator, uncompiled
+from ..._runtime.dispatch import NUMPY, Run, choose, row
+from ..copy import WIDEST_GROUP, contiguous, copy_into
+from ..results import deliver, workspace
+
+# NumPy starts on an array in a tenth of the time, so it joins those with fewer bytes than this on
+# average (`python -m bench sweep`).
+LEAST_PIECE_BYTES = 1 << 17
+
+_BLOCK_BYTES = 1 << 19  # A block of the result stays in cache until each array has filled its part.
+
+
+class Join(NamedTuple):
+    arrays: list[np.ndarray]
+    axis: int
+    shape: Shape
+    dtype: np.dtype
+
+    @property
+    def rank(self) -> int:
+        return 1 + (self.rows > 1)
+
+    @property
+    def rows(self) -> int:
+        return math.prod(self.shape[: self.axis])
+
+    @property
+    def nbytes(self) -> int:
+        return math.prod(self.shape) * self.dtype.itemsize
+
+
+def _are_columns(join: Join) -> bool:
+    size = join.arrays[0].nbytes
+    alike = all(
+        (x.nbytes, x.dtype, x.flags.c_contiguous) == (size, join.dtype, True) for x in join.arrays
+    )
+    return alike and len(join.arrays) <= WIDEST_GROUP and size // join.rows in UNITS
+
+
+@row("join.interleaved", when=_are_columns)
+def _interleaved(join: Join) -> tuple[Run, int]:
+    kernel, work = interleave(join.arrays[0].nbytes // join.rows, len(join.arrays)), join.nbytes
+    return lambda out: pool.run_split(kernel.call, (out, tuple(join.arrays)), join.rows, work), work
+
+
+def _place(out: np.ndarray, axis: int, arrays: Sequence[np.ndarray]) -> None:
+    stop = 0
+    for array in arrays:
+        start, stop = stop, stop + array.shape[axis]
+        part = out[(slice(None),) * axis + (slice(start, stop),)]
+        copy_into(part, array) if array.dtype == out.dtype else np.copyto(part, array)
+
+
+@row("join.blocks")
+def _blocks(join: Join) -> tuple[Run, int]:
+    arrays, axis, work = join.arrays, join.axis, join.nbytes // 2
+    block = max(_BLOCK_BYTES, len(arrays) * LEAST_PIECE_BYTES // 2)
+
+    def by_rows(out: np.ndarray) -> list[Any]:
+        parts = blocks(join.shape[:axis], max(block * join.rows // join.nbytes, 1))
+        return [(_place, out[part], axis, [x[part] for x in arrays]) for part in parts]
+
+    def by_arrays(out: np.ndarray) -> list[Any]:
+        ends = itertools.accumulate(x.shape[axis] for x in arrays[:-1])
+        parts = zip(np.split(out, list(ends), axis), arrays, strict=True)
+        return [(_place, part, axis, [array]) for part, array in parts]
+
+    def run(out: np.ndarray) -> None:
+        short_rows = join.nbytes // join.rows < block // 4
+        if not short_rows and max(x.nbytes for x in arrays) >= 4 * pool.THREADED_WORK:
+            return _place(out, axis, arrays)  # Each copy has threads of its own.
+        tasks = by_rows(out) if short_rows else by_arrays(out)
+        pool.run_tasks(pool.serially, tasks, pool.threads_for(work))
+
+    return run, work
+
+
+def as_arrays(values: Any, name: str) -> list[np.ndarray]:
+    arrays = list(values)
+    if not arrays:
+        raise ValueError(f"{name} is empty; it needs at least one array")
+    return arrays if set(map(type, arrays)) == {np.ndarray} else [as_array(x, name) for x in arrays]
+
+
+def are_large(arrays: Sequence[np.ndarray]) -> bool:
+    """A sample decides, since a look at each of many costs as much as NumPy's copy."""
+    sample = arrays[:: len(arrays) // 8 + 1]
+    return sum([x.nbytes for x in sample]) >= LEAST_PIECE_BYTES * len(sample)
+
+
+def _by_numpy(arrays: list[np.ndarray], axis: int, out: Any) -> Call[Any]:
+    return uncompiled(
+        arrays[0], lambda: deliver(contiguous(np.concatenate(arrays, axis)), out), NUMPY
+    )
+
+
+def plan_join(arrays: list[np.ndarray], axis: int, out: Any) -> Call[Any]:
+    if not are_large(arrays):
+        return _by_numpy(arrays, axis, out)
+    first, dtype = arrays[0].shape, native(np.result_type(*{x.dtype for x in arrays}))
+    for k, array in enumerate(arrays):
+        if (
+            array.ndim != len(first)
+            or array.shape[:axis] + array.shape[axis + 1 :] != first[:axis] + first[axis + 1 :]
+        ):
+            raise ValueError(
+                f"array {k} has shape {array.shape}; off axis {axis} it must match {first}"
+            )
+    shape = *first[:axis], sum(x.shape[axis] for x in arrays), *first[axis + 1 :]
+    require_countable(math.prod(shape))
+    if 0 in shape or not is_movable(dtype):
+        return _by_numpy(arrays, axis, out)
+    result, route = (
+        workspace(out, shape, dtype, *arrays),
+        choose("join", Join(arrays, axis, shape, dtype)),
+    )
+
+    def run() -> Any:
+        route.run(result)
+        return deliver(result, out)
+
+    return route, run
+
+
+@operator
+def concatenate(
+    a_tuple: Sequence[ArrayLike], axis: int = 0, *, out: Out = None
+) -> Call[np.ndarray]:
+    """Join arrays along an axis that they have, in the dtype that they promote to."""
+    arrays = as_arrays(a_tuple, "a_tuple")
+    return plan_join(arrays, one_axis(axis, arrays[0].ndim), out)
+
+
+@operator
+def stack(tensors: Sequence[ArrayLike], axis: int = 0, *, out: Out = None) -> Call[np.ndarray]:
+    """Join arrays of one shape along a new axis."""
+    arrays = as_arrays(tensors, "tensors")
+    axis, shapes = one_axis(axis, arrays[0].ndim + 1), dict.fromkeys([x.shape for x in arrays])
+    if len(shapes) > 1:
+        raise ValueError("tensors has shapes {} and {}; they must be equal".format(*shapes))
+    subscript = (slice(None),) * axis + (None,)
+    return plan_join([x[subscript] for x in arrays], axis, out)

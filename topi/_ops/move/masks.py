@@ -1,0 +1,113 @@
+"""Operators that choose between values by position: one-line maps."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from ... import reference
+from ..._args.arrays import as_array
+from ..._args.axes import as_flag, as_integer, one_axis
+from ..._args.dtypes import as_dtype, as_scalar, is_computed
+from ..._args.folding import require_countable
+from ..._args.hints import Out
+from ..._args.indexing import as_indices
+from ..._args.promotion import as_operands
+from ..._runtime.calls import Call, operator, planner
+from ..fuse import fuse
+from ..results import on_reference
+
+
+@fuse
+def _where_equal(a: Any, b: Any, chosen: Any, otherwise: Any) -> Any:
+    return np.where(a == b, chosen, otherwise)
+
+
+@fuse
+def _where_less(a: Any, b: Any, chosen: Any, otherwise: Any) -> Any:
+    return np.where(a < b, chosen, otherwise)
+
+
+def lying_along(vector: np.ndarray, axis: int, rank: int) -> np.ndarray:
+    return vector.reshape(len(vector), *[1] * (rank - 1 - axis))
+
+
+def counting(start: int, count: int) -> np.ndarray:
+    """In int32 if that holds them, which fills twice the lanes."""
+    return np.arange(
+        start, start + count, dtype=np.int32 if abs(start) + count < 2**31 else np.int64
+    )
+
+
+def as_lengths(lengths: Any, name: str, batch: int, extent: int) -> np.ndarray:
+    lengths = as_indices(lengths, name)
+    if lengths.shape != (batch,):
+        raise ValueError(f"{name} has shape {lengths.shape}; the batch needs ({batch},)")
+    for bad in lengths[(lengths < 0) | (lengths > extent)]:
+        raise ValueError(f"{name} holds {bad}; it must be from 0 to the axis's length, {extent}")
+    return lengths.astype(counting(extent, 0).dtype)
+
+
+@operator
+def one_hot(
+    indices: ArrayLike,
+    on_value: ArrayLike,
+    off_value: ArrayLike,
+    depth: int,
+    axis: int = -1,
+    dtype: DTypeLike | None = None,
+    *,
+    out: Out = None,
+) -> Call[np.ndarray]:
+    """A new `axis` with `on_value` at each index. One outside `[0, depth)` marks nothing."""
+    indices, depth = as_indices(indices), as_integer(depth, "depth")
+    axis, values = one_axis(axis, indices.ndim + 1), {"on_value": on_value, "off_value": off_value}
+    if depth < 0:
+        raise ValueError(f"depth is {depth}; it cannot be negative")
+    require_countable(max(indices.size, 1) * depth)
+    if (result := as_dtype(dtype)) is None:
+        result = np.result_type(*as_operands((on_value, off_value), list(values)))
+    on, off = (as_scalar(value, result, name) for name, value in values.items())
+    if not is_computed(result):
+        return on_reference(out, reference.one_hot, indices, on, off, depth, axis, result)
+    classes = lying_along(counting(0, depth), axis, indices.ndim + 1)
+    return planner(_where_equal)(np.expand_dims(indices, axis), classes, on, off, out=out)
+
+
+@operator
+def trilu(data: ArrayLike, k: int, upper: bool, *, out: Out = None) -> Call[np.ndarray]:
+    """Zero each matrix of the last two axes below its `k`th diagonal, or unless `upper` above."""
+    data, k, upper = as_array(data, "data"), as_integer(k, "k"), as_flag(upper, "upper")
+    if data.ndim < 2:
+        raise ValueError(f"data has shape {data.shape}; it needs two axes or more")
+    if not is_computed(data.dtype):
+        return on_reference(out, reference.trilu, data, k, upper)
+    (height, width), zero = data.shape[-2:], np.zeros((), data.dtype)
+    starts = counting(min(max(k, -height - 1), width) + (not upper), height)[:, None]
+    sides = (zero, data) if upper else (data, zero)
+    return planner(_where_less)(counting(0, width), starts, *sides, out=out)
+
+
+@operator
+def sequence_mask(
+    data: ArrayLike,
+    valid_length: ArrayLike,
+    mask_value: ArrayLike = 0,
+    axis: int = 0,
+    *,
+    out: Out = None,
+) -> Call[np.ndarray]:
+    """Replace what lies past each length along `axis`, 0 or 1. The other of those is the batch."""
+    data, axis = as_array(data, "data"), as_integer(axis, "axis")
+    if data.ndim < 2 or axis not in (0, 1):
+        raise ValueError(
+            f"axis is {axis} and data has shape {data.shape}; axis must be 0 or 1 of two or more"
+        )
+    lengths = as_lengths(valid_length, "valid_length", data.shape[1 - axis], data.shape[axis])
+    fill = as_scalar(mask_value, data.dtype, "mask_value")
+    if not is_computed(data.dtype):
+        return on_reference(out, reference.sequence_mask, data, lengths, fill, axis)
+    places = lying_along(counting(0, data.shape[axis]), axis, data.ndim)
+    return planner(_where_less)(
+        places, lying_along(lengths, 1 - axis, data.ndim), data, fill, out=out
+    )

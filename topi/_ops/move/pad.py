@@ -1,0 +1,98 @@
+"""`pad`, and the `roll` of `topi.numpy`, which is a wrapping pad that cuts off as much."""
+
+import math
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ... import reference
+from ..._args.arrays import as_array
+from ..._args.axes import as_choice, as_shape
+from ..._args.dtypes import as_scalar, is_movable
+from ..._args.folding import Described, Shape, describe, require_countable
+from ..._args.hints import Integers, Out
+from ..._loops.pad import MODES, pad_rows
+from ..._runtime import pool
+from ..._runtime.calls import Call, operator
+from ..._runtime.dispatch import Route, memoised
+from ..results import deliver, on_reference, workspace
+
+
+@memoised
+def _plan(data: Described, before: Shape, shape: Shape, mode: str) -> Route:
+    axes: list[list[int]] = []  # As the kernel takes them.
+    in_order = mode in ("constant", "wrap")
+    for extent, lead, n, stride in zip(shape, before, data.shape, data.strides, strict=True):
+        whole = extent == n and not lead
+        # An axis with no pad joins the one before, unless that one's order might be changed.
+        joins = whole and n and axes and axes[-1][3] == n * stride
+        if joins and (in_order or axes[-1][:2] == [axes[-1][2], 0]):
+            axes[-1] = [*(n * size for size in axes[-1][:3]), stride]
+        elif not (whole and n == 1):
+            axes.append([extent, lead, n, stride])
+    size = data.dtype.itemsize
+    if len(axes) > 1 and axes[-1][1:] == [0, axes[-1][0], size] and mode != "constant":
+        size *= axes.pop()[0]
+    unit = math.gcd(16, size, *(axis[3] for axis in axes))
+    axes = [[1, 0, 1, 0]] * (2 - len(axes)) + [[*axis[:3], axis[3] // unit] for axis in axes]
+    kernel, count = pad_rows(unit), math.prod(axis[0] for axis in axes)
+    fixed, work = (np.array(axes), len(axes), MODES.index(mode), size // unit), count * size // 2
+
+    def run(out: np.ndarray, data: np.ndarray, fill: np.ndarray) -> None:
+        pool.run_split(kernel.call, (out, data, fill, *fixed), count, work)
+
+    return Route("pad.rows", data.dtype, len(axes), run, work)
+
+
+def plan_extension(
+    data: np.ndarray, before: Shape, shape: Shape, mode: str, fill: np.ndarray, out: Any
+) -> Call[Any]:
+    """The result has `shape`, with the data from `before` on. The dtype is movable."""
+    require_countable(math.prod(shape))
+    result, route = (
+        workspace(out, shape, data.dtype, data, fill),
+        _plan(describe(data), before, shape, mode),
+    )
+
+    def run() -> Any:
+        if result.size:
+            route.run(result, data, fill)
+        return deliver(result, out)
+
+    return route, run
+
+
+def _widths(widths: Any, name: str, rank: int) -> Shape:
+    found = as_shape(widths, name)
+    if not np.ndim(widths):
+        return found * rank
+    if len(found) != rank:
+        raise ValueError(f"{name} is {found}; it needs a width for each of {rank} axes")
+    return found
+
+
+@operator
+def pad(
+    data: ArrayLike,
+    pad_before: Integers,
+    pad_after: Integers | None = None,
+    pad_value: ArrayLike = 0,
+    *,
+    mode: Literal["constant", "edge", "reflect", "symmetric", "wrap"] = "constant",
+    out: Out = None,
+) -> Call[np.ndarray]:
+    """Extend each axis, as `numpy.pad` does. `pad_after` defaults to `pad_before`."""
+    data, mode = as_array(data, "data"), as_choice(mode, "mode", MODES)
+    before = _widths(pad_before, "pad_before", data.ndim)
+    after = before if pad_after is None else _widths(pad_after, "pad_after", data.ndim)
+    shape, fill = (
+        tuple(map(sum, zip(before, data.shape, after, strict=True))),
+        as_scalar(pad_value, data.dtype, "pad_value"),
+    )
+    for axis, n in enumerate(data.shape):
+        if mode != "constant" and n == 0 < shape[axis]:
+            raise ValueError(f"axis {axis} is empty, so mode {mode!r} has nothing to pad it with")
+    if not is_movable(data.dtype):
+        return on_reference(out, reference.nn.pad, data, before, after, fill, mode=mode)
+    return plan_extension(data, before, shape, mode, fill, out)

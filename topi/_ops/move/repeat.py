@@ -1,0 +1,94 @@
+"""`repeat`."""
+
+import itertools
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ... import reference
+from ..._args.arrays import as_array
+from ..._args.axes import one_axis
+from ..._args.dtypes import is_movable
+from ..._args.folding import require_countable
+from ..._args.hints import Out
+from ..._args.indexing import as_indices
+from ..._loops.spread import repeat_by_counts
+from ..._runtime import pool
+from ..._runtime.calls import Call, deferred, operator
+from ..._runtime.dispatch import Route
+from ..copy import contiguous
+from ..group.labels import as_vector, survey
+from ..results import deliver, on_reference, workspace
+from .views import restrided
+
+_SHARES = 64  # The counts are summed in this many stretches, which threads then take.
+
+
+def _by_counts(a: np.ndarray, counts: np.ndarray, axis: int, out: Any) -> Call[Any]:
+    least, greatest, _ = survey(counts := counts.astype(np.int64, copy=False))
+    if least < 0:
+        raise ValueError(f"repeats holds {least}; a count cannot be negative")
+    n, rows = len(counts), math.prod(a.shape[:axis])
+    cuts = [lo for lo, _ in pool.ranges(n, _SHARES if rows == 1 and n > _SHARES**2 else 1)]
+    sums = (
+        np.add.reduceat(counts, cuts, dtype=np.int64 if greatest * n < 2**63 else object).tolist()
+        if n
+        else []
+    )
+    shape = *a.shape[:axis], sum(sums), *a.shape[axis + 1 :]
+    require_countable(max(math.prod(shape), shape[axis]))
+    result, size = (
+        workspace(out, shape, a.dtype, a, counts),
+        math.prod(a.shape[axis + 1 :]) * a.itemsize,
+    )
+    unit = math.gcd(size, 8)
+    kernel, width, work = (
+        repeat_by_counts(unit, size == unit),
+        size // unit,
+        result.nbytes // 2 + 8 * n * rows,
+    )
+
+    def run() -> Any:
+        threads = pool.threads_for(work)
+        if rows > 1:
+            shares = [(lo * shape[axis], lo * n) for lo, _ in pool.ranges(rows, 4 * threads)]
+        else:
+            shares = list(zip([0, *itertools.accumulate(sums)], cuts, strict=False))[
+                :: max(_SHARES // (4 * threads), 1)
+            ]
+        fixed, shares = (
+            (result, contiguous(a), counts, n, width),
+            [*shares, (rows * shape[axis], rows * n)],
+        )
+        tasks = [
+            (*fixed, o * width, end * width, lo, hi)
+            for (o, lo), (end, hi) in itertools.pairwise(shares)
+        ]
+        pool.run_tasks(kernel.call, tasks if result.size else [], threads)
+        return deliver(result, out)
+
+    return Route("repeat.counts", a.dtype, 1, run, work), run
+
+
+@operator
+def repeat(
+    a: ArrayLike, repeats: ArrayLike, axis: int | None, *, out: Out = None
+) -> Call[np.ndarray]:
+    """Repeat each position along `axis` by one count, or by its own. None flattens."""
+    a, counts = as_array(a, "a"), as_indices(repeats, "repeats")
+    if axis is None or not a.ndim:
+        a, axis = a if a.ndim == 1 else contiguous(a).reshape(-1), axis or 0
+    along = one_axis(axis, a.ndim)
+    if counts.shape not in ((), (1,), (a.shape[along],)):
+        raise ValueError(f"repeats has shape {counts.shape}; give one count, or {a.shape[along]}")
+    if counts.size == 1 and counts.item() < 0:
+        raise ValueError(f"repeats is {counts.item()}; a count cannot be negative")
+    if not is_movable(a.dtype):
+        return on_reference(out, reference.repeat, a, counts, along)
+    if counts.size != 1:
+        return deferred(lambda: _by_counts(a, as_vector(counts, "repeats", ValueError), along, out))
+    nests = [[loop] for loop in zip(a.shape, a.strides, strict=True)]
+    nests[along].append((counts.item(), 0))
+    return restrided(a, nests, out)

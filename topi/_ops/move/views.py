@@ -1,0 +1,113 @@
+"""Operators whose result is a strided reading of their input."""
+
+import math
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ... import reference
+from ..._args.arrays import as_array, as_source
+from ..._args.axes import as_choice, as_integer, as_integers, as_shape, several_axes
+from ..._args.dtypes import is_movable
+from ..._args.folding import Shape, c_strides, require_countable
+from ..._args.hints import Integers, Out
+from ..._runtime.calls import Call, operator
+from ..copy import copy_route, materialise
+from ..results import deliver, on_reference, workspace
+
+Nest = list[tuple[int, int]]  # The extent of each loop, and its stride in the source's bytes.
+
+
+def restrided(data: np.ndarray, nests: list[Nest], out: Any) -> Call[Any]:
+    """Each axis of the result runs through a nest of loops. The dtype is movable."""
+    shape = tuple(math.prod(extent for extent, _ in nest) for nest in nests)
+    require_countable(math.prod(shape))
+    extents, strides = zip((1, 0), *(loop for nest in nests for loop in nest), strict=True)
+    result = workspace(out, shape, data.dtype, data)
+    route = copy_route(extents, c_strides(extents, data.itemsize), strides, data.dtype)
+
+    def run() -> Any:
+        route.run(result, data)
+        return deliver(result, out)
+
+    return route, run
+
+
+@operator
+def transpose(a: ArrayLike, axes: Integers | None = None, *, out: Out = None) -> Call[np.ndarray]:
+    """A copy with the axes in the order given, or reversed."""
+    a = as_source(a, "a")
+    order = None if axes is None else several_axes(as_integers(axes, "axes"), a.ndim, "axes")
+    if order is not None and len(order) != a.ndim:
+        raise ValueError(f"axes is {axes}; it must list each of the {a.ndim} axes")
+    return materialise(a.transpose(order), out)
+
+
+@operator
+def flip(a: ArrayLike, axis: Integers = 0, *, out: Out = None) -> Call[np.ndarray]:
+    """A copy that is reversed along one axis or several."""
+    a = as_source(a, "a")
+    axes = several_axes(as_integers(axis, "axis"), a.ndim)
+    return materialise(np.flip(a, axes) if axes else a, out)
+
+
+@operator
+def tile(a: ArrayLike, reps: Integers, *, out: Out = None) -> Call[np.ndarray]:
+    """`reps[k]` copies along each of the last axes. More `reps` than axes add leading ones."""
+    a, counts = as_array(a, "a"), as_shape(reps, "reps")
+    if not is_movable(a.dtype):
+        return on_reference(out, reference.tile, a, counts)
+    loops = [(1, 0)] * (len(counts) - a.ndim) + list(zip(a.shape, a.strides, strict=True))
+    counts = (1,) * (a.ndim - len(counts)) + counts
+    return restrided(a, [[(n, 0), loop] for n, loop in zip(counts, loops, strict=True)], out)
+
+
+def _as_image(data: Any, block_size: Any, layout: Any) -> tuple[np.ndarray, int, dict[str, Shape]]:
+    """Also the block's side, and the extent and stride of each axis by its letter."""
+    data, side = as_array(data, "data"), as_integer(block_size, "block_size")
+    as_choice(layout, "layout", ("NCHW", "NHWC"))
+    if data.ndim != 4:
+        raise ValueError(f"data has shape {data.shape}; layout {layout} needs four axes")
+    if side < 1:
+        raise ValueError(f"block_size is {side}; it must be positive")
+    return data, side, dict(zip(layout, zip(data.shape, data.strides, strict=True), strict=True))
+
+
+@operator
+def depth_to_space(
+    data: ArrayLike,
+    block_size: int,
+    layout: Literal["NCHW", "NHWC"] = "NCHW",
+    mode: Literal["DCR", "CRD"] = "DCR",
+    *,
+    out: Out = None,
+) -> Call[np.ndarray]:
+    """Spread channels over squares of pixels. With "CRD", neighbouring channels fill a square."""
+    data, side, axes = _as_image(data, block_size, layout)
+    (channels, step), mode = axes["C"], as_choice(mode, "mode", ("DCR", "CRD"))
+    depth, rest = divmod(channels, side * side)
+    if rest:
+        raise ValueError(f"block_size is {side}; its square must divide the {channels} channels")
+    if not is_movable(data.dtype):
+        return on_reference(out, reference.nn.depth_to_space, data, side, layout, mode)
+    pixel, channel = (depth * step, step) if mode == "DCR" else (step, side * side * step)
+    nests: Any = {"N": [axes["N"]], "C": [(depth, channel)]}
+    nests |= {"H": [axes["H"], (side, side * pixel)], "W": [axes["W"], (side, pixel)]}
+    return restrided(data, [nests[letter] for letter in layout], out)
+
+
+@operator
+def space_to_depth(
+    data: ArrayLike, block_size: int, layout: Literal["NCHW", "NHWC"] = "NCHW", *, out: Out = None
+) -> Call[np.ndarray]:
+    """The inverse of `depth_to_space` in its default mode."""
+    data, side, axes = _as_image(data, block_size, layout)
+    (height, down), (width, across) = axes["H"], axes["W"]
+    if height % side or width % side:
+        raise ValueError(f"block_size is {side}; it must divide {height} rows and {width} columns")
+    if not is_movable(data.dtype):
+        return on_reference(out, reference.nn.space_to_depth, data, side, layout)
+    nests: Any = {"N": [axes["N"]], "C": [(side, down), (side, across), axes["C"]]}
+    nests |= {"H": [(height // side, side * down)], "W": [(width // side, side * across)]}
+    return restrided(data, [nests[letter] for letter in layout], out)
