@@ -96,7 +96,7 @@ def _times(name, inputs):
 
 
 def main(options):
-    rows = {name: [f"`{name}`"] for name in CALLS}
+    rows = {name: [f"`{name}`"] for name in CALLS if options.only in name}
     for size in SIZES:
         inputs = _inputs(size)
         for name, row in rows.items():

@@ -3,6 +3,7 @@
 import functools
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -65,10 +66,10 @@ def bit_count(typing: Any, bits: Any) -> Any:
     return types.int64(types.int64), lambda _, builder, __, v: builder.ctpop(*v)
 
 
-def _emit_packed_store(builder: Any, to: Any, origin: Any, bits: Any) -> None:
+def _emit_packed_store(builder: Any, to: Any, values: Any, bits: Any) -> None:
     """AVX-512 packs in a register, since packing straight to memory is slow on some CPUs."""
-    lane = ir.IntType(64 if origin.type.pointee in (I64, ir.DoubleType()) else 32)
-    count = 512 // lane.width
+    lane = ir.IntType(64 if values.type.element in (I64, ir.DoubleType()) else 32)
+    values, count = builder.bitcast(values, ir.VectorType(lane, LANES)), 512 // lane.width
     vector, flags = ir.VectorType(lane, count), ir.VectorType(ir.IntType(1), count)
 
     def call(name: str, result: Any, *values: Any) -> Any:
@@ -76,43 +77,49 @@ def _emit_packed_store(builder: Any, to: Any, origin: Any, bits: Any) -> None:
         return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), values)
 
     for first in range(0, LANES, count):
-        source, target = (
-            builder.bitcast(p, vector.as_pointer()) for p in (builder.gep(origin, [I64(first)]), to)
-        )
+        picks = ir.VectorType(I32, count)(list(range(first, first + count)))
+        part, suffix = builder.shuffle_vector(values, values, picks), f"v{count}i{lane.width}"
         own = builder.trunc(builder.lshr(bits, I64(first)), ir.IntType(count))
-        values, suffix = builder.load(source, align=1), f"v{count}i{lane.width}"
         name = f"llvm.x86.avx512.mask.compress.{suffix}"
-        packed = call(name, vector, values, values, builder.bitcast(own, flags))
+        packed = call(name, vector, part, part, builder.bitcast(own, flags))
         kept = builder.ctpop(builder.zext(own, I64))
         leading = builder.trunc(builder.sub(builder.shl(I64(1), kept), I64(1)), own.type)
-        mask = builder.bitcast(leading, flags)
+        target, mask = builder.bitcast(to, vector.as_pointer()), builder.bitcast(leading, flags)
         call(f"llvm.masked.store.{suffix}.p0", ir.VoidType(), packed, target, I32(1), mask)
         to = builder.gep(to, [kept])
 
 
-@intrinsic
-def _pack(typing: Any, out: Any, o: Any, data: Any, at: Any, bits: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        to = locate(context, builder, out, arguments[0], arguments[1], builder.ctpop(arguments[4]))
-        origin = locate(context, builder, data, arguments[2], arguments[3], I64(LANES))
-        _emit_packed_store(builder, to, origin, arguments[4])
-        return context.get_dummy_value()
-
-    return types.none(out, types.intp, data, types.intp, types.int64), emit
-
-
 @functools.cache
-def packer(element: str) -> Any:
-    """Make `pack(out, o, data, at, bits)`: copy those of `LANES` elements whose bit is set, with no
-    gaps. It returns the offset after them."""
-    by_vectors = element[-2:] in ("32", "64") and element != "complex64" and has_feature("avx512f")
+def packer(element: str | None) -> Any:
+    """Make `pack(out, o, data, at, bits)`, which returns the offset after what it wrote.
+
+    It copies those of `LANES` elements whose bit is set, or with None writes their positions.
+    """
+    copies = element is not None
+    by_vectors = np.dtype(element or "int64").itemsize in (4, 8) and has_feature("avx512f")
+
+    @intrinsic
+    def pack_vectors(typing: Any, out: Any, o: Any, data: Any, at: Any, bits: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            target, start, source, first, chosen = arguments
+            if copies:
+                values = builder.load(_vector_at(context, builder, data, source, first), align=1)
+            else:
+                places = ir.VectorType(I64, LANES)(list(range(LANES)))
+                values = builder.add(splat(builder, first, LANES), places)
+            to = locate(context, builder, out, target, start, builder.ctpop(chosen))
+            _emit_packed_store(builder, to, values, chosen)
+            return context.get_dummy_value()
+
+        return types.none(out, types.intp, data, types.intp, types.int64), emit
 
     def pack(out: Buffer, o: int, data: Buffer, at: int, bits: int) -> int:
         if by_vectors:
-            _pack(out, o, data, at, bits)
+            pack_vectors(out, o, data, at, bits)
             return o + bit_count(bits)
         while bits:
-            out[o], o, bits = data[at + lowest_bit(bits)], o + 1, bits & bits - 1
+            place = at + lowest_bit(bits)
+            out[o], o, bits = data[place] if copies else place, o + 1, bits & bits - 1
         return o
 
     return inlined(named(pack, element))

@@ -4,12 +4,12 @@ from typing import Any
 
 from numba import types
 
-from .._lang.buffer import Buffer, reads, stack, writes
+from .._lang.buffer import Buffer, reads, writes
 from .._lang.key_vectors import LANES, bit_count, nonzero_bits, packer
 from .._lang.memory import per_line, prefer_wide_vectors, prefetch
 from .._runtime.compiler import kernel
 
-_AHEAD = 1024  # Elements ("compress").
+_AHEAD = 512  # Elements ("compress").
 
 
 @kernel
@@ -17,7 +17,7 @@ def count_selected(mask: str) -> Any:
     def loop(flags: Buffer, lo: int, hi: int) -> int:
         count = 0
         while lo + LANES <= hi:
-            prefetch(flags, lo + 4 * _AHEAD)
+            prefetch(flags, lo + 8 * _AHEAD)
             count, lo = count + bit_count(nonzero_bits(flags, lo)), lo + LANES
         for at in range(lo, hi):
             count += flags[at] != 0
@@ -30,23 +30,18 @@ def count_selected(mask: str) -> Any:
 def keep_selected(mask: str, unit: str | None) -> Any:
     """Fill `out` from `o` to `end` with `data`'s elements, or with no `unit` their positions."""
     element, by_position = unit or "int64", unit is None
-    pack, line = packer(element), per_line(element)
+    pack, line = packer(unit), per_line(element)
 
     def loop(out: Buffer, data: Buffer, flags: Buffer, o: int, end: int, lo: int, hi: int) -> None:
         prefer_wide_vectors()
-        places = stack("int64", LANES)
         while lo + LANES <= hi:
             bits = nonzero_bits(flags, lo)
-            prefetch(out, o + _AHEAD // 2)
             if bits and o + bit_count(bits) <= end:  # Another thread might change the mask.
-                if by_position:
-                    for i in range(LANES):
-                        places[i] = lo + i
-                    o = pack(out, o, places, 0, bits)
-                else:
-                    for i in range(_AHEAD, _AHEAD + LANES, line):
+                for i in range(_AHEAD, _AHEAD + LANES, line):
+                    prefetch(out, o + i)
+                    if not by_position:
                         prefetch(data, lo + i)
-                    o = pack(out, o, data, lo, bits)
+                o = pack(out, o, data, lo, bits)
             lo += LANES
         for at in range(lo, hi):
             if flags[at] != 0 and o < end:

@@ -6,7 +6,7 @@ from numba import types
 
 from .._lang.buffer import Buffer, reads, writes
 from .._lang.elements import UNITS
-from .._lang.memory import move
+from .._lang.memory import move, per_line, prefetch
 from .._lang.scalars import lesser
 from .._runtime.compiler import helper, kernel
 
@@ -14,6 +14,7 @@ MODES = "constant", "edge", "wrap", "reflect", "symmetric"
 CONSTANT, EDGE, WRAP, REFLECT, SYMMETRIC = range(5)
 
 _BAND_BYTES = 1 << 14  # Rows that get their stretches in turn stay in the nearest cache ("pad").
+_LINES_AHEAD = 256
 _LEAST_MOVED = 8  # Fewer elements are not worth a call of memcpy.
 _ENDLESS = 2**62
 
@@ -41,9 +42,13 @@ def _stretch(axes: Buffer, axis: int, at: int, mode: int) -> tuple[int, int, int
 
 @helper
 def _copy_box(out: Buffer, o: int, pitch: int, source: Buffer, s: int, box: Any) -> None:
-    rows, down, count, step, width = box
+    rows, down, count, step, width, line = box
+    ahead = _LINES_AHEAD * line
     if step == width and count * width >= _LEAST_MOVED:
         for row in range(rows):
+            for j in range(ahead, ahead + count * width if rows > 1 else 0, line):
+                prefetch(source, s + row * down + j)
+                prefetch(out, o + row * pitch + j)
             move(out, o + row * pitch, source, s + row * down, count * width)
     elif count * width >= _LEAST_MOVED and width == 1 and step == 0:
         for row in range(rows):
@@ -68,6 +73,9 @@ def _copy_box(out: Buffer, o: int, pitch: int, source: Buffer, s: int, box: Any)
 @kernel
 def pad_rows(unit: int) -> Any:
     """There are two axes or more. A position is `width` contiguous units, and so is `fill`."""
+
+    element = UNITS[unit]
+    line = per_line(element)
 
     def loop(
         out: Buffer,
@@ -98,14 +106,13 @@ def pad_rows(unit: int) -> Any:
                 o, count = row * pitch + column * width, -_ENDLESS if blank else count
                 taken = lesser(abs(count), stop - column)
                 if count < 0:
-                    _copy_box(out, o, pitch, fill, 0, (rows, 0, taken, 0, width))
+                    _copy_box(out, o, pitch, fill, 0, (rows, 0, taken, 0, width, line))
                 else:
                     _copy_box(
-                        out, o, pitch, data, origin + offset, (rows, down, taken, step, width)
+                        out, o, pitch, data, origin + offset, (rows, down, taken, step, width, line)
                     )
                 column += taken
 
-    element = UNITS[unit]
     return loop, (
         writes(element),
         reads(element),

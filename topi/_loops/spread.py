@@ -6,7 +6,7 @@ from numba import types
 
 from .._lang.buffer import Buffer, reads, writes
 from .._lang.elements import UNITS
-from .._lang.memory import move
+from .._lang.memory import move, prefetch
 from .._lang.scalars import lesser
 from .._lang.short_rows import row_makers, store_row
 from .._runtime.compiler import kernel
@@ -54,6 +54,7 @@ def repeat_by_counts(unit: int, single: bool) -> Any:
             stop, k = lesser(o + counts[k] * width, end), 0 if k + 1 == n else k + 1
             if single:
                 if stop + burst <= end:
+                    prefetch(out, o + 16 * burst)
                     store_row(out, o, filled(data[i]))
                     for at in range(o + burst, stop, burst):
                         store_row(out, at, filled(data[i]))

@@ -15,11 +15,11 @@ from .._ops.gather import take
 from .._ops.group import segment_reduce
 from .._ops.histogram import plan_histogram
 from .._runtime.calls import AnyCall, deferred, followed_by, left_to_numpy, planner
-from ._handover import Adapted, accelerates, is_plain, traps_float_errors
+from ._handover import LEAST_SIZE, Adapted, accelerates, is_plain, traps_float_errors
 from ._indexing import is_index
 from ._reductions import is_usual
 
-_LONG_RUN = 128  # NumPy reduces longer contiguous runs at memory speed (`python -m bench sweep`).
+_LONG_RUN, _LONG_FLOAT_SUM = 128, 12  # From `python -m bench sweep`.
 
 
 def _is_simple(a: Any, kinds: str = "biuf") -> bool:
@@ -149,8 +149,10 @@ def reduceat(reducer: str, array: Any, indices: Any, axis: Any = 0) -> Adapted:
     if not (is_index(starts) and starts.ndim == 1 and starts.size):
         return None
     axis = one_axis(axis, array.ndim)
-    if math.prod(array.shape[axis + 1 :]) == 1 and array.size > _LONG_RUN * starts.size:
-        return None
+    if math.prod(array.shape[axis + 1 :]) == 1:  # NumPy is quick at contiguous runs.
+        longest = _LONG_FLOAT_SUM if reducer == "sum" and array.dtype.kind == "f" else _LONG_RUN
+        if array.shape[axis] > longest * starts.size or array.nbytes < LEAST_SIZE["threaded bytes"]:
+            return None
     offsets = np.append(starts, array.shape[axis])
     sizes = np.diff(offsets)
     if offsets[0] < 0 or sizes[-1] == 0 or (least := sizes.min()) < 0:

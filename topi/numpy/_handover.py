@@ -18,7 +18,7 @@ LEAST_SIZE = {
     "statistics": 1 << 10,
     "index": 1 << 13,
     "order": 1 << 13,
-    "mask": 1 << 14,
+    "mask": 1 << 15,
     "threaded sort": 1 << 19,
     "members": 32,
     "copy": 1 << 14,
@@ -27,6 +27,7 @@ LEAST_SIZE = {
     "search": 1 << 17,
     "pad": 1 << 10,
     "join": 1 << 17,
+    "threaded bytes": 1 << 22,
     "bins": 1 << 17,  # NumPy has a fast loop for one-dimensional `at` and for `bincount`.
 }
 

@@ -25,9 +25,13 @@ def _is_packed(a: Any) -> bool:
 def _joined(operator: Any, arrays: Any, axis: Any) -> Adapted:
     if type(arrays) not in (list, tuple) or axis is None:
         return None
+    if not (all(map(is_plain, arrays[:: len(arrays) // 8 + 1])) and join.are_large(arrays)):
+        return None
     if not all(_is_packed(x) and x.dtype is arrays[0].dtype and x.size for x in arrays):
         return None
-    return planner(operator)(arrays, axis)
+    call = planner(operator)(arrays, axis)
+    interleaves = getattr(call[0], "name", None) == "join.interleaved"
+    return call if interleaves or _fills_threads(arrays[0], len(arrays)) else None
 
 
 @accelerates(np.concatenate, "join", sequence=True)
@@ -59,7 +63,7 @@ def pad(array: np.ndarray, pad_width: Any, mode: Any = "constant", **options: An
     return planner(padded)(array, before, after, options.get("constant_values", 0), mode=mode)
 
 
-@accelerates(np.roll, "pad")
+@accelerates(np.roll, "join")
 def roll(a: np.ndarray, shift: Any, axis: Any = None) -> Adapted:
     if not (_is_packed(a) and a.size):
         return None
@@ -76,22 +80,32 @@ def roll(a: np.ndarray, shift: Any, axis: Any = None) -> Adapted:
     return followed_by(call, lambda _: result)
 
 
+def _growth(counts: Any) -> int:
+    """An array of counts is taken to hold a few each."""
+    counts = counts if type(counts) in (tuple, list) and len(counts) <= 64 else (counts,)
+    return math.prod([n if type(n) is int else 4 for n in counts])
+
+
 def _makes_much(args: Any, kwargs: Any) -> bool:
     if len(args) < 2 or type(args[0]) is not np.ndarray:
         return False
-    counts = args[1] if type(args[1]) is tuple else (args[1],)
-    # An array of counts is taken to hold a few each.
-    return (
-        args[0].size * math.prod([n if type(n) is int else 4 for n in counts]) >= LEAST_SIZE["join"]
-    )
+    return args[0].size * _growth(args[1]) >= LEAST_SIZE["join"]
+
+
+def _fills_threads(a: np.ndarray, counts: Any) -> bool:
+    """NumPy copies long runs as quickly as one of topi's threads."""
+    return a.nbytes * _growth(counts) >= LEAST_SIZE["threaded bytes"]
 
 
 def _tile(A: Any, reps: Any) -> Adapted:
-    return planner(views.tile)(A, reps) if _is_packed(A) else None
+    return planner(views.tile)(A, reps) if _is_packed(A) and _fills_threads(A, reps) else None
 
 
 def _repeat(a: Any, repeats: Any, axis: Any = None) -> Adapted:
     if not (_is_packed(a) and (type(repeats) is int or is_index(repeats))):
+        return None
+    run = 1 if axis is None else math.prod(a.shape[one_axis(axis, a.ndim) + 1 :])
+    if run * a.itemsize > 8 and not _fills_threads(a, repeats):
         return None
     return planner(repeated)(a, repeats, axis)
 

@@ -68,7 +68,8 @@ def trilu(data: Any, k: int, upper: bool, *, out: Any = None) -> np.ndarray:
 
 def unravel_index(indices: Any, shape: Any, *, out: Any = None) -> np.ndarray:
     shape = np.broadcast_to(0, shape).shape
-    rest, rows = bound(read_indices(indices), int(np.prod(shape)), "raise"), []
+    rest = bound(read_indices(indices), int(np.prod(shape)), "raise")
+    rows: list[np.ndarray] = []
     for extent in reversed(shape):
         rest, coordinate = np.divmod(rest, max(extent, 1))
         rows.insert(0, coordinate)

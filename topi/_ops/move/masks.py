@@ -1,4 +1,4 @@
-"""Operators that choose between values by position: one-line maps."""
+"""Operators that choose between values by position."""
 
 from typing import Any
 
@@ -16,11 +16,7 @@ from ..._args.promotion import as_operands
 from ..._runtime.calls import Call, operator, planner
 from ..fuse import fuse
 from ..results import on_reference
-
-
-@fuse
-def _where_equal(a: Any, b: Any, chosen: Any, otherwise: Any) -> Any:
-    return np.where(a == b, chosen, otherwise)
+from ..scatter import scatter
 
 
 @fuse
@@ -68,10 +64,9 @@ def one_hot(
     if (result := as_dtype(dtype)) is None:
         result = np.result_type(*as_operands((on_value, off_value), list(values)))
     on, off = (as_scalar(value, result, name) for name, value in values.items())
-    if not is_computed(result):
-        return on_reference(out, reference.one_hot, indices, on, off, depth, axis, result)
-    classes = lying_along(counting(0, depth), axis, indices.ndim + 1)
-    return planner(_where_equal)(np.expand_dims(indices, axis), classes, on, off, out=out)
+    shape = *indices.shape[:axis], depth, *indices.shape[axis:]
+    marks = np.expand_dims(indices, axis)
+    return planner(scatter)(np.broadcast_to(off, shape), marks, on, axis, bounds="drop", out=out)
 
 
 @operator

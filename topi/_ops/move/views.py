@@ -40,7 +40,7 @@ def transpose(a: ArrayLike, axes: Integers | None = None, *, out: Out = None) ->
     a = as_source(a, "a")
     order = None if axes is None else several_axes(as_integers(axes, "axes"), a.ndim, "axes")
     if order is not None and len(order) != a.ndim:
-        raise ValueError(f"axes is {axes}; it must list each of the {a.ndim} axes")
+        raise ValueError(f"axes is {axes!r}; it must list each of the {a.ndim} axes")
     return materialise(a.transpose(order), out)
 
 
