@@ -1,6 +1,7 @@
 """The examples, and the code in the README and docs."""
 
 import doctest
+import re
 
 import pytest
 from checks import ROOT, finish, start_python
@@ -24,7 +25,7 @@ def test_demo(tmp_path):
         finish(start_python("examples/next_word.py", text))
 
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 @pytest.mark.parametrize(
@@ -37,3 +38,17 @@ def test_page(page):
     )
     outcome = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(test)
     assert outcome.attempted and not outcome.failed
+
+
+def test_every_link_leads_somewhere():
+    for page in PAGES:
+        for path, anchor in re.findall(
+            r"\]\((?!http)([^)# ]*)#?([^) ]*)\)", page.read_text("utf-8")
+        ):
+            target = page.parent / path if path else page
+            assert target.exists(), (page.name, path)
+            if anchor:
+                titles = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.MULTILINE)
+                assert anchor in [re.sub(r"[^\w -]", "", t).replace(" ", "-") for t in titles], (
+                    anchor
+                )
