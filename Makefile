@@ -31,10 +31,10 @@ bench: $(VENV)/.bench
 	$(RUN) -m bench race $(if $(GROUP),--group $(GROUP),--write)
 
 bench-quick: $(VENV)/.core
-	$(RUN) -m bench race --numpy-only $(if $(GROUP),--group $(GROUP))
+	$(RUN) -m bench race --numpy-only --processes 1 $(if $(GROUP),--group $(GROUP))
 
 figures: $(VENV)/.bench
-	for part in race sweep dropin njit accuracy memory startup cluster; do $(RUN) -m bench $$part --write || exit; done
+	for part in race cores sweep dropin njit accuracy memory startup cluster; do $(RUN) -m bench $$part --write || exit; done
 
 $(VENV)/.core: setup.cfg
 	$(PYTHON) -m venv $(VENV)

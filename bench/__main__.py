@@ -5,6 +5,7 @@ from .workloads import GROUPS
 
 BENCHMARKS = {
     "race": "the workloads, against every installed peer",
+    "cores": "a model of many cores, and the CPU time of many threads",
     "sweep": "dtypes, layouts, sizes and distributions, against NumPy",
     "dropin": "each accelerated function of topi.numpy, against NumPy",
     "njit": "calls inside @njit, against the same calls from Python",
@@ -24,9 +25,11 @@ if __name__ == "__main__":
         if name == "race":
             scope.add_argument("--group", choices=GROUPS, nargs="+")
             command.add_argument("--numpy-only", action="store_true")
+            command.add_argument("--processes", type=int, default=3, help="to take the best of")
             command.add_argument("--odd", action="store_true", help="also run at nearby odd sizes")
-        if name == "sweep":
+        if name in ("sweep", "cores", "dropin"):
             scope.add_argument("--only", default="", help="run the cases whose name has this text")
+        if name == "sweep":
             command.add_argument("--seed", type=int, default=0)
             command.add_argument("--cases", type=int, help="how many; by default, all the rest")
     options = parser.parse_args()

@@ -1,36 +1,54 @@
 """Race topi against every installed peer."""
 
+import dataclasses
+import math
+import multiprocessing
 import sys
-from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+import tracemalloc
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
 
 import topi
 
 from . import peers, report
-from .peers import with_numpy, with_topi
 from .timing import best_times, duration, geometric_mean
-from .workloads import WORKLOADS, Inputs, Workload, check, nearby_odd
+from .workloads import WORKLOADS, Inputs, check, nearby_odd
 
 PACKAGES = {"PyTorch": "torch", "ONNX Runtime": "onnxruntime", "TVM": "apache-tvm"}
+ROUNDS = 3
+CONTENDING = 2  # After the first process, only peers within this factor of the best run again.
 
 
-class Heat(NamedTuple):
-    workload: Workload
-    times: dict
-    wrong: list
-    streamed: int
+@dataclasses.dataclass
+class Heat:
+    place: int  # In `WORKLOADS`.
+    odd: bool
+    runs: list = dataclasses.field(default_factory=list)  # Each process's times, by contestant.
+    wrong: list = dataclasses.field(default_factory=list)
+    streamed: int = 0
+    peaks: tuple = ()  # Bytes, for topi and NumPy.
 
     @property
-    def rival(self):
-        """The fastest peer with the right answer. NumPy's drifting sums still count."""
+    def workload(self):
+        return WORKLOADS[self.place]
+
+    @property
+    def times(self):
+        return {name: min(run.get(name, math.inf) for run in self.runs) for name in self.runs[0]}
+
+    @property
+    def rivals(self):
+        """The peers with the right answer, fastest first. NumPy's drifting sums still count."""
         excluded = {"topi", *self.wrong} - {"NumPy"}
-        return min((name for name in self.times if name not in excluded), key=self.times.get)
+        return sorted(self.times.keys() - excluded, key=self.times.get)
+
+    def lead_in(self, times):
+        return min(times.get(name, math.inf) for name in self.rivals) / times["topi"]
 
     @property
     def lead(self):
-        return self.times[self.rival] / self.times["topi"]
+        return self.lead_in(self.times)
 
 
 def expected_answer(workload, inputs):
@@ -38,7 +56,7 @@ def expected_answer(workload, inputs):
         return inputs[0].sum(inputs[1], np.float64).astype(np.float32)
     if workload.operation == "argsort":
         return np.argsort(*inputs, kind="stable")
-    return getattr(with_numpy, workload.operation)(*inputs)()
+    return peers.prepare("NumPy", workload, inputs)()
 
 
 def comparable(workload, inputs, result, expected):
@@ -48,24 +66,46 @@ def comparable(workload, inputs, result, expected):
     return (np.take_along_axis(inputs[0], np.asarray(x), -1) for x in (result, expected))
 
 
-def run_heat(workload, modules, sizes):
-    inputs = workload.make(Inputs(sizes))
-    expected = expected_answer(workload, inputs)
-    calls, wrong = {"topi": getattr(with_topi, workload.operation)(*inputs)}, []
+def _peak(call):
+    tracemalloc.start()
+    call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+def _inspect(heat, inputs, calls):
+    workload, expected = heat.workload, expected_answer(heat.workload, inputs)
     check(calls["topi"](), expected)
-    for name, module in modules.items():
-        prepare = getattr(module, workload.operation, None)
-        if call := prepare and prepare(*inputs):
-            calls[name] = call
-            try:
-                check(*comparable(workload, inputs, call(), expected))
-            except AssertionError:
-                wrong.append(name)
-    read = sum(x.nbytes for x in inputs if isinstance(x, np.ndarray))
-    if workload.operation == "slice":  # Rows that are skipped are not read.
-        read = inputs[0][inputs[1][:-1]].nbytes
-    written = expected.nbytes if workload.streams else 0
-    return Heat(workload, best_times(calls), wrong, read + written)
+    for name in calls.keys() - {"topi", "NumPy"}:
+        try:
+            check(*comparable(workload, inputs, calls[name](), expected))
+        except AssertionError:
+            heat.wrong.append(name)
+    if workload.streams:  # Rows that a slice skips are not read.
+        read = [inputs[0][inputs[1][:-1]]] if workload.operation == "slice" else inputs
+        heat.streamed = sum(x.nbytes for x in (*read, expected) if isinstance(x, np.ndarray))
+    if workload.group == "job":
+        heat.peaks = _peak(calls["topi"]), _peak(calls["NumPy"])
+
+
+def run_heats(heats, names):
+    for done, heat in enumerate(heats, 1):
+        inputs, own = heat.workload.make(Inputs(nearby_odd if heat.odd else int)), names
+        if heat.runs:
+            times, rivals = heat.times, heat.rivals
+            own = [name for name in rivals if times[name] < CONTENDING * times[rivals[0]]]
+        calls = {name: peers.prepare(name, heat.workload, inputs) for name in ("topi", *own)}
+        calls = {name: call for name, call in calls.items() if call}
+        if not heat.runs:
+            _inspect(heat, inputs, calls)
+        heat.runs.append(best_times(calls, ROUNDS))
+        print(
+            f"[{done}/{len(heats)}] {heat.workload.name}: {duration(heat.times['topi'])}, "
+            f"{heat.lead:.2f}x {heat.rivals[0]}",
+            file=sys.stderr,
+        )
+    return heats
 
 
 def copy_bandwidth():
@@ -77,85 +117,83 @@ def copy_bandwidth():
     return 2 * (64 << 20) / seconds
 
 
-def run_all(workloads, modules, sizes):
-    heats = []
-    for place, workload in enumerate(workloads, 1):
-        heat = run_heat(workload, modules, sizes)
-        heats.append(heat)
-        print(
-            f"[{place}/{len(workloads)}] {workload.name}: {duration(heat.times['topi'])}, "
-            f"{heat.lead:.2f}x {heat.rival}",
-            file=sys.stderr,
-        )
-    return heats
-
-
-def _rows(heats, odd, bandwidth):
-    for k, heat in enumerate(heats):
-        own = heat.times["topi"]
-        yield [
-            heat.workload.group,
+def _table(heats, odd, last_header, last_cell):
+    def cells(heat):
+        times, leads = heat.times, list(map(heat.lead_in, heat.runs))
+        return [
             f"`{heat.workload.name}`",
-            duration(own),
-            duration(heat.times["NumPy"]),
-            f"{heat.rival} {duration(heat.times[heat.rival])}",
+            *(duration(times[name]) for name in ("topi", "NumPy")),
+            f"{heat.rivals[0]} {duration(times[heat.rivals[0]])}",
             f"**{heat.lead:.2f}**",
-            f"{odd[k].lead:.2f}" if odd else "",
-            f"{heat.streamed / own / bandwidth:.0%}" if heat.workload.streams else "",
+            f"{min(leads):.2f}–{max(leads):.2f}",
+            f"{odd[heat.place].lead:.2f}" if odd else "",
+            last_cell(heat),
         ]
 
+    header = ["Workload", "topi", "NumPy", "Fastest peer", "Lead", "Spread", "Odd sizes"]
+    return report.table([*header, last_header], map(cells, heats))
 
-def _chart(heats):
+
+def _summary(heats, odd):
+    def both(own):
+        leads = [heat.lead for heat in own]
+        return f"{geometric_mean(leads):.2f} / {min(leads):.2f}" if own else ""
+
+    rows = []
+    for group in dict.fromkeys(heat.workload.group for heat in heats):
+        own = [heat for heat in heats if heat.workload.group == group]
+        over_numpy = geometric_mean([heat.times["NumPy"] / heat.times["topi"] for heat in own])
+        at_odd = [odd[heat.place] for heat in own if odd]
+        rows.append([group, f"{over_numpy:.1f}", both(own), both(at_odd)])
+    return report.table(
+        ["Group", "Over NumPy", "Over the fastest peer, mean / least", "Odd sizes"], rows
+    )
+
+
+def _chart(heats, name):
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(9, 8), layout="constrained")
+    figure = Figure(figsize=(9, 1 + len(heats) * 0.22), layout="constrained")
     axes = figure.subplots()
     leads = np.array([heat.lead for heat in heats])
     colours = np.where(leads >= 1, "#2a7ab0", "#c8553d")
     bars = axes.barh([heat.workload.name for heat in heats], leads - 1, left=1, color=colours)
-    axes.bar_label(bars, [f"{h.lead:.2f}x {h.rival}" for h in heats], padding=3, fontsize=8)
-    axes.set(xscale="log", xlim=(0.4, 3 * leads.max()), ylim=(len(heats), -1))
+    axes.bar_label(bars, [f"{h.lead:.2f}x {h.rivals[0]}" for h in heats], padding=3, fontsize=8)
+    axes.set(xscale="log", ylim=(len(heats) - 0.4, -0.6))
     axes.set_xticks([0.5, 1, 2, 5, 10], ["0.5", "1", "2", "5", "10"])
+    axes.set_xlim(0.8 * min(leads.min(), 1), 2 * leads.max())
     axes.minorticks_off()
     axes.set_xlabel("fastest peer's time over topi's (right of 1, topi is faster)")
     axes.axvline(1, color="black", linewidth=0.8)
-    figure.savefig(report.DOCS / "race.png", dpi=100)
+    figure.savefig(report.DOCS / name, dpi=100)
 
 
 def main(options):
-    modules, missing = peers.load(["NumPy"] if options.numpy_only else peers.PEERS)
-    if missing:
+    wanted = ["NumPy"] if options.numpy_only else list(peers.PEERS)
+    names, sizes = list(filter(peers.installed, wanted)), {False, options.odd or options.write}
+    if missing := [name for name in wanted if name not in names]:
         print(f"Not installed, so skipped: {', '.join(missing)}", file=sys.stderr)
-    chosen = [w for w in WORKLOADS if not options.group or w.group in options.group]
-    heats = run_all(chosen, modules, lambda n: n)
-    odd = run_all(chosen, modules, nearby_odd) if options.odd or options.write else []
-    bandwidth = copy_bandwidth()
-    packages = [PACKAGES.get(name, name.lower()) for name in modules if name != "NumPy"]
-    header = [
-        "Group",
-        "Workload",
-        "topi",
-        "NumPy",
-        "Fastest peer",
-        "Lead",
-        "Odd sizes",
-        "Bandwidth",
-    ]
+    places = [k for k, w in enumerate(WORKLOADS) if not options.group or w.group in options.group]
+    every = [Heat(place, odd) for odd in sorted(sizes) for place in places]
+    for _ in range(options.processes):
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            every = process.submit(run_heats, every, names).result()
+    heats, odd = every[: len(places)], {heat.place: heat for heat in every if heat.odd}
+    jobs, single = ([heat for heat in heats if bool(heat.peaks) == own] for own in (True, False))
+    bandwidth, packages = copy_bandwidth(), [PACKAGES.get(n, n.lower()) for n in names[1:]]
+
+    def share(heat):
+        return f"{heat.streamed / heat.times['topi'] / bandwidth:.0%}" if heat.streamed else ""
+
+    def peaks(heat):
+        return " / ".join(f"{peak / 1e6:.0f}" for peak in heat.peaks)
+
     parts = [
         f"{report.machine(*packages)} Copy bandwidth: {bandwidth / 1e9:.0f} GB/s.",
-        report.table(header, _rows(heats, odd, bandwidth)),
+        _summary(heats, odd),
+        *([_table(jobs, odd, "Peak MB, topi / NumPy", peaks)] if jobs else []),
+        *([_table(single, odd, "Bandwidth", share)] if single else []),
     ]
-    if large := [h.times["NumPy"] / h.times["topi"] for h in heats if h.workload.group != "small"]:
-        parts.append(
-            f"Against NumPy, the large workloads' geometric mean is {geometric_mean(large):.1f}x "
-            f"and their least lead {min(large):.1f}x."
-        )
-    if large and not options.numpy_only:
-        leads = [heat.lead for heat in heats if heat.workload.group != "small"]
-        parts[-1] += (
-            f" Against the fastest peer, they are {geometric_mean(leads):.1f}x "
-            f"and {min(leads):.2f}x."
-        )
     if wrong := [
         f"{n} on `{h.workload.name}` ({duration(h.times[n])})" for h in heats for n in h.wrong
     ]:
@@ -164,4 +202,5 @@ def main(options):
         parts.append(f"Not installed: {', '.join(missing)}.")
     report.publish("race", "\n\n".join(parts), options.write)
     if options.write:
-        _chart(heats)
+        _chart(jobs, "jobs.png")
+        _chart(single, "race.png")

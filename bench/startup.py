@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from . import first_calls, report
-from .peers import with_topi
+from .peers import prepare
 from .timing import best_times, duration
 from .workloads import WORKLOADS, Inputs
 
@@ -86,7 +86,7 @@ def main(options):
 
 if __name__ == "__main__":
     chosen = WORKLOADS[int(sys.argv[1])]
-    call = getattr(with_topi, chosen.operation)(*chosen.make(Inputs()))
+    call = prepare("topi", chosen, chosen.make(Inputs()))
     started = time.perf_counter()
     call()
     print(time.perf_counter() - started)

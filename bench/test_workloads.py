@@ -2,16 +2,16 @@
 
 import pytest
 
-from .peers import with_numpy, with_topi
+from .peers import prepare
 from .race import expected_answer
 from .workloads import WORKLOADS, Inputs, check
 
 
-@pytest.mark.parametrize("library", [with_topi, with_numpy], ids=["topi", "numpy"])
+@pytest.mark.parametrize("library", ["topi", "NumPy"])
 @pytest.mark.parametrize("workload", WORKLOADS, ids=lambda workload: workload.name)
 def test_workload(benchmark, workload, library):
     inputs = workload.make(Inputs())
-    call = getattr(library, workload.operation)(*inputs)
+    call = prepare(library, workload, inputs)
     check(call(), expected_answer(workload, inputs))
     benchmark.group = f"{workload.group}: {workload.name}"
     benchmark(call)

@@ -17,7 +17,7 @@ def can_pass(value):
     if isinstance(value, np.ndarray | np.generic):
         known = value.dtype.kind in "biufcmM" and value.dtype.name != "float16"
         return known and value.dtype.isnative and value.flags.aligned
-    return not callable(value)
+    return all(map(can_pass, value)) if type(value) is list else not callable(value)
 
 
 @functools.cache

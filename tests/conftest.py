@@ -4,6 +4,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import topi
+from topi._ops.move import join
 
 settings.register_profile(
     "seeded",
@@ -17,6 +18,7 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(autouse=True)
-def three_threads():
-    """Reach the threaded paths, with uneven shares, on any machine."""
+def three_threads(monkeypatch):
+    """Reach the kernels and the threaded paths, with uneven shares, on any machine."""
+    monkeypatch.setattr(join, "LEAST_PIECE_BYTES", 0)  # Or NumPy would join every small array.
     topi.set_num_threads(int(os.environ.get("TOPI_NUM_THREADS", 3)))

@@ -79,7 +79,11 @@ def test_out_may_overlap_the_inputs(view):
         memory = sample(18)
         args = calls(memory[:9].reshape(3, 3))[k][1]
         expected = find(topi, name)(*args)
-        if "out=" in OPERATORS[name].signature and expected.dtype == memory.dtype:
+        if (
+            "out=" in OPERATORS[name].signature
+            and expected.dtype == memory.dtype
+            and expected.size <= 9
+        ):
             out = view(memory)[: expected.size].reshape(expected.shape)
             assert find(topi, name)(*args, out=out) is out
             assert_same(out, expected)

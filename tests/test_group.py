@@ -119,3 +119,10 @@ def test_selections(dtype, share):
     assert topi.explain(tnp.extract, mask, x).compiled
     assert_same(tnp.extract(mask, x), np.extract(mask, x))
     assert_same(tnp.argwhere(mask), np.argwhere(mask))
+
+
+@pytest.mark.parametrize("shape", [(4, 8), (3, 5), (17, 2)])
+def test_a_weight_for_each_head(shape):
+    x, labels = sample((999, *shape)), RNG.zipf(1.2, 80_000) % 50
+    options = {"indices": picks(999, len(labels)), "weights": sample((len(labels), shape[0], 1))}
+    agrees("group_reduce", x, labels, **options)

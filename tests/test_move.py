@@ -10,6 +10,8 @@ from test_memory import within
 
 import topi
 import topi.numpy as tnp
+from topi._ops.move import join
+from topi.numpy._handover import LEAST_SIZE
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -27,7 +29,8 @@ def test_pads_wider_than_the_axis(mode):
             assert_same(topi.nn.pad(x, *widths.T, mode=mode), np.pad(x, widths, mode))
 
 
-def test_rolls():
+def test_rolls(monkeypatch):
+    monkeypatch.setitem(LEAST_SIZE, "join", 0)
     x = sample((9, 10, 30), spread=999)
     for shift, axis in [
         (1, None),
@@ -71,3 +74,12 @@ def test_no_temporary_has_the_size_of_the_result():
         expected = find(topi.reference, name)(*args)
         got = within(1.3 * expected.nbytes, lambda n=name, a=args: find(topi, n)(*a))
         assert_same(got, expected)
+
+
+def test_small_arrays_are_joined_by_numpy(monkeypatch):
+    monkeypatch.undo()
+    arrays = [sample((2, 3), ">f4").T] * 9
+    assert join.LEAST_PIECE_BYTES and not topi.explain(topi.concatenate, arrays).compiled
+    got = topi.concatenate(arrays)
+    assert got.flags.c_contiguous
+    assert_same(got, topi.reference.concatenate(arrays))

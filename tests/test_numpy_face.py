@@ -17,7 +17,6 @@ from operators import OPERATORS, reduce, statistics
 
 import topi
 import topi.numpy as tnp
-from topi._ops.move import join
 from topi.numpy import _handover
 
 REDUCTIONS = [name for record in reduce.RECORDS + statistics.RECORDS for name in record.numpy]
@@ -153,7 +152,6 @@ def early_kernels(monkeypatch):
     """Let thousands of elements count as large, which keeps NumPy's side of a comparison quick."""
     for family, size in _handover.LEAST_SIZE.items():
         monkeypatch.setitem(_handover.LEAST_SIZE, family, min(size, 1024))
-    monkeypatch.setattr(join, "LEAST_PIECE_BYTES", 0)
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")

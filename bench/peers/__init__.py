@@ -5,7 +5,9 @@ does any conversion or compilation, and returns the call to time (or None if it 
 case). The call allocates its result.
 """
 
-import importlib
+import functools
+from importlib import import_module
+from importlib.util import find_spec
 
 PEERS = {
     "NumPy": "with_numpy",
@@ -27,12 +29,20 @@ PEERS = {
 }
 
 
-def load(names):
-    """The modules of the peers that are installed, and the names of the rest."""
-    found, missing = {}, []
-    for name in names:
-        try:
-            found[name] = importlib.import_module(f"{__name__}.{PEERS[name]}")
-        except ModuleNotFoundError:
-            missing.append(name)
-    return found, missing
+def calling(function):
+    return lambda *inputs: functools.partial(function, *inputs)
+
+
+def prepare(name, workload, inputs):
+    """A contestant's call, or None if it lacks this workload."""
+    package = "bench.jobs" if workload.group == "job" else __name__
+    module = f"{package}.{PEERS.get(name, 'with_topi')}"
+    function = find_spec(module) and getattr(import_module(module), workload.operation, None)
+    return function and function(*inputs)
+
+
+def installed(name):
+    try:
+        return bool(import_module(f"{__name__}.{PEERS[name]}"))
+    except ModuleNotFoundError:
+        return False

@@ -11,9 +11,9 @@ from .. import formulas
 jax.config.update("jax_enable_x64", True)
 
 
-def _jitted(function, *arrays):
+def jitted(function, *arrays):
     compiled, placed = jax.jit(function), [jax.device_put(x) for x in arrays]
-    return lambda: compiled(*placed).block_until_ready()
+    return lambda: jax.block_until_ready(compiled(*placed))
 
 
 def _scatter(method, data, indices, updates, axis, **hints):
@@ -22,7 +22,7 @@ def _scatter(method, data, indices, updates, axis, **hints):
         subscript[axis] = indices
         return getattr(data.at[tuple(subscript)], method)(updates, **hints)
 
-    return _jitted(apply, data, indices, updates)
+    return jitted(apply, data, indices, updates)
 
 
 def scatter_add(*inputs):
@@ -38,19 +38,19 @@ def scatter_max(*inputs):
 
 
 def scatter_nd_add(*inputs):
-    return _jitted(lambda data, indices, updates: data.at[tuple(indices)].add(updates), *inputs)
+    return jitted(lambda data, indices, updates: data.at[tuple(indices)].add(updates), *inputs)
 
 
 def gather(data, axis, indices):
-    return _jitted(lambda data, indices: jnp.take_along_axis(data, indices, axis), data, indices)
+    return jitted(lambda data, indices: jnp.take_along_axis(data, indices, axis), data, indices)
 
 
 def take_rows(*inputs):
-    return _jitted(lambda data, indices: data[indices], *inputs)
+    return jitted(lambda data, indices: data[indices], *inputs)
 
 
 def gather_nd(*inputs):
-    return _jitted(lambda data, indices: data[tuple(indices)], *inputs)
+    return jitted(lambda data, indices: data[tuple(indices)], *inputs)
 
 
 def _unique(x, **options):
@@ -74,50 +74,50 @@ def slice(x, subscript):
         bounds = [s.indices(n) for s, n in zip(subscript, x.shape, strict=True)]
         return jax.lax.slice(x, *zip(*bounds, strict=True))
 
-    return _jitted(apply, x)
+    return jitted(apply, x)
 
 
 def to_nhwc(x):
-    return _jitted(lambda x: x.transpose(0, 2, 3, 1), x)
+    return jitted(lambda x: x.transpose(0, 2, 3, 1), x)
 
 
 def sum(x, axes):
-    return _jitted(lambda x: x.sum(axes), x)
+    return jitted(lambda x: x.sum(axes), x)
 
 
 def argmax(x, axis):
-    return _jitted(lambda x: x.argmax(axis), x)
+    return jitted(lambda x: x.argmax(axis), x)
 
 
 def scaled_sum(*inputs):
-    return _jitted(lambda x, scale: (x * scale).sum(), *inputs)
+    return jitted(lambda x, scale: (x * scale).sum(), *inputs)
 
 
 def distances(*inputs):
-    return _jitted(lambda x, centres: ((x - centres) ** 2).sum(-1), *inputs)
+    return jitted(lambda x, centres: ((x - centres) ** 2).sum(-1), *inputs)
 
 
-haversine = partial(_jitted, partial(formulas.haversine, jnp))
-whiten, tanh, where = (partial(_jitted, f) for f in (formulas.whiten, jnp.tanh, jnp.where))
+haversine = partial(jitted, partial(formulas.haversine, jnp))
+whiten, tanh, where = (partial(jitted, f) for f in (formulas.whiten, jnp.tanh, jnp.where))
 
 
 def _along(function):
-    return lambda x, axis: _jitted(lambda x: function(x, axis=axis), x)
+    return lambda x, axis: jitted(lambda x: function(x, axis=axis), x)
 
 
 softmax, std, nanmean = map(_along, (jax.nn.softmax, jnp.std, jnp.nanmean))
 
 
 def layer_norm(*inputs):
-    return _jitted(lambda x, gamma, beta: jax.nn.standardize(x) * gamma + beta, *inputs)
+    return jitted(lambda x, gamma, beta: jax.nn.standardize(x) * gamma + beta, *inputs)
 
 
 def topk(x, k):
-    return _jitted(lambda x: jax.lax.top_k(x, k)[0], x)
+    return jitted(lambda x: jax.lax.top_k(x, k)[0], x)
 
 
 def searchsorted(*inputs):
-    return _jitted(jnp.searchsorted, *inputs)
+    return jitted(jnp.searchsorted, *inputs)
 
 
 cumsum = _along(jnp.cumsum)
@@ -129,7 +129,7 @@ def group_std(x, labels, groups):
         gaps = x - (jax.ops.segment_sum(x, labels, groups) / counts)[labels]
         return jnp.sqrt(jax.ops.segment_sum(gaps * gaps, labels, groups) / counts)
 
-    return _jitted(apply, x, labels)
+    return jitted(apply, x, labels)
 
 
 def group_nanmean(x, labels, groups):
@@ -137,14 +137,14 @@ def group_nanmean(x, labels, groups):
         terms = jnp.where(x == x, x, 0), (x == x).astype(x.dtype)
         return jnp.divide(*(jax.ops.segment_sum(each, labels, groups) for each in terms))
 
-    return _jitted(apply, x, labels)
+    return jitted(apply, x, labels)
 
 
 def propagate(*inputs):
     def apply(x, weights, sources, targets):
         return jax.ops.segment_sum(x[sources] * weights[:, None], targets, inputs[-1])
 
-    return _jitted(apply, *inputs[:-1])
+    return jitted(apply, *inputs[:-1])
 
 
 def edge_softmax(x, labels, groups):
@@ -153,12 +153,12 @@ def edge_softmax(x, labels, groups):
 
 
 def group_softmax(x, labels, groups):
-    return _jitted(partial(edge_softmax, groups=groups), x, labels)
+    return jitted(partial(edge_softmax, groups=groups), x, labels)
 
 
-stack_columns = partial(_jitted, lambda *columns: jnp.stack(columns, 1))
-pad = partial(_jitted, lambda x: jnp.pad(x, [(0, 0), (0, 0), (1, 1), (1, 1)]))
+stack_columns = partial(jitted, lambda *columns: jnp.stack(columns, 1))
+pad = partial(jitted, lambda x: jnp.pad(x, [(0, 0), (0, 0), (1, 1), (1, 1)]))
 
 
 def repeat(x, counts):
-    return _jitted(partial(jnp.repeat, total_repeat_length=int(counts.sum())), x, counts)
+    return jitted(partial(jnp.repeat, total_repeat_length=int(counts.sum())), x, counts)

@@ -1,6 +1,7 @@
 import numpy as np
 
 from .. import formulas
+from . import calling
 
 
 def _at(ufunc, data, subscript, updates):
@@ -139,38 +140,34 @@ def nanmean(x, axis):
     return lambda: np.nanmean(x, axis)
 
 
-def _calling(function):
-    return lambda *inputs: lambda: function(*inputs)
+sort, argsort, searchsorted, isin = map(calling, (np.sort, np.argsort, np.searchsorted, np.isin))
 
 
-sort, argsort, searchsorted, isin = map(_calling, (np.sort, np.argsort, np.searchsorted, np.isin))
-
-
-@_calling
+@calling
 def topk(x, k):
     best = np.argpartition(x, -k)[:, -k:]
     values = np.take_along_axis(x, best, 1)
     return np.take_along_axis(values, np.argsort(-values), 1)
 
 
-@_calling
+@calling
 def median(x):
     ordered = np.sort(x, 0)  # Quicker than `median`.
     return (ordered[(len(x) - 1) // 2] + ordered[len(x) // 2]) / 2
 
 
-cumsum, compress, argwhere = map(_calling, (np.cumsum, np.compress, np.argwhere))
-histogram = _calling(lambda *inputs: np.histogram(*inputs)[0])
+cumsum, compress, argwhere = map(calling, (np.cumsum, np.compress, np.argwhere))
+histogram = calling(lambda *inputs: np.histogram(*inputs)[0])
 
 
-@_calling
+@calling
 def group_std(x, labels, groups):
     counts = np.bincount(labels, minlength=groups)
     gaps = x - (np.bincount(labels, x, groups) / counts)[labels]
     return np.sqrt(np.bincount(labels, gaps * gaps, groups) / counts)
 
 
-@_calling
+@calling
 def group_nanmean(x, labels, groups):
     return np.stack([np.nanmean(x[labels == group], 0) for group in range(groups)])
 
@@ -180,21 +177,21 @@ def _combined(ufunc, start, x, labels, groups):
     return result
 
 
-@_calling
+@calling
 def propagate(x, weights, sources, targets, nodes):
     return _combined(np.add, 0, x[sources] * weights[:, None], targets, nodes)
 
 
-@_calling
+@calling
 def embedding_bag(table, offsets, rows):
     return np.add.reduceat(table[rows], offsets[:-1])
 
 
-@_calling
+@calling
 def group_softmax(x, labels, groups):
     weights = np.exp(x - _combined(np.maximum, -np.inf, x, labels, groups)[labels])
     return weights / _combined(np.add, 0, weights, labels, groups)[labels]
 
 
-stack_columns, repeat = _calling(lambda *columns: np.stack(columns, 1)), _calling(np.repeat)
-pad = _calling(lambda x: np.pad(x, [(0, 0), (0, 0), (1, 1), (1, 1)]))
+stack_columns, repeat = calling(lambda *columns: np.stack(columns, 1)), calling(np.repeat)
+pad = calling(lambda x: np.pad(x, [(0, 0), (0, 0), (1, 1), (1, 1)]))

@@ -6,6 +6,7 @@ import topi
 import topi.numpy
 
 from .. import formulas
+from . import calling
 
 
 def scatter_add(data, indices, updates, axis):
@@ -111,15 +112,11 @@ def nanmean(x, axis):
     return lambda: topi.mean(x, axis, skipna=True)
 
 
-def _calling(function):
-    return lambda *inputs: partial(function, *inputs)
-
-
-sort, argsort, searchsorted = map(_calling, (topi.sort, topi.argsort, topi.searchsorted))
-topk = _calling(lambda x, k: topi.topk(x, k)[0])
-median, isin = _calling(partial(topi.median, axis=0)), _calling(topi.numpy.isin)
-cumsum, compress, argwhere = map(_calling, (topi.cumsum, topi.numpy.compress, topi.numpy.argwhere))
-histogram = _calling(lambda *inputs: topi.numpy.histogram(*inputs)[0])
+sort, argsort, searchsorted = map(calling, (topi.sort, topi.argsort, topi.searchsorted))
+topk = calling(lambda x, k: topi.topk(x, k)[0])
+median, isin = calling(partial(topi.median, axis=0)), calling(topi.numpy.isin)
+cumsum, compress, argwhere = map(calling, (topi.cumsum, topi.numpy.compress, topi.numpy.argwhere))
+histogram = calling(lambda *inputs: topi.numpy.histogram(*inputs)[0])
 
 
 def group_std(x, labels, groups):
@@ -142,8 +139,8 @@ def group_softmax(x, labels, groups):
     return lambda: topi.group_softmax(x, labels, num_groups=groups)
 
 
-stack_columns = _calling(lambda *columns: topi.stack(columns, 1))
+stack_columns = calling(lambda *columns: topi.stack(columns, 1))
 pad, repeat = (
-    _calling(lambda x: topi.nn.pad(x, (0, 0, 1, 1))),
-    _calling(partial(topi.repeat, axis=0)),
+    calling(lambda x: topi.nn.pad(x, (0, 0, 1, 1))),
+    calling(partial(topi.repeat, axis=0)),
 )

@@ -10,7 +10,7 @@ from .. import formulas
 torch.set_num_threads(topi.get_num_threads())
 
 
-def _on_tensors(operation):
+def on_tensors(operation):
     @functools.wraps(operation)
     def prepare(*inputs):
         tensors = [torch.from_numpy(x) if isinstance(x, np.ndarray) else x for x in inputs]
@@ -19,125 +19,127 @@ def _on_tensors(operation):
     return prepare
 
 
-@_on_tensors
+@on_tensors
 def scatter_add(data, indices, updates, axis):
     return data.scatter_add(axis, indices, updates)
 
 
-@_on_tensors
+@on_tensors
 def scatter(data, indices, updates, axis):
     return data.scatter(axis, indices, updates)
 
 
-@_on_tensors
+@on_tensors
 def scatter_max(data, indices, updates, axis):
     return data.scatter_reduce(axis, indices, updates, "amax")
 
 
-@_on_tensors
+@on_tensors
 def scatter_nd_add(data, indices, updates):
     if len(indices) == 1:
         return data.scatter_add(0, indices[0, :, None].expand_as(updates), updates)
     return data.index_put(tuple(indices), updates, accumulate=True)
 
 
-@_on_tensors
+@on_tensors
 def gather(data, axis, indices):
     return data.gather(axis, indices)
 
 
-@_on_tensors
+@on_tensors
 def take_rows(data, indices):
     return data.index_select(0, indices)
 
 
-@_on_tensors
+@on_tensors
 def gather_nd(data, indices):
     return data[tuple(indices)]
 
 
-@_on_tensors
+@on_tensors
 def unique_inverse(x):
     return torch.unique(x, return_inverse=True)
 
 
-@_on_tensors
+@on_tensors
 def unique_counts(x):
     return torch.unique(x, return_counts=True)
 
 
-@_on_tensors
+@on_tensors
 def unique_rows(x):
     return torch.unique(x, dim=0)
 
 
-@_on_tensors
+@on_tensors
 def slice(x, subscript):
     flipped = [axis for axis, s in enumerate(subscript) if s.step == -1]
     return x.flip(flipped) if flipped else x[subscript].contiguous()
 
 
-@_on_tensors
+@on_tensors
 def to_nhwc(x):
     return x.permute(0, 2, 3, 1).contiguous()
 
 
-@_on_tensors
+@on_tensors
 def sum(x, axes):
     return x.sum(axes)
 
 
-@_on_tensors
+@on_tensors
 def argmax(x, axis):
     return x.max(axis).indices
 
 
-@_on_tensors
+@on_tensors
 def scaled_sum(x, scale):
     return (x * scale).sum()
 
 
-@_on_tensors
+@on_tensors
 def distances(x, centres):
     return (x - centres).square_().sum(-1)
 
 
-haversine = _on_tensors(functools.partial(formulas.haversine, torch))
-whiten = _on_tensors(lambda x, mean, scale: (x - mean).mul_(scale))
+haversine = on_tensors(functools.partial(formulas.haversine, torch))
+whiten = on_tensors(lambda x, mean, scale: (x - mean).mul_(scale))
 tanh, where, softmax, nanmean = map(
-    _on_tensors, (torch.tanh, torch.where, torch.softmax, torch.nanmean)
+    on_tensors, (torch.tanh, torch.where, torch.softmax, torch.nanmean)
 )
-layer_norm = _on_tensors(lambda x, gamma, beta: torch.layer_norm(x, gamma.shape, gamma, beta))
-std = _on_tensors(lambda x, axis: x.std(axis, correction=0))
-argsort, searchsorted, isin = map(_on_tensors, (torch.argsort, torch.searchsorted, torch.isin))
-sort, topk = _on_tensors(lambda x: x.sort().values), _on_tensors(lambda x, k: x.topk(k).values)
-median = _on_tensors(lambda x: x.median(0).values)
+layer_norm = on_tensors(lambda x, gamma, beta: torch.layer_norm(x, gamma.shape, gamma, beta))
+std = on_tensors(lambda x, axis: x.std(axis, correction=0))
+argsort, searchsorted, isin = map(on_tensors, (torch.argsort, torch.searchsorted, torch.isin))
+sort, topk = on_tensors(lambda x: x.sort().values), on_tensors(lambda x, k: x.topk(k).values)
+median = on_tensors(lambda x: x.median(0).values)
 cumsum, argwhere, compress = map(
-    _on_tensors, (torch.cumsum, torch.argwhere, lambda mask, x: x[mask])
+    on_tensors, (torch.cumsum, torch.argwhere, lambda mask, x: x[mask])
 )
-histogram = _on_tensors(lambda x, bins, ends: torch.histc(x, bins, *ends))
+histogram = on_tensors(lambda x, bins, ends: torch.histc(x, bins, *ends))
 
 
-@_on_tensors
+@on_tensors
 def propagate(x, weights, sources, targets, nodes):
     edges = torch.stack([targets, sources])
     return torch.sparse_coo_tensor(edges, weights, (nodes, len(x)), check_invariants=False) @ x
 
 
-@_on_tensors
+@on_tensors
 def embedding_bag(table, offsets, rows):
     return torch.nn.functional.embedding_bag(
         rows, table, offsets, mode="sum", include_last_offset=True
     )
 
 
-@_on_tensors
-def group_softmax(x, labels, groups):
+def edge_softmax(x, labels, groups):
     spread, blank = labels[:, None].expand_as(x), x.new_zeros(groups, x.shape[1])
     tops = blank.scatter_reduce(0, spread, x, "amax", include_self=False)
     weights = (x - tops.index_select(0, labels)).exp_()
     return weights.div_(blank.scatter_add_(0, spread, weights).index_select(0, labels))
 
 
-stack_columns, repeat = map(_on_tensors, (lambda *x: torch.stack(x, 1), torch.repeat_interleave))
-pad = _on_tensors(lambda x: torch.nn.functional.pad(x, (1, 1, 1, 1)))
+stack_columns, repeat = map(on_tensors, (lambda *x: torch.stack(x, 1), torch.repeat_interleave))
+pad = on_tensors(lambda x: torch.nn.functional.pad(x, (1, 1, 1, 1)))
+
+
+group_softmax = on_tensors(edge_softmax)

@@ -1,7 +1,7 @@
 """Reduce segments: runs of positions, or with `ordered` runs of a list of positions."""
 
 import functools
-from typing import Any
+from typing import Any, NamedTuple
 
 from numba import types
 
@@ -13,7 +13,7 @@ from .._lang.sources import Arrays, Source, results_types, source_access
 from .._lang.states import state_access, tile_maker
 from .._lang.tallies import Tally, tallying
 from .._lang.terms import FIRST_OPERAND
-from .._lang.walk import Offsets, Walk, pinned_steps, runs, shifted
+from .._lang.walk import Offsets, Walk, outermost, pinned_steps, runs, shifted
 from .._runtime.compiler import inlined, kernel, named
 
 # Columns reduced together ("mean into 12 months").
@@ -26,23 +26,30 @@ _LINES_AHEAD, _MOST_ROWS_AHEAD, _LOOKUPS_AHEAD = 64, 32, 64
 _LANES, _MOST_LANES, _LEAST_DEALT = 16, 64, 64
 
 
+class Tiling(NamedTuple):
+    width: int  # The columns that go together, or 0 for whatever fills a tile.
+    depth: int = 1  # Above 1, that many runs of columns go together, and are all that there are.
+
+
 @functools.cache
-def _sweeper(source: Source, tally: Tally, ordered: bool, fixed: int) -> Any:
+def _sweeper(source: Source, tally: Tally, ordered: bool, tiling: Tiling) -> Any:
     """Fill a tile with the states of `width` columns, a row of terms at a time."""
     reducer, (place, read) = tallying(tally).reducer, source_access(source)
     step, identity, (get, put) = reducer.aggregation.step, reducer.identity, state_access(reducer)
     across_of, down_of = pinned_steps(source.across), pinned_steps(source.down)
     line, fetches = per_line(source.term.operands[0]), source.across[FIRST_OPERAND] == 1
     indexed, weighted = source.indexed, len(source.term.operands) > 1
+    fixed, depth = tiling
 
     def sweep(
         tile: Any, arrays: Arrays, order: Buffer, walks: Any, column: Offsets, span: Offsets
     ) -> None:
         (_, start, stop, end), operands, width = span, arrays[0], fixed if fixed else span[0]
         across, down, lead = across_of(walks[0]), down_of(walks[1]), _MOST_ROWS_AHEAD
-        while lead > 1 and lead * width > _LINES_AHEAD * line:
+        beside = outermost(walks[0])[1]
+        while lead > 1 and lead * depth * width > _LINES_AHEAD * line:
             lead >>= 1
-        for j in range(width):
+        for j in range(depth * width):
             put(tile, j, identity)
         for k in range(start, stop):
             position, soon = k, lesser(k + lead, end - 1)
@@ -58,16 +65,18 @@ def _sweeper(source: Source, tally: Tally, ordered: bool, fixed: int) -> Any:
                     prefetch(operands[1], shifted(column, down, later)[-1])
             if fetches:
                 first = place(arrays, column, down, soon)[FIRST_OPERAND]
-                j = 0
-                while j < width - 1:
+                j, reach = 0, depth * width - 1
+                while j < reach:
                     prefetch(operands[0], first + j)
                     j = j + line if fixed else hidden(j + line)  # Or LLVM unrolls it at length.
-                prefetch(operands[0], first + width - 1)
-            at = place(arrays, column, down, position)
-            for j in range(width):
-                put(tile, j, step(get(tile, j), read(operands, shifted(at, across, j)), position))
+                prefetch(operands[0], first + reach)
+            for r in range(depth):
+                at = shifted(place(arrays, column, down, position), beside, r)
+                for j in range(width):
+                    term, slot = read(operands, shifted(at, across, j)), r * width + j
+                    put(tile, slot, step(get(tile, slot), term, position))
 
-    return inlined(named(sweep, source, tally, ordered, fixed))
+    return inlined(named(sweep, source, tally, ordered, tiling))
 
 
 @functools.cache
@@ -106,16 +115,15 @@ def _follower(source: Source, tally: Tally) -> Any:
 
 
 @kernel
-def reduce_runs(source: Source, tally: Tally, fixed: int, ordered: bool) -> Any:
+def reduce_runs(source: Source, tally: Tally, tiling: Tiling, ordered: bool) -> Any:
     """`piece` is a range of groups, a range that their runs are cut to, and a place in `parts`.
 
     If that place is not negative, the states of its one group go there, by column number.
-    `fixed` is the number of columns that go together, or 0 for whatever fills a tile.
     """
-    (reducer, write, _), most = tallying(tally), fixed or TILE
-    fill = _sweeper(source, tally, ordered, fixed) if fixed != 1 else _follower(source, tally)
+    (reducer, write, _), (fixed, depth), most = tallying(tally), tiling, tiling.width or TILE
+    fill = _sweeper(source, tally, ordered, tiling) if fixed != 1 else _follower(source, tally)
     new_tile, (get, put) = (
-        tile_maker(reducer, _MOST_LANES if fixed == 1 else most),
+        tile_maker(reducer, _MOST_LANES if fixed == 1 else most * depth),
         state_access(reducer),
     )
     across_of = pinned_steps(source.across)
@@ -136,21 +144,23 @@ def reduce_runs(source: Source, tally: Tally, fixed: int, ordered: bool) -> Any:
     ) -> bool:
         prefer_wide_vectors()
         (first, last, begin, end, part), tile, across = piece, new_tile(), across_of(columns)
-        met_empty = False
-        for count, base in runs(columns, lo, hi):
+        met_empty, beside = False, outermost(columns)[1]
+        for count, base in runs(columns, lo, hi // depth):
             for done in range(0, count, most):
                 column = shifted(base, across, done)
                 width = fixed if fixed else lesser(most, count - done)
                 for group in range(first, last):
                     start, stop = greater(offsets[group], begin), lesser(offsets[group + 1], end)
                     fill(tile, arrays, order, (columns, along), column, (width, start, stop, end))
-                    if part >= 0:
-                        for j in range(width):
-                            put(parts, part + column[1] + j * across[1], get(tile, j))
-                    else:
-                        for j in range(width):
-                            at = column[0] + group * pitch + j * across[0]
-                            met_empty |= write(outs, fills, at, get(tile, j))
+                    for r in range(depth):
+                        own = shifted(column, beside, r)
+                        if part >= 0:
+                            for j in range(width):
+                                put(parts, part + own[1] + j * across[1], get(tile, r * width + j))
+                        else:
+                            for j in range(width):
+                                at = own[0] + group * pitch + j * across[0]
+                                met_empty |= write(outs, fills, at, get(tile, r * width + j))
         return met_empty
 
     buffers = writes(reducer.accumulator), source.arrays_type, reads("int64"), reads("int64")

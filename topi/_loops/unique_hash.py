@@ -72,6 +72,20 @@ def hash_rows(keys: KeyType, inverting: bool, counting: bool) -> Any:
 
 
 @kernel
+def hash_parts(keys: KeyType) -> Any:
+    """A label below `parts`, a power of two, that equal rows share."""
+    hash_row = row_hasher(keys)
+
+    def loop(
+        labels: Buffer, data: Buffer, width: int, seed: int, parts: int, lo: int, hi: int
+    ) -> None:
+        for row in range(lo, hi):
+            labels[row] = shift_down(hash_row(data, width, row, seed), 56) & parts - 1
+
+    return loop, (writes("uint8"), reads(keys.element), *[types.int64] * 5)
+
+
+@kernel
 def rehash() -> Any:
     def loop(old: Buffer, slots: int, table: Buffer, bits: int) -> None:
         for source in range(slots):

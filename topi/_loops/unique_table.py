@@ -9,7 +9,11 @@ from numba import types
 
 from .._lang.buffer import Buffer, reads, writes
 from .._lang.keys import KeyType, key_reader, table_slot
+from .._lang.memory import prefetch
+from .._lang.scalars import lesser
 from .._runtime.compiler import kernel
+
+_AHEAD = 32  # Rows ("first-seen").
 
 
 @kernel
@@ -64,9 +68,22 @@ def look_up(keys: KeyType, entry: str) -> Any:
 
 
 @kernel
+def put_numbers() -> Any:
+    """`out[places] = numbers[picks]`, where `places` rise by wide steps."""
+
+    def loop(out: Buffer, places: Buffer, numbers: Buffer, picks: Buffer, count: int) -> None:
+        for k in range(count):
+            prefetch(out, places[lesser(k + _AHEAD, count - 1)])
+            out[places[k]] = numbers[picks[k]]
+
+    return loop, (writes("int64"), *[reads("int64")] * 3, types.intp)
+
+
+@kernel
 def renumber() -> Any:
     def loop(inverse: Buffer, numbers: Buffer, lo: int, hi: int) -> None:
         for row in range(lo, hi):
+            prefetch(numbers, inverse[lesser(row + _AHEAD, hi - 1)])
             inverse[row] = numbers[inverse[row]]
 
     return loop, (writes("int64"), reads("int64"), types.intp, types.intp)

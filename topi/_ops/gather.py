@@ -52,7 +52,8 @@ TAKE_BOUNDS = {"raise": "raise", "fast": "raise", "clip": "clip", "wrap": "wrap"
 
 def _launch(problem: Indexed, kernel: Kernel, loops: list[Loop], *extras: Any) -> tuple[Run, int]:
     arguments, count = (walk_table(loops, 3), problem.axes, *extras), size_of(loops)
-    work = pool.streamed(2 * problem.unit * size_of(problem.loops)) + 16 * count
+    missing = 64 if problem.reach > 4 * DISTANT_REACH else 16  # A cache line for each.
+    work = pool.streamed(2 * problem.unit * size_of(problem.loops)) + missing * count
     work, whole = pool.shared(work, count), (*arguments, 0, count)
 
     def run(source: np.ndarray, indices: np.ndarray, out: np.ndarray) -> bool:

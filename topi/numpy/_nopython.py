@@ -93,7 +93,11 @@ def _adds(name: str, function: Any, handle: Any, binder: Any) -> None:
 
 for _module in (_groups, _indexing, _moving, _order, _reductions, _statistics, _ufuncs, _unique):
     for _name, _function in vars(_module).items():
-        if _name in np.__all__ and (callable(_function) and _function is not getattr(np, _name)):
+        # A module may also import one of topi's own operators under a name of NumPy's.
+        if (
+            getattr(_function, "__module__", None) == "topi.numpy"
+            or type(_function) is _ufuncs.Ufunc
+        ):
             _function._numba_type_ = FaceType(_name)
             if type(_function) is _ufuncs.Ufunc:
                 _function.at._numba_type_ = FaceType(f"{_name}.at")

@@ -13,7 +13,7 @@ from ..._args.folding import inner_strides, size_of, walk_table
 from ..._lang.sources import Source
 from ..._lang.tallies import Tally, tallying
 from ..._lang.terms import FIRST_OPERAND, Term
-from ..._loops.group_runs import TILE, reduce_runs
+from ..._loops.group_runs import TILE, Tiling, reduce_runs
 from ..._loops.group_tables import fill_table, finish_tables
 from ..._runtime import pool
 from ..._runtime.dispatch import Run, row
@@ -35,7 +35,7 @@ CACHED_TABLE_BYTES, _MOST_OWNERS = 1 << 22, 8
 
 _NEARBY_TERMS = 4096  # Columns that span no more than this go through a table together.
 
-_WIDEST_TAILORED = 128  # A large job with rows no wider gets a kernel for their width.
+_WIDEST_TAILORED = 128  # ("embedding bag", "graph attention")
 
 Piece = tuple[int, int, int, int, int]
 
@@ -82,6 +82,16 @@ class Grouping:
         length = self.layout.length
         return max(min(length * self.columns // CHUNK_TERMS, length // 16, _MOST_CHUNKS), 1)
 
+    def tiling(self) -> Tiling:
+        """A large job with short rows gets a kernel for their size."""
+        if self.layout.length * self.columns < TAILORED_SIZE or self.row_width > _WIDEST_TAILORED:
+            return Tiling(0)
+        # Weights for each of several heads keep the columns of one contiguous row in two loops.
+        heads = len(self.kept) == 2 and self.kept[0].strides[FIRST_OPERAND] == self.row_width
+        if heads and self.columns <= _WIDEST_TAILORED:
+            return Tiling(self.row_width, self.kept[0].extent)
+        return Tiling(self.row_width)
+
     def source(self, by_rows: bool) -> Source:
         """Only the strides that vectors follow are pinned, so few layouts compile anew."""
         arrays = len(self.down.strides)
@@ -109,17 +119,10 @@ def _pieces(offsets: np.ndarray, chunk: int, parts: int, columns: int) -> Iterat
 
 
 def _by_runs(problem: Grouping, by_rows: bool) -> tuple[Run, int]:
-    ordered, columns, groups, walks = (
-        bool(problem.label),
-        problem.columns,
-        problem.groups,
-        problem.walks,
-    )
-    width = problem.row_width if by_rows else 1
-    tailored = width <= _WIDEST_TAILORED and problem.layout.length * columns >= TAILORED_SIZE
-    fixed = width if tailored or width == 1 else 0
-    kernel = reduce_runs(problem.source(by_rows), problem.tally, fixed, ordered)
-    unit = fixed or min(width, TILE)
+    columns, groups, walks = problem.columns, problem.groups, problem.walks
+    ordered, tiling = bool(problem.label), problem.tiling() if by_rows else Tiling(1)
+    kernel = reduce_runs(problem.source(by_rows), problem.tally, tiling, ordered)
+    unit = tiling.depth * min(problem.row_width if by_rows else 1, TILE)
     strips = columns // unit
     record, work, chunks = problem.reducer.record, problem.work, max(problem.chunks // strips, 1)
     chunk, no_parts = max(-(-problem.layout.length // chunks), 1), np.empty(0, record)
@@ -197,7 +200,16 @@ def _by_tables(problem: Grouping, owned: bool) -> tuple[Run, int]:
     return run, work
 
 
-@row("group.across", when=lambda p: p.row_width >= (LEAST_SORTED_WIDTH if p.label else 2))
+def _misses_cache(problem: Grouping) -> bool:
+    return problem.groups * problem.row_width * problem.reducer.record.itemsize > CACHED_TABLE_BYTES
+
+
+def _has_rows(problem: Grouping) -> bool:
+    has_table = problem.label and not _misses_cache(problem)
+    return problem.row_width >= (LEAST_SORTED_WIDTH if has_table else 2)
+
+
+@row("group.across", when=_has_rows)
 def _across(problem: Grouping) -> tuple[Run, int]:
     return _by_runs(problem, True)
 
@@ -205,10 +217,6 @@ def _across(problem: Grouping) -> tuple[Run, int]:
 @row("group.along", when=lambda problem: problem.label is None)
 def _along(problem: Grouping) -> tuple[Run, int]:
     return _by_runs(problem, False)
-
-
-def _misses_cache(problem: Grouping) -> bool:
-    return problem.groups * problem.row_width * problem.reducer.record.itemsize > CACHED_TABLE_BYTES
 
 
 @row("group.owned", when=_misses_cache)

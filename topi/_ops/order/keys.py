@@ -8,6 +8,7 @@ from ..._args.dtypes import is_text
 from ..._lang.keys import key_type
 from ..._loops.survey import MAX_SAMPLE, key_ranges, sample_rows
 from ..._runtime import pool
+from ..gather import take
 
 
 def as_columns(items: np.ndarray) -> np.ndarray:
@@ -15,6 +16,11 @@ def as_columns(items: np.ndarray) -> np.ndarray:
     if is_text(items.dtype):
         return items.view(np.uint32 if items.dtype.kind == "U" else np.uint8)
     return items.view(items.real.dtype)
+
+
+def rows_of(data: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """NumPy starts sooner, and topi has threads."""
+    return data.take(rows, 0) if 64 * len(rows) < pool.THREADED_WORK else take(data, rows, 0)
 
 
 class Sample(NamedTuple):
@@ -37,7 +43,7 @@ class Keys:
         self._ranges: list[list[int]] | None = None
 
     def taken(self, rows: np.ndarray) -> "Keys":
-        return Keys(self.data.take(rows, 0), self.keys.descending)
+        return Keys(rows_of(self.data, rows), self.keys.descending)
 
     @property
     def work(self) -> int:

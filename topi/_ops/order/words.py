@@ -21,7 +21,7 @@ _PACKED_COLUMNS = 16  # Rows this narrow are through in a few rounds anyway.
 Share = tuple[int, int, int]  # (groups, start, stop) of a stretch of settled words.
 
 
-_SAMPLES_PER_BUCKET = 512
+_SAMPLES_PER_BUCKET, _MOST_BUCKETS = 512, 24  # Each key meets every splitter.
 _GAP = 16  # Words between the counts of two threads, which keep off each other's cache lines.
 
 # Beyond this many words, a counting sort first fills few buckets, whose ends stay in cache
@@ -84,7 +84,7 @@ def sorted_copy(values: np.ndarray, threads: int, out: np.ndarray | None = None)
     if threads == 1:
         out[...] = values
         return _in_place(out)
-    buckets = threads if threads == 2 else 2 * threads
+    buckets = min(threads, _MOST_BUCKETS)
     sample = np.sort(values[:: len(values) // (buckets * _SAMPLES_PER_BUCKET) | 1])
     splitters = sample[np.arange(1, buckets) * len(sample) // buckets]
     move = by_splitters(key_type(values.dtype, True)).call
@@ -134,7 +134,7 @@ def settled(
 
 
 def sorted_words(matrix: Keys, rounds: int = 1) -> tuple[np.ndarray, list[Share]]:
-    bits, threads = matrix.rows.bit_length(), pool.threads_for(8 * matrix.rows)
+    bits, threads = matrix.rows.bit_length(), pool.threads_for(32 * matrix.rows)
     # Packing sheds only a few columns a round from a prefix that some rows cut short.
     departs = matrix.width > _PACKED_COLUMNS and rounds % 2 == 0
     words, exact = (_departures(matrix, bits), False) if departs else packed(matrix, bits)

@@ -16,11 +16,16 @@ from ..._runtime import pool
 from ..._runtime.compiler import Kernel
 from ..._runtime.dispatch import Run, row
 from ..indexed import DISTANT_REACH, Indexed
+from .parted import may_part, parted
 
 # A second thread's pass over all the indices pays for rows this many bytes wide ("scatter_nd
 # rows"), and for points in a target this large ("scatter_nd points").
 _OWNED_ROW_BYTES = 32
 _OWNED_REACH = 1 << 24
+
+_MOST_OWNERS = 16  # Each reads all the indices.
+
+_SORTING_COST = 3  # Of a direct scatter into cache (`python -m bench cores`).
 
 # Threads that split a loop stay this many bytes apart, mostly off each other's cache lines.
 _LEAST_SHARE_BYTES = 256
@@ -100,7 +105,11 @@ def _launch_owned(
     """Share out a free loop if there is one, else the offsets, if that `pays`."""
     depth = scatter.free_depth(loops)
     if depth is None:
-        work = pool.shared(scatter.work, math.prod(scatter.indexed.axes.extents)) if pays else 0
+        work = (
+            pool.shared(scatter.work, min(math.prod(scatter.indexed.axes.extents), _MOST_OWNERS))
+            if pays
+            else 0
+        )
     else:
         work = pool.shared(scatter.work, scatter.most_shares(loops[depth]))
 
@@ -145,6 +154,24 @@ def _launch_points(scatter: Scatter, fill: int) -> tuple[Run, int]:
     return run, work
 
 
+def _or_parted(scatter: Scatter, direct: tuple[Run, int]) -> tuple[Run, int]:
+    """Sort the updates by bucket, if there are far more threads than `direct` can use."""
+    run_direct, work = direct
+    if not may_part(scatter.indexed):
+        return direct
+    depth, whole = scatter.free_depth(scatter.indexed.loops), scatter.work
+    shares = 1 if depth is None else max(work // pool.WORK_PER_THREAD, 1)
+    enough = shares * _SORTING_COST
+    if shares == 1 and scatter.indexed.reach > DISTANT_REACH:  # Sorted, the updates miss less.
+        enough = 1 if scatter.indexed.reach > _OWNED_REACH else 2
+    run_parted = parted(scatter.indexed, scatter.combiner, whole)
+
+    def run(*arrays: np.ndarray) -> bool:
+        return (run_parted if pool.threads_for(whole) > enough else run_direct)(*arrays)
+
+    return run, whole if pool.threads_for(whole) > enough else work
+
+
 @row("scatter.rows", when=lambda scatter: scatter.indexed.has_rows)
 def _rows(scatter: Scatter) -> tuple[Run, int]:
     *outer, (width, (target_lane, _, update_lane)) = scatter.indexed.loops
@@ -159,7 +186,7 @@ def _distant_points(scatter: Scatter) -> tuple[Run, int]:
         scatter_distant_points, scatter.indexed.access, scatter.combiner, scatter.indexed.pins
     )
     pays = scatter.indexed.reach > _OWNED_REACH
-    return _launch_owned(scatter, kernel_for, scatter.indexed.loops, pays)
+    return _or_parted(scatter, _launch_owned(scatter, kernel_for, scatter.indexed.loops, pays))
 
 
 @row(FILLING, when=Scatter.fills_by_runs)
@@ -169,4 +196,4 @@ def _filling_points(scatter: Scatter) -> tuple[Run, int]:
 
 @row("scatter.points")
 def _points(scatter: Scatter) -> tuple[Run, int]:
-    return _launch_points(scatter, 0)
+    return _or_parted(scatter, _launch_points(scatter, 0))

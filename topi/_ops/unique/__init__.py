@@ -14,7 +14,7 @@ from ..._args.dtypes import is_movable
 from ..._runtime.calls import Call, operator, uncompiled
 from ..._runtime.dispatch import choose, memoised
 from ..copy import contiguous
-from ..order.keys import as_columns
+from ..order.keys import as_columns, rows_of
 from . import rows as _rows  # noqa: F401  (registers the dispatch rows)
 from .survey import Groups, Survey, Wanted
 
@@ -73,10 +73,10 @@ def plan_distinct(data: np.ndarray, axis: int | None, wanted: Wanted) -> Call[Di
     def run() -> Distinct:
         groups = route.run(survey)
         if axis is not None:
-            return contiguous(np.moveaxis(moved.take(groups.firsts, 0), 0, axis)), groups
+            return contiguous(np.moveaxis(rows_of(moved, groups.firsts), 0, axis)), groups
         if columns is items and groups.values is not None:
             return groups.values, groups
-        return items.take(groups.firsts), groups
+        return rows_of(items.reshape(-1), groups.firsts), groups
 
     return route, run
 

@@ -31,22 +31,30 @@ class _Table:
         self.survey, self.keys = survey, (survey.data, low, span)
         self.entry = "int32" if survey.rows < 2**31 else "int64"
         threads = pool.threads_for(_marking_work(survey, span))
-        firsts = np.full((threads, span + _GAP), survey.rows, self.entry)[:, :span]
         counted = span if survey.wanted.counts else 0
-        counts = np.zeros((threads, counted + _GAP), self.entry)[:, :counted]
+        firsts, counts = (np.empty((threads, n + _GAP), self.entry)[:, :n] for n in (span, counted))
         room = survey.rows // (4 * threads) if spilling else 0
         spills = np.empty((threads, room), np.int64)
-        shares = enumerate(pool.ranges(survey.rows, threads))
-        tasks = [(*self.keys, firsts[k], counts[k], spills[k], room, *share) for k, share in shares]
         mark = mark_table(survey.keys, self.entry, survey.wanted.counts, spilling).call
-        starts = pool.run_tasks(mark, tasks, threads)
+
+        def fill(k: int, share: tuple[int, int]) -> int:
+            firsts[k], counts[k] = survey.rows, 0
+            return mark(*self.keys, firsts[k], counts[k], spills[k], room, *share)
+
+        starts = pool.run_tasks(fill, list(enumerate(pool.ranges(survey.rows, threads))), threads)
         self.outliers = (
             None if -1 in starts else [s[k:] for s, k in zip(spills, starts, strict=True)]
         )
         self.firsts, self.counts = firsts[0], counts[0]
-        for k in range(1, threads):
-            np.minimum(self.firsts, firsts[k], out=self.firsts)
-            self.counts += counts[k]
+
+        def merge(lo: int, hi: int) -> None:
+            for k in range(1, threads):
+                np.minimum(self.firsts[lo:hi], firsts[k, lo:hi], out=self.firsts[lo:hi])
+                self.counts[lo:hi] += counts[k, lo:hi]
+
+        if threads > 1:
+            mergers = pool.threads_for(firsts.nbytes + counts.nbytes)
+            pool.run_tasks(merge, pool.ranges(span, mergers), mergers)
 
     def present(self) -> np.ndarray:
         return (self.firsts < self.survey.rows).nonzero()[0]

@@ -1,12 +1,16 @@
 """Unique by hash table."""
 
 import os
+from typing import Any
 
 import numpy as np
 
-from ..._loops.unique_hash import hash_rows, rehash
-from ..._loops.unique_table import renumber
+from ..._lang.keys import key_type
+from ..._loops.unique_hash import hash_parts, hash_rows, rehash
+from ..._loops.unique_table import put_numbers, renumber
 from ..._runtime import pool
+from ..compress import plan_selection
+from ..order.words import count_sort
 from .sorting import by_sorting_words
 from .survey import UNUSED, Groups, Survey, Wanted
 
@@ -18,6 +22,8 @@ BYTES_PER_SLOT = 36
 
 # Up to this many slots, a table is kept sparse to spare probes ("10k distinct").
 _SPARSE_SLOTS = 1 << 16
+
+_PART_GROUPS = 1 << 15  # A part's table stays in cache ("first-seen").
 
 
 def hash_threads(survey: Survey) -> int:
@@ -85,6 +91,46 @@ def by_hashing(survey: Survey) -> Groups | None:
     if wanted.inverse:
         pool.run_tasks(renumber().call, relabelling, threads)
     return Groups(candidates.take(merged.firsts), inverse, counts)
+
+
+def by_hashing_parts(survey: Survey) -> Groups:
+    """First-seen groups, too many for a table each: threads take the rows of a range of hashes."""
+    rows, labels, threads = (
+        survey.rows,
+        np.empty(survey.rows, np.uint8),
+        pool.threads_for(survey.work),
+    )
+    parts = min(1 << max(threads, survey.sample.distinct // _PART_GROUPS).bit_length(), 256)
+    arguments = labels, survey.data, survey.width, ~_SEED, parts
+    pool.run_split(hash_parts(survey.keys).call, arguments, rows, survey.work)
+    order, leaders, is_first = (
+        np.empty(rows, np.int64),
+        np.empty(rows, np.int64),
+        np.zeros(rows, bool),
+    )
+    ends = count_sort(order, labels, key_type(labels.dtype, True), 0, parts)
+
+    def group(own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        part = survey.part(own, parts)
+        found: Any = _hash_share(part, part.new_inverse(), 8 * len(own), 0, len(own))
+        firsts = own.take(found.firsts)
+        put_numbers().call(leaders, own, firsts, found.inverse, len(own))
+        is_first[firsts] = True
+        return firsts, found.counts
+
+    tasks = [(group, own) for own in np.split(order, ends[:-1]) if len(own)]
+    found = pool.run_tasks(pool.serially, tasks, threads)
+    firsts, numbers = plan_selection(is_first, None)[1](), order  # By the first row of a group.
+    counts = np.empty(len(firsts), np.int64) if survey.wanted.counts else UNUSED
+
+    def number(lo: int, hi: int) -> None:
+        numbers[firsts[lo:hi]] = np.arange(lo, hi)
+
+    pool.run_tasks(number, pool.ranges(len(firsts), threads), threads)
+    pool.run_split(renumber().call, (leaders, numbers), rows, survey.work)
+    if survey.wanted.counts:
+        pool.run_tasks(lambda own, sizes: counts.put(numbers.take(own), sizes), found, threads)
+    return Groups(firsts, leaders, counts)
 
 
 def hashed(survey: Survey) -> tuple[np.ndarray, int, int]:

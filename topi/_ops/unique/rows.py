@@ -8,7 +8,7 @@ from ..._runtime import pool
 from ..._runtime.dispatch import choose, row
 from ..order.words import packed
 from .direct import CORE_SPAN, by_core_table, by_direct_table, core_start, table_work
-from .hashing import BYTES_PER_SLOT, by_hashing, hash_threads, in_first_seen_order
+from .hashing import BYTES_PER_SLOT, by_hashing, by_hashing_parts, hash_threads, in_first_seen_order
 from .sorting import (
     FEW_VALUES,
     by_scanning,
@@ -24,6 +24,7 @@ from .survey import Groups, Survey
 SAMPLED_ROWS = 2048
 _WIDEST_PACKED = 8
 _CACHED_BYTES = 1 << 22
+_PARTING_COST = 3  # Threads that hash parts to beat one table (`python -m bench cores`).
 CORE_ROWS = 4 * CORE_SPAN
 
 Algorithm = tuple[Callable[[Survey], Groups], int]
@@ -102,6 +103,17 @@ def _table(survey: Survey) -> Algorithm:
 def _core_table(survey: Survey) -> Algorithm:
     run = functools.partial(by_core_table, start=core_start(survey) or 0)
     return run, table_work(survey, CORE_SPAN + 1)
+
+
+def _outgrows_tables(survey: Survey) -> bool:
+    threads = pool.threads_for(survey.work)
+    many = not survey.wanted.ordered and threads >= _PARTING_COST
+    return many and _PARTING_COST * hash_threads(survey) <= threads
+
+
+@row("unique.hash_parts", when=_outgrows_tables)
+def _hash_parts(survey: Survey) -> Algorithm:
+    return by_hashing_parts, survey.work
 
 
 @row("unique.hash", when=_fits_hash)

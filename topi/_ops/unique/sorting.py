@@ -13,8 +13,8 @@ FEW_VALUES = 64
 
 def sorting_work(survey: Survey) -> int:
     """Splitting a few distinct values between threads takes longer than sorting them."""
-    large = survey.data.nbytes >= pool.THREADED_WORK
-    return survey.data.nbytes if large and survey.sample.distinct > FEW_VALUES else 0
+    work = 8 * survey.data.nbytes
+    return work if work >= 3 * pool.THREADED_WORK and survey.sample.distinct > FEW_VALUES else 0
 
 
 def by_sorting_values(survey: Survey) -> Groups:

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..order.keys import Keys
+from ..gather import take
+from ..order.keys import Keys, rows_of
 
 # Stands in for an output that a kernel was compiled not to write.
 UNUSED = np.empty(0, np.int64)
@@ -34,7 +35,13 @@ class Survey(Keys):
         self.wanted = wanted
 
     def of_rows(self, rows: np.ndarray, wanted: Wanted) -> "Survey":
-        return Survey(self.data.take(rows, 0), wanted)
+        return Survey(rows_of(self.data, rows), wanted)
+
+    def part(self, rows: np.ndarray, parts: int) -> "Survey":
+        """One of even parts, which needs no sample of its own. Its inverse is wanted."""
+        part = Survey(take(self.data, rows, 0), self.wanted._replace(inverse=True))
+        part._sample = self.sample._replace(distinct=self.sample.distinct // parts + 1)
+        return part
 
     @property
     def budget(self) -> int:

@@ -1,0 +1,1 @@
+"""Whole jobs, as each library's best users would write them. They follow `bench.peers`."""

@@ -1,0 +1,59 @@
+import numpy as np
+
+import topi
+
+from ..formulas import BORDER, CROP, STEPS, react, whiten
+from ..peers import calling
+
+_react, _whiten = topi.fuse(react), topi.fuse(whiten)
+_scores = topi.fuse(lambda a, b: topi.nn.leaky_relu(a + b, 0.2))
+_cells = topi.fuse(lambda points, side: topi.floor(points * side).astype("int16"))
+
+
+@calling
+def attention(x, vectors, sources, targets, nodes):
+    sent, received = (topi.broadcast_reduce("multiply", x, each, axis=-1) for each in vectors)
+    offsets, order = topi.group_indices(targets, nodes)  # Edges in order are read in order.
+    sources, targets = topi.take(sources, order), topi.repeat(np.arange(nodes), np.diff(offsets), 0)
+    scores = _scores(topi.take(sent, sources, 0), topi.take(received, targets, 0))
+    weights = topi.group_softmax(scores, targets, num_groups=nodes)[..., None]
+    return topi.segment_reduce(x, offsets, indices=sources, weights=weights)
+
+
+@calling
+def to_csr(rows, columns, values, nodes):
+    offsets, order = topi.group_indices(rows, nodes)
+    return offsets, topi.take(columns, order), topi.take(values, order)
+
+
+@calling
+def voxel_centroids(points, side):
+    _, _, labels, (count,) = topi.unique(_cells(points, side), axis=0)
+    return topi.group_reduce(points, labels, "mean", num_groups=count)
+
+
+@calling
+def climatology(x, months):
+    return topi.group_reduce(x, months, ("mean", "std", "median"), skipna=True)
+
+
+@calling
+def prepare_images(images, mean, scale):
+    planes = topi.transpose(images[:, CROP:-CROP, CROP:-CROP], (0, 3, 1, 2))
+    planes = topi.nn.pad(planes, (0, 0, BORDER, BORDER), mode="reflect")
+    return _whiten(planes, mean, scale)
+
+
+@calling
+def nucleus(logits):
+    shares = topi.nn.softmax(logits)
+    return topi.cumsum(topi.gather(shares, 1, topi.argsort(shares, 1, False, "int32")), 1)
+
+
+@calling
+def reaction(u, v):
+    fields, buffers = (u, v), [[topi.broadcast_to(x, x.shape) for x in (u, v)] for _ in range(2)]
+    for step in range(STEPS):
+        _react(*fields, out=tuple(x[1:-1, 1:-1] for x in buffers[step % 2]))
+        fields = buffers[step % 2]
+    return tuple(fields)

@@ -1,0 +1,114 @@
+"""A scatter in two steps that any number of threads can share, and that keep the updates' order.
+
+First each chunk of the walk is sorted, stably, by the bucket of the target that it aims at. Then a
+bucket takes its part of each chunk in turn. Offsets count from the target's `low`est.
+"""
+
+from typing import Any
+
+from numba import types
+
+from .._lang.buffer import Buffer, reads, stack, writes
+from .._lang.indices import Access, Axes, axes_type, fetch_ahead, locator
+from .._lang.memory import prefetch
+from .._lang.scalars import chain_combiner, lesser, select
+from .._lang.walk import Offsets, Pins, Walk, WalkType, offsets_type, pinned_steps, runs
+from .._runtime.compiler import kernel
+
+# A chunk is sorted in cache ("scatter_add into 10M bins"). Dropped updates get a spare bucket.
+CHUNK, BUCKETS = 1 << 15, 64
+BOUNDS = BUCKETS + 2
+
+
+@kernel
+def sort_chunks(access: Access, pins: Pins) -> Any:
+    """`plan` is `low`, the bits of an offset in its bucket, and the walk's first and last position.
+
+    `bounds` gets where each bucket of each chunk starts. Returns true at a bad index.
+    """
+    locate, steps = locator(access.bounds, access.coordinates > 1), pinned_steps(pins)
+    strict = access.bounds != "drop"
+
+    def loop(
+        places: Buffer,
+        values: Buffer,
+        bounds: Buffer,
+        found: Buffer,
+        indices: Buffer,
+        updates: Buffer,
+        walk: Walk,
+        axes: Axes,
+        plan: Offsets,
+        lo: int,
+        hi: int,
+    ) -> bool:
+        (target_step, index_step, update_step), (low, shift, begin, end) = steps(walk), plan
+        next_place = stack("int64", BOUNDS)
+        for chunk in range(lo, hi):
+            first, k = begin + chunk * CHUNK, 0
+            for bucket in range(BOUNDS):
+                next_place[bucket] = 0
+            for count, (t, at, u) in runs(walk, first, lesser(first + CHUNK, end)):
+                for i in range(count):
+                    if i & 7 == 0:
+                        fetch_ahead(indices, at + i * index_step, index_step, axes.gaps)
+                        prefetch(updates, u + i * update_step)
+                    offset, inside = locate(indices, at + i * index_step, axes)
+                    if strict and not inside:
+                        return True
+                    found[k] = offset = select(
+                        inside, offset + t + i * target_step - low, BUCKETS << shift
+                    )
+                    next_place[offset >> shift] += 1
+                    k += 1
+            place, k = chunk * CHUNK, 0
+            for bucket in range(BOUNDS):
+                size = next_place[bucket]
+                bounds[chunk * BOUNDS + bucket] = next_place[bucket] = place
+                place += size
+            for count, (_, _, u) in runs(walk, first, lesser(first + CHUNK, end)):
+                for i in range(count):
+                    offset = found[k + i]
+                    place = next_place[offset >> shift]
+                    places[place], values[place] = (
+                        offset & (1 << shift) - 1,
+                        updates[u + i * update_step],
+                    )
+                    next_place[offset >> shift] = place + 1
+                k += count
+        return False
+
+    scratch = writes("uint32"), writes(access.stream), writes("int64"), writes("int64")
+    given = reads(access.indices), reads(access.stream), WalkType(3), axes_type(access.coordinates)
+    return loop, (*scratch, *given, offsets_type(4), types.intp, types.intp)
+
+
+@kernel
+def apply_buckets(element: str, update: str, reduction: str) -> Any:
+    combine = chain_combiner(reduction)
+
+    def loop(
+        target: Buffer,
+        places: Buffer,
+        values: Buffer,
+        bounds: Buffer,
+        plan: Offsets,
+        lo: int,
+        hi: int,
+    ) -> None:
+        low, shift, begin, end = plan
+        chunks = (end - begin + CHUNK - 1) // CHUNK
+        for bucket in range(lo, hi):
+            origin = low + (bucket << shift)
+            for chunk in range(chunks):
+                start, stop = bounds[chunk * BOUNDS + bucket], bounds[chunk * BOUNDS + bucket + 1]
+                gap = bounds[lesser(chunk + 1, chunks - 1) * BOUNDS + bucket] - start
+                for k in range(start, stop):
+                    if k & 7 == 0:
+                        prefetch(places, k + gap)
+                        prefetch(values, k + gap)
+                    at = origin + places[k]
+                    target[at] = combine(target[at], values[k])
+
+    buffers = writes(element), reads("uint32"), reads(update), reads("int64")
+    return loop, (*buffers, offsets_type(4), types.intp, types.intp)
