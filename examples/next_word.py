@@ -80,19 +80,23 @@ def main(paths):
         number_words,
         lambda: np.unique(words, return_inverse=True, return_counts=True),
     )
-    common = np.argsort(-counts, kind="stable")[:COMMON]
+    (common,) = race.step(
+        "find the commonest (topk)",
+        lambda: [topi.topk(counts, min(COMMON, len(counts)), ret_type="indices")],
+        lambda: [np.argsort(-counts, kind="stable")[:COMMON]],
+    )
     rank_of = np.full(len(vocabulary), -1)  # Rare words get -1, which `bounds="drop"` skips.
     rank_of[common] = np.arange(len(common))
     (ranks,) = race.step(
         "rank them (take)", lambda: [topi.take(rank_of, ids)], lambda: [rank_of[ids]]
     )
 
-    neighbours = race.step(
-        "pair neighbours (strided_slice)",
-        lambda: [topi.strided_slice(ranks, [0], [-1]), topi.strided_slice(ranks, [1], [None])],
-        lambda: [ranks[:-1].copy(), ranks[1:].copy()],
+    (pairs,) = race.step(
+        "pair neighbours (stack)",
+        lambda: [topi.stack([ranks[:-1], ranks[1:]])],
+        lambda: [np.stack([ranks[:-1], ranks[1:]])],
     )
-    pairs, zeros = np.stack(neighbours), np.zeros((len(common), len(common)), np.int64)
+    zeros = np.zeros((len(common), len(common)), np.int64)
 
     def count_with_numpy():
         table = zeros.copy()
@@ -109,12 +113,24 @@ def main(paths):
         lambda: [topi.argmax(table, 1), topi.max(table, 1), topi.sum(table, 1)],
         lambda: [table.argmax(1), table.max(1), table.sum(1)],
     )
+
+    def first_uses():
+        np.minimum.at(places := np.full(len(common) + 1, len(ranks)), ranks, np.arange(len(ranks)))
+        return [places[:-1]]
+
+    (firsts,) = race.step(
+        "find first uses (group_reduce)",
+        lambda: [topi.group_reduce(ranks, ranks, "argmin", num_groups=len(common))],
+        first_uses,
+    )
     race.show("total", race.totals)
     lead = race.totals[0] / race.totals[1]
     print(f"\nEvery step agrees with NumPy, which took {lead:.1f}x as long.\n")
     for k in np.flatnonzero(totals)[:10]:
         word, successor = vocabulary[common[[k, successors[k]]]]
-        print(f"{word:>12} -> {successor:<12} {hits[k]:,} of {totals[k]:,}")
+        print(
+            f"{word:>12} -> {successor:<12} {hits[k]:,} of {totals[k]:,}, first at word {firsts[k] + 1:,}"
+        )
 
 
 if __name__ == "__main__":

@@ -32,6 +32,9 @@ SELECTION = {
     "lib/tests/test_nanfunctions.py": "MinMax or ArgminArgmax or SumProd or MeanVarStd or Median or Percentile or Quantile",
 }
 
+# Each dtype compiles its own kernels, and tests/test_rows.py has them all.
+SPARED_DTYPES = {*"bhiHILqQpPnN", *(str(numpy.dtype(code).type) for code in "bhHIL")}
+
 
 def ours(value):
     name = getattr(value, "__name__", "")
@@ -67,11 +70,14 @@ class Swap:
             )
             if other_method or given.get("N", 1) % 37 != 1:
                 return False
+            if str(given.get("dtype")) in SPARED_DTYPES:
+                return False
             return any(name in item.nodeid for name in names) and not item.get_closest_marker(
                 "slow"
             )
 
-        items[:] = filter(wanted, items)
+        # With the hand-over, tiny arrays only pass through to NumPy, so a sample is enough.
+        items[:] = list(filter(wanted, items))[:: 1 if "--no-handover" in sys.argv else 5]
         for item in items:
             parameters = getattr(getattr(item, "callspec", None), "params", {})
             for name, value in parameters.items():

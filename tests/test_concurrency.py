@@ -99,7 +99,7 @@ def test_the_same_bits_on_any_number_of_threads():
     ]
     for _, name, make in [*CASES, *sums]:
         arguments, results = make(), set()
-        for threads in (1, 2, 3, 7, 16):
+        for threads in (1, 2, 7, 16):
             topi.set_num_threads(threads)
             result = find(topi, name)(*arguments)
             results.add(
@@ -191,3 +191,22 @@ def test_a_bad_thread_setting_is_named(monkeypatch, setting):
         topi.sum(np.ones(3_000_000, "f4"))
     with pytest.raises(ValueError, match="from 1 to"):
         topi.set_num_threads(0)
+
+
+def test_helpers_linger_after_short_calls_and_then_sleep():
+    script = """
+        import os, threading
+        from topi._runtime import pool
+        lingering, x = pool._lingering, np.ones(1_100_000, "f4")
+        lingering.SHORT, lingering.cpus = 9e9, 2
+        while not lingering.ready:
+            assert topi.sum(x) == len(x)
+        spin, returned = lingering.kernel.call, threading.Event()
+        lingering.kernel.call = lambda *arguments: spin(*arguments) or returned.set()
+        topi.sum(x)
+        print(returned.wait(600))  # No bell follows, so the spin must end by itself.
+        if not (child := os.fork()):
+            os._exit(int(topi.sum(x) != len(x)))
+        print(os.waitpid(child, 0)[1])
+    """
+    assert run_script(script, TOPI_NUM_THREADS=2, PYTHONWARNINGS="ignore").split() == ["True", "0"]

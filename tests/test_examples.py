@@ -6,8 +6,12 @@ import re
 import pytest
 from checks import ROOT, finish, start_python
 
+EXAMPLES = sorted(
+    {p.stem for p in (ROOT / "examples").glob("*.py")} - {"beside_numpy", "next_word"}
+)
 
-@pytest.mark.parametrize("name", ["heat", "message_passing", "kmeans", "particle_in_cell"])
+
+@pytest.mark.parametrize("name", EXAMPLES)
 def test_example(name):
     assert finish(start_python(f"examples/{name}.py")).startswith("Same answer.")
 

@@ -27,7 +27,7 @@ def steps(dtype: str) -> Iterator[tuple[str, Callable[[], None]]]:
     )
     large, small = flat.reshape(1024, -1), flat[:1024].reshape(32, -1)
     picks = np.zeros(small.shape, np.int64)
-    row, points = picks[0], picks[:2]
+    row, points, labels = picks[0], picks[:2], np.arange(len(flat)) % 3
     along = [
         (small[0], row, small[0]),
         (flat, row, small[0]),
@@ -55,7 +55,31 @@ def steps(dtype: str) -> Iterator[tuple[str, Callable[[], None]]]:
         topi.unique: [(x, True, counts) for x in keys for counts in (False, True)],
         topi.numpy.unique: [(x, False, False, counts) for x in keys for counts in (False, True)],
         **{getattr(topi, name): reductions for name in ("sum", "mean", "min", "max", "argmax")},
+        topi.add: [(small, small), (small, 1)],
+        topi.multiply: [(small, small), (small, 1)],
+        topi.where: [(small != 0, small, small)],
+        topi.argsort: [(x,) for x in (*keys, small, large)],
+        topi.sort: [(x,) for x in (flat, large)],
+        topi.topk: [(large, 5)],
+        topi.group_reduce: [
+            (x, labels[: len(x)], name) for x in (flat, small) for name in ("sum", "mean")
+        ],
+        topi.segment_reduce: [(x, [0, 9]) for x in (flat, small)],
+        topi.group_indices: [(labels * 9999,)],
+        topi.cumsum: [(large, 0), (large, 1)],
+        topi.stack: [([flat] * count, 1) for count in (2, 3)],
+        topi.repeat: [(flat, labels, 0)],
+        topi.nn.pad: [(small, 1)],
     }
+    if not dtype.startswith("complex"):
+        calls |= {
+            topi.exp: [(small,)],
+            topi.std: reductions,
+            topi.nn.softmax: [(large, 0), (large, 1)],
+            topi.nn.layer_norm: [(large, large[0], large[0], 1)],
+            topi.searchsorted: [(np.sort(x), x) for x in (small[0], flat)],
+            topi.median: [(small, 0), (flat,)],
+        }
     for function, argument_lists in calls.items():
         label = f"{'numpy.' * (function is topi.numpy.unique)}{function.__name__} {dtype}"
         yield label, partial(_each, function, *argument_lists)

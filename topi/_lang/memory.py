@@ -103,6 +103,18 @@ def store_line(typing: Any, out: Any, o: Any, source: Any, s: Any) -> Any:
 
 
 @intrinsic
+def reread(typing: Any, word: Any) -> Any:
+    """The first int64 of a Buffer, as another thread last left it."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load_atomic(
+            locate(context, builder, word, arguments[0], I64(0)), "acquire", 8
+        )
+
+    return types.int64(word), emit
+
+
+@intrinsic
 def finish_stores(typing: Any) -> Any:
     def emit(context: Any, builder: Any, *_: Any) -> Any:
         builder.fence("seq_cst")

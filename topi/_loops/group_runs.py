@@ -123,7 +123,7 @@ def reduce_runs(source: Source, tally: Tally, tiling: Tiling, ordered: bool) -> 
     (reducer, write, _), (fixed, depth), most = tallying(tally), tiling, tiling.width or TILE
     fill = _sweeper(source, tally, ordered, tiling) if fixed != 1 else _follower(source, tally)
     new_tile, (get, put) = (
-        tile_maker(reducer, _MOST_LANES if fixed == 1 else most * depth),
+        tile_maker(reducer, _MOST_LANES if fixed == 1 else most),
         state_access(reducer),
     )
     across_of = pinned_steps(source.across)

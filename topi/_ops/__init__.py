@@ -1,1 +1,6 @@
 """The public operators and their dispatch rows. Data makes one trip: check, fold, choose, run."""
+
+from .._loops.linger import await_bell
+from .._runtime import pool
+
+pool.linger_in(await_bell())

@@ -9,8 +9,11 @@ import itertools
 import operator
 import os
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
+
+import numpy as np
 
 MAX_THREADS = 1024
 
@@ -26,12 +29,45 @@ _watch: contextvars.ContextVar[list[int] | None] = contextvars.ContextVar(
 _threads: int | None = None
 
 
+def _cpus() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class _Lingering:
+    """A helper that spins after a short batch saves the next one about 50 µs of waking."""
+
+    # Batches in seconds, and how many repay compiling the spin.
+    SHORT, MANY = 2e-3, 50
+
+    def __init__(self) -> None:
+        self.kernel: Any = None
+        self.cpus = _cpus()
+        self.bell, self.short_batches, self.ready = np.zeros(1, np.int64), 0, False
+
+    def prepare(self) -> None:
+        if not self.ready and self.kernel and self.short_batches >= self.MANY:
+            self.kernel.compile()
+            self.ready = True
+
+    def after(self, seconds: float, batch: int) -> None:
+        if seconds < self.SHORT:
+            self.short_batches += 1
+            if self.ready and get_num_threads() <= self.cpus:
+                self.kernel.call(self.bell, batch)
+
+
+_lingering = _Lingering()
+
+
+def linger_in(kernel: Any) -> None:
+    """Give the pool its spin, since loops are written a layer above it."""
+    _lingering.kernel = kernel
+
+
 def _default_threads() -> int:
     setting = os.environ.get("TOPI_NUM_THREADS", "").strip()
     if not setting:
-        if hasattr(os, "sched_getaffinity"):
-            return len(os.sched_getaffinity(0))
-        return os.cpu_count() or 1
+        return _cpus()
     if not (setting.isdecimal() and 1 <= int(setting) <= MAX_THREADS):
         raise ValueError(
             f"TOPI_NUM_THREADS is {setting!r}; it must be a whole number from 1 to {MAX_THREADS}"
@@ -187,12 +223,16 @@ def _run_together(
             except BaseException as failure:
                 failures.append(failure)
                 pending.clear()
+        _lingering.after(time.perf_counter() - started, batch)
 
+    _lingering.prepare()
+    started, batch = time.perf_counter(), _lingering.bell.item() + 1
     try:
         # Refused during interpreter exit or with no threads left: this thread then does it all.
         with contextlib.suppress(RuntimeError):
             for lock in busy:
                 _pool(get_num_threads()).submit(assist, lock)
+        _lingering.bell[0] = batch
         drain(0)
     finally:
         while busy:
