@@ -18,10 +18,17 @@ from .timing import best_times, duration, geometric_mean
 FLOOR, SLACK = 0.8, 3e-6
 
 # These take a hundred seeds each, so that a new family leaves the other cases as they were.
-FIRST_LATER, LATER_FAMILIES = (
-    400,
-    ["drop_in", "drop_in", "elementwise", "statistics", "order", "group", "scan", "move"],
-)
+FIRST_LATER = 400
+LATER_FAMILIES = [
+    "drop_in",
+    "drop_in",
+    "elementwise",
+    "statistics",
+    "order",
+    "group",
+    "scan",
+    "move",
+]
 CASES = FIRST_LATER + 100 * len(LATER_FAMILIES)
 NUMBERS = "int8 uint8 int16 int32 int64 uint64 float16 float32 float64 bool".split()
 FLOATS = ["float16", "float32", "float64"]
@@ -101,10 +108,8 @@ class Case:
 
     def scatter(self):
         mode = self.pick(["update", "add", "max"])
-        dtypes, form = (
-            EVERYTHING if mode == "update" else NUMBERS,
-            self.pick(["bins", "huge", "rows", "along"]),
-        )
+        dtypes = EVERYTHING if mode == "update" else NUMBERS
+        form = self.pick(["bins", "huge", "rows", "along"])
         if form == "along":
             data = self.array(dtypes)
             axis = self.pick(range(data.ndim), "axis ")
@@ -166,10 +171,8 @@ class Case:
         return lambda: topi.strided_slice(data, begin, [], steps), lambda: data[subscript].copy()
 
     def reduce(self):
-        name, data = (
-            self.pick(["sum", "mean", "prod", "max", "argmax", "any", "all"]),
-            self.array(NUMBERS),
-        )
+        name = self.pick(["sum", "mean", "prod", "max", "argmax", "any", "all"])
+        data = self.array(NUMBERS)
         axis = self.pick([None, *range(data.ndim)], "axis ")
         ours, theirs = getattr(topi, name), getattr(np, name)
         return lambda: ours(data, axis), lambda: theirs(data, axis)
@@ -266,10 +269,8 @@ class Case:
         if name == "reduceat":
             args = data, np.sort(self.rng.choice(length, min(groups, length), False)), axis
             return lambda: topi.numpy.add.reduceat(*args), lambda: np.add.reduceat(*args)
-        terms, back = (
-            np.moveaxis(data, axis, 0),
-            [*range(1, axis + 1), 0, *range(axis + 1, data.ndim)],
-        )
+        terms = np.moveaxis(data, axis, 0)
+        back = [*range(1, axis + 1), 0, *range(axis + 1, data.ndim)]
 
         def total(terms):
             if terms.ndim == 1:
@@ -321,10 +322,8 @@ class Case:
             return lambda: topi.trilu(data, 1, True), lambda: np.ascontiguousarray(np.triu(data, 1))
         if name == "one_hot":
             depth = self.pick([3, 10, 1000], "depth ")
-            indices, values = (
-                self.rng.integers(0, depth, data.size // depth),
-                np.arange(2).astype(data.dtype),
-            )
+            indices = self.rng.integers(0, depth, data.size // depth)
+            values = np.arange(2).astype(data.dtype)
 
             def with_numpy():
                 result = np.zeros((len(indices), depth), data.dtype)

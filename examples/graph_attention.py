@@ -26,8 +26,6 @@ def with_numpy(features, sent, received, sources, targets):
 
 if __name__ == "__main__":
     rng, nodes, heads = np.random.default_rng(0), 20_000, 4
-    features, scores = (
-        rng.random((nodes, heads, 8), "f4"),
-        rng.standard_normal((2, nodes, heads), "f4"),
-    )
+    features = rng.random((nodes, heads, 8), "f4")
+    scores = rng.standard_normal((2, nodes, heads), "f4")
     compare(with_topi, with_numpy, features, *scores, *rng.integers(0, nodes, (2, 200_000)))

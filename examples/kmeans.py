@@ -22,10 +22,8 @@ def with_topi(points, centres):
 def with_numpy(points, centres):
     for _ in range(5):
         nearest = ((points[:, None] - centres) ** 2).sum(-1).argmin(1)
-        totals, counts = (
-            np.zeros_like(centres),
-            np.bincount(nearest, minlength=len(centres))[:, None],
-        )
+        totals = np.zeros_like(centres)
+        counts = np.bincount(nearest, minlength=len(centres))[:, None]
         np.add.at(totals, nearest, points)
         centres = np.where(counts > 0, totals / np.maximum(counts, 1), centres)
     return centres

@@ -128,9 +128,8 @@ def main(paths):
     print(f"\nEvery step agrees with NumPy, which took {lead:.1f}x as long.\n")
     for k in np.flatnonzero(totals)[:10]:
         word, successor = vocabulary[common[[k, successors[k]]]]
-        print(
-            f"{word:>12} -> {successor:<12} {hits[k]:,} of {totals[k]:,}, first at word {firsts[k] + 1:,}"
-        )
+        start = firsts[k] + 1
+        print(f"{word:>12} -> {successor:<12} {hits[k]:,} of {totals[k]:,}, from word {start:,}")
 
 
 if __name__ == "__main__":

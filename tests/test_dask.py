@@ -62,10 +62,8 @@ def test_scatter_nd(mode, seed):
 @pytest.mark.parametrize("seed", range(8))
 def test_broadcast_reduce(reducer, seed):
     rng = np.random.default_rng(seed)
-    a, b = (
-        with_nan(sample((6, 1, 7)), rng),
-        [sample((5, 7), seed=1), np.array(2, "f4"), 3][seed % 3],
-    )
+    a = with_nan(sample((6, 1, 7)), rng)
+    b = [sample((5, 7), seed=1), np.array(2, "f4"), 3][seed % 3]
     options = {"reducer": reducer, "axis": [None, 0, (0, 2), -1][seed % 4], "keepdims": seed > 3}
     lazy = topi.dask.broadcast_reduce(
         "multiply", chunked(a, rng), b if seed % 3 == 2 else chunked(b, rng), **options

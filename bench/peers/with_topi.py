@@ -140,7 +140,5 @@ def group_softmax(x, labels, groups):
 
 
 stack_columns = calling(lambda *columns: topi.stack(columns, 1))
-pad, repeat = (
-    calling(lambda x: topi.nn.pad(x, (0, 0, 1, 1))),
-    calling(partial(topi.repeat, axis=0)),
-)
+pad = calling(lambda x: topi.nn.pad(x, (0, 0, 1, 1)))
+repeat = calling(partial(topi.repeat, axis=0))

@@ -144,10 +144,8 @@ def locate(
     first = builder.gep(builder.bitcast(origin, stored_type(context, kind).as_pointer()), [at])
     if config.BOUNDSCHECK and count is not None:
         start, stop = (builder.bitcast(p, ADDRESS) for p in (first, builder.gep(first, [count])))
-        below, above = (
-            builder.icmp_unsigned("<", start, low),
-            builder.icmp_unsigned(">", stop, high),
-        )
+        below = builder.icmp_unsigned("<", start, low)
+        above = builder.icmp_unsigned(">", stop, high)
         with builder.if_then(builder.or_(below, above), likely=False):
             message = "a topi kernel stepped outside an array"
             context.call_conv.return_user_exc(builder, AssertionError, (message,))

@@ -179,10 +179,8 @@ def late(kernel: Kernel, result: Any = types.none) -> Any:
     @intrinsic
     def loop(typing: Any, kinds: Any) -> Any:
         def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-            values, signature = (
-                cgutils.unpack_tuple(builder, arguments[0]),
-                result(*kernel.signature),
-            )
+            values = cgutils.unpack_tuple(builder, arguments[0])
+            signature = result(*kernel.signature)
             return _unless_raised(
                 context, builder, *emit_late_call(context, builder, kernel, signature, values)
             )

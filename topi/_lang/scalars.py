@@ -73,10 +73,8 @@ def emit_binary(context: Any, builder: Any, name: str, kind: Any, a: Any, b: Any
         return getattr(builder, _BOOLEAN[name])(a, b)
     if name in _ORDER and isinstance(kind, types.Float):
         # One instruction, then all bits set (a NaN) if `b` is NaN. Two selects become a branch.
-        extreme, word = (
-            builder.select(builder.fcmp_ordered(_ORDER[name], b, a), b, a),
-            ir.IntType(kind.bitwidth),
-        )
+        extreme = builder.select(builder.fcmp_ordered(_ORDER[name], b, a), b, a)
+        word = ir.IntType(kind.bitwidth)
         nan_bits = builder.sext(emit_is_nan(builder, kind, b), word)
         return builder.bitcast(builder.or_(builder.bitcast(extreme, word), nan_bits), a.type)
     if name in _ORDER:

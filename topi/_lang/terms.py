@@ -48,10 +48,8 @@ def term_reader(term: Term, accumulator: str) -> Any:
             places[len(places) - term.captured :] = [I64(0)] * term.captured
 
             def read_operand(k: int, place: int | None = None) -> Any:
-                at, own = (
-                    places[FIRST_OPERAND + k] if place is None else I64(place),
-                    term.operands[k],
-                )
+                at = places[FIRST_OPERAND + k] if place is None else I64(place)
+                own = term.operands[k]
                 value = load(context, builder, operands[k], buffers[k], at)
                 if term.arguments[k] == own:
                     return value
@@ -59,20 +57,16 @@ def term_reader(term: Term, accumulator: str) -> Any:
 
             values, element = map(read_operand, range(len(operands))), term.arguments[0]
             if isinstance(term.function, Expression):
-                (value,), (element,) = (
-                    term.function.emit(builder, read_operand),
-                    term.function.elements,
-                )
+                (value,) = term.function.emit(builder, read_operand)
+                (element,) = term.function.elements
             elif term.function is None:
                 (value,) = values
             elif isinstance(term.function, str):
                 value = emit_binary(context, builder, term.function, value_type(element), *values)
                 element = str(value_type(element))
             else:
-                value, element = (
-                    term.function.emit(context, builder, list(values)),
-                    term.function.result,
-                )
+                value = term.function.emit(context, builder, list(values))
+                element = term.function.result
             for wanted in term.casts:
                 if wanted != element:
                     value = convert(context, builder, wanted, value, value_type(element))

@@ -31,12 +31,10 @@ def fill_bins(element: str, rank: int, contiguous: bool, weight: str | None) -> 
             length = lesser(_BATCH, hi - batch)
             for k in range(rank):
                 data, stride, edges, bins, margin = axes[k]
-                low, high, last, step = (
-                    edges[0],
-                    edges[bins],
-                    bins - 1.0,
-                    1 if contiguous else stride,
-                )
+                low = edges[0]
+                high = edges[bins]
+                last = bins - 1.0
+                step = 1 if contiguous else stride
                 scale = bins / (high - low)
                 for i in range(length):
                     x = np.float64(data[(batch + i) * step])

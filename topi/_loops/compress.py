@@ -5,8 +5,9 @@ from typing import Any
 from numba import types
 
 from .._lang.buffer import Buffer, reads, writes
-from .._lang.key_vectors import LANES, bit_count, nonzero_bits, packer
+from .._lang.key_vectors import LANES, bit_count, nonzero_bits
 from .._lang.memory import per_line, prefer_wide_vectors, prefetch
+from .._lang.packing import packer
 from .._runtime.compiler import kernel
 
 _AHEAD = 512  # Elements ("compress").

@@ -29,10 +29,8 @@ def repeats(indices: Buffer, at: int, step: int, axes: Axes) -> bool:
     meetings = 0
     for i in range(8):
         for j in range(8, LAG):
-            one, other = (
-                _locate_plain(indices, at + i * step, axes),
-                _locate_plain(indices, at + j * step, axes),
-            )
+            one = _locate_plain(indices, at + i * step, axes)
+            other = _locate_plain(indices, at + j * step, axes)
             meetings += one[0] == other[0]
     return meetings > 1
 

@@ -54,11 +54,9 @@ def _sweeper(source: Source, tally: Tally, ordered: bool, tiling: Tiling) -> Any
         for k in range(start, stop):
             position, soon = k, lesser(k + lead, end - 1)
             if ordered:
-                position, soon, later = (
-                    order[k],
-                    order[soon],
-                    order[lesser(k + _LOOKUPS_AHEAD, end - 1)],
-                )
+                position = order[k]
+                soon = order[soon]
+                later = order[lesser(k + _LOOKUPS_AHEAD, end - 1)]
                 if indexed:
                     prefetch(arrays[1], later)
                 if weighted:
@@ -122,10 +120,8 @@ def reduce_runs(source: Source, tally: Tally, tiling: Tiling, ordered: bool) -> 
     """
     (reducer, write, _), (fixed, depth), most = tallying(tally), tiling, tiling.width or TILE
     fill = _sweeper(source, tally, ordered, tiling) if fixed != 1 else _follower(source, tally)
-    new_tile, (get, put) = (
-        tile_maker(reducer, _MOST_LANES if fixed == 1 else most),
-        state_access(reducer),
-    )
+    new_tile = tile_maker(reducer, _MOST_LANES if fixed == 1 else most)
+    get, put = state_access(reducer)
     across_of = pinned_steps(source.across)
 
     def loop(

@@ -169,12 +169,10 @@ def normalise_across(how: Normalising, pins: Pins) -> Any:
     counts_ties = settle is _log_share
     fetches, line = pins[:2] == (1, 1), per_line(how.result)
     working, statistic = getattr(types, how.working), getattr(types, how.statistic)
-    tops, averages, centre_element, scale_element = (
-        centring == "max",
-        centring == "mean",
-        how.statistic,
-        how.working,
-    )
+    tops = centring == "max"
+    averages = centring == "mean"
+    centre_element = how.statistic
+    scale_element = how.working
 
     def loop(
         out: Buffer,

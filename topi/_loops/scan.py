@@ -25,11 +25,9 @@ def _signature(term: Term, reducer: Reducer) -> tuple[Any, ...]:
 
 @kernel
 def scan_across(term: Term, reducer: Reducer, pins: Pins) -> Any:
-    step, read, steps = (
-        reducer.aggregation.step,
-        term_reader(term, reducer.accumulator),
-        pinned_steps(pins),
-    )
+    step = reducer.aggregation.step
+    read = term_reader(term, reducer.accumulator)
+    steps = pinned_steps(pins)
     new_tile, (get, put) = tile_maker(reducer, TILE), state_access(reducer)
     fetches, line = pins[2] == 1, per_line(reducer.result)
 
@@ -69,11 +67,9 @@ def scan_across(term: Term, reducer: Reducer, pins: Pins) -> Any:
 @kernel
 def scan_along(term: Term, reducer: Reducer) -> Any:
     step, read = reducer.aggregation.step, term_reader(term, reducer.accumulator)
-    steps, new_tile, (get, put) = (
-        pinned_steps((None,) * 3),
-        tile_maker(reducer, CHAINS),
-        state_access(reducer),
-    )
+    steps = pinned_steps((None,) * 3)
+    new_tile = tile_maker(reducer, CHAINS)
+    get, put = state_access(reducer)
 
     def loop(
         out: Buffer,

@@ -108,10 +108,8 @@ def scatter_distant_points(access: Access, reduction: str, pins: Pins, shared: b
                 prefetch(target, select(owned, offset, first))
                 due = places[slot]
                 if shared:
-                    into, due = (
-                        either(due != NOWHERE, target, scratch),
-                        select(due != NOWHERE, due, slot),
-                    )
+                    into = either(due != NOWHERE, target, scratch)
+                    due = select(due != NOWHERE, due, slot)
                     into[due] = combine(into[due], values[slot])
                 elif due != NOWHERE:
                     target[due] = combine(target[due], values[slot])

@@ -27,11 +27,9 @@ class _Passes(NamedTuple):
 def _passes(reducer: Reducer) -> _Passes:
     summary: Any = reducer.aggregation.summary
     regroup, add = any_order_combiner(summary.lanes), any_order_combiner("add")
-    clean, neutral, identity = (
-        nan_remover(summary.lanes),
-        summary.neutral(reducer.state),
-        reducer.identity,
-    )
+    clean = nan_remover(summary.lanes)
+    neutral = summary.neutral(reducer.state)
+    identity = reducer.identity
     pair_of, state_of, skips = summary.spread, summary.state, summary.skips_nan
     averages = summary.lanes == "add" and pair_of is not None
 
@@ -60,16 +58,12 @@ def _fixed(reducer: Reducer) -> tuple[Any, bool, bool]:
 
 @kernel
 def summarise_along(term: Term, reducer: Reducer, pins: Pins) -> Any:
-    merge, finish, identity = (
-        reducer.aggregation.merge,
-        reducer.aggregation.finish,
-        reducer.identity,
-    )
+    merge = reducer.aggregation.merge
+    finish = reducer.aggregation.finish
+    identity = reducer.identity
     read, (_, put) = term_reader(term, reducer.accumulator), state_access(reducer)
-    (gather, centre_of, spread, state_of), (neutral, gathers, spreads) = (
-        _passes(reducer),
-        _fixed(reducer),
-    )
+    gather, centre_of, spread, state_of = _passes(reducer)
+    neutral, gathers, spreads = _fixed(reducer)
     kept_steps, reduced_steps = pinned_steps((None,) * len(pins)), pinned_steps(pins)
 
     def loop(
@@ -114,16 +108,12 @@ def summarise_along(term: Term, reducer: Reducer, pins: Pins) -> Any:
 
 @kernel
 def summarise_across(term: Term, reducer: Reducer, pins: Pins) -> Any:
-    merge, finish, identity = (
-        reducer.aggregation.merge,
-        reducer.aggregation.finish,
-        reducer.identity,
-    )
+    merge = reducer.aggregation.merge
+    finish = reducer.aggregation.finish
+    identity = reducer.identity
     read, (get, put) = term_reader(term, reducer.accumulator), state_access(reducer)
-    (gather, centre_of, spread, state_of), (neutral, gathers, spreads) = (
-        _passes(reducer),
-        _fixed(reducer),
-    )
+    gather, centre_of, spread, state_of = _passes(reducer)
+    neutral, gathers, spreads = _fixed(reducer)
     kept_steps, reduced_steps = pinned_steps(pins), pinned_steps((None,) * len(pins))
     fetches, line = pins[FIRST_OPERAND] == 1, per_line(term.operands[0])
     new_tile, element = tile_maker(reducer, _TILE), reducer.accumulator
@@ -139,12 +129,10 @@ def summarise_across(term: Term, reducer: Reducer, pins: Pins) -> Any:
         hi: int,
     ) -> None:
         prefer_wide_vectors()
-        across, down, tile, terms = (
-            kept_steps(kept),
-            reduced_steps(reduced),
-            new_tile(),
-            size(reduced),
-        )
+        across = kept_steps(kept)
+        down = reduced_steps(reduced)
+        tile = new_tile()
+        terms = size(reduced)
         centres, counts = stack(element, _TILE), stack("int64", _TILE)
         firsts, seconds = stack("float64", _TILE), stack("float64", _TILE)
         for results, base in runs(kept, lo, hi):

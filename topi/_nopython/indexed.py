@@ -95,10 +95,8 @@ def cast(values: Any, dtype: np.dtype) -> np.ndarray:
 
 def _scatter(operator: Any, rule: Any, axis: str, reduction: str, given: dict[str, Any]) -> Binding:
     data, bounds = array_type(given["data"], "data"), literal(given["bounds"], "bounds", BOUNDS)
-    dtype, indices = (
-        updates_dtype(data, given["updates"], reduction),
-        coordinates_type(given["indices"]),
-    )
+    dtype = updates_dtype(data, given["updates"], reduction)
+    indices = coordinates_type(given["indices"])
     require_integer(given[axis], axis)
 
     def python(updates: Any, **others: Any) -> Any:
@@ -181,11 +179,9 @@ def _gather(data: Any, axis: Any, indices: Any, out: Any) -> Binding:
 
 @binds(gather_nd)
 def _gather_nd(a: Any, indices: Any, batch_dims: Any, index_axis: Any, out: Any) -> Binding:
-    a, own, stacks = (
-        array_type(a, "a"),
-        coordinates_type(indices),
-        isinstance(indices, types.BaseTuple),
-    )
+    a = array_type(a, "a")
+    own = coordinates_type(indices)
+    stacks = isinstance(indices, types.BaseTuple)
     if stacks:
         rank = max((array_type(kind, "indices").ndim for kind in indices), default=0)
         rank += a.ndim - literal(batch_dims, "batch_dims") - len(indices)

@@ -172,10 +172,8 @@ def _gather(
     bounds: str,
     out: Any,
 ) -> Call[Any]:
-    source, picks = (
-        (data.shape, data.strides, data.dtype),
-        (indices.shape, indices.strides, indices.dtype),
-    )
+    source = data.shape, data.strides, data.dtype
+    picks = indices.shape, indices.strides, indices.dtype
     route, run = _plan(address, options, source, picks, bounds, out is not None)
     return route, partial(run, data, indices, out)
 

@@ -88,11 +88,9 @@ def _may_regroup(scan: Scan) -> bool:
 
 @row("scan.split", when=_may_regroup)
 def _split(scan: Scan) -> tuple[Run, int]:
-    kernel, walk, aggregation = (
-        scan_along(scan.term, scan.reducer),
-        walk_table([], 3),
-        scan.reducer.aggregation,
-    )
+    kernel = scan_along(scan.term, scan.reducer)
+    walk = walk_table([], 3)
+    aggregation = scan.reducer.aggregation
     combine = np.add if aggregation is SUM else np.multiply
 
     def finish(out: np.ndarray, data: np.ndarray, lo: int, hi: int) -> None:

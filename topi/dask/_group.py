@@ -43,10 +43,8 @@ def _merge(*states: np.ndarray, reducers: Reducers) -> np.ndarray:
 
 
 def _finish(states: np.ndarray, *, reducers: Reducers, fill_value: Any) -> tuple[np.ndarray, ...]:
-    outs, fills = (
-        tuple(np.empty(states.shape, dtype) for dtype in reducers.dtypes),
-        fills_of(reducers, fill_value),
-    )
+    outs = tuple(np.empty(states.shape, dtype) for dtype in reducers.dtypes)
+    fills = fills_of(reducers, fill_value)
     if (
         finish_into(outs, fills, reducers.tally, np.ascontiguousarray(states)[None])
         and fill_value is None

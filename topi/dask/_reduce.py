@@ -72,10 +72,8 @@ def broadcast_reduce(
         else ByReference(sent, aggregation, axes, dtype, final)
     )
 
-    graph, starts = (
-        Graph("reduce", arrays, sent, repr((numbers, aggregation, axes, keepdims, dtype))),
-        starts_of(chunks),
-    )
+    graph = Graph("reduce", arrays, sent, repr((numbers, aggregation, axes, keepdims, dtype)))
+    starts = starts_of(chunks)
     kept = [k for k in range(len(shape)) if keepdims or k not in axes]
     whole, tasks = tuple(shape[k] for k in axes), collections.defaultdict(list)
     for block in blocks_of(chunks):

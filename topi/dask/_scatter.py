@@ -89,11 +89,9 @@ def scatter_nd(
         [np.array(each) for each in starts_of(indexed)], largest, data.dtype, mode, include_self
     )
 
-    graph, starts, results = (
-        Graph("scatter-", (data, indices, updates), mode, include_self, bounds),
-        starts_of(positions),
-        {},
-    )
+    graph = Graph("scatter-", (data, indices, updates), mode, include_self, bounds)
+    starts = starts_of(positions)
+    results = {}
     chunks = blocks_of(indexed)
     for column in blocks_of(rest):
         batches = [

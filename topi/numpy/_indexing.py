@@ -101,10 +101,8 @@ def bincount(x: Any, /, weights: Any = None, minlength: Any = 0) -> Adapted:
             return None
         if not np.can_cast(weights.dtype, np.float64):
             return None
-    counted, updates = (
-        as_operand(x, "x"),
-        _ONE if weights is None else as_operand(weights, "weights"),
-    )
+    counted = as_operand(x, "x")
+    updates = _ONE if weights is None else as_operand(weights, "weights")
 
     def plan() -> AnyCall:
         # Read as unsigned, a negative number is greater than any that the dtype holds.

@@ -110,7 +110,5 @@ def _repeat(a: Any, repeats: Any, axis: Any = None) -> Adapted:
     return planner(repeated)(a, repeats, axis)
 
 
-tile, repeat = (
-    standing_in(np.tile, _tile, _makes_much),
-    standing_in(np.repeat, _repeat, _makes_much),
-)
+tile = standing_in(np.tile, _tile, _makes_much)
+repeat = standing_in(np.repeat, _repeat, _makes_much)

@@ -216,7 +216,5 @@ def _quantile(original: Any, skipna: bool, scale: int) -> Any:
 
 median, nanmedian = _median(np.median, False), _median(np.nanmedian, True)
 quantile, nanquantile = _quantile(np.quantile, False, 1), _quantile(np.nanquantile, True, 1)
-percentile, nanpercentile = (
-    _quantile(np.percentile, False, 100),
-    _quantile(np.nanpercentile, True, 100),
-)
+percentile = _quantile(np.percentile, False, 100)
+nanpercentile = _quantile(np.nanpercentile, True, 100)

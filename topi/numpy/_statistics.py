@@ -107,10 +107,8 @@ def _search(original: Any, aggregation: Aggregation, extreme: Aggregation) -> An
 
 var, std = _variance(np.var, False, False), _variance(np.std, True, False)
 nanvar, nanstd = _variance(np.nanvar, False, True), _variance(np.nanstd, True, True)
-nansum, nanmean = (
-    _skipping(np.nansum, SUM, None),
-    _skipping(np.nanmean, MEAN, "Mean of empty slice"),
-)
+nansum = _skipping(np.nansum, SUM, None)
+nanmean = _skipping(np.nanmean, MEAN, "Mean of empty slice")
 nanmin = _skipping(np.nanmin, MIN, "All-NaN slice encountered")
 nanmax = _skipping(np.nanmax, MAX, "All-NaN slice encountered")
 nanargmin, nanargmax = _search(np.nanargmin, ARGMIN, MIN), _search(np.nanargmax, ARGMAX, MAX)

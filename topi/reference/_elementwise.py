@@ -151,10 +151,8 @@ def cast(x: Any, dtype: Any, *, out: Any = None) -> np.ndarray:
     with np.errstate(all="ignore"):
         if dtype.kind not in "iu" or not (x.dtype.kind == "f" or is_half(x.dtype)):
             return deliver(x.astype(dtype), out)
-        x, limits = (
-            x.astype(np.promote_types("f4" if is_half(x.dtype) else x.dtype, "f8")),
-            np.iinfo(dtype),
-        )
+        x = x.astype(np.promote_types("f4" if is_half(x.dtype) else x.dtype, "f8"))
+        limits = np.iinfo(dtype)
         above = x >= float(limits.max) + 1
         inside = np.where(above | np.isnan(x), 0, np.maximum(x, limits.min)).astype(dtype)
         return deliver(np.where(above, dtype.type(limits.max), inside), out)

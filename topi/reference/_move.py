@@ -153,10 +153,8 @@ def pad(
     out: Any = None,
 ) -> np.ndarray:
     result = read(data)
-    fill, sides = (
-        scalar(pad_value, result.dtype),
-        (pad_before, pad_before if pad_after is None else pad_after),
-    )
+    fill = scalar(pad_value, result.dtype)
+    sides = pad_before, pad_before if pad_after is None else pad_after
     if mode not in ("constant", "edge", "reflect", "symmetric", "wrap"):
         raise ValueError(f"unknown mode {mode!r}")
     widths = [side if np.ndim(side) else [side] * result.ndim for side in sides]

@@ -37,11 +37,9 @@ _UNPINNED = (None, None, None)
 def _checker(access: Access, link: Any) -> Any:
     """Make a function that refuses bad indices, and returns the kernel's `Axes`."""
     outside = link(any_outside(access.indices, access.coordinates, None), types.boolean)
-    raises, drops, as_tuple = (
-        access.bounds == "raise",
-        access.bounds == "drop",
-        leading(access.coordinates),
-    )
+    raises = access.bounds == "raise"
+    drops = access.bounds == "drop"
+    as_tuple = leading(access.coordinates)
 
     def check(indices: Array, nest: Nest, rank: int) -> Axes:
         axes = Axes(as_tuple(nest.gaps), as_tuple(nest.extents), as_tuple(nest.strides))
@@ -70,10 +68,8 @@ def _stacker(kind: Any) -> Any:
     """Make a function that joins a tuple of index arrays along a new first axis."""
     if isinstance(kind, types.Array):
         return _unchanged
-    empty, copy = (
-        allocator(kind.dtype.copy(ndim=kind.dtype.ndim + 1, layout="C", readonly=False)),
-        copier(kind.dtype.dtype, late),
-    )
+    empty = allocator(kind.dtype.copy(ndim=kind.dtype.ndim + 1, layout="C", readonly=False))
+    copy = copier(kind.dtype.dtype, late)
 
     def stack(indices: Any) -> Array:
         for each in indices:
@@ -187,10 +183,8 @@ def gather_new(
 
     def run(data: Array, given: Any, axis: int, batch: int) -> Array:
         indices = stack(given)
-        nest, source = (
-            Nest(scratch(), scratch(), scratch(), scratch(), scratch(), scratch()),
-            geometry(data),
-        )
+        nest = Nest(scratch(), scratch(), scratch(), scratch(), scratch(), scratch())
+        source = geometry(data)
         if flattens:
             table = scratch()
             start_walk(table, 1)

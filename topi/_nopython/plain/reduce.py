@@ -71,11 +71,9 @@ def _fold(
 @functools.cache
 def _reducer(aggregation: Aggregation, source: str, dtype: np.dtype, link: Any) -> Any:
     """Make `reduce(out, data, reduced)`, for an `out` of the right shape."""
-    term, reducer, ranks = (
-        plain_term(source, dtype.name),
-        reducer_for(aggregation, dtype),
-        bool(aggregation.tie),
-    )
+    term = plain_term(source, dtype.name)
+    reducer = reducer_for(aggregation, dtype)
+    ranks = bool(aggregation.tie)
     few = reducer_for(aggregation, dtype, few=True)
     unrolled = link(reduce_unrolled(term, few, _UNPINNED, 0, _UNPINNED))
     across = link(reduce_across(term, reducer, _UNPINNED))

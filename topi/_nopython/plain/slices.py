@@ -78,11 +78,9 @@ def strided_slice(kind: Any, by_size: bool, stepped: bool, leading: bool) -> Any
             extent, step = view.shape[axis], np.int64(strides[k]) if k < steps else 1
             if step == 0 or seen >> axis & 1:
                 raise ValueError
-            start, stop, seen = (
-                0 if step > 0 else extent - 1,
-                extent if step > 0 else -1,
-                seen | 1 << axis,
-            )
+            start = 0 if step > 0 else extent - 1
+            stop = extent if step > 0 else -1
+            seen = seen | 1 << axis
             if k < len(begin):
                 start = (
                     np.int64(begin[k])

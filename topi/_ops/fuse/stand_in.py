@@ -345,10 +345,8 @@ _METHODS = {
 
 
 def stand_in(trace: Trace, array: np.ndarray) -> StandIn:
-    result, state = (
-        _new(StandIn),
-        trace.state.following.get((array.shape, array.strides, array.dtype)),
-    )
+    result = _new(StandIn)
+    state = trace.state.following.get((array.shape, array.strides, array.dtype))
     if state:  # `given`, spelled out.
         trace.state, result._node = state, state.node
         trace.arrays.append(array)

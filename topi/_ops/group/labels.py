@@ -36,10 +36,8 @@ class Survey(NamedTuple):
 def survey(integers: np.ndarray) -> Survey:
     if not len(integers):
         return Survey(0, -1, False)
-    look, threads = (
-        extremes(element_name(integers.dtype)).call,
-        pool.threads_for(integers.nbytes // 2),
-    )
+    look = extremes(element_name(integers.dtype)).call
+    threads = pool.threads_for(integers.nbytes // 2)
     if threads == 1:
         return Survey(*look(integers, 0, len(integers)))
     tasks = [(integers, *share) for share in pool.ranges(len(integers), threads)]

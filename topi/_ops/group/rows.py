@@ -161,16 +161,12 @@ def finish_into(outs: Any, fills: Any, tally: Tally, states: np.ndarray) -> bool
 
 
 def _by_tables(problem: Grouping, owned: bool) -> tuple[Run, int]:
-    length, groups, columns, walks = (
-        problem.layout.length,
-        problem.groups,
-        problem.columns,
-        problem.walks,
-    )
-    kernel, work = (
-        fill_table(problem.source(False), problem.tally, problem.label, owned),
-        problem.work,
-    )
+    length = problem.layout.length
+    groups = problem.groups
+    columns = problem.columns
+    walks = problem.walks
+    kernel = fill_table(problem.source(False), problem.tally, problem.label, owned)
+    work = problem.work
     nearby = max(_NEARBY_TERMS // max(length, groups), 1)
     together = columns if problem.row_width > 1 else nearby
     strips = -(-columns // together)

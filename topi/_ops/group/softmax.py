@@ -79,11 +79,9 @@ def group_softmax(
     data: ArrayLike, labels: ArrayLike, *, num_groups: int | None = None, axis: int = 0
 ) -> Call[np.ndarray]:
     """Softmax among the terms along `axis` that share a label. A negative label gives NaN."""
-    terms, vector, groups = (
-        as_terms(data, axis),
-        as_vector(labels, "labels"),
-        as_group_count(num_groups),
-    )
+    terms = as_terms(data, axis)
+    vector = as_vector(labels, "labels")
+    groups = as_group_count(num_groups)
     terms.require_length(vector)
     x, axis = terms.data, terms.axis
     if not is_real(x.dtype):

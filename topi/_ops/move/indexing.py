@@ -136,10 +136,8 @@ def sparse_to_dense(
 
     For a 1-D result they may be a vector or a scalar. The last duplicate wins.
     """
-    indices, shape = (
-        as_indices(sparse_indices, "sparse_indices"),
-        as_shape(output_shape, "output_shape"),
-    )
+    indices = as_indices(sparse_indices, "sparse_indices")
+    shape = as_shape(output_shape, "output_shape")
     values = as_array(sparse_values, "sparse_values")
     if indices.ndim < 2 and (len(shape) == 1 or not indices.size):
         indices = indices.reshape(indices.size, len(shape))
@@ -162,18 +160,14 @@ def reverse_sequence(
     a: ArrayLike, seq_lengths: ArrayLike, seq_axis: int = 1, batch_axis: int = 0, *, out: Out = None
 ) -> Call[np.ndarray]:
     """For each position along `batch_axis`, reverse its first `seq_lengths` along `seq_axis`."""
-    a, given = (
-        as_array(a, "a"),
-        (as_integer(seq_axis, "seq_axis"), as_integer(batch_axis, "batch_axis")),
-    )
+    a = as_array(a, "a")
+    given = as_integer(seq_axis, "seq_axis"), as_integer(batch_axis, "batch_axis")
     along, batch = several_axes(given, a.ndim, "(seq_axis, batch_axis)")
     lengths = lying_along(
         as_lengths(seq_lengths, "seq_lengths", a.shape[batch], a.shape[along]), batch, a.ndim
     )
-    places, result = (
-        lying_along(counting(0, a.shape[along]), along, a.ndim),
-        workspace(out, a.shape, a.dtype, a),
-    )
+    places = lying_along(counting(0, a.shape[along]), along, a.ndim)
+    result = workspace(out, a.shape, a.dtype, a)
     outer = min(along, batch)  # Blocks along it are nearly contiguous.
 
     def plan(rows: slice) -> AnyCall:

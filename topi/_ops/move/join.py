@@ -129,10 +129,8 @@ def plan_join(arrays: list[np.ndarray], axis: int, out: Any) -> Call[Any]:
     require_countable(math.prod(shape))
     if 0 in shape or not is_movable(dtype):
         return _by_numpy(arrays, axis, out)
-    result, route = (
-        workspace(out, shape, dtype, *arrays),
-        choose("join", Join(arrays, axis, shape, dtype)),
-    )
+    result = workspace(out, shape, dtype, *arrays)
+    route = choose("join", Join(arrays, axis, shape, dtype))
 
     def run() -> Any:
         route.run(result)

@@ -50,10 +50,8 @@ def plan_extension(
 ) -> Call[Any]:
     """The result has `shape`, with the data from `before` on. The dtype is movable."""
     require_countable(math.prod(shape))
-    result, route = (
-        workspace(out, shape, data.dtype, data, fill),
-        _plan(describe(data), before, shape, mode),
-    )
+    result = workspace(out, shape, data.dtype, data, fill)
+    route = _plan(describe(data), before, shape, mode)
 
     def run() -> Any:
         if result.size:
@@ -86,10 +84,8 @@ def pad(
     data, mode = as_array(data, "data"), as_choice(mode, "mode", MODES)
     before = _widths(pad_before, "pad_before", data.ndim)
     after = before if pad_after is None else _widths(pad_after, "pad_after", data.ndim)
-    shape, fill = (
-        tuple(map(sum, zip(before, data.shape, after, strict=True))),
-        as_scalar(pad_value, data.dtype, "pad_value"),
-    )
+    shape = tuple(map(sum, zip(before, data.shape, after, strict=True)))
+    fill = as_scalar(pad_value, data.dtype, "pad_value")
     for axis, n in enumerate(data.shape):
         if mode != "constant" and n == 0 < shape[axis]:
             raise ValueError(f"axis {axis} is empty, so mode {mode!r} has nothing to pad it with")

@@ -39,16 +39,12 @@ def _by_counts(a: np.ndarray, counts: np.ndarray, axis: int, out: Any) -> Call[A
     )
     shape = *a.shape[:axis], sum(sums), *a.shape[axis + 1 :]
     require_countable(max(math.prod(shape), shape[axis]))
-    result, size = (
-        workspace(out, shape, a.dtype, a, counts),
-        math.prod(a.shape[axis + 1 :]) * a.itemsize,
-    )
+    result = workspace(out, shape, a.dtype, a, counts)
+    size = math.prod(a.shape[axis + 1 :]) * a.itemsize
     unit = math.gcd(size, 8)
-    kernel, width, work = (
-        repeat_by_counts(unit, size == unit),
-        size // unit,
-        result.nbytes // 2 + 8 * n * rows,
-    )
+    kernel = repeat_by_counts(unit, size == unit)
+    width = size // unit
+    work = result.nbytes // 2 + 8 * n * rows
 
     def run() -> Any:
         threads = pool.threads_for(work)
@@ -58,10 +54,8 @@ def _by_counts(a: np.ndarray, counts: np.ndarray, axis: int, out: Any) -> Call[A
             shares = list(zip([0, *itertools.accumulate(sums)], cuts, strict=False))[
                 :: max(_SHARES // (4 * threads), 1)
             ]
-        fixed, shares = (
-            (result, contiguous(a), counts, n, width),
-            [*shares, (rows * shape[axis], rows * n)],
-        )
+        fixed = result, contiguous(a), counts, n, width
+        shares = [*shares, (rows * shape[axis], rows * n)]
         tasks = [
             (*fixed, o * width, end * width, lo, hi)
             for (o, lo), (end, hi) in itertools.pairwise(shares)

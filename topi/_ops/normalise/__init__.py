@@ -75,10 +75,8 @@ def _normalise(
         gamma = _spread(
             scales[0], "weight" if how.recipe == "rms" else "gamma", gamma, data.shape, scales[2]
         )
-        beta, epsilon = (
-            _spread(scales[1], "beta", beta, data.shape, scales[2]),
-            as_real(epsilon, "epsilon"),
-        )
+        beta = _spread(scales[1], "beta", beta, data.shape, scales[2])
+        epsilon = as_real(epsilon, "epsilon")
     # A slice is read whole before it is written, so `out` may be the data itself.
     in_place = out is not None and is_same_view(as_out(out, data.shape, dtype), data)
     result = workspace(out, data.shape, dtype, gamma, beta, *([] if in_place else [data]))

@@ -82,10 +82,8 @@ def plan_slices(how: Normalising, axes: Shape, *arrays: Fields) -> Route:
 
 
 def _launch(problem: Slices, kernel: Kernel, width: int) -> tuple[Run, int]:
-    walks, count = (
-        (walk_table(problem.kept, 4), walk_table(problem.reduced, 4)),
-        size_of(problem.kept),
-    )
+    walks = walk_table(problem.kept, 4), walk_table(problem.reduced, 4)
+    count = size_of(problem.kept)
     room, working = size_of(problem.reduced) * width, np.dtype(problem.how.working)
     work = pool.shared(problem.work, -(-count // width))
 

@@ -101,10 +101,8 @@ def searchsorted(
             f"sorted_sequence has shape {sequence.shape}; it must be 1-D, or have the leading axes "
             f"of values, whose shape is {sought.shape}"
         )
-    dtype, right = (
-        as_index_dtype(out_dtype, "out_dtype", sequence.shape[-1]),
-        as_flag(right, "right"),
-    )
+    dtype = as_index_dtype(out_dtype, "out_dtype", sequence.shape[-1])
+    right = as_flag(right, "right")
     if not _is_ordered_here(sequence.dtype, sought.dtype):
         return on_reference(out, reference.searchsorted, sequence, sought, right, dtype)
     outside: Any = None

@@ -22,10 +22,8 @@ def _ordered(
     data: np.ndarray, axis: int, kept: int, ascends: Any, dtype: np.dtype | None, out: Any
 ) -> Call[Any]:
     """The first `kept` positions as `dtype`, or with None the values."""
-    shape, descending = (
-        (*data.shape[:axis], kept, *data.shape[axis + 1 :]),
-        not as_flag(ascends, "is_ascend"),
-    )
+    shape = *data.shape[:axis], kept, *data.shape[axis + 1 :]
+    descending = not as_flag(ascends, "is_ascend")
     result = workspace(out, shape, data.dtype if dtype is None else dtype, data)
     if not result.size:
         return uncompiled(data, lambda: deliver(result, out))
@@ -88,10 +86,8 @@ def topk(
 ) -> Call[np.ndarray | tuple[np.ndarray, np.ndarray]]:
     """The `k` greatest along `axis` (or least), sorted, as `(values, indices)` or one of those."""
     data, k = as_array(data, "data"), as_integer(k, "k")
-    axis, wanted = (
-        one_axis(axis, data.ndim),
-        as_choice(ret_type, "ret_type", ("both", "values", "indices")),
-    )
+    axis = one_axis(axis, data.ndim)
+    wanted = as_choice(ret_type, "ret_type", ("both", "values", "indices"))
     if not 0 <= k <= data.shape[axis]:
         raise ValueError(f"k is {k}; it must be from 0 to the axis's length, {data.shape[axis]}")
     index = as_index_dtype(dtype, "dtype", -1 if wanted == "values" else data.shape[axis] - 1)

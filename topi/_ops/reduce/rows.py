@@ -121,10 +121,8 @@ class Reduction(NamedTuple):
         result, position, *operands = inner_strides(loops, self.arrays)
         size = self.results * self.terms
         if isinstance(self.term.function, Expression):  # Its kernels must not depend on sizes.
-            size, largest = (
-                SPECIALISED_SIZE,
-                largest if loops is self.kept and _is_short(self) else 1,
-            )
+            size = SPECIALISED_SIZE
+            largest = largest if loops is self.kept and _is_short(self) else 1
         return (*pins((result, position), size), *pins(operands, size, largest))
 
 
@@ -167,10 +165,8 @@ def _launch(problem: Reduction, kernel: Kernel, chunk: int) -> tuple[Run, int]:
     count, (shape, dtype, partial) = size_of(kept), problem.result
     work = pool.shared(problem.work, count)
 
-    alone, searches = (
-        work < pool.THREADED_WORK,
-        count > problem.results == 1 and problem.reducer.stops_early,
-    )
+    alone = work < pool.THREADED_WORK
+    searches = count > problem.results == 1 and problem.reducer.stops_early
     identity = problem.reducer.identity
     # Narrow rows are shared out by whole chunks: a thread with part of each would read it all.
     together = problem.results if count > problem.results and problem.results <= _NARROW_ROW else 1

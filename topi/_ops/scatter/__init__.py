@@ -95,10 +95,8 @@ def scatter_nd(
     `layout`, while `data` and `updates` are stored in `data_layout` and `updates_layout`.
     """
     data, indices = as_source(data, "data"), as_indices(indices)
-    mode, along = (
-        REDUCTIONS[as_choice(mode, "mode", REDUCTIONS)],
-        as_integer(index_axis, "index_axis"),
-    )
+    mode = REDUCTIONS[as_choice(mode, "mode", REDUCTIONS)]
+    along = as_integer(index_axis, "index_axis")
     how = method(by_coordinates, (along, 0), mode, bool(include_self), bounds)
     plain = layout is None and data_layout is None and updates_layout is None
     if plain and without_coordinates(indices, along) is None:

@@ -34,10 +34,8 @@ def may_part(indexed: Indexed) -> bool:
 
 def parted(indexed: Indexed, combiner: str, work: int) -> Run:
     access, count, walk = indexed.access, size_of(indexed.loops), walk_table(indexed.loops, 3)
-    sort, apply = (
-        sort_chunks(access, indexed.pins),
-        apply_buckets(access.array, access.stream, combiner),
-    )
+    sort = sort_chunks(access, indexed.pins)
+    apply = apply_buckets(access.array, access.stream, combiner)
     span, size = _span(indexed), min(count, ROUND_POSITIONS)
     stored = "uint16" if access.stream == "bfloat16" else access.stream
 

@@ -71,10 +71,8 @@ def _plan_new(data: Fields, indices: Fields, updates: Fields, how: Method) -> tu
     source = Described(*data)
     shape, target = source.shape, packed(source.shape, source.dtype)
     request = _request(target, Described(*indices), Described(*updates), how)
-    route, addressing = (
-        route_for(request, source.nbytes if source == target else 0),
-        request.addressing,
-    )
+    route = route_for(request, source.nbytes if source == target else 0)
+    addressing = request.addressing
     (copy, copy_work), vacuous = copier(source), is_vacuous(addressing, shape)
     fills = route.name == FILLING
 

@@ -135,10 +135,8 @@ def _launch_owned(
 def _launch_points(scatter: Scatter, fill: int) -> tuple[Run, int]:
     loops, axes = scatter.indexed.loops, scatter.indexed.axes
     kernel = scatter_points(scatter.indexed.access, scatter.combiner, scatter.indexed.pins)
-    depth, work = (
-        scatter.free_depth(loops),
-        scatter.work + pool.streamed(2 * scatter.unfilled) * bool(fill),
-    )
+    depth = scatter.free_depth(loops)
+    work = scatter.work + pool.streamed(2 * scatter.unfilled) * bool(fill)
     work = 0 if depth is None else pool.shared(work, scatter.most_shares(loops[depth]))
     walks_for = functools.lru_cache(maxsize=2)(functools.partial(scatter.walks, loops, depth))
     (whole,) = walks_for(1)

@@ -95,19 +95,15 @@ def by_hashing(survey: Survey) -> Groups | None:
 
 def by_hashing_parts(survey: Survey) -> Groups:
     """First-seen groups, too many for a table each: threads take the rows of a range of hashes."""
-    rows, labels, threads = (
-        survey.rows,
-        np.empty(survey.rows, np.uint8),
-        pool.threads_for(survey.work),
-    )
+    rows = survey.rows
+    labels = np.empty(survey.rows, np.uint8)
+    threads = pool.threads_for(survey.work)
     parts = min(1 << max(threads, survey.sample.distinct // _PART_GROUPS).bit_length(), 256)
     arguments = labels, survey.data, survey.width, ~_SEED, parts
     pool.run_split(hash_parts(survey.keys).call, arguments, rows, survey.work)
-    order, leaders, is_first = (
-        np.empty(rows, np.int64),
-        np.empty(rows, np.int64),
-        np.zeros(rows, bool),
-    )
+    order = np.empty(rows, np.int64)
+    leaders = np.empty(rows, np.int64)
+    is_first = np.zeros(rows, bool)
     ends = count_sort(order, labels, key_type(labels.dtype, True), 0, parts)
 
     def group(own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

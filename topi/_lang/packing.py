@@ -1,0 +1,76 @@
+"""Storing the chosen lanes of a vector with no gaps."""
+
+import functools
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from .._runtime.compiler import inlined, named
+from .._runtime.pipeline import has_feature
+from .buffer import Buffer, locate
+from .elements import I32, I64
+from .key_vectors import LANES, bit_count, lowest_bit, vector_at
+from .values import splat
+
+
+def _emit_packed_store(builder: Any, to: Any, values: Any, bits: Any) -> None:
+    """AVX-512 packs in a register, since packing straight to memory is slow on some CPUs."""
+    lane = ir.IntType(64 if values.type.element in (I64, ir.DoubleType()) else 32)
+    values, count = builder.bitcast(values, ir.VectorType(lane, LANES)), 512 // lane.width
+    vector, flags = ir.VectorType(lane, count), ir.VectorType(ir.IntType(1), count)
+
+    def call(name: str, result: Any, *values: Any) -> Any:
+        shape = ir.FunctionType(result, [value.type for value in values])
+        return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), values)
+
+    for first in range(0, LANES, count):
+        picks = ir.VectorType(I32, count)(list(range(first, first + count)))
+        part, suffix = builder.shuffle_vector(values, values, picks), f"v{count}i{lane.width}"
+        own = builder.trunc(builder.lshr(bits, I64(first)), ir.IntType(count))
+        name = f"llvm.x86.avx512.mask.compress.{suffix}"
+        packed = call(name, vector, part, part, builder.bitcast(own, flags))
+        kept = builder.ctpop(builder.zext(own, I64))
+        leading = builder.trunc(builder.sub(builder.shl(I64(1), kept), I64(1)), own.type)
+        target, mask = builder.bitcast(to, vector.as_pointer()), builder.bitcast(leading, flags)
+        call(f"llvm.masked.store.{suffix}.p0", ir.VoidType(), packed, target, I32(1), mask)
+        to = builder.gep(to, [kept])
+
+
+@functools.cache
+def packer(element: str | None) -> Any:
+    """Make `pack(out, o, data, at, bits)`, which returns the offset after what it wrote.
+
+    It copies those of `LANES` elements whose bit is set, or with None writes their positions.
+    """
+    copies = element is not None
+    by_vectors = np.dtype(element or "int64").itemsize in (4, 8) and has_feature("avx512f")
+
+    @intrinsic
+    def pack_vectors(typing: Any, out: Any, o: Any, data: Any, at: Any, bits: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            target, start, source, first, chosen = arguments
+            if copies:
+                values = builder.load(vector_at(context, builder, data, source, first), align=1)
+            else:
+                places = ir.VectorType(I64, LANES)(list(range(LANES)))
+                values = builder.add(splat(builder, first, LANES), places)
+            to = locate(context, builder, out, target, start, builder.ctpop(chosen))
+            _emit_packed_store(builder, to, values, chosen)
+            return context.get_dummy_value()
+
+        return types.none(out, types.intp, data, types.intp, types.int64), emit
+
+    def pack(out: Buffer, o: int, data: Buffer, at: int, bits: int) -> int:
+        if by_vectors:
+            pack_vectors(out, o, data, at, bits)
+            return o + bit_count(bits)
+        while bits:
+            place = at + lowest_bit(bits)
+            out[o], o, bits = data[place] if copies else place, o + 1, bits & bits - 1
+        return o
+
+    return inlined(named(pack, element))
