@@ -19,7 +19,7 @@ from .._ops.group.reducers import (
     plan_reducers,
     require_defaults,
 )
-from .._ops.group.rows import finish_into
+from .._ops.group.tables import finish_into
 from .._ops.group.terms import along, as_terms
 from .._ops.reduce.states import merged
 from ._graph import Graph, as_lazy, blocks_of, conform, finest, require_known_chunks, starts_of

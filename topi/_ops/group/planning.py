@@ -11,9 +11,10 @@ from ..._lang.tallies import Tally, tallying
 from ..._lang.terms import Term
 from ..._runtime.calls import Call
 from ..._runtime.dispatch import Route, choose, memoised
+from . import rows as _rows  # noqa: F401  (registers the dispatch rows)
+from .grouping import Grouping
 from .labels import require_below, sorted_offsets, survey
 from .reducers import Reducers, fills_of, require_defaults
-from .rows import Grouping
 from .terms import Layout, Terms, along
 
 # Sorted labels are read as runs if there are this many, and this many for each group

@@ -23,43 +23,41 @@ from ..group.labels import as_vector, survey
 from ..results import deliver, on_reference, workspace
 from .views import restrided
 
-_SHARES = 64  # The counts are summed in this many stretches, which threads then take.
+_SHARES = 32  # The counts are summed in this many stretches, which threads then take.
+
+
+def _starts(counts: np.ndarray, greatest: int, rows: int) -> list[tuple[int, int]]:
+    """Where each share starts among the positions written and read, and where the last ends."""
+    n = len(counts)
+    cuts = [lo for lo, _ in pool.ranges(n, _SHARES if rows == 1 and n > _SHARES**2 else 1)]
+    exact = np.int64 if greatest * n < 2**63 else object
+    ends = [
+        0,
+        *itertools.accumulate(np.add.reduceat(counts, cuts, dtype=exact).tolist() if n else []),
+    ]
+    if rows == 1:
+        return list(zip(ends, [*cuts, n], strict=True))
+    firsts = [lo for lo, _ in pool.ranges(rows, _SHARES)]
+    return [(row * ends[-1], row * n) for row in (*firsts, rows)]
 
 
 def _by_counts(a: np.ndarray, counts: np.ndarray, axis: int, out: Any) -> Call[Any]:
     least, greatest, _ = survey(counts := counts.astype(np.int64, copy=False))
     if least < 0:
         raise ValueError(f"repeats holds {least}; a count cannot be negative")
-    n, rows = len(counts), math.prod(a.shape[:axis])
-    cuts = [lo for lo, _ in pool.ranges(n, _SHARES if rows == 1 and n > _SHARES**2 else 1)]
-    sums = (
-        np.add.reduceat(counts, cuts, dtype=np.int64 if greatest * n < 2**63 else object).tolist()
-        if n
-        else []
-    )
-    shape = *a.shape[:axis], sum(sums), *a.shape[axis + 1 :]
+    rows = max(math.prod(a.shape[:axis]), 1)
+    starts = _starts(counts, greatest, rows)
+    shape = *a.shape[:axis], starts[-1][0] // rows, *a.shape[axis + 1 :]
     require_countable(max(math.prod(shape), shape[axis]))
     result = workspace(out, shape, a.dtype, a, counts)
     size = math.prod(a.shape[axis + 1 :]) * a.itemsize
-    unit = math.gcd(size, 8)
-    kernel = repeat_by_counts(unit, size == unit)
-    width = size // unit
-    work = result.nbytes // 2 + 8 * n * rows
+    unit, work = math.gcd(size, 8), result.nbytes // 2 + 8 * starts[-1][1]
+    kernel, width = repeat_by_counts(unit, size == unit), size // unit
 
     def run() -> Any:
-        threads = pool.threads_for(work)
-        if rows > 1:
-            shares = [(lo * shape[axis], lo * n) for lo, _ in pool.ranges(rows, 4 * threads)]
-        else:
-            shares = list(zip([0, *itertools.accumulate(sums)], cuts, strict=False))[
-                :: max(_SHARES // (4 * threads), 1)
-            ]
-        fixed = result, contiguous(a), counts, n, width
-        shares = [*shares, (rows * shape[axis], rows * n)]
-        tasks = [
-            (*fixed, o * width, end * width, lo, hi)
-            for (o, lo), (end, hi) in itertools.pairwise(shares)
-        ]
+        threads, fixed = pool.threads_for(work), (result, contiguous(a), counts, len(counts), width)
+        shares = itertools.pairwise(starts if threads > 1 else [starts[0], starts[-1]])
+        tasks = [(*fixed, o * width, end * width, lo, hi) for (o, lo), (end, hi) in shares]
         pool.run_tasks(kernel.call, tasks if result.size else [], threads)
         return deliver(result, out)
 

@@ -1,0 +1,72 @@
+"""The problem that the dispatch rows for groups are given."""
+
+import numpy as np
+
+from ..._args.folding import inner_strides, size_of, walk_table
+from ..._lang.sources import Source
+from ..._lang.tallies import Tally, tallying
+from ..._lang.terms import FIRST_OPERAND, Term
+from ..._loops.group_runs import Tiling
+from ..reduce.rows import TAILORED_SIZE
+from .terms import Layout
+
+# From `python -m bench sweep`.
+CHUNK_TERMS, _MOST_CHUNKS = 1 << 16, 64
+
+_WIDEST_TAILORED = 128  # ("embedding bag", "graph attention")
+
+
+class Grouping:
+    def __init__(
+        self, layout: Layout, term: Term, tally: Tally, groups: int, label: str | None
+    ) -> None:
+        """`label` is the labels' element, or None for offsets."""
+        self.layout, self.term, self.tally = layout, term, tally
+        self.groups, self.label = groups, label
+        self.kept, self.down, self.pitch = layout.loops(groups)
+        self.dtype, self.rank = layout.operands[0].dtype, 1 + len(self.kept)
+        self.columns, self.reducer = size_of(self.kept), tallying(tally).reducer
+        self.size = groups * self.columns
+
+    @property
+    def row_width(self) -> int:
+        """How many terms lie closer to each other than to the next position's."""
+        if self.kept and abs(self.kept[-1].strides[FIRST_OPERAND]) < abs(self.layout.leap):
+            return self.kept[-1].extent
+        return 1
+
+    @property
+    def walks(self) -> tuple[np.ndarray, np.ndarray, int]:
+        arrays = len(self.down.strides)
+        return walk_table(self.kept, arrays), walk_table([self.down], arrays), self.pitch
+
+    @property
+    def work(self) -> int:
+        cost = self.reducer.record.itemsize if self.row_width == 1 else 4
+        return cost * (self.layout.length + self.groups) * self.columns
+
+    @property
+    def chunks(self) -> int:
+        """How many the axis may be cut into."""
+        if self.reducer.aggregation.ordered:
+            return 1
+        length = self.layout.length
+        return max(min(length * self.columns // CHUNK_TERMS, length // 16, _MOST_CHUNKS), 1)
+
+    def tiling(self) -> Tiling:
+        """A large job with short rows gets a kernel for their size."""
+        if self.layout.length * self.columns < TAILORED_SIZE or self.row_width > _WIDEST_TAILORED:
+            return Tiling(0)
+        # Weights for each of several heads keep the columns of one contiguous row in two loops.
+        heads = len(self.kept) == 2 and self.kept[0].strides[FIRST_OPERAND] == self.row_width
+        if heads and self.columns <= _WIDEST_TAILORED:
+            return Tiling(0, self.kept[0].extent)
+        return Tiling(self.row_width)
+
+    def source(self, by_rows: bool) -> Source:
+        """Only the strides that vectors follow are pinned, so few layouts compile anew."""
+        arrays = len(self.down.strides)
+        pinned = inner_strides(self.kept, arrays) if by_rows else self.down.strides
+        pins, free = tuple(s if s in (0, 1) else None for s in pinned), (None,) * arrays
+        across, down = (pins, (0, 0, *free[2:])) if by_rows else (free, pins)
+        return Source(self.term, self.layout.indexed, across, down)

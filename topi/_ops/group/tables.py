@@ -1,0 +1,60 @@
+"""Groups as tables of states, one for each chunk of the labels."""
+
+import itertools
+from typing import Any
+
+import numpy as np
+
+from ..._lang.tallies import Tally
+from ..._loops.group_tables import fill_table, finish_tables
+from ..._runtime import pool
+from ..._runtime.dispatch import Run
+from .grouping import Grouping
+from .labels import require_below
+
+# A chunk's table must be filled and merged. It needs this many positions for each group, or beyond
+# a few tables this many.
+_DEAR_TABLE, _FEW_TABLES, _CHEAP_TABLE = 32, 8, 512
+
+_MOST_OWNERS = 8  # Each thread that owns a range of a table reads all the labels.
+
+_NEARBY_TERMS = 4096  # Columns that span no more than this go through a table together.
+
+
+def finish_into(outs: Any, fills: Any, tally: Tally, states: np.ndarray) -> bool:
+    """Merge tables along the first axis into results. True if a group was empty."""
+    arguments = outs, fills, states, len(states), outs[0].size
+    return pool.run_split(finish_tables(tally).call, arguments, outs[0].size, states.nbytes // 2)
+
+
+def by_tables(problem: Grouping, owned: bool) -> tuple[Run, int]:
+    length, groups, columns = problem.layout.length, problem.groups, problem.columns
+    kernel = fill_table(problem.source(False), problem.tally, problem.label, owned)
+    work, walks = problem.work, problem.walks
+    nearby = max(_NEARBY_TERMS // max(length, groups), 1)
+    together = columns if problem.row_width > 1 else nearby
+    strips = -(-columns // together)
+    per_group = length // groups
+    affordable = max(min(per_group // _DEAR_TABLE, _FEW_TABLES), per_group // _CHEAP_TABLE)
+    chunks = min(problem.chunks // strips, affordable)
+    stretches = pool.ranges(length, chunks) if chunks > 1 else [(0, length)]
+    size, record, finish = problem.size, problem.reducer.record, finish_tables(problem.tally)
+    work = pool.shared(work, len(stretches) * strips * (_MOST_OWNERS if owned else 1))
+
+    def run(outs: Any, fills: Any, arrays: Any, labels: np.ndarray) -> bool:
+        states, threads = np.empty((len(stretches), size), record), pool.threads_for(work)
+        if threads == len(stretches) == 1:
+            whole = 0, length, 0, groups, together
+            require_below(kernel.call(states, arrays, labels, *walks, whole, 0, columns), groups)
+            return finish.call(outs, fills, states, 1, size, 0, size)
+        shares = pool.ranges(columns, min(strips, 4 * threads - 3))
+        owners = min(-(-threads // (len(stretches) * len(shares))), _MOST_OWNERS) if owned else 1
+        tasks = [
+            (table, arrays, labels, *walks, (*stretch, *own, together), *share)
+            for table, stretch in zip(states, stretches, strict=True)
+            for own, share in itertools.product(pool.ranges(groups, owners), shares)
+        ]
+        require_below(max(pool.run_tasks(kernel.call, tasks, threads)), groups)
+        return finish_into(outs, fills, problem.tally, states)
+
+    return run, work
