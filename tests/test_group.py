@@ -126,3 +126,15 @@ def test_a_weight_for_each_head(shape):
     x, labels = sample((999, *shape)), RNG.zipf(1.2, 80_000) % 50
     options = {"indices": picks(999, len(labels)), "weights": sample((len(labels), shape[0], 1))}
     agrees("group_reduce", x, labels, **options)
+
+
+def test_histograms_with_mixed_limits_or_infinite_weights():
+    x = np.tile([0.1, 0.3, 0.5, 0.7], 10_000)
+    weights = np.append(np.nan, x[1:])
+    for data, bins, ends, own in [
+        (x, 2, (np.float32(0), 0.7), None),
+        (x.astype("f4"), 2, (np.float64(0), 0.3), None),
+        (x.astype("f4"), 2, (0, 0.7), None),
+        (x, [0, 0.4, 0.8], None, weights),
+    ]:
+        assert_same(*(m.histogram(data, bins, ends, weights=own) for m in (tnp, np)))

@@ -83,3 +83,27 @@ def test_small_arrays_are_joined_by_numpy(monkeypatch):
     got = topi.concatenate(arrays)
     assert got.flags.c_contiguous
     assert_same(got, topi.reference.concatenate(arrays))
+
+
+def test_a_small_result_takes_little_memory():
+    vast, counts = np.broadcast_to(1.0, (4000, 4000)), np.arange(4000) == 7
+    assert within(999_999, lambda: topi.repeat(vast, counts.astype(int), 0)).shape == (1, 4000)
+    empty = np.empty((0, 2**40), "u1")
+    for got in (
+        topi.trilu(empty, 0, True),
+        topi.sequence_mask(empty, [], 0, 1),
+        topi.reverse_sequence(empty, []),
+    ):
+        assert got.shape == empty.shape
+
+
+def test_a_fill_that_does_not_fit_is_refused_as_by_numpy():
+    with pytest.raises(OverflowError):
+        tnp.pad(np.ones((99, 99), "i1"), 1, constant_values=np.int64(300))
+
+
+def test_arrays_that_do_not_cast_leave_out_unchanged():
+    out = np.zeros(6, "M8[s]")
+    with pytest.raises(TypeError):
+        topi.concatenate([np.ones(3, "M8[s]"), np.ones(3, "m8[s]")], out=out)
+    assert not out.view("i8").any()

@@ -107,6 +107,7 @@ RECORDS = [
             "weights": (lambda t: t.group_reduce(Z((5, 2)), G, weights=Z(2)), ValueError, r"\(2,\)"),
             "empty": (lambda t: t.group_reduce(X, G, "min", num_groups=3), ValueError, "fill_value"),
             "fill": (lambda t: t.group_reduce(X, G, "min", fill_value=NAN), TypeError, "fill_value"),
+            "NaN as an integer": (lambda t: t.group_reduce([1, NAN], [0, 0], "median", skipna=True, dtype="i4"), TypeError, "NaN"),
             "reducer": (lambda t: t.group_reduce(X, G, "nansum"), ValueError, "nansum"),
         },
     ),

@@ -172,7 +172,7 @@ RECORDS = [
     ),
     Operator(
         "unravel_index", "indices, shape, *, out=None", lambda x: (x, (9, 4)), lambda draw: ([draw.indices(6, draw.shape()), draw.shape()], {}), dtype="i4", adds_axis=True, on_scalar=lambda x: [(x, (2, 2))],
-        answers={"first axis": (lambda t: t.unravel_index([22, -1], (7, 6)), [[3, 6], [4, 5]])},
+        answers={"vast": (lambda t: t.unravel_index(2**61 + 5, (2**31, 2**31)), [2**30, 5]), "first axis": (lambda t: t.unravel_index([22, -1], (7, 6)), [[3, 6], [4, 5]])},
         errors={"outside": (lambda t: t.unravel_index([42], (7, 6)), IndexError, "holds 42")},
     ),
     Operator(

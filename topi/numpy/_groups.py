@@ -109,6 +109,11 @@ def _are_weights(weights: Any, sample: np.ndarray) -> bool:
 def histogram(a: np.ndarray, bins: Any = 10, range: Any = None, *, weights: Any = None) -> Adapted:
     if not (_is_simple(a, "iuf") and _are_weights(weights, a)) or isinstance(bins, str):
         return None
+    # NumPy rounds limits of mixed types apart from its edges, and sums weights between given edges
+    # as differences of a running total.
+    limits = set(map(type, () if range is None else range))
+    if (len(limits) > 1 and limits != {int, float}) or (weights is not None and np.ndim(bins)):
+        return None
 
     def plan() -> AnyCall:
         edges = np.histogram_bin_edges(

@@ -59,8 +59,13 @@ def pad(array: np.ndarray, pad_width: Any, mode: Any = "constant", **options: An
         return None
     if (widths := np.asarray(pad_width)).dtype.kind != "i":
         return None
+    fill = options.get("constant_values", 0)
+    if type(fill) not in (bool, int, float) and not np.can_cast(
+        np.asarray(fill).dtype, array.dtype
+    ):
+        return None
     before, after = np.broadcast_to(widths, (array.ndim, 2)).T.tolist()
-    return planner(padded)(array, before, after, options.get("constant_values", 0), mode=mode)
+    return planner(padded)(array, before, after, fill, mode=mode)
 
 
 @accelerates(np.roll, "join")

@@ -94,6 +94,8 @@ def _one_reducer(
 ) -> np.ndarray:
     if name not in _NAMES:
         raise ValueError(f"unknown reducer {name!r}")
+    if skipna and dtype is not None and np.dtype(dtype).kind in "biu" and rows.dtype.kind in "fcV":
+        raise TypeError("with skipna, dtype must be able to hold NaN")
     counts = np.zeros((len(rows), len(members)), np.int64)
     for group, own in enumerate(members):
         counts[:, group] = (rows[:, own] == rows[:, own]).sum(1) if skipna else len(own)

@@ -1,5 +1,7 @@
 """Operators that only move data."""
 
+import math
+import operator
 from typing import Any
 
 import numpy as np
@@ -67,8 +69,10 @@ def trilu(data: Any, k: int, upper: bool, *, out: Any = None) -> np.ndarray:
 
 
 def unravel_index(indices: Any, shape: Any, *, out: Any = None) -> np.ndarray:
-    shape = np.broadcast_to(0, shape).shape
-    rest = bound(read_indices(indices), int(np.prod(shape)), "raise")
+    shape = [operator.index(extent) for extent in np.atleast_1d(np.array(shape, object))]
+    if min(shape, default=0) < 0 or math.prod(shape) >= 2**63:
+        raise ValueError(f"{shape} is no shape of an array")
+    rest = bound(read_indices(indices), math.prod(shape), "raise")
     rows: list[np.ndarray] = []
     for extent in reversed(shape):
         rest, coordinate = np.divmod(rest, max(extent, 1))

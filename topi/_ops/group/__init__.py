@@ -67,6 +67,9 @@ def _reduce(
     terms: Terms, keys: np.ndarray, groups: int | None, reducer: Any, options: Options
 ) -> Call[Any]:
     """`keys` are labels, or offsets if `groups` is None."""
+    loses_nan = options.skipna and options.dtype is not None and options.dtype.kind in "biu"
+    if loses_nan and any(is_inexact(each.dtype) for each in terms.operands):
+        raise TypeError(f"dtype is {options.dtype}; with skipna it must be able to hold NaN")
     if terms.indices is not None:
         indices = checked_indices(terms.indices, terms.axis, terms.data.shape[terms.axis])
         terms = terms._replace(indices=indices)

@@ -166,6 +166,8 @@ def reverse_sequence(
     lengths = lying_along(
         as_lengths(seq_lengths, "seq_lengths", a.shape[batch], a.shape[along]), batch, a.ndim
     )
+    if not a.size:
+        return materialise(a, out)
     places = lying_along(counting(0, a.shape[along]), along, a.ndim)
     result = workspace(out, a.shape, a.dtype, a)
     outer = min(along, batch)  # Blocks along it are nearly contiguous.
@@ -181,14 +183,15 @@ def reverse_sequence(
         )
 
     shares = pool.ranges(a.shape[outer], 1 + a.shape[along] * a.shape[batch] // BLOCK_INDICES)
-    return _in_blocks(plan, [slice(*share) for share in shares or [(0, 0)]], result, out)
+    return _in_blocks(plan, [slice(*share) for share in shares], result, out)
 
 
 @operator
 def unravel_index(indices: ArrayLike, shape: Integers, *, out: Out = None) -> Call[np.ndarray]:
     """The coordinates of C-order positions in `shape`, along a new first axis, as int64."""
     indices, shape = as_indices(indices), as_shape(shape, "shape")
-    require_countable(size := math.prod(shape))
+    if (size := math.prod(shape)) >= 2**63:
+        raise ValueError(f"shape is {shape}, which has more elements than int64 can count")
     result = workspace(out, (len(shape), *indices.shape), np.dtype(np.int64), indices)
 
     def run() -> Any:

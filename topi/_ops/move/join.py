@@ -127,7 +127,7 @@ def plan_join(arrays: list[np.ndarray], axis: int, out: Any) -> Call[Any]:
             )
     shape = *first[:axis], sum(x.shape[axis] for x in arrays), *first[axis + 1 :]
     require_countable(math.prod(shape))
-    if 0 in shape or not is_movable(dtype):
+    if 0 in shape or not (is_movable(dtype) and all(np.can_cast(x.dtype, dtype) for x in arrays)):
         return _by_numpy(arrays, axis, out)
     result = workspace(out, shape, dtype, *arrays)
     route = choose("join", Join(arrays, axis, shape, dtype))

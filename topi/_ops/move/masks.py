@@ -14,6 +14,7 @@ from ..._args.hints import Out
 from ..._args.indexing import as_indices
 from ..._args.promotion import as_operands
 from ..._runtime.calls import Call, operator, planner
+from ..copy import materialise
 from ..fuse import fuse
 from ..results import on_reference
 from ..scatter import scatter
@@ -75,6 +76,8 @@ def trilu(data: ArrayLike, k: int, upper: bool, *, out: Out = None) -> Call[np.n
     data, k, upper = as_array(data, "data"), as_integer(k, "k"), as_flag(upper, "upper")
     if data.ndim < 2:
         raise ValueError(f"data has shape {data.shape}; it needs two axes or more")
+    if not data.size:
+        return materialise(data, out)
     if not is_computed(data.dtype):
         return on_reference(out, reference.trilu, data, k, upper)
     (height, width), zero = data.shape[-2:], np.zeros((), data.dtype)
@@ -100,6 +103,8 @@ def sequence_mask(
         )
     lengths = as_lengths(valid_length, "valid_length", data.shape[1 - axis], data.shape[axis])
     fill = as_scalar(mask_value, data.dtype, "mask_value")
+    if not data.size:
+        return materialise(data, out)
     if not is_computed(data.dtype):
         return on_reference(out, reference.sequence_mask, data, lengths, fill, axis)
     places = lying_along(counting(0, data.shape[axis]), axis, data.ndim)

@@ -16,9 +16,10 @@ from ..._args.hints import Out
 from ..._args.indexing import as_indices
 from ..._loops.spread import repeat_by_counts
 from ..._runtime import pool
-from ..._runtime.calls import Call, deferred, operator
+from ..._runtime.calls import Call, deferred, operator, planner
 from ..._runtime.dispatch import Route
 from ..copy import contiguous
+from ..gather import take
 from ..group.labels import as_vector, survey
 from ..results import deliver, on_reference, workspace
 from .views import restrided
@@ -49,6 +50,8 @@ def _by_counts(a: np.ndarray, counts: np.ndarray, axis: int, out: Any) -> Call[A
     starts = _starts(counts, greatest, rows)
     shape = *a.shape[:axis], starts[-1][0] // rows, *a.shape[axis + 1 :]
     require_countable(max(math.prod(shape), shape[axis]))
+    if shape[axis] < len(counts) and not a.flags.c_contiguous:  # A copy would outgrow the result.
+        return planner(take)(a, repeat(np.arange(len(counts)), counts, 0), axis, out=out)
     result = workspace(out, shape, a.dtype, a, counts)
     size = math.prod(a.shape[axis + 1 :]) * a.itemsize
     unit, work = math.gcd(size, 8), result.nbytes // 2 + 8 * starts[-1][1]
