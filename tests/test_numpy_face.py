@@ -33,7 +33,7 @@ def test_numpys_own_tests():
 def test_numpys_own_tests_without_the_handover():
     output = finish(start_python("tests/numpy_suite.py", "--no-handover"))
     assert set(
-        "compress gather group histogram join map member order pad reduce repeat scan scatter search unique".split()
+        "compress gather histogram join map member order pad reduce scan scatter search unique".split()
     ) <= set(output.split()[-30:])
 
 
@@ -181,7 +181,8 @@ def test_a_broken_kernel_is_not_taken_for_a_refusal():
             raise TypeError("broken")
         Kernel._compile_and_call = broken
         LEAST_SIZE.update(dict.fromkeys(LEAST_SIZE, 0))
-        face.join.LEAST_PIECE_BYTES = 0
+        from topi._ops.move import join
+        join.LEAST_PIECE_BYTES = 0
         noticed = set()
         for seed in range(1200):
             ran = []

@@ -160,7 +160,11 @@ def cases():
         warnings.simplefilter("ignore")
         every = collect_testcases(None)
     single = [c for c in every if len(c.model.graph.node) == 1 and "expanded" not in c.name]
-    return [c for c in single if "negative_pads" not in c.name]
+    return [
+        c
+        for c in single
+        if c.model.graph.node[0].op_type != "Pad" or c.data_sets[0][0][1].min() >= 0
+    ]
 
 
 @pytest.mark.parametrize("library", [topi, topi.reference], ids=["topi", "reference"])
