@@ -106,7 +106,8 @@ def check_operator(draw, name, args, options):
     expected = outcome(find(reference, name), *args, **options)
     refused = isinstance(expected, Exception)
     if "out=" in OPERATORS[name].signature and draw.sometimes(0.4):
-        arrays = [x for x in args if isinstance(x, np.ndarray)]
+        given = [x for arg in args for x in (arg if type(arg) is list else [arg])]
+        arrays = [x for x in given if isinstance(x, np.ndarray)]
         like = arrays[0] if refused else expected
         fitting = [x for x in arrays if (x.shape, x.dtype) == (like.shape, like.dtype)]
         out = draw.pick([disguise(sample(like.shape, like.dtype), draw.rng), *fitting])

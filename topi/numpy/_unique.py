@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib._arraysetops_impl import UniqueAllResult, UniqueCountsResult, UniqueInverseResult
 
 from .._args.axes import one_axis
-from .._args.dtypes import is_movable
+from .._args.dtypes import element_name, is_movable
 from .._ops.unique import plan_distinct, wanting
 from .._runtime.calls import followed_by
 from ._handover import LEAST_SIZE, Adapted, accelerates, is_plain
@@ -36,7 +36,7 @@ def _unique(
     only_sorts = axis is None and not (return_index or return_inverse) and dtype.kind in "fiu"
     if only_sorts and ar.size < LEAST_SIZE["sort"] and (return_counts or dtype.kind == "f"):
         return None
-    if not (is_plain(ar) and ar.size and is_movable(dtype)) or dtype.name == "bfloat16":
+    if not (is_plain(ar) and ar.size and is_movable(dtype)) or element_name(dtype) == "bfloat16":
         return None
     if (sorted is not True and not _TAKES_SORTED) or (axis is not None and not _FLAT_INVERSE):
         return None
