@@ -157,8 +157,10 @@ def _chart(heats, name):
     axes = figure.subplots()
     leads = np.array([heat.lead for heat in heats])
     colours = np.where(leads >= 1, "#2a7ab0", "#c8553d")
-    bars = axes.barh([heat.workload.name for heat in heats], leads - 1, left=1, color=colours)
-    axes.bar_label(bars, [f"{h.lead:.2f}x {h.rivals[0]}" for h in heats], padding=3, fontsize=8)
+    axes.barh([heat.workload.name for heat in heats], leads - 1, left=1, color=colours)
+    for k, heat in enumerate(heats):
+        label = f" {heat.lead:.2f}x {heat.rivals[0]}"
+        axes.text(max(heat.lead, 1), k, label, va="center", fontsize=8)
     axes.set(xscale="log", ylim=(len(heats) - 0.4, -0.6))
     axes.set_xticks([0.5, 1, 2, 5, 10], ["0.5", "1", "2", "5", "10"])
     axes.set_xlim(0.8 * min(leads.min(), 1), 2 * leads.max())

@@ -99,7 +99,7 @@ def test_a_small_result_takes_little_memory():
 
 def test_a_fill_that_does_not_fit_is_refused_as_by_numpy():
     with pytest.raises(OverflowError):
-        tnp.pad(np.ones((99, 99), "i1"), 1, constant_values=np.int64(300))
+        tnp.pad(np.ones((400, 400), "i1"), 1, constant_values=np.int64(300))
 
 
 def test_arrays_that_do_not_cast_leave_out_unchanged():

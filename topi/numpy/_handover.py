@@ -25,7 +25,6 @@ LEAST_SIZE = {
     "reduce": 1 << 15,
     "sort": 1 << 16,  # Where all NumPy does is sort a copy, as topi would.
     "search": 1 << 17,
-    "pad": 1 << 10,
     "join": 1 << 17,
     "threaded bytes": 1 << 22,
     "bins": 1 << 17,  # NumPy has a fast loop for one-dimensional `at` and for `bincount`.

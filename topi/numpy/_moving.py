@@ -51,7 +51,7 @@ def column_stack(tup: Any) -> Adapted:
     return _joined(join.concatenate, [x[:, None] if x.ndim == 1 else x for x in tup], 1)
 
 
-@accelerates(np.pad, "pad")
+@accelerates(np.pad, "join")
 def pad(array: np.ndarray, pad_width: Any, mode: Any = "constant", **options: Any) -> Adapted:
     if not (_is_packed(array) and array.dtype.kind in "biufc" and mode in MODES):
         return None
