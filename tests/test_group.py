@@ -79,6 +79,7 @@ def test_a_float_product_takes_its_terms_in_turn():
 
 @pytest.mark.parametrize("reducer", ["sum", "median"])
 def test_terms_are_never_built(reducer):
+    topi.set_num_threads(1)  # Each thread holds a tile for a median.
     x, sources, targets = sample((500, 256)), picks(500, 40_000), abs(picks(499, 40_000, 2))
     options = {"indices": sources, "weights": sample(40_000)}
     got = within(

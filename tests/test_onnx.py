@@ -48,6 +48,12 @@ def pad(t, x, pads, value=None, axes=None, mode=b"constant"):
     return t.nn.pad(x, *widths, 0 if value is None else value, mode=mode.decode())
 
 
+def space_to_depth(t, x, blocksize, mode=b"DCR"):
+    deep = t.nn.space_to_depth(x, blocksize)
+    channels = np.arange(deep.shape[1]).reshape(blocksize**2, -1)
+    return t.take(deep, (channels if mode == b"DCR" else channels.T).ravel(), 1)
+
+
 def mode(reduction):
     return reduction.decode().replace("none", "update")
 
@@ -147,7 +153,7 @@ OPERATORS = {
     "DepthToSpace": lambda t, x, blocksize, mode=b"DCR": t.nn.depth_to_space(
         x, blocksize, mode=mode.decode()
     ),
-    "SpaceToDepth": lambda t, x, blocksize: t.nn.space_to_depth(x, blocksize),
+    "SpaceToDepth": space_to_depth,
     "ArgMax": search("argmax"),
     "ArgMin": search("argmin"),
     **{f"Reduce{name}": reduction(name.lower()) for name in ("Sum", "Prod", "Mean", "Min", "Max")},
