@@ -99,7 +99,7 @@ def test_the_same_bits_on_any_number_of_threads():
     ]
     for _, name, make in [*CASES, *sums]:
         arguments, results = make(), set()
-        for threads in (1, 2, 7, 16):
+        for threads in (1, 2, 3, 7, 16):
             topi.set_num_threads(threads)
             result = find(topi, name)(*arguments)
             results.add(

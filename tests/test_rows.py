@@ -6,6 +6,7 @@ from checks import COMPUTED, INTEGERS, MOVED, agrees, assert_same, picks, sample
 from rows import CASES, rounding_of
 
 import topi
+from topi._ops.scatter import parted
 from topi._runtime.dispatch import TABLE
 
 
@@ -17,7 +18,18 @@ def test_row(kernel, name, make):
 def test_every_row_has_a_case():
     # Only topi.numpy can leave positions out; test_unique.py reaches that row.
     covered = {case[0] for case in CASES} | {"unique.sort_values"}
-    assert covered >= {row.name for rows in TABLE.values() for row in rows}
+    outside_table = {"reduce.empty", "search.in_step", "group.median", "group.softmax"}
+    outside_table |= {"pad.rows", "repeat.counts"}
+    assert covered - outside_table == {row.name for rows in TABLE.values() for row in rows}
+
+
+def test_many_threads_sort_a_scatter_into_buckets(monkeypatch):
+    kernel = parted.apply_buckets("float32", "float32", "add")
+    applied, call = [], kernel.compile().entry_point
+    monkeypatch.setattr(kernel, "call", lambda *given: applied.append(call(*given)))
+    topi.set_num_threads(16)
+    agrees("scatter_add", sample(99_999), picks(99_999, 600_001), sample(600_001))
+    assert applied
 
 
 @pytest.mark.parametrize("dtype", COMPUTED + MOVED, ids=str)
