@@ -13,7 +13,7 @@ from .peers import prepare
 from .timing import duration, geometric_mean
 from .workloads import WORKLOADS, Inputs
 
-CORES, MANY_THREADS, REPEATS = (4, 16), 64, 5
+CORES, MANY_THREADS, REPEATS = (4, 16), 64, 12
 FAMILIES = {"scatter and unique": ("scatter", "unique"), "order": ("order",), "group": ("group",)}
 FIXED_ORDER = "scatter_add, 10M into 1,000 bins"
 

@@ -90,6 +90,8 @@ CASES = [
     ("copy.uncached", "strided_slice", lambda: (noise(copy.UNCACHED_BYTES // 8), [], [], [-1])),
     ("copy.uncached", "strided_slice", lambda: (noise(40, 301, 301), [0, 3, 5], [None, -4, -9])),
     ("copy.uncached", "strided_slice", lambda: (noise(2501, 2501), [], [], [1, 2])),
+    ("copy.uncached", "strided_slice", lambda: (sample((3001, 7 * 1031), "u1", spread=99), [], [], [1, 3])),
+    ("copy.strided", "strided_slice", lambda: (sample((1500, 1001), "u1", spread=99), [], [], [1, 3])),
     ("copy.uncached", "strided_slice", lambda: (noise(1_100_001, 3), *FLIP)),
     ("copy.strided", "layout_transform", lambda: (noise(31, 33), "HW", "WH")),
     *[("copy.transposed", "layout_transform", lambda t=t: (sample((3, 203, 1111), t, spread=99), "NHW", "NWH"))

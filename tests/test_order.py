@@ -6,7 +6,9 @@ from checks import COMPUTED, MOVED, agrees, assert_same, sample
 
 import topi
 import topi.numpy as tnp
+from topi._lang.key_vectors import NETWORK
 from topi._loops.least import MOST_RANKED
+from topi._loops.quicksort import quicksort
 from topi._ops.order.searching import GUIDED_LENGTH
 
 RNG = np.random.default_rng(0)
@@ -112,3 +114,18 @@ def test_the_best_few(k):
     for x in (troublesome((3, 2999), "i4"), RNG.random((3, 2999)), np.arange(2999.0)):
         agrees("topk", x, k, kernel="order.filter")
         agrees("topk", x, k, is_ascend=True)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "uint32", "int64", "float64"])
+def test_the_vector_quicksort(dtype):
+    sort = quicksort(dtype).call
+    for n in [*range(NETWORK - 2, NETWORK + 35), 5000]:
+        noise = np.frombuffer(RNG.bytes(8 * n), dtype)[:n]
+        pipe = np.minimum(np.arange(n), np.arange(n)[::-1]).astype(dtype)
+        rows = np.stack([noise, np.sort(noise)[::-1], pipe, pipe * 0, troublesome((n,), dtype)])
+        got = rows.copy()
+        assert not sort(got, *rows.shape, 3 * n * n.bit_length())
+        np.testing.assert_array_equal(got, np.sort(rows))
+    # Giving up loses no bit of any value.
+    assert sort(got := rows.copy(), *rows.shape, n)
+    assert_same(*(np.sort(x.view(f"u{x.itemsize}")) for x in (got, rows)))

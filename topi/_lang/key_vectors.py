@@ -9,11 +9,12 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from .buffer import locate
-from .elements import I64, decode, value_type
+from .elements import I32, I64, decode, value_type
 from .keys import KeyType, as_key
 from .values import Value, splat
 
 LANES = 32
+NETWORK = 128
 
 
 def vector_at(context: Any, builder: Any, kind: Any, buffer: Any, at: Any) -> Any:
@@ -97,6 +98,30 @@ def order_pair(typing: Any, tile: Any, a: Any, b: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(tile, types.intp, types.intp), emit
+
+
+@intrinsic
+def sort_network(typing: Any, piece: Any) -> Any:
+    """Sort `NETWORK` signed integers in registers, by a bitonic network."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def shuffled(a: Any, b: Any, picks: list[int]) -> Any:
+            return builder.shuffle_vector(a, b, ir.VectorType(I32, NETWORK)(picks))
+
+        first = locate(context, builder, piece, arguments[0], I64(0), I64(NETWORK))
+        whole = builder.bitcast(first, ir.VectorType(first.type.pointee, NETWORK).as_pointer())
+        own, lanes = builder.load(whole, align=1), range(NETWORK)
+        for level in range(NETWORK.bit_length() - 1):
+            for bit in range(level, -1, -1):
+                flips = (2 << bit) - 1 if bit == level else 1 << bit
+                other = shuffled(own, own, [lane ^ flips for lane in lanes])
+                less = builder.icmp_signed("<", own, other)
+                low, high = builder.select(less, own, other), builder.select(less, other, own)
+                own = shuffled(low, high, [lane + NETWORK * (lane >> bit & 1) for lane in lanes])
+        builder.store(own, whole, align=1)
+        return context.get_dummy_value()
+
+    return types.none(piece), emit
 
 
 @intrinsic

@@ -53,22 +53,27 @@ def move(typing: Any, out: Any, o: Any, source: Any, s: Any, count: Any) -> Any:
     return types.none(out, types.intp, source, types.intp, types.intp), emit
 
 
-@intrinsic
-def first_of_pair(typing: Any, source: Any, s: Any) -> Any:
-    """`source[s]`, an integer, cut from a load that takes in the next element too.
+@intrinsic(prefer_literal=True)
+def move_spaced(typing: Any, count: Any, step: Any, out: Any, o: Any, source: Any, s: Any) -> Any:
+    """`out[o:o + count] = source[s::step]`, by shuffles. It reads up to the next element wanted.
 
-    LLVM vectorises a loop of these with shuffles, and plain loads at a step of 2 one by one.
+    LLVM would load them one by one. `count` and `step` are constants.
     """
+    if not all(isinstance(each, types.IntegerLiteral) for each in (count, step)):
+        return None
+    n, span = count.literal_value, count.literal_value * step.literal_value
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        single = stored_type(context, source)
-        pointer = locate(context, builder, source, arguments[0], arguments[1], I64(2))
-        pair = builder.load(
-            builder.bitcast(pointer, ir.IntType(2 * single.width).as_pointer()), align=1
-        )
-        return builder.trunc(tag(builder, source, pair), single)
+        def pointer(kind: Any, place: Any, lanes: int) -> Any:
+            first = locate(context, builder, kind, place[0], place[1], I64(lanes))
+            return builder.bitcast(first, ir.VectorType(first.type.pointee, lanes).as_pointer())
 
-    return storage_type(source.element)(source, types.intp), emit
+        whole = tag(builder, source, builder.load(pointer(source, arguments[4:], span), align=1))
+        picked = _shuffle(builder, whole, whole, list(range(0, span, span // n)))
+        tag(builder, out, builder.store(picked, pointer(out, arguments[2:4], n), align=1))
+        return context.get_dummy_value()
+
+    return types.none(count, step, out, types.intp, source, types.intp), emit
 
 
 @intrinsic

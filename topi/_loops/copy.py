@@ -1,6 +1,5 @@
 """Strided copies: the loops behind slices, layout changes and broadcasts."""
 
-import sys
 from typing import Any
 
 from numba import types
@@ -10,8 +9,8 @@ from .._lang.elements import UNITS
 from .._lang.memory import (
     bytes_into_line,
     finish_stores,
-    first_of_pair,
     move,
+    move_spaced,
     per_line,
     prefetch,
     store_line,
@@ -33,6 +32,11 @@ _PIECE_BYTES = 512
 
 def _signature(unit: int, extras: int) -> tuple[Any, ...]:
     return (writes(UNITS[unit]), reads(UNITS[unit]), WalkType(2), *[types.intp] * (extras + 2))
+
+
+def _spacing(unit: int, width: int, step: int | None) -> tuple[int, int]:
+    """The step of single elements that shuffles pick out, or 0; and how many fill a vector."""
+    return step if width == 1 and unit <= 4 and step in (2, 3, 4) else 0, max(32 // unit, 1)
 
 
 @kernel
@@ -58,8 +62,7 @@ def copy_groups(unit: int, width: int, pins: Pins, lane_pins: Pins) -> Any:
     steps = pinned_steps(pins)
     out_pinned, source_pinned = (pin is not None for pin in lane_pins)
     out_pin, source_pin = (pin or 0 for pin in lane_pins)
-    # LLVM leaves a loop over single elements with gaps as it is written.
-    pairs = width == 1 and pins == (1, 2) and unit <= 4
+    spacing, vector = _spacing(unit, width, pins[1] if pins[0] == 1 else None)
     unrolls = width == 1 and not (pins[0] == 1 and pins[1] in (-1, 0, 1))
 
     def loop(
@@ -76,10 +79,11 @@ def copy_groups(unit: int, width: int, pins: Pins, lane_pins: Pins) -> Any:
         by = source_pin if source_pinned else source_lane
         for count, (o, s) in runs(walk, lo, hi):
             done = 0
-            if pairs:
+            if spacing and count > vector:
                 done = count - 1
-                for i in range(done):
-                    out[o + i] = first_of_pair(source, s + 2 * i)
+                for i in range(0, done, vector):
+                    first = lesser(i, done - vector)  # The last vector overlaps its neighbour.
+                    move_spaced(vector, spacing, out, o + first, source, s + first * spacing)
             elif unrolls:
                 done = count & -4
                 for group in range(0, done, 4):
@@ -101,7 +105,7 @@ def copy_uncached(unit: int, width: int, step: int, lane_step: int) -> Any:
     element = UNITS[unit]
     line, piece = per_line(element), _PIECE_BYTES // (unit * width)
     room, blocks = line + piece * width, (width, step) == (1, 1)
-    pairs = (width, step) == (1, 2) and unit <= 4 and sys.byteorder == "little"
+    spacing, vector = _spacing(unit, width, step)
 
     def loop(out: Buffer, source: Buffer, walk: Walk, ahead: int, lo: int, hi: int) -> None:
         stage, staged, o = stack(element, room), 0, lo * width
@@ -112,11 +116,12 @@ def copy_uncached(unit: int, width: int, step: int, lane_step: int) -> Any:
                     prefetch(source, s + ahead + (j if step > 0 else -j))
                 if blocks:
                     move(stage, staged, source, s, taken)
-                elif pairs:
-                    paired = lesser(piece, count - first - 1)  # Nothing may follow a run's last.
-                    for i in range(paired):
-                        stage[staged + i] = first_of_pair(source, s + 2 * i)
-                    stage[staged + taken - 1] = source[s + 2 * (taken - 1)]
+                elif spacing and taken > vector:
+                    shuffled = lesser(piece, count - first - 1)  # Nothing may follow a run's last.
+                    for i in range(0, shuffled, vector):
+                        at = lesser(i, shuffled - vector)
+                        move_spaced(vector, spacing, stage, staged + at, source, s + at * spacing)
+                    stage[staged + taken - 1] = source[s + spacing * (taken - 1)]
                 else:
                     for i in range(taken):
                         for lane in range(width):

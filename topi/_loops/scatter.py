@@ -11,6 +11,7 @@ from numba import types
 
 from .._lang.buffer import Buffer, either, reads, stack, writes
 from .._lang.indices import LAG, NOWHERE, Access, Axes, axes_type, fetch_ahead, locator
+from .._lang.key_vectors import LANES, lowest_bit, nonzero_bits
 from .._lang.memory import ROW_LINES_FETCHED, ROWS_AHEAD, move, per_line, prefetch
 from .._lang.scalars import chain_combiner, combiner, lesser, select
 from .._lang.walk import Offsets, Pins, Walk, WalkType, offsets_type, pinned_steps, runs, size
@@ -125,11 +126,18 @@ def scatter_distant_points(access: Access, reduction: str, pins: Pins, shared: b
 
 
 @kernel
-def scatter_rows(access: Access, reduction: str, dense: bool) -> Any:
-    """A position is `row[0]` elements, `row[1]` apart in the target and `row[2]` in the updates."""
-    combine, locate, steps = combiner(reduction), locator(access.bounds), pinned_steps((None,) * 3)
+def scatter_rows(access: Access, reduction: str, dense: bool, sifts: bool) -> Any:
+    """A position is `row[0]` elements, `row[1]` apart in the target and `row[2]` in the updates.
+
+    One of many owners `sifts` out its few positions by their bits.
+    """
+    combine, locate, steps = (
+        combiner(reduction),
+        locator(access.bounds, sifts),
+        pinned_steps((None,) * 3),
+    )
     strict = access.bounds != "drop"
-    line, copies = per_line(access.array), dense and reduction == "update"
+    line, copies, room = per_line(access.array), dense and reduction == "update", 2 * _BATCH
 
     def loop(
         target: Buffer,
@@ -144,20 +152,30 @@ def scatter_rows(access: Access, reduction: str, dense: bool) -> Any:
         target_step, index_step, update_step = steps(walk)
         width, target_lane, update_lane = (row[0], 1, 1) if dense else row
         fetched = lesser(width, ROW_LINES_FETCHED * line) if dense else 1
-        places, origins = stack("int64", _BATCH), stack("int64", _BATCH)
+        places, origins, owned, valid = stack("int64", room), stack("int64", room), 0, True
+        found, mine = stack("int64", _BATCH), stack("uint8", _BATCH)
+        for i in range(_BATCH if sifts else 0):
+            mine[i] = 0
         for batch in range(0, size(walk), _BATCH):
-            owned, valid = 0, True
             for count, (t, at, u) in runs(walk, batch, lesser(batch + _BATCH, size(walk))):
                 for i in range(count):
                     offset, inside = locate(indices, at + i * index_step, axes)
-                    places[owned], origins[owned] = (
-                        offset + t + i * target_step,
-                        u + i * update_step,
-                    )
-                    owned += inside & (offset >= first) & (offset <= last)
-                    valid &= inside
+                    own, valid = inside & (offset >= first) & (offset <= last), valid & inside
+                    if sifts:
+                        found[i], mine[i] = offset, own
+                    else:
+                        places[owned] = offset + t + i * target_step
+                        origins[owned], owned = u + i * update_step, owned + own
+                for lane in range(0, count if sifts else 0, LANES):
+                    bits = nonzero_bits(mine, lane) & (1 << lesser(count - lane, LANES)) - 1
+                    while bits:
+                        i, bits = lane + lowest_bit(bits), bits & bits - 1
+                        places[owned] = found[i] + t + i * target_step
+                        origins[owned], owned = u + i * update_step, owned + 1
             if strict and not valid:
                 return True
+            if owned < _BATCH and batch + _BATCH < size(walk):
+                continue  # The first rows of a list are not fetched ahead, so lists are long.
             for k in range(owned):
                 later = lesser(k + ROWS_AHEAD, owned - 1)
                 for j in range(0, fetched + line - 1, line):  # A row may straddle one more line.
@@ -170,6 +188,7 @@ def scatter_rows(access: Access, reduction: str, dense: bool) -> Any:
                 for j in range(width):
                     offset = t + j * target_lane
                     target[offset] = combine(target[offset], updates[u + j * update_lane])
+            owned = 0
         return False
 
     return loop, _signature(access, offsets_type(3), types.intp, types.intp)

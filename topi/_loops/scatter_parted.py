@@ -16,7 +16,8 @@ from .._lang.walk import Offsets, Pins, Walk, WalkType, offsets_type, pinned_ste
 from .._runtime.compiler import kernel
 
 # A chunk is sorted in cache ("scatter_add into 10M bins"). Dropped updates get a spare bucket.
-CHUNK, BUCKETS = 1 << 15, 64
+# Even buckets take an odd number of cache lines, or they would all compete for the same sets.
+CHUNK, BUCKETS = 33 << 10, 64
 BOUNDS = BUCKETS + 2
 
 

@@ -15,10 +15,17 @@ from .._lang.keys import (
     row_hasher,
     shift_down,
 )
+from .._lang.memory import prefetch
 from .._lang.scalars import greater, lesser
-from .._runtime.compiler import kernel
+from .._runtime.compiler import inlined, kernel
 
 MAX_SAMPLE = 4096
+_AHEAD = 16  # Samples.
+
+
+@inlined
+def _sampled(k: int, spacing: int) -> int:
+    return k * spacing + shift_down(mix(k), 32) % spacing
 
 
 @kernel
@@ -61,7 +68,8 @@ def sample_rows(keys: KeyType) -> Any:
         distinct = once = twice = previous = 0
         low, high, ascending = INT64_MAX, INT64_MIN, True
         for k in range(count):
-            row = k * spacing + shift_down(mix(k), 32) % spacing
+            row = _sampled(k, spacing)
+            prefetch(data, _sampled(k + _AHEAD, spacing) * width)
             ascending &= compare(data, width, previous, row) <= 0
             low, high = lesser(low, key(data, row * width)), greater(high, key(data, row * width))
             code, previous = hash_row(data, width, row, 0), row

@@ -83,6 +83,13 @@ def has_feature(name: str) -> bool:
     return f"+{name}" in features.split(",")
 
 
+@functools.cache
+def is_zen4() -> bool:
+    """LLVM 15 takes it for its forerunner, which has no AVX-512."""
+    _, name, _ = cpu_target.target_context.codegen().magic_tuple()
+    return name in ("znver3", "znver4") and has_feature("avx512f")
+
+
 def vector_bytes() -> int:
     """The width of the CPU's vectors. LLVM splits a vector that is too wide."""
     return 64 if has_feature("avx512bw") else 32

@@ -93,7 +93,7 @@ def scatterer(
     """
     check, elements = _checker(access, link), borrower(access.array)
     points = link(scatter_points(access, reduction, _UNPINNED), types.boolean)
-    rows, limited = link(scatter_rows(access, reduction, True), types.boolean), link is late
+    rows, limited = link(scatter_rows(access, reduction, True, False), types.boolean), link is late
     stream, casts = borrower(access.stream), dtype is not None
 
     def scatter(target: Array, given: Array, values: Array, axis: int, dry: bool) -> None:

@@ -65,14 +65,13 @@ class Keys:
     def ranges(self) -> list[list[int]]:
         """Each column's least and greatest key."""
         if self._ranges is None:
-            threads = pool.threads_for(self.data.nbytes)
+            threads = pool.threads_for(self.data.nbytes * (1 if self.width == 1 else 3))
             shares = pool.ranges(self.rows, threads)
             found = np.empty((len(shares), self.width, 2), np.int64)
             tasks = [(self.data, self.width, found[k], *share) for k, share in enumerate(shares)]
             pool.run_tasks(key_ranges(self.keys).call, tasks, threads)
-            for other in found[1:]:
-                np.minimum(found[0, :, 0], other[:, 0], out=found[0, :, 0])
-                np.maximum(found[0, :, 1], other[:, 1], out=found[0, :, 1])
+            if len(found) > 1:
+                found[0, :, 0], found[0, :, 1] = found[..., 0].min(0), found[..., 1].max(0)
             self._ranges = found[0].tolist()
         return self._ranges
 

@@ -21,7 +21,7 @@ from ..copy import copy_into
 from ..gather import gather
 from ..map.operators import bitwise_and
 from .keys import Keys, as_columns
-from .words import count_sort, sorted_copy, sorted_words
+from .words import count_sort, sort_in_place, sorted_copy, sorted_words
 
 # The limits come from `python -m bench sweep`. A slice this long is surveyed, and sorted alone.
 SURVEYED_LENGTH = 1 << 13
@@ -87,9 +87,12 @@ def _values(problem: Ordering) -> tuple[Run, int]:
         source = source - 1 if kind in "mM" else source  # NaT wraps to the top.
         if len(rows) == 1 and not narrow:
             sorted_copy(source[0], pool.threads_for(problem.work // problem.slices), target[0])
+        elif narrow:
+            target[...] = source
+            target.sort(kind="stable")  # That is a radix sort.
         else:
             target[...] = source
-            target.sort(kind="stable" if narrow else None)  # That is a radix sort.
+            sort_in_place(target)
         if kind in "mM":
             target += 1
         elif kind == "f":
@@ -200,7 +203,7 @@ def _words(problem: Ordering) -> tuple[Run, int]:
 
     def run(rows: np.ndarray, out: np.ndarray) -> None:
         pack.call(out, rows, *rows.shape, rows.size.bit_length())
-        out.sort()
+        sort_in_place(out)
         unpack.call(out, rows, *rows.shape, rows.size.bit_length())
 
     return run, problem.work

@@ -1,4 +1,4 @@
-"""Counting sorts, and NumPy's SIMD sort of values, or of words with a key above a row number."""
+"""Counting sorts, and SIMD sorts of values, or of words with a key above a row number."""
 
 import itertools
 from typing import Any
@@ -7,14 +7,18 @@ import numpy as np
 
 from ..._lang.keys import INT64_MAX, INT64_MIN, KeyType, key_type
 from ..._loops.distribute import by_key, by_splitters, within_buckets
+from ..._loops.quicksort import quicksort
 from ..._loops.unique_sort import pack_departures, pack_words, settle_ties
 from ..._runtime import pool
+from ..._runtime.pipeline import is_zen4
 from .keys import Keys
 
 # A longer disordered run of ties is packed and sorted again. The cap on rounds keeps keys that
 # shed one row a round from taking quadratic time.
 LONGEST_HEAP_SORT = 512
 _MOST_ROUNDS = 6
+
+QUICKSORTED_LENGTH = 512  # NumPy sorts a shorter row in its registers.
 
 _PACKED_COLUMNS = 16  # Rows this narrow are through in a few rounds anyway.
 
@@ -73,7 +77,15 @@ def count_sort(out: np.ndarray, keys: np.ndarray, kind: KeyType, low: int, span:
     return ends[:span]
 
 
-def _in_place(values: np.ndarray) -> np.ndarray:
+def sort_in_place(values: np.ndarray) -> np.ndarray:
+    """Sort contiguous numbers along their last axis, as `sorted_copy` does."""
+    length = values.shape[-1]
+    long = length >= QUICKSORTED_LENGTH and values.size >= 8 * QUICKSORTED_LENGTH
+    # NumPy's AVX-512 sort packs lanes straight to memory, which makes it 5x slower on Zen 4.
+    if long and values.itemsize in (4, 8) and is_zen4():
+        patience = 3 * length * length.bit_length()
+        if not quicksort(values.dtype.name).call(values, values.size // length, length, patience):
+            return values
     values.sort()
     return values
 
@@ -83,13 +95,13 @@ def sorted_copy(values: np.ndarray, threads: int, out: np.ndarray | None = None)
     out = np.empty_like(values) if out is None else out
     if threads == 1:
         out[...] = values
-        return _in_place(out)
+        return sort_in_place(out)
     buckets = min(threads, _MOST_BUCKETS)
-    sample = np.sort(values[:: len(values) // (buckets * _SAMPLES_PER_BUCKET) | 1])
+    sample = sort_in_place(values[:: len(values) // (buckets * _SAMPLES_PER_BUCKET) | 1].copy())
     splitters = sample[np.arange(1, buckets) * len(sample) // buckets]
     move = by_splitters(key_type(values.dtype, True)).call
     ends = distribute(move, (out, values, splitters, buckets - 1), len(values), buckets, threads)
-    pool.run_tasks(np.ndarray.sort, [(bucket,) for bucket in np.split(out, ends[:-1])], threads)
+    pool.run_tasks(sort_in_place, [(bucket,) for bucket in np.split(out, ends[:-1])], threads)
     return out
 
 
@@ -138,12 +150,10 @@ def sorted_words(matrix: Keys, rounds: int = 1) -> tuple[np.ndarray, list[Share]
     # Packing sheds only a few columns a round from a prefix that some rows cut short.
     departs = matrix.width > _PACKED_COLUMNS and rounds % 2 == 0
     words, exact = (_departures(matrix, bits), False) if departs else packed(matrix, bits)
-    words = sorted_copy(words, threads) if threads > 1 else _in_place(words)
+    words = sorted_copy(words, threads) if threads > 1 else sort_in_place(words)
     # Threads meet between runs of ties.
-    cuts = [
-        words.searchsorted(words[lo] >> bits << bits)
-        for lo, _ in pool.ranges(len(words), threads)[1:]
-    ]
-    shares = itertools.pairwise([0, *map(int, cuts), len(words)])
+    starts = [lo for lo, _ in pool.ranges(len(words), threads)[1:]]
+    cuts = words.searchsorted(words[starts] >> bits << bits).tolist() if starts else []
+    shares = itertools.pairwise([0, *cuts, len(words)])
     tasks = [(matrix, words, bits, exact, rounds, *share) for share in shares]
     return words, pool.run_tasks(settled, tasks, threads)

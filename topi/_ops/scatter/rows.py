@@ -100,7 +100,7 @@ class Scatter(NamedTuple):
 
 
 def _launch_owned(
-    scatter: Scatter, kernel_for: Callable[[bool], Kernel], loops: list[Loop], pays: bool, *row: Any
+    scatter: Scatter, kernel_for: Callable[[int], Kernel], loops: list[Loop], pays: bool, *row: Any
 ) -> tuple[Run, int]:
     """Share out a free loop if there is one, else the offsets, if that `pays`."""
     depth = scatter.free_depth(loops)
@@ -118,7 +118,7 @@ def _launch_owned(
         walks = scatter.walks(loops, depth, threads)
         owners = scatter.owned_offsets(threads if depth is None else 1)
         tasks = [(walk, scatter.indexed.axes, *row, *owned) for walk in walks for owned in owners]
-        return kernel_for(len(owners) > 1), tasks
+        return kernel_for(len(owners)), tasks
 
     alone, (whole,) = tasks_for(1)
 
@@ -173,16 +173,21 @@ def _or_parted(scatter: Scatter, direct: tuple[Run, int]) -> tuple[Run, int]:
 @row("scatter.rows", when=lambda scatter: scatter.indexed.has_rows)
 def _rows(scatter: Scatter) -> tuple[Run, int]:
     *outer, (width, (target_lane, _, update_lane)) = scatter.indexed.loops
-    kernel = scatter_rows(scatter.indexed.access, scatter.combiner, target_lane == update_lane == 1)
+
+    def kernel_for(owners: int) -> Kernel:
+        dense = target_lane == update_lane == 1
+        return scatter_rows(scatter.indexed.access, scatter.combiner, dense, owners > 2)
+
     pays = width * scatter.indexed.unit >= _OWNED_ROW_BYTES
-    return _launch_owned(scatter, lambda _: kernel, outer, pays, (width, target_lane, update_lane))
+    return _launch_owned(scatter, kernel_for, outer, pays, (width, target_lane, update_lane))
 
 
 @row("scatter.distant_points", when=Scatter.is_distant)
 def _distant_points(scatter: Scatter) -> tuple[Run, int]:
-    kernel_for = functools.partial(
-        scatter_distant_points, scatter.indexed.access, scatter.combiner, scatter.indexed.pins
-    )
+    def kernel_for(owners: int) -> Kernel:
+        indexed = scatter.indexed
+        return scatter_distant_points(indexed.access, scatter.combiner, indexed.pins, owners > 1)
+
     pays = scatter.indexed.reach > _OWNED_REACH
     return _or_parted(scatter, _launch_owned(scatter, kernel_for, scatter.indexed.loops, pays))
 
