@@ -62,6 +62,13 @@ def exp(x: Value) -> Value:
     return vanishes.pick(0, _scaled(q + 1, n))
 
 
+def lifted_exp(x: Value) -> Value:
+    """`exp(x) * 2**64` for `x <= 0`. It is never subnormal, so one step scales it."""
+    q, n = _exp_parts(x)
+    scale = _power_of_two(n + 64)
+    return (x < _exp_limits(x)[0]).pick(0, scale.times_plus(q, scale))
+
+
 def exp2(x: Value) -> Value:
     low, high = (limit / math.log(2) for limit in _exp_limits(x))
     x = x.at_least(low - 1).at_most(high)

@@ -9,12 +9,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
+from numba.extending import intrinsic
 
 from .._lang.buffer import Buffer, BufferType, reads, stack, writes
 from .._lang.elements import value_type
+from .._lang.exponentials import lifted_exp
 from .._lang.memory import per_line, prefer_wide_vectors, prefetch
 from .._lang.operations import scalar_operation
 from .._lang.scalars import any_order_combiner, lesser, nan_remover, select
+from .._lang.values import Value
 from .._lang.walk import Pins, Walk, WalkType, pinned_steps, runs, shifted, size
 from .._runtime.compiler import inlined, kernel
 
@@ -23,14 +26,21 @@ WIDEST_TILE = 256
 # Weights summed in their own type before they join a float64: along a slice, and across.
 _BLOCK, _ROWS = 256, 32
 
+_FETCHED_RESULTS = 1 << 13  # More would push the slice out of the cache ("softmax, 64x50k").
+
 _exp, _log1p, _rsqrt = map(scalar_operation, ("exp", "log1p", "rsqrt"))
 _add, _greatest = any_order_combiner("add"), any_order_combiner("max")
 _without_nan = nan_remover("max")
 
 
+@intrinsic
+def _lifted_exp(typing: Any, x: Any) -> Any:
+    return x(x), lambda _, builder, __, v: lifted_exp(Value(builder, v[0], str(x))).ir
+
+
 @inlined
 def _exponential(term: Any, top: Any) -> Any:
-    weight = _exp(term - top)
+    weight = _lifted_exp(term - top)  # Its constant factor cancels in the share.
     return weight, weight
 
 
@@ -143,7 +153,7 @@ def normalise_along(how: Normalising, pins: Pins) -> Any:
                     part, zeros = zero, np.int32(0)
                     if fetches:  # Memory works on what comes next while this pass computes.
                         for i in range(block, lesser(block + _BLOCK, terms), line):
-                            prefetch(out, origin[0] + i)
+                            prefetch(out, origin[0] + lesser(i, _FETCHED_RESULTS))
                             prefetch(data, origin[1] + outer[1] + i)
                     for i in range(block, lesser(block + _BLOCK, terms)):
                         scratch[i], weight = spread(statistic(scratch[i]), centre)
