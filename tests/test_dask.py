@@ -247,3 +247,6 @@ def test_group_reduce_checks_its_labels_and_its_empty_groups():
     assert filled.compute().tolist() == [998, 999, -7]
     with pytest.raises(ValueError, match="median"):
         topi.dask.group_reduce(x, x, "median", num_groups=3)
+    for module, terms in ((topi, np.ones(1000)), (topi.dask, x / 2)):
+        with pytest.raises(TypeError, match="hold NaN"):
+            module.group_reduce(terms, np.arange(1000), num_groups=1000, skipna=True, dtype=int)

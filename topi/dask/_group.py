@@ -18,6 +18,7 @@ from .._ops.group.reducers import (
     fills_of,
     plan_reducers,
     require_defaults,
+    require_room_for_nan,
 )
 from .._ops.group.tables import finish_into
 from .._ops.group.terms import along, as_terms
@@ -88,6 +89,7 @@ def group_reduce(
         )
     if not names:
         return ()
+    require_room_for_nan((data,), options)
     if (reducers := plan_reducers(names, (data,), options)) is None:
         raise TypeError(
             f"data has dtype {data.dtype}, whose {reducer} cannot be merged from chunks"

@@ -73,7 +73,8 @@ def _selected(condition: np.ndarray, a: Any, axis: Any) -> Adapted:
     if condition.size > (a.size if axis is None else a.shape[one_axis(axis, a.ndim)]):
         return None
     if (axis is None or a.ndim == 1) and a.itemsize in UNITS:
-        return deferred(lambda: plan_selection(condition, contiguous(a)))
+        reached = a[: condition.size] if a.ndim == 1 else a
+        return deferred(lambda: plan_selection(condition, contiguous(reached)))
     return followed_by(plan_selection(condition, None), lambda places: take(a, places, axis))
 
 

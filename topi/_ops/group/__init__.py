@@ -21,7 +21,7 @@ from .labels import (
 )
 from .median import median_work, medians
 from .planning import plan_pass
-from .reducers import Options, as_names, as_options, plan_reducers
+from .reducers import Options, as_names, as_options, plan_reducers, require_room_for_nan
 from .terms import Terms, as_terms
 
 
@@ -67,9 +67,7 @@ def _reduce(
     terms: Terms, keys: np.ndarray, groups: int | None, reducer: Any, options: Options
 ) -> Call[Any]:
     """`keys` are labels, or offsets if `groups` is None."""
-    loses_nan = options.skipna and options.dtype is not None and options.dtype.kind in "biu"
-    if loses_nan and any(is_inexact(each.dtype) for each in terms.operands):
-        raise TypeError(f"dtype is {options.dtype}; with skipna it must be able to hold NaN")
+    require_room_for_nan(terms.operands, options)
     if terms.indices is not None:
         indices = checked_indices(terms.indices, terms.axis, terms.data.shape[terms.axis])
         terms = terms._replace(indices=indices)

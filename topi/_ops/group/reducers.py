@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, get_args
 import numpy as np
 
 from ..._args.axes import as_choice, as_real
-from ..._args.dtypes import as_dtype, as_scalar, is_computed
+from ..._args.dtypes import as_dtype, as_scalar, is_computed, is_inexact
 from ..._args.hints import GroupReducerName
 from ..._lang.tallies import Member, Tally, aggregation_named
 from ..._lang.terms import Term, plain_term
@@ -77,6 +77,12 @@ def _member(
         return None
     result = _INT64 if name in ("count", *_POSITIONS) else cast
     return Member(name, cast.name, result.name), result
+
+
+def require_room_for_nan(operands: Any, options: Options) -> None:
+    loses_nan = options.skipna and options.dtype is not None and options.dtype.kind in "biu"
+    if loses_nan and any(is_inexact(each.dtype) for each in operands):
+        raise TypeError(f"dtype is {options.dtype}; with skipna it must be able to hold NaN")
 
 
 def plan_reducers(names: tuple[str, ...], operands: Any, options: Options) -> Reducers | None:
