@@ -4,6 +4,7 @@ import os
 import signal
 import threading
 import time
+import weakref
 
 import numpy as np
 import pytest
@@ -198,7 +199,7 @@ def test_helpers_linger_after_short_calls_and_then_sleep():
         import os, threading
         from topi._runtime import pool
         lingering, x = pool._lingering, np.ones(1_100_000, "f4")
-        lingering.SHORT, lingering.cpus = 9e9, 2
+        lingering.SHORT, pool._cpus = 9e9, lambda: 2
         while not lingering.ready:
             assert topi.sum(x) == len(x)
         spin, returned = lingering.kernel.call, threading.Event()
@@ -210,3 +211,16 @@ def test_helpers_linger_after_short_calls_and_then_sleep():
         print(os.waitpid(child, 0)[1])
     """
     assert run_script(script, TOPI_NUM_THREADS=2, PYTHONWARNINGS="ignore").split() == ["True", "0"]
+
+
+def test_a_helper_that_has_not_begun_holds_no_array():
+    topi.set_num_threads(2)
+    gate, keys = threading.Event(), np.random.default_rng(0).integers(0, 100_000, 300_000)
+    pool._pool(2).submit(gate.wait)
+    try:
+        results = [topi.argsort(keys), topi.sort(keys * 1.0)]
+        left = list(map(weakref.ref, results))
+        del results
+        assert [each() is None for each in left] == [True, True]
+    finally:
+        gate.set()

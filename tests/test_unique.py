@@ -78,3 +78,11 @@ def test_keys_that_collide_under_a_known_seed_spread_under_the_secret_one(monkey
     assert longest_probe() < 200
     monkeypatch.setattr(hashing, "_SEED", 0)
     assert longest_probe() > 3000
+
+
+def test_values_alone_keep_the_first_nan_on_any_number_of_threads():
+    x = np.minimum(np.random.default_rng(0).random(1_000_000), 0.8)
+    x[5], x[6:1000] = -np.nan, np.nan
+    for threads in (1, 2, 16):
+        topi.set_num_threads(threads)
+        assert topi.numpy.unique(x)[-1].tobytes() == x[5].tobytes()

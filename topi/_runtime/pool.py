@@ -41,7 +41,6 @@ class _Lingering:
 
     def __init__(self) -> None:
         self.kernel: Any = None
-        self.cpus = _cpus()
         self.bell, self.short_batches, self.ready = np.zeros(1, np.int64), 0, False
 
     def prepare(self) -> None:
@@ -52,7 +51,7 @@ class _Lingering:
     def after(self, seconds: float, batch: int) -> None:
         if seconds < self.SHORT:
             self.short_batches += 1
-            if self.ready and get_num_threads() <= self.cpus:
+            if self.ready and get_num_threads() <= _cpus():
                 self.kernel.call(self.bell, batch)
 
 
@@ -198,7 +197,8 @@ def run_tasks(
 def _run_together(
     loop: Callable[..., Any], tasks: Sequence[tuple[Any, ...]], threads: int
 ) -> list[Any]:
-    pending = collections.deque(enumerate(tasks))
+    # A helper may outlast the call, and must not keep the caller's arrays alive.
+    pending = collections.deque(zip(itertools.count(), itertools.repeat(loop), tasks))
     results: list[Any] = [None] * len(tasks)
     failures: list[BaseException] = []
     busy = [threading.Lock() for _ in range(min(threads, len(tasks)) - 1)]
@@ -211,10 +211,10 @@ def _run_together(
     def drain(leaving: int) -> None:
         while len(pending) > leaving:
             try:
-                place, task = pending.popleft()
+                place, run, task = pending.popleft()
             except IndexError:
                 return
-            results[place] = loop(*task)
+            results[place] = run(*task)
 
     def assist(lock: threading.Lock) -> None:
         with lock:
@@ -244,7 +244,8 @@ def _run_together(
                 failures.append(interrupt)
     if failures:
         raise failures[0]
-    return results
+    finished, results = results, []
+    return finished
 
 
 @functools.lru_cache(maxsize=1)

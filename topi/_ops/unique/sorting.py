@@ -30,8 +30,10 @@ def by_sorting_values(survey: Survey) -> Groups:
         values, counts = np.roll(values, -1), np.roll(counts, -1)
     elif survey.dtype.kind == "f":
         zero = min(values.searchsorted(survey.dtype.type(0)), runs - 1)
-        if values[zero] == 0:  # The sort may have put either sign first.
+        if values[zero] == 0:  # The sort may have put either sign first, and any NaN.
             values[zero] = data[np.argmax(data == 0)]
+        if np.isnan(values[-1]):
+            values[-1] = data[np.argmax(np.isnan(data))]
     return Groups(UNUSED, UNUSED, counts, values.view(survey.dtype))
 
 
