@@ -40,6 +40,7 @@ def steps(dtype: str) -> Iterator[tuple[str, Callable[[], None]]]:
         (large, points, small[0]),
     ]
     reductions = [(x, axis) for x in (small, large) for axis in (None, 0, 1)]
+    reductions += [(flat[:100], None)]
     keys = [small[0], flat, np.tile(flat[:1000], 64), np.tile(np.arange(100).astype(dtype), 64)]
     calls: dict[Any, list[tuple[Any, ...]]] = {
         topi.scatter: along,
