@@ -72,6 +72,8 @@ class Swap:
                 return False
             if str(given.get("dtype")) in SPARED_DTYPES:
                 return False
+            if item.name == "test_huge_list_error":  # It calls a private attribute of NumPy's.
+                return False
             return any(name in item.nodeid for name in names) and not item.get_closest_marker(
                 "slow"
             )
