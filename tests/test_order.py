@@ -86,6 +86,16 @@ def test_quantiles_with_gaps(n, skipna):
         agrees("quantile", x, q, 0, skipna=skipna, rtol=1e-12)
 
 
+@pytest.mark.parametrize("own_selection", [False, True])
+def test_a_few_quantiles_of_long_slices(own_selection, monkeypatch):
+    monkeypatch.setattr("topi._ops.order.words.is_zen4", lambda: own_selection)
+    x = RNG.standard_normal((200, 1500))
+    x[::7, 3], x[1::7, 5] = np.nan, -np.nan
+    for data in (x, RNG.zipf(1.3, x.shape) % 1000):
+        for q in (0.5, [0.0, 1.0], [0.1, 0.5, 0.9]):
+            agrees("quantile", data, q, 1, kernel="quantile.select", rtol=1e-12)
+
+
 def test_isin_does_not_wrap_its_members():
     elements, members = np.tile(np.array([100, 5, -100], "i1"), 9000), np.tile([-100, 100, 261], 99)
     assert topi.explain(tnp.isin, elements, members).kernel == "member.table"
@@ -118,14 +128,17 @@ def test_the_best_few(k):
 
 @pytest.mark.parametrize("dtype", ["float32", "uint32", "int64", "float64"])
 def test_the_vector_quicksort(dtype):
-    sort = quicksort(dtype).call
+    sort, everywhere = quicksort(dtype).call, (np.empty(0, np.int64), 0)
     for n in [*range(NETWORK - 2, NETWORK + 35), 5000]:
         noise = np.frombuffer(RNG.bytes(8 * n), dtype)[:n]
         pipe = np.minimum(np.arange(n), np.arange(n)[::-1]).astype(dtype)
         rows = np.stack([noise, np.sort(noise)[::-1], pipe, pipe * 0, troublesome((n,), dtype)])
         got = rows.copy()
-        assert not sort(got, *rows.shape, 3 * n * n.bit_length())
+        assert not sort(got, *rows.shape, 3 * n * n.bit_length(), *everywhere)
         np.testing.assert_array_equal(got, np.sort(rows))
+        places = RNG.integers(0, n, 3)
+        assert not sort(got := rows.copy(), *rows.shape, 3 * n * n.bit_length(), places, 3)
+        np.testing.assert_array_equal(got[:, places], np.sort(rows)[:, places])
     # Giving up loses no bit of any value.
-    assert sort(got := rows.copy(), *rows.shape, n)
+    assert sort(got := rows.copy(), *rows.shape, n, *everywhere)
     assert_same(*(np.sort(x.view(f"u{x.itemsize}")) for x in (got, rows)))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from .._lang.buffer import Buffer, BufferType, stack
+from .._lang.buffer import Buffer, BufferType, reads, stack
 from .._lang.key_vectors import LANES, NETWORK, bit_count, limit_tester, sort_network
 from .._lang.keys import INFINITY_BITS, KeyType, mix, shift_down
 from .._lang.memory import move, prefer_wide_vectors
@@ -28,6 +28,14 @@ def _median(a: int, b: int, c: int) -> int:
 def _median_of_three(data: Buffer, lo: int, hi: int, salt: int) -> int:
     at, third = lo + shift_down(mix(hi + salt), 1) % ((hi - lo) // 3), (hi - lo) // 3
     return _median(data[at], data[at + third], data[at + 2 * third])
+
+
+@inlined
+def _is_wanted(places: Buffer, count: int, lo: int, hi: int) -> bool:
+    wanted = count == 0
+    for i in range(count):
+        wanted |= lo <= places[i] < hi
+    return wanted
 
 
 def _partitioner(element: str) -> Any:
@@ -62,6 +70,7 @@ def _partitioner(element: str) -> Any:
 def quicksort(name: str) -> Any:
     """Sort each row of 4- or 8-byte numbers in place, with NaNs last.
 
+    Given `count` places, it settles only those, and so selects.
     Returns true, with some rows out of order, if a row's pieces hold over `patience` in all.
     """
     size = np.dtype(name).itemsize
@@ -72,7 +81,9 @@ def quicksort(name: str) -> Any:
     up = top - INFINITY_BITS[name] if flipped else ~top
     down = -up if flipped else up
 
-    def loop(data: Buffer, rows: int, length: int, patience: int) -> bool:
+    def loop(
+        data: Buffer, rows: int, length: int, patience: int, places: Buffer, count: int
+    ) -> bool:
         prefer_wide_vectors()
         pending, piece, left = stack("int64", _PENDING), stack(element, NETWORK), 0
         for row in range(rows):
@@ -84,6 +95,8 @@ def quicksort(name: str) -> Any:
                 depth -= 2
                 lo, hi = pending[depth], pending[depth + 1]
                 while hi - lo > NETWORK and left >= 0:
+                    if not _is_wanted(places, count, lo - start, hi - start):
+                        break
                     pivot = _median(
                         _median_of_three(data, lo, hi, 0),
                         _median_of_three(data, lo, hi, 1),
@@ -111,4 +124,4 @@ def quicksort(name: str) -> Any:
                 return True
         return False
 
-    return loop, (BufferType(element, "shared"), *[types.intp] * 3)
+    return loop, (BufferType(element, "shared"), *[types.intp] * 3, reads("int64"), types.intp)

@@ -16,6 +16,7 @@ from ..._runtime.dispatch import Run, row
 from ..copy import contiguous
 from .rows import Ordering, plan_ordering
 from .slices import over_slices
+from .words import quicksorted
 
 # Selecting beats sorting in slices this long, for this many quantiles (`python -m bench sweep`).
 SELECTED_LENGTH, _MOST_SELECTED = 512, 3
@@ -110,7 +111,10 @@ def _by_rows(problem: Quantiles, arrange: Callable[..., None]) -> tuple[Run, int
 
 def _select(rows: np.ndarray, out: np.ndarray, shares: np.ndarray) -> None:
     out[...], stop = rows, rows.shape[1]
-    for place in sorted({int((stop - 1) * share) for share in shares.tolist()}, reverse=True):
+    places = {int((stop - 1) * share) for share in shares.tolist()}
+    if quicksorted(out, [*places, *(place + 1 for place in places), stop - 1]):  # NaNs go last.
+        return
+    for place in sorted(places, reverse=True):
         out[:, :stop].partition(place)
         if place + 1 < stop:
             out[:, place + 1] = out[:, place + 1 : stop].min(1)

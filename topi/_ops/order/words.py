@@ -1,6 +1,7 @@
 """Counting sorts, and SIMD sorts of values, or of words with a key above a row number."""
 
 import itertools
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -77,16 +78,22 @@ def count_sort(out: np.ndarray, keys: np.ndarray, kind: KeyType, low: int, span:
     return ends[:span]
 
 
-def sort_in_place(values: np.ndarray) -> np.ndarray:
-    """Sort contiguous numbers along their last axis, as `sorted_copy` does."""
+def quicksorted(values: np.ndarray, places: Sequence[int] = ()) -> bool:
+    """Sort rows in place, or settle only `places`. False leaves the work to NumPy."""
     length = values.shape[-1]
     long = length >= QUICKSORTED_LENGTH and values.size >= 8 * QUICKSORTED_LENGTH
     # NumPy's AVX-512 sort packs lanes straight to memory, which makes it 5x slower on Zen 4.
-    if long and values.itemsize in (4, 8) and is_zen4():
-        patience = 3 * length * length.bit_length()
-        if not quicksort(values.dtype.name).call(values, values.size // length, length, patience):
-            return values
-    values.sort()
+    if not (long and values.itemsize in (4, 8) and is_zen4()):
+        return False
+    sizes = values.size // length, length, 3 * length * length.bit_length()
+    wanted = np.array(places, np.int64)
+    return not quicksort(values.dtype.name).call(values, *sizes, wanted, len(wanted))
+
+
+def sort_in_place(values: np.ndarray) -> np.ndarray:
+    """Sort contiguous numbers along their last axis, as `sorted_copy` does."""
+    if not quicksorted(values):
+        values.sort()
     return values
 
 
