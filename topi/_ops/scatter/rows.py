@@ -161,7 +161,7 @@ def _or_parted(scatter: Scatter, direct: tuple[Run, int]) -> tuple[Run, int]:
     shares = 1 if depth is None else max(work // pool.WORK_PER_THREAD, 1)
     enough = shares * _SORTING_COST
     if shares == 1 and scatter.indexed.reach > DISTANT_REACH:  # Sorted, the updates miss less.
-        enough = 1 if scatter.indexed.reach > _OWNED_REACH else 2
+        enough = 2  # Two threads still do better without, most of all on clustered indices.
     run_parted = parted(scatter.indexed, scatter.combiner, whole)
 
     def run(*arrays: np.ndarray) -> bool:
