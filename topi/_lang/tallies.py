@@ -102,6 +102,11 @@ class Tally(NamedTuple):
     counter: str = "int64"
     partial: bool = False  # Whether the one result is the states themselves.
 
+    @property
+    def reads_terms(self) -> bool:
+        """Terms that are never read must not be fetched: each fetch may walk the page tables."""
+        return bool(self.skips) or any(member.name != "count" for member in self.members)
+
 
 class Tallying(NamedTuple):
     """A tally's compiled functions. `write(outs, fills, at, state)` is true for an empty group."""

@@ -37,7 +37,8 @@ def _sweeper(source: Source, tally: Tally, ordered: bool, tiling: Tiling) -> Any
     reducer, (place, read) = tallying(tally).reducer, source_access(source)
     step, identity, (get, put) = reducer.aggregation.step, reducer.identity, state_access(reducer)
     across_of, down_of = pinned_steps(source.across), pinned_steps(source.down)
-    line, fetches = per_line(source.term.operands[0]), source.across[FIRST_OPERAND] == 1
+    line = per_line(source.term.operands[0])
+    fetches = source.across[FIRST_OPERAND] == 1 and tally.reads_terms
     indexed, weighted = source.indexed, len(source.term.operands) > 1
     fixed, depth = tiling
 
@@ -84,7 +85,7 @@ def _follower(source: Source, tally: Tally) -> Any:
     step, merge, identity = reducer.aggregation.step, reducer.aggregation.merge, reducer.identity
     (get, put), down_of = state_access(reducer), pinned_steps(source.down)
     deals, line = not reducer.aggregation.ordered, per_line(source.term.operands[0])
-    fetches = source.down[FIRST_OPERAND] == 1
+    fetches = source.down[FIRST_OPERAND] == 1 and tally.reads_terms
 
     def follow(
         tile: Any, arrays: Arrays, order: Buffer, walks: Any, column: Offsets, span: Offsets

@@ -30,6 +30,7 @@ def fill_table(source: Source, tally: Tally, label: str, owned: bool) -> Any:
     step, identity, (get, put) = reducer.aggregation.step, reducer.identity, state_access(reducer)
     across_of, down_of = pinned_steps((None,) * len(source.down)), pinned_steps(source.down)
     units = reducer.record.itemsize // np.dtype(reducer.accumulator).itemsize
+    reads_terms = tally.reads_terms
 
     def loop(
         states: Buffer,
@@ -72,7 +73,9 @@ def fill_table(source: Source, tally: Tally, label: str, owned: bool) -> Any:
                             else:
                                 soon = position + _STREAM_AHEAD
                                 prefetch(labels, soon)
-                                prefetch(operands[0], shifted(column, down, soon)[FIRST_OPERAND])
+                                if reads_terms:
+                                    ahead = shifted(column, down, soon)
+                                    prefetch(operands[0], ahead[FIRST_OPERAND])
                             own = np.int64(labels[position])
                             if np.uint64(own - low) < span:
                                 at = column[0] + own * pitch
@@ -89,18 +92,18 @@ def fill_table(source: Source, tally: Tally, label: str, owned: bool) -> Any:
 
 @kernel
 def finish_tables(tally: Tally) -> Any:
-    """Merge `parts` tables of `size` states, in order. Returns whether a group was empty."""
+    """Merge `parts` tables, `pitch` states apart, in order. Returns whether a group was empty."""
     reducer, write, _ = tallying(tally)
     merge, (get, _) = reducer.aggregation.merge, state_access(reducer)
 
     def loop(
-        outs: Any, fills: Any, states: Buffer, parts: int, size: int, lo: int, hi: int
+        outs: Any, fills: Any, states: Buffer, parts: int, pitch: int, lo: int, hi: int
     ) -> bool:
         met_empty = False
         for at in range(lo, hi):
             state = get(states, at)
             for part in range(1, parts):
-                state = merge(state, get(states, part * size + at))
+                state = merge(state, get(states, part * pitch + at))
             met_empty |= write(outs, fills, at, state)
         return met_empty
 

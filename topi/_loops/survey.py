@@ -30,23 +30,26 @@ def _sampled(k: int, spacing: int) -> int:
 
 @kernel
 def key_ranges(keys: KeyType) -> Any:
-    """Write each column's least and greatest key to `ranges[column]`."""
+    """Write the least keys of `period` columns to `ranges`, and then the greatest.
+
+    `period` may span several rows, to fill vectors. `lo` and `hi` count elements.
+    """
     key, single = key_reader(keys), keys.single
 
-    def loop(data: Buffer, width: int, ranges: Buffer, lo: int, hi: int) -> None:
+    def loop(data: Buffer, period: int, ranges: Buffer, lo: int, hi: int) -> None:
         if single:
             low, high = INT64_MAX, INT64_MIN
             for row in range(lo, hi):
                 low, high = lesser(low, key(data, row)), greater(high, key(data, row))
             ranges[0], ranges[1] = low, high
         else:
-            for column in range(width):
-                ranges[2 * column], ranges[2 * column + 1] = INT64_MAX, INT64_MIN
-            for row in range(lo, hi):
-                for column in range(width):
-                    value = key(data, row * width + column)
-                    ranges[2 * column] = lesser(ranges[2 * column], value)
-                    ranges[2 * column + 1] = greater(ranges[2 * column + 1], value)
+            for column in range(period):
+                ranges[column], ranges[period + column] = INT64_MAX, INT64_MIN
+            for start in range(lo, hi, period):
+                for column in range(lesser(period, hi - start)):
+                    value = key(data, start + column)
+                    ranges[column] = lesser(ranges[column], value)
+                    ranges[period + column] = greater(ranges[period + column], value)
 
     return loop, (reads(keys.element), types.intp, writes("int64"), types.intp, types.intp)
 

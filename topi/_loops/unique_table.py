@@ -10,10 +10,11 @@ from numba import types
 from .._lang.buffer import Buffer, reads, writes
 from .._lang.keys import KeyType, key_reader, table_slot
 from .._lang.memory import prefetch
-from .._lang.scalars import lesser
+from .._lang.scalars import greater, lesser
 from .._runtime.compiler import kernel
 
 _AHEAD = 32  # Rows ("first-seen").
+CACHED_SPAN = 1 << 17  # Stores into a longer table wait for memory in turn ("voxels").
 
 
 @kernel
@@ -37,6 +38,11 @@ def mark_table(keys: KeyType, entry: str, counting: bool, spilling: bool) -> Any
         hi: int,
     ) -> int:
         for row in range(hi - 1, lo - 1, -1):  # Backwards, so that the first needs no test.
+            if span > CACHED_SPAN:
+                soon = table_slot(key(data, greater(row - _AHEAD, lo)), low, span)
+                prefetch(firsts, soon)
+                if counting:
+                    prefetch(counts, soon)
             slot = table_slot(key(data, row), low, span)
             if spilling and slot == span - 1:
                 if room == 0:

@@ -43,7 +43,8 @@ def plan_histogram(
         weight = None if weights is None else weights.dtype.name
         kernel = fill_bins(dtype.name, len(axes), set(steps) == {1}, weight)
         shares = pool.ranges(count, min(-(-count // max(_LEAST_CHUNK, 8 * bins)), _MOST_CHUNKS))
-        parts = [np.zeros(1 + bins, float if weight else np.int64) for _ in shares]
+        parts = pool.tables_apart(len(shares), 1 + bins, float if weight else np.int64)
+        parts[...] = 0
         terms = parts[0] if weights is None else contiguous(weights)
         tasks = [(own, axes, terms, *share) for own, share in zip(parts, shares, strict=True)]
         pool.run_tasks(kernel.call, tasks, pool.threads_for(work))

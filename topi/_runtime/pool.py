@@ -22,6 +22,10 @@ MAX_THREADS = 1024
 WORK_PER_THREAD = 1 << 20
 THREADED_WORK = 2 * WORK_PER_THREAD
 
+# Threads that update parts of one array get this much each, to stay mostly off each other's cache
+# lines. Tables of their own lie a page apart, since a core also fetches lines near those it uses.
+LEAST_SHARE_BYTES, _GAP_BYTES = 256, 4096
+
 _serial = contextvars.ContextVar("topi_serial", default=False)
 _watch: contextvars.ContextVar[list[int] | None] = contextvars.ContextVar(
     "topi_watch", default=None
@@ -133,6 +137,12 @@ def ranges(count: int, parts: int) -> list[tuple[int, int]]:
     """Cut `range(count)` into at most `parts` even, non-empty ranges."""
     parts = min(parts, count)
     return [(count * part // parts, count * (part + 1) // parts) for part in range(parts)]
+
+
+def tables_apart(count: int, size: int, dtype: Any) -> np.ndarray:
+    """Uninitialised rows that threads can each update without taking another's cache lines."""
+    gap = -(-_GAP_BYTES // np.dtype(dtype).itemsize) if count > 1 else 0
+    return np.empty((count, size + gap), dtype)[:, :size]
 
 
 def run_split(

@@ -23,17 +23,24 @@ _NEARBY_TERMS = 4096  # Columns that span no more than this go through a table t
 
 def finish_into(outs: Any, fills: Any, tally: Tally, states: np.ndarray) -> bool:
     """Merge tables along the first axis into results. True if a group was empty."""
-    arguments = outs, fills, states, len(states), outs[0].size
+    arguments = outs, fills, states, len(states), states.strides[0] // states.itemsize
     return pool.run_split(finish_tables(tally).call, arguments, outs[0].size, states.nbytes // 2)
+
+
+def _columns_together(problem: Grouping) -> int:
+    if problem.row_width > 1:
+        return problem.columns
+    spacing = problem.reducer.record.itemsize * (problem.groups if problem.pitch == 1 else 1)
+    nearby = _NEARBY_TERMS // max(problem.layout.length, problem.groups)
+    return max(nearby, pool.LEAST_SHARE_BYTES // spacing, 1)
 
 
 def by_tables(problem: Grouping, owned: bool) -> tuple[Run, int]:
     length, groups, columns = problem.layout.length, problem.groups, problem.columns
     kernel = fill_table(problem.source(False), problem.tally, problem.label, owned)
     work, walks = problem.work, problem.walks
-    nearby = max(_NEARBY_TERMS // max(length, groups), 1)
-    together = columns if problem.row_width > 1 else nearby
-    strips = -(-columns // together)
+    together = _columns_together(problem)
+    strips = max(columns // together, 1)
     per_group = length // groups
     affordable = max(min(per_group // _DEAR_TABLE, _FEW_TABLES), per_group // _CHEAP_TABLE)
     chunks = min(problem.chunks // strips, affordable)
@@ -42,7 +49,7 @@ def by_tables(problem: Grouping, owned: bool) -> tuple[Run, int]:
     work = pool.shared(work, len(stretches) * strips * (_MOST_OWNERS if owned else 1))
 
     def run(outs: Any, fills: Any, arrays: Any, labels: np.ndarray) -> bool:
-        states, threads = np.empty((len(stretches), size), record), pool.threads_for(work)
+        states, threads = pool.tables_apart(len(stretches), size, record), pool.threads_for(work)
         if threads == len(stretches) == 1:
             whole = 0, length, 0, groups, together
             require_below(kernel.call(states, arrays, labels, *walks, whole, 0, columns), groups)

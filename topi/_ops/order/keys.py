@@ -10,6 +10,8 @@ from ..._loops.survey import MAX_SAMPLE, key_ranges, sample_rows
 from ..._runtime import pool
 from ..gather import take
 
+_ROWS_TOGETHER = 32  # Narrower rows are surveyed this many at a time ("rows, 500k x 3").
+
 
 def as_columns(items: np.ndarray) -> np.ndarray:
     """Split strings into characters and complex numbers into parts, which order the same way."""
@@ -66,13 +68,18 @@ class Keys:
         """Each column's least and greatest key."""
         if self._ranges is None:
             threads = pool.threads_for(self.data.nbytes * (1 if self.width == 1 else 3))
-            shares = pool.ranges(self.rows, threads)
-            found = np.empty((len(shares), self.width, 2), np.int64)
-            tasks = [(self.data, self.width, found[k], *share) for k, share in enumerate(shares)]
+            shares, width = pool.ranges(self.rows, threads), self.width
+            period = width * _ROWS_TOGETHER if 1 < width < _ROWS_TOGETHER else width
+            found = pool.tables_apart(len(shares), 2 * period, np.int64)
+            tasks = [
+                (self.data, period, own, lo * width, hi * width)
+                for own, (lo, hi) in zip(found, shares, strict=True)
+            ]
             pool.run_tasks(key_ranges(self.keys).call, tasks, threads)
-            if len(found) > 1:
-                found[0, :, 0], found[0, :, 1] = found[..., 0].min(0), found[..., 1].max(0)
-            self._ranges = found[0].tolist()
+            if found.size > 2:
+                parts = found.reshape(len(found), 2, -1, width)
+                found = np.stack([parts[:, 0].min((0, 1)), parts[:, 1].max((0, 1))], 1)
+            self._ranges = found.tolist()
         return self._ranges
 
     @property

@@ -27,7 +27,6 @@ Share = tuple[int, int, int]  # (groups, start, stop) of a stretch of settled wo
 
 
 _SAMPLES_PER_BUCKET, _MOST_BUCKETS = 512, 24  # Each key meets every splitter.
-_GAP = 16  # Words between the counts of two threads, which keep off each other's cache lines.
 
 # Beyond this many words, a counting sort first fills few buckets, whose ends stay in cache
 # ("argsort, 4M int64").
@@ -39,7 +38,8 @@ def distribute(
 ) -> np.ndarray:
     """Run a kernel of `_loops.distribute`. Returns where each bucket ends."""
     shares = pool.ranges(count, threads)
-    places = np.zeros((len(shares), buckets + _GAP), np.int64)[:, :buckets]
+    places = pool.tables_apart(len(shares), buckets, np.int64)
+    places[...] = 0
 
     def run(moving: bool) -> None:
         tasks = [

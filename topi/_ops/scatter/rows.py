@@ -27,9 +27,6 @@ _MOST_OWNERS = 16  # Each reads all the indices.
 
 _SORTING_COST = 3  # Of a direct scatter into cache (`python -m bench cores`).
 
-# Threads that split a loop stay this many bytes apart, mostly off each other's cache lines.
-_LEAST_SHARE_BYTES = 256
-
 # The row whose `run` takes a fourth argument: the data to fill the target from.
 FILLING = "scatter.filling_points"
 
@@ -62,7 +59,7 @@ class Scatter(NamedTuple):
     def most_shares(self, loop: Loop) -> int:
         """How many threads can split a free loop."""
         span = loop.extent * abs(loop.strides[0]) * self.indexed.unit
-        return min(loop.extent, span // _LEAST_SHARE_BYTES)
+        return min(loop.extent, span // pool.LEAST_SHARE_BYTES)
 
     def walks(self, loops: list[Loop], depth: int | None, threads: int) -> list[np.ndarray]:
         """The nest, cut along its free loop if it has one."""

@@ -12,8 +12,6 @@ CORE_SPAN = 1 << 16
 _CORE_SAMPLE = 256
 _CORE_OUTLIERS = _CORE_SAMPLE // 10
 
-_GAP = 32  # Entries between the tables of two threads, which keep off each other's cache lines.
-
 
 def _marking_work(survey: Survey, span: int) -> int:
     """Each thread fills a table of its own, and all must fit the budget."""
@@ -32,7 +30,7 @@ class _Table:
         self.entry = "int32" if survey.rows < 2**31 else "int64"
         threads = pool.threads_for(_marking_work(survey, span))
         counted = span if survey.wanted.counts else 0
-        firsts, counts = (np.empty((threads, n + _GAP), self.entry)[:, :n] for n in (span, counted))
+        firsts, counts = (pool.tables_apart(threads, n, self.entry) for n in (span, counted))
         room = survey.rows // (4 * threads) if spilling else 0
         spills = np.empty((threads, room), np.int64)
         mark = mark_table(survey.keys, self.entry, survey.wanted.counts, spilling).call
