@@ -67,6 +67,7 @@ LOW_LIMITS = {
     "ROUND_POSITIONS": 200,
     "MOST_RANKED": 2,
     "CORE_SPAN": 64,
+    "CACHED_SPAN": 32,
     "LONGEST_HEAP_SORT": 8,
 }
 

@@ -9,6 +9,7 @@ from test_memory import within
 
 import topi
 import topi.numpy as tnp
+from topi._runtime import pool
 
 RNG = np.random.default_rng(0)
 IN_PANDAS = {"argmin": "idxmin", "argmax": "idxmax"}
@@ -60,6 +61,19 @@ def test_the_same_bits_on_any_number_of_threads(shape, groups, sorts):
         topi.set_num_threads(threads)
         found.add(topi.group_reduce(x, np.sort(labels) if sorts else labels, "var").tobytes())
     assert len(found) == 1
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("columns", [4, 70])
+def test_threads_that_fill_tables_keep_off_each_others_cache_lines(axis, columns, monkeypatch):
+    x, labels = RNG.standard_normal((columns, 100_003)), RNG.integers(0, 3, 100_003)
+    tasks, run = [], pool._run_together
+    monkeypatch.setattr(pool, "_run_together", lambda *a: tasks.extend(a[1]) or run(*a))
+    topi.set_num_threads(4)
+    agrees("group_reduce", x if axis else x.T, labels, axis=axis, rtol=1e-9)
+    starts = {task[0].ctypes.data for task in tasks}
+    assert np.diff(sorted(starts)).min() > 4096
+    assert min(hi - lo for *_, lo, hi in tasks) >= min(columns, 4 if axis else 16)
 
 
 @pytest.mark.parametrize("dtype, large", [("f4", 2**24), ("f8", 2**53)])

@@ -23,6 +23,17 @@ def test_every_row_has_a_case():
     assert covered - outside_table == {row.name for rows in TABLE.values() for row in rows}
 
 
+@pytest.mark.parametrize("dtype", ["f2", "f4"])
+@pytest.mark.parametrize(
+    "name, scales",
+    [("softmax", ()), ("log_softmax", ()), ("layer_norm", (2, 1)), ("rms_norm", (2,))],
+)
+def test_long_rows_are_normalised_in_place(name, scales, dtype):
+    x, normalise = sample((201, 3001), dtype), getattr(topi.nn, name)
+    expected = normalise(x, *scales, 1)
+    assert_same(normalise(x, *scales, 1, out=x), expected)
+
+
 def test_many_threads_sort_a_scatter_into_buckets(monkeypatch):
     kernel = parted.apply_buckets("float32", "float32", "add")
     applied, call = [], kernel.compile().entry_point

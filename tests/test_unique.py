@@ -7,6 +7,7 @@ from checks import agrees, assert_same
 import topi
 import topi.numpy
 from topi._lang import keys as _keys
+from topi._loops.unique_table import CACHED_SPAN
 from topi._ops.unique import hashing
 from topi._ops.unique.survey import Survey, Wanted
 
@@ -45,6 +46,19 @@ def test_distribution(name):
     values, counts = topi.numpy.unique(data, return_counts=True)
     assert_same((values, counts), (result.values, result.counts))
     assert values.tobytes() == data[result.indices].tobytes()  # The first zero keeps its sign.
+
+
+@pytest.mark.parametrize("shape", [(5, 1), (7, 3), (200_003, 3), (30_001, 31), (30_001, 33)])
+def test_each_column_has_its_own_range(shape):
+    data = RNG.integers(0, 9, shape) + 100 * np.arange(shape[1])
+    data[0] -= 20
+    data[-1] += 20
+    topi.set_num_threads(3)
+    assert Survey(data, None).ranges == np.stack([data.min(0), data.max(0)], 1).tolist()
+
+
+def test_a_table_beyond_the_cache():
+    agrees("unique", RNG.integers(0, 2 * CACHED_SPAN, N), True, True, kernel="unique.table")
 
 
 def test_values_alone_are_sorted_directly():

@@ -1,4 +1,4 @@
-"""Softmax and the norms. Each slice is copied to scratch, and finished while it is in cache.
+"""Softmax and the norms. Each slice is read from memory once, and finished while it is in cache.
 
 `kept` walks the slices and `reduced` the terms of one, over (out, data, gamma, beta). A recipe
 finds a slice's centre, turns each term into a value and a weight, and from the weights finds the
@@ -25,8 +25,6 @@ WIDEST_TILE = 256
 
 # Weights summed in their own type before they join a float64: along a slice, and across.
 _BLOCK, _ROWS = 256, 32
-
-_FETCHED_RESULTS = 1 << 13  # More would push the slice out of the cache ("softmax, 64x50k").
 
 _exp, _log1p, _rsqrt = map(scalar_operation, ("exp", "log1p", "rsqrt"))
 _add, _greatest = any_order_combiner("add"), any_order_combiner("max")
@@ -110,8 +108,12 @@ class Normalising(NamedTuple):
 
 
 @kernel
-def normalise_along(how: Normalising, pins: Pins) -> Any:
-    """One slice at a time, with vector lanes along it."""
+def normalise_along(how: Normalising, pins: Pins, direct: bool) -> Any:
+    """One slice at a time, with vector lanes along it.
+
+    A `direct` slice is one dense run, whose values wait in `out` and not in scratch. That takes
+    less cache, and memory is written while the exponentials are computed ("softmax, 64x50k").
+    """
     centring, spread, settle = RECIPES[how.recipe]
     kept_steps, reduced_steps = pinned_steps((None,) * 4), pinned_steps(pins)
     working, statistic = getattr(types, how.working), getattr(types, how.statistic)
@@ -140,7 +142,8 @@ def normalise_along(how: Normalising, pins: Pins) -> Any:
                 for count, offsets in runs(reduced, 0, terms):
                     for i in range(count):
                         term = working(data[origin[1] + offsets[1] + i * inner[1]])
-                        scratch[done + i] = term
+                        if not direct:
+                            scratch[done + i] = term
                         if tops:
                             centre = _greatest(centre, _without_nan(term, start))
                         elif averages:
@@ -153,19 +156,24 @@ def normalise_along(how: Normalising, pins: Pins) -> Any:
                     part, zeros = zero, np.int32(0)
                     if fetches:  # Memory works on what comes next while this pass computes.
                         for i in range(block, lesser(block + _BLOCK, terms), line):
-                            prefetch(out, origin[0] + lesser(i, _FETCHED_RESULTS))
+                            prefetch(out, origin[0] + i + _BLOCK * direct)
                             prefetch(data, origin[1] + outer[1] + i)
                     for i in range(block, lesser(block + _BLOCK, terms)):
-                        scratch[i], weight = spread(statistic(scratch[i]), centre)
-                        part, zeros = _add(part, weight), _add(zeros, scratch[i] == 0)
+                        term = working(data[origin[1] + i]) if direct else scratch[i]
+                        value, weight = spread(statistic(term), centre)
+                        if direct:
+                            out[origin[0] + i] = value
+                        else:
+                            scratch[i] = value
+                        part, zeros = _add(part, weight), _add(zeros, value == 0)
                     total, ties = total + part, ties + zeros
                 settled, done = settle(total, ties, terms, epsilon), 0
                 shift, factor = working(settled[0]), working(settled[1])
                 for count, offsets in runs(reduced, 0, terms):
                     for i in range(count):
                         at = shifted(shifted(origin, offsets, 1), inner, i)
-                        value = (scratch[done + i] - shift) * factor
-                        out[at[0]] = value if tops else value * gamma[at[2]] + beta[at[3]]
+                        scaled = ((out[at[0]] if direct else scratch[done + i]) - shift) * factor
+                        out[at[0]] = scaled if tops else scaled * gamma[at[2]] + beta[at[3]]
                     done += count
 
     return loop, how.signature

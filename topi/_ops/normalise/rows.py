@@ -139,4 +139,6 @@ def _across(problem: Slices) -> tuple[Run, int]:
 @row("normalise.along")
 def _along(problem: Slices) -> tuple[Run, int]:
     steps = pins(inner_strides(problem.reduced, 4), problem.size)
-    return _launch(problem, normalise_along(problem.how, steps), 1)
+    dense = steps[:2] == (1, 1) and len(problem.reduced) == 1
+    direct = dense and problem.how.working == problem.how.result
+    return _launch(problem, normalise_along(problem.how, steps, direct), 1)
