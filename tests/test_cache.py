@@ -66,7 +66,7 @@ def test_a_read_only_package_and_home(tmp_path, package):
 def test_an_edited_helper_never_runs_old_code(tmp_path, package):
     options = {"cwd": package.parent, "TOPI_CACHE_DIR": tmp_path / "cache"}
     assert run_script(CALLS, **options) == ANSWER
-    helper = package / "_lang" / "scalars.py"
+    helper = package / "_lang" / "maths" / "scalars.py"
     stamp = helper.stat()
     helper.write_text(helper.read_text().replace("        return b\n", "        return a\n"))
     os.utime(helper, ns=(stamp.st_atime_ns, stamp.st_mtime_ns + 10**9))
@@ -93,7 +93,7 @@ def test_an_upgrade_under_a_running_process_gets_none_of_its_code(tmp_path, pack
     options = {"cwd": package.parent, "TOPI_CACHE_DIR": tmp_path / "cache"}
     upgrade = r"""
 import pathlib
-helper = pathlib.Path("topi/_lang/scalars.py")
+helper = pathlib.Path("topi/_lang/maths/scalars.py")
 helper.write_text(helper.read_text().replace("        return b\n", "        return (a)\n"))
 """
     assert run_script(upgrade + CALLS, **options) == ANSWER

@@ -203,7 +203,7 @@ def test_equal_calls_share_their_work():
 def test_a_scripts_own_compiled_functions():
     script = """
         import dask.array as da, distributed, numba, numba.extending, topi.dask
-        from topi._lang import user_function
+        from topi._lang.glue import user_function
         twice = numba.extending.register_jitable(lambda a: 2 * a)
         thrice = numba.vectorize(lambda a: 3 * a)
         x = da.ones(12, chunks=2)
@@ -211,7 +211,7 @@ def test_a_scripts_own_compiled_functions():
             lazy = [topi.dask.broadcast_reduce(f, x) for f in (lambda a: twice(a), thrice)]
             return [float(each.compute()) for each in lazy]
         def compiled():
-            return len(__import__("topi")._lang.user_function._compiled)
+            return len(__import__("topi")._lang.glue.user_function._compiled)
         print(totals(), compiled())
         with distributed.Client(n_workers=1, dashboard_address=None) as client:
             print(totals(), totals(), *client.run(compiled).values())

@@ -11,7 +11,7 @@ from checks import agrees, sample
 from draws import Always, disguise
 
 import topi
-from topi._lang import user_function as _user_function
+from topi._lang.glue import user_function as _user_function
 
 X = np.arange(4.0)
 SCALE = 1.0

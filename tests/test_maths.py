@@ -20,7 +20,7 @@ def test_within_4_ulp(name, dtype):
 
 
 def test_the_coefficients_are_the_scripts():
-    stored = (ROOT / "topi" / "_lang" / "coefficients.py").read_text("utf-8")
+    stored = (ROOT / "topi" / "_lang" / "maths" / "coefficients.py").read_text("utf-8")
     assert stored == derive_coefficients.source()
 
 

@@ -6,7 +6,7 @@ from checks import agrees, assert_same
 
 import topi
 import topi.numpy
-from topi._lang import keys as _keys
+from topi._lang.memory import keys as _keys
 from topi._loops.unique_table import CACHED_SPAN
 from topi._ops.unique import hashing
 from topi._ops.unique.survey import Survey, Wanted

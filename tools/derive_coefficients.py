@@ -1,4 +1,4 @@
-"""Write topi/_lang/coefficients.py: `python tools/derive_coefficients.py`. Needs mpmath.
+"""Write topi/_lang/maths/coefficients.py: `python tools/derive_coefficients.py`. Needs mpmath.
 
 Each polynomial is the shortest Chebyshev fit whose error is within its share of an ulp.
 """
@@ -9,7 +9,7 @@ import mpmath as mp
 import numpy as np
 
 mp.mp.dps = 100
-TARGET = Path(__file__).parent.parent / "topi" / "_lang" / "coefficients.py"
+TARGET = Path(__file__).parent.parent / "topi" / "_lang" / "maths" / "coefficients.py"
 
 
 def odd(function):

@@ -1,1 +1,3 @@
-"""The language that loops are written in: buffers, walks, scalars and keys. All LLVM IR is here."""
+"""The language that loops are written in. Each of its four folders imports only those before it:
+`maths`, `memory`, `reductions`, `glue`.
+"""

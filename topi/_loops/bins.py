@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from .._lang.buffer import Buffer, reads, stack, writes
-from .._lang.key_vectors import LANES, lowest_bit, nonzero_bits
-from .._lang.memory import prefer_wide_vectors, prefetch
-from .._lang.scalars import lesser, select
+from .._lang.maths.scalars import lesser, select
+from .._lang.memory.buffer import Buffer, reads, stack, writes
+from .._lang.memory.key_vectors import LANES, lowest_bit, nonzero_bits
+from .._lang.memory.moves import prefer_wide_vectors, prefetch
 from .._runtime.compiler import kernel
 
 _BATCH = 256

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from .._lang.buffer import Buffer, reads
-from .._lang.indices import Axes, axes_type, locator
-from .._lang.scalars import greater, lesser
-from .._lang.walk import Walk, WalkType, pinned_steps, runs
+from .._lang.maths.scalars import greater, lesser
+from .._lang.memory.buffer import Buffer, reads
+from .._lang.memory.locating import Axes, axes_type, locator
+from .._lang.memory.walk import Walk, WalkType, pinned_steps, runs
 from .._runtime.compiler import kernel
 
 

@@ -4,10 +4,10 @@ from typing import Any
 
 from numba import types
 
-from .._lang.buffer import Buffer, reads, writes
-from .._lang.key_vectors import LANES, bit_count, nonzero_bits
-from .._lang.memory import per_line, prefer_wide_vectors, prefetch
-from .._lang.packing import packer
+from .._lang.memory.buffer import Buffer, reads, writes
+from .._lang.memory.compression import packer
+from .._lang.memory.key_vectors import LANES, bit_count, nonzero_bits
+from .._lang.memory.moves import per_line, prefer_wide_vectors, prefetch
 from .._runtime.compiler import kernel
 
 _AHEAD = 512  # Elements ("compress").

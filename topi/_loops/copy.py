@@ -4,9 +4,10 @@ from typing import Any
 
 from numba import types
 
-from .._lang.buffer import Buffer, reads, stack, writes
-from .._lang.elements import UNITS
-from .._lang.memory import (
+from .._lang.maths.elements import UNITS
+from .._lang.maths.scalars import lesser
+from .._lang.memory.buffer import Buffer, reads, stack, writes
+from .._lang.memory.moves import (
     bytes_into_line,
     finish_stores,
     move,
@@ -16,8 +17,7 @@ from .._lang.memory import (
     store_line,
     transpose_square,
 )
-from .._lang.scalars import lesser
-from .._lang.walk import Pins, Walk, WalkType, pinned_steps, runs
+from .._lang.memory.walk import Pins, Walk, WalkType, pinned_steps, runs
 from .._runtime.compiler import kernel
 
 # Elements per side of a square that is transposed in registers, by element size.

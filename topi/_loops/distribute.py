@@ -4,12 +4,12 @@ from typing import Any
 
 from numba import types
 
-from .._lang.buffer import Buffer, reads, stack, writes
-from .._lang.key_vectors import LANES, limit_tester
-from .._lang.keys import KeyType, key_reader, row_comparer, table_slot
-from .._lang.memory import prefer_wide_vectors, prefetch
-from .._lang.packing import packer
-from .._lang.scalars import lesser
+from .._lang.maths.scalars import lesser
+from .._lang.memory.buffer import Buffer, reads, stack, writes
+from .._lang.memory.compression import packer
+from .._lang.memory.key_vectors import LANES, limit_tester
+from .._lang.memory.keys import KeyType, key_reader, row_comparer, table_slot
+from .._lang.memory.moves import prefer_wide_vectors, prefetch
 from .._runtime.compiler import kernel
 
 _BATCH = 512

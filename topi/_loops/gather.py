@@ -7,11 +7,11 @@ from typing import Any
 
 from numba import types
 
-from .._lang.buffer import Buffer, reads, stack, writes
-from .._lang.indices import LAG, NOWHERE, Access, Axes, axes_type, fetch_ahead, locator
-from .._lang.memory import ROW_LINES_FETCHED, ROWS_AHEAD, move, per_line, prefetch
-from .._lang.scalars import lesser, select
-from .._lang.walk import Offsets, Pins, Walk, WalkType, offsets_type, pinned_steps, runs
+from .._lang.maths.scalars import lesser, select
+from .._lang.memory.buffer import Buffer, reads, stack, writes
+from .._lang.memory.locating import LAG, NOWHERE, Access, Axes, axes_type, fetch_ahead, locator
+from .._lang.memory.moves import ROW_LINES_FETCHED, ROWS_AHEAD, move, per_line, prefetch
+from .._lang.memory.walk import Offsets, Pins, Walk, WalkType, offsets_type, pinned_steps, runs
 from .._runtime.compiler import helper, kernel
 
 

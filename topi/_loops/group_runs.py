@@ -5,15 +5,15 @@ from typing import Any, NamedTuple
 
 from numba import types
 
-from .._lang.buffer import Buffer, reads, writes
-from .._lang.key_vectors import hidden
-from .._lang.memory import per_line, prefer_wide_vectors, prefetch
-from .._lang.scalars import greater, lesser
-from .._lang.sources import Arrays, Source, results_types, source_access
-from .._lang.states import state_access, tile_maker
-from .._lang.tallies import Tally, tallying
-from .._lang.terms import FIRST_OPERAND
-from .._lang.walk import Offsets, Walk, outermost, pinned_steps, runs, shifted
+from .._lang.maths.scalars import greater, lesser
+from .._lang.memory.buffer import Buffer, reads, writes
+from .._lang.memory.key_vectors import hidden
+from .._lang.memory.moves import per_line, prefer_wide_vectors, prefetch
+from .._lang.memory.walk import Offsets, Walk, outermost, pinned_steps, runs, shifted
+from .._lang.reductions.sources import Arrays, Source, results_types, source_access
+from .._lang.reductions.states import state_access, tile_maker
+from .._lang.reductions.tallies import Tally, tallying
+from .._lang.reductions.terms import FIRST_OPERAND
 from .._runtime.compiler import inlined, kernel, named
 
 # Columns reduced together ("mean into 12 months").

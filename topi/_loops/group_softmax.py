@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from .._lang.buffer import Buffer, BufferType, reads, stack, writes
-from .._lang.elements import value_type
-from .._lang.memory import per_line, prefer_wide_vectors, prefetch
-from .._lang.operations import scalar_operation
-from .._lang.scalars import greater, lesser, select
-from .._lang.short_rows import row_makers, row_operation, store_row
-from .._lang.walk import Pins, Walk, WalkType, pinned_steps, runs, shifted
+from .._lang.maths.elements import value_type
+from .._lang.maths.operations import scalar_operation
+from .._lang.maths.scalars import greater, lesser, select
+from .._lang.memory.buffer import Buffer, BufferType, reads, stack, writes
+from .._lang.memory.moves import per_line, prefer_wide_vectors, prefetch
+from .._lang.memory.short_rows import row_makers, row_operation, store_row
+from .._lang.memory.walk import Pins, Walk, WalkType, pinned_steps, runs, shifted
 from .._runtime.compiler import kernel
 
 _BATCH, _ROWS_AHEAD = 512, 16  # ("softmax of 8 heads")

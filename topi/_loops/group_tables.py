@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from .._lang.buffer import Buffer, reads, stack, writes
-from .._lang.memory import prefetch
-from .._lang.scalars import greater, lesser
-from .._lang.sources import Arrays, Source, results_types, source_access
-from .._lang.states import state_access
-from .._lang.tallies import Tally, tallying
-from .._lang.terms import FIRST_OPERAND
-from .._lang.walk import Offsets, Walk, pinned_steps, runs, shifted
+from .._lang.maths.scalars import greater, lesser
+from .._lang.memory.buffer import Buffer, reads, stack, writes
+from .._lang.memory.moves import prefetch
+from .._lang.memory.walk import Offsets, Walk, pinned_steps, runs, shifted
+from .._lang.reductions.sources import Arrays, Source, results_types, source_access
+from .._lang.reductions.states import state_access
+from .._lang.reductions.tallies import Tally, tallying
+from .._lang.reductions.terms import FIRST_OPERAND
 from .._runtime.compiler import kernel
 
 # Positions whose labels stay in cache for several columns; and those by which streams, and the

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from .._lang.buffer import Buffer, reads, stack, writes
-from .._lang.elements import value_type
-from .._lang.key_vectors import LANES, order_pair
-from .._lang.memory import per_line, prefer_wide_vectors, prefetch
-from .._lang.scalars import is_nan, lesser, select
-from .._lang.walk import Pins, Walk, WalkType, pinned_steps, runs
+from .._lang.maths.elements import value_type
+from .._lang.maths.scalars import is_nan, lesser, select
+from .._lang.memory.buffer import Buffer, reads, stack, writes
+from .._lang.memory.key_vectors import LANES, order_pair
+from .._lang.memory.moves import per_line, prefer_wide_vectors, prefetch
+from .._lang.memory.walk import Pins, Walk, WalkType, pinned_steps, runs
 from .._runtime.compiler import inlined, kernel
 
 # A network's work grows by the square of the logarithm ("median", `python -m bench sweep`).

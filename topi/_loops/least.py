@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from .._lang.buffer import Buffer, reads, stack, writes
-from .._lang.key_vectors import LANES, limit_tester, lowest_bit
-from .._lang.keys import KeyType, key_reader
-from .._lang.memory import per_line, prefer_wide_vectors, prefetch
-from .._lang.scalars import greater, lesser, select
+from .._lang.maths.scalars import greater, lesser, select
+from .._lang.memory.buffer import Buffer, reads, stack, writes
+from .._lang.memory.key_vectors import LANES, limit_tester, lowest_bit
+from .._lang.memory.keys import KeyType, key_reader
+from .._lang.memory.moves import per_line, prefer_wide_vectors, prefetch
 from .._runtime.compiler import helper, inlined, kernel, named
 
 # Up to this `k`, counting the candidates' ranks beats a heap ("topk").

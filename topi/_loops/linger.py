@@ -4,8 +4,8 @@ from typing import Any
 
 from numba import types
 
-from .._lang.buffer import Buffer, reads
-from .._lang.memory import reread
+from .._lang.memory.buffer import Buffer, reads
+from .._lang.memory.moves import reread
 from .._runtime.compiler import kernel
 
 # Each read takes about a cycle. After the bell, the caller needs a moment to enter its own kernel:

@@ -4,11 +4,11 @@ from typing import Any
 
 from numba import types
 
-from .._lang.blocks import block_mapper, block_of, lanes_of
-from .._lang.buffer import reads, writes
-from .._lang.expression import Expression
-from .._lang.terms import Operands
-from .._lang.walk import Walk, WalkType, pinned_steps, runs, shifted
+from .._lang.maths.expression import Expression
+from .._lang.memory.buffer import reads, writes
+from .._lang.memory.stages import block_mapper, block_of, lanes_of
+from .._lang.memory.walk import Walk, WalkType, pinned_steps, runs, shifted
+from .._lang.reductions.terms import Operands
 from .._runtime.compiler import kernel
 
 

@@ -11,14 +11,14 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from .._lang.buffer import Buffer, BufferType, reads, stack, writes
-from .._lang.elements import value_type
-from .._lang.exponentials import lifted_exp
-from .._lang.memory import per_line, prefer_wide_vectors, prefetch
-from .._lang.operations import scalar_operation
-from .._lang.scalars import any_order_combiner, lesser, nan_remover, select
-from .._lang.values import Value
-from .._lang.walk import Pins, Walk, WalkType, pinned_steps, runs, shifted, size
+from .._lang.maths.elements import value_type
+from .._lang.maths.exponentials import lifted_exp
+from .._lang.maths.operations import scalar_operation
+from .._lang.maths.scalars import any_order_combiner, lesser, nan_remover, select
+from .._lang.maths.values import Value
+from .._lang.memory.buffer import Buffer, BufferType, reads, stack, writes
+from .._lang.memory.moves import per_line, prefer_wide_vectors, prefetch
+from .._lang.memory.walk import Pins, Walk, WalkType, pinned_steps, runs, shifted, size
 from .._runtime.compiler import inlined, kernel
 
 WIDEST_TILE = 256

@@ -4,10 +4,10 @@ from typing import Any
 
 from numba import types
 
-from .._lang.buffer import Buffer, reads, stack, writes
-from .._lang.key_vectors import LANES, rank_row
-from .._lang.keys import INFINITY_BITS, INT64_MAX, INT64_MIN, KeyType, key_reader, shift_down
-from .._lang.scalars import greater, lesser, select
+from .._lang.maths.scalars import greater, lesser, select
+from .._lang.memory.buffer import Buffer, reads, stack, writes
+from .._lang.memory.key_vectors import LANES, rank_row
+from .._lang.memory.keys import INFINITY_BITS, INT64_MAX, INT64_MIN, KeyType, key_reader, shift_down
 from .._runtime.compiler import kernel
 from .unique_sort import settle_ties
 

@@ -4,10 +4,10 @@ from typing import Any
 
 from numba import types
 
-from .._lang.buffer import Buffer, reads, writes
-from .._lang.elements import UNITS
-from .._lang.memory import move, per_line, prefetch
-from .._lang.scalars import lesser
+from .._lang.maths.elements import UNITS
+from .._lang.maths.scalars import lesser
+from .._lang.memory.buffer import Buffer, reads, writes
+from .._lang.memory.moves import move, per_line, prefetch
 from .._runtime.compiler import helper, kernel
 
 MODES = "constant", "edge", "wrap", "reflect", "symmetric"

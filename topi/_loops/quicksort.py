@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from .._lang.buffer import Buffer, BufferType, reads, stack
-from .._lang.key_vectors import LANES, NETWORK, bit_count, limit_tester, sort_network
-from .._lang.keys import INFINITY_BITS, KeyType, mix, shift_down
-from .._lang.memory import move, prefer_wide_vectors
-from .._lang.packing import packer
-from .._lang.scalars import combiner, greater, lesser, select
+from .._lang.maths.scalars import combiner, greater, lesser, select
+from .._lang.memory.buffer import Buffer, BufferType, reads, stack
+from .._lang.memory.compression import packer
+from .._lang.memory.key_vectors import LANES, NETWORK, bit_count, limit_tester, sort_network
+from .._lang.memory.keys import INFINITY_BITS, KeyType, mix, shift_down
+from .._lang.memory.moves import move, prefer_wide_vectors
 from .._runtime.compiler import helper, inlined, kernel, named
 
 _wrapping_add = combiner("add")

@@ -4,11 +4,11 @@ from typing import Any
 
 from numba import types
 
-from .._lang.buffer import Buffer, BufferType, writes
-from .._lang.scalars import combiner, lesser, select
-from .._lang.states import Reducer, signature, state_access, tile_maker
-from .._lang.terms import Operands, Term, term_reader
-from .._lang.walk import Pins, Walk, pinned_steps, runs, shifted, size
+from .._lang.maths.scalars import combiner, lesser, select
+from .._lang.memory.buffer import Buffer, BufferType, writes
+from .._lang.memory.walk import Pins, Walk, pinned_steps, runs, shifted, size
+from .._lang.reductions.states import Reducer, signature, state_access, tile_maker
+from .._lang.reductions.terms import Operands, Term, term_reader
 from .._runtime.compiler import kernel
 
 # Results accumulated together, and terms each takes per trip through their states

@@ -9,11 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from .._lang.buffer import Buffer
-from .._lang.scalars import any_order_combiner, combiner, greater, is_nan, lesser, ranker, select
-from .._lang.states import Reducer, signature, state_access
-from .._lang.terms import FIRST_OPERAND, Operands, Term, term_reader
-from .._lang.walk import Offsets, Pins, Walk, outermost, pinned_steps, runs, shifted, size
+from .._lang.maths.scalars import (
+    any_order_combiner,
+    combiner,
+    greater,
+    is_nan,
+    lesser,
+    ranker,
+    select,
+)
+from .._lang.memory.buffer import Buffer
+from .._lang.memory.walk import Offsets, Pins, Walk, outermost, pinned_steps, runs, shifted, size
+from .._lang.reductions.states import Reducer, signature, state_access
+from .._lang.reductions.terms import FIRST_OPERAND, Operands, Term, term_reader
 from .._runtime.compiler import inlined, kernel, named
 from .summarise import summarise_along
 

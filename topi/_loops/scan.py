@@ -4,12 +4,12 @@ from typing import Any
 
 from numba import types
 
-from .._lang.buffer import Buffer, reads, writes
-from .._lang.memory import per_line, prefetch
-from .._lang.scalars import lesser
-from .._lang.states import Reducer, state_access, tile_maker
-from .._lang.terms import Operands, Term, term_reader
-from .._lang.walk import Offsets, Pins, Walk, WalkType, pinned_steps, runs, shifted
+from .._lang.maths.scalars import lesser
+from .._lang.memory.buffer import Buffer, reads, writes
+from .._lang.memory.moves import per_line, prefetch
+from .._lang.memory.walk import Offsets, Pins, Walk, WalkType, pinned_steps, runs, shifted
+from .._lang.reductions.states import Reducer, state_access, tile_maker
+from .._lang.reductions.terms import Operands, Term, term_reader
 from .._runtime.compiler import kernel
 
 TILE = 2048  # Slices that advance together, across vector lanes ("cumsum, axis 0").

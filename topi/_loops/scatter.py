@@ -9,12 +9,21 @@ from typing import Any
 
 from numba import types
 
-from .._lang.buffer import Buffer, either, reads, stack, writes
-from .._lang.indices import LAG, NOWHERE, Access, Axes, axes_type, fetch_ahead, locator
-from .._lang.key_vectors import LANES, lowest_bit, nonzero_bits
-from .._lang.memory import ROW_LINES_FETCHED, ROWS_AHEAD, move, per_line, prefetch
-from .._lang.scalars import chain_combiner, combiner, lesser, select
-from .._lang.walk import Offsets, Pins, Walk, WalkType, offsets_type, pinned_steps, runs, size
+from .._lang.maths.scalars import chain_combiner, combiner, lesser, select
+from .._lang.memory.buffer import Buffer, either, reads, stack, writes
+from .._lang.memory.key_vectors import LANES, lowest_bit, nonzero_bits
+from .._lang.memory.locating import LAG, NOWHERE, Access, Axes, axes_type, fetch_ahead, locator
+from .._lang.memory.moves import ROW_LINES_FETCHED, ROWS_AHEAD, move, per_line, prefetch
+from .._lang.memory.walk import (
+    Offsets,
+    Pins,
+    Walk,
+    WalkType,
+    offsets_type,
+    pinned_steps,
+    runs,
+    size,
+)
 from .._runtime.compiler import kernel
 
 _BATCH = 1024  # Rows located before any is applied ("scatter_nd rows").

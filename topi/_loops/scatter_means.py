@@ -4,9 +4,9 @@ from typing import Any
 
 from numba import types
 
-from .._lang.buffer import Buffer, reads, writes
-from .._lang.scalars import corrected
-from .._lang.walk import Pins, Walk, WalkType, pinned_steps, runs
+from .._lang.maths.scalars import corrected
+from .._lang.memory.buffer import Buffer, reads, writes
+from .._lang.memory.walk import Pins, Walk, WalkType, pinned_steps, runs
 from .._runtime.compiler import kernel
 
 

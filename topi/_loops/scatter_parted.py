@@ -8,11 +8,11 @@ from typing import Any
 
 from numba import types
 
-from .._lang.buffer import Buffer, reads, stack, writes
-from .._lang.indices import Access, Axes, axes_type, fetch_ahead, locator
-from .._lang.memory import prefetch
-from .._lang.scalars import chain_combiner, lesser, select
-from .._lang.walk import Offsets, Pins, Walk, WalkType, offsets_type, pinned_steps, runs
+from .._lang.maths.scalars import chain_combiner, lesser, select
+from .._lang.memory.buffer import Buffer, reads, stack, writes
+from .._lang.memory.locating import Access, Axes, axes_type, fetch_ahead, locator
+from .._lang.memory.moves import prefetch
+from .._lang.memory.walk import Offsets, Pins, Walk, WalkType, offsets_type, pinned_steps, runs
 from .._runtime.compiler import kernel
 
 # A chunk is sorted in cache ("scatter_add into 10M bins"). Dropped updates get a spare bucket.

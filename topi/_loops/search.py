@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from .._lang.buffer import Buffer, either, reads, stack, writes
-from .._lang.elements import value_type
-from .._lang.key_vectors import LANES, bit_count, hidden, limit_tester
-from .._lang.keys import KeyType, key_reader, row_hasher, shift_down, table_slot
-from .._lang.memory import per_line, prefetch
-from .._lang.scalars import combiner, lesser, ranker, select
-from .._lang.walk import Walk, WalkType, pinned_steps, runs
+from .._lang.maths.elements import value_type
+from .._lang.maths.scalars import combiner, lesser, ranker, select
+from .._lang.memory.buffer import Buffer, either, reads, stack, writes
+from .._lang.memory.key_vectors import LANES, bit_count, hidden, limit_tester
+from .._lang.memory.keys import KeyType, key_reader, row_hasher, shift_down, table_slot
+from .._lang.memory.moves import per_line, prefetch
+from .._lang.memory.walk import Walk, WalkType, pinned_steps, runs
 from .._runtime.compiler import kernel
 
 _SEARCHES = 32  # That go in step ("searchsorted").

@@ -4,11 +4,11 @@ from typing import Any
 
 from numba import types
 
-from .._lang.buffer import Buffer, reads, writes
-from .._lang.elements import UNITS
-from .._lang.memory import move, prefetch
-from .._lang.scalars import lesser
-from .._lang.short_rows import row_makers, store_row
+from .._lang.maths.elements import UNITS
+from .._lang.maths.scalars import lesser
+from .._lang.memory.buffer import Buffer, reads, writes
+from .._lang.memory.moves import move, prefetch
+from .._lang.memory.short_rows import row_makers, store_row
 from .._runtime.compiler import kernel
 
 _BURST_BYTES = 128  # Written whatever the count is, so that few branches are missed ("repeat").

@@ -3,12 +3,12 @@
 import functools
 from typing import Any, NamedTuple
 
-from .._lang.buffer import Buffer, stack
-from .._lang.memory import per_line, prefer_wide_vectors, prefetch
-from .._lang.scalars import any_order_combiner, divided, is_nan, lesser, nan_remover, select
-from .._lang.states import Reducer, signature, state_access, tile_maker
-from .._lang.terms import FIRST_OPERAND, Operands, Term, term_reader
-from .._lang.walk import Pins, Walk, pinned_steps, runs, shifted, size
+from .._lang.maths.scalars import any_order_combiner, divided, is_nan, lesser, nan_remover, select
+from .._lang.memory.buffer import Buffer, stack
+from .._lang.memory.moves import per_line, prefer_wide_vectors, prefetch
+from .._lang.memory.walk import Pins, Walk, pinned_steps, runs, shifted, size
+from .._lang.reductions.states import Reducer, signature, state_access, tile_maker
+from .._lang.reductions.terms import FIRST_OPERAND, Operands, Term, term_reader
 from .._runtime.compiler import inlined, kernel, named
 
 # Terms in a block along one result ("nanmean"); and results and rows in one across ("std, axis 0").

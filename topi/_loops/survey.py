@@ -4,8 +4,9 @@ from typing import Any
 
 from numba import types
 
-from .._lang.buffer import Buffer, reads, stack, writes
-from .._lang.keys import (
+from .._lang.maths.scalars import greater, lesser
+from .._lang.memory.buffer import Buffer, reads, stack, writes
+from .._lang.memory.keys import (
     INT64_MAX,
     INT64_MIN,
     KeyType,
@@ -15,8 +16,7 @@ from .._lang.keys import (
     row_hasher,
     shift_down,
 )
-from .._lang.memory import prefetch
-from .._lang.scalars import greater, lesser
+from .._lang.memory.moves import prefetch
 from .._runtime.compiler import inlined, kernel
 
 MAX_SAMPLE = 4096

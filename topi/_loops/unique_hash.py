@@ -7,10 +7,10 @@ from typing import Any
 
 from numba import types
 
-from .._lang.buffer import Buffer, reads, stack, writes
-from .._lang.keys import KeyType, row_comparer, row_hasher, shift_down
-from .._lang.memory import prefetch
-from .._lang.scalars import lesser
+from .._lang.maths.scalars import lesser
+from .._lang.memory.buffer import Buffer, reads, stack, writes
+from .._lang.memory.keys import KeyType, row_comparer, row_hasher, shift_down
+from .._lang.memory.moves import prefetch
 from .._runtime.compiler import kernel
 
 # Rows hashed before any is looked up, and how far ahead slots are fetched ("1M distinct").

@@ -9,10 +9,10 @@ from typing import Any
 
 from numba import types
 
-from .._lang.buffer import Buffer, reads, stack, writes
-from .._lang.keys import INT64_MAX, INT64_MIN, KeyType, key_reader, row_comparer, shift_down
-from .._lang.memory import prefetch
-from .._lang.scalars import lesser
+from .._lang.maths.scalars import lesser
+from .._lang.memory.buffer import Buffer, reads, stack, writes
+from .._lang.memory.keys import INT64_MAX, INT64_MIN, KeyType, key_reader, row_comparer, shift_down
+from .._lang.memory.moves import prefetch
 from .._runtime.compiler import helper, kernel, named
 
 FEW_ROWS = 128

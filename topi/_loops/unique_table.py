@@ -7,10 +7,10 @@ from typing import Any
 
 from numba import types
 
-from .._lang.buffer import Buffer, reads, writes
-from .._lang.keys import KeyType, key_reader, table_slot
-from .._lang.memory import prefetch
-from .._lang.scalars import greater, lesser
+from .._lang.maths.scalars import greater, lesser
+from .._lang.memory.buffer import Buffer, reads, writes
+from .._lang.memory.keys import KeyType, key_reader, table_slot
+from .._lang.memory.moves import prefetch
 from .._runtime.compiler import kernel
 
 _AHEAD = 32  # Rows ("first-seen").

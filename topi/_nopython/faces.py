@@ -12,7 +12,7 @@ import numpy as np
 from numba import types
 from numba.core.errors import TypingError
 
-from .._lang.aggregations import AGGREGATIONS
+from .._lang.reductions.aggregations import AGGREGATIONS
 from .._ops.reduce import reduce
 from .arguments import MOVABLE, NUMBERS, array_type, dtype_of, literal, require_writable
 from .indexed import cast, coordinates_type, plain_scatter, require_integer, updates_dtype

@@ -11,10 +11,10 @@ from numba.np.numpy_support import as_dtype
 
 from .._args.arrays import converted
 from .._args.indexing import BOUNDS, REDUCTIONS
-from .._lang.arrays import element_of
-from .._lang.elements import UNITS
-from .._lang.indices import Access
-from .._lang.python_calls import late
+from .._lang.glue.arrays import element_of
+from .._lang.glue.python_calls import late
+from .._lang.maths.elements import UNITS
+from .._lang.memory.locating import Access
 from .._ops.gather import TAKE_BOUNDS, gather, gather_nd, take
 from .._ops.scatter import scatter, scatter_add, scatter_elements, scatter_nd
 from .arguments import MOVABLE, NUMBERS, array_type, dtype_of, is_integer, literal, new_array

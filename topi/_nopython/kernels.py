@@ -7,7 +7,7 @@ import numpy as np
 from numba import types
 from numba.core.errors import TypingError
 
-from .._lang.python_calls import linked
+from .._lang.glue.python_calls import linked
 from .arguments import MOVABLE, NUMBERS, ORDERED, dtype_of, require_writable
 from .indexed import moving, plain_scatter, require_integer
 from .plain import indexed, reduce, slices, unique

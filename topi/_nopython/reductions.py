@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numba.core.errors import TypingError
 
-from .._lang.aggregations import AGGREGATIONS, LAST_OF_TIES, SUM, Aggregation
+from .._lang.reductions.aggregations import AGGREGATIONS, LAST_OF_TIES, SUM, Aggregation
 from .._ops import reduce as operators
 from .arguments import (
     NUMBERS,

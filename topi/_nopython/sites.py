@@ -12,8 +12,8 @@ from numba import typeof, types
 from numba.core.errors import TypingError
 from numba.core.typing import Signature
 
-from .._lang.arrays import emit_as
-from .._lang.python_calls import emit_attempt, emit_function, emit_python_call
+from .._lang.glue.arrays import emit_as
+from .._lang.glue.python_calls import emit_attempt, emit_function, emit_python_call
 from .._runtime import pipeline, pool
 from .._runtime.compiler import native
 from .arguments import array_type, constant_or_type, require_writable

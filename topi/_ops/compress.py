@@ -7,7 +7,7 @@ import numpy as np
 
 from .._args.dtypes import element_name
 from .._args.folding import Shape
-from .._lang.elements import UNITS
+from .._lang.maths.elements import UNITS
 from .._loops.compress import count_selected, keep_selected
 from .._runtime import pool
 from .._runtime.calls import Call

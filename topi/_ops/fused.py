@@ -23,10 +23,10 @@ from .._args.promotion import (
     kinds_of,
     loop_dtypes,
 )
-from .._lang.aggregations import AGGREGATIONS, Aggregation
-from .._lang.elements import value_type
-from .._lang.terms import Term
-from .._lang.user_function import Capture, compile_function
+from .._lang.glue.user_function import Capture, compile_function
+from .._lang.maths.elements import value_type
+from .._lang.reductions.aggregations import AGGREGATIONS, Aggregation
+from .._lang.reductions.terms import Term
 from .._runtime.calls import Call, operator, uncompiled
 from .._runtime.dispatch import memoised
 from .map.planning import require_natural_exponent

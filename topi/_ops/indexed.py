@@ -20,8 +20,8 @@ from .._args.folding import (
     walk_table,
 )
 from .._args.indexing import Addressing, require_all_inside
-from .._lang.elements import UNITS
-from .._lang.indices import Access, Axes
+from .._lang.maths.elements import UNITS
+from .._lang.memory.locating import Access, Axes
 from .._loops.bounds import any_outside
 from .._runtime import pool
 from .._runtime.dispatch import Run, memoised

@@ -23,9 +23,9 @@ from .._args.folding import (
     walk_table,
 )
 from .._args.hints import Out
-from .._lang.aggregations import PROD, SUM, Aggregation
-from .._lang.states import Reducer, reducer_for
-from .._lang.terms import Term, plain_term
+from .._lang.reductions.aggregations import PROD, SUM, Aggregation
+from .._lang.reductions.states import Reducer, reducer_for
+from .._lang.reductions.terms import Term, plain_term
 from .._loops.scan import CHAINS, scan_across, scan_along
 from .._runtime import pool
 from .._runtime.calls import Call, operator

@@ -8,7 +8,7 @@ from typing import Any
 
 import cloudpickle
 
-from .._lang.user_function import as_helper, is_helper, is_vectorized
+from .._lang.glue.user_function import as_helper, is_helper, is_vectorized
 
 # Numba knows these by identity, so each process keeps one object for each, under a token.
 _tokens: dict[Any, str] = {}

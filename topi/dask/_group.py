@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from .._args.axes import as_integer, one_axis
 from .._args.hints import GroupReducer
-from .._lang.tallies import tallying
+from .._lang.reductions.tallies import tallying
 from .._ops.group.labels import as_group_count, as_vector
 from .._ops.group.planning import plan_pass
 from .._ops.group.reducers import (

@@ -7,8 +7,8 @@ import numpy as np
 from .. import reference
 from .._args.dtypes import is_computed, is_inexact
 from .._args.folding import Shape
-from .._lang.aggregations import MEAN, Aggregation
-from .._lang.states import Reducer
+from .._lang.reductions.aggregations import MEAN, Aggregation
+from .._lang.reductions.states import Reducer
 from .._ops import fused
 from .._ops.reduce.states import finish_into, merged
 from ._functions import thawed

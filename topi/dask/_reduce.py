@@ -12,7 +12,7 @@ from .._args.axes import common_shape, reduced_axes
 from .._args.dtypes import as_dtype
 from .._args.hints import Integers, ReducerName
 from .._args.promotion import WEAK
-from .._lang.states import reducer_for
+from .._lang.reductions.states import reducer_for
 from .._ops import fused
 from .._ops.reduce.planning import as_axis, require_terms
 from ._functions import frozen

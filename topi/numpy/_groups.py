@@ -7,7 +7,7 @@ import numpy as np
 
 from .._args.axes import one_axis
 from .._args.dtypes import is_half, is_movable
-from .._lang.elements import UNITS
+from .._lang.maths.elements import UNITS
 from .._ops import reduce, scan
 from .._ops.compress import plan_selection, unravel_into
 from .._ops.copy import contiguous

@@ -9,7 +9,18 @@ import numpy as np
 from .._args.axes import as_integers, several_axes
 from .._args.dtypes import is_half
 from .._args.folding import Shape, c_strides
-from .._lang.aggregations import ALL, ANY, ARGMAX, ARGMIN, MAX, MEAN, MIN, PROD, SUM, Aggregation
+from .._lang.reductions.aggregations import (
+    ALL,
+    ANY,
+    ARGMAX,
+    ARGMIN,
+    MAX,
+    MEAN,
+    MIN,
+    PROD,
+    SUM,
+    Aggregation,
+)
 from .._ops.reduce import reduce
 from .._runtime.calls import Call, followed_by
 from .._runtime.dispatch import memoised

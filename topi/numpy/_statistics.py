@@ -8,8 +8,8 @@ import numpy as np
 
 from .._args.axes import reduced_axes
 from .._args.dtypes import is_half
-from .._lang.aggregations import ARGMAX, ARGMIN, MAX, MEAN, MIN, SUM, Aggregation
-from .._lang.statistics import counted, variance
+from .._lang.reductions.aggregations import ARGMAX, ARGMIN, MAX, MEAN, MIN, SUM, Aggregation
+from .._lang.reductions.statistics import counted, variance
 from .._ops.fuse import fuse
 from .._ops.map import operators
 from .._ops.reduce.planning import as_axis

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from ..._lang.arrays import Geometry
-from ..._lang.buffer import Buffer
+from ..._lang.glue.arrays import Geometry
+from ..._lang.memory.buffer import Buffer
 from ..._runtime.compiler import helper
 from .walks import normal_axis, start_walk, wrap_walk
 

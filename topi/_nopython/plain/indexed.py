@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from ..._lang.arrays import (
+from ..._lang.glue.arrays import (
     Array,
     Geometry,
     address,
@@ -18,10 +18,10 @@ from ..._lang.arrays import (
     leading,
     scratch,
 )
-from ..._lang.indices import Access, Axes
-from ..._lang.keys import INT64_MAX, INT64_MIN
-from ..._lang.python_calls import late, linked
-from ..._lang.walk import as_walk
+from ..._lang.glue.python_calls import late, linked
+from ..._lang.memory.keys import INT64_MAX, INT64_MIN
+from ..._lang.memory.locating import Access, Axes
+from ..._lang.memory.walk import as_walk
 from ..._loops.bounds import any_outside
 from ..._loops.gather import gather_points, gather_rows
 from ..._loops.scatter import scatter_points, scatter_rows

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from ..._args.folding import LONG_RUN, SPECIALISED_SIZE
-from ..._lang.aggregations import SUM, Aggregation
-from ..._lang.arrays import Array, Geometry, allocator, borrow, geometry, keep_alive, scratch
-from ..._lang.buffer import Buffer
-from ..._lang.python_calls import late, linked
-from ..._lang.states import reducer_for
-from ..._lang.terms import plain_term
-from ..._lang.walk import as_walk
+from ..._lang.glue.arrays import Array, Geometry, allocator, borrow, geometry, keep_alive, scratch
+from ..._lang.glue.python_calls import late, linked
+from ..._lang.memory.buffer import Buffer
+from ..._lang.memory.walk import as_walk
+from ..._lang.reductions.aggregations import SUM, Aggregation
+from ..._lang.reductions.states import reducer_for
+from ..._lang.reductions.terms import plain_term
 from ..._loops.reduce_across import (
     LEAST_ROW_WIDTH,
     LEAST_UNROLLED_RESULTS,

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numba.np.numpy_support import as_dtype
 
-from ..._lang.arrays import Array, Geometry, allocator, borrower, geometry, keep_alive, scratch
-from ..._lang.elements import UNITS
-from ..._lang.python_calls import late, linked
-from ..._lang.scalars import greater, lesser
-from ..._lang.walk import as_walk
+from ..._lang.glue.arrays import Array, Geometry, allocator, borrower, geometry, keep_alive, scratch
+from ..._lang.glue.python_calls import late, linked
+from ..._lang.maths.elements import UNITS
+from ..._lang.maths.scalars import greater, lesser
+from ..._lang.memory.walk import as_walk
 from ..._loops.copy import copy_groups
 from ..._runtime.compiler import helper, named
 from .walks import apart_from, normal_axis, require_small, start_walk, wrap_walk

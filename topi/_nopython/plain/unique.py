@@ -7,11 +7,11 @@ import numpy as np
 from numba import from_dtype, types
 from numba.np.numpy_support import as_dtype
 
-from ..._lang.arrays import Array, address, allocator, borrow, borrower, geometry, keep_alive
-from ..._lang.buffer import Buffer
-from ..._lang.keys import key_reader, key_type
-from ..._lang.python_calls import late, linked
-from ..._lang.scalars import lesser, select
+from ..._lang.glue.arrays import Array, address, allocator, borrow, borrower, geometry, keep_alive
+from ..._lang.glue.python_calls import late, linked
+from ..._lang.maths.scalars import lesser, select
+from ..._lang.memory.buffer import Buffer
+from ..._lang.memory.keys import key_reader, key_type
 from ..._loops.unique_hash import hash_rows, rehash
 from ..._runtime.compiler import helper, named
 from .walks import overlap

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ..._lang.arrays import Array, Geometry, address, geometry
-from ..._lang.buffer import Buffer
-from ..._lang.scalars import greater, lesser
-from ..._lang.walk import Offsets
+from ..._lang.glue.arrays import Array, Geometry, address, geometry
+from ..._lang.maths.scalars import greater, lesser
+from ..._lang.memory.buffer import Buffer
+from ..._lang.memory.walk import Offsets
 from ..._runtime.compiler import helper
 
 # From this many elements, Python's planner repays the call to it (`python -m bench njit`).

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..._args.dtypes import is_computed
 from ..._args.folding import Described, describe, packed
-from ..._lang.terms import expression_term
+from ..._lang.reductions.terms import expression_term
 from ..._runtime.dispatch import REFERENCE, Route
 from ..map.graph import Applied, Given, Lowered, Node, Number, in_order, lower
 from ..map.rows import plan_map

@@ -13,7 +13,7 @@ from ... import reference
 from ..._args.arrays import as_source
 from ..._args.axes import as_flag, reduced_axes
 from ..._args.dtypes import as_dtype, is_computed
-from ..._lang.aggregations import AGGREGATIONS, Aggregation
+from ..._lang.reductions.aggregations import AGGREGATIONS, Aggregation
 from ..map import functions
 from ..map.functions import COMPARISONS, POWER, Function, of_ufunc
 from ..map.graph import Given, Node

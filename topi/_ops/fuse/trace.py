@@ -14,7 +14,7 @@ import numpy as np
 from ..._args.arrays import as_operand
 from ..._args.folding import Described, describe
 from ..._args.promotion import WEAK
-from ..._lang.aggregations import Aggregation
+from ..._lang.reductions.aggregations import Aggregation
 from ..map import graph
 from ..map.functions import POWER, Function
 from ..map.graph import Node, Number

@@ -3,9 +3,9 @@
 import numpy as np
 
 from ..._args.folding import inner_strides, size_of, walk_table
-from ..._lang.sources import Source
-from ..._lang.tallies import Tally, tallying
-from ..._lang.terms import FIRST_OPERAND, Term
+from ..._lang.reductions.sources import Source
+from ..._lang.reductions.tallies import Tally, tallying
+from ..._lang.reductions.terms import FIRST_OPERAND, Term
 from ..._loops.group_runs import Tiling
 from ..reduce.rows import TAILORED_SIZE
 from .terms import Layout

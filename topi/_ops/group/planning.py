@@ -7,8 +7,8 @@ import numpy as np
 
 from ..._args.dtypes import element_name
 from ..._args.folding import Shape, require_countable
-from ..._lang.tallies import Tally, tallying
-from ..._lang.terms import Term
+from ..._lang.reductions.tallies import Tally, tallying
+from ..._lang.reductions.terms import Term
 from ..._runtime.calls import Call
 from ..._runtime.dispatch import Route, choose, memoised
 from . import rows as _rows  # noqa: F401  (registers the dispatch rows)

@@ -7,8 +7,8 @@ import numpy as np
 from ..._args.axes import as_choice, as_real
 from ..._args.dtypes import as_dtype, as_scalar, is_computed, is_inexact
 from ..._args.hints import GroupReducerName
-from ..._lang.tallies import Member, Tally, aggregation_named
-from ..._lang.terms import Term, plain_term
+from ..._lang.reductions.tallies import Member, Tally, aggregation_named
+from ..._lang.reductions.terms import Term, plain_term
 from ..._runtime.dispatch import memoised
 
 NAMES = get_args(GroupReducerName)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._lang.tallies import Tally
+from ..._lang.reductions.tallies import Tally
 from ..._loops.group_tables import fill_table, finish_tables
 from ..._runtime import pool
 from ..._runtime.dispatch import Run

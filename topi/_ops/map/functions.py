@@ -11,7 +11,7 @@ import numpy as np
 from ... import reference
 from ..._args.dtypes import element_name
 from ..._args.promotion import WEAK, loop_dtypes
-from ..._lang.operations import OPERATIONS, kind_of
+from ..._lang.maths.operations import OPERATIONS, kind_of
 
 Kinds = tuple[Any, ...]  # As from `kinds_of`.
 Dtypes = tuple[np.dtype, ...]

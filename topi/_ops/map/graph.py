@@ -9,7 +9,7 @@ import numpy as np
 
 from ..._args.axes import common_shape
 from ..._args.folding import Described, Shape
-from ..._lang.expression import Expression, Step
+from ..._lang.maths.expression import Expression, Step
 from .functions import Dtypes, Function
 
 _serials = itertools.count()

@@ -8,7 +8,7 @@ import numpy as np
 from ..._args.arrays import unbroadcast
 from ..._args.folding import Described, Shape, describe, packed
 from ..._args.promotion import WEAK, as_operands
-from ..._lang.expression import Expression
+from ..._lang.maths.expression import Expression
 from ..._runtime.calls import Call, uncompiled
 from ..._runtime.dispatch import Route, memoised
 from ..results import deliver, elementwise_target

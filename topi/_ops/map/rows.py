@@ -20,7 +20,7 @@ from ..._args.folding import (
     size_of,
     walk_table,
 )
-from ..._lang.expression import Expression
+from ..._lang.maths.expression import Expression
 from ..._loops.map import map_runs
 from ..._loops.vectorize import vectorized
 from ..._runtime import pool

@@ -14,7 +14,7 @@ from ..._args.dtypes import is_movable
 from ..._args.folding import Shape, require_countable
 from ..._args.hints import Out
 from ..._args.indexing import blocks
-from ..._lang.elements import UNITS
+from ..._lang.maths.elements import UNITS
 from ..._loops.spread import interleave
 from ..._runtime import pool
 from ..._runtime.calls import Call, operator, uncompiled

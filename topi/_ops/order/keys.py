@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._args.dtypes import is_text
-from ..._lang.keys import key_type
+from ..._lang.memory.keys import key_type
 from ..._loops.survey import MAX_SAMPLE, key_ranges, sample_rows
 from ..._runtime import pool
 from ..gather import take

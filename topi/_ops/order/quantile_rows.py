@@ -9,7 +9,7 @@ import numpy as np
 
 from ..._args.dtypes import is_half
 from ..._args.folding import LONG_RUN, Described, Loop, c_strides, loops_over, merge, walk_table
-from ..._lang.key_vectors import LANES
+from ..._lang.memory.key_vectors import LANES
 from ..._loops.interpolate import LONGEST_NETWORK, by_network, interpolate
 from ..._runtime import pool
 from ..._runtime.dispatch import Run, row

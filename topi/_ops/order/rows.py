@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._lang.keys import INT64_MAX, KeyType, key_type
+from ..._lang.memory.keys import INT64_MAX, KeyType, key_type
 from ..._loops.distribute import any_descent
 from ..._loops.least import MOST_RANKED, least_by_heap, least_by_ranks
 from ..._loops.order_rows import (

@@ -23,8 +23,8 @@ from ..._args.folding import (
     walk_table,
 )
 from ..._args.hints import Out
-from ..._lang.key_vectors import LANES
-from ..._lang.keys import key_type
+from ..._lang.memory.key_vectors import LANES
+from ..._lang.memory.keys import key_type
 from ..._loops.search import SIEVE_BITS, find_in_hash, find_in_table, search_sorted, search_tree
 from ..._runtime import pool
 from ..._runtime.calls import Call, operator

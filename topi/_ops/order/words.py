@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._lang.keys import INT64_MAX, INT64_MIN, KeyType, key_type
+from ..._lang.memory.keys import INT64_MAX, INT64_MIN, KeyType, key_type
 from ..._loops.distribute import by_key, by_splitters, within_buckets
 from ..._loops.quicksort import quicksort
 from ..._loops.unique_sort import pack_departures, pack_words, settle_ties

@@ -12,7 +12,7 @@ from ..._args.axes import as_flag, as_shape, broadcasts_to, reduced_axes
 from ..._args.dtypes import as_dtype, cast_into, is_computed, is_inexact
 from ..._args.folding import Described, Shape, describe
 from ..._args.hints import Integers, Out
-from ..._lang.aggregations import (
+from ..._lang.reductions.aggregations import (
     ALL,
     ANY,
     ARGMAX,
@@ -25,8 +25,8 @@ from ..._lang.aggregations import (
     SUM,
     Aggregation,
 )
-from ..._lang.statistics import counted
-from ..._lang.terms import plain_term
+from ..._lang.reductions.statistics import counted
+from ..._lang.reductions.terms import plain_term
 from ..._runtime.calls import Call, bound, followed_by, operator
 from ..._runtime.dispatch import Route, memoised
 from ..map.planning import Deferred, already

@@ -9,9 +9,9 @@ import numpy as np
 
 from ..._args.axes import as_integers, common_shape, reduced_axes
 from ..._args.folding import Described, Shape, broadcast_strides
-from ..._lang.aggregations import Aggregation
-from ..._lang.states import reducer_for
-from ..._lang.terms import Term
+from ..._lang.reductions.aggregations import Aggregation
+from ..._lang.reductions.states import reducer_for
+from ..._lang.reductions.terms import Term
 from ..._runtime.dispatch import Route, Run, choose
 from ..results import deliver, workspace
 from .rows import Operands, Result, fold

@@ -25,10 +25,10 @@ from ..._args.folding import (
     walk_table,
     with_long_runs,
 )
-from ..._lang.expression import Expression
-from ..._lang.states import Reducer, reducer_for
-from ..._lang.terms import FIRST_OPERAND, Term
-from ..._lang.walk import Pins
+from ..._lang.maths.expression import Expression
+from ..._lang.memory.walk import Pins
+from ..._lang.reductions.states import Reducer, reducer_for
+from ..._lang.reductions.terms import FIRST_OPERAND, Term
 from ..._loops.reduce_across import (
     LEAST_ROW_WIDTH,
     LEAST_UNROLLED_RESULTS,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..._lang.states import Reducer
+from ..._lang.reductions.states import Reducer
 from ..._loops.reduce_across import merge_states
 
 

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ..._args.axes import as_real
 from ..._args.hints import Integers, Out
-from ..._lang.statistics import log_sum_exp, variance
+from ..._lang.reductions.statistics import log_sum_exp, variance
 from ..._runtime.calls import Call, operator
 from . import reduce
 

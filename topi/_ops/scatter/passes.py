@@ -22,7 +22,7 @@ from ..._args.folding import (
     walk_table,
 )
 from ..._args.indexing import Addressing, by_slices, flat_positions
-from ..._lang.scalars import UNSET_BITS
+from ..._lang.maths.scalars import UNSET_BITS
 from ..._loops.scatter_means import finish_means
 from ..._runtime import pool
 from ..._runtime.dispatch import REFERENCE, Route, Run, choose, memoised, row

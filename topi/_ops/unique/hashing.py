@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._lang.keys import key_type
+from ..._lang.memory.keys import key_type
 from ..._loops.unique_hash import hash_parts, hash_rows, rehash
 from ..._loops.unique_table import put_numbers, renumber
 from ..._runtime import pool

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..._lang.keys import INT64_MIN
+from ..._lang.memory.keys import INT64_MIN
 from ..._loops.unique_sort import collapse_runs, count_runs, label_groups, sort_few
 from ..._runtime import pool
 from ..order.words import Share, settled, sorted_copy, sorted_words

@@ -9,7 +9,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 
-from .._runtime.pipeline import has_feature
+from ..._runtime.pipeline import has_feature
 from .values import Value
 
 HALVES = ("float16", "bfloat16")

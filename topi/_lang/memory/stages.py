@@ -12,12 +12,12 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .._runtime.pipeline import vector_bytes
+from ..._runtime.pipeline import vector_bytes
+from ..maths.elements import I64, decode, encode, storage_type
+from ..maths.expression import Expression
+from ..maths.values import Value, splat
 from .buffer import ADDRESS, BufferType, emit_stack, load, locate
-from .elements import I64, decode, encode, storage_type
-from .expression import Expression
-from .memory import emit_prefetch
-from .values import Value, splat
+from .moves import emit_prefetch
 
 _AHEAD_BYTES = 2048  # ("tanh", "where")
 _STAGES_BYTES = 1 << 14  # All of them together stay in the nearest cache.

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from .._runtime.compiler import inlined, named
+from ..._runtime.compiler import inlined, named
+from ..maths.elements import value_type
+from ..maths.operations import scalar_operation
+from ..maths.scalars import is_nan, select
 from .aggregations import Aggregation, Elements, State, Summary, inexact
-from .elements import value_type
-from .operations import scalar_operation
-from .scalars import is_nan, select
 
 _exp, _log1p, _sqrt = map(scalar_operation, ("exp", "log1p", "sqrt"))
 

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 from numba import types
 
-from .._runtime.compiler import inlined, named
-from .buffer import reads, writes
+from ..._runtime.compiler import inlined, named
+from ..memory.buffer import reads, writes
+from ..memory.walk import Offsets, Pins, WalkType, shifted
 from .tallies import Tally, tallying
 from .terms import FIRST_OPERAND, Term, term_reader
-from .walk import Offsets, Pins, WalkType, shifted
 
 Arrays = Any  # `(operands, indices, leap)`: index `k` picks the data at `k * leap`.
 

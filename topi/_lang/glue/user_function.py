@@ -11,11 +11,11 @@ from numba import types
 from numba.core.registry import cpu_target
 from numba.extending import is_jitted, register_jitable
 
-from .._runtime.compile_lock import compiling
-from .._runtime.compiler import Transient
-from .._runtime.internals import needed_for
+from ..._runtime.compile_lock import compiling
+from ..._runtime.compiler import Transient
+from ..._runtime.internals import needed_for
+from ..maths.elements import value_type
 from . import captures
-from .elements import value_type
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

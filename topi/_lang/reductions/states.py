@@ -8,11 +8,11 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from ..maths.elements import I64, value_type
+from ..memory.buffer import BufferType, emit_stack, load, reads, store, writes
+from ..memory.walk import WalkType
 from .aggregations import Aggregation, Elements, State
-from .buffer import BufferType, emit_stack, load, reads, store, writes
-from .elements import I64, value_type
 from .terms import FIRST_OPERAND, Term
-from .walk import WalkType
 
 
 @functools.cache

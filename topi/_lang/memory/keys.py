@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 from numba import types
 from numba.extending import intrinsic
 
-from .._runtime.compiler import inlined, named
+from ..._runtime.compiler import inlined, named
+from ..maths.elements import I64, value_type
+from ..maths.values import Value
 from .buffer import Buffer, load
-from .elements import I64, value_type
-from .values import Value
 
 INFINITY_BITS = {
     "float16": 0x7C00,

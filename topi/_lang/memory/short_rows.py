@@ -7,10 +7,10 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, models, register_model
 
+from ..maths.elements import I64, decode, encode, value_type
+from ..maths.operations import OPERATIONS
+from ..maths.values import Value, splat
 from .buffer import locate
-from .elements import I64, decode, encode, value_type
-from .operations import OPERATIONS
-from .values import Value, splat
 
 
 class RowType(types.Type):

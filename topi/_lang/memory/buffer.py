@@ -21,7 +21,7 @@ from numba.extending import (
     unbox,
 )
 
-from .elements import I32, I64, decode, encode, storage_type, value_type
+from ..maths.elements import I32, I64, decode, encode, storage_type, value_type
 
 Buffer = Any  # For annotations; `BufferType` is the Numba type.
 

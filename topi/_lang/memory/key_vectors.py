@@ -8,10 +8,10 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from ..maths.elements import I32, I64, decode, value_type
+from ..maths.values import Value, splat
 from .buffer import locate
-from .elements import I32, I64, decode, value_type
 from .keys import KeyType, as_key
-from .values import Value, splat
 
 LANES = 32
 NETWORK = 128

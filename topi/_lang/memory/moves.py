@@ -7,8 +7,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from ..maths.elements import I32, I64, storage_type
 from .buffer import ADDRESS, locate, stored_type, tag
-from .elements import I32, I64, storage_type
 
 # How many rows ahead, and how much of each, a gather or scatter fetches ("take rows").
 ROWS_AHEAD = 8

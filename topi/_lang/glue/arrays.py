@@ -12,8 +12,8 @@ from numba.cpython.listobj import ListInstance
 from numba.extending import intrinsic
 from numba.np.numpy_support import as_dtype
 
-from .buffer import Buffer, BufferType, emit_borrowed, emit_stack, load, store
-from .elements import I64
+from ..maths.elements import I64
+from ..memory.buffer import Buffer, BufferType, emit_borrowed, emit_stack, load, store
 
 Array = Any  # For annotations.
 

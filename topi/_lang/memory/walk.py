@@ -18,8 +18,8 @@ from numba.core import cgutils
 from numba.core.imputils import RefType, iternext_impl
 from numba.extending import NativeValue, intrinsic, lower_builtin, models, register_model, unbox
 
+from ..maths.elements import I64
 from .buffer import tag, unbox_array
-from .elements import I64
 
 Walk = Any  # For annotations; `WalkType` is the Numba type.
 Offsets = tuple[int, ...]

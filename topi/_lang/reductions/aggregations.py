@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._args.dtypes import is_computed, is_inexact
-from .._runtime.compiler import inlined, named
-from .elements import value_type
-from .scalars import combiner, corrected, divided, ranker, rounding_error, select
+from ..._args.dtypes import is_computed, is_inexact
+from ..._runtime.compiler import inlined, named
+from ..maths.elements import value_type
+from ..maths.scalars import combiner, corrected, divided, ranker, rounding_error, select
 
 State = Any  # A tuple of scalars.
 Elements = tuple[str, ...]

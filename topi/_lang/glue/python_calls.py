@@ -13,9 +13,9 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .._runtime import pipeline
-from .._runtime.compiler import Kernel, inlined, named
-from .buffer import ADDRESS
+from ..._runtime import pipeline
+from ..._runtime.compiler import Kernel, inlined, named
+from ..memory.buffer import ADDRESS
 
 # Python's own error flag would outlive an `except` in compiled code, and be lost under `prange`.
 _raised = threading.local()

@@ -9,12 +9,12 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .._runtime.compiler import inlined, named
-from .._runtime.pipeline import has_feature
+from ..._runtime.compiler import inlined, named
+from ..._runtime.pipeline import has_feature
+from ..maths.elements import I32, I64
+from ..maths.values import splat
 from .buffer import Buffer, locate
-from .elements import I32, I64
 from .key_vectors import LANES, bit_count, lowest_bit, vector_at
-from .values import splat
 
 
 def _emit_packed_store(builder: Any, to: Any, values: Any, bits: Any) -> None:

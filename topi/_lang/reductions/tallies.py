@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import intrinsic
 
-from .._runtime.compiler import inlined, named
+from ..._runtime.compiler import inlined, named
+from ..maths.elements import convert, value_type
+from ..maths.scalars import combiner, is_nan, select
+from ..memory.buffer import Buffer
+from ..memory.keys import INT64_MIN
 from .aggregations import AGGREGATIONS, ARGMAX, MAX, Aggregation, State
-from .buffer import Buffer
-from .elements import convert, value_type
-from .keys import INT64_MIN
-from .scalars import combiner, is_nan, select
 from .states import Reducer, state_access
 from .statistics import log_sum_exp, variance
 

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .buffer import Buffer, load
-from .elements import I64, convert, value_type
-from .expression import Expression
-from .scalars import emit_binary
+from ..maths.elements import I64, convert, value_type
+from ..maths.expression import Expression
+from ..maths.scalars import emit_binary
+from ..memory.buffer import Buffer, load
 
 # A reduction's walks visit the result, then a running position, then the operands.
 FIRST_OPERAND = 2

@@ -7,10 +7,10 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .._runtime.compiler import inlined
+from ..._runtime.compiler import inlined
+from ..maths.elements import I64, value_type
 from .buffer import Buffer, load
-from .elements import I64, value_type
-from .memory import prefetch
+from .moves import prefetch
 from .walk import Offsets, offsets_type
 
 

@@ -1,0 +1,1 @@
+"""Numbers in registers: element types, elementwise operations, and expressions of them."""

@@ -1,0 +1,1 @@
+"""Reaching arrays: buffers, walks, indices, keys, and moves of whole vectors."""

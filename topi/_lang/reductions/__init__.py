@@ -1,0 +1,1 @@
+"""What a reduction computes: records of aggregations, their terms and their states."""
