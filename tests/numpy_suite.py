@@ -32,7 +32,7 @@ SELECTION = {
     "lib/tests/test_nanfunctions.py": "MinMax or ArgminArgmax or SumProd or MeanVarStd or Median or Percentile or Quantile",
 }
 
-# Each dtype compiles its own kernels, and tests/test_rows.py has them all.
+# Each dtype compiles its own kernels, and tests/test_rules.py has them all.
 SPARED_DTYPES = {*"bhiHILqQpPnN", *(str(numpy.dtype(code).type) for code in "bhHIL")}
 
 

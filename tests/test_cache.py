@@ -76,7 +76,7 @@ def test_an_edited_helper_never_runs_old_code(tmp_path, package):
 def test_an_edited_plan_or_face_compiles_nothing(tmp_path, package):
     options = {"cwd": package.parent, "TOPI_CACHE_DIR": tmp_path / "cache"}
     assert run_script(CALLS, **options) == ANSWER
-    for name in ("dask/_reduce.py", "_ops/scatter/rows.py", "_runtime/pool.py"):
+    for name in ("dask/_reduce.py", "_ops/scatter/rules.py", "_runtime/pool.py"):
         (package / name).write_text((package / name).read_text() + "# An edit.\n")
     assert run_script(NO_COMPILER + CALLS, **options) == ANSWER
 

@@ -9,7 +9,7 @@ import weakref
 import numpy as np
 import pytest
 from checks import find, finish, run_script, start_python
-from rows import CASES
+from rules import CASES
 
 import topi
 from topi._runtime import pool

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from checks import find, picks, sample
 from operators import OPERATORS
-from rows import CASES, into_bins, noise
+from rules import CASES, into_bins, noise
 
 import topi
 import topi.numpy as tnp

@@ -8,7 +8,7 @@ from checks import assert_same, picks, sample
 
 import topi
 import topi.numpy as tnp
-from topi._args import indexing
+from topi._args import addressing
 
 N = 1500
 TABLE = sample((N, N), "f8")
@@ -79,7 +79,7 @@ def test_an_exact_alias_needs_no_temporary(view, order):
 
 
 def test_broadcast_indices_and_values_are_not_expanded(monkeypatch):
-    monkeypatch.setattr(indexing, "BLOCK_POSITIONS", 10_000)
+    monkeypatch.setattr(addressing, "BLOCK_POSITIONS", 10_000)
     narrow, everywhere = (np.broadcast_to(x, (N, N)) for x in (np.float32(0.5), ROW))
     for call in (
         lambda np, a: np.add.at(a, np.ix_(ROW, ROW), 1.0),

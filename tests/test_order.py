@@ -7,8 +7,8 @@ from checks import COMPUTED, MOVED, agrees, assert_same, sample
 import topi
 import topi.numpy as tnp
 from topi._lang.memory.key_vectors import NETWORK
-from topi._loops.least import MOST_RANKED
 from topi._loops.quicksort import quicksort
+from topi._loops.topk import MOST_RANKED
 from topi._ops.order.searching import GUIDED_LENGTH
 
 RNG = np.random.default_rng(0)

@@ -79,11 +79,11 @@ def test_uncached_copies_at_every_alignment_with_bounds_checking():
 
 def test_every_row_with_bounds_checking():
     script = """
-        import checks, rows
+        import checks, rules
         from topi._args.folding import Loop, walk_table
         from topi._loops.copy import copy_blocks
-        for kernel, name, make in rows.CASES:
-            checks.agrees(name, *make(), kernel=kernel, rtol=rows.rounding_of(name))
+        for kernel, name, make in rules.CASES:
+            checks.agrees(name, *make(), kernel=kernel, rtol=rules.rounding_of(name))
         try:  # The check itself must be able to fail.
             copy_blocks(8).call(np.zeros(3), np.zeros(4), walk_table([Loop(4, (1, 1))], 2), 0, 0, 4)
         except AssertionError as error:

@@ -6,7 +6,7 @@ import numpy as np
 from numba import types
 
 from .._ops import broadcast as operators
-from .._ops.fused import broadcast_reduce
+from .._ops.broadcast_reduce import broadcast_reduce
 from .arguments import (
     MOVABLE,
     WEAK,

@@ -9,8 +9,8 @@ from numba import from_dtype, types
 from numba.core.errors import TypingError
 from numba.np.numpy_support import as_dtype
 
+from .._args.addressing import BOUNDS, REDUCTIONS
 from .._args.arrays import converted
-from .._args.indexing import BOUNDS, REDUCTIONS
 from .._lang.glue.arrays import element_of
 from .._lang.glue.python_calls import late
 from .._lang.maths.elements import UNITS

@@ -8,12 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._args.arrays import as_source, native
-from .._args.axes import as_choice, as_integer
-from .._args.dtypes import is_inexact, is_movable
-from .._args.folding import Described, Fields, Loop, packed, size_of, walk_table, with_long_runs
-from .._args.hints import Out, TakeMode
-from .._args.indexing import (
+from .._args.addressing import (
     Addressing,
     along_axis,
     as_indices,
@@ -22,6 +17,11 @@ from .._args.indexing import (
     flat_positions,
     resolve,
 )
+from .._args.arrays import as_source, native
+from .._args.axes import as_choice, as_integer
+from .._args.dtypes import is_inexact, is_movable
+from .._args.folding import Described, Fields, Loop, packed, size_of, walk_table, with_long_runs
+from .._args.hints import Out, TakeMode
 from .._loops.gather import gather_distant_points, gather_points, gather_rows
 from .._runtime import pool
 from .._runtime.calls import AnyCall, Call, deferred, operator

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._args.arrays import as_operand
-from .._loops.bins import fill_bins
+from .._loops.histogram import fill_bins
 from .._runtime import pool
 from .._runtime.calls import Call
 from .._runtime.dispatch import Route

@@ -4,6 +4,7 @@ from typing import NamedTuple, NoReturn
 
 import numpy as np
 
+from .._args.addressing import Addressing, require_all_inside
 from .._args.folding import (
     Described,
     Fields,
@@ -19,7 +20,6 @@ from .._args.folding import (
     size_of,
     walk_table,
 )
-from .._args.indexing import Addressing, require_all_inside
 from .._lang.maths.elements import UNITS
 from .._lang.memory.locating import Access, Axes
 from .._loops.bounds import any_outside

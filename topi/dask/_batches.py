@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._args.addressing import resolve
 from .._args.arrays import as_array, unbroadcast
 from .._args.dtypes import is_half, is_inexact
 from .._args.folding import Shape
 from .._args.hints import Bounds, ScatterReduction
-from .._args.indexing import resolve
 from .._ops.scatter import scatter_nd
 from .._ops.unique import distinct
 from .._ops.unique.survey import Wanted

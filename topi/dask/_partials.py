@@ -9,7 +9,7 @@ from .._args.dtypes import is_computed, is_inexact
 from .._args.folding import Shape
 from .._lang.reductions.aggregations import MEAN, Aggregation
 from .._lang.reductions.states import Reducer
-from .._ops import fused
+from .._ops.broadcast_reduce import broadcast_reduce, terms_of
 from .._ops.reduce.states import finish_into, merged
 from ._functions import thawed
 from ._graph import global_positions
@@ -33,7 +33,7 @@ class ByKernels(NamedTuple):
 
     def of_chunk(self, operands: list[Any], place: Place) -> np.ndarray:
         aggregation = self.reducer.aggregation
-        terms = fused.terms_of(thawed(self.fn), operands, aggregation, self.axes, self.requested)
+        terms = terms_of(thawed(self.fn), operands, aggregation, self.axes, self.requested)
         states = terms.job(aggregation, self.axes, False, partial=True).run(terms.arrays, None)
         if aggregation.tie:
             positions = states[states.dtype.names[-1]]
@@ -81,7 +81,7 @@ class ByReference(NamedTuple):
     def of_chunk(self, operands: list[Any], place: Place) -> _Partial:
         def run(name: Any) -> np.ndarray:
             options: Any = {"reducer": name, "axis": self.axes, "dtype": self._accumulated_in()}
-            return fused.broadcast_reduce(thawed(self.fn), *operands, **options)
+            return broadcast_reduce(thawed(self.fn), *operands, **options)
 
         ranks = self.aggregation.tie
         positions = global_positions(run(self.aggregation.name), *place) if ranks else None

@@ -13,7 +13,7 @@ from .._args.dtypes import as_dtype
 from .._args.hints import Integers, ReducerName
 from .._args.promotion import WEAK
 from .._lang.reductions.states import reducer_for
-from .._ops import fused
+from .._ops import broadcast_reduce as eager
 from .._ops.reduce.planning import as_axis, require_terms
 from ._functions import frozen
 from ._graph import (
@@ -54,17 +54,17 @@ def broadcast_reduce(
         require_known_chunks(array, "operand")
     # Empty operands check the arguments and give the dtype, without calling `fn`.
     empties = _with_numbers([np.empty((0, 1), array.dtype) for array in arrays], numbers)
-    final = fused.broadcast_reduce(fn, *empties, reducer=reducer, axis=-1, dtype=dtype).dtype
+    final = eager.broadcast_reduce(fn, *empties, reducer=reducer, axis=-1, dtype=dtype).dtype
     shape = common_shape([(), *(array.shape for array in arrays)])
     axes = reduced_axes(as_axis(axis), len(shape))
-    aggregation, dtype = fused.as_aggregation(reducer), as_dtype(dtype)
+    aggregation, dtype = eager.as_aggregation(reducer), as_dtype(dtype)
     require_terms(aggregation, shape, axes)
     chunks = [
         finest(shape[k], [array.chunks[k] for array in arrays if array.ndim >= -k])
         for k in range(-len(shape), 0)
     ]
     arrays = [conform(array, chunks) for array in arrays]
-    term = fused.terms_of(fn, empties, aggregation, -1, dtype).term
+    term = eager.terms_of(fn, empties, aggregation, -1, dtype).term
     sent = frozen(fn)
     partials: ByKernels | ByReference = (
         ByKernels(sent, reducer_for(aggregation, np.dtype(term.casts[-1])), axes, dtype)

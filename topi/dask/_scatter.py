@@ -10,10 +10,10 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
+from .._args.addressing import BOUNDS, REDUCTIONS, as_indices, by_coordinates
 from .._args.axes import as_choice, as_integer, require_broadcast
 from .._args.dtypes import cast_into
 from .._args.hints import Bounds, ScatterReduction
-from .._args.indexing import BOUNDS, REDUCTIONS, as_indices, by_coordinates
 from ._batches import Target, apply, collect, route
 from ._graph import (
     FAN_IN,

@@ -4,8 +4,8 @@ from functools import partial
 
 import numpy as np
 
+from .._args.addressing import by_slices
 from .._args.axes import as_integer
-from .._args.indexing import by_slices
 from .._nopython import kernels as rules
 from .._nopython.sites import binds
 from .._nopython.strict import as_strict_arrays

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from .._args.addressing import along_axis
 from .._args.arrays import as_operand, converted, is_plain_target
 from .._args.axes import as_integer, common_shape, one_axis
 from .._args.dtypes import is_computed, is_movable
-from .._args.indexing import along_axis
 from .._ops import gather, reduce
 from .._ops.copy import materialise
 from .._ops.scatter.planning import method, scatter_into

@@ -9,7 +9,7 @@ from .._args.dtypes import is_half, is_movable
 from .._ops import reduce
 from .._ops.order import quantiles, searching, sorting
 from .._ops.order.keys import Keys
-from .._ops.order.rows import order_of
+from .._ops.order.rules import order_of
 from .._runtime.calls import AnyCall, deferred, followed_by, left_to_numpy, planner
 from .._runtime.dispatch import Route
 from ._handover import LEAST_SIZE, Adapted, accelerates, is_plain, scalar_if_0d, traps_float_errors

@@ -2,6 +2,7 @@
 
 from . import nn
 from ._broadcast import broadcast_to
+from ._broadcast_reduce import broadcast_reduce
 from ._elementwise import (
     abs,
     acos,
@@ -65,7 +66,6 @@ from ._elementwise import (
     trunc,
     where,
 )
-from ._fused import broadcast_reduce
 from ._gather import gather, gather_nd, take
 from ._group import group_indices, group_reduce, group_softmax, segment_reduce
 from ._layout import layout_transform

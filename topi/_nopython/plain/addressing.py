@@ -1,4 +1,4 @@
-"""The rules of `topi._args.indexing`. Each fills a `Nest` and returns its rank."""
+"""The rules of `topi._args.addressing`. Each fills a `Nest` and returns its rank."""
 
 from typing import NamedTuple
 

@@ -1,7 +1,7 @@
 """Reductions. The bits of `reduced` flag the axes.
 
 A float sum depends on how its terms are grouped, so these plans fold the axes and choose the loop
-just as `topi._ops.reduce.rows` does for a small job.
+just as `topi._ops.reduce.rules` does for a small job.
 """
 
 import functools

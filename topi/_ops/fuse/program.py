@@ -12,7 +12,7 @@ from ..._args.folding import Described, describe, packed
 from ..._lang.reductions.terms import expression_term
 from ..._runtime.dispatch import REFERENCE, Route
 from ..map.graph import Applied, Given, Lowered, Node, Number, in_order, lower
-from ..map.rows import plan_map
+from ..map.rules import plan_map
 from ..reduce.planning import plan_job
 from ..results import deliver, elementwise_target, overlaps
 from .trace import Called, Reduced

@@ -7,7 +7,7 @@ from ..._lang.reductions.sources import Source
 from ..._lang.reductions.tallies import Tally, tallying
 from ..._lang.reductions.terms import FIRST_OPERAND, Term
 from ..._loops.group_runs import Tiling
-from ..reduce.rows import TAILORED_SIZE
+from ..reduce.rules import TAILORED_SIZE
 from .terms import Layout
 
 # From `python -m bench sweep`.

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..._args.addressing import as_indices, require_inside
 from ..._args.axes import as_integer
 from ..._args.dtypes import element_name
-from ..._args.indexing import as_indices, require_inside
 from ..._lang.memory.keys import INT64_MAX, key_type
 from ..._loops.bounds import extremes
 from ..._runtime import pool

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from ..._args.addressing import blocks
 from ..._args.folding import Shape
-from ..._args.indexing import blocks
 from ..._runtime import pool
 from ..gather import take
 from ..map.operators import multiply

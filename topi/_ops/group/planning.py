@@ -11,7 +11,7 @@ from ..._lang.reductions.tallies import Tally, tallying
 from ..._lang.reductions.terms import Term
 from ..._runtime.calls import Call
 from ..._runtime.dispatch import Route, choose, memoised
-from . import rows as _rows  # noqa: F401  (registers the dispatch rows)
+from . import rules as _rules  # noqa: F401  (registers the dispatch rows)
 from .grouping import Grouping
 from .labels import require_below, sorted_offsets, survey
 from .reducers import Reducers, fills_of, require_defaults

@@ -14,7 +14,7 @@ from ..._runtime.dispatch import Route, memoised
 from ..results import deliver, elementwise_target
 from . import graph
 from .functions import COMPARISONS, POWER, Dtypes, Function, comparable
-from .rows import plan_map
+from .rules import plan_map
 
 
 class Deferred:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..._args.addressing import as_indices, blocks, require_inside, stacked
 from ..._args.arrays import (
     as_array,
     as_operand,
@@ -20,7 +21,6 @@ from ..._args.axes import as_flag, as_integer, as_shape, common_shape, several_a
 from ..._args.dtypes import as_scalar, cast_into
 from ..._args.folding import Shape, require_countable
 from ..._args.hints import Integers, Out
-from ..._args.indexing import as_indices, blocks, require_inside, stacked
 from ..._runtime import pool
 from ..._runtime.calls import AnyCall, Call, followed_by, operator, planner
 from ..._runtime.dispatch import Route

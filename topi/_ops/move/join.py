@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..._args.addressing import blocks
 from ..._args.arrays import as_array, native
 from ..._args.axes import one_axis
 from ..._args.dtypes import is_movable
 from ..._args.folding import Shape, require_countable
 from ..._args.hints import Out
-from ..._args.indexing import blocks
 from ..._lang.maths.elements import UNITS
-from ..._loops.spread import interleave
+from ..._loops.repeat import interleave
 from ..._runtime import pool
 from ..._runtime.calls import Call, operator, uncompiled
 from ..._runtime.dispatch import NUMPY, Run, choose, row

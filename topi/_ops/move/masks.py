@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from ... import reference
+from ..._args.addressing import as_indices
 from ..._args.arrays import as_array
 from ..._args.axes import as_flag, as_integer, one_axis
 from ..._args.dtypes import as_dtype, as_scalar, is_computed
 from ..._args.folding import require_countable
 from ..._args.hints import Out
-from ..._args.indexing import as_indices
 from ..._args.promotion import as_operands
 from ..._runtime.calls import Call, operator, planner
 from ..copy import materialise

@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ... import reference
+from ..._args.addressing import as_indices
 from ..._args.arrays import as_array
 from ..._args.axes import one_axis
 from ..._args.dtypes import is_movable
 from ..._args.folding import require_countable
 from ..._args.hints import Out
-from ..._args.indexing import as_indices
-from ..._loops.spread import repeat_by_counts
+from ..._loops.repeat import repeat_by_counts
 from ..._runtime import pool
 from ..._runtime.calls import Call, deferred, operator, planner
 from ..._runtime.dispatch import Route

@@ -16,7 +16,7 @@ from ..._runtime.calls import Call, followed_by, operator, uncompiled
 from ..._runtime.dispatch import memoised
 from ..reduce.planning import as_axis
 from ..results import deliver, on_reference, workspace
-from .rows import PASSES, plan_slices
+from .rules import PASSES, plan_slices
 
 
 @memoised

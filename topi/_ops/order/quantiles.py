@@ -16,7 +16,7 @@ from ..._runtime.calls import Call, operator, uncompiled
 from ..._runtime.dispatch import choose, memoised
 from ..reduce.planning import as_axis, result_shape
 from ..results import deliver, on_reference
-from .quantile_rows import Quantiles
+from .quantile_rules import Quantiles
 
 _plan: Any = memoised(lambda problem: choose("quantile", problem))
 

@@ -14,8 +14,8 @@ from ..._args.hints import Out
 from ..._runtime.calls import Call, followed_by, operator, uncompiled
 from ..gather import gather
 from ..results import deliver, on_reference, workspace
-from .rows import Ordering, plan_ordering
-from .slices import over_slices
+from .along_axis import over_slices
+from .rules import Ordering, plan_ordering
 
 
 def _ordered(

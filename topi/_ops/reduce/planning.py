@@ -14,7 +14,7 @@ from ..._lang.reductions.states import reducer_for
 from ..._lang.reductions.terms import Term
 from ..._runtime.dispatch import Route, Run, choose
 from ..results import deliver, workspace
-from .rows import Operands, Result, fold
+from .rules import Operands, Result, fold
 
 Axis = int | tuple[int, ...] | None
 

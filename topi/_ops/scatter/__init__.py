@@ -5,11 +5,11 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..._args.addressing import BOUNDS, REDUCTIONS, along_axis, as_indices, by_coordinates
 from ..._args.arrays import as_array, as_out, as_source, is_plain_target
 from ..._args.axes import as_choice, as_integer
 from ..._args.dtypes import cast_into
 from ..._args.hints import Bounds, Out, ScatterReduction
-from ..._args.indexing import BOUNDS, REDUCTIONS, along_axis, as_indices, by_coordinates
 from ..._runtime.calls import Call, followed_by, operator
 from ..indexed import without_coordinates
 from ..results import deliver

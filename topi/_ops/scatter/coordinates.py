@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from ..._args.addressing import blocks, by_coordinates, require_inside, stacked
 from ..._args.arrays import apart_from, as_operand
 from ..._args.axes import common_shape, require_broadcast
-from ..._args.indexing import blocks, by_coordinates, require_inside, stacked
 from ..._runtime.calls import Call
 from .planning import method, scatter_into
 

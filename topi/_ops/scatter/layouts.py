@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._args import layouts
+from ..._args.addressing import by_coordinates, resolve
 from ..._args.axes import require_broadcast
-from ..._args.indexing import by_coordinates, resolve
 from ..._args.layouts import Layout
 from ..layout import relayout
 

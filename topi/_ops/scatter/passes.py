@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ... import reference
+from ..._args.addressing import Addressing, by_slices, flat_positions
 from ..._args.arrays import as_array, unbroadcast
 from ..._args.dtypes import is_computed, is_half, is_inexact, is_movable
 from ..._args.folding import (
@@ -21,14 +22,13 @@ from ..._args.folding import (
     pins,
     walk_table,
 )
-from ..._args.indexing import Addressing, by_slices, flat_positions
 from ..._lang.maths.scalars import UNSET_BITS
 from ..._loops.scatter_means import finish_means
 from ..._runtime import pool
 from ..._runtime.dispatch import REFERENCE, Route, Run, choose, memoised, row
 from ..copy import copy_into
 from ..indexed import fold
-from .rows import Scatter
+from .rules import Scatter
 
 # Widening a target this many times larger than its updates costs more than finding the elements
 # that they touch (`python -m bench sweep`, float16 into a huge target).

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..._args.addressing import BOUNDS, Addressing
 from ..._args.arrays import (
     apart_from,
     as_array,
@@ -19,14 +20,13 @@ from ..._args.arrays import (
 from ..._args.axes import as_choice, require_broadcast
 from ..._args.dtypes import cast_into
 from ..._args.folding import Described, Fields, describe, packed
-from ..._args.indexing import BOUNDS, Addressing
 from ..._runtime.calls import Call, followed_by
 from ..._runtime.dispatch import Route, Run, memoised
 from ..copy import copier, route_between
 from ..indexed import check_indices, check_work, is_vacuous, raise_bad_index
 from ..results import deliver
 from .passes import Request, by_touched_rows, is_sparse, route_for
-from .rows import FILLING
+from .rules import FILLING
 
 
 class Method(NamedTuple):

@@ -15,7 +15,7 @@ from ..._runtime.calls import Call, operator, uncompiled
 from ..._runtime.dispatch import choose, memoised
 from ..copy import contiguous
 from ..order.keys import as_columns, rows_of
-from . import rows as _rows  # noqa: F401  (registers the dispatch rows)
+from . import rules as _rules  # noqa: F401  (registers the dispatch rows)
 from .survey import Groups, Survey, Wanted
 
 Distinct = tuple[np.ndarray, Groups]

@@ -3,20 +3,20 @@
 import numpy as np
 from checks import picks, sample
 
-from topi._loops.interpolate import LONGEST_NETWORK
 from topi._loops.order_rows import LONGEST_RANKED
+from topi._loops.quantile import LONGEST_NETWORK
 from topi._ops import copy
 from topi._ops.gather import LEAST_AHEAD_RUN
-from topi._ops.group.rows import LEAST_SORTED_WIDTH
+from topi._ops.group.rules import LEAST_SORTED_WIDTH
 from topi._ops.group.softmax import LEAST_TALL
 from topi._ops.indexed import DISTANT_REACH
-from topi._ops.map.rows import DIVIDED_SIZE, VECTORIZED_SIZE
-from topi._ops.normalise.rows import SCRATCH_BYTES
-from topi._ops.order.rows import SURVEYED_LENGTH
-from topi._ops.reduce import rows as reduce
+from topi._ops.map.rules import DIVIDED_SIZE, VECTORIZED_SIZE
+from topi._ops.normalise.rules import SCRATCH_BYTES
+from topi._ops.order.rules import SURVEYED_LENGTH
+from topi._ops.reduce import rules as reduce
 from topi._ops.scan import SPLIT_LENGTH
 from topi._ops.scatter import passes
-from topi._ops.unique import rows as unique
+from topi._ops.unique import rules as unique
 
 RNG = np.random.default_rng(0)
 

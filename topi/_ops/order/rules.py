@@ -7,7 +7,6 @@ import numpy as np
 
 from ..._lang.memory.keys import INT64_MAX, KeyType, key_type
 from ..._loops.distribute import any_descent
-from ..._loops.least import MOST_RANKED, least_by_heap, least_by_ranks
 from ..._loops.order_rows import (
     LONGEST_RANKED,
     order_short_rows,
@@ -15,6 +14,7 @@ from ..._loops.order_rows import (
     restore_ties,
     unpack_rows,
 )
+from ..._loops.topk import MOST_RANKED, least_by_heap, least_by_ranks
 from ..._runtime import pool
 from ..._runtime.dispatch import Route, Run, choose, memoised, row
 from ..copy import copy_into

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..._args.folding import size_of, walk_table
-from ..._loops.scatter_parted import BOUNDS, BUCKETS, CHUNK, apply_buckets, sort_chunks
+from ..._loops.scatter_buckets import BOUNDS, BUCKETS, CHUNK, apply_buckets, sort_chunks
 from ..._runtime import pool
 from ..._runtime.dispatch import Run
 from ..indexed import Indexed

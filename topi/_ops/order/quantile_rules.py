@@ -10,12 +10,12 @@ import numpy as np
 from ..._args.dtypes import is_half
 from ..._args.folding import LONG_RUN, Described, Loop, c_strides, loops_over, merge, walk_table
 from ..._lang.memory.key_vectors import LANES
-from ..._loops.interpolate import LONGEST_NETWORK, by_network, interpolate
+from ..._loops.quantile import LONGEST_NETWORK, by_network, interpolate
 from ..._runtime import pool
 from ..._runtime.dispatch import Run, row
 from ..copy import contiguous
-from .rows import Ordering, plan_ordering
-from .slices import over_slices
+from .along_axis import over_slices
+from .rules import Ordering, plan_ordering
 from .words import quicksorted
 
 # Selecting beats sorting in slices this long, for this many quantiles (`python -m bench sweep`).

@@ -16,7 +16,7 @@ from ..._runtime import pool
 from ..._runtime.compiler import Kernel
 from ..._runtime.dispatch import Run, row
 from ..indexed import DISTANT_REACH, Indexed
-from .parted import may_part, parted
+from .buckets import may_part, parted
 
 # A second thread's pass over all the indices pays for rows this many bytes wide ("scatter_nd
 # rows"), and for points in a target this large ("scatter_nd points").

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 from checks import COMPUTED, INTEGERS, MOVED, agrees, assert_same, picks, sample
-from rows import CASES, rounding_of
+from rules import CASES, rounding_of
 
 import topi
-from topi._ops.scatter import parted
+from topi._ops.scatter import buckets
 from topi._runtime.dispatch import TABLE
 
 
@@ -35,7 +35,7 @@ def test_long_rows_are_normalised_in_place(name, scales, dtype):
 
 
 def test_many_threads_sort_a_scatter_into_buckets(monkeypatch):
-    kernel = parted.apply_buckets("float32", "float32", "add")
+    kernel = buckets.apply_buckets("float32", "float32", "add")
     applied, call = [], kernel.compile().entry_point
     monkeypatch.setattr(kernel, "call", lambda *given: applied.append(call(*given)))
     topi.set_num_threads(16)
