@@ -70,7 +70,7 @@ def agrees(name, *args, kernel=None, rtol=0.0, **kwargs):
     return got
 
 
-def dispatch_rows_reached():
+def rules_reached():
     """A set that collects the name of each row chosen from now on, for the rest of the process."""
     reached, make = set(), dispatch.Route.__init__
     dispatch.Route.__init__ = lambda self, name, *rest: reached.add(name) or make(self, name, *rest)

@@ -10,7 +10,7 @@ import warnings
 
 import compiled
 import numpy as np
-from checks import COMPUTED, MOVED, assert_same, dispatch_rows_reached, find, sample
+from checks import COMPUTED, MOVED, assert_same, find, rules_reached, sample
 from draws import Draw, disguise
 from numba.core.errors import TypingError
 from operators import OPERATORS
@@ -61,8 +61,8 @@ LOW_LIMITS = {
     "SPLIT_LENGTH": 64,
     "LEAST_PIECE_BYTES": 4,
     "BLOCK_INDICES": 32,
-    "LEAST_PARTED": 16,
-    "LEAST_PARTED_REACH": 8,
+    "LEAST_BUCKETED": 16,
+    "LEAST_BUCKETED_REACH": 8,
     "_SORTING_COST": 1,
     "ROUND_POSITIONS": 200,
     "MOST_RANKED": 2,
@@ -213,16 +213,16 @@ if __name__ == "__main__":
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--dtypes", nargs="+", default=["f4"], help="NumPy's codes, or `all`")
     parser.add_argument("--low-limits", action="store_true", help="treat small arrays as large")
-    parser.add_argument("--every-row", action="store_true", help="fail if a row is not reached")
+    parser.add_argument("--every-rule", action="store_true", help="fail if a row is not reached")
     parser.add_argument("--njit", action="store_true", help="make each call from compiled code")
     parser.add_argument("--only", nargs="+", default=list(OPERATORS), help="operators' names")
     options = parser.parse_args()
     chosen = COMPUTED + MOVED if options.dtypes == ["all"] else list(map(np.dtype, options.dtypes))
     if options.low_limits:
         lower_limits()
-    reached = dispatch_rows_reached()
+    reached = rules_reached()
     fuzz(range(options.first, options.first + options.calls), chosen, options.njit, options.only)
     missed = {row.name for family in dispatch.TABLE.values() for row in family} - reached
-    if missed and options.every_row:
+    if missed and options.every_rule:
         sys.exit(f"rows not reached: {' '.join(sorted(missed))}")
     print(f"{options.calls} calls agree")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy
 import pytest
-from checks import dispatch_rows_reached
+from checks import rules_reached
 
 import topi.numpy
 from topi._ops.move import join
@@ -100,7 +100,7 @@ if __name__ == "__main__":
     if "--no-handover" in sys.argv:
         _handover.LEAST_SIZE.update(dict.fromkeys(_handover.LEAST_SIZE, 0))
         join.LEAST_PIECE_BYTES = 0
-    chosen = dispatch_rows_reached()
+    chosen = rules_reached()
     files = [str(Path(numpy.__file__).parent / name) for name in SELECTION]
     with tempfile.TemporaryDirectory() as empty:
         Path(empty, "pytest.ini").touch()

@@ -1,4 +1,4 @@
-"""Calls for every dispatch row, on both sides of each size threshold: (row, operator, arguments)."""
+"""Calls for every dispatch rule, on both sides of each size threshold: (row, operator, arguments)."""
 
 import numpy as np
 from checks import picks, sample

@@ -77,7 +77,7 @@ def test_uncached_copies_at_every_alignment_with_bounds_checking():
     assert run_script(script, NUMBA_BOUNDSCHECK=1).split() == ["copy.uncached"] * 10
 
 
-def test_every_row_with_bounds_checking():
+def test_every_rule_with_bounds_checking():
     script = """
         import checks, rules
         from topi._args.folding import Loop, walk_table

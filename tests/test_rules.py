@@ -1,4 +1,4 @@
-"""Every dispatch row against the reference, and every operator on every compiled dtype."""
+"""Every dispatch rule against the reference, and every operator on every compiled dtype."""
 
 import numpy as np
 import pytest
@@ -15,7 +15,7 @@ def test_row(kernel, name, make):
     agrees(name, *make(), kernel=kernel, rtol=rounding_of(name))
 
 
-def test_every_row_has_a_case():
+def test_every_rule_has_a_case():
     # Only topi.numpy can leave positions out; test_unique.py reaches that row.
     covered = {case[0] for case in CASES} | {"unique.sort_values"}
     outside_table = {"reduce.empty", "search.in_step", "group.median", "group.softmax"}

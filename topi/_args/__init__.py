@@ -1,1 +1,1 @@
-"""Rules for arguments, shapes and strides. Nothing here imports Numba."""
+"""Checks of arguments, and the arithmetic of shapes and strides. Nothing here imports Numba."""

@@ -12,7 +12,8 @@ Shape = tuple[int, ...]
 # Fewer elements than this are not worth compiling a kernel for their strides.
 SPECIALISED_SIZE = 1024
 
-# From `python -m bench sweep`.
+# A job of up to this size stays in cache, so its loops may go in any order. A shorter run than
+# `LONG_RUN` costs more to start than to finish (`python -m bench sweep`).
 _CACHED_SIZE, LONG_RUN = 1 << 17, 16
 
 
@@ -55,7 +56,7 @@ def describe(array: np.ndarray) -> Described:
     return tuple.__new__(Described, (array.shape, array.strides, array.dtype))  # Spares a frame.
 
 
-def packed(shape: Shape, dtype: np.dtype) -> Described:
+def c_ordered(shape: Shape, dtype: np.dtype) -> Described:
     """A new C-contiguous array."""
     return Described(shape, c_strides(shape, dtype.itemsize), dtype)
 

@@ -11,7 +11,7 @@ from .axes import as_choice, as_integer, as_integers, several_axes
 Entries = tuple[int | None, ...]
 
 
-class Window(NamedTuple):
+class Taken(NamedTuple):
     """What is taken of each axis. A length is None where it depends on an unknown extent."""
 
     slices: tuple[slice, ...]
@@ -31,7 +31,7 @@ def as_entries(values: Any, name: str) -> Entries:
     return tuple(values)
 
 
-class Request(NamedTuple):
+class Slicing(NamedTuple):
     """The arguments of a slice, checked and hashable."""
 
     begin: Entries
@@ -42,7 +42,7 @@ class Request(NamedTuple):
     inbound: bool
 
 
-def as_request(begin: Any, end: Any, strides: Any, axes: Any, mode: Any, inbound: Any) -> Request:
+def as_slicing(begin: Any, end: Any, strides: Any, axes: Any, mode: Any, inbound: Any) -> Slicing:
     fields = (
         as_entries(begin, "begin"),
         as_entries(end, "end"),
@@ -51,11 +51,11 @@ def as_request(begin: Any, end: Any, strides: Any, axes: Any, mode: Any, inbound
         mode != "end" and as_choice(mode, "slice_mode", ("end", "size")) == "size",
         bool(inbound),
     )
-    return tuple.__new__(Request, fields)  # Spares small calls a Python frame.
+    return tuple.__new__(Slicing, fields)  # Spares small calls a Python frame.
 
 
-def window(shape: Sequence[int | None], request: Request) -> Window:
-    begin, end, strides, axes, by_size, inbound = request
+def taken_from(shape: Sequence[int | None], slicing: Slicing) -> Taken:
+    begin, end, strides, axes, by_size, inbound = slicing
     named = {"begin": begin, "end": end, **({} if strides is None else {"strides": strides})}
     for name, values in named.items():
         if axes is None and len(values) > len(shape):
@@ -75,7 +75,7 @@ def window(shape: Sequence[int | None], request: Request) -> Window:
             taken.append(_literal(axis, extent, start, stop, step or 1))
         else:
             taken.append(None if extent is None else range(extent)[start:stop:step])
-    return Window(
+    return Taken(
         tuple(_as_slice(positions) for positions in taken),
         tuple(None if positions is None else _length(positions) for positions in taken),
     )

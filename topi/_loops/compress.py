@@ -5,12 +5,13 @@ from typing import Any
 from numba import types
 
 from .._lang.memory.buffer import Buffer, reads, writes
-from .._lang.memory.compression import packer
+from .._lang.memory.compression import compressor
 from .._lang.memory.key_vectors import LANES, bit_count, nonzero_bits
 from .._lang.memory.moves import per_line, prefer_wide_vectors, prefetch
 from .._runtime.compiler import kernel
 
-_AHEAD = 512  # Elements ("compress").
+# Elements fetched ahead: the CPU's own guesses lag behind stores of uneven length ("compress").
+_AHEAD = 512
 
 
 @kernel
@@ -31,7 +32,7 @@ def count_selected(mask: str) -> Any:
 def keep_selected(mask: str, unit: str | None) -> Any:
     """Fill `out` from `o` to `end` with `data`'s elements, or with no `unit` their positions."""
     element, by_position = unit or "int64", unit is None
-    pack, line = packer(unit), per_line(element)
+    compress, line = compressor(unit), per_line(element)
 
     def loop(out: Buffer, data: Buffer, flags: Buffer, o: int, end: int, lo: int, hi: int) -> None:
         prefer_wide_vectors()
@@ -42,7 +43,7 @@ def keep_selected(mask: str, unit: str | None) -> Any:
                     prefetch(out, o + i)
                     if not by_position:
                         prefetch(data, lo + i)
-                o = pack(out, o, data, lo, bits)
+                o = compress(out, o, data, lo, bits)
             lo += LANES
         for at in range(lo, hi):
             if flags[at] != 0 and o < end:

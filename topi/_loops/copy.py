@@ -26,7 +26,8 @@ SQUARE_SIDES = {1: 16, 2: 8, 4: 8, 8: 4}
 # Output rows finished together, so that each cache line read is used up ("NCHW to NHWC").
 _BAND = 64
 
-# Bytes gathered between two bursts of fetches and stores ("crop", "[..., ::-1]").
+# Bytes gathered between two bursts of fetches and stores. Longer bursts fill the CPU's queues for
+# memory, and shorter ones cost more to start ("crop", "[..., ::-1]").
 _PIECE_BYTES = 512
 
 

@@ -6,7 +6,7 @@ from numba import types
 
 from .._lang.maths.scalars import lesser
 from .._lang.memory.buffer import Buffer, reads, stack, writes
-from .._lang.memory.compression import packer
+from .._lang.memory.compression import compressor
 from .._lang.memory.key_vectors import LANES, limit_tester
 from .._lang.memory.keys import KeyType, key_reader, row_comparer, table_slot
 from .._lang.memory.moves import prefer_wide_vectors, prefetch
@@ -23,7 +23,7 @@ def by_splitters(keys: KeyType) -> Any:
     Without `moving`, add the buckets' sizes to `places`. With it, write at `places`.
     """
     element, within = keys.narrowest, limit_tester(keys)
-    key, pack = key_reader(keys, element), packer(keys.element)
+    key, compress = key_reader(keys, element), compressor(keys.element)
 
     def loop(
         out: Buffer,
@@ -41,8 +41,8 @@ def by_splitters(keys: KeyType) -> Any:
             low, high, limit = places[0], places[1], key(splitters, 0)
             while lo + LANES <= hi:
                 lows = within(data, lo, limit)
-                low = pack(out, low, data, lo, lows)
-                high = pack(out, high, data, lo, lows ^ (1 << LANES) - 1)
+                low = compress(out, low, data, lo, lows)
+                high = compress(out, high, data, lo, lows ^ (1 << LANES) - 1)
                 lo += LANES
             places[0], places[1] = low, high
         for batch in range(lo, hi, _BATCH):

@@ -37,7 +37,7 @@ def repeats(indices: Buffer, at: int, step: int, axes: Axes) -> bool:
 
 @kernel
 def gather_points(access: Access, pins: Pins, distant: bool = False) -> Any:
-    """One element per position. Each run first fetches the `window` elements it picks from.
+    """One element per position. Each run first fetches the `own_row` elements it picks from.
 
     From a `distant` source, each step fetches a later position's element. That needs long runs,
     and is left out where indices repeat.
@@ -51,13 +51,13 @@ def gather_points(access: Access, pins: Pins, distant: bool = False) -> Any:
         out: Buffer,
         walk: Walk,
         axes: Axes,
-        window: int,
+        own_row: int,
         lo: int,
         hi: int,
     ) -> bool:
         source_step, index_step, out_step = steps(walk)
         for count, (s, at, o) in runs(walk, lo, hi):
-            for j in range(0, window, line):
+            for j in range(0, own_row, line):
                 prefetch(source, s + j)
             fetches = distant and count > LAG and not repeats(indices, at, index_step, axes)
             # Indices that need no policy are quicker, until the first that does.

@@ -16,7 +16,8 @@ from .._lang.reductions.tallies import Tally, tallying
 from .._lang.reductions.terms import FIRST_OPERAND
 from .._runtime.compiler import inlined, kernel, named
 
-# Columns reduced together ("mean into 12 months").
+# Columns reduced together. A wider tile reads longer stretches, but its states must stay in the
+# nearest cache ("mean into 12 months").
 TILE = 1024
 
 # Rows are fetched this many lines ahead, and what leads to them further still ("embedding bag").

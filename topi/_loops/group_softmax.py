@@ -14,14 +14,16 @@ from .._lang.memory.short_rows import row_makers, row_operation, store_row
 from .._lang.memory.walk import Pins, Walk, WalkType, pinned_steps, runs, shifted
 from .._runtime.compiler import kernel
 
-_BATCH, _ROWS_AHEAD = 512, 16  # ("softmax of 8 heads")
+# A batch of terms fills vectors however short the rows are, and fits the nearest cache. Rows lie
+# at random, so each is fetched this many early ("softmax of 8 heads").
+_BATCH, _ROWS_AHEAD = 512, 16
 _exp = scalar_operation("exp")
 _add, _subtract, _multiply = map(row_operation, ("add", "subtract", "multiply"))
 _maximum, _exps, _reciprocal = map(row_operation, ("maximum", "exp", "reciprocal"))
 
 
 @kernel
-def share_out(element: str, result: str, label: str, pins: Pins) -> Any:
+def softmax_by_tables(element: str, result: str, label: str, pins: Pins) -> Any:
     """The last step, over a walk of (data, statistics, labels) in C order.
 
     A group's greatest terms and factors are `pitch` on from the last's. There are `n` labels.
@@ -65,7 +67,7 @@ def share_out(element: str, result: str, label: str, pins: Pins) -> Any:
 
 
 @kernel
-def whole_groups(element: str, result: str, width: int) -> Any:
+def softmax_by_groups(element: str, result: str, width: int) -> Any:
     """All steps, for contiguous rows listed in `order`. Each group must fit `scratch`."""
     working, line = str(value_type(result)), per_line(result)
     (load, filled, narrowed), (_, wide, widened) = (

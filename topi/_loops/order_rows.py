@@ -9,7 +9,7 @@ from .._lang.memory.buffer import Buffer, reads, stack, writes
 from .._lang.memory.key_vectors import LANES, rank_row
 from .._lang.memory.keys import INFINITY_BITS, INT64_MAX, INT64_MIN, KeyType, key_reader, shift_down
 from .._runtime.compiler import kernel
-from .unique_sort import settle_ties
+from .unique_sort import tie_breaker
 
 # Counting ranks takes time by the square of a row ("argsort, 200k x 16", "median").
 LONGEST_RANKED = 64
@@ -73,12 +73,12 @@ def pack_rows(keys: KeyType) -> Any:
 @kernel
 def unpack_rows(keys: KeyType) -> Any:
     """Turn each row of sorted words into positions."""
-    settle, exact = settle_ties(keys).nested, keys.narrowest == "int32"
+    break_ties, exact = tie_breaker(keys).nested, keys.narrowest == "int32"
 
     def loop(words: Buffer, data: Buffer, rows: int, n: int, bits: int) -> None:
         for start in range(0, rows * n, n):
             if not exact:
-                settle(data, 1, words, bits, False, n, start, start + n)
+                break_ties(data, 1, words, bits, False, n, start, start + n)
             for at in range(start, start + n):
                 words[at] = (words[at] & (1 << bits) - 1) - start
 

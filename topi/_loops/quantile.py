@@ -29,10 +29,10 @@ def _between(low: float, high: float, weight: float) -> float:
 
 
 @inlined
-def _quantile(data: Buffer, start: int, step: int, present: int, share: float) -> float:
+def _quantile(data: Buffer, start: int, step: int, present: int, fraction: float) -> float:
     if present == 0:
         return np.nan
-    place = (present - 1) * share
+    place = (present - 1) * fraction
     below = np.int64(place)
     low, high = data[start + below * step], data[start + lesser(below + 1, present - 1) * step]
     return _between(np.float64(low), np.float64(high), place - below)
@@ -46,7 +46,7 @@ def interpolate(element: str, result: str) -> Any:
     """
 
     def loop(
-        out: Buffer, data: Buffer, shares: Buffer, rows: int, n: int, count: int, skipna: bool
+        out: Buffer, data: Buffer, fractions: Buffer, rows: int, n: int, count: int, skipna: bool
     ) -> None:
         for row in range(rows):
             start, present = row * n, n
@@ -58,7 +58,7 @@ def interpolate(element: str, result: str) -> Any:
                         is_nan(data[start + middle]), (present, middle), (middle + 1, hi)
                     )
             for j in range(count):
-                out[row * count + j] = _quantile(data, start, 1, present, shares[j])
+                out[row * count + j] = _quantile(data, start, 1, present, fractions[j])
 
     return loop, (
         writes(result),
@@ -82,7 +82,7 @@ def by_network(element: str, result: str, pins: Pins) -> Any:
     def loop(
         out: Buffer,
         data: Buffer,
-        shares: Buffer,
+        fractions: Buffer,
         pairs: Buffer,
         kept: Walk,
         sizes: Any,
@@ -113,7 +113,7 @@ def by_network(element: str, result: str, pins: Pins) -> Any:
                 for j in range(count):
                     for lane in range(lanes):
                         present = select(skipna | (missing[lane] == 0), n - missing[lane], 0)
-                        quantile = _quantile(tile, lane, LANES, present, shares[j])
+                        quantile = _quantile(tile, lane, LANES, present, fractions[j])
                         out[o + (first + lane) * across[0] + j * pitch] = quantile
 
     buffers = writes(result), reads(element), reads("float64"), reads("int16")

@@ -7,7 +7,7 @@ from numba import types
 
 from .._lang.maths.scalars import combiner, greater, lesser, select
 from .._lang.memory.buffer import Buffer, BufferType, reads, stack
-from .._lang.memory.compression import packer
+from .._lang.memory.compression import compressor
 from .._lang.memory.key_vectors import LANES, NETWORK, bit_count, limit_tester, sort_network
 from .._lang.memory.keys import INFINITY_BITS, KeyType, mix, shift_down
 from .._lang.memory.moves import move, prefer_wide_vectors
@@ -40,7 +40,11 @@ def _is_wanted(places: Buffer, count: int, lo: int, hi: int) -> bool:
 
 def _partitioner(element: str) -> Any:
     """Make `partition(data, lo, hi, pivot)`, which returns where those above `pivot` start."""
-    within, pack, room = limit_tester(KeyType(element, "integer", True)), packer(element), 3 * LANES
+    within, compress, room = (
+        limit_tester(KeyType(element, "integer", True)),
+        compressor(element),
+        3 * LANES,
+    )
 
     def partition(data: Buffer, lo: int, hi: int, pivot: int) -> int:
         prefer_wide_vectors()
@@ -54,13 +58,13 @@ def _partitioner(element: str) -> Any:
             move(block, 0, data, select(from_left, first, last - LANES), LANES)
             first, last = first + LANES * from_left, last - LANES * (not from_left)
             lows = within(block, 0, pivot)
-            lo, hi = pack(data, lo, block, 0, lows), hi - LANES + bit_count(lows)
-            pack(data, hi, block, 0, lows ^ _ALL_LANES)
+            lo, hi = compress(data, lo, block, 0, lows), hi - LANES + bit_count(lows)
+            compress(data, hi, block, 0, lows ^ _ALL_LANES)
         for at in range(0, room, LANES):
             lanes = select(at < 2 * LANES, _ALL_LANES, (1 << odd) - 1)
             lows = within(held, at, pivot) & lanes
-            lo, hi = pack(data, lo, held, at, lows), hi - bit_count(lows ^ lanes)
-            pack(data, hi, held, at, lows ^ lanes)
+            lo, hi = compress(data, lo, held, at, lows), hi - bit_count(lows ^ lanes)
+            compress(data, hi, held, at, lows ^ lanes)
         return lo
 
     return helper(named(partition, element))
@@ -70,7 +74,7 @@ def _partitioner(element: str) -> Any:
 def quicksort(name: str) -> Any:
     """Sort each row of 4- or 8-byte numbers in place, with NaNs last.
 
-    Given `count` places, it settles only those, and so selects.
+    Given `count` places, it fills only those rightly, and so selects.
     Returns true, with some rows out of order, if a row's pieces hold over `patience` in all.
     """
     size = np.dtype(name).itemsize

@@ -11,12 +11,13 @@ from .._lang.reductions.states import Reducer, signature, state_access, tile_mak
 from .._lang.reductions.terms import Operands, Term, term_reader
 from .._runtime.compiler import kernel
 
-# Results accumulated together, and terms each takes per trip through their states
-# ("sum, axis 0", "argmax, axis 0").
+# A wide tile of results reads long stretches of each row, while its states still fit the cache.
+# Taking several rows a trip saves loads and stores of those states ("sum, axis 0").
 _TILE = 2048
 _ROWS = 4
 
-# Where these loops win ("sum of 4Mx3, axis 1", "k-means distances", `python -m bench sweep`).
+# Narrower rows fill no vector. Unrolling pays while a result's terms fit registers, and there are
+# results enough to fill lanes ("sum of 4Mx3, axis 1", "k-means distances").
 LEAST_ROW_WIDTH = 16
 MOST_UNROLLED_TERMS = 8
 LEAST_UNROLLED_RESULTS = 64
@@ -26,13 +27,13 @@ LEAST_UNROLLED_RESULTS = 64
 def reduce_across(term: Term, reducer: Reducer, pins: Pins) -> Any:
     """Sweep rows of terms into a tile of states."""
     aggregation, identity = reducer.aggregation, reducer.identity
-    step, finish, combine = aggregation.step, aggregation.finish, combiner(aggregation.lanes)
+    step, finish, combine = aggregation.step, aggregation.finish, combiner(aggregation.combiner)
     read, new_tile = term_reader(term, reducer.accumulator), tile_maker(reducer, _TILE)
     get, put = state_access(reducer)
     kept_steps, reduced_steps = pinned_steps(pins), pinned_steps((0, 1, *[None] * len(pins[2:])))
-    folds = bool(aggregation.lanes) and not aggregation.tie
+    combines = bool(aggregation.combiner) and not aggregation.tie
     # A short last group repeats its final row. That cannot change a min or max; others mask it.
-    masks = aggregation.lanes not in ("min", "max")
+    masks = aggregation.combiner not in ("min", "max")
 
     def loop(
         out: Buffer,
@@ -57,7 +58,7 @@ def reduce_across(term: Term, reducer: Reducer, pins: Pins) -> Any:
                         final = lesser(_ROWS, count - row) - 1
                         for j in range(width):
                             at, state = shifted(corner, across, j), get(tile, j)
-                            if folds:
+                            if combines:
                                 part = read(operands, at)
                                 for k in range(1, _ROWS):
                                     value = read(operands, shifted(at, down, lesser(k, final)))

@@ -33,7 +33,7 @@ _COMPENSATED_STRIDED_BLOCK = 32
 
 # A mask, or data with NaNs, is often decided early, so its blocks start this short, and grow.
 _FIRST_BLOCK = 64
-_WINDOW = 16
+_SEARCHED = 16
 
 # A core reads memory a third faster from this many places at once, if they lie pages apart ("sum
 # of 4096x4096"). Long reductions are read so, and a chunk's length is a multiple of `STREAMS`.
@@ -42,15 +42,15 @@ _STREAMED_TERMS = 1 << 14
 
 
 @functools.cache
-def _block_folder(term: Term, lanes: str | None, accumulator: str, streams: int) -> Any:
-    """Make a function that folds `count` terms from each of `streams` places into `part`."""
+def _block_combiner(term: Term, how: str | None, accumulator: str, streams: int) -> Any:
+    """Make a function that combines `count` terms from each of `streams` places into `part`."""
     # The streams meet pairwise in the terms' own type, which has more lanes than the accumulator.
-    read, combine = term_reader(term, term.casts[-1]), combiner(lanes)
-    regroup, streamed = any_order_combiner(lanes), streams > 1
-    watches_nan = lanes in ("min", "max") and accumulator.startswith("float")
+    read, combine = term_reader(term, term.casts[-1]), combiner(how)
+    regroup, streamed = any_order_combiner(how), streams > 1
+    watches_nan = how in ("min", "max") and accumulator.startswith("float")
     nan = np.dtype(accumulator).type("nan") if watches_nan else None
 
-    def fold(
+    def combine_run(
         part: Any, operands: Operands, at: Offsets, steps: Offsets, count: int, apart: Offsets
     ) -> Any:
         saw_nan = False
@@ -64,26 +64,26 @@ def _block_folder(term: Term, lanes: str | None, accumulator: str, streams: int)
             part, saw_nan = regroup(part, value), saw_nan | is_nan(value)
         return select(saw_nan, nan, part) if watches_nan else part
 
-    return inlined(named(fold, term, lanes, accumulator, streams))
+    return inlined(named(combine_run, term, how, accumulator, streams))
 
 
 @functools.cache
-def _run_folder(term: Term, lanes: str | None, accumulator: str, strided: bool) -> Any:
+def _run_combiner(term: Term, how: str | None, accumulator: str, strided: bool) -> Any:
     """The same for one place. Strided terms fill no vector, so four at a time meet first."""
-    single, fourfold = (_block_folder(term, lanes, accumulator, n) for n in (1, STREAMS))
-    lanes_are_extremes = lanes != "add"
+    single, fourfold = (_block_combiner(term, how, accumulator, n) for n in (1, STREAMS))
+    picks_extreme = how != "add"
 
-    def fold(
+    def combine_run(
         part: Any, operands: Operands, at: Offsets, steps: Offsets, count: int, _: Offsets
     ) -> Any:
         groups = count // STREAMS
         part = fourfold(part, operands, at, shifted(steps, steps, STREAMS - 1), groups, steps)
         rest = shifted(at, steps, groups * STREAMS)
-        if lanes_are_extremes and is_nan(part):
+        if picks_extreme and is_nan(part):
             return part
         return single(part, operands, rest, steps, count - groups * STREAMS, steps)
 
-    return inlined(named(fold, term, lanes, accumulator)) if strided else single
+    return inlined(named(combine_run, term, how, accumulator)) if strided else single
 
 
 @functools.cache
@@ -93,15 +93,15 @@ def _block_searcher(term: Term, accumulator: str, last: bool) -> Any:
 
     def search(best: Any, operands: Operands, at: Offsets, steps: Offsets, count: int) -> int:
         start = 0
-        while start + _WINDOW < count:  # A window's constant length leaves no scalar tail.
-            corner, hit = shifted(at, steps, count - _WINDOW - start if last else start), False
-            for i in range(_WINDOW):
+        while start + _SEARCHED < count:  # A constant length leaves no scalar tail.
+            corner, hit = shifted(at, steps, count - _SEARCHED - start if last else start), False
+            for i in range(_SEARCHED):
                 value = read(operands, shifted(corner, steps, i))
                 hit |= (value == best) | is_nan(value)
             if hit:
                 break
-            start += _WINDOW
-        length, found = lesser(_WINDOW, count - start), 0
+            start += _SEARCHED
+        length, found = lesser(_SEARCHED, count - start), 0
         origin = count - length - start if last else start
         for i in range(length):
             k = i if last else length - 1 - i
@@ -115,16 +115,16 @@ def _block_searcher(term: Term, accumulator: str, last: bool) -> Any:
 @kernel
 def reduce_along(term: Term, reducer: Reducer, pins: Pins) -> Any:
     aggregation = reducer.aggregation
-    step, finish, lanes = aggregation.step, aggregation.finish, aggregation.lanes
+    step, finish, how = aggregation.step, aggregation.finish, aggregation.combiner
     read, (_, put) = term_reader(term, reducer.accumulator), state_access(reducer)
-    fold = _run_folder(term, lanes, reducer.accumulator, None in pins[FIRST_OPERAND:])
-    fold_streams = _block_folder(term, lanes, reducer.accumulator, STREAMS)
+    combine_run = _run_combiner(term, how, reducer.accumulator, None in pins[FIRST_OPERAND:])
+    combine_streams = _block_combiner(term, how, reducer.accumulator, STREAMS)
     kept_steps, reduced_steps = pinned_steps((None,) * len(pins)), pinned_steps(pins)
-    identity, settles, folds = reducer.identity, reducer.settles, bool(lanes)
+    identity, short_circuits, combines = reducer.identity, reducer.short_circuits, bool(how)
     neutral = identity[0]
-    streams = folds and not (None in pins[FIRST_OPERAND:] or settles)
+    streams = combines and not (None in pins[FIRST_OPERAND:] or short_circuits)
     block = _BLOCK
-    if lanes == "add" and len(reducer.state) > 1:
+    if how == "add" and len(reducer.state) > 1:
         strided = not set(pins[FIRST_OPERAND:]) <= {-1, 0, 1}  # LLVM may then use a single lane.
         block = _COMPENSATED_STRIDED_BLOCK if strided else _COMPENSATED_BLOCK
 
@@ -158,22 +158,22 @@ def reduce_along(term: Term, reducer: Reducer, pins: Pins) -> Any:
                         while start < count:
                             at = shifted(shifted(origin, offsets, 1), inner, start)
                             length = lesser(block, count - start)
-                            if settles:
+                            if short_circuits:
                                 length = lesser(length, _FIRST_BLOCK + 3 * start)
-                            if not folds:
+                            if not combines:
                                 for i in range(length):
                                     value = read(operands, shifted(at, inner, i))
                                     state = step(state, value, offsets[1] + start + i)
                             elif streams and together:
-                                part = fold_streams(neutral, operands, at, inner, length, apart)
+                                part = combine_streams(neutral, operands, at, inner, length, apart)
                                 state = step(state, part, 0)
                             else:
-                                part = fold(neutral, operands, at, inner, length, apart)
+                                part = combine_run(neutral, operands, at, inner, length, apart)
                                 state = step(state, part, 0)
                             start += length
-                            if settles and state[0] != neutral:
+                            if short_circuits and state[0] != neutral:
                                 break
-                        if settles and state[0] != neutral:
+                        if short_circuits and state[0] != neutral:
                             stopped = True
                             break
                     first = stop
@@ -191,12 +191,16 @@ def reduce_along(term: Term, reducer: Reducer, pins: Pins) -> Any:
 @kernel
 def search_along(term: Term, reducer: Reducer, pins: Pins) -> Any:
     """An arg reduction: find the best block by its extreme, then the position within it."""
-    lanes, last_wins = reducer.aggregation.lanes, reducer.aggregation.tie == "last"
+    how, last_wins = reducer.aggregation.combiner, reducer.aggregation.tie == "last"
     _, put = state_access(reducer)
-    fold = _run_folder(term, lanes, reducer.accumulator, None in pins[FIRST_OPERAND:])
-    wins = ranker(lanes, last_wins)
+    combine_run = _run_combiner(term, how, reducer.accumulator, None in pins[FIRST_OPERAND:])
+    wins = ranker(how, last_wins)
     kept_steps, reduced_steps = pinned_steps((None,) * len(pins)), pinned_steps(pins)
-    (neutral, _), settles, stops = reducer.identity, reducer.settles, reducer.stops_early
+    (neutral, _), short_circuits, stops = (
+        reducer.identity,
+        reducer.short_circuits,
+        reducer.stops_early,
+    )
     place_of = _block_searcher(term, reducer.accumulator, last_wins)
 
     def loop(
@@ -220,15 +224,15 @@ def search_along(term: Term, reducer: Reducer, pins: Pins) -> Any:
                     while start < count:
                         at = shifted(shifted(origin, offsets, 1), inner, start)
                         length = lesser(_BLOCK, count - start)
-                        if settles or stopped:
+                        if short_circuits or stopped:
                             length = lesser(length, _FIRST_BLOCK + 3 * start)
-                        extreme = fold(neutral, operands, at, inner, length, inner)
+                        extreme = combine_run(neutral, operands, at, inner, length, inner)
                         if best_length == 0 or wins(extreme, best):
                             best, best_block, best_length = extreme, at, length
                         start += length
-                        if stops and (best != neutral if settles else is_nan(best)):
+                        if stops and (best != neutral if short_circuits else is_nan(best)):
                             break
-                    if stops and (best != neutral if settles else is_nan(best)):
+                    if stops and (best != neutral if short_circuits else is_nan(best)):
                         stopped = True
                         break
                 found = place_of(best, operands, best_block, inner, best_length)
@@ -248,4 +252,6 @@ def along(reducer: Reducer) -> Any:
     """The kernel factory for a reducer."""
     if reducer.aggregation.summary:
         return summarise_along
-    return search_along if reducer.aggregation.tie and reducer.aggregation.lanes else reduce_along
+    return (
+        search_along if reducer.aggregation.tie and reducer.aggregation.combiner else reduce_along
+    )

@@ -1,4 +1,4 @@
-"""Copies whose result is written in order: a few columns interleaved, and repeats by counts."""
+"""Repeats by counts. The result is written in order."""
 
 from typing import Any
 
@@ -12,21 +12,6 @@ from .._lang.memory.short_rows import row_makers, store_row
 from .._runtime.compiler import kernel
 
 _BURST_BYTES = 128  # Written whatever the count is, so that few branches are missed ("repeat").
-
-
-@kernel
-def interleave(unit: int, count: int) -> Any:
-    def loop(out: Buffer, columns: Any, lo: int, hi: int) -> None:
-        for i in range(lo, hi):
-            for j in range(count):
-                out[i * count + j] = columns[j][i]
-
-    return loop, (
-        writes(UNITS[unit]),
-        types.UniTuple(reads(UNITS[unit]), count),
-        types.intp,
-        types.intp,
-    )
 
 
 @kernel

@@ -12,7 +12,8 @@ from .._lang.reductions.states import Reducer, state_access, tile_maker
 from .._lang.reductions.terms import Operands, Term, term_reader
 from .._runtime.compiler import kernel
 
-TILE = 2048  # Slices that advance together, across vector lanes ("cumsum, axis 0").
+# Slices that advance together in vector lanes. Their totals must stay in cache ("cumsum, axis 0").
+TILE = 2048
 CHAINS = 4  # Slices that hide each other's latency ("cumsum, axis 1").
 
 

@@ -26,7 +26,8 @@ from .._lang.memory.walk import (
 )
 from .._runtime.compiler import kernel
 
-_BATCH = 1024  # Rows located before any is applied ("scatter_nd rows").
+# Rows are located a batch at a time, so that later ones can be fetched early ("scatter_nd rows").
+_BATCH = 1024
 
 
 def _signature(access: Access, *extras: Any) -> tuple[Any, ...]:

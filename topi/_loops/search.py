@@ -14,8 +14,10 @@ from .._lang.memory.moves import per_line, prefetch
 from .._lang.memory.walk import Walk, WalkType, pinned_steps, runs
 from .._runtime.compiler import kernel
 
-_SEARCHES = 32  # That go in step ("searchsorted").
-_BATCH = 512  # Keys hashed together ("isin").
+# This many searches go in step, so that their cache misses overlap ("searchsorted").
+_SEARCHES = 32
+# Keys hashed before any is looked up: enough to fill vectors, and few enough for the stack ("isin").
+_BATCH = 512
 SIEVE_BITS = 3  # By which a sieve is finer than its table.
 
 _wrapping_less = combiner("sub")  # Takes NaT to the top.

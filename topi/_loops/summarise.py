@@ -11,7 +11,8 @@ from .._lang.reductions.states import Reducer, signature, state_access, tile_mak
 from .._lang.reductions.terms import FIRST_OPERAND, Operands, Term, term_reader
 from .._runtime.compiler import inlined, kernel, named
 
-# Terms in a block along one result ("nanmean"); and results and rows in one across ("std, axis 0").
+# A block is read twice, so it must fit the cache, and ends in a merge, so it should be large. It is
+# terms along one result ("nanmean"), or results by rows across them ("std, axis 0").
 _BLOCK = 512
 _TILE, _ROWS = 512, 32
 
@@ -26,12 +27,12 @@ class _Passes(NamedTuple):
 @functools.cache
 def _passes(reducer: Reducer) -> _Passes:
     summary: Any = reducer.aggregation.summary
-    regroup, add = any_order_combiner(summary.lanes), any_order_combiner("add")
-    clean = nan_remover(summary.lanes)
+    regroup, add = any_order_combiner(summary.combiner), any_order_combiner("add")
+    clean = nan_remover(summary.combiner)
     neutral = summary.neutral(reducer.state)
     identity = reducer.identity
-    pair_of, state_of, skips = summary.spread, summary.state, summary.skips_nan
-    averages = summary.lanes == "add" and pair_of is not None
+    pair_of, state_of, skips = summary.moments, summary.state, summary.skips_nan
+    averages = summary.combiner == "add" and pair_of is not None
 
     def gather(term: Any, centre: Any, present: int) -> Any:
         # A NaN that is not skipped shows in the second pass.
@@ -53,7 +54,7 @@ def _passes(reducer: Reducer) -> _Passes:
 def _fixed(reducer: Reducer) -> tuple[Any, bool, bool]:
     """The centre of no terms, and whether there is a first pass and a second."""
     summary: Any = reducer.aggregation.summary
-    return summary.neutral(reducer.state), summary.lanes is not None, summary.spread is not None
+    return summary.neutral(reducer.state), summary.combiner is not None, summary.moments is not None
 
 
 @kernel

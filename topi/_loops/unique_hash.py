@@ -13,7 +13,7 @@ from .._lang.memory.keys import KeyType, row_comparer, row_hasher, shift_down
 from .._lang.memory.moves import prefetch
 from .._runtime.compiler import kernel
 
-# Rows hashed before any is looked up, and how far ahead slots are fetched ("1M distinct").
+# Rows are hashed a batch at a time, so that their slots can be fetched early ("1M distinct").
 _BATCH = 512
 _AHEAD = 16
 

@@ -1,7 +1,7 @@
 """Unique by sorting words that hold a key's leading bits above its row number.
 
 NumPy's SIMD sort orders the words several times faster than an argsort orders the keys.
-`settle_ties` then leaves row numbers alone, with the sign bit set on the first of each group.
+`tie_breaker` then leaves row numbers alone, with the sign bit set on the first of each group.
 """
 
 import functools
@@ -17,7 +17,8 @@ from .._runtime.compiler import helper, kernel, named
 
 FEW_ROWS = 128
 _STRETCH = 256  # Sorted values that are skipped together if their ends are equal.
-_AHEAD = 24  # Rows of `inverse` fetched ahead ("2M distinct float64").
+# Stores to `inverse` land at random, so this many are fetched at once ("2M distinct float64").
+_AHEAD = 24
 
 
 @kernel
@@ -95,7 +96,7 @@ def _heap_sorter(keys: KeyType) -> Any:
 
 
 @kernel
-def settle_ties(keys: KeyType) -> Any:
+def tie_breaker(keys: KeyType) -> Any:
     """Order each run of equal leading bits by whole keys, unless those bits are `exact`.
 
     Returns `(start, stop, groups)`. A disordered run above `longest` is left to the caller as
@@ -149,7 +150,7 @@ def settle_ties(keys: KeyType) -> Any:
 
 @kernel
 def label_groups(inverting: bool, counting: bool) -> Any:
-    """Number the groups of settled `words[lo:hi]` from `group` on."""
+    """Number the groups of fully ordered `words[lo:hi]` from `group` on."""
 
     def loop(
         words: Buffer, firsts: Buffer, inverse: Buffer, counts: Buffer, group: int, lo: int, hi: int
@@ -173,7 +174,7 @@ def label_groups(inverting: bool, counting: bool) -> Any:
 @kernel
 def sort_few(keys: KeyType, counting: bool) -> Any:
     """Group at most `FEW_ROWS` rows in one call, and return how many groups there are."""
-    settle, label = settle_ties(keys).nested, label_groups(True, counting).nested
+    break_ties, label = tie_breaker(keys).nested, label_groups(True, counting).nested
 
     def loop(
         data: Buffer, width: int, firsts: Buffer, inverse: Buffer, counts: Buffer, rows: int
@@ -181,7 +182,7 @@ def sort_few(keys: KeyType, counting: bool) -> Any:
         words = stack("int64", FEW_ROWS)
         for row in range(rows):
             words[row] = row
-        _, _, groups = settle(data, width, words, 62, False, rows, 0, rows)
+        _, _, groups = break_ties(data, width, words, 62, False, rows, 0, rows)
         label(words, firsts, inverse, counts, 0, 0, rows)
         return groups
 

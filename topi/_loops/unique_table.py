@@ -13,7 +13,8 @@ from .._lang.memory.keys import KeyType, key_reader, table_slot
 from .._lang.memory.moves import prefetch
 from .._runtime.compiler import kernel
 
-_AHEAD = 32  # Rows ("first-seen").
+# A row's slot is fetched this many rows early, which covers a trip to memory ("first-seen").
+_AHEAD = 32
 CACHED_SPAN = 1 << 17  # Stores into a longer table wait for memory in turn ("voxels").
 
 

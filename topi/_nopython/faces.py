@@ -18,7 +18,7 @@ from .arguments import MOVABLE, NUMBERS, array_type, dtype_of, literal, require_
 from .indexed import cast, coordinates_type, plain_scatter, require_integer, updates_dtype
 from .plain import indexed
 from .plain import unique as plain_unique
-from .plain.addressing import by_coordinates, by_slices, spread_along_axis
+from .plain.addressing import broadcast_along_axis, by_coordinates, by_slices
 from .reductions import reduction
 from .sites import Binder, Binding, Plain
 from .unique import WORDS, outputs
@@ -89,7 +89,9 @@ def _put_along_axis(function: Any) -> Addition:
         def python(arr: Any, indices: Any, values: Any, axis: int) -> None:
             function(arr, np.asarray(indices), cast(values, dtype), axis)
 
-        make, updates = plain_scatter(spread_along_axis, arr, own, values, dtype, "update", "raise")
+        make, updates = plain_scatter(
+            broadcast_along_axis, arr, own, values, dtype, "update", "raise"
+        )
         operands = [("arr", arr), ("indices", own), ("values", updates), ("axis", types.intp)]
         plan = Plain(lambda: indexed.scatter_in_place(make(), own), operands, ("indices", "values"))
         return Binding(types.none, plan, python)

@@ -15,7 +15,7 @@ from numba.core.typing import Signature
 from .._lang.glue.arrays import emit_as
 from .._lang.glue.python_calls import emit_attempt, emit_function, emit_python_call
 from .._runtime import pipeline, pool
-from .._runtime.compiler import native
+from .._runtime.compiler import machine_code
 from .arguments import array_type, constant_or_type, require_writable
 from .boxes import conformer, restorer
 from .plain.walks import PLAIN_SIZE
@@ -82,7 +82,7 @@ class Site:
 
     def compile(self) -> Any:
         plain: Any = self._binding.plain
-        return native(plain.make(), self._signature(kind for _, kind in plain.operands))
+        return machine_code(plain.make(), self._signature(kind for _, kind in plain.operands))
 
     def emit(self, context: Any, builder: Any, values: Any) -> Any:
         kinds = [self._given[place] for place in self._dynamic]

@@ -1,4 +1,4 @@
-"""Hold a kernel's arguments from Python to the rules that compiled code has."""
+"""Hold a kernel's arguments from Python to the limits that compiled code has."""
 
 import functools
 import inspect
@@ -42,7 +42,7 @@ def _plain(array: Any, name: str) -> np.ndarray:
 
 def as_strict_arrays(binder: Any, *arrays: Any) -> tuple[np.ndarray, ...]:
     """`arrays` are the binder's leading arguments."""
-    described, packed = [], _CONTIGUOUS
+    described, contiguous = [], _CONTIGUOUS
     for array in arrays:
         if type(array) is not np.ndarray:
             return as_strict_arrays(
@@ -50,8 +50,8 @@ def as_strict_arrays(binder: Any, *arrays: Any) -> tuple[np.ndarray, ...]:
             )
         bits = array.flags.num
         described.append((array.dtype, array.ndim, bits))
-        packed = packed and bits & _CONTIGUOUS
+        contiguous = contiguous and bits & _CONTIGUOUS
     _require_types(binder, *described)
-    if not (packed or all(describe(array).is_operand for array in arrays)):
+    if not (contiguous or all(describe(array).is_operand for array in arrays)):
         raise ValueError("an array's strides are not whole elements; pass a copy")
     return arrays

@@ -1,4 +1,4 @@
-"""The public operators and their dispatch rows. Data makes one trip: check, fold, choose, run."""
+"""The public operators and their dispatch rules. Data makes one trip: check, fold, choose, run."""
 
 from .._loops.linger import await_bell
 from .._runtime import pool

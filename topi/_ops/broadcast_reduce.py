@@ -35,9 +35,9 @@ from .results import deliver
 
 # An operand this small, read this many times over in short sums, is worth laying out so that
 # neighbouring results read neighbouring elements ("k-means distances").
-_PACKED_BYTES = 1 << 16
-_PACKED_REUSE = 64
-_PACKED_TERMS = 32
+_TRANSPOSED_BYTES = 1 << 16
+_TRANSPOSED_REUSE = 64
+_TRANSPOSED_TERMS = 32
 
 _NAMES = {ufunc: name for name, ufunc in UFUNCS.items()}
 _COMPARISONS = (np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal)
@@ -91,20 +91,20 @@ def _trusts_numba(ufunc: np.ufunc, dtypes: tuple[np.dtype, ...]) -> bool:
 
 
 @memoised
-def _packing(shapes: tuple[Shape, ...], axis: Axis) -> tuple[int, list[int]]:
+def _worth_transposing(shapes: tuple[Shape, ...], axis: Axis) -> tuple[int, list[int]]:
     """The last kept axis, counted from the end, and the operands to make contiguous along it."""
     shape = common_shape(shapes)
     axes = reduced_axes(axis, len(shape))
     kept = [k - len(shape) for k, n in enumerate(shape) if n > 1 and k not in axes]
-    if not kept or not 1 < math.prod(shape[k] for k in axes) <= _PACKED_TERMS:
+    if not kept or not 1 < math.prod(shape[k] for k in axes) <= _TRANSPOSED_TERMS:
         return 0, []
     varying = [k for k, own in enumerate(shapes) if len(own) >= -kept[-1] and own[kept[-1]] > 1]
-    limit = min(_PACKED_BYTES // 8, math.prod(shape) // _PACKED_REUSE)
+    limit = min(_TRANSPOSED_BYTES // 8, math.prod(shape) // _TRANSPOSED_REUSE)
     return kept[-1], varying if all(math.prod(shapes[k]) <= limit for k in varying) else []
 
 
-def _packed(arrays: Any, axis: Axis) -> tuple[np.ndarray, ...]:
-    last, chosen = _packing(tuple([array.shape for array in arrays]), axis)
+def _transposed(arrays: Any, axis: Axis) -> tuple[np.ndarray, ...]:
+    last, chosen = _worth_transposing(tuple([array.shape for array in arrays]), axis)
     arrays = list(arrays)
     for k in chosen:
         arrays[k] = arrays[k].swapaxes(last, -1).copy().swapaxes(last, -1)
@@ -142,7 +142,7 @@ def _cast_term(term: Term, aggregation: Aggregation, requested: np.dtype | None)
 _plan = memoised(plan_job)
 
 
-class Terms(NamedTuple):
+class BroadcastTerms(NamedTuple):
     """`fn(*given)`, and if kernels can compute it, the same as a term of `arrays`."""
 
     fn: Any
@@ -158,7 +158,7 @@ class Terms(NamedTuple):
 
 def terms_of(
     fn: Any, operands: Sequence[Any], aggregation: Aggregation, axis: Axis, dtype: Any
-) -> Terms:
+) -> BroadcastTerms:
     if isinstance(fn, str):
         fn = UFUNCS[as_choice(fn, "fn", UFUNCS)]
     if not operands:
@@ -177,13 +177,13 @@ def terms_of(
         arrays, dtypes = _typed_operands(fn, given)
     else:
         arrays, dtypes = [beside(x, given) if type(x) in WEAK else x for x in given], ()
-    arrays, capture = _packed(arrays, axis), None
+    arrays, capture = _transposed(arrays, axis), None
     if isinstance(fn, np.ufunc) and fn in _NAMES:
         term = _operator_term(_NAMES[fn], tuple([array.dtype for array in arrays]), dtypes)
     else:
         term, capture = _compiled_term(fn, arrays, dtypes)
         arrays += tuple(capture.operands if capture else ())
-    return Terms(fn, given, term and _cast_term(term, aggregation, dtype), arrays, capture)
+    return BroadcastTerms(fn, given, term and _cast_term(term, aggregation, dtype), arrays, capture)
 
 
 def as_aggregation(reducer: Any) -> Aggregation:

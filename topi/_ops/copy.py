@@ -1,4 +1,4 @@
-"""The strided copy behind slices, layout changes and broadcasts, and its dispatch rows."""
+"""The strided copy behind slices, layout changes and broadcasts, and its dispatch rules."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -24,7 +24,7 @@ from .._loops.copy import SQUARE_SIDES, copy_blocks, copy_groups, copy_transpose
 from .._runtime import pool
 from .._runtime.calls import Call
 from .._runtime.compiler import Kernel
-from .._runtime.dispatch import REFERENCE, Route, Run, choose, memoised, row
+from .._runtime.dispatch import REFERENCE, Route, Run, choose, memoised, rule
 from .results import deliver, elementwise_target, overlaps
 
 WIDEST_GROUP = 8
@@ -115,35 +115,35 @@ def _offset_ahead(loops: list[Loop], elements: int) -> int:
     return steps * loop.strides[1]
 
 
-@row("copy.uncached", when=Copy.outgrows_cache)
+@rule("copy.uncached", when=Copy.outgrows_cache)
 def _uncached(copy: Copy) -> tuple[Run, int]:
     outer, (width, (_, lane)) = copy.in_groups()
     kernel = copy_uncached(copy.unit, width, outer[-1].strides[1], lane)
     return copy.launch(kernel, outer, _offset_ahead(outer, _AHEAD_BYTES // copy.unit))
 
 
-@row("copy.groups", when=lambda copy: copy.large and copy.in_groups()[1].extent > 1)
+@rule("copy.groups", when=lambda copy: copy.large and copy.in_groups()[1].extent > 1)
 def _groups(copy: Copy) -> tuple[Run, int]:
     outer, (width, lanes) = copy.in_groups()
     kernel = copy_groups(copy.unit, width, copy.pins(outer[-1].strides), copy.pins(lanes, 1))
     return copy.launch(kernel, outer, *lanes)
 
 
-@row("copy.blocks", when=lambda copy: not copy.loops or copy.loops[-1].strides == (1, 1))
+@rule("copy.blocks", when=lambda copy: not copy.loops or copy.loops[-1].strides == (1, 1))
 def _blocks(copy: Copy) -> tuple[Run, int]:
     if copy.rank > 1 and copy.loops[-1].extent * copy.unit <= _LONGEST_BLOCK_BYTES:
         return copy.launch(copy_blocks(copy.unit), copy.loops[:-1], copy.loops[-1].extent)
     return copy.launch(copy_blocks(copy.unit), copy.loops, 0)
 
 
-@row("copy.transposed", when=Copy.transposed_loop)
+@rule("copy.transposed", when=Copy.transposed_loop)
 def _transposed(copy: Copy) -> tuple[Run, int]:
     *outer, (width, (_, pitch)) = copy.loops
     outer.sort(key=lambda loop: loop is copy.transposed_loop())
     return copy.launch(copy_transposed(copy.unit), outer, width, pitch)
 
 
-@row("copy.strided")
+@rule("copy.strided")
 def _strided(copy: Copy) -> tuple[Run, int]:
     steps = copy.pins(copy.loops[-1].strides)
     return copy.launch(copy_groups(copy.unit, 1, steps, (0, 0)), copy.loops, 0, 0)

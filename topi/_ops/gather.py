@@ -1,4 +1,4 @@
-"""`gather`, `gather_nd` and `take`, and their dispatch rows."""
+"""`gather`, `gather_nd` and `take`, and their dispatch rules."""
 
 import math
 from collections.abc import Callable
@@ -20,13 +20,13 @@ from .._args.addressing import (
 from .._args.arrays import as_source, native
 from .._args.axes import as_choice, as_integer
 from .._args.dtypes import is_inexact, is_movable
-from .._args.folding import Described, Fields, Loop, packed, size_of, walk_table, with_long_runs
+from .._args.folding import Described, Fields, Loop, c_ordered, size_of, walk_table, with_long_runs
 from .._args.hints import Out, TakeMode
 from .._loops.gather import gather_distant_points, gather_points, gather_rows
 from .._runtime import pool
 from .._runtime.calls import AnyCall, Call, deferred, operator
 from .._runtime.compiler import Kernel
-from .._runtime.dispatch import REFERENCE, Route, Run, choose, memoised, row
+from .._runtime.dispatch import REFERENCE, Route, Run, choose, memoised, rule
 from .copy import contiguous, copier
 from .indexed import (
     DISTANT_REACH,
@@ -71,7 +71,7 @@ def _moves_rows(problem: Indexed) -> bool:
     return width >= _LEAST_ROW or (lane == 1 and width > 2) or problem.reach > DISTANT_REACH
 
 
-@row("gather.rows", when=_moves_rows)
+@rule("gather.rows", when=_moves_rows)
 def _rows(problem: Indexed) -> tuple[Run, int]:
     *outer, (width, (lane, _, _)) = problem.loops
     kernel = gather_rows(problem.access, lane == 1, problem.reach > DISTANT_REACH)
@@ -83,30 +83,30 @@ def _looks_ahead(problem: Indexed) -> bool:
     return problem.reach > DISTANT_REACH and problem.access.coordinates == 1 and long_runs
 
 
-@row("gather.ahead", when=_looks_ahead)
+@rule("gather.ahead", when=_looks_ahead)
 def _ahead(problem: Indexed) -> tuple[Run, int]:
     return _launch(problem, gather_points(problem.access, problem.pins, True), problem.loops, 0)
 
 
-@row("gather.distant_points", when=lambda problem: problem.reach > DISTANT_REACH)
+@rule("gather.distant_points", when=lambda problem: problem.reach > DISTANT_REACH)
 def _distant_points(problem: Indexed) -> tuple[Run, int]:
     return _launch(problem, gather_distant_points(problem.access, problem.pins), problem.loops)
 
 
-@row("gather.points")
+@rule("gather.points")
 def _points(problem: Indexed) -> tuple[Run, int]:
     problem = problem._replace(loops=with_long_runs(problem.loops, size_of(problem.loops)))
     # A run that picks from most lines of its own stretch of the source fetches them in order.
-    window = problem.window
-    dense = window and problem.loops[0].extent * window * problem.unit > DISTANT_REACH
-    dense = dense and window * problem.unit <= 64 * problem.loops[-1].extent
+    own_row = problem.own_row
+    dense = own_row and problem.loops[0].extent * own_row * problem.unit > DISTANT_REACH
+    dense = dense and own_row * problem.unit <= 64 * problem.loops[-1].extent
     kernel = gather_points(problem.access, problem.pins)
-    return _launch(problem, kernel, problem.loops, window if dense else 0)
+    return _launch(problem, kernel, problem.loops, own_row if dense else 0)
 
 
 def _route(addressing: Addressing, data: Described, indices: Described, bounds: str) -> Route:
     if is_movable(data.dtype):
-        result = packed(addressing.shape, data.dtype)
+        result = c_ordered(addressing.shape, data.dtype)
         return choose("gather", fold(addressing, data, indices, result, bounds, moving=True))
 
     def run(source: np.ndarray, indices: np.ndarray, out: np.ndarray) -> None:
@@ -116,7 +116,7 @@ def _route(addressing: Addressing, data: Described, indices: Described, bounds: 
     return Route(REFERENCE, data.dtype, len(data.shape), run)
 
 
-def _repays_packing(addressing: Addressing, source: Described) -> bool:
+def _repays_a_copy(addressing: Addressing, source: Described) -> bool:
     """Whether the result holds each scattered row of the source many times over."""
     if not (addressing.shape and addressing.index_axes[-1] is None and source.dtype.isnative):
         return False
@@ -138,10 +138,10 @@ def _plan(
     """The route, and the whole gather as `run(data, indices, out)`."""
     source, picks = Described(*data_fields), Described(*index_fields)
     addressing = address(source.shape, picks.shape, *options)
-    repacks, shape = _repays_packing(addressing, source), addressing.shape
-    pack, pack_work = copier(source) if repacks else (None, 0)
-    source = packed(source.shape, source.dtype) if repacks else source
-    route = _route(addressing, source, picks, bounds).beside(pack_work)
+    copies, shape = _repays_a_copy(addressing, source), addressing.shape
+    copy, copy_work = copier(source) if copies else (None, 0)
+    source = c_ordered(source.shape, source.dtype) if copies else source
+    route = _route(addressing, source, picks, bounds).beside(copy_work)
     swapped = None if source.dtype.isnative else native(source.dtype)
     vacuous = is_vacuous(addressing, source.shape)
     checks, swaps = vacuous or has_out, swapped and is_movable(swapped)
@@ -155,7 +155,7 @@ def _plan(
             result.view(source.dtype if swaps else dtype)[...] = (
                 "NaT" if dtype.kind in "mM" else np.nan
             )
-        if not vacuous and route.run(pack(data) if pack else data, indices, result):
+        if not vacuous and route.run(copy(data) if copy else data, indices, result):
             raise_bad_index(addressing, data.shape, indices)
         if swaps:
             result.byteswap(inplace=True)

@@ -55,7 +55,7 @@ class Indexed(NamedTuple):
         return pins(inner_strides(self.loops, 3), size_of(self.loops))
 
     @property
-    def window(self) -> int:
+    def own_row(self) -> int:
         """If each run addresses its own contiguous row of the array, the row's length, else 0."""
         length, steps = self.axes.extents[0], [loop.strides[0] for loop in self.loops]
         return length if self.axes.strides == (1,) and steps == [length, 0] else 0

@@ -1,4 +1,4 @@
-"""`cumsum` and `cumprod`, and their dispatch rows. A row's `run(out, data)` fills `out`."""
+"""`cumsum` and `cumprod`, and their dispatch rules. A rule's `run(out, data)` fills `out`."""
 
 from typing import Any, NamedTuple
 
@@ -30,7 +30,7 @@ from .._loops.scan import CHAINS, scan_across, scan_along
 from .._runtime import pool
 from .._runtime.calls import Call, operator
 from .._runtime.compiler import Kernel
-from .._runtime.dispatch import Route, Run, choose, memoised, row
+from .._runtime.dispatch import Route, Run, choose, memoised, rule
 from .copy import contiguous
 from .reduce import reduce
 from .results import deliver, on_reference, workspace
@@ -76,7 +76,7 @@ def _has_rows(scan: Scan) -> bool:
     return abs(scan.kept[-1].strides[0]) < abs(scan.down.strides[0])
 
 
-@row("scan.across", when=_has_rows)
+@rule("scan.across", when=_has_rows)
 def _across(scan: Scan) -> tuple[Run, int]:
     kernel = scan_across(scan.term, scan.reducer, pins(inner_strides(scan.kept, 3), scan.work))
     return scan.launch(kernel, scan.work // 2, 4 * LONG_RUN)
@@ -86,7 +86,7 @@ def _may_regroup(scan: Scan) -> bool:
     return not scan.kept and scan.down.extent >= SPLIT_LENGTH and scan.dtype.kind in "iu"
 
 
-@row("scan.split", when=_may_regroup)
+@rule("scan.split", when=_may_regroup)
 def _split(scan: Scan) -> tuple[Run, int]:
     kernel = scan_along(scan.term, scan.reducer)
     walk = walk_table([], 3)
@@ -108,7 +108,7 @@ def _split(scan: Scan) -> tuple[Run, int]:
     return run, scan.work
 
 
-@row("scan.along")
+@rule("scan.along")
 def _along(scan: Scan) -> tuple[Run, int]:
     return scan.launch(scan_along(scan.term, scan.reducer), scan.work, CHAINS)
 

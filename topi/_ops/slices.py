@@ -19,7 +19,7 @@ from .._args.axes import as_shape, require_broadcast
 from .._args.dtypes import cast_into
 from .._args.folding import Shape, c_strides
 from .._args.hints import Ends, Integers, Out, SliceMode
-from .._args.slices import Request, as_entries, as_request, window
+from .._args.slices import Slicing, as_entries, as_slicing, taken_from
 from .._runtime.calls import Call, bound, followed_by, operator, uncompiled
 from .._runtime.dispatch import Route, memoised
 from .copy import copy_into, copy_route, materialise, route_between
@@ -27,14 +27,14 @@ from .results import deliver, overlaps
 
 
 @memoised
-def _subscript(shape: Shape, request: Request) -> tuple[Any, ...]:
-    return window(shape, request).slices or (...,)
+def _subscript(shape: Shape, slicing: Slicing) -> tuple[Any, ...]:
+    return taken_from(shape, slicing).slices or (...,)
 
 
 @memoised
-def _plan(shape: Shape, strides: Shape, dtype: np.dtype, request: Request) -> tuple[Route, Any]:
+def _plan(shape: Shape, strides: Shape, dtype: np.dtype, slicing: Slicing) -> tuple[Route, Any]:
     """The route, and a function from the array to its slice."""
-    slices, lengths = window(shape, request)
+    slices, lengths = taken_from(shape, slicing)
     steps = tuple(stride * (s.step or 1) for stride, s in zip(strides, slices, strict=True))
     taken, subscript = as_shape(lengths, "shape"), slices or ...
     route = copy_route(taken, c_strides(taken, dtype.itemsize), steps, dtype)
@@ -66,10 +66,10 @@ def strided_slice(
     """
     if type(a) is not np.ndarray:
         a = as_source(a, "a")
-    request = as_request(begin, end, strides, axes, slice_mode, assume_inbound)
+    slicing = as_slicing(begin, end, strides, axes, slice_mode, assume_inbound)
     if out is not None:
-        return materialise(a[_subscript(a.shape, request)], out)
-    route, run = _plan(a.shape, a.strides, a.dtype, request)
+        return materialise(a[_subscript(a.shape, slicing)], out)
+    route, run = _plan(a.shape, a.strides, a.dtype, slicing)
     return route, bound(run, a)
 
 
@@ -85,8 +85,8 @@ def strided_slice_shape(
     """Return the shape `strided_slice` would give. An extent may be None, for unknown."""
     extents = as_entries(shape, "shape")
     as_shape([n for n in extents if n is not None], "shape")
-    request = as_request(begin, end, strides, axes, slice_mode, assume_inbound)
-    return window(extents, request).lengths
+    slicing = as_slicing(begin, end, strides, axes, slice_mode, assume_inbound)
+    return taken_from(extents, slicing).lengths
 
 
 @operator
@@ -101,15 +101,15 @@ def dynamic_strided_slice(
 ) -> Call[np.ndarray]:
     """`strided_slice` with run-time bounds. A given `output_shape` is checked."""
     a = as_source(a, "a")
-    view = a[_subscript(a.shape, as_request(begin, end, strides, None, "end", False))]
+    view = a[_subscript(a.shape, as_slicing(begin, end, strides, None, "end", False))]
     if output_shape is not None and as_shape(output_shape, "output_shape") != view.shape:
         raise ValueError(f"output_shape is {output_shape}; the slice has shape {view.shape}")
     return materialise(view, out)
 
 
-def _assign(a: np.ndarray, values: Any, name: str, request: Request, out: Any) -> Call[Any]:
+def _assign(a: np.ndarray, values: Any, name: str, slicing: Slicing, out: Any) -> Call[Any]:
     dtype = native(a.dtype)
-    subscript, values = _subscript(a.shape, request), cast_into(values, dtype, name)
+    subscript, values = _subscript(a.shape, slicing), cast_into(values, dtype, name)
     require_broadcast(values.shape, a[subscript].shape, name)
     target = None if out is None else as_out(out, a.shape, dtype)
     in_place = target is not None and is_same_view(target, a) and has_own_elements(a)
@@ -137,8 +137,8 @@ def strided_set(
     a: ArrayLike, v: ArrayLike, begin: Ends, end: Ends, strides: Ends = None, *, out: Out = None
 ) -> Call[np.ndarray]:
     """Return `a` with `v`, which broadcasts, written to `a[begin:end:strides]`."""
-    request = as_request(begin, end, strides, None, "end", False)
-    return _assign(as_source(a, "a"), v, "v", request, out)
+    slicing = as_slicing(begin, end, strides, None, "end", False)
+    return _assign(as_source(a, "a"), v, "v", slicing, out)
 
 
 @operator
@@ -153,5 +153,5 @@ def slice_scatter(
     out: Out = None,
 ) -> Call[np.ndarray]:
     """Return `input_tensor` with `src` written to `start:end:step` along `axis`."""
-    request = as_request([start], [end], [step], [axis], "end", False)
-    return _assign(as_source(input_tensor, "input_tensor"), src, "src", request, out)
+    slicing = as_slicing([start], [end], [step], [axis], "end", False)
+    return _assign(as_source(input_tensor, "input_tensor"), src, "src", slicing, out)

@@ -32,7 +32,7 @@ bound: Callable[[Callable[[Any], Any], Any], Callable[[], Any]] = types.MethodTy
 
 @dataclasses.dataclass(frozen=True)
 class Plan:
-    """What a call would run: the dispatch row, its dtype and folded rank, and its threads."""
+    """What a call would run: the dispatch rule, its dtype and folded rank, and its threads."""
 
     kernel: str
     dtype: np.dtype

@@ -121,14 +121,14 @@ def _made_by(module: str, factory: str, parameters: tuple[Any, ...]) -> Kernel:
     return getattr(importlib.import_module(module), factory)(*parameters)
 
 
-_natives: dict[Any, Any] = {}
+_machine_code: dict[Any, Any] = {}
 
 
-def native(function: Loop, signature: Any) -> Any:
+def machine_code(function: Loop, signature: Any) -> Any:
     """Cached machine code of a `named` function, for compiled callers alone."""
     with compiling():
-        if (key := (function.__name__, signature)) not in _natives:
+        if (key := (function.__name__, signature)) not in _machine_code:
             how = signature.args, signature.return_type, False
             label = function.__name__.rpartition("_")[0]
-            _natives[key] = _load_or_compile(label, named(function, *how), True, *how)
-        return _natives[key]
+            _machine_code[key] = _load_or_compile(label, named(function, *how), True, *how)
+        return _machine_code[key]

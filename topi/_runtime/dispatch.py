@@ -11,6 +11,7 @@ import numpy as np
 from . import pool
 
 Run = Callable[..., Any]
+Condition = Callable[[Any], object]
 Builder = TypeVar("Builder", bound=Callable[[Any], tuple[Run, int]])
 
 REFERENCE = "reference"
@@ -27,15 +28,15 @@ class Problem(Protocol):
     def rank(self) -> int: ...
 
 
-class Row(NamedTuple):
+class Rule(NamedTuple):
     name: str
-    applies: Callable[[Any], object]
+    applies: Condition
     build: Callable[[Any], tuple[Run, int]]
 
 
 @dataclasses.dataclass(slots=True)
 class Route:
-    """A row made ready for one problem. `work` is how much of it threads can share."""
+    """A rule made ready for one problem. `work` is how much of it threads can share."""
 
     name: str
     dtype: np.dtype
@@ -48,24 +49,24 @@ class Route:
         return Route(self.name, self.dtype, self.rank, self.run, max(self.work, *works))
 
 
-TABLE: dict[str, list[Row]] = collections.defaultdict(list)
+TABLE: dict[str, list[Rule]] = collections.defaultdict(list)
 
 
-def row(name: str, when: Callable[[Any], object] = lambda _: True) -> Callable[[Builder], Builder]:
-    """Append row `family.algorithm`. The decorated function returns `(run, work)` for a problem."""
+def rule(name: str, when: Condition = lambda _: True) -> Callable[[Builder], Builder]:
+    """Append rule `family.algorithm`. The decorated function returns `(run, work)` for a problem."""
 
     def register(build: Builder) -> Builder:
-        TABLE[name.partition(".")[0]].append(Row(name, when, build))
+        TABLE[name.partition(".")[0]].append(Rule(name, when, build))
         return build
 
     return register
 
 
 def choose(family: str, problem: Problem) -> Route:
-    """Take the family's first row that applies."""
+    """Take the family's first rule that applies."""
     pool.get_num_threads()  # Reports a bad setting at the first call, not the first large one.
     for name, applies, build in TABLE[family]:
         if applies(problem):
             run, work = build(problem)
             return Route(name, problem.dtype, problem.rank, run, work)
-    raise LookupError(f"no {family} row applies to {problem}")
+    raise LookupError(f"no {family} rule applies to {problem}")

@@ -12,11 +12,11 @@ from .._lang.reductions.tallies import tallying
 from .._ops.group.labels import as_group_count, as_vector
 from .._ops.group.planning import plan_pass
 from .._ops.group.reducers import (
-    Reducers,
+    TallyPlan,
     as_names,
     as_options,
     fills_of,
-    plan_reducers,
+    plan_tally,
     require_defaults,
     require_room_for_nan,
 )
@@ -27,7 +27,7 @@ from ._graph import Graph, as_lazy, blocks_of, conform, finest, require_known_ch
 
 
 def _tally(
-    data: Any, labels: Any, *, axis: int, groups: int, start: int, reducers: Reducers
+    data: Any, labels: Any, *, axis: int, groups: int, start: int, reducers: TallyPlan
 ) -> np.ndarray:
     partial = reducers._replace(tally=reducers.tally._replace(partial=True))
     (states,) = plan_pass(as_terms(data, axis), as_vector(labels, "labels"), groups, partial, None)[
@@ -38,12 +38,12 @@ def _tally(
     return states
 
 
-def _merge(*states: np.ndarray, reducers: Reducers) -> np.ndarray:
+def _merge(*states: np.ndarray, reducers: TallyPlan) -> np.ndarray:
     reducer = tallying(reducers.tally).reducer
     return merged(reducer, np.array(list(states), reducer.record)).copy()
 
 
-def _finish(states: np.ndarray, *, reducers: Reducers, fill_value: Any) -> tuple[np.ndarray, ...]:
+def _finish(states: np.ndarray, *, reducers: TallyPlan, fill_value: Any) -> tuple[np.ndarray, ...]:
     outs = tuple(np.empty(states.shape, dtype) for dtype in reducers.dtypes)
     fills = fills_of(reducers, fill_value)
     if (
@@ -90,7 +90,7 @@ def group_reduce(
     if not names:
         return ()
     require_room_for_nan((data,), options)
-    if (reducers := plan_reducers(names, (data,), options)) is None:
+    if (reducers := plan_tally(names, (data,), options)) is None:
         raise TypeError(
             f"data has dtype {data.dtype}, whose {reducer} cannot be merged from chunks"
         )

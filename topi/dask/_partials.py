@@ -69,7 +69,7 @@ class ByReference(NamedTuple):
     def _of_values(self) -> str:
         """The reduction that gives a partial result's values, and merges them."""
         if self.aggregation.tie:
-            return str(self.aggregation.lanes)
+            return str(self.aggregation.combiner)
         return "sum" if self.aggregation is MEAN else self.aggregation.name
 
     def _accumulated_in(self) -> np.dtype | None:

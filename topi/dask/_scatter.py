@@ -33,7 +33,7 @@ from ._graph import (
 def _routed(graph: Graph, batches: list[Key], target: Target, chunks: int) -> list[Key]:
     """One batch for each chunk of the target.
 
-    Splitting by residue, and not by range, spreads sorted indices evenly over every stage.
+    Splitting by residue, and not by range, deals sorted indices evenly over every stage.
     """
     lanes, modulus = [batches], 1
     while modulus < chunks or len(lanes[0]) > 1:

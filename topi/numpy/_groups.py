@@ -19,7 +19,8 @@ from ._handover import LEAST_SIZE, Adapted, accelerates, is_plain, traps_float_e
 from ._indexing import is_index
 from ._reductions import is_usual
 
-_LONG_RUN, _LONG_FLOAT_SUM = 128, 12  # From `python -m bench sweep`.
+# NumPy's `reduceat` is as quick on contiguous segments this long (`python -m bench sweep`).
+_LONG_RUN, _LONG_FLOAT_SUM = 128, 12
 
 
 def _is_simple(a: Any, kinds: str = "biuf") -> bool:

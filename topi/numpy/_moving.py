@@ -17,7 +17,7 @@ from ._handover import LEAST_SIZE, Adapted, accelerates, is_plain, standing_in
 from ._indexing import is_index
 
 
-def _is_packed(a: Any) -> bool:
+def _is_c_ordered(a: Any) -> bool:
     """Whether NumPy's result would be C-contiguous too."""
     return is_plain(a) and a.flags.c_contiguous and is_movable(a.dtype) and a.ndim > 0
 
@@ -27,7 +27,7 @@ def _joined(operator: Any, arrays: Any, axis: Any) -> Adapted:
         return None
     if not (all(map(is_plain, arrays[:: len(arrays) // 8 + 1])) and join.are_large(arrays)):
         return None
-    if not all(_is_packed(x) and x.dtype is arrays[0].dtype and x.size for x in arrays):
+    if not all(_is_c_ordered(x) and x.dtype is arrays[0].dtype and x.size for x in arrays):
         return None
     call = planner(operator)(arrays, axis)
     interleaves = getattr(call[0], "name", None) == "join.interleaved"
@@ -53,7 +53,7 @@ def column_stack(tup: Any) -> Adapted:
 
 @accelerates(np.pad, "join")
 def pad(array: np.ndarray, pad_width: Any, mode: Any = "constant", **options: Any) -> Adapted:
-    if not (_is_packed(array) and array.dtype.kind in "biufc" and mode in MODES):
+    if not (_is_c_ordered(array) and array.dtype.kind in "biufc" and mode in MODES):
         return None
     if options.keys() - (["constant_values"] if mode == "constant" else []):
         return None
@@ -70,7 +70,7 @@ def pad(array: np.ndarray, pad_width: Any, mode: Any = "constant", **options: An
 
 @accelerates(np.roll, "join")
 def roll(a: np.ndarray, shift: Any, axis: Any = None) -> Adapted:
-    if not (_is_packed(a) and a.size):
+    if not (_is_c_ordered(a) and a.size):
         return None
     source, axes = (a.reshape(-1), (0,)) if axis is None else (a, as_integers(axis, "axis"))
     shifts, before = as_integers(shift, "shift"), [0] * source.ndim
@@ -103,11 +103,11 @@ def _fills_threads(a: np.ndarray, counts: Any) -> bool:
 
 
 def _tile(A: Any, reps: Any) -> Adapted:
-    return planner(views.tile)(A, reps) if _is_packed(A) and _fills_threads(A, reps) else None
+    return planner(views.tile)(A, reps) if _is_c_ordered(A) and _fills_threads(A, reps) else None
 
 
 def _repeat(a: Any, repeats: Any, axis: Any = None) -> Adapted:
-    if not (_is_packed(a) and (type(repeats) is int or is_index(repeats))):
+    if not (_is_c_ordered(a) and (type(repeats) is int or is_index(repeats))):
         return None
     run = 1 if axis is None else math.prod(a.shape[one_axis(axis, a.ndim) + 1 :])
     if run * a.itemsize > 8 and not _fills_threads(a, repeats):

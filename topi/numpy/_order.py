@@ -172,14 +172,14 @@ def _quantiles(
         q and a.dtype.kind != "f" and a.dtype != np.int64
     ):  # NumPy's gaps can wrap.
         return None
-    shares = quantiles.as_shares(np.true_divide(q[0], scale) if q else 0.5)
-    if q and (shares.ndim > 1 or np.asarray(*q).dtype.kind not in "f" + "i" * (scale > 1)):
+    fractions = quantiles.as_fractions(np.true_divide(q[0], scale) if q else 0.5)
+    if q and (fractions.ndim > 1 or np.asarray(*q).dtype.kind not in "f" + "i" * (scale > 1)):
         return None
     dtype = np.asarray(original(np.zeros((1, 1), a.dtype), *q, axis=0)).dtype
-    call = quantiles.plan_quantiles(a, shares, dtype, axis, keepdims, skipna, None)
+    call = quantiles.plan_quantiles(a, fractions, dtype, axis, keepdims, skipna, None)
 
     def finish(result: np.ndarray) -> Any:
-        for _ in range(skipna and np.count_nonzero(np.isnan(result)) // max(shares.size, 1)):
+        for _ in range(skipna and np.count_nonzero(np.isnan(result)) // max(fractions.size, 1)):
             warnings.warn("All-NaN slice encountered", RuntimeWarning, stacklevel=4)
         return scalar_if_0d(result)
 

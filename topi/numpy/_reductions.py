@@ -47,7 +47,7 @@ def _numpy_stops_early(aggregation: Aggregation, a: np.ndarray, axis: Any) -> bo
     along_rows = a.flags.c_contiguous and (whole or axis in (-1, a.ndim - 1))
     if not aggregation.tie:
         long_runs = (whole and a.flags.forc) or (along_rows and a.size < _MANY_ROWS * a.shape[-1])
-        return a.dtype.kind == "b" and long_runs and aggregation.lanes in ("min", "max")
+        return a.dtype.kind == "b" and long_runs and aggregation.combiner in ("min", "max")
     if not (a.dtype.kind in "bf" and along_rows):
         return False
     head = a.ravel()[:_HEAD]

@@ -54,9 +54,9 @@ def take(
     policy = {"fast": "raise", "nan": "drop", "drop": "unknown"}.get(mode, mode)
     picked, after = indices.shape[batch:], a.shape[axis + 1 :]
     shape = a.shape[:axis] + picked + after
-    spread = indices.shape[:batch] + (1,) * (axis - batch) + picked + (1,) * len(after)
+    lined_up = indices.shape[:batch] + (1,) * (axis - batch) + picked + (1,) * len(after)
     coordinates = [grid(shape, k) for k in range(axis)]
-    coordinates.append(bound(indices, a.shape[axis], policy).reshape(spread))
+    coordinates.append(bound(indices, a.shape[axis], policy).reshape(lined_up))
     coordinates += [grid(shape, k) for k in range(axis + len(picked), len(shape))]
     elements = flatten(coordinates, a.shape, shape)
     if mode == "nan":

@@ -68,12 +68,12 @@ def _scaled(
 ) -> np.ndarray:
     """`gamma` and `beta` lie along `axes`."""
 
-    def spread(values: Any) -> np.ndarray:
+    def lined_up(values: Any) -> np.ndarray:
         own = np.broadcast_to(as_precise(values)[0], [x.shape[k] for k in axes])
         return own.reshape([n if k in axes else 1 for k, n in enumerate(x.shape)])
 
-    x = x if gamma is None else x * spread(gamma)
-    return deliver(rounded(x if beta is None else x + spread(beta), dtype), out)
+    x = x if gamma is None else x * lined_up(gamma)
+    return deliver(rounded(x if beta is None else x + lined_up(beta), dtype), out)
 
 
 def layer_norm(

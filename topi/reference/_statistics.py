@@ -25,7 +25,7 @@ def _variance(
             raise TypeError("a variance needs a float dtype")
         data = data.astype(np.result_type(dtype, 1j) if data.dtype.kind == "c" else dtype)
 
-    def spread(rows: np.ndarray) -> np.ndarray:
+    def variance(rows: np.ndarray) -> np.ndarray:
         present = rows == rows if skipna else np.ones(rows.shape, bool)
         count, squares = present.sum(1), 0
         for part in (rows.real, rows.imag) if rows.dtype.kind == "c" else (rows,):
@@ -36,7 +36,7 @@ def _variance(
         variance = np.where(count, squares / freedom, np.nan)
         return rounded(np.sqrt(variance) if root else variance, result)
 
-    return over(data, axis, keepdims, out, spread)
+    return over(data, axis, keepdims, out, variance)
 
 
 def var(

@@ -17,8 +17,8 @@ from .buffer import Buffer, locate
 from .key_vectors import LANES, bit_count, lowest_bit, vector_at
 
 
-def _emit_packed_store(builder: Any, to: Any, values: Any, bits: Any) -> None:
-    """AVX-512 packs in a register, since packing straight to memory is slow on some CPUs."""
+def _emit_compressed_store(builder: Any, to: Any, values: Any, bits: Any) -> None:
+    """AVX-512 compresses in a register, since doing so straight to memory is slow on some CPUs."""
     lane = ir.IntType(64 if values.type.element in (I64, ir.DoubleType()) else 32)
     values, count = builder.bitcast(values, ir.VectorType(lane, LANES)), 512 // lane.width
     vector, flags = ir.VectorType(lane, count), ir.VectorType(ir.IntType(1), count)
@@ -32,17 +32,17 @@ def _emit_packed_store(builder: Any, to: Any, values: Any, bits: Any) -> None:
         part, suffix = builder.shuffle_vector(values, values, picks), f"v{count}i{lane.width}"
         own = builder.trunc(builder.lshr(bits, I64(first)), ir.IntType(count))
         name = f"llvm.x86.avx512.mask.compress.{suffix}"
-        packed = call(name, vector, part, part, builder.bitcast(own, flags))
+        compressed = call(name, vector, part, part, builder.bitcast(own, flags))
         kept = builder.ctpop(builder.zext(own, I64))
         leading = builder.trunc(builder.sub(builder.shl(I64(1), kept), I64(1)), own.type)
         target, mask = builder.bitcast(to, vector.as_pointer()), builder.bitcast(leading, flags)
-        call(f"llvm.masked.store.{suffix}.p0", ir.VoidType(), packed, target, I32(1), mask)
+        call(f"llvm.masked.store.{suffix}.p0", ir.VoidType(), compressed, target, I32(1), mask)
         to = builder.gep(to, [kept])
 
 
 @functools.cache
-def packer(element: str | None) -> Any:
-    """Make `pack(out, o, data, at, bits)`, which returns the offset after what it wrote.
+def compressor(element: str | None) -> Any:
+    """Make `compress(out, o, data, at, bits)`, which returns the offset after what it wrote.
 
     It copies those of `LANES` elements whose bit is set, or with None writes their positions.
     """
@@ -50,7 +50,7 @@ def packer(element: str | None) -> Any:
     by_vectors = np.dtype(element or "int64").itemsize in (4, 8) and has_feature("avx512f")
 
     @intrinsic
-    def pack_vectors(typing: Any, out: Any, o: Any, data: Any, at: Any, bits: Any) -> Any:
+    def compress_vectors(typing: Any, out: Any, o: Any, data: Any, at: Any, bits: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             target, start, source, first, chosen = arguments
             if copies:
@@ -59,18 +59,18 @@ def packer(element: str | None) -> Any:
                 places = ir.VectorType(I64, LANES)(list(range(LANES)))
                 values = builder.add(splat(builder, first, LANES), places)
             to = locate(context, builder, out, target, start, builder.ctpop(chosen))
-            _emit_packed_store(builder, to, values, chosen)
+            _emit_compressed_store(builder, to, values, chosen)
             return context.get_dummy_value()
 
         return types.none(out, types.intp, data, types.intp, types.int64), emit
 
-    def pack(out: Buffer, o: int, data: Buffer, at: int, bits: int) -> int:
+    def compress(out: Buffer, o: int, data: Buffer, at: int, bits: int) -> int:
         if by_vectors:
-            pack_vectors(out, o, data, at, bits)
+            compress_vectors(out, o, data, at, bits)
             return o + bit_count(bits)
         while bits:
             place = at + lowest_bit(bits)
             out[o], o, bits = data[place] if copies else place, o + 1, bits & bits - 1
         return o
 
-    return inlined(named(pack, element))
+    return inlined(named(compress, element))

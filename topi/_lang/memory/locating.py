@@ -32,7 +32,8 @@ class Access(NamedTuple):
     bounds: str
 
 
-# Positions by which streams are fetched ahead of their use ("scatter_add into 1,000 bins").
+# Streams are fetched this many positions early, since the CPU's own fetching stops at each page
+# ("scatter_add into 1,000 bins").
 _STREAM_AHEAD = 384
 
 # A distant element waits in a ring while this many more are asked for ("scatter_add into 10M

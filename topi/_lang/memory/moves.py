@@ -10,7 +10,8 @@ from numba.extending import intrinsic
 from ..maths.elements import I32, I64, storage_type
 from .buffer import ADDRESS, locate, stored_type, tag
 
-# How many rows ahead, and how much of each, a gather or scatter fetches ("take rows").
+# A gather or scatter fetches this many rows ahead, to overlap their misses. After the first lines
+# of a row the CPU follows on by itself ("take rows").
 ROWS_AHEAD = 8
 ROW_LINES_FETCHED = 8
 

@@ -19,7 +19,9 @@ from ..maths.values import Value, splat
 from .buffer import ADDRESS, BufferType, emit_stack, load, locate
 from .moves import emit_prefetch
 
-_AHEAD_BYTES = 2048  # ("tanh", "where")
+# Fetching this far ahead keeps memory busy during arithmetic. Further wastes more at the end of
+# each run ("tanh", "where").
+_AHEAD_BYTES = 2048
 _STAGES_BYTES = 1 << 14  # All of them together stay in the nearest cache.
 
 
@@ -92,7 +94,7 @@ class _Place:
             pointer, ir.VectorType(pointer.type.pointee, self._lanes).as_pointer()
         )
 
-    def spread(self, scalar: Any) -> Any:
+    def in_lanes(self, scalar: Any) -> Any:
         return splat(self._builder, scalar, self._lanes) if self._lanes > 1 else scalar
 
     def fill_stage(self) -> None:
@@ -100,7 +102,9 @@ class _Place:
         with builder.if_then(self._staged):
             # One vector is all that a broadcast needs. It also fills a short block's spare lanes.
             builder.store(
-                self.spread(builder.load(self._first, align=1)), self._vector(self._stage), align=1
+                self.in_lanes(builder.load(self._first, align=1)),
+                self._vector(self._stage),
+                align=1,
             )
             with builder.if_then(self._step.differs(0).ir):
                 self._move(self._stage, I64(1), self._first, self._step.ir)
@@ -150,7 +154,7 @@ def block_mapper(expression: Expression) -> Any:
             for place in read:
                 place.fill_stage()
             numbers = {
-                (k, j): written[0].spread(load(context, builder, operands[k], sources[k], I64(j)))
+                (k, j): written[0].in_lanes(load(context, builder, operands[k], sources[k], I64(j)))
                 for k, j in (s.arguments for s in expression.steps if s.operation == "read")
                 if k >= count
             }

@@ -22,14 +22,14 @@ Elements = tuple[str, ...]
 class Summary(NamedTuple):
     """How an aggregation takes in a block of terms while they are in cache, in vector lanes.
 
-    One pass counts the terms and folds them by `lanes`. If there is a `spread`, another sums the
-    two numbers that it makes of each term and the block's centre: their mean or their extreme.
-    With no `lanes` there is no first pass, and the centre is the first term.
+    One pass counts the terms and joins them by `combiner`. If there are `moments`, another sums the
+    two numbers that they make of each term and the block's centre: their mean or their extreme.
+    With no `combiner` there is no first pass, and the centre is the first term.
     """
 
-    lanes: str | None
-    neutral: Callable[[Elements], Any]  # The identity of `lanes`.
-    spread: Callable[[Any, Any], tuple[Any, Any]] | None
+    combiner: str | None
+    neutral: Callable[[Elements], Any]  # The identity of `combiner`.
+    moments: Callable[[Any, Any], tuple[Any, Any]] | None
     state: Callable[[State, int, Any, Any, Any], State]  # From identity, count, centre and sums.
     skips_nan: bool = False
 
@@ -47,7 +47,7 @@ class Aggregation:
     merge: Callable[[State, State], State]
     finish: Callable[[State, int], Any]  # From the number of terms.
     empty: Any = None  # The result over no terms. None refuses them.
-    lanes: str | None = None  # A combiner that may fold terms in any order before a `step`.
+    combiner: str | None = None  # It may join terms in any order before a `step`.
     tie: str | None = None  # If the result is a position: whether the "first" or "last" wins.
     ordered: bool = False  # Whether its float terms must be taken in turn.
     summary: Summary | None = None
@@ -193,7 +193,7 @@ def _ranking(extreme: str, tie: str) -> Aggregation:
         inlined(named(step, f"arg{extreme}_{tie}")),
         inlined(named(merge, f"arg{extreme}_{tie}")),
         _position,
-        lanes=extreme,
+        combiner=extreme,
         tie=tie,
         options={"select_last_index": last},
     )
@@ -201,13 +201,13 @@ def _ranking(extreme: str, tie: str) -> Aggregation:
 
 SUM = Aggregation(
     "sum", _wide_integers, _precise_total, _filled(0), _start, _add_term, _add_totals, _total,
-    empty=0, lanes="add",
+    empty=0, combiner="add",
 )  # fmt: skip
 MEAN = dataclasses.replace(SUM, name="mean", dtype=inexact, finish=_average, empty=np.nan)
-# A product has no lanes: regrouped, `0 * huge * huge` becomes NaN.
+# A product has no combiner: regrouped, `0 * huge * huge` becomes NaN.
 PROD = _combining("prod", "mul", _wide_integers, _filled(1), empty=1, ordered=True)
-MIN = _combining("min", "min", _own_dtype, _farthest("min"), lanes="min")
-MAX = _combining("max", "max", _own_dtype, _farthest("max"), lanes="max")
+MIN = _combining("min", "min", _own_dtype, _farthest("min"), combiner="min")
+MAX = _combining("max", "max", _own_dtype, _farthest("max"), combiner="max")
 ALL = dataclasses.replace(MIN, name="all", dtype=_boolean, empty=True)
 ANY = dataclasses.replace(MAX, name="any", dtype=_boolean, empty=False)
 ARGMIN, ARGMAX = _ranking("min", "first"), _ranking("max", "first")

@@ -46,17 +46,17 @@ class Reducer(NamedTuple):
         return _record(self.state)
 
     @property
-    def settles(self) -> bool:
+    def short_circuits(self) -> bool:
         """Whether the first term that changes the state decides the result."""
-        folds = self.aggregation.lanes is not None
-        return folds and self.accumulator == "bool" and self.aggregation.tie != "last"
+        combines = self.aggregation.combiner is not None
+        return combines and self.accumulator == "bool" and self.aggregation.tie != "last"
 
     @property
     def stops_early(self) -> bool:
-        """Whether some term makes the rest irrelevant: one that settles, or the first NaN."""
+        """Whether a term can make the rest irrelevant: by a short circuit, or as the first NaN."""
         is_float = self.accumulator.startswith("float")
-        ranks = self.aggregation.tie == "first" and self.aggregation.lanes is not None
-        return self.settles or (is_float and ranks)
+        ranks = self.aggregation.tie == "first" and self.aggregation.combiner is not None
+        return self.short_circuits or (is_float and ranks)
 
 
 def reducer_for(aggregation: Aggregation, terms: np.dtype, few: bool = False) -> Reducer:

@@ -182,7 +182,7 @@ def counted(inner: Aggregation, skipna: bool) -> Aggregation:
         inlined(named(closure, inner, skipna)) for closure in (step, merge, finish, of_block)
     )
     summary = Summary(
-        inner.lanes, lambda state: inner.identity(state[:-1])[0], None, of_block, skipna
+        inner.combiner, lambda state: inner.identity(state[:-1])[0], None, of_block, skipna
     )
     return dataclasses.replace(
         inner,
@@ -192,8 +192,8 @@ def counted(inner: Aggregation, skipna: bool) -> Aggregation:
         step=step,
         merge=merge,
         finish=finish,
-        lanes=None,
-        summary=summary if inner.lanes and not ranks else None,
+        combiner=None,
+        summary=summary if inner.combiner and not ranks else None,
         options={**inner.options, "skipna": skipna},
         made_by=(counted, (inner, skipna)),
     )

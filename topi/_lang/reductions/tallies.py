@@ -73,7 +73,7 @@ def _softmax_factor(state: State, count: int) -> float:
 
 
 _step_max, _derived = MAX.step, dataclasses.replace
-_FIRST = _derived(ARGMAX, name="first", step=_keep, merge=_earlier, finish=_value, lanes=None)
+_FIRST = _derived(ARGMAX, name="first", step=_keep, merge=_earlier, finish=_value, combiner=None)
 _OWN = [
     _FIRST,
     _derived(_FIRST, name="last", step=_replace, merge=_later),
@@ -213,7 +213,7 @@ def tallying(tally: Tally) -> Tallying:
         step=inlined(named(step, tally)) if counts else advance,
         merge=inlined(named(merge, tally)) if counts else join,
         finish=_count,  # Unused: `write` finishes each member.
-        lanes=None,
+        combiner=None,
         ordered=any(
             aggregation_named(name).ordered and "int" not in terms
             for name, terms, _ in tally.members

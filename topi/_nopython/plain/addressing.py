@@ -1,4 +1,4 @@
-"""The rules of `topi._args.addressing`. Each fills a `Nest` and returns its rank."""
+"""The functions of `topi._args.addressing`. Each fills a `Nest` and returns its rank."""
 
 from typing import NamedTuple
 
@@ -47,7 +47,7 @@ def along_axis(nest: Nest, data: Geometry, indices: Geometry, axis: int, _: int)
 
 
 @helper
-def spread_along_axis(nest: Nest, data: Geometry, indices: Geometry, axis: int, _: int) -> int:
+def broadcast_along_axis(nest: Nest, data: Geometry, indices: Geometry, axis: int, _: int) -> int:
     """NumPy's rule, in which indices broadcast off the axis."""
     rank, axis = along_axis(nest, data, indices, axis, 0), normal_axis(axis, data.rank)
     for k in range(rank):

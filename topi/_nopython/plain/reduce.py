@@ -59,7 +59,7 @@ def _fold(
         axis = order[k]
         if not reduced >> axis & 1:
             wrap_walk(kept, data.shape[axis], (out.steps[places[axis]], 0, data.steps[axis]))
-        axis = k if ranks else axis  # Ties are settled by the order of the terms.
+        axis = k if ranks else axis  # Ties are broken by the order of the terms.
         if reduced >> axis & 1:
             wrap_walk(terms, data.shape[axis], (0, terms[1] * ranks, data.steps[axis]))
     for at in range(_EXTENT, _EXTENT + _LOOP_WORDS * kept[0], _LOOP_WORDS):

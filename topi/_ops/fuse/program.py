@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..._args.dtypes import is_computed
-from ..._args.folding import Described, describe, packed
+from ..._args.folding import Described, c_ordered, describe
 from ..._lang.reductions.terms import expression_term
 from ..._runtime.dispatch import REFERENCE, Route
 from ..map.graph import Applied, Given, Lowered, Node, Number, in_order, lower
@@ -39,7 +39,7 @@ class _Inputs:
         self.described = tuple(
             Described(n.shape, n.strides, n.dtype)
             if isinstance(n, Given)
-            else packed(n.shape, n.dtype)
+            else c_ordered(n.shape, n.dtype)
             for n in lowered.arrays
         )
         self._arrays = _picker([places[node] for node in lowered.arrays])
@@ -92,7 +92,7 @@ class Program:
     def _reducing(self, node: Reduced) -> Callable[[Values, list[Any]], np.ndarray]:
         inputs = self._inputs(node.arguments)
         term = expression_term(inputs.expression, node.terms.name)
-        numbers = [packed((), np.dtype(name)) for name in inputs.expression.numbers]
+        numbers = [c_ordered((), np.dtype(name)) for name in inputs.expression.numbers]
         job = plan_job(
             node.aggregation, term, [*inputs.described, *numbers], node.axes, node.keepdims
         )
@@ -142,7 +142,7 @@ class Program:
                 value = values[self._places[node]]
                 shared = overlaps(value, *given, *(each for each in results if each is not None))
                 results[k] = value.copy() if shared else value
-        # Numbers can still be refused here, so all are packed before anything is written.
+        # Numbers can still be refused here, so all are converted before anything is written.
         operands = [inputs.of(values, numbers) for _, inputs, _ in self._finals]
         for (own, inputs, route), arrays in zip(self._finals, operands, strict=True):
             targets = None

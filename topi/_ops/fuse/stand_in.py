@@ -103,7 +103,7 @@ def _reduction(name: str) -> Any:
 
 
 def _variance(name: str) -> Any:
-    def spread(
+    def variance(
         self: "StandIn",
         axis: Any = None,
         dtype: Any = None,
@@ -116,7 +116,7 @@ def _variance(name: str) -> Any:
             refuse(f"`{name}` with `{option}=`")
         return plan_variance(name == "std", self, axis, keepdims, ddof, dtype, False, out)[1]()
 
-    return spread
+    return variance
 
 
 class StandIn(Deferred):

@@ -21,12 +21,16 @@ from .labels import (
 )
 from .median import median_work, medians
 from .planning import plan_pass
-from .reducers import Options, as_names, as_options, plan_reducers, require_room_for_nan
-from .terms import Terms, as_terms
+from .reducers import Options, as_names, as_options, plan_tally, require_room_for_nan
+from .terms import GroupTerms, as_terms
 
 
 def _with_median(
-    terms: Terms, keys: np.ndarray, groups: int | None, names: tuple[str, ...], options: Options
+    terms: GroupTerms,
+    keys: np.ndarray,
+    groups: int | None,
+    names: tuple[str, ...],
+    options: Options,
 ) -> Call[Any] | None:
     """The other reducers share a pass, with a count that finds the empty groups."""
     dtypes, fill = [each.dtype for each in terms.operands], options.fill_value
@@ -52,19 +56,23 @@ def _with_median(
 
 
 def _plan(
-    terms: Terms, keys: np.ndarray, groups: int | None, names: tuple[str, ...], options: Options
+    terms: GroupTerms,
+    keys: np.ndarray,
+    groups: int | None,
+    names: tuple[str, ...],
+    options: Options,
 ) -> Call[Any] | None:
     """None if no kernel computes one of the reducers."""
     if not names:
         return uncompiled(terms.data, tuple)
     if "median" in names:
         return _with_median(terms, keys, groups, names, options)
-    reducers = plan_reducers(names, terms.operands, options)
+    reducers = plan_tally(names, terms.operands, options)
     return reducers and plan_pass(terms, keys, groups, reducers, options.fill_value)
 
 
 def _reduce(
-    terms: Terms, keys: np.ndarray, groups: int | None, reducer: Any, options: Options
+    terms: GroupTerms, keys: np.ndarray, groups: int | None, reducer: Any, options: Options
 ) -> Call[Any]:
     """`keys` are labels, or offsets if `groups` is None."""
     require_room_for_nan(terms.operands, options)

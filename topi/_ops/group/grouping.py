@@ -1,4 +1,4 @@
-"""The problem that the dispatch rows for groups are given."""
+"""The problem that the dispatch rules for groups are given."""
 
 import numpy as np
 
@@ -8,30 +8,32 @@ from ..._lang.reductions.tallies import Tally, tallying
 from ..._lang.reductions.terms import FIRST_OPERAND, Term
 from ..._loops.group_runs import Tiling
 from ..reduce.rules import TAILORED_SIZE
-from .terms import Layout
+from .terms import DescribedTerms
 
-# From `python -m bench sweep`.
+# Each chunk's states must be merged, so chunks are long and few (`python -m bench sweep`).
 CHUNK_TERMS, _MOST_CHUNKS = 1 << 16, 64
 
-_WIDEST_TAILORED = 128  # ("embedding bag", "graph attention")
+# A row up to this wide keeps its states in registers, if the width is compiled in. A wider one
+# gains too little to repay that ("embedding bag", "graph attention").
+_WIDEST_TAILORED = 128
 
 
 class Grouping:
     def __init__(
-        self, layout: Layout, term: Term, tally: Tally, groups: int, label: str | None
+        self, terms: DescribedTerms, term: Term, tally: Tally, groups: int, label: str | None
     ) -> None:
         """`label` is the labels' element, or None for offsets."""
-        self.layout, self.term, self.tally = layout, term, tally
+        self.terms, self.term, self.tally = terms, term, tally
         self.groups, self.label = groups, label
-        self.kept, self.down, self.pitch = layout.loops(groups)
-        self.dtype, self.rank = layout.operands[0].dtype, 1 + len(self.kept)
+        self.kept, self.down, self.pitch = terms.loops(groups)
+        self.dtype, self.rank = terms.operands[0].dtype, 1 + len(self.kept)
         self.columns, self.reducer = size_of(self.kept), tallying(tally).reducer
         self.size = groups * self.columns
 
     @property
     def row_width(self) -> int:
         """How many terms lie closer to each other than to the next position's."""
-        if self.kept and abs(self.kept[-1].strides[FIRST_OPERAND]) < abs(self.layout.leap):
+        if self.kept and abs(self.kept[-1].strides[FIRST_OPERAND]) < abs(self.terms.leap):
             return self.kept[-1].extent
         return 1
 
@@ -43,19 +45,19 @@ class Grouping:
     @property
     def work(self) -> int:
         cost = self.reducer.record.itemsize if self.row_width == 1 else 4
-        return cost * (self.layout.length + self.groups) * self.columns
+        return cost * (self.terms.length + self.groups) * self.columns
 
     @property
     def chunks(self) -> int:
         """How many the axis may be cut into."""
         if self.reducer.aggregation.ordered:
             return 1
-        length = self.layout.length
+        length = self.terms.length
         return max(min(length * self.columns // CHUNK_TERMS, length // 16, _MOST_CHUNKS), 1)
 
     def tiling(self) -> Tiling:
         """A large job with short rows gets a kernel for their size."""
-        if self.layout.length * self.columns < TAILORED_SIZE or self.row_width > _WIDEST_TAILORED:
+        if self.terms.length * self.columns < TAILORED_SIZE or self.row_width > _WIDEST_TAILORED:
             return Tiling(0)
         # Weights for each of several heads keep the columns of one contiguous row in two loops.
         heads = len(self.kept) == 2 and self.kept[0].strides[FIRST_OPERAND] == self.row_width
@@ -69,4 +71,4 @@ class Grouping:
         pinned = inner_strides(self.kept, arrays) if by_rows else self.down.strides
         pins, free = tuple(s if s in (0, 1) else None for s in pinned), (None,) * arrays
         across, down = (pins, (0, 0, *free[2:])) if by_rows else (free, pins)
-        return Source(self.term, self.layout.indexed, across, down)
+        return Source(self.term, self.terms.indexed, across, down)

@@ -27,22 +27,22 @@ class GroupIndices(NamedTuple):
     order: np.ndarray
 
 
-class Survey(NamedTuple):
+class Extremes(NamedTuple):
     least: int
     greatest: int
     falls: bool
 
 
-def survey(integers: np.ndarray) -> Survey:
+def extremes_of(integers: np.ndarray) -> Extremes:
     if not len(integers):
-        return Survey(0, -1, False)
+        return Extremes(0, -1, False)
     look = extremes(element_name(integers.dtype)).call
     threads = pool.threads_for(integers.nbytes // 2)
     if threads == 1:
-        return Survey(*look(integers, 0, len(integers)))
+        return Extremes(*look(integers, 0, len(integers)))
     tasks = [(integers, *share) for share in pool.ranges(len(integers), threads)]
     least, greatest, falls = zip(*pool.run_tasks(look, tasks, threads), strict=True)
-    return Survey(min(least), max(greatest), any(falls))
+    return Extremes(min(least), max(greatest), any(falls))
 
 
 def as_vector(integers: Any, name: str, error: type[Exception] = IndexError) -> np.ndarray:
@@ -69,7 +69,7 @@ def require_below(greatest: int, groups: int) -> None:
 
 
 def implied_groups(labels: np.ndarray, columns: int) -> int:
-    groups = max(survey(labels).greatest + 1, 0)
+    groups = max(extremes_of(labels).greatest + 1, 0)
     many = groups * max(columns, 1) > MOST_IMPLIED_RESULTS
     if many and groups > _MOST_GROUPS_PER_LABEL * len(labels):
         raise ValueError(
@@ -82,7 +82,7 @@ def implied_groups(labels: np.ndarray, columns: int) -> int:
 def checked_offsets(offsets: np.ndarray, length: int) -> np.ndarray:
     if not len(offsets):
         raise ValueError("offsets is empty; it needs one more entry than there are segments")
-    least, greatest, falls = survey(offsets := offsets.astype(_INT64, copy=False))
+    least, greatest, falls = extremes_of(offsets := offsets.astype(_INT64, copy=False))
     if least < 0 or greatest > length:
         bad = least if least < 0 else greatest
         raise ValueError(f"offsets holds {bad}; with {length} terms it must be from 0 to {length}")
@@ -96,7 +96,7 @@ def checked_offsets(offsets: np.ndarray, length: int) -> np.ndarray:
 
 def checked_indices(indices: np.ndarray, axis: int, extent: int) -> np.ndarray:
     """As int64, with none negative."""
-    least, greatest, _ = survey(indices := indices.astype(_INT64, copy=False))
+    least, greatest, _ = extremes_of(indices := indices.astype(_INT64, copy=False))
     if least < 0 or greatest >= extent:
         require_inside(indices, axis, extent)
         return indices % extent
@@ -106,7 +106,7 @@ def checked_indices(indices: np.ndarray, axis: int, extent: int) -> np.ndarray:
 def sorted_offsets(labels: np.ndarray, groups: int) -> np.ndarray | None:
     """Where each group starts, if the labels never fall."""
     sample = labels[:: len(labels) // _SAMPLED_LABELS + 1]
-    if (sample[1:] < sample[:-1]).any() or (found := survey(labels)).falls:
+    if (sample[1:] < sample[:-1]).any() or (found := extremes_of(labels)).falls:
         return None
     require_below(found.greatest, groups)
     offsets, used = np.full(groups + 1, len(labels)), max(found.greatest + 1, 0)
@@ -120,5 +120,5 @@ def in_order(labels: np.ndarray, groups: int) -> GroupIndices:
     if len(labels):
         offsets[1:] = count_sort(order, labels, key_type(labels.dtype, True), 0, groups + 1)[:-1]
     if offsets[-1] < len(labels):
-        require_below(survey(labels).greatest, groups)
+        require_below(extremes_of(labels).greatest, groups)
     return GroupIndices(offsets, order)

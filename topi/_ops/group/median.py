@@ -13,7 +13,7 @@ from ..gather import take
 from ..map.operators import multiply
 from ..order.quantiles import median
 from ..order.sorting import argsort
-from .terms import Terms
+from .terms import GroupTerms
 
 TILE_TERMS = 1 << 18  # They stay in cache from the gather to the medians.
 
@@ -30,7 +30,7 @@ def _tiles(sizes: np.ndarray, columns: Shape) -> Iterator[tuple[np.ndarray, int,
 
 
 def medians(
-    terms: Terms,
+    terms: GroupTerms,
     offsets: np.ndarray,
     order: Any,
     cast: np.dtype | None,
@@ -42,8 +42,8 @@ def medians(
     result = np.full(terms.shape_with(len(sizes)), np.nan, dtype)
     data, out = np.moveaxis(terms.data, terms.axis, 0), np.moveaxis(result, terms.axis, 0)
     if terms.weights is not None:
-        spread = np.broadcast_to(terms.weights, terms.shape_with(terms.length))
-        weights = np.moveaxis(spread, terms.axis, 0)
+        broadcast = np.broadcast_to(terms.weights, terms.shape_with(terms.length))
+        weights = np.moveaxis(broadcast, terms.axis, 0)
 
     def reduce(groups: np.ndarray, size: int, part: Any) -> None:
         places = np.arange(size)[:, None] + offsets[groups]
@@ -61,5 +61,5 @@ def medians(
     return result
 
 
-def median_work(terms: Terms) -> int:
+def median_work(terms: GroupTerms) -> int:
     return 16 * terms.length * terms.columns

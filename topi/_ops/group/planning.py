@@ -11,11 +11,11 @@ from ..._lang.reductions.tallies import Tally, tallying
 from ..._lang.reductions.terms import Term
 from ..._runtime.calls import Call
 from ..._runtime.dispatch import Route, choose, memoised
-from . import rules as _rules  # noqa: F401  (registers the dispatch rows)
+from . import rules as _rules  # noqa: F401  (registers the dispatch rules)
 from .grouping import Grouping
-from .labels import require_below, sorted_offsets, survey
-from .reducers import Reducers, fills_of, require_defaults
-from .terms import Layout, Terms, along
+from .labels import extremes_of, require_below, sorted_offsets
+from .reducers import TallyPlan, fills_of, require_defaults
+from .terms import DescribedTerms, GroupTerms, along
 
 # Sorted labels are read as runs if there are this many, and this many for each group
 # (`python -m bench sweep`).
@@ -26,19 +26,19 @@ _NO_INDICES = np.empty(0, np.int64)
 
 @memoised
 def _plan(
-    layout: Layout, term: Term, tally: Tally, groups: int, label: str | None
+    terms: DescribedTerms, term: Term, tally: Tally, groups: int, label: str | None
 ) -> tuple[Route, Shape, int]:
-    data = layout.operands[0]
-    require_countable(math.prod(shape := along(data.shape, layout.axis, groups)))
+    data = terms.operands[0]
+    require_countable(math.prod(shape := along(data.shape, terms.axis, groups)))
     if 0 in shape:
         return Route("group.empty", data.dtype, 0, lambda *_: False), shape, 0
-    if layout.length < 2**31 and not tally.partial:  # Dask goes on adding to a partial count.
+    if terms.length < 2**31 and not tally.partial:  # Dask goes on adding to a partial count.
         tally = tally._replace(counter="int32")
-    return choose("group", Grouping(layout, term, tally, groups, label)), shape, layout.leap
+    return choose("group", Grouping(terms, term, tally, groups, label)), shape, terms.leap
 
 
 def plan_pass(
-    terms: Terms, keys: np.ndarray, groups: int | None, reducers: Reducers, fill_value: Any
+    terms: GroupTerms, keys: np.ndarray, groups: int | None, reducers: TallyPlan, fill_value: Any
 ) -> Call[tuple[np.ndarray, ...]]:
     """`keys` are labels below `groups`, or with None checked offsets. Any indices are checked."""
     label = None if groups is None else element_name(keys.dtype)
@@ -46,11 +46,11 @@ def plan_pass(
     has_runs = label and len(keys) >= max(LEAST_SORTED_LABELS, _LEAST_RUN * groups)
     if has_runs and (offsets := sorted_offsets(keys, groups)) is not None:
         keys, label = offsets, None
-    fills, tally, layout = fills_of(reducers, fill_value), reducers.tally, terms.layout()
-    route, shape, leap = _plan(layout, reducers.term, tally, groups, label)
+    fills, tally = fills_of(reducers, fill_value), reducers.tally
+    route, shape, leap = _plan(terms.described(), reducers.term, tally, groups, label)
     dtypes = (tallying(tally).reducer.record,) if tally.partial else reducers.dtypes
     if label and 0 in shape:
-        require_below(survey(keys).greatest, groups)
+        require_below(extremes_of(keys).greatest, groups)
     arrays = terms.operands, _NO_INDICES if terms.indices is None else terms.indices, leap
 
     def run() -> tuple[np.ndarray, ...]:

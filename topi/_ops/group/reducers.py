@@ -38,7 +38,7 @@ def as_options(skipna: Any, fill_value: Any, ddof: Any, dtype: Any) -> Options:
     return Options(bool(skipna), fill_value, as_real(ddof, "ddof"), as_dtype(dtype))
 
 
-class Reducers(NamedTuple):
+class TallyPlan(NamedTuple):
     term: Term
     tally: Tally
     dtypes: tuple[np.dtype, ...]
@@ -85,7 +85,7 @@ def require_room_for_nan(operands: Any, options: Options) -> None:
         raise TypeError(f"dtype is {options.dtype}; with skipna it must be able to hold NaN")
 
 
-def plan_reducers(names: tuple[str, ...], operands: Any, options: Options) -> Reducers | None:
+def plan_tally(names: tuple[str, ...], operands: Any, options: Options) -> TallyPlan | None:
     """None if no kernel computes one of them."""
     skipna, fill_value, ddof, dtype = options
     dtypes = tuple([operand.dtype for operand in operands])
@@ -100,7 +100,7 @@ def _plan(
     ddof: float,
     skipna: bool,
     filled: bool,
-) -> Reducers | None:
+) -> TallyPlan | None:
     if (typed := _term(operands)) is None:
         return None
     term, terms = typed
@@ -112,10 +112,10 @@ def _plan(
     counts = filled or bool(skips) or not set(names) <= {"sum", "prod", "any", "all", "logsumexp"}
     tally = Tally(members, ddof if {"var", "std"} & set(names) else 0.0, skips, counts)
     defaults = map(np.array, [value or 0 for value in map(_default, names, dtypes)], dtypes)
-    return Reducers(term, tally, dtypes, tuple(defaults))
+    return TallyPlan(term, tally, dtypes, tuple(defaults))
 
 
-def fills_of(reducers: Reducers, fill_value: Any) -> tuple[np.ndarray, ...]:
+def fills_of(reducers: TallyPlan, fill_value: Any) -> tuple[np.ndarray, ...]:
     """What each result gets for an empty group."""
     if fill_value is None:
         return reducers.defaults
@@ -128,7 +128,7 @@ def fills_of(reducers: Reducers, fill_value: Any) -> tuple[np.ndarray, ...]:
     )
 
 
-def require_defaults(reducers: Reducers) -> None:
+def require_defaults(reducers: TallyPlan) -> None:
     """For a call that met an empty group, and has no `fill_value`."""
     for member, dtype in zip(reducers.tally.members, reducers.dtypes, strict=True):
         if _default(member.name, dtype) is None:

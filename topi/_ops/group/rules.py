@@ -1,15 +1,15 @@
-"""Dispatch rows for groups. `run(outs, fills, arrays, keys)` is true if a group was empty.
+"""Dispatch rules for groups. `run(outs, fills, arrays, keys)` is true if a group was empty.
 
 `keys` are labels or offsets. How terms are grouped never depends on the thread count.
 """
 
-from ..._runtime.dispatch import Run, row
+from ..._runtime.dispatch import Run, rule
 from .grouping import Grouping
 from .runs import by_runs
 from .tables import by_tables
 
-# From `python -m bench sweep`. Rows this wide repay a sort of the labels, and a larger table than
-# this misses the cache.
+# Rows this wide repay a sort of the labels, and a larger table than this misses the cache
+# (`python -m bench sweep`).
 LEAST_SORTED_WIDTH, CACHED_TABLE_BYTES = 8, 1 << 22
 
 
@@ -22,21 +22,21 @@ def _has_rows(problem: Grouping) -> bool:
     return problem.row_width >= (LEAST_SORTED_WIDTH if has_table else 2)
 
 
-@row("group.across", when=_has_rows)
+@rule("group.across", when=_has_rows)
 def _across(problem: Grouping) -> tuple[Run, int]:
     return by_runs(problem, True)
 
 
-@row("group.along", when=lambda problem: problem.label is None)
+@rule("group.along", when=lambda problem: problem.label is None)
 def _along(problem: Grouping) -> tuple[Run, int]:
     return by_runs(problem, False)
 
 
-@row("group.owned", when=_misses_cache)
+@rule("group.owned", when=_misses_cache)
 def _owned(problem: Grouping) -> tuple[Run, int]:
     return by_tables(problem, True)
 
 
-@row("group.tables")
+@rule("group.tables")
 def _tables(problem: Grouping) -> tuple[Run, int]:
     return by_tables(problem, False)

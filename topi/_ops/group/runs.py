@@ -39,7 +39,7 @@ def by_runs(problem: Grouping, by_rows: bool) -> tuple[Run, int]:
     unit = tiling.depth * min(problem.row_width if by_rows else 1, TILE)
     strips = columns // unit
     record, work, chunks = problem.reducer.record, problem.work, max(problem.chunks // strips, 1)
-    chunk, no_parts = max(-(-problem.layout.length // chunks), 1), np.empty(0, record)
+    chunk, no_parts = max(-(-problem.terms.length // chunks), 1), np.empty(0, record)
 
     def run(outs: Any, fills: Any, arrays: Any, keys: np.ndarray) -> bool:
         offsets, order = in_order(keys, groups) if ordered else (keys, keys)

@@ -18,13 +18,13 @@ from ..._args.folding import (
     merge,
     walk_table,
 )
-from ..._loops.group_softmax import share_out, whole_groups
+from ..._loops.group_softmax import softmax_by_groups, softmax_by_tables
 from ..._runtime import pool
 from ..._runtime.calls import AnyCall, Call, deferred, followed_by, operator, uncompiled
 from ..._runtime.dispatch import Route, memoised
 from .labels import as_group_count, as_vector, implied_groups, in_order
 from .planning import plan_pass
-from .reducers import Options, plan_reducers
+from .reducers import Options, plan_tally
 from .terms import along, as_terms
 
 # Where whole groups win ("softmax of 8 heads"): many short rows, and no group with a large share.
@@ -38,7 +38,7 @@ def _plan_shares(data: Described, axis: int, groups: int, label: str, dtype: np.
     steps = data.steps, along(tables, axis, 0), along((0,) * rank, axis, 1)
     loops = merge(loops_over(shape, *steps))
     pins = tuple(step if step in (0, 1) else None for step in inner_strides(loops, 3))
-    kernel, walk = share_out(data.dtype.name, dtype.name, label, pins), walk_table(loops, 3)
+    kernel, walk = softmax_by_tables(data.dtype.name, dtype.name, label, pins), walk_table(loops, 3)
 
     def run(x: np.ndarray, labels: np.ndarray, statistics: tuple[np.ndarray, ...]) -> np.ndarray:
         out = np.empty(shape, dtype) if groups else np.full(shape, np.nan, dtype)
@@ -57,7 +57,7 @@ def _by_whole_groups(
     width, (offsets, order) = x[0].size, in_order(labels, groups)
     if (largest := np.diff(offsets).max()) > len(x) // _LARGEST_SHARE:
         return None
-    kernel, work = whole_groups(x.dtype.name, dtype.name, width), 8 * x.size
+    kernel, work = softmax_by_groups(x.dtype.name, dtype.name, width), 8 * x.size
 
     def run() -> np.ndarray:
         out, threads = np.empty(x.shape, dtype), pool.threads_for(work)
@@ -90,7 +90,7 @@ def group_softmax(
         )
     dtype = np.dtype(np.float64) if x.dtype.kind in "biu" else x.dtype
     options = Options(False, None, 0.0, np.dtype(np.float32) if is_half(dtype) else dtype)
-    reducers: Any = plan_reducers(("max", "softmax_factor"), (x,), options)
+    reducers: Any = plan_tally(("max", "softmax_factor"), (x,), options)
 
     def plan() -> AnyCall:
         count = implied_groups(vector, terms.columns) if groups is None else groups

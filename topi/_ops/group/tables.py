@@ -31,12 +31,12 @@ def _columns_together(problem: Grouping) -> int:
     if problem.row_width > 1:
         return problem.columns
     spacing = problem.reducer.record.itemsize * (problem.groups if problem.pitch == 1 else 1)
-    nearby = _NEARBY_TERMS // max(problem.layout.length, problem.groups)
+    nearby = _NEARBY_TERMS // max(problem.terms.length, problem.groups)
     return max(nearby, pool.LEAST_SHARE_BYTES // spacing, 1)
 
 
 def by_tables(problem: Grouping, owned: bool) -> tuple[Run, int]:
-    length, groups, columns = problem.layout.length, problem.groups, problem.columns
+    length, groups, columns = problem.terms.length, problem.groups, problem.columns
     kernel = fill_table(problem.source(False), problem.tally, problem.label, owned)
     work, walks = problem.work, problem.walks
     together = _columns_together(problem)

@@ -24,7 +24,7 @@ def along(shape: Shape, axis: int, extent: int) -> Shape:
     return (*shape[:axis], extent, *shape[axis + 1 :])
 
 
-class Terms(NamedTuple):
+class GroupTerms(NamedTuple):
     """`take(data, indices, axis) * weights`, which is never built."""
 
     data: np.ndarray
@@ -47,9 +47,9 @@ class Terms(NamedTuple):
     def shape_with(self, extent: int) -> Shape:
         return along(self.data.shape, self.axis, extent)
 
-    def layout(self) -> "Layout":
+    def described(self) -> "DescribedTerms":
         operands = tuple(map(describe, self.operands))
-        return Layout(operands, self.axis, self.length, self.indices is not None)
+        return DescribedTerms(operands, self.axis, self.length, self.indices is not None)
 
     def require_length(self, labels: np.ndarray) -> None:
         if len(labels) != self.length:
@@ -57,10 +57,10 @@ class Terms(NamedTuple):
             raise ValueError(f"labels has length {len(labels)}; {what} has length {self.length}")
 
 
-def as_terms(data: Any, axis: Any, indices: Any = None, weights: Any = None) -> Terms:
+def as_terms(data: Any, axis: Any, indices: Any = None, weights: Any = None) -> GroupTerms:
     data = as_operand(data, "data")
     indices = None if indices is None else as_vector(indices, "indices")
-    terms = Terms(data, one_axis(axis, data.ndim), indices, None)
+    terms = GroupTerms(data, one_axis(axis, data.ndim), indices, None)
     if weights is None:
         return terms
     given, shape = as_operand(weights, "weights"), terms.shape_with(terms.length)
@@ -75,8 +75,8 @@ def as_terms(data: Any, axis: Any, indices: Any = None, weights: Any = None) -> 
     return terms._replace(weights=weights)
 
 
-class Layout(NamedTuple):
-    """Terms, as planning sees them."""
+class DescribedTerms(NamedTuple):
+    """A call's terms, as planning sees them."""
 
     operands: tuple[Described, ...]
     axis: int

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._args.arrays import unbroadcast
-from ..._args.folding import Described, Shape, describe, packed
+from ..._args.folding import Described, Shape, c_ordered, describe
 from ..._args.promotion import WEAK, as_operands
 from ..._lang.maths.expression import Expression
 from ..._runtime.calls import Call, uncompiled
@@ -53,7 +53,7 @@ def _plan(function: Function, *operands: Any) -> _Planned | None:
         return None
     dtypes = function.dtypes(tuple(x if isinstance(x, str) else x[2:] for x in operands))
     arrays = tuple(
-        packed((), dtype) if isinstance(x, str) else Described(*x)
+        c_ordered((), dtype) if isinstance(x, str) else Described(*x)
         for x, dtype in zip(operands, dtypes, strict=False)
     )
     node = graph.applied(function, [graph.given(x, k) for k, x in enumerate(arrays)], dtypes)

@@ -1,4 +1,4 @@
-"""Dispatch rows for maps. A row's `run(operands, outs=None)` returns the tuple of results."""
+"""Dispatch rules for maps. A rule's `run(operands, outs=None)` returns the tuple of results."""
 
 import math
 from collections.abc import Callable
@@ -24,12 +24,12 @@ from ..._lang.maths.expression import Expression
 from ..._loops.map import map_runs
 from ..._loops.vectorize import vectorized
 from ..._runtime import pool
-from ..._runtime.dispatch import Route, Run, choose, memoised, row
+from ..._runtime.dispatch import Route, Run, choose, memoised, rule
 
 Arrays = tuple[np.ndarray, ...]
 Nest = tuple[list[Loop], Shape]  # With each array's first offset.
 
-# The limits come from `python -m bench sweep`. Below these sizes a ufunc's fixed cost shows.
+# Below these sizes a ufunc's fixed cost outweighs its quicker loop (`python -m bench sweep`).
 VECTORIZED_SIZE, DIVIDED_SIZE = 1 << 18, 1 << 13
 
 # A row this short that repeats along a large job is worth writing out to this length.
@@ -177,7 +177,7 @@ def _is_flat_and_complex(problem: Map) -> bool:
     return problem.dtype.kind == "c" and _is_flat_pair(problem, (1, 1, 1), VECTORIZED_SIZE)
 
 
-@row("map.vectorize", when=_is_flat_and_complex)
+@rule("map.vectorize", when=_is_flat_and_complex)
 def _vectorized(problem: Map) -> tuple[Run, int]:
     return _by_ufunc(problem, lambda: vectorized(problem.expression), problem.work(problem.size))
 
@@ -190,13 +190,13 @@ def _has_one_divisor(problem: Map) -> bool:
     )
 
 
-@row("map.one_divisor", when=_has_one_divisor)
+@rule("map.one_divisor", when=_has_one_divisor)
 def _one_divisor(problem: Map) -> tuple[Run, int]:
     work = pool.streamed(2 * problem.size * problem.dtype.itemsize)
     return _by_ufunc(problem, lambda: np.floor_divide, work)
 
 
-@row("map.periodic", when=Map.repeating)
+@rule("map.periodic", when=Map.repeating)
 def _periodic(problem: Map) -> tuple[Run, int]:
     *outer, rows, (period, steps) = problem.loops
     repeating, copies = problem.repeating() or [], min(_REPEATED_LENGTH // period, rows.extent)
@@ -218,7 +218,7 @@ def _periodic(problem: Map) -> tuple[Run, int]:
     return run, work
 
 
-@row("map.turned", when=lambda problem: problem.size and problem.long_depth() is not None)
+@rule("map.turned", when=lambda problem: problem.size and problem.long_depth() is not None)
 def _turned(problem: Map) -> tuple[Run, int]:
     depth = problem.long_depth() or 0
     outer, (long, *short) = problem.loops[:depth], problem.loops[depth:]
@@ -227,7 +227,7 @@ def _turned(problem: Map) -> tuple[Run, int]:
     )
 
 
-@row("map.transposed", when=lambda problem: problem.crossing_depth() is not None)
+@rule("map.transposed", when=lambda problem: problem.crossing_depth() is not None)
 def _transposed(problem: Map) -> tuple[Run, int]:
     *outer, inner = problem.loops
     crossing = outer.pop(problem.crossing_depth() or 0)
@@ -236,6 +236,6 @@ def _transposed(problem: Map) -> tuple[Run, int]:
     )
 
 
-@row("map.runs")
+@rule("map.runs")
 def _runs(problem: Map) -> tuple[Run, int]:
     return _launch(problem, [(problem.loops, ())] if problem.size else [])

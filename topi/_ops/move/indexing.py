@@ -72,13 +72,13 @@ def _picked(data: Any, indices: Any, out: Any) -> Call[Any]:
         )
     positions = common_shape([each.shape for each in coordinates])
     require_countable(math.prod(shape := positions + data.shape[len(coordinates) :]))
-    spread = [np.broadcast_to(each, positions) for each in coordinates]
+    broadcast = [np.broadcast_to(each, positions) for each in coordinates]
     result = workspace(out, shape, native(data.dtype), data, *coordinates)
-    for axis, each in enumerate(() if out is None else spread):
+    for axis, each in enumerate(() if out is None else broadcast):
         require_inside(each, axis, data.shape[axis])
 
     def plan(part: Any) -> AnyCall:
-        return planner(gather_nd)(data, stacked(spread, part), out=result[part])
+        return planner(gather_nd)(data, stacked(broadcast, part), out=result[part])
 
     return _in_blocks(plan, list(blocks(positions, BLOCK_INDICES)), result, out)
 

@@ -1,4 +1,4 @@
-"""`concatenate` and `stack`, and their dispatch rows. A row's `run(out)` fills `out`."""
+"""`concatenate` and `stack`, and their dispatch rules. A rule's `run(out)` fills `out`."""
 
 import itertools
 import math
@@ -15,10 +15,10 @@ from ..._args.dtypes import is_movable
 from ..._args.folding import Shape, require_countable
 from ..._args.hints import Out
 from ..._lang.maths.elements import UNITS
-from ..._loops.repeat import interleave
+from ..._loops.interleave import interleave
 from ..._runtime import pool
 from ..._runtime.calls import Call, operator, uncompiled
-from ..._runtime.dispatch import NUMPY, Run, choose, row
+from ..._runtime.dispatch import NUMPY, Run, choose, rule
 from ..copy import WIDEST_GROUP, contiguous, copy_into
 from ..results import deliver, workspace
 
@@ -56,7 +56,7 @@ def _are_columns(join: Join) -> bool:
     return alike and len(join.arrays) <= WIDEST_GROUP and size // join.rows in UNITS
 
 
-@row("join.interleaved", when=_are_columns)
+@rule("join.interleaved", when=_are_columns)
 def _interleaved(join: Join) -> tuple[Run, int]:
     kernel, work = interleave(join.arrays[0].nbytes // join.rows, len(join.arrays)), join.nbytes
     return lambda out: pool.run_split(kernel.call, (out, tuple(join.arrays)), join.rows, work), work
@@ -70,7 +70,7 @@ def _place(out: np.ndarray, axis: int, arrays: Sequence[np.ndarray]) -> None:
         copy_into(part, array) if array.dtype == out.dtype else np.copyto(part, array)
 
 
-@row("join.blocks")
+@rule("join.blocks")
 def _blocks(join: Join) -> tuple[Run, int]:
     arrays, axis, work = join.arrays, join.axis, join.nbytes // 2
     block = max(_BLOCK_BYTES, len(arrays) * LEAST_PIECE_BYTES // 2)

@@ -20,7 +20,7 @@ from ..._runtime.calls import Call, deferred, operator, planner
 from ..._runtime.dispatch import Route
 from ..copy import contiguous
 from ..gather import take
-from ..group.labels import as_vector, survey
+from ..group.labels import as_vector, extremes_of
 from ..results import deliver, on_reference, workspace
 from .views import restrided
 
@@ -43,7 +43,7 @@ def _starts(counts: np.ndarray, greatest: int, rows: int) -> list[tuple[int, int
 
 
 def _by_counts(a: np.ndarray, counts: np.ndarray, axis: int, out: Any) -> Call[Any]:
-    least, greatest, _ = survey(counts := counts.astype(np.int64, copy=False))
+    least, greatest, _ = extremes_of(counts := counts.astype(np.int64, copy=False))
     if least < 0:
         raise ValueError(f"repeats holds {least}; a count cannot be negative")
     rows = max(math.prod(a.shape[:axis]), 1)

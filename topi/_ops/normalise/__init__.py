@@ -32,7 +32,7 @@ def _typed(
     return how, np.dtype(how.result), np.array(1, how.working), np.array(-0.0, how.working)
 
 
-def _spread(values: Any, name: str, default: np.ndarray, shape: Shape, axes: Shape) -> np.ndarray:
+def _lined_up(values: Any, name: str, default: np.ndarray, shape: Shape, axes: Shape) -> np.ndarray:
     """Gamma or beta, given along `axes`, as an array that broadcasts against `shape`."""
     if values is None:
         return default
@@ -72,10 +72,10 @@ def _normalise(
     """`scales` are gamma, beta and their axes. `groups` are the channel axis and its parts."""
     how, dtype, gamma, beta = typed
     if scales:
-        gamma = _spread(
+        gamma = _lined_up(
             scales[0], "weight" if how.recipe == "rms" else "gamma", gamma, data.shape, scales[2]
         )
-        beta = _spread(scales[1], "beta", beta, data.shape, scales[2])
+        beta = _lined_up(scales[1], "beta", beta, data.shape, scales[2])
         epsilon = as_real(epsilon, "epsilon")
     # A slice is read whole before it is written, so `out` may be the data itself.
     in_place = out is not None and is_same_view(as_out(out, data.shape, dtype), data)

@@ -1,4 +1,4 @@
-"""Dispatch rows for softmax and the norms. `run(out, data, gamma, beta, epsilon)` fills `out`."""
+"""Dispatch rules for softmax and the norms. `run(out, data, gamma, beta, epsilon)` fills `out`."""
 
 from typing import Any, NamedTuple
 
@@ -23,7 +23,7 @@ from ..._loops.normalise import RECIPES, WIDEST_TILE, Normalising, normalise_acr
 from ..._runtime import pool
 from ..._runtime.calls import AnyCall, planner
 from ..._runtime.compiler import Kernel
-from ..._runtime.dispatch import Route, Run, choose, memoised, row
+from ..._runtime.dispatch import Route, Run, choose, memoised, rule
 from ..fuse import fuse
 from ..reduce.statistics import logsumexp, var
 
@@ -31,7 +31,7 @@ from ..reduce.statistics import logsumexp, var
 # ("softmax, axis 1").
 SCRATCH_BYTES, _TILE_BYTES = 1 << 21, 1 << 15
 
-# The row whose `run` only plans: it returns the call of a fused function.
+# The rule whose `run` only plans: it returns the call of a fused function.
 PASSES = "normalise.passes"
 
 
@@ -116,7 +116,7 @@ def _outgrows_scratch(problem: Slices) -> bool:
     return problem.slice_bytes * (LONG_RUN if problem.lies_across() else 1) > SCRATCH_BYTES
 
 
-@row(PASSES, when=_outgrows_scratch)
+@rule(PASSES, when=_outgrows_scratch)
 def _passes(problem: Slices) -> tuple[Run, int]:
     def plan(out: Any, data: Any, gamma: Any, beta: Any, epsilon: float) -> AnyCall:
         if RECIPES[problem.how.recipe].centre == "max":
@@ -126,7 +126,7 @@ def _passes(problem: Slices) -> tuple[Run, int]:
     return plan, 0
 
 
-@row("normalise.across", when=Slices.lies_across)
+@rule("normalise.across", when=Slices.lies_across)
 def _across(problem: Slices) -> tuple[Run, int]:
     fitting = max(
         _TILE_BYTES // problem.slice_bytes, min(SCRATCH_BYTES // 4 // problem.slice_bytes, 64)
@@ -136,7 +136,7 @@ def _across(problem: Slices) -> tuple[Run, int]:
     return _launch(problem, normalise_across(problem.how, steps), width)
 
 
-@row("normalise.along")
+@rule("normalise.along")
 def _along(problem: Slices) -> tuple[Run, int]:
     steps = pins(inner_strides(problem.reduced, 4), problem.size)
     dense = steps[:2] == (1, 1) and len(problem.reduced) == 1

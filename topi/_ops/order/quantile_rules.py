@@ -1,4 +1,4 @@
-"""Dispatch rows for quantiles. `run(slices, shares)` gives them along a new first axis."""
+"""Dispatch rules for quantiles. `run(slices, fractions)` gives them along a new first axis."""
 
 import functools
 import math
@@ -12,7 +12,7 @@ from ..._args.folding import LONG_RUN, Described, Loop, c_strides, loops_over, m
 from ..._lang.memory.key_vectors import LANES
 from ..._loops.quantile import LONGEST_NETWORK, by_network, interpolate
 from ..._runtime import pool
-from ..._runtime.dispatch import Run, row
+from ..._runtime.dispatch import Run, rule
 from ..copy import contiguous
 from .along_axis import over_slices
 from .rules import Ordering, plan_ordering
@@ -25,7 +25,7 @@ SELECTED_LENGTH, _MOST_SELECTED = 512, 3
 class Quantiles(NamedTuple):
     slices: Described
     axis: int
-    shares: int  # How many quantiles.
+    fractions: int  # How many quantiles.
     dtype: np.dtype
     skipna: bool
 
@@ -74,17 +74,17 @@ def _fills_lanes(problem: Quantiles) -> bool:
     return problem.length <= (LONGEST_NETWORK if neighbours else LONGEST_NETWORK // 8)
 
 
-@row("quantile.network", when=_fills_lanes)
+@rule("quantile.network", when=_fills_lanes)
 def _by_network(problem: Quantiles) -> tuple[Run, int]:
     data, kept, pairs = problem.slices, problem.kept, _network(problem.length)
     pins = None, 1 if kept[-1].strides[1] == 1 else None
     kernel, walk = by_network(data.dtype.name, problem.dtype.name, pins), walk_table(kept, 2)
     slices, work = math.prod(problem.shape), problem.ordering.work // 2
-    sizes = problem.length, data.steps[problem.axis], len(pairs), problem.shares, slices
+    sizes = problem.length, data.steps[problem.axis], len(pairs), problem.fractions, slices
 
-    def run(data: np.ndarray, shares: np.ndarray) -> np.ndarray:
-        out = np.empty((problem.shares, slices), problem.dtype)
-        arguments = out, data, shares, pairs, walk, sizes, problem.skipna
+    def run(data: np.ndarray, fractions: np.ndarray) -> np.ndarray:
+        out = np.empty((problem.fractions, slices), problem.dtype)
+        arguments = out, data, fractions, pairs, walk, sizes, problem.skipna
         pool.run_split(kernel.call, arguments, slices, work, LANES)
         return out
 
@@ -92,26 +92,30 @@ def _by_network(problem: Quantiles) -> tuple[Run, int]:
 
 
 def _by_rows(problem: Quantiles, arrange: Callable[..., None]) -> tuple[Run, int]:
-    """`arrange(rows, out, shares)` puts each quantile's neighbours in their places."""
+    """`arrange(rows, out, fractions)` puts each quantile's neighbours in their places."""
     working, work, axis = problem.ordering.dtype, problem.ordering.work, problem.axis
     kernel = interpolate(working.name, problem.dtype.name)
 
-    def process(shares: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
-        arrange(rows.astype(working, copy=False), arranged := np.empty(rows.shape, working), shares)
-        kernel.call(out, arranged, shares, *rows.shape, problem.shares, problem.skipna)
+    def process(fractions: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
+        arrange(
+            rows.astype(working, copy=False), arranged := np.empty(rows.shape, working), fractions
+        )
+        kernel.call(out, arranged, fractions, *rows.shape, problem.fractions, problem.skipna)
 
-    def run(data: np.ndarray, shares: np.ndarray) -> np.ndarray:
-        found = np.empty((*data.shape[:axis], len(shares), *data.shape[axis + 1 :]), problem.dtype)
+    def run(data: np.ndarray, fractions: np.ndarray) -> np.ndarray:
+        found = np.empty(
+            (*data.shape[:axis], len(fractions), *data.shape[axis + 1 :]), problem.dtype
+        )
         with np.errstate(invalid="ignore"):
-            over_slices(functools.partial(process, shares), data, axis, found, work)
+            over_slices(functools.partial(process, fractions), data, axis, found, work)
         return contiguous(np.moveaxis(found, axis, 0))
 
     return run, work
 
 
-def _select(rows: np.ndarray, out: np.ndarray, shares: np.ndarray) -> None:
+def _select(rows: np.ndarray, out: np.ndarray, fractions: np.ndarray) -> None:
     out[...], stop = rows, rows.shape[1]
-    places = {int((stop - 1) * share) for share in shares.tolist()}
+    places = {int((stop - 1) * fraction) for fraction in fractions.tolist()}
     if quicksorted(out, [*places, *(place + 1 for place in places), stop - 1]):  # NaNs go last.
         return
     for place in sorted(places, reverse=True):
@@ -125,16 +129,16 @@ def _select(rows: np.ndarray, out: np.ndarray, shares: np.ndarray) -> None:
 
 def _are_few(problem: Quantiles) -> bool:
     working = problem.ordering.dtype
-    few = problem.length >= SELECTED_LENGTH and problem.shares <= _MOST_SELECTED
+    few = problem.length >= SELECTED_LENGTH and problem.fractions <= _MOST_SELECTED
     return few and working.itemsize > 2 and not (problem.skipna and working.kind == "f")
 
 
-@row("quantile.select", when=_are_few)
+@rule("quantile.select", when=_are_few)
 def _by_selection(problem: Quantiles) -> tuple[Run, int]:
     return _by_rows(problem, _select)
 
 
-@row("quantile.sort")
+@rule("quantile.sort")
 def _by_sorting(problem: Quantiles) -> tuple[Run, int]:
     sorting = plan_ordering(problem.ordering)
     return _by_rows(problem, lambda rows, out, _: sorting.run(rows, out))

@@ -30,7 +30,7 @@ def _as_one_axis(data: np.ndarray, axes: tuple[int, ...]) -> tuple[np.ndarray, i
 
 def plan_quantiles(
     data: np.ndarray,
-    shares: np.ndarray,
+    fractions: np.ndarray,
     dtype: np.dtype,
     axis: Any,
     keepdims: Any,
@@ -38,22 +38,22 @@ def plan_quantiles(
     out: Any,
 ) -> Call[Any]:
     axes = reduced_axes(as_axis(axis), data.ndim)
-    shape = shares.shape + result_shape(data.shape, axes, as_flag(keepdims, "keepdims"))
-    if not (data.size and shares.size):
+    shape = fractions.shape + result_shape(data.shape, axes, as_flag(keepdims, "keepdims"))
+    if not (data.size and fractions.size):
         return uncompiled(data, lambda: deliver(np.full(shape, np.nan, dtype), out))
     slices, at = _as_one_axis(as_operand(data, "data"), axes)
-    route = _plan(Quantiles(describe(slices), at, shares.size, dtype, skipna))
-    return route, lambda: deliver(route.run(slices, shares.reshape(-1)).reshape(shape), out)
+    route = _plan(Quantiles(describe(slices), at, fractions.size, dtype, skipna))
+    return route, lambda: deliver(route.run(slices, fractions.reshape(-1)).reshape(shape), out)
 
 
-def as_shares(q: Any) -> np.ndarray:
-    shares = as_array(q, "q")
-    if shares.dtype.kind not in "biuf":
-        raise TypeError(f"q has dtype {shares.dtype}; it must hold real numbers")
-    shares = np.array(shares, np.float64, order="C")
-    for share in shares[~((shares >= 0) & (shares <= 1))]:
-        raise ValueError(f"q holds {share}; a quantile is from 0 to 1")
-    return shares
+def as_fractions(q: Any) -> np.ndarray:
+    fractions = as_array(q, "q")
+    if fractions.dtype.kind not in "biuf":
+        raise TypeError(f"q has dtype {fractions.dtype}; it must hold real numbers")
+    fractions = np.array(fractions, np.float64, order="C")
+    for fraction in fractions[~((fractions >= 0) & (fractions <= 1))]:
+        raise ValueError(f"q holds {fraction}; a quantile is from 0 to 1")
+    return fractions
 
 
 @memoised
@@ -95,8 +95,8 @@ def quantile(
     out: Out = None,
 ) -> Call[np.ndarray]:
     """Quantiles over `axis`, interpolated linearly. The axes of `q` lead the result's."""
-    data, shares = as_array(data, "data"), as_shares(q)
+    data, fractions = as_array(data, "data"), as_fractions(q)
     if not is_real(data.dtype):
         return on_reference(out, reference.quantile, data, q, axis, keepdims, skipna=skipna)
     dtype = _result_dtype(data.dtype, None if type(q) in (int, float) else as_array(q, "q").dtype)
-    return plan_quantiles(data, shares, dtype, axis, keepdims, bool(skipna), out)
+    return plan_quantiles(data, fractions, dtype, axis, keepdims, bool(skipna), out)

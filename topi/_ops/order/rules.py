@@ -1,4 +1,4 @@
-"""Dispatch rows for ordering. A row's `run(rows, out)` fills a matrix from one of slices."""
+"""Dispatch rules for ordering. A rule's `run(rows, out)` fills a matrix from one of slices."""
 
 import math
 from typing import Any, NamedTuple
@@ -16,14 +16,14 @@ from ..._loops.order_rows import (
 )
 from ..._loops.topk import MOST_RANKED, least_by_heap, least_by_ranks
 from ..._runtime import pool
-from ..._runtime.dispatch import Route, Run, choose, memoised, row
+from ..._runtime.dispatch import Route, Run, choose, memoised, rule
 from ..copy import copy_into
 from ..gather import gather
 from ..map.operators import bitwise_and
 from .keys import Keys, as_columns
 from .words import count_sort, sort_in_place, sorted_copy, sorted_words
 
-# The limits come from `python -m bench sweep`. A slice this long is surveyed, and sorted alone.
+# A slice this long repays a survey of its keys, and is sorted alone (`python -m bench sweep`).
 SURVEYED_LENGTH = 1 << 13
 _LEAST_RANKED_SLICES = 16
 _FILTERED_SHARE = 16  # `k` is small if the slice is this many times as long.
@@ -62,7 +62,7 @@ def _is_short(problem: Ordering) -> bool:
     return problem.length <= longest and problem.slices >= _LEAST_RANKED_SLICES
 
 
-@row("order.ranks", when=lambda problem: _is_short(problem) and not problem.has_columns)
+@rule("order.ranks", when=lambda problem: _is_short(problem) and not problem.has_columns)
 def _ranks(problem: Ordering) -> tuple[Run, int]:
     kernel = order_short_rows(problem.keys, problem.positions)
     return lambda rows, out: kernel.call(out, rows, *rows.shape, problem.kept), problem.work
@@ -75,7 +75,7 @@ def _is_native_sort(problem: Ordering) -> bool:
     return known and not problem.positions
 
 
-@row("order.values", when=_is_native_sort)
+@rule("order.values", when=_is_native_sort)
 def _values(problem: Ordering) -> tuple[Run, int]:
     kind, narrow = problem.dtype.kind, problem.dtype.itemsize <= 2
 
@@ -105,7 +105,7 @@ def _values(problem: Ordering) -> tuple[Run, int]:
     return run, problem.work
 
 
-@row("order.gathered", when=lambda problem: not problem.positions)
+@rule("order.gathered", when=lambda problem: not problem.positions)
 def _gathered(problem: Ordering) -> tuple[Run, int]:
     find: Route = plan_ordering(problem._replace(positions=True))
 
@@ -120,7 +120,7 @@ def _keeps_few(problem: Ordering) -> bool:
     return _FILTERED_SHARE * problem.kept <= problem.length and not problem.has_columns
 
 
-@row("order.filter", when=_keeps_few)
+@rule("order.filter", when=_keeps_few)
 def _filter(problem: Ordering) -> tuple[Run, int]:
     k = problem.kept
     kernel = (least_by_ranks if k <= MOST_RANKED else least_by_heap)(problem.keys)
@@ -143,7 +143,7 @@ def _filter(problem: Ordering) -> tuple[Run, int]:
     return run, work * problem.slices
 
 
-@row("order.prefix", when=lambda problem: problem.kept < problem.length)
+@rule("order.prefix", when=lambda problem: problem.kept < problem.length)
 def _prefix(problem: Ordering) -> tuple[Run, int]:
     whole: Route = plan_ordering(problem._replace(kept=problem.length))
 
@@ -170,7 +170,7 @@ def order_of(matrix: Keys, out: np.ndarray) -> None:
         bitwise_and(sorted_words(matrix)[0], INT64_MAX, out=out)
 
 
-@row("order.columns", when=lambda problem: problem.has_columns)
+@rule("order.columns", when=lambda problem: problem.has_columns)
 def _columns(problem: Ordering) -> tuple[Run, int]:
     def run(rows: np.ndarray, out: np.ndarray) -> None:
         columns = as_columns(rows.reshape(-1, 1))
@@ -188,7 +188,7 @@ def _columns(problem: Ordering) -> tuple[Run, int]:
     return run, problem.work * math.ceil(problem.dtype.itemsize / 8)
 
 
-@row("order.surveyed", when=lambda problem: problem.length >= SURVEYED_LENGTH)
+@rule("order.surveyed", when=lambda problem: problem.length >= SURVEYED_LENGTH)
 def _surveyed(problem: Ordering) -> tuple[Run, int]:
     def run(rows: np.ndarray, out: np.ndarray) -> None:
         for own, order in zip(rows, out, strict=True):
@@ -197,7 +197,7 @@ def _surveyed(problem: Ordering) -> tuple[Run, int]:
     return run, problem.work
 
 
-@row("order.words")
+@rule("order.words")
 def _words(problem: Ordering) -> tuple[Run, int]:
     pack, unpack = pack_rows(problem.keys), unpack_rows(problem.keys)
 

@@ -14,11 +14,11 @@ from ..._args.dtypes import as_index_dtype, is_half, is_real
 from ..._args.folding import (
     Described,
     Fields,
+    c_ordered,
     c_strides,
     describe,
     loops_over,
     merge,
-    packed,
     size_of,
     walk_table,
 )
@@ -56,7 +56,7 @@ def _by_tree(right: bool, work: int, sequence: np.ndarray, values: np.ndarray) -
 def _plan(sequence_fields: Fields, value_fields: Fields, right: bool) -> Route:
     sequence, values = Described(*sequence_fields), Described(*value_fields)
     times, (*leading, step), n = sequence.dtype.kind in "mM", sequence.steps, sequence.shape[-1]
-    flat = not leading and step == 1 and values == packed(values.shape, sequence.dtype)
+    flat = not leading and step == 1 and values == c_ordered(values.shape, sequence.dtype)
     if flat and min(n, count := math.prod(values.shape)) >= GUIDED_LENGTH and n <= LANES * count:
         work = 32 * count * n.bit_length() // 5
         return Route("search.tree", sequence.dtype, 1, partial(_by_tree, right, work), work)

@@ -9,7 +9,7 @@ import numpy as np
 from ..._lang.memory.keys import INT64_MAX, INT64_MIN, KeyType, key_type
 from ..._loops.distribute import by_key, by_splitters, within_buckets
 from ..._loops.quicksort import quicksort
-from ..._loops.unique_sort import pack_departures, pack_words, settle_ties
+from ..._loops.unique_sort import pack_departures, pack_words, tie_breaker
 from ..._runtime import pool
 from ..._runtime.pipeline import is_zen4
 from .keys import Keys
@@ -23,7 +23,7 @@ QUICKSORTED_LENGTH = 512  # NumPy sorts a shorter row in its registers.
 
 _PACKED_COLUMNS = 16  # Rows this narrow are through in a few rounds anyway.
 
-Share = tuple[int, int, int]  # (groups, start, stop) of a stretch of settled words.
+Share = tuple[int, int, int]  # (groups, start, stop) of a stretch of fully ordered words.
 
 
 _SAMPLES_PER_BUCKET, _MOST_BUCKETS = 512, 24  # Each key meets every splitter.
@@ -79,10 +79,10 @@ def count_sort(out: np.ndarray, keys: np.ndarray, kind: KeyType, low: int, span:
 
 
 def quicksorted(values: np.ndarray, places: Sequence[int] = ()) -> bool:
-    """Sort rows in place, or settle only `places`. False leaves the work to NumPy."""
+    """Sort rows in place, or get only `places` right. False leaves the work to NumPy."""
     length = values.shape[-1]
     long = length >= QUICKSORTED_LENGTH and values.size >= 8 * QUICKSORTED_LENGTH
-    # NumPy's AVX-512 sort packs lanes straight to memory, which makes it 5x slower on Zen 4.
+    # NumPy's AVX-512 sort compresses lanes straight to memory, which makes it 5x slower on Zen 4.
     if not (long and values.itemsize in (4, 8) and is_zen4()):
         return False
     sizes = values.size // length, length, 3 * length * length.bit_length()
@@ -112,7 +112,7 @@ def sorted_copy(values: np.ndarray, threads: int, out: np.ndarray | None = None)
     return out
 
 
-def packed(matrix: Keys, bits: int) -> tuple[np.ndarray, bool]:
+def packed_words(matrix: Keys, bits: int) -> tuple[np.ndarray, bool]:
     """Words of leading key bits and row numbers, and whether all key bits fitted."""
     room, fields = 63 - bits, []
     for column, (low, high) in enumerate(matrix.ranges):
@@ -133,14 +133,14 @@ def _departures(matrix: Keys, bits: int) -> np.ndarray:
     return words
 
 
-def settled(
+def break_all_ties(
     matrix: Keys, words: np.ndarray, bits: int, exact: bool, rounds: int, lo: int, hi: int
 ) -> Share:
-    settle = settle_ties(matrix.keys).call
+    break_ties = tie_breaker(matrix.keys).call
     longest = LONGEST_HEAP_SORT if rounds < _MOST_ROUNDS else matrix.rows
     groups, stop = 0, lo
     while stop < hi:
-        start, stop, found = settle(
+        start, stop, found = break_ties(
             matrix.data, matrix.width, words, bits, exact, longest, stop, hi
         )
         groups += found
@@ -156,11 +156,11 @@ def sorted_words(matrix: Keys, rounds: int = 1) -> tuple[np.ndarray, list[Share]
     bits, threads = matrix.rows.bit_length(), pool.threads_for(32 * matrix.rows)
     # Packing sheds only a few columns a round from a prefix that some rows cut short.
     departs = matrix.width > _PACKED_COLUMNS and rounds % 2 == 0
-    words, exact = (_departures(matrix, bits), False) if departs else packed(matrix, bits)
+    words, exact = (_departures(matrix, bits), False) if departs else packed_words(matrix, bits)
     words = sorted_copy(words, threads) if threads > 1 else sort_in_place(words)
     # Threads meet between runs of ties.
     starts = [lo for lo, _ in pool.ranges(len(words), threads)[1:]]
     cuts = words.searchsorted(words[starts] >> bits << bits).tolist() if starts else []
     shares = itertools.pairwise([0, *cuts, len(words)])
     tasks = [(matrix, words, bits, exact, rounds, *share) for share in shares]
-    return words, pool.run_tasks(settled, tasks, threads)
+    return words, pool.run_tasks(break_all_ties, tasks, threads)

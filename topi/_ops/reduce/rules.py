@@ -1,6 +1,6 @@
-"""Dispatch rows for reductions, plain and fused.
+"""Dispatch rules for reductions, plain and fused.
 
-A row's `run(operands, out=None)` returns the result. How terms are grouped depends on the
+A rule's `run(operands, out=None)` returns the result. How terms are grouped depends on the
 shapes and strides alone, never on the thread count.
 """
 
@@ -40,7 +40,7 @@ from ..._loops.reduce_along import STREAMS, along
 from ..._loops.summarise import summarise_across
 from ..._runtime import pool
 from ..._runtime.compiler import Kernel
-from ..._runtime.dispatch import Run, row
+from ..._runtime.dispatch import Run, rule
 from .states import finish_into, merged
 
 # A kernel for one stride above 1 repays its compile time only on this many elements (`python -m
@@ -109,7 +109,7 @@ class Reduction(NamedTuple):
         if self.reducer.aggregation.ordered and np.dtype(self.reducer.accumulator).kind in "fc":
             return False
         # A lone min or max is the same however it is cut, so only threads can repay that.
-        lone_extreme = self.results == 1 and self.reducer.aggregation.lanes in ("min", "max")
+        lone_extreme = self.results == 1 and self.reducer.aggregation.combiner in ("min", "max")
         shared = self.work >= pool.THREADED_WORK or not lone_extreme
         return self.results * self.terms >= CHUNKED_TERMS and shared
 
@@ -147,7 +147,7 @@ def fold(
         counting = c_strides(extents)
         own = (still, counting if ranks else still) if is_reduced else (counting, still)
         loops = loops_over(extents, *own, *([each[axis] for axis in chosen] for each in strides))
-        if not (is_reduced and ranks):  # Ties are settled by the order of the terms.
+        if not (is_reduced and ranks):  # Ties are broken by the order of the terms.
             loops.sort(key=lambda loop: -_jump(loop) - (0 if axes else abs(loop.strides[0])))
         groups.append(merge(loops))
     kept, reduced = with_long_runs(groups[0], math.prod(shape)), groups[1]
@@ -220,7 +220,7 @@ def _has_rows(problem: Reduction) -> bool:
     return _jump(problem.kept[-1]) < _jump(inner) or inner.extent < LEAST_ROW_WIDTH
 
 
-@row("reduce.unrolled", when=_is_short)
+@rule("reduce.unrolled", when=_is_short)
 def _unrolled(problem: Reduction) -> tuple[Run, int]:
     term, terms = problem.term, problem.terms
     reducer = reducer_for(problem.reducer.aggregation, np.dtype(term.casts[-1]), few=True)
@@ -228,7 +228,7 @@ def _unrolled(problem: Reduction) -> tuple[Run, int]:
     return _launch(problem, reduce_unrolled(term, reducer, *steps), terms)
 
 
-@row("reduce.across", when=_has_rows)
+@rule("reduce.across", when=_has_rows)
 def _across(problem: Reduction) -> tuple[Run, int]:
     # Whole rows stream better than strips of columns, so threads share chunks of rows.
     most = _MOST_NARROW_CHUNKS if problem.results <= _NARROW_ROW else _MOST_ROW_CHUNKS
@@ -239,7 +239,7 @@ def _across(problem: Reduction) -> tuple[Run, int]:
     return _launch_in_chunks(problem, across(problem.term, problem.reducer, steps), chunks)
 
 
-@row("reduce.along")
+@rule("reduce.along")
 def _along(problem: Reduction) -> tuple[Run, int]:
     chunks = min(problem.results * problem.terms // _TERMS_PER_CHUNK, _MOST_CHUNKS)
     triples = 3 in inner_strides(problem.reduced, problem.arrays)[FIRST_OPERAND:]

@@ -13,7 +13,7 @@ from ..indexed import Indexed
 ROUND_POSITIONS = 1 << 21  # Sorted before any is applied, which bounds the scratch.
 
 # Fewer positions, or a smaller target, do not repay the sort ("scatter_nd points").
-LEAST_PARTED, LEAST_PARTED_REACH = 1 << 18, 1 << 18
+LEAST_BUCKETED, LEAST_BUCKETED_REACH = 1 << 18, 1 << 18
 
 
 def _span(indexed: Indexed) -> tuple[int, int]:
@@ -27,12 +27,12 @@ def _span(indexed: Indexed) -> tuple[int, int]:
     return sum(min(end, 0) for end in ends), (sum(map(abs, ends)) // BUCKETS).bit_length()
 
 
-def may_part(indexed: Indexed) -> bool:
-    large = size_of(indexed.loops) >= LEAST_PARTED and indexed.reach >= LEAST_PARTED_REACH
+def fits_buckets(indexed: Indexed) -> bool:
+    large = size_of(indexed.loops) >= LEAST_BUCKETED and indexed.reach >= LEAST_BUCKETED_REACH
     return large and _span(indexed)[1] <= 32
 
 
-def parted(indexed: Indexed, combiner: str, work: int) -> Run:
+def by_buckets(indexed: Indexed, combiner: str, work: int) -> Run:
     access, count, walk = indexed.access, size_of(indexed.loops), walk_table(indexed.loops, 3)
     sort = sort_chunks(access, indexed.pins)
     apply = apply_buckets(access.array, access.stream, combiner)

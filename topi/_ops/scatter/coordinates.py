@@ -22,16 +22,16 @@ def scatter_apart(
     positions = common_shape([each.shape for each in coordinates])
     shape = by_coordinates(target.shape, (len(coordinates), *positions), 0, 0).shape
     require_broadcast(updates.shape, shape, "updates")
-    spread = [np.broadcast_to(apart_from(target, each), positions) for each in coordinates]
+    broadcast = [np.broadcast_to(apart_from(target, each), positions) for each in coordinates]
     updates, parts = np.broadcast_to(apart_from(target, updates), shape), list(blocks(positions))
 
     def plan(part: Any) -> Call[None]:
-        return scatter_into(target, None, stacked(spread, part), updates[part], how)
+        return scatter_into(target, None, stacked(broadcast, part), updates[part], how)
 
     route, run_first = plan(parts[0])
 
     def run() -> None:
-        for axis, each in enumerate(spread if len(parts) > 1 else ()):
+        for axis, each in enumerate(broadcast if len(parts) > 1 else ()):
             require_inside(each, axis, target.shape[axis])
         run_first()
         for part in parts[1:]:

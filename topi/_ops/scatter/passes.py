@@ -14,18 +14,18 @@ from ..._args.dtypes import is_computed, is_half, is_inexact, is_movable
 from ..._args.folding import (
     Described,
     broadcast_strides,
+    c_ordered,
     describe,
     inner_strides,
     loops_over,
     merge,
-    packed,
     pins,
     walk_table,
 )
 from ..._lang.maths.scalars import UNSET_BITS
 from ..._loops.scatter_means import finish_means
 from ..._runtime import pool
-from ..._runtime.dispatch import REFERENCE, Route, Run, choose, memoised, row
+from ..._runtime.dispatch import REFERENCE, Route, Run, choose, memoised, rule
 from ..copy import copy_into
 from ..indexed import fold
 from .rules import Scatter
@@ -63,7 +63,7 @@ class Request(NamedTuple):
 
     def work_in(self, dtype: DTypeLike, **changes: Any) -> int:
         """The work of such a pass into a new target of `dtype`."""
-        target = packed(self.target.shape, np.dtype(dtype))
+        target = c_ordered(self.target.shape, np.dtype(dtype))
         return route_for(self._replace(target=target, **changes)).work
 
 
@@ -146,12 +146,12 @@ def by_touched_rows(
         target[where] = compact
 
 
-@row("widened_scatter.sparse", when=is_sparse)
+@rule("widened_scatter.sparse", when=is_sparse)
 def _sparse(request: Request) -> tuple[Run, int]:
     return functools.partial(by_touched_rows, request), 0
 
 
-@row("widened_scatter.dense")
+@rule("widened_scatter.dense")
 def _dense(request: Request) -> tuple[Run, int]:
     def run(target: np.ndarray, indices: np.ndarray, updates: np.ndarray) -> bool:
         wide = target.astype(np.float32, "C")

@@ -19,7 +19,7 @@ from ..._args.arrays import (
 )
 from ..._args.axes import as_choice, require_broadcast
 from ..._args.dtypes import cast_into
-from ..._args.folding import Described, Fields, describe, packed
+from ..._args.folding import Described, Fields, c_ordered, describe
 from ..._runtime.calls import Call, followed_by
 from ..._runtime.dispatch import Route, Run, memoised
 from ..copy import copier, route_between
@@ -69,7 +69,7 @@ def _plan_in_place(
 @memoised
 def _plan_new(data: Fields, indices: Fields, updates: Fields, how: Method) -> tuple[Route, Run]:
     source = Described(*data)
-    shape, target = source.shape, packed(source.shape, source.dtype)
+    shape, target = source.shape, c_ordered(source.shape, source.dtype)
     request = _request(target, Described(*indices), Described(*updates), how)
     route = route_for(request, source.nbytes if source == target else 0)
     addressing = request.addressing

@@ -1,4 +1,4 @@
-"""Dispatch rows for scatters that combine straight into the target, and how threads share one.
+"""Dispatch rules for scatters that combine straight into the target, and how threads share one.
 
 Threads never touch the same element, so each element's updates keep their order.
 """
@@ -14,9 +14,9 @@ from ..._args.folding import Loop, inner_strides, size_of, walk_table
 from ..._loops.scatter import scatter_distant_points, scatter_points, scatter_rows
 from ..._runtime import pool
 from ..._runtime.compiler import Kernel
-from ..._runtime.dispatch import Run, row
+from ..._runtime.dispatch import Run, rule
 from ..indexed import DISTANT_REACH, Indexed
-from .buckets import may_part, parted
+from .buckets import by_buckets, fits_buckets
 
 # A second thread's pass over all the indices pays for rows this many bytes wide ("scatter_nd
 # rows"), and for points in a target this large ("scatter_nd points").
@@ -25,9 +25,11 @@ _OWNED_REACH = 1 << 24
 
 _MOST_OWNERS = 16  # Each reads all the indices.
 
-_SORTING_COST = 3  # Of a direct scatter into cache (`python -m bench cores`).
+# Sorting into buckets takes this many times a direct scatter's work, so it needs more threads than
+# that to pay (`python -m bench cores`).
+_SORTING_COST = 3
 
-# The row whose `run` takes a fourth argument: the data to fill the target from.
+# The rule whose `run` takes a fourth argument: the data to fill the target from.
 FILLING = "scatter.filling_points"
 
 Tasks = list[tuple[Any, ...]]
@@ -92,7 +94,7 @@ class Scatter(NamedTuple):
 
     def fills_by_runs(self) -> bool:
         indexed = self.indexed
-        covered = indexed.window and indexed.loops[0].extent * indexed.window * indexed.unit
+        covered = indexed.own_row and indexed.loops[0].extent * indexed.own_row * indexed.unit
         return covered == self.unfilled > DISTANT_REACH > indexed.reach
 
 
@@ -152,14 +154,14 @@ def _launch_points(scatter: Scatter, fill: int) -> tuple[Run, int]:
 def _or_parted(scatter: Scatter, direct: tuple[Run, int]) -> tuple[Run, int]:
     """Sort the updates by bucket, if there are far more threads than `direct` can use."""
     run_direct, work = direct
-    if not may_part(scatter.indexed):
+    if not fits_buckets(scatter.indexed):
         return direct
     depth, whole = scatter.free_depth(scatter.indexed.loops), scatter.work
     shares = 1 if depth is None else max(work // pool.WORK_PER_THREAD, 1)
     enough = shares * _SORTING_COST
     if shares == 1 and scatter.indexed.reach > DISTANT_REACH:  # Sorted, the updates miss less.
         enough = 2  # Two threads still do better without, most of all on clustered indices.
-    run_parted = parted(scatter.indexed, scatter.combiner, whole)
+    run_parted = by_buckets(scatter.indexed, scatter.combiner, whole)
 
     def run(*arrays: np.ndarray) -> bool:
         return (run_parted if pool.threads_for(whole) > enough else run_direct)(*arrays)
@@ -167,7 +169,7 @@ def _or_parted(scatter: Scatter, direct: tuple[Run, int]) -> tuple[Run, int]:
     return run, whole if pool.threads_for(whole) > enough else work
 
 
-@row("scatter.rows", when=lambda scatter: scatter.indexed.has_rows)
+@rule("scatter.rows", when=lambda scatter: scatter.indexed.has_rows)
 def _rows(scatter: Scatter) -> tuple[Run, int]:
     *outer, (width, (target_lane, _, update_lane)) = scatter.indexed.loops
 
@@ -179,7 +181,7 @@ def _rows(scatter: Scatter) -> tuple[Run, int]:
     return _launch_owned(scatter, kernel_for, outer, pays, (width, target_lane, update_lane))
 
 
-@row("scatter.distant_points", when=Scatter.is_distant)
+@rule("scatter.distant_points", when=Scatter.is_distant)
 def _distant_points(scatter: Scatter) -> tuple[Run, int]:
     def kernel_for(owners: int) -> Kernel:
         indexed = scatter.indexed
@@ -189,11 +191,11 @@ def _distant_points(scatter: Scatter) -> tuple[Run, int]:
     return _or_parted(scatter, _launch_owned(scatter, kernel_for, scatter.indexed.loops, pays))
 
 
-@row(FILLING, when=Scatter.fills_by_runs)
+@rule(FILLING, when=Scatter.fills_by_runs)
 def _filling_points(scatter: Scatter) -> tuple[Run, int]:
-    return _launch_points(scatter, scatter.indexed.window)
+    return _launch_points(scatter, scatter.indexed.own_row)
 
 
-@row("scatter.points")
+@rule("scatter.points")
 def _points(scatter: Scatter) -> tuple[Run, int]:
     return _or_parted(scatter, _launch_points(scatter, 0))

@@ -15,7 +15,7 @@ from ..._runtime.calls import Call, operator, uncompiled
 from ..._runtime.dispatch import choose, memoised
 from ..copy import contiguous
 from ..order.keys import as_columns, rows_of
-from . import rules as _rules  # noqa: F401  (registers the dispatch rows)
+from . import rules as _rules  # noqa: F401  (registers the dispatch rules)
 from .survey import Groups, Survey, Wanted
 
 Distinct = tuple[np.ndarray, Groups]

@@ -1,12 +1,12 @@
-"""Unique's dispatch rows. The limits come from `python -m bench sweep`."""
+"""Unique's dispatch rules."""
 
 import functools
 from collections.abc import Callable
 
 from ..._loops.unique_sort import FEW_ROWS
 from ..._runtime import pool
-from ..._runtime.dispatch import choose, row
-from ..order.words import packed
+from ..._runtime.dispatch import choose, rule
+from ..order.words import packed_words
 from .direct import CORE_SPAN, by_core_table, by_direct_table, core_start, table_work
 from .hashing import BYTES_PER_SLOT, by_hashing, by_hashing_parts, hash_threads, in_first_seen_order
 from .sorting import (
@@ -21,10 +21,12 @@ from .sorting import (
 )
 from .survey import Groups, Survey
 
+# Fewer rows are sorted sooner than a sample can pick a method (`python -m bench sweep`).
 SAMPLED_ROWS = 2048
 _WIDEST_PACKED = 8
 _CACHED_BYTES = 1 << 22
-_PARTING_COST = 3  # Threads that hash parts to beat one table (`python -m bench cores`).
+# Hashing in parts takes this many times one table's work (`python -m bench cores`).
+_PARTING_COST = 3
 CORE_ROWS = 4 * CORE_SPAN
 
 Algorithm = tuple[Callable[[Survey], Groups], int]
@@ -82,24 +84,24 @@ def _hash_or_sort(survey: Survey) -> Groups:
     return by_hashing(survey) or by_sorting(survey)
 
 
-@row("unique.few", when=lambda survey: survey.rows <= FEW_ROWS)
+@rule("unique.few", when=lambda survey: survey.rows <= FEW_ROWS)
 def _few(survey: Survey) -> Algorithm:
     return (by_sorting_few, 0) if survey.wanted.ordered else _reordered(by_sorting_few, survey)
 
 
-@row("unique.packed", when=_fits_word)
+@rule("unique.packed", when=_fits_word)
 def _packed(survey: Survey) -> Algorithm:
-    words = Survey(packed(survey, 0)[0][:, None], survey.wanted._replace(firsts=True))
+    words = Survey(packed_words(survey, 0)[0][:, None], survey.wanted._replace(firsts=True))
     route = choose("unique", words)
     return lambda _: route.run(words)._replace(values=None), route.work
 
 
-@row("unique.table", when=_fits_table)
+@rule("unique.table", when=_fits_table)
 def _table(survey: Survey) -> Algorithm:
     return by_direct_table, table_work(survey, survey.span)
 
 
-@row("unique.core_table", when=_has_core)
+@rule("unique.core_table", when=_has_core)
 def _core_table(survey: Survey) -> Algorithm:
     run = functools.partial(by_core_table, start=core_start(survey) or 0)
     return run, table_work(survey, CORE_SPAN + 1)
@@ -111,28 +113,28 @@ def _outgrows_tables(survey: Survey) -> bool:
     return many and _PARTING_COST * hash_threads(survey) <= threads
 
 
-@row("unique.hash_parts", when=_outgrows_tables)
+@rule("unique.hash_parts", when=_outgrows_tables)
 def _hash_parts(survey: Survey) -> Algorithm:
     return by_hashing_parts, survey.work
 
 
-@row("unique.hash", when=_fits_hash)
+@rule("unique.hash", when=_fits_hash)
 def _hash(survey: Survey) -> Algorithm:
     # Ordering the groups is a sort of one row from each.
     sorting = survey.work // survey.rows * survey.sample.distinct if survey.wanted.ordered else 0
     return _hash_or_sort, max(hash_threads(survey) * pool.WORK_PER_THREAD, sorting)
 
 
-@row("unique.ascending", when=_ascends)
+@rule("unique.ascending", when=_ascends)
 def _ascending(survey: Survey) -> Algorithm:
     return _reordered(by_scanning, survey)
 
 
-@row("unique.sort_values", when=sorts_values)
+@rule("unique.sort_values", when=sorts_values)
 def _sort_values(survey: Survey) -> Algorithm:
     return by_sorting_values, sorting_work(survey)
 
 
-@row("unique.sort_words")
+@rule("unique.sort_words")
 def _sort_words(survey: Survey) -> Algorithm:
     return by_sorting_words, survey.work
