@@ -12,7 +12,7 @@ from checks import find, finish, run_script, start_python
 from rules import CASES
 
 import topi
-from topi._runtime import pool
+from topi._runtime import helpers, pool
 
 WORK = """
 import numpy as np, topi
@@ -197,10 +197,10 @@ def test_a_bad_thread_setting_is_named(monkeypatch, setting):
 def test_helpers_linger_after_short_calls_and_then_sleep():
     script = """
         import os, threading
-        from topi._runtime import pool
-        lingering, x = pool._lingering, np.ones(1_100_000, "f4")
-        lingering.SHORT, pool._cpus = 9e9, lambda: 2
-        while not lingering.ready:
+        from topi._runtime import helpers
+        lingering, x = helpers.lingering, np.ones(1_100_000, "f4")
+        lingering.SHORT, helpers.cpus = 9e9, lambda: 2
+        while not lingering.pauses:
             assert topi.sum(x) == len(x)
         spin, returned = lingering.kernel.call, threading.Event()
         lingering.kernel.call = lambda *arguments: spin(*arguments) or returned.set()
@@ -216,7 +216,7 @@ def test_helpers_linger_after_short_calls_and_then_sleep():
 def test_a_helper_that_has_not_begun_holds_no_array():
     topi.set_num_threads(2)
     gate, keys = threading.Event(), np.random.default_rng(0).integers(0, 100_000, 300_000)
-    pool._pool(2).submit(gate.wait)
+    helpers.executor_for(2).submit(gate.wait)
     try:
         results = [topi.argsort(keys), topi.sort(keys * 1.0)]
         left = list(map(weakref.ref, results))

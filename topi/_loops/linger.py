@@ -5,21 +5,21 @@ from typing import Any
 from numba import types
 
 from .._lang.memory.buffer import Buffer, reads
-from .._lang.memory.moves import reread
+from .._lang.memory.moves import pause, reread
 from .._runtime.compiler import kernel
-
-# Each read takes about a cycle. After the bell, the caller needs a moment to enter its own kernel:
-# a helper that asked for the GIL before then would sleep after all ("sum, axes (0, 2, 3)").
-_READS, _READS_AFTER = 400_000, 12_000
 
 
 @kernel
 def await_bell() -> Any:
-    def loop(bell: Buffer, seen: int) -> None:
-        for _ in range(_READS):
+    """Spin until the bell differs from `seen`, for at most `pauses`, and then for `after` more."""
+
+    def loop(bell: Buffer, seen: int, pauses: int, after: int) -> None:
+        for _ in range(pauses):
             if reread(bell) != seen:
                 break
-        for _ in range(_READS_AFTER):
+            pause()
+        for _ in range(after):
             reread(bell)
+            pause()
 
-    return loop, (reads("int64"), types.int64)
+    return loop, (reads("int64"), types.int64, types.intp, types.intp)

@@ -16,7 +16,7 @@ from .._runtime.compiler import kernel
 
 # This many searches go in step, so that their cache misses overlap ("searchsorted").
 _SEARCHES = 32
-# Keys hashed before any is looked up: enough to fill vectors, and few enough for the stack ("isin").
+# Keys hashed before any is looked up. They fill vectors, and still fit the stack ("isin").
 _BATCH = 512
 SIEVE_BITS = 3  # By which a sieve is finer than its table.
 

@@ -1,6 +1,7 @@
 """The public operators and their dispatch rules. Data makes one trip: check, fold, choose, run."""
 
 from .._loops.linger import await_bell
-from .._runtime import pool
+from .._runtime import helpers
 
-pool.linger_in(await_bell())
+# Loops are written a layer above the threads, so the spin is handed down.
+helpers.lingering.kernel = await_bell()

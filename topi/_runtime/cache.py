@@ -29,6 +29,7 @@ _CHECKSUM_BYTES = hashlib.sha256().digest_size
 # frozen package has none, so its builds cannot be told apart, and it stays off the disk.
 # Plans reach a kernel only as its parameters, which are in its name.
 _COMPILED = (
+    "_args/[!.]*.py",
     "_lang/**/[!.]*.py",
     "_loops/[!.]*.py",
     "_nopython/**/[!.]*.py",

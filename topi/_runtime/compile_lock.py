@@ -3,11 +3,11 @@
 import contextlib
 import gc
 import os
-import signal
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterator
 
 from numba.core.compiler_lock import global_compiler_lock
+
+from .signals import signals_put_off
 
 # A child forked while another thread compiles would inherit the lock and never see it released.
 if hasattr(os, "register_at_fork"):
@@ -24,15 +24,7 @@ def compiling() -> Iterator[None]:
 
     An exception from one, as at Ctrl-C, can leave Numba unable to compile for good.
     """
-    with contextlib.ExitStack() as late, global_compiler_lock, contextlib.ExitStack() as restore:
-
-        def put_off(handler: Callable[..., Any]) -> Callable[..., Any]:
-            return lambda *arguments: late.callback(handler, *arguments)
-
-        with contextlib.suppress(ValueError):  # Only the main thread sets handlers, or runs them.
-            for number in signal.valid_signals():
-                if callable(handler := signal.getsignal(number)):
-                    restore.callback(signal.signal, number, signal.signal(number, put_off(handler)))
+    with signals_put_off(), global_compiler_lock, contextlib.ExitStack() as restore:
         if gc.isenabled():  # Collecting Numba's many small objects is a tenth of its time.
             restore.callback(gc.enable)
             gc.disable()

@@ -53,7 +53,7 @@ TABLE: dict[str, list[Rule]] = collections.defaultdict(list)
 
 
 def rule(name: str, when: Condition = lambda _: True) -> Callable[[Builder], Builder]:
-    """Append rule `family.algorithm`. The decorated function returns `(run, work)` for a problem."""
+    """Append rule `family.algorithm`. The decorated function maps a problem to `(run, work)`."""
 
     def register(build: Builder) -> Builder:
         TABLE[name.partition(".")[0]].append(Rule(name, when, build))

@@ -1,6 +1,8 @@
 """What happens when a Numba newer than topi has moved something that topi leans on."""
 
 import contextlib
+import inspect
+import re
 import warnings
 from collections.abc import Iterator
 
@@ -8,8 +10,19 @@ import numba
 
 TESTED = "0.61 to 0.68"
 
-# How the loss of a module, a name or a parameter shows.
-MOVED = (ImportError, AttributeError, TypeError)
+_PACKAGES = ("numba", "llvmlite")
+_BAD_CALL = re.compile(r"\(\) (got an unexpected keyword|missing \d+ required|takes .* positional)")
+
+
+def _is_a_move(error: Exception) -> bool:
+    """Whether a module, a name or a parameter is gone. Other errors are not Numba's doing."""
+    if isinstance(error, AttributeError):
+        owner = error.obj
+        home = owner.__name__ if inspect.ismodule(owner) else getattr(owner, "__module__", "")
+        return home.startswith(_PACKAGES)
+    if isinstance(error, ImportError):
+        return (error.name or "").startswith(_PACKAGES)
+    return isinstance(error, TypeError) and bool(_BAD_CALL.search(str(error)))
 
 
 def complaint(feature: str, error: BaseException) -> str:
@@ -23,7 +36,9 @@ def complaint(feature: str, error: BaseException) -> str:
 def needed_for(feature: str) -> Iterator[None]:
     try:
         yield
-    except MOVED as error:
+    except Exception as error:
+        if not _is_a_move(error):
+            raise
         raise RuntimeError(complaint(feature, error)) from error
 
 
@@ -32,5 +47,7 @@ def optional(feature: str) -> Iterator[None]:
     """Warn, and go on after the block."""
     try:
         yield
-    except MOVED as error:
+    except Exception as error:
+        if not _is_a_move(error):
+            raise
         warnings.warn(complaint(feature, error), RuntimeWarning, stacklevel=1)

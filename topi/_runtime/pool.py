@@ -1,7 +1,6 @@
-"""topi's threads. Numba's own layers abort under Python threads or hang after a fork."""
+"""How work is shared between threads. Numba's own layers abort under Python threads, or hang."""
 
 import collections
-import concurrent.futures
 import contextlib
 import contextvars
 import functools
@@ -14,6 +13,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
+
+from . import helpers
 
 MAX_THREADS = 1024
 
@@ -33,44 +34,14 @@ _watch: contextvars.ContextVar[list[int] | None] = contextvars.ContextVar(
 _threads: int | None = None
 
 
-def _cpus() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-class _Lingering:
-    """A helper that spins after a short batch saves the next one about 50 µs of waking."""
-
-    # Batches in seconds, and how many repay compiling the spin.
-    SHORT, MANY = 2e-3, 50
-
-    def __init__(self) -> None:
-        self.kernel: Any = None
-        self.bell, self.short_batches, self.ready = np.zeros(1, np.int64), 0, False
-
-    def prepare(self) -> None:
-        if not self.ready and self.kernel and self.short_batches >= self.MANY:
-            self.kernel.compile()
-            self.ready = True
-
-    def after(self, seconds: float, batch: int) -> None:
-        if seconds < self.SHORT:
-            self.short_batches += 1
-            if self.ready and get_num_threads() <= _cpus():
-                self.kernel.call(self.bell, batch)
-
-
-_lingering = _Lingering()
-
-
-def linger_in(kernel: Any) -> None:
-    """Give the pool its spin, since loops are written a layer above it."""
-    _lingering.kernel = kernel
+# Each is called when the number of threads changes.
+on_resize: list[Callable[[], None]] = []
 
 
 def _default_threads() -> int:
     setting = os.environ.get("TOPI_NUM_THREADS", "").strip()
     if not setting:
-        return _cpus()
+        return helpers.cpus()
     if not (setting.isdecimal() and 1 <= int(setting) <= MAX_THREADS):
         raise ValueError(
             f"TOPI_NUM_THREADS is {setting!r}; it must be a whole number from 1 to {MAX_THREADS}"
@@ -93,7 +64,10 @@ def set_num_threads(n: int) -> None:
         raise TypeError(f"n must be an integer, not {n!r}")
     if not 1 <= n <= MAX_THREADS:
         raise ValueError(f"n is {n}; it must be from 1 to {MAX_THREADS}")
-    _threads = operator.index(n)
+    if n != _threads:
+        _threads = operator.index(n)
+        for notify in on_resize:
+            notify()
 
 
 def serially(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
@@ -233,16 +207,13 @@ def _run_together(
             except BaseException as failure:
                 failures.append(failure)
                 pending.clear()
-        _lingering.after(time.perf_counter() - started, batch)
+        helpers.lingering.after(time.perf_counter() - started, batch, get_num_threads())
 
-    _lingering.prepare()
-    started, batch = time.perf_counter(), _lingering.bell.item() + 1
+    helpers.lingering.prepare()
+    started, batch = time.perf_counter(), helpers.lingering.bell.item() + 1
     try:
-        # Refused during interpreter exit or with no threads left: this thread then does it all.
-        with contextlib.suppress(RuntimeError):
-            for lock in busy:
-                _pool(get_num_threads()).submit(assist, lock)
-        _lingering.bell[0] = batch
+        helpers.start(assist, busy, get_num_threads())
+        helpers.lingering.bell[0] = batch
         drain(0)
     finally:
         while busy:
@@ -256,13 +227,3 @@ def _run_together(
         raise failures[0]
     finished, results = results, []
     return finished
-
-
-@functools.lru_cache(maxsize=1)
-def _pool(threads: int) -> concurrent.futures.Executor:
-    """Helpers that all calls share, nested ones too. No caller waits for one that has not begun."""
-    return concurrent.futures.ThreadPoolExecutor(max(threads - 1, 1), "topi")
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_pool.cache_clear)

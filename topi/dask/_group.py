@@ -30,9 +30,8 @@ def _tally(
     data: Any, labels: Any, *, axis: int, groups: int, start: int, reducers: TallyPlan
 ) -> np.ndarray:
     partial = reducers._replace(tally=reducers.tally._replace(partial=True))
-    (states,) = plan_pass(as_terms(data, axis), as_vector(labels, "labels"), groups, partial, None)[
-        1
-    ]()
+    _, run = plan_pass(as_terms(data, axis), as_vector(labels, "labels"), groups, partial, None)
+    (states,) = run()
     for field in tallying(reducers.tally).positions:
         states[f"f{field}"] += start
     return states
@@ -43,13 +42,12 @@ def _merge(*states: np.ndarray, reducers: TallyPlan) -> np.ndarray:
     return merged(reducer, np.array(list(states), reducer.record)).copy()
 
 
-def _finish(states: np.ndarray, *, reducers: TallyPlan, fill_value: Any) -> tuple[np.ndarray, ...]:
+def _finish(
+    states: np.ndarray, *, reducers: TallyPlan, fills: Any, is_filled: bool
+) -> tuple[np.ndarray, ...]:
     outs = tuple(np.empty(states.shape, dtype) for dtype in reducers.dtypes)
-    fills = fills_of(reducers, fill_value)
-    if (
-        finish_into(outs, fills, reducers.tally, np.ascontiguousarray(states)[None])
-        and fill_value is None
-    ):
+    met_empty = finish_into(outs, fills, reducers.tally, np.ascontiguousarray(states)[None])
+    if met_empty and not is_filled:
         require_defaults(reducers)
     return outs
 
@@ -94,11 +92,13 @@ def group_reduce(
         raise TypeError(
             f"data has dtype {data.dtype}, whose {reducer} cannot be merged from chunks"
         )
-    fills_of(reducers, fill_value)
+    # Copied, since the caller may change an array before the tasks run.
+    fills, is_filled = tuple(map(np.copy, fills_of(reducers, fill_value))), fill_value is not None
     # The labels are the lighter, so they take the data's chunks.
     chunks = [finest(n, [own]) for n, own in zip(data.shape, data.chunks, strict=True)]
     data, labels = conform(data, chunks), conform(labels, [chunks[axis]])
-    graph = Graph("group-", (data, labels), repr((names, groups, axis, options)))
+    filling = is_filled, [fill.tobytes() for fill in fills]  # A repr would round them.
+    graph = Graph("group-", (data, labels), repr(reducers.tally), groups, axis, filling)
     result_chunks, finished = [*chunks[:axis], (groups,), *chunks[axis + 1 :]], {}
     for block in blocks_of(result_chunks):
         tallies = [
@@ -114,7 +114,9 @@ def group_reduce(
             for k, start in enumerate(starts_of(chunks)[axis][:-1])
         ]
         states = graph.tree(_merge, tallies, reducers=reducers)
-        finished[block] = graph.task(_finish, states, reducers=reducers, fill_value=fill_value)
+        finished[block] = graph.task(
+            _finish, states, reducers=reducers, fills=fills, is_filled=is_filled
+        )
     results = tuple(
         graph.array(
             {block: graph.task(_pick, key, place=k) for block, key in finished.items()},

@@ -23,20 +23,8 @@ from ._groups import (
 )
 from ._indexing import ascontiguousarray, bincount, put_along_axis, take, take_along_axis
 from ._moving import column_stack, concatenate, pad, repeat, roll, stack, tile
-from ._order import (
-    argsort,
-    digitize,
-    isin,
-    lexsort,
-    median,
-    nanmedian,
-    nanpercentile,
-    nanquantile,
-    percentile,
-    quantile,
-    searchsorted,
-    sort,
-)
+from ._order import argsort, digitize, isin, lexsort, searchsorted, sort
+from ._quantiles import median, nanmedian, nanpercentile, nanquantile, percentile, quantile
 from ._reductions import all, amax, amin, any, argmax, argmin, max, mean, min, prod, sum
 from ._statistics import (
     clip,

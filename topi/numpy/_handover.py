@@ -2,6 +2,10 @@
 
 import functools
 import inspect
+import itertools
+import sys
+import traceback
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -48,6 +52,13 @@ def is_plain(array: Any) -> bool:
 def traps_float_errors() -> bool:
     """Whether `np.errstate` asks for more than a warning, which only NumPy's loops can give."""
     return not _QUIET.issuperset(np.geterr().values())
+
+
+def warn_caller(message: str) -> None:
+    """Name the line that called topi, however many of topi's own frames lie between."""
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+    own = itertools.takewhile(lambda f: f.f_globals.get("__name__", "").startswith("topi."), frames)
+    warnings.warn(message, RuntimeWarning, stacklevel=1 + len(list(own)))
 
 
 def standing_in(original: Any, adapter: Any, is_large: Callable[[Any, Any], bool]) -> Any:

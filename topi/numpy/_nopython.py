@@ -16,7 +16,17 @@ from numba.extending import NativeValue, models, register_model, unbox
 
 from .._nopython import faces
 from .._nopython.sites import binds
-from . import _groups, _indexing, _moving, _order, _reductions, _statistics, _ufuncs, _unique
+from . import (
+    _groups,
+    _indexing,
+    _moving,
+    _order,
+    _quantiles,
+    _reductions,
+    _statistics,
+    _ufuncs,
+    _unique,
+)
 
 # By public name: the handle that has topi's binder, since the face itself has `FaceType`.
 _additions: dict[str, Any] = {}
@@ -91,7 +101,17 @@ def _adds(name: str, function: Any, handle: Any, binder: Any) -> None:
     binds(function, handle, f"topi.numpy.{name}")(binder)
 
 
-for _module in (_groups, _indexing, _moving, _order, _reductions, _statistics, _ufuncs, _unique):
+for _module in (
+    _groups,
+    _indexing,
+    _moving,
+    _order,
+    _quantiles,
+    _reductions,
+    _statistics,
+    _ufuncs,
+    _unique,
+):
     for _name, _function in vars(_module).items():
         # A module may also import one of topi's own operators under a name of NumPy's.
         if (

@@ -1,25 +1,23 @@
-"""NumPy's sorts, searches and quantiles."""
+"""NumPy's sorts and searches."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 
-from .._args.dtypes import is_half, is_movable
-from .._ops import reduce
-from .._ops.order import quantiles, searching, sorting
+from .._args.dtypes import is_movable
+from .._ops.order import searching, sorting
 from .._ops.order.keys import Keys
 from .._ops.order.rules import order_of
-from .._runtime.calls import AnyCall, deferred, followed_by, left_to_numpy, planner
+from .._runtime.calls import deferred, followed_by, planner
 from .._runtime.dispatch import Route
-from ._handover import LEAST_SIZE, Adapted, accelerates, is_plain, scalar_if_0d, traps_float_errors
-from ._reductions import UNSET, is_usual
+from ._handover import LEAST_SIZE, Adapted, accelerates, is_plain, scalar_if_0d, standing_in
+from ._reductions import is_usual
 
 _KINDS = (None, "quicksort", "mergesort", "heapsort", "stable")
 _SHORT_SLICE, _SAMPLE = 16, 32
 
 
-def _is_real(a: Any) -> bool:
+def holds_reals(a: Any) -> bool:
     return is_plain(a) and is_usual(a.dtype) and a.dtype.kind != "c" and a.size > 0
 
 
@@ -84,7 +82,7 @@ def argsort(
 def lexsort(keys: Any, axis: Any = -1) -> Adapted:
     if type(axis) is not int or axis not in (0, -1) or len(keys) > 64:
         return None
-    if not all(_is_real(key) and key.ndim == 1 and key.dtype == keys[0].dtype for key in keys):
+    if not all(holds_reals(key) and key.ndim == 1 and key.dtype == keys[0].dtype for key in keys):
         return None
     if _looks_ordered(keys[-1]):
         return None
@@ -97,32 +95,53 @@ def lexsort(keys: Any, axis: Any = -1) -> Adapted:
     return Route("order.columns", matrix.dtype, matrix.rank, run, matrix.work), run
 
 
+def _is_copied_by_numpy(sequence: np.ndarray, values: np.ndarray) -> bool:
+    """NumPy converts the whole sequence to the dtype that it shares with the values."""
+    return np.promote_types(sequence.dtype, values.dtype) != sequence.dtype
+
+
 def _searched(sequence: Any, values: Any, right: bool) -> Adapted:
-    if not (_is_real(sequence) and _is_real(values) and sequence.ndim == 1) or _looks_constant(
-        values
-    ):
+    if not (holds_reals(sequence) and holds_reals(values) and sequence.ndim == 1):
         return None
-    if (
-        np.promote_types(sequence.dtype, values.dtype).kind
-        == "f"
-        != sequence.dtype.kind
-        != values.dtype.kind
-        != "f"
-    ):
-        return None  # NumPy compares these integers as floats.
+    if _looks_constant(values) and not _is_copied_by_numpy(sequence, values):
+        return None
+    integers = {sequence.dtype.kind, values.dtype.kind} == {"i", "u"}
+    if integers and np.promote_types(sequence.dtype, values.dtype).kind == "f":
+        return None  # NumPy compares these as floats.
     return followed_by(planner(searching.searchsorted)(sequence, values, right), scalar_if_0d)
 
 
-@accelerates(np.searchsorted, "at", sized_by=1)
-def searchsorted(a: Any, v: np.ndarray, side: Any = "left") -> Adapted:
-    return _searched(a, v, side == "right") if side in ("left", "right") else None
+def _searchsorted(a: Any, v: Any, side: Any = "left") -> Adapted:
+    values = np.asarray(v) if isinstance(v, int | float | list | tuple | np.generic) else v
+    if not (holds_reals(a) and holds_reals(values) and side in ("left", "right")):
+        return None
+    if values.size < LEAST_SIZE["at"] and not _is_copied_by_numpy(a, values):
+        return None
+    return _searched(a, values, side == "right")
+
+
+def _searches_much(args: Any, kwargs: Any) -> bool:
+    """Whether there are many values, or a long sequence that NumPy might convert."""
+    a = args[0] if args else kwargs.get("a")
+    v = args[1] if len(args) > 1 else kwargs.get("v")
+    if type(v) is np.ndarray and v.size >= LEAST_SIZE["at"]:
+        return True
+    if type(a) is not np.ndarray or a.size < LEAST_SIZE["sort"]:
+        return False
+    return a.dtype != (type(v) if type(v) in (int, float) else getattr(v, "dtype", object))
+
+
+searchsorted = standing_in(np.searchsorted, _searchsorted, _searches_much)
 
 
 @accelerates(np.digitize, "at")
 def digitize(x: np.ndarray, bins: Any, right: Any = False) -> Adapted:
     bins = np.asarray(bins) if type(bins) is list else bins
     rising = (
-        _is_real(bins) and bins.ndim == 1 and (bins[:-1] <= bins[1:]).all() and bins[0] <= bins[-1]
+        holds_reals(bins)
+        and bins.ndim == 1
+        and (bins[:-1] <= bins[1:]).all()
+        and bins[0] <= bins[-1]
     )
     return _searched(bins, x, not right) if rising else None
 
@@ -132,7 +151,7 @@ def isin(
     element: np.ndarray, test_elements: Any, assume_unique: Any = False, invert: Any = False
 ) -> Adapted:
     members = np.asarray(test_elements) if type(test_elements) is list else test_elements
-    if not (_is_real(element) and _is_real(members) and element.ndim) or assume_unique:
+    if not (holds_reals(element) and holds_reals(members) and element.ndim) or assume_unique:
         return None
     if not element.flags.c_contiguous or "b" in (element.dtype.kind, members.dtype.kind):
         return None
@@ -150,71 +169,3 @@ def isin(
     return deferred(
         lambda: searching.plan_membership(element, members.astype(element.dtype), bool(invert))
     )
-
-
-def _quantiles(
-    original: Any,
-    a: np.ndarray,
-    q: tuple[Any, ...],
-    axis: Any,
-    keepdims: Any,
-    skipna: bool,
-    scale: int,
-) -> Adapted:
-    """`q` is empty for a median."""
-    keepdims = False if keepdims is UNSET else keepdims
-    if (
-        not (_is_real(a) and a.ndim and a.flags.c_contiguous and type(keepdims) is bool)
-        or traps_float_errors()
-    ):
-        return None
-    if is_half(a.dtype) or (
-        q and a.dtype.kind != "f" and a.dtype != np.int64
-    ):  # NumPy's gaps can wrap.
-        return None
-    fractions = quantiles.as_fractions(np.true_divide(q[0], scale) if q else 0.5)
-    if q and (fractions.ndim > 1 or np.asarray(*q).dtype.kind not in "f" + "i" * (scale > 1)):
-        return None
-    dtype = np.asarray(original(np.zeros((1, 1), a.dtype), *q, axis=0)).dtype
-    call = quantiles.plan_quantiles(a, fractions, dtype, axis, keepdims, skipna, None)
-
-    def finish(result: np.ndarray) -> Any:
-        for _ in range(skipna and np.count_nonzero(np.isnan(result)) // max(fractions.size, 1)):
-            warnings.warn("All-NaN slice encountered", RuntimeWarning, stacklevel=4)
-        return scalar_if_0d(result)
-
-    def unless_huge() -> AnyCall:
-        limit = (np.finfo if a.dtype.kind == "f" else np.iinfo)(a.dtype).max / 2  # type: ignore[operator]
-        if reduce.max(a, skipna=True) > limit or reduce.min(a, skipna=True) < -limit:
-            return left_to_numpy(
-                original, a, *q, axis=axis, keepdims=keepdims
-            )  # Its own overflows.
-        return followed_by(call, finish)
-
-    return deferred(unless_huge) if q or a.dtype.kind == "f" else followed_by(call, finish)
-
-
-def _median(original: Any, skipna: bool) -> Any:
-    def adapter(a: np.ndarray, axis: Any = None, *, keepdims: Any = UNSET) -> Adapted:
-        return _quantiles(original, a, (), axis, keepdims, skipna, 1)
-
-    return accelerates(original, "reduce")(adapter)
-
-
-def _quantile(original: Any, skipna: bool, scale: int) -> Any:
-    def adapter(
-        a: np.ndarray, q: Any, axis: Any = None, *, method: Any = "linear", keepdims: Any = UNSET
-    ) -> Adapted:
-        return (
-            _quantiles(original, a, (q,), axis, keepdims, skipna, scale)
-            if method == "linear"
-            else None
-        )
-
-    return accelerates(original, "reduce")(adapter)
-
-
-median, nanmedian = _median(np.median, False), _median(np.nanmedian, True)
-quantile, nanquantile = _quantile(np.quantile, False, 1), _quantile(np.nanquantile, True, 1)
-percentile = _quantile(np.percentile, False, 100)
-nanpercentile = _quantile(np.nanpercentile, True, 100)

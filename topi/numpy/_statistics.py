@@ -1,7 +1,6 @@
 """NumPy's variances, its reductions that skip NaN, `count_nonzero`, `where` and `clip`."""
 
 import math
-import warnings
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from .._ops.fuse import fuse
 from .._ops.map import operators
 from .._ops.reduce.planning import as_axis
 from .._runtime.calls import followed_by, planner
-from ._handover import Adapted, accelerates, is_plain, scalar_if_0d, traps_float_errors
+from ._handover import Adapted, accelerates, is_plain, scalar_if_0d, traps_float_errors, warn_caller
 from ._reductions import UNSET, is_usual, reduced
 
 _COUNTS_IN_INTP = isinstance(np.count_nonzero([1]), np.intp)
@@ -33,7 +32,7 @@ def _is_exact(a: np.ndarray, dtype: Any, kinds: str) -> bool:
 def _warning_of_nan(call: Adapted, message: str) -> Adapted:
     def warn(result: Any) -> Any:
         if np.isnan(result).any():
-            warnings.warn(message, RuntimeWarning, stacklevel=4)
+            warn_caller(message)
         return result
 
     return call and followed_by(call, warn)

@@ -140,7 +140,9 @@ def clip(x: Any, a_min: Any, a_max: Any, *, out: Any = None) -> np.ndarray:
 
     def between(*values: Any) -> np.ndarray:
         x, low, high = (np.asarray(each, np.result_type(*values)) for each in values)
-        return np.minimum(np.maximum(x, low), high)
+        clipped = np.minimum(np.maximum(x, low), high)
+        keeps_zeros = x.dtype.kind == "f" and low.size == high.size == 1
+        return np.where(clipped == x, x, clipped) if keeps_zeros else clipped
 
     return apply(between, [x, a_min, a_max], out)
 

@@ -6,8 +6,9 @@ the conversions are integer arithmetic, because LLVM's own then crash.
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import from_dtype, types
 
 from ..._runtime.pipeline import has_feature
 from .values import Value
@@ -21,9 +22,7 @@ I32, I64 = ir.IntType(32), ir.IntType(64)
 
 
 def value_type(element: str) -> Any:
-    if element in HALVES:
-        return types.float32
-    return types.boolean if element == "bool" else getattr(types, element)
+    return types.float32 if element in HALVES else from_dtype(np.dtype(element))
 
 
 def storage_type(element: str) -> Any:

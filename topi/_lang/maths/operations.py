@@ -61,6 +61,11 @@ def _minimum(a: Value, b: Value) -> Value:
     return ((a < b) | a.is_nan()).pick(a, b)
 
 
+def _clamp(x: Value, low: Value, high: Value) -> Value:
+    """A value that equals a bound stays as it is, so a zero keeps its sign."""
+    return _minimum(high, _maximum(low, x))
+
+
 def _sign(x: Value) -> Value:
     return (x > 0).pick(1, (x < 0).pick(-1, x.equals(0).pick(0, x)))
 
@@ -121,7 +126,8 @@ def _hypot(a: Value, b: Value) -> Value:
     x, y = a.to("float64"), b.to("float64")
     square = x.times_plus(x, y * y)
     rare = ~(square < math.inf) | ((square < 1e-290) & (a.differs(0) | b.differs(0)))
-    return unless_rare(square.call("sqrt").to(a.element), rare, from_library("hypot"), a, b)
+    # Always in float64, since Windows has no symbol `hypotf`.
+    return unless_rare(square.call("sqrt"), rare, from_library("hypot"), x, y).to(a.element)
 
 
 def _parts(z: Value) -> list[Value]:
@@ -188,7 +194,7 @@ def cast(x: Value, element: str) -> Value:
 # fmt: off
 _define("biufc", positive=_same, where=Value.pick)
 _define("biuf", conjugate=_same, absolute=abs, maximum=_maximum, minimum=_minimum,
-        clip=lambda x, low, high: _minimum(_maximum(x, low), high),
+        clip=lambda x, low, high: _minimum(_maximum(x, low), high), clamp=_clamp,
         fmax=lambda a, b: ((a > b) | b.is_nan()).pick(a, b),
         fmin=lambda a, b: ((a < b) | b.is_nan()).pick(a, b),
         relu=lambda x: (x <= 0).pick(0, x), isnan=Value.is_nan,

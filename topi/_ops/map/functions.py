@@ -95,6 +95,7 @@ def _part(name: str) -> Function:
 COPY = _typed_as("positive", np.array)
 REAL, IMAG = _part("real"), _part("imag")
 WHERE, CLIP = _typed_as("where", reference.where, chooses=True), _typed_as("clip", reference.clip)
+CLAMP = _typed_as("clamp", reference.clip)
 ROUND, RSQRT = _typed_as("round", reference.round), _typed_as("rsqrt", reference.rsqrt)
 ERF, SIGMOID = _typed_as("erf", reference.erf), _typed_as("sigmoid", reference.sigmoid)
 RELU = _typed_as("relu", reference.nn.relu)
@@ -136,7 +137,11 @@ def clipping(x: Any, low: Any, high: Any) -> tuple[Function, tuple[Any, ...]]:
         high = None if type(high) is int and high > greatest else high
     if low is None:
         return (COPY, (x,)) if high is None else (of_ufunc(np.minimum), (x, high))
-    return (of_ufunc(np.maximum), (x, low)) if high is None else (CLIP, (x, low, high))
+    if high is None:
+        return of_ufunc(np.maximum), (x, low)
+    # Of a zero and a bound of the other sign, NumPy keeps the bound only in wide arrays of them.
+    lone_bounds = getattr(low, "size", 1) == getattr(high, "size", 1) == 1
+    return CLAMP if lone_bounds or getattr(x, "itemsize", 0) == 2 else CLIP, (x, low, high)
 
 
 @functools.cache

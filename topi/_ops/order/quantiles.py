@@ -96,7 +96,7 @@ def quantile(
 ) -> Call[np.ndarray]:
     """Quantiles over `axis`, interpolated linearly. The axes of `q` lead the result's."""
     data, fractions = as_array(data, "data"), as_fractions(q)
-    if not is_real(data.dtype):
+    given = None if type(q) in (int, float) else as_array(q, "q").dtype
+    if not (is_real(data.dtype) and is_real(dtype := _result_dtype(data.dtype, given))):
         return on_reference(out, reference.quantile, data, q, axis, keepdims, skipna=skipna)
-    dtype = _result_dtype(data.dtype, None if type(q) in (int, float) else as_array(q, "q").dtype)
     return plan_quantiles(data, fractions, dtype, axis, keepdims, bool(skipna), out)

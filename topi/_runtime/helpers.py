@@ -1,0 +1,74 @@
+"""The helper threads that all calls share, nested ones too: how they start, and how they wait."""
+
+import os
+import sys
+import timeit
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+
+from .signals import signals_put_off
+
+_executors: dict[int, ThreadPoolExecutor] = {}  # One at most, under its number of threads.
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_executors.clear)
+
+
+def cpus() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def executor_for(threads: int) -> ThreadPoolExecutor:
+    if (executor := _executors.get(threads)) is None:
+        # Dropping the old one runs callbacks, and Python swallows an exception in those.
+        with signals_put_off():
+            _executors.clear()
+            executor = _executors[threads] = ThreadPoolExecutor(max(threads - 1, 1), "topi")
+    return executor
+
+
+def start(assist: Callable[[Any], None], arguments: Sequence[Any], threads: int) -> None:
+    """Offer each `assist(argument)` to a helper. The caller must not rely on any of them."""
+    handled = sys.exc_info()[1]
+    try:
+        for argument in arguments:
+            executor_for(threads).submit(assist, argument)
+    except RuntimeError as refusal:  # The interpreter is exiting, or has no threads left.
+        # Ctrl-C while a new thread is awaited comes out as an error about its lock.
+        if (interrupt := refusal.__context__) is not handled and interrupt is not None:
+            raise interrupt from None
+
+
+class _Lingering:
+    """A helper that spins after a short batch saves the next one about 50 µs of waking."""
+
+    # The longest batch that counts as short, in seconds, and how many repay compiling the spin.
+    SHORT, MANY = 2e-3, 50
+
+    # Seconds of spinning. After the bell, the caller needs a moment to enter its own kernel: a
+    # helper that asked for the GIL before then would sleep after all ("sum, axes (0, 2, 3)").
+    _WAIT, _AFTER_BELL = 2e-4, 6e-6
+
+    def __init__(self) -> None:
+        self.kernel: Any = None
+        self.bell, self.short_batches = np.zeros(1, np.int64), 0
+        self.pauses: tuple[int, ...] = ()
+
+    def prepare(self) -> None:
+        if not self.pauses and self.kernel and self.short_batches >= self.MANY:
+            # A pause takes from one cycle to over a hundred, by the CPU.
+            spin, count = self.kernel.compile().entry_point, 4000
+            each = min(timeit.repeat(lambda: spin(self.bell, 0, 0, count), number=1)) / count
+            self.pauses = int(self._WAIT / each), int(self._AFTER_BELL / each)
+
+    def after(self, seconds: float, batch: int, threads: int) -> None:
+        if seconds < self.SHORT:
+            self.short_batches += 1
+            if self.pauses and threads <= cpus():
+                self.kernel.call(self.bell, batch, *self.pauses)
+
+
+lingering = _Lingering()

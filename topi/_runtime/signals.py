@@ -1,0 +1,42 @@
+"""Make Python's signal handlers wait, for steps that an exception at Ctrl-C would break."""
+
+import contextlib
+import ctypes
+import os
+import signal
+from collections.abc import Callable, Iterator
+from typing import Any
+
+Handler = Callable[..., Any]
+
+_ACTION_BYTES = 512  # More than any system's `struct sigaction`, which is only handed back.
+
+
+def _swap(number: int, handler: Handler) -> Any:
+    """Change the Python handler alone, and return the old one.
+
+    `signal.signal` also resets the C handler, where a library such as Polars may have put its own.
+    """
+    if os.name != "posix":
+        return signal.signal(number, handler)
+    sigaction, action = ctypes.CDLL(None).sigaction, ctypes.create_string_buffer(_ACTION_BYTES)
+    sigaction(int(number), None, action)
+    try:
+        return signal.signal(number, handler)
+    finally:
+        sigaction(int(number), action, None)
+
+
+@contextlib.contextmanager
+def signals_put_off() -> Iterator[None]:
+    """Run the handlers of the signals that arrive meanwhile at the end."""
+    with contextlib.ExitStack() as late, contextlib.ExitStack() as restore:
+
+        def put_off(handler: Handler) -> Handler:
+            return lambda *arguments: late.callback(handler, *arguments)
+
+        with contextlib.suppress(ValueError):  # Only the main thread sets handlers, or runs them.
+            for number in signal.valid_signals():
+                if callable(handler := signal.getsignal(number)):
+                    restore.callback(_swap, number, _swap(number, put_off(handler)))
+        yield

@@ -1,0 +1,95 @@
+"""NumPy's medians, quantiles and percentiles."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .._args.axes import reduced_axes
+from .._args.dtypes import is_half
+from .._ops import reduce
+from .._ops.order import quantiles
+from .._ops.reduce.planning import as_axis
+from .._runtime.calls import AnyCall, deferred, followed_by, left_to_numpy
+from ._handover import Adapted, accelerates, scalar_if_0d, traps_float_errors, warn_caller
+from ._order import holds_reals
+from ._reductions import UNSET
+
+
+def _fractions(q: Any, scale: int, a: np.ndarray, axis: Any, skipna: bool) -> np.ndarray | None:
+    """The float64 fractions that reach the places that NumPy finds in the dtype of `q`."""
+    given = np.asarray(np.true_divide(q, scale))
+    if given.ndim > 1 or np.asarray(q).dtype.kind not in ("fi" if scale > 1 else "f"):
+        return None
+    fractions = quantiles.as_fractions(given)
+    if given.dtype == np.float64:
+        return fractions
+    if given.dtype != np.float32 or (skipna and a.dtype.kind == "f"):  # Slices differ in length.
+        return None
+    last = math.prod(a.shape[k] for k in reduced_axes(as_axis(axis), a.ndim)) - 1
+    return np.asarray(np.minimum(np.float64(last * given) / max(last, 1), 1))
+
+
+def _plan(
+    original: Any,
+    a: np.ndarray,
+    q: tuple[Any, ...],
+    axis: Any,
+    keepdims: Any,
+    skipna: bool,
+    scale: int,
+) -> Adapted:
+    """`q` is empty for a median."""
+    keepdims = False if keepdims is UNSET else keepdims
+    if not (holds_reals(a) and a.ndim and a.flags.c_contiguous and type(keepdims) is bool):
+        return None
+    gaps_can_wrap = q and a.dtype.kind != "f" and a.dtype != np.int64
+    if is_half(a.dtype) or gaps_can_wrap or traps_float_errors():
+        return None
+    if (fractions := _fractions(q[0] if q else 0.5, scale, a, axis, skipna)) is None:
+        return None
+    dtype = np.asarray(original(np.zeros((1, 1), a.dtype), *q, axis=0)).dtype
+    call = quantiles.plan_quantiles(a, fractions, dtype, axis, keepdims, skipna, None)
+    whole = not fractions.ndim and len(reduced_axes(as_axis(axis), a.ndim)) == a.ndim
+
+    def finish(result: np.ndarray) -> Any:
+        for _ in range(skipna and np.count_nonzero(np.isnan(result)) // max(fractions.size, 1)):
+            warn_caller("All-NaN slice encountered")
+        # A NaN of the data keeps its dtype if it is the whole result, or the first slice's.
+        if (skipna or whole) and result.size and np.isnan(result.flat[0]):
+            result = result.astype(a.dtype, copy=False)
+        if skipna and fractions.ndim:  # NumPy writes one slice's quantiles side by side.
+            result = np.moveaxis(np.ascontiguousarray(np.moveaxis(result, 0, -1)), -1, 0)
+        return scalar_if_0d(result)
+
+    def unless_huge() -> AnyCall:
+        """NumPy's own arithmetic overflows on those."""
+        limit = (np.finfo if a.dtype.kind == "f" else np.iinfo)(a.dtype).max / 2  # type: ignore[operator]
+        if reduce.max(a, skipna=True) > limit or reduce.min(a, skipna=True) < -limit:
+            return left_to_numpy(original, a, *q, axis=axis, keepdims=keepdims)
+        return followed_by(call, finish)
+
+    return deferred(unless_huge) if q or a.dtype.kind == "f" else followed_by(call, finish)
+
+
+def _median(original: Any, skipna: bool) -> Any:
+    def adapter(a: np.ndarray, axis: Any = None, *, keepdims: Any = UNSET) -> Adapted:
+        return _plan(original, a, (), axis, keepdims, skipna, 1)
+
+    return accelerates(original, "reduce")(adapter)
+
+
+def _quantile(original: Any, skipna: bool, scale: int) -> Any:
+    def adapter(
+        a: np.ndarray, q: Any, axis: Any = None, *, method: Any = "linear", keepdims: Any = UNSET
+    ) -> Adapted:
+        linear = method == "linear"
+        return _plan(original, a, (q,), axis, keepdims, skipna, scale) if linear else None
+
+    return accelerates(original, "reduce")(adapter)
+
+
+median, nanmedian = _median(np.median, False), _median(np.nanmedian, True)
+quantile, nanquantile = _quantile(np.quantile, False, 1), _quantile(np.nanquantile, True, 1)
+percentile = _quantile(np.percentile, False, 100)
+nanpercentile = _quantile(np.nanpercentile, True, 100)
