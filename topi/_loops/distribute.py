@@ -125,17 +125,17 @@ def within_buckets() -> Any:
 
 
 @kernel
-def any_descent(keys: KeyType) -> Any:
-    """Whether a row from `lo` to `hi` sorts after the next."""
+def count_descents(keys: KeyType) -> Any:
+    """How many of the first `rows` sort after the next. It stops soon after passing `enough`."""
     compare = row_comparer(keys)
 
-    def loop(data: Buffer, width: int, lo: int, hi: int) -> bool:
-        for batch in range(lo, hi, _BATCH):
-            descents = 0
-            for row in range(batch, lesser(batch + _BATCH, hi)):
+    def loop(data: Buffer, width: int, rows: int, enough: int) -> int:
+        descents = 0
+        for batch in range(0, rows, _BATCH):
+            for row in range(batch, lesser(batch + _BATCH, rows)):
                 descents += compare(data, width, row, row + 1) > 0
-            if descents:
-                return True
-        return False
+            if descents > enough:
+                break
+        return descents
 
     return loop, (reads(keys.element), *[types.intp] * 3)

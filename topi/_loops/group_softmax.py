@@ -1,4 +1,4 @@
-"""Softmax by groups."""
+"""Softmax by groups, by its `Recipe`."""
 
 from typing import Any
 
@@ -12,14 +12,15 @@ from .._lang.memory.buffer import Buffer, BufferType, reads, stack, writes
 from .._lang.memory.moves import per_line, prefer_wide_vectors, prefetch
 from .._lang.memory.short_rows import row_makers, row_operation, store_row
 from .._lang.memory.walk import Pins, Walk, WalkType, pinned_steps, runs, shifted
+from .._lang.reductions.recipes import RECIPES, in_cache
 from .._runtime.compiler import kernel
 
 # A batch of terms fills vectors however short the rows are, and fits the nearest cache. Rows lie
 # at random, so each is fetched this many early ("softmax of 8 heads").
 _BATCH, _ROWS_AHEAD = 512, 16
-_exp = scalar_operation("exp")
-_add, _subtract, _multiply = map(row_operation, ("add", "subtract", "multiply"))
-_maximum, _exps, _reciprocal = map(row_operation, ("maximum", "exp", "reciprocal"))
+_value, _values = (make(RECIPES["softmax"].value) for make in (scalar_operation, row_operation))
+_, _scaling = in_cache("softmax")
+_add, _subtract, _multiply, _maximum = map(row_operation, "add subtract multiply maximum".split())
 
 
 @kernel
@@ -60,7 +61,7 @@ def softmax_by_tables(element: str, result: str, label: str, pins: Pins) -> Any:
                     scales[done + i] = select(labels[position] < 0, np.nan, factors[at])
                 done += count
             for i in range(done):
-                out[batch + i] = _exp(gaps[i]) * scales[i]
+                out[batch + i] = _value(gaps[i]) * scales[i]
 
     buffers = writes(result), reads(element), reads(working), reads(working), reads(label)
     return loop, (*buffers, WalkType(3), *[types.intp] * 4)
@@ -70,15 +71,13 @@ def softmax_by_tables(element: str, result: str, label: str, pins: Pins) -> Any:
 def softmax_by_groups(element: str, result: str, width: int) -> Any:
     """All steps, for contiguous rows listed in `order`. Each group must fit `scratch`."""
     working, line = str(value_type(result)), per_line(result)
-    (load, filled, narrowed), (_, wide, widened) = (
-        row_makers(e, width) for e in (working, "float64")
-    )
+    (load, filled, _), (_, wide, widened) = (row_makers(e, width) for e in (working, "float64"))
 
     def loop(
         out: Buffer, data: Buffer, scratch: Buffer, order: Buffer, offsets: Buffer, lo: int, hi: int
     ) -> None:
         prefer_wide_vectors()
-        final = offsets[hi] - 1
+        final, numbers, sums = offsets[hi] - 1, stack(working, width), stack("float64", width)
         for group in range(lo, hi):
             start, size = offsets[group], offsets[group + 1] - offsets[group]
             tops, totals = filled(-np.inf), wide(0.0)
@@ -91,13 +90,17 @@ def softmax_by_groups(element: str, result: str, width: int) -> Any:
                 store_row(scratch, k * width, terms)
                 tops = _maximum((tops, terms))
             for k in range(size):
-                weights = _exps((_subtract((load(scratch, k * width), tops)),))
+                weights = _values((_subtract((load(scratch, k * width), tops)),))
                 store_row(scratch, k * width, weights)
                 totals = _add((totals, widened(weights)))
-            factors = _reciprocal((narrowed(totals),))
+            store_row(numbers, 0, tops)
+            store_row(sums, 0, totals)
+            for j in range(width):
+                numbers[j] = _scaling(size, numbers[j], 0.0, sums[j], 0.0)[1]
+            factors = load(numbers, 0)
             for k in range(size):
-                shares = _multiply((load(scratch, k * width), factors))
-                store_row(out, order[start + k] * width, shares)
+                results = _multiply((load(scratch, k * width), factors))
+                store_row(out, order[start + k] * width, results)
 
     buffers = writes(result), reads(element), BufferType(working, "shared"), *[reads("int64")] * 2
     return loop, (*buffers, types.intp, types.intp)

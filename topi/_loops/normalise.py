@@ -1,87 +1,31 @@
 """Softmax and the norms. Each slice is read from memory once, and finished while it is in cache.
 
-`kept` walks the slices and `reduced` the terms of one, over (out, data, gamma, beta). A recipe
-finds a slice's centre, turns each term into a value and a weight, and from the weights finds the
-shift and the factor that give the results.
+`kept` walks the slices and `reduced` the terms of one, over (out, data, gamma, beta). Three passes
+follow the `Recipe`: for the centre, for the values and their moments, and for the results.
+A mean is measured from an *anchor* among the terms, so that equal terms give it exactly.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
-from numba.extending import intrinsic
 
 from .._lang.maths.elements import value_type
-from .._lang.maths.exponentials import lifted_exp
-from .._lang.maths.operations import scalar_operation
 from .._lang.maths.scalars import any_order_combiner, lesser, nan_remover, select
-from .._lang.maths.values import Value
 from .._lang.memory.buffer import Buffer, BufferType, reads, stack, writes
 from .._lang.memory.moves import per_line, prefer_wide_vectors, prefetch
 from .._lang.memory.walk import Pins, Walk, WalkType, pinned_steps, runs, shifted, size
-from .._runtime.compiler import inlined, kernel
+from .._lang.reductions.recipes import RECIPES, in_cache
+from .._lang.reductions.states import Reducer, state_access
+from .._runtime.compiler import kernel
 
 WIDEST_TILE = 256
 
-# Weights summed in their own type before they join a float64: along a slice, and across.
+# Moments summed in their own type before they join a float64: along a slice, and across.
 _BLOCK, _ROWS = 256, 32
 
-_exp, _log1p, _rsqrt = map(scalar_operation, ("exp", "log1p", "rsqrt"))
 _add, _greatest = any_order_combiner("add"), any_order_combiner("max")
 _without_nan = nan_remover("max")
-
-
-@intrinsic
-def _lifted_exp(typing: Any, x: Any) -> Any:
-    return x(x), lambda _, builder, __, v: lifted_exp(Value(builder, v[0], str(x))).ir
-
-
-@inlined
-def _exponential(term: Any, top: Any) -> Any:
-    weight = _lifted_exp(term - top)  # Its constant factor cancels in the share.
-    return weight, weight
-
-
-@inlined
-def _exponent(term: Any, top: Any) -> Any:
-    return term - top, select(term - top == 0, 0, _exp(term - top))
-
-
-@inlined
-def _deviation(term: Any, mean: Any) -> Any:
-    return term - mean, (term - mean) * (term - mean)
-
-
-@inlined
-def _share(total: float, ties: int, terms: int, epsilon: float) -> Any:
-    return 0.0, 1 / total
-
-
-@inlined
-def _log_share(total: float, ties: int, terms: int, epsilon: float) -> Any:
-    """The greatest terms are counted apart, so that tiny weights show beside theirs."""
-    return _log1p(ties - 1 + total), 1.0
-
-
-@inlined
-def _unit_scale(total: float, ties: int, terms: int, epsilon: float) -> Any:
-    return 0.0, _rsqrt(total / terms + epsilon)
-
-
-class Recipe(NamedTuple):
-    centre: str | None  # "max", "mean", or None for zero.
-    spread: Any  # From a term and the centre to its value and weight.
-    settle: (
-        Any  # From the sum of weights, and how many values are zero, to the shift and the factor.
-    )
-
-
-RECIPES = {
-    "softmax": Recipe("max", _exponential, _share),
-    "log_softmax": Recipe("max", _exponent, _log_share),
-    "standardise": Recipe("mean", _deviation, _unit_scale),
-    "rms": Recipe(None, _deviation, _unit_scale),
-}
 
 
 class Normalising(NamedTuple):
@@ -100,6 +44,11 @@ class Normalising(NamedTuple):
         return self.working if RECIPES[self.recipe].centre == "max" else "float64"
 
     @property
+    def needs_first_moment(self) -> bool:
+        """It counts ties, or corrects a mean that is no wider than the terms."""
+        return self.recipe == "log_softmax" or self[::2] == ("standardise", "float64")
+
+    @property
     def signature(self) -> tuple[Any, ...]:
         """`out, data, gamma, beta, scratch, kept, reduced, epsilon, width, lo, hi`."""
         scales, scratch = [reads(self.working)] * 2, BufferType(self.working, "shared")
@@ -114,8 +63,9 @@ def normalise_along(how: Normalising, pins: Pins, direct: bool) -> Any:
     A `direct` slice is one dense run, whose values wait in `out` and not in scratch. That takes
     less cache, and memory is written while the exponentials are computed ("softmax, 64x50k").
     """
-    centring, spread, settle = RECIPES[how.recipe]
+    centring, (weigh, scaling) = RECIPES[how.recipe].centre, in_cache(how.recipe)
     kept_steps, reduced_steps = pinned_steps((None,) * 4), pinned_steps(pins)
+    sums_both = how.needs_first_moment
     working, statistic = getattr(types, how.working), getattr(types, how.statistic)
     tops, averages, zero = centring == "max", centring == "mean", np.dtype(how.statistic).type(0)
     fetches, line = pins[:2] == (1, 1), per_line(how.result)
@@ -139,6 +89,7 @@ def normalise_along(how: Normalising, pins: Pins, direct: bool) -> Any:
         for slices, base in runs(kept, lo, hi):
             for k in range(slices):
                 origin, centre, done = shifted(base, outer, k), start, 0
+                anchor = statistic(data[origin[1]]) if sums_both else zero
                 for count, offsets in runs(reduced, 0, terms):
                     for i in range(count):
                         term = working(data[origin[1] + offsets[1] + i * inner[1]])
@@ -147,28 +98,30 @@ def normalise_along(how: Normalising, pins: Pins, direct: bool) -> Any:
                         if tops:
                             centre = _greatest(centre, _without_nan(term, start))
                         elif averages:
-                            centre = _add(centre, statistic(term))
+                            centre = _add(centre, statistic(term) - anchor)
                     done += count
                 if averages:
-                    centre /= terms
-                total, ties = 0.0, np.int32(0)
+                    centre = anchor + centre / terms
+                firsts = seconds = 0.0
                 for block in range(0, terms, _BLOCK):
-                    part, zeros = zero, np.int32(0)
+                    first = second = zero
                     if fetches:  # Memory works on what comes next while this pass computes.
                         for i in range(block, lesser(block + _BLOCK, terms), line):
                             prefetch(out, origin[0] + i + _BLOCK * direct)
                             prefetch(data, origin[1] + outer[1] + i)
                     for i in range(block, lesser(block + _BLOCK, terms)):
                         term = working(data[origin[1] + i]) if direct else scratch[i]
-                        value, weight = spread(statistic(term), centre)
+                        value, moments = weigh(statistic(term), centre)
                         if direct:
                             out[origin[0] + i] = value
                         else:
                             scratch[i] = value
-                        part, zeros = _add(part, weight), _add(zeros, value == 0)
-                    total, ties = total + part, ties + zeros
-                settled, done = settle(total, ties, terms, epsilon), 0
-                shift, factor = working(settled[0]), working(settled[1])
+                        if sums_both:
+                            first = _add(first, moments[0])
+                        second = _add(second, moments[1])
+                    firsts, seconds = firsts + first, seconds + second
+                found = scaling(terms, centre, firsts, seconds, epsilon)
+                shift, factor, done = working(found[0]), working(found[1]), 0
                 for count, offsets in runs(reduced, 0, terms):
                     for i in range(count):
                         at = shifted(shifted(origin, offsets, 1), inner, i)
@@ -182,15 +135,13 @@ def normalise_along(how: Normalising, pins: Pins, direct: bool) -> Any:
 @kernel
 def normalise_across(how: Normalising, pins: Pins) -> Any:
     """`width` slices at a time, with a lane for each."""
-    centring, spread, settle = RECIPES[how.recipe]
+    centring, (weigh, scaling) = RECIPES[how.recipe].centre, in_cache(how.recipe)
     kept_steps, reduced_steps = pinned_steps(pins), pinned_steps((None,) * 4)
-    counts_ties = settle is _log_share
+    sums_both = how.needs_first_moment
     fetches, line = pins[:2] == (1, 1), per_line(how.result)
     working, statistic = getattr(types, how.working), getattr(types, how.statistic)
-    tops = centring == "max"
-    averages = centring == "mean"
-    centre_element = how.statistic
-    scale_element = how.working
+    tops, averages = centring == "max", centring == "mean"
+    centre_element, scale_element = how.statistic, how.working
 
     def loop(
         out: Buffer,
@@ -208,13 +159,15 @@ def normalise_across(how: Normalising, pins: Pins) -> Any:
         prefer_wide_vectors()
         across, down, terms = kept_steps(kept), reduced_steps(reduced), size(reduced)
         centres, totals = stack(centre_element, WIDEST_TILE), stack("float64", WIDEST_TILE)
-        parts, ties = stack(centre_element, WIDEST_TILE), stack("int32", WIDEST_TILE)
+        parts, firsts = stack(centre_element, WIDEST_TILE), stack(centre_element, WIDEST_TILE)
+        anchors = stack(centre_element, WIDEST_TILE)
         shifts, factors = stack(scale_element, WIDEST_TILE), stack(scale_element, WIDEST_TILE)
         for slices, base in runs(kept, lo, hi):
             for first in range(0, slices, width):
                 origin, lanes, row = shifted(base, across, first), lesser(width, slices - first), 0
                 for j in range(lanes):
-                    centres[j], totals[j], ties[j] = -np.inf if tops else 0.0, 0, 0
+                    centres[j], totals[j], firsts[j] = -np.inf if tops else 0.0, 0, 0
+                    anchors[j] = statistic(data[origin[1] + j * across[1]]) if sums_both else 0.0
                 for count, offsets in runs(reduced, 0, terms):
                     for i in range(count):
                         corner = origin[1] + offsets[1] + i * down[1]
@@ -224,11 +177,11 @@ def normalise_across(how: Normalising, pins: Pins) -> Any:
                             if tops:
                                 centres[j] = select(term > centres[j], term, centres[j])
                             elif averages:
-                                centres[j] += term
+                                centres[j] += term - anchors[j] if sums_both else term
                         row += width
                 if averages:
                     for j in range(lanes):
-                        centres[j] /= terms
+                        centres[j] = anchors[j] + centres[j] / terms
                 row = 0
                 for count, offsets in runs(reduced, 0, terms):
                     for block in range(0, count, _ROWS):
@@ -241,17 +194,17 @@ def normalise_across(how: Normalising, pins: Pins) -> Any:
                                     prefetch(out, at[0] + j)
                                     prefetch(data, at[1] + width + j)
                             for j in range(lanes):
-                                scratch[row + j], weight = spread(
-                                    statistic(scratch[row + j]), centres[j]
-                                )
-                                parts[j] += weight
-                                if counts_ties:
-                                    ties[j] += scratch[row + j] == 0
+                                value, moments = weigh(statistic(scratch[row + j]), centres[j])
+                                scratch[row + j] = value
+                                parts[j] += statistic(moments[1])
+                                if sums_both:
+                                    firsts[j] += statistic(moments[0])
                             row += width
                         for j in range(lanes):
                             totals[j] += parts[j]
                 for j in range(lanes):
-                    shifts[j], factors[j] = settle(totals[j], ties[j], terms, epsilon)
+                    sums = np.float64(firsts[j]), totals[j]
+                    shifts[j], factors[j] = scaling(terms, centres[j], sums[0], sums[1], epsilon)
                 row = 0
                 for count, offsets in runs(reduced, 0, terms):
                     for i in range(count):
@@ -262,3 +215,19 @@ def normalise_across(how: Normalising, pins: Pins) -> Any:
                         row += width
 
     return loop, how.signature
+
+
+@kernel
+def scalings(recipe: str, reducer: Reducer, element: str) -> Any:
+    """For slices that were aggregated in a pass of their own: each state's three numbers."""
+    scaling, (get, _) = RECIPES[recipe].scaling, state_access(reducer)
+
+    def loop(outs: Any, states: Buffer, epsilon: float, lo: int, hi: int) -> None:
+        centres, shifts, factors = outs
+        for k in range(lo, hi):
+            state = get(states, k)
+            centres[k] = state[0]
+            shifts[k], factors[k] = scaling(state, epsilon)
+
+    outs = types.UniTuple(writes(element), 3)
+    return loop, (outs, reads(reducer.accumulator), types.float64, types.intp, types.intp)

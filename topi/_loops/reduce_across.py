@@ -7,7 +7,7 @@ from numba import types
 from .._lang.maths.scalars import combiner, lesser, select
 from .._lang.memory.buffer import Buffer, BufferType, writes
 from .._lang.memory.walk import Pins, Walk, pinned_steps, runs, shifted, size
-from .._lang.reductions.states import Reducer, signature, state_access, tile_maker
+from .._lang.reductions.states import Reducer, result_writer, signature, state_access, tile_maker
 from .._lang.reductions.terms import Operands, Term, term_reader
 from .._runtime.compiler import kernel
 
@@ -27,7 +27,7 @@ LEAST_UNROLLED_RESULTS = 64
 def reduce_across(term: Term, reducer: Reducer, pins: Pins) -> Any:
     """Sweep rows of terms into a tile of states."""
     aggregation, identity = reducer.aggregation, reducer.identity
-    step, finish, combine = aggregation.step, aggregation.finish, combiner(aggregation.combiner)
+    step, write, combine = aggregation.step, result_writer(reducer), combiner(aggregation.combiner)
     read, new_tile = term_reader(term, reducer.accumulator), tile_maker(reducer, _TILE)
     get, put = state_access(reducer)
     kept_steps, reduced_steps = pinned_steps(pins), pinned_steps((0, 1, *[None] * len(pins[2:])))
@@ -72,10 +72,7 @@ def reduce_across(term: Term, reducer: Reducer, pins: Pins) -> Any:
                                     state = select(k <= final, later, state) if masks else later
                             put(tile, j, state)
                 for j in range(width):
-                    if partial:
-                        put(out, origin[0] + j * across[0], get(tile, j))
-                    else:
-                        out[origin[0] + j * across[0]] = finish(get(tile, j), terms)
+                    write(out, origin[0] + j * across[0], get(tile, j), terms, partial)
 
     return loop, signature(term, reducer)
 

@@ -20,7 +20,7 @@ from .._lang.maths.scalars import (
 )
 from .._lang.memory.buffer import Buffer
 from .._lang.memory.walk import Offsets, Pins, Walk, outermost, pinned_steps, runs, shifted, size
-from .._lang.reductions.states import Reducer, signature, state_access
+from .._lang.reductions.states import Reducer, result_writer, signature
 from .._lang.reductions.terms import FIRST_OPERAND, Operands, Term, term_reader
 from .._runtime.compiler import inlined, kernel, named
 from .summarise import summarise_along
@@ -115,8 +115,8 @@ def _block_searcher(term: Term, accumulator: str, last: bool) -> Any:
 @kernel
 def reduce_along(term: Term, reducer: Reducer, pins: Pins) -> Any:
     aggregation = reducer.aggregation
-    step, finish, how = aggregation.step, aggregation.finish, aggregation.combiner
-    read, (_, put) = term_reader(term, reducer.accumulator), state_access(reducer)
+    step, how = aggregation.step, aggregation.combiner
+    read, write = term_reader(term, reducer.accumulator), result_writer(reducer)
     combine_run = _run_combiner(term, how, reducer.accumulator, None in pins[FIRST_OPERAND:])
     combine_streams = _block_combiner(term, how, reducer.accumulator, STREAMS)
     kept_steps, reduced_steps = pinned_steps((None,) * len(pins)), pinned_steps(pins)
@@ -177,10 +177,7 @@ def reduce_along(term: Term, reducer: Reducer, pins: Pins) -> Any:
                             stopped = True
                             break
                     first = stop
-                if partial:
-                    put(out, origin[0], state)
-                else:
-                    out[origin[0]] = finish(state, terms)
+                write(out, origin[0], state, terms, partial)
                 if stopped and outer[1]:  # The rest are later chunks of this one result.
                     return True
         return stopped
@@ -192,7 +189,7 @@ def reduce_along(term: Term, reducer: Reducer, pins: Pins) -> Any:
 def search_along(term: Term, reducer: Reducer, pins: Pins) -> Any:
     """An arg reduction: find the best block by its extreme, then the position within it."""
     how, last_wins = reducer.aggregation.combiner, reducer.aggregation.tie == "last"
-    _, put = state_access(reducer)
+    write = result_writer(reducer)
     combine_run = _run_combiner(term, how, reducer.accumulator, None in pins[FIRST_OPERAND:])
     wins = ranker(how, last_wins)
     kept_steps, reduced_steps = pinned_steps((None,) * len(pins)), pinned_steps(pins)
@@ -237,10 +234,7 @@ def search_along(term: Term, reducer: Reducer, pins: Pins) -> Any:
                         break
                 found = place_of(best, operands, best_block, inner, best_length)
                 position = best_block[1] - origin[1] + found
-                if partial:
-                    put(out, origin[0], (best, position))
-                else:
-                    out[origin[0]] = position
+                write(out, origin[0], (best, position), 0, partial)
                 if stopped and outer[1]:
                     return True
         return stopped

@@ -7,7 +7,7 @@ from .._lang.maths.scalars import any_order_combiner, divided, is_nan, lesser, n
 from .._lang.memory.buffer import Buffer, stack
 from .._lang.memory.moves import per_line, prefer_wide_vectors, prefetch
 from .._lang.memory.walk import Pins, Walk, pinned_steps, runs, shifted, size
-from .._lang.reductions.states import Reducer, signature, state_access, tile_maker
+from .._lang.reductions.states import Reducer, result_writer, signature, state_access, tile_maker
 from .._lang.reductions.terms import FIRST_OPERAND, Operands, Term, term_reader
 from .._runtime.compiler import inlined, kernel, named
 
@@ -18,53 +18,52 @@ _TILE, _ROWS = 512, 32
 
 
 class _Passes(NamedTuple):
-    gather: Any  # From a term, and the centre and count so far, to the next.
+    """A mean is measured from an *anchor* among the terms, so that equal terms give it exactly."""
+
+    include: Any  # From a term, the anchor, and the centre and count so far, to the next.
     centre: Any  # From those, to the centre itself.
-    spread: Any  # From a term, the centre and both sums so far, to the next.
+    add_moments: Any  # From a term, the centre and both sums so far, to the next.
     state: Any  # From the count, the centre and both sums.
+    neutral: Any  # The centre of no terms.
+    has_first: bool
+    has_second: bool
+    averages: bool
 
 
 @functools.cache
 def _passes(reducer: Reducer) -> _Passes:
     summary: Any = reducer.aggregation.summary
     regroup, add = any_order_combiner(summary.combiner), any_order_combiner("add")
-    clean = nan_remover(summary.combiner)
-    neutral = summary.neutral(reducer.state)
-    identity = reducer.identity
-    pair_of, state_of, skips = summary.moments, summary.state, summary.skips_nan
-    averages = summary.combiner == "add" and pair_of is not None
+    clean, neutral = nan_remover(summary.combiner), summary.neutral(reducer.state)
+    identity, moments, state_of = reducer.identity, summary.moments, summary.state
+    skips, averages = summary.skips_nan, summary.combiner == "add" and moments is not None
 
-    def gather(term: Any, centre: Any, present: int) -> Any:
+    def include(term: Any, anchor: Any, centre: Any, present: int) -> Any:
         # A NaN that is not skipped shows in the second pass.
-        return regroup(centre, clean(term, neutral)), present + (not skips & is_nan(term))
+        part = clean(term - anchor if averages else term, neutral)
+        return regroup(centre, part), present + (not skips & is_nan(term))
 
-    def centre(folded: Any, present: int) -> Any:
-        return divided(folded, present) if averages else folded
+    def centre(anchor: Any, joined: Any, present: int) -> Any:
+        return anchor + divided(joined, present) if averages else joined
 
-    def spread(term: Any, centre: Any, first: float, second: float) -> Any:
-        pair = select(skips & is_nan(term), (0.0, 0.0), pair_of(term, centre))
+    def add_moments(term: Any, centre: Any, first: float, second: float) -> Any:
+        pair = select(skips & is_nan(term), (0.0, 0.0), moments(term, centre))
         return add(first, pair[0]), add(second, pair[1])
 
     def state(present: int, centre: Any, first: float, second: float) -> Any:
         return select(present == 0, identity, state_of(identity, present, centre, first, second))
 
-    return _Passes(*(inlined(named(each, reducer)) for each in (gather, centre, spread, state)))
-
-
-def _fixed(reducer: Reducer) -> tuple[Any, bool, bool]:
-    """The centre of no terms, and whether there is a first pass and a second."""
-    summary: Any = reducer.aggregation.summary
-    return summary.neutral(reducer.state), summary.combiner is not None, summary.moments is not None
+    steps: Any = (inlined(named(each, reducer)) for each in (include, centre, add_moments, state))
+    flags = summary.combiner is not None, moments is not None, averages
+    return _Passes._make((*steps, neutral, *flags))
 
 
 @kernel
 def summarise_along(term: Term, reducer: Reducer, pins: Pins) -> Any:
-    merge = reducer.aggregation.merge
-    finish = reducer.aggregation.finish
-    identity = reducer.identity
-    read, (_, put) = term_reader(term, reducer.accumulator), state_access(reducer)
-    gather, centre_of, spread, state_of = _passes(reducer)
-    neutral, gathers, spreads = _fixed(reducer)
+    merge, identity, write = reducer.aggregation.merge, reducer.identity, result_writer(reducer)
+    read = term_reader(term, reducer.accumulator)
+    include, centre_of, add_moments, state_of, neutral, *flags = _passes(reducer)
+    has_first, has_second, averages = flags
     kept_steps, reduced_steps = pinned_steps((None,) * len(pins)), pinned_steps(pins)
 
     def loop(
@@ -87,34 +86,33 @@ def summarise_along(term: Term, reducer: Reducer, pins: Pins) -> Any:
                         at = shifted(shifted(origin, offsets, 1), inner, start)
                         length = lesser(_BLOCK, count - start)
                         centre, present, first, second = neutral, 0, 0.0, 0.0
-                        if gathers:
+                        anchor, skipped = read(operands, at), 1
+                        while averages and is_nan(anchor) and skipped < length:
+                            anchor = read(operands, shifted(at, inner, skipped))
+                            skipped += 1
+                        if has_first:
                             for i in range(length):
                                 value = read(operands, shifted(at, inner, i))
-                                centre, present = gather(value, centre, present)
-                            centre = centre_of(centre, present)
+                                centre, present = include(value, anchor, centre, present)
+                            centre = centre_of(anchor, centre, present)
                         else:
-                            centre, present = read(operands, at), length
-                        if spreads:
+                            centre, present = anchor, length
+                        if has_second:
                             for i in range(length):
                                 value = read(operands, shifted(at, inner, i))
-                                first, second = spread(value, centre, first, second)
+                                first, second = add_moments(value, centre, first, second)
                         state = merge(state, state_of(present, centre, first, second))
-                if partial:
-                    put(out, origin[0], state)
-                else:
-                    out[origin[0]] = finish(state, terms)
+                write(out, origin[0], state, terms, partial)
 
     return loop, signature(term, reducer)
 
 
 @kernel
 def summarise_across(term: Term, reducer: Reducer, pins: Pins) -> Any:
-    merge = reducer.aggregation.merge
-    finish = reducer.aggregation.finish
-    identity = reducer.identity
+    merge, identity, write = reducer.aggregation.merge, reducer.identity, result_writer(reducer)
     read, (get, put) = term_reader(term, reducer.accumulator), state_access(reducer)
-    gather, centre_of, spread, state_of = _passes(reducer)
-    neutral, gathers, spreads = _fixed(reducer)
+    include, centre_of, add_moments, state_of, neutral, *flags = _passes(reducer)
+    has_first, has_second, averages = flags
     kept_steps, reduced_steps = pinned_steps(pins), pinned_steps((None,) * len(pins))
     fetches, line = pins[FIRST_OPERAND] == 1, per_line(term.operands[0])
     new_tile, element = tile_maker(reducer, _TILE), reducer.accumulator
@@ -130,11 +128,9 @@ def summarise_across(term: Term, reducer: Reducer, pins: Pins) -> Any:
         hi: int,
     ) -> None:
         prefer_wide_vectors()
-        across = kept_steps(kept)
-        down = reduced_steps(reduced)
-        tile = new_tile()
-        terms = size(reduced)
-        centres, counts = stack(element, _TILE), stack("int64", _TILE)
+        across, down, terms = kept_steps(kept), reduced_steps(reduced), size(reduced)
+        tile, counts = new_tile(), stack("int64", _TILE)
+        anchors, centres = stack(element, _TILE), stack(element, _TILE)
         firsts, seconds = stack("float64", _TILE), stack("float64", _TILE)
         for results, base in runs(kept, lo, hi):
             for column in range(0, results, _TILE):
@@ -146,41 +142,35 @@ def summarise_across(term: Term, reducer: Reducer, pins: Pins) -> Any:
                         corner = shifted(shifted(origin, offsets, 1), down, row)
                         rows = lesser(_ROWS, count - row)
                         for j in range(width):
-                            centres[j] = (
-                                neutral if gathers else read(operands, shifted(corner, across, j))
-                            )
-                            counts[j], firsts[j], seconds[j] = 0 if gathers else rows, 0, 0
-                        if gathers:
+                            anchors[j] = read(operands, shifted(corner, across, j))
+                            centres[j] = neutral if has_first else anchors[j]
+                            counts[j], firsts[j], seconds[j] = 0 if has_first else rows, 0, 0
+                        if has_first:
                             for i in range(rows):
+                                at = shifted(corner, down, i)
                                 for j in range(width):
-                                    value = read(
-                                        operands, shifted(shifted(corner, down, i), across, j)
-                                    )
-                                    centres[j], counts[j] = gather(value, centres[j], counts[j])
+                                    value = read(operands, shifted(at, across, j))
+                                    if averages:
+                                        anchors[j] = select(counts[j] == 0, value, anchors[j])
+                                    found = include(value, anchors[j], centres[j], counts[j])
+                                    centres[j], counts[j] = found
                             for j in range(width):
-                                centres[j] = centre_of(centres[j], counts[j])
-                        if spreads:
+                                centres[j] = centre_of(anchors[j], centres[j], counts[j])
+                        if has_second:
                             for i in range(rows):
+                                at = shifted(corner, down, i)
                                 if fetches:
-                                    later = (
-                                        corner[FIRST_OPERAND] + (i + _ROWS) * down[FIRST_OPERAND]
-                                    )
+                                    later = shifted(at, down, _ROWS)[FIRST_OPERAND]
                                     for j in range(0, width, line):
                                         prefetch(operands[0], later + j)
                                 for j in range(width):
-                                    value = read(
-                                        operands, shifted(shifted(corner, down, i), across, j)
-                                    )
-                                    firsts[j], seconds[j] = spread(
-                                        value, centres[j], firsts[j], seconds[j]
-                                    )
+                                    value = read(operands, shifted(at, across, j))
+                                    sums = add_moments(value, centres[j], firsts[j], seconds[j])
+                                    firsts[j], seconds[j] = sums
                         for j in range(width):
                             block = state_of(counts[j], centres[j], firsts[j], seconds[j])
                             put(tile, j, merge(get(tile, j), block))
                 for j in range(width):
-                    if partial:
-                        put(out, origin[0] + j * across[0], get(tile, j))
-                    else:
-                        out[origin[0] + j * across[0]] = finish(get(tile, j), terms)
+                    write(out, origin[0] + j * across[0], get(tile, j), terms, partial)
 
     return loop, signature(term, reducer)

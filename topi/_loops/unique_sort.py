@@ -16,6 +16,7 @@ from .._lang.memory.moves import prefetch
 from .._runtime.compiler import helper, kernel, named
 
 FEW_ROWS = 128
+ALL_TIED = 62  # With this many bits for its row, a word has none for its key.
 _STRETCH = 256  # Sorted values that are skipped together if their ends are equal.
 # Stores to `inverse` land at random, so this many are fetched at once ("2M distinct float64").
 _AHEAD = 24
@@ -182,7 +183,7 @@ def sort_few(keys: KeyType, counting: bool) -> Any:
         words = stack("int64", FEW_ROWS)
         for row in range(rows):
             words[row] = row
-        _, _, groups = break_ties(data, width, words, 62, False, rows, 0, rows)
+        _, _, groups = break_ties(data, width, words, ALL_TIED, False, rows, 0, rows)
         label(words, firsts, inverse, counts, 0, 0, rows)
         return groups
 

@@ -1,7 +1,7 @@
 """The elements, positions or coordinates that a mask selects, for `topi.numpy`."""
 
 import itertools
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,10 +10,18 @@ from .._args.folding import Shape
 from .._lang.maths.elements import UNITS
 from .._loops.compress import count_selected, keep_selected
 from .._runtime import pool
-from .._runtime.calls import Call
-from .._runtime.dispatch import Route
+from .._runtime.calls import Call, by_rule
+from .._runtime.dispatch import Run, rule
 from .copy import contiguous, copy_into
 from .fuse import fuse
+
+
+class Selection(NamedTuple):
+    mask: np.ndarray
+    data: np.ndarray | None
+    rows: int
+    dtype: np.dtype
+    rank: int = 1
 
 
 def plan_selection(mask: np.ndarray, data: np.ndarray | None, rows: int = 0) -> Call[np.ndarray]:
@@ -21,6 +29,12 @@ def plan_selection(mask: np.ndarray, data: np.ndarray | None, rows: int = 0) -> 
 
     With `rows`, they are the last row of a matrix.
     """
+    return by_rule("compress", Selection(mask, data, rows, mask.dtype))
+
+
+@rule("compress.bits")
+def _by_bits(selection: Selection) -> tuple[Run, int]:
+    mask, data, rows = selection[:3]
     dtype = np.dtype(np.intp) if data is None else data.dtype
     count = count_selected(flag := element_name(mask.dtype))
     keep = keep_selected(flag, None if data is None else UNITS[dtype.itemsize])
@@ -38,7 +52,7 @@ def plan_selection(mask: np.ndarray, data: np.ndarray | None, rows: int = 0) -> 
         pool.run_tasks(keep.call, tasks, threads)
         return result
 
-    return Route("compress.bits", mask.dtype, 1, run, work), run
+    return run, work
 
 
 @fuse

@@ -3,14 +3,15 @@
 import functools
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from .._args.arrays import as_operand
 from .._loops.histogram import fill_bins
 from .._runtime import pool
-from .._runtime.calls import Call
-from .._runtime.dispatch import Route
+from .._runtime.calls import Call, by_rule
+from .._runtime.dispatch import Run, rule
 from .copy import contiguous
 
 # Chunks have totals of their own, and depend on the sizes alone ("histogram").
@@ -25,15 +26,37 @@ def _margin(edges: np.ndarray) -> float:
     return float(abs(places - np.arange(len(edges))).max()) + len(edges) * 2.0**-50
 
 
+class Histogram(NamedTuple):
+    samples: Sequence[np.ndarray]
+    edges: list[np.ndarray]
+    margins: list[float]
+    weights: np.ndarray | None
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.samples[0].dtype
+
+    @property
+    def rank(self) -> int:
+        return len(self.samples)
+
+
 def plan_histogram(
     samples: Sequence[np.ndarray], edges: Sequence[np.ndarray], weights: np.ndarray | None
 ) -> Call[np.ndarray] | None:
     """All are flat. The last bin includes its upper edge. None unless the edges are nearly even."""
-    edges, count = [np.array(own, np.float64) for own in edges], len(samples[0])
-    margins, shape = list(map(_margin, edges)), [len(own) - 1 for own in edges]
-    bins, work = math.prod(shape), 8 * count * len(samples)
+    edges = [np.array(own, np.float64) for own in edges]
+    margins, bins = list(map(_margin, edges)), math.prod(len(own) - 1 for own in edges)
     if not all(margin < _WIDEST_MARGIN for margin in margins) or bins > _MOST_BINS:
         return None
+    return by_rule("histogram", Histogram(samples, edges, margins, weights))
+
+
+@rule("histogram.even")
+def _by_scaling(histogram: Histogram) -> tuple[Run, int]:
+    samples, edges, margins, weights = histogram
+    count, shape = len(samples[0]), [len(own) - 1 for own in edges]
+    bins, work = math.prod(shape), 8 * count * len(samples)
 
     def run() -> np.ndarray:
         dtype = np.result_type(*samples)
@@ -50,4 +73,4 @@ def plan_histogram(
         pool.run_tasks(kernel.call, tasks, pool.threads_for(work))
         return functools.reduce(np.add, parts)[1:].reshape(shape)
 
-    return Route("histogram.even", samples[0].dtype, len(samples), run, work), run
+    return run, work

@@ -30,7 +30,7 @@ from .._loops.scan import CHAINS, scan_across, scan_along
 from .._runtime import pool
 from .._runtime.calls import Call, operator
 from .._runtime.compiler import Kernel
-from .._runtime.dispatch import Route, Run, choose, memoised, rule
+from .._runtime.dispatch import EMPTY, Route, Run, choose, memoised, rule
 from .copy import contiguous
 from .reduce import reduce
 from .results import deliver, on_reference, workspace
@@ -147,7 +147,7 @@ def _scan(
     if target.size:
         route = _plan(aggregation, axis, describe(target), describe(source))
     else:
-        route = Route("scan.empty", dtype, 0, lambda *_: None)
+        route = Route(EMPTY, dtype, 0, lambda *_: None)
 
     def run() -> Any:
         if exclusive:

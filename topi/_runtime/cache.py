@@ -28,7 +28,7 @@ _CHECKSUM_BYTES = hashlib.sha256().digest_size
 # Read now, with the code: by the first call an upgrade may have replaced the files. A zipped or
 # frozen package has none, so its builds cannot be told apart, and it stays off the disk.
 # Plans reach a kernel only as its parameters, which are in its name.
-_COMPILED = (
+COMPILED = (
     "_args/[!.]*.py",
     "_lang/**/[!.]*.py",
     "_loops/[!.]*.py",
@@ -40,7 +40,7 @@ _COMPILED = (
 )
 _SOURCES = [
     hashlib.sha256(source.read_bytes()).digest()
-    for pattern in _COMPILED
+    for pattern in COMPILED
     for source in sorted(Path(__file__).parent.parent.glob(pattern))
 ]
 

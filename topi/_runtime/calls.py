@@ -16,7 +16,7 @@ import numpy as np
 
 from .._args import foreign
 from . import pool
-from .dispatch import NUMPY, REFERENCE, Route
+from .dispatch import NUMPY, REFERENCE, Problem, Route, choose
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -76,6 +76,12 @@ def followed_by(call: Call[Result], finish: Callable[[Result], Later]) -> Call[L
 def deferred(plan: Callable[[], Call[Result]]) -> Call[Result]:
     """Put off planning that runs kernels, so that their faults cannot pass for a refusal."""
     return plan, lambda: plan()[1]()
+
+
+def by_rule(family: str, problem: Problem) -> Call[Any]:
+    """For a problem that holds its arrays, so that its route needs no arguments."""
+    route = choose(family, problem)
+    return route, route.run
 
 
 def uncompiled(data: np.ndarray, run: Callable[[], Result], name: str = REFERENCE) -> Call[Result]:

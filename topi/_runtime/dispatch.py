@@ -14,11 +14,18 @@ Run = Callable[..., Any]
 Condition = Callable[[Any], object]
 Builder = TypeVar("Builder", bound=Callable[[Any], tuple[Run, int]])
 
-REFERENCE = "reference"
-NUMPY = "numpy"
+# The routes that no rule gives, since they run no kernel.
+REFERENCE, NUMPY, EMPTY = "reference", "numpy", "empty"
 
 # Small calls cannot afford planning. The bound keeps ever-changing shapes from growing memory.
 memoised = functools.lru_cache(maxsize=512)
+
+
+def memoised_for_threads(plan: Callable[..., Any]) -> Any:
+    """For plans whose rules depend on the number of threads."""
+    memo = memoised(plan)
+    pool.on_resize.append(memo.cache_clear)
+    return memo
 
 
 class Problem(Protocol):

@@ -29,8 +29,8 @@ from ._graph import Graph, as_lazy, blocks_of, conform, finest, require_known_ch
 def _tally(
     data: Any, labels: Any, *, axis: int, groups: int, start: int, reducers: TallyPlan
 ) -> np.ndarray:
-    partial = reducers._replace(tally=reducers.tally._replace(partial=True))
-    _, run = plan_pass(as_terms(data, axis), as_vector(labels, "labels"), groups, partial, None)
+    terms, vector = as_terms(data, axis), as_vector(labels, "labels")
+    _, run = plan_pass(terms, vector, groups, reducers.of_states(), None)
     (states,) = run()
     for field in tallying(reducers.tally).positions:
         states[f"f{field}"] += start

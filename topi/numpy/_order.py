@@ -7,9 +7,9 @@ import numpy as np
 from .._args.dtypes import is_movable
 from .._ops.order import searching, sorting
 from .._ops.order.keys import Keys
-from .._ops.order.rules import order_of
+from .._ops.order.membership import plan_membership
+from .._ops.order.permutation import plan_order
 from .._runtime.calls import deferred, followed_by, planner
-from .._runtime.dispatch import Route
 from ._handover import LEAST_SIZE, Adapted, accelerates, is_plain, scalar_if_0d, standing_in
 from ._reductions import is_usual
 
@@ -86,13 +86,8 @@ def lexsort(keys: Any, axis: Any = -1) -> Adapted:
         return None
     if _looks_ordered(keys[-1]):
         return None
-    matrix = Keys(np.stack(keys[::-1], 1))
-
-    def run() -> np.ndarray:
-        order_of(matrix, order := np.empty(matrix.rows, np.int64))
-        return order
-
-    return Route("order.columns", matrix.dtype, matrix.rank, run, matrix.work), run
+    matrix, order = Keys(np.stack(keys[::-1], 1)), np.empty(len(keys[0]), np.int64)
+    return deferred(lambda: followed_by(plan_order(matrix, order), lambda _: order))
 
 
 def _is_copied_by_numpy(sequence: np.ndarray, values: np.ndarray) -> bool:
@@ -166,6 +161,4 @@ def isin(
         members.size < LEAST_SIZE["members"] or not members.size
     ):  # NumPy compares with each in turn.
         return None
-    return deferred(
-        lambda: searching.plan_membership(element, members.astype(element.dtype), bool(invert))
-    )
+    return deferred(lambda: plan_membership(element, members.astype(element.dtype), bool(invert)))

@@ -62,10 +62,14 @@ def exp(x: Value) -> Value:
     return vanishes.pick(0, _scaled(q + 1, n))
 
 
+_LIFT_BITS = 64
+LIFT = 2.0**_LIFT_BITS
+
+
 def lifted_exp(x: Value) -> Value:
-    """`exp(x) * 2**64` for `x <= 0`. It is never subnormal, so one step scales it."""
+    """`exp(x) * LIFT` for `x <= 0`. It is never subnormal, so one step scales it."""
     q, n = _exp_parts(x)
-    scale = _power_of_two(n + 64)
+    scale = _power_of_two(n + _LIFT_BITS)
     return (x < _exp_limits(x)[0]).pick(0, scale.times_plus(q, scale))
 
 

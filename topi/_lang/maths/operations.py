@@ -225,6 +225,7 @@ _define("f", 1, fabs=abs, **{name: _intrinsic(name) for name in ("floor", "ceil"
         **dict.fromkeys(("rad2deg", "degrees"), lambda x: x * (180 / math.pi)))
 _define("f", 12, divide=operator.truediv, reciprocal=lambda x: 1 / x, sqrt=_intrinsic("sqrt"),
         rsqrt=lambda x: 1 / x.call("sqrt"), hypot=_hypot, fmod=_float_remainder)
+_define("f", 30, lifted_exp=exponentials.lifted_exp)
 _define("f", 30, **{name: getattr(exponentials, name) for name in
                     "exp exp2 expm1 sinh cosh tanh sigmoid log log2 log10 log1p".split()})
 _define("f", 50, **{name: getattr(trigonometry, name) for name in

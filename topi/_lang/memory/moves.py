@@ -18,7 +18,7 @@ ROW_LINES_FETCHED = 8
 LINE_BYTES = 64
 
 _YIELD = "llvm.aarch64.hint", I32(1)
-_PAUSES = {"x86_64": ("llvm.x86.sse2.pause",), "aarch64": _YIELD, "arm64": _YIELD}
+_PAUSES: dict[str, Any] = {"x86_64": ("llvm.x86.sse2.pause",), "aarch64": _YIELD, "arm64": _YIELD}
 
 
 def per_line(element: str) -> int:

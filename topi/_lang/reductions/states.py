@@ -8,8 +8,9 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from ..._runtime.compiler import inlined, named
 from ..maths.elements import I64, value_type
-from ..memory.buffer import BufferType, emit_stack, load, reads, store, writes
+from ..memory.buffer import Buffer, BufferType, emit_stack, load, reads, store, writes
 from ..memory.walk import WalkType
 from .aggregations import Aggregation, Elements, State
 from .terms import FIRST_OPERAND, Term
@@ -118,6 +119,20 @@ def state_access(reducer: Reducer) -> tuple[Any, Any]:
         return types.none(states, types.intp, state), emit
 
     return get, put
+
+
+@functools.cache
+def result_writer(reducer: Reducer) -> Any:
+    """Make `write(out, at, state, terms, partial)`, which stores the result or else the state."""
+    finish, (_, put) = reducer.aggregation.finish, state_access(reducer)
+
+    def write(out: Buffer, at: int, state: State, terms: int, partial: bool) -> None:
+        if partial:
+            put(out, at, state)
+        else:
+            out[at] = finish(state, terms)
+
+    return inlined(named(write, reducer))
 
 
 @functools.cache

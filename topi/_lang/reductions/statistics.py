@@ -92,6 +92,40 @@ def variance(ddof: float, root: bool, skipna: bool) -> Aggregation:
     )
 
 
+# A sum of squares has a variance's state, with the origin and the mean held at zero.
+
+
+@inlined
+def _add_square(state: State, term: Any, position: int) -> State:
+    return 0.0, 0.0, state[2] + term * term, state[3] + 1
+
+
+@inlined
+def _pool_squares(a: State, b: State) -> State:
+    return 0.0, 0.0, a[2] + b[2], a[3] + b[3]
+
+
+@inlined
+def _square(term: Any, centre: Any) -> Any:
+    return 0.0, term * term
+
+
+@inlined
+def _of_squares(identity: State, count: int, centre: Any, _: Any, squares: Any) -> State:
+    return 0.0, 0.0, squares, np.float64(count)
+
+
+SQUARES = dataclasses.replace(
+    variance(0.0, False, False),
+    name="squares",
+    start=_starting(_add_square, "squares"),
+    step=_add_square,
+    merge=_pool_squares,
+    summary=Summary(None, lambda state: np.float64(0), _square, _of_squares),
+    made_by=(),
+)
+
+
 # The state of a logsumexp is (greatest term, sum of exp(term - greatest) less 1 for that term).
 # Without the 1, terms far below the greatest still show in the result.
 

@@ -67,11 +67,6 @@ def _time(state: State, count: int) -> Any:
     return _wrapping_add(state[0], 1)
 
 
-@inlined
-def _softmax_factor(state: State, count: int) -> float:
-    return (state[0] - state[0] + 1) / (state[1] + 1)  # NaN if the greatest term is infinite.
-
-
 _step_max, _derived = MAX.step, dataclasses.replace
 _FIRST = _derived(ARGMAX, name="first", step=_keep, merge=_earlier, finish=_value, combiner=None)
 _OWN = [
@@ -79,7 +74,6 @@ _OWN = [
     _derived(_FIRST, name="last", step=_replace, merge=_later),
     _derived(MAX, name="count", step=_keep, merge=_keep_first, finish=_count, empty=0),
     _derived(MAX, name="latest", step=_step_time, finish=_time),
-    _derived(log_sum_exp(), name="softmax_factor", finish=_softmax_factor),
 ]
 _RECORDS = {**AGGREGATIONS, "logsumexp": log_sum_exp(), **{each.name: each for each in _OWN}}
 

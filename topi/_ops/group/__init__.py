@@ -8,18 +8,17 @@ from numpy.typing import ArrayLike, DTypeLike
 from ... import reference
 from ..._args.dtypes import as_scalar, is_inexact, is_real
 from ..._args.hints import GroupReducer
-from ..._runtime.calls import AnyCall, Call, deferred, followed_by, operator, uncompiled
-from ..._runtime.dispatch import Route
+from ..._runtime.calls import AnyCall, Call, by_rule, deferred, followed_by, operator, uncompiled
 from .labels import (
     GroupIndices,
+    Labels,
     as_group_count,
     as_vector,
     checked_indices,
     checked_offsets,
     implied_groups,
-    in_order,
 )
-from .median import median_work, medians
+from .median import Medians
 from .planning import plan_pass
 from .reducers import Options, as_names, as_options, plan_tally, require_room_for_nan
 from .terms import GroupTerms, as_terms
@@ -44,15 +43,15 @@ def _with_median(
     dtype = dtype if is_inexact(dtype) else np.dtype(np.float64)
     fill = None if fill is None else as_scalar(fill, dtype, "fill_value")
 
+    route, medians = by_rule("group_median", Medians(terms, keys, groups, options, dtype))
+
     def run() -> tuple[np.ndarray, ...]:
-        found = dict(zip(others, shared[1](), strict=True))
-        offsets, order = (keys, None) if groups is None else in_order(keys, groups)
-        found["median"] = medians(terms, offsets, order, options.dtype, options.skipna, dtype)
+        found = dict(zip(others, shared[1](), strict=True), median=medians())
         if fill is not None:
             found["median"][found["count"] == 0] = fill
         return tuple(found[name] for name in names)
 
-    return Route("group.median", dtype, terms.data.ndim, run, median_work(terms)), run
+    return route, run
 
 
 def _plan(
@@ -146,9 +145,4 @@ def segment_reduce(
 def group_indices(labels: ArrayLike, num_groups: int | None = None) -> Call[GroupIndices]:
     """`(offsets, order)`: group `k` has the positions `order[offsets[k]:offsets[k + 1]]`."""
     vector, groups = as_vector(labels, "labels"), as_group_count(num_groups)
-
-    def run() -> GroupIndices:
-        offsets, order = in_order(vector, implied_groups(vector, 1) if groups is None else groups)
-        return GroupIndices(offsets, order[: offsets[-1]])
-
-    return Route("group.indices", vector.dtype, 1, run, 16 * len(vector)), run
+    return by_rule("group_indices", Labels(vector, groups, vector.dtype))

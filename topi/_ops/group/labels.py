@@ -10,6 +10,7 @@ from ..._args.dtypes import element_name
 from ..._lang.memory.keys import INT64_MAX, key_type
 from ..._loops.bounds import extremes
 from ..._runtime import pool
+from ..._runtime.dispatch import Run, rule
 from ..copy import contiguous
 from ..order.words import count_sort
 
@@ -122,3 +123,21 @@ def in_order(labels: np.ndarray, groups: int) -> GroupIndices:
     if offsets[-1] < len(labels):
         require_below(extremes_of(labels).greatest, groups)
     return GroupIndices(offsets, order)
+
+
+class Labels(NamedTuple):
+    labels: np.ndarray
+    groups: int | None
+    dtype: np.dtype
+    rank: int = 1
+
+
+@rule("group_indices.counted")
+def _counted(problem: Labels) -> tuple[Run, int]:
+    labels, groups = problem[:2]
+
+    def run() -> GroupIndices:
+        offsets, order = in_order(labels, implied_groups(labels, 1) if groups is None else groups)
+        return GroupIndices(offsets, order[: offsets[-1]])
+
+    return run, 16 * len(labels)

@@ -2,17 +2,21 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..._args.addressing import blocks
 from ..._args.folding import Shape
 from ..._runtime import pool
+from ..._runtime.dispatch import Run, rule
 from ..gather import take
 from ..map.operators import multiply
 from ..order.quantiles import median
 from ..order.sorting import argsort
+from .labels import in_order
+from .reducers import Options
 from .terms import GroupTerms
 
 TILE_TERMS = 1 << 18  # They stay in cache from the gather to the medians.
@@ -29,15 +33,28 @@ def _tiles(sizes: np.ndarray, columns: Shape) -> Iterator[tuple[np.ndarray, int,
                     yield groups[first : first + together], size, part
 
 
-def medians(
-    terms: GroupTerms,
-    offsets: np.ndarray,
-    order: Any,
-    cast: np.dtype | None,
-    skipna: bool,
-    dtype: np.dtype,
-) -> np.ndarray:
-    """`order` lists the positions that `offsets` refer to, or is None. Empty groups get NaN."""
+class Medians(NamedTuple):
+    terms: GroupTerms
+    keys: np.ndarray  # Labels, or offsets if `groups` is None.
+    groups: int | None
+    options: Options
+    dtype: np.dtype
+
+    @property
+    def rank(self) -> int:
+        return self.terms.data.ndim
+
+
+@rule("group_median.tiles")
+def _by_tiles(problem: Medians) -> tuple[Run, int]:
+    work = 16 * problem.terms.length * problem.terms.columns
+    return partial(_medians, problem, work), work
+
+
+def _medians(problem: Medians, work: int) -> np.ndarray:
+    """Empty groups get NaN."""
+    terms, keys, count, (skipna, _, _, cast), dtype = problem
+    offsets, order = (keys, None) if count is None else in_order(keys, count)
     sizes = np.diff(offsets)
     result = np.full(terms.shape_with(len(sizes)), np.nan, dtype)
     data, out = np.moveaxis(terms.data, terms.axis, 0), np.moveaxis(result, terms.axis, 0)
@@ -57,9 +74,5 @@ def medians(
 
     if result.size:
         tasks = [(reduce, *tile) for tile in _tiles(sizes, data.shape[1:])]
-        pool.run_tasks(pool.serially, tasks, pool.threads_for(median_work(terms)))
+        pool.run_tasks(pool.serially, tasks, pool.threads_for(work))
     return result
-
-
-def median_work(terms: GroupTerms) -> int:
-    return 16 * terms.length * terms.columns

@@ -1,6 +1,7 @@
 """One pass over terms, for any number of reducers."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,7 @@ from ..._args.dtypes import element_name
 from ..._args.folding import Shape, require_countable
 from ..._lang.reductions.tallies import Tally, tallying
 from ..._lang.reductions.terms import Term
-from ..._runtime.calls import Call
-from ..._runtime.dispatch import Route, choose, memoised
+from ..._runtime.dispatch import EMPTY, Route, choose, memoised
 from . import rules as _rules  # noqa: F401  (registers the dispatch rules)
 from .grouping import Grouping
 from .labels import extremes_of, require_below, sorted_offsets
@@ -31,7 +31,7 @@ def _plan(
     data = terms.operands[0]
     require_countable(math.prod(shape := along(data.shape, terms.axis, groups)))
     if 0 in shape:
-        return Route("group.empty", data.dtype, 0, lambda *_: False), shape, 0
+        return Route(EMPTY, data.dtype, 0, lambda *_: False), shape, 0
     if terms.length < 2**31 and not tally.partial:  # Dask goes on adding to a partial count.
         tally = tally._replace(counter="int32")
     return choose("group", Grouping(terms, term, tally, groups, label)), shape, terms.leap
@@ -39,7 +39,7 @@ def _plan(
 
 def plan_pass(
     terms: GroupTerms, keys: np.ndarray, groups: int | None, reducers: TallyPlan, fill_value: Any
-) -> Call[tuple[np.ndarray, ...]]:
+) -> tuple[Route, Callable[[], tuple[np.ndarray, ...]]]:
     """`keys` are labels below `groups`, or with None checked offsets. Any indices are checked."""
     label = None if groups is None else element_name(keys.dtype)
     groups = len(keys) - 1 if groups is None else groups

@@ -44,6 +44,10 @@ class TallyPlan(NamedTuple):
     dtypes: tuple[np.dtype, ...]
     defaults: tuple[np.ndarray, ...]  # For empty groups. Zero stands in where nothing fits.
 
+    def of_states(self) -> "TallyPlan":
+        """The plan whose one result is the states, unfinished."""
+        return self._replace(tally=self.tally._replace(partial=True))
+
 
 def _default(name: str, dtype: np.dtype) -> Any:
     value = -1 if name in _POSITIONS else aggregation_named(name).empty

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,8 +22,8 @@ from ..._args.dtypes import as_scalar, cast_into
 from ..._args.folding import Shape, require_countable
 from ..._args.hints import Integers, Out
 from ..._runtime import pool
-from ..._runtime.calls import AnyCall, Call, followed_by, operator, planner
-from ..._runtime.dispatch import Route
+from ..._runtime.calls import AnyCall, Call, by_rule, followed_by, operator, planner
+from ..._runtime.dispatch import Route, Run, rule
 from ..compress import unravel_into
 from ..copy import materialise
 from ..fuse import fuse
@@ -186,15 +186,19 @@ def reverse_sequence(
     return _in_blocks(plan, [slice(*share) for share in shares], result, out)
 
 
-@operator
-def unravel_index(indices: ArrayLike, shape: Integers, *, out: Out = None) -> Call[np.ndarray]:
-    """The coordinates of C-order positions in `shape`, along a new first axis, as int64."""
-    indices, shape = as_indices(indices), as_shape(shape, "shape")
-    if (size := math.prod(shape)) >= 2**63:
-        raise ValueError(f"shape is {shape}, which has more elements than int64 can count")
-    result = workspace(out, (len(shape), *indices.shape), np.dtype(np.int64), indices)
+class Unravelling(NamedTuple):
+    indices: np.ndarray
+    shape: Shape
+    result: np.ndarray
+    dtype: np.dtype
+    rank: int = 1
 
-    def run() -> Any:
+
+@rule("unravel.divisions")
+def _by_divisions(problem: Unravelling) -> tuple[Run, int]:
+    (indices, shape, result), size = problem[:3], math.prod(problem.shape)
+
+    def run() -> None:
         least, greatest = (int(indices.min()), int(indices.max())) if indices.size else (0, -1)
         if least < -size or greatest >= size:
             bad = greatest if greatest >= size else least
@@ -202,6 +206,16 @@ def unravel_index(indices: ArrayLike, shape: Integers, *, out: Out = None) -> Ca
         if result.size:
             positions = indices.astype(np.int64, copy=False)
             unravel_into(result, np.asarray(positions % size) if least < 0 else positions, shape)
-        return deliver(result, out)
 
-    return Route("map.unravel", indices.dtype, 1, run, result.nbytes), run
+    return run, result.nbytes
+
+
+@operator
+def unravel_index(indices: ArrayLike, shape: Integers, *, out: Out = None) -> Call[np.ndarray]:
+    """The coordinates of C-order positions in `shape`, along a new first axis, as int64."""
+    indices, shape = as_indices(indices), as_shape(shape, "shape")
+    if math.prod(shape) >= 2**63:
+        raise ValueError(f"shape is {shape}, which has more elements than int64 can count")
+    result = workspace(out, (len(shape), *indices.shape), np.dtype(np.int64), indices)
+    call = by_rule("unravel", Unravelling(indices, shape, result, indices.dtype))
+    return followed_by(call, lambda _: deliver(result, out))

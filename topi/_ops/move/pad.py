@@ -1,7 +1,7 @@
 """`pad`, and the `roll` of `topi.numpy`, which is a wrapping pad that cuts off as much."""
 
 import math
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,13 +15,24 @@ from ..._args.hints import Integers, Out
 from ..._loops.pad import MODES, pad_rows
 from ..._runtime import pool
 from ..._runtime.calls import Call, operator
-from ..._runtime.dispatch import Route, memoised
+from ..._runtime.dispatch import Route, Run, choose, memoised, rule
 from ..results import deliver, on_reference, workspace
+
+
+class Pad(NamedTuple):
+    dtype: np.dtype
+    axes: list[list[int]]  # The result's extent, the pad before, the data's extent and its stride.
+    size: int  # Bytes in a position.
+    mode: str
+
+    @property
+    def rank(self) -> int:
+        return max(len(self.axes), 2)
 
 
 @memoised
 def _plan(data: Described, before: Shape, shape: Shape, mode: str) -> Route:
-    axes: list[list[int]] = []  # As the kernel takes them.
+    axes: list[list[int]] = []
     in_order = mode in ("constant", "wrap")
     for extent, lead, n, stride in zip(shape, before, data.shape, data.strides, strict=True):
         whole = extent == n and not lead
@@ -34,6 +45,12 @@ def _plan(data: Described, before: Shape, shape: Shape, mode: str) -> Route:
     size = data.dtype.itemsize
     if len(axes) > 1 and axes[-1][1:] == [0, axes[-1][0], size] and mode != "constant":
         size *= axes.pop()[0]
+    return choose("pad", Pad(data.dtype, axes, size, mode))
+
+
+@rule("pad.rows")
+def _by_rows(problem: Pad) -> tuple[Run, int]:
+    _, axes, size, mode = problem
     unit = math.gcd(16, size, *(axis[3] for axis in axes))
     axes = [[1, 0, 1, 0]] * (2 - len(axes)) + [[*axis[:3], axis[3] // unit] for axis in axes]
     kernel, count = pad_rows(unit), math.prod(axis[0] for axis in axes)
@@ -42,7 +59,7 @@ def _plan(data: Described, before: Shape, shape: Shape, mode: str) -> Route:
     def run(out: np.ndarray, data: np.ndarray, fill: np.ndarray) -> None:
         pool.run_split(kernel.call, (out, data, fill, *fixed), count, work)
 
-    return Route("pad.rows", data.dtype, len(axes), run, work)
+    return run, work
 
 
 def plan_extension(

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,8 +16,8 @@ from ..._args.folding import require_countable
 from ..._args.hints import Out
 from ..._loops.repeat import repeat_by_counts
 from ..._runtime import pool
-from ..._runtime.calls import Call, deferred, operator, planner
-from ..._runtime.dispatch import Route
+from ..._runtime.calls import Call, by_rule, deferred, followed_by, operator, planner
+from ..._runtime.dispatch import Run, rule
 from ..copy import contiguous
 from ..gather import take
 from ..group.labels import as_vector, extremes_of
@@ -42,6 +42,32 @@ def _starts(counts: np.ndarray, greatest: int, rows: int) -> list[tuple[int, int
     return [(row * ends[-1], row * n) for row in (*firsts, rows)]
 
 
+class Repeats(NamedTuple):
+    data: np.ndarray
+    counts: np.ndarray
+    axis: int
+    starts: list[tuple[int, int]]
+    result: np.ndarray
+    dtype: np.dtype
+    rank: int = 1
+
+
+@rule("repeat.counts")
+def _in_bursts(problem: Repeats) -> tuple[Run, int]:
+    a, counts, axis, starts, result = problem[:5]
+    size = math.prod(a.shape[axis + 1 :]) * a.itemsize
+    unit, work = math.gcd(size, 8), result.nbytes // 2 + 8 * starts[-1][1]
+    kernel, width = repeat_by_counts(unit, size == unit), size // unit
+
+    def run() -> None:
+        threads, fixed = pool.threads_for(work), (result, contiguous(a), counts, len(counts), width)
+        shares = itertools.pairwise(starts if threads > 1 else [starts[0], starts[-1]])
+        tasks = [(*fixed, o * width, end * width, lo, hi) for (o, lo), (end, hi) in shares]
+        pool.run_tasks(kernel.call, tasks if result.size else [], threads)
+
+    return run, work
+
+
 def _by_counts(a: np.ndarray, counts: np.ndarray, axis: int, out: Any) -> Call[Any]:
     least, greatest, _ = extremes_of(counts := counts.astype(np.int64, copy=False))
     if least < 0:
@@ -53,18 +79,8 @@ def _by_counts(a: np.ndarray, counts: np.ndarray, axis: int, out: Any) -> Call[A
     if shape[axis] < len(counts) and not a.flags.c_contiguous:  # A copy would outgrow the result.
         return planner(take)(a, repeat(np.arange(len(counts)), counts, 0), axis, out=out)
     result = workspace(out, shape, a.dtype, a, counts)
-    size = math.prod(a.shape[axis + 1 :]) * a.itemsize
-    unit, work = math.gcd(size, 8), result.nbytes // 2 + 8 * starts[-1][1]
-    kernel, width = repeat_by_counts(unit, size == unit), size // unit
-
-    def run() -> Any:
-        threads, fixed = pool.threads_for(work), (result, contiguous(a), counts, len(counts), width)
-        shares = itertools.pairwise(starts if threads > 1 else [starts[0], starts[-1]])
-        tasks = [(*fixed, o * width, end * width, lo, hi) for (o, lo), (end, hi) in shares]
-        pool.run_tasks(kernel.call, tasks if result.size else [], threads)
-        return deliver(result, out)
-
-    return Route("repeat.counts", a.dtype, 1, run, work), run
+    call = by_rule("repeat", Repeats(a, counts, axis, starts, result, a.dtype))
+    return followed_by(call, lambda _: deliver(result, out))
 
 
 @operator

@@ -12,11 +12,11 @@ from ..._args.dtypes import cast_into, element_name, is_inexact
 from ..._args.folding import Shape
 from ..._args.hints import Integers, Out
 from ..._loops.normalise import Normalising
-from ..._runtime.calls import Call, followed_by, operator, uncompiled
+from ..._runtime.calls import Call, operator, uncompiled
 from ..._runtime.dispatch import memoised
 from ..reduce.planning import as_axis
 from ..results import deliver, on_reference, workspace
-from .rules import PASSES, plan_slices
+from .rules import plan_slices
 
 
 @memoised
@@ -86,9 +86,6 @@ def _normalise(
     if groups:
         arrays, axes = _in_groups(arrays, axes, *groups)
     route = plan_slices(how, axes, *[(each.shape, each.strides, each.dtype) for each in arrays[1:]])
-    if route.name == PASSES:
-        passes, run_passes = route.run(*arrays, epsilon)
-        return followed_by((route.beside(passes.work), run_passes), lambda _: deliver(result, out))
 
     def run() -> Any:
         route.run(*arrays, epsilon)

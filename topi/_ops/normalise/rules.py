@@ -19,26 +19,22 @@ from ..._args.folding import (
     size_of,
     walk_table,
 )
-from ..._loops.normalise import RECIPES, WIDEST_TILE, Normalising, normalise_across, normalise_along
+from ..._loops.normalise import WIDEST_TILE, Normalising, normalise_across, normalise_along
 from ..._runtime import pool
-from ..._runtime.calls import AnyCall, planner
 from ..._runtime.compiler import Kernel
 from ..._runtime.dispatch import Route, Run, choose, memoised, rule
-from ..fuse import fuse
-from ..reduce.statistics import logsumexp, var
+from .passes import by_passes
 
 # A slice, or a tile of them, must fit this much scratch. A tile this size stays nearer still
 # ("softmax, axis 1").
 SCRATCH_BYTES, _TILE_BYTES = 1 << 21, 1 << 15
-
-# The rule whose `run` only plans: it returns the call of a fused function.
-PASSES = "normalise.passes"
 
 
 class Slices(NamedTuple):
     """Loops over (out, data, gamma, beta)."""
 
     how: Normalising
+    arrays: tuple[Described, ...]  # Data, gamma and beta.
     axes: Shape
     kept: list[Loop]
     reduced: list[Loop]
@@ -78,7 +74,9 @@ def plan_slices(how: Normalising, axes: Shape, *arrays: Fields) -> Route:
     loops = loops_over(shape, c_strides(shape), *steps)
     reduced, others = merge(loops[k] for k in axes), (k for k in range(len(shape)) if k not in axes)
     kept = merge(sorted((loops[k] for k in others), key=lambda loop: -abs(loop.strides[1])))
-    return choose("normalise", Slices(how, axes, kept, reduced))
+    return choose(
+        "normalise", Slices(how, tuple(Described(*each) for each in arrays), axes, kept, reduced)
+    )
 
 
 def _launch(problem: Slices, kernel: Kernel, width: int) -> tuple[Run, int]:
@@ -93,37 +91,13 @@ def _launch(problem: Slices, kernel: Kernel, width: int) -> tuple[Run, int]:
     return lambda *arguments: pool.run_split(share, arguments, count, work, width), work
 
 
-@fuse
-def _softmax(x: Any, axes: Shape, how: Normalising) -> Any:
-    x = x.astype(how.working)
-    x = x - x.max(axes, keepdims=True)
-    if how.recipe == "softmax":
-        return (np.exp(x) / np.exp(x).sum(axes, keepdims=True)).astype(how.result)
-    return (x - logsumexp(x, axes, True)).astype(how.result)
-
-
-@fuse
-def _norm(x: Any, gamma: Any, beta: Any, epsilon: float, axes: Shape, how: Normalising) -> Any:
-    x = x.astype(np.float64)
-    if how.recipe == "standardise":
-        x, square = x - x.mean(axes, keepdims=True), var(x, axes, True)
-    else:
-        square = (x * x).mean(axes, keepdims=True)
-    return (x * (1 / np.sqrt(square + epsilon)) * gamma + beta).astype(how.result)
-
-
 def _outgrows_scratch(problem: Slices) -> bool:
     return problem.slice_bytes * (LONG_RUN if problem.lies_across() else 1) > SCRATCH_BYTES
 
 
-@rule(PASSES, when=_outgrows_scratch)
+@rule("normalise.passes", when=_outgrows_scratch)
 def _passes(problem: Slices) -> tuple[Run, int]:
-    def plan(out: Any, data: Any, gamma: Any, beta: Any, epsilon: float) -> AnyCall:
-        if RECIPES[problem.how.recipe].centre == "max":
-            return planner(_softmax)(data, problem.axes, problem.how, out=out)
-        return planner(_norm)(data, gamma, beta, epsilon, problem.axes, problem.how, out=out)
-
-    return plan, 0
+    return by_passes(problem.how, problem.axes, *problem.arrays)
 
 
 @rule("normalise.across", when=Slices.lies_across)

@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._lang.memory.keys import INT64_MAX, KeyType, key_type
-from ..._loops.distribute import any_descent
+from ..._lang.memory.keys import KeyType, key_type
 from ..._loops.order_rows import (
     LONGEST_RANKED,
     order_short_rows,
@@ -16,16 +15,18 @@ from ..._loops.order_rows import (
 )
 from ..._loops.topk import MOST_RANKED, least_by_heap, least_by_ranks
 from ..._runtime import pool
+from ..._runtime.compiler import Kernel
 from ..._runtime.dispatch import Route, Run, choose, memoised, rule
 from ..copy import copy_into
 from ..gather import gather
-from ..map.operators import bitwise_and
 from .keys import Keys, as_columns
-from .words import count_sort, sort_in_place, sorted_copy, sorted_words
+from .permutation import order_of
+from .words import sort_in_place, sorted_copy
 
 # A slice this long repays a survey of its keys, and is sorted alone (`python -m bench sweep`).
 SURVEYED_LENGTH = 1 << 13
 _LEAST_RANKED_SLICES = 16
+_MERGED_RUNS = 16  # NumPy's stable sort merges this many runs sooner than topi sorts them.
 _FILTERED_SHARE = 16  # `k` is small if the slice is this many times as long.
 
 
@@ -78,10 +79,13 @@ def _is_native_sort(problem: Ordering) -> bool:
 @rule("order.values", when=_is_native_sort)
 def _values(problem: Ordering) -> tuple[Run, int]:
     kind, narrow = problem.dtype.kind, problem.dtype.itemsize <= 2
+    few = 0 if problem.descending or narrow else _MERGED_RUNS
 
     def run(rows: np.ndarray, out: np.ndarray) -> None:
-        if len(rows) == 1 and _is_ordered(Keys(rows.T, problem.descending)):
-            return copy_into(out, rows)
+        descents = Keys(rows.T, problem.descending).descents(few) if len(rows) == 1 else math.inf
+        if descents <= few:
+            copy_into(out, rows)
+            return out.sort(kind="stable") if descents else None
         ascending = np.empty_like(out) if problem.descending else out
         source, target = (x.view(np.int64) if kind in "mM" else x for x in (rows, ascending))
         source = source - 1 if kind in "mM" else source  # NaT wraps to the top.
@@ -120,10 +124,18 @@ def _keeps_few(problem: Ordering) -> bool:
     return _FILTERED_SHARE * problem.kept <= problem.length and not problem.has_columns
 
 
-@rule("order.filter", when=_keeps_few)
+@rule("order.filter", when=lambda problem: _keeps_few(problem) and problem.kept <= MOST_RANKED)
 def _filter(problem: Ordering) -> tuple[Run, int]:
+    return _launch_least(problem, least_by_ranks(problem.keys))
+
+
+@rule("order.heap", when=_keeps_few)
+def _heap(problem: Ordering) -> tuple[Run, int]:
+    return _launch_least(problem, least_by_heap(problem.keys))
+
+
+def _launch_least(problem: Ordering, kernel: Kernel) -> tuple[Run, int]:
     k = problem.kept
-    kernel = (least_by_ranks if k <= MOST_RANKED else least_by_heap)(problem.keys)
     work = problem.length * problem.dtype.itemsize // 2 + 256 * k
 
     def least(rows: np.ndarray, out: np.ndarray) -> None:
@@ -152,22 +164,6 @@ def _prefix(problem: Ordering) -> tuple[Run, int]:
         out[...] = positions[:, : problem.kept]
 
     return run, whole.work
-
-
-def _is_ordered(matrix: Keys) -> bool:
-    return not any_descent(matrix.keys).call(matrix.data, matrix.width, 0, matrix.rows - 1)
-
-
-def order_of(matrix: Keys, out: np.ndarray) -> None:
-    """Write the stable order of the rows of a matrix of keys."""
-    if _is_ordered(matrix):
-        out[...] = np.arange(matrix.rows)
-        return
-    widest = matrix.rows // 2
-    if matrix.width == 1 and matrix.sample.span <= widest and matrix.span <= widest:
-        count_sort(out, matrix.data, matrix.keys, matrix.ranges[0][0], matrix.span)
-    else:
-        bitwise_and(sorted_words(matrix)[0], INT64_MAX, out=out)
 
 
 @rule("order.columns", when=lambda problem: problem.has_columns)

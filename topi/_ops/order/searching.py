@@ -1,8 +1,8 @@
-"""`searchsorted`, and the test of membership behind `topi.numpy.isin`."""
+"""`searchsorted`, and its dispatch rules. A rule's `run(sequence, values)` gives positions."""
 
 import math
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -13,29 +13,63 @@ from ..._args.axes import as_flag
 from ..._args.dtypes import as_index_dtype, is_half, is_real
 from ..._args.folding import (
     Described,
-    Fields,
+    Loop,
     c_ordered,
     c_strides,
     describe,
     loops_over,
     merge,
-    size_of,
     walk_table,
 )
 from ..._args.hints import Out
 from ..._lang.memory.key_vectors import LANES
 from ..._lang.memory.keys import key_type
-from ..._loops.search import SIEVE_BITS, find_in_hash, find_in_table, search_sorted, search_tree
+from ..._loops.search import search_sorted, search_tree
 from ..._runtime import pool
 from ..._runtime.calls import Call, operator
-from ..._runtime.dispatch import Route, memoised
-from ..copy import contiguous
+from ..._runtime.dispatch import Run, choose, memoised, rule
 from ..results import deliver, on_reference
-from ..unique.hashing import hashed
-from ..unique.survey import Survey, Wanted
 
 # From this many values, and this long a sequence, a tree pays (`python -m bench sweep`).
 GUIDED_LENGTH = 1 << 11
+
+
+class Search(NamedTuple):
+    sequence: Described
+    values: Described
+    right: bool
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.sequence.dtype
+
+    @property
+    def loops(self) -> list[Loop]:
+        """Over (out, sequence, values)."""
+        shape, leading = self.values.shape, self.sequence.steps[:-1]
+        along = [*leading, 0] if leading else [0] * len(shape)
+        return merge(loops_over(shape, c_strides(shape), along, self.values.steps))
+
+    @property
+    def rank(self) -> int:
+        return len(self.loops)
+
+    @property
+    def work(self) -> int:
+        return 16 * math.prod(self.values.shape) * self.sequence.shape[-1].bit_length()
+
+
+def _repays_a_tree(search: Search) -> bool:
+    sequence, values, _ = search
+    flat = sequence.steps == (1,) and values == c_ordered(values.shape, sequence.dtype)
+    n, count = sequence.shape[-1], math.prod(values.shape)
+    return flat and min(n, count) >= GUIDED_LENGTH and n <= LANES * count
+
+
+@rule("search.tree", when=_repays_a_tree)
+def _tree(search: Search) -> tuple[Run, int]:
+    work = 2 * search.work // 5
+    return partial(_by_tree, search.right, work), work
 
 
 def _by_tree(right: bool, work: int, sequence: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -52,28 +86,24 @@ def _by_tree(right: bool, work: int, sequence: np.ndarray, values: np.ndarray) -
     return out
 
 
-@memoised
-def _plan(sequence_fields: Fields, value_fields: Fields, right: bool) -> Route:
-    sequence, values = Described(*sequence_fields), Described(*value_fields)
-    times, (*leading, step), n = sequence.dtype.kind in "mM", sequence.steps, sequence.shape[-1]
-    flat = not leading and step == 1 and values == c_ordered(values.shape, sequence.dtype)
-    if flat and min(n, count := math.prod(values.shape)) >= GUIDED_LENGTH and n <= LANES * count:
-        work = 32 * count * n.bit_length() // 5
-        return Route("search.tree", sequence.dtype, 1, partial(_by_tree, right, work), work)
+@rule("search.in_step")
+def _in_step(search: Search) -> tuple[Run, int]:
+    sequence, values, right = search
+    times, step, n = sequence.dtype.kind in "mM", sequence.steps[-1], sequence.shape[-1]
     dtypes = [np.dtype("i8") if times else each.dtype for each in (sequence, values)]
     common = np.promote_types(*(np.float32 if is_half(dtype) else dtype for dtype in dtypes))
     kernel = search_sorted(dtypes[0].name, dtypes[1].name, common.name, times, right)
-    along = [*leading, 0] if leading else [0] * len(values.shape)
-    loops = merge(loops_over(values.shape, c_strides(values.shape), along, values.steps))
-    walk, count = walk_table(loops, 3), size_of(loops)
-    work = 16 * count * n.bit_length()
+    walk, count, work = walk_table(search.loops, 3), math.prod(values.shape), search.work
 
     def run(sequence: np.ndarray, values: np.ndarray) -> np.ndarray:
         out = np.empty(values.shape, np.int64)
         pool.run_split(kernel.call, (out, sequence, values, walk, n, step), count, work)
         return out
 
-    return Route("search.in_step", sequence.dtype, len(loops), run, work)
+    return run, work
+
+
+_plan: Any = memoised(partial(choose, "search"))
 
 
 def _is_ordered_here(sequence: np.dtype, values: np.dtype) -> bool:
@@ -116,7 +146,7 @@ def searchsorted(
         # No dtype holds both. What the sequence's cannot hold lies before or after all of it.
         sought = sought.astype(f"{sequence.dtype.kind}8")
         outside = sought.view(np.int64) < 0
-    route = _plan(describe(sequence), describe(sought), right)
+    route = _plan(Search(describe(sequence), describe(sought), right))
 
     def run() -> Any:
         positions = route.run(sequence, sought)
@@ -125,30 +155,3 @@ def searchsorted(
         return deliver(positions.astype(dtype, copy=False), out)
 
     return route, run
-
-
-def plan_membership(elements: np.ndarray, members: np.ndarray, invert: bool) -> Call[np.ndarray]:
-    """Both are real numbers of one dtype, and `members` is flat, with some and no NaN."""
-    survey = Survey(contiguous(members)[:, None], Wanted(False, False, False, False))
-    data, out = contiguous(elements), np.empty(elements.shape, bool)
-    work = data.nbytes + 8 * data.size
-    if survey.dtype.kind in "iu" and survey.span <= data.nbytes + survey.work:
-        table = np.full(survey.span + 1, invert)
-        table[(members - members.min()).view(f"u{members.itemsize}")] = not invert
-        name, kernel = "member.table", find_in_table(survey.keys)
-        arguments: tuple[Any, ...] = table, survey.ranges[0][0], len(table)
-    else:
-        table, bits, seed = hashed(survey)
-        sieve = np.zeros(1 << bits + SIEVE_BITS, bool)
-        sieve[
-            table[::2].compress(table[1::2] != 0).view(np.uint64)
-            >> np.uint64(64 - bits - SIEVE_BITS)
-        ] = True
-        name, kernel = "member.hash", find_in_hash(survey.keys)
-        arguments = np.packbits(sieve, bitorder="little"), table, bits, seed, invert
-
-    def run() -> np.ndarray:
-        pool.run_split(kernel.call, (out, data, *arguments), data.size, work)
-        return out
-
-    return Route(name, data.dtype, 1, run, work), run

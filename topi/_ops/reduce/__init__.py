@@ -28,7 +28,7 @@ from ..._lang.reductions.aggregations import (
 from ..._lang.reductions.statistics import counted
 from ..._lang.reductions.terms import plain_term
 from ..._runtime.calls import Call, bound, followed_by, operator
-from ..._runtime.dispatch import Route, memoised
+from ..._runtime.dispatch import EMPTY, Route, memoised
 from ..map.planning import Deferred, already
 from ..results import deliver, on_reference
 from .planning import Axis, Job, as_axis, plan_job, result_shape
@@ -164,7 +164,7 @@ def _extreme(
         fill = partial(
             np.full, result_shape(data.shape, axes, as_flag(keepdims, "keepdims")), start
         )
-        return Route("reduce.empty", data.dtype, 0, fill), lambda: deliver(fill(), out)
+        return Route(EMPTY, data.dtype, 0, fill), lambda: deliver(fill(), out)
 
     def from_start(result: np.ndarray) -> Any:
         with np.errstate(invalid="ignore"):

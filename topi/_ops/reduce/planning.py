@@ -12,7 +12,7 @@ from ..._args.folding import Described, Shape, broadcast_strides
 from ..._lang.reductions.aggregations import Aggregation
 from ..._lang.reductions.states import reducer_for
 from ..._lang.reductions.terms import Term
-from ..._runtime.dispatch import Route, Run, choose
+from ..._runtime.dispatch import EMPTY, Route, Run, choose
 from ..results import deliver, workspace
 from .rules import Operands, Result, fold
 
@@ -68,7 +68,7 @@ def plan_job(
         route = choose("reduce", fold(source, term, reducer, shape, axes, strides, result))
     else:
         start = reducer.identity if partial else aggregation.empty or 0
-        route = Route("reduce.empty", source, 0, _filler(result, start))
+        route = Route(EMPTY, source, 0, _filler(result, start))
     return Job(result.shape, dtype, route)
 
 

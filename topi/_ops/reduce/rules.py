@@ -95,7 +95,8 @@ class Reduction(NamedTuple):
         term, innermost = self.term, (*self.kept[-1:], *self.reduced[-1:])
         cheap = term.function in (None, "add", "sub", "mul", "min", "max")
         cheap = cheap or (isinstance(term.function, Expression) and term.function.cost < 8)
-        simple = cheap and not is_half(self.dtype) and not self.reducer.aggregation.made_by
+        derived = self.reducer.aggregation.made_by or self.reducer.aggregation.summary
+        simple = cheap and not is_half(self.dtype) and not derived
         contiguous = any(
             _jump(loop) <= len(term.operands) and loop.extent >= LEAST_ROW_WIDTH
             for loop in innermost

@@ -25,7 +25,7 @@ from ..._args.folding import (
 from ..._lang.maths.scalars import UNSET_BITS
 from ..._loops.scatter_means import finish_means
 from ..._runtime import pool
-from ..._runtime.dispatch import REFERENCE, Route, Run, choose, memoised, rule
+from ..._runtime.dispatch import REFERENCE, Route, Run, choose, memoised_for_threads, rule
 from ..copy import copy_into
 from ..indexed import fold
 from .rules import Scatter
@@ -67,7 +67,7 @@ class Request(NamedTuple):
         return route_for(self._replace(target=target, **changes)).work
 
 
-@memoised
+@memoised_for_threads
 def route_for(request: Request, unfilled: int = 0) -> Route:
     """The route's `run(target, indices, updates)` returns true if it met a bad index."""
     addressing, target, indices, updates, reduction, include_self, bounds = request

@@ -21,11 +21,11 @@ from ..._args.axes import as_choice, require_broadcast
 from ..._args.dtypes import cast_into
 from ..._args.folding import Described, Fields, c_ordered, describe
 from ..._runtime.calls import Call, followed_by
-from ..._runtime.dispatch import Route, Run, memoised
+from ..._runtime.dispatch import Route, Run, choose, memoised, memoised_for_threads
 from ..copy import copier, route_between
 from ..indexed import check_indices, check_work, is_vacuous, raise_bad_index
 from ..results import deliver
-from .passes import Request, by_touched_rows, is_sparse, route_for
+from .passes import Request, is_sparse, route_for
 from .rules import FILLING
 
 
@@ -48,7 +48,7 @@ def _request(target: Described, indices: Described, updates: Described, how: Met
     return Request(addressing, target, indices, updates, how.reduction, how.include_self, bounds)
 
 
-@memoised
+@memoised_for_threads
 def _plan_in_place(
     target: Fields, indices: Fields, updates: Fields, how: Method
 ) -> tuple[Route, Run]:
@@ -66,7 +66,7 @@ def _plan_in_place(
     return route.beside(check_work(addressing, shape, request.indices, how.bounds)), run
 
 
-@memoised
+@memoised_for_threads
 def _plan_new(data: Fields, indices: Fields, updates: Fields, how: Method) -> tuple[Route, Run]:
     source = Described(*data)
     shape, target = source.shape, c_ordered(source.shape, source.dtype)
@@ -141,8 +141,6 @@ def _plan_with_out(
         return followed_by(scatter_into(target, source, indices, updates, how), lambda _: out)
     request = _request(describe(target), describe(indices), describe(updates), how)
     if in_place and has_own_elements(target) and is_sparse(request):
-        run = partial(by_touched_rows, request, target, indices, updates)
-        return Route(
-            "widened_scatter.sparse", updates.dtype, request.rank, run
-        ), lambda: run() or out
+        route = choose("widened_scatter", request)  # Its sparse rule takes any target.
+        return route, lambda: route.run(target, indices, updates) or out
     return followed_by(plan_scatter(data, indices, updates, how, None), partial(deliver, out=out))

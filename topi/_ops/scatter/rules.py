@@ -14,7 +14,7 @@ from ..._args.folding import Loop, inner_strides, size_of, walk_table
 from ..._loops.scatter import scatter_distant_points, scatter_points, scatter_rows
 from ..._runtime import pool
 from ..._runtime.compiler import Kernel
-from ..._runtime.dispatch import Run, rule
+from ..._runtime.dispatch import Route, Run, choose, rule
 from ..indexed import DISTANT_REACH, Indexed
 from .buckets import by_buckets, fits_buckets
 
@@ -39,6 +39,7 @@ class Scatter(NamedTuple):
     indexed: Indexed
     combiner: str
     unfilled: int  # Bytes of a new target that may be left to the kernel to fill.
+    may_sort: bool = True
 
     @property
     def dtype(self) -> np.dtype:
@@ -151,22 +152,20 @@ def _launch_points(scatter: Scatter, fill: int) -> tuple[Run, int]:
     return run, work
 
 
-def _or_parted(scatter: Scatter, direct: tuple[Run, int]) -> tuple[Run, int]:
-    """Sort the updates by bucket, if there are far more threads than `direct` can use."""
-    run_direct, work = direct
-    if not fits_buckets(scatter.indexed):
-        return direct
-    depth, whole = scatter.free_depth(scatter.indexed.loops), scatter.work
-    shares = 1 if depth is None else max(work // pool.WORK_PER_THREAD, 1)
-    enough = shares * _SORTING_COST
-    if shares == 1 and scatter.indexed.reach > DISTANT_REACH:  # Sorted, the updates miss less.
-        enough = 2  # Two threads still do better without, most of all on clustered indices.
-    run_parted = by_buckets(scatter.indexed, scatter.combiner, whole)
+def _direct(scatter: Scatter) -> Route:
+    return choose("scatter", scatter._replace(may_sort=False))
 
-    def run(*arrays: np.ndarray) -> bool:
-        return (run_parted if pool.threads_for(whole) > enough else run_direct)(*arrays)
 
-    return run, whole if pool.threads_for(whole) > enough else work
+def _has_idle_threads(scatter: Scatter) -> bool:
+    """Whether there are far more threads than a direct scatter of points can use."""
+    indexed = scatter.indexed
+    if not (scatter.may_sort and fits_buckets(indexed)) or scatter.fills_by_runs():
+        return False
+    free = scatter.free_depth(indexed.loops) is not None
+    shares = max(_direct(scatter).work // pool.WORK_PER_THREAD, 1) if free else 1
+    # Sorted, updates miss less. Two threads still do better without, most of all if they cluster.
+    enough = 2 if shares == 1 and indexed.reach > DISTANT_REACH else shares * _SORTING_COST
+    return min(pool.get_num_threads(), scatter.work // pool.WORK_PER_THREAD) > enough
 
 
 @rule("scatter.rows", when=lambda scatter: scatter.indexed.has_rows)
@@ -181,6 +180,18 @@ def _rows(scatter: Scatter) -> tuple[Run, int]:
     return _launch_owned(scatter, kernel_for, outer, pays, (width, target_lane, update_lane))
 
 
+@rule("scatter.buckets", when=_has_idle_threads)
+def _buckets(scatter: Scatter) -> tuple[Run, int]:
+    direct, work = _direct(scatter), scatter.work
+    run_sorted = by_buckets(scatter.indexed, scatter.combiner, work)
+
+    def run(*arrays: np.ndarray) -> bool:
+        """A caller that stays off the pool, such as a Dask task, shares this plan."""
+        return (run_sorted if pool.threads_for(work) > 1 else direct.run)(*arrays)
+
+    return run, work
+
+
 @rule("scatter.distant_points", when=Scatter.is_distant)
 def _distant_points(scatter: Scatter) -> tuple[Run, int]:
     def kernel_for(owners: int) -> Kernel:
@@ -188,7 +199,7 @@ def _distant_points(scatter: Scatter) -> tuple[Run, int]:
         return scatter_distant_points(indexed.access, scatter.combiner, indexed.pins, owners > 1)
 
     pays = scatter.indexed.reach > _OWNED_REACH
-    return _or_parted(scatter, _launch_owned(scatter, kernel_for, scatter.indexed.loops, pays))
+    return _launch_owned(scatter, kernel_for, scatter.indexed.loops, pays)
 
 
 @rule(FILLING, when=Scatter.fills_by_runs)
@@ -198,4 +209,4 @@ def _filling_points(scatter: Scatter) -> tuple[Run, int]:
 
 @rule("scatter.points")
 def _points(scatter: Scatter) -> tuple[Run, int]:
-    return _or_parted(scatter, _launch_points(scatter, 0))
+    return _launch_points(scatter, 0)

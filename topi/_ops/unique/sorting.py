@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..._lang.memory.keys import INT64_MIN
-from ..._loops.unique_sort import collapse_runs, count_runs, label_groups, sort_few
+from ..._loops.unique_sort import ALL_TIED, collapse_runs, count_runs, label_groups, sort_few
 from ..._runtime import pool
 from ..order.words import Share, break_all_ties, sorted_copy, sorted_words
 from .survey import UNUSED, Groups, Survey
@@ -56,7 +56,9 @@ def by_sorting_words(survey: Survey) -> Groups:
 def by_scanning(survey: Survey) -> Groups:
     """Treat all rows as one run of ties: one pass, if they are indeed in order."""
     words = np.arange(survey.rows)
-    return _label(survey, words, [break_all_ties(survey, words, 62, False, 0, 0, survey.rows)])
+    return _label(
+        survey, words, [break_all_ties(survey, words, ALL_TIED, False, 0, 0, survey.rows)]
+    )
 
 
 def by_sorting_few(survey: Survey) -> Groups:
