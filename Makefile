@@ -2,14 +2,18 @@
 PYTHON ?= python3
 VENV ?= .venv
 RUN = $(VENV)/bin/python
+PYTEST = $(RUN) -m pytest -n auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test test-slow lint fuzz matrix bench bench-quick figures
+.PHONY: demo test test-all test-slow lint fuzz mutate matrix bench bench-quick figures
 
 demo: $(VENV)/.core
 	$(RUN) examples/next_word.py $(ARGS)
 
 test: $(VENV)/.test
-	$(RUN) -m pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
+	$(PYTEST) -m "not thorough and not slow" $(ARGS)
+
+test-all: $(VENV)/.test
+	$(PYTEST) $(ARGS)
 
 test-slow: $(VENV)/.test
 	$(RUN) -m pytest -m slow $(ARGS)
@@ -23,6 +27,9 @@ fuzz: $(VENV)/.test
 	NUMBA_BOUNDSCHECK=1 $(RUN) tests/fuzz.py --calls 100000 --dtypes f4 i4 c8 U2 --low-limits --every-rule $(ARGS)
 	NUMBA_BOUNDSCHECK=1 $(RUN) tests/fuzz.py --calls 3000 --dtypes all $(ARGS)
 	NUMBA_BOUNDSCHECK=1 $(RUN) tests/fuzz.py --calls 1000 --dtypes f4 i2 "M8[s]" --njit $(ARGS)
+
+mutate: $(VENV)/.test
+\t$(RUN) tools/mutate.py $(ARGS)
 
 matrix:
 	bash .ci/matrix $(ARGS)

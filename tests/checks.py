@@ -12,6 +12,7 @@ import ml_dtypes
 import numpy as np
 
 import topi
+import topi.numpy
 from topi._runtime import dispatch
 
 ROOT = Path(__file__).parent.parent
@@ -26,10 +27,16 @@ def find(module, name):
     return attrgetter(name)(module)
 
 
-def sample(shape, dtype="f4", seed=0, spread=5):
+def reference_of(name):
+    """NumPy is the reference of a name such as "numpy.isin"."""
+    module, _, own = name.partition(".")
+    return find(np, own) if module == "numpy" else find(topi.reference, name)
+
+
+def sample(shape, dtype="f4", seed=0, reach=5):
     """Small whole numbers, whose sums are exact in any order, as any dtype."""
     dtype, rng = np.dtype(dtype), np.random.default_rng(seed)
-    values = np.asarray(rng.integers(0 if dtype.kind in "ub" else -spread, spread, shape))
+    values = np.asarray(rng.integers(0 if dtype.kind in "ub" else -reach, reach, shape))
     if dtype.kind == "c":
         values = np.asarray(values + 1j * rng.integers(-2, 2, shape))
     return np.asarray(values % 2 if dtype.kind == "b" else values).astype(dtype)
@@ -37,6 +44,12 @@ def sample(shape, dtype="f4", seed=0, spread=5):
 
 def picks(extent, shape, seed=1):
     return np.asarray(np.random.default_rng(seed).integers(-extent, extent, shape))
+
+
+def typical_size(values):
+    """What an error is measured against, where terms cancel: most results' magnitude."""
+    sizes = abs(values[np.isfinite(values) & (values != 0)])
+    return float(np.quantile(sizes, 0.5, method="higher")) if sizes.size else 0.0
 
 
 def assert_same(got, expected, rtol=0.0):
@@ -50,18 +63,19 @@ def assert_same(got, expected, rtol=0.0):
         got, expected = got.astype("f4"), expected.astype("f4")
     got, expected = got.reshape(-1), expected.reshape(-1)
     if rtol and got.dtype.kind in "fc":
-        np.testing.assert_allclose(got, expected, rtol=rtol, atol=rtol)
+        atol = rtol * typical_size(expected) + 2 * float(np.finfo(got.dtype).smallest_subnormal)
+        np.testing.assert_allclose(got, expected, rtol=rtol, atol=atol)
     else:
         np.testing.assert_array_equal(got, expected)
 
 
 def agrees(name, *args, kernel=None, rtol=0.0, **kwargs):
-    """Check an operator against its reference, and that the expected kind of row ran."""
+    """Check an operator against its reference, and that the expected rule ran."""
     plan = topi.explain(find(topi, name), *args, **kwargs)
     assert plan.kernel == kernel if kernel else plan.compiled, plan
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        expected = find(topi.reference, name)(*args, **kwargs)
+        expected = reference_of(name)(*args, **kwargs)
     got = find(topi, name)(*args, **kwargs)
     assert_same(got, expected, rtol)
     for array in got if isinstance(got, tuple) else [got]:
@@ -71,7 +85,7 @@ def agrees(name, *args, kernel=None, rtol=0.0, **kwargs):
 
 
 def rules_reached():
-    """A set that collects the name of each row chosen from now on, for the rest of the process."""
+    """A set that collects the name of each rule chosen from now on, for the rest of the process."""
     reached, make = set(), dispatch.Route.__init__
     dispatch.Route.__init__ = lambda self, name, *rest: reached.add(name) or make(self, name, *rest)
     return reached

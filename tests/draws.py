@@ -51,11 +51,11 @@ class Draw:
             extents[self.rng.randrange(len(extents))] = self.pick([17, 70, 300, 2100])
         return tuple(extents)
 
-    def array(self, shape, dtype=None, moved=False, spreads=(2, 5)):
+    def array(self, shape, dtype=None, moved=False, reaches=(2, 5)):
         dtype = dtype or self.pick([t for t in self.dtypes if moved or t not in MOVED])
         if self.sometimes(0.08):
             return np.broadcast_to(sample(shape[1:], dtype), shape)
-        values = sample(shape, dtype, self.rng.randrange(1000), self.pick(spreads))
+        values = sample(shape, dtype, self.rng.randrange(1000), self.pick(reaches))
         if values.size and values.dtype.kind in "fcV" and self.sometimes(0.15):
             values.flat[self.rng.randrange(values.size)] = np.nan
         return disguise(values, self.rng)

@@ -101,10 +101,12 @@ def assert_close(got, expected):
 
 
 def check_operator(draw, name, args, options):
+    """Returns whether there were results to compare."""
     function = find(topi, name)
     if draw.sometimes(0.05):  # Junk may be refused or understood, but nothing else may happen.
         args[draw.rng.randrange(len(args))] = draw.pick(JUNK)
-        return outcome(function, *args, **options)
+        outcome(function, *args, **options)
+        return False
     expected = outcome(find(reference, name), *args, **options)
     refused = isinstance(expected, Exception)
     if "out=" in OPERATORS[name].signature and draw.sometimes(0.4):
@@ -123,11 +125,12 @@ def check_operator(draw, name, args, options):
     if not refused:
         assert_close(got, expected)
     if name == "unique" and not refused and options.get("axis") is None:
-        # Only the faces can ask for values without positions, which has rows of its own.
+        # Only the faces can ask for values without positions, which has rules of its own.
         found = reference.unique(args[0], True, True)
         if topi.explain(topi.numpy.unique, args[0], return_counts=True).compiled:
             got = topi.numpy.unique(args[0], return_counts=True)
             assert_close(got, (found.values, found.counts))
+    return not refused
 
 
 def check_compiled(draw, name, args, options):
@@ -191,20 +194,23 @@ def check_kernel(draw, compiling):
 
 
 def fuzz(seeds, dtypes, compiling, names):
+    """Returns how many calls from Python gave results."""
+    compared, check = 0, check_compiled if compiling else check_operator
     records = [OPERATORS[name] for name in names for _ in range(OPERATORS[name].weight)]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         for seed in seeds:
             draw, call = Draw(seed, dtypes), None
             try:
-                if draw.sometimes(0.06):
+                if draw.sometimes(0.06) and len(names) > 1:
                     check_kernel(draw, compiling)
                 else:
                     record = draw.pick(records)
                     call = record.name, *record.draw(draw)
-                    (check_compiled if compiling else check_operator)(draw, *call)
+                    compared += bool(check(draw, *call))
             except Exception as error:
                 raise AssertionError(f"seed {seed} fails: {call}") from error
+    return compared
 
 
 if __name__ == "__main__":
@@ -213,7 +219,7 @@ if __name__ == "__main__":
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--dtypes", nargs="+", default=["f4"], help="NumPy's codes, or `all`")
     parser.add_argument("--low-limits", action="store_true", help="treat small arrays as large")
-    parser.add_argument("--every-rule", action="store_true", help="fail if a row is not reached")
+    parser.add_argument("--every-rule", action="store_true", help="fail if a rule is not reached")
     parser.add_argument("--njit", action="store_true", help="make each call from compiled code")
     parser.add_argument("--only", nargs="+", default=list(OPERATORS), help="operators' names")
     options = parser.parse_args()
@@ -222,7 +228,7 @@ if __name__ == "__main__":
         lower_limits()
     reached = rules_reached()
     fuzz(range(options.first, options.first + options.calls), chosen, options.njit, options.only)
-    missed = {row.name for family in dispatch.TABLE.values() for row in family} - reached
+    missed = {rule.name for family in dispatch.TABLE.values() for rule in family} - reached
     if missed and options.every_rule:
-        sys.exit(f"rows not reached: {' '.join(sorted(missed))}")
+        sys.exit(f"rules not reached: {' '.join(sorted(missed))}")
     print(f"{options.calls} calls agree")

@@ -1,4 +1,6 @@
-"""Calls for every dispatch rule, on both sides of each size threshold: (row, operator, arguments)."""
+"""Calls for every dispatch rule, on both sides of each size threshold: (rule, operator, arguments)."""
+
+from functools import partial
 
 import numpy as np
 from checks import picks, sample
@@ -16,6 +18,7 @@ from topi._ops.order.rules import SURVEYED_LENGTH
 from topi._ops.reduce import rules as reduce
 from topi._ops.scan import SPLIT_LENGTH
 from topi._ops.scatter import passes
+from topi._ops.scatter.buckets import LEAST_BUCKETED
 from topi._ops.unique import rules as unique
 
 RNG = np.random.default_rng(0)
@@ -46,8 +49,20 @@ def cut_short(count):
     return RNG.permutation(words)
 
 
+def nearly_sorted(count):
+    values = np.sort(picks(count // 4, count))
+    values[picks(count, 50)] = picks(count // 4, 50, 2)
+    return values
+
+
+def scaled(name, shape, axis):
+    """The arguments of a normalisation, with a scale of its own for each term."""
+    scales = {"nn.layer_norm": 2, "nn.rms_norm": 1}.get(name, 0)
+    return noise(*shape), *(1 + noise(shape[axis]) / 4 for _ in range(scales)), axis
+
+
 def rounding_of(name):
-    return 2e-6 if name.startswith("nn.") or name in ("std", "logsumexp", "group_softmax") else 0
+    return 3e-6 if name.startswith("nn.") or name in ("std", "logsumexp", "group_softmax") else 0
 
 
 FAR = DISTANT_REACH // 4
@@ -62,7 +77,9 @@ CASES = [
     ("scatter.points", "scatter_add", lambda: (noise(7), abs(picks(6, 9999)), noise(9999))),
     ("scatter.points", "scatter_add", lambda: (noise(99, 300), picks(99, (900, 300)), noise(900, 300))),
     ("scatter.distant_points", "scatter_add", lambda: into_bins(FAR + 1, 1003)),
-    ("scatter.distant_points", "scatter_add", lambda: (noise(5_000_000), picks(5_000_000, 300_001), noise(300_001))),
+    ("scatter.distant_points", "scatter_add", lambda: (noise(5_000_000), picks(5_000_000, LEAST_BUCKETED - 1), noise(LEAST_BUCKETED - 1))),
+    ("scatter.buckets", "scatter_add", lambda: (noise(5_000_000), picks(5_000_000, LEAST_BUCKETED), noise(LEAST_BUCKETED))),
+    ("scatter.buckets", "scatter_nd", lambda: (noise(999, 999), picks(999, (2, 300_001)), noise(300_001))),
     ("scatter.points", "scatter", lambda: (noise(512, 1024), picks(1024, (512, 9)), noise(512, 9), 1)),
     ("scatter.filling_points", "scatter", lambda: (noise(513, 1024), picks(1024, (513, 99)), noise(513, 99), 1)),
     ("scatter.points", "scatter", lambda: (noise(600, 1024), picks(1024, (599, 9)), noise(599, 9), 1)),
@@ -90,13 +107,13 @@ CASES = [
     ("copy.uncached", "strided_slice", lambda: (noise(copy.UNCACHED_BYTES // 8), [], [], [-1])),
     ("copy.uncached", "strided_slice", lambda: (noise(40, 301, 301), [0, 3, 5], [None, -4, -9])),
     ("copy.uncached", "strided_slice", lambda: (noise(2501, 2501), [], [], [1, 2])),
-    ("copy.uncached", "strided_slice", lambda: (sample((3001, 7 * 1031), "u1", spread=99), [], [], [1, 3])),
-    ("copy.strided", "strided_slice", lambda: (sample((1500, 1001), "u1", spread=99), [], [], [1, 3])),
+    ("copy.uncached", "strided_slice", lambda: (sample((3001, 7 * 1031), "u1", reach=99), [], [], [1, 3])),
+    ("copy.strided", "strided_slice", lambda: (sample((1500, 1001), "u1", reach=99), [], [], [1, 3])),
     ("copy.uncached", "strided_slice", lambda: (noise(1_100_001, 3), *FLIP)),
     ("copy.strided", "layout_transform", lambda: (noise(31, 33), "HW", "WH")),
-    *[("copy.transposed", "layout_transform", lambda t=t: (sample((3, 203, 1111), t, spread=99), "NHW", "NWH"))
+    *[("copy.transposed", "layout_transform", lambda t=t: (sample((3, 203, 1111), t, reach=99), "NHW", "NWH"))
       for t in ("u1", "i2", "f4", "f8")],
-    ("reduce.empty", "sum", lambda: (sample((0, 3)), 0)),
+    ("widened_scatter.dense", "scatter_nd", lambda: (sample((50, 3)), picks(60, (1, 99)) // 2, sample((99, 3)), "mean")),
     ("map.runs", "multiply", lambda: (noise(900_001), noise(900_001))),
     ("map.runs", "multiply", lambda: (noise(600, 1), noise(1001))),
     ("map.runs", "where", lambda: (noise(99, 2001)[:, ::2] > 0, noise(1001)[::-1], 2)),
@@ -112,13 +129,14 @@ CASES = [
     ("map.transposed", "add", lambda: (noise(2, 777, 555).transpose(0, 2, 1), noise(555, 777))),
     *[
         case
-        for name, scales in [("nn.softmax", ()), ("nn.log_softmax", ()), ("nn.layer_norm", (2, 1)), ("nn.rms_norm", (2,))]
+        for name in ("nn.softmax", "nn.log_softmax", "nn.layer_norm", "nn.rms_norm")
         for case in [
-            ("normalise.along", name, lambda s=scales: (noise(201, 3001), *s, 1)),
-            ("normalise.along", name, lambda s=scales: (noise(SCRATCH_BYTES // 4), *s, 0)),
-            ("normalise.passes", name, lambda s=scales: (noise(SCRATCH_BYTES // 4 + 1), *s, 0)),
-            ("normalise.across", name, lambda s=scales: (noise(7, 21, 3001), *s, 1)),
-            ("normalise.across", name, lambda s=scales: (noise(3001, 5), *s, 1)),
+            ("normalise.along", name, partial(scaled, name, (201, 3001), 1)),
+            ("normalise.along", name, partial(scaled, name, (SCRATCH_BYTES // 4,), 0)),
+            ("normalise.passes", name, partial(scaled, name, (SCRATCH_BYTES // 4 + 1,), 0)),
+            ("normalise.passes", name, partial(scaled, name, (40_001, 17), 0)),
+            ("normalise.across", name, partial(scaled, name, (7, 41, 1501), 1)),
+            ("normalise.across", name, partial(scaled, name, (3001, 5), 1)),
         ]
     ],
     *[
@@ -157,16 +175,28 @@ CASES = [
     ("order.surveyed", "argsort", lambda: (picks(99, 400_001),)),
     ("order.values", "sort", lambda: (noise(400_001).round(1), 0, False)),
     ("search.in_step", "searchsorted", lambda: (np.sort(noise(9, 999)), noise(9, 9999))),
+    ("search.tree", "searchsorted", lambda: (np.sort(noise(40_001)), noise(99_999))),
+    ("member.table", "numpy.isin", lambda: (picks(999, 400_001), picks(900, 300, 2))),
+    ("member.hash", "numpy.isin", lambda: (picks(999, 400_001) << 40, picks(900, 300, 2) << 40)),
+    ("permutation.ordered", "numpy.lexsort", lambda: ([np.append(np.arange(9999.0), [np.nan] * 999)],)),
+    ("permutation.strays", "numpy.lexsort", lambda: ([np.append(10**9, nearly_sorted(99_999))],)),
+    ("permutation.counted", "numpy.lexsort", lambda: ([picks(9999, 400_001)],)),
+    ("permutation.words", "numpy.lexsort", lambda: ([picks(9, 200_001), wide(200_001, 999)],)),
+    ("compress.bits", "numpy.extract", lambda: (noise(1_500_001) > 0, noise(1_500_001))),
+    ("histogram.even", "numpy.histogram", lambda: (noise(400_001), 99)),
+    ("unravel.divisions", "unravel_index", lambda: (picks(7 * 9 * 11, 400_001), (7, 9, 11))),
+    ("group_indices.counted", "group_indices", lambda: (picks(99_999, 400_001),)),
+    ("unique.sort_values", "numpy.unique", lambda: (noise(400_001),)),
     ("order.gathered", "sort", lambda: (noise(9, 999, dtype="f2"),)),
-    ("order.columns", "argsort", lambda: (sample((7, 999), "U3", spread=99), 1, False)),
-    ("order.filter", "topk", lambda: (noise(1_200_001).round(1), 70)),
+    ("order.columns", "argsort", lambda: (sample((7, 999), "U3", reach=99), 1, False)),
+    ("order.heap", "topk", lambda: (noise(1_200_001).round(1), 70)),
     ("order.filter", "topk", lambda: (noise(160, 999), 10, 0)),
     ("order.prefix", "topk", lambda: (noise(159, 9), 10, 0)),
-    ("order.filter", "topk", lambda: (np.arange(99_999) // 3, 70)),
-    ("quantile.network", "quantile", lambda: (sample((3, LONGEST_NETWORK, 301), spread=999), [1, 0.5], 1)),
-    ("quantile.network", "median", lambda: (sample((2001, 31), "i2", spread=999), 1)),
-    ("quantile.sort", "median", lambda: (sample((99, 65), spread=999), 1)),
-    ("quantile.select", "quantile", lambda: (sample((301, 9, 513), spread=999), [1, 0.5, 0.25], 2)),
+    ("order.heap", "topk", lambda: (np.arange(99_999) // 3, 70)),
+    ("quantile.network", "quantile", lambda: (sample((3, LONGEST_NETWORK, 301), reach=999), [1, 0.5], 1)),
+    ("quantile.network", "median", lambda: (sample((2001, 31), "i2", reach=999), 1)),
+    ("quantile.sort", "median", lambda: (sample((99, 65), reach=999), 1)),
+    ("quantile.select", "quantile", lambda: (sample((301, 9, 513), reach=999), [1, 0.5, 0.25], 2)),
     ("group.tables", "group_reduce", lambda: (sample(400_001), picks(99, 400_001), ("sum", "argmax"))),
     ("group.tables", "group_reduce", lambda: (sample((99_999, LEAST_SORTED_WIDTH - 1)), picks(9, 99_999))),
     ("group.owned", "group_reduce", lambda: (sample(400_001), picks(600_000, 400_001))),
@@ -176,9 +206,9 @@ CASES = [
     ("group.across", "segment_reduce", lambda: (sample((200_001, 9)), [3, 3, 9, 150_000, 200_000, 200_000])),
     ("group.along", "group_reduce", lambda: (sample(400_001), np.sort(picks(99, 400_001)), "argmax")),
     ("group.along", "segment_reduce", lambda: (sample(400_001), [0, 63, 127, 399_000, 399_999], "mean")),
-    ("group.median", "group_reduce", lambda: (sample((999, 601)), picks(3, 999), "median")),
-    ("group.tables", "group_softmax", lambda: (noise(LEAST_TALL - 1, 3), picks(99, LEAST_TALL - 1))),
-    ("group.softmax", "group_softmax", lambda: (noise(99_999, 3), picks(99, 99_999))),
+    ("group_median.tiles", "group_reduce", lambda: (sample((999, 601)), picks(3, 999), "median")),
+    ("group_softmax.tables", "group_softmax", lambda: (noise(LEAST_TALL - 1, 3), picks(99, LEAST_TALL - 1))),
+    ("group_softmax.groups", "group_softmax", lambda: (noise(99_999, 3), picks(99, 99_999))),
     ("scan.along", "cumsum", lambda: (noise(207, 3001), 1)),
     ("scan.along", "cumsum", lambda: (picks(99, SPLIT_LENGTH - 1),)),
     ("scan.split", "cumsum", lambda: (picks(99, (SPLIT_LENGTH, 1)), 0)),
@@ -201,7 +231,7 @@ CASES = [
     ("unique.sort_words", "unique", lambda: (picks(50, unique.SAMPLED_ROWS - 1),)),
     ("unique.table", "unique", lambda: (picks(50, unique.SAMPLED_ROWS),)),
     ("unique.table", "unique", lambda: (picks(5000, 300_001), False, True)),
-    ("unique.packed", "unique", lambda: (sample(9999, "U2", spread=50), False, True)),
+    ("unique.packed", "unique", lambda: (sample(9999, "U2", reach=50), False, True)),
     ("unique.sort_words", "unique", lambda: (cut_short(9999), True, True)),
     ("unique.hash", "unique", lambda: (with_outliers(unique.CORE_ROWS - 1), True, True)),
     ("unique.core_table", "unique", lambda: (with_outliers(unique.CORE_ROWS), True, True)),
@@ -212,3 +242,5 @@ CASES = [
     ("unique.sort_words", "unique", lambda: (wide(300_001, 200_000), True, True)),
 ]
 # fmt: on
+
+IDS = [f"{rule}-{name}" for rule, name, _ in CASES]

@@ -8,6 +8,8 @@ from checks import agrees, assert_same
 import topi
 import topi.dask
 
+pytestmark = pytest.mark.thorough
+
 
 def scattered_mean(values, lazily, **options):
     slots = np.broadcast_to(0, (1, len(values)))

@@ -113,7 +113,7 @@ def test_scatter_nd_commutes_with_a_layout_change(t, channels, stored, positions
 @pytest.mark.parametrize("source", ["OIHW", "OIHW8i16o", "IOHW4i3o"])
 @pytest.mark.parametrize("target", ["HWIO", "OIHW8i16o", "OIH2oW2i", "OIHW3i"])
 def test_layouts_with_padding(source, target):
-    array = topi.reference.layout_transform(sample((19, 11, 2, 3), spread=99), "OIHW", source)
+    array = topi.reference.layout_transform(sample((19, 11, 2, 3), reach=99), "OIHW", source)
     expected = topi.reference.layout_transform(array, source, target)
     assert_same(topi.layout_transform(array, source, target), expected)
 

@@ -26,6 +26,7 @@ def calls(x):
 CLEAN = sample((3, 3))
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("kind", range(7))
 def test_odd_memory_gives_the_same_values(kind):
     odd = disguise(CLEAN, Always(kind)) if kind < 6 else np.broadcast_to(CLEAN[0], (3, 3))
@@ -204,6 +205,7 @@ def test_a_tensor_that_was_read_can_be_resized(dtype):
         topi.sum(torch.ones(2).to_sparse())
 
 
+@pytest.mark.thorough
 def test_a_plan_does_not_pass_on_an_equal_dtype():
     tagged = np.dtype("i8", metadata={"unit": "m"})
     for first in (np.longlong, tagged):
@@ -217,6 +219,6 @@ def test_a_plan_does_not_pass_on_an_equal_dtype():
 
 @pytest.mark.parametrize("dtype", ["V3", "V24"])
 def test_plain_bytes_are_moved_and_ordered(dtype):
-    x = np.frombuffer(sample(24 * 3000, "u1", spread=2).tobytes(), dtype)
+    x = np.frombuffer(sample(24 * 3000, "u1", reach=2).tobytes(), dtype)
     agrees("unique", x, True, True)
     agrees("take", x, [3, 1])

@@ -78,6 +78,7 @@ def with_inner_functions(k):
     return outer
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     "make", [with_array, with_strided_array, with_default_array, with_tuples, with_inner_functions]
 )
@@ -99,6 +100,7 @@ def test_captured_arrays_as_users_have_them():
         total(lambda a: table[int(a), 1])
 
 
+@pytest.mark.thorough
 def test_captures_that_stay_frozen_are_never_stale(monkeypatch):
     apply = numba.njit(lambda f, a: f(a))
     for k in (1, 2):
@@ -143,6 +145,7 @@ def test_no_array_of_the_broadcast_shape():
     assert peak < 100_000
 
 
+@pytest.mark.thorough
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize(
     "ufunc, operands",

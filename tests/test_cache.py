@@ -73,6 +73,14 @@ def test_an_edited_helper_never_runs_old_code(tmp_path, package):
     assert run_script(CALLS, **options) == "[3.] [1.]"
 
 
+def test_an_edited_constant_never_runs_old_code(tmp_path, package):
+    options = {"cwd": package.parent, "TOPI_CACHE_DIR": tmp_path / "cache"}
+    script, constants = "print(topi._runtime.cache.folder())", package / "_args" / "folding.py"
+    before = run_script(script, **options)
+    constants.write_text(constants.read_text().replace("SIZE = 1024", "SIZE = 1025"))
+    assert run_script(script, **options) != before
+
+
 def test_an_edited_plan_or_face_compiles_nothing(tmp_path, package):
     options = {"cwd": package.parent, "TOPI_CACHE_DIR": tmp_path / "cache"}
     assert run_script(CALLS, **options) == ANSWER
@@ -112,6 +120,8 @@ def test_a_users_cached_function(tmp_path):
     script = tmp_path / "user.py"
     script.write_text("""
 import numba, topi.numpy as np
+
+pytestmark = pytest.mark.thorough
 @numba.njit(cache=True)
 def count(ids):
     counts = np.zeros(3)

@@ -16,6 +16,8 @@ from topi._runtime import helpers, pool
 
 WORK = """
 import numpy as np, topi
+
+pytestmark = pytest.mark.thorough
 def work(_=None):
     return int(topi.sum(np.ones(3_000_000, "f4")))
 """
@@ -163,6 +165,49 @@ def test_a_signal_during_compilation_leaves_the_compiler_usable(tmp_path, name, 
         print({call}, signal.getsignal(signal.{name}) is signal.default_int_handler)
     """
     assert run_script(script, TOPI_CACHE_DIR=tmp_path) == "interrupted 3.0 True"
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs sigaction")
+def test_compiling_leaves_another_librarys_handler(tmp_path):
+    """Like Polars, faulthandler puts a C handler in front of Python's."""
+    script = """
+        import faulthandler, signal, sys
+        signal.signal(signal.SIGINT, lambda *_: print("Python's handler"))
+        faulthandler.register(signal.SIGINT, sys.stdout, chain=True)
+        topi.sum(np.ones(3))
+        signal.raise_signal(signal.SIGINT)
+    """
+    output = run_script(script, TOPI_CACHE_DIR=tmp_path)
+    assert "most recent call first" in output and output.endswith("Python's handler")
+
+
+def test_an_interrupt_while_the_pool_changes_is_raised():
+    script = """
+        import signal, sys
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        x = np.ones(3_000_000, "f4")
+        topi.sum(x)
+        def interrupt_in(name):
+            def watch(frame, event, _):
+                if event == "call" and frame.f_code.co_name == name and not sent:
+                    sent.append(name)
+                    signal.raise_signal(signal.SIGINT)
+            sys.setprofile(watch)
+        # The old executor is dropped, and then a new thread is awaited.
+        for threads, name in [(2, "weakref_cb"), (3, "_acquire_restore")]:
+            for _ in range(99):
+                sent = []
+                topi.set_num_threads(4), topi.sum(x), topi.set_num_threads(threads)
+                try:
+                    interrupt_in(name), topi.sum(x)
+                except KeyboardInterrupt:
+                    print(end="raised ")
+                sys.setprofile(None)
+                if sent:
+                    break
+        print(int(topi.sum(x)))
+    """
+    assert run_script(script, TOPI_NUM_THREADS=4) == "raised raised 3000000"
 
 
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs CPU affinity")

@@ -13,6 +13,8 @@ import topi
 import topi.dask
 from topi.dask._graph import FAN_IN
 
+pytestmark = pytest.mark.thorough
+
 
 def chunked(array, rng):
     """Chunked at random, with empty chunks, or now and then left as NumPy."""
@@ -180,7 +182,7 @@ def test_durations():
 @pytest.mark.parametrize("mode", ["sum", "prod", "amin", "amax", "mean", "update"])
 @pytest.mark.parametrize("dtype", ["f4", "i4"])
 def test_scatter_without_the_old_value(mode, dtype):
-    args = sample((9, 2), dtype), picks(5, (1, 20)), sample((20, 2), dtype, 1, spread=2)
+    args = sample((9, 2), dtype), picks(5, (1, 20)), sample((20, 2), dtype, 1, reach=2)
     lazy = topi.dask.scatter_nd(*(da.from_array(x, 4) for x in args), mode, include_self=False)
     assert_same(computed(lazy), topi.scatter_nd(*args, mode, include_self=False), 1e-6)
 
@@ -198,6 +200,22 @@ def test_equal_calls_share_their_work():
     assert names() == names() and not names() & names(2, "max", True)
     both = [topi.dask.broadcast_reduce("divide", x + 1, zero) for zero in (0.0, -0.0)]
     assert da.compute(*both) == (np.inf, -np.inf)
+
+
+def test_calls_that_differ_in_a_last_digit_do_not_share_it():
+    x, fills = da.ones(4, chunks=2), [0.1234567891, 0.1234567892]
+    for call in (
+        lambda fill: topi.dask.group_reduce(x, [0] * 4, num_groups=2, fill_value=fill)[1],
+        lambda fill: topi.dask.broadcast_reduce("multiply", x, fill, reducer="max"),
+        lambda fill: topi.dask.scatter_nd(x, [[0]], fill)[0],
+    ):
+        assert dask.compute(*(call(np.array(fill)) for fill in fills)) == tuple(fills)
+
+
+def test_a_fill_is_that_of_the_call():
+    lazy = topi.dask.group_reduce(np.ones(1), [0], num_groups=2, fill_value=(fill := np.array(7.0)))
+    fill[...] = 8
+    assert lazy.compute()[1] == 7
 
 
 def test_a_scripts_own_compiled_functions():

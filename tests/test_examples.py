@@ -11,6 +11,7 @@ EXAMPLES = sorted(
 )
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_example(name):
     assert finish(start_python(f"examples/{name}.py")).startswith("Same answer.")

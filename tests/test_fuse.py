@@ -62,6 +62,7 @@ def random_function(seed):
     return function
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("first", range(0, 120, 30))
 def test_random_expressions(first):
     compared = 0
@@ -220,6 +221,7 @@ def test_a_captured_value_is_never_stale():
     same_as_plain(refilling, GRID)
 
 
+@pytest.mark.thorough
 def test_a_new_number_array_size_or_process_compiles_nothing(tmp_path):
     script = """
         import sys
@@ -289,6 +291,7 @@ def test_it_still_is_its_function():
     assert topi.explain(step, GRID).kernel == "map.runs"
 
 
+@pytest.mark.thorough
 def test_in_dask_and_xarray():
     square = topi.fuse(lambda x: x * x)
     assert_same(da.from_array(GRID, 9).map_blocks(square).compute(), GRID * GRID)

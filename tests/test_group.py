@@ -11,6 +11,8 @@ import topi
 import topi.numpy as tnp
 from topi._runtime import pool
 
+pytestmark = pytest.mark.thorough
+
 RNG = np.random.default_rng(0)
 IN_PANDAS = {"argmin": "idxmin", "argmax": "idxmax"}
 SHARED = tuple(name for name in REDUCERS if name != "logsumexp")
@@ -141,6 +143,12 @@ def test_a_weight_for_each_head(shape):
     x, labels = sample((999, *shape)), RNG.zipf(1.2, 80_000) % 50
     options = {"indices": picks(999, len(labels)), "weights": sample((len(labels), shape[0], 1))}
     agrees("group_reduce", x, labels, **options)
+
+
+def test_a_huge_weight_spoils_no_other_group():
+    """NumPy's histogram, given edges, takes differences of a running total and gives 0 here."""
+    x, weights = np.array([0.5, 1.5, 1.5]), np.array([1e22, 1, 1])
+    assert topi.group_reduce(weights, tnp.digitize(x, [0, 1, 2]) - 1).tolist() == [1e22, 2]
 
 
 def test_histograms_with_mixed_limits_or_infinite_weights():

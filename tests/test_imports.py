@@ -2,15 +2,21 @@
 
 import ast
 import importlib.util
+import sys
 from pathlib import Path
 
 import pytest
 
 import topi
+from topi._runtime import cache
 
 PACKAGE = Path(topi.__file__).parent
 LAYERS = ["reference", "_args", "_runtime", "_lang", "_loops", "_ops", "_nopython", "kernels"]
 FACES = ["numpy", "dask", "nn"]
+JOBS = ["maths", "memory", "reductions", "glue"]
+
+# They guard a compilation, and put nothing into its code.
+UNSEEN_BY_KERNELS = "topi._runtime.compile_lock", "topi._runtime.internals"
 
 
 def imported_by(part):
@@ -35,6 +41,23 @@ def test_imports_point_down(part):
     for path, module in imported_by(part):
         top, _, rest = module.partition(".")
         assert top != "topi" or rest.partition(".")[0] in (part, *below), (path, module)
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_imports_point_down_within_the_language(job):
+    assert {path.parent.name for path in PACKAGE.glob("_lang/*/__init__.py")} == set(JOBS)
+    for path, module in imported_by(f"_lang/{job}"):
+        if module.startswith("topi._lang."):
+            assert module.split(".")[2] in JOBS[: JOBS.index(job) + 1], (path, module)
+
+
+def test_the_cache_sees_all_that_compiled_code_imports():
+    seen = {path for pattern in cache.COMPILED for path in PACKAGE.glob(pattern)}
+    for part in ("_lang", "_loops", "_nopython/plain"):
+        for path, name in imported_by(part):
+            module = sys.modules.get(name) or sys.modules.get(name.rpartition(".")[0])
+            if name.startswith("topi.") and not name.startswith(UNSEEN_BY_KERNELS):
+                assert {path, Path(module.__file__)} <= seen, (path, name)
 
 
 @pytest.mark.parametrize("part", LAYERS + FACES)

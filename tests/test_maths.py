@@ -3,10 +3,13 @@
 import numpy as np
 import pytest
 from checks import BFLOAT16, COMPUTED, ROOT, assert_same
+from llvmlite import ir
 
 import topi
 from bench import accuracy
 from tools import derive_coefficients
+from topi._lang.maths.operations import OPERATIONS
+from topi._lang.maths.values import Value
 from topi._runtime import pipeline
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -30,6 +33,27 @@ def test_a_result_does_not_depend_on_where_it_lies(name):
     whole = function(x)
     for view in (np.s_[1:], np.s_[::-1], np.s_[::3], np.s_[5:8]):
         assert_same(function(x[view]), whole[view])
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
+def test_clip_gives_a_zero_numpys_sign(dtype):
+    x = np.tile(np.array([-0.0, 0.0], dtype), 70_000)
+    for ends in [(0.0, 1.0), (-0.0, 1.0), (-1.0, 0.0), (-1.0, -0.0)]:
+        for clip in (topi.clip, topi.numpy.clip, topi.fuse(lambda x, *ends: x.clip(*ends))):
+            assert clip(x, *ends).tobytes() == x.tobytes()
+        arrays = [np.full_like(x, end) for end in ends]
+        if np.lib.NumpyVersion(np.__version__) >= "2.4.0":
+            assert topi.clip(x, *arrays).tobytes() == np.clip(x, *arrays).tobytes()
+
+
+def test_hypot_needs_no_symbol_that_windows_lacks(monkeypatch):
+    called, call = [], Value._call
+    monkeypatch.setattr(Value, "_call", lambda *a: called.append(a[1]) or call(*a))
+    function = ir.Function(ir.Module(), ir.FunctionType(ir.VoidType(), [ir.FloatType()]), "f")
+    x = Value(ir.IRBuilder(function.append_basic_block()), *function.args, "float32")
+    OPERATIONS["hypot", "f"].emit(x, x)
+    assert "hypot" in called and "hypotf" not in called
 
 
 def edges(dtype):
@@ -92,6 +116,7 @@ EXACT = [
 # fmt: on
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("dtype", [t for t in COMPUTED if t != BFLOAT16], ids=str)
 def test_exact_ufuncs_at_their_edges(dtype):
     def takes(ufunc):
@@ -116,6 +141,7 @@ def test_exact_ufuncs_at_their_edges(dtype):
             assert (np.signbit(got) == np.signbit(expected))[got == 0].all(), ufunc
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("dtype", COMPUTED, ids=str)
 def test_every_cast(dtype):
     x = edges(dtype)

@@ -24,14 +24,14 @@ def test_pads_wider_than_the_axis(mode):
             ((n, 2, 11), 0),
             ((2, n, n), (1, 2)),
         ]:
-            x, widths = sample(shape, "i2", spread=999), np.zeros((len(shape), 2), int)
+            x, widths = sample(shape, "i2", reach=999), np.zeros((len(shape), 2), int)
             widths[axis,] = before, after
             assert_same(topi.nn.pad(x, *widths.T, mode=mode), np.pad(x, widths, mode))
 
 
 def test_rolls(monkeypatch):
     monkeypatch.setitem(LEAST_SIZE, "join", 0)
-    x = sample((9, 10, 30), spread=999)
+    x = sample((9, 10, 30), reach=999)
     for shift, axis in [
         (1, None),
         (-31, 2),
@@ -44,6 +44,7 @@ def test_rolls(monkeypatch):
         assert_same(tnp.roll(x, shift, axis), np.roll(x, shift, axis))
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("dtype", ["?", "f2", "c16", "U3", "M8[s]", object], ids=str)
 def test_other_dtypes(dtype):
     x = sample((4, 4), dtype)
@@ -58,6 +59,7 @@ def test_other_dtypes(dtype):
         assert_same(find(topi, name)(x, *args), find(topi.reference, name)(x, *args))
 
 
+@pytest.mark.thorough
 def test_no_temporary_has_the_size_of_the_result():
     x, many = sample((1500, 1500)), abs(picks(1500, 1500))
     for name, args in [

@@ -1,7 +1,12 @@
 """A Numba that has moved an internal costs only the feature that needs it."""
 
+import types
+
+import numba
 import pytest
 from checks import finish, start_python
+
+from topi._runtime import internals
 
 SCRIPT = """
 import sys, warnings, numba, numpy as np
@@ -20,6 +25,7 @@ for call in (
 """
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     "damage, working",
     [
@@ -38,3 +44,19 @@ def test_a_moved_internal(damage, working, tmp_path):
     output = finish(start_python("-c", SCRIPT.format(damage=damage), **folders))
     assert output.count("gives 3") == working, output
     assert "tested with Numba 0.61 to" in output
+
+
+@pytest.mark.parametrize("guard", [internals.needed_for, internals.optional])
+def test_other_errors_are_not_blamed_on_numba(guard):
+    for fault, error in [
+        (lambda: types.SimpleNamespace().missing, AttributeError),
+        (lambda: None + 1, TypeError),
+        (lambda: __import__("no_such_module"), ImportError),
+    ]:
+        with pytest.raises(error), guard("a feature"):
+            fault()
+
+
+def test_a_lost_parameter_is():
+    with pytest.raises(RuntimeError, match="tested with"), internals.needed_for("a feature"):
+        numba.typeof(1, no_such_parameter=2)

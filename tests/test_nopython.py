@@ -14,6 +14,8 @@ from operators import OPERATORS
 import topi
 import topi.numpy as np
 
+pytestmark = pytest.mark.thorough
+
 RNG = numpy.random.default_rng(0)
 CUBE = RNG.integers(-9, 9, (3, 20, 18)).astype("f8")
 GRID = CUBE[0]

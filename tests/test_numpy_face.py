@@ -26,10 +26,12 @@ SEGMENTED = ["add.reduceat", "minimum.reduceat", "maximum.reduceat"]
 INDEXING = [name for name in ACCELERATED if name not in (*REDUCTIONS, *UNIQUES, *UFUNCS)]
 
 
+@pytest.mark.thorough
 def test_numpys_own_tests():
     assert " passed" in finish(start_python("tests/numpy_suite.py"))
 
 
+@pytest.mark.thorough
 def test_numpys_own_tests_without_the_handover():
     output = finish(start_python("tests/numpy_suite.py", "--no-handover"))
     assert set(
@@ -64,7 +66,7 @@ def test_submodules_are_numpys_and_numpy_is_not_patched():
 def random_call(seed):
     rng = random.Random(seed)
     dtype, shape = rng.choice(["f8", "f8", "i2"]), rng.choice([(20_000,), (300, 70), (20, 30, 40)])
-    a, axis = disguise(sample(shape, dtype, spread=2), rng), rng.choice([0, -1, -1, len(shape)])
+    a, axis = disguise(sample(shape, dtype, reach=2), rng), rng.choice([0, -1, -1, len(shape)])
     if dtype == "f8" and a.flags.writeable and rng.random() < 0.2:
         a.flat[[5, 999]] = np.nan
     indices = picks(shape[axis % len(shape)] + (rng.random() < 0.15), shape)
@@ -154,6 +156,7 @@ def early_kernels(monkeypatch):
         monkeypatch.setitem(_handover.LEAST_SIZE, family, min(size, 1024))
 
 
+@pytest.mark.thorough
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_large_calls_behave_as_numpys(early_kernels):
     accelerated = set()
@@ -171,6 +174,7 @@ def test_large_calls_behave_as_numpys(early_kernels):
     assert accelerated >= set(SEGMENTED)
 
 
+@pytest.mark.thorough
 def test_a_broken_kernel_is_not_taken_for_a_refusal():
     script = """
         import random, test_numpy_face as face
@@ -263,6 +267,7 @@ def test_equal_dtypes_keep_their_own_types(name, early_kernels):
         assert got.dtype.type is expected.dtype.type
 
 
+@pytest.mark.thorough
 def test_a_reduction_is_laid_out_as_numpys(early_kernels):
     rng = random.Random(0)
     for _ in range(300):

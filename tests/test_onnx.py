@@ -11,6 +11,8 @@ from onnx.backend.test.case.node import collect_testcases
 
 import topi
 
+pytestmark = pytest.mark.thorough
+
 
 def reduction(name):
     def run(t, data, axes=(), keepdims=1, noop_with_empty_axes=0):

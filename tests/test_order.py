@@ -1,14 +1,20 @@
 """The order engine, at every small length and on inputs that trouble sorts."""
 
+import itertools
+
 import numpy as np
 import pytest
 from checks import COMPUTED, MOVED, agrees, assert_same, sample
+from rules import nearly_sorted
+from test_memory import within
 
 import topi
 import topi.numpy as tnp
 from topi._lang.memory.key_vectors import NETWORK
 from topi._loops.quicksort import quicksort
 from topi._loops.topk import MOST_RANKED
+from topi._ops.order.keys import Keys
+from topi._ops.order.permutation import plan_order
 from topi._ops.order.searching import GUIDED_LENGTH
 
 RNG = np.random.default_rng(0)
@@ -22,7 +28,7 @@ def troublesome(shape, dtype):
     if dtype.kind in "mM":
         return RNG.choice(np.array([-(2**63), 1 - 2**63, 0, 2**63 - 1]), shape).view(dtype)
     if dtype.kind in "SUb":
-        return sample(shape, dtype, spread=99)
+        return sample(shape, dtype, reach=99)
     reals = RNG.choice(
         [np.nan, -np.nan, np.inf, -np.inf, 0.0, -0.0, 1, 1 + 2**-52, -3], (*shape, 2)
     )
@@ -34,6 +40,7 @@ def same_bits(name, *args):
     assert got.tobytes() == expected.tobytes(), (name, args)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("dtype", ["f4", "f8", "i8"])
 @pytest.mark.parametrize("ascends", [True, False])
 def test_every_small_length(dtype, ascends):
@@ -47,6 +54,7 @@ def test_every_small_length(dtype, ascends):
             same_bits("searchsorted", topi.sort(x), x, ascends)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("dtype", COMPUTED + MOVED, ids=str)
 def test_every_dtype(dtype):
     for shape in [(20, 7), (3, 99), (1, 9000)]:
@@ -63,6 +71,9 @@ SHAPES = {
     "reversed": lambda: np.arange(N)[::-1],
     "organ pipe": lambda: abs(np.arange(N) - N // 2),
     "equal": lambda: np.zeros(N),
+    "nearly sorted": lambda: nearly_sorted(N),
+    "three runs": lambda: np.arange(N) % (N // 3),
+    "nearly reversed": lambda: nearly_sorted(N)[::-1],
     "one far outlier": lambda: np.append(RNG.permutation(N), 2**62),
 }
 
@@ -96,6 +107,58 @@ def test_a_few_quantiles_of_long_slices(own_selection, monkeypatch):
             agrees("quantile", data, q, 1, kernel="quantile.select", rtol=1e-12)
 
 
+@pytest.mark.parametrize("dtype", ["f4", "i8"])
+def test_strays_go_back_in_stable_order(dtype):
+    for seed in range(200):
+        rng = np.random.default_rng(seed)
+        x = np.sort(rng.integers(0, rng.choice([3, 300, 10**6]), 3000)).astype(dtype)
+        for start in [0, 2990, *rng.integers(0, 3000, 3)][seed % 3 :]:
+            x[start:][: rng.choice([1, 9])] = rng.choice([*rng.choice(x, 2), -1, 10**7])
+        route, run = plan_order(Keys(x[:, None]), order := np.empty(len(x), np.int64))
+        run()
+        assert route.name == "permutation.strays" or (x[:-1] <= x[1:]).all()
+        assert_same(order, np.argsort(x, kind="stable"))
+
+
+def test_a_few_keys_do_not_convert_the_table():
+    table = np.arange(2_000_000, dtype="i4")
+    for keys in (np.array([2.5, 9]), [2.5, 9], 2.5, 7, np.float32(3), np.full(2000, 0.5)):
+        got = within(table.nbytes // 16, lambda keys=keys: tnp.searchsorted(table, keys, "right"))
+        assert_same(got, np.searchsorted(table, keys, "right"))
+    assert not topi.explain(tnp.searchsorted, table, table[:2]).compiled
+
+
+def test_a_long_double_quantile():
+    x, q = RNG.random(40_000), np.longdouble(0.5)
+    assert_same(tnp.quantile(x, q), np.quantile(x, q))
+    assert_same(topi.quantile(x, q), np.asarray(np.quantile(x, q)), 1e-15)
+
+
+@pytest.mark.thorough
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("name", ["quantile", "nanquantile", "percentile", "nanpercentile"])
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i8"])
+def test_quantiles_are_numpys_in_detail(name, dtype):
+    x = (RNG.random((20, 50, 40)) * 1e6).astype(dtype)
+    gappy = x.copy()
+    gappy[0, 0], gappy[0, :, 0], gappy[:, 0, 0] = [np.nan if dtype != "i8" else 0] * 3
+    quantiles = 0.3, [0.3, 0.7], np.float64(0.3), np.float32(0.3), np.array([0.7, 1], "f4")
+    for data, q, axis, keepdims in itertools.product(
+        (x, gappy), quantiles, (None, 0, 1, (0, 2)), (False, True)
+    ):
+        got, expected = (getattr(m, name)(data, q, axis, keepdims=keepdims) for m in (tnp, np))
+        assert_same(got, expected, 1e-14 if dtype == "f8" and expected.dtype == "f8" else 2e-7)
+        assert np.squeeze(got).strides == np.squeeze(expected).strides, (q, axis)
+    assert topi.explain(getattr(tnp, name), x, 0.3).compiled
+
+
+@pytest.mark.parametrize("name, q", [("nanquantile", [0.5]), ("nanmedian", []), ("nanmax", [])])
+def test_a_warning_names_the_callers_line(name, q):
+    with pytest.warns(RuntimeWarning, match="All-NaN") as caught:
+        getattr(tnp, name)(np.full((2, 70_000), np.nan), *q, axis=1)
+    assert {warning.filename for warning in caught} == {__file__}
+
+
 def test_isin_does_not_wrap_its_members():
     elements, members = np.tile(np.array([100, 5, -100], "i1"), 9000), np.tile([-100, 100, 261], 99)
     assert topi.explain(tnp.isin, elements, members).kernel == "member.table"
@@ -114,18 +177,20 @@ def test_isin_does_not_wrap_its_members():
 )
 def test_a_guided_search(n):
     sequence = np.sort(RNG.integers(0, n // 3, n).astype("f8"))
-    row = "search.tree" if n >= GUIDED_LENGTH else "search.in_step"
+    rule = "search.tree" if n >= GUIDED_LENGTH else "search.in_step"
     for right in (False, True):
-        agrees("searchsorted", sequence, np.append(np.arange(-1, n), np.nan), right, kernel=row)
+        agrees("searchsorted", sequence, np.append(np.arange(-1, n), np.nan), right, kernel=rule)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("k", [1, 16, 17, MOST_RANKED, MOST_RANKED + 1])
 def test_the_best_few(k):
     for x in (troublesome((3, 2999), "i4"), RNG.random((3, 2999)), np.arange(2999.0)):
-        agrees("topk", x, k, kernel="order.filter")
+        agrees("topk", x, k, kernel="order.filter" if k <= MOST_RANKED else "order.heap")
         agrees("topk", x, k, is_ascend=True)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("dtype", ["float32", "uint32", "int64", "float64"])
 def test_the_vector_quicksort(dtype):
     sort, everywhere = quicksort(dtype).call, (np.empty(0, np.int64), 0)

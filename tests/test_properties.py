@@ -1,13 +1,16 @@
-"""Seeded properties over rank, strides and dtype, and a short fuzz with bounds checking."""
+"""Seeded properties over rank, strides and dtype, and every rule with bounds checking."""
 
 import numpy as np
-from checks import agrees, assert_same, finish, run_script, sample, start_python
+import pytest
+from checks import agrees, assert_same, run_script, sample
 from draws import disguise
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 import topi
+
+pytestmark = pytest.mark.thorough
 
 
 @st.composite
@@ -51,11 +54,6 @@ def test_collapse_sum_is_the_adjoint_of_broadcast_to(small, data):
     large = sample(np.broadcast_shapes(small.shape, other), "i8")
     spread = (agrees("broadcast_to", small, large.shape) * large).sum()
     assert_same(spread, (small * topi.collapse_sum(large, small.shape)).sum())
-
-
-def test_fuzz_with_bounds_checking():
-    process = start_python("tests/fuzz.py", "--calls", 300, "--low-limits", NUMBA_BOUNDSCHECK=1)
-    assert finish(process).endswith("300 calls agree")
 
 
 def test_uncached_copies_at_every_alignment_with_bounds_checking():

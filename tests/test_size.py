@@ -11,6 +11,8 @@ import topi
 import topi.numpy
 from topi._runtime import compiler
 
+pytestmark = pytest.mark.thorough
+
 HUGE = 2**31 + 11
 
 

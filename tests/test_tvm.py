@@ -12,7 +12,7 @@ tvm_topi = pytest.importorskip("tvm.topi")
 RNG = np.random.default_rng(0)
 X, Y = RNG.uniform(0.1, 0.9, (2, 4, 6)).astype("f4")
 IMAGE, SCALE = RNG.standard_normal((2, 8, 4, 4), "f4"), RNG.random(8, "f4")
-WHOLE, SMALL = sample((4, 6), "i4", spread=99), abs(sample((4, 6), "i4", 1, 3)) + 1
+WHOLE, SMALL = sample((4, 6), "i4", reach=99), abs(sample((4, 6), "i4", 1, 3)) + 1
 PICKS, ROWS, MASK = abs(picks(3, (4, 6))), np.array([3, 0, 2, 1]), X > 0.5
 UNARY = "abs negative sign floor ceil trunc round sqrt rsqrt exp log log2 log10 sigmoid erf sin cos tan asin acos atan sinh cosh tanh asinh atanh isnan isinf isfinite nn.relu nn.softmax nn.log_softmax transpose flip cumsum cumprod sort"
 BINARY = "add subtract multiply divide power maximum minimum atan2 log_add_exp equal not_equal less less_equal greater greater_equal"

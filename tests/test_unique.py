@@ -39,6 +39,7 @@ DISTRIBUTIONS = {
 }
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", DISTRIBUTIONS)
 def test_distribution(name):
     data = DISTRIBUTIONS[name]()

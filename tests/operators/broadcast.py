@@ -14,7 +14,7 @@ def pair(draw):
     ], {}
 
 
-def spreading(draw):
+def widening(draw):
     shape = draw.shape()
     return [draw.array(draw.narrowed(shape), moved=True), shape], {}
 
@@ -34,7 +34,7 @@ RECORDS = [
         "broadcast_to",
         "data, shape, *, out=None",
         on=lambda x: (x, x.shape),
-        draw=spreading,
+        draw=widening,
         weight=2,
         answers={
             "broadcast_to": (lambda t: t.broadcast_to(7, (2,)), [7, 7]),
@@ -43,7 +43,7 @@ RECORDS = [
     Operator(
         "broadcast_reduce",
         "fn, *operands, reducer='sum', axis=None, keepdims=False, dtype=None, out=None",
-        on=lambda x: ("add", x, x),
+        on=lambda x: ("multiply", x, x[::-1]),
         draw=fused,
         weight=2,
         answers={

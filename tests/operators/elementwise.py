@@ -4,7 +4,7 @@ import numpy as np
 from checks import find
 
 from .broadcast import pair
-from .record import NAN, Operator, X, Z
+from .record import NAN, Operator, X, Z, steps
 
 INF, PI, LEAST = np.inf, np.pi, -(2**63)
 
@@ -43,7 +43,7 @@ def binary(name, lhs=None, rhs=None, expected=None, draw=pair, **fields):
     return Operator(
         name,
         "lhs, rhs, *, out=None",
-        lambda x: (x, x),
+        lambda x: (x, x[::-1]),
         draw,
         on_scalar=lambda x: [(x, x)],
         **fields,
@@ -156,15 +156,16 @@ RECORDS = [
     binary("bitwise_or", 6, 3, 7, dtype="i4"),
     binary("bitwise_xor", 6, 3, 5, dtype="i4"),
     Operator(
-        "where", "condition, x, y, *, out=None", lambda x: (x, x, 7), triple, numpy=("where",),
+        "where", "condition, x, y, *, out=None", lambda x: (x > 0, x, steps(x.shape[-1])), triple, numpy=("where",),
         answers={"signed zeros": (lambda t: np.asarray(np.signbit(t.where([True, False], [-0.0, 5], [6, -0.0]))), [True, True])},
         errors={"shapes": (lambda t: t.where(X, [1, 2], 0), ValueError, "broadcast")},
     ),
     Operator(
-        "clip", "x, a_min, a_max, *, out=None", lambda x: (x, -1, 2), triple, numpy=("clip",),
+        "clip", "x, a_min, a_max, *, out=None", lambda x: (x, -steps(x.shape[-1]), steps(x.shape[-1], 0)), triple, numpy=("clip",),
         answers={
             "both": (lambda t: t.clip([-5, 1, NAN, 9], 0, 2), [0, 1, NAN, 2]),
             "one": (lambda t: t.clip(X, None, 1), [0, 1, 1, 1, 1]),
+            "a zero keeps its sign": (lambda t: np.signbit([t.clip([-0.0, 0], *ends) for ends in ((0.0, 1), (-1, -0.0))]), [[True, False]] * 2),
             "beyond the dtype": (lambda t: t.clip(np.array([0, 255], "u1"), -1, 300), [0, 255]),
         },
     ),
@@ -177,7 +178,7 @@ RECORDS = [
         },
     ),
     Operator(
-        "nn.leaky_relu", "x, alpha, *, out=None", lambda x: (x, 0.25), real_pair,
+        "nn.leaky_relu", "x, alpha, *, out=None", lambda x: (x, steps(x.shape[-1]) / 4), real_pair,
         answers={"values": (lambda t: t.nn.leaky_relu([-4, 3], 0.5), [-2, 3])},
     ),
 ]

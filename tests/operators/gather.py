@@ -1,6 +1,8 @@
 """Gathers."""
 
-from .record import NAN, Operator, X, Z
+import numpy as np
+
+from .record import NAN, Operator, X, Z, places
 
 
 def along(draw):
@@ -27,7 +29,7 @@ RECORDS = [
     Operator(
         "gather",
         "data, axis, indices, *, out=None",
-        on=lambda x: (x, -1, Z(x.shape, int)),
+        on=lambda x: (x, -1, places(x.shape, x.shape[-1])),
         draw=along,
         numpy=("take_along_axis",),
         plain=True,
@@ -44,7 +46,7 @@ RECORDS = [
     Operator(
         "gather_nd",
         "a, indices, batch_dims=0, *, index_axis=0, out=None",
-        on=lambda x: (x, Z((x.ndim, len(x)), int)),
+        on=lambda x: (x, np.array([places([len(x)], n) for n in x.shape])),
         draw=by_coordinates,
         on_scalar=lambda x: [(x, Z(0, int))],
         plain=True,
@@ -60,7 +62,7 @@ RECORDS = [
     Operator(
         "take",
         "a, indices, axis=None, batch_dims=0, mode='raise', *, out=None",
-        on=lambda x: (x, Z(len(x), int), 0),
+        on=lambda x: (x, places([len(x)], len(x)), 0),
         draw=by_slices,
         on_scalar=lambda x: [(x, 0)],
         numpy=("take",),

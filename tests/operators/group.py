@@ -40,10 +40,8 @@ def _terms(draw):
         length = draw.pick([0, 5, 300])
         options["indices"] = draw.indices(shape[axis], (length,))
     if reducer in ("sum", "median") and draw.sometimes(0.4):
-        spread = draw.narrowed((*shape[:axis], length, *shape[axis + 1 :]))
-        options["weights"] = draw.array(
-            draw.pick([(length,), spread]), data.dtype.newbyteorder("=")
-        )
+        whole = draw.narrowed((*shape[:axis], length, *shape[axis + 1 :]))
+        options["weights"] = draw.array(draw.pick([(length,), whole]), data.dtype.newbyteorder("="))
     return data, reducer, options, length
 
 

@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from .record import Operator, X, Z
+from .record import Operator, X, Z, places, steps
 
 GRID, MODES = np.arange(6).reshape(2, 3), ["constant", "edge", "reflect", "symmetric", "wrap"]
 
 
 def moved(draw, least=0, shape=None):
-    return draw.array(shape or draw.shape(least), moved=True, spreads=(99,))
+    return draw.array(shape or draw.shape(least), moved=True, reaches=(99,))
 
 
 def alike(draw, shape, like):
-    return draw.array(shape, like.dtype.newbyteorder("="), spreads=(99,))
+    return draw.array(shape, like.dtype.newbyteorder("="), reaches=(99,))
 
 
 def joining(stacks):
@@ -49,7 +49,7 @@ def tiling(draw):
 def repeating(draw):
     data = moved(draw, 1)
     axis = draw.axis(data.ndim)
-    counts = draw.array((data.shape[axis % data.ndim],), np.dtype("i8"), spreads=(2, 40))
+    counts = draw.array((data.shape[axis % data.ndim],), np.dtype("i8"), reaches=(2, 40))
     return [data, draw.pick([0, 2, 11, counts, abs(counts), abs(counts)]), axis], {}
 
 
@@ -127,7 +127,7 @@ PICKED = {"broadcast": (lambda t: t.adv_index(GRID, [[[1], [0]], [0, -1]]), [[3,
 # fmt: off
 RECORDS = [
     Operator(
-        "concatenate", "a_tuple, axis=0, *, out=None", lambda x: ((x, x), -1), joining(0), numpy=("concatenate", "column_stack"),
+        "concatenate", "a_tuple, axis=0, *, out=None", lambda x: ((x, x[::-1]), -1), joining(0), numpy=("concatenate", "column_stack"),
         answers={"promotes": (lambda t: t.concatenate([[1], [], [0.5]]), [1, 0.5])},
         errors={
             "shapes": (lambda t: t.concatenate([Z((300, 300)), Z((300, 301))]), ValueError, "301"),
@@ -136,7 +136,7 @@ RECORDS = [
         },
     ),
     Operator(
-        "stack", "tensors, axis=0, *, out=None", lambda x: ((x, x),), joining(1), numpy=("stack",), on_scalar=lambda x: [([x, x],)], adds_axis=True,
+        "stack", "tensors, axis=0, *, out=None", lambda x: ((x, x[::-1]),), joining(1), numpy=("stack",), on_scalar=lambda x: [([x, x],)], adds_axis=True,
         answers={"columns": (lambda t: t.stack([[1, 2], [3, 4]], -1), [[1, 3], [2, 4]])},
         errors={"shapes": (lambda t: t.stack([X, X[1:]]), ValueError, r"\(4,\)")},
     ),
@@ -176,12 +176,12 @@ RECORDS = [
         errors={"outside": (lambda t: t.unravel_index([42], (7, 6)), IndexError, "holds 42")},
     ),
     Operator(
-        "sequence_mask", "data, valid_length, mask_value=0, axis=0, *, out=None", lambda x: (x, np.full(x.shape[1], min(len(x), 1))), masking,
+        "sequence_mask", "data, valid_length, mask_value=0, axis=0, *, out=None", lambda x: (x.reshape(len(x), x.shape[-1]), places(x.shape[-1:], len(x) + 1)), masking,
         answers={"batch first": (lambda t: t.sequence_mask(GRID, [1, 2], -1, 1), [[0, -1, -1], [3, 4, -1]])},
         errors={"too long": (lambda t: t.sequence_mask(GRID, [1, 3, 1]), ValueError, "holds 3")},
     ),
     Operator(
-        "reverse_sequence", "a, seq_lengths, seq_axis=1, batch_axis=0, *, out=None", lambda x: (x, np.full(len(x), min(x.shape[-1], 2)), -1), reversing,
+        "reverse_sequence", "a, seq_lengths, seq_axis=1, batch_axis=0, *, out=None", lambda x: (x, places([len(x)], x.shape[-1] + 1)[::-1] * 2 % (x.shape[-1] + 1), -1), reversing,
         answers={"rows": (lambda t: t.reverse_sequence(GRID, [2, 0]), [[1, 0, 2], [3, 4, 5]])},
         errors={"too long": (lambda t: t.reverse_sequence(GRID, [1, 4]), ValueError, "holds 4"), "one axis": (lambda t: t.reverse_sequence(GRID, [1, 1], 0, 0), ValueError, "repeat")},
     ),
@@ -199,7 +199,7 @@ RECORDS = [
     ),
     Operator("index_tensor", "data, indices, *, out=None", at_corners, picking, answers={"rows": (lambda t: t.index_tensor(GRID, [[1]]), [[3, 4, 5]])}),
     Operator(
-        "index_put", "data, indices, values, accumulate=False, *, out=None", lambda x: (*at_corners(x), 7), putting,
+        "index_put", "data, indices, values, accumulate=False, *, out=None", lambda x: (*at_corners(x), steps(x.shape[-1])), putting,
         answers={"adds": (lambda t: t.index_put(GRID, [0, [1, 1]], 5, True), [[0, 11, 2], [3, 4, 5]])},
     ),
     Operator(

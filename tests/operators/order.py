@@ -10,7 +10,7 @@ INF, MIXED = np.inf, [7, NAN, 2, NAN, -1, 5]
 
 
 def sorting(draw):
-    data = draw.array(draw.shape(), moved=True, spreads=(2, 1000, 2**40))
+    data = draw.array(draw.shape(), moved=True, reaches=(2, 1000, 2**40))
     return [data, draw.axis(data.ndim), draw.sometimes(0.5)], {}
 
 

@@ -1,5 +1,6 @@
 """What the tests know of one operator."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -8,10 +9,20 @@ import numpy as np
 NAN, MAX, X, Z = np.nan, 2**63 - 1, np.arange(5), np.zeros
 
 
+def steps(extent, start=1):
+    """A parameter that differs at each position along an axis."""
+    return np.arange(start, start + extent, dtype="f4")
+
+
+def places(shape, extent):
+    """Indices of an axis, with repeats, that are not all the same."""
+    return np.arange(math.prod(shape)).reshape(shape) * 2 // 3 % max(extent, 1)
+
+
 class Operator(NamedTuple):
     name: str  # In `topi` and in `topi.reference`, such as "sum" or "nn.relu".
     signature: str  # Released, so it may only grow.
-    on: Callable  # From a square array of any rank above 0 to the arguments of a call.
+    on: Callable  # From a square array of any rank above 0 to a call's arguments, which all vary.
     draw: Callable  # From a `Draw` to a random call's arguments and keywords.
     answers: dict  # Literal, so they pin the reference too: (call on a module, result).
     errors: dict = {}  # (call on a module, exception, pattern in topi's message)

@@ -6,7 +6,7 @@ from draws import disguise
 
 from topi import reference
 
-from .record import MAX, NAN, Operator, X, Z
+from .record import MAX, NAN, Operator, X, Z, places
 
 ALONG = "data, indices, updates, axis=0, *, bounds='raise', out=None"
 MODES = ["update", "update", "add", "mul", "min", "max", "mean", "mean", "sum", "amin"]
@@ -52,7 +52,7 @@ RECORDS = [
     Operator(
         "scatter",
         ALONG,
-        on=lambda x: (x, Z(x.shape, int), x),
+        on=lambda x: (x, places(x.shape, len(x)), x[::-1]),
         draw=partial(along, mode="update"),
         numpy=("put_along_axis",),
         plain=True,
@@ -75,7 +75,7 @@ RECORDS = [
     Operator(
         "scatter_add",
         ALONG,
-        on=lambda x: (x, Z(x.shape, int), x),
+        on=lambda x: (x, places(x.shape, len(x)), x[::-1]),
         draw=partial(along, mode="add"),
         numpy=("bincount",),
         plain=True,
@@ -90,7 +90,7 @@ RECORDS = [
     Operator(
         "scatter_elements",
         "data, indices, updates, axis=0, reduction='update', *, include_self=True, bounds='raise', out=None",
-        on=lambda x: (x, Z(x.shape, int), x, 0, "mean"),
+        on=lambda x: (x, places(x.shape, len(x)), x[::-1], 0, "mean"),
         draw=elements,
         weight=3,
         answers={
@@ -105,7 +105,7 @@ RECORDS = [
         "scatter_nd",
         "data, indices, updates, mode='update', *, index_axis=0, include_self=True, bounds='raise', "
         "layout=None, data_layout=None, updates_layout=None, out=None",
-        on=lambda x: (x, Z((1, len(x)), int), x, "max"),
+        on=lambda x: (x, places((1, len(x)), len(x)), x[::-1], "max"),
         draw=by_coordinates,
         on_scalar=lambda x: [(x, Z(0, int), x, "add")],
         numpy=("add", "subtract", "multiply", "minimum", "maximum"),

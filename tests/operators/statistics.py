@@ -17,7 +17,7 @@ def with_ddof(draw):
     return real_over_axes(draw)[0], {"ddof": draw.pick([0, 1])}
 
 
-def spread(name, **fields):
+def variance(name, **fields):
     signature = "data, axis=None, keepdims=False, *, ddof=0, dtype=None, skipna=False, out=None"
     return Operator(
         name,
@@ -32,7 +32,7 @@ def spread(name, **fields):
 
 # fmt: off
 RECORDS = [
-    spread(
+    variance(
         "var",
         answers={
             "large mean": (lambda t: t.var(1e9 + np.array([1, 2, 3, 6])), 3.5),
@@ -43,7 +43,7 @@ RECORDS = [
         },
         errors={"dtype": (lambda t: t.var(X, dtype=int), TypeError, "float")},
     ),
-    spread("std", answers={"values": (lambda t: t.std([[1, 5], [0, INF]], 1), [2, NAN])}),
+    variance("std", answers={"values": (lambda t: t.std([[1, 5], [0, INF]], 1), [2, NAN])}),
     Operator(
         "logsumexp", "data, axis=None, keepdims=False, *, out=None", lambda x: (x, -1), real_over_axes,
         answers={

@@ -8,13 +8,13 @@ from .record import NAN, Operator
 
 def keys(draw):
     shape = (2100,) if draw.sometimes(0.2) else draw.shape()  # Long enough for every row.
-    data = draw.array(shape, moved=True, spreads=(2, 20, 1000, 2**40))
+    data = draw.array(shape, moved=True, reaches=(2, 20, 1000, 2**40))
     if data.size and draw.sometimes(0.4):
         data = data.astype(data.dtype.newbyteorder("="), order="C")
         if draw.sometimes(0.5):
             data.reshape(-1).sort()
         else:  # Outliers.
-            data.flat[::29] = sample(data.size // 29 + 1, data.dtype, spread=2**40)
+            data.flat[::29] = sample(data.size // 29 + 1, data.dtype, reach=2**40)
     return [data, draw.sometimes(0.5), True], {"axis": draw.pick([None, draw.axis(data.ndim)])}
 
 

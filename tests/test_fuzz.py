@@ -1,0 +1,23 @@
+"""A short seeded fuzz of each operator. `make fuzz` runs a long one."""
+
+import fuzz
+import numpy as np
+import pytest
+from checks import finish, start_python
+from operators import OPERATORS
+
+pytestmark = pytest.mark.thorough
+
+CALLS = 12  # For each unit of an operator's weight.
+
+
+@pytest.mark.parametrize("name", OPERATORS)
+def test_operator(name):
+    record = OPERATORS[name]
+    compared = fuzz.fuzz(range(CALLS * record.weight), [np.dtype(record.dtype)], False, [name])
+    assert compared >= CALLS // 4
+
+
+def test_with_low_limits_and_bounds_checking():
+    process = start_python("tests/fuzz.py", "--calls", 300, "--low-limits", NUMBA_BOUNDSCHECK=1)
+    assert finish(process).endswith("300 calls agree")
