@@ -4,7 +4,7 @@ from typing import Any
 
 from numba import types
 
-from .._lang.maths.scalars import select
+from .._lang.maths.scalars import lesser, select
 from .._lang.memory.buffer import Buffer, reads, writes
 from .._lang.memory.keys import INT64_MIN, KeyType, key_reader
 from .._runtime.compiler import kernel
@@ -12,6 +12,8 @@ from .._runtime.compiler import kernel
 # Sifting gives up when strays outnumber this head start plus one for every few keys read. So random
 # keys cost it next to nothing.
 _HEAD_START, _KEYS_PER_STRAY = 64, 4
+
+_BLOCK = 128  # Keys checked by vectors. A block that holds a stray is then read key by key.
 
 
 @kernel
@@ -24,16 +26,26 @@ def sift(keys: KeyType) -> Any:
 
     def loop(kept: Buffer, strays: Buffer, data: Buffer, count: int, room: int) -> int:
         found, last = 0, INT64_MIN
-        for at in range(count):
-            own = key(data, at)
-            if own >= last:
-                kept[at - found], last = at, own
+        for block in range(0, count, _BLOCK):
+            stop = lesser(block + _BLOCK, count)
+            falls = key(data, block) < last
+            for at in range(block + 1, stop):
+                falls |= key(data, at) < key(data, at - 1)
+            if not falls:
+                for at in range(block, stop):
+                    kept[at - found] = at
+                last = key(data, stop - 1)
                 continue
-            if found + 2 > room or found > _HEAD_START + at // _KEYS_PER_STRAY:
-                return -1
-            strays[found], strays[found + 1] = kept[at - found - 1], at
-            found += 2
-            last = key(data, kept[at - found]) if at >= found else INT64_MIN
+            for at in range(block, stop):
+                own = key(data, at)
+                if own >= last:
+                    kept[at - found], last = at, own
+                    continue
+                if found + 2 > room or found > _HEAD_START + at // _KEYS_PER_STRAY:
+                    return -1
+                strays[found], strays[found + 1] = kept[at - found - 1], at
+                found += 2
+                last = key(data, kept[at - found]) if at >= found else INT64_MIN
         return found
 
     return loop, (writes("int64"), writes("int64"), reads(keys.element), types.intp, types.intp)
