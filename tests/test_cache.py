@@ -9,6 +9,8 @@ from checks import finish, run_script, start_python
 
 import topi
 
+pytestmark = pytest.mark.thorough
+
 CALLS = "print(topi.scatter_add([1.0], [0], 2), topi.scatter([1.0], [0], 2))"
 ANSWER = "[3.] [2.]"
 NO_COMPILER = "topi._runtime.pipeline.compile_finished = None\n"
@@ -120,8 +122,6 @@ def test_a_users_cached_function(tmp_path):
     script = tmp_path / "user.py"
     script.write_text("""
 import numba, topi.numpy as np
-
-pytestmark = pytest.mark.thorough
 @numba.njit(cache=True)
 def count(ids):
     counts = np.zeros(3)

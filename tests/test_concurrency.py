@@ -14,10 +14,10 @@ from rules import CASES
 import topi
 from topi._runtime import helpers, pool
 
+pytestmark = pytest.mark.thorough
+
 WORK = """
 import numpy as np, topi
-
-pytestmark = pytest.mark.thorough
 def work(_=None):
     return int(topi.sum(np.ones(3_000_000, "f4")))
 """

@@ -3,8 +3,11 @@
 import doctest
 import re
 
+import numpy as np
 import pytest
 from checks import ROOT, finish, start_python
+
+from topi._runtime import dispatch
 
 EXAMPLES = sorted(
     {p.stem for p in (ROOT / "examples").glob("*.py")} - {"beside_numpy", "next_word"}
@@ -43,6 +46,22 @@ def test_page(page):
     )
     outcome = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(test)
     assert outcome.attempted and not outcome.failed
+
+
+def test_the_recipe_for_expand_dims():
+    text = (ROOT / "docs" / "operators.md").read_text("utf-8")
+    (recipe,) = re.findall(r"\| `(expand_dims\(a, tuple[^`]*)`", text)
+    for axis, shape in {0: (1, 1, 2, 3), -1: (2, 3, 1, 1), -2: (2, 1, 1, 3)}.items():
+        assert eval(recipe, {**vars(np), "a": np.ones((2, 3)), "axis": axis, "n": 2}).shape == shape
+
+
+def test_the_architecture_names_every_rule_and_only_files_that_exist():
+    text = (ROOT / "docs" / "architecture.md").read_text("utf-8")
+    for family, rules in dispatch.TABLE.items():
+        (listed,) = re.findall(rf"^\| {family} \|([^|]*)", text, re.MULTILINE)
+        assert re.findall(r"`(\w+)`", listed) == [rule.name.partition(".")[2] for rule in rules]
+    for path in re.findall(r"`(\w+/[\w/.]*)`", text):
+        assert (ROOT / path).exists() or (ROOT / "topi" / path).exists(), path
 
 
 def test_every_link_leads_somewhere():

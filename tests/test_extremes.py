@@ -46,6 +46,7 @@ def computes(rule, _, make):
     return rule.startswith(families) and make()[0].dtype.kind == "f"
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     "rule, name, make",
     [pytest.param(*case, id=own) for case, own in zip(CASES, IDS, strict=True) if computes(*case)],

@@ -9,6 +9,8 @@ import topi
 tvm = pytest.importorskip("tvm")
 tvm_topi = pytest.importorskip("tvm.topi")
 
+pytestmark = pytest.mark.thorough
+
 RNG = np.random.default_rng(0)
 X, Y = RNG.uniform(0.1, 0.9, (2, 4, 6)).astype("f4")
 IMAGE, SCALE = RNG.standard_normal((2, 8, 4, 4), "f4"), RNG.random(8, "f4")
@@ -69,6 +71,33 @@ def in_tvm(name, *args):
 @pytest.mark.parametrize("call", CALLS, ids=lambda call: call[0])
 def test_the_same_result(call):
     assert_same(find(topi, call[0])(*call[1:]), in_tvm(*call), 1e-5)
+
+
+V = np.array([3, 1, 2], "f4")
+
+
+@pytest.mark.parametrize(
+    "call, theirs, ours",
+    [
+        (("topk", V, 0, 0, "values"), [3, 2, 1], []),
+        (("clip", V, 5.0, 4.0), [5, 5, 5], [4, 4, 4]),
+        (
+            ("sparse_to_dense", np.array([-1, 0, 1]), [3], V, np.array(0, "f4")),
+            [1, 2, 0],
+            [1, 2, 3],
+        ),
+        (("nn.pad", V, [-1], [0]), [1, 2], ValueError),
+        (("cumsum", V, 0, None, None), [3, 4, 6], TypeError),
+        (("sequence_mask", V[:, None], V[2:]), [[3], [1], [0]], TypeError),
+    ],
+)
+def test_the_documented_differences(call, theirs, ours):
+    assert in_tvm(*call).tolist() == theirs
+    if isinstance(ours, list):
+        assert find(topi, call[0])(*call[1:]).tolist() == ours
+    else:
+        with pytest.raises(ours):
+            find(topi, call[0])(*call[1:])
 
 
 @pytest.mark.parametrize("call", POSITIONS, ids=lambda call: call[0])

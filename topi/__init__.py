@@ -1,4 +1,4 @@
-"""TOPI-style tensor operators on Numba: scatter, gather, unique, slices and reductions."""
+"""Fast array operators on NumPy and Numba, with the names of TVM's TOPI."""
 
 from . import reference
 from ._runtime.internals import optional as _optional

@@ -1,4 +1,13 @@
-"""The kernels as Python calls them. `topi._nopython.kernels` has their compiled plans."""
+"""The kernels as Python calls them. Each hands over to an operator, which runs a loop:
+
+    scatter_into, scatter_add_into    _loops/scatter.py
+    take_into                         _loops/gather.py
+    slice_into                        _loops/copy.py
+    sum_into                          _loops/reduce_along.py, _loops/reduce_across.py
+    unique_into                       _loops/unique_*.py
+
+In `@njit` code, `_nopython/kernels.py` plans them instead.
+"""
 
 from functools import partial
 

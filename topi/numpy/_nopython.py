@@ -4,6 +4,7 @@ A call that Numba can compile for NumPy's own function compiles just so. Any oth
 topi. Nothing is registered against NumPy's functions.
 """
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -16,17 +17,7 @@ from numba.extending import NativeValue, models, register_model, unbox
 
 from .._nopython import faces
 from .._nopython.sites import binds
-from . import (
-    _groups,
-    _indexing,
-    _moving,
-    _order,
-    _quantiles,
-    _reductions,
-    _statistics,
-    _ufuncs,
-    _unique,
-)
+from ._ufuncs import Ufunc
 
 # By public name: the handle that has topi's binder, since the face itself has `FaceType`.
 _additions: dict[str, Any] = {}
@@ -101,26 +92,12 @@ def _adds(name: str, function: Any, handle: Any, binder: Any) -> None:
     binds(function, handle, f"topi.numpy.{name}")(binder)
 
 
-for _module in (
-    _groups,
-    _indexing,
-    _moving,
-    _order,
-    _quantiles,
-    _reductions,
-    _statistics,
-    _ufuncs,
-    _unique,
-):
-    for _name, _function in vars(_module).items():
-        # A module may also import one of topi's own operators under a name of NumPy's.
-        if (
-            getattr(_function, "__module__", None) == "topi.numpy"
-            or type(_function) is _ufuncs.Ufunc
-        ):
-            _function._numba_type_ = FaceType(_name)
-            if type(_function) is _ufuncs.Ufunc:
-                _function.at._numba_type_ = FaceType(f"{_name}.at")
-                _adds(f"{_name}.at", _function.at, *faces.at(_function.at, _function.combiner))
-            elif _name in faces.ADDITIONS:
-                _adds(_name, _function, *faces.ADDITIONS[_name](_function))
+for _name, _function in list(vars(sys.modules[__package__]).items()):
+    if type(_function) is Ufunc:
+        _function._numba_type_ = FaceType(_name)
+        _function.at._numba_type_ = FaceType(f"{_name}.at")
+        _adds(f"{_name}.at", _function.at, *faces.at(_function.at, _function.combiner))
+    elif hasattr(_function, "_plan"):
+        _function._numba_type_ = FaceType(_name)
+        if _name in faces.ADDITIONS:
+            _adds(_name, _function, *faces.ADDITIONS[_name](_function))
