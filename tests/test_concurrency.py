@@ -93,6 +93,16 @@ def test_a_call_from_atexit(before):
     assert run_script(script, TOPI_NUM_THREADS=3) == "3000000"
 
 
+def test_an_import_after_the_main_thread_has_ended():
+    script = """import numba, threading
+def late():
+    threading.main_thread().join()
+    import topi
+    print(int(topi.sum([1.0] * 3_000_000)))
+threading.Thread(target=late).start()"""
+    assert finish(start_python("-c", script, TOPI_NUM_THREADS=3)) == "3000000"
+
+
 def test_the_same_bits_on_any_number_of_threads():
     noise = np.random.default_rng(0).standard_normal((1500, 3001), "f4")
     sums = [

@@ -6,7 +6,7 @@ import numba
 import pytest
 from checks import finish, start_python
 
-from topi._runtime import internals
+from topi._runtime import internals, lean
 
 SCRIPT = """
 import sys, warnings, numba, numpy as np
@@ -55,6 +55,11 @@ def test_other_errors_are_not_blamed_on_numba(guard):
     ]:
         with pytest.raises(error), guard("a feature"):
             fault()
+
+
+def test_a_lost_name_that_topi_inherits_is():
+    with pytest.warns(RuntimeWarning, match="tested with"), internals.optional("a feature"):
+        object.__new__(lean.Finished)._no_such_name()
 
 
 def test_a_lost_parameter_is():

@@ -128,6 +128,11 @@ def test_a_few_keys_do_not_convert_the_table():
     assert not topi.explain(tnp.searchsorted, table, table[:2]).compiled
 
 
+def test_a_float32_quantile_lands_on_numpys_place():
+    x = np.where(np.arange(41_001) < 28_700, -1e30, 1)
+    assert tnp.quantile(x, np.float32(0.7)) == np.quantile(x, np.float32(0.7)) == 1
+
+
 def test_a_long_double_quantile():
     x, q = RNG.random(40_000), np.longdouble(0.5)
     assert_same(tnp.quantile(x, q), np.quantile(x, q))

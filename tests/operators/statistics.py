@@ -36,6 +36,7 @@ RECORDS = [
         "var",
         answers={
             "large mean": (lambda t: t.var(1e9 + np.array([1, 2, 3, 6])), 3.5),
+            "squares overflow": (lambda t: t.var([1e200, -1e200, 0] * 99), INF),
             "no freedom": (lambda t: t.var([[1, 1], [1, 2]], 1, ddof=2), [NAN, INF]),
             "skipping": (lambda t: t.var([[1, NAN, 3], [1, NAN, NAN]], 1, ddof=1, skipna=True), [2, NAN]),
             "complex": (lambda t: t.var([1j, -1j, 1, -1]), 1),

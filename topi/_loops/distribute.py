@@ -125,17 +125,17 @@ def within_buckets() -> Any:
 
 
 @kernel
-def count_descents(keys: KeyType) -> Any:
-    """How many of the first `rows` sort after the next. It stops soon after passing `enough`."""
+def any_descent(keys: KeyType) -> Any:
+    """Whether one of the first `rows` sorts after the next."""
     compare = row_comparer(keys)
 
-    def loop(data: Buffer, width: int, rows: int, enough: int) -> int:
-        descents = 0
+    def loop(data: Buffer, width: int, rows: int) -> bool:
         for batch in range(0, rows, _BATCH):
+            descents = 0
             for row in range(batch, lesser(batch + _BATCH, rows)):
                 descents += compare(data, width, row, row + 1) > 0
-            if descents > enough:
-                break
-        return descents
+            if descents:
+                return True
+        return False
 
-    return loop, (reads(keys.element), *[types.intp] * 3)
+    return loop, (reads(keys.element), types.intp, types.intp)

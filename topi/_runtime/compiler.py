@@ -12,7 +12,7 @@ from numba import types
 from . import cache, pipeline
 from .compile_lock import compiling
 
-Loop = Callable[..., Any]
+Function = Callable[..., Any]
 
 
 class Transient:
@@ -31,7 +31,7 @@ def _unique_name(label: str, *identity: object) -> str:
     return f"{label}_{hashlib.sha256(spelled.encode()).hexdigest()[:20]}"
 
 
-def named(closure: Loop, *parameters: object) -> Loop:
+def named(closure: Function, *parameters: object) -> Function:
     """A copy of `closure` whose symbol tells it from those made with other `parameters`."""
     name = _unique_name(closure.__name__, closure.__module__, closure.__qualname__, parameters)
     twin = FunctionType(
@@ -41,7 +41,7 @@ def named(closure: Loop, *parameters: object) -> Loop:
     return twin
 
 
-def helper(function: Loop, inline: bool = False) -> Any:
+def helper(function: Function, inline: bool = False) -> Any:
     """Make `function` callable from compiled code, with positional arguments."""
     compiled = functools.cache(lambda kinds: pipeline.compile_linkable(function, kinds, inline))
 
@@ -55,7 +55,7 @@ def helper(function: Loop, inline: bool = False) -> Any:
     return function
 
 
-def inlined(function: Loop) -> Any:
+def inlined(function: Function) -> Any:
     """A `helper` for hot loops."""
     return helper(function, inline=True)
 
@@ -67,18 +67,18 @@ class Kernel:
     vouches for the arguments. `nested` is the same loop, to be linked into compiled code.
     """
 
-    def __init__(self, factory: Loop, parameters: tuple[Any, ...]) -> None:
+    def __init__(self, factory: Function, parameters: tuple[Any, ...]) -> None:
         self._loop, self.signature = factory(*parameters)
         self._factory, self._parameters = factory, parameters
-        self._nested: Loop | None = None
+        self._nested: Function | None = None
         self._compiled: Any = None  # Owns the machine code.
-        self.call: Loop = self._compile_and_call
+        self.call: Function = self._compile_and_call
 
     def __reduce__(self) -> Any:
         return _made_by, (self._factory.__module__, self._factory.__name__, self._parameters)
 
     @property
-    def nested(self) -> Loop:
+    def nested(self) -> Function:
         if self._nested is None:
             self._nested = helper(named(self._loop, self._parameters, "nested"))
         return self._nested
@@ -97,7 +97,7 @@ class Kernel:
         return self.compile().entry_point(*arguments)
 
 
-def _load_or_compile(label: str, loop: Loop, storable: bool, *how: Any) -> Any:
+def _load_or_compile(label: str, loop: Function, storable: bool, *how: Any) -> Any:
     name = f"{label}_{loop.__name__.rpartition('_')[2]}"
     compiled = cache.load(name) if storable else None
     if compiled is None:
@@ -107,7 +107,7 @@ def _load_or_compile(label: str, loop: Loop, storable: bool, *how: Any) -> Any:
     return compiled
 
 
-def kernel(factory: Loop) -> Callable[..., Kernel]:
+def kernel(factory: Function) -> Callable[..., Kernel]:
     """Memoise a factory that returns `(loop, argument types)` for compile-time parameters."""
 
     @functools.cache
@@ -124,7 +124,7 @@ def _made_by(module: str, factory: str, parameters: tuple[Any, ...]) -> Kernel:
 _machine_code: dict[Any, Any] = {}
 
 
-def machine_code(function: Loop, signature: Any) -> Any:
+def machine_code(function: Function, signature: Any) -> Any:
     """Cached machine code of a `named` function, for compiled callers alone."""
     with compiling():
         if (key := (function.__name__, signature)) not in _machine_code:

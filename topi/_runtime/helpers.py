@@ -4,14 +4,14 @@ import os
 import sys
 import timeit
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent import futures
 from typing import Any
 
 import numpy as np
 
 from .signals import signals_put_off
 
-_executors: dict[int, ThreadPoolExecutor] = {}  # One at most, under its number of threads.
+_executors: dict[int, futures.Executor] = {}  # One at most, under its number of threads.
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_executors.clear)
@@ -21,12 +21,14 @@ def cpus() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def executor_for(threads: int) -> ThreadPoolExecutor:
+def executor_for(threads: int) -> futures.Executor:
     if (executor := _executors.get(threads)) is None:
         # Dropping the old one runs callbacks, and Python swallows an exception in those.
         with signals_put_off():
             _executors.clear()
-            executor = _executors[threads] = ThreadPoolExecutor(max(threads - 1, 1), "topi")
+            # Looked up here, since importing it raises once the interpreter is exiting.
+            executor = futures.ThreadPoolExecutor(max(threads - 1, 1), "topi")
+            _executors[threads] = executor
     return executor
 
 

@@ -11,15 +11,16 @@ import numba
 TESTED = "0.61 to 0.68"
 
 _PACKAGES = ("numba", "llvmlite")
-_BAD_CALL = re.compile(r"\(\) (got an unexpected keyword|missing \d+ required|takes .* positional)")
+_BAD_CALL = re.compile(r"\(\) (got an unexpected|got multiple|missing \d|takes .* positional)")
 
 
 def _is_a_move(error: Exception) -> bool:
     """Whether a module, a name or a parameter is gone. Other errors are not Numba's doing."""
     if isinstance(error, AttributeError):
         owner = error.obj
-        home = owner.__name__ if inspect.ismodule(owner) else getattr(owner, "__module__", "")
-        return home.startswith(_PACKAGES)
+        kinds = inspect.getmro(owner if inspect.isclass(owner) else type(owner))
+        homes = [owner.__name__] if inspect.ismodule(owner) else [k.__module__ for k in kinds]
+        return any(home.startswith(_PACKAGES) for home in homes)
     if isinstance(error, ImportError):
         return (error.name or "").startswith(_PACKAGES)
     return isinstance(error, TypeError) and bool(_BAD_CALL.search(str(error)))

@@ -1,4 +1,4 @@
-"""Compiled loops on the caller's own buffers, for Python and for `@njit` code.
+"""Calls of topi's loops on the caller's own buffers, for Python and for `@njit` code.
 
 Each runs on the calling thread without the GIL, takes arrays of any strides, and checks shapes
 and indices before it writes anything.

@@ -19,7 +19,11 @@ from ._reductions import UNSET
 def _fractions(q: Any, scale: int, a: np.ndarray, axis: Any, skipna: bool) -> np.ndarray | None:
     """The float64 fractions that reach the places that NumPy finds in the dtype of `q`."""
     given = np.asarray(np.true_divide(q, scale))
-    if given.ndim > 1 or np.asarray(q).dtype.kind not in ("fi" if scale > 1 else "f"):
+    if (
+        given.ndim > 1
+        or not given.size
+        or np.asarray(q).dtype.kind not in ("fi" if scale > 1 else "f")
+    ):
         return None
     fractions = quantiles.as_fractions(given)
     if given.dtype == np.float64:
@@ -27,7 +31,9 @@ def _fractions(q: Any, scale: int, a: np.ndarray, axis: Any, skipna: bool) -> np
     if given.dtype != np.float32 or (skipna and a.dtype.kind == "f"):  # Slices differ in length.
         return None
     last = math.prod(a.shape[k] for k in reduced_axes(as_axis(axis), a.ndim)) - 1
-    return np.asarray(np.minimum(np.float64(last * given) / max(last, 1), 1))
+    places = np.minimum(np.float64(last * given), last)
+    fractions = np.asarray(places / max(last, 1))
+    return fractions if (fractions * last == places).all() else None
 
 
 def _plan(
@@ -53,10 +59,10 @@ def _plan(
     whole = not fractions.ndim and len(reduced_axes(as_axis(axis), a.ndim)) == a.ndim
 
     def finish(result: np.ndarray) -> Any:
-        for _ in range(skipna and np.count_nonzero(np.isnan(result)) // max(fractions.size, 1)):
+        for _ in range(skipna and np.count_nonzero(np.isnan(result)) // fractions.size):
             warn_caller("All-NaN slice encountered")
         # A NaN of the data keeps its dtype if it is the whole result, or the first slice's.
-        if (skipna or whole) and result.size and np.isnan(result.flat[0]):
+        if (skipna or whole) and np.isnan(result.flat[0]):
             result = result.astype(a.dtype, copy=False)
         if skipna and fractions.ndim:  # NumPy writes one slice's quantiles side by side.
             result = np.moveaxis(np.ascontiguousarray(np.moveaxis(result, 0, -1)), -1, 0)

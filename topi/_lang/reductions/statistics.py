@@ -54,7 +54,8 @@ def _deviations(term: Any, centre: Any) -> Any:
 
 @inlined
 def _of_deviations(identity: State, count: int, centre: Any, gaps: Any, squares: Any) -> State:
-    squares -= gaps * (gaps / count)
+    overflowed = (squares == np.inf) & (gaps - gaps == 0)
+    squares -= select(overflowed, 0.0, gaps * (gaps / count))
     return centre, gaps / count, select(squares < 0, 0.0, squares), np.float64(count)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..._args.dtypes import is_text
 from ..._lang.memory.keys import key_type
-from ..._loops.distribute import count_descents
+from ..._loops.distribute import any_descent
 from ..._loops.survey import MAX_SAMPLE, key_ranges, sample_rows
 from ..._runtime import pool
 from ..gather import take
@@ -48,9 +48,8 @@ class Keys:
     def taken(self, rows: np.ndarray) -> "Keys":
         return Keys(rows_of(self.data, rows), self.keys.descending)
 
-    def descents(self, enough: int) -> int:
-        """How many rows sort after the next. Past `enough`, it is not the whole count."""
-        return count_descents(self.keys).call(self.data, self.width, self.rows - 1, enough)
+    def is_ordered(self) -> bool:
+        return not any_descent(self.keys).call(self.data, self.width, self.rows - 1)
 
     @property
     def work(self) -> int:

@@ -33,7 +33,7 @@ class Permutation:
         return None if count < 0 else found[:count]
 
 
-@rule("permutation.ordered", when=lambda problem: not problem.matrix.descents(0))
+@rule("permutation.ordered", when=lambda problem: problem.matrix.is_ordered())
 def _ordered(problem: Permutation) -> tuple[Run, int]:
     return lambda: np.copyto(problem.out, np.arange(problem.matrix.rows)), 0
 

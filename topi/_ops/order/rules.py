@@ -26,7 +26,6 @@ from .words import sort_in_place, sorted_copy
 # A slice this long repays a survey of its keys, and is sorted alone (`python -m bench sweep`).
 SURVEYED_LENGTH = 1 << 13
 _LEAST_RANKED_SLICES = 16
-_MERGED_RUNS = 16  # NumPy's stable sort merges this many runs sooner than topi sorts them.
 _FILTERED_SHARE = 16  # `k` is small if the slice is this many times as long.
 
 
@@ -79,13 +78,10 @@ def _is_native_sort(problem: Ordering) -> bool:
 @rule("order.values", when=_is_native_sort)
 def _values(problem: Ordering) -> tuple[Run, int]:
     kind, narrow = problem.dtype.kind, problem.dtype.itemsize <= 2
-    few = 0 if problem.descending or narrow else _MERGED_RUNS
 
     def run(rows: np.ndarray, out: np.ndarray) -> None:
-        descents = Keys(rows.T, problem.descending).descents(few) if len(rows) == 1 else math.inf
-        if descents <= few:
-            copy_into(out, rows)
-            return out.sort(kind="stable") if descents else None
+        if len(rows) == 1 and Keys(rows.T, problem.descending).is_ordered():
+            return copy_into(out, rows)
         ascending = np.empty_like(out) if problem.descending else out
         source, target = (x.view(np.int64) if kind in "mM" else x for x in (rows, ascending))
         source = source - 1 if kind in "mM" else source  # NaT wraps to the top.
