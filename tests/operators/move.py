@@ -199,7 +199,7 @@ RECORDS = [
     ),
     Operator("index_tensor", "data, indices, *, out=None", at_corners, picking, answers={"rows": (lambda t: t.index_tensor(GRID, [[1]]), [[3, 4, 5]])}),
     Operator(
-        "index_put", "data, indices, values, accumulate=False, *, out=None", lambda x: (*at_corners(x), steps(x.shape[-1])), putting,
+        "index_put", "data, indices, values, accumulate=False, *, out=None", lambda x: (*at_corners(x), steps(x.shape[-1]).astype(x.dtype)), putting,
         answers={"adds": (lambda t: t.index_put(GRID, [0, [1, 1]], 5, True), [[0, 11, 2], [3, 4, 5]])},
     ),
     Operator(
