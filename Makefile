@@ -29,7 +29,7 @@ fuzz: $(VENV)/.test
 	NUMBA_BOUNDSCHECK=1 $(RUN) tests/fuzz.py --calls 1000 --dtypes f4 i2 "M8[s]" --njit $(ARGS)
 
 mutate: $(VENV)/.test
-\t$(RUN) tools/mutate.py $(ARGS)
+	$(RUN) tools/mutate.py $(ARGS)
 
 matrix:
 	bash .ci/matrix $(ARGS)
