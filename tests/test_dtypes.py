@@ -33,6 +33,14 @@ def test_moving_data(dtype):
     agrees("unique", data, True, True)
 
 
+@pytest.mark.parametrize("dtype", [object, "T"])
+def test_moving_data_that_holds_pointers(dtype):
+    data = np.arange(42).reshape(6, 7).astype(str).astype(dtype)
+    agrees("take", data, picks(6, (2, 7)), 0, kernel="reference")
+    agrees("strided_slice", data, [4, 1], [0, 9], [-2, 2], kernel="reference")
+    agrees("layout_transform", data, "HW", "WH4w", kernel="reference")
+
+
 @pytest.mark.parametrize("dtype", COMPUTED, ids=str)
 def test_arithmetic(dtype):
     data, rtol = sample((5, 19), dtype), 1e-2 if dtype.itemsize == 2 else 1e-6

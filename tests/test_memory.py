@@ -102,3 +102,26 @@ def test_a_bad_index_in_a_late_block_leaves_the_target_unchanged():
     with pytest.raises(IndexError):
         tnp.add.at(bins, np.ix_(np.append(ROW, N), ROW), 1.0)
     assert not bins.any()
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x, at, out: topi.take(TABLE[0], at, out=out),
+        lambda x, at, out: topi.take(TABLE.reshape(-1), at, out=out),
+        lambda x, at, out: topi.gather_nd(TABLE[0], at[None], out=out),
+        lambda x, at, out: topi.scatter_add(x, at % len(x), x, out=out),
+        lambda x, at, out: topi.flip(x, 0, out=out),
+        lambda x, at, out: topi.multiply(x, x, out=out),
+        lambda x, at, out: topi.cumsum(x, out=out),
+        lambda x, at, out: topi.nn.softmax(x, out=out),
+        lambda x, at, out: topi.sum(TABLE[:9, : len(x)], 0, out=out),
+    ],
+)
+def test_unrolled_loops_stop_at_the_end(call):
+    """Good elements follow every input, so only the result's neighbours show a step too many."""
+    for n in range(1, 80):
+        fenced = np.full(n + 2, 7.5)
+        call(TABLE[1, :n], ROW[:n], fenced[1:-1])
+        assert fenced[0] == fenced[-1] == 7.5
+        assert_same(fenced[1:-1], call(TABLE[1, :n].copy(), ROW[:n].copy(), None))

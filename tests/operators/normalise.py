@@ -78,7 +78,10 @@ RECORDS = [
     Operator(
         "nn.group_norm", "data, gamma, beta, num_groups, channel_axis, axes, epsilon=1e-05, *, out=None", lambda x: (x, *scales(len(x)), 1, 0, ()), grouped,
         answers={"values": (lambda t: t.nn.group_norm(GRID[..., 0], [1, 2, 3, 4], None, 2, 1, [], 0), [[-1, 2, -3, 4]])},
-        errors={"groups": (lambda t: t.nn.group_norm(GRID, None, None, 3, 1, 2), ValueError, "num_groups is 3")},
+        errors={
+            "groups": (lambda t: t.nn.group_norm(GRID, None, None, 3, 1, 2), ValueError, "num_groups is 3"),
+            "channel": (lambda t: t.nn.group_norm(GRID, None, None, 2, 1, [1, 2]), ValueError, "leave out the channel"),
+        },
     ),
 ]
 # fmt: on
