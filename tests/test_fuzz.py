@@ -3,7 +3,7 @@
 import fuzz
 import numpy as np
 import pytest
-from checks import finish, start_python
+from checks import finish, run_script, start_python
 from operators import OPERATORS
 
 pytestmark = pytest.mark.thorough
@@ -21,3 +21,14 @@ def test_operator(name):
 def test_with_low_limits_and_bounds_checking():
     process = start_python("tests/fuzz.py", "--calls", 300, "--low-limits", NUMBA_BOUNDSCHECK=1)
     assert finish(process).endswith("300 calls agree")
+
+
+@pytest.mark.thorough
+def test_full_hash_tables_stay_in_bounds():
+    script = """
+        import topi.numpy as tnp
+        keys = np.arange(400_001) << 40
+        print(topi.explain(tnp.isin, keys, keys[:300]).kernel, tnp.isin(keys, keys[:300]).sum())
+        print(len(topi.unique(keys[::-1], is_sorted=False)[0]))
+    """
+    assert run_script(script, NUMBA_BOUNDSCHECK=1).split() == ["member.hash", "300", "400001"]

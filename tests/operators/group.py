@@ -140,6 +140,8 @@ RECORDS = [
             "exclusive, reversed": (lambda t: t.cumsum(X, 0, None, True, reverse=True), [10, 9, 7, 4, 0]),
             "negative zero": (lambda t: np.signbit(t.cumsum([-0.0, -0.0])), [True, True]),
             "wraps": (lambda t: t.cumsum([[100], [100]], dtype="i1"), [100, -56]),
+            "objects": (lambda t: t.cumsum([2**70, 1]) - 2**70, [0, 1]),
+            "durations": (lambda t: t.cumsum(np.array([3, 4], "m8[s]")).astype(int), [3, 7]),
         },
         errors={"axis": (lambda t: t.cumsum(X, 1), np.exceptions.AxisError, "axis")},
     ),
