@@ -11,6 +11,7 @@ import tracemalloc
 import cloudpickle
 import dask.array as da
 import numpy as np
+import programs
 import pytest
 import xarray as xr
 from checks import assert_same, run_script, sample
@@ -18,7 +19,7 @@ from draws import disguise
 
 import topi
 import topi.numpy as tnp
-from topi._ops.fuse import trace
+from topi._graph import trace
 from topi._runtime import compiler
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -36,6 +37,17 @@ def same_as_plain(function, *args, rtol=0.0):
     expected = function(*args)
     expected = tuple(map(np.asarray, expected)) if type(expected) is tuple else np.asarray(expected)
     assert_same(topi.fuse(function)(*args), expected, rtol)
+
+
+@pytest.mark.parametrize("first", range(0, 40, 10))
+def test_random_programs(first):
+    assert sum(programs.check(seed, ["i8"]) for seed in range(first, first + 10)) > 8
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("first", range(1000, 1160, 20))
+def test_random_programs_of_every_dtype(first):
+    assert sum(programs.check(seed) for seed in range(first, first + 20)) > 16
 
 
 # Each has NumPy's bits.
@@ -115,52 +127,73 @@ FUNCTIONS = {
     "times": lambda x: (x * 99).astype(int) * np.timedelta64(1, "s") + np.datetime64("2020"),
     "integers beyond the dtype": lambda x: (x.astype("u1") < 300) & (x.astype("u1") > -(10**30)),
     "arguments themselves": lambda x: (x, x[0], x.copy()),
-    "a scalar": lambda x: x[0, 0] + x.sum(),
+    "a scalar": lambda x: x[0, 0] + x.sum() + (x * 2)[3, 4][None],
+}
+MORE_FUNCTIONS = {
+    "reshapes": lambda x: ((x * 2).T.reshape(-1, 8, order="F"), x.flatten("F"), (-x).swapaxes(0, 1).mT, np.squeeze(x[None] + 1)),
+    "joins": lambda x: (np.vstack([x, TABLE]), np.hstack([x[0], 1]), np.column_stack([x, x[:, 0]]), np.concatenate([x, -x], None)),
+    "rolls": lambda x: np.roll(x * 2, (1, -2), (0, 1)) + np.roll(x, 0) + np.roll(x, shift=41, axis=0),
+    "pads": lambda x: (np.pad(x, 2, constant_values=7), np.pad(x[:2], 3, "wrap"), np.pad(x, 1, "mean")),
+    "differences": lambda x: (np.diff(x, 2, 0, prepend=0), np.diff(x > 0.5), *np.gradient(x, 0.5), np.gradient(x, axis=1, edge_order=2)),
+    "outer": lambda x: np.outer(x[0], TABLE) + np.subtract.outer(x[1], x[2]),
+    "gathers": lambda x: (x[[3, -1]], x[:, x.argmax(1)], x[[0, 1], [2, 3]], topi.take(TABLE, x.argmin(1)), np.take(x, [[5], [-9]]), x.T[1:, None][..., [0]], x[None][[0], :, [1, 2]], x[x[:, 0].argmax()]),
+    "choices": lambda x: (np.select([x < 0.2, x > 0.7], [x, 5], -1), np.nan_to_num(np.log(x - 0.5) + 1 / (x > 0.6), nan=2)),
+    "constructors": lambda x: (np.zeros_like(x, int), np.ones_like(x, shape=3), np.full_like(x, x[0]), np.imag(x)),
+    "norms": lambda x: (np.linalg.norm(x, axis=1), np.linalg.norm(x[0], 1), np.linalg.norm(x * 1j), np.linalg.norm(x, np.inf)),
+    "skipping NaN": lambda x: tuple(f(np.where(x < 0.1, np.nan, x), 1) for f in (np.nansum, np.nanmax, np.nanstd, np.nanargmin)),
+    "products": lambda x: np.tanh(x @ x.T / 9) + np.dot(x, TABLE) + np.einsum("ij,ij->i", x, x + 1) + (TABLE @ x.T),
+    "by NumPy": lambda x: (np.fft.rfft(x * 2).real[:, 0], x.cumsum(1), np.add.accumulate(x), np.sum(x, where=x > 0.5), x.round(1)),
+    "other operators": lambda x: (topi.nn.softmax(x * 2) + 1, *topi.topk(-x, 3), topi.take(x, [0], 1), topi.concatenate([x, -x])),
+    "conversions": lambda x: np.asarray(x) + np.array(x * 2, "f8") + np.asanyarray(TABLE),
+    "points": lambda x: ((x[:, :3][x.argmax(0)] - x[:, :3][x.argmin(0)]) ** 2).sum(1),
+    "fortran": lambda x: (np.exp(x.T) / np.exp(x.T).sum(0))[1:, ::2].T + x.T.copy("F")[1:, ::2].T,
+    "keywords": lambda x: (np.transpose(x, axes=(1, 0)).copy(order="F"), x.round(out=None), x.astype("f8", casting="safe"), np.real(val=x), np.add(x, 1, dtype="f8")),
+    "type tests": lambda x: x * isinstance(x, np.ndarray) + isinstance(x.sum(), np.float32) + np.iscomplexobj(x),
+    "promotion": lambda x: (np.where(x > 0.5, x.astype("u1"), -1), (x > 0.5).conj(), (x > 0.5).any() ** 2, (x > 0.5) ** 2),
+    "columns": lambda x: (x.T[:6, None, :6] * x.T[:6, :6, None].T.copy().T).sum(1).T,
 }
 # fmt: on
 
 
-@pytest.mark.parametrize("name", FUNCTIONS)
+@pytest.mark.parametrize(
+    "name", [*FUNCTIONS, *(pytest.param(n, marks=pytest.mark.thorough) for n in MORE_FUNCTIONS)]
+)
 def test_what_can_be_fused(name):
-    same_as_plain(FUNCTIONS[name], GRID, rtol=1e-5)
+    same_as_plain((FUNCTIONS | MORE_FUNCTIONS)[name], GRID, rtol=1e-5)
 
 
-def assign(x):
-    x[0] = 1
+def test_power_is_its_operator():
+    edges = np.array([-np.inf, -0.0, 1.1])
+    same_as_plain(lambda x: (np.power(x, 0.5), np.power(x, 2), x[0] ** 0.5), edges)
 
 
-def add_to(x):
-    x += 1
-
-
-def add_to_viewed(x):
-    totals = x.sum(0)
-    column = totals[:, None]
-    totals += 1
-    return column
+@pytest.mark.thorough
+@pytest.mark.parametrize("dtype", ["c8", "c16"])
+def test_complex_exp_and_abs_at_the_edges(dtype):
+    parts = [0.0, -0.0, 1.5, -700.0, 88.9, 709.9, 1e30, np.inf, -np.inf, np.nan]
+    z = np.array([complex(a, b) for a in parts for b in parts], dtype)
+    with np.errstate(all="ignore"):
+        expected = np.exp(z).real, np.exp(z).imag, abs(z)
+    got = topi.fuse(lambda z: (np.exp(z).real, np.exp(z).imag, abs(z)))(z)
+    for own, right in zip(got, expected, strict=True):
+        np.testing.assert_allclose(own, right, 8 * np.finfo(dtype).eps, np.finfo(dtype).tiny)
 
 
 @pytest.mark.parametrize(
     "function, named",
     [
         (lambda x: x if x.sum() > 0 else -x, "Branching"),
-        (lambda x: x[[0, 1]], "Indexing"),
-        (lambda x: x[x > 0], "Indexing"),
+        (lambda x: x[x > 0], "mask"),
         (lambda x: TABLE[x.astype(int)], "index"),
-        (lambda x: x @ x.T, "`@`"),
-        (lambda x: TABLE @ x, "`@`"),
-        (assign, "Assigning"),
-        (add_to, "Writing to an argument"),
-        (add_to_viewed, "Writing"),
         (lambda x: np.add(x, 1, out=np.empty(x.shape)), "Writing"),
-        (lambda x: (x + 1)[1:], "subscript of a temporary"),
-        (lambda x: x.reshape(-1), "reshape"),
-        (lambda x: np.roll(x, 1), "numpy.roll"),
-        (lambda x: np.add.accumulate(x), "add.accumulate"),
-        (lambda x: np.sum(x, where=x > 0), "where="),
+        (lambda x: operator.setitem(-x, [0], 1), "Assigning"),
+        (lambda x: np.add.at(-x, 0, 1), "add.at"),
+        (lambda x: np.einsum("ii->i", x), "gives a view"),
+        (lambda x: np.unique(x), "numpy.unique"),
+        (lambda x: topi.unique(x), "`unique`"),
+        (lambda x: np.repeat(x[0], (x[0] > -1) * 2), "shape depends"),
+        (lambda x: x.tolist(), "tolist"),
         (lambda x: math.sqrt(x[0, 0]), "Python number"),
-        (lambda x: topi.take(x, [0]), "`take`"),
-        (lambda x: topi.nn.softmax(x), "`softmax`"),
         (lambda x: {"x": x}, "dict"),
         (lambda x: topi.fuse(lambda y: x + y)(TABLE), "another call"),
     ],
@@ -256,10 +289,13 @@ def test_shared_steps_count_once_and_an_endless_function_is_refused(monkeypatch)
 
     same_as_plain(doubling, GRID.astype("f8"), 200)
     monkeypatch.setattr(compiler.Kernel, "compile", None)
-    with pytest.raises(ValueError, match="at most 1000 steps"):
+    with pytest.raises(ValueError, match="at most 3000 steps"):
         topi.fuse(doubling)(GRID, 10**12)
-    with pytest.raises(ValueError, match="128 arrays"):
-        topi.fuse(lambda x: sum(x[k:][:1] for k in range(200)))(np.ones(200))
+
+
+@pytest.mark.thorough
+def test_a_wide_function_is_cut_into_passes():
+    same_as_plain(lambda x: sum(x[k : k + 9] for k in range(200)), np.arange(300))
 
 
 def test_ever_changing_shapes_are_forgotten(monkeypatch):

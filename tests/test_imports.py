@@ -11,7 +11,17 @@ import topi
 from topi._runtime import cache
 
 PACKAGE = Path(topi.__file__).parent
-LAYERS = ["reference", "_args", "_runtime", "_lang", "_loops", "_ops", "_nopython", "kernels"]
+LAYERS = [
+    "reference",
+    "_args",
+    "_runtime",
+    "_lang",
+    "_loops",
+    "_ops",
+    "_graph",
+    "_nopython",
+    "kernels",
+]
 FACES = ["numpy", "dask", "nn"]
 JOBS = ["maths", "memory", "reductions", "glue"]
 

@@ -6,9 +6,9 @@ from ._runtime.internals import optional as _optional
 with _optional("topi, apart from topi.reference,"):
     from . import nn
     from ._explain import explain
+    from ._graph.fused import fuse
     from ._ops.broadcast import broadcast_to
     from ._ops.broadcast_reduce import broadcast_reduce
-    from ._ops.fuse import fuse
     from ._ops.gather import gather, gather_nd, take
     from ._ops.group import group_indices, group_reduce, segment_reduce
     from ._ops.group.softmax import group_softmax

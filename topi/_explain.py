@@ -23,6 +23,8 @@ def _is_passed_on(function: Any) -> bool:
 
 def explain(operator: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Plan:
     """Return the `Plan` for `operator(*args, **kwargs)`, without computing its result."""
+    if hasattr(operator, "_explain"):
+        return operator._explain(*args, **kwargs)
     if hasattr(operator, "_plan"):
         return read_plan(lambda: planner(operator)(*args, **kwargs))
     if _is_passed_on(operator):

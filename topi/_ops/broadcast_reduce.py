@@ -25,10 +25,12 @@ from .._args.promotion import (
 )
 from .._lang.glue.user_function import Capture, compile_function
 from .._lang.maths.elements import value_type
+from .._lang.maths.expression import Expression
 from .._lang.reductions.aggregations import AGGREGATIONS, Aggregation
-from .._lang.reductions.terms import Term
+from .._lang.reductions.terms import Term, operation_term
 from .._runtime.calls import Call, operator, uncompiled
 from .._runtime.dispatch import memoised
+from .map.functions import of_ufunc
 from .map.planning import require_natural_exponent
 from .reduce.planning import Axis, Job, as_axis, plan_job
 from .results import deliver
@@ -39,25 +41,9 @@ _TRANSPOSED_BYTES = 1 << 16
 _TRANSPOSED_REUSE = 64
 _TRANSPOSED_TERMS = 32
 
-_NAMES = {ufunc: name for name, ufunc in UFUNCS.items()}
+
 _COMPARISONS = (np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal)
-_EXACT_UFUNCS = {
-    *_COMPARISONS,
-    *(np.logical_and, np.logical_or, np.logical_xor, np.logical_not),
-    *(np.bitwise_and, np.bitwise_or, np.bitwise_xor, np.invert),
-    *(np.absolute, np.negative, np.square, np.isnan, np.isinf, np.isfinite),
-}
 
-
-_COMBINERS = {
-    "add": "add",
-    "subtract": "sub",
-    "multiply": "mul",
-    "divide": "div",
-    "power": "pow",
-    "maximum": "max",
-    "minimum": "min",
-}
 
 _loop_dtypes = memoised(loop_dtypes)
 
@@ -73,20 +59,20 @@ def _typed_operands(ufunc: np.ufunc, operands: list[Any]) -> tuple[Any, tuple[np
 
 
 @memoised
-def _operator_term(
-    name: str, given: tuple[np.dtype, ...], dtypes: tuple[np.dtype, ...]
+def _expression_term(
+    ufunc: np.ufunc, given: tuple[np.dtype, ...], dtypes: tuple[np.dtype, ...]
 ) -> Term | None:
-    """The term for a named operator, or None if a dtype has no kernel."""
-    if not all(map(is_computed, (*given, *dtypes))):
+    """The term that `fuse` would make of a ufunc, or None if it has no operation."""
+    if not (function := of_ufunc(ufunc)).is_compiled(given, dtypes):
         return None
     *arguments, result = (dtype.name for dtype in dtypes)
-    return Term(tuple(dtype.name for dtype in given), tuple(arguments), _COMBINERS[name], (result,))
+    return operation_term(function.name, [dtype.name for dtype in given], arguments, result)
 
 
 def _trusts_numba(ufunc: np.ufunc, dtypes: tuple[np.dtype, ...]) -> bool:
     """Numba's other loops depart from NumPy's at the edges, and some integer ones trap."""
-    if ufunc in _EXACT_UFUNCS:
-        return len(set(dtypes[:-1])) == 1 and dtypes[0].kind != "c"
+    if dtypes[0].kind == "c":
+        return ufunc is np.power
     return all(dtype in (np.float32, np.float64) for dtype in dtypes[:-1])
 
 
@@ -178,9 +164,8 @@ def terms_of(
     else:
         arrays, dtypes = [beside(x, given) if type(x) in WEAK else x for x in given], ()
     arrays, capture = _transposed(arrays, axis), None
-    if isinstance(fn, np.ufunc) and fn in _NAMES:
-        term = _operator_term(_NAMES[fn], tuple([array.dtype for array in arrays]), dtypes)
-    else:
+    term = _expression_term(fn, tuple([x.dtype for x in arrays]), dtypes) if dtypes else None
+    if term is None:
         term, capture = _compiled_term(fn, arrays, dtypes)
         arrays += tuple(capture.operands if capture else ())
     return BroadcastTerms(fn, given, term and _cast_term(term, aggregation, dtype), arrays, capture)
@@ -212,6 +197,6 @@ def broadcast_reduce(
         plain = partial(reference.broadcast_reduce, terms.fn, *terms.given, **options)
         return uncompiled(terms.arrays[0], lambda: deliver(plain(), out))
     job = terms.job(aggregation, axes, bool(keepdims), partial=False)
-    if isinstance(terms.term.function, str):
+    if isinstance(terms.term.function, Expression):
         return job.route, partial(job.run, terms.arrays, out)
     return job.route, lambda: deliver(job.run(terms.arrays, None), out)  # `fn` can raise halfway.

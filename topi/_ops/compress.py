@@ -1,7 +1,7 @@
 """The elements, positions or coordinates that a mask selects, for `topi.numpy`."""
 
 import itertools
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from .._runtime import pool
 from .._runtime.calls import Call, by_rule
 from .._runtime.dispatch import Run, rule
 from .copy import contiguous, copy_into
-from .fuse import fuse
+from .map.formulas import divide_into
 
 
 class Selection(NamedTuple):
@@ -55,17 +55,12 @@ def _by_bits(selection: Selection) -> tuple[Run, int]:
     return run, work
 
 
-@fuse
-def _split_off(positions: Any, extent: int) -> Any:
-    leading = positions // extent
-    return leading, positions - leading * extent
-
-
 def unravel_into(coordinates: np.ndarray, positions: np.ndarray, shape: Shape) -> np.ndarray:
     """Write a row for each axis. The C-order `positions` are intp, and may be the last row."""
     if len(shape) == 1 and not np.may_share_memory(coordinates, positions):
         copy_into(coordinates[0, ...], positions)
     for axis in range(len(shape) - 1, 0, -1):
         rows = coordinates[axis - 1, ...], coordinates[axis, ...]
-        positions, _ = _split_off(positions, shape[axis], out=rows)
+        divide_into(rows, positions, shape[axis])
+        positions = rows[0]
     return coordinates

@@ -41,6 +41,12 @@ class Plan:
     compiled: bool
 
 
+class NeedsValues(TypeError):
+    """A stand-in was asked for its elements. `record` puts off the operator that asked."""
+
+    record: Callable[[Any, Any, Any], Any]
+
+
 def operator(plan: Callable[Arguments, Call[Result]]) -> Callable[Arguments, Result]:
     """Make the public function that runs what `plan` returns."""
 
@@ -48,10 +54,14 @@ def operator(plan: Callable[Arguments, Call[Result]]) -> Callable[Arguments, Res
 
     @functools.wraps(plan)
     def run(*args: Any, **kwargs: Any) -> Any:
-        # Passing on no keywords would still copy a dict, which small calls feel.
-        if not kwargs:
-            return planned(*args)[1]()
-        result = planned(*args, **kwargs)[1]()
+        try:
+            if (
+                not kwargs
+            ):  # Passing on no keywords would still copy a dict, which small calls feel.
+                return planned(*args)[1]()
+            result = planned(*args, **kwargs)[1]()
+        except NeedsValues as refusal:
+            return refusal.record(run, args, kwargs)
         if "out" in kwargs:
             foreign.report_write(kwargs["out"])
         return result

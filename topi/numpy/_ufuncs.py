@@ -50,6 +50,8 @@ def _has_many_terms(args: Any, _: Any) -> bool:
 class Ufunc(functools.partial):  # type: ignore[type-arg]
     """A NumPy ufunc with a faster `at`. As a `partial`, calling it adds no Python frame."""
 
+    _numba_type_: Any
+
     def __new__(cls, ufunc: np.ufunc, combiner: str, reducer: str | None = None) -> "Ufunc":
         self = super().__new__(cls, ufunc)
         at = standing_in(ufunc.at, functools.partial(_at, ufunc, combiner), _is_large)

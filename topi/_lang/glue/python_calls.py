@@ -55,7 +55,7 @@ def emit_function(context: Any, builder: Any, signature: Any, values: Any, body:
     emit_return(
         context, inner, result, body(inner, convention.decode_arguments(inner, kinds, function))
     )
-    return _unless_raised(
+    return unless_raised(
         context, builder, *convention.call_function(builder, function, result, kinds, values)
     )
 
@@ -64,7 +64,7 @@ def emit_return(context: Any, builder: Any, kind: Any, value: Any) -> None:
     context.call_conv.return_value(builder, context.get_return_value(builder, kind, value))
 
 
-def _unless_raised(context: Any, builder: Any, status: Any, value: Any) -> Any:
+def unless_raised(context: Any, builder: Any, status: Any, value: Any) -> Any:
     with cgutils.if_unlikely(builder, status.is_error):
         context.call_conv.return_status_propagate(builder, status)
     return value
@@ -181,7 +181,7 @@ def late(kernel: Kernel, result: Any = types.none) -> Any:
         def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
             values = cgutils.unpack_tuple(builder, arguments[0])
             signature = result(*kernel.signature)
-            return _unless_raised(
+            return unless_raised(
                 context, builder, *emit_late_call(context, builder, kernel, signature, values)
             )
 

@@ -1,25 +1,26 @@
 """An elementwise expression as a list of typed steps. It holds no number and no shape."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from .elements import rounded, value_type
 from .operations import OPERATIONS, cast, kind_of
 from .values import Value
 
-# Emits `read(operand, place)`. The place is None for an array, and an index for a list of numbers.
-Reader = Callable[[int, int | None], Any]
+# Emits `read(operand, place)`. The place is None for an array. For a list it is a constant index,
+# or a `Value` that holds one.
+Reader = Callable[[int, int | Value | None], Any]
 
 
 class Step(NamedTuple):
-    operation: str  # One of `OPERATIONS`, "cast", or "read".
+    operation: str  # One of `OPERATIONS`, "cast", or "read". A "lookup" takes a list and a step.
     element: str  # Of its result.
     arguments: tuple[Any, ...]  # Earlier steps, or for "read" what a `Reader` takes.
 
 
 class Expression(NamedTuple):
     arrays: tuple[str, ...]
-    numbers: tuple[str, ...]  # The element of each list of numbers. They follow the arrays.
+    lists: tuple[str, ...]  # The elements of the operands after those: numbers, then tables.
     steps: tuple[Step, ...]
     results: tuple[int, ...]
 
@@ -30,12 +31,11 @@ class Expression(NamedTuple):
 
     @property
     def widest(self) -> int:
-        """Bytes in its widest value."""
-        return max(getattr(value_type(step.element), "bitwidth", 8) for step in self.steps) // 8
-
-    @property
-    def is_complex(self) -> bool:
-        return any(kind_of(step.element) == "c" for step in self.steps)
+        """Bytes in its widest value, or part of a complex one."""
+        return max(
+            getattr(value_type(element), "bitwidth", 8) // (16 if kind_of(element) == "c" else 8)
+            for _, element, _ in self.steps
+        )
 
     @property
     def cost(self) -> int:
@@ -51,6 +51,9 @@ class Expression(NamedTuple):
             name, element, arguments = step
             if name == "read":
                 value = Value(builder, read(*arguments), str(value_type(element)))
+            elif name == "lookup":
+                found = read(arguments[0], values[arguments[1]])
+                value = Value(builder, found, str(value_type(element)))
             elif name == "cast":
                 value = cast(values[arguments[0]], element)
             else:
@@ -58,3 +61,49 @@ class Expression(NamedTuple):
                 value = value.of(rounded(builder, element, value.ir))
             values.append(value)
         return [values[place].ir for place in self.results]
+
+
+class ExpressionBuilder:
+    """Each method adds a step, unless an equal one is there, and returns its place."""
+
+    def __init__(self) -> None:
+        self._arrays: list[str] = []
+        self._numbers: dict[str, int] = {}
+        self._tables: list[str] = []
+        self._places: dict[Step, int] = {}
+        self._steps: list[Step] = []
+
+    def step(self, operation: str, element: str, *arguments: Any) -> int:
+        if (step := Step(operation, element, arguments)) not in self._places:
+            self._places[step] = len(self._steps)
+            self._steps.append(step)
+        return self._places[step]
+
+    def array(self, element: str) -> int:
+        self._arrays.append(element)
+        return self.step("read", element, len(self._arrays) - 1, None)
+
+    def number(self, element: str) -> int:
+        """The next in its element's list. Which operand that is waits for the last array."""
+        self._numbers[element] = (place := self._numbers.get(element, 0)) + 1
+        return self.step("read", element, None, place)
+
+    def lookup(self, element: str, offset: int) -> int:
+        """In a table of its own."""
+        self._tables.append(element)
+        return self.step("lookup", element, len(self._tables) - 1, offset)
+
+    def cast(self, place: int, element: str) -> int:
+        return place if self._steps[place].element == element else self.step("cast", element, place)
+
+    def expression(self, results: Iterable[int]) -> Expression:
+        lists = {element: k for k, element in enumerate(self._numbers, len(self._arrays))}
+
+        def numbered(step: Step) -> Step:
+            first, *rest = step.arguments
+            if step.operation == "lookup":
+                first += len(self._arrays) + len(lists)
+            return step._replace(arguments=(lists[step.element] if first is None else first, *rest))
+
+        steps = tuple(map(numbered, self._steps))
+        return Expression(tuple(self._arrays), (*lists, *self._tables), steps, tuple(results))

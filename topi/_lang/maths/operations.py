@@ -10,8 +10,8 @@ from numba.extending import intrinsic
 
 from . import exponentials, trigonometry
 from .elements import HALVES, rounded, value_type
-from .scalars import emit_binary, from_parts, parts
-from .values import Value, from_library, lane_by_lane, unless_rare
+from .scalars import emit_binary
+from .values import Value, as_complex, from_library, lane_by_lane, unless_rare
 
 
 class Operation(NamedTuple):
@@ -130,35 +130,55 @@ def _hypot(a: Value, b: Value) -> Value:
     return unless_rare(square.call("sqrt"), rare, from_library("hypot"), x, y).to(a.element)
 
 
-def _parts(z: Value) -> list[Value]:
-    return [
-        z.of(part, f"float{z.bits // 2}") for part in parts(z.builder, value_type(z.element), z.ir)
-    ]
-
-
-def _complex(real: Value, imaginary: Value) -> Value:
-    return real.of(from_parts(real.builder, [real.ir, imaginary.ir]), f"complex{2 * real.bits}")
+def _position(index: Value, n: Value, stride: Value) -> Value:
+    """It was checked, but another thread may have changed it since."""
+    return (index < 0).pick(index + n, index).to("uint64").at_most((n - 1).to("uint64")).to(
+        "int64"
+    ) * stride
 
 
 def _by_parts(function: Callable[..., Value]) -> Callable[..., Value]:
-    return lambda *values: _complex(*map(function, *map(_parts, values)))
+    return lambda *values: as_complex(*map(function, *(z.parts for z in values)))
 
 
 def _complex_product(z: Value, w: Value) -> Value:
-    (a, b), (c, d) = _parts(z), _parts(w)
-    return _complex(a.times_plus(c, -(b * d)), a.times_plus(d, b * c))  # Fused as NumPy's is.
+    (a, b), (c, d) = z.parts, w.parts
+    return as_complex(a.times_plus(c, -(b * d)), a.times_plus(d, b * c))  # Fused as NumPy's is.
 
 
 def _complex_quotient(z: Value, w: Value) -> Value:
     """Smith's method, as in NumPy."""
-    (a, b), (c, d) = _parts(z), _parts(w)
+    (a, b), (c, d) = z.parts, w.parts
     wide = abs(c) >= abs(d)
     large, small = wide.pick(c, d), wide.pick(d, c)
     ratio = small / large
     scale, zero = 1 / (large + small * ratio), c.equals(0) & d.equals(0)
     real = wide.pick(a + b * ratio, a * ratio + b) * scale
     imaginary = wide.pick(b - a * ratio, b * ratio - a) * scale
-    return _complex(zero.pick(a / abs(c), real), zero.pick(b / abs(c), imaginary))
+    return as_complex(zero.pick(a / abs(c), real), zero.pick(b / abs(c), imaginary))
+
+
+def _complex_exp(z: Value) -> Value:
+    a, b = z.parts
+    large = a > 80  # The factor may overflow where the product does not.
+    factor = exponentials.exp(large.pick(a * 0.5, a))
+    again, endless = large.pick(factor, 1), abs(a).equals(math.inf) & ~(abs(b) < math.inf)
+    real = endless.pick(factor, factor * trigonometry.cos(b) * again)
+    imaginary = (endless & (a < 0)).pick(
+        factor.call("copysign", b), factor * trigonometry.sin(b) * again
+    )
+    return as_complex(real, b.equals(0).pick(b, imaginary))
+
+
+def _complex_extreme(beats: Callable[[Value, Value], Value]) -> Callable[[Value, Value], Value]:
+    """By the real parts, then the imaginary ones. The first with a NaN wins."""
+
+    def emit(z: Value, w: Value) -> Value:
+        (a, b), (c, d) = z.parts, w.parts
+        first = (beats(a, c) & ~d.is_nan()) | (a.equals(c) & (beats(b, d) | b.equals(d)))
+        return (first | a.is_nan() | b.is_nan()).pick(z, w)
+
+    return emit
 
 
 def _saturated(x: Value, element: str) -> Value:
@@ -179,10 +199,10 @@ def cast(x: Value, element: str) -> Value:
     """Convert as NumPy does. A float that does not fit an integer saturates, and NaN gives 0."""
     if element.startswith("complex"):
         part = np.finfo(element).dtype.name
-        real, *rest = (each.to(part) for each in (_parts(x) if x.kind == "c" else [x]))
-        return _complex(real, rest[0] if rest else real.like(0))
+        real, *rest = (each.to(part) for each in (x.parts if x.kind == "c" else [x]))
+        return as_complex(real, rest[0] if rest else real.like(0))
     if x.kind == "c":
-        real, imaginary = _parts(x)
+        real, imaginary = x.parts
         return real.to("bool") | imaginary.to("bool") if element == "bool" else cast(real, element)
     if element in HALVES:
         exact = element == "float16" and x.element == "float64"
@@ -217,6 +237,8 @@ _define("iuf", 30, floor_divide=lambda a, b: _floor_divmod(a, b)[0],
 _define("iu", left_shift=lambda a, b: _fits_shift(a, b).pick(a << b, 0), right_shift=_right_shift)
 _define("iu", 30, fmod=lambda a, b: b.equals(0).pick(0, a - _truncated_quotient(a, b) * b))
 _define("iu", 100, power=_integer_power)
+_define("i", 10, position=_position)
+_define("i", 12, lookup=_same)  # Only its cost counts, since `Expression` reads it.
 _define("f", 1, fabs=abs, **{name: _intrinsic(name) for name in ("floor", "ceil", "trunc")},
         rint=_intrinsic("rint"), round=_intrinsic("rint"), copysign=_intrinsic("copysign"),
         signbit=lambda x: x.as_bits() < 0,
@@ -236,12 +258,14 @@ _define("f", _LIBRARY_COST, cbrt=_library("cbrt"))
 _define("c", 4, add=_by_parts(operator.add), subtract=_by_parts(operator.sub),
         negative=_by_parts(operator.neg), multiply=_complex_product,
         square=lambda z: _complex_product(z, z),
-        conjugate=lambda z: _complex(_parts(z)[0], -_parts(z)[1]),
-        real=lambda z: _parts(z)[0], imag=lambda z: _parts(z)[1],
-        equal=lambda z, w: operator.and_(*map(Value.equals, _parts(z), _parts(w))),
-        not_equal=lambda z, w: operator.or_(*map(Value.differs, _parts(z), _parts(w))),
-        isnan=lambda z: operator.or_(*map(Value.is_nan, _parts(z))))
-_define("c", 40, divide=_complex_quotient, absolute=lambda z: _hypot(*_parts(z)))
+        conjugate=lambda z: as_complex(z.parts[0], -z.parts[1]),
+        real=lambda z: z.parts[0], imag=lambda z: z.parts[1],
+        equal=lambda z, w: operator.and_(*map(Value.equals, z.parts, w.parts)),
+        not_equal=lambda z, w: operator.or_(*map(Value.differs, z.parts, w.parts)),
+        isnan=lambda z: operator.or_(*map(Value.is_nan, z.parts)),
+        maximum=_complex_extreme(operator.gt), minimum=_complex_extreme(operator.lt))
+_define("c", 130, exp=_complex_exp)
+_define("c", 40, divide=_complex_quotient, absolute=lambda z: _hypot(*z.parts))
 # fmt: on
 
 

@@ -78,6 +78,12 @@ class Value:
     def _type(self, element: str) -> Any:
         return ir.VectorType(_lane_type(element), self.lanes) if self.lanes else _lane_type(element)
 
+    @property
+    def parts(self) -> list["Value"]:
+        """A complex number is a pair, of scalars or of vectors."""
+        element = f"float{self.bits // 2}"
+        return [self.of(self.builder.extract_value(self.ir, k), element) for k in range(2)]
+
     def like(self, number: Any) -> "Value":
         """A Python number as a constant of this type."""
         if isinstance(number, Value):
@@ -92,6 +98,8 @@ class Value:
     def pick(self, chosen: Any, otherwise: Any) -> "Value":
         """`chosen if self else otherwise`, with no branch."""
         typed = chosen if isinstance(chosen, Value) else otherwise
+        if typed.kind == "c":
+            return as_complex(*map(self.pick, chosen.parts, otherwise.parts))
         return typed.of(
             self.builder.select(self.ir, typed.like(chosen).ir, typed.like(otherwise).ir)
         )
@@ -150,7 +158,15 @@ class Value:
         return self.of(getattr(self.builder, name)(self.ir, self._type(element)), element)
 
 
+def as_complex(real: Value, imaginary: Value) -> Value:
+    pair = cgutils.make_anonymous_struct(real.builder, [real.ir, imaginary.ir])
+    return real.of(pair, f"complex{2 * real.bits}")
+
+
 def splat(builder: Any, scalar: Any, lanes: int) -> Any:
+    if isinstance(scalar.type, ir.LiteralStructType):
+        parts = [splat(builder, builder.extract_value(scalar, k), lanes) for k in range(2)]
+        return cgutils.make_anonymous_struct(builder, parts)
     vector, places = ir.VectorType(scalar.type, lanes), ir.VectorType(ir.IntType(32), lanes)
     first = builder.insert_element(vector(ir.Undefined), scalar, ir.IntType(32)(0))
     return builder.shuffle_vector(first, first, places([0] * lanes))

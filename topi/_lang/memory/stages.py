@@ -13,21 +13,25 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from ..._runtime.pipeline import vector_bytes
-from ..maths.elements import I64, decode, encode, storage_type
+from ..maths.elements import I32, I64, decode, encode, storage_type
 from ..maths.expression import Expression
+from ..maths.scalars import from_parts
 from ..maths.values import Value, splat
 from .buffer import ADDRESS, BufferType, emit_stack, load, locate
-from .moves import emit_prefetch
+from .moves import LINE_BYTES, emit_prefetch
 
 # Fetching this far ahead keeps memory busy during arithmetic. Further wastes more at the end of
 # each run ("tanh", "where").
 _AHEAD_BYTES = 2048
 _STAGES_BYTES = 1 << 14  # All of them together stay in the nearest cache.
 
+# A broadcast array is one vector, read at a masked index. Each mask takes two registers, so with
+# more arrays it is quicker to write a broadcast out, and have one index for all ("flux").
+_MOST_MASKED = 3
+
 
 def lanes_of(expression: Expression) -> int:
-    """Complex numbers go one at a time, and LLVM vectorises what it can."""
-    return 1 if expression.is_complex else vector_bytes() // expression.widest
+    return vector_bytes() // expression.widest
 
 
 def block_of(expression: Expression) -> int:
@@ -58,6 +62,57 @@ def _mover(module: Any, pointer: Any) -> Any:
     return function
 
 
+def _shuffled(builder: Any, first: Any, second: Any, places: Any) -> Any:
+    order = list(places)
+    return builder.shuffle_vector(first, second, ir.VectorType(I32, len(order))(order))
+
+
+def _load(builder: Any, pointer: Any, lanes: int) -> Any:
+    """Emit a vector, or for complex numbers one of real parts and one of imaginary parts."""
+    parts = getattr(pointer.type.pointee, "elements", [pointer.type.pointee])
+    vector = ir.VectorType(parts[0], len(parts) * lanes)
+    loaded = builder.load(builder.bitcast(pointer, vector.as_pointer()), align=1)
+    if len(parts) == 1:
+        return loaded
+    return from_parts(
+        builder, [_shuffled(builder, loaded, loaded, range(k, 2 * lanes, 2)) for k in range(2)]
+    )
+
+
+def _store(builder: Any, value: Any, pointer: Any) -> None:
+    if isinstance(value.type, ir.LiteralStructType):
+        real, imaginary = (builder.extract_value(value, k) for k in range(2))
+        lanes = real.type.count
+        value = _shuffled(
+            builder, real, imaginary, (k // 2 + k % 2 * lanes for k in range(2 * lanes))
+        )
+    builder.store(value, builder.bitcast(pointer, value.type.as_pointer()), align=1)
+
+
+def _look_up(context: Any, kind: BufferType, table: Any, offsets: Value) -> Any:
+    """Rows are gathered more often than points, so neighbouring offsets cost one load."""
+    builder, lanes = offsets.builder, offsets.lanes
+    first = builder.extract_element(offsets.ir, I32(0))
+    counted = builder.add(splat(builder, first, lanes), offsets.ir.type(list(range(lanes))))
+    apart = builder.bitcast(offsets.differs(offsets.of(counted)).ir, ir.IntType(lanes))
+    with builder.if_else(builder.icmp_unsigned("==", apart, apart.type(0))) as (row, points):
+        with row:
+            whole = _load(builder, locate(context, builder, kind, table, first, I64(lanes)), lanes)
+            builder.store(whole, found := cgutils.alloca_once(builder, whole.type))
+        with points:
+            is_complex = isinstance(whole.type, ir.LiteralStructType)
+            parts = [each(ir.Undefined) for each in (whole.type if is_complex else [whole.type])]
+            for lane in map(I32, range(lanes)):
+                at = builder.extract_element(offsets.ir, lane)
+                item = builder.load(locate(context, builder, kind, table, at, I64(1)), align=1)
+                own = [builder.extract_value(item, k) for k in range(2)] if is_complex else [item]
+                parts = [
+                    builder.insert_element(*pair, lane) for pair in zip(parts, own, strict=True)
+                ]
+            builder.store(from_parts(builder, parts), found)
+    return decode(builder, kind.element, builder.load(found))
+
+
 class _Place:
     """Where one array's block lies: in the array, or on its stage."""
 
@@ -74,10 +129,11 @@ class _Place:
         builder = self._builder = at.builder
         self._element, self._lanes = kind.element, lanes_of(expression)
         self._step, self._length = step, length
+        self._masks = len(expression.arrays) <= _MOST_MASKED
         locate(context, builder, kind, buffer, (at + step * (length - 1)).ir, I64(1))
         self._first = locate(context, builder, kind, buffer, at.ir, I64(1))
         shared = BufferType(kind.element, "shared")
-        stage = emit_stack(context, builder, shared, block_of(expression) + self._lanes)
+        stage = emit_stack(context, builder, shared, block_of(expression) + 2 * self._lanes)
         self._stage = locate(context, builder, shared, stage, I64(0))
         self._staged = (step.differs(1) | (length < self._lanes)).ir
         self._start = builder.select(self._staged, self._stage, self._first)
@@ -87,26 +143,18 @@ class _Place:
             _mover(self._builder.module, self._first.type), [*arguments, self._length.ir]
         )
 
-    def _vector(self, pointer: Any) -> Any:
-        if self._lanes == 1:
-            return pointer
-        return self._builder.bitcast(
-            pointer, ir.VectorType(pointer.type.pointee, self._lanes).as_pointer()
-        )
-
     def in_lanes(self, scalar: Any) -> Any:
-        return splat(self._builder, scalar, self._lanes) if self._lanes > 1 else scalar
+        return splat(self._builder, scalar, self._lanes)
 
     def fill_stage(self) -> None:
         builder = self._builder
         with builder.if_then(self._staged):
-            # One vector is all that a broadcast needs. It also fills a short block's spare lanes.
-            builder.store(
-                self.in_lanes(builder.load(self._first, align=1)),
-                self._vector(self._stage),
-                align=1,
-            )
-            with builder.if_then(self._step.differs(0).ir):
+            # One vector also fills a short block's spare lanes.
+            first, moves = self.in_lanes(builder.load(self._first, align=1)), self._step.differs(0)
+            filled = I64(1) if self._masks else builder.select(moves.ir, I64(1), self._length.ir)
+            with cgutils.for_range_slice(builder, I64(0), filled, I64(self._lanes)) as (i, _):
+                _store(builder, first, builder.gep(self._stage, [i]))
+            with builder.if_then(moves.ir):
                 self._move(self._stage, I64(1), self._first, self._step.ir)
 
     def empty_stage(self) -> None:
@@ -118,14 +166,13 @@ class _Place:
         emit_prefetch(self._builder, self._builder.gep(bytes_ahead, [I64(_AHEAD_BYTES)]))
 
     def read(self, i: Value) -> Any:
-        pointer = self._builder.gep(self._start, [(i & -self._step.differs(0).to("int64")).ir])
-        return decode(
-            self._builder, self._element, self._builder.load(self._vector(pointer), align=1)
-        )
+        at = i & -self._step.differs(0).to("int64") if self._masks else i
+        pointer = self._builder.gep(self._start, [at.ir])
+        return decode(self._builder, self._element, _load(self._builder, pointer, self._lanes))
 
     def write(self, i: Value, value: Any) -> None:
-        pointer = self._vector(self._builder.gep(self._start, [i.ir]))
-        self._builder.store(encode(self._builder, self._element, value), pointer, align=1)
+        stored = encode(self._builder, self._element, value)
+        _store(self._builder, stored, self._builder.gep(self._start, [i.ir]))
 
 
 @functools.cache
@@ -136,6 +183,7 @@ def block_mapper(expression: Expression) -> Any:
     overlaps the one before. So an out that is also an operand needs whole vectors, or below one.
     """
     lanes, count = lanes_of(expression), len(expression.arrays)
+    per_line = LINE_BYTES // expression.widest
 
     @intrinsic
     def map_block(typing: Any, outs: Any, operands: Any, offsets: Any, steps: Any, _: Any) -> Any:
@@ -160,12 +208,17 @@ def block_mapper(expression: Expression) -> Any:
             }
             last = (length - lanes).at_least(0)
             with cgutils.for_range_slice(builder, I64(0), length.ir, I64(lanes)) as (index, _):
-                i = length.of(index).at_most(last) if lanes > 1 else length.of(index)
-                for place in places:
-                    place.fetch_ahead(i)
-                values = expression.emit(
-                    builder, lambda k, j: read[k].read(i) if j is None else numbers[k, j]
-                )
+                i = length.of(index).at_most(last)
+                with builder.if_then(builder.not_((length.of(index) & per_line - 1).differs(0).ir)):
+                    for place in places:
+                        place.fetch_ahead(i)
+
+                def operand(k: int, j: Any) -> Any:
+                    if isinstance(j, Value):
+                        return _look_up(context, operands[k], sources[k], j)
+                    return read[k].read(i) if j is None else numbers[k, j]
+
+                values = expression.emit(builder, operand)
                 for place, value in zip(written, values, strict=True):
                     place.write(i, value)
             for place in written:

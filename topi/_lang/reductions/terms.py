@@ -1,14 +1,14 @@
 """What a reduction adds up: one array's element, or a function of several arrays' elements."""
 
 import functools
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from numba.core import cgutils
 from numba.extending import intrinsic
 
 from ..maths.elements import I64, convert, value_type
-from ..maths.expression import Expression
-from ..maths.scalars import emit_binary
+from ..maths.expression import Expression, ExpressionBuilder
 from ..memory.buffer import Buffer, load
 
 # A reduction's walks visit the result, then a running position, then the operands.
@@ -22,7 +22,7 @@ class Term(NamedTuple):
 
     operands: tuple[str, ...]
     arguments: tuple[str, ...]
-    function: Any  # None, the name of a combiner, an `Expression` or a `UserFunction`.
+    function: Any  # None, an `Expression` or a `UserFunction`.
     casts: tuple[str, ...]
     captured: int = 0  # This many operands, at the end, are the same for every term.
 
@@ -32,8 +32,17 @@ def plain_term(element: str, cast: str) -> Term:
 
 
 def expression_term(expression: Expression, cast: str) -> Term:
-    operands = expression.arrays + expression.numbers
-    return Term(operands, operands, expression, (cast,), len(expression.numbers))
+    operands = expression.arrays + expression.lists
+    return Term(operands, operands, expression, (cast,), len(expression.lists))
+
+
+def operation_term(
+    name: str, operands: Iterable[str], arguments: Iterable[str], result: str
+) -> Term:
+    """One operation, on `operands` that are cast to its `arguments`."""
+    builder = ExpressionBuilder()
+    inputs = map(builder.cast, map(builder.array, operands), arguments)
+    return expression_term(builder.expression([builder.step(name, result, *inputs)]), result)
 
 
 @functools.cache
@@ -47,8 +56,9 @@ def term_reader(term: Term, accumulator: str) -> Any:
             places = cgutils.unpack_tuple(builder, arguments[1])
             places[len(places) - term.captured :] = [I64(0)] * term.captured
 
-            def read_operand(k: int, place: int | None = None) -> Any:
-                at = places[FIRST_OPERAND + k] if place is None else I64(place)
+            def read_operand(k: int, place: Any = None) -> Any:
+                at = places[FIRST_OPERAND + k] if place is None else place
+                at = I64(at) if type(at) is int else getattr(at, "ir", at)
                 own = term.operands[k]
                 value = load(context, builder, operands[k], buffers[k], at)
                 if term.arguments[k] == own:
@@ -61,9 +71,6 @@ def term_reader(term: Term, accumulator: str) -> Any:
                 (element,) = term.function.elements
             elif term.function is None:
                 (value,) = values
-            elif isinstance(term.function, str):
-                value = emit_binary(context, builder, term.function, value_type(element), *values)
-                element = str(value_type(element))
             else:
                 value = term.function.emit(context, builder, list(values))
                 element = term.function.result

@@ -8,7 +8,7 @@ from ..._args.axes import as_choice, as_real
 from ..._args.dtypes import as_dtype, as_scalar, is_computed, is_inexact
 from ..._args.hints import GroupReducerName
 from ..._lang.reductions.tallies import Member, Tally, aggregation_named
-from ..._lang.reductions.terms import Term, plain_term
+from ..._lang.reductions.terms import Term, operation_term, plain_term
 from ..._runtime.dispatch import memoised
 
 NAMES = get_args(GroupReducerName)
@@ -62,9 +62,9 @@ def _term(operands: tuple[np.dtype, ...]) -> tuple[Term, np.dtype] | None:
     if not all(map(is_computed, operands)):
         return None
     dtype, names = np.result_type(*operands), tuple(each.name for each in operands)
-    return Term(
-        names, (dtype.name,) * len(names), "mul" if names[1:] else None, (dtype.name,)
-    ), dtype
+    if len(names) == 1:
+        return plain_term(*names, dtype.name), dtype
+    return operation_term("multiply", names, [dtype.name] * 2, dtype.name), dtype
 
 
 def _member(

@@ -101,6 +101,10 @@ ERF, SIGMOID = _typed_as("erf", reference.erf), _typed_as("sigmoid", reference.s
 RELU = _typed_as("relu", reference.nn.relu)
 LEAKY_RELU = _typed_as("leaky_relu", reference.nn.leaky_relu)
 
+# An index, its axis's length and that axis's stride give an offset. A lookup reads there.
+POSITION = Function("position", lambda _: (np.dtype(np.int64),) * 4, NotImplemented)
+LOOKUP = Function("lookup", NotImplemented, NotImplemented)
+
 POWER = of_ufunc(np.power)
 COMPARISONS = frozenset(
     map(of_ufunc, (np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal))

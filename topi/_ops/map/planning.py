@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._args.arrays import unbroadcast
+from ..._args.axes import common_shape
 from ..._args.folding import Described, Shape, c_ordered, describe
 from ..._args.promotion import WEAK, as_operands
-from ..._lang.maths.expression import Expression
+from ..._lang.maths.expression import Expression, ExpressionBuilder
 from ..._runtime.calls import Call, uncompiled
 from ..._runtime.dispatch import Route, memoised
 from ..results import deliver, elementwise_target
-from . import graph
 from .functions import COMPARISONS, POWER, Dtypes, Function, comparable
 from .rules import plan_map
 
@@ -56,12 +56,14 @@ def _plan(function: Function, *operands: Any) -> _Planned | None:
         c_ordered((), dtype) if isinstance(x, str) else Described(*x)
         for x, dtype in zip(operands, dtypes, strict=False)
     )
-    node = graph.applied(function, [graph.given(x, k) for k, x in enumerate(arrays)], dtypes)
-    given = tuple(each.dtype for each in arrays)
+    shape, given = common_shape([x.shape for x in arrays]), tuple(x.dtype for x in arrays)
     if not function.is_compiled(given, dtypes):
-        return _Planned(None, given, None, node.shape, arrays)
-    expression = graph.lower([node]).expression
-    return _Planned(plan_map(expression, node.shape, arrays), given, expression, node.shape, arrays)
+        return _Planned(None, given, None, shape, arrays)
+    builder = ExpressionBuilder()
+    reads = [builder.array(dtype.name) for dtype in given]
+    inputs = map(builder.cast, reads, (dtype.name for dtype in dtypes))
+    expression = builder.expression([builder.step(function.name, dtypes[-1].name, *inputs)])
+    return _Planned(plan_map(expression, shape, arrays), given, expression, shape, arrays)
 
 
 def require_natural_exponent(base: np.ndarray, exponent: np.ndarray, result: np.dtype) -> None:

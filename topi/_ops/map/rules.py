@@ -24,7 +24,7 @@ from ..._lang.maths.expression import Expression
 from ..._loops.map import map_runs
 from ..._loops.vectorize import vectorized
 from ..._runtime import pool
-from ..._runtime.dispatch import Route, Run, choose, memoised, rule
+from ..._runtime.dispatch import Launches, Route, Run, choose, memoised, rule, scriptable
 
 Arrays = tuple[np.ndarray, ...]
 Nest = tuple[list[Loop], Shape]  # With each array's first offset.
@@ -40,11 +40,12 @@ TRANSPOSED_SIZE, _TILE = 1 << 17, 256
 
 
 class Map(NamedTuple):
-    """Loops over (*results, *arrays), with the first result's fastest innermost."""
+    """Loops over (*results, *arrays), with the fastest of most of them innermost."""
 
     expression: Expression
     shape: Shape
     loops: list[Loop]
+    bare: bool  # Whether its route must be nothing but calls of kernels.
 
     @property
     def dtype(self) -> np.dtype:
@@ -97,19 +98,29 @@ class Map(NamedTuple):
         return next(depths, None)
 
 
+def _leader(loops: list[Loop]) -> int:
+    """The array whose order the loops follow: the first result, unless most others share one."""
+    runs = [loop.strides for loop in loops if loop.extent >= LONG_RUN]
+    if not any(strides[0] == 1 for strides in runs):
+        return 0
+    return max(runs, key=lambda strides: (max(strides.count(1), 1), strides[0] == 1)).index(1)
+
+
 @memoised
 def plan_map(
     expression: Expression,
     shape: Shape,
     arrays: tuple[Described, ...],
     outs: tuple[Shape, ...] = (),
+    bare: bool = False,
 ) -> Route:
     """`outs` are the results' strides in elements, if they are not new arrays."""
     require_countable(math.prod(shape))
     given = (broadcast_strides(each.shape, each.steps, len(shape)) for each in arrays)
     loops = loops_over(shape, *(outs or [c_strides(shape)] * len(expression.results)), *given)
-    loops = merge(sorted(loops, key=lambda loop: -abs(loop.strides[0])))
-    return choose("map", Map(expression, shape, loops))
+    leader = _leader(loops)
+    loops = merge(sorted(loops, key=lambda loop: -abs(loop.strides[leader])))
+    return choose("map", Map(expression, shape, loops, bare))
 
 
 def _tiled(loop: Loop, width: int, arrange: Callable[[Loop, Loop], list[Loop]]) -> list[Nest]:
@@ -147,13 +158,17 @@ def _launch(problem: Map, nests: list[Nest]) -> tuple[Run, int]:
                 pool.run_split(kernel.call, (outs, operands, walk, in_place), count, work)
         return outs
 
-    return run, max((work for *_, work in parts), default=0)
+    def launches(in_place: bool) -> Launches:
+        return [(kernel, (walk, in_place, 0, count)) for walk, count, _ in parts]
+
+    return scriptable(run, launches), max((work for *_, work in parts), default=0)
 
 
 def _is_flat_pair(problem: Map, strides: Shape, least: int) -> bool:
     """Whether it is one operation on two arrays of the result's dtype, in one loop."""
     flat = problem.loops == [Loop(problem.size, strides)] and problem.size >= least
-    return flat and len(problem.expression.steps) == 3 and len(set(problem.elements)) == 1
+    pair = len(problem.expression.steps) == len(problem.elements) == 3 and not problem.bare
+    return flat and pair and len(problem.expression.arrays) == 2 and len(set(problem.elements)) == 1
 
 
 def _by_ufunc(problem: Map, make: Callable[[], Any], work: int) -> tuple[Run, int]:
@@ -173,7 +188,7 @@ def _by_ufunc(problem: Map, make: Callable[[], Any], work: int) -> tuple[Run, in
 
 
 def _is_flat_and_complex(problem: Map) -> bool:
-    """Complex numbers fill no lanes, so a ufunc's plain loop serves them as well."""
+    """A ufunc's plain loop needs no shuffles to part complex numbers, and memory bounds both."""
     return problem.dtype.kind == "c" and _is_flat_pair(problem, (1, 1, 1), VECTORIZED_SIZE)
 
 
@@ -196,7 +211,7 @@ def _one_divisor(problem: Map) -> tuple[Run, int]:
     return _by_ufunc(problem, lambda: np.floor_divide, work)
 
 
-@rule("map.periodic", when=Map.repeating)
+@rule("map.periodic", when=lambda problem: not problem.bare and problem.repeating())
 def _periodic(problem: Map) -> tuple[Run, int]:
     *outer, rows, (period, steps) = problem.loops
     repeating, copies = problem.repeating() or [], min(_REPEATED_LENGTH // period, rows.extent)

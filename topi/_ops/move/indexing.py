@@ -26,8 +26,8 @@ from ..._runtime.calls import AnyCall, Call, by_rule, followed_by, operator, pla
 from ..._runtime.dispatch import Route, Run, rule
 from ..compress import unravel_into
 from ..copy import materialise
-from ..fuse import fuse
 from ..gather import gather, gather_nd, take
+from ..map.formulas import mirrored
 from ..results import deliver, workspace
 from ..scatter import scatter_nd
 from ..scatter.coordinates import scatter_apart
@@ -150,11 +150,6 @@ def sparse_to_dense(
     return planner(scatter_nd)(blank, indices, values, index_axis=-1, out=out)
 
 
-@fuse
-def _mirrored(places: Any, lengths: Any) -> Any:
-    return np.where(places < lengths, lengths - 1 - places, places)
-
-
 @operator
 def reverse_sequence(
     a: ArrayLike, seq_lengths: ArrayLike, seq_axis: int = 1, batch_axis: int = 0, *, out: Out = None
@@ -175,7 +170,7 @@ def reverse_sequence(
     def plan(rows: slice) -> AnyCall:
         own = (slice(None),) * outer + (rows,)
         picks = (
-            _mirrored(places[rows], lengths) if outer == along else _mirrored(places, lengths[rows])
+            mirrored(places[rows], lengths) if outer == along else mirrored(places, lengths[rows])
         )
         source = a if outer == along else a[own]
         return planner(gather)(

@@ -15,14 +15,9 @@ from ..._args.hints import Out
 from ..._args.promotion import as_operands
 from ..._runtime.calls import Call, operator, planner
 from ..copy import materialise
-from ..fuse import fuse
+from ..map.formulas import plan_where_less
 from ..results import on_reference
 from ..scatter import scatter
-
-
-@fuse
-def _where_less(a: Any, b: Any, chosen: Any, otherwise: Any) -> Any:
-    return np.where(a < b, chosen, otherwise)
 
 
 def lying_along(vector: np.ndarray, axis: int, rank: int) -> np.ndarray:
@@ -82,8 +77,8 @@ def trilu(data: ArrayLike, k: int, upper: bool, *, out: Out = None) -> Call[np.n
         return on_reference(out, reference.trilu, data, k, upper)
     (height, width), zero = data.shape[-2:], np.zeros((), data.dtype)
     starts = counting(min(max(k, -height - 1), width) + (not upper), height)[:, None]
-    sides = (zero, data) if upper else (data, zero)
-    return planner(_where_less)(counting(0, width), starts, *sides, out=out)
+    left, right = (zero, data) if upper else (data, zero)
+    return plan_where_less(counting(0, width), starts, left, right, out)
 
 
 @operator
@@ -108,6 +103,4 @@ def sequence_mask(
     if not is_computed(data.dtype):
         return on_reference(out, reference.sequence_mask, data, lengths, fill, axis)
     places = lying_along(counting(0, data.shape[axis]), axis, data.ndim)
-    return planner(_where_less)(
-        places, lying_along(lengths, 1 - axis, data.ndim), data, fill, out=out
-    )
+    return plan_where_less(places, lying_along(lengths, 1 - axis, data.ndim), data, fill, out=out)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..._args.folding import Described, Shape, c_ordered
-from ..._lang.maths.expression import Expression, Step
+from ..._lang.maths.expression import Expression, ExpressionBuilder
 from ..._lang.reductions.recipes import RECIPES
 from ..._lang.reductions.states import Reducer, reducer_for
 from ..._lang.reductions.terms import plain_term
@@ -29,17 +29,18 @@ def scalings_of(
 def _results(how: Normalising) -> Expression:
     """Of (data, centres, shifts, factors, gamma, beta)."""
     arrays = how.data, *[how.statistic] * 3, how.working, how.working
-    steps = [Step("read", element, (k, None)) for k, element in enumerate(arrays)]
+    builder = ExpressionBuilder()
 
-    def step(operation: str, *arguments: int, element: str = how.statistic) -> int:
-        steps.append(Step(operation, element, arguments))
-        return len(steps) - 1
+    def step(operation: str, *arguments: int) -> int:
+        return builder.step(operation, how.statistic, *arguments)
 
-    x, centre, shift, factor, gamma, beta = [step("cast", k) for k in range(len(arrays))]
+    x, centre, shift, factor, gamma, beta = [
+        builder.cast(builder.array(element), how.statistic) for element in arrays
+    ]
     value = step(RECIPES[how.recipe].value, step("subtract", x, centre))
     scaled = step("multiply", step("subtract", value, shift), factor)
-    result = step("cast", step("add", step("multiply", scaled, gamma), beta), element=how.result)
-    return Expression(arrays, (), tuple(steps), (result,))
+    result = step("add", step("multiply", scaled, gamma), beta)
+    return builder.expression([builder.cast(result, how.result)])
 
 
 def by_passes(

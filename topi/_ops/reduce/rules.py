@@ -40,7 +40,7 @@ from ..._loops.reduce_along import STREAMS, along
 from ..._loops.summarise import summarise_across
 from ..._runtime import pool
 from ..._runtime.compiler import Kernel
-from ..._runtime.dispatch import Run, rule
+from ..._runtime.dispatch import Run, rule, scriptable
 from .states import finish_into, merged
 
 # A kernel for one stride above 1 repays its compile time only on this many elements (`python -m
@@ -62,6 +62,7 @@ class Result(NamedTuple):
     shape: Shape
     dtype: np.dtype
     partial: bool  # Whether it holds states, and not finished values.
+    bare: bool = False  # Whether it must come from nothing but calls of kernels.
 
 
 class Reduction(NamedTuple):
@@ -93,8 +94,8 @@ class Reduction(NamedTuple):
     @property
     def work(self) -> int:
         term, innermost = self.term, (*self.kept[-1:], *self.reduced[-1:])
-        cheap = term.function in (None, "add", "sub", "mul", "min", "max")
-        cheap = cheap or (isinstance(term.function, Expression) and term.function.cost < 8)
+        cheap = isinstance(term.function, Expression) and term.function.cost < 8
+        cheap = cheap or term.function is None
         derived = self.reducer.aggregation.made_by or self.reducer.aggregation.summary
         simple = cheap and not is_half(self.dtype) and not derived
         contiguous = any(
@@ -163,7 +164,7 @@ def _launch(problem: Reduction, kernel: Kernel, chunk: int) -> tuple[Run, int]:
         strides = (problem.results, chunk, *[0] * len(problem.term.operands))
         kept = [Loop(-(-problem.terms // chunk), strides), *kept]
     outer, inner = walk_table(kept, problem.arrays), walk_table(problem.reduced, problem.arrays)
-    count, (shape, dtype, partial) = size_of(kept), problem.result
+    count, (shape, dtype, partial, _) = size_of(kept), problem.result
     work = pool.shared(problem.work, count)
 
     alone = work < pool.THREADED_WORK
@@ -186,17 +187,17 @@ def _launch(problem: Reduction, kernel: Kernel, chunk: int) -> tuple[Run, int]:
             pool.run_split(kernel.call, arguments, count, work, together)
         return out
 
-    return run, work
+    return scriptable(run, lambda _: [(kernel, (outer, inner, chunk, partial, 0, count))]), work
 
 
 def _launch_in_chunks(problem: Reduction, kernel: Kernel, chunks: int) -> tuple[Run, int]:
     reducer, terms = problem.reducer, problem.terms
-    if chunks < 2 or not problem.may_chunk:
+    if chunks < 2 or problem.result.bare or not problem.may_chunk:
         return _launch(problem, kernel, terms)
     chunk = -(-terms // (chunks * STREAMS)) * STREAMS
     rows = Result((-(-terms // chunk), problem.results), reducer.record, partial=True)
     run_chunks, work = _launch(problem._replace(result=rows), kernel, chunk)
-    shape, dtype, partial = problem.result
+    shape, dtype, partial, _ = problem.result
 
     def run(operands: Operands, out: np.ndarray | None = None) -> np.ndarray:
         out = np.empty(shape, dtype) if out is None else out

@@ -1,0 +1,1 @@
+"""The graph compiler behind `fuse`. `docs/architecture.md` lists its stages."""

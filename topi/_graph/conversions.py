@@ -1,0 +1,64 @@
+"""`numpy.asarray` asks no argument how it would be converted, so a stand-in cannot answer for it.
+
+A function that names it runs with a view of its globals, in which NumPy has one that does ask.
+"""
+
+import dis
+import functools
+import types
+from typing import Any
+
+import numpy as np
+
+from .purity import instructions
+from .stand_in import StandIn
+from .vocabulary.views import as_array, reshaped
+
+
+def _asking(convert: Any) -> Any:
+    def converted(a: Any, dtype: Any = None, *args: Any, **kwargs: Any) -> Any:
+        if type(a) is not StandIn or args or kwargs:
+            return convert(a, dtype, *args, **kwargs)
+        plain = reshaped(a, a.shape) if a._node.labels else as_array(a)
+        return plain.astype(a.dtype if dtype is None else dtype, copy=convert is np.array)
+
+    return converted
+
+
+_ASKING = {name: _asking(getattr(np, name)) for name in ("asarray", "asanyarray", "array")}
+
+
+class _NumPy:
+    def __getattr__(self, name: str) -> Any:
+        return _ASKING.get(name) or getattr(np, name)
+
+
+_SUBSTITUTES = {id(np): _NumPy(), **{id(getattr(np, name)): f for name, f in _ASKING.items()}}
+
+
+class _Globals(dict[str, Any]):
+    def __init__(self, real: dict[str, Any]) -> None:
+        super().__init__({name: real[name] for name in real.keys() & {"__name__", "__package__"}})
+        self._real = real
+
+    def __missing__(self, name: str) -> Any:
+        value = self._real[name]
+        return _SUBSTITUTES.get(id(value)) or converting(value)
+
+
+@functools.lru_cache(maxsize=1024)
+def _converts(code: types.CodeType) -> bool:
+    every = list(instructions(code))
+    assigns = any(each.opname in ("STORE_GLOBAL", "DELETE_GLOBAL") for each in every)
+    names = {each.argval for each in every if each.opcode in dis.hasname}
+    return bool(names & _ASKING.keys()) and not assigns and "globals" not in names
+
+
+def converting(function: Any) -> Any:
+    """The function itself, unless it needs that view."""
+    if type(function) is not types.FunctionType or not _converts(function.__code__):
+        return function
+    parts = function.__name__, function.__defaults__, function.__closure__
+    twin = types.FunctionType(function.__code__, _Globals(function.__globals__), *parts)
+    twin.__kwdefaults__ = function.__kwdefaults__
+    return twin
