@@ -23,7 +23,11 @@ def test_with_low_limits_and_bounds_checking():
     assert finish(process).endswith("300 calls agree")
 
 
-@pytest.mark.thorough
+def test_gathers_by_eights_stay_in_bounds():
+    script = "print(sum(topi.take(np.ones(9), np.arange(n) % 9).sum() for n in range(40)))"
+    assert run_script(script, NUMBA_BOUNDSCHECK=1) == "780.0"
+
+
 def test_full_hash_tables_stay_in_bounds():
     script = """
         import topi.numpy as tnp

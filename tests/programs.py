@@ -1,0 +1,214 @@
+"""Seeded random array programs, fused and compared with plain NumPy.
+
+    python tests/programs.py --programs 20000
+
+Every step is exact, so the results and the arguments must have NumPy's values afterwards.
+"""
+
+import argparse
+import random
+import traceback
+import warnings
+
+import numpy as np
+import pytest
+
+import topi
+from topi._graph import bands, itinerary, schedule, trace
+from topi._runtime import pool
+
+DTYPES = "? u1 i2 i4 i8 u8 f2 f4 f8 c8 c16".split()
+
+# Each is a module, a limit, and a value that small programs lie on both sides of.
+LOW_LIMITS = [
+    (bands, "STRIP_BYTES", 1024),
+    (bands, "_LEAST_TERMS", 2),
+    (schedule, "_STORE_COST", 2),
+    (schedule, "_MOST_JOINS", 2),
+    (schedule, "_MOST_ARRAYS", 6),
+    (itinerary, "MOST_EXPANDED_BYTES", 256),
+    (trace, "COPIED_SIZE", 20),
+]
+
+
+class Writer:
+    """It runs each statement on real arrays, to know what the next may do."""
+
+    def __init__(self, rng, arguments, dtypes):
+        self.rng, self.dtypes, self.lines = rng, dtypes, []
+        self.scope = {"np": np, **{f"v{k}": each for k, each in enumerate(arguments)}}
+        self.names = [f"v{k}" for k in range(len(arguments))]
+
+    def one(self, *choices):
+        return self.rng.choice(choices)
+
+    def value(self):
+        name = self.rng.choice(self.one(self.names, self.names[-3:]))
+        return name, self.scope[name]
+
+    def beside(self, x):
+        """Something that broadcasts to `x`."""
+        fits = [name for name in self.names if _fits(self.scope[name].shape, x.shape)]
+        return self.one(*fits, *fits, *fits, "2", "True", "np.int8(3)")
+
+    def subscript(self, x):
+        def item(n):
+            k = self.rng.randrange(max(n, 1))
+            return self.one(":", ":", "1:", ":-1", "1:-1", "::-1", "::2", f"{k}::-2", f"{k}", "-1")
+
+        items = [item(n) for n in x.shape[: self.rng.randint(1, 3)]]
+        return ", ".join([*self.one([], [], [], ["None"]), *items, *self.one([], ["..."])]) or "..."
+
+    def arithmetic(self, a, x, axis):
+        b = self.beside(x)
+        return self.one(
+            f"{a} + {b}", f"{b} - {a}", f"{a} * 2 + {b}", f"np.where({a} != 1, {a}, {b})",
+            f"np.maximum({a}.real, 1)", f"{a} == {b}", f"-{a}", f"{a}.real // 3",
+            f"({a}.real % 5).astype('{self.one(*self.dtypes)}')", f"{a}.copy()",
+            f"np.zeros_like({a})", f"np.full_like({a}, 3)", f"{a} + np.arange({x.size}).reshape({x.shape})",
+        )  # fmt: skip
+
+    def view(self, a, x, axis):
+        return self.one(
+            f"{a}[{self.subscript(x)}]", f"{a}[{self.subscript(x)}]", f"{a}.T", f"{a}.real",
+            f"np.moveaxis({a}, {axis}, 0)", f"np.flip({a}, {axis})", f"{a}.ravel()",
+            f"{a}.reshape({self.one(-1, (2, -1), (-1, 3), x.shape[::-1])})", f"np.squeeze({a})",
+            f"np.expand_dims({a}, {axis})", f"np.broadcast_to({a}, (2, *{x.shape}))",
+            f"{a}.imag" if x.dtype.kind == "c" else a,
+        )  # fmt: skip
+
+    def move(self, a, x, axis):
+        mode = self.one("constant", "edge", "wrap", "reflect", "symmetric")
+        alike = self.one(*(name for name in self.names if self.scope[name].shape == x.shape))
+        return self.one(
+            f"np.roll({a}, {self.one(1, -1, 2, 7)}, {self.one(axis, axis, None)})",
+            f"np.pad({a}, {self.one(1, (0, 2))}, '{mode}')", f"np.diff({a}, axis={axis})",
+            f"np.concatenate([{a}, {alike}], {axis})", f"np.stack([{alike}, {a}], {axis})",
+            f"np.take({a}, [0, -1, 0], {axis})", f"{a}[np.array([-1, 0])]",
+            f"{a}[{a}.real.astype(int) % {x.shape[0] if x.ndim else 1}]",
+            f"{a}[..., np.array([[0, -1, 0]] * 70)].real.astype('f8').round().clip(-9, 9).sum(-1)",
+            f"np.add.outer({a}.ravel()[:5], {alike}.ravel()[:40])",
+        )  # fmt: skip
+
+    def reduction(self, a, x, axis):
+        how = f"axis={self.one(axis, axis, -1, None)}, keepdims={self.one(True, True, False)}"
+        return self.one(
+            f"({a}.real % 3).astype('i4').sum({how})", f"{a}.real.max({how})", f"({a} != 0).all({how})",
+            f"np.argmin({a}.real, {how})", f"{a}.real - {a}.real.min({axis}, keepdims=True)",
+            f"np.cumsum({a} != 1, {axis})",
+        )  # fmt: skip
+
+    def write(self):
+        a, x = self.value()
+        items = self.subscript(x)
+        try:
+            part = eval(f"{a}[{items}]", self.scope)
+        except IndexError:
+            return "pass"
+        b, c = self.beside(part), self.beside(x)
+        return self.one(
+            f"{a}[{items}] = np.real({b}) % 7", f"{a}[{items}] += {b}", f"{a} -= {c}",
+            f"{a}[{a} == 1] = 4", f"np.add({a}, {c}, out={a})", f"{a}[1:] += {a}[:-1]",
+            f"{a}[...] = np.flip({a})", f"{a}[:] = np.roll({a}, 1, 0)", f"{a}[0] = {a}[-1]",
+        )  # fmt: skip
+
+    def add_statement(self):
+        (a, x), name = self.value(), f"v{len(self.names)}"
+        kind = self.one(
+            *[self.arithmetic] * 3, self.view, self.view, self.move, self.reduction, None, None
+        )
+        line = (
+            f"{name} = {kind(a, x, self.rng.randrange(max(x.ndim, 1)))}" if kind else self.write()
+        )
+        try:
+            exec(line, self.scope)
+        except (TypeError, ValueError, IndexError, OverflowError):
+            return
+        if not kind or self.scope[name].size < 400_000:
+            self.lines.append(line)
+            self.names += [name] * bool(kind)
+
+
+def _fits(shape, target):
+    pairs = zip(shape[::-1], target[::-1], strict=False)
+    return len(shape) <= len(target) and all(n in (1, m) for n, m in pairs)
+
+
+def arguments_of(seed, dtypes):
+    """Some are views of others."""
+    rng, arrays = random.Random(seed), []
+    extents = rng.choice([(1, 2, 3, 6), (2, 3, 6, 17), (6, 17, 40), (0, 2, 3)])
+    shape = [rng.choice(extents) for _ in range(rng.randint(1, 3))]
+    shape = rng.choice([shape] * 9 + [[300, 402]])
+    for k in range(rng.randint(1, 3)):
+        own = [n if rng.random() < 0.85 else 1 for n in shape]
+        array = np.random.default_rng([seed, k]).integers(0, 6, (2, *own))
+        dtype = np.dtype(rng.choice(dtypes))
+        array = (array[0] + 1j * array[1] if dtype.kind == "c" else array[0]).astype(dtype)
+        forms = [array] * 6 + [
+            np.asfortranarray(array),
+            array[::-1],
+            np.repeat(array, 2, -1)[..., ::2],
+        ]
+        forms += [array.astype(dtype.newbyteorder())] * (rng.random() < 0.3)
+        arrays.append(rng.choice(forms + arrays + [each[::-1] for each in arrays]))
+    return arrays
+
+
+def source_of(seed, dtypes):
+    rng = random.Random(seed)
+    writer = Writer(rng, arguments_of(seed, dtypes), dtypes)
+    parameters = ", ".join(writer.names)
+    for _ in range(rng.choice([3, 6, 10, 16])):
+        writer.add_statement()
+    results = ", ".join([writer.names[-1], *rng.sample(writer.names, rng.randint(0, 1))])
+    return "\n    ".join([f"def program({parameters}):", *writer.lines, f"return {results},"])
+
+
+def check(seed, dtypes=DTYPES):
+    """Whether the program was compared. It is not if it makes a write that `fuse` refuses."""
+    with warnings.catch_warnings(), pytest.MonkeyPatch.context() as patch:
+        warnings.simplefilter("ignore")
+        source, scope = source_of(seed, dtypes), {"np": np}
+        exec(source, scope)
+        plain, given = arguments_of(seed, dtypes), arguments_of(seed, dtypes)
+        fused = topi.fuse(scope["program"])
+        expected = scope["program"](*plain)
+        for limit in LOW_LIMITS:
+            if random.Random(f"{seed}{limit[1]}").random() < 0.5:
+                patch.setattr(*limit)
+        if seed % 2:  # Threads take up small arrays too.
+            patch.setattr(pool, "WORK_PER_THREAD", 256), patch.setattr(pool, "THREADED_WORK", 512)
+        try:
+            for _ in range(3):  # The last may take a shortcut.
+                got = fused(*(given := arguments_of(seed, dtypes)))
+                for own, right in zip((*got, *given), (*expected, *plain), strict=True):
+                    assert (own.shape, own.dtype.name) == (right.shape, right.dtype.name)
+                    np.testing.assert_array_equal(own, right)
+        except Exception as error:
+            if "might or might not have copied" in str(error):
+                return False
+            facts = [(each.shape, each.strides, each.dtype.str) for each in given]
+            raise AssertionError(f"seed {seed} on {facts}\n{source}") from error
+    return True
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--programs", type=int, default=1000)
+    parser.add_argument("--first", type=int, default=0, help="the first program's seed")
+    parser.add_argument("--dtypes", nargs="+", default=DTYPES)
+    options, compared, failed = parser.parse_args(), 0, 0
+    for seed in range(options.first, options.first + options.programs):
+        try:
+            compared += check(seed, options.dtypes)
+        except AssertionError as error:
+            failed += 1
+            print(
+                error,
+                "".join(traceback.format_exception(error.__cause__, limit=-2))[-700:],
+                sep="\n",
+                flush=True,
+            )
+    print(f"{compared} programs agree, and {failed} do not")
+    raise SystemExit(bool(failed))
