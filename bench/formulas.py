@@ -28,3 +28,42 @@ def _laplacian(x):
 
 
 STEPS, CROP, BORDER = 5, 16, 4
+
+
+def sine_sums(xp, x):
+    return xp.sin(x).sum(1)
+
+
+def scaled_by_power(xp, x, row):
+    return x * row**1.5
+
+
+def written_softmax(xp, x):
+    e = xp.exp(x - xp.amax(x, 1, keepdims=True))
+    return e / e.sum(1, keepdims=True)
+
+
+def column_cosines(xp, a, b):
+    return (a * b).sum(0) / xp.sqrt((a * a).sum(0) * (b * b).sum(0))
+
+
+def balanced(xp, x):
+    p = xp.exp(x)
+    for _ in range(16):
+        p = p / p.sum(1, keepdims=True)
+        p = p / p.sum(0, keepdims=True)
+    return p
+
+
+def periodic_step(xp, u):
+    around = xp.roll(u, 1, 0) + xp.roll(u, -1, 0) + xp.roll(u, 1, 1) + xp.roll(u, -1, 1)
+    return u + 0.1 * (around - 4 * u)
+
+
+def pair_distances(xp, points, i, j):
+    return xp.sqrt(((points[i] - points[j]) ** 2).sum(1))
+
+
+def flux_difference(xp, u):
+    flux = 0.1 * xp.diff(u) - 0.5 * u[:, 1:] ** 2
+    return xp.diff(flux)

@@ -28,6 +28,7 @@ LATER_FAMILIES = [
     "group",
     "scan",
     "move",
+    "fused",
 ]
 CASES = FIRST_LATER + 100 * len(LATER_FAMILIES)
 NUMBERS = "int8 uint8 int16 int32 int64 uint64 float16 float32 float64 bool".split()
@@ -59,6 +60,21 @@ TARGETS = {
 @topi.fuse
 def _formula(a, b):
     return np.sqrt(a * a + b * b) * 0.5 - np.maximum(a, b)
+
+
+# Each takes two arrays of one shape, and an axis.
+FUSED = {
+    "sum of two": lambda a, b, k: a + b,
+    "formula": lambda a, b, k: np.where(a > b, a * a - b, 0.5 * b + 1),
+    "costly row": lambda a, b, k: a * np.log1p(b[:1]),
+    "sine sums": lambda a, b, k: np.sin(a).sum(k),
+    "products": lambda a, b, k: (a * b).sum(k),
+    "standardised": lambda a, b, k: (a - a.mean(k, keepdims=True)) / a.std(k, keepdims=True),
+    "scaled": lambda a, b, k: a / (abs(a).max(k, keepdims=True) + 1),
+    "rolls": lambda a, b, k: np.roll(a, 1, k) + np.roll(a, -1, k) - 2 * b,
+    "differences": lambda a, b, k: np.diff(a * b, axis=k),
+    "update": lambda a, b, k: np.add(a[1:], 0.001 * (b[1:] - b[:-1]), out=a[1:])[:0],
+}
 
 
 class Case:
@@ -350,6 +366,11 @@ class Case:
         }[name]()
         name = name.replace("counts", "repeat")
         return lambda: getattr(topi.numpy, name)(*args), lambda: getattr(np, name)(*args)
+
+    def fused(self):
+        function, a = FUSED[self.pick(FUSED)], self.array(["float32", "float64"])
+        arguments, ours = (a, a.copy("K"), self.pick(range(a.ndim), "axis ")), topi.fuse(function)
+        return lambda: ours(*arguments), lambda: function(*arguments)
 
     def drop_in(self):
         """`topi.numpy` on data that lets NumPy stop early, or stay in cache."""

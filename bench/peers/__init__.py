@@ -2,12 +2,15 @@
 
 A module has one function for each operation it supports. It takes the workload's NumPy inputs,
 does any conversion or compilation, and returns the call to time (or None if it cannot do this
-case). The call allocates its result.
+case). The call allocates its result. `formula` serves all of the `graphs` group, which are written
+once in `formulas`.
 """
 
 import functools
 from importlib import import_module
 from importlib.util import find_spec
+
+from .. import formulas
 
 PEERS = {
     "NumPy": "with_numpy",
@@ -37,7 +40,10 @@ def prepare(name, workload, inputs):
     """A contestant's call, or None if it lacks this workload."""
     package = "bench.jobs" if workload.group == "job" else __name__
     module = f"{package}.{PEERS.get(name, 'with_topi')}"
-    function = find_spec(module) and getattr(import_module(module), workload.operation, None)
+    operation = workload.operation
+    if workload.group == "graphs":
+        operation, inputs = "formula", (getattr(formulas, operation), *inputs)
+    function = find_spec(module) and getattr(import_module(module), operation, None)
     return function and function(*inputs)
 
 

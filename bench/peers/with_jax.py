@@ -97,7 +97,11 @@ def distances(*inputs):
     return jitted(lambda x, centres: ((x - centres) ** 2).sum(-1), *inputs)
 
 
-haversine = partial(jitted, partial(formulas.haversine, jnp))
+def formula(function, *inputs):
+    return jitted(partial(function, jnp), *inputs)
+
+
+haversine = partial(formula, formulas.haversine)
 whiten, tanh, where = (partial(jitted, f) for f in (formulas.whiten, jnp.tanh, jnp.where))
 
 

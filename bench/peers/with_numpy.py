@@ -98,8 +98,12 @@ def distances(x, centres):
     return lambda: ((x - centres) ** 2).sum(-1)
 
 
+def formula(function, *inputs):
+    return lambda: function(np, *inputs)
+
+
 def haversine(*inputs):
-    return lambda: formulas.haversine(np, *inputs)
+    return formula(formulas.haversine, *inputs)
 
 
 def whiten(*inputs):

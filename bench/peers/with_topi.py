@@ -80,8 +80,11 @@ def distances(x, centres):
     return lambda: topi.broadcast_reduce(lambda a, b: (a - b) ** 2, x, centres, axis=-1)
 
 
-def haversine(*inputs):
-    return partial(topi.fuse(formulas.haversine), np, *inputs)
+def formula(function, *inputs):
+    return partial(topi.fuse(function), np, *inputs)
+
+
+haversine = partial(formula, formulas.haversine)
 
 
 def whiten(*inputs):

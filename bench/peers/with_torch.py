@@ -102,7 +102,11 @@ def distances(x, centres):
     return (x - centres).square_().sum(-1)
 
 
-haversine = on_tensors(functools.partial(formulas.haversine, torch))
+def formula(function, *inputs):
+    return on_tensors(functools.partial(function, torch))(*inputs)
+
+
+haversine = functools.partial(formula, formulas.haversine)
 whiten = on_tensors(lambda x, mean, scale: (x - mean).mul_(scale))
 tanh, where, softmax, nanmean = map(
     on_tensors, (torch.tanh, torch.where, torch.softmax, torch.nanmean)
