@@ -36,6 +36,17 @@ class Access(NamedTuple):
     def is_c_ordered(self) -> bool:
         return self.placement[2] == whole(self.shape, self.dtype).placement[2]
 
+    def meets(self, other: "Access") -> bool:
+        """Whether two views of one memory may share a byte."""
+        (low, high), (other_low, other_high) = self.span, other.span
+        if high <= other_low or other_high <= low:
+            return False
+        effort: Any = 1000
+        try:  # It reads only their addresses.
+            return np.shares_memory(_at(_NOWHERE, self), _at(_NOWHERE, other), effort)
+        except np.exceptions.TooHardError:
+            return True
+
     def indexed(self, items: tuple[Any, ...]) -> "Access":
         """By slices, integers, None, and one `...`."""
         np.broadcast_to(0, self.shape)[items]  # NumPy names what is wrong with them.
@@ -95,6 +106,14 @@ def viewed(array: np.ndarray, access: Access) -> np.ndarray:
         return array
     if array.flags.c_contiguous and dtype.kind in "biufc" and 0 not in shape:
         return np.ndarray(shape, dtype, array, offset, strides)
+    return _at(array, access)
+
+
+_NOWHERE = np.empty(1)
+
+
+def _at(array: np.ndarray, access: Access) -> np.ndarray:
+    offset, shape, strides, dtype = access
     data, code = (array.ctypes.data + offset, False), "O" if dtype.kind == "O" else "V"
     exporter = _Exporter(
         array, data=data, shape=shape, strides=strides, typestr=f"|{code}{dtype.itemsize}"

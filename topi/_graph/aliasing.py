@@ -101,6 +101,11 @@ class Programs:
         # A signature does not say how far apart two overlapping arrays start.
         tangled = _relations(wholes, spans, self._targets) == _MIXED
         table = np.where(tangled, _MIXED, _relations(trace.arrays, self._spans, self._targets))
+        pairs = zip(homes, trace.arrays, strict=True)
+        views = [Access(home.offset, x.shape, x.strides, x.dtype) for home, x in pairs]
+        for row, place in np.argwhere((table == _MIXED) & ~tangled):  # Columns only interleave.
+            if roots[target := self._targets[row]] == roots[place]:
+                table[row, place] *= views[target].meets(views[place])
         if (key := (table.tobytes(), count, *homes)) not in self._known:
             plain = self._known.get(key[0])
             itinerary = plain.itinerary if plain else self._itinerary(table)

@@ -14,7 +14,7 @@ class PastLimit(ValueError):
 
 
 def refusal(operation: str, advice: str = _OUTSIDE) -> str:
-    return f"{operation} cannot be fused. {advice}"
+    return f"{operation} cannot be fused. {advice}. Or use `topi.jit`, which takes any function"
 
 
 def refuse(operation: str, advice: str = _OUTSIDE) -> NoReturn:

@@ -143,6 +143,13 @@ def order_of(access: Access) -> str:
     return "C" if strides == sorted(strides)[::-1] else "F" if strides == sorted(strides) else ""
 
 
+def kept_order(node: Node) -> str:
+    """Of a copy. NumPy makes an axis that repeats its fastest."""
+    _, shape, strides, _ = node.access
+    repeats = any(n > 1 and not stride for n, stride in zip(shape, strides, strict=True))
+    return "C" if sum(n > 1 for n in shape) < 2 else "" if repeats else node.order.strip("-")
+
+
 def shared_order(nodes: Iterable[Node]) -> str:
     orders = {node.order for node in nodes if sum(n > 1 for n in node.shape) > 1} - {"-"}
     return orders.pop() if len(orders) == 1 else "" if orders else "C"

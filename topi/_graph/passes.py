@@ -251,8 +251,7 @@ def clash(a: Place, b: Place, relation: Relation) -> str:
     related = relation(a.memory, b.memory)
     if related != "aligned":
         return related
-    (low, high), (other_low, other_high) = a.access.span, b.access.span
-    if high <= other_low or other_high <= low:
+    if not a.access.meets(b.access):
         return "apart"
     return "same" if a.access.placement == b.access.placement else "mixed"
 
@@ -261,6 +260,20 @@ def _copy(target: Place, source: Place) -> Loop:
     builder = ExpressionBuilder()
     expression = builder.expression([builder.array(source.access.dtype.name)])
     return Loop(target.access.shape, (target,), (source,), (), expression)
+
+
+def _copies_of_broadcasts(loop: Loop, relation: Relation) -> Iterator[Loop]:
+    """A row or a column that the loop overwrites is cheaper to copy than its whole result."""
+    reads = list(loop.reads)
+    for k, (memory, access) in enumerate(loop.reads):
+        own = tuple(
+            n if stride else 1 for n, stride in zip(loop.shape, access.strides, strict=True)
+        )
+        if own != loop.shape and any(clash(w, reads[k], relation) != "apart" for w in loop.writes):
+            copy = place_of(Temporary(own, access.dtype, ()))
+            yield _copy(copy, Place(memory, access._replace(shape=own)))
+            reads[k] = copy._replace(access=copy.access.broadcast(loop.shape))
+    loop.reads = tuple(reads)
 
 
 def _writes(schedule: Schedule, step: Step, store: Store, relation: Relation) -> list[Pass]:
@@ -273,6 +286,7 @@ def _writes(schedule: Schedule, step: Step, store: Store, relation: Relation) ->
         pairs = zip(targets, map(place_of, store.values), strict=True)
         return [PythonCall(np.copyto, pair, "a copy, by NumPy", writes=pair[:1]) for pair in pairs]
     loops = _maps(schedule, step, store.values, targets) if 0 not in step.shape else []
+    copies = list(_copies_of_broadcasts(loops[0], relation)) if len(loops) == 1 else []
     for loop in loops:
         whole = targets if len(loops) > 1 else loop.writes
         clashes = {clash(write, read, relation) for write in whole for read in loop.reads}
@@ -284,7 +298,7 @@ def _writes(schedule: Schedule, step: Step, store: Store, relation: Relation) ->
         if "mixed" in clashes or (loop.in_place and len(loops) > 1):
             staged = [place_of(Temporary(each.shape, each.dtype, ())) for each in store.targets]
             return [*_maps(schedule, step, store.values, staged), *map(_copy, targets, staged)]
-    return list(loops)
+    return [*copies, *loops]
 
 
 def passes_of(schedule: Schedule, relation: Relation) -> Iterator[Pass]:

@@ -27,6 +27,7 @@ from .nodes import (
     in_turn,
     is_lookup,
     is_memory,
+    kept_order,
     view_of,
 )
 
@@ -42,7 +43,7 @@ def copy_of(node: Node, order: str | None = None) -> Node:
     if sum(n > 1 for n in node.shape) < 2:
         order = "C"
     elif order in (None, "K"):
-        order = node.order.strip("-")
+        order = kept_order(node)
     facts: Any = {"order": order, "labels": node.labels}
     if is_computed(node.dtype):
         return Map(node.shape, node.dtype, (node,), COPY, (node.dtype, node.dtype), **facts)

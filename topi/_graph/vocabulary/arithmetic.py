@@ -8,6 +8,7 @@ import numpy as np
 from ..._ops.map import functions
 from ..._ops.map.functions import POWER, WHERE, Function, of_ufunc
 from ..errors import refuse
+from ..nodes import kept_order
 from ..stand_in import NUMBER_TYPES, StandIn, is_scalar, lifted, mapped, quick_operators, trace_of
 from .calls import called
 from .table import methods, records
@@ -111,7 +112,7 @@ def astype(
         result = perhaps_view(result.copy(order), x)
     elif order != "K" or (same and copy):
         result = result.copy(order)
-    elif not same and x._node.order == "-" and sum(n > 1 for n in x.shape) > 1:
+    elif not same and not kept_order(x._node):
         result = result.copy("A")  # NumPy lays out the cast of a broadcast in its own way.
     return result if is_scalar(x) else as_array(result)
 
@@ -194,7 +195,8 @@ def _wrapped(number: Any, other: Any) -> Any:
     """`where` wraps a Python integer round, where a ufunc would refuse it."""
     dtype = getattr(other, "dtype", None)
     if type(number) is int and dtype is not None and dtype.kind in "iu":
-        return np.where(True, number, np.empty((), dtype))[()]
+        wrapped = np.where(True, number, np.empty((), dtype))[()]
+        return number if int(wrapped) == number else wrapped
     return number
 
 

@@ -98,6 +98,8 @@ def called(
     """
     kwargs, nodes = dict(kwargs), []  # type: ignore[var-annotated]
     out, name = kwargs.pop("out", None), name or function.__name__
+    if not trace.takes_calls:
+        refuse(f"`{name}`")
     kwargs.pop("overwrite_input", None)  # Other passes may need that input.
     template = _template(trace, (tuple(args), kwargs), nodes)
     if among and among not in nodes:

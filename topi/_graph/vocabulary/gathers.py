@@ -1,6 +1,7 @@
 """Indexing by integer arrays. A pass looks each element up where it lies, after one check."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from .table import records
 from .views import ravel, reshaped, snapshot
 from .writes import delivered
 
-CHECK, OFFSETS = "a check of indices", "offsets"
+CHECK, OFFSETS = "a check", "offsets"
 
 
 def _require_inside(n: int, axis: int, indices: np.ndarray) -> None:
@@ -27,12 +28,13 @@ def _require_inside(n: int, axis: int, indices: np.ndarray) -> None:
                 raise IndexError(f"index {index} is out of bounds for axis {axis} with size {n}")
 
 
-def _checked(indices: StandIn, n: int, axis: int) -> None:
-    def make() -> Node:
-        check = functools.partial(_require_inside, n, axis)
-        return Call((), np.dtype(object), (indices._node,), check, CHECK)
+def check(x: StandIn, require: Callable[..., None], *facts: Any) -> None:
+    """`require(*facts, array)` raises before any later write."""
 
-    indices._trace.made((CHECK, indices._node, n, axis), make, is_effect=True)
+    def make() -> Node:
+        return Call((), np.dtype(object), (x._node,), functools.partial(require, *facts), CHECK)
+
+    x._trace.made((require, x._node, *facts), make, is_effect=True)
 
 
 def _counted(x: StandIn, n: int, stride: int) -> Any:
@@ -61,7 +63,7 @@ def gathered(x: Any, items: list[Any]) -> Any:
             term = _counted(x, n, stride)
             later += (indexed[0] - 1 - axis + len(common)) * (axis < indexed[0])
         else:
-            _checked(item, n, axis)
+            check(item, _require_inside, n, axis)
             term = mapped(trace, POSITION, item, n, stride)
         terms.append(reshaped(term, (*term.shape, *[1] * later)))
     offsets = functools.reduce(functools.partial(mapped, trace, of_ufunc(np.add)), terms)._node

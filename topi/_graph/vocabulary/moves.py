@@ -6,11 +6,11 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from ..._args.dtypes import is_computed
-from ..nodes import Concatenate, Node
+from ..nodes import Concatenate, Node, kept_order
 from ..stand_in import NUMBER_TYPES, StandIn, lifted, standing_for, trace_of
 from .calls import called
 from .table import records
-from .views import broadcast_to, copy, expand_dims, ravel, reshaped
+from .views import as_array, broadcast_to, expand_dims, ravel, reshaped, snapshot
 from .writes import delivered, full_like
 
 
@@ -31,8 +31,8 @@ def _node(parts: tuple[Node, ...], axis: int) -> Node:
         raise ValueError(f"shapes {shapes} cannot be joined along axis {axis}")
     shape = list(parts[0].shape)
     shape[axis] = sum(part.shape[axis] for part in parts)
-    # NumPy goes by the strides of every part, and those of a flat one say little.
-    is_c = all(part.order == "C" for part in parts) or len(shape) < 2
+    # NumPy goes by the strides of every part that is not flat.
+    is_c = all(part.order == "C" or sum(n > 1 for n in part.shape) < 2 for part in parts)
     return Concatenate(tuple(shape), parts[0].dtype, parts, axis, order="C" if is_c else "")
 
 
@@ -99,7 +99,7 @@ def roll(a: Any, shift: Any, axis: Any = None) -> Any:
     for by, k in np.broadcast(shift, normalize_axis_tuple(axis, a.ndim, allow_duplicate=True)):
         if a.size and (cut := -int(by) % a.shape[k]):
             result = concatenate([_along(result, k, cut), _along(result, k, 0, cut)], int(k))
-    return copy(x) if result is x else result
+    return as_array(snapshot(result, kept_order(x._node)))
 
 
 def _margins(x: Any, axis: int, before: int, after: int, mode: str, values: Any) -> tuple[Any, Any]:
@@ -143,7 +143,7 @@ def pad(array: Any, pad_width: Any, mode: Any = "constant", **options: Any) -> A
         if before or after:
             first, last = _margins(result, axis, before, after, mode, (cell, cell))
             result = concatenate([first, result, last], axis)
-    return copy(x, "A") if result is x else result
+    return snapshot(result, "C" if kept_order(x._node) == "C" else "")
 
 
 @records(np.diff)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._ops.map.functions import casting
 from ..errors import refuse
-from ..nodes import Map, Node, Store, Temporary, view_of
+from ..nodes import Map, Node, Store, Temporary, kept_order, view_of
 from ..rewrite import copy_of
 from ..stand_in import NUMBER_TYPES, StandIn, is_scalar, lifted, mapped, node_of, step
 from .table import records
@@ -161,7 +161,7 @@ def empty_like(
 ) -> Any:
     dtype = prototype.dtype if dtype is None else np.dtype(dtype)
     own = prototype.shape if shape is None else np.broadcast_shapes(shape)
-    kept = prototype._node.order.strip("-") if shape is None else ""
+    kept = kept_order(prototype._node) if shape is None else ""
     order = "C" if sum(n > 1 for n in own) < 2 else {"C": "C", "F": "F", "K": kept}.get(order, "")
     key = Temporary, own, dtype, order
     return as_array(step(prototype, key, lambda: Temporary(own, dtype, (), order=order)))
