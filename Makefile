@@ -4,7 +4,7 @@ VENV ?= .venv
 RUN = $(VENV)/bin/python
 PYTEST = $(RUN) -m pytest -n auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test test-all test-slow lint fuzz mutate matrix bench bench-quick figures
+.PHONY: demo test test-all test-slow lint fuzz libraries mutate matrix bench bench-quick figures
 
 demo: $(VENV)/.core
 	$(RUN) examples/next_word.py $(ARGS)
@@ -27,7 +27,12 @@ fuzz: $(VENV)/.test
 	NUMBA_BOUNDSCHECK=1 $(RUN) tests/fuzz.py --calls 100000 --dtypes f4 i4 c8 U2 --low-limits --every-rule $(ARGS)
 	NUMBA_BOUNDSCHECK=1 $(RUN) tests/fuzz.py --calls 3000 --dtypes all $(ARGS)
 	NUMBA_BOUNDSCHECK=1 $(RUN) tests/fuzz.py --calls 1000 --dtypes f4 i2 "M8[s]" --njit $(ARGS)
+	NUMBA_BOUNDSCHECK=1 $(RUN) tests/programs.py
+	NUMBA_BOUNDSCHECK=1 $(RUN) tests/whole_programs.py
 	NUMBA_BOUNDSCHECK=1 $(RUN) tests/programs.py --programs 2000
+
+libraries: $(VENV)/.libraries
+	$(RUN) tests/libraries.py $(ARGS)
 
 mutate: $(VENV)/.test
 	$(RUN) tools/mutate.py $(ARGS)
@@ -42,7 +47,7 @@ bench-quick: $(VENV)/.core
 	$(RUN) -m bench race --numpy-only --processes 1 $(if $(GROUP),--group $(GROUP))
 
 figures: $(VENV)/.bench
-	for part in race cores sweep dropin njit accuracy memory startup cluster; do $(RUN) -m bench $$part --write || exit; done
+	for part in race whole_programs cores sweep dropin njit accuracy memory startup cluster; do $(RUN) -m bench $$part --write || exit; done
 
 $(VENV)/.core: setup.cfg
 	$(PYTHON) -m venv $(VENV)

@@ -193,8 +193,8 @@ def check(seed, dtypes=DTYPES):
     return True
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
+def main(check, description):
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--programs", type=int, default=1000)
     parser.add_argument("--first", type=int, default=0, help="the first program's seed")
     parser.add_argument("--dtypes", nargs="+", default=DTYPES)
@@ -212,3 +212,7 @@ if __name__ == "__main__":
             )
     print(f"{compared} programs agree, and {failed} do not")
     raise SystemExit(bool(failed))
+
+
+if __name__ == "__main__":
+    main(check, __doc__)

@@ -22,7 +22,7 @@ LAYERS = [
     "_nopython",
     "kernels",
 ]
-FACES = ["numpy", "dask", "nn"]
+FACES = ["numpy", "dask", "nn", "_jit"]
 JOBS = ["maths", "memory", "reductions", "glue"]
 
 # They guard a compilation, and put nothing into its code.
@@ -47,7 +47,9 @@ def test_every_part_has_a_place():
 
 @pytest.mark.parametrize("part", LAYERS + FACES)
 def test_imports_point_down(part):
-    below = LAYERS[: LAYERS.index(part)] if part in LAYERS else LAYERS
+    below = (
+        LAYERS[: LAYERS.index(part)] if part in LAYERS else LAYERS + ["numpy"] * (part == "_jit")
+    )
     for path, module in imported_by(part):
         top, _, rest = module.partition(".")
         assert top != "topi" or rest.partition(".")[0] in (part, *below), (path, module)

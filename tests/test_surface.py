@@ -21,6 +21,7 @@ SURFACE = {
         **SIGNATURES,
         "explain": "operator, /, *args, **kwargs",
         "fuse": "function",
+        "jit": "function",
         "get_num_threads": "",
         "set_num_threads": "n",
     },

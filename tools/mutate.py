@@ -32,6 +32,7 @@ FAMILIES = {
     "move": ("_loops/pad.py _loops/repeat.py _loops/interleave.py _ops/move/*.py", "pad repeat join concatenate stack tile trilu one_hot sequence index dense depth transpose flip test_move out_may"),
     "map": ("_loops/map.py _lang/memory/stages.py _lang/maths/operations.py _ops/map/*.py", "map. add: multiply where clip power less test_maths out_may test_memory"),
     "fuse": ("_graph/**/*.py _loops/replay.py _ops/broadcast_reduce.py", "test_fuse broadcast_reduce"),
+    "jit": ("_jit/**/*.py", "test_jit"),
     "reduce": ("_loops/reduce*.py _loops/summarise.py _lang/reductions/aggregations.py _lang/reductions/statistics.py _ops/reduce/*.py", "reduce. sum prod mean min max all: any var std nan_wins ends_early other_reductions equal_values"),
     "normalise": ("_loops/normalise.py _lang/reductions/recipes.py _ops/normalise/*.py", "norm softmax equal_values between_two"),
     "order": ("_loops/topk.py _loops/order_rows.py _loops/distribute.py _loops/quantile.py _loops/search.py _loops/strays.py _loops/quicksort.py _ops/order/*.py", "order sort topk quantile median member permutation"),
@@ -42,7 +43,7 @@ FAMILIES = {
 # fmt: on
 
 # The quickest to find a fault come first.
-TESTS = "rules answers extremes explain arrays fuzz maths move order unique group fuse_memory fuse_passes fuse_shortcuts fuse broadcast_reduce memory accuracy dtypes"
+TESTS = "rules answers extremes explain arrays fuzz maths move order unique group fuse_memory fuse_passes fuse_shortcuts fuse jit broadcast_reduce memory accuracy dtypes"
 SLOWEST_SECONDS = 600  # A fault may make a loop endless.
 
 # No test asserts a time, so a fault in what only tunes speed could never be caught.

@@ -7,6 +7,7 @@ with _optional("topi, apart from topi.reference,"):
     from . import nn
     from ._explain import explain
     from ._graph.fused import fuse
+    from ._jit.jitted import jit
     from ._ops.broadcast import broadcast_to
     from ._ops.broadcast_reduce import broadcast_reduce
     from ._ops.gather import gather, gather_nd, take
@@ -121,7 +122,8 @@ __all__ = [
     "cos", "cosh", "cumprod", "cumsum", "divide", "dynamic_strided_slice", "equal", "erf", "exp",
     "explain", "flip", "floor", "floor_divide", "floor_mod", "fuse", "gather", "gather_nd",
     "get_num_threads", "greater", "greater_equal", "group_indices", "group_reduce", "group_softmax",
-    "index_put", "index_tensor", "isfinite", "isinf", "isnan", "kernels", "layout_transform",
+    "index_put", "index_tensor", "isfinite", "isinf", "isnan", "jit", "kernels",
+    "layout_transform",
     "left_shift", "less", "less_equal", "log", "log10", "log2", "log_add_exp", "logical_and",
     "logical_not", "logical_or", "logical_xor", "logsumexp", "max", "maximum", "mean", "median",
     "min", "minimum", "mod", "multiply", "negative", "nn", "not_equal", "one_hot", "power", "prod",

@@ -1,0 +1,92 @@
+"""What the tests of `jit` share: functions with a source, low limits, and a full comparison."""
+
+import contextlib
+import copy
+import io
+import itertools
+import linecache
+import textwrap
+import traceback
+import warnings
+
+import numpy as np
+
+from topi._jit import sites, visits
+from topi._jit.evaluation import estimate
+
+# Every stretch is fused, and at once.
+NO_LIMITS = [
+    (estimate, "LEAST_SIZE", 2),
+    (estimate, "LEAST_SAVING", -np.inf),
+    (sites, "HOT", -np.inf),
+    (visits, "LEAST_ACCELERATED", 0),
+]
+
+_cells = itertools.count()
+
+
+def defined(source, **names):
+    """The globals of a cell, which is registered as a notebook's is."""
+    source, name = textwrap.dedent(source), f"<cell {next(_cells)}>"
+    linecache.cache[name] = len(source), None, source.splitlines(keepends=True), name
+    exec(compile(source, name, "exec"), scope := {"np": np, "__name__": "cell", **names})
+    return scope
+
+
+def outcome(function, arguments):
+    """What it returns, leaves in its arguments, prints and raises."""
+    result = error = None
+    with contextlib.redirect_stdout(io.StringIO()) as output, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            if hasattr(result := function(*arguments), "__next__"):
+                items, result = result, []
+                result += items
+        except Exception as raised:
+            frames = traceback.extract_tb(raised.__traceback__)
+            lines = [(f.name, f.lineno) for f in frames if f.filename.startswith("<cell")]
+            error = type(raised), str(raised), lines
+    return [result, list(arguments)], output.getvalue(), error
+
+
+def _leaves(value):
+    if type(value) in (tuple, list):
+        return [type(value), *(leaf for each in value for leaf in _leaves(each))]
+    return [value]
+
+
+def assert_same_outcome(got, expected, rtol=0):
+    """With the same types, layouts and aliasing."""
+    assert got[1:] == expected[1:]
+    got, expected = _leaves(got[0]), _leaves(expected[0])
+    assert list(map(type, got)) == list(map(type, expected))
+    for own, right in zip(got, expected, strict=True):
+        if hasattr(right, "dtype"):
+            assert (own.dtype, own.shape, _layout(own)) == (
+                right.dtype,
+                right.shape,
+                _layout(right),
+            )
+            compare = np.testing.assert_allclose if rtol else np.testing.assert_array_equal
+            compare(np.asarray(own), np.asarray(right), *[rtol] * bool(rtol))
+        else:
+            assert repr(own) == repr(right)
+    assert _aliasing(got) == _aliasing(expected)
+
+
+def _layout(x):
+    if type(x) is not np.ndarray or not x.size:
+        return None
+    return x.flags.writeable, [s for n, s in zip(x.shape, x.strides, strict=True) if n > 1]
+
+
+def _aliasing(leaves):
+    arrays = [each for each in leaves if isinstance(each, np.ndarray)]
+    return [(a is b, np.shares_memory(a, b)) for a, b in itertools.combinations(arrays, 2)]
+
+
+def same_as_plain(jitted, *arguments, rtol=0, calls=2):
+    for _ in range(calls):
+        expected = outcome(jitted.__wrapped__, copy.deepcopy(arguments))
+        assert_same_outcome(outcome(jitted, copy.deepcopy(arguments)), expected, rtol)
+    return expected

@@ -1,0 +1,149 @@
+"""Seeded random programs with Python's control flow, under `jit` and as they are.
+
+    python tests/whole_programs.py --programs 2000
+
+Their results, arguments, output and exceptions must be the same. Many of them raise.
+"""
+
+import contextlib
+import random
+import textwrap
+import warnings
+
+import jitted
+import numpy as np
+import programs
+import pytest
+
+import topi
+
+
+class Subclass(np.ndarray):
+    def __add__(self, other):
+        print("added")
+        return np.asarray(self) - other
+
+
+class Holder:
+    def __init__(self, value):
+        self.value = value
+
+    @property
+    def loud(self):
+        print("read")
+        return self.value
+
+
+def _indented(lines):
+    return textwrap.indent("\n".join(lines), "    ")
+
+
+class Writer(programs.Writer):
+    """It wraps the statements of an array program, most often in ways that keep their meaning."""
+
+    helpers = ()
+
+    def arithmetic(self, a, x, axis):
+        b, mask = self.beside(x), f"{a}.real > 1"
+        return self.one(
+            *[super().arithmetic(a, x, axis)] * 8, f"{a} * count + {b}", f"{a}[count % 2] - 1",
+            f"{a}[{mask}].real.astype(int).sum()", f"{a}[{mask}].max()", f"{a}[{mask}] + 1",
+            f"{a} + shown({b}) * 2", f"{a} * 2 - bumped({a})", f"Holder({a}).loud + {a}",
+            f"np.where({a} == count, {a}, count)", f"{a} * 3 if count else {a} - 1",
+        )  # fmt: skip
+
+    def write(self):
+        a, x = self.value()
+        b, mask = self.beside(x), f"{a}.real > 2"
+        return self.one(
+            *[super().write()] * 6, f"{a}[{mask}] = {a}[{mask}] * 2 - 1", f"{a}[{mask}] += count",
+            f"{a}[count % 2] += {a}[-1] * 2 + 1", f"{a} += twice({b})", f"{a}[count:] -= twice(1)",
+            f"box = Holder({a}); box.value += {a} * 2 - {b}", f"box = [{a}]; box[0] -= -{b} * 2",
+            f"{a}[count % 2] = count", f"{a}[1:] = {a}[:-1] * 2 - {a}[0]",
+        )  # fmt: skip
+
+    def wrapped(self, lines, known):
+        """`known` are the names before these lines."""
+        a, last, name = self.rng.choice(known), self.names[-1], f"f{len(self.helpers)}"
+        bound = [each for each in self.names if each not in known]
+        body, given, results = _indented(lines), ", ".join(known), ", ".join([*bound, a])
+        helper = f"def {name}({given}, count=1):\n{body}\n    return {results},"
+        self.helpers += (helper,)
+        return self.one(
+            *["\n".join(lines)] * 4,
+            *[f"{results}, = {name}({given}, count=count)"] * 2,
+            f"{helper}\n{results}, = {name}({given})",
+            f"for count in range({self.one(2, 3, 12)}):\n{body}\n"
+            "    if count == 10: break\nelse: print(count)",
+            f"while count < 3:\n    count += 1\n{body}",
+            f"if count >= 0 and ({a}.real * 2 > -1).any():\n{body}\nelse:\n    print('no')",
+            f"try:\n{body}\n    {a}[99, 99, 99] += 1\nexcept Exception:\n"
+            f"    print(np.shape({last}))",
+            f"try:\n    junk = {a} == 1\n{body}\n    del junk\nfinally:\n    print(count)",
+            f"with np.errstate(all='{self.one('raise', 'ignore')}'):\n{body}",
+            f"seen = lambda: {last}\n" + "\n".join(lines) + "\nprint(type(seen()))",
+            "\n".join(lines) + f"\nprint(np.asarray({last} == 1).sum() * 2 + 1)",
+        )
+
+
+PRELUDE = """
+def twice(x):
+    return x * 2
+def shown(x):
+    print(np.shape(x))
+    return x
+def bumped(x):
+    x[...] = 1
+    return 1
+"""
+
+
+def source_of(seed, dtypes):
+    rng = random.Random(seed)
+    writer = Writer(rng, programs.arguments_of(seed, dtypes), dtypes)
+    parameters, parts = ", ".join(writer.names), []
+    writer.scope = jitted.defined(PRELUDE, **writer.scope, Holder=Holder, count=1, print=str)
+    yields = rng.random() < 0.1
+    for _ in range(rng.randint(1, 4)):
+        known, writer.lines = list(writer.names), ["pass"]
+        for _ in range(rng.randint(1, 5)):
+            writer.add_statement()
+        parts.append(writer.wrapped(writer.lines[1:] or writer.lines, known))
+        parts += [f"yield {writer.names[-1]}"] * yields
+    results = rng.sample(writer.names, min(rng.randint(0, 3), len(writer.names)))
+    parts.append(f"return {', '.join([writer.names[-1], *results])},")
+    program = f"def program({parameters}, count=1):\n{_indented(parts)}\n"
+    return "\n".join([PRELUDE, *writer.helpers, program])
+
+
+def _arguments(seed, dtypes):
+    arrays, rng = programs.arguments_of(seed, dtypes), random.Random(seed)
+    if rng.random() < 0.15:
+        foreign = rng.choice([lambda x: x.view(Subclass), np.ma.masked_array, np.ndarray.tolist])
+        arrays[-1] = foreign(arrays[-1])
+    return arrays
+
+
+def check(seed, dtypes=programs.DTYPES):
+    """Whether anything was fused."""
+    with warnings.catch_warnings(), pytest.MonkeyPatch.context() as patch:
+        warnings.simplefilter("ignore")
+        with contextlib.redirect_stdout(None):
+            source = source_of(seed, dtypes)
+        plain = jitted.defined(source, Holder=Holder)["program"]
+        for limit in (*jitted.NO_LIMITS, *programs.LOW_LIMITS[: seed % 5]):
+            patch.setattr(*limit)
+        program, expected = topi.jit(plain), jitted.outcome(plain, _arguments(seed, dtypes))
+        try:
+            for _ in range(2):
+                got = jitted.outcome(program, _arguments(seed, dtypes))
+                jitted.assert_same_outcome(got, expected)
+        except AssertionError as error:
+            facts = [(np.shape(x), getattr(x, "strides", 0), type(x)) for x in got[0][1]]
+            own = source[source.index("def program") :]
+            raise AssertionError(f"seed {seed} on {facts}\n{own}\n{program.report()}") from error
+    return ": fused" in program.report()
+
+
+if __name__ == "__main__":
+    programs.main(check, __doc__)
