@@ -20,7 +20,7 @@ SCRIPTS = {
 }
 
 
-def _python(folder, *arguments):
+def run_python(folder, *arguments):
     root = str(Path(__file__).parent.parent)
     environment = {
         **os.environ,
@@ -39,7 +39,7 @@ def _programs():
     def runs(program):
         with tempfile.TemporaryDirectory() as folder:
             return [
-                float(_python(folder, first_calls.__file__, program.__name__)) for _ in range(2)
+                float(run_python(folder, first_calls.__file__, program.__name__)) for _ in range(2)
             ]
 
     def best(program):
@@ -64,13 +64,13 @@ def main(options):
         for name, source in SCRIPTS.items():
             script = Path(folder, f"use_{name}.py")
             script.write_text(source)
-            calls[name] = lambda script=script: _python(folder, script)
+            calls[name] = lambda script=script: run_python(folder, script)
             calls[name]()
         warm = best_times(calls)
     cold = {}
     for k, workload in enumerate(WORKLOADS):
         with tempfile.TemporaryDirectory() as folder:
-            cold[workload.name] = float(_python(folder, "-m", __name__, str(k)))
+            cold[workload.name] = float(run_python(folder, "-m", __name__, str(k)))
         print(f"{workload.name}: {duration(cold[workload.name])}", file=sys.stderr)
     ranked = sorted(cold, key=cold.get)
     text = (

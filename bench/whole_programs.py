@@ -1,0 +1,103 @@
+"""Whole programs under `jit`, beside themselves in plain NumPy and rewrites in JAX."""
+
+import copy
+import importlib
+import importlib.util
+import sys
+import tempfile
+import time
+import tracemalloc
+
+import numpy as np
+
+import topi
+
+from . import programs, report
+from .startup import run_python
+from .timing import PAUSE, duration, geometric_mean
+from .workloads import check
+
+SETS = {
+    "solvers": programs.SOLVERS,
+    "all array programs": programs.SOLVERS + programs.OTHER_ARRAY_PROGRAMS,
+    "beyond help": programs.BEYOND_HELP,
+}
+ROUNDS = 7
+
+
+def _loaded(name):
+    module = importlib.import_module(f"bench.programs.{name}")
+    return module.run, module.inputs(np.random.default_rng(0))
+
+
+def _seconds(run, inputs):
+    """Programs write into their inputs, so each run gets its own."""
+    own, started = copy.deepcopy(inputs), time.perf_counter()
+    run(*own)
+    return time.perf_counter() - started
+
+
+def _peak(run, inputs):
+    own = copy.deepcopy(inputs)
+    tracemalloc.start()
+    run(*own)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    return peak
+
+
+def _rewritten(name, inputs):
+    if not importlib.util.find_spec("jax"):
+        return None
+    import jax
+
+    from .programs import with_jax
+
+    if rewrite := getattr(with_jax, name, None):
+        placed = [jax.device_put(x) if isinstance(x, np.ndarray) else x for x in inputs]
+        return lambda *_: rewrite(*placed).block_until_ready()
+
+
+def _first_runs(name):
+    """With an empty cache, and then in a second process."""
+    with tempfile.TemporaryDirectory() as folder:
+        return [float(run_python(folder, "-m", __name__, name)) for _ in range(2)]
+
+
+def _measured(name):
+    plain, inputs = _loaded(name)
+    calls = {"jit": topi.jit(plain), "NumPy": plain, "JAX": _rewritten(name, inputs)}
+    calls = {who: call for who, call in calls.items() if call}
+    expected, times = plain(*copy.deepcopy(inputs)), dict.fromkeys(calls, np.inf)
+    for who, call in calls.items():
+        if (who, name) != ("JAX", "mandelbrot"):  # Its grid is rounded otherwise.
+            check(call(*copy.deepcopy(inputs)), expected)
+    for _ in range(ROUNDS):
+        for who, call in calls.items():
+            time.sleep(PAUSE)
+            times[who] = min(times[who], _seconds(call, inputs), _seconds(call, inputs))
+    peaks = " / ".join(f"{_peak(calls[who], inputs) / 1e6:.1f}" for who in ("jit", "NumPy"))
+    lead = times["NumPy"] / times["jit"]
+    jax = f"{times['NumPy'] / times['JAX']:.1f}" if "JAX" in times else ""
+    print(f"{name}: {lead:.2f}x", file=sys.stderr)
+    waits = [f"{max(each - times['jit'], 0):.2f} s" for each in _first_runs(name)]
+    return lead, [f"`{name}`", duration(times["NumPy"]), f"**{lead:.2f}**", jax, *waits, peaks]
+
+
+def main(options):
+    every = SETS["all array programs"] + SETS["beyond help"]
+    rows = {name: _measured(name) for name in every if options.only in name}
+    leads = {label: [rows[n][0] for n in names if n in rows] for label, names in SETS.items()}
+    summary = [[k, f"{geometric_mean(x):.2f}", f"{min(x):.2f}"] for k, x in leads.items() if x]
+    header = ["Program", "NumPy", "`jit`'s lead", "JAX's", "First wait", "Second process"]
+    parts = [
+        report.machine(),
+        report.table(["Programs", "Lead over NumPy", "Least"], summary),
+        report.table([*header, "Peak MB, `jit` / NumPy"], [row for _, row in rows.values()]),
+    ]
+    report.publish("programs", "\n\n".join(parts), options.write)
+
+
+if __name__ == "__main__":
+    run, inputs = _loaded(sys.argv[1])
+    print(_seconds(topi.jit(run), inputs))
