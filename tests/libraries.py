@@ -41,6 +41,12 @@ def decorate(names):
             is_plain = type(value) is types.FunctionType and not name.startswith("__i")
             if is_plain and value.__module__ in names:
                 setattr(owner, name, new.setdefault(value, topi.jit(value)))
+    # SciPy's tests look each function up here.
+    table = importlib.import_module("scipy._lib._array_api").xp_capabilities_table
+    table.update({own: table[plain] for plain, own in new.items() if plain in table})
+    # `get_window` compares what it finds here with its own globals.
+    windows = importlib.import_module("scipy.signal.windows._windows")._WIN_FUNCS
+    windows.update({name: (new.get(f, f), *rest) for name, (f, *rest) in windows.items()})
     return list(new.values())
 
 

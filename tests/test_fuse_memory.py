@@ -24,6 +24,7 @@ def fused(body, parameters="a", **names):
     [
         ("a[1:] += a[:-1]", [1, 2, 4, 8], None, [1, 3, 6, 12]),
         ("b = a + 1; a[:] = 0; return b", [4], [5], [0]),
+        ("import copy; t = copy.copy(a); t += 1; return copy.deepcopy(t)", [4], [5], [4]),
         ("first = a[0]; a[0] = 9; return first", [4], 4, [9]),
         ("view = a[::-1]; a[a > 1] = 0; return view", [1, 2], [0, 1], [1, 0]),
         ("w = a * 1; r = w.real; r += 1; return w", [1j], [1 + 1j], [1j]),
@@ -57,6 +58,7 @@ def test_one_function_on_arrays_that_overlap_in_every_way():
         ("a[a[:2] > 0] = 1", IndexError),
         ("a += 0.5", TypeError),
         ("a[0] = 2**70", OverflowError),
+        ("b = a.astype('u1') + 1; b = b + 300", OverflowError),
         ("np.broadcast_to(a, (2, 3))[0] = 1", ValueError),
         ("np.broadcast_to(-a, (2, 3))[:] = 1", ValueError),
     ],

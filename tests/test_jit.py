@@ -45,12 +45,13 @@ def test_random_programs(first):
 
 
 HELPERS = """
-import collections, dataclasses, math, topi.numpy as tnp
+import collections, math, sys, topi.numpy as tnp
 SCALE, Pair = 3.0, collections.namedtuple("Pair", "x y")
 def helper(x, k=2, *, shift=1): return x * k + shift if k else -x
 def made(k): return lambda x: x * k + SCALE
 class Field:
-    rate = 2
+    rate, twice = 2, property(lambda self: self.u * 2)
+    def evaluate(self): return sys._getframe(1).f_locals["b"]
     def __init__(self, u): self.u, self.__own = u, 5
     def step(self, k): self.u += self.slope() * k + self.__own
     def slope(self): return self.u * self.rate - 1
@@ -78,6 +79,12 @@ FUSED = {
     "a handler": "b = a * 2\ntry: b = b + 1; b = b + a[:, :3]\nexcept ValueError: return b",
     "a generator": "for k in range(12): b = a * k + 1; yield b",
     "a condition": "while a.max() < 9 and (a * 2 > 0).all() or (a * 2 < 0).any(): a += 1",
+    "a yield, a dict and a choice": "yield a * 2 + 1; yield {'u': a * 3 + 1}['u']; yield a * a + 1 if a.ndim else 0",
+    "a class's constant and a property": "f = Field(a); return a * Field.rate + f.twice",
+    "a named tuple": "def own(p): x, y = p; return x * y + 1\nreturn own(Pair(a, 2))",
+    "a wrapped cast": "return (a * -900).astype('u1'), (a * -900).astype(np.uint32)",
+    "a declaration in a loop": "for k in range(2):\n  global SCALE; SCALE = k; a = a * 2 + 1\nreturn a",
+    "a method named like a formula's": "b = a * 2 + 1; c = b * 2; return Field(a).evaluate()",
     "gathers": "return a[a.argmax(1) % 6] * 2 + a[0, 0]",
 }
 AS_WRITTEN = {
@@ -87,7 +94,11 @@ AS_WRITTEN = {
     "an integer too large": "b = a.astype(int).astype('u1')\nfor k in (1, 300): b += b * 2 + k",
     "a read-only target": "for _ in range(2): a += a * 2; a.flags.writeable = False",
     "an unbound name": "if a is None: c = 1\nb = a * 2 + 1; print(b.sum() > 0); return b + c",
-    "a wrapped cast": "return (a * -900).astype('u1'), (a * 1j + 1).astype(float)",
+    "a cast that warns": "return (a * 1j + 1).astype(float)",
+    "a chain of methods": "return (a.copy()\n  .reshape(7)\n  .sum())",
+    "a view of a selection": "m = a > 0.5; z = a + 1j; t = z[m] * 2; r = t.imag; r *= 0; z[m] = t; return z",
+    "mixed orders": "return np.add.outer(a.T, a[0]) * 2, np.broadcast_to(a * 2 + 1, a.shape)",
+    "lifetimes": "class R:\n  def __del__(self): print('gone')\nr = R(); t = a * 2; keep = r; r = None; print('using')\ntry: print(R(), {}.pop(1))\nexcept KeyError: print('caught')",
     "locals": "b = a * 2; c = b + 1; return sorted(locals())",
     "a strict errstate": "with np.errstate(divide='raise'): return 1 / (a * 0) + 1",
     "the order of evaluation": "def bump(): a[:] += 1; return 2\nreturn a * 2 + bump() * a",
@@ -185,6 +196,22 @@ def test_bits_do_not_depend_on_earlier_calls():
     assert ": fused" in used.report()
 
 
+@pytest.mark.parametrize(
+    "body, first, later",
+    [
+        ("return np.exp(a * p['k'])", (LARGE, {}), (LARGE, {"k": 2.0})),
+        ("return np.exp(a * (1 / p))", (LARGE, 0.0), (LARGE, 2.0)),
+        ("return np.exp(a * a[p, 0])", (LARGE, 999), (LARGE, 9)),
+        ("return np.exp(a - a.T)", (LARGE[:5, :1], 0), (LARGE[:, :1], 0)),
+        ("return np.exp(a[:, 0] - p)", (X[:, :1], X[:, :1]), (LARGE[:, :1], LARGE[:, :1])),
+    ],
+)
+def test_an_error_or_a_small_call_does_not_stop_later_ones_being_fused(body, first, later):
+    same_as_plain(function := jit(body, "a, p"), *first)
+    function(*later)
+    assert ": fused" in function.report()
+
+
 def test_scalar_loops_and_changing_shapes_soon_run_as_written(monkeypatch):
     entered, planned, enter, stretch = [], [], sites.Gate.enter, sites.Stretch
     monkeypatch.setattr(sites.Gate, "enter", lambda *a: entered.append(1) or enter(*a))
@@ -206,8 +233,7 @@ def test_nothing_compiles_that_cannot_repay_it(tmp_path):
         topi._runtime.pipeline.compile_finished = None
         from program import f
         f(np.ones(9), np.ones(9)), f(1.0, 2), f.__wrapped__(1, 2)
-        g = topi.jit(f.__wrapped__)
-        print("small arrays" in f.report())
+        print("as written" in f.report())
     """
     assert run_script(script, TOPI_CACHE_DIR=tmp_path / "cache") == "True"
     once = jit("return a * a + 1")

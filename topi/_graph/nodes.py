@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from .._args.axes import common_shape
 from .._args.folding import Shape
 from .._lang.reductions.aggregations import Aggregation
 from .._ops.map.functions import LOOKUP, Dtypes, Function
@@ -151,7 +152,12 @@ def kept_order(node: Node) -> str:
 
 
 def shared_order(nodes: Iterable[Node]) -> str:
+    nodes = list(nodes)
     orders = {node.order for node in nodes if sum(n > 1 for n in node.shape) > 1} - {"-"}
+    if orders == {"F"}:  # NumPy mixes the orders unless one operand has every axis.
+        shape = common_shape([node.shape for node in nodes])
+        whole = (node for node in nodes if node.size == math.prod(shape))
+        return "F" if any(kept_order(node) == "F" for node in whole) else ""
     return orders.pop() if len(orders) == 1 else "" if orders else "C"
 
 

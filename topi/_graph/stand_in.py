@@ -18,6 +18,7 @@ from .trace import Trace
 
 NUMBER_TYPES = frozenset([*WEAK, bool, *(np.dtype(code).type for code in "?bBhHiIlLqQefdFD")])
 
+_FITS_ALL = range(128)
 _new = object.__new__
 
 
@@ -127,6 +128,9 @@ def mapped(trace: Trace, function: Function, *arguments: Any) -> Any:
         trace.numbers += numbers
     else:
         node = trace.made(form, lambda: _map_node(trace, *form), numbers)
+    for each, own in zip(arguments, node.arguments, strict=True) if numbers else ():
+        if type(each) is int and each not in _FITS_ALL:
+            np.array(each, own.dtype)  # So that an overflow is raised at its own statement.
     if function is POWER and node.dtype.kind == "i" and type(arguments[1]) in NUMBER_TYPES:
         np.power(1, arguments[1])  # It refuses a negative exponent.
     result = _new(StandIn)
@@ -159,13 +163,15 @@ def _map_node(trace: Trace, function: Function, *given: Any) -> Node:
 
 def quick_operators(function: Function, slow: Callable[[Any, Any], Any]) -> tuple[Any, Any]:
     """An operator's method and its reflected form: `mapped`, spelled out for steps seen before."""
-    numbers = (float,) if function in COMPARISONS else (float, int)
+    small = () if function in COMPARISONS else _FITS_ALL
 
     def forward(self: StandIn, other: Any) -> Any:
         trace, kind = self._trace, type(other)
         if kind is StandIn and other._trace is trace:
             state = trace.state.following.get((function, self._node, other._node))
-        elif kind in numbers and (state := trace.state.following.get((function, self._node, kind))):
+        elif (kind is float or (kind is int and other in small)) and (
+            state := trace.state.following.get((function, self._node, kind))
+        ):
             trace.numbers.append(other)
         else:
             state = None
@@ -177,7 +183,7 @@ def quick_operators(function: Function, slow: Callable[[Any, Any], Any]) -> tupl
 
     def reflected(self: StandIn, other: Any) -> Any:
         trace, kind = self._trace, type(other)
-        if kind not in numbers or not (
+        if not (kind is float or (kind is int and other in small)) or not (
             state := trace.state.following.get((function, kind, self._node))
         ):
             return slow(other, self)

@@ -1,6 +1,7 @@
 """What rewritten code calls: its sites, the functions that it follows, and watches on its loops."""
 
 import builtins
+import dis
 import functools
 import inspect
 import itertools
@@ -20,9 +21,8 @@ LOOP_PATIENCE = 8
 LEAST_ACCELERATED = 1 << 13  # Elements. Fewer could not repay a kernel's compilation.
 
 # They can see a frame's variables, so none may be added or left out.
-_FRAME_READERS = frozenset(
-    "locals vars dir eval exec evaluate query breakpoint set_trace _getframe currentframe".split()
-)
+_FRAME_READERS = frozenset("locals vars dir eval exec breakpoint".split())
+_FRAME_GETTERS = frozenset("set_trace _getframe currentframe".split())
 _ASYNC = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR | inspect.CO_ITERABLE_COROUTINE
 
 # Methods that are functions of NumPy's with the array first.
@@ -45,6 +45,11 @@ def _accelerated() -> dict[Any, Any]:
     return own | by_id
 
 
+def _frame_readers(code: types.CodeType) -> frozenset[str]:
+    named = (each.argval for each in dis.get_instructions(code) if each.opname == "LOAD_GLOBAL")
+    return _FRAME_READERS.intersection(named) | _FRAME_GETTERS.intersection(code.co_names)
+
+
 class Rewritten:
     """A function's code with sites, or else the `reason` that it runs as written."""
 
@@ -55,7 +60,7 @@ class Rewritten:
         self.has_source = True
         if own.co_flags & _ASYNC:
             self.reason = "it is asynchronous"
-        elif readers := _FRAME_READERS.intersection(own.co_names):
+        elif readers := _frame_readers(own):
             self.reason = f"`{min(readers)}` may read its variables"
         elif not (source := source_of(function)):
             self.reason, self.has_source = "its source is missing, or has changed", False

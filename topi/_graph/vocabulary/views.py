@@ -8,7 +8,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from ..._args.folding import Shape
 from ..access import Access
-from ..errors import refuse
+from ..errors import refuse, refusing
 from ..nodes import View, is_memory, view_of
 from ..rewrite import copy_of
 from ..stand_in import StandIn, for_argument, is_scalar, standing_for, step
@@ -166,7 +166,8 @@ def expand_dims(a: Any, axis: Any) -> Any:
 @records(np.squeeze)
 def squeeze(a: Any, axis: Any = None) -> Any:
     _require_plain(a, "squeeze")
-    return reshaped(a, _hollow(a.shape).squeeze(axis).shape)
+    shape = _hollow(a.shape).squeeze(axis).shape
+    return a if shape == a.shape else reshaped(a, shape)
 
 
 def _part(x: StandIn, name: str) -> Any:
@@ -208,8 +209,11 @@ def _one_or_many(numbers: tuple[Any, ...]) -> Any:
 methods(
     T=property(_kept_scalar(transpose)),
     mT=property(lambda x: swapaxes(x, -1, -2)),
-    real=property(real),
-    imag=property(imag),
+    __copy__=_kept_scalar(copy),
+    __deepcopy__=_kept_scalar(lambda x, _: copy(x)),
+    shape=property(lambda x: x._node.shape, refusing("Assigning to `.shape`", "Use `reshape`")),
+    real=property(real, lambda x, value: real(x).__setitem__(..., value)),
+    imag=property(imag, refusing("Assigning to `.imag`", "Write `x.imag[...] = value`")),
     copy=_kept_scalar(lambda x, order="C": copy(x, order)),
     transpose=_kept_scalar(lambda x, *axes: transpose(x, _one_or_many(axes) if axes else None)),
     reshape=_kept_scalar(lambda x, *shape, **how: reshape(x, _one_or_many(shape), **how)),

@@ -9,10 +9,11 @@ from collections.abc import Callable
 from typing import Any
 
 from ..._graph.stand_in import StandIn
+from ..syntax.flattening import Spent
 from ..syntax.source import Followed, is_own, source_of
 from . import library
 from .masks import Masked
-from .reading import Real, is_array, unsupported
+from .reading import Real, has_plain_lookup, is_array, member_of, unsupported
 from .recorder import Recorder
 from .vocabulary import METHODS
 
@@ -43,9 +44,12 @@ class Evaluator:
     ) -> None:
         self._recorder, self._reading, self._depth = recorder, recorder.reading, depth
         self._globals, self.names, self._variables = scope, names, variables
+        self._given = set(names)
 
     def run(self, node: Any) -> None:
         match node:
+            case ast.Assign([ast.Subscript()], Spent(name)) if name in self._given:
+                unsupported("the end of an update")  # NumPy sees that it has nothing to copy.
             case ast.Assign(targets, value):
                 own = self.value(value)
                 for target in targets:
@@ -136,6 +140,10 @@ class Evaluator:
 
     def _attribute(self, x: Any, name: str) -> Any:
         reading = self._reading
+        kind = type(reading.typed(x).value) if type(x) is Real else object
+        if type(member := member_of(kind, name)) is property and has_plain_lookup(kind):
+            reading.same(reading.part(reading.constant(kind), name))
+            return self._callable(reading.constant(member.fget))([x], {})
         if type(x) is Real and (not is_array(x) or name in _FACTS):
             return reading.attribute(x, name)
         if name in METHODS and type(x) in (Real, StandIn, Masked):
@@ -145,7 +153,9 @@ class Evaluator:
         if name not in ("T", "real", "imag"):
             unsupported(f"`.{name}`")
         if type(x) is Masked and name != "T":
-            return Masked(self._attribute(x.whole, name), x.mask, x.key)
+            x.has_views = True
+            return Masked(self._attribute(x.whole, name), x.mask, x.key, True)
+        self._recorder.may_expand |= name == "T"
         if name == "imag" and self._recorder.lifted(x).dtype.kind != "c":
             unsupported("`.imag` of real numbers")  # It is read-only.
         if is_array(x):

@@ -14,6 +14,8 @@ from .recorder import Recorder
 from .vocabulary import FUNCTIONS, OF_NUMBERS, TAKE_ANY_NUMBER, UFUNC_METHODS
 
 _KNOWN = frozenset(map(id, (*FUNCTIONS, *OF_NUMBERS, len, np.asarray)))
+_KEEP_OR_DROP_ALL_AXES = frozenset("all any conj copy max mean min std sum var".split())
+_DIRECT = "int32", "int64", "uint64"
 _NAMED = types.FunctionType, types.BuiltinFunctionType, type, type(np.dot)
 
 
@@ -47,10 +49,21 @@ def _general(
     return result
 
 
+def _astype(x: Any, dtype: Any, **options: Any) -> Any:
+    """NumPy takes a float to a narrow integer through a wider one, and so wraps it round."""
+    own = np.dtype(dtype)
+    if x.dtype.kind == "f" and own.kind in "iu" and own.name not in _DIRECT and not options:
+        x = x.astype(np.int64 if own == np.uint32 else np.int32)
+    return x.astype(dtype, **options)
+
+
 def method(recorder: Recorder, name: str, args: list[Any], kwargs: dict[str, Any]) -> Any:
     if type(args[0]) is not Masked:
-        recorder.may_expand |= name in ("reshape", "ravel", "flatten", "take")
-        return _general(recorder, getattr(StandIn, name), args, kwargs)
+        is_whole = len(args) == 1 and not kwargs and name in _KEEP_OR_DROP_ALL_AXES
+        recorder.may_expand |= not (is_whole or name in ("astype", "clip"))
+        return _general(
+            recorder, _astype if name == "astype" else getattr(StandIn, name), args, kwargs
+        )
     if args[1:] or kwargs:
         unsupported("a selection by a mask")
     return recorder.recorded(lambda: masks.reduced(args[0], name), ())
@@ -76,7 +89,11 @@ def resolved(recorder: Recorder, callee: Real) -> Any:
         return functools.partial(_general, recorder, function)
     if type(function) is not np.ufunc and id(function) not in _KNOWN:
         reading.require(f"id({callee.source}) not in {reading.constant(_KNOWN).source}")
-        unsupported(f"a call of `{function.__name__}`" if type(function) in _NAMED else "a call")
+        unsupported(
+            f"a call of `{function.__name__}`"
+            if type(function) in _NAMED
+            else "a call of an object"
+        )
     reading.same(callee)
     return functools.partial(_called, recorder, function)
 

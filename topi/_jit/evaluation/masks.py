@@ -15,6 +15,7 @@ class Masked:
     whole: Any
     mask: Any
     key: Any  # Equal only for equal masks.
+    has_views: bool = False
 
 
 def shared_mask(operands: Any) -> Masked | None:

@@ -6,6 +6,7 @@ It is written out as a small function with no effects. So a guard that fails has
 import dataclasses
 import functools
 import inspect
+import operator
 import types
 from collections.abc import Callable
 from typing import Any, NoReturn
@@ -29,7 +30,7 @@ _FIELD = type(inspect.Traceback.lineno)  # A named tuple's.
 
 
 class Unsupported(Exception):
-    """Its message completes "as written, because of"."""
+    """Its message names what a stretch cannot take."""
 
 
 def unsupported(what: str) -> NoReturn:
@@ -54,6 +55,20 @@ def is_array(x: Any) -> bool:
     return type(x) is Real and type(x.value) is np.ndarray
 
 
+def member_of(kind: type, name: str) -> Any:
+    return next((vars(each)[name] for each in kind.__mro__ if name in vars(each)), None)
+
+
+def has_plain_lookup(kind: type) -> bool:
+    return kind.__getattribute__ in _PLAIN_LOOKUPS and not hasattr(kind, "__getattr__")
+
+
+def _is_tuple(kind: Any) -> bool:
+    """Or a named one."""
+    names = "__getitem__", "__iter__", "__len__"
+    return kind is not None and all(getattr(kind, n, 0) is getattr(tuple, n) for n in names)
+
+
 class Reading:
     def __init__(self, parameters: list[str]) -> None:
         self._parameters = parameters
@@ -75,14 +90,23 @@ class Reading:
         self._lines[f"{name} = {source}"] = None
         return self.known.setdefault(name, Real(value, name))
 
+    def tried(self, source: str, function: Callable[..., Any], *values: Any) -> Any:
+        """If it raises, that is a guard too, so that the plan serves only values that raise."""
+        try:
+            with np.errstate(all="ignore"):
+                return function(*values)
+        except Exception:
+            self._lines[f"try: {source}\n  except Exception: pass\n  else: return"] = None
+            raise
+
     def applied(self, form: str, function: Callable[..., Any], *operands: Real) -> Real:
         """A pure function of values whose types are guarded. `form` has a `{}` for each."""
-        with np.errstate(all="ignore"):
-            value = function(*(each.value for each in operands))
-        if all(each.is_constant for each in operands):
-            return self.constant(value)
-        self.can_warn |= any(isinstance(x.value, np.generic | np.ufunc) for x in operands)
-        return self.computed(form.format(*(each.source for each in operands)), value)
+        source = form.format(*(each.source for each in operands))
+        is_constant = all(each.is_constant for each in operands)
+        may_warn = any(isinstance(each.value, np.generic | np.ufunc) for each in operands)
+        self.can_warn |= may_warn and not is_constant
+        value = self.tried(source, function, *(each.value for each in operands))
+        return self.constant(value) if is_constant else self.computed(source, value)
 
     def require(self, condition: str) -> None:
         self._lines[f"if not ({condition}): return"] = None
@@ -118,7 +142,7 @@ class Reading:
         kind = type(self.typed(x).value) if type(x) is Real else None
         if kind is slice:
             return slice(*(self.part(x, name) for name in ("start", "stop", "step")))
-        if kind is not tuple or len(x.value) > 32:
+        if not _is_tuple(kind) or len(x.value) > 32:
             return x
         if not x.is_constant:
             self.require(f"len({x.source}) == {len(x.value)}")
@@ -133,23 +157,26 @@ class Reading:
 
     def part(self, x: Real, name: str) -> Real:
         """An attribute of one of Python's own types."""
-        return self.computed(f"{x.source}.{name}", getattr(x.value, name))
+        source = f"{x.source}.{name}"
+        return self.computed(source, self.tried(source, getattr, x.value, name))
 
     def item(self, x: Real, key: Any) -> Real:
+        self.typed(x)
         is_key = type(key) is Real and type(self.typed(key).value) in (int, np.intp, str)
-        if type(self.typed(x).value) not in (tuple, list, dict) or not is_key:
+        if not (is_key and (_is_tuple(kind := type(x.value)) or kind in (list, dict))):
             unsupported(f"a subscript of a `{type(x.value).__name__}`")
         if x.is_constant and key.is_constant and type(x.value) is tuple:
             return self.constant(x.value[key.value])
-        return self.computed(f"{x.source}[{key.source}]", x.value[key.value])
+        source = f"{x.source}[{key.source}]"
+        return self.computed(source, self.tried(source, operator.getitem, x.value, key.value))
 
     def attribute(self, x: Real, name: str) -> Real:
         kind = type(self.typed(x).value)
         if kind is types.ModuleType:  # Its `__getattr__` may import or warn.
             return self.item(self.part(x, "__dict__"), self.constant(name))
-        member = next((vars(each)[name] for each in kind.__mro__ if name in vars(each)), None)
+        member = member_of(self.same(x).value if kind is type else kind, name)
         is_plain = type(member) in (*_PLAIN_MEMBERS, _FIELD) or not hasattr(type(member), "__get__")
-        is_plain &= kind.__getattribute__ in _PLAIN_LOOKUPS and not hasattr(kind, "__getattr__")
+        is_plain &= kind is type or has_plain_lookup(kind)
         if not (is_plain or kind in NUMBER_TYPES or kind in (np.ndarray, np.ufunc)):
             unsupported(f"`.{name}` of a `{kind.__name__}`")
         return self.part(x, name)

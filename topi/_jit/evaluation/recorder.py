@@ -115,8 +115,8 @@ class Recorder:
     def updated(self, op: ast.AST, x: Any, other: Any) -> Any:
         """`x += other`, and its kin."""
         if type(x) is Masked and type(result := self.operated(op, x, other)) is Masked:
-            if result.whole.dtype != x.whole.dtype:
-                unsupported("a selection by a mask that changes its dtype")
+            if result.whole.dtype != x.whole.dtype or x.has_views:
+                unsupported("an update of a selection by a mask")
             x.whole = result.whole
             return x
         if not (is_array(x) or (type(x) is StandIn and not is_scalar(x))):
@@ -146,15 +146,18 @@ class Recorder:
         parts = [self.reading.typed(part) for own in every for part in own]
         if not all(_is_integer(p) or getattr(p, "value", 0) is None or _is_dots(p) for p in parts):
             return None
-        self.may_expand |= any(type(i) is Real and i.value is None for i in items)
+        constant = all(part.is_constant for part in parts)
+        self.may_expand |= constant and any(type(i) is not slice and not _is_dots(i) for i in items)
         index = tuple(slice(*(p.value for p in own)) if own[1:] else own[0].value for own in every)
         suffix = "[" + "".join(":".join(p.source for p in own) + ", " for own in every) + "]"
-        if isinstance(element := self.reading.typed(x).value[index], np.ndarray):
-            constant = all(part.is_constant for part in parts)
+        source = self.reading.typed(x).source + suffix
+        if isinstance(
+            element := self.reading.tried(source, x.value.__getitem__, index), np.ndarray
+        ):
             return self.view(x, suffix, operator.itemgetter(index), constant)
         if self.estimate.has_written:
             unsupported("an element that is read after a write")
-        return self.reading.computed(x.source + suffix, element)
+        return self.reading.computed(source, element)
 
     def _mask(self, x: Any, items: tuple[Any, ...]) -> Any:
         mask = self.lifted(items[0]) if len(items) == 1 else None
@@ -195,8 +198,6 @@ class Recorder:
             items += (dots,)
         if is_array(x):
             x, items = self._basic(x, items) or unsupported("a write at indices"), (dots,)
-            if is_array(value) and value.source != x.source and _coincide(x.value, value.value):
-                unsupported("a view that is assigned to itself")  # NumPy does nothing.
         self.recorded(operator.setitem, (x, items, self._stored(value, x)), varies=True)
 
     def _stored(self, value: Any, x: Any) -> Any:
@@ -217,7 +218,3 @@ class Recorder:
 
 def _is_dots(x: Any) -> bool:
     return type(x) is Real and x.value is ...
-
-
-def _coincide(a: np.ndarray, b: np.ndarray) -> bool:
-    return a.__array_interface__ == b.__array_interface__

@@ -6,10 +6,11 @@ from typing import Any
 from ..._graph.access import viewed
 from ..._graph.aliasing import Programs
 from ..._graph.stand_in import StandIn
+from ..syntax.flattening import PREFIX
 from ..syntax.rewriting import Window
 from . import estimate
 from .evaluator import Evaluator, Method
-from .reading import Reading, Real, Unsupported, is_array, unsupported
+from .reading import Reading, Real, Unsupported, is_array, is_number, unsupported
 from .recorder import Recorder
 
 NO_ARRAYS = "no arrays"
@@ -19,9 +20,18 @@ class _Cut(Exception):
     """Its arguments are how many statements to try instead, and why."""
 
 
+def _is_object(value: Any) -> bool:
+    """A name may be there only to keep it alive."""
+    return type(value) is Real and not (is_array(value) or is_number(value))
+
+
 def _reason(error: Exception) -> str:
     text = str(error).partition(" cannot be fused")[0]
-    return text if type(error) is Unsupported or text != str(error) else f"`{type(error).__name__}`"
+    return (
+        text
+        if type(error) is Unsupported or text != str(error)
+        else f"a `{type(error).__name__}` that it raises"
+    )
 
 
 class Stretch:
@@ -84,7 +94,8 @@ class Stretch:
         last, outputs = {name: at for at, (_, name) in enumerate(bound)}, []
         for at, (k, name) in enumerate(bound):
             try:
-                is_needed = last[name] == at and name in statements[-1].live
+                is_kept = _is_object(names[name]) and not name.startswith(PREFIX)
+                is_needed = last[name] == at and (is_kept or name in statements[-1].live)
                 outputs.append(self._output(names[name]) if is_needed else "None")
             except Unsupported as error:
                 raise _Cut(k, str(error)) from None
@@ -116,8 +127,7 @@ class Stretch:
         if hasattr(value, "_array") or any(base is each for each in self._recorder.trace.unsure):
             unsupported("a view that outlives the stretch")
         if base is not value:
-            repeats = any(n > 1 and not s for n, s in zip(node.shape, node.strides, strict=True))
-            if base._node.order != "C" or not base.shape or repeats:
+            if base._node.order != "C" or not base.shape:
                 unsupported("a view whose layout is not known")
             view, access = map(self._reading.constant, (viewed, node.access))
             return f"{view.source}({self._output(base)}, {access.source})[...]"

@@ -9,8 +9,9 @@ import numpy as np
 
 from ..._graph.vocabulary.table import FUNCTIONS as _RECORDED
 
-# The `nan` reductions warn of what they find.
+# The `nan` reductions warn of what they find, and a broadcast is read-only.
 FUNCTIONS = {f for f in _RECORDED if not f.__name__.startswith("nan") or f is np.nan_to_num}
+FUNCTIONS.remove(np.broadcast_to)
 
 METHODS = frozenset(
     "all any argmax argmin astype clip conj conjugate copy fill flatten max mean min prod ravel "

@@ -7,6 +7,7 @@ evaluate before a part that moves out moves out first, so the order stays.
 import ast
 import copy
 import itertools
+import sys
 from typing import Any
 
 from .forms import (
@@ -39,6 +40,17 @@ def _kept(node: Any) -> Any:
 def _as(node: Any, context: ast.expr_context) -> Any:
     own = copy.copy(node)
     own.ctx = context
+    return own
+
+
+def with_calls_placed(node: Any) -> Any:
+    """Python puts a method's call on the line of its name, but only while it has that form."""
+    own = rebuilt(node, with_calls_placed)
+    if type(own) is ast.Call and type(own.func) is ast.Attribute and is_open(own):
+        is_placed = sys.version_info >= (3, 11) or not own.keywords
+        if is_placed and own.func.end_lineno != own.lineno:
+            own.lineno = own.func.end_lineno
+            own.col_offset = max(own.func.end_col_offset - len(own.func.attr), 0)
     return own
 
 

@@ -1,7 +1,6 @@
 """What an expression's syntax alone says of it. Only a guess: guards decide at run time."""
 
 import ast
-import builtins
 import copy
 from collections.abc import Callable
 from typing import Any
@@ -10,10 +9,20 @@ from ..evaluation.vocabulary import NAMES
 
 # Python evaluates all their operands, once and from left to right.
 _OPEN = ast.BinOp, ast.UnaryOp, ast.Compare, ast.Call, ast.Attribute, ast.Subscript
+_OPEN_BUT_OPAQUE = ast.Yield, ast.Dict
 GROUPING = ast.Tuple, ast.List, ast.Slice, ast.keyword
 
 
+_BUILTINS = frozenset(
+    "abs all any bool enumerate float int isinstance len list max min print range reversed round "
+    "slice sorted str sum super tuple zip".split()
+)
+
+
 def operands(node: ast.AST) -> list[Any]:
+    if type(node) is ast.Dict:
+        pairs = zip(node.keys, node.values, strict=True)
+        return [each or ast.Starred() for pair in pairs for each in pair]
     return [each for each in ast.iter_child_nodes(node) if isinstance(each, ast.expr | ast.keyword)]
 
 
@@ -35,7 +44,11 @@ def is_literal(node: Any) -> bool:
 def is_open(node: Any) -> bool:
     parts = operands(node)
     unpacks = any(type(p) is ast.Starred or getattr(p, "arg", "") is None for p in parts)
-    return type(node) in _OPEN + GROUPING and not unpacks and len(getattr(node, "ops", "")) < 2
+    return (
+        type(node) in _OPEN + _OPEN_BUT_OPAQUE + GROUPING
+        and not unpacks
+        and len(getattr(node, "ops", "")) < 2
+    )
 
 
 def root_name(callee: Any) -> str:
@@ -47,7 +60,7 @@ def root_name(callee: Any) -> str:
 def is_builtin(callee: Any) -> bool:
     """Or from `math`."""
     is_name = type(callee) is ast.Name
-    return hasattr(builtins, callee.id) if is_name else root_name(callee) == "math"
+    return callee.id in _BUILTINS if is_name else root_name(callee) == "math"
 
 
 def is_numpy(callee: Any) -> bool:
@@ -63,8 +76,9 @@ def is_opaque(node: Any) -> bool:
     if type(node) is ast.Call and is_open(node):
         is_abs = last_name(node.func) == "abs"
         return last_name(node.func) not in NAMES or (is_builtin(node.func) and not is_abs)
-    is_product = type(getattr(node, "op", None)) is ast.MatMult
-    return is_product or not (is_open(node) or type(node) in (ast.Name, ast.Constant))
+    if type(getattr(node, "op", None)) is ast.MatMult or type(node) in _OPEN_BUT_OPAQUE:
+        return True
+    return not (is_open(node) or type(node) in (ast.Name, ast.Constant))
 
 
 def holds_opaque(node: Any) -> bool:
@@ -77,6 +91,8 @@ def operations(node: Any, is_index: bool = False) -> int:
         return operations(node.value) + operations(node.slice, True)
     if is_literal(node) or type(node) is ast.Slice:
         return 0
+    if type(node) is ast.IfExp:
+        return max(operations(node.body), operations(node.orelse))
     if is_opaque(node):  # A helper may be inlined.
         is_call = type(node) is ast.Call and is_open(node)
         return 2 * (is_call and not is_builtin(node.func) and not is_numpy(node.func))

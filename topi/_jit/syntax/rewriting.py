@@ -10,7 +10,7 @@ from collections.abc import Container
 from types import CodeType
 from typing import Any, NamedTuple
 
-from .flattening import PREFIX, SIMPLE, Flattener, Spent
+from .flattening import PREFIX, SIMPLE, Flattener, Spent, with_calls_placed
 from .forms import is_builtin, is_numpy, last_name, operations, rebuilt
 from .liveness import Liveness, Names, binds, reads
 from .source import Source, compiled_like, defined
@@ -20,6 +20,10 @@ MOST_STATEMENTS = 256  # Of a stretch, once flattened.
 
 _OWN_SCOPES = ast.Lambda, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef
 _OWN_SCOPES += ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp  # type: ignore[assignment]
+
+
+# Methods of numexpr and pandas, which look names up in their caller's frame.
+_FORMULA_READERS = frozenset(["eval", "evaluate", "query"])
 
 
 class Statement(NamedTuple):
@@ -46,6 +50,13 @@ def _parsed(text: str, at: Any) -> Any:
     return module.body
 
 
+def _undeclared(node: Any) -> Any:
+    """For a second copy, since a name is declared before its first use."""
+    if type(node) in (ast.Global, ast.Nonlocal):
+        return ast.copy_location(ast.Pass(), node)
+    return node if type(node) in _OWN_SCOPES else rebuilt(node, _undeclared)
+
+
 def _can_fuse(node: Any) -> bool:
     is_store = any(type(each) is ast.Attribute for each in getattr(node, "targets", ()))
     never = (*_OWN_SCOPES, ast.Yield, ast.YieldFrom, ast.NamedExpr, ast.Starred, ast.MatMult)
@@ -65,13 +76,17 @@ class Rewriter:
         self.windows: list[Window] = []
         self._accelerated, self._loops = accelerated, itertools.count()
         flattener = Flattener()
-        body, self._originals = flattener.block(source.body), flattener.originals
+        body, self._originals = (
+            flattener.block(list(map(with_calls_placed, source.body))),
+            flattener.originals,
+        )
         every = [node for statement in body for node in ast.walk(statement)]
         declared = (name for node in every if type(node) is ast.Global for name in node.names)
         self._shared = frozenset([*code.co_cellvars, *code.co_freevars, *declared])
         temporaries = (node.id for node in every if type(node) is Spent)
         self._variables = self._shared.union(code.co_varnames, temporaries)
-        self._live = Liveness(body, self._shared).after
+        watched = code.co_varnames if _FORMULA_READERS.intersection(code.co_names) else ()
+        self._live = Liveness(body, self._shared.union(watched)).after
         node = ast.copy_location(defined(code.co_name, (), []), source.node)
         node.decorator_list = getattr(source.node, "decorator_list", [])
         node.args, node.body = copy.copy(source.node.args), self._block(body)
@@ -112,13 +127,16 @@ class Rewriter:
         vars(own).update({name: [] for name in names})
         own = self._written(own)
         vars(own).update({name: self._block(getattr(node, name)) for name in names})
+        held = sorted({each.id for each in ast.walk(node) if type(each) is Spent})
+        for handler in getattr(own, "handlers", ()) if held else ():  # As Python drops its stack.
+            handler.body[:0] = _parsed(" = ".join([*held, "None"]), handler)
         if type(node) is ast.For or (type(node) is ast.While and not node.orelse):
             return self._watched(own, self._originals[node])
         return [own]
 
     def _watched(self, loop: Any, original: Any) -> list[ast.stmt]:
         """A loop that meets no arrays goes on in a copy of itself with no sites, at full speed."""
-        name, rest = f"{PREFIX}loop{next(self._loops)}", copy.copy(original)
+        name, rest = f"{PREFIX}loop{next(self._loops)}", _undeclared(original)
         loop.orelse = [rest]
         if type(loop) is ast.While:
             start, test = _parsed(f"{name} = {VISIT}.watch()\n{name}()", loop)
