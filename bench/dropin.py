@@ -52,6 +52,7 @@ CALLS = {
     **dict.fromkeys(("pad", "roll", "tile", "repeat"), lambda f, d: f(d.grid, 2)),
     "where": lambda f, d: f(d.mask, d.flat, 0),
     "clip": lambda f, d: f(d.flat, 0.9995, 1),
+    **{f"{name}.accumulate": lambda f, d: f(d.grid, 1) for name in ("minimum", "maximum")},
     "prod": lambda f, d: f(d.grid, 1),
     "all": lambda f, d: f(d.grid),
     "any": lambda f, d: f(d.grid, 0),

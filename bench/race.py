@@ -15,7 +15,12 @@ from . import peers, report
 from .timing import best_times, duration, geometric_mean
 from .workloads import WORKLOADS, Inputs, check, nearby_odd
 
-PACKAGES = {"PyTorch": "torch", "ONNX Runtime": "onnxruntime", "TVM": "apache-tvm"}
+PACKAGES = {
+    "PyTorch": "torch",
+    "ONNX Runtime": "onnxruntime",
+    "TVM": "apache-tvm",
+    "OpenCV": "opencv-python-headless",
+}
 ROUNDS = 3
 CONTENDING = 2  # After the first process, only peers within this factor of the best run again.
 

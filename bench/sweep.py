@@ -29,6 +29,7 @@ LATER_FAMILIES = [
     "scan",
     "move",
     "fused",
+    "window",
 ]
 CASES = FIRST_LATER + 100 * len(LATER_FAMILIES)
 NUMBERS = "int8 uint8 int16 int32 int64 uint64 float16 float32 float64 bool".split()
@@ -371,6 +372,32 @@ class Case:
         function, a = FUSED[self.pick(FUSED)], self.array(["float32", "float64"])
         arguments, ours = (a, a.copy("K"), self.pick(range(a.ndim), "axis ")), topi.fuse(function)
         return lambda: ours(*arguments), lambda: function(*arguments)
+
+    def window(self):
+        """NumPy joins shifted views of a padded copy."""
+        self.size = min(self.size, 10**6)
+        name, data = self.pick(["sum", "max", "median"]), self.array(NUMBERS[:-1])
+        axis = self.pick(range(data.ndim), "axis ")
+        widths = [2, 3, 9] if name == "median" else [2, 3, 9, 40, 300]
+        width = self.pick([n for n in widths if n <= data.shape[axis]], "width ")
+        padding = [(width - 1, 0) if k == axis else (0, 0) for k in range(data.ndim)]
+
+        def with_numpy():
+            padded = np.moveaxis(np.pad(data, padding, "edge"), axis, 0)
+            views = [np.moveaxis(padded[k : k + data.shape[axis]], 0, axis) for k in range(width)]
+            if name == "median":
+                return np.median(views, 0)
+            dtype = (
+                data.dtype
+                if name == "max"
+                else np.result_type(data[:0].sum(), np.float32 if data.dtype.kind == "f" else bool)
+            )
+            result = views[0].astype(dtype, order="C")
+            for view in views[1:]:
+                (np.maximum if name == "max" else np.add)(result, view, out=result)
+            return result.astype(data.dtype) if data.dtype.kind == "f" else result
+
+        return lambda: topi.rolling(data, width, name, axis, mode="edge"), with_numpy
 
     def drop_in(self):
         """`topi.numpy` on data that lets NumPy stop early, or stay in cache."""

@@ -69,6 +69,9 @@ LOW_LIMITS = {
     "CORE_SPAN": 64,
     "CACHED_SPAN": 32,
     "LONGEST_HEAP_SORT": 8,
+    "TILE_BYTES": 1024,
+    "NETWORK_RESULTS": 64,
+    "MOST_SORTED_EACH": 2,
 }
 
 
@@ -109,7 +112,7 @@ def check_operator(draw, name, args, options):
         return False
     expected = outcome(find(reference, name), *args, **options)
     refused = isinstance(expected, Exception)
-    if "out=" in OPERATORS[name].signature and draw.sometimes(0.4):
+    if " out=" in OPERATORS[name].signature and type(expected) is not tuple and draw.sometimes(0.4):
         given = [x for arg in args for x in (arg if type(arg) is list else [arg])]
         arrays = [x for x in given if isinstance(x, np.ndarray)]
         like = arrays[0] if refused else expected

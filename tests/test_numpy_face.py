@@ -23,6 +23,7 @@ REDUCTIONS = [name for record in reduce.RECORDS + statistics.RECORDS for name in
 UNIQUES, UFUNCS = OPERATORS["unique"].numpy, OPERATORS["scatter_nd"].numpy
 ACCELERATED = [name for record in OPERATORS.values() for name in record.numpy]
 SEGMENTED = ["add.reduceat", "minimum.reduceat", "maximum.reduceat"]
+RUNNING = ["minimum.accumulate", "maximum.accumulate"]
 INDEXING = [name for name in ACCELERATED if name not in (*REDUCTIONS, *UNIQUES, *UFUNCS)]
 
 
@@ -76,6 +77,7 @@ def random_call(seed):
         *INDEXING,
         *[f"{u}.at" for u in UFUNCS],
         *SEGMENTED,
+        *RUNNING,
     ]
     name = names[seed % len(names)]
     if name.endswith(("median", "quantile", "percentile")):
@@ -94,7 +96,15 @@ def random_call(seed):
         return name, (a, *flags, rng.choice([None, axis])), {"equal_nan": rng.random() < 0.8}
     if name.endswith(".at"):
         flat = picks(min(shape) + (rng.random() < 0.1), 3000)
-        return name, (a, rng.choice([flat, (flat,) * a.ndim]), rng.choice([1, 0.5, np.int8(3)])), {}
+        return (
+            name,
+            (
+                a,
+                rng.choice([flat, (flat,) * a.ndim, np.s_[:, flat]]),
+                rng.choice([1, 0.5, np.int8(3)]),
+            ),
+            {},
+        )
     if name == "take":
         return (
             name,
@@ -107,7 +117,7 @@ def random_call(seed):
     bins = rng.choice([4, 7, np.arange(-3, 3), [-2, 0.5, 1]])
     arguments = {
         "cumsum": (a, rng.choice([None, axis]), rng.choice([None, "f4"])),
-        "cumprod": (a, rng.choice([None, axis])),
+        **dict.fromkeys(["cumprod", *RUNNING], (a, rng.choice([None, axis, axis]))),
         "compress": (indices.ravel()[: rng.choice([2000, 20_000])] > 0, a, rng.choice([None, 0])),
         **dict.fromkeys(
             ("concatenate", "stack"),
@@ -171,7 +181,7 @@ def test_large_calls_behave_as_numpys(early_kernels):
                 assert got.flags.f_contiguous == expected.flags.f_contiguous, (seed, name)
         accelerated.add(name if compiled else None)
     assert set(ACCELERATED) - {str(name).removesuffix(".at") for name in accelerated} == {"prod"}
-    assert accelerated >= set(SEGMENTED)
+    assert accelerated >= {*SEGMENTED, *RUNNING}
 
 
 @pytest.mark.thorough
@@ -318,3 +328,12 @@ def test_a_slice_of_only_nan_warns_as_in_numpy(name, early_kernels):
     with pytest.warns(RuntimeWarning) as caught:
         getattr(tnp, name)(x, 1), getattr(np, name)(x, 1)
     assert str(caught[0].message) == str(caught[-1].message)
+
+
+@pytest.mark.parametrize("updates", [(), (4,), (40, 30, 2, 4), (40, 1, 2, 1)])
+def test_at_with_leading_slices(updates):
+    ours, index = sample((40, 9, 8, 4)), np.s_[:, picks(9, (30, 1)), picks(8, (30, 2))]
+    theirs, updates = ours.copy(), sample(updates, seed=1)
+    assert topi.explain(tnp.add.at, ours, index, updates).compiled
+    tnp.add.at(ours, index, updates), np.add.at(theirs, index, updates)
+    assert_same(ours, theirs)

@@ -46,7 +46,12 @@ def test_the_cases_run_every_kernel(monkeypatch):
     monkeypatch.setattr("topi._ops.order.words.is_zen4", lambda: True)
     for _, name, make in CASES:
         find(topi, name)(*make())
-    of_no_operator = {"await_bell", "run_script", "relate", "sign"}  # They serve the pool and `fuse`.
+    of_no_operator = {
+        "await_bell",
+        "run_script",
+        "relate",
+        "sign",
+    }  # They serve the pool and `fuse`.
     assert len(factories) > 50 and factories - ran - of_no_operator == set()
 
 

@@ -94,7 +94,7 @@ with _optional("topi, apart from topi.reference,"):
     from ._ops.order.sorting import argsort, sort, topk
     from ._ops.reduce import all, any, argmax, argmin, collapse_sum, max, mean, min, prod, sum
     from ._ops.reduce.statistics import logsumexp, std, var
-    from ._ops.scan import cumprod, cumsum
+    from ._ops.scan import cummax, cummin, cumprod, cumsum
     from ._ops.scatter import scatter, scatter_add, scatter_elements, scatter_nd
     from ._ops.slices import (
         dynamic_strided_slice,
@@ -104,6 +104,7 @@ with _optional("topi, apart from topi.reference,"):
         strided_slice_shape,
     )
     from ._ops.unique import unique
+    from ._ops.window.rolling import rolling
     from ._runtime import threadpoolctl_hook as _threadpoolctl_hook
     from ._runtime.pool import get_num_threads, set_num_threads
 
@@ -119,18 +120,17 @@ __all__ = [
     "acos", "acosh", "add", "adv_index", "all", "any", "argmax", "argmin", "argsort", "asin",
     "asinh", "atan", "atan2", "atanh", "bitwise_and", "bitwise_not", "bitwise_or", "bitwise_xor",
     "broadcast_reduce", "broadcast_to", "cast", "ceil", "clip", "collapse_sum", "concatenate",
-    "cos", "cosh", "cumprod", "cumsum", "divide", "dynamic_strided_slice", "equal", "erf", "exp",
-    "explain", "flip", "floor", "floor_divide", "floor_mod", "fuse", "gather", "gather_nd",
-    "get_num_threads", "greater", "greater_equal", "group_indices", "group_reduce", "group_softmax",
-    "index_put", "index_tensor", "isfinite", "isinf", "isnan", "jit", "kernels",
-    "layout_transform",
-    "left_shift", "less", "less_equal", "log", "log10", "log2", "log_add_exp", "logical_and",
-    "logical_not", "logical_or", "logical_xor", "logsumexp", "max", "maximum", "mean", "median",
-    "min", "minimum", "mod", "multiply", "negative", "nn", "not_equal", "one_hot", "power", "prod",
-    "quantile", "reference", "repeat", "reverse_sequence", "right_shift", "rsqrt", "scatter",
-    "scatter_add", "scatter_elements", "scatter_nd", "searchsorted", "segment_reduce",
-    "sequence_mask", "set_num_threads", "sigmoid", "sign", "sin", "sinh", "slice_scatter", "sort",
-    "sparse_to_dense", "sqrt", "stack", "std", "strided_set", "strided_slice",
-    "strided_slice_shape", "subtract", "sum", "take", "tan", "tanh", "tile", "topk", "transpose",
-    "trilu", "trunc", "unique", "unravel_index", "var", "where",
+    "cos", "cosh", "cummax", "cummin", "cumprod", "cumsum", "divide", "dynamic_strided_slice",
+    "equal", "erf", "exp", "explain", "flip", "floor", "floor_divide", "floor_mod", "fuse",
+    "gather", "gather_nd", "get_num_threads", "greater", "greater_equal", "group_indices",
+    "group_reduce", "group_softmax", "index_put", "index_tensor", "isfinite", "isinf", "isnan",
+    "jit", "kernels", "layout_transform", "left_shift", "less", "less_equal", "log", "log10",
+    "log2", "log_add_exp", "logical_and", "logical_not", "logical_or", "logical_xor", "logsumexp",
+    "max", "maximum", "mean", "median", "min", "minimum", "mod", "multiply", "negative", "nn",
+    "not_equal", "one_hot", "power", "prod", "quantile", "reference", "repeat", "reverse_sequence",
+    "right_shift", "rolling", "rsqrt", "scatter", "scatter_add", "scatter_elements", "scatter_nd",
+    "searchsorted", "segment_reduce", "sequence_mask", "set_num_threads", "sigmoid", "sign", "sin",
+    "sinh", "slice_scatter", "sort", "sparse_to_dense", "sqrt", "stack", "std", "strided_set",
+    "strided_slice", "strided_slice_shape", "subtract", "sum", "take", "tan", "tanh", "tile",
+    "topk", "transpose", "trilu", "trunc", "unique", "unravel_index", "var", "where",
 ]  # fmt: skip

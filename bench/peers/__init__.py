@@ -23,6 +23,7 @@ PEERS = {
     "PyArrow": "with_pyarrow",
     "fastremap": "with_fastremap",
     "SciPy": "with_scipy",
+    "OpenCV": "with_opencv",
     "numexpr": "with_numexpr",
     "numbagg": "with_numbagg",
     "bottleneck": "with_bottleneck",

@@ -166,3 +166,13 @@ pad = partial(jitted, lambda x: jnp.pad(x, [(0, 0), (0, 0), (1, 1), (1, 1)]))
 
 def repeat(x, counts):
     return jitted(partial(jnp.repeat, total_repeat_length=int(counts.sum())), x, counts)
+
+
+def max_pool(x):
+    sides = (1, 1, 3, 3), (1, 1, 2, 2), [(0, 0), (0, 0), (1, 1), (1, 1)]
+    return jitted(lambda x: jax.lax.reduce_window(x, -jnp.inf, jax.lax.max, *sides), x)
+
+
+def average_pool(x):
+    sides = (1, 3, 3, 1), (1, 1, 1, 1), "SAME"
+    return jitted(lambda x: jax.lax.reduce_window(x, 0.0, jax.lax.add, *sides) / 9, x)

@@ -16,3 +16,12 @@ def group_std(x, labels, groups):
 
 def group_nanmean(x, labels, groups):
     return lambda: np.moveaxis(numbagg.group_nanmean(x, labels, axis=0, num_labels=groups), -1, 0)
+
+
+def rolling_mean(x, window, least):
+    return lambda: numbagg.move_mean(x, window=window, min_count=least)
+
+
+def rolling_std(x, window):
+    """Its `ddof` is always 1."""
+    return lambda: numbagg.move_std(x, window=window) * np.sqrt(1 - 1 / window)

@@ -1,4 +1,7 @@
+import functools
+
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from .. import formulas
 from . import calling
@@ -199,3 +202,76 @@ def group_softmax(x, labels, groups):
 
 stack_columns, repeat = calling(lambda *columns: np.stack(columns, 1)), calling(np.repeat)
 pad = calling(lambda x: np.pad(x, [(0, 0), (0, 0), (1, 1), (1, 1)]))
+
+
+def _shifted(x, axes, side, step=1):
+    """A view for each place in a window."""
+    for places in np.ndindex(*[side] * len(axes)):
+        ends = {
+            k: np.s_[at : x.shape[k] - side + 1 + at : step]
+            for k, at in zip(axes, places, strict=True)
+        }
+        yield x[tuple(ends.get(k, np.s_[:]) for k in range(x.ndim))]
+
+
+def _running_sums(x, window):
+    totals = np.cumsum(x, -1)
+    totals[..., window:] -= totals[..., :-window].copy()
+    return totals
+
+
+@calling
+def max_pool(x):
+    padded = np.pad(x, [(0, 0), (0, 0), (1, 1), (1, 1)], constant_values=-np.inf)
+    return functools.reduce(np.maximum, _shifted(padded, (2, 3), 3, 2))
+
+
+@calling
+def average_pool(x):
+    return (
+        functools.reduce(np.add, _shifted(np.pad(x, [(0, 0), (1, 1), (1, 1), (0, 0)]), (1, 2), 3))
+        / 9
+    )
+
+
+@calling
+def rolling_mean(x, window, least):
+    count = _running_sums(x == x, window)
+    return _running_sums(np.nan_to_num(x), window) / np.where(count < least, np.nan, count)
+
+
+@calling
+def rolling_std(x, window):
+    mean, squares = (_running_sums(each, window) / window for each in (x, x * x))
+    mean[: window - 1] = np.nan
+    return np.sqrt(squares - mean * mean)
+
+
+@calling
+def rolling_max(x, window):
+    x, covered = x.copy(), 1
+    while (step := min(covered, window - covered)) > 0:
+        x[step:], covered = np.maximum(x[step:], x[:-step]), covered + step
+    return x
+
+
+@calling
+def rolling_median(x, window):
+    parts = np.array_split(sliding_window_view(x, window), 500)
+    return np.concatenate(
+        [np.full(window - 1, np.nan), *(np.sort(p)[:, window // 2].copy() for p in parts)]
+    )
+
+
+@calling
+def median_filter(x, side):
+    rows = sliding_window_view(np.pad(x, side // 2, "edge"), (side, side))
+    return np.array([np.sort(row.reshape(len(row), -1))[:, side**2 // 2] for row in rows])
+
+
+@calling
+def mean_filter(x, side):
+    total = np.pad(x, side // 2, "symmetric")
+    for axis in range(x.ndim):
+        total = functools.reduce(np.add, _shifted(total, (axis,), side))
+    return total / side**x.ndim

@@ -166,3 +166,7 @@ def stack_columns(*columns):
 
 def pad(x):
     return _node("Pad", x, constants={"pads": [0, 0, 1, 1] * 2})
+
+
+def max_pool(x):
+    return _node("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)

@@ -32,3 +32,18 @@ def group_std(x, labels, groups):
 def group_nanmean(x, labels, groups):
     frame = pd.DataFrame(x.reshape(len(x), -1))
     return lambda: frame.groupby(labels).mean().to_numpy().reshape(groups, *x.shape[1:])
+
+
+def rolling_mean(x, window, least):
+    frame = pd.DataFrame(x.T)
+    return lambda: frame.rolling(window, least).mean().to_numpy().T
+
+
+def rolling_std(x, window):
+    series = pd.Series(x)
+    return lambda: series.rolling(window).std(ddof=0)
+
+
+def rolling_median(x, window):
+    series = pd.Series(x)
+    return lambda: series.rolling(window).median()

@@ -52,3 +52,13 @@ def cumsum(x, axis):
 def compress(mask, x):
     mask, x = pl.Series(mask), pl.Series(x)
     return lambda: x.filter(mask)
+
+
+def rolling_std(x, window):
+    series = pl.Series(x)
+    return lambda: series.rolling_std(window, ddof=0)
+
+
+def rolling_median(x, window):
+    series = pl.Series(x)
+    return lambda: series.rolling_median(window)

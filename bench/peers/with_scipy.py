@@ -1,4 +1,5 @@
 import numpy as np
+import scipy.ndimage
 import scipy.sparse
 import scipy.special
 
@@ -14,3 +15,17 @@ def propagate(x, weights, sources, targets, nodes):
 def embedding_bag(table, offsets, rows):
     ones, shape = np.ones(len(rows), table.dtype), (len(offsets) - 1, len(table))
     return lambda: scipy.sparse.csr_array((ones, rows, offsets), shape) @ table
+
+
+def rolling_max(x, window):
+    return lambda: scipy.ndimage.maximum_filter1d(
+        x, window, 0, mode="nearest", origin=(window - 1) // 2
+    )
+
+
+def median_filter(x, side):
+    return lambda: scipy.ndimage.median_filter(x, side, mode="nearest")
+
+
+def mean_filter(x, side):
+    return lambda: scipy.ndimage.uniform_filter(x, side)

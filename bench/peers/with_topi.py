@@ -145,3 +145,35 @@ def group_softmax(x, labels, groups):
 stack_columns = calling(lambda *columns: topi.stack(columns, 1))
 pad = calling(lambda x: topi.nn.pad(x, (0, 0, 1, 1)))
 repeat = calling(partial(topi.repeat, axis=0))
+
+
+def max_pool(x):
+    return lambda: topi.nn.pool2d(x, 3, 2, 1, 1, "max")
+
+
+def average_pool(x):
+    return lambda: topi.nn.pool2d(x, 3, 1, 1, 1, "avg", layout="NHWC")
+
+
+def rolling_mean(x, window, least):
+    return lambda: topi.rolling(x, window, min_count=least)
+
+
+def rolling_std(x, window):
+    return lambda: topi.rolling(x, window, "std")
+
+
+def rolling_max(x, window):
+    return lambda: topi.rolling(x, window, "max", 0, min_count=1)
+
+
+def rolling_median(x, window):
+    return lambda: topi.rolling(x, window, "median")
+
+
+def median_filter(x, side):
+    return lambda: topi.rolling(x, (side, side), "median", center=True, mode="edge")
+
+
+def mean_filter(x, side):
+    return lambda: topi.rolling(x, (side,) * x.ndim, center=True, mode="symmetric")

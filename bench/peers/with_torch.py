@@ -147,3 +147,13 @@ pad = on_tensors(lambda x: torch.nn.functional.pad(x, (1, 1, 1, 1)))
 
 
 group_softmax = on_tensors(edge_softmax)
+
+
+@on_tensors
+def max_pool(x):
+    return torch.nn.functional.max_pool2d(x, 3, 2, 1)
+
+
+@on_tensors
+def average_pool(x):
+    return torch.nn.functional.avg_pool2d(x.permute(0, 3, 1, 2), 3, 1, 1).permute(0, 2, 3, 1)

@@ -18,5 +18,6 @@ GroupReducer = GroupReducerName | Sequence[GroupReducerName]
 ScatterReduction = Literal[
     "update", "add", "mul", "min", "max", "mean", "sum", "prod", "amin", "amax"
 ]
+PadMode = Literal["constant", "edge", "reflect", "symmetric", "wrap"]
 SliceMode = Literal["end", "size"]
 TakeMode = Literal["raise", "fast", "clip", "wrap", "nan"]

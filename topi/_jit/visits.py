@@ -40,7 +40,7 @@ def _accelerated() -> dict[Any, Any]:
     own = {name: function for name, function in functions if hasattr(function, "_plan")}
     by_id: Any = {id(getattr(np, name)): each for name, each in own.items()}
     for ufunc in (face.add, face.subtract, face.multiply, face.minimum, face.maximum):
-        for name in {"at", "reduceat"} & vars(ufunc).keys():
+        for name in {"at", "reduceat", "accumulate"} & vars(ufunc).keys():
             own[name] = by_id[ufunc.func, name] = getattr(ufunc, name)
     return own | by_id
 

@@ -7,37 +7,19 @@ from numba import types
 from .._lang.maths.elements import UNITS
 from .._lang.maths.scalars import lesser
 from .._lang.memory.buffer import Buffer, reads, writes
+from .._lang.memory.edges import ENDLESS, extended
 from .._lang.memory.moves import move, per_line, prefetch
 from .._runtime.compiler import helper, kernel
-
-MODES = "constant", "edge", "wrap", "reflect", "symmetric"
-CONSTANT, EDGE, WRAP, REFLECT, SYMMETRIC = range(5)
 
 _BAND_BYTES = 1 << 14  # Rows that get their stretches in turn stay in the nearest cache ("pad").
 _LINES_AHEAD = 256
 _LEAST_MOVED = 8  # Fewer elements are not worth a call of memcpy.
-_ENDLESS = 2**62
 
 
 @helper
 def _stretch(axes: Buffer, axis: int, at: int, mode: int) -> tuple[int, int, int]:
-    """The source's offset at a position of the result, its step, and for how long that holds.
-
-    Each axis is four words: the result's extent, the pad before, the source's extent and stride.
-    The length is negated where the constant goes.
-    """
-    i, n, stride = at - axes[4 * axis + 1], axes[4 * axis + 2], axes[4 * axis + 3]
-    if 0 <= i < n:
-        return i * stride, stride, n - i
-    if mode == CONSTANT:
-        return 0, 0, i if i < 0 else -_ENDLESS
-    if mode == EDGE or n == 1:
-        return (0, 0, -i) if i < 0 else ((n - 1) * stride, 0, _ENDLESS)
-    half = n - (mode == REFLECT)
-    i %= half if mode == WRAP else 2 * half
-    if i < half:
-        return i * stride, stride, half - i
-    return (half + n - 1 - i) * stride, -stride, 2 * half - i
+    """An axis is four words: its extent, the pad before, and the source's extent and stride."""
+    return extended(at - axes[4 * axis + 1], axes[4 * axis + 2], axes[4 * axis + 3], mode)
 
 
 @helper
@@ -103,7 +85,7 @@ def pad_rows(unit: int) -> Any:
             lo += rows * (stop - column)
             while column < stop:
                 offset, step, count = _stretch(axes, rank - 1, column, mode)
-                o, count = row * pitch + column * width, -_ENDLESS if blank else count
+                o, count = row * pitch + column * width, -ENDLESS if blank else count
                 taken = lesser(abs(count), stop - column)
                 if count < 0:
                     _copy_box(out, o, pitch, fill, 0, (rows, 0, taken, 0, width, line))

@@ -6,9 +6,11 @@ import numpy as np
 from numba import types
 
 from .._lang.maths.elements import value_type
+from .._lang.maths.ranks import between
 from .._lang.maths.scalars import is_nan, lesser, select
 from .._lang.memory.buffer import Buffer, reads, stack, writes
 from .._lang.memory.key_vectors import LANES, order_pair
+from .._lang.memory.lanes import lane_function
 from .._lang.memory.moves import per_line, prefer_wide_vectors, prefetch
 from .._lang.memory.walk import Pins, Walk, WalkType, pinned_steps, runs
 from .._runtime.compiler import inlined, kernel
@@ -18,14 +20,7 @@ LONGEST_NETWORK = 512
 _ROOM = LONGEST_NETWORK * LANES
 
 
-@inlined
-def _between(low: float, high: float, weight: float) -> float:
-    gap = high - low
-    near = low + gap * weight if weight < 0.5 else high - gap * (1 - weight)
-    # The gap can overflow, or be between infinities. This form also rounds as a mean of two does.
-    if weight == 0.5 or is_nan(gap - gap):
-        near = low * (1 - weight) + high * weight
-    return select((weight == 0) | (low == high), low, near)
+interpolated = lane_function(between, "float64", 0)
 
 
 @inlined
@@ -35,7 +30,7 @@ def _quantile(data: Buffer, start: int, step: int, present: int, fraction: float
     place = (present - 1) * fraction
     below = np.int64(place)
     low, high = data[start + below * step], data[start + lesser(below + 1, present - 1) * step]
-    return _between(np.float64(low), np.float64(high), place - below)
+    return interpolated((np.float64(low), np.float64(high), place - below))
 
 
 @kernel

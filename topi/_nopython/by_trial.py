@@ -14,6 +14,7 @@ from .._ops.map.operators import OPERATORS
 from .._ops.move import indexing, join, masks, pad, repeat, views
 from .._ops.order import quantiles, searching, sorting
 from .._ops.reduce import statistics
+from .._ops.window import pooling, rolling
 from .arguments import WEAK, array_type, literal, new_array
 from .sites import Binding, binds
 
@@ -100,7 +101,7 @@ for _operator in (quantiles.median, quantiles.quantile):
     by_trial(_operator)
 for _operator in (group.group_reduce, group.segment_reduce, group.group_indices, group_softmax):
     by_trial(_operator)
-for _operator in (scan.cumsum, scan.cumprod):
+for _operator in (scan.cumsum, scan.cumprod, scan.cummax, scan.cummin, pooling.global_pool):
     by_trial(_operator)
 for _operator in (views.transpose, views.flip, views.tile, masks.one_hot, masks.trilu):
     by_trial(_operator)
@@ -108,6 +109,11 @@ for _operator in (indexing.adv_index, indexing.index_tensor, indexing.index_put)
     by_trial(_operator, "indices")
 for _operator in (views.depth_to_space, views.space_to_depth):
     by_trial(_operator, block_size=1)
+for _operator in (pooling.pool1d, pooling.pool2d, pooling.pool3d):
+    by_trial(_operator, kernel=1, stride=1, dilation=1, padding=0)
+for _operator in (pooling.adaptive_pool1d, pooling.adaptive_pool, pooling.adaptive_pool3d):
+    by_trial(_operator, output_size=1)
+by_trial(rolling.rolling, window=2, axis=None)
 by_trial(join.concatenate, "a_tuple")
 by_trial(join.stack, "tensors")
 by_trial(repeat.repeat, repeats=1)

@@ -1,4 +1,4 @@
-"""`cumsum` and `cumprod`, and their dispatch rules. A rule's `run(out, data)` fills `out`."""
+"""Running totals and extremes, and their dispatch rules. A rule's `run(out, data)` fills `out`."""
 
 from typing import Any, NamedTuple
 
@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from .. import reference
 from .._args.arrays import as_operand
 from .._args.axes import as_flag, one_axis
-from .._args.dtypes import as_dtype, is_computed
+from .._args.dtypes import as_dtype, is_computed, is_inexact
 from .._args.folding import (
     LONG_RUN,
     Described,
@@ -23,7 +23,7 @@ from .._args.folding import (
     walk_table,
 )
 from .._args.hints import Out
-from .._lang.reductions.aggregations import PROD, SUM, Aggregation
+from .._lang.reductions.aggregations import MAX, MIN, PAST_NAN, PROD, SUM, Aggregation
 from .._lang.reductions.states import Reducer, reducer_for
 from .._lang.reductions.terms import Term, plain_term
 from .._loops.scan import CHAINS, scan_across, scan_along
@@ -35,7 +35,8 @@ from .copy import contiguous
 from .reduce import reduce
 from .results import deliver, on_reference, workspace
 
-# A lone slice of integers this long is read twice, so that threads can share it ("cumsum, 10M").
+# A lone slice this long is read twice if no rounding can tell, so that threads can share it
+# ("cumsum, 10M").
 SPLIT_LENGTH = 1 << 19
 
 
@@ -83,7 +84,10 @@ def _across(scan: Scan) -> tuple[Run, int]:
 
 
 def _may_regroup(scan: Scan) -> bool:
-    return not scan.kept and scan.down.extent >= SPLIT_LENGTH and scan.dtype.kind in "iu"
+    is_exact = scan.dtype.kind in "iu" or (
+        scan.reducer.aggregation in (MIN, MAX) and scan.dtype.kind == "f"
+    )
+    return not scan.kept and scan.down.extent >= SPLIT_LENGTH and is_exact
 
 
 @rule("scan.split", when=_may_regroup)
@@ -91,7 +95,7 @@ def _split(scan: Scan) -> tuple[Run, int]:
     kernel = scan_along(scan.term, scan.reducer)
     walk = walk_table([], 3)
     aggregation = scan.reducer.aggregation
-    combine = np.add if aggregation is SUM else np.multiply
+    combine = {SUM: np.add, PROD: np.multiply, MIN: np.minimum, MAX: np.maximum}[aggregation]
 
     def finish(out: np.ndarray, data: np.ndarray, lo: int, hi: int) -> None:
         kernel.call(out[lo:], (data[lo:],), walk, scan.down.strides, hi - lo, True, 0, 1)
@@ -184,3 +188,40 @@ def cumprod(
 ) -> Call[np.ndarray]:
     """Running products, with the options of `cumsum`."""
     return _scan(PROD, data, axis, dtype, exclusive, reverse, out)
+
+
+def _extremes(
+    aggregation: Aggregation, data: Any, axis: Any, reverse: Any, skipna: Any, out: Any
+) -> Call[Any]:
+    data, skipna = as_operand(data, "data"), as_flag(skipna, "skipna")
+    if not is_computed(data.dtype):
+        plain = getattr(reference, f"cum{aggregation.name}")
+        return on_reference(out, plain, data, axis, reverse=reverse, skipna=skipna)
+    own = PAST_NAN[aggregation] if skipna and is_inexact(data.dtype) else aggregation
+    return _scan(own, data, axis, None, False, reverse, out)
+
+
+@operator
+def cummax(
+    data: ArrayLike,
+    axis: int | None = None,
+    *,
+    reverse: bool = False,
+    skipna: bool = False,
+    out: Out = None,
+) -> Call[np.ndarray]:
+    """The greatest element so far. NaN spreads to all after it, unless `skipna`."""
+    return _extremes(MAX, data, axis, reverse, skipna, out)
+
+
+@operator
+def cummin(
+    data: ArrayLike,
+    axis: int | None = None,
+    *,
+    reverse: bool = False,
+    skipna: bool = False,
+    out: Out = None,
+) -> Call[np.ndarray]:
+    """The least element so far, with the options of `cummax`."""
+    return _extremes(MIN, data, axis, reverse, skipna, out)

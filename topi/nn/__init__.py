@@ -1,11 +1,21 @@
-"""Activations and normalisations, as in TOPI's `nn`."""
+"""Activations, normalisations and pooling, as in TOPI's `nn`."""
 
 from .._ops.map.operators import leaky_relu, relu
 from .._ops.move.pad import pad
 from .._ops.move.views import depth_to_space, space_to_depth
 from .._ops.normalise import group_norm, instance_norm, layer_norm, log_softmax, rms_norm, softmax
+from .._ops.window.pooling import (
+    adaptive_pool,
+    adaptive_pool1d,
+    adaptive_pool3d,
+    global_pool,
+    pool1d,
+    pool2d,
+    pool3d,
+)
 
 __all__ = [
-    "depth_to_space", "group_norm", "instance_norm", "layer_norm", "leaky_relu", "log_softmax",
-    "pad", "relu", "rms_norm", "softmax", "space_to_depth",
+    "adaptive_pool", "adaptive_pool1d", "adaptive_pool3d", "depth_to_space", "global_pool",
+    "group_norm", "instance_norm", "layer_norm", "leaky_relu", "log_softmax", "pad", "pool1d",
+    "pool2d", "pool3d", "relu", "rms_norm", "softmax", "space_to_depth",
 ]  # fmt: skip

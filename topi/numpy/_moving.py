@@ -7,7 +7,7 @@ import numpy as np
 
 from .._args.axes import as_integers, one_axis
 from .._args.dtypes import is_movable
-from .._loops.pad import MODES
+from .._lang.memory.edges import MODES
 from .._ops.move import join, views
 from .._ops.move.pad import pad as padded
 from .._ops.move.pad import plan_extension

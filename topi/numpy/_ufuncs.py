@@ -1,20 +1,34 @@
-"""Ufuncs whose `at` and `reduceat` run on topi's kernels. Everything else is the real ufunc's."""
+"""Ufuncs whose `at`, `reduceat` and `accumulate` run on topi's kernels. All else is NumPy's own."""
 
 import functools
+import math
 from typing import Any
 
 import numpy as np
 
 from .._args.arrays import as_operand, converted
-from .._args.dtypes import is_computed, is_half
+from .._args.axes import common_shape
+from .._args.dtypes import is_computed, is_half, is_real
+from .._ops import scan
 from .._ops.scatter.coordinates import scatter_apart
+from .._runtime.calls import planner
 from ._groups import reduceat
-from ._handover import LEAST_SIZE, Adapted, is_plain, standing_in, traps_float_errors
+from ._handover import LEAST_SIZE, Adapted, accelerates, is_plain, standing_in, traps_float_errors
 from ._indexing import is_index, is_writable
 
 
+def _after_slices(indices: Any) -> tuple[int, tuple[Any, ...]]:
+    """How many whole axes lead, and the other items."""
+    items, skipped = indices if type(indices) is tuple and indices else (indices,), 0
+    while (
+        skipped + 1 < len(items) and type(items[skipped]) is slice and items[skipped] == slice(None)
+    ):
+        skipped += 1
+    return skipped, items[skipped:]
+
+
 def _at(ufunc: np.ufunc, combiner: str, a: Any, indices: Any, b: Any, /) -> Adapted:
-    coordinates = indices if type(indices) is tuple else (indices,)
+    skipped, coordinates = _after_slices(indices)
     if not (is_writable(a) and a.size and coordinates and all(map(is_index, coordinates))):
         return None
     if not (is_plain(b) or isinstance(b, int | float | complex | np.number)):
@@ -29,18 +43,36 @@ def _at(ufunc: np.ufunc, combiner: str, a: Any, indices: Any, b: Any, /) -> Adap
     if loop != a.dtype and not (a.dtype.kind == loop.kind == "f"):
         return None
     updates = as_operand(b if b.dtype == loop else converted(b, loop), "b")
+    if skipped:  # The indexed axes go first, in the target and in the updates.
+        positions = common_shape([each.shape for each in coordinates])
+        shape = a.shape[:skipped] + positions + a.shape[skipped + len(coordinates) :]
+        leading = range(skipped)
+        updates = np.moveaxis(
+            np.broadcast_to(updates, shape),
+            leading,
+            range(len(positions), len(positions) + skipped),
+        )
+        a = np.moveaxis(a, leading, range(len(coordinates), len(coordinates) + skipped))
     return scatter_apart(a, coordinates, updates, combiner)
 
 
 def _is_large(args: Any, _: Any) -> bool:
     if len(args) != 3:
         return False
-    first = args[1][0] if type(args[1]) is tuple and args[1] else args[1]
+    skipped, (first, *_) = _after_slices(args[1])
     if type(first) is not np.ndarray:
         return False
+    if skipped:
+        return first.size * math.prod(np.shape(args[0])[:skipped]) >= LEAST_SIZE["at"]
     # An open mesh, as from `ix_`, has far more positions than its first array has.
     size = first.size * (getattr(args[1][-1], "size", 1) if first.shape[-1:] == (1,) else 1)
     return size >= LEAST_SIZE["at" if getattr(args[0], "ndim", 1) > 1 else "bins"]
+
+
+def _accumulate(operator: Any, array: np.ndarray, axis: Any = 0) -> Adapted:
+    is_simple = is_plain(array) and is_real(array.dtype) and array.flags.c_contiguous
+    is_simple = is_simple and array.dtype.char not in "qQ" and not traps_float_errors()
+    return planner(operator)(array, axis) if is_simple and type(axis) is int else None
 
 
 def _has_many_terms(args: Any, _: Any) -> bool:
@@ -62,6 +94,10 @@ class Ufunc(functools.partial):  # type: ignore[type-arg]
                 ufunc.reduceat, functools.partial(reduceat, reducer), _has_many_terms
             )
             segments.__qualname__, vars(self)["reduceat"] = f"{ufunc.__name__}.reduceat", segments
+        if reducer in ("min", "max"):
+            adapter = functools.partial(_accumulate, getattr(scan, f"cum{reducer}"))
+            vars(self)["accumulate"] = running = accelerates(ufunc.accumulate, "copy")(adapter)
+            running.__qualname__ = f"{ufunc.__name__}.accumulate"
         return self
 
     @property  # type: ignore[misc]

@@ -88,7 +88,7 @@ from ._move import (
 )
 from ._order import argsort, median, quantile, searchsorted, sort, topk
 from ._reduce import all, any, argmax, argmin, collapse_sum, max, mean, min, prod, sum
-from ._scan import cumprod, cumsum
+from ._scan import cummax, cummin, cumprod, cumsum
 from ._scatter import scatter, scatter_add, scatter_elements, scatter_nd
 from ._slice import (
     dynamic_strided_slice,
@@ -99,21 +99,22 @@ from ._slice import (
 )
 from ._statistics import logsumexp, std, var
 from ._unique import unique
+from ._window import rolling
 
 __all__ = [
     "acos", "acosh", "add", "adv_index", "all", "any", "argmax", "argmin", "argsort", "asin",
     "asinh", "atan", "atan2", "atanh", "bitwise_and", "bitwise_not", "bitwise_or", "bitwise_xor",
     "broadcast_reduce", "broadcast_to", "cast", "ceil", "clip", "collapse_sum", "concatenate",
-    "cos", "cosh", "cumprod", "cumsum", "divide", "dynamic_strided_slice", "equal", "erf", "exp",
-    "flip", "floor", "floor_divide", "floor_mod", "gather", "gather_nd", "greater", "greater_equal",
-    "group_indices", "group_reduce", "group_softmax", "index_put", "index_tensor", "isfinite",
-    "isinf", "isnan", "layout_transform", "left_shift", "less", "less_equal", "log", "log10",
-    "log2", "log_add_exp", "logical_and", "logical_not", "logical_or", "logical_xor", "logsumexp",
-    "max", "maximum", "mean", "median", "min", "minimum", "mod", "multiply", "negative", "nn",
-    "not_equal", "one_hot", "power", "prod", "quantile", "repeat", "reverse_sequence",
-    "right_shift", "rsqrt", "scatter", "scatter_add", "scatter_elements", "scatter_nd",
-    "searchsorted", "segment_reduce", "sequence_mask", "sigmoid", "sign", "sin", "sinh",
-    "slice_scatter", "sort", "sparse_to_dense", "sqrt", "stack", "std", "strided_set",
-    "strided_slice", "strided_slice_shape", "subtract", "sum", "take", "tan", "tanh", "tile",
-    "topk", "transpose", "trilu", "trunc", "unique", "unravel_index", "var", "where",
+    "cos", "cosh", "cummax", "cummin", "cumprod", "cumsum", "divide", "dynamic_strided_slice",
+    "equal", "erf", "exp", "flip", "floor", "floor_divide", "floor_mod", "gather", "gather_nd",
+    "greater", "greater_equal", "group_indices", "group_reduce", "group_softmax", "index_put",
+    "index_tensor", "isfinite", "isinf", "isnan", "layout_transform", "left_shift", "less",
+    "less_equal", "log", "log10", "log2", "log_add_exp", "logical_and", "logical_not", "logical_or",
+    "logical_xor", "logsumexp", "max", "maximum", "mean", "median", "min", "minimum", "mod",
+    "multiply", "negative", "nn", "not_equal", "one_hot", "power", "prod", "quantile", "repeat",
+    "reverse_sequence", "right_shift", "rolling", "rsqrt", "scatter", "scatter_add",
+    "scatter_elements", "scatter_nd", "searchsorted", "segment_reduce", "sequence_mask", "sigmoid",
+    "sign", "sin", "sinh", "slice_scatter", "sort", "sparse_to_dense", "sqrt", "stack", "std",
+    "strided_set", "strided_slice", "strided_slice_shape", "subtract", "sum", "take", "tan", "tanh",
+    "tile", "topk", "transpose", "trilu", "trunc", "unique", "unravel_index", "var", "where",
 ]  # fmt: skip

@@ -48,3 +48,15 @@ def cumprod(
     out: Any = None,
 ) -> np.ndarray:
     return _scan(np.multiply, data, axis, dtype, exclusive, reverse, out)
+
+
+def cummax(
+    data: Any, axis: Any = None, *, reverse: bool = False, skipna: bool = False, out: Any = None
+) -> np.ndarray:
+    return _scan(np.fmax if skipna else np.maximum, data, axis, None, False, reverse, out)
+
+
+def cummin(
+    data: Any, axis: Any = None, *, reverse: bool = False, skipna: bool = False, out: Any = None
+) -> np.ndarray:
+    return _scan(np.fmin if skipna else np.minimum, data, axis, None, False, reverse, out)

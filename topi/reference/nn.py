@@ -11,8 +11,18 @@ from ._nn import (
     rms_norm,
     softmax,
 )
+from ._window import (
+    adaptive_pool,
+    adaptive_pool1d,
+    adaptive_pool3d,
+    global_pool,
+    pool1d,
+    pool2d,
+    pool3d,
+)
 
 __all__ = [
-    "depth_to_space", "group_norm", "instance_norm", "layer_norm", "leaky_relu", "log_softmax",
-    "pad", "relu", "rms_norm", "softmax", "space_to_depth",
+    "adaptive_pool", "adaptive_pool1d", "adaptive_pool3d", "depth_to_space", "global_pool",
+    "group_norm", "instance_norm", "layer_norm", "leaky_relu", "log_softmax", "pad", "pool1d",
+    "pool2d", "pool3d", "relu", "rms_norm", "softmax", "space_to_depth",
 ]  # fmt: skip

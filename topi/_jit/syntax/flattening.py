@@ -46,7 +46,7 @@ def _as(node: Any, context: ast.expr_context) -> Any:
 def with_calls_placed(node: Any) -> Any:
     """Python puts a method's call on the line of its name, but only while it has that form."""
     own = rebuilt(node, with_calls_placed)
-    if type(own) is ast.Call and type(own.func) is ast.Attribute and is_open(own):
+    if type(node) is ast.Call and type(node.func) is ast.Attribute and is_open(node):
         is_placed = sys.version_info >= (3, 11) or not own.keywords
         if is_placed and own.func.end_lineno != own.lineno:
             own.lineno = own.func.end_lineno

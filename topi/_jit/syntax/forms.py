@@ -22,7 +22,7 @@ _BUILTINS = frozenset(
 def operands(node: ast.AST) -> list[Any]:
     if type(node) is ast.Dict:
         pairs = zip(node.keys, node.values, strict=True)
-        return [each or ast.Starred() for pair in pairs for each in pair]
+        return [each or ast.Starred(node) for pair in pairs for each in pair]
     return [each for each in ast.iter_child_nodes(node) if isinstance(each, ast.expr | ast.keyword)]
 
 

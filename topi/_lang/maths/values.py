@@ -111,6 +111,11 @@ class Value:
     def at_least(self, limit: Any) -> "Value":
         return (self < limit).pick(limit, self)
 
+    def is_never(self) -> Any:
+        """Emit whether no lane is true."""
+        flags = self.builder.bitcast(self.ir, ir.IntType(self.lanes or 1))
+        return self.builder.icmp_unsigned("==", flags, flags.type(0))
+
     def is_nan(self) -> "Value":
         return self.differs(self)
 
@@ -188,10 +193,7 @@ def lane_by_lane(function: Callable[..., Value], *values: Value) -> Value:
 
 def unless_rare(usual: Value, rare: Value, function: Callable[..., Value], *values: Value) -> Value:
     """`usual`, but a slow function of scalars wherever `rare` holds."""
-    builder, some = usual.builder, rare.ir
-    if rare.lanes:
-        flags = builder.bitcast(some, ir.IntType(rare.lanes))
-        some = builder.icmp_unsigned("!=", flags, flags.type(0))
+    builder, some = usual.builder, usual.builder.not_(rare.is_never())
     result = cgutils.alloca_once(builder, usual.ir.type)
     builder.store(usual.ir, result)
     with builder.if_then(some, likely=False):

@@ -26,7 +26,7 @@ class _RowModel(models.PrimitiveModel):
         super().__init__(manager, kind, ir.VectorType(lane, kind.width))
 
 
-def _pointer(context: Any, builder: Any, kind: Any, buffer: Any, at: Any, width: int) -> Any:
+def row_pointer(context: Any, builder: Any, kind: Any, buffer: Any, at: Any, width: int) -> Any:
     first = locate(context, builder, kind, buffer, at, I64(width))
     return builder.bitcast(first, ir.VectorType(first.type.pointee, width).as_pointer())
 
@@ -39,7 +39,7 @@ def row_makers(element: str, width: int) -> tuple[Any, Any, Any]:
     @intrinsic
     def load(typing: Any, buffer: Any, at: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            place = _pointer(context, builder, buffer, arguments[0], arguments[1], width)
+            place = row_pointer(context, builder, buffer, arguments[0], arguments[1], width)
             values = decode(builder, buffer.element, builder.load(place, align=1))
             return Value(builder, values, str(value_type(buffer.element))).to(element).ir
 
@@ -61,7 +61,7 @@ def row_makers(element: str, width: int) -> tuple[Any, Any, Any]:
 @intrinsic
 def store_row(typing: Any, buffer: Any, at: Any, row: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        place = _pointer(context, builder, buffer, arguments[0], arguments[1], row.width)
+        place = row_pointer(context, builder, buffer, arguments[0], arguments[1], row.width)
         builder.store(encode(builder, buffer.element, arguments[2]), place, align=1)
         return context.get_dummy_value()
 

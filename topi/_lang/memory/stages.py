@@ -18,6 +18,7 @@ from ..maths.expression import Expression
 from ..maths.scalars import from_parts
 from ..maths.values import Value, splat
 from .buffer import ADDRESS, BufferType, emit_stack, load, locate
+from .lanes import are_neighbours
 from .moves import LINE_BYTES, emit_prefetch
 
 # Fetching this far ahead keeps memory busy during arithmetic. Further wastes more at the end of
@@ -92,10 +93,8 @@ def _store(builder: Any, value: Any, pointer: Any) -> None:
 def _look_up(context: Any, kind: BufferType, table: Any, offsets: Value) -> Any:
     """Rows are gathered more often than points, so neighbouring offsets cost one load."""
     builder, lanes = offsets.builder, offsets.lanes
-    first = builder.extract_element(offsets.ir, I32(0))
-    counted = builder.add(splat(builder, first, lanes), offsets.ir.type(list(range(lanes))))
-    apart = builder.bitcast(offsets.differs(offsets.of(counted)).ir, ir.IntType(lanes))
-    with builder.if_else(builder.icmp_unsigned("==", apart, apart.type(0))) as (row, points):
+    together, first = are_neighbours(offsets)
+    with builder.if_else(together) as (row, points):
         with row:
             whole = _load(builder, locate(context, builder, kind, table, first, I64(lanes)), lanes)
             builder.store(whole, found := cgutils.alloca_once(builder, whole.type))

@@ -13,7 +13,7 @@ import numpy as np
 from ..._args.dtypes import is_computed, is_inexact
 from ..._runtime.compiler import inlined, named
 from ..maths.elements import value_type
-from ..maths.scalars import combiner, corrected, divided, ranker, rounding_error, select
+from ..maths.scalars import combiner, corrected, divided, is_nan, ranker, rounding_error, select
 
 State = Any  # A tuple of scalars.
 Elements = tuple[str, ...]
@@ -212,6 +212,19 @@ ALL = dataclasses.replace(MIN, name="all", dtype=_boolean, empty=True)
 ANY = dataclasses.replace(MAX, name="any", dtype=_boolean, empty=False)
 ARGMIN, ARGMAX = _ranking("min", "first"), _ranking("max", "first")
 
+
+def _past_nan(extreme: Aggregation) -> Aggregation:
+    """For a scan. Its state is NaN only until the first number."""
+    wins = ranker(extreme.name, False)
+
+    def step(state: State, term: Any, position: int) -> State:
+        return (select(is_nan(state[0]) | (wins(term, state[0]) & (term == term)), term, state[0]),)
+
+    name = f"{extreme.name}_past_nan"
+    return dataclasses.replace(extreme, name=name, step=inlined(named(step, name)), combiner=None)
+
+
+PAST_NAN = {each: _past_nan(each) for each in (MIN, MAX)}
 AGGREGATIONS = {each.name: each for each in (SUM, MEAN, PROD, MIN, MAX, ALL, ANY, ARGMIN, ARGMAX)}
 LAST_OF_TIES = {ARGMIN: _ranking("min", "last"), ARGMAX: _ranking("max", "last")}
 

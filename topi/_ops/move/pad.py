@@ -1,7 +1,7 @@
 """`pad`, and the `roll` of `topi.numpy`, which is a wrapping pad that cuts off as much."""
 
 import math
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,8 +11,9 @@ from ..._args.arrays import as_array
 from ..._args.axes import as_choice, as_shape
 from ..._args.dtypes import as_scalar, is_movable
 from ..._args.folding import Described, Shape, describe, require_countable
-from ..._args.hints import Integers, Out
-from ..._loops.pad import MODES, pad_rows
+from ..._args.hints import Integers, Out, PadMode
+from ..._lang.memory.edges import MODES
+from ..._loops.pad import pad_rows
 from ..._runtime import pool
 from ..._runtime.calls import Call, operator
 from ..._runtime.dispatch import Route, Run, choose, memoised, rule
@@ -94,7 +95,7 @@ def pad(
     pad_after: Integers | None = None,
     pad_value: ArrayLike = 0,
     *,
-    mode: Literal["constant", "edge", "reflect", "symmetric", "wrap"] = "constant",
+    mode: PadMode = "constant",
     out: Out = None,
 ) -> Call[np.ndarray]:
     """Extend each axis, as `numpy.pad` does. `pad_after` defaults to `pad_before`."""

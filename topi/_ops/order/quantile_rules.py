@@ -9,6 +9,7 @@ import numpy as np
 
 from ..._args.dtypes import is_half
 from ..._args.folding import LONG_RUN, Described, Loop, c_strides, loops_over, merge, walk_table
+from ..._lang.maths.ranks import sorting_network
 from ..._lang.memory.key_vectors import LANES
 from ..._loops.quantile import LONGEST_NETWORK, by_network, interpolate
 from ..._runtime import pool
@@ -54,19 +55,6 @@ class Quantiles(NamedTuple):
         return Ordering(working, math.prod(self.shape), self.length, self.length, False, False)
 
 
-@functools.lru_cache(maxsize=64)
-def _network(n: int) -> np.ndarray:
-    """Pairs of places whose exchange, in turn, sorts `n` terms: Batcher's merge exchange."""
-    places, rounds, top = np.arange(n), [np.empty((0, 2), int)], (n - 1).bit_length()
-    for level in reversed(range(top)):
-        bit = 1 << level
-        merges = [((1 << above) - bit, bit) for above in range(top - 1, level, -1)]
-        for gap, side in [(bit, 0), *merges]:
-            lower = places[(places & bit == side) & (places + gap < n)]
-            rounds.append(np.column_stack([lower, lower + gap]))
-    return np.concatenate(rounds).astype(np.int16)
-
-
 def _fills_lanes(problem: Quantiles) -> bool:
     if not problem.kept or problem.kept[-1].extent < LONG_RUN:
         return False
@@ -76,7 +64,7 @@ def _fills_lanes(problem: Quantiles) -> bool:
 
 @rule("quantile.network", when=_fills_lanes)
 def _by_network(problem: Quantiles) -> tuple[Run, int]:
-    data, kept, pairs = problem.slices, problem.kept, _network(problem.length)
+    data, kept, pairs = problem.slices, problem.kept, sorting_network(problem.length)
     pins = None, 1 if kept[-1].strides[1] == 1 else None
     kernel, walk = by_network(data.dtype.name, problem.dtype.name, pins), walk_table(kept, 2)
     slices, work = math.prod(problem.shape), problem.ordering.work // 2

@@ -1,0 +1,15 @@
+import cv2
+import numpy as np
+
+import topi
+
+cv2.setNumThreads(topi.get_num_threads())
+
+
+def rolling_max(x, window):
+    rows, side = x.reshape(len(x), -1), np.ones((window, 1), np.uint8)
+    return lambda: cv2.dilate(rows, side, anchor=(0, window - 1)).reshape(x.shape)
+
+
+def median_filter(x, side):
+    return lambda: cv2.medianBlur(x, side)

@@ -1,0 +1,1 @@
+"""Rolling statistics and pooling, on one engine."""

@@ -1,0 +1,217 @@
+"""Pooling: plain, adaptive and global."""
+
+import math
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ... import reference
+from ..._args import layouts
+from ..._args.arrays import as_operand
+from ..._args.axes import as_choice, as_flag
+from ..._args.dtypes import is_real
+from ..._args.hints import Integers, Out
+from ..._args.windows import Window, as_padding, per_axis
+from ..._lang.reductions.aggregations import MAX, MEAN
+from ..._lang.reductions.windows import Statistics
+from ..._loops.window_tiles import Axis
+from ..._runtime.calls import Call, followed_by, operator
+from ..reduce import reduce
+from ..results import on_reference
+from .planning import count_of, plan_windows, total_of
+from .tiles import plain_axis
+
+PoolType = Literal["max", "avg"]
+
+
+def spatial_axes(data: np.ndarray, layout: Any, letters: str | None) -> list[int]:
+    """With no `letters`, whichever of D, H and W the layout has."""
+    own = layouts.parse(layout, "layout")
+    letters = letters or "".join(each for each in "DHW" if each in own.letters) or "W"
+    if not all(each in own.letters and each not in own.factors for each in letters):
+        raise ValueError(f"layout is {layout!r}; it needs the axes {', '.join(letters)}, unsplit")
+    own.extents(data.shape, "data")
+    return list(map(own.letters.index, letters))
+
+
+def _plan(
+    data: np.ndarray, axes: dict[int, Axis], pool_type: str, terms: int | None, out: Any
+) -> Call[Any]:
+    """`terms` is how many every window has, if they all have the same."""
+    is_max, own = pool_type == "max", data.dtype
+    dtype: Any = own if is_max else MEAN.dtype(own, None)
+    most = math.prod(x.size or x.extent for x in axes.values())
+    total = "float64" if own.kind in "biu" else total_of(own, axes.values())
+    count = None if is_max or terms else count_of(most)
+    statistics = Statistics(
+        ("max" if is_max else "mean",), (dtype.name,), own.name, total, count, "outside"
+    )
+    call = plan_windows(data, axes, statistics, [dtype], "constant", 0, float(terms or 0), out)
+    return followed_by(call, lambda results: results[0])
+
+
+def _holds_elements(n: int, window: Window, count: int) -> bool:
+    """Only a window that starts in the padding can miss the data. Their offsets soon repeat."""
+    size, stride, dilation, before, _ = window
+    leading = range(-before, min(0, count * stride - before), stride)
+    misses = any(start % dilation >= n for start in leading[:dilation])
+    return not misses and window.reach > before and (count - 1) * stride - before < n
+
+
+def _pool(letters: str, data: Any, *given: Any, out: Any) -> Call[Any]:
+    kernel, stride, dilation, padding, pool_type, ceil_mode, layout, counts_padding = given
+    data, rank = as_operand(data, "data"), len(letters)
+    pool_type, ceil_mode = (
+        as_choice(pool_type, "pool_type", ("max", "avg")),
+        as_flag(ceil_mode, "ceil_mode"),
+    )
+    counts_padding = as_flag(counts_padding, "count_include_pad") and pool_type == "avg"
+    named = {"kernel": kernel, "stride": stride, "dilation": dilation}
+    sides = *(per_axis(x, name, rank) for name, x in named.items()), *as_padding(padding, rank)
+    axes, is_even = {}, True
+    for k, window in zip(spatial_axes(data, layout, letters), map(Window, *sides), strict=True):
+        count = window.count(n := data.shape[k], ceil_mode)
+        if count < 1:
+            raise ValueError(
+                f"kernel is {kernel!r}, larger than data of shape {data.shape} and its padding"
+            )
+        if not _holds_elements(n, window, count):
+            raise ValueError(
+                f"padding is {padding!r}, so a window holds no element of shape {data.shape}"
+            )
+        axis = axes[k] = plain_axis(
+            n, window._replace(stride=min(window.stride, n + window.before)), count, counts_padding
+        )
+        end = (count - 1) * window.stride - window.before + window.reach
+        is_even &= axis.low <= -window.before and end <= axis.high
+    if not is_real(data.dtype):
+        return on_reference(out, getattr(reference.nn, f"pool{rank}d"), data, *given)
+    return _plan(data, axes, pool_type, math.prod(sides[0]) if is_even else None, out)
+
+
+def _adaptive(
+    letters: str | None, data: Any, size: Any, pool_type: Any, layout: Any, out: Any
+) -> Call[Any]:
+    data, pool_type = as_operand(data, "data"), as_choice(pool_type, "pool_type", ("max", "avg"))
+    spatial = spatial_axes(data, layout, letters)
+    counts, axes = per_axis(size, "output_size", len(spatial)), {}
+    if not all(data.shape[k] for k in spatial):
+        raise ValueError(f"data has shape {data.shape}, so a window holds no element")
+    if set(counts) == {1}:
+        return reduce(MAX if pool_type == "max" else MEAN, data, tuple(spatial), True, out)
+    if not is_real(data.dtype):
+        plain = getattr(reference.nn, "adaptive_pool" + f"{len(spatial)}d" * (len(spatial) != 2))
+        return on_reference(out, plain, data, size, pool_type, layout)
+    for k, count in zip(spatial, counts, strict=True):
+        whole, rest = divmod(n := data.shape[k], count)
+        axis = plain_axis(n, Window(whole, whole), count, False)
+        axes[k] = axis._replace(size=0, stride=n, parts=count) if rest else axis
+    return _plan(data, axes, pool_type, math.prod(x.size for x in axes.values()), out)
+
+
+@operator
+def pool1d(
+    data: ArrayLike,
+    kernel: Integers,
+    stride: Integers,
+    dilation: Integers,
+    padding: Integers,
+    pool_type: PoolType,
+    ceil_mode: bool = False,
+    layout: str = "NCW",
+    count_include_pad: bool = True,
+    *,
+    out: Out = None,
+) -> Call[np.ndarray]:
+    """Like `pool2d`, along W."""
+    sides = kernel, stride, dilation, padding
+    return _pool("W", data, *sides, pool_type, ceil_mode, layout, count_include_pad, out=out)
+
+
+@operator
+def pool2d(
+    data: ArrayLike,
+    kernel: Integers,
+    stride: Integers,
+    dilation: Integers,
+    padding: Integers,
+    pool_type: PoolType,
+    ceil_mode: bool = False,
+    layout: str = "NCHW",
+    count_include_pad: bool = True,
+    *,
+    out: Out = None,
+) -> Call[np.ndarray]:
+    """The greatest element or the average of each window over H and W.
+
+    `padding` is one number, one for each axis, or all the befores and then all the afters.
+    """
+    sides = kernel, stride, dilation, padding
+    return _pool("HW", data, *sides, pool_type, ceil_mode, layout, count_include_pad, out=out)
+
+
+@operator
+def pool3d(
+    data: ArrayLike,
+    kernel: Integers,
+    stride: Integers,
+    dilation: Integers,
+    padding: Integers,
+    pool_type: PoolType,
+    ceil_mode: bool = False,
+    layout: str = "NCDHW",
+    count_include_pad: bool = True,
+    *,
+    out: Out = None,
+) -> Call[np.ndarray]:
+    """Like `pool2d`, over D, H and W."""
+    sides = kernel, stride, dilation, padding
+    return _pool("DHW", data, *sides, pool_type, ceil_mode, layout, count_include_pad, out=out)
+
+
+@operator
+def adaptive_pool1d(
+    data: ArrayLike,
+    output_size: Integers,
+    pool_type: PoolType,
+    layout: str = "NCW",
+    *,
+    out: Out = None,
+) -> Call[np.ndarray]:
+    """Like `adaptive_pool`, along W."""
+    return _adaptive("W", data, output_size, pool_type, layout, out)
+
+
+@operator
+def adaptive_pool(
+    data: ArrayLike,
+    output_size: Integers,
+    pool_type: PoolType,
+    layout: str = "NCHW",
+    *,
+    out: Out = None,
+) -> Call[np.ndarray]:
+    """Pool H and W to `m` each. Window `i` is `floor(i * n / m)` to `ceil((i + 1) * n / m)`."""
+    return _adaptive("HW", data, output_size, pool_type, layout, out)
+
+
+@operator
+def adaptive_pool3d(
+    data: ArrayLike,
+    output_size: Integers,
+    pool_type: PoolType,
+    layout: str = "NCDHW",
+    *,
+    out: Out = None,
+) -> Call[np.ndarray]:
+    """Like `adaptive_pool`, over D, H and W."""
+    return _adaptive("DHW", data, output_size, pool_type, layout, out)
+
+
+@operator
+def global_pool(
+    data: ArrayLike, pool_type: PoolType, layout: str = "NCHW", *, out: Out = None
+) -> Call[np.ndarray]:
+    """Pool each of the layout's D, H and W to one element."""
+    return _adaptive(None, data, 1, pool_type, layout, out)

@@ -1,0 +1,212 @@
+"""`rolling`."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from ... import reference
+from ..._args.arrays import as_operand, converted
+from ..._args.axes import as_choice, as_flag, as_integer, as_integers, as_real, several_axes
+from ..._args.dtypes import as_dtype, is_inexact, is_real
+from ..._args.folding import Shape
+from ..._args.hints import Integers, Out, PadMode
+from ..._args.windows import Window, per_axis
+from ..._lang.memory.edges import MODES
+from ..._lang.reductions.aggregations import SUM
+from ..._lang.reductions.windows import Statistics
+from ..._loops.window_tiles import Axis
+from ..._runtime.calls import Call, operator
+from ..results import on_reference
+from .planning import count_of, plan_windows, total_of
+from .tiles import plain_axis
+
+Reducer = Literal["sum", "mean", "var", "std", "min", "max", "count", "median", "quantile"]
+_RANKED = "median", "quantile"
+
+# A window with this many positions beyond four times its axis is cut short, and made up for.
+LONGEST_EXCESS = 256
+
+
+class Rolling(NamedTuple):
+    """A call's options, checked."""
+
+    windows: dict[int, Window]
+    reducers: tuple[str, ...]
+    mode: str | None
+    least: int
+    ddof: float
+    q: float | None
+    requested: np.dtype | None
+
+    def can_fall_short(self, shape: Shape) -> bool:
+        own = (min(w.before + 1, w.after + 1, shape[k] or 1) for k, w in self.windows.items())
+        return self.mode is None and math.prod(own) < self.least
+
+    def result_dtype(self, name: str, data: Any) -> np.dtype:
+        if name == "count":
+            return np.dtype(np.int64)
+        dtype = data.dtype if self.requested is None else self.requested
+        if dtype.kind in "biu" and (
+            name not in ("sum", "min", "max") or self.can_fall_short(data.shape)
+        ):
+            if self.requested is not None:
+                raise TypeError(f"dtype is {dtype}, but the {name} of these windows needs a float")
+            return np.dtype(np.float64)
+        if name in ("var", "std") and dtype.kind == "c":
+            return np.finfo(dtype).dtype
+        return SUM.dtype(dtype, self.requested) if name == "sum" else dtype  # type: ignore[return-value]
+
+
+def as_rolling(
+    rank: int,
+    window: Any,
+    reducer: Any,
+    axis: Any,
+    center: Any,
+    mode: Any,
+    min_count: Any,
+    ddof: Any,
+    q: Any,
+    dtype: Any,
+) -> Rolling:
+    many = len(as_integers(window, "window"))
+    if axis is None and not 0 < many <= rank:
+        raise ValueError(f"window is {window!r}; data has {rank} axes")
+    axes = (
+        range(rank - many, rank) if axis is None else several_axes(as_integers(axis, "axis"), rank)
+    )
+    sizes, center = per_axis(window, "window", len(axes)), as_flag(center, "center")
+    befores = (size // 2 if center else size - 1 for size in sizes)
+    windows = {
+        k: Window(n, 1, 1, b, n - 1 - b) for k, n, b in zip(axes, sizes, befores, strict=True)
+    }
+    listed = reducer if isinstance(reducer, tuple | list) and reducer else (reducer,)
+    reducers = tuple([as_choice(each, "reducer", get_args(Reducer)) for each in listed])
+    terms = math.prod(sizes)
+    least = terms if min_count is None else as_integer(min_count, "min_count")
+    if not 0 <= least <= terms:
+        raise ValueError(f"min_count is {least}; it must be from 0 to the window's {terms} terms")
+    if mode is not None and as_choice(mode, "mode", MODES) and terms >= 2**62:
+        raise ValueError(f"window is {window!r}; with a mode, the limit is 2**62 terms")
+    if ("quantile" in reducers) != (q is not None):
+        raise ValueError(f"q is {q!r}; the reducer 'quantile' needs one, and no other takes it")
+    if q is not None and not 0 <= (q := as_real(q, "q")) <= 1:
+        raise ValueError(f"q is {q}; it must be from 0 to 1")
+    return Rolling(windows, reducers, mode, least, as_real(ddof, "ddof"), q, as_dtype(dtype))
+
+
+def _axis(n: int, window: Window, mode: str | None) -> Axis:
+    """Its window is no longer than it needs to be."""
+    size, _, _, before, after = window
+    if mode is not None and size <= 4 * n + LONGEST_EXCESS:
+        return plain_axis(n, window, n, True)
+    if mode in (None, "constant", "edge"):
+        own, period = (min(before, n - (not mode)), min(after, n - (not mode))), int(bool(mode))
+        more = (before - own[0], after - own[1]) if mode else (0, 0)
+    else:
+        period = max({"wrap": n, "reflect": 2 * n - 2, "symmetric": 2 * n}[mode], 1)
+        own = before % period + period, after % period
+        more = (size - 1 - sum(own)) // period, 0
+    axis = plain_axis(n, Window(sum(own) + 1, 1, 1, *own), n, mode is not None)
+    return axis._replace(period=period, more_first=more[0], more_last=more[1])
+
+
+def _counting(names: Any, terms: np.dtype, own: Rolling, axes: dict[int, Axis], most: int) -> Any:
+    """The element of a count, if they need one, and what becomes of a missing term."""
+    needs_all = own.least == most == math.prod(each.size for each in own.windows.values())
+    is_whole = needs_all and is_inexact(terms) or (own.mode and not is_inexact(terms))
+    spreads = is_whole and "count" not in names and not any(x.period for x in axes.values())
+    if {"var", "std"}.intersection(names):
+        return "float64", "fatal" if spreads else "skipped"
+    if spreads:
+        return None, "fatal"
+    is_extreme = own.least <= 1 and {"min", "max"}.issuperset(names)
+    return None if is_extreme else count_of(most), "skipped"
+
+
+def _parts(
+    data: np.ndarray, own: Rolling, axes: dict[int, Axis], out: Any
+) -> list[tuple[Any, Call[Any]]]:
+    """The reducers that share each pass, and its call."""
+    terms = data.dtype if own.requested is None else own.requested
+    most = math.prod((own.windows if own.mode else axes)[k].size for k in axes)
+    parts = list[Any]()
+
+    def add(names: Any, statistics: Statistics, number: Any) -> None:
+        dtypes = [own.result_dtype(name, data) for name in names]
+        rest = own.mode or "constant", min(own.least, most + 1), float(number), out
+        parts.append((names, plan_windows(data, axes, statistics, dtypes, *rest)))
+
+    if names := tuple(dict.fromkeys(name for name in own.reducers if name not in _RANKED)):
+        results = tuple(own.result_dtype(name, data).name for name in names)
+        # A sum of 64-bit integers could wrap round where its float result would not.
+        is_float = ("sum", "float64") in zip(names, results, strict=True) or "mean" in names
+        total = total_of(
+            np.dtype(float) if is_float and terms.itemsize == 8 else terms, axes.values()
+        )
+        count, missing = _counting(names, terms, own, axes, most)
+        add(
+            names,
+            Statistics(names, results, terms.name, total, count, missing),
+            own.ddof if count else most,
+        )
+    for name in sorted(set(own.reducers).intersection(_RANKED)):
+        held = "float32" if np.can_cast(terms, np.float32) else "float64"
+        results = (own.result_dtype(name, data).name,)
+        add(
+            (name,),
+            Statistics(("quantile",), results, held, held, None, "skipped"),
+            0.5 if name == "median" else own.q,
+        )
+    return parts
+
+
+@operator
+def rolling(
+    data: ArrayLike,
+    window: Integers,
+    reducer: Reducer | Sequence[Reducer] = "mean",
+    axis: Integers | None = None,
+    *,
+    center: bool = False,
+    mode: PadMode | None = None,
+    min_count: int | None = None,
+    ddof: float = 0,
+    q: float | None = None,
+    dtype: DTypeLike | None = None,
+    out: Out = None,
+) -> Call[Any]:
+    """A statistic of the window that ends at each element, or with `center`, lies around it.
+
+    NaN is missing, and so is what lies beyond an edge, unless `mode` says what does.
+    A window with fewer than `min_count` terms, by default all, gives NaN.
+    """
+    data, options = as_operand(data, "data"), (center, mode, min_count, ddof, q, dtype)
+    own = as_rolling(data.ndim, window, reducer, axis, *options)
+    if out is not None and not isinstance(reducer, str):
+        raise TypeError("out takes one result, so reducer must be one name")
+    if own.requested is not None and not np.can_cast(data.dtype, own.requested):
+        data = converted(data, own.requested)
+    for name in own.reducers:
+        own.result_dtype(name, data)
+    axes = {k: _axis(data.shape[k] or 1, w, mode) for k, w in own.windows.items()}
+    is_cut = any(x.period for x in axes.values()) and set(own.reducers).intersection(_RANKED)
+    if is_cut or not all(is_real(each) for each in (data.dtype, own.requested or data.dtype)):
+        names = "center", "mode", "min_count", "ddof", "q", "dtype"
+        given = dict(zip(names, options, strict=True))
+        return on_reference(out, reference.rolling, data, window, reducer, axis, **given)
+    axes = {k: x._replace(results=data.shape[k]) for k, x in axes.items()}
+    parts = _parts(data, own, axes, out)
+
+    def run() -> Any:
+        found = {n: x for names, (_, each) in parts for n, x in zip(names, each(), strict=True)}
+        results = [
+            found[name].copy() if name in own.reducers[:k] else found[name]
+            for k, name in enumerate(own.reducers)
+        ]
+        return results[0] if isinstance(reducer, str) else tuple(results)
+
+    return parts[-1][1][0], run

@@ -1,0 +1,173 @@
+"""Dispatch rules for windows. A rule's `run(outs, data)` fills the tuple of results."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..._args.folding import c_strides
+from ..._lang.reductions.windows import Statistics
+from ..._loops.window_merges import merge_windows
+from ..._loops.window_ranks import Lines, lone, rank_windows
+from ..._loops.window_tiles import Axis
+from ..._runtime import pool
+from ..._runtime.compiler import Kernel
+from ..._runtime.dispatch import Run, rule
+from .tiles import Tiling, has_window, tiled
+
+# A tile's states take about this much, so that all its parts stay in the second-level cache.
+TILE_BYTES = 1 << 16
+
+# A network is compiled for each size, so it needs this many results. Beyond this many terms in each
+# lane, a sweep of the window in order costs more than a heap's sift ("rolling median of 101").
+NETWORK_RESULTS, MOST_NETWORK_TERMS, MOST_SORTED_EACH = 1 << 16, 49, 100
+
+_WINDOWS_IN_LINE = 6  # A line spends one window's length on its start.
+
+
+class Windows(NamedTuple):
+    dtype: np.dtype
+    statistics: Statistics
+    axes: list[Axis]
+    mode: int
+    least: int
+    number: float  # For `Statistics.finished`, or a quantile's fraction.
+
+    @property
+    def rank(self) -> int:
+        return len(self.axes)
+
+    @property
+    def terms(self) -> int:
+        return math.prod(axis.size for axis in self.axes)
+
+    @property
+    def results(self) -> int:
+        return math.prod(axis.results * axis.group for axis in self.axes)
+
+    @property
+    def is_ranked(self) -> bool:
+        return self.statistics.reducers == ("quantile",)
+
+    @property
+    def lanes(self) -> int:
+        return (lone(self.statistics.terms) if self.is_ranked else self.statistics).lanes
+
+    def launch(
+        self, kernel: Kernel, tiling: Tiling, scratch: list[tuple[int, str]], last: Any, each: int
+    ) -> tuple[Run, int]:
+        """`each` is the work for an element of a tile."""
+        fixed = tiling.table, (self.rank, tiling.depth, self.mode, self.least), self.number
+        work = pool.shared(tiling.count * tiling.filled * each, tiling.count)
+
+        def share(outs: Any, data: np.ndarray, lo: int, hi: int) -> None:
+            states = tuple([np.empty(*own) for own in scratch])
+            kernel.call(outs, data, np.empty(tiling.words, np.int64), *fixed, states, last, lo, hi)
+
+        return lambda *arrays: pool.run_split(share, arrays, tiling.count, work), work
+
+
+def _offsets(extents: list[int], steps: Any) -> np.ndarray:
+    grid = np.zeros(1, np.int64)
+    for n, step in zip(extents, steps, strict=True):
+        grid = (grid[:, None] + np.arange(n) * step).reshape(-1)
+    return grid
+
+
+def _ranked(
+    problem: Windows, method: str, along: int, least: Callable[[Axis], int]
+) -> tuple[Run, int]:
+    statistics, lanes, is_network = problem.statistics, problem.lanes, method == "network"
+    tiling = Tiling(
+        tiled(problem.axes, 2 * TILE_BYTES // np.dtype(statistics.terms).itemsize, least)
+    )
+    group, sizes = problem.axes[-1].group, [axis.size for axis in problem.axes] + [1]
+    taken = [axis.taken for axis in tiling.axes] + [group]
+    steps, result_steps = c_strides([x.span for x in tiling.axes] + [group]), c_strides(taken)
+    length, size, counts = taken[along], sizes[along], [*taken[:along], 1, *taken[along + 1 :]]
+    if is_network:
+        length, size, counts[-1] = length * group, 1, 1
+    else:
+        sizes[along] = 1
+    starts, targets = _offsets(counts, steps), _offsets(counts, result_steps)
+    if method == "sorting":  # Too few lines to fill the lanes are cut up. The last cut overlaps.
+        cuts = max(min(lanes // len(starts), length // size), 1)
+        firsts = np.minimum(np.arange(cuts) * (piece := -(-length // cuts)), length - piece)
+        length, many = piece, -(-cuts * len(starts) // lanes) * lanes
+        starts = np.resize(firsts[:, None] * steps[along] + starts, many)
+        targets = np.resize(firsts[:, None] * result_steps[along] + targets, many)
+    cross = _offsets(sizes, steps)
+    own = Lines(len(starts), length, steps[along], result_steps[along], size, len(cross))
+    terms, element = problem.terms, statistics.terms
+    scratch = [(tiling.filled + lanes, element), (tiling.results + lanes, "float64")]
+    scratch += [((terms + 1) * (2 if method == "heaps" else lanes), element), (3 * terms, "int64")]
+    kernel = rank_windows(
+        method, problem.dtype.name, element, *statistics.results, terms * is_network
+    )
+    return problem.launch(
+        kernel, tiling, scratch, np.concatenate([own, starts, targets, cross]), 64
+    )
+
+
+def _along_lines(problem: Windows, method: str) -> tuple[Run, int]:
+    """Lines follow the window's longest side, whose cross-section is the smallest."""
+    along = max(range(problem.rank), key=lambda k: problem.axes[k].size)
+    chosen, last = problem.axes[along], problem.axes[-1]
+    wanted = problem.lanes if method == "sorting" else 1
+    is_wide = last is not chosen and last.results * last.group >= wanted
+
+    def least(axis: Axis) -> int:
+        if axis is chosen:
+            return _WINDOWS_IN_LINE * axis.size * (1 if is_wide else -(-wanted // last.group))
+        return wanted if axis is last else 1
+
+    return _ranked(problem, method, along, least)
+
+
+def _suits_a_network(problem: Windows) -> bool:
+    is_median = problem.is_ranked and problem.number == 0.5
+    return (
+        is_median and 1 < problem.terms <= MOST_NETWORK_TERMS and problem.results >= NETWORK_RESULTS
+    )
+
+
+@rule("window.network", when=_suits_a_network)
+def _network(problem: Windows) -> tuple[Run, int]:
+    return _ranked(problem, "network", problem.rank - 1, lambda _: 1)
+
+
+@rule("window.sorting", when=lambda p: p.is_ranked and p.terms <= MOST_SORTED_EACH * p.lanes)
+def _sorting(problem: Windows) -> tuple[Run, int]:
+    return _along_lines(problem, "sorting")
+
+
+@rule("window.heaps", when=lambda problem: problem.is_ranked)
+def _heaps(problem: Windows) -> tuple[Run, int]:
+    return _along_lines(problem, "heaps")
+
+
+@rule("window.merges")
+def _merges(problem: Windows) -> tuple[Run, int]:
+    statistics, lanes = problem.statistics, problem.lanes
+    elements = list(statistics.fields.values())
+    state = sum(np.dtype(each).itemsize for each in elements)
+
+    def least(axis: Axis) -> int:
+        if axis.period:  # What it is short of comes from the whole axis.
+            return axis.results
+        return max(axis.size * axis.dilation // axis.stride, lanes * (axis is problem.axes[-1]), 1)
+
+    tiling = Tiling(tiled(problem.axes, TILE_BYTES // state, least))
+    # Each pass gives no more than the first, and may reach a position or a few vectors further.
+    first = next((axis for axis in tiling.axes if has_window(axis)), tiling.axes[0])
+    largest = math.prod(max(axis.span, axis.taken) for axis in tiling.axes) * tiling.axes[-1].group
+    beyond = largest // math.prod(
+        max(x.span, x.taken) for x in tiling.axes[: tiling.axes.index(first) + 1]
+    )
+    slack, given = 8 * lanes + beyond, largest // max(first.span, first.taken) * first.taken
+    places = tiling.filled, largest + slack, largest + given + 2 * slack
+    scratch = [(places[2] + given + slack, each) for each in elements]
+    lengthens = any(axis.period for axis in problem.axes)
+    kernel = merge_windows(statistics, problem.dtype.name, lengthens)
+    return problem.launch(kernel, tiling, scratch, places, state)

@@ -1,0 +1,103 @@
+"""Fold a windowed call into axes, and cut those into tiles. Tiles depend on the shapes alone."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from ..._args.folding import Described, c_strides
+from ..._args.windows import Window
+from ..._loops.window_tiles import Axis
+
+# Starting a row costs as much as this many of its elements.
+_ROW_COST = 64
+
+_LARGEST_GROUP = 32
+
+
+def plain_axis(extent: int, window: Window, results: int, counts_padding: bool) -> Axis:
+    """Its steps are filled in by `folded`."""
+    size, stride, dilation, before, after = window
+    low, high = (-before, extent + after) if counts_padding else (0, extent)
+    return Axis(extent, 0, low, high, results, 0, 1, size, stride, 1, dilation, before)
+
+
+def has_window(axis: Axis) -> bool:
+    return (axis.size, axis.stride, axis.before, axis.period, axis.results) != (
+        1,
+        1,
+        0,
+        0,
+        axis.extent,
+    )
+
+
+def folded(data: Described, windows: dict[int, Axis]) -> list[Axis]:
+    every = [windows.get(k) or plain_axis(n, Window(), n, False) for k, n in enumerate(data.shape)]
+    result_steps, axes = c_strides([axis.results for axis in every]), list[Axis]()
+    for axis, step, result_step in zip(every, data.steps, result_steps, strict=True):
+        axis, n = axis._replace(step=step, result_step=result_step), axis.extent
+        if has_window(axis):
+            axes.append(axis)
+        elif axes and not has_window(axes[-1]) and axes[-1].step == n * step:
+            n *= axes[-1].extent
+            axes[-1] = axis._replace(extent=n, high=n, results=n)
+        elif n > 1:
+            axes.append(axis)
+    *outer, last = axes or [plain_axis(1, Window(), 1, False)._replace(result_step=1)]
+    if outer and not has_window(last) and last.step == 1 and last.extent < _LARGEST_GROUP:
+        return [*outer[:-1], outer[-1]._replace(group=last.extent)]
+    return [*outer, last]
+
+
+def _span(axis: Axis, taken: int) -> int:
+    if axis.size:
+        return (taken - 1) * axis.stride + (axis.size - 1) * axis.dilation + 1
+    return -(-taken * axis.stride // axis.parts) + 1
+
+
+def _margin(axis: Axis, taken: int) -> float:
+    """How much more a tile reads along an axis than it would with no other beside it."""
+    return max(_span(axis, taken) * axis.parts / (taken * axis.stride) - 1, 0)
+
+
+def tiled(axes: Sequence[Axis], budget: int, least: Callable[[Axis], int]) -> list[Axis]:
+    """A tile grows where that saves most, from `least` results on.
+
+    It stops at `budget` elements, or at four times that if it would waste much.
+    """
+    taken = [min(least(axis), axis.results) for axis in axes]
+
+    def waste(k: int) -> float:
+        rows = _ROW_COST / (taken[k] * axes[k].group) if k == len(axes) - 1 else 0
+        return _margin(axes[k], taken[k]) + rows + 1e-3 * k
+
+    while growing := [k for k, axis in enumerate(axes) if taken[k] < axis.results]:
+        k = max(growing, key=waste)
+        if math.prod(map(_span, axes, taken)) * axes[-1].group >= budget * (
+            1 + 3 * (waste(k) > 0.05)
+        ):
+            break
+        taken[k] = min(taken[k] + -(-taken[k] // 2), axes[k].results)
+    counts = [max(round(axis.results / n), 1) for axis, n in zip(axes, taken, strict=True)]
+    taken = [-(-axis.results // count) for axis, count in zip(axes, counts, strict=True)]
+    leaps = c_strides([-(-axis.results // n) for axis, n in zip(axes, taken, strict=True)])
+    return [
+        axis._replace(taken=n, span=_span(axis, n), leap=leap)
+        for axis, n, leap in zip(axes, taken, leaps, strict=True)
+    ]
+
+
+class Tiling:
+    def __init__(self, axes: list[Axis]) -> None:
+        self.axes, self.table, group = axes, np.array(axes, np.int64), axes[-1].group
+        self.count = axes[0].leap * -(-axes[0].results // axes[0].taken)
+        self.filled = group * math.prod(axis.span for axis in axes)
+        self.results = group * math.prod(axis.taken for axis in axes)
+        self.depth = max((k for k, x in enumerate(axes) if x.taken < x.results), default=0)
+        # The offsets of its rows, and three words for each piece of a row.
+        last = axes[-1]
+        pieces = min(last.span, 3 + max(last.high - last.low - last.extent, 0))
+        self.words = math.prod(max(x.span, x.taken) for x in axes[:-1]) + 3 * (
+            pieces if group == 1 or last.step == group else last.span
+        )
