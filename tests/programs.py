@@ -122,7 +122,7 @@ class Writer:
         )
         try:
             exec(line, self.scope)
-        except (TypeError, ValueError, IndexError, OverflowError):
+        except (TypeError, ValueError, IndexError, OverflowError, MemoryError):
             return
         if not kind or self.scope[name].size < 400_000:
             self.lines.append(line)

@@ -39,6 +39,11 @@ def test_writes_take_effect_in_order(body, given, result, after):
     assert (None if got is None else got.tolist(), a.tolist()) == (result, after)
 
 
+def test_a_value_that_two_writes_would_each_spoil():
+    body = "t = a + 1; a[0] = 7; u = t + b; b[0] = 9; return u"
+    assert fused(body, "a, b")(np.array([1, 2]), np.array([3, 4])).tolist() == [5, 7]
+
+
 def test_one_function_on_arrays_that_overlap_in_every_way():
     function = fused("a += b; return b * 2", "a, b")
     for start in (0, 1, 50, 0):

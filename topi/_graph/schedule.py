@@ -132,7 +132,8 @@ class Schedule:
                 own = self._facts[each]
                 cost = max(cost, own.cost) if type(node) is Concatenate else cost + own.cost
                 arrays, joins = arrays | own.arrays, joins | own.joins
-                deadline = min(deadline, own.deadline)
+                if own.deadline > time:  # Otherwise it is stored, and would hide a later one.
+                    deadline = min(deadline, own.deadline)
         too_wide = len(arrays) > _MOST_ARRAYS // 2 or len(joins) > _MOST_JOINS
         if too_wide and type(node) in (Map, Concatenate):
             self._required.add(node)
@@ -149,7 +150,7 @@ class Schedule:
         facts = self._facts[node]
         if node in self._required:
             return True
-        if self._times[node] < facts.deadline < max(use.step.time for use in uses):
+        if facts.deadline < max(use.step.time for use in uses):
             return True
         if type(node) is Concatenate:  # A map can be cut into boxes along one axis at a time.
             for step, mapping in uses:
