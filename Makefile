@@ -47,7 +47,7 @@ bench-quick: $(VENV)/.core
 	$(RUN) -m bench race --numpy-only --processes 1 $(if $(GROUP),--group $(GROUP))
 
 figures: $(VENV)/.bench
-	for part in race whole_programs cores sweep dropin njit accuracy memory startup cluster; do $(RUN) -m bench $$part --write || exit; done
+	for part in race whole_programs layers cores sweep dropin njit accuracy memory startup cluster; do $(RUN) -m bench $$part --write || exit; done
 
 $(VENV)/.core: setup.cfg
 	$(PYTHON) -m venv $(VENV)

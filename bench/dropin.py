@@ -53,6 +53,7 @@ CALLS = {
     "where": lambda f, d: f(d.mask, d.flat, 0),
     "clip": lambda f, d: f(d.flat, 0.9995, 1),
     **{f"{name}.accumulate": lambda f, d: f(d.grid, 1) for name in ("minimum", "maximum")},
+    **dict.fromkeys(("convolve", "correlate"), lambda f, d: f(d.flat, d.flat[:9])),
     "prod": lambda f, d: f(d.grid, 1),
     "all": lambda f, d: f(d.grid),
     "any": lambda f, d: f(d.grid, 0),

@@ -30,6 +30,7 @@ LATER_FAMILIES = [
     "move",
     "fused",
     "window",
+    "convolution",
 ]
 CASES = FIRST_LATER + 100 * len(LATER_FAMILIES)
 NUMBERS = "int8 uint8 int16 int32 int64 uint64 float16 float32 float64 bool".split()
@@ -398,6 +399,30 @@ class Case:
             return result.astype(data.dtype) if data.dtype.kind == "f" else result
 
         return lambda: topi.rolling(data, width, name, axis, mode="edge"), with_numpy
+
+    def convolution(self):
+        """NumPy adds up shifted views of a padded copy: products of matrices, or of numbers."""
+        dtype, taps = self.pick(["float32", "float64"]), self.pick([1, 3, 5], "taps ")
+        channels, is_depthwise = (
+            self.pick([3, 16, 70], "channels "),
+            self.pick([False, True], "depthwise "),
+        )
+        side = max(math.isqrt(min(self.size, 10**6) // channels), 1)
+        rng, groups = np.random.default_rng(0), channels if is_depthwise else 1
+        data = rng.random((1, side, side, channels), dtype)
+        filt = rng.random((taps, taps, channels // groups, channels), dtype)
+
+        def with_numpy():
+            padded, join = (
+                np.pad(data, [(0, 0), *[(taps // 2,) * 2] * 2, (0, 0)]),
+                np.multiply if is_depthwise else np.matmul,
+            )
+            return sum(
+                join(padded[:, i : i + side, j : j + side], filt[i, j])
+                for i, j in np.ndindex(taps, taps)
+            )
+
+        return lambda: topi.nn.conv(data, filt, 1, "SAME", 1, groups, "NHWC"), with_numpy
 
     def drop_in(self):
         """`topi.numpy` on data that lets NumPy stop early, or stay in cache."""

@@ -30,6 +30,19 @@ class Inputs:
     def below(self, bound, *sizes, dtype=np.int64):
         return self.rng.integers(0, self.n(bound), self.shape(*sizes), dtype)
 
+    def layer(self, shape, channels, side, stride=1):
+        """Data, a filter, a bias, the stride and the groups. With no `channels` it is depthwise."""
+        data = self.floats(*shape)
+        groups = 1 if channels else data.shape[1]
+        sizes = self.n(channels) if channels else groups, data.shape[1] // groups, side, side
+        return (
+            data,
+            self.rng.random(sizes, np.float32),
+            self.rng.random(sizes[0], np.float32),
+            stride,
+            groups,
+        )
+
     def graph(self):
         """The sources and destinations of edges, of which a few nodes get many, and the nodes."""
         nodes = self.n(100 * K)
@@ -203,6 +216,15 @@ WORKLOADS = [
              lambda i: (i.normal(2 * M, dtype=np.float64), 101)),
     Workload("window", "5x5 median, 1500x1500", "median_filter", lambda i: (i.floats(1500, 1500), 5)),
     Workload("window", "7x7x7 mean, 192^3", "mean_filter", lambda i: (i.floats(192, 192, 192), 7), True),
+    Workload("conv", "3x3, 8x64x56x56 to 64", "conv", lambda i: i.layer((8, 64, 56, 56), 64, 3)),
+    Workload("conv", "3x3, 8x256x14x14 to 256", "conv", lambda i: i.layer((8, 256, 14, 14), 256, 3)),
+    Workload("conv", "7x7, stride 2, 8x3x224x224 to 64", "conv", lambda i: i.layer((8, 3, 224, 224), 64, 7, 2)),
+    Workload("conv", "1x1, 8x256x56x56 to 64", "conv", lambda i: i.layer((8, 256, 56, 56), 64, 1)),
+    Workload("conv", "depthwise 3x3, 8x144x56x56", "conv", lambda i: i.layer((8, 144, 56, 56), None, 3), True),
+    Workload("conv", "transposed 4x4, stride 2, 8x128x32x32 to 64", "conv_transpose",
+             lambda i: (i.floats(8, 128, 32, 32), i.floats(128, 64, 4, 4))),
+    Workload("conv", "correlate 5x5, 2048x2048", "correlate", lambda i: (i.floats(2048, 2048), i.floats(5, 5)), True),
+    Workload("conv", "numpy.convolve, 4M float64 by 63", "convolve", lambda i: (i.rng.random(i.n(4 * M)), i.rng.random(63))),
     Workload("job", "graph attention, 4 heads of 8, 1M edges", "attention",
              lambda i: (i.floats(100 * K, 4, 8), i.normal(2, 4, 8), *i.graph())),
     Workload("job", "2M edges to CSR order", "to_csr",

@@ -62,6 +62,8 @@ def scaled(name, shape, axis):
 
 
 def rounding_of(name):
+    if name in ("nn.conv", "correlate"):  # The terms' magnitudes sum to many times a result's.
+        return 3e-5
     return 3e-6 if name.startswith("nn.") or name in ("std", "logsumexp", "group_softmax") else 0
 
 
@@ -220,6 +222,11 @@ CASES = [
     ("window.heaps", "rolling", lambda: (noise(2, 70, 80), (41, 41), "median")),
     ("window.merges", "rolling", lambda: (sample((150, 500)), 131, "max")),
     ("window.merges", "nn.pool2d", lambda: (noise(2, 30, 101, 99), 3, 2, 1, 1, "max")),
+    ("conv.pointwise", "nn.conv", lambda: (noise(2, 200, 31, 29), noise(45, 200, 1, 1))),
+    ("conv.winograd", "nn.conv", lambda: (noise(2, 33, 31, 29), noise(45, 33, 3, 3), 1, 1)),
+    ("conv.dense", "nn.conv", lambda: (noise(2, 61, 59, 9), noise(5, 5, 9, 45), 2, 1, 1, 1, "NHWC")),
+    ("conv.direct", "nn.conv", lambda: (noise(2, 21, 131, 129), noise(21, 1, 3, 3), 1, 1, 1, 21)),
+    ("correlate.direct", "correlate", lambda: (noise(601, 499), noise(5, 4))),
     ("join.interleaved", "stack", lambda: (list(noise(3, 300_001)), 1)),
     ("join.interleaved", "concatenate", lambda: (list(sample((8, 99_999, 2), "i2")), 1)),
     ("join.blocks", "stack", lambda: (list(noise(9, 99_999)), 1)),

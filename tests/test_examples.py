@@ -10,7 +10,7 @@ from checks import ROOT, finish, start_python
 from topi._runtime import dispatch
 
 EXAMPLES = sorted(
-    {p.stem for p in (ROOT / "examples").glob("*.py")} - {"beside_numpy", "next_word"}
+    {p.stem for p in (ROOT / "examples").glob("*.py")} - {"beside_numpy", "classify", "next_word"}
 )
 
 

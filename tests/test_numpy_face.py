@@ -116,6 +116,14 @@ def random_call(seed):
         return name, (a, np.sort(starts) if rng.random() < 0.8 else starts), {"axis": axis}
     bins = rng.choice([4, 7, np.arange(-3, 3), [-2, 0.5, 1]])
     arguments = {
+        **dict.fromkeys(
+            ("convolve", "correlate"),
+            (
+                a.ravel(),
+                sample((rng.choice([2, 3, 40]),), rng.choice([a.dtype, "f4"])),
+                rng.choice(["full", "same", "valid"]),
+            ),
+        ),
         "cumsum": (a, rng.choice([None, axis]), rng.choice([None, "f4"])),
         **dict.fromkeys(["cumprod", *RUNNING], (a, rng.choice([None, axis, axis]))),
         "compress": (indices.ravel()[: rng.choice([2000, 20_000])] > 0, a, rng.choice([None, 0])),
@@ -193,7 +201,7 @@ def test_a_broken_kernel_is_not_taken_for_a_refusal():
         def broken(*_):
             ran.append(True)
             raise TypeError("broken")
-        Kernel._compile_and_call = broken
+        Kernel.compile = broken
         LEAST_SIZE.update(dict.fromkeys(LEAST_SIZE, 0))
         from topi._ops.move import join
         join.LEAST_PIECE_BYTES = 0
@@ -203,9 +211,10 @@ def test_a_broken_kernel_is_not_taken_for_a_refusal():
             name, _, got = face.behaviour(face.tnp, seed, explaining=False)
             assert got is TypeError or not ran, (seed, name)
             noticed.update([name] if ran else [])
-        print(len(noticed))
+        print(*sorted(noticed))
     """
-    assert run_script(script, PYTHONWARNINGS="ignore") == str(len(ACCELERATED) + len(SEGMENTED) - 1)
+    noticed = run_script(script, PYTHONWARNINGS="ignore").replace(".at", "").split()
+    assert {*ACCELERATED, *SEGMENTED, *RUNNING} - set(noticed) == {"prod"}
 
 
 def test_at_rounds_as_numpy_does_with_wider_updates(early_kernels):

@@ -114,6 +114,27 @@ def pool(pool_type):
     return run
 
 
+def conv(t, x, filt, bias=None, strides=1, dilations=1, pads=0, auto_pad=b"NOTSET", group=1, **_):
+    padding = padding_of(x, filt.shape[2:], strides, dilations, auto_pad, pads)
+    return t.nn.conv(x, filt, strides, padding, dilations, group, bias=bias)
+
+
+def conv_transpose(t, x, filt, bias=None, strides=1, dilations=1, pads=0, group=1, **options):
+    more = options.get("output_padding", 0)
+    whole = t.nn.conv_transpose(x, filt, strides, pads, dilations, group, more, bias=bias)
+    if "output_shape" not in options and "auto_pad" not in options:
+        return whole
+    wanted = options.get("output_shape", np.multiply(x.shape[2:], strides))
+    cut = np.subtract(whole.shape[2:], wanted)
+    over, more = np.maximum(cut, 0), np.maximum(-cut, 0) + more
+    pads = [*over // 2, *(over - over // 2)]
+    return t.nn.conv_transpose(x, filt, strides, pads, dilations, group, more, bias=bias)
+
+
+def batch_norm(t, *arrays, epsilon=1e-5, momentum=0.9, training_mode=0):
+    return t.nn.batch_norm(*arrays, 1, epsilon, training=training_mode, momentum=1 - momentum)
+
+
 # It counts the overhang, which its own specification does not.
 LEFT_OUT = {"test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"}
 
@@ -170,6 +191,13 @@ OPERATORS = {
     ),
     "CumSum": running("cumsum"),
     "CumProd": running("cumprod"),
+    "Conv": conv,
+    "ConvTranspose": conv_transpose,
+    "BatchNormalization": batch_norm,
+    "LRN": lambda t, x, size, alpha=1e-4, beta=0.75, bias=1: t.nn.lrn(
+        x, size, 1, alpha, beta, bias
+    ),
+    "Softplus": lambda t, x: t.nn.softplus(x),
     "MaxPool": pool("max"),
     "AveragePool": pool("avg"),
     "GlobalMaxPool": lambda t, x: t.nn.global_pool(x, "max", layout_of(x)),

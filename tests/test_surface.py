@@ -37,7 +37,7 @@ SURFACE = {
         "unique_into": "values, inverse, data",
     },
     topi.dask: {
-        "rolling": SIGNATURES["rolling"].removesuffix(", out=None"),
+        **{name: SIGNATURES[name].removesuffix(", out=None") for name in ("rolling", "correlate")},
         "unique": "x, return_index=False, return_inverse=False, return_counts=False",
         "scatter_nd": "data, indices, updates, mode='update', *, index_axis=0, include_self=True, bounds='raise'",
         "group_reduce": "data, labels, reducer='sum', *, num_groups, axis=0, skipna=False, fill_value=None, ddof=0, dtype=None",

@@ -15,6 +15,7 @@ RNG = np.random.default_rng(0)
 X, Y = RNG.uniform(0.1, 0.9, (2, 4, 6)).astype("f4")
 IMAGE, SCALE = RNG.standard_normal((2, 8, 4, 4), "f4"), RNG.random(8, "f4")
 WHOLE, SMALL = sample((4, 6), "i4", reach=99), abs(sample((4, 6), "i4", 1, 3)) + 1
+FILTER = RNG.standard_normal((5, 8, 3, 2), "f4")
 PICKS, ROWS, MASK = abs(picks(3, (4, 6))), np.array([3, 0, 2, 1]), X > 0.5
 UNARY = "abs negative sign floor ceil trunc round sqrt rsqrt exp log log2 log10 sigmoid erf sin cos tan asin acos atan sinh cosh tanh asinh atanh isnan isinf isfinite nn.relu nn.softmax nn.log_softmax transpose flip cumsum cumprod sort"
 BINARY = "add subtract multiply divide power maximum minimum atan2 log_add_exp equal not_equal less less_equal greater greater_equal"
@@ -41,6 +42,9 @@ CALLS = [
     ("adv_index", X, [ROWS[:, None], ROWS]), ("index_tensor", X, [ROWS]), ("index_put", X, [ROWS, ROWS], Y[0, :4], True),
     ("nn.pad", X, [1, 0], [0, 2], 3.0), ("nn.space_to_depth", IMAGE, 2),
     *[("nn.depth_to_space", IMAGE, 2, layout, mode) for layout in ("NCHW", "NHWC") for mode in ("DCR", "CRD")],
+    ("nn.conv2d", IMAGE, FILTER, (2, 1), (1, 0, 2, 1), 1), ("nn.conv2d", IMAGE, FILTER.reshape(2, 3, 4, 10), 2, "SAME", (2, 1), "NHWC"),
+    ("nn.conv1d", IMAGE[..., 0], FILTER[:4, :4, 0], 1, "SAME", 1, 2), ("nn.pool2d", IMAGE, (3, 2), (2, 1), (1, 1), (1, 0, 1, 1), "avg"),
+    ("nn.batch_norm", IMAGE, SCALE, -SCALE, SCALE / 2, SCALE + 1), ("nn.lrn", IMAGE, 4, 1, 0.5), ("nn.prelu", IMAGE, SCALE), ("nn.softplus", X, 2.0, 1.0),
     ("nn.layer_norm", IMAGE, SCALE, SCALE, [1]), ("nn.rms_norm", X, Y[0], [1]),
     ("nn.instance_norm", IMAGE, SCALE, SCALE, 1, [2, 3]), ("nn.group_norm", IMAGE, SCALE, SCALE, 2, 1, [2, 3]),
 ]

@@ -39,12 +39,13 @@ FAMILIES = {
     "unique": ("_loops/unique*.py _loops/survey.py _ops/unique/*.py", "unique full_hash"),
     "group": ("_loops/group*.py _lang/reductions/tallies.py _ops/group/*.py", "group segment"),
     "window": ("_loops/window*.py _lang/reductions/windows.py _ops/window/*.py _args/windows.py", "window rolling pool"),
+    "convolution": ("_loops/convolve.py _loops/pointwise.py _lang/memory/products.py _ops/contract/*.py", "conv correlate"),
     "scan": ("_loops/scan.py _loops/compress.py _loops/histogram.py _ops/scan.py _ops/compress.py _ops/histogram.py", "scan cum compress histogram selections unravel"),
 }
 # fmt: on
 
 # The quickest to find a fault come first.
-TESTS = "rules answers extremes explain arrays fuzz maths move order unique group window fuse_memory fuse_passes fuse_shortcuts fuse jit broadcast_reduce memory accuracy dtypes"
+TESTS = "rules answers extremes explain arrays fuzz maths move order unique group window convolution fuse_memory fuse_passes fuse_shortcuts fuse jit broadcast_reduce memory accuracy dtypes"
 SLOWEST_SECONDS = 600  # A fault may make a loop endless.
 
 # No test asserts a time, so a fault in what only tunes speed could never be caught.

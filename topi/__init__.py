@@ -10,6 +10,7 @@ with _optional("topi, apart from topi.reference,"):
     from ._jit.jitted import jit
     from ._ops.broadcast import broadcast_to
     from ._ops.broadcast_reduce import broadcast_reduce
+    from ._ops.contract.correlate import correlate
     from ._ops.gather import gather, gather_nd, take
     from ._ops.group import group_indices, group_reduce, segment_reduce
     from ._ops.group.softmax import group_softmax
@@ -120,17 +121,18 @@ __all__ = [
     "acos", "acosh", "add", "adv_index", "all", "any", "argmax", "argmin", "argsort", "asin",
     "asinh", "atan", "atan2", "atanh", "bitwise_and", "bitwise_not", "bitwise_or", "bitwise_xor",
     "broadcast_reduce", "broadcast_to", "cast", "ceil", "clip", "collapse_sum", "concatenate",
-    "cos", "cosh", "cummax", "cummin", "cumprod", "cumsum", "divide", "dynamic_strided_slice",
-    "equal", "erf", "exp", "explain", "flip", "floor", "floor_divide", "floor_mod", "fuse",
-    "gather", "gather_nd", "get_num_threads", "greater", "greater_equal", "group_indices",
-    "group_reduce", "group_softmax", "index_put", "index_tensor", "isfinite", "isinf", "isnan",
-    "jit", "kernels", "layout_transform", "left_shift", "less", "less_equal", "log", "log10",
-    "log2", "log_add_exp", "logical_and", "logical_not", "logical_or", "logical_xor", "logsumexp",
-    "max", "maximum", "mean", "median", "min", "minimum", "mod", "multiply", "negative", "nn",
-    "not_equal", "one_hot", "power", "prod", "quantile", "reference", "repeat", "reverse_sequence",
-    "right_shift", "rolling", "rsqrt", "scatter", "scatter_add", "scatter_elements", "scatter_nd",
-    "searchsorted", "segment_reduce", "sequence_mask", "set_num_threads", "sigmoid", "sign", "sin",
-    "sinh", "slice_scatter", "sort", "sparse_to_dense", "sqrt", "stack", "std", "strided_set",
-    "strided_slice", "strided_slice_shape", "subtract", "sum", "take", "tan", "tanh", "tile",
-    "topk", "transpose", "trilu", "trunc", "unique", "unravel_index", "var", "where",
+    "correlate", "cos", "cosh", "cummax", "cummin", "cumprod", "cumsum", "divide",
+    "dynamic_strided_slice", "equal", "erf", "exp", "explain", "flip", "floor", "floor_divide",
+    "floor_mod", "fuse", "gather", "gather_nd", "get_num_threads", "greater", "greater_equal",
+    "group_indices", "group_reduce", "group_softmax", "index_put", "index_tensor", "isfinite",
+    "isinf", "isnan", "jit", "kernels", "layout_transform", "left_shift", "less", "less_equal",
+    "log", "log10", "log2", "log_add_exp", "logical_and", "logical_not", "logical_or",
+    "logical_xor", "logsumexp", "max", "maximum", "mean", "median", "min", "minimum", "mod",
+    "multiply", "negative", "nn", "not_equal", "one_hot", "power", "prod", "quantile", "reference",
+    "repeat", "reverse_sequence", "right_shift", "rolling", "rsqrt", "scatter", "scatter_add",
+    "scatter_elements", "scatter_nd", "searchsorted", "segment_reduce", "sequence_mask",
+    "set_num_threads", "sigmoid", "sign", "sin", "sinh", "slice_scatter", "sort", "sparse_to_dense",
+    "sqrt", "stack", "std", "strided_set", "strided_slice", "strided_slice_shape", "subtract",
+    "sum", "take", "tan", "tanh", "tile", "topk", "transpose", "trilu", "trunc", "unique",
+    "unravel_index", "var", "where",
 ]  # fmt: skip

@@ -176,3 +176,13 @@ def max_pool(x):
 def average_pool(x):
     sides = (1, 3, 3, 1), (1, 1, 1, 1), "SAME"
     return jitted(lambda x: jax.lax.reduce_window(x, 0.0, jax.lax.add, *sides) / 9, x)
+
+
+def conv(x, weights, bias, stride, groups):
+    sides = (stride, stride), [(weights.shape[-1] // 2,) * 2] * 2
+
+    def apply(x, weights, bias):
+        summed = jax.lax.conv_general_dilated(x, weights, *sides, feature_group_count=groups)
+        return summed + bias[:, None, None]
+
+    return jitted(apply, x, weights, bias)

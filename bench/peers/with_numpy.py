@@ -275,3 +275,34 @@ def mean_filter(x, side):
     for axis in range(x.ndim):
         total = functools.reduce(np.add, _shifted(total, (axis,), side))
     return total / side**x.ndim
+
+
+@calling
+def conv(x, weights, bias, stride, groups):
+    side = weights.shape[-1]
+    padded = np.pad(x, [(0, 0), (0, 0), *[(side // 2,) * 2] * 2])
+    taps = _shifted(padded, (2, 3), side, stride)
+    if groups > 1:
+        each = weights.reshape(groups, -1, 1, 1).swapaxes(0, 1)
+        return functools.reduce(np.add, map(np.multiply, taps, each)) + bias[:, None, None]
+    unfolded = np.stack(list(taps), 2)
+    flat = weights.reshape(len(weights), -1) @ unfolded.reshape(len(x), weights[0].size, -1)
+    return (flat + bias[:, None]).reshape(len(x), -1, *unfolded.shape[-2:])
+
+
+@calling
+def conv_transpose(x, weights):
+    batch, channels, height, width = x.shape
+    total = np.zeros((batch, weights.shape[1], 2 * height + 2, 2 * width + 2), x.dtype)
+    for view, tap in zip(_shifted(total, (2, 3), 4, 2), np.ndindex(4, 4), strict=True):
+        view += (weights[(..., *tap)].T.copy() @ x.reshape(batch, channels, -1)).reshape(view.shape)
+    return total[..., 1:-1, 1:-1].copy()
+
+
+@calling
+def correlate(x, weights):
+    taps = _shifted(np.pad(x, len(weights) // 2, "reflect"), (0, 1), len(weights))
+    return functools.reduce(np.add, map(np.multiply, taps, weights.flat))
+
+
+convolve = calling(functools.partial(np.convolve, mode="same"))

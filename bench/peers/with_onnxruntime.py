@@ -170,3 +170,12 @@ def pad(x):
 
 def max_pool(x):
     return _node("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
+
+
+def conv(x, weights, bias, stride, groups):
+    sides = {"strides": [stride] * 2, "pads": [weights.shape[-1] // 2] * 4, "group": groups}
+    return _node("Conv", x, constants={"w": weights, "b": bias}, **sides)
+
+
+def conv_transpose(x, weights):
+    return _node("ConvTranspose", x, constants={"w": weights}, strides=[2, 2], pads=[1] * 4)

@@ -13,3 +13,12 @@ def rolling_max(x, window):
 
 def median_filter(x, side):
     return lambda: cv2.medianBlur(x, side)
+
+
+def correlate(x, weights):
+    return lambda: cv2.filter2D(x, -1, weights)
+
+
+def convolve(x, taps):
+    kernel, edge = taps[None, ::-1].copy(), cv2.BORDER_CONSTANT
+    return lambda: cv2.sepFilter2D(x[None], -1, kernel, np.ones(1), borderType=edge)[0]

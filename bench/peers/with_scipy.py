@@ -1,5 +1,6 @@
 import numpy as np
 import scipy.ndimage
+import scipy.signal
 import scipy.sparse
 import scipy.special
 
@@ -29,3 +30,11 @@ def median_filter(x, side):
 
 def mean_filter(x, side):
     return lambda: scipy.ndimage.uniform_filter(x, side)
+
+
+def correlate(x, weights):
+    return lambda: scipy.ndimage.correlate(x, weights, mode="mirror")
+
+
+def convolve(x, taps):
+    return lambda: scipy.signal.oaconvolve(x, taps, "same")

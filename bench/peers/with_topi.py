@@ -177,3 +177,18 @@ def median_filter(x, side):
 
 def mean_filter(x, side):
     return lambda: topi.rolling(x, (side,) * x.ndim, center=True, mode="symmetric")
+
+
+def conv(x, weights, bias, stride, groups):
+    return lambda: topi.nn.conv(x, weights, stride, "SAME", 1, groups, bias=bias)
+
+
+def conv_transpose(x, weights):
+    return lambda: topi.nn.conv_transpose(x, weights, 2, 1)
+
+
+def correlate(x, weights):
+    return lambda: topi.correlate(x, weights, mode="reflect")
+
+
+convolve = calling(partial(topi.numpy.convolve, mode="same"))

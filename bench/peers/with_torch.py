@@ -157,3 +157,13 @@ def max_pool(x):
 @on_tensors
 def average_pool(x):
     return torch.nn.functional.avg_pool2d(x.permute(0, 3, 1, 2), 3, 1, 1).permute(0, 2, 3, 1)
+
+
+@on_tensors
+def conv(x, weights, bias, stride, groups):
+    return torch.nn.functional.conv2d(x, weights, bias, stride, weights.shape[-1] // 2, 1, groups)
+
+
+@on_tensors
+def conv_transpose(x, weights):
+    return torch.nn.functional.conv_transpose2d(x, weights, None, 2, 1)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from .._runtime import pool
 from .bands import Band, banded
-from .nodes import Call, Input, Node
+from .nodes import Call, Input, Map, Node
 from .passes import Loop, Pass, Place, PythonCall, Relation, passes_of
 from .rewrite import rewrite
 from .schedule import Schedule
@@ -22,7 +22,14 @@ class Batch(NamedTuple):
     loops: list[Loop]
 
 
-Stage = Pass | Band | Batch
+class Tailed(NamedTuple):
+    """A call, and the only map that reads its result. That can run in place, inside the call."""
+
+    call: PythonCall
+    loop: Loop
+
+
+Stage = Pass | Band | Batch | Tailed
 
 
 def _is_small(stage: Stage) -> bool:
@@ -32,13 +39,40 @@ def _is_small(stage: Stage) -> bool:
     return route.work < pool.THREADED_WORK and hasattr(route.run, "launches")
 
 
-def _stages(schedule: Schedule, relation: Relation) -> Iterator[Stage]:
-    for small, own in itertools.groupby(banded(passes_of(schedule, relation), relation), _is_small):
+def _is_tail(call: Any, loop: Any, uses: Any) -> bool:
+    if not (type(call) is PythonCall and getattr(call.result, "takes_tail", False)):
+        return False
+    if type(loop) is not Loop or loop.reduction or loop.tables or len(loop.writes) > 1:
+        return False
+    (written,) = loop.writes
+    result: Any = call.result
+    own = [written, *(place for place in loop.reads if place.memory is result)]
+    is_whole = all(place.access.placement == result.access.placement for place in own)
+    is_new = type(written.memory) is Map and written.memory.dtype == result.dtype
+    is_alone = uses[result] == len(own) - 1 > 0 and written.memory.shape == result.shape
+    return is_whole and is_new and is_alone and loop.route(bare=True).name == "map.runs"
+
+
+def _with_tails(passes: list[Pass], results: Sequence[Node]) -> Iterator[Any]:
+    uses = collections.Counter(
+        [*results, *(p.memory for own in passes for p in (*own.reads, *own.tables))]
+    )
+    while passes:
+        call = passes.pop(0)
+        is_tailed = passes and _is_tail(call, passes[0], uses)
+        yield Tailed(call, passes.pop(0)) if is_tailed else call  # type: ignore[arg-type]
+
+
+def _stages(schedule: Schedule, relation: Relation, results: Sequence[Node]) -> Iterator[Stage]:
+    passes = _with_tails(list(passes_of(schedule, relation)), results)
+    for small, own in itertools.groupby(banded(passes, relation), _is_small):
         stages: Any = list(own)
         yield from [Batch(stages)] if small else stages
 
 
 def passes_in(stage: Stage) -> Sequence[Pass]:
+    if isinstance(stage, Tailed):
+        return stage
     return stage.loops if isinstance(stage, Band | Batch) else [stage]
 
 
@@ -87,7 +121,7 @@ class Itinerary:
         recomputed: set[Node] = set()
         while True:
             schedule = Schedule(nodes, self.results, lambda *p: relation(*p) != "apart", recomputed)
-            self._arrange(list(_stages(schedule, relation)))
+            self._arrange(list(_stages(schedule, relation, self.results)))
             if not (whole := vast.intersection(self.last) - recomputed):
                 break
             recomputed |= whole | (vast if recomputed else set())
@@ -96,7 +130,7 @@ class Itinerary:
         """Find the stages that each value lives through, or that it lives in one's scratch."""
         users: dict[Node, list[int]] = collections.defaultdict(list)
         for k, stage in enumerate(stages):
-            made = [stage.result] if isinstance(stage, PythonCall) and stage.result else []
+            made = [x.result for x in passes_in(stage) if isinstance(x, PythonCall) and x.result]
             for memory in dict.fromkeys([*made, *(place.memory for place in _places_in(stage))]):
                 users[memory].append(k)
         for result in self.results:
@@ -113,6 +147,8 @@ class Itinerary:
         self.last = {memory: own[-1] for memory, own in whole.items()}
         self.inherited: dict[Node, Node] = {}  # Whose memory a value takes over.
         for k, band in enumerate(stages):
+            if isinstance(band, Tailed):
+                self.inherited[band.loop.writes[0].memory] = band.call.result  # type: ignore[assignment]
             if isinstance(band, Band):
                 rows = _scratch_sizes(band, {p.memory for p in _places_in(band)} & whole.keys())
                 born = [each for each in rows if self.first[each] == k]
@@ -139,5 +175,6 @@ class Itinerary:
                 if isinstance(stage, Band):
                     line += " for a strip only" * all(m in self.scratch[k] for m in stored)
                     line += f"; in strips of {stage.height} rows"
-                lines.append(line)
+                is_inside = isinstance(stage, Tailed) and each is stage.loop
+                lines.append(line + "; in place, inside the call" * is_inside)
         return tuple(lines)

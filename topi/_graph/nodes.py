@@ -107,6 +107,7 @@ class Call(Node):
     function: Callable[..., Any]
     name: str
     outline: Any = None  # From a trial: the type of its tuple, if any, and facts of each result.
+    takes_tail: bool = False
 
 
 @dataclass(eq=False, repr=False, slots=True)

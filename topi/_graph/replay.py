@@ -15,11 +15,11 @@ import numpy as np
 from .._lang.reductions.states import reducer_for
 from .._ops.reduce.states import finish_into
 from .._ops.results import overlaps
-from .._runtime import pool
+from .._runtime import pool, tails
 from .._runtime.dispatch import REFERENCE, Route
 from .access import viewed
 from .bands import Band, spans_strips
-from .itinerary import Batch, Itinerary, Stage, passes_in
+from .itinerary import Batch, Itinerary, Stage, Tailed, passes_in
 from .nodes import Call, Input, Node
 from .passes import Loop, Place, PythonCall
 from .scripts import Operand, Script, pack_scratch
@@ -100,6 +100,8 @@ class Program:
             calls = [(own, own.route(), self._operands(own, offsets, sizes)) for own in stage.loops]
             self._routes += [route for _, route, _ in calls]
             return Script([calls], room).run
+        if isinstance(stage, Tailed):
+            return self._tailed(*stage)
         return self._loop(stage) if isinstance(stage, Loop) else self._call(stage)
 
     def _operands(
@@ -170,6 +172,29 @@ class Program:
             operands += [slots[slot].reshape(-1)[start:] for slot, start in lists]
             operands += [read(slots, numbers) for read in tables]
             route.run(tuple(operands), outs[0] if loop.reduction else outs)
+
+        return run
+
+    def _tailed(self, call: PythonCall, loop: Loop) -> Action:
+        loop.in_place, (place,) = True, loop.writes
+        slot, route = self._slots[place.memory], loop.route(bare=True)
+        script = Script([[(loop, route, self._operands(loop, {}, {}))]], 0, strips=0)
+        first, second = self._call(call), self._loop(loop)
+
+        def run(slots: list[Any], numbers: Any) -> None:
+            def tail(result: np.ndarray) -> np.ndarray:
+                slots[slot] = result
+                taken.append(True)
+                return script.words_for(slots)
+
+            taken: list[bool] = []
+            token = tails.offered.set(tail)
+            try:
+                first(slots, numbers)
+            finally:
+                tails.offered.reset(token)
+            if not taken:
+                second(slots, numbers)
 
         return run
 

@@ -92,6 +92,13 @@ class Script:
             self._compiled()
         pool.run_split(self.run, (arrays, None), count, work)
 
+    def words_for(self, slots: Sequence[Any]) -> np.ndarray:
+        """Its one call, with the arrays' addresses filled in, for another kernel to make."""
+        table = (self._kernel or self._compiled()).args[0].tolist()
+        words = zip(table[4:-1:3], table[5:-1:3], strict=True)
+        own = (word + (slots[slot].ctypes.data if slot >= 0 else 0) for word, slot in words)
+        return np.array([*table[2:4], *own], np.int64)
+
     def making(self, results: Any) -> Callable[..., tuple[Any, ...]]:
         """A whole program's `replay`. `results` are the shapes and dtypes of the next slots."""
         empty: Any = np.empty

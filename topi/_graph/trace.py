@@ -59,7 +59,7 @@ class Trace:
     views: tuple[Any, ...] = ()  # Stand-ins for views of temporaries.
     unsure: tuple[Any, ...] = ()  # Stand-ins that NumPy might or might not have copied.
     _unread: Any = None
-    takes_calls = True  # Of NumPy, between passes.
+    takes_calls = True  # Between passes. Those that take a tail are always taken.
 
     def __init__(self) -> None:
         self.state = START

@@ -151,7 +151,7 @@ def merge_windows(statistics: Statistics, element: str, lengthens: bool) -> Any:
     ) -> None:
         (rank, depth, mode, least), (filled, second, spare) = sizes, places
         for tile in range(lo, hi):
-            fill(states, data, rows, axes, rank, tile, mode)
+            fill(states, data, rows, axes, rank, tile, mode, 0)
             at, outer, inner = 0, 1, filled
             for k in range(rank):
                 axis = axis_at(axes, k)
@@ -167,7 +167,7 @@ def merge_windows(statistics: Statistics, element: str, lengthens: bool) -> Any:
                             lengthen(states, to, source, spare, inner, axis)
                     at = second - at
                 outer *= axis.taken
-            empty(outs, states, at, rows, axes, depth, tile, least, number)
+            empty(outs, states, at, rows, axes, depth, tile, least, number, axes)
 
     places = types.UniTuple(types.intp, 3)
     return loop, signature(statistics.results, element, scratch(statistics), places)

@@ -27,7 +27,7 @@ from .._lang.memory.lanes import (
     scatter,
     spread_loader,
 )
-from .._lang.reductions.windows import Statistics
+from .._lang.reductions.windows import lone
 from .._runtime.compiler import helper, inlined, kernel, named
 from .quantile import interpolated
 from .window_tiles import scratch, signature, tile_emptier, tile_filler
@@ -43,10 +43,6 @@ class Lines(NamedTuple):
 
 
 _lines_at = record_reader(Lines)
-
-
-def lone(element: str, result: str = "") -> Statistics:
-    return Statistics(("value",), (result or element,), element, element, None, "fatal")
 
 
 def _finished(low: Value, high: Value, weight: Value, count: Value, least: Value) -> Value:
@@ -246,9 +242,9 @@ def rank_windows(method: str, element: str, terms: str, result: str, size: int) 
     ) -> None:
         many, depth, mode, least = sizes
         for tile in range(lo, hi):
-            fill(states[:1], data, rows, axes, many, tile, mode)
+            fill(states[:1], data, rows, axes, many, tile, mode, 0)
             rank(states[1:2], states[0], lines, states[2:], least, q)
-            empty(outs, states[1:2], 0, rows, axes, depth, tile, least, q)
+            empty(outs, states[1:2], 0, rows, axes, depth, tile, least, q, axes)
 
     work = BufferType(terms, "shared"), BufferType("int64", "shared")
     states = types.Tuple([*scratch(held), *scratch(given), *work])

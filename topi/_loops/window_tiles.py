@@ -8,19 +8,18 @@ what lies there is written later.
 import functools
 from typing import Any, NamedTuple
 
-import numpy as np
 from numba import types
 
-from .._lang.maths.elements import value_type
+from .._lang.glue.kernel_calls import MOST_WORDS, call_kernel
 from .._lang.maths.scalars import greater, lesser, select
-from .._lang.memory.buffer import Buffer, BufferType, reads, writes
+from .._lang.memory.buffer import Buffer, BufferType, reads, stack, writes
 from .._lang.memory.edges import extended
 from .._lang.memory.lanes import bundle_loader, loaders, put, put_some, record_reader
 from .._lang.memory.moves import per_line, prefetch
 from .._lang.reductions.windows import Statistics, compiled
 from .._runtime.compiler import helper, inlined, named
 
-# In place of an offset: padding that counts as zeros, and nothing at all.
+# In place of an offset: padding that is the constant, and nothing at all.
 _ZEROS, _NOTHING = 2**61, 2**62
 
 # A short row is fetched this many rows ahead. The CPU follows a long one by itself.
@@ -99,13 +98,19 @@ def _list_rows(rows: Buffer, axes: Buffer, rank: int, tile: int, mode: int) -> i
 
 @functools.cache
 def tile_filler(statistics: Statistics, element: str, lanes: int) -> Any:
-    """Make `fill(states, data, rows, axes, rank, tile, mode)`. `rows` is scratch."""
+    """Make `fill(states, data, rows, axes, rank, tile, mode, constant)`. `rows` is scratch."""
     (identity, lift, *_), (load, load_some) = compiled(statistics, lanes), loaders(lanes)
-    zero, line = np.dtype(str(value_type(element))).type(0), per_line(element)
-    zero = np.uint8(0) if element == "bool" else zero
+    line = per_line(element)
 
     def fill(
-        states: Any, data: Buffer, rows: Buffer, axes: Buffer, rank: int, tile: int, mode: int
+        states: Any,
+        data: Buffer,
+        rows: Buffer,
+        axes: Buffer,
+        rank: int,
+        tile: int,
+        mode: int,
+        constant: Any,
     ) -> None:
         count, last = _list_rows(rows, axes, rank - 1, tile, mode), axis_at(axes, rank - 1)
         start, group, done = start_of(last, first_result(last, tile)), last.group, 0
@@ -126,7 +131,7 @@ def tile_filler(statistics: Statistics, element: str, lanes: int) -> Any:
             for at in range(count, count + 3 * pieces, 3):
                 step, length, source = rows[at], rows[at + 1], _joined(rows[r], rows[at + 2])
                 if source >= _ZEROS:
-                    state = select(source == _ZEROS, lift((zero,)), identity((0,)))
+                    state = select(source == _ZEROS, lift((constant,)), identity((0,)))
                     for j in range(0, length, lanes):
                         put(states, to + j, state)
                 elif step == 1 and length >= lanes:
@@ -145,11 +150,21 @@ def tile_filler(statistics: Statistics, element: str, lanes: int) -> Any:
     return helper(named(fill, statistics, element, lanes))
 
 
-@functools.cache
-def tile_emptier(statistics: Statistics) -> Any:
-    """Make `empty(outs, states, at, rows, axes, depth, tile, least, number)`.
+@helper
+def run_tail(tail: Buffer, lo: int, hi: int) -> None:
+    words, many = stack("int64", MOST_WORDS), tail[1]
+    for k in range(many - 2):
+        words[k] = tail[2 + k]
+    words[many - 2], words[many - 1] = lo, hi
+    call_kernel(tail[0], words, many)
 
-    A tile takes all of each axis after `depth`, so its results there are one run.
+
+@functools.cache
+def tile_emptier(statistics: Statistics, has_tail: bool = False) -> Any:
+    """Make `empty(outs, states, at, rows, axes, depth, tile, least, number, tail)`.
+
+    A tile takes all of each axis after `depth`, so its results there are one run. With `has_tail`,
+    each run then goes through the kernel that `tail` describes, if there is one.
     """
     lanes = statistics.lanes
     finish, get = compiled(statistics, lanes).finish, bundle_loader(lanes)
@@ -164,6 +179,7 @@ def tile_emptier(statistics: Statistics) -> Any:
         tile: int,
         least: int,
         number: float,
+        tail: Buffer,
     ) -> None:
         count, axis = _list_rows(rows, axes, depth, tile, -1), axis_at(axes, depth)
         first, step = first_result(axis, tile), axis.result_step
@@ -177,8 +193,12 @@ def tile_emptier(statistics: Statistics) -> Any:
                     put(outs, to + own, results)
                 else:
                     put_some(outs, to, results, length)
+        if has_tail and tail[0]:
+            for r in range(count):
+                if rows[r] < _NOTHING:
+                    run_tail(tail, rows[r] + first * step, rows[r] + first * step + length)
 
-    return helper(named(empty, statistics))
+    return helper(named(empty, statistics, has_tail))
 
 
 def scratch(statistics: Statistics) -> Any:

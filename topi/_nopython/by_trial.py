@@ -9,9 +9,11 @@ from numba.np.numpy_support import as_dtype
 
 from .. import reference
 from .._ops import group, normalise, scan
+from .._ops.contract import conv, correlate
 from .._ops.group.softmax import group_softmax
 from .._ops.map.operators import OPERATORS
 from .._ops.move import indexing, join, masks, pad, repeat, views
+from .._ops.normalise import channels
 from .._ops.order import quantiles, searching, sorting
 from .._ops.reduce import statistics
 from .._ops.window import pooling, rolling
@@ -114,6 +116,15 @@ for _operator in (pooling.pool1d, pooling.pool2d, pooling.pool3d):
 for _operator in (pooling.adaptive_pool1d, pooling.adaptive_pool, pooling.adaptive_pool3d):
     by_trial(_operator, output_size=1)
 by_trial(rolling.rolling, window=2, axis=None)
+by_trial(correlate.correlate, axis=None)
+by_trial(conv.conv, stride=1, padding=0, dilation=1, groups=1)
+by_trial(conv.conv1d, strides=1, padding=0, dilation=1, groups=1)
+by_trial(conv.conv2d, strides=1, padding=0, dilation=1)
+by_trial(conv.conv_transpose, stride=1, padding=0, dilation=1, groups=1, output_padding=0)
+by_trial(channels.softplus)
+for _operator in (channels.prelu, channels.batch_norm):
+    by_trial(_operator, axis=0)
+by_trial(channels.lrn, size=1, axis=0)
 by_trial(join.concatenate, "a_tuple")
 by_trial(join.stack, "tensors")
 by_trial(repeat.repeat, repeats=1)

@@ -10,8 +10,8 @@ except ImportError as error:
 
 from ._group import group_reduce
 from ._reduce import broadcast_reduce
-from ._rolling import rolling
 from ._scatter import scatter_nd
 from ._unique import unique
+from ._windows import correlate, rolling
 
-__all__ = ["broadcast_reduce", "group_reduce", "rolling", "scatter_nd", "unique"]
+__all__ = ["broadcast_reduce", "correlate", "group_reduce", "rolling", "scatter_nd", "unique"]

@@ -10,6 +10,7 @@ import numpy as _numpy
 
 from .._runtime.internals import optional as _optional
 from . import _submodules
+from ._convolution import convolve, correlate
 from ._groups import (
     argwhere,
     compress,

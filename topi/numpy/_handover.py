@@ -27,6 +27,7 @@ LEAST_SIZE = {
     "members": 32,
     "copy": 1 << 14,
     "reduce": 1 << 15,
+    "filter": 1 << 16,
     "sort": 1 << 16,  # Where all NumPy does is sort a copy, as topi would.
     "search": 1 << 17,
     "join": 1 << 17,

@@ -3,6 +3,7 @@
 from . import nn
 from ._broadcast import broadcast_to
 from ._broadcast_reduce import broadcast_reduce
+from ._convolution import correlate
 from ._elementwise import (
     abs,
     acos,
@@ -105,16 +106,17 @@ __all__ = [
     "acos", "acosh", "add", "adv_index", "all", "any", "argmax", "argmin", "argsort", "asin",
     "asinh", "atan", "atan2", "atanh", "bitwise_and", "bitwise_not", "bitwise_or", "bitwise_xor",
     "broadcast_reduce", "broadcast_to", "cast", "ceil", "clip", "collapse_sum", "concatenate",
-    "cos", "cosh", "cummax", "cummin", "cumprod", "cumsum", "divide", "dynamic_strided_slice",
-    "equal", "erf", "exp", "flip", "floor", "floor_divide", "floor_mod", "gather", "gather_nd",
-    "greater", "greater_equal", "group_indices", "group_reduce", "group_softmax", "index_put",
-    "index_tensor", "isfinite", "isinf", "isnan", "layout_transform", "left_shift", "less",
-    "less_equal", "log", "log10", "log2", "log_add_exp", "logical_and", "logical_not", "logical_or",
-    "logical_xor", "logsumexp", "max", "maximum", "mean", "median", "min", "minimum", "mod",
-    "multiply", "negative", "nn", "not_equal", "one_hot", "power", "prod", "quantile", "repeat",
-    "reverse_sequence", "right_shift", "rolling", "rsqrt", "scatter", "scatter_add",
-    "scatter_elements", "scatter_nd", "searchsorted", "segment_reduce", "sequence_mask", "sigmoid",
-    "sign", "sin", "sinh", "slice_scatter", "sort", "sparse_to_dense", "sqrt", "stack", "std",
-    "strided_set", "strided_slice", "strided_slice_shape", "subtract", "sum", "take", "tan", "tanh",
-    "tile", "topk", "transpose", "trilu", "trunc", "unique", "unravel_index", "var", "where",
+    "correlate", "cos", "cosh", "cummax", "cummin", "cumprod", "cumsum", "divide",
+    "dynamic_strided_slice", "equal", "erf", "exp", "flip", "floor", "floor_divide", "floor_mod",
+    "gather", "gather_nd", "greater", "greater_equal", "group_indices", "group_reduce",
+    "group_softmax", "index_put", "index_tensor", "isfinite", "isinf", "isnan", "layout_transform",
+    "left_shift", "less", "less_equal", "log", "log10", "log2", "log_add_exp", "logical_and",
+    "logical_not", "logical_or", "logical_xor", "logsumexp", "max", "maximum", "mean", "median",
+    "min", "minimum", "mod", "multiply", "negative", "nn", "not_equal", "one_hot", "power", "prod",
+    "quantile", "repeat", "reverse_sequence", "right_shift", "rolling", "rsqrt", "scatter",
+    "scatter_add", "scatter_elements", "scatter_nd", "searchsorted", "segment_reduce",
+    "sequence_mask", "sigmoid", "sign", "sin", "sinh", "slice_scatter", "sort", "sparse_to_dense",
+    "sqrt", "stack", "std", "strided_set", "strided_slice", "strided_slice_shape", "subtract",
+    "sum", "take", "tan", "tanh", "tile", "topk", "transpose", "trilu", "trunc", "unique",
+    "unravel_index", "var", "where",
 ]  # fmt: skip

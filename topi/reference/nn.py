@@ -1,5 +1,6 @@
 """The operators of `topi.nn` in plain NumPy."""
 
+from ._convolution import batch_norm, conv, conv1d, conv2d, conv_transpose, lrn, prelu, softplus
 from ._move import depth_to_space, pad, space_to_depth
 from ._nn import (
     group_norm,
@@ -22,7 +23,8 @@ from ._window import (
 )
 
 __all__ = [
-    "adaptive_pool", "adaptive_pool1d", "adaptive_pool3d", "depth_to_space", "global_pool",
-    "group_norm", "instance_norm", "layer_norm", "leaky_relu", "log_softmax", "pad", "pool1d",
-    "pool2d", "pool3d", "relu", "rms_norm", "softmax", "space_to_depth",
+    "adaptive_pool", "adaptive_pool1d", "adaptive_pool3d", "batch_norm", "conv", "conv1d", "conv2d",
+    "conv_transpose", "depth_to_space", "global_pool", "group_norm", "instance_norm", "layer_norm",
+    "leaky_relu", "log_softmax", "lrn", "pad", "pool1d", "pool2d", "pool3d", "prelu", "relu",
+    "rms_norm", "softmax", "softplus", "space_to_depth",
 ]  # fmt: skip

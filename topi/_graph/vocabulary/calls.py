@@ -63,6 +63,7 @@ def _tried(function: Any, name: str, template: Any, nodes: tuple[Node, ...]) -> 
     if isinstance(example, np.ndarray) and overlaps(example, *zeros):
         refuse(f"`{name}`, which gives a view here,")
     shapes, several = _shapes(example), isinstance(example, tuple)
+    takes_tail = hasattr(function, "_takes_tail")
 
     @np.errstate(all="ignore")
     def run(*arrays: np.ndarray) -> Any:
@@ -70,11 +71,13 @@ def _tried(function: Any, name: str, template: Any, nodes: tuple[Node, ...]) -> 
             refuse(f"`{name}`, whose result's shape depends on an array's values,")
         return result
 
-    known = all(shared_order([each]) == "C" for each in nodes)
+    known = takes_tail or all(shared_order([each]) == "C" for each in nodes)
     outlines = [_outline(each, known) for each in (example if several else [example])]
     shape, dtype, order, _ = ((), np.dtype(object), "C", 0) if several else outlines[0]
     container = getattr(example, "_make", tuple) if several else None
-    return Call(shape, dtype, nodes, run, name, (container, tuple(outlines)), order=order)
+    return Call(
+        shape, dtype, nodes, run, name, (container, tuple(outlines)), takes_tail, order=order
+    )
 
 
 def _outline(result: Any, is_order_known: bool) -> tuple[Any, ...]:
@@ -98,7 +101,7 @@ def called(
     """
     kwargs, nodes = dict(kwargs), []  # type: ignore[var-annotated]
     out, name = kwargs.pop("out", None), name or function.__name__
-    if not trace.takes_calls:
+    if not (trace.takes_calls or hasattr(function, "_takes_tail")):
         refuse(f"`{name}`")
     kwargs.pop("overwrite_input", None)  # Other passes may need that input.
     template = _template(trace, (tuple(args), kwargs), nodes)

@@ -60,7 +60,10 @@ class Estimate:
     def _require_allowed(self, node: Any) -> None:
         if not node.size:
             unsupported("an empty array")
-        if type(node) is Call and node.name not in (CHECK, OFFSETS):
+        if type(node) is Call and node.takes_tail:
+            self.is_exact, self.largest = False, max(self.largest, node.size)
+            self._numpy_time += node.nbytes * _BYTE
+        elif type(node) is Call and node.name not in (CHECK, OFFSETS):
             unsupported(f"`{node.name}`")
         if type(node) is Call and node.name == CHECK and self.has_written:
             unsupported("a check after a write")  # If it fails, the statements run as written.

@@ -11,9 +11,10 @@ from . import masks
 from .masks import Masked
 from .reading import Real, is_array, is_number, unsupported
 from .recorder import Recorder
-from .vocabulary import FUNCTIONS, OF_NUMBERS, TAKE_ANY_NUMBER, UFUNC_METHODS
+from .vocabulary import FUNCTIONS, LAYERS, OF_NUMBERS, TAKE_ANY_NUMBER, UFUNC_METHODS
 
 _KNOWN = frozenset(map(id, (*FUNCTIONS, *OF_NUMBERS, len, np.asarray)))
+_LAYERS = frozenset(map(id, LAYERS))
 _KEEP_OR_DROP_ALL_AXES = frozenset("all any conj copy max mean min std sum var".split())
 _DIRECT = "int32", "int64", "uint64"
 _NAMED = types.FunctionType, types.BuiltinFunctionType, type, type(np.dot)
@@ -85,6 +86,10 @@ def resolved(recorder: Recorder, callee: Real) -> Any:
         reading.same(reading.part(callee, "__self__"))
         if (name := reading.fixed(reading.part(callee, "__name__"))) not in UFUNC_METHODS:
             unsupported(f"a call of `{name}`")
+        recorder.may_expand = True
+        return functools.partial(_general, recorder, function)
+    if id(function) in _LAYERS:
+        reading.same(callee)
         recorder.may_expand = True
         return functools.partial(_general, recorder, function)
     if type(function) is not np.ufunc and id(function) not in _KNOWN:

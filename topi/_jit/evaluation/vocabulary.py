@@ -8,10 +8,16 @@ from typing import Any
 import numpy as np
 
 from ..._graph.vocabulary.table import FUNCTIONS as _RECORDED
+from ..._ops.contract.conv import conv, conv1d, conv2d
+from ..._ops.contract.correlate import correlate
+from ..._ops.map.operators import leaky_relu, relu
 
 # The `nan` reductions warn of what they find, and a broadcast is read-only.
 FUNCTIONS = {f for f in _RECORDED if not f.__name__.startswith("nan") or f is np.nan_to_num}
 FUNCTIONS.remove(np.broadcast_to)
+
+# topi's own. A map that follows a convolution runs inside it.
+LAYERS: tuple[Any, ...] = conv, conv1d, conv2d, correlate, relu, leaky_relu
 
 METHODS = frozenset(
     "all any argmax argmin astype clip conj conjugate copy fill flatten max mean min prod ravel "
@@ -27,7 +33,13 @@ OF_NUMBERS = {abs, min, max, float, int, round, pow, np.float32, np.float64}
 OF_NUMBERS |= {each for each in vars(math).values() if type(each) is type(math.sqrt)}
 
 NAMES = frozenset(
-    [*METHODS, *UFUNC_METHODS, "abs", "asarray", *(function.__name__ for function in FUNCTIONS)]
+    [
+        *METHODS,
+        *UFUNC_METHODS,
+        "abs",
+        "asarray",
+        *(function.__name__ for function in (*FUNCTIONS, *LAYERS)),
+    ]
 ) | {name for name, each in vars(np).items() if type(each) is np.ufunc and not each.signature}
 
 

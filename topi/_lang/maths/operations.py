@@ -61,6 +61,12 @@ def _minimum(a: Value, b: Value) -> Value:
     return ((a < b) | a.is_nan()).pick(a, b)
 
 
+def _softplus(x: Value, beta: Value, threshold: Value) -> Value:
+    scaled = beta * x
+    smooth = scaled.at_least(0) + exponentials.log1p(exponentials.exp(-abs(scaled)))
+    return (scaled > threshold).pick(x, smooth / beta)
+
+
 def _clamp(x: Value, low: Value, high: Value) -> Value:
     """A value that equals a bound stays as it is, so a zero keeps its sign."""
     return _minimum(high, _maximum(low, x))
@@ -248,6 +254,10 @@ _define("f", 1, fabs=abs, **{name: _intrinsic(name) for name in ("floor", "ceil"
 _define("f", 12, divide=operator.truediv, reciprocal=lambda x: 1 / x, sqrt=_intrinsic("sqrt"),
         rsqrt=lambda x: 1 / x.call("sqrt"), hypot=_hypot, fmod=_float_remainder)
 _define("f", 30, lifted_exp=exponentials.lifted_exp)
+_define("f", 3, rescaled=lambda x, mean, factor, shift: (x - mean) * factor + shift)
+_define("f", 80, softplus=_softplus)
+_define("f", 200, damped=lambda x, sums, alpha, bias, beta:
+        x / exponentials.power(bias + alpha * sums, beta))
 _define("f", 30, **{name: getattr(exponentials, name) for name in
                     "exp exp2 expm1 sinh cosh tanh sigmoid log log2 log10 log1p".split()})
 _define("f", 50, **{name: getattr(trigonometry, name) for name in

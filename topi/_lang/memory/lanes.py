@@ -268,3 +268,41 @@ def spread_loader(width: int, count: int) -> Any:
         return kind(buffer, types.intp, table, types.intp), emit
 
     return load
+
+
+@functools.cache
+def grid_mover(width: int, side: int) -> tuple[Any, Any]:
+    """Make `load(buffer, at, down, across)` and `store(buffer, at, down, across, vectors)`.
+
+    They move a square of vectors, row by row.
+    """
+
+    def places(builder: Any, arguments: Any) -> list[Any]:
+        at, down, across = (Value(builder, each, "int64") for each in arguments[1:4])
+        return [(at + down * i + across * j).ir for i in range(side) for j in range(side)]
+
+    @intrinsic
+    def load(typing: Any, buffer: Any, at: Any, down: Any, across: Any) -> Any:
+        kind = _kind((buffer.element,) * side**2, width)
+
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            own = context, builder, buffer, arguments[0]
+            rows = [_whole(*own, each, width) for each in places(builder, arguments)]
+            return context.make_tuple(builder, kind, rows)
+
+        return kind(buffer, *[types.intp] * 3), emit
+
+    @intrinsic
+    def store(typing: Any, buffer: Any, at: Any, down: Any, across: Any, vectors: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            own, rows = (
+                (context, builder, buffer, arguments[0]),
+                _each(builder, vectors, arguments[4]),
+            )
+            for place, (_, row) in zip(places(builder, arguments), rows, strict=True):
+                builder.store(row, row_pointer(*own, place, width), align=1)
+            return context.get_dummy_value()
+
+        return types.none(buffer, *[types.intp] * 3, vectors), emit
+
+    return load, store

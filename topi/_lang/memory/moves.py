@@ -26,10 +26,11 @@ def per_line(element: str) -> int:
     return 8 * LINE_BYTES // getattr(storage_type(element), "bitwidth", 8)
 
 
-def emit_prefetch(builder: Any, pointer: Any) -> None:
+def emit_prefetch(builder: Any, pointer: Any, locality: int = 3) -> None:
+    """A `locality` of 3 is the nearest cache, and 2 the next."""
     kind = ir.FunctionType(ir.VoidType(), [ADDRESS, I32, I32, I32])
     function = builder.module.declare_intrinsic("llvm.prefetch", [ADDRESS], kind)
-    builder.call(function, [builder.bitcast(pointer, ADDRESS), I32(0), I32(3), I32(1)])
+    builder.call(function, [builder.bitcast(pointer, ADDRESS), I32(0), I32(locality), I32(1)])
 
 
 @intrinsic

@@ -117,6 +117,11 @@ class Statistics(NamedTuple):
         return (count < least).pick(math.nan, value)
 
 
+def lone(element: str, result: str = "") -> Statistics:
+    """Of terms that are only copied."""
+    return Statistics(("value",), (result or element,), element, element, None, "fatal")
+
+
 class Compiled(NamedTuple):
     """Each takes one tuple. A state is a bundle, in the order of its fields."""
 

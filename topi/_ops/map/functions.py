@@ -101,6 +101,12 @@ ERF, SIGMOID = _typed_as("erf", reference.erf), _typed_as("sigmoid", reference.s
 RELU = _typed_as("relu", reference.nn.relu)
 LEAKY_RELU = _typed_as("leaky_relu", reference.nn.leaky_relu)
 
+SOFTPLUS = _typed_as("softplus", reference.nn.softplus)
+RESCALED = _typed_as(
+    "rescaled", _quietly(lambda x, mean, factor, shift: (x - mean) * factor + shift)
+)
+DAMPED = _typed_as("damped", _quietly(lambda x, sums, a, bias, b: x / (bias + a * sums) ** b))
+
 # An index, its axis's length and that axis's stride give an offset. A lookup reads there.
 POSITION = Function("position", lambda _: (np.dtype(np.int64),) * 4, NotImplemented)
 LOOKUP = Function("lookup", NotImplemented, NotImplemented)

@@ -178,7 +178,7 @@ def rolling(
     q: float | None = None,
     dtype: DTypeLike | None = None,
     out: Out = None,
-) -> Call[Any]:
+) -> Call[np.ndarray | tuple[np.ndarray, ...]]:
     """A statistic of the window that ends at each element, or with `center`, lies around it.
 
     NaN is missing, and so is what lies beyond an edge, unless `mode` says what does.

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._args.folding import c_strides
-from ..._lang.reductions.windows import Statistics
+from ..._lang.reductions.windows import Statistics, lone
 from ..._loops.window_merges import merge_windows
-from ..._loops.window_ranks import Lines, lone, rank_windows
+from ..._loops.window_ranks import Lines, rank_windows
 from ..._loops.window_tiles import Axis
 from ..._runtime import pool
 from ..._runtime.compiler import Kernel
 from ..._runtime.dispatch import Run, rule
-from .tiles import Tiling, has_window, tiled
+from .tiles import Tiling, has_window, offsets, tiled
 
 # A tile's states take about this much, so that all its parts stay in the second-level cache.
 TILE_BYTES = 1 << 16
@@ -68,13 +68,6 @@ class Windows(NamedTuple):
         return lambda *arrays: pool.run_split(share, arrays, tiling.count, work), work
 
 
-def _offsets(extents: list[int], steps: Any) -> np.ndarray:
-    grid = np.zeros(1, np.int64)
-    for n, step in zip(extents, steps, strict=True):
-        grid = (grid[:, None] + np.arange(n) * step).reshape(-1)
-    return grid
-
-
 def _ranked(
     problem: Windows, method: str, along: int, least: Callable[[Axis], int]
 ) -> tuple[Run, int]:
@@ -90,14 +83,14 @@ def _ranked(
         length, size, counts[-1] = length * group, 1, 1
     else:
         sizes[along] = 1
-    starts, targets = _offsets(counts, steps), _offsets(counts, result_steps)
+    starts, targets = offsets(counts, steps), offsets(counts, result_steps)
     if method == "sorting":  # Too few lines to fill the lanes are cut up. The last cut overlaps.
         cuts = max(min(lanes // len(starts), length // size), 1)
         firsts = np.minimum(np.arange(cuts) * (piece := -(-length // cuts)), length - piece)
         length, many = piece, -(-cuts * len(starts) // lanes) * lanes
         starts = np.resize(firsts[:, None] * steps[along] + starts, many)
         targets = np.resize(firsts[:, None] * result_steps[along] + targets, many)
-    cross = _offsets(sizes, steps)
+    cross = offsets(sizes, steps)
     own = Lines(len(starts), length, steps[along], result_steps[along], size, len(cross))
     terms, element = problem.terms, statistics.terms
     scratch = [(tiling.filled + lanes, element), (tiling.results + lanes, "float64")]

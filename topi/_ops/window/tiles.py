@@ -1,12 +1,15 @@
 """Fold a windowed call into axes, and cut those into tiles. Tiles depend on the shapes alone."""
 
+import itertools
 import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
 from ..._args.folding import Described, c_strides
 from ..._args.windows import Window
+from ..._lang.memory.moves import LINE_BYTES, per_line
 from ..._loops.window_tiles import Axis
 
 # Starting a row costs as much as this many of its elements.
@@ -88,13 +91,30 @@ def tiled(axes: Sequence[Axis], budget: int, least: Callable[[Axis], int]) -> li
     ]
 
 
+def offsets(extents: Sequence[int], steps: Any) -> np.ndarray:
+    """Of each position of a box, in C order."""
+    grid = np.zeros(1, np.int64)
+    for n, step in zip(extents, steps, strict=True):
+        grid = (grid[:, None] + np.arange(n) * step).reshape(-1)
+    return grid
+
+
+def aligned_parts(sizes: Sequence[int], slack: int, element: str) -> tuple[np.ndarray, ...]:
+    """Scratch arrays that each start a cache line, and have `slack` elements to spare."""
+    line = per_line(element)
+    ends = list(itertools.accumulate(n + slack + -(n + slack) % line for n in sizes))
+    memory = np.empty(ends[-1] + line, element)
+    memory = memory[-memory.ctypes.data % LINE_BYTES // memory.itemsize :]
+    return tuple([memory[start:end] for start, end in zip([0, *ends], ends, strict=False)])
+
+
 class Tiling:
-    def __init__(self, axes: list[Axis]) -> None:
+    def __init__(self, axes: list[Axis], least_depth: int = 0) -> None:
         self.axes, self.table, group = axes, np.array(axes, np.int64), axes[-1].group
         self.count = axes[0].leap * -(-axes[0].results // axes[0].taken)
         self.filled = group * math.prod(axis.span for axis in axes)
         self.results = group * math.prod(axis.taken for axis in axes)
-        self.depth = max((k for k, x in enumerate(axes) if x.taken < x.results), default=0)
+        self.depth = max([least_depth, *(k for k, x in enumerate(axes) if x.taken != x.results)])
         # The offsets of its rows, and three words for each piece of a row.
         last = axes[-1]
         pieces = min(last.span, 3 + max(last.high - last.low - last.extent, 0))

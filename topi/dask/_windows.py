@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from .._args.hints import Integers, PadMode
 from .._args.windows import Window
+from .._ops.contract import correlate as filters
 from .._ops.window import rolling as eager
 from .._runtime import pool
 from ._graph import as_lazy, require_known_chunks
@@ -67,3 +68,21 @@ def rolling(
         return overlapped(function, data, own.windows, mode, own.result_dtype(name, data))
 
     return one(reducer) if isinstance(reducer, str) else tuple(map(one, own.reducers))
+
+
+def correlate(
+    data: Any,
+    weights: ArrayLike,
+    axis: Integers | None = None,
+    *,
+    mode: PadMode = "constant",
+    pad_value: ArrayLike = 0,
+) -> Any:
+    """Like `topi.correlate`, lazily. The weights are one NumPy array."""
+    require_known_chunks(data := as_lazy(data, "data"), "data")
+    own, windows, dtype = filters.as_correlation(data, weights, axis)
+    function = functools.partial(
+        filters.correlate, weights=own.copy(), axis=list(windows), mode=mode, pad_value=pad_value
+    )
+    function(np.empty((0,) * data.ndim, data.dtype))  # It checks the other arguments.
+    return overlapped(function, data, windows, mode, dtype)

@@ -1,0 +1,76 @@
+"""Convolutions with one tap and one group. Neither operand need be turned round."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ..._lang.memory.products import ROWS, lanes_for
+from ..._loops.pointwise import Product, multiply_matrices
+from ..._runtime import pool
+from ..._runtime.dispatch import Run
+from ..copy import copy_into
+from ..window.tiles import aligned_parts
+from .problem import Convolution
+
+# The packed columns stay in the second-level cache, and so does what a task writes.
+CHUNK_BYTES = 1 << 18
+
+_LEAST_TASKS = 16
+
+
+def _shape(problem: Convolution) -> tuple[int, int, int]:
+    """Images, rows and columns of the result."""
+    batch, pixels = problem.data.shape[0], math.prod(problem.counts)
+    if problem.is_last:
+        return 1, batch * pixels, problem.channels
+    return batch, problem.channels, pixels
+
+
+def suits(problem: Convolution) -> bool:
+    (_, rows, columns), (_, groups, _, *extents) = _shape(problem), problem.data.shape
+    has_one_tap = all(w.size == w.stride == 1 and not w.before for w in problem.windows)
+    is_plain = groups == 1 and tuple(extents) == problem.counts and has_one_tap
+    is_wide = rows >= ROWS and columns >= 2 * lanes_for(problem.total)
+    return is_plain and is_wide and problem.data.dtype == problem.dtype == problem.total
+
+
+def _in_c_order(array: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    if array.flags.c_contiguous:
+        return array.astype(dtype, copy=False)
+    copy_into(own := np.empty(array.shape, array.dtype), array)
+    return own.astype(dtype, copy=False)
+
+
+def build(problem: Convolution) -> tuple[Run, int]:
+    (images, rows, columns), terms, dtype = _shape(problem), problem.taps, problem.dtype
+    panel, elements = 2 * lanes_for(problem.total), CHUNK_BYTES // dtype.itemsize
+    panels, work = columns // panel, problem.work
+    wanted = _LEAST_TASKS if work >= pool.THREADED_WORK else 1
+
+    # Threads that share a chunk would each pack it, so chunks are cut first where that costs more.
+    chunks = -(-panels // max(elements // (max(terms, 16 * ROWS) * panel), 2))
+    if columns > rows:
+        chunks = max(chunks, min(wanted // images // 2, panels // 4))
+    width = (-(-panels // chunks) + 1) * panel
+    bands = max(rows * width // elements, -(-wanted // (images * chunks)))
+    bands = min(bands, rows // ROWS)
+    head = Product(rows, columns, terms, bands, chunks, terms * columns, not problem.is_last)
+    table = np.concatenate([head, np.arange(ROWS) * terms, np.arange(terms)])
+    kernel, tasks = multiply_matrices(problem.total), images * chunks * bands
+    work, unit = pool.shared(work, tasks), bands if images * chunks >= 4 else 1
+
+    def share(*arguments: Any) -> None:
+        scratch = aligned_parts([2 * ROWS * panel + (terms + 1) * width], 0, problem.total)
+        kernel.call(*arguments[:-2], *scratch, *arguments[-2:])
+
+    def run(out: np.ndarray, data: np.ndarray, weights: np.ndarray, bias: Any, tail: Any) -> None:
+        pair = weights, data
+        if problem.is_last:
+            pair = data.transpose(0, 1, *range(3, data.ndim), 2), weights.swapaxes(1, 2)
+        biases = np.empty((1, problem.channels), dtype)
+        biases[...] = bias
+        arguments = out, *(_in_c_order(each, dtype) for each in pair), biases, table, tail()
+        pool.run_split(share, arguments, tasks, work, unit)
+
+    return run, work

@@ -1,0 +1,148 @@
+"""Layers with a parameter for each channel. They are made of maps, so `fuse` can join them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..._args.arrays import as_operand
+from ..._args.axes import as_flag, as_integer, as_real, one_axis
+from ..._args.dtypes import is_half, is_inexact, is_real
+from ..._args.hints import Out
+from ..._runtime.calls import Call, deferred, followed_by, operator
+from ..map.functions import DAMPED, LEAKY_RELU, RESCALED, SOFTPLUS
+from ..map.operators import cast, multiply
+from ..map.planning import Deferred, elementwise
+from ..reduce import mean
+from ..reduce.statistics import var
+from ..window.rolling import rolling
+
+
+def _array(value: Any, name: str) -> Any:
+    return value if isinstance(value, Deferred) else as_operand(value, name)
+
+
+def _floats(value: Any, name: str) -> Any:
+    array = _array(value, name)
+    if not (is_real(array.dtype) or array.dtype.kind == "f"):
+        raise TypeError(f"{name} has dtype {array.dtype}; it must hold real numbers")
+    return array if is_inexact(array.dtype) else array.astype(np.float64)
+
+
+def _for_each_channel(value: Any, name: str, data: Any, axis: int) -> Any:
+    array = _array(value, name)
+    if array.shape != (data.shape[axis],):
+        raise ValueError(
+            f"{name} has shape {array.shape}; axis {axis} of shape {data.shape} has the channels"
+        )
+    return array.reshape(-1, *[1] * (data.ndim - 1 - axis))
+
+
+def _precise(dtype: np.dtype) -> np.dtype:
+    return np.dtype(np.float32) if is_half(dtype) else dtype
+
+
+def _in_dtype(function: Any, values: Any, dtype: np.dtype, out: Any) -> Call[Any]:
+    """16-bit floats are worked on in float32."""
+    if not is_half(dtype):
+        return elementwise(function, values, ("data",) * len(values), out)
+    call = elementwise(
+        function, (cast(values[0], np.float32), *values[1:]), ("data",) * len(values), None
+    )
+    return followed_by(call, lambda result: cast(result, dtype, out=out))
+
+
+@operator
+def prelu(x: ArrayLike, slope: ArrayLike, axis: int = 1, *, out: Out = None) -> Call[np.ndarray]:
+    """`x` where it is positive, and elsewhere its product with its channel's slope."""
+    data = _array(x, "x")
+    own = _for_each_channel(slope, "slope", data, one_axis(axis, data.ndim))
+    return elementwise(LEAKY_RELU, (data, own), ("x", "slope"), out)
+
+
+@operator
+def softplus(
+    x: ArrayLike, beta: float = 1.0, threshold: float = 20.0, *, out: Out = None
+) -> Call[np.ndarray]:
+    """`log(1 + exp(beta * x)) / beta`, or `x` where `beta * x` is above `threshold`."""
+    values = _floats(x, "x"), as_real(beta, "beta"), as_real(threshold, "threshold")
+    return _in_dtype(SOFTPLUS, values, values[0].dtype, out)
+
+
+@operator
+def batch_norm(
+    data: ArrayLike,
+    gamma: ArrayLike,
+    beta: ArrayLike,
+    moving_mean: ArrayLike,
+    moving_var: ArrayLike,
+    axis: int = 1,
+    epsilon: float = 1e-5,
+    center: bool = True,
+    scale: bool = True,
+    training: bool = False,
+    momentum: float = 0.1,
+) -> Call[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """`(data - mean) / sqrt(var + epsilon) * gamma + beta`, and the new moving mean and variance.
+
+    In `training` the batch's own statistics are used, and the moving ones go `momentum` of the way
+    to them. `center` and `scale` say whether `beta` and `gamma` are applied.
+    """
+    own = _floats(data, "data")
+    axis, dtype = one_axis(axis, own.ndim), _precise(own.dtype)
+    epsilon, momentum = as_real(epsilon, "epsilon"), as_real(momentum, "momentum")
+    if (training := as_flag(training, "training")) and not 0 <= momentum <= 1:
+        raise ValueError(f"momentum is {momentum}; it must be from 0 to 1")
+
+    def parameter(value: Any, name: str, is_used: Any = True, default: float = 0.0) -> Any:
+        return _for_each_channel(_floats(value, name), name, own, axis) if is_used else default
+
+    gamma = parameter(gamma, "gamma", as_flag(scale, "scale"), 1.0)
+    beta = parameter(beta, "beta", as_flag(center, "center"))
+    moving = parameter(moving_mean, "moving_mean"), parameter(moving_var, "moving_var")
+
+    @np.errstate(all="ignore")
+    def plan() -> Call[Any]:
+        used, new = moving, [each.flatten() for each in moving]
+        if training:
+            others = tuple(k for k in range(own.ndim) if k != axis)
+            used = [f(own, others, dtype=dtype).reshape(moving[0].shape) for f in (mean, var)]  # type: ignore[assignment,operator]
+            new = [
+                ((1 - momentum) * x + momentum * y.ravel()).astype(x.dtype)
+                for x, y in zip(new, used, strict=True)
+            ]
+        factor = gamma / np.sqrt(used[1].astype(np.float64) + epsilon)
+        values = [x if type(x) is float else x.astype(dtype) for x in (used[0], factor, beta)]
+        return followed_by(
+            _in_dtype(RESCALED, (own, *values), own.dtype, None), lambda x: (x, *new)
+        )
+
+    return deferred(plan)
+
+
+@operator
+def lrn(
+    data: ArrayLike,
+    size: int,
+    axis: int = 1,
+    alpha: float = 0.0001,
+    beta: float = 0.75,
+    bias: float = 2,
+    *,
+    out: Out = None,
+) -> Call[np.ndarray]:
+    """`data / (bias + alpha * mean) ** beta`, by the mean square of `size` nearby channels."""
+    own = _floats(data, "data")
+    if (size := as_integer(size, "size")) < 1:
+        raise ValueError(f"size is {size}; it cannot be below 1")
+    axis, numbers = (
+        one_axis(axis, own.ndim),
+        (as_real(alpha, "alpha") / size, as_real(bias, "bias"), as_real(beta, "beta")),
+    )
+
+    def plan() -> Call[Any]:
+        wide = own.astype(_precise(own.dtype), copy=False)
+        sums = rolling(multiply(wide, wide), size, "sum", axis, center=True, mode="constant")
+        return _in_dtype(DAMPED, (own, sums, *numbers), own.dtype, out)
+
+    return deferred(plan)
