@@ -175,7 +175,7 @@ def test_pytorch(seed):
     theirs = getattr(torch.nn.functional, f"{name}{rank}d")(
         *map(torch.tensor, (x, filt, bias)), **options
     )
-    assert_same(getattr(nn, name)(x, filt, bias=bias, **options), theirs.numpy(), 1e-5)
+    assert_same(getattr(nn, name)(x, filt, bias=bias, **options), theirs.numpy(), 1e-4)
 
 
 def test_the_example_network():

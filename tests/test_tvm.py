@@ -44,7 +44,7 @@ CALLS = [
     *[("nn.depth_to_space", IMAGE, 2, layout, mode) for layout in ("NCHW", "NHWC") for mode in ("DCR", "CRD")],
     ("nn.conv2d", IMAGE, FILTER, (2, 1), (1, 0, 2, 1), 1), ("nn.conv2d", IMAGE, FILTER.reshape(2, 3, 4, 10), 2, "SAME", (2, 1), "NHWC"),
     ("nn.conv1d", IMAGE[..., 0], FILTER[:4, :4, 0], 1, "SAME", 1, 2), ("nn.pool2d", IMAGE, (3, 2), (2, 1), (1, 1), (1, 0, 1, 1), "avg"),
-    ("nn.batch_norm", IMAGE, SCALE, -SCALE, SCALE / 2, SCALE + 1), ("nn.lrn", IMAGE, 4, 1, 0.5), ("nn.prelu", IMAGE, SCALE), ("nn.softplus", X, 2.0, 1.0),
+    ("nn.batch_norm", IMAGE, SCALE, -SCALE, SCALE / 2, SCALE + 1), ("nn.lrn", IMAGE, 3, 1, 0.5), ("nn.prelu", IMAGE, SCALE), ("nn.softplus", X, 2.0, 1.0),
     ("nn.layer_norm", IMAGE, SCALE, SCALE, [1]), ("nn.rms_norm", X, Y[0], [1]),
     ("nn.instance_norm", IMAGE, SCALE, SCALE, 1, [2, 3]), ("nn.group_norm", IMAGE, SCALE, SCALE, 2, 1, [2, 3]),
 ]
@@ -74,7 +74,8 @@ def in_tvm(name, *args):
 
 @pytest.mark.parametrize("call", CALLS, ids=lambda call: call[0])
 def test_the_same_result(call):
-    assert_same(find(topi, call[0])(*call[1:]), in_tvm(*call), 1e-5)
+    got = find(topi, call[0])(*call[1:])
+    assert_same(got[0] if call[0] == "nn.batch_norm" else got, in_tvm(*call), 1e-5)
 
 
 V = np.array([3, 1, 2], "f4")
