@@ -18,7 +18,7 @@ from .problem import Convolution, endless_axis
 
 # A tile of data stays in the second-level cache, and has pixels enough to repay reading the filter.
 TILE_BYTES, _LEAST_PIXELS, _MOST_PIXELS = 1 << 17, 120, 480
-_SQUARES = 36
+_SQUARES, _SQUARE = 36, (1, 4, 4)  # How many a tile has, and the images and results of each.
 _CHUNK_PANELS = 4
 
 
@@ -95,83 +95,77 @@ def _with_long_rows(axes: list[Axis]) -> list[Axis]:
     return axes
 
 
-def build(problem: Convolution, by_squares: bool) -> tuple[Run, int]:
-    (batch, groups, channels, *_), total, is_last = (
-        problem.data.shape,
-        problem.total,
-        problem.is_last,
-    )
-    lanes, sizes = lanes_for(total), [window.size for window in problem.windows]
-    panels = -(-problem.channels // (2 * lanes))
-    width = 2 * lanes * -(-panels // -(-panels // (_CHUNK_PANELS >> by_squares)))
+def _taken(problem: Convolution, by_squares: bool) -> list[int]:
+    """A tile's images, and its results along each spatial axis."""
+    batch, _, channels, *_ = problem.data.shape
     if by_squares:
         images, *squares = _tile((batch, *(-(-n // 4) for n in problem.counts)), _SQUARES)
-        taken = [images, *(4 * n for n in squares)]
+        return [images, *(4 * n for n in squares)]
+    each = channels * math.prod(w.stride for w in problem.windows)
+    fitting = TILE_BYTES // (each * np.dtype(problem.total).itemsize)
+    return _tile((batch, *problem.counts), min(max(fitting, _LEAST_PIXELS), _MOST_PIXELS))
+
+
+def _spans(problem: Convolution, taken: list[int]) -> list[int]:
+    axes = zip(taken, (Window(), *problem.windows), strict=True)
+    return [(n - 1) * window.stride + window.reach for n, window in axes]
+
+
+def _pixel_offsets(problem: Convolution, taken: list[int]) -> tuple[list[np.ndarray], list[int]]:
+    """Of each row and each term in a filled tile, as `Dense` goes on."""
+    channels, spans, windows = problem.data.shape[2], _spans(problem, taken), problem.windows
+    steps = np.multiply(c_strides(spans), channels if problem.is_last else 1)
+    rows = offsets(taken, steps * [1, *(w.stride for w in windows)])
+    sizes, gaps = [w.size for w in windows], steps[1:] * [w.dilation for w in windows]
+    if problem.is_last:
+        terms = offsets([*sizes, channels], [*gaps, 1])
     else:
-        each = channels * np.dtype(total).itemsize * math.prod(w.stride for w in problem.windows)
-        taken = _tile(
-            (batch, *problem.counts), min(max(TILE_BYTES // each, _LEAST_PIXELS), _MOST_PIXELS)
-        )
-    given, wanted, tasks = _tilings(problem, taken, width)
-    spans = [
-        taken[0],
-        *((t - 1) * w.stride + w.reach for t, w in zip(taken[1:], problem.windows, strict=True)),
-    ]
-    pixels, filled = math.prod(taken), math.prod(spans)
-    if by_squares:
-        steps, result_steps = (
-            np.multiply(c_strides(spans), channels),
-            np.multiply(c_strides(taken), width),
-        )
-        ends = [offsets([images, *squares], each * (1, 4, 4)) for each in (steps, result_steps)]
-        rows = np.arange(len(ends[0]) + -len(ends[0]) % ROWS) * channels
-        terms, more = np.arange(channels), [filled, steps[1], result_steps[1], len(ends[0])]
-    else:
-        steps = np.multiply(c_strides(spans), channels if is_last else 1)
-        rows = offsets(taken, steps * [1, *(w.stride for w in problem.windows)])
-        rows = np.resize(rows, pixels + -pixels % ROWS)
-        gaps, ends, more = steps[1:] * [w.dilation for w in problem.windows], [], []
-        if is_last:
-            terms = offsets([*sizes, channels], [*gaps, 1])
-        else:
-            terms = offsets([channels, *sizes], [filled, *gaps])
+        terms = offsets([channels, *sizes], [math.prod(spans), *gaps])
+    return [np.resize(rows, len(rows) + -len(rows) % ROWS), terms], []
+
+
+def _square_offsets(
+    problem: Convolution, taken: list[int], width: int
+) -> tuple[list[np.ndarray], list[int]]:
+    """The same for Winograd, and the fields that only it has."""
+    channels, spans = problem.data.shape[2], _spans(problem, taken)
+    steps = np.multiply(c_strides(spans), channels), np.multiply(c_strides(taken), width)
+    ends = [offsets(np.floor_divide(taken, _SQUARE).tolist(), each * _SQUARE) for each in steps]
+    rows = np.arange((squares := len(ends[0])) + -squares % ROWS) * channels
+    return [rows, np.arange(channels), *ends], [math.prod(spans), steps[0][1], steps[1][1], squares]
+
+
+def build(problem: Convolution, by_squares: bool) -> tuple[Run, int]:
+    (_, groups, channels, *_), total = problem.data.shape, problem.total
+    lanes, taken = lanes_for(total), _taken(problem, by_squares)
+    panels, pixels = -(-problem.channels // (2 * lanes)), math.prod(taken)
+    width = 2 * lanes * -(-panels // -(-panels // (_CHUNK_PANELS >> by_squares)))
     chunks = -(-problem.channels // width)
-    head = (
-        len(given.axes),
-        wanted.depth,
-        chunks,
-        width,
-        groups,
-        panels,
-        pixels,
-        len(rows),
-        len(terms),
+    given, wanted, tasks = _tilings(problem, taken, width)
+    lists, more = (
+        _square_offsets(problem, taken, width) if by_squares else _pixel_offsets(problem, taken)
     )
-    table = np.concatenate([Dense(*head, not is_last, *more), rows, terms, *ends])
+    rows, terms = map(len, lists[:2])
+    head = len(given.axes), wanted.depth, chunks, width, groups, panels, pixels, rows, terms
+    table = np.concatenate([Dense(*head, not problem.is_last, *more), *lists])
     results = (pixels + ROWS + lanes) * width
     scratch = [given.filled, results, max(results, given.filled * by_squares)]
-    scratch += [36 * (len(rows) * n + lanes) * by_squares for n in (channels, width)]
+    scratch += [36 * (rows * n + lanes) * by_squares for n in (channels, width)]
     kernel = convolve_dense(problem.data.dtype.name, total, problem.dtype.name, by_squares)
-    work = pool.shared(problem.work, tasks)
-
+    work, words = pool.shared(problem.work, tasks), max(given.words, wanted.words)
     unit = chunks if tasks >= 4 * chunks else 1  # Each share of a tile would fill it again.
 
     def share(*arguments: Any) -> bool:
         *arrays, tail, lo, hi = arguments
-        own = (
-            np.empty(max(given.words, wanted.words), np.int64),
-            aligned_parts(scratch, lanes, total),
-        )
+        own = np.empty(words, np.int64), aligned_parts(scratch, lanes, total)
         return kernel.call(*arrays, given.table, wanted.table, table, tail, *own, lo, hi)
 
     def run(out: np.ndarray, data: np.ndarray, weights: np.ndarray, bias: Any, tail: Any) -> bool:
-        by_terms = np.moveaxis(weights, 2, -1) if is_last and not by_squares else weights
-        packed, biases = (
-            _packed(by_terms, panels, total),
-            np.zeros((groups + 1, panels * 2 * lanes), total),
-        )
-        biases[:groups, : problem.channels] = bias
+        by_terms = np.moveaxis(weights, 2, -1) if problem.is_last and not by_squares else weights
+        packed = _packed(by_terms, panels, total)
         packed = _transformed(packed) if by_squares else packed
+        biases = np.zeros((groups + 1, panels * 2 * lanes), total)  # And a last row of zeros.
+        biases[:groups, : problem.channels] = bias
         return pool.run_split(share, ((out,), data, packed, biases, tail()), tasks, work, unit)
 
     return run, work
