@@ -46,7 +46,8 @@ def _result_dtype(dtypes: tuple[np.dtype, ...], requested: Any) -> np.dtype:
     dtype = product_dtype(*dtypes[:2]) if requested is None else as_dtype(requested)
     if dtype is None or dtype.kind == "b" or any(map(is_inexact, dtypes)) > is_inexact(dtype):
         raise TypeError(f"the result's dtype is {dtype}, which cannot hold its sums")
-    return dtype
+    # It is memoised, and equal dtypes may differ in their scalar type or metadata.
+    return np.dtype(dtype.name) if is_real(dtype) else dtype
 
 
 def _windows(sizes: list[int], stride: Any, padding: Any, dilation: Any) -> tuple[Window, ...]:
