@@ -57,7 +57,7 @@ def _leaves(value):
 
 def assert_same_outcome(got, expected, rtol=0):
     """With the same types, layouts and aliasing."""
-    assert got[1:] == expected[1:]
+    assert got[1:] == expected[1:], (got[1:], expected[1:])
     got, expected = _leaves(got[0]), _leaves(expected[0])
     assert list(map(type, got)) == list(map(type, expected))
     for own, right in zip(got, expected, strict=True):

@@ -125,6 +125,11 @@ def test_a_result_that_is_used_again_has_no_tail():
     assert_same(topi.fuse(both)(*arguments), both(*arguments))
 
 
+def test_a_dilation_past_counting_is_refused():
+    with pytest.raises(ValueError, match="limit"):
+        nn.conv(noise(1, 4, 5, 5), noise(2, 4, 3, 3), 1, "SAME", 2**70)
+
+
 def test_nothing_is_unfolded():
     x, filt = noise(1, 8, 500, 500), noise(8, 8, 7, 7)
     nn.conv(x, filt, 1, 3)

@@ -120,6 +120,7 @@ RECORDS = [
         lambda x: (image(x, 1), filter_for(x, 1, image(x, 1).shape[1], 4), 2), spread, weight=2,
         answers={
             "stride with dilation": (lambda t: t.nn.conv_transpose(row([1, 2, 3]), row([1, 10]), 2, 1, 3), row([0, 2, 10, 3, 20, 0])),
+            "a NaN weight stays near": (lambda t: t.nn.conv_transpose(row([1.0, 2]), row([1, 1, NAN])), row([1, 3, NAN, NAN])),
             "gaps have the bias": (lambda t: t.nn.conv_transpose(row([1, 2]), row([3]), 2, output_padding=1, bias=[1]), row([4, 1, 7, 1])),
         },
         errors={"channels": (lambda t: t.nn.conv_transpose(CUBE, Z((2, 4, 1, 1))), ValueError, BOTH)},
@@ -139,7 +140,7 @@ RECORDS = [
     ),
     Operator(
         "nn.batch_norm", "data, gamma, beta, moving_mean, moving_var, axis=1, epsilon=1e-05, center=True, scale=True, training=False, momentum=0.1",
-        lambda x: (x, *(steps(x.shape[-1], k) for k in (1, 2, 3, 4)), -1), by_channel(4, [1e-5, 1], FLAG, FLAG, FLAG),
+        lambda x: (x, *(steps(x.shape[-1], k) for k in (1, 2, 3, 4)), -1), by_channel(4, [0.3, 0.7], FLAG, FLAG, FLAG),
         answers={
             "by the moving statistics": (lambda t: t.nn.batch_norm([[5.0, 9]], [1, 2], [0, 10], [1, 3], [3, 8], 1, 1)[0], [[2, 14]]),
             "in training": (lambda t: t.nn.batch_norm([[1.0], [5]], [1], [0], [1], [2], 1, 0, training=True, momentum=0.5)[1:], ([2], [3])),

@@ -171,7 +171,8 @@ def conv_transpose(
     first = stride, padding, dilation, groups
     options = *first, data_layout, "", None, output_padding
     layer, result, data, weights, biases = as_layer(inp, filt, bias, out, *options)
-    if not layer.total:
+    # The phases pad with zeros that are no terms here, and zero times an infinity is NaN.
+    if not (layer.total and np.isfinite(weights).all()):
         given = as_array(inp, "inp"), filt, *first, output_padding, data_layout
         return on_reference(out, reference.nn.conv_transpose, *given, bias=bias)
     parts = []

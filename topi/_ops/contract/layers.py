@@ -97,6 +97,7 @@ def _layer(
     if min(counts) < 1:
         raise ValueError(f"{shapes} give no result along an axis, with this padding")
     require_countable(batch * made * math.prod(counts))
+    require_countable(math.prod(w.stride + w.dilation + w.before + w.after for w in windows))
     shape = tuple((batch, made, *counts)[k] for k in np.argsort(order))
     total = total_for(*dtypes[:2], dtype) if all(map(is_real, (*dtypes, dtype))) else None
     return Layer(order, filter_order, groups, windows, counts, shape, dtype, total)
