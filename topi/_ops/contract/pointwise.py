@@ -9,7 +9,7 @@ from ..._lang.memory.products import ROWS, lanes_for
 from ..._loops.pointwise import Product, multiply_matrices
 from ..._runtime import pool
 from ..._runtime.dispatch import Run
-from ..copy import copy_into
+from ..copy import contiguous
 from ..window.tiles import aligned_parts
 from .problem import Convolution
 
@@ -33,13 +33,6 @@ def suits(problem: Convolution) -> bool:
     is_plain = groups == 1 and tuple(extents) == problem.counts and has_one_tap
     is_wide = rows >= ROWS and columns >= 2 * lanes_for(problem.total)
     return is_plain and is_wide and problem.data.dtype == problem.dtype == problem.total
-
-
-def _in_c_order(array: np.ndarray, dtype: np.dtype) -> np.ndarray:
-    if array.flags.c_contiguous:
-        return array.astype(dtype, copy=False)
-    copy_into(own := np.empty(array.shape, array.dtype), array)
-    return own.astype(dtype, copy=False)
 
 
 def build(problem: Convolution) -> tuple[Run, int]:
@@ -70,7 +63,8 @@ def build(problem: Convolution) -> tuple[Run, int]:
             pair = data.transpose(0, 1, *range(3, data.ndim), 2), weights.swapaxes(1, 2)
         biases = np.empty((1, problem.channels), dtype)
         biases[...] = bias
-        arguments = out, *(_in_c_order(each, dtype) for each in pair), biases, table, tail()
+        left, right = (contiguous(each).astype(dtype, copy=False) for each in pair)
+        arguments = out, left, right, biases, table, tail()
         pool.run_split(share, arguments, tasks, work, unit)
 
     return run, work
