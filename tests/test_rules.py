@@ -48,6 +48,7 @@ def test_the_cases_run_every_kernel(monkeypatch):
         find(topi, name)(*make())
     of_no_operator = {
         "await_bell",
+        "lead",
         "run_script",
         "relate",
         "sign",

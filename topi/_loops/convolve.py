@@ -11,7 +11,7 @@ from numba import types
 
 from .._lang.maths import winograd
 from .._lang.maths.scalars import greater, is_nan, lesser, select
-from .._lang.memory.buffer import Buffer, BufferType, either, reads, stack, writes
+from .._lang.memory.buffer import Buffer, either, reads, stack, writes
 from .._lang.memory.edges import CONSTANT
 from .._lang.memory.lanes import grid_mover, lane_function, loaders, put, record_reader
 from .._lang.memory.moves import transpose_square
@@ -23,6 +23,7 @@ from .._lang.memory.products import (
     multiply_block,
     tap_summer,
 )
+from .._lang.memory.scratch import carver, scratch_types
 from .._lang.reductions.windows import lone
 from .._runtime.compiler import helper, kernel, named
 from .copy import SQUARE_SIDES
@@ -66,27 +67,34 @@ _dense_at, _direct_at = record_reader(Dense), record_reader(Direct)
 
 
 @functools.cache
-def _turner(element: str) -> Any:
+def turner(element: str) -> Any:
     """Make a function that transposes `rows` by `columns`. Short rows overrun into the next."""
     side = SQUARE_SIDES[np.dtype(element).itemsize]
 
-    def turn(to: Buffer, source: Buffer, rows: int, columns: int) -> None:
+    def turn(
+        out: Buffer,
+        to: int,
+        pitch: int,
+        source: Buffer,
+        at: int,
+        step: int,
+        rows: int,
+        columns: int,
+    ) -> None:
         for j in range(0, columns, side):
             column = lesser(j, columns - side)
             for i in range(0, rows, side):
                 row = greater(lesser(i, rows - side), 0)
-                transpose_square(
-                    side, to, column * rows + row, rows, source, row * columns + column, columns
-                )
+                target, own = to + column * pitch + row, at + row * step + column
+                transpose_square(side, out, target, pitch, source, own, step)
 
     return helper(named(turn, element))
 
 
 def _signature(element: str, total: str, result: str, parts: int) -> tuple[Any, ...]:
-    """`outs, data, weights, bias, given, wanted, table, tail, rows, scratch, lo, hi`."""
+    """`outs, data, weights, bias, given, wanted, table, tail, lengths, scratch, lo, hi`."""
     arrays = types.Tuple([writes(result)]), reads(element), reads(total), reads(total)
-    scratch = BufferType("int64", "shared"), types.UniTuple(BufferType(total, "shared"), parts)
-    return *arrays, *[reads("int64")] * 4, *scratch, types.intp, types.intp
+    return *arrays, *[reads("int64")] * 4, *scratch_types(1 + parts), types.intp, types.intp
 
 
 @kernel
@@ -95,7 +103,7 @@ def convolve_dense(element: str, total: str, result: str, by_squares: bool) -> A
 
     Task `t` is a chunk of a tile. `weights` are by group, panel, Winograd's product, and term.
     """
-    lanes, turn = lanes_for(total), _turner(total)
+    lanes, turn, carve = lanes_for(total), turner(total), carver("int64", *[total] * 5)
     fill, empty = tile_filler(lone(total), element, lanes), tile_emptier(lone(total, result), True)
     (load, _), panel = loaders(lanes), 2 * lanes
     (load_six, store_six), (_, store_four) = grid_mover(lanes, 6), grid_mover(lanes, 4)
@@ -116,12 +124,15 @@ def convolve_dense(element: str, total: str, result: str, by_squares: bool) -> A
         wanted: Buffer,
         table: Buffer,
         tail: Buffer,
-        rows: Buffer,
-        scratch: Any,
+        lengths: Any,
+        scratch: Buffer,
         lo: int,
         hi: int,
     ) -> bool:
-        own, (tile, found, turned, inputs, products) = _dense_at(table, 0), scratch
+        own, (rows, tile, found, turned, inputs, products) = (
+            _dense_at(table, 0),
+            carve(lengths, scratch),
+        )
         terms, zeros = len(own) + own.rows, own.groups * own.panels * panel
         squares, area = terms + own.terms, own.rows * own.terms + lanes
         check = load(bias, zeros)
@@ -131,7 +142,7 @@ def convolve_dense(element: str, total: str, result: str, by_squares: bool) -> A
                 fill((tile,), data, rows, given, own.rank, task, CONSTANT, 0)
                 if by_squares:
                     if own.is_turned:
-                        turn(turned, tile, own.terms, own.filled)
+                        turn(turned, 0, own.terms, tile, 0, own.filled, own.terms, own.filled)
                     source = either(own.is_turned != 0, turned, tile)
                     for s in range(own.rows):
                         for j in range(0, own.terms, lanes):
@@ -167,7 +178,7 @@ def convolve_dense(element: str, total: str, result: str, by_squares: bool) -> A
                         to, check = table[squares + own.squares + s] + c, results[16]
                         store_four(found, to, own.result_down, own.width, results[:16])
             if own.is_turned:
-                turn(turned, found, own.pixels, own.width)
+                turn(turned, 0, own.pixels, found, 0, own.width, own.pixels, own.width)
             finished = (either(own.is_turned != 0, turned, found),)
             empty(outs, finished, 0, rows, wanted, own.depth, task, 0, 0.0, tail)
         checked, is_spoilt = stack(total, lanes), False
@@ -200,7 +211,7 @@ def transform_weights(element: str) -> Any:
 @kernel
 def convolve_direct(element: str, total: str, result: str, step: int, has_channels: bool) -> Any:
     """Lanes are neighbouring results. `bias` holds what a constant margin is made of."""
-    fill = tile_filler(lone(total), element, lanes_for(total))
+    fill, carve = tile_filler(lone(total), element, lanes_for(total)), carver("int64", total, total)
     empty, sum_taps = tile_emptier(lone(total, result), True), tap_summer(step, has_channels)
 
     def loop(
@@ -212,12 +223,12 @@ def convolve_direct(element: str, total: str, result: str, step: int, has_channe
         wanted: Buffer,
         table: Buffer,
         tail: Buffer,
-        rows: Buffer,
-        scratch: Any,
+        lengths: Any,
+        scratch: Buffer,
         lo: int,
         hi: int,
     ) -> None:
-        own, (tile, found) = _direct_at(table, 0), scratch
+        own, (rows, tile, found) = _direct_at(table, 0), carve(lengths, scratch)
         sets = len(own) + own.rank
         parts = sets + own.sets * (2 + ABREAST)
         for task in range(lo, hi):

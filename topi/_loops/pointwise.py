@@ -8,6 +8,7 @@ from .._lang.maths.scalars import lesser, select
 from .._lang.memory.buffer import Buffer, BufferType, either, reads
 from .._lang.memory.lanes import loaders, put, record_reader
 from .._lang.memory.products import ROWS, SUMMED_TERMS, lanes_for, multiply_block
+from .._lang.memory.scratch import carver, scratch_types
 from .._runtime.compiler import helper, kernel
 from .window_tiles import run_tail
 
@@ -28,7 +29,7 @@ _product_at = record_reader(Product)
 
 
 @helper
-def _part(k: int, parts: int, extent: int, unit: int) -> tuple[int, int]:
+def part_of(k: int, parts: int, extent: int, unit: int) -> tuple[int, int]:
     """Each is at least a `unit` long, so that its last block can overlap the one before."""
     units = extent // unit
     return k * units // parts * unit, select(k + 1 < parts, (k + 1) * units // parts * unit, extent)
@@ -36,10 +37,10 @@ def _part(k: int, parts: int, extent: int, unit: int) -> tuple[int, int]:
 
 @kernel
 def multiply_matrices(element: str) -> Any:
-    """`packed` holds a block of sums, a block of biases, and then a chunk of `right` in panels."""
+    """Scratch holds a block of sums, one of biases, and then a chunk of `right` in panels."""
     lanes = lanes_for(element)
     (load, _), panel = loaders(lanes), 2 * lanes
-    block = ROWS * panel
+    block, carve = ROWS * panel, carver(element)
 
     def loop(
         out: Buffer,
@@ -48,16 +49,17 @@ def multiply_matrices(element: str) -> Any:
         bias: Buffer,
         table: Buffer,
         tail: Buffer,
-        packed: Buffer,
+        lengths: Any,
+        scratch: Buffer,
         lo: int,
         hi: int,
     ) -> None:
-        own = _product_at(table, 0)
+        own, (packed,) = _product_at(table, 0), carve(lengths, scratch)
         area = (own.terms | 1) * panel  # So that panels begin in different sets of the cache.
         for task in range(lo, hi):
             band, image = task % own.bands, task // own.bands // own.chunks
-            top, bottom = _part(band, own.bands, own.rows, ROWS)
-            first, end = _part(task // own.bands % own.chunks, own.chunks, own.columns, panel)
+            top, bottom = part_of(band, own.bands, own.rows, ROWS)
+            first, end = part_of(task // own.bands % own.chunks, own.chunks, own.columns, panel)
             panels, origin = (end - first + panel - 1) // panel, image * own.rows * own.columns
             for k in range(select((task == lo) | (band == 0), own.terms, 0)):
                 for p in range(panels):
@@ -88,4 +90,4 @@ def multiply_matrices(element: str) -> Any:
                 run_tail(tail, at, at + (end - first) * (bottom - top) // runs)
 
     shared, tables = BufferType(element, "shared"), [reads("int64")] * 2
-    return loop, (shared, *[reads(element)] * 3, *tables, shared, types.intp, types.intp)
+    return loop, (shared, *[reads(element)] * 3, *tables, *scratch_types(1), types.intp, types.intp)

@@ -26,6 +26,7 @@ from .._runtime.calls import Call
 from .._runtime.compiler import Kernel
 from .._runtime.dispatch import REFERENCE, Route, Run, choose, memoised, rule
 from .results import deliver, elementwise_target, overlaps
+from .sharing import run_kernel
 
 WIDEST_GROUP = 8
 _LARGEST_PIN = 4
@@ -99,7 +100,7 @@ class Copy(NamedTuple):
             if work < pool.THREADED_WORK:
                 kernel.call(out, source, *whole)
             else:
-                pool.run_split(kernel.call, (out, source, *arguments), count, work)
+                run_kernel(kernel, (out, source, *arguments), count, work)
 
         return run, work
 

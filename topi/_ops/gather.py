@@ -39,6 +39,7 @@ from .indexed import (
     without_coordinates,
 )
 from .results import deliver, workspace
+from .sharing import run_kernel
 
 _LEAST_ROW = 8  # Narrower strided rows are quicker as points (`python -m bench sweep`).
 
@@ -59,7 +60,7 @@ def _launch(problem: Indexed, kernel: Kernel, loops: list[Loop], *extras: Any) -
     def run(source: np.ndarray, indices: np.ndarray, out: np.ndarray) -> bool:
         if work < pool.THREADED_WORK:
             return kernel.call(source, indices, out, *whole)
-        return pool.run_split(kernel.call, (source, indices, out, *arguments), count, work)
+        return run_kernel(kernel, (source, indices, out, *arguments), count, work)
 
     return run, work
 

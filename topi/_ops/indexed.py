@@ -25,6 +25,7 @@ from .._lang.memory.locating import Access, Axes
 from .._loops.bounds import any_outside
 from .._runtime import pool
 from .._runtime.dispatch import Run, memoised
+from .sharing import run_kernel
 
 # Beyond this many bytes an array misses the cache, and its elements are prefetched ("gather_nd
 # points", "scatter_nd points").
@@ -108,7 +109,7 @@ def _checker(addressing: Addressing, shape: Shape, fields: Fields) -> tuple[Run,
     kernel = any_outside(indices.dtype.name, len(extents), *pins(inner_strides(loops, 1), count))
     arguments = walk_table(loops, 1), Axes(addressing.gaps(indices.steps), extents, extents)
     work = pool.shared(indices.nbytes, count)
-    return lambda array: pool.run_split(kernel.call, (array, *arguments), count, work), work
+    return lambda array: run_kernel(kernel, (array, *arguments), count, work), work
 
 
 def check_work(addressing: Addressing, shape: Shape, indices: Described, bounds: str) -> int:

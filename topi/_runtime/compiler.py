@@ -78,6 +78,11 @@ class Kernel:
         return _made_by, (self._factory.__module__, self._factory.__name__, self._parameters)
 
     @property
+    def is_own(self) -> bool:
+        """Whether it holds topi's code alone, which is all that the cache's digest sees."""
+        return self._factory.__module__.startswith("topi.") and not _is_transient(self._parameters)
+
+    @property
     def nested(self) -> Function:
         if self._nested is None:
             self._nested = helper(named(self._loop, self._parameters, "nested"))
@@ -87,9 +92,7 @@ class Kernel:
         with compiling():
             if self._compiled is None:
                 loop, how = named(self._loop, self._parameters), (self.signature, None, True)
-                own = self._factory.__module__.startswith("topi.")  # The digest sees no others.
-                storable = own and not _is_transient(self._parameters)
-                self._compiled = _load_or_compile(self._factory.__name__, loop, storable, *how)
+                self._compiled = _load_or_compile(self._factory.__name__, loop, self.is_own, *how)
                 self.call = self._compiled.entry_point
         return self._compiled
 

@@ -13,8 +13,8 @@ from .signals import signals_put_off
 
 _executors: dict[int, futures.Executor] = {}  # One at most, under its number of threads.
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_executors.clear)
+# Places on the board: a number that changes when Python has work for helpers, and how many spin.
+BELL, AWAKE = 0, 1
 
 
 def cpus() -> int:
@@ -45,7 +45,10 @@ def start(assist: Callable[[Any], None], arguments: Sequence[Any], threads: int)
 
 
 class _Lingering:
-    """A helper that spins after a short batch saves the next one about 50 µs of waking."""
+    """A helper that spins after a short batch saves the next one about 50 µs of waking.
+
+    Meanwhile it watches a board, where `_ops/sharing.py` posts kernels.
+    """
 
     # The longest batch that counts as short, in seconds, and how many repay compiling the spin.
     SHORT, MANY = 2e-3, 50
@@ -56,21 +59,45 @@ class _Lingering:
 
     def __init__(self) -> None:
         self.kernel: Any = None
-        self.bell, self.short_batches = np.zeros(1, np.int64), 0
+        self.board, self.short_batches, self._summons = np.zeros(512, np.int64), 0, 0
+        self._cpus = 0
         self.pauses: tuple[int, ...] = ()
 
     def prepare(self) -> None:
         if not self.pauses and self.kernel and self.short_batches >= self.MANY:
             # A pause takes from one cycle to over a hundred, by the CPU.
-            spin, count = self.kernel.compile().entry_point, 4000
-            each = min(timeit.repeat(lambda: spin(self.bell, 0, 0, count), number=1)) / count
-            self.pauses = int(self._WAIT / each), int(self._AFTER_BELL / each)
+            spin, count, own = self.kernel.compile().entry_point, 4000, np.zeros_like(self.board)
+            each = min(timeit.repeat(lambda: spin(own, 0, 0, count), number=1)) / count
+            self.pauses, self._cpus = (int(self._WAIT / each), int(self._AFTER_BELL / each)), cpus()
+
+    def suits(self, threads: int) -> bool:
+        """With more threads than CPUs, a spin would keep another from its work."""
+        return threads <= self._cpus
 
     def after(self, seconds: float, batch: int, threads: int) -> None:
         if seconds < self.SHORT:
             self.short_batches += 1
-            if self.pauses and threads <= cpus():
-                self.kernel.call(self.bell, batch, *self.pauses)
+            if self.suits(threads):
+                self.kernel.call(self.board, batch, *self.pauses)
+
+    def summon(self, wanted: int, threads: int) -> None:
+        """Have that many spin soon."""
+        if (missing := wanted - self.board.item(AWAKE)) > 0:
+            self._summons += 1
+            start(self._answer, [self._summons] * missing, threads)
+
+    def _answer(self, summons: int) -> None:
+        if summons == self._summons:  # Those that waited behind other work are stale.
+            self.kernel.call(self.board, self.board.item(BELL), *self.pauses)
 
 
 lingering = _Lingering()
+
+
+def _forget_threads() -> None:
+    _executors.clear()
+    lingering.board.fill(0)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_threads)

@@ -90,6 +90,11 @@ def watched() -> Iterator[list[int]]:
         _watch.reset(token)
 
 
+def report(threads: int) -> None:
+    if (used := _watch.get()) is not None:
+        used.append(threads)
+
+
 def shared(work: int, parts: int) -> int:
     """As much of `work` as threads can share, if it comes in this many parts."""
     return min(work, parts * WORK_PER_THREAD)
@@ -128,7 +133,7 @@ def run_split(
     """
     if work < THREADED_WORK or (threads := threads_for(work)) == 1:
         return loop(*arguments, 0, count)
-    shares = _shrinking(count, work, threads, unit)
+    shares = shrinking(count, work, threads, unit)
     return any(run_tasks(loop, [arguments + share for share in shares], threads))
 
 
@@ -155,7 +160,7 @@ def run_until(loop: Callable[..., Any], arguments: tuple[Any, ...], count: int, 
 
 
 @functools.lru_cache(maxsize=256)
-def _shrinking(count: int, work: int, threads: int, unit: int) -> list[tuple[int, int]]:
+def shrinking(count: int, work: int, threads: int, unit: int) -> list[tuple[int, int]]:
     """Ever smaller shares, so that threads finish together even if one wakes late."""
     least, shares, lo = max(count * streamed(WORK_PER_THREAD) // work, 1), [], 0
     while lo < count:
@@ -186,8 +191,7 @@ def _run_together(
     results: list[Any] = [None] * len(tasks)
     failures: list[BaseException] = []
     busy = [threading.Lock() for _ in range(min(threads, len(tasks)) - 1)]
-    if (used := _watch.get()) is not None:
-        used.append(len(busy) + 1)
+    report(len(busy) + 1)
 
     # Waking a thread costs as much as a small task, so this one should finish last, and not wait.
     reserved = len(tasks) > threads
@@ -210,10 +214,10 @@ def _run_together(
         helpers.lingering.after(time.perf_counter() - started, batch, get_num_threads())
 
     helpers.lingering.prepare()
-    started, batch = time.perf_counter(), helpers.lingering.bell.item() + 1
+    started, batch = time.perf_counter(), helpers.lingering.board.item(helpers.BELL) + 1
     try:
         helpers.start(assist, busy, get_num_threads())
-        helpers.lingering.bell[0] = batch
+        helpers.lingering.board[helpers.BELL] = batch
         drain(0)
     finally:
         while busy:

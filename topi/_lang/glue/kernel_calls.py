@@ -15,6 +15,7 @@ from .python_calls import unless_raised
 
 MOST_WORDS = 544
 _WIDTHS = 40, 128, MOST_WORDS
+QUIET_WORDS, RAISED = 64, 1 << 32
 
 
 class _Borrowed(types.Type):
@@ -53,22 +54,36 @@ def word_at(typing: Any, address: Any) -> Any:
     return types.intp(types.intp), emit
 
 
+def _call(context: Any, builder: Any, target: Any, kind: Any, words: Any, width: int) -> Any:
+    convention, kinds = context.call_conv, [types.int64] * width
+    callee = builder.inttoptr(target, convention.get_function_type(types.int64, kinds).as_pointer())
+    values = [load(context, builder, kind, words, I64(k)) for k in range(width)]
+    return convention.call_function(builder, callee, types.int64, kinds, values)
+
+
+@intrinsic
+def call_quietly(typing: Any, address: Any, words: Any) -> Any:
+    """Call a kernel that returns nothing or a bool, with `QUIET_WORDS`. Gives 0, 1 or `RAISED`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        status, result = _call(context, builder, arguments[0], words, arguments[1], QUIET_WORDS)
+        return builder.select(status.is_error, I64(RAISED), builder.and_(result, I64(1)))
+
+    return types.intp(types.intp, words), emit
+
+
 @intrinsic
 def call_kernel(typing: Any, address: Any, words: Any, count: Any) -> Any:
     """Its result is dropped, and an error that it raises is passed on."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        convention, (target, buffer, used) = context.call_conv, arguments
+        target, buffer, used = arguments
         for fewer, width in zip((0, *_WIDTHS), _WIDTHS, strict=False):
             ends = (
                 builder.icmp_signed(sign, used, I64(n)) for sign, n in ((">", fewer), ("<=", width))
             )
             with builder.if_then(builder.and_(*ends)):
-                kinds = [types.int64] * width
-                shape = convention.get_function_type(types.int64, kinds)
-                callee = builder.inttoptr(target, shape.as_pointer())
-                values = [load(context, builder, words, buffer, I64(k)) for k in range(width)]
-                outcome = convention.call_function(builder, callee, types.int64, kinds, values)
+                outcome = _call(context, builder, target, words, buffer, width)
                 unless_raised(context, builder, *outcome)
         return context.get_dummy_value()
 

@@ -51,7 +51,7 @@ class _BufferModel(models.StructModel):
         super().__init__(manager, kind, members)
 
 
-def _pack(builder: Any, origin: Any, low: Any, high: Any) -> Any:
+def emit_span(builder: Any, origin: Any, low: Any, high: Any) -> Any:
     pointer = builder.bitcast(origin, ADDRESS)
     ends = [builder.gep(pointer, [end]) for end in (low, high)]
     return cgutils.make_anonymous_struct(builder, [pointer, *ends])
@@ -70,7 +70,7 @@ def _span(builder: Any, origin: Any, itemsize: Any, rank: Any, shape: Any, strid
             with builder.if_then(builder.icmp_signed("==", extent, I64(0))):
                 builder.store(cgutils.false_bit, filled)
     ends = (builder.select(builder.load(filled), builder.load(end), I64(0)) for end in (low, high))
-    return _pack(builder, origin, *ends)
+    return emit_span(builder, origin, *ends)
 
 
 def array_fields(builder: Any, array: Any) -> list[Any]:
@@ -109,7 +109,7 @@ def emit_stack(context: Any, builder: Any, kind: BufferType, count: int) -> Any:
     with builder.goto_entry_block():
         memory = builder.alloca(ir.ArrayType(stored, count))
     memory.align = 64
-    return _pack(builder, memory, I64(0), I64(context.get_abi_sizeof(stored) * count))
+    return emit_span(builder, memory, I64(0), I64(context.get_abi_sizeof(stored) * count))
 
 
 @intrinsic(prefer_literal=True)

@@ -17,9 +17,6 @@ ROW_LINES_FETCHED = 8
 
 LINE_BYTES = 64
 
-_YIELD = "llvm.aarch64.hint", I32(1)
-_PAUSES: dict[str, Any] = {"x86_64": ("llvm.x86.sse2.pause",), "aarch64": _YIELD, "arm64": _YIELD}
-
 
 def per_line(element: str) -> int:
     """Elements in a cache line."""
@@ -110,32 +107,6 @@ def store_line(typing: Any, out: Any, o: Any, source: Any, s: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(out, types.intp, source, types.intp), emit
-
-
-@intrinsic
-def reread(typing: Any, word: Any) -> Any:
-    """The first int64 of a Buffer, as another thread last left it."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load_atomic(
-            locate(context, builder, word, arguments[0], I64(0)), "acquire", 8
-        )
-
-    return types.int64(word), emit
-
-
-@intrinsic
-def pause(typing: Any) -> Any:
-    """Tell the CPU that this is a spin, so that the core's other thread can use its time."""
-
-    def emit(context: Any, builder: Any, *_: Any) -> Any:
-        if known := _PAUSES.get(builder.module.triple.partition("-")[0]):
-            name, *arguments = known
-            kind = ir.FunctionType(ir.VoidType(), [each.type for each in arguments])
-            builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
-        return context.get_dummy_value()
-
-    return types.none(), emit
 
 
 @intrinsic

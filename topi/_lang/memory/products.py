@@ -127,6 +127,44 @@ def multiply_block(typing: Any, buffers: Any, numbers: Any) -> Any:
     return types.none(buffers, types.UniTuple(types.intp, 10)), emit
 
 
+@intrinsic
+def address_at(typing: Any, buffer: Any, at: Any, count: Any) -> Any:
+    """Of `count` elements, which `weigh_block` may then read with no check."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ptrtoint(locate(context, builder, buffer, *arguments), I64)
+
+    return types.intp(buffer, types.intp, types.intp), emit
+
+
+@intrinsic
+def weigh_block(typing: Any, buffers: Any, numbers: Any) -> Any:
+    """`c[to + r * pitch + j] = bias[at + j] + sum(a[k, r][lane + j] * b[at + k * step + j])`.
+
+    `buffers` are `c, bias, b`, and the addresses `a`. `numbers` are `to, pitch, at, step, lane` and
+    the count of terms.
+    """
+    lanes = lanes_for(buffers[0].element)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        c, bias, b, addresses, *rest = _opened(context, builder, signature, arguments)
+        to, pitch, at, step, lane, count = rest
+        places = [(r, j) for r in range(ROWS) for j in (0, lanes)]
+        sums = {(r, j): _Sum(bias.vector(at + j, lanes)) for r, j in places}
+        with cgutils.for_range(builder, count.ir) as loop:
+            k = count.of(loop.index)
+            weights = {j: b.vector(at + k * step + j, lanes) for j in (0, lanes)}
+            for r, j in places:
+                address = addresses.number(k * ROWS + r) + (lane + j) * (weights[j].bits // 8)
+                pointer = builder.inttoptr(address.ir, weights[j].ir.type.as_pointer())
+                sums[r, j].add(weights[j].of(builder.load(pointer, align=1)), weights[j])
+        for r, j in places:
+            c.put(to + pitch * r + j, sums[r, j].get())
+        return context.get_dummy_value()
+
+    return types.none(buffers, types.UniTuple(types.intp, 6)), emit
+
+
 def _add_taps(
     sums: list[_Sum], terms: Any, weight: Any, table: _Memory, at: Value, run: int
 ) -> None:

@@ -1,6 +1,5 @@
 """`conv`, TOPI's forms of it, and `conv_transpose`."""
 
-import functools
 import itertools
 import math
 from typing import Any, Literal
@@ -10,11 +9,11 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ... import reference
 from ..._args.arrays import as_array
-from ..._args.folding import Shape, describe
+from ..._args.folding import Described, Loop, describe, merge
 from ..._args.hints import Integers, Out
 from ..._args.windows import Window
 from ..._runtime import tails
-from ..._runtime.calls import Call, operator, planner
+from ..._runtime.calls import Call, bound, operator, planner
 from ..._runtime.dispatch import EMPTY, Route, choose, memoised
 from ..copy import copy_into
 from ..results import deliver, on_reference
@@ -24,45 +23,39 @@ from .problem import Convolution
 
 Padding = Integers | Literal["VALID", "SAME"]
 
-_route = memoised(functools.partial(choose, "conv"))
 
-
-def _simplified(data: np.ndarray, windows: Any, counts: Shape) -> tuple[np.ndarray, Any, Shape]:
-    """An axis with one tap and no padding skips by a view, and such axes join into long rows."""
-    if not all(
-        w.size == 1 and not w.before and (m - 1) * w.stride < n
-        for w, m, n in zip(windows, counts, data.shape[3:], strict=True)
-    ):
-        return data, tuple(windows), counts
-    kept: Any = (
-        ...,
-        *(slice(0, m * w.stride, w.stride) for w, m in zip(windows, counts, strict=True)),
+def _simplified(problem: Convolution) -> Convolution:
+    """An axis with one tap and no padding skips by its stride, and such axes join into rows."""
+    (shape, strides, dtype), weights, counts = problem.data, problem.weights, problem.counts
+    axes = list(zip(problem.windows, counts, shape[3:], strides[3:], strict=True))
+    if not all(w.size == 1 and not w.before and (m - 1) * w.stride < n for w, m, n, _ in axes):
+        return problem
+    loops = merge(Loop(m, (w.stride * step,)) for w, m, _, step in axes) or [Loop(1, (0,))]
+    counts, steps = tuple(n for n, _ in loops), [step for _, (step,) in loops]
+    return problem._replace(
+        data=Described((*shape[:3], *counts), (*strides[:3], *steps), dtype),
+        weights=Described(*(x[: 3 + len(counts)] for x in weights[:2]), weights.dtype),
+        windows=(Window(),) * len(counts),
+        counts=counts,
     )
-    data = data[kept]
-    pairs = zip(data.strides[3:], data.strides[4:], data.shape[4:], strict=False)
-    if all(outer == inner * n for outer, inner, n in pairs):
-        data = data.reshape(*data.shape[:3], -1)
-    return data, (Window(),) * (data.ndim - 3), data.shape[3:]
 
 
-def _filler(
-    layer: Layer, data: np.ndarray, weights: np.ndarray, bias: Any, windows: Any, counts: Shape
-) -> tuple[Route, Any]:
-    """A route, and `fill(out, tail)` for a result with its channels first or last."""
+@memoised
+def _route(layer: Layer, data: Described, weights: Described) -> Route:
     dtype, is_last = layer.dtype, layer.is_last
-    if not (data.size and weights.size):
-        own = np.reshape(bias, (-1,) if is_last else (-1, *[1] * len(counts)))
-        return Route(EMPTY, dtype, 0, np.copyto), lambda out, _: np.copyto(out, own, "unsafe")
-    data, windows, counts = _simplified(data, windows, counts)
-    sizes = weights.shape[1], windows, counts, is_last
-    route = _route(Convolution(dtype, str(layer.total), describe(data), *sizes))
-    own = weights if len(windows) + 3 == weights.ndim else weights.reshape(*weights.shape[:3], 1)
-    return route, lambda out, tail: route.run(out, data, own, bias, tail)
+    if 0 not in (*data.shape, *weights.shape):
+        given = data, weights, layer.windows, layer.counts, is_last
+        return choose("conv", _simplified(Convolution(dtype, str(layer.total), *given)))
+
+    def only_bias(out: np.ndarray, _: Any, __: Any, bias: np.ndarray, tail: Any) -> None:
+        np.copyto(out, bias.reshape(-1, *[1] * len(layer.counts) * (not is_last)), "unsafe")
+
+    return Route(EMPTY, dtype, 0, only_bias)
 
 
-def _through_a_copy(fill: Any, target: np.ndarray, is_last: bool) -> None:
+def _through_a_copy(route: Route, target: np.ndarray, is_last: bool, *arrays: np.ndarray) -> None:
     target = np.moveaxis(target, 1, -1) if is_last else target
-    fill(own := np.empty(target.shape, target.dtype), lambda: tails.NONE)
+    route.run(own := np.empty(target.shape, target.dtype), *arrays, lambda: tails.NONE)
     copy_into(target, own)
 
 
@@ -87,16 +80,16 @@ def conv(
     channels first, and "HWIO" for channels last.
     """
     options = stride, padding, dilation, groups, data_layout, kernel_layout, out_dtype
-    layer, result, data, weights, biases = as_layer(inp, filt, bias, out, *options)
+    layer, result, data, weights, biases = as_layer(inp, filt, bias, out, options)
     if not layer.total:
         return on_reference(out, reference.nn.conv, as_array(inp, "inp"), filt, *options, bias=bias)
-    route, fill = _filler(layer, data, weights, biases, layer.windows, layer.counts)
+    route, is_last = _route(layer, describe(data), describe(weights)), layer.is_last
 
     def run() -> Any:
-        if layer.order[0] == 0 and (layer.is_last or layer.order[1] == 1):
-            fill(result, functools.partial(tails.taken, result))
+        if layer.order[0] == 0 and (is_last or layer.order[1] == 1):
+            route.run(result, data, weights, biases, bound(tails.taken, result))
         else:
-            _through_a_copy(fill, result.transpose(layer.order), layer.is_last)
+            _through_a_copy(route, result.transpose(layer.order), is_last, data, weights, biases)
         return deliver(result, out)
 
     return route, run
@@ -169,8 +162,8 @@ def conv_transpose(
 ) -> Call[np.ndarray]:
     """Each element spreads the filter, which is always [in, out / groups, ...], over the result."""
     first = stride, padding, dilation, groups
-    options = *first, data_layout, "", None, output_padding
-    layer, result, data, weights, biases = as_layer(inp, filt, bias, out, *options)
+    options = *first, data_layout, "", None
+    layer, result, data, weights, biases = as_layer(inp, filt, bias, out, options, output_padding)
     # The phases pad with zeros that are no terms here, and zero times an infinity is NaN.
     if not (layer.total and np.isfinite(weights).all()):
         given = as_array(inp, "inp"), filt, *first, output_padding, data_layout
@@ -179,12 +172,12 @@ def conv_transpose(
     for phase in itertools.product(*map(_phases, layer.windows, layer.counts)):
         places, taps, own = zip(*phase, strict=True)
         part = result.transpose(layer.order)[(..., *places)]
-        route, fill = _filler(layer, data, weights[(..., *taps)], biases, own, part.shape[2:])
-        parts.append((route, fill, part))
+        chosen, plain = weights[(..., *taps)], layer._replace(windows=own, counts=part.shape[2:])
+        parts.append((_route(plain, describe(data), describe(chosen)), part, chosen))
 
     def run() -> Any:
-        for _, fill, part in parts:
-            _through_a_copy(fill, part, layer.is_last)
+        for route, part, chosen in parts:
+            _through_a_copy(route, part, layer.is_last, data, chosen, biases)
         return deliver(result, out)
 
     return max((route for route, *_ in parts), key=lambda route: route.name != EMPTY), run

@@ -8,13 +8,15 @@ import numpy as np
 from ..._args.folding import Shape, c_strides
 from ..._args.windows import Window
 from ..._lang.memory.products import ROWS, lanes_for
+from ..._lang.memory.scratch import scratch_bytes
 from ..._loops.convolve import Dense, convolve_dense, transform_weights
 from ..._loops.window_tiles import Axis
 from ..._runtime import pool
 from ..._runtime.dispatch import Run
-from ..copy import copy_into
-from ..window.tiles import Tiling, aligned_parts, offsets
-from .problem import Convolution, endless_axis
+from ..copy import copy_route
+from ..sharing import run_kernel
+from ..window.tiles import Tiling, offsets
+from .problem import Arrange, Convolution, endless_axis
 
 # A tile of data stays in the second-level cache, and has pixels enough to repay reading the filter.
 TILE_BYTES, _LEAST_PIXELS, _MOST_PIXELS = 1 << 17, 120, 480
@@ -36,22 +38,33 @@ def _tile(counts: Shape, wanted: int) -> list[int]:
     return taken
 
 
-def _packed(weights: np.ndarray, panels: int, total: str) -> np.ndarray:
-    """From (group, result channel, *terms) to (group, panel, *terms, lane)."""
-    (groups, channels, *terms), panel = weights.shape, 2 * lanes_for(total)
-    packed, whole = np.empty((groups, panels, *terms, panel), total), channels // panel
-    weights, lanes = weights.astype(total, copy=False), np.moveaxis(packed, -1, 2)
-    copy_into(lanes[:, :whole], weights[:, : whole * panel].reshape(groups, whole, panel, *terms))
-    if whole < panels:
-        packed[:, whole], lanes[:, whole, : channels % panel] = 0, weights[:, whole * panel :]
-    return packed
+def _packer(problem: Convolution, panels: int, by_squares: bool) -> Arrange:
+    """Make a function from the weights to (group, panel, *terms, lane)."""
+    (groups, channels, *terms), (first, lane, *steps), dtype = problem.weights
+    if problem.is_last and not by_squares:
+        terms, steps = ([*each[1:], each[0]] for each in (terms, steps))
+    whole, rest = divmod(channels, panel := 2 * lanes_for(problem.total))
+    shape, source = (groups, panels, *terms, panel), (first, panel * lane, *steps, lane)
+    routes = [
+        copy_route((groups, n, *terms, lanes), c_strides(shape, dtype.itemsize), source, dtype)
+        for n, lanes in ((whole, panel), (1, rest))
+    ]
+
+    def pack(weights: np.ndarray) -> np.ndarray:
+        routes[0].run(packed := np.empty(shape, dtype), weights)
+        if rest:
+            packed[:, whole] = 0
+            routes[1].run(packed[:, whole:], weights[:, whole * panel :])
+        return packed
+
+    return pack
 
 
 def _transformed(packed: np.ndarray) -> np.ndarray:
     groups, panels, channels, _, _, panel = packed.shape
     out = np.empty((groups, panels, 36, channels, panel), packed.dtype)
     kernel = transform_weights(packed.dtype.name)
-    pool.run_split(kernel.call, (out, packed, channels), groups * panels, out.nbytes)
+    run_kernel(kernel, (out, packed, channels), groups * panels, out.nbytes)
     return out
 
 
@@ -149,23 +162,19 @@ def build(problem: Convolution, by_squares: bool) -> tuple[Run, int]:
     head = len(given.axes), wanted.depth, chunks, width, groups, panels, pixels, rows, terms
     table = np.concatenate([Dense(*head, not problem.is_last, *more), *lists])
     results = (pixels + ROWS + lanes) * width
-    scratch = [given.filled, results, max(results, given.filled * by_squares)]
-    scratch += [36 * (rows * n + lanes) * by_squares for n in (channels, width)]
+    parts = [given.filled, results, max(results, given.filled * by_squares)]
+    parts += [36 * (rows * n + lanes) * by_squares for n in (channels, width)]
+    lengths = max(given.words, wanted.words), *(n + lanes for n in parts)
+    scratch = scratch_bytes(lengths, ("int64", *[total] * len(parts)))
     kernel = convolve_dense(problem.data.dtype.name, total, problem.dtype.name, by_squares)
-    work, words = pool.shared(problem.work, tasks), max(given.words, wanted.words)
+    work, pack = pool.shared(problem.work, tasks), _packer(problem, panels, by_squares)
     unit = chunks if tasks >= 4 * chunks else 1  # Each share of a tile would fill it again.
 
-    def share(*arguments: Any) -> bool:
-        *arrays, tail, lo, hi = arguments
-        own = np.empty(words, np.int64), aligned_parts(scratch, lanes, total)
-        return kernel.call(*arrays, given.table, wanted.table, table, tail, *own, lo, hi)
-
     def run(out: np.ndarray, data: np.ndarray, weights: np.ndarray, bias: Any, tail: Any) -> bool:
-        by_terms = np.moveaxis(weights, 2, -1) if problem.is_last and not by_squares else weights
-        packed = _packed(by_terms, panels, total)
-        packed = _transformed(packed) if by_squares else packed
+        packed = _transformed(pack(weights)) if by_squares else pack(weights)
         biases = np.zeros((groups + 1, panels * 2 * lanes), total)  # And a last row of zeros.
         biases[:groups, : problem.channels] = bias
-        return pool.run_split(share, ((out,), data, packed, biases, tail()), tasks, work, unit)
+        arguments = (out,), data, packed, biases, given.table, wanted.table, table, tail(), lengths
+        return run_kernel(kernel, arguments, tasks, work, unit, scratch)
 
     return run, work

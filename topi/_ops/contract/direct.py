@@ -12,12 +12,14 @@ from ..._args.folding import c_strides
 from ..._args.windows import Window
 from ..._lang.memory.edges import CONSTANT
 from ..._lang.memory.products import ABREAST, LONGEST_RUN, lanes_for
+from ..._lang.memory.scratch import scratch_bytes
 from ..._loops.convolve import Direct, convolve_direct
 from ..._loops.window_tiles import Axis
 from ..._runtime import pool, tails
 from ..._runtime.dispatch import Run
 from ..copy import copy_into
-from ..window.tiles import Tiling, aligned_parts, offsets, tiled
+from ..sharing import run_kernel
+from ..window.tiles import Tiling, offsets, tiled
 from .problem import Convolution, endless_axis
 
 TILE_BYTES = 1 << 15
@@ -102,19 +104,16 @@ def launcher(
     for part, end in zip(parts, starts[1:], strict=True):
         part[1] = end
     table = np.concatenate([head, weight_steps, sets.reshape(-1), starts[:-1], *parts])
-    sizes = tiling.filled + (ABREAST + LONGEST_RUN) * down, tiling.results + lanes
+    filled = tiling.filled + (ABREAST + LONGEST_RUN) * down + lanes * (apart + 1)
+    lengths = tiling.words, filled, tiling.results + 2 * lanes
+    scratch = scratch_bytes(lengths, ("int64", total, total))
     kernel = convolve_direct(*elements, apart if apart <= 2 else 0, has_channels)
     each = np.dtype(total).itemsize * (1.5 + len(taps) / 12)
     work = pool.shared(int(tiling.count * tiling.results * each), tiling.count)
 
-    def share(*arguments: Any) -> None:
-        *arrays, tail, lo, hi = arguments
-        scratch = aligned_parts(sizes, lanes * (apart + 1), total)
-        own = tiling.table, tiling.table, table, tail, np.empty(tiling.words, np.int64), scratch
-        kernel.call(*arrays, *own, lo, hi)
-
-    def launch(out: np.ndarray, *arrays: np.ndarray) -> None:
-        pool.run_split(share, ((out,), *arrays), tiling.count, work)
+    def launch(out: np.ndarray, data: np.ndarray, weights: Any, margin: Any, tail: Any) -> None:
+        arguments = (out,), data, weights, margin, tiling.table, tiling.table, table, tail, lengths
+        run_kernel(kernel, arguments, tiling.count, work, 1, scratch)
 
     ends = (
         (x.results + -x.results % x.taken) * s

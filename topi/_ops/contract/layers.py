@@ -15,6 +15,7 @@ from ..results import workspace
 from .correlate import product_dtype, total_for
 
 _SEQUENCES = list, np.ndarray
+_PLAIN = ...  # In place of an `output_padding`, for a layer that is not transposed.
 
 
 class Layer(NamedTuple):
@@ -68,20 +69,23 @@ def _spread(n: int, window: Window, more: int) -> int:
 def _layer(
     given: tuple[Shape, ...], dtypes: tuple[np.dtype, ...], options: tuple[Any, ...], _: str
 ) -> Layer:
-    stride, padding, dilation, groups, layout, filter_layout, out_dtype, *extra = options
+    stride, padding, dilation, groups, layout, filter_layout, out_dtype, output_padding = options
+    is_transposed = output_padding is not _PLAIN
     shapes, rank = f"data of shape {given[0]} and a filter of shape {given[1]}", len(given[0])
     if not 3 <= rank == len(given[1]) <= 5:
         raise ValueError(f"{shapes} must both have 3, 4 or 5 axes")
     spatial = "DHW"[2 - rank :]
     order = _order("NC" + spatial if layout is None else layout, "data_layout", "NC", rank, shapes)
     if filter_layout == "":
-        filter_layout = spatial + "IO" if order[1] == rank - 1 and not extra else "OI" + spatial
+        filter_layout = (
+            spatial + "IO" if order[1] == rank - 1 and not is_transposed else "OI" + spatial
+        )
     filter_order = _order(filter_layout, "kernel_layout", "OI", rank, shapes)
     batch, channels, *extents = (given[0][k] for k in order)
     first, second, *sizes = (given[1][k] for k in filter_order)
     if (groups := as_integer(groups, "groups")) < 1 or first % groups or channels % groups:
         raise ValueError(f"groups is {groups}; it must divide the channels of {shapes}")
-    taken, made = (first, second * groups) if extra else (second * groups, first)
+    taken, made = (first, second * groups) if is_transposed else (second * groups, first)
     if channels != taken:
         raise ValueError(f"{shapes} do not have matching channels in {groups} group(s)")
     if 0 in sizes:
@@ -89,8 +93,8 @@ def _layer(
     if given[2:] not in ((), ((made,),)):
         raise ValueError(f"bias has shape {given[2]}; {shapes} give {made} channels")
     windows, dtype = _windows(sizes, stride, padding, dilation), _result_dtype(dtypes, out_dtype)
-    if extra:
-        more = per_axis(extra[0], "output_padding", len(sizes), 0)
+    if is_transposed:
+        more = per_axis(output_padding, "output_padding", len(sizes), 0)
         counts = tuple(map(_spread, extents, windows, more))
     else:
         counts = tuple(map(Window.count, windows, extents))
@@ -108,22 +112,32 @@ def _hashable(numbers: Any) -> Any:
     return tuple(own) if isinstance(own, list) else own
 
 
-def as_layer(inp: Any, filt: Any, bias: Any, out: Any, *options: Any) -> tuple[Any, ...]:
+def as_layer(
+    inp: Any, filt: Any, bias: Any, out: Any, options: Any, output_padding: Any = _PLAIN
+) -> tuple[Any, ...]:
     """The `Layer` and its result; and the data, weights and bias as rules take them.
 
-    `options` are `conv`'s, from `stride` to `out_dtype`. One more is an `output_padding`.
+    `options` are `conv`'s, from `stride` to `out_dtype`.
     """
-    arrays = [as_operand(inp, "inp"), as_operand(filt, "filt")]
+    data, weights = arrays = as_operand(inp, "inp"), as_operand(filt, "filt")
+    shapes, dtypes = (data.shape, weights.shape), (data.dtype, weights.dtype)
     if bias is not None:
-        arrays.append(as_array(bias, "bias"))
+        bias = as_array(bias, "bias")
+        arrays, shapes, dtypes = (*arrays, bias), (*shapes, bias.shape), (*dtypes, bias.dtype)
+    options = *options, output_padding
     options = tuple([_hashable(x) if isinstance(x, _SEQUENCES) else x for x in options])
-    shapes, dtypes = zip(*[(each.shape, each.dtype) for each in arrays], strict=True)
     layer = _layer(shapes, dtypes, options, repr(options))  # Or 1.0 would pass, once 1 had.
-    data, weights = arrays[0].transpose(layer.order), arrays[1].transpose(layer.filter_order)
+    data, weights = data.transpose(layer.order), weights.transpose(layer.filter_order)
     (batch, channels, *extents), groups = data.shape, layer.groups
     data = data.reshape(batch, groups, channels // groups, *extents)
     weights = weights.reshape(groups, len(weights) // groups, *weights.shape[1:])
-    if len(options) > 7:
+    if output_padding is not _PLAIN:
         weights = weights.swapaxes(1, 2)
-    bias = 0 if bias is None else arrays[2].reshape(weights.shape[:2])
+    if layer.total:
+        weights, shape = weights.astype(layer.total, copy=False), weights.shape[:2]
+        bias = (
+            np.zeros(shape, layer.total)
+            if bias is None
+            else bias.astype(layer.total).reshape(shape)
+        )
     return layer, workspace(out, layer.shape, layer.dtype, *arrays), data, weights, bias

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from ..._lang.memory.products import ROWS, lanes_for
+from ..._lang.memory.scratch import scratch_bytes
 from ..._loops.pointwise import Product, multiply_matrices
 from ..._runtime import pool
 from ..._runtime.dispatch import Run
-from ..copy import contiguous
-from ..window.tiles import aligned_parts
-from .problem import Convolution
+from ..sharing import run_kernel
+from .problem import Convolution, arranger
 
 # The packed columns stay in the second-level cache, and so does what a task writes.
 CHUNK_BYTES = 1 << 18
@@ -32,7 +32,7 @@ def suits(problem: Convolution) -> bool:
     has_one_tap = all(w.size == w.stride == 1 and not w.before for w in problem.windows)
     is_plain = groups == 1 and tuple(extents) == problem.counts and has_one_tap
     is_wide = rows >= ROWS and columns >= 2 * lanes_for(problem.total)
-    return is_plain and is_wide and problem.data.dtype == problem.dtype == problem.total
+    return is_plain and is_wide and problem.has_one_dtype
 
 
 def build(problem: Convolution) -> tuple[Run, int]:
@@ -53,18 +53,13 @@ def build(problem: Convolution) -> tuple[Run, int]:
     kernel, tasks = multiply_matrices(problem.total), images * chunks * bands
     work, unit = pool.shared(work, tasks), bands if images * chunks >= 4 else 1
 
-    def share(*arguments: Any) -> None:
-        scratch = aligned_parts([2 * ROWS * panel + (terms + 1) * width], 0, problem.total)
-        kernel.call(*arguments[:-2], *scratch, *arguments[-2:])
+    lengths = (2 * ROWS * panel + (terms + 1) * width,)
+    scratch, dense_data = scratch_bytes(lengths, [problem.total]), problem.dense_data()
+    dense_weights = arranger(problem.weights, (2, 1) if problem.is_last else (1, 2))
 
     def run(out: np.ndarray, data: np.ndarray, weights: np.ndarray, bias: Any, tail: Any) -> None:
-        pair = weights, data
-        if problem.is_last:
-            pair = data.transpose(0, 1, *range(3, data.ndim), 2), weights.swapaxes(1, 2)
-        biases = np.empty((1, problem.channels), dtype)
-        biases[...] = bias
-        left, right = (contiguous(each).astype(dtype, copy=False) for each in pair)
-        arguments = out, left, right, biases, table, tail()
-        pool.run_split(share, arguments, tasks, work, unit)
+        pair = dense_weights(weights), dense_data(data)
+        arguments = out, *pair[:: -1 if problem.is_last else 1], bias, table, tail(), lengths
+        run_kernel(kernel, arguments, tasks, work, unit, scratch)
 
     return run, work

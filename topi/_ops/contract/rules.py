@@ -9,7 +9,7 @@ from ..._lang.memory.products import lanes_for
 from ..._loops.window_tiles import Axis
 from ..._runtime import tails
 from ..._runtime.dispatch import Run, rule
-from . import dense, direct, pointwise
+from . import dense, depthwise, direct, pointwise
 from .problem import Convolution
 
 # Winograd repays its transforms from this many channels each way, and this many 4x4 squares.
@@ -46,6 +46,7 @@ def _dense(problem: Convolution) -> tuple[Run, int]:
     return dense.build(problem, False)
 
 
+rule("conv.depthwise", when=depthwise.suits)(depthwise.build)
 rule("conv.direct")(direct.build)
 
 

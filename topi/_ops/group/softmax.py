@@ -26,6 +26,7 @@ from ..._runtime import pool
 from ..._runtime.calls import AnyCall, Call, by_rule, deferred, operator, uncompiled
 from ..._runtime.dispatch import Run, memoised, rule
 from ..normalise.passes import scalings_of
+from ..sharing import run_kernel
 from .labels import GroupIndices, as_group_count, as_vector, implied_groups, in_order
 from .planning import plan_pass
 from .reducers import Options, plan_tally
@@ -114,7 +115,7 @@ def _by_tables(problem: GroupSoftmax) -> tuple[Run, int]:
         out = np.empty(x.shape, dtype) if groups else np.full(x.shape, np.nan, dtype)
         if groups and out.size:
             arguments = out, x, tops, factors, labels, *walk, len(labels)
-            pool.run_split(kernel.call, arguments, out.size, work)
+            run_kernel(kernel, arguments, out.size, work)
         return out
 
     return run, max(work, first_pass.work)

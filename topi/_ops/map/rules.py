@@ -25,6 +25,7 @@ from ..._loops.map import map_runs
 from ..._loops.vectorize import vectorized
 from ..._runtime import pool
 from ..._runtime.dispatch import Launches, Route, Run, choose, memoised, rule, scriptable
+from ..sharing import run_kernel
 
 Arrays = tuple[np.ndarray, ...]
 Nest = tuple[list[Loop], Shape]  # With each array's first offset.
@@ -155,7 +156,7 @@ def _launch(problem: Map, nests: list[Nest]) -> tuple[Run, int]:
             if work < pool.THREADED_WORK:
                 kernel.call(outs, operands, walk, in_place, 0, count)
             else:
-                pool.run_split(kernel.call, (outs, operands, walk, in_place), count, work)
+                run_kernel(kernel, (outs, operands, walk, in_place), count, work)
         return outs
 
     def launches(in_place: bool) -> Launches:

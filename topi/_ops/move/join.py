@@ -21,6 +21,7 @@ from ..._runtime.calls import Call, operator, uncompiled
 from ..._runtime.dispatch import NUMPY, Run, choose, rule
 from ..copy import WIDEST_GROUP, contiguous, copy_into
 from ..results import deliver, workspace
+from ..sharing import run_kernel
 
 # NumPy starts on an array in a tenth of the time, so it joins those with fewer bytes than this on
 # average (`python -m bench sweep`).
@@ -59,7 +60,7 @@ def _are_columns(join: Join) -> bool:
 @rule("join.interleaved", when=_are_columns)
 def _interleaved(join: Join) -> tuple[Run, int]:
     kernel, work = interleave(join.arrays[0].nbytes // join.rows, len(join.arrays)), join.nbytes
-    return lambda out: pool.run_split(kernel.call, (out, tuple(join.arrays)), join.rows, work), work
+    return lambda out: run_kernel(kernel, (out, tuple(join.arrays)), join.rows, work), work
 
 
 def _place(out: np.ndarray, axis: int, arrays: Sequence[np.ndarray]) -> None:

@@ -14,10 +14,10 @@ from ..._args.folding import Described, Shape, describe, require_countable
 from ..._args.hints import Integers, Out, PadMode
 from ..._lang.memory.edges import MODES
 from ..._loops.pad import pad_rows
-from ..._runtime import pool
 from ..._runtime.calls import Call, operator
 from ..._runtime.dispatch import Route, Run, choose, memoised, rule
 from ..results import deliver, on_reference, workspace
+from ..sharing import run_kernel
 
 
 class Pad(NamedTuple):
@@ -58,7 +58,7 @@ def _by_rows(problem: Pad) -> tuple[Run, int]:
     fixed, work = (np.array(axes), len(axes), MODES.index(mode), size // unit), count * size // 2
 
     def run(out: np.ndarray, data: np.ndarray, fill: np.ndarray) -> None:
-        pool.run_split(kernel.call, (out, data, fill, *fixed), count, work)
+        run_kernel(kernel, (out, data, fill, *fixed), count, work)
 
     return run, work
 

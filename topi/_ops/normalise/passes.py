@@ -10,10 +10,10 @@ from ..._lang.reductions.recipes import RECIPES
 from ..._lang.reductions.states import Reducer, reducer_for
 from ..._lang.reductions.terms import plain_term
 from ..._loops.normalise import Normalising, scalings
-from ..._runtime import pool
 from ..._runtime.dispatch import Run
 from ..map.rules import plan_map
 from ..reduce.planning import plan_job
+from ..sharing import run_kernel
 
 
 def scalings_of(
@@ -22,7 +22,7 @@ def scalings_of(
     """The centres, shifts and factors of an array of states."""
     outs = tuple(np.empty(states.shape, element) for _ in range(3))
     kernel = scalings(recipe, reducer, element)
-    pool.run_split(kernel.call, (outs, states, epsilon), states.size, states.nbytes // 2)
+    run_kernel(kernel, (outs, states, epsilon), states.size, states.nbytes // 2)
     return outs
 
 

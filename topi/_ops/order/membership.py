@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._loops.search import SIEVE_BITS, find_in_hash, find_in_table
-from ..._runtime import pool
 from ..._runtime.calls import Call, by_rule
 from ..._runtime.compiler import Kernel
 from ..._runtime.dispatch import Run, rule
 from ..copy import contiguous
+from ..sharing import run_kernel
 from ..unique.hashing import hashed
 from ..unique.survey import Survey, Wanted
 
@@ -29,7 +29,7 @@ class Membership(NamedTuple):
 
         def run() -> np.ndarray:
             out = np.empty(self.elements.shape, bool)
-            pool.run_split(kernel.call, (out, self.elements, *arguments), out.size, work)
+            run_kernel(kernel, (out, self.elements, *arguments), out.size, work)
             return out
 
         return run, work

@@ -15,6 +15,7 @@ from ..._loops.quantile import LONGEST_NETWORK, by_network, interpolate
 from ..._runtime import pool
 from ..._runtime.dispatch import Run, rule
 from ..copy import contiguous
+from ..sharing import run_kernel
 from .along_axis import over_slices
 from .rules import Ordering, plan_ordering
 from .words import quicksorted
@@ -73,7 +74,7 @@ def _by_network(problem: Quantiles) -> tuple[Run, int]:
     def run(data: np.ndarray, fractions: np.ndarray) -> np.ndarray:
         out = np.empty((problem.fractions, slices), problem.dtype)
         arguments = out, data, fractions, pairs, walk, sizes, problem.skipna
-        pool.run_split(kernel.call, arguments, slices, work, LANES)
+        run_kernel(kernel, arguments, slices, work, LANES)
         return out
 
     return run, pool.shared(work, -(-slices // LANES))

@@ -29,6 +29,7 @@ from ..._runtime import pool
 from ..._runtime.calls import Call, operator
 from ..._runtime.dispatch import Run, choose, memoised, rule
 from ..results import deliver, on_reference
+from ..sharing import run_kernel
 
 # From this many values, and this long a sequence, a tree pays (`python -m bench sweep`).
 GUIDED_LENGTH = 1 << 11
@@ -97,7 +98,7 @@ def _in_step(search: Search) -> tuple[Run, int]:
 
     def run(sequence: np.ndarray, values: np.ndarray) -> np.ndarray:
         out = np.empty(values.shape, np.int64)
-        pool.run_split(kernel.call, (out, sequence, values, walk, n, step), count, work)
+        run_kernel(kernel, (out, sequence, values, walk, n, step), count, work)
         return out
 
     return run, work

@@ -41,6 +41,7 @@ from ..._loops.summarise import summarise_across
 from ..._runtime import pool
 from ..._runtime.compiler import Kernel
 from ..._runtime.dispatch import Run, rule, scriptable
+from ..sharing import run_kernel
 from .states import finish_into, merged
 
 # A kernel for one stride above 1 repays its compile time only on this many elements (`python -m
@@ -184,7 +185,7 @@ def _launch(problem: Reduction, kernel: Kernel, chunk: int) -> tuple[Run, int]:
             pool.run_until(kernel.call, (out, operands, outer, inner, chunk, partial), count, work)
         else:
             arguments = out, operands, outer, inner, chunk, partial
-            pool.run_split(kernel.call, arguments, count, work, together)
+            run_kernel(kernel, arguments, count, work, together)
         return out
 
     return scriptable(run, lambda _: [(kernel, (outer, inner, chunk, partial, 0, count))]), work

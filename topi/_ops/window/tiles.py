@@ -1,6 +1,5 @@
 """Fold a windowed call into axes, and cut those into tiles. Tiles depend on the shapes alone."""
 
-import itertools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -9,7 +8,6 @@ import numpy as np
 
 from ..._args.folding import Described, c_strides
 from ..._args.windows import Window
-from ..._lang.memory.moves import LINE_BYTES, per_line
 from ..._loops.window_tiles import Axis
 
 # Starting a row costs as much as this many of its elements.
@@ -97,15 +95,6 @@ def offsets(extents: Sequence[int], steps: Any) -> np.ndarray:
     for n, step in zip(extents, steps, strict=True):
         grid = (grid[:, None] + np.arange(n) * step).reshape(-1)
     return grid
-
-
-def aligned_parts(sizes: Sequence[int], slack: int, element: str) -> tuple[np.ndarray, ...]:
-    """Scratch arrays that each start a cache line, and have `slack` elements to spare."""
-    line = per_line(element)
-    ends = list(itertools.accumulate(n + slack + -(n + slack) % line for n in sizes))
-    memory = np.empty(ends[-1] + line, element)
-    memory = memory[-memory.ctypes.data % LINE_BYTES // memory.itemsize :]
-    return tuple([memory[start:end] for start, end in zip([0, *ends], ends, strict=False)])
 
 
 class Tiling:

@@ -1,0 +1,109 @@
+"""A convolution that filters each channel alone. Lanes are channels, and padding is never made.
+
+Each tap of each pixel is an address: of that pixel's channels, or of a row of zeros.
+"""
+
+from typing import Any, NamedTuple
+
+from numba import types
+
+from .._lang.maths.scalars import greater, lesser, select
+from .._lang.memory.buffer import Buffer, BufferType, either, reads
+from .._lang.memory.lanes import record_reader
+from .._lang.memory.products import ROWS, address_at, lanes_for, weigh_block
+from .._lang.memory.scratch import carver, scratch_types
+from .._runtime.compiler import kernel
+from .convolve import turner
+from .pointwise import part_of
+from .window_tiles import run_tail
+
+OUTSIDE = -(2**60)
+LEAST_PIXELS = 8  # They fill a block, and a square that is turned.
+
+
+class Depthwise(NamedTuple):
+    """It heads a table of each tap's pixel for each result of the longest band, or `OUTSIDE`.
+
+    A band is some lines of results along the first spatial axis. A pixel that lies beyond its
+    image is padding along that axis.
+    """
+
+    channels: int
+    chunks: int  # Of channels. With channels last there is one, which is read and written in place.
+    is_turned: int
+    taps: int
+    pixels: int  # In an image.
+    lines: int
+    line: int  # Results.
+    bands: int
+    least: int  # Lines in a band.
+    advance: int  # Pixels from one line's taps to the next's.
+    first: int  # The least and the greatest of the first line's.
+    last: int
+    listed: int  # Results in the table.
+
+
+_depthwise_at = record_reader(Depthwise)
+
+
+@kernel
+def convolve_depthwise(element: str) -> Any:
+    """`weights` are by tap and channel."""
+    panel, turn = 2 * lanes_for(element), turner(element)
+    carve = carver("int64", element, element)
+
+    def loop(
+        out: Buffer,
+        data: Buffer,
+        weights: Buffer,
+        bias: Buffer,
+        zeros: Buffer,
+        table: Buffer,
+        tail: Buffer,
+        lengths: Any,
+        scratch: Buffer,
+        lo: int,
+        hi: int,
+    ) -> None:
+        own, (addresses, tile, found) = _depthwise_at(table, 0), carve(lengths, scratch)
+        results, is_turned = own.lines * own.line, own.is_turned != 0
+        source, target = either(is_turned, tile, data), either(is_turned, found, out)
+        for task in range(lo, hi):
+            image = task // own.bands // own.chunks
+            top, bottom = part_of(task % own.bands, own.bands, own.lines, own.least)
+            first, end = part_of(task // own.bands % own.chunks, own.chunks, own.channels, panel)
+            width, count, plane = (
+                end - first,
+                (bottom - top) * own.line,
+                image * own.channels + first,
+            )
+            at, to = plane * own.pixels, plane * results + top * own.line * width
+            if is_turned:
+                stop = greater(
+                    lesser((bottom - 1) * own.advance + own.last + 1, own.pixels), LEAST_PIXELS
+                )
+                start = greater(lesser(top * own.advance + own.first, stop - LEAST_PIXELS), 0)
+                turn(tile, 0, width, data, at + start, own.pixels, width, stop - start)
+                at, to = -start * width, 0
+            for block in range(0, count, ROWS):
+                row = lesser(block, count - ROWS)
+                for k in range(own.taps):
+                    for r in range(ROWS):
+                        pixel = table[len(own) + k * own.listed + row + r] + top * own.advance
+                        is_inside = (pixel >= 0) & (pixel < own.pixels)
+                        place = select(is_inside, at + pixel * width, 0)
+                        held = either(is_inside, source, zeros)
+                        addresses[k * ROWS + r] = address_at(held, place, width)
+                for c in range(0, width, panel):
+                    lane = lesser(c, width - panel)
+                    numbers = to + row * width + lane, width, first + lane, own.channels, lane
+                    weigh_block((target, bias, weights, addresses), numbers + (own.taps,))
+            if is_turned:
+                to = plane * results + top * own.line
+                turn(out, to, results, found, 0, width, count, width)
+            runs = select(is_turned & (own.bands > 1), width, 1)
+            for r in range(select(tail[0] != 0, runs, 0)):
+                run_tail(tail, to + r * results, to + r * results + count * width // runs)
+
+    arrays = BufferType(element, "shared"), *[reads(element)] * 4, *[reads("int64")] * 2
+    return loop, (*arrays, *scratch_types(3), types.intp, types.intp)

@@ -1,0 +1,86 @@
+"""Convolutions that filter each of many channels alone."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ..._args.folding import c_strides
+from ..._lang.memory.products import ROWS, SUMMED_TERMS, lanes_for
+from ..._lang.memory.scratch import scratch_bytes
+from ..._loops.depthwise import LEAST_PIXELS, OUTSIDE, Depthwise, convolve_depthwise
+from ..._runtime import pool
+from ..._runtime.dispatch import Run
+from ..sharing import run_kernel
+from .problem import Convolution, arranger
+
+# What a band reads stays in the second-level cache, and so does the list of its taps.
+BAND_BYTES, _MOST_LISTED = 1 << 16, 1 << 14
+
+
+def _least_lines(problem: Convolution) -> int:
+    return -(-LEAST_PIXELS // math.prod(problem.counts[1:]))
+
+
+def suits(problem: Convolution) -> bool:
+    _, groups, channels, *extents = problem.data.shape
+    is_alone = channels == problem.channels == 1 and groups >= 2 * lanes_for(problem.total)
+    is_large = min(math.prod(extents), math.prod(problem.counts)) >= LEAST_PIXELS
+    listed = _least_lines(problem) * math.prod(problem.counts[1:]) * problem.taps
+    return (
+        is_alone
+        and is_large
+        and problem.taps <= SUMMED_TERMS
+        and listed <= _MOST_LISTED
+        and problem.has_one_dtype
+    )
+
+
+def _pixels(problem: Convolution, lines: int) -> np.ndarray:
+    """By tap and result, for a first band of that many lines."""
+    extents, rank = problem.data.shape[3:], len(problem.windows)
+    pixels, is_inside = np.zeros((), np.int64), np.ones((), bool)
+    for k, (window, step) in enumerate(zip(problem.windows, c_strides(extents), strict=True)):
+        starts = np.arange(problem.counts[k] if k else lines) * window.stride - window.before
+        shape = [1] * (2 * rank)
+        shape[k], shape[rank + k] = window.size, len(starts)
+        places = np.add.outer(np.arange(window.size) * window.dilation, starts).reshape(shape)
+        pixels = pixels + places * step
+        if k:
+            is_inside = is_inside & (places >= 0) & (places < extents[k])
+    return np.where(is_inside, pixels, OUTSIDE).reshape(problem.taps, -1)
+
+
+def build(problem: Convolution) -> tuple[Run, int]:
+    (batch, channels, _, *extents), (lines, *others) = problem.data.shape, problem.counts
+    window, panel, taps = problem.windows[0], 2 * lanes_for(problem.total), problem.taps
+    line, down, pixels = math.prod(others), math.prod(extents[1:]), math.prod(extents)
+    budget, least = BAND_BYTES // problem.dtype.itemsize, _least_lines(problem)
+    chunks = (
+        1 if problem.is_last else channels // panel // min(max(budget // panel // pixels, 1), 4)
+    )
+    chunks = max(chunks, 1)
+    width = channels if chunks == 1 else (-(-(channels // panel) // chunks) + 1) * panel
+    fitting = budget * chunks // (channels * down * window.stride)
+    if not problem.is_last:  # Each band turns its margin again.
+        fitting = max(fitting, 8 * (window.reach - 1) // window.stride)
+    bands = min(-(-lines // max(min(fitting, _MOST_LISTED // (line * taps)), 1)), lines // least)
+    longest = min((-(-(lines // least) // bands) + 1) * least, lines)
+    listed, advance = _pixels(problem, longest), window.stride * down
+    first, last = -window.before * down, (window.reach - window.before) * down - 1
+    sizes = channels, chunks, not problem.is_last, taps, pixels, lines, line, bands, least
+    head = Depthwise(*sizes, advance, first, last, longest * line)
+    table, zeros = np.append(head, listed), np.zeros(width, problem.total)
+    turned = min((longest - 1) * advance + last - first + LEAST_PIXELS, pixels), longest * line
+    lengths = taps * ROWS, *(n * width * head.is_turned for n in turned)
+    scratch = scratch_bytes(lengths, ("int64", problem.total, problem.total))
+    kernel, tasks = convolve_depthwise(problem.total), batch * chunks * bands
+    work = pool.shared(2 * batch * channels * (pixels + lines * line * (4 + taps // 3)), tasks)
+    dense_data = problem.dense_data()
+    by_tap = arranger(problem.weights, (*range(1, len(problem.weights.shape)), 0))
+
+    def run(out: np.ndarray, data: np.ndarray, weights: np.ndarray, bias: Any, tail: Any) -> None:
+        arguments = out, dense_data(data), by_tap(weights), bias, zeros, table, tail(), lengths
+        run_kernel(kernel, arguments, tasks, work, 1, scratch)
+
+    return run, work
