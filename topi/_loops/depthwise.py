@@ -5,12 +5,13 @@ Each tap of each pixel is an address: of that pixel's channels, or of a row of z
 
 from typing import Any, NamedTuple
 
+import numpy as np
 from numba import types
 
 from .._lang.maths.scalars import greater, lesser, select
 from .._lang.memory.buffer import Buffer, BufferType, either, reads
-from .._lang.memory.lanes import record_reader
-from .._lang.memory.products import ROWS, address_at, lanes_for, weigh_block
+from .._lang.memory.lanes import lane_function, loaders, put, record_reader
+from .._lang.memory.products import LISTED, ROWS, address_at, lanes_for, weigh_block
 from .._lang.memory.scratch import carver, scratch_types
 from .._runtime.compiler import kernel
 from .convolve import turner
@@ -22,15 +23,16 @@ LEAST_PIXELS = 8  # They fill a block, and a square that is turned.
 
 
 class Depthwise(NamedTuple):
-    """It heads a table of each tap's pixel for each result of the longest band, or `OUTSIDE`.
+    """It heads a table of each tap's offset in bytes, for each result of the longest band.
 
-    A band is some lines of results along the first spatial axis. A pixel that lies beyond its
-    image is padding along that axis.
+    A band is some lines of results along the first spatial axis. An offset beyond the image is
+    padding, as `OUTSIDE` is along the other axes.
     """
 
     channels: int
     chunks: int  # Of channels. With channels last there is one, which is read and written in place.
     is_turned: int
+    pitch: int  # Room for a pixel's channels.
     taps: int
     pixels: int  # In an image.
     lines: int
@@ -46,11 +48,17 @@ class Depthwise(NamedTuple):
 _depthwise_at = record_reader(Depthwise)
 
 
+def _address(listed: Any, shift: Any, size: Any, origin: Any, zeros: Any) -> Any:
+    offset = listed + shift
+    return ((offset >= 0) & (offset < size)).pick(origin + offset, zeros)
+
+
 @kernel
 def convolve_depthwise(element: str) -> Any:
     """`weights` are by tap and channel."""
     panel, turn = 2 * lanes_for(element), turner(element)
-    carve = carver("int64", element, element)
+    carve, (load, _) = carver("int64", element, element), loaders(LISTED)
+    itemsize, address = np.dtype(element).itemsize, lane_function(_address, "int64", LISTED)
 
     def loop(
         out: Buffer,
@@ -77,30 +85,44 @@ def convolve_depthwise(element: str) -> Any:
                 (bottom - top) * own.line,
                 image * own.channels + first,
             )
-            at, to = plane * own.pixels, plane * results + top * own.line * width
+            at, to, start, stop = (
+                plane * own.pixels,
+                plane * results + top * own.line * width,
+                0,
+                own.pixels,
+            )
             if is_turned:
                 stop = greater(
-                    lesser((bottom - 1) * own.advance + own.last + 1, own.pixels), LEAST_PIXELS
+                    lesser((bottom - 1) * own.advance + own.last + 1, stop), LEAST_PIXELS
                 )
                 start = greater(lesser(top * own.advance + own.first, stop - LEAST_PIXELS), 0)
-                turn(tile, 0, width, data, at + start, own.pixels, width, stop - start)
-                at, to = -start * width, 0
+                turn(tile, 0, own.pitch, data, at + start, own.pixels, width, stop - start)
+                at = to = 0
+            shift, size = (top * own.advance - start) * own.pitch, (stop - start) * own.pitch
+            bounds = (
+                shift * itemsize,
+                size * itemsize,
+                address_at(source, at, size),
+                address_at(zeros, 0, width),
+            )
             for block in range(0, count, ROWS):
                 row = lesser(block, count - ROWS)
                 for k in range(own.taps):
-                    for r in range(ROWS):
-                        pixel = table[len(own) + k * own.listed + row + r] + top * own.advance
-                        is_inside = (pixel >= 0) & (pixel < own.pixels)
-                        place = select(is_inside, at + pixel * width, 0)
-                        held = either(is_inside, source, zeros)
-                        addresses[k * ROWS + r] = address_at(held, place, width)
+                    listed = load(table, len(own) + k * own.listed + row)
+                    put((addresses,), k * LISTED, (address((listed,) + bounds),))
                 for c in range(0, width, panel):
                     lane = lesser(c, width - panel)
-                    numbers = to + row * width + lane, width, first + lane, own.channels, lane
+                    numbers = (
+                        to + row * own.pitch + lane,
+                        own.pitch,
+                        first + lane,
+                        own.channels,
+                        lane,
+                    )
                     weigh_block((target, bias, weights, addresses), numbers + (own.taps,))
             if is_turned:
                 to = plane * results + top * own.line
-                turn(out, to, results, found, 0, width, count, width)
+                turn(out, to, results, found, 0, own.pitch, count, width)
             runs = select(is_turned & (own.bands > 1), width, 1)
             for r in range(select(tail[0] != 0, runs, 0)):
                 run_tail(tail, to + r * results, to + r * results + count * width // runs)

@@ -9,7 +9,7 @@ from numba.np.numpy_support import as_dtype
 
 from .. import reference
 from .._ops import group, normalise, scan
-from .._ops.contract import conv, correlate
+from .._ops.contract import conv, correlate, transposed
 from .._ops.group.softmax import group_softmax
 from .._ops.map.operators import OPERATORS
 from .._ops.move import indexing, join, masks, pad, repeat, views
@@ -120,7 +120,7 @@ by_trial(correlate.correlate, axis=None)
 by_trial(conv.conv, stride=1, padding=0, dilation=1, groups=1)
 by_trial(conv.conv1d, strides=1, padding=0, dilation=1, groups=1)
 by_trial(conv.conv2d, strides=1, padding=0, dilation=1)
-by_trial(conv.conv_transpose, stride=1, padding=0, dilation=1, groups=1, output_padding=0)
+by_trial(transposed.conv_transpose, stride=1, padding=0, dilation=1, groups=1, output_padding=0)
 by_trial(channels.softplus)
 for _operator in (channels.prelu, channels.batch_norm):
     by_trial(_operator, axis=0)

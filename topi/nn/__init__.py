@@ -1,6 +1,7 @@
 """Activations, normalisations, pooling and convolution, as in TOPI's `nn`."""
 
-from .._ops.contract.conv import conv, conv1d, conv2d, conv_transpose
+from .._ops.contract.conv import conv, conv1d, conv2d
+from .._ops.contract.transposed import conv_transpose
 from .._ops.map.operators import leaky_relu, relu
 from .._ops.move.pad import pad
 from .._ops.move.views import depth_to_space, space_to_depth

@@ -26,6 +26,8 @@ SUMMED_TERMS = 192
 # Vectors that take each tap together. Fewer would wait for each other's additions.
 ABREAST = 8
 
+LISTED = 8  # Addresses for each term of `weigh_block`, which make whole vectors.
+
 LONGEST_RUN = 3  # Of taps that share their terms. Their weights take the other registers.
 
 
@@ -129,7 +131,7 @@ def multiply_block(typing: Any, buffers: Any, numbers: Any) -> Any:
 
 @intrinsic
 def address_at(typing: Any, buffer: Any, at: Any, count: Any) -> Any:
-    """Of `count` elements, which `weigh_block` may then read with no check."""
+    """Of `count` elements, which `weigh_block` then reads with no check."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.ptrtoint(locate(context, builder, buffer, *arguments), I64)
@@ -155,7 +157,7 @@ def weigh_block(typing: Any, buffers: Any, numbers: Any) -> Any:
             k = count.of(loop.index)
             weights = {j: b.vector(at + k * step + j, lanes) for j in (0, lanes)}
             for r, j in places:
-                address = addresses.number(k * ROWS + r) + (lane + j) * (weights[j].bits // 8)
+                address = addresses.number(k * LISTED + r) + (lane + j) * (weights[j].bits // 8)
                 pointer = builder.inttoptr(address.ir, weights[j].ir.type.as_pointer())
                 sums[r, j].add(weights[j].of(builder.load(pointer, align=1)), weights[j])
         for r, j in places:

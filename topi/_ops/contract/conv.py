@@ -1,7 +1,5 @@
-"""`conv`, TOPI's forms of it, and `conv_transpose`."""
+"""`conv`, and TOPI's forms of it."""
 
-import itertools
-import math
 from typing import Any, Literal
 
 import numpy as np
@@ -41,7 +39,7 @@ def _simplified(problem: Convolution) -> Convolution:
 
 
 @memoised
-def _route(layer: Layer, data: Described, weights: Described) -> Route:
+def route_for(layer: Layer, data: Described, weights: Described) -> Route:
     dtype, is_last = layer.dtype, layer.is_last
     if 0 not in (*data.shape, *weights.shape):
         given = data, weights, layer.windows, layer.counts, is_last
@@ -53,7 +51,7 @@ def _route(layer: Layer, data: Described, weights: Described) -> Route:
     return Route(EMPTY, dtype, 0, only_bias)
 
 
-def _through_a_copy(route: Route, target: np.ndarray, is_last: bool, *arrays: np.ndarray) -> None:
+def through_a_copy(route: Route, target: np.ndarray, is_last: bool, *arrays: np.ndarray) -> None:
     target = np.moveaxis(target, 1, -1) if is_last else target
     route.run(own := np.empty(target.shape, target.dtype), *arrays, lambda: tails.NONE)
     copy_into(target, own)
@@ -83,13 +81,13 @@ def conv(
     layer, result, data, weights, biases = as_layer(inp, filt, bias, out, options)
     if not layer.total:
         return on_reference(out, reference.nn.conv, as_array(inp, "inp"), filt, *options, bias=bias)
-    route, is_last = _route(layer, describe(data), describe(weights)), layer.is_last
+    route, is_last = route_for(layer, describe(data), describe(weights)), layer.is_last
 
     def run() -> Any:
         if layer.order[0] == 0 and (is_last or layer.order[1] == 1):
             route.run(result, data, weights, biases, bound(tails.taken, result))
         else:
-            _through_a_copy(route, result.transpose(layer.order), is_last, data, weights, biases)
+            through_a_copy(route, result.transpose(layer.order), is_last, data, weights, biases)
         return deliver(result, out)
 
     return route, run
@@ -130,57 +128,6 @@ def conv2d(
     """`conv` over two axes, in one group."""
     options = 1, data_layout, kernel_layout, out_dtype
     return planner(conv)(input, filter, strides, padding, dilation, *options, out=out)
-
-
-def _phases(window: Window, count: int) -> list[tuple[slice, slice, Window]]:
-    """Every `stride`th result is a plain convolution with some of the taps, in reverse."""
-    size, stride, dilation, before, _ = window
-    common, phases = math.gcd(stride, dilation), []
-    for first in range(min(stride, count)):
-        taps = [k for k in range(size) if (first + before - k * dilation) % stride == 0]
-        lead = ((taps or [0])[-1] * dilation - first - before) // stride
-        chosen = slice(taps[-1], None, -stride // common) if taps else slice(0)
-        phases.append(
-            (slice(first, None, stride), chosen, Window(len(taps), 1, dilation // common, lead))
-        )
-    return phases
-
-
-@operator
-def conv_transpose(
-    inp: ArrayLike,
-    filt: ArrayLike,
-    stride: Integers = 1,
-    padding: Padding = 0,
-    dilation: Integers = 1,
-    groups: int = 1,
-    output_padding: Integers = 0,
-    data_layout: str | None = None,
-    *,
-    bias: ArrayLike | None = None,
-    out: Out = None,
-) -> Call[np.ndarray]:
-    """Each element spreads the filter, which is always [in, out / groups, ...], over the result."""
-    first = stride, padding, dilation, groups
-    options = *first, data_layout, "", None
-    layer, result, data, weights, biases = as_layer(inp, filt, bias, out, options, output_padding)
-    # The phases pad with zeros that are no terms here, and zero times an infinity is NaN.
-    if not (layer.total and np.isfinite(weights).all()):
-        given = as_array(inp, "inp"), filt, *first, output_padding, data_layout
-        return on_reference(out, reference.nn.conv_transpose, *given, bias=bias)
-    parts = []
-    for phase in itertools.product(*map(_phases, layer.windows, layer.counts)):
-        places, taps, own = zip(*phase, strict=True)
-        part = result.transpose(layer.order)[(..., *places)]
-        chosen, plain = weights[(..., *taps)], layer._replace(windows=own, counts=part.shape[2:])
-        parts.append((_route(plain, describe(data), describe(chosen)), part, chosen))
-
-    def run() -> Any:
-        for route, part, chosen in parts:
-            _through_a_copy(route, part, layer.is_last, data, chosen, biases)
-        return deliver(result, out)
-
-    return max((route for route, *_ in parts), key=lambda route: route.name != EMPTY), run
 
 
 for _operator in (conv, conv1d, conv2d):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..._args.folding import c_strides
-from ..._lang.memory.products import ROWS, SUMMED_TERMS, lanes_for
+from ..._lang.memory.products import LISTED, SUMMED_TERMS, lanes_for
 from ..._lang.memory.scratch import scratch_bytes
 from ..._loops.depthwise import LEAST_PIXELS, OUTSIDE, Depthwise, convolve_depthwise
 from ..._runtime import pool
@@ -27,16 +27,15 @@ def suits(problem: Convolution) -> bool:
     is_alone = channels == problem.channels == 1 and groups >= 2 * lanes_for(problem.total)
     is_large = min(math.prod(extents), math.prod(problem.counts)) >= LEAST_PIXELS
     listed = _least_lines(problem) * math.prod(problem.counts[1:]) * problem.taps
-    return (
-        is_alone
-        and is_large
-        and problem.taps <= SUMMED_TERMS
-        and listed <= _MOST_LISTED
-        and problem.has_one_dtype
+    span = math.prod(
+        w.before + w.reach + w.stride * n
+        for w, n in zip(problem.windows, problem.counts, strict=True)
     )
+    fits = problem.taps <= SUMMED_TERMS and listed <= _MOST_LISTED and span < 2**32
+    return is_alone and is_large and fits and problem.has_one_dtype
 
 
-def _pixels(problem: Convolution, lines: int) -> np.ndarray:
+def _offsets(problem: Convolution, lines: int, pitch: int) -> np.ndarray:
     """By tap and result, for a first band of that many lines."""
     extents, rank = problem.data.shape[3:], len(problem.windows)
     pixels, is_inside = np.zeros((), np.int64), np.ones((), bool)
@@ -48,7 +47,7 @@ def _pixels(problem: Convolution, lines: int) -> np.ndarray:
         pixels = pixels + places * step
         if k:
             is_inside = is_inside & (places >= 0) & (places < extents[k])
-    return np.where(is_inside, pixels, OUTSIDE).reshape(problem.taps, -1)
+    return np.where(is_inside, pixels * pitch, OUTSIDE).reshape(-1)
 
 
 def build(problem: Convolution) -> tuple[Run, int]:
@@ -60,19 +59,22 @@ def build(problem: Convolution) -> tuple[Run, int]:
         1 if problem.is_last else channels // panel // min(max(budget // panel // pixels, 1), 4)
     )
     chunks = max(chunks, 1)
-    width = channels if chunks == 1 else (-(-(channels // panel) // chunks) + 1) * panel
+    width = -(-(channels // panel) // chunks) * panel + channels % panel
     fitting = budget * chunks // (channels * down * window.stride)
     if not problem.is_last:  # Each band turns its margin again.
         fitting = max(fitting, 8 * (window.reach - 1) // window.stride)
     bands = min(-(-lines // max(min(fitting, _MOST_LISTED // (line * taps)), 1)), lines // least)
     longest = min((-(-(lines // least) // bands) + 1) * least, lines)
-    listed, advance = _pixels(problem, longest), window.stride * down
+    listed, advance = (
+        _offsets(problem, longest, width * problem.dtype.itemsize),
+        window.stride * down,
+    )
     first, last = -window.before * down, (window.reach - window.before) * down - 1
-    sizes = channels, chunks, not problem.is_last, taps, pixels, lines, line, bands, least
+    sizes = channels, chunks, not problem.is_last, width, taps, pixels, lines, line, bands, least
     head = Depthwise(*sizes, advance, first, last, longest * line)
-    table, zeros = np.append(head, listed), np.zeros(width, problem.total)
+    table, zeros = np.concatenate([head, listed, [0] * LISTED]), np.zeros(width, problem.total)
     turned = min((longest - 1) * advance + last - first + LEAST_PIXELS, pixels), longest * line
-    lengths = taps * ROWS, *(n * width * head.is_turned for n in turned)
+    lengths = taps * LISTED, *(n * width * head.is_turned for n in turned)
     scratch = scratch_bytes(lengths, ("int64", problem.total, problem.total))
     kernel, tasks = convolve_depthwise(problem.total), batch * chunks * bands
     work = pool.shared(2 * batch * channels * (pixels + lines * line * (4 + taps // 3)), tasks)

@@ -34,9 +34,10 @@ rule("conv.pointwise", when=pointwise.suits)(pointwise.build)
 def _winograd(problem: Convolution) -> tuple[Run, int]:
     (quick, work), (plain, _) = dense.build(problem, True), dense.build(problem, False)
 
-    def run(*arguments: Any) -> None:
-        if quick(*arguments):  # It would spread a NaN or an overflow to a whole square.
+    def run(*arguments: Any) -> bool:
+        if is_spoilt := quick(*arguments):  # It would spread a NaN or an overflow to a square.
             plain(*arguments)
+        return is_spoilt
 
     return run, work
 
