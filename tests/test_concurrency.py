@@ -268,6 +268,42 @@ def test_helpers_linger_after_short_calls_and_then_sleep():
     assert run_script(script, TOPI_NUM_THREADS=2, PYTHONWARNINGS="ignore").split() == ["True", "0"]
 
 
+def test_awake_helpers_take_shares_from_several_callers_and_after_a_fork():
+    script = """
+        import os
+        from concurrent.futures import ThreadPoolExecutor
+        from topi._loops import relay
+        from topi._runtime import helpers
+        helpers.lingering.SHORT, helpers.cpus = 9e9, lambda: 3
+        rng = np.random.default_rng(0)
+        x, weights = rng.random((2, 32, 60, 60), "f4"), rng.random((32, 1, 3, 3), "f4")
+        table, rows = rng.random((5000, 64)), rng.integers(0, 5000, 40_000)
+        calls = [
+            lambda: topi.nn.conv(x, weights, 1, 1, 1, 32),  # Each thread has scratch of its own.
+            lambda: topi.take(table, rows, 0),
+        ]
+        expected = [call() for call in calls]
+        while not helpers.lingering.pauses:
+            calls[0]()
+
+        def agrees(k):
+            return np.array_equal(calls[k % 2](), expected[k % 2])
+
+        print(all(ThreadPoolExecutor(3).map(agrees, range(300))))
+        print(helpers.lingering.board[relay._JOBS] > 0)
+        rows[-1] = 5000
+        try:
+            calls[1]()
+        except IndexError:
+            print("refused")
+        if not (child := os.fork()):
+            os._exit(not agrees(0))
+        print(os.waitpid(child, 0)[1])
+    """
+    settings = {"TOPI_NUM_THREADS": 3, "PYTHONWARNINGS": "ignore", "NUMBA_BOUNDSCHECK": 0}
+    assert run_script(script, **settings).split() == ["True", "True", "refused", "0"]
+
+
 def test_a_helper_that_has_not_begun_holds_no_array():
     topi.set_num_threads(2)
     gate, keys = threading.Event(), np.random.default_rng(0).integers(0, 100_000, 300_000)

@@ -24,7 +24,8 @@ LAYERS = [
     ("pointwise", (1, 9, 150, 151), (70, 9, 1, 1), 1),
     ("winograd", (2, 35, 29, 31), (70, 35, 3, 3), 1),
     ("dense", (1, 60, 41, 37), (38, 30, 3, 5), 2),
-    ("direct", (1, 43, 131, 97), (43, 1, 3, 3), 43),
+    ("depthwise", (1, 83, 91, 67), (83, 1, 3, 3), 83),
+    ("direct", (1, 5, 431, 397), (1, 5, 3, 3), 1),
 ]
 each_layer = pytest.mark.parametrize("rule, shape, filter_shape, groups", LAYERS)
 each_layout = pytest.mark.parametrize("layout", ["NCHW", "NHWC"])
@@ -77,6 +78,17 @@ def test_an_odd_value_reaches_only_its_windows(rule, shape, filter_shape, groups
     got, expected = (same_size(t, x, filt, groups, layout) for t in (topi, reference))
     assert_same(np.isfinite(got), np.isfinite(expected))
     assert_same(np.isnan(got), np.isnan(expected))
+
+
+@each_layout
+@pytest.mark.parametrize("size, padding", [(4, 1), (6, 2), (4, 0), (5, [2, 2, 1, 1])])
+def test_a_wide_transposed_layer_is_one_of_winograd_s(layout, size, padding):
+    x, filt = laid_out(noise(2, 66, 19, 22), layout), noise(66, 21, size, size)
+    given, bias = (x, filt, 2, padding, 1, 2, 0, layout), noise(42)
+    assert topi.explain(nn.conv_transpose, *given).kernel == "conv.winograd"
+    for x[1, 5, 6, 7] in (1, np.nan):
+        got, expected = (t.nn.conv_transpose(*given, bias=bias) for t in (topi, reference))
+        np.testing.assert_allclose(got, expected, atol=1e-3)
 
 
 @each_layer

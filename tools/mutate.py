@@ -39,7 +39,7 @@ FAMILIES = {
     "unique": ("_loops/unique*.py _loops/survey.py _ops/unique/*.py", "unique full_hash"),
     "group": ("_loops/group*.py _lang/reductions/tallies.py _ops/group/*.py", "group segment"),
     "window": ("_loops/window*.py _lang/reductions/windows.py _ops/window/*.py _args/windows.py", "window rolling pool"),
-    "convolution": ("_loops/convolve.py _loops/pointwise.py _lang/memory/products.py _ops/contract/*.py", "conv correlate"),
+    "convolution": ("_loops/convolve.py _loops/pointwise.py _loops/depthwise.py _lang/memory/products.py _ops/contract/*.py", "conv correlate"),
     "scan": ("_loops/scan.py _loops/compress.py _loops/histogram.py _ops/scan.py _ops/compress.py _ops/histogram.py", "scan cum compress histogram selections unravel"),
 }
 # fmt: on

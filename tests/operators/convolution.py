@@ -25,6 +25,8 @@ def some_layer(draw, rank, is_transposed=False):
         return [draw.pick(choices) for _ in range(rank)]
 
     groups, taken, made = draw.pick([1, 1, 1, 2, 9]), draw.pick([1, 1, 3]), draw.pick([1, 2, 7, 20])
+    if draw.sometimes(0.15):
+        groups, taken, made = draw.pick([32, 37, 70]), 1, 1
     sizes, extents = draw.pick([each(1), each(1, 2, 3), each(3)]), each(1, 4, 7, 9, 9)
     extents[-1] = draw.pick([extents[-1], 21])
     spatial, channels = "DHW"[-rank:], groups * taken + draw.sometimes(0.03)

@@ -27,6 +27,7 @@ from .._lang.memory.scratch import carver, scratch_types
 from .._lang.reductions.windows import lone
 from .._runtime.compiler import helper, kernel, named
 from .copy import SQUARE_SIDES
+from .window_ahead import MOST_LINES, fetch_some, list_data, list_results
 from .window_tiles import axis_at, first_result, tile_emptier, tile_filler
 
 
@@ -229,14 +230,19 @@ def convolve_direct(element: str, total: str, result: str, step: int, has_channe
         hi: int,
     ) -> None:
         own, (rows, tile, found) = _direct_at(table, 0), carve(lengths, scratch)
-        sets = len(own) + own.rank
+        sets, lines = len(own) + own.rank, stack("int64", MOST_LINES)
         parts = sets + own.sets * (2 + ABREAST)
         for task in range(lo, hi):
             fill((tile,), data, rows, given, own.rank, task, own.mode, bias[0])
             first = 0
             for k in range(own.rank):
                 first += first_result(axis_at(wanted, k), task) * table[len(own) + k]
+            listed = list_results(lines, outs[0], rows, wanted, own.depth, task)
+            if task + 1 < hi:
+                listed = list_data(lines, listed, data, rows, given, own.rank, task + 1, own.mode)
+            fetched, some = 0, listed // own.sets + 1
             for at in range(sets, parts, 2 + ABREAST):
+                fetched = fetch_some(lines, fetched, some, listed)
                 numbers = (
                     first + table[at],
                     table[at + 1],

@@ -9,9 +9,9 @@ import numpy as np
 from numba import types
 
 from .._lang.maths.scalars import greater, lesser, select
-from .._lang.memory.buffer import Buffer, BufferType, either, reads
+from .._lang.memory.buffer import Buffer, BufferType, address_at, either, reads
 from .._lang.memory.lanes import lane_function, loaders, put, record_reader
-from .._lang.memory.products import LISTED, ROWS, address_at, lanes_for, weigh_block
+from .._lang.memory.products import LISTED, ROWS, lanes_for, weigh_block
 from .._lang.memory.scratch import carver, scratch_types
 from .._runtime.compiler import kernel
 from .convolve import turner

@@ -4,15 +4,21 @@ They meet at a board of words. A caller posts a kernel's address and arguments, 
 It leaves only after it has closed the job and seen that no helper is inside.
 """
 
+import functools
+from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 from numba import types
+from numba.core import config
 
 from .._lang.glue.kernel_calls import QUIET_WORDS, address_in, call_quietly, python_tuple
 from .._lang.maths.scalars import select
 from .._lang.memory.atomics import add_to, exchange, pause, reread
 from .._lang.memory.buffer import Buffer, BufferType, reads, stack
-from .._runtime.compiler import helper, kernel
+from .._lang.memory.walk import WalkType
+from .._runtime import pipeline
+from .._runtime.compiler import Kernel, helper, kernel
 from .._runtime.helpers import AWAKE, BELL
 
 # The job's number while it is open lies beside the bell, since waiting helpers read both.
@@ -98,6 +104,26 @@ def lead() -> Any:
         return outcome
 
     return loop, (_BOARD, reads("int64"), python_tuple, reads("int64"), reads("int64"))
+
+
+def flat(items: Iterable[Any], nests: Any = tuple) -> list[Any]:
+    found: list[Any] = []
+    for item in items:
+        found += flat(item, nests) if isinstance(item, nests) else (item,)
+    return found
+
+
+@functools.lru_cache(maxsize=512)
+def recipe_for(shared: Kernel) -> tuple[np.ndarray, list[int]] | None:
+    """As `lead` reads it, and the places of the numbers. None if words cannot carry the call."""
+    kinds, widths = flat(shared.signature[:-2], types.BaseTuple), {BufferType: 3, WalkType: 1}
+    numbers = [k for k, kind in enumerate(kinds) if kind in (types.int64, types.boolean)]
+    places = flat((widths.get(type(x), 0) * [k] or [NUMBER] for k, x in enumerate(kinds)), list)
+    if places.count(NUMBER) > len(numbers) or len(places) + 2 > QUIET_WORDS:
+        return None
+    if config.BOUNDSCHECK or not shared.is_own:  # Their errors need Python.
+        return None
+    return np.array([pipeline.address_of(shared.compile()), len(places), *places]), numbers
 
 
 def most_shares(board_words: int) -> int:

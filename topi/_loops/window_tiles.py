@@ -20,7 +20,7 @@ from .._lang.reductions.windows import Statistics, compiled
 from .._runtime.compiler import helper, inlined, named
 
 # In place of an offset: padding that is the constant, and nothing at all.
-_ZEROS, _NOTHING = 2**61, 2**62
+ZEROS, _NOTHING = 2**61, 2**62
 
 # A short row is fetched this many rows ahead. The CPU follows a long one by itself.
 _ROWS_AHEAD, _FETCHED_LINES = 3, 16
@@ -70,16 +70,16 @@ def _source(axis: Any, at: int, mode: int) -> tuple[int, int, int]:
     if at < axis.low or at >= axis.high:
         return _NOTHING, 0, select(at < axis.low, axis.low - at, _NOTHING)
     offset, step, length = extended(at, axis.extent, axis.step, mode)
-    return select(length < 0, _ZEROS, offset), step, lesser(abs(length), axis.high - at)
+    return select(length < 0, ZEROS, offset), step, lesser(abs(length), axis.high - at)
 
 
 @inlined
 def _joined(a: int, b: int) -> int:
-    return select(greater(a, b) >= _ZEROS, greater(a, b), a + b)
+    return select(greater(a, b) >= ZEROS, greater(a, b), a + b)
 
 
 @helper
-def _list_rows(rows: Buffer, axes: Buffer, rank: int, tile: int, mode: int) -> int:
+def list_rows(rows: Buffer, axes: Buffer, rank: int, tile: int, mode: int) -> int:
     """The offsets of a tile's rows in the data, or with a `mode` of -1, in the result."""
     rows[0], count = 0, 1
     for k in range(rank - 1, -1, -1):
@@ -112,13 +112,13 @@ def tile_filler(statistics: Statistics, element: str, lanes: int) -> Any:
         mode: int,
         constant: Any,
     ) -> None:
-        count, last = _list_rows(rows, axes, rank - 1, tile, mode), axis_at(axes, rank - 1)
+        count, last = list_rows(rows, axes, rank - 1, tile, mode), axis_at(axes, rank - 1)
         start, group, done = start_of(last, first_result(last, tile)), last.group, 0
         pitch = last.span * group
         pieces = 0
         while done < last.span:  # Each piece is a step, a length and an offset, after the rows.
             offset, step, length = _source(last, start + done, mode)
-            is_even = (group == 1) | (step == group) | (offset >= _ZEROS)
+            is_even = (group == 1) | (step == group) | (offset >= ZEROS)
             length, at = select(is_even, lesser(length, last.span - done), 1), count + 3 * pieces
             rows[at], rows[at + 1], rows[at + 2] = (
                 select(group > 1, 1, step),
@@ -130,12 +130,12 @@ def tile_filler(statistics: Statistics, element: str, lanes: int) -> Any:
             to, soon = r * pitch, rows[lesser(r + _ROWS_AHEAD, count - 1)]
             for at in range(count, count + 3 * pieces, 3):
                 step, length, source = rows[at], rows[at + 1], _joined(rows[r], rows[at + 2])
-                if source >= _ZEROS:
-                    state = select(source == _ZEROS, lift((constant,)), identity((0,)))
+                if source >= ZEROS:
+                    state = select(source == ZEROS, lift((constant,)), identity((0,)))
                     for j in range(0, length, lanes):
                         put(states, to + j, state)
                 elif step == 1 and length >= lanes:
-                    if soon < _ZEROS and soon - rows[r] != _ROWS_AHEAD * length:
+                    if soon < ZEROS and soon - rows[r] != _ROWS_AHEAD * length:
                         for j in range(0, lesser(length, _FETCHED_LINES * line), line):
                             prefetch(data, soon + rows[at + 2] + j)
                     for j in range(0, length - lanes, lanes):
@@ -181,7 +181,7 @@ def tile_emptier(statistics: Statistics, has_tail: bool = False) -> Any:
         number: float,
         tail: Buffer,
     ) -> None:
-        count, axis = _list_rows(rows, axes, depth, tile, -1), axis_at(axes, depth)
+        count, axis = list_rows(rows, axes, depth, tile, -1), axis_at(axes, depth)
         first, step = first_result(axis, tile), axis.result_step
         length = lesser(axis.taken, axis.results - first) * step
         for r in range(count):

@@ -1,18 +1,13 @@
 """Share one kernel between threads. Helpers that are awake take it with no Python in between."""
 
 import functools
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from numba import types
-from numba.core import config
 
-from .._lang.glue.kernel_calls import QUIET_WORDS, RAISED
-from .._lang.memory.buffer import BufferType
-from .._lang.memory.walk import WalkType
-from .._loops.relay import BUSY, NUMBER, await_bell, lead, most_shares
-from .._runtime import pipeline, pool
+from .._lang.glue.kernel_calls import RAISED
+from .._loops.relay import BUSY, await_bell, flat, lead, most_shares, recipe_for
+from .._runtime import pool
 from .._runtime.compiler import Kernel
 from .._runtime.helpers import lingering
 
@@ -21,29 +16,6 @@ lingering.kernel = await_bell()
 # Beyond this, Python's 60 µs do not show. It also lets a waiting caller sleep, and hear Ctrl-C.
 _MOST_RELAYED_WORK = 64 * pool.WORK_PER_THREAD
 
-_WORDS = {BufferType: 3, WalkType: 1}
-
-
-def _flat(items: Iterable[Any], nests: Any = tuple) -> list[Any]:
-    flat = []
-    for item in items:
-        flat += _flat(item, nests) if isinstance(item, nests) else (item,)
-    return flat
-
-
-@functools.lru_cache(maxsize=512)
-def _recipe(kernel: Kernel) -> tuple[np.ndarray, list[int]] | None:
-    """As `lead` reads it, and the places of the numbers. None if words cannot carry the call."""
-    kinds = _flat(kernel.signature[:-2], types.BaseTuple)
-    numbers = [k for k, kind in enumerate(kinds) if kind in (types.int64, types.boolean)]
-    words = [_WORDS.get(type(kind), 0) * [k] or [NUMBER] for k, kind in enumerate(kinds)]
-    places = _flat(words, list)
-    if places.count(NUMBER) > len(numbers) or len(places) + 2 > QUIET_WORDS:
-        return None
-    if config.BOUNDSCHECK or not kernel.is_own:  # Their errors need Python.
-        return None
-    return np.array([pipeline.address_of(kernel.compile()), len(places), *places]), numbers
-
 
 @functools.lru_cache(maxsize=256)
 def _cuts(count: int, work: int, threads: int, unit: int) -> np.ndarray:
@@ -51,9 +23,9 @@ def _cuts(count: int, work: int, threads: int, unit: int) -> np.ndarray:
 
 
 def _relayed(kernel: Kernel, arguments: Any, cuts: np.ndarray, threads: int, scratch: int) -> int:
-    if not (recipe := _recipe(kernel)) or len(cuts) > most_shares(lingering.board.size):
+    if not (recipe := recipe_for(kernel)) or len(cuts) > most_shares(lingering.board.size):
         return BUSY
-    values = (*_flat(arguments), np.empty(threads * scratch, np.uint8))
+    values = (*flat(arguments), np.empty(threads * scratch, np.uint8))
     numbers = np.array([scratch, threads, len(cuts) - 1, *[values[k] for k in recipe[1]]], np.int64)
     lingering.summon(threads - 1, pool.get_num_threads())
     outcome = lead().call(lingering.board, recipe[0], values, numbers, cuts)

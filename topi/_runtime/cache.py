@@ -35,6 +35,7 @@ COMPILED = (
     "_nopython/**/[!.]*.py",
     "_runtime/cache.py",
     "_runtime/compiler.py",
+    "_runtime/helpers.py",
     "_runtime/lean.py",
     "_runtime/pipeline.py",
 )

@@ -29,7 +29,7 @@ def _change(name: str) -> Callable[..., int]:
     @intrinsic
     def change(typing: Any, words: Any, at: Any, number: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            word = locate(context, builder, words, *arguments[:2], I64(1))
+            word = locate(context, builder, words, arguments[0], arguments[1], I64(1))
             return builder.atomic_rmw(name, word, arguments[2], "seq_cst")
 
         return types.int64(words, types.intp, types.int64), emit

@@ -152,6 +152,16 @@ def locate(
     return first
 
 
+@intrinsic
+def address_at(typing: Any, buffer: Any, at: Any, count: Any) -> Any:
+    """Of `count` elements, which are checked here if anywhere."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ptrtoint(locate(context, builder, buffer, *arguments), I64)
+
+    return types.intp(buffer, types.intp, types.intp), emit
+
+
 def tag(builder: Any, kind: BufferType, access: Any) -> Any:
     """Tell LLVM that inputs and outputs are disjoint, so it vectorises without overlap tests."""
     if kind.role != "shared":

@@ -42,6 +42,17 @@ def prefetch(typing: Any, buffer: Any, at: Any) -> Any:
 
 
 @intrinsic
+def prefetch_address(typing: Any, address: Any) -> Any:
+    """Into the second-level cache."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        emit_prefetch(builder, builder.inttoptr(arguments[0], ADDRESS), 2)
+        return context.get_dummy_value()
+
+    return types.none(types.intp), emit
+
+
+@intrinsic
 def move(typing: Any, out: Any, o: Any, source: Any, s: Any, count: Any) -> Any:
     """`out[o:o + count] = source[s:s + count]`, for ranges that do not overlap."""
 

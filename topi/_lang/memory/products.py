@@ -130,16 +130,6 @@ def multiply_block(typing: Any, buffers: Any, numbers: Any) -> Any:
 
 
 @intrinsic
-def address_at(typing: Any, buffer: Any, at: Any, count: Any) -> Any:
-    """Of `count` elements, which `weigh_block` then reads with no check."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.ptrtoint(locate(context, builder, buffer, *arguments), I64)
-
-    return types.intp(buffer, types.intp, types.intp), emit
-
-
-@intrinsic
 def weigh_block(typing: Any, buffers: Any, numbers: Any) -> Any:
     """`c[to + r * pitch + j] = bias[at + j] + sum(a[k, r][lane + j] * b[at + k * step + j])`.
 

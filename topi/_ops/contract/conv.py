@@ -30,9 +30,10 @@ def _simplified(problem: Convolution) -> Convolution:
         return problem
     loops = merge(Loop(m, (w.stride * step,)) for w, m, _, step in axes) or [Loop(1, (0,))]
     counts, steps = tuple(n for n, _ in loops), [step for _, (step,) in loops]
+    rank = 3 + len(counts)
     return problem._replace(
         data=Described((*shape[:3], *counts), (*strides[:3], *steps), dtype),
-        weights=Described(*(x[: 3 + len(counts)] for x in weights[:2]), weights.dtype),
+        weights=Described(weights.shape[:rank], weights.strides[:rank], weights.dtype),
         windows=(Window(),) * len(counts),
         counts=counts,
     )

@@ -22,7 +22,8 @@ from ..sharing import run_kernel
 from ..window.tiles import Tiling, offsets, tiled
 from .problem import Convolution, endless_axis
 
-TILE_BYTES = 1 << 15
+# A tile and its results stay in the nearest cache. Long rows matter more than a small margin.
+TILE_BYTES, _ROW_COST = 1 << 12, 512
 
 # Runs of taps that are summed by themselves before they join a total, which bounds its error.
 _PART = 64
@@ -92,7 +93,7 @@ def launcher(
         fewest = 2 * lanes if axis is axes[-1] else ABREAST if axis.size > 1 else 1
         return max(axis.size * axis.dilation // axis.stride, fewest)
 
-    tiling = Tiling(tiled(axes, TILE_BYTES // np.dtype(total).itemsize, least))
+    tiling = Tiling(tiled(axes, TILE_BYTES // np.dtype(total).itemsize, least, _ROW_COST))
     steps = c_strides([x.span for x in tiling.axes], axes[-1].group)
     taps = offsets(
         [x.size for x in axes], [x.dilation * s for x, s in zip(axes, steps, strict=True)]

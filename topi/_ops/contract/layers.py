@@ -119,11 +119,9 @@ def as_layer(
 
     `options` are `conv`'s, from `stride` to `out_dtype`.
     """
-    data, weights = arrays = as_operand(inp, "inp"), as_operand(filt, "filt")
-    shapes, dtypes = (data.shape, weights.shape), (data.dtype, weights.dtype)
-    if bias is not None:
-        bias = as_array(bias, "bias")
-        arrays, shapes, dtypes = (*arrays, bias), (*shapes, bias.shape), (*dtypes, bias.dtype)
+    data, weights = as_operand(inp, "inp"), as_operand(filt, "filt")
+    arrays = [data, weights] if bias is None else [data, weights, bias := as_array(bias, "bias")]
+    shapes, dtypes = zip(*[(each.shape, each.dtype) for each in arrays], strict=True)
     options = *options, output_padding
     options = tuple([_hashable(x) if isinstance(x, _SEQUENCES) else x for x in options])
     layer = _layer(shapes, dtypes, options, repr(options))  # Or 1.0 would pass, once 1 had.

@@ -62,7 +62,9 @@ def _margin(axis: Axis, taken: int) -> float:
     return max(_span(axis, taken) * axis.parts / (taken * axis.stride) - 1, 0)
 
 
-def tiled(axes: Sequence[Axis], budget: int, least: Callable[[Axis], int]) -> list[Axis]:
+def tiled(
+    axes: Sequence[Axis], budget: int, least: Callable[[Axis], int], row_cost: int = _ROW_COST
+) -> list[Axis]:
     """A tile grows where that saves most, from `least` results on.
 
     It stops at `budget` elements, or at four times that if it would waste much.
@@ -70,7 +72,7 @@ def tiled(axes: Sequence[Axis], budget: int, least: Callable[[Axis], int]) -> li
     taken = [min(least(axis), axis.results) for axis in axes]
 
     def waste(k: int) -> float:
-        rows = _ROW_COST / (taken[k] * axes[k].group) if k == len(axes) - 1 else 0
+        rows = row_cost / (taken[k] * axes[k].group) if k == len(axes) - 1 else 0
         return _margin(axes[k], taken[k]) + rows + 1e-3 * k
 
     while growing := [k for k, axis in enumerate(axes) if taken[k] < axis.results]:
