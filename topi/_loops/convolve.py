@@ -3,18 +3,15 @@
 `given` and `wanted` are the axes of the data and of the result, which number their tiles alike.
 """
 
-import functools
 from typing import Any, NamedTuple
 
-import numpy as np
 from numba import types
 
 from .._lang.maths import winograd
-from .._lang.maths.scalars import greater, is_nan, lesser, select
+from .._lang.maths.scalars import is_nan, lesser, select
 from .._lang.memory.buffer import Buffer, either, reads, stack, writes
 from .._lang.memory.edges import CONSTANT
 from .._lang.memory.lanes import grid_mover, lane_function, loaders, put, record_reader
-from .._lang.memory.moves import transpose_square
 from .._lang.memory.products import (
     ABREAST,
     ROWS,
@@ -25,8 +22,8 @@ from .._lang.memory.products import (
 )
 from .._lang.memory.scratch import carver, scratch_types
 from .._lang.reductions.windows import lone
-from .._runtime.compiler import helper, kernel, named
-from .copy import SQUARE_SIDES
+from .._runtime.compiler import kernel
+from .turn import turner
 from .window_ahead import MOST_LINES, fetch_some, list_data, list_results
 from .window_tiles import axis_at, first_result, tile_emptier, tile_filler
 
@@ -65,31 +62,6 @@ class Direct(NamedTuple):
 
 
 _dense_at, _direct_at = record_reader(Dense), record_reader(Direct)
-
-
-@functools.cache
-def turner(element: str) -> Any:
-    """Make a function that transposes `rows` by `columns`. Short rows overrun into the next."""
-    side = SQUARE_SIDES[np.dtype(element).itemsize]
-
-    def turn(
-        out: Buffer,
-        to: int,
-        pitch: int,
-        source: Buffer,
-        at: int,
-        step: int,
-        rows: int,
-        columns: int,
-    ) -> None:
-        for j in range(0, columns, side):
-            column = lesser(j, columns - side)
-            for i in range(0, rows, side):
-                row = greater(lesser(i, rows - side), 0)
-                target, own = to + column * pitch + row, at + row * step + column
-                transpose_square(side, out, target, pitch, source, own, step)
-
-    return helper(named(turn, element))
 
 
 def _signature(element: str, total: str, result: str, parts: int) -> tuple[Any, ...]:

@@ -14,8 +14,8 @@ from .._lang.memory.lanes import lane_function, loaders, put, record_reader
 from .._lang.memory.products import LISTED, ROWS, lanes_for, weigh_block
 from .._lang.memory.scratch import carver, scratch_types
 from .._runtime.compiler import kernel
-from .convolve import turner
 from .pointwise import part_of
+from .turn import turner
 from .window_tiles import run_tail
 
 OUTSIDE = -(2**60)
