@@ -43,6 +43,21 @@ class Inputs:
             groups,
         )
 
+    def photos(self, *sizes):
+        return self.rng.integers(0, 256, self.shape(*sizes), np.uint8)
+
+    def rotated(self, *sizes):
+        """Images, and the grid that turns them by half a radian."""
+        data, cos, sin = self.floats(*sizes), np.cos(0.5), np.sin(0.5)
+        y, x = np.meshgrid(*(np.linspace(-1, 1, n) for n in data.shape[2:]), indexing="ij")
+        return data, np.float32([[cos * x - sin * y, sin * x + cos * y]] * len(data))
+
+    def boxes(self, count, side):
+        """From 24 to 120 wide, within a square."""
+        sizes = 24 + 96 * self.floats(count, 2)
+        corners = self.floats(count, 2) * (side - sizes)
+        return np.hstack([corners, corners + sizes])
+
     def graph(self):
         """The sources and destinations of edges, of which a few nodes get many, and the nodes."""
         nodes = self.n(100 * K)
@@ -225,6 +240,16 @@ WORKLOADS = [
              lambda i: (i.floats(8, 128, 32, 32), i.floats(128, 64, 4, 4))),
     Workload("conv", "correlate 5x5, 2048x2048", "correlate", lambda i: (i.floats(2048, 2048), i.floats(5, 5)), True),
     Workload("conv", "numpy.convolve, 4M float64 by 63", "convolve", lambda i: (i.rng.random(i.n(4 * M)), i.rng.random(63))),
+    Workload("image", "linear 4x, 8x21x128x128", "enlarge", lambda i: (i.floats(8, 21, 128, 128),), True),
+    Workload("image", "nearest 2x, 8x128x40x40", "double", lambda i: (i.floats(8, 128, 40, 40),), True),
+    Workload("image", "antialiased, uint8 2160x3840x3 to 360x640", "shrink",
+             lambda i: (i.photos(2160, 3840, 3), i.shape(360, 640)), True),
+    Workload("image", "cubic, 720x1280x3 to 1080x1920", "cubic",
+             lambda i: (i.floats(720, 1280, 3), i.shape(1080, 1920)), True),
+    Workload("image", "grid_sample, a rotation of 8x32x128x128", "grid_sample", lambda i: i.rotated(8, 32, 128, 128)),
+    Workload("image", "roi_align, 1,000 boxes on 256x100x100", "roi_align",
+             lambda i: (i.floats(1, 256, 100, 100), np.pad(i.boxes(K, 400), [(0, 0), (1, 0)]))),
+    Workload("image", "nms of 10k boxes", "nms", lambda i: (i.boxes(10 * K, 640), i.floats(10 * K))),
     Workload("job", "graph attention, 4 heads of 8, 1M edges", "attention",
              lambda i: (i.floats(100 * K, 4, 8), i.normal(2, 4, 8), *i.graph())),
     Workload("job", "2M edges to CSR order", "to_csr",
@@ -255,7 +280,9 @@ def check(result, expected):
     for got, wanted in pairs:
         got, wanted = np.asarray(got), np.asarray(wanted)
         assert got.shape == wanted.shape, f"shape {got.shape}, expected {wanted.shape}"
-        if not np.array_equal(got, wanted):
+        if wanted.dtype == np.uint8 and wanted.ndim == 3:  # Libraries round a photo's pixels apart.
+            assert abs(got.astype(int) - wanted).max() <= 1, "pixels differ"
+        elif not np.array_equal(got, wanted):
             assert wanted.dtype.kind == "f", "values differ"
             rtol = 2e-3 if wanted.dtype == np.float32 else 1e-9
             scale = np.nanmean(abs(wanted), dtype=float)

@@ -64,7 +64,12 @@ def scaled(name, shape, axis):
 def rounding_of(name):
     if name in ("nn.conv", "correlate"):  # The terms' magnitudes sum to many times a result's.
         return 3e-5
-    return 3e-6 if name.startswith("nn.") or name in ("std", "logsumexp", "group_softmax") else 0
+    return (
+        3e-6
+        if name.startswith(("nn.", "image.", "vision."))
+        or name in ("std", "logsumexp", "group_softmax")
+        else 0
+    )
 
 
 FAR = DISTANT_REACH // 4
@@ -222,6 +227,13 @@ CASES = [
     ("window.heaps", "rolling", lambda: (noise(2, 70, 80), (41, 41), "median")),
     ("window.merges", "rolling", lambda: (sample((150, 500)), 131, "max")),
     ("window.merges", "nn.pool2d", lambda: (noise(2, 30, 101, 99), 3, 2, 1, 1, "max")),
+    ("resize.rows", "image.resize", lambda: (noise(301, 1403, 3), (97, 911), (0, 1), "cubic")),
+    ("resize.rows", "image.resize", lambda: (noise(3, 9, 5001)[..., ::-2], 20, 1)),
+    ("resize.copied", "image.resize", lambda: (noise(31, 43).T, (50, 7))),
+    ("resize.stages", "image.resize", lambda: (noise(5, 6, 7, 8), (3, 9, 4, 11))),
+    ("sample.grid", "image.grid_sample", lambda: (noise(2, 31, 29, 21), noise(2, 2, 61, 67), "bicubic", "NHWC")),
+    ("sample.boxes", "vision.roi_align", lambda: (noise(2, 70, 31, 29), abs(noise(99, 5)) * [0, 9, 9, 30, 30], 5, 1)),
+    ("suppress.greedy", "vision.nms", lambda: (np.tile(noise(999, 2), 2) + [0, 0, 1, 1], noise(999), 0.5)),
     ("conv.pointwise", "nn.conv", lambda: (noise(2, 200, 31, 29), noise(45, 200, 1, 1))),
     ("conv.winograd", "nn.conv", lambda: (noise(2, 33, 31, 29), noise(45, 33, 3, 3), 1, 1)),
     ("conv.dense", "nn.conv", lambda: (noise(2, 61, 59, 9), noise(5, 5, 9, 45), 2, 1, 1, 1, "NHWC")),

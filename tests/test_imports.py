@@ -22,7 +22,7 @@ LAYERS = [
     "_nopython",
     "kernels",
 ]
-FACES = ["numpy", "dask", "nn", "_jit"]
+FACES = ["numpy", "dask", "nn", "image", "vision", "_jit"]
 JOBS = ["maths", "memory", "reductions", "glue"]
 
 # They guard a compilation, and put nothing into its code.

@@ -135,8 +135,49 @@ def batch_norm(t, *arrays, epsilon=1e-5, momentum=0.9, training_mode=0):
     return t.nn.batch_norm(*arrays, 1, epsilon, training=training_mode, momentum=1 - momentum)
 
 
+def resize(t, x, roi=None, scales=None, sizes=None, axes=None, mode=b"nearest", **given):
+    axes, policy = axes or range(x.ndim), given.get("keep_aspect_ratio_policy")
+    if policy:
+        extents = np.take(x.shape, axes)
+        scales = (max if policy == b"not_smaller" else min)(sizes / extents)
+        sizes = (extents * scales + 0.5).astype(int)
+    return t.image.resize(
+        x, sizes, axes, mode.decode().replace("nearest", "nearest_neighbor"), scale=scales, roi=roi,
+        antialias=given.get("antialias", 0), exclude_outside=given.get("exclude_outside", 0),
+        coordinates=given.get("coordinate_transformation_mode", b"half_pixel").decode(),
+        rounding=given.get("nearest_mode", b"round_prefer_floor").decode(),
+        alpha=given.get("cubic_coeff_a", -0.75),
+        extrapolation_value=given.get("extrapolation_value", 0),
+    )  # fmt: skip
+
+
+def grid_sample(t, x, grid, mode=b"linear", padding_mode=b"zeros", align_corners=0):
+    method, edges = "bi" * (mode != b"nearest") + mode.decode(), padding_mode.decode()
+    return t.image.grid_sample(
+        x, np.moveaxis(grid, -1, 1), method, layout_of(x), edges, align_corners
+    )
+
+
+def roi_align(t, x, rois, images, sampling_ratio, spatial_scale, **given):
+    is_aligned = given["coordinate_transformation_mode"] == b"half_pixel"
+    rows, size = np.column_stack([images, rois]), (given["output_height"], given["output_width"])
+    return t.vision.roi_align(x, rows, size, spatial_scale, "avg", sampling_ratio, is_aligned)
+
+
+def suppress(t, boxes, scores, most, overlap, least, center_point_box=0):
+    if center_point_box:
+        boxes = np.tile(boxes[..., :2], 2) + np.tile(boxes[..., 2:], 2) * [-0.5, -0.5, 0.5, 0.5]
+    options = {"score_threshold": least.item(), "max_output": most.item()}
+    found = (
+        (n, c, t.vision.nms(boxes[n], scores[n, c], overlap.item(), **options))
+        for n, c in np.ndindex(scores.shape[:2])
+    )
+    return np.array([(n, c, k) for n, c, kept in found for k in kept])
+
+
 # It counts the overhang, which its own specification does not.
 LEFT_OUT = {"test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"}
+LEFT_OUT.add("test_roialign_mode_max")  # Its maximum is of a sample's four weighted corners.
 
 SAME_NAMES = (
     "Abs Acos Acosh Add Asin Asinh Atan Atanh Ceil Cos Cosh Equal Erf Exp Floor Greater IsNaN Less "
@@ -191,6 +232,13 @@ OPERATORS = {
     ),
     "CumSum": running("cumsum"),
     "CumProd": running("cumprod"),
+    "Resize": resize,
+    "GridSample": grid_sample,
+    "AffineGrid": lambda t, theta, size, align_corners=0: np.moveaxis(
+        t.image.affine_grid(theta, size[2:], align_corners), 1, -1
+    ),
+    "RoiAlign": roi_align,
+    "NonMaxSuppression": suppress,
     "Conv": conv,
     "ConvTranspose": conv_transpose,
     "BatchNormalization": batch_norm,

@@ -15,7 +15,10 @@ import topi.dask
 import topi.numpy
 
 SIGNATURES = {name: r.signature for name, r in OPERATORS.items() if "." not in name}
-NN = {name.removeprefix("nn."): r.signature for name, r in OPERATORS.items() if "." in name}
+NN, IMAGE, VISION = (
+    {name.removeprefix(home): r.signature for name, r in OPERATORS.items() if name.startswith(home)}
+    for home in ("nn.", "image.", "vision.")
+)
 SURFACE = {
     topi: {
         **SIGNATURES,
@@ -28,6 +31,10 @@ SURFACE = {
     topi.reference: SIGNATURES,
     topi.nn: NN,
     topi.reference.nn: NN,
+    topi.image: IMAGE,
+    topi.reference.image: IMAGE,
+    topi.vision: VISION,
+    topi.reference.vision: VISION,
     topi.kernels: {
         "scatter_into": "target, indices, updates",
         "scatter_add_into": "target, indices, updates",
@@ -53,7 +60,7 @@ def spelled(function):
 
 @pytest.mark.parametrize("module", SURFACE, ids=lambda module: module.__name__)
 def test_names_and_signatures(module):
-    modules = {"kernels", "reference", "numpy", "dask", "nn"}
+    modules = {"kernels", "reference", "numpy", "dask", "nn", "image", "vision"}
     public = {name for name in dir(module) if not name.startswith("_")} - modules
     assert public - {"abs", "round"} == set(module.__all__) - modules
     assert {name: spelled(getattr(module, name)) for name in public} == SURFACE[module]

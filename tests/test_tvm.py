@@ -18,6 +18,7 @@ WHOLE, SMALL = sample((4, 6), "i4", reach=99), abs(sample((4, 6), "i4", 1, 3)) +
 FILTER = RNG.standard_normal((5, 8, 3, 2), "f4")
 PICKS, ROWS, MASK = abs(picks(3, (4, 6))), np.array([3, 0, 2, 1]), X > 0.5
 UNARY = "abs negative sign floor ceil trunc round sqrt rsqrt exp log log2 log10 sigmoid erf sin cos tan asin acos atan sinh cosh tanh asinh atanh isnan isinf isfinite nn.relu nn.softmax nn.log_softmax transpose flip cumsum cumprod sort"
+MODES = "half_pixel align_corners asymmetric tf_half_pixel_for_nn tf_crop_and_resize"
 BINARY = "add subtract multiply divide power maximum minimum atan2 log_add_exp equal not_equal less less_equal greater greater_equal"
 
 # fmt: off
@@ -45,6 +46,12 @@ CALLS = [
     ("nn.conv2d", IMAGE, FILTER, (2, 1), (1, 0, 2, 1), 1), ("nn.conv2d", IMAGE, FILTER.reshape(2, 3, 4, 10), 2, "SAME", (2, 1), "NHWC"),
     ("nn.conv1d", IMAGE[..., 0], FILTER[:4, :4, 0], 1, "SAME", 1, 2), ("nn.pool2d", IMAGE, (3, 2), (2, 1), (1, 1), (1, 0, 1, 1), "avg"),
     ("nn.batch_norm", IMAGE, SCALE, -SCALE, SCALE / 2, SCALE + 1), ("nn.lrn", IMAGE, 3, 1, 0.5), ("nn.prelu", IMAGE, SCALE), ("nn.softplus", X, 2.0, 1.0),
+    *[("image.resize2d", IMAGE, [0.25, 0.0, 1.25, 0.75], (7, 3), layout, method, mode) for layout, method in [("NCHW", "nearest_neighbor"), ("NHWC", "linear"), ("NCHW", "cubic")] for mode in MODES.split()],
+    ("image.resize1d", IMAGE[..., 0], [0.0, 0.0], [9], "NCW", "cubic", "half_pixel", "", -0.5, 1), ("image.resize3d", IMAGE[None], [0.0] * 6, [3, 5, 9]),
+    *[("image.grid_sample", abs(IMAGE) + 1, 2 * IMAGE[:, :2], method, "NCHW", edges, edges == "border") for method in ("nearest", "bilinear", "bicubic") for edges in ("zeros", "border", "reflection")],
+    ("image.affine_grid", X.reshape(4, 2, 3), (3, 5)), ("image.affine_grid", X.reshape(2, 3, 4), (2, 3, 5), False),
+    *[("image.crop_and_resize", IMAGE, np.vstack([X[:3, :4] * 1.3, np.float32([[0, 0, 1, 1]])]), ROWS.astype("i4") % 2, (7, 5), "NCHW", method, 9.0) for method in ("bilinear", "nearest_neighbor", "cubic")],
+    *[("vision.roi_align", IMAGE, X[:, :5] * np.float32([0, 3, 3, 12, 9]), (2, 3), 0.5, mode, ratio) for mode in ("avg", "max") for ratio in (-1, 2)],
     ("nn.layer_norm", IMAGE, SCALE, SCALE, [1]), ("nn.rms_norm", X, Y[0], [1]),
     ("nn.instance_norm", IMAGE, SCALE, SCALE, 1, [2, 3]), ("nn.group_norm", IMAGE, SCALE, SCALE, 2, 1, [2, 3]),
 ]

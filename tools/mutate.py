@@ -40,12 +40,13 @@ FAMILIES = {
     "group": ("_loops/group*.py _lang/reductions/tallies.py _ops/group/*.py", "group segment"),
     "window": ("_loops/window*.py _lang/reductions/windows.py _ops/window/*.py _args/windows.py", "window rolling pool"),
     "convolution": ("_loops/convolve.py _loops/pointwise.py _loops/depthwise.py _lang/memory/products.py _ops/contract/*.py", "conv correlate"),
+    "image": ("_loops/resample.py _loops/sample*.py _loops/suppress.py _ops/resample/*.py _ops/suppress.py", "image vision resize sample. suppress"),
     "scan": ("_loops/scan.py _loops/compress.py _loops/histogram.py _ops/scan.py _ops/compress.py _ops/histogram.py", "scan cum compress histogram selections unravel"),
 }
 # fmt: on
 
 # The quickest to find a fault come first.
-TESTS = "rules answers extremes explain arrays fuzz maths move order unique group window convolution fuse_memory fuse_passes fuse_shortcuts fuse jit broadcast_reduce memory accuracy dtypes"
+TESTS = "rules answers extremes explain arrays fuzz maths move order unique group window convolution image fuse_memory fuse_passes fuse_shortcuts fuse jit broadcast_reduce memory accuracy dtypes"
 SLOWEST_SECONDS = 600  # A fault may make a loop endless.
 
 # No test asserts a time, so a fault in what only tunes speed could never be caught.
@@ -140,7 +141,7 @@ def passes(family, fault=None):
     """Run a family's tests on a copy. Only without a fault do its kernels reach the real cache."""
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder)
-        for name in ("topi", "tests", "bench", "tools"):
+        for name in ("topi", "tests", "bench", "tools", "examples"):
             shutil.copytree(ROOT / name, copy / name)
         shutil.copy(ROOT / "setup.cfg", copy)
         if fault:

@@ -4,7 +4,7 @@ from . import reference
 from ._runtime.internals import optional as _optional
 
 with _optional("topi, apart from topi.reference,"):
-    from . import nn
+    from . import image, nn, vision
     from ._explain import explain
     from ._graph.fused import fuse
     from ._jit.jitted import jit
@@ -116,7 +116,7 @@ with _optional("topi inside @njit, with topi.kernels,"):
 
 __version__ = "0.1.0"
 
-# `abs` and `round` are left out, so that a star import leaves Python's own alone.
+# `abs`, `round`, `image` and `vision` are left out, so that a star import hides no common name.
 __all__ = [
     "acos", "acosh", "add", "adv_index", "all", "any", "argmax", "argmin", "argsort", "asin",
     "asinh", "atan", "atan2", "atanh", "bitwise_and", "bitwise_not", "bitwise_or", "bitwise_xor",

@@ -24,6 +24,7 @@ PEERS = {
     "fastremap": "with_fastremap",
     "SciPy": "with_scipy",
     "OpenCV": "with_opencv",
+    "Pillow": "with_pillow",
     "numexpr": "with_numexpr",
     "numbagg": "with_numbagg",
     "bottleneck": "with_bottleneck",

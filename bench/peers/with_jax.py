@@ -186,3 +186,11 @@ def conv(x, weights, bias, stride, groups):
         return summed + bias[:, None, None]
 
     return jitted(apply, x, weights, bias)
+
+
+def enlarge(x):
+    return jitted(lambda x: jax.image.resize(x, np.multiply(x.shape, [1, 1, 4, 4]), "linear"), x)
+
+
+def double(x):
+    return jitted(lambda x: x.repeat(2, 2).repeat(2, 3), x)

@@ -1,4 +1,5 @@
 import functools
+import itertools
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -306,3 +307,86 @@ def correlate(x, weights):
 
 
 convolve = calling(functools.partial(np.convolve, mode="same"))
+
+
+def _triangle(x):
+    return np.maximum(1 - x, 0)
+
+
+def _keys(x):
+    return np.where(x < 1, (1.25 * x - 2.25) * x * x + 1, -0.75 * (x - 1) * (x - 2) ** 2 * (x < 2))
+
+
+def _resized(x, sizes, axes, weight, antialias=False):
+    """Along each axis, a weighted sum of shifted rows."""
+    for size, axis in zip(sizes, axes, strict=True):
+        step = x.shape[axis] / size
+        centres, stretch = (np.arange(size) + 0.5) * step - 0.5, step if antialias else 1
+        reach = int(np.ceil(stretch * (2 if weight is _keys else 1)))
+        places = np.floor(centres).astype(int) + np.arange(1 - reach, 1 + reach)[:, None]
+        rows, weights = places.clip(0, x.shape[axis] - 1), weight(abs(places - centres) / stretch)
+        weights *= (rows == places) | (not antialias)
+        weights = np.float32(weights / weights.sum(0)).reshape(
+            *rows.shape, *[1] * (x.ndim - axis - 1)
+        )
+        x = sum(x.take(own, axis) * each for own, each in zip(rows, weights, strict=True))
+    return x
+
+
+enlarge = calling(lambda x: _resized(x, (4 * x.shape[3], 4 * x.shape[2]), (3, 2), _triangle))
+double = calling(lambda x: x.repeat(2, 3).repeat(2, 2))
+shrink = calling(lambda x, size: _resized(x, size, (0, 1), _triangle, True).round().astype(x.dtype))
+cubic = calling(lambda x, size: _resized(x, size[::-1], (1, 0), _keys))
+
+
+def _bilinear(image, y, x):
+    """Of an image with its channels last, and zeros outside."""
+    padded, total = np.pad(image, [(1, 1), (1, 1), (0, 0)]), 0
+    for i, j in itertools.product(*((np.floor(each), np.floor(each) + 1) for each in (y, x))):
+        rows, columns = (
+            np.int32(k + 1).clip(0, n + 1) for k, n in zip((i, j), image.shape, strict=False)
+        )
+        total = (
+            total
+            + padded[rows, columns] * np.float32((1 - abs(i - y)) * (1 - abs(j - x)))[..., None]
+        )
+    return total
+
+
+@calling
+def grid_sample(x, grid):
+    places = (grid[:, ::-1] + 1.0) * (np.reshape(x.shape[2:], (2, 1, 1)) - 1) / 2
+    images = zip(np.moveaxis(x, 1, -1), places, strict=True)
+    return np.stack([np.moveaxis(_bilinear(image, *own), -1, 0) for image, own in images])
+
+
+@calling
+def roi_align(x, rois):
+    image, corners, steps = (
+        np.moveaxis(x[0], 0, -1),
+        rois[:, 1:, None] / 4,
+        (np.arange(14) + 0.5) / 14,
+    )
+    places = corners[:, :2] + (corners[:, 2:] - corners[:, :2]) * steps
+    xs, ys = (places[:, k].clip(0, image.shape[1 - k] - 1) for k in (0, 1))
+    samples = _bilinear(image, ys[:, :, None], xs[:, None])
+    return np.moveaxis(samples.reshape(len(rois), 7, 2, 7, 2, -1).mean((2, 4)), -1, 1).copy()
+
+
+@calling
+def nms(boxes, scores):
+    left, kept, (x0, y0, x1, y1) = (
+        np.argsort(-scores, kind="stable"),
+        [],
+        np.float64(boxes.T).copy(),
+    )
+    areas = (x1 - x0) * (y1 - y0)
+    while len(left):
+        kept.append(best := left[0])
+        sides = (
+            np.minimum(b[best], b[left]) - np.maximum(a[best], a[left])
+            for a, b in ((x0, x1), (y0, y1))
+        )
+        shared = np.multiply(*(np.maximum(side, 0) for side in sides))
+        left = left[shared <= 0.5 * (areas[best] + areas[left] - shared)]
+    return np.array(kept)

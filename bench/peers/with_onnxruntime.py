@@ -179,3 +179,32 @@ def conv(x, weights, bias, stride, groups):
 
 def conv_transpose(x, weights):
     return _node("ConvTranspose", x, constants={"w": weights}, strides=[2, 2], pads=[1] * 4)
+
+
+def _resize(x, factor, **attributes):
+    constants = {"roi": np.float32([]), "scales": np.float32([1, 1, factor, factor])}
+    return _node("Resize", x, constants=constants, **attributes)
+
+
+def enlarge(x):
+    return _resize(x, 4, mode="linear")
+
+
+def double(x):
+    return _resize(x, 2, coordinate_transformation_mode="asymmetric", nearest_mode="floor")
+
+
+def grid_sample(x, grid):
+    return _node("GridSample", x, np.moveaxis(grid, 1, -1).copy(), align_corners=1)
+
+
+def roi_align(x, rois):
+    bins = {"output_height": 7, "output_width": 7, "sampling_ratio": 2, "spatial_scale": 0.25}
+    arrays = x, rois[:, 1:].copy(), rois[:, 0].astype(np.int64)
+    return _node("RoiAlign", *arrays, coordinate_transformation_mode="output_half_pixel", **bins)
+
+
+def nms(boxes, scores):
+    limits = {"most": [len(boxes)], "overlap": np.float32([0.5])}
+    suppress = _node("NonMaxSuppression", boxes[None], scores[None, None], constants=limits)
+    return lambda: suppress()[:, 2]

@@ -22,3 +22,25 @@ def correlate(x, weights):
 def convolve(x, taps):
     kernel, edge = taps[None, ::-1].copy(), cv2.BORDER_CONSTANT
     return lambda: cv2.sepFilter2D(x[None], -1, kernel, np.ones(1), borderType=edge)[0]
+
+
+def cubic(photo, size):
+    return lambda: cv2.resize(photo, size[::-1], interpolation=cv2.INTER_CUBIC)
+
+
+def _each_plane(x, factor, method):
+    def call():
+        out = np.empty((*x.shape[:2], factor * x.shape[2], factor * x.shape[3]), x.dtype)
+        for place in np.ndindex(x.shape[:2]):
+            cv2.resize(x[place], out.shape[:1:-1], out[place], interpolation=method)
+        return out
+
+    return call
+
+
+def enlarge(x):
+    return _each_plane(x, 4, cv2.INTER_LINEAR)
+
+
+def double(x):
+    return _each_plane(x, 2, cv2.INTER_NEAREST)

@@ -192,3 +192,14 @@ def correlate(x, weights):
 
 
 convolve = calling(partial(topi.numpy.convolve, mode="same"))
+
+
+enlarge = calling(partial(topi.image.resize, scale=(4, 4)))
+double = calling(partial(topi.image.resize, method="nearest_neighbor", scale=(2, 2)))
+shrink = calling(partial(topi.image.resize, axis=(0, 1), antialias=True))
+cubic = calling(partial(topi.image.resize, axis=(0, 1), method="cubic"))
+grid_sample = calling(topi.image.grid_sample)
+roi_align = calling(
+    partial(topi.vision.roi_align, pooled_size=7, spatial_scale=0.25, sample_ratio=2)
+)
+nms = calling(partial(topi.vision.nms, iou_threshold=0.5))

@@ -167,3 +167,19 @@ def conv(x, weights, bias, stride, groups):
 @on_tensors
 def conv_transpose(x, weights):
     return torch.nn.functional.conv_transpose2d(x, weights, None, 2, 1)
+
+
+def _resized_photo(photo, size, **options):
+    images = photo[None].permute(0, 3, 1, 2)
+    return torch.nn.functional.interpolate(images, size, **options)[0].permute(1, 2, 0)
+
+
+enlarge = on_tensors(lambda x: torch.nn.functional.interpolate(x, scale_factor=4, mode="bilinear"))
+double = on_tensors(lambda x: torch.nn.functional.interpolate(x, scale_factor=2))
+shrink = on_tensors(lambda *given: _resized_photo(*given, mode="bilinear", antialias=True))
+cubic = on_tensors(lambda *given: _resized_photo(*given, mode="bicubic"))
+
+
+def grid_sample(x, grid):
+    sample = on_tensors(lambda *given: torch.nn.functional.grid_sample(*given, align_corners=True))
+    return sample(x, np.moveaxis(grid, 1, -1).copy())

@@ -16,6 +16,8 @@ from .._ops.move import indexing, join, masks, pad, repeat, views
 from .._ops.normalise import channels
 from .._ops.order import quantiles, searching, sorting
 from .._ops.reduce import statistics
+from .._ops.resample import regions, resize, warps
+from .._ops.suppress import nms
 from .._ops.window import pooling, rolling
 from .arguments import WEAK, array_type, literal, new_array
 from .sites import Binding, binds
@@ -23,7 +25,7 @@ from .sites import Binding, binds
 # These decide a result's rank or dtype.
 _LITERALS = ("keepdims",)
 
-_SHAPES = ("reps", "output_shape")
+_SHAPES = ("reps", "output_shape", "target_shape")
 
 # For parameters at which a zero would be refused, or would hide an axis.
 _EXAMPLES: dict[str, Any] = {"num_groups": 1}
@@ -74,19 +76,36 @@ def _bind(twin: Any, sequence: str | None, fixed: dict[str, Any], /, **given: An
         for name, kind in given.items()
         if name not in fixed
     }
-    return Binding(_type_of(twin(**examples | fixed)))
+    own = {name: value(given) if callable(value) else value for name, value in fixed.items()}
+    return Binding(_type_of(twin(**examples | own)))
 
 
 def by_trial(operator: Any, sequence: str | None = None, **fixed: Any) -> None:
     """`fixed` are arguments for the trial, in place of some that do not affect the type.
 
-    `sequence` names one that holds several arrays.
+    One may be a function of the arguments' types. `sequence` names one that holds several arrays.
     """
     name = operator.__name__
-    home, label = (reference, "") if hasattr(reference, name) else (reference.nn, "nn.")
+    homes = {
+        "": reference,
+        "nn.": reference.nn,
+        "image.": reference.image,
+        "vision.": reference.vision,
+    }
+    label = next(label for label, home in homes.items() if hasattr(home, name))
     binds(operator, name=f"topi.{label}{name}")(
-        functools.partial(_bind, getattr(home, name), sequence, fixed)
+        functools.partial(_bind, getattr(homes[label], name), sequence, fixed)
     )
+
+
+def _grid_for(given: dict[str, Any]) -> np.ndarray:
+    rank = array_type(given["data"], "data").ndim - 2
+    return np.zeros((1, max(rank, 0), *[1] * rank))
+
+
+def _matrices_for(given: dict[str, Any]) -> np.ndarray:
+    rank = len(_example(given["target_shape"], "target_shape"))
+    return np.zeros((1, rank, rank + 1), _example(given["data"], "data").dtype)
 
 
 for _operator in (*OPERATORS.values(), statistics.var, statistics.std, statistics.logsumexp):
@@ -121,6 +140,14 @@ by_trial(conv.conv, stride=1, padding=0, dilation=1, groups=1)
 by_trial(conv.conv1d, strides=1, padding=0, dilation=1, groups=1)
 by_trial(conv.conv2d, strides=1, padding=0, dilation=1)
 by_trial(transposed.conv_transpose, stride=1, padding=0, dilation=1, groups=1, output_padding=0)
+by_trial(resize.resize, size=1, axis=None, scale=None, roi=None)
+for _operator in (resize.resize1d, resize.resize2d, resize.resize3d):
+    by_trial(_operator, roi=None, size=1, output_shape=None)
+by_trial(warps.grid_sample, grid=_grid_for)
+by_trial(warps.affine_grid, data=_matrices_for)
+by_trial(regions.crop_and_resize, boxes=[], box_indices=[], crop_size=1)
+by_trial(regions.roi_align, rois=[], pooled_size=1)
+by_trial(nms, boxes=[], scores=[], labels=None)
 by_trial(channels.softplus)
 for _operator in (channels.prelu, channels.batch_norm):
     by_trial(_operator, axis=0)

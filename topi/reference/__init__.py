@@ -1,6 +1,6 @@
 """topi's operators in plain NumPy, with the same signatures. Slow, and simple enough to trust."""
 
-from . import nn
+from . import image, nn, vision
 from ._broadcast import broadcast_to
 from ._broadcast_reduce import broadcast_reduce
 from ._convolution import correlate

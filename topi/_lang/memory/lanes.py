@@ -53,6 +53,16 @@ def lane_function(compute: Callable[..., Any], results: str | tuple[str, ...], w
     return apply
 
 
+@intrinsic
+def any_lane(typing: Any, row: Any) -> Any:
+    """Whether one is not 0."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.not_(Value(builder, arguments[0], row.element).differs(0).is_never())
+
+    return types.boolean(row), emit
+
+
 def _whole(context: Any, builder: Any, kind: Any, buffer: Any, at: Any, width: int) -> Any:
     return builder.load(row_pointer(context, builder, kind, buffer, at, width), align=1)
 
@@ -230,6 +240,22 @@ def put_some(typing: Any, buffers: Any, at: Any, bundle: Any, count: Any) -> Any
         return context.get_dummy_value()
 
     return types.none(buffers, types.intp, bundle, types.intp), emit
+
+
+@intrinsic
+def put_spaced(typing: Any, buffer: Any, at: Any, step: Any, count: Any, row: Any) -> Any:
+    """The inverse of `load_some`, whose last place takes the lanes that repeat it."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        at, step, count = (Value(builder, each, "int64") for each in arguments[1:4])
+        stored = _encoded(builder, buffer, arguments[4])
+        for lane in range(row.width):
+            place = (at + step * (count - 1).at_most(lane)).ir
+            pointer = locate(context, builder, buffer, arguments[0], place, I64(1))
+            builder.store(builder.extract_element(stored, I32(lane)), pointer, align=1)
+        return context.get_dummy_value()
+
+    return types.none(buffer, *[types.intp] * 3, row), emit
 
 
 @functools.cache

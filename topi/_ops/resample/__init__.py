@@ -1,0 +1,1 @@
+"""The resample engine: a separable resize, and a sampler of points."""

@@ -1,0 +1,89 @@
+"""The dispatch rules of the point sampler."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..._args.folding import Described
+from ..._lang.memory.scratch import scratch_bytes
+from ..._loops.sample import sample_boxes, sample_grid, scratch_elements
+from ..._loops.sample_points import BATCH_POINTS, Sampling
+from ..._runtime import pool
+from ..._runtime.compiler import Kernel
+from ..._runtime.dispatch import Run, rule
+from ..sharing import run_kernel
+from .pixels import work_for
+
+BATCH_TAPS = 2048  # They stay in the nearest cache.
+
+_POINT_WORK = 300  # Of listing a point's taps.
+
+
+class Points(NamedTuple):
+    """A rule's `run(out, data, *arguments)` fills `out`. The arguments are its kernel's own."""
+
+    dtype: np.dtype
+    data: Described  # By image, channel and spatial axes.
+    is_last: bool  # Whether the result has its channels last.
+    sets: int  # Images or boxes of the result.
+    counts: tuple[int, ...]  # Of points in each.
+    method: int
+    mode: int
+    taps: tuple[int, ...]  # The most that a point has along each axis.
+    typical: int  # Taps for each point.
+    coordinate: str = ""  # A grid's element.
+    is_max: bool = False
+
+    @property
+    def rank(self) -> int:
+        return len(self.counts)
+
+    @property
+    def elements(self) -> tuple[str, str, str]:
+        work = work_for(self.data.dtype, self.dtype, math.prod(self.taps))
+        result = "uint8" if self.dtype.kind == "b" else self.dtype.name
+        return self.data.dtype.name, work, result
+
+
+def _launch(problem: Points, kernel: Kernel, tasks: int) -> tuple[Run, int]:
+    (_, channels, *extents), (image_step, channel_step, *steps) = (
+        problem.data.shape,
+        problem.data.steps,
+    )
+    points, most = math.prod(problem.counts), math.prod(problem.taps)
+    apart = (1, channels) if problem.is_last else (points, 1)
+    head = Sampling(
+        channels,
+        channel_step,
+        image_step,
+        points,
+        *apart,
+        problem.method,
+        problem.mode,
+        most,
+        BATCH_TAPS,
+    )
+    table = np.append(head, np.transpose([extents, steps]))
+    lengths = *[BATCH_TAPS + most] * 2, *[BATCH_POINTS + 1] * 2, *[sum(problem.taps) + 1] * 2
+    scratch = scratch_bytes(lengths, scratch_elements(problem.elements[1]))
+    each = _POINT_WORK + 2 * channels * (problem.typical + 2)
+    work = pool.shared(problem.sets * points * each, tasks)
+
+    def run(out: np.ndarray, data: np.ndarray, *own: Any) -> None:
+        run_kernel(kernel, (out, data, table, *own, lengths), tasks, work, 1, scratch)
+
+    return run, work
+
+
+@rule("sample.grid", when=lambda problem: problem.coordinate)
+def _grid(problem: Points) -> tuple[Run, int]:
+    kernel = sample_grid(*problem.elements, problem.coordinate, problem.rank)
+    return _launch(problem, kernel, problem.sets * math.prod(problem.counts))
+
+
+@rule("sample.boxes")
+def _boxes(problem: Points) -> tuple[Run, int]:
+    return _launch(
+        problem, sample_boxes(*problem.elements, problem.is_max), problem.sets * problem.counts[0]
+    )

@@ -1,0 +1,161 @@
+"""`crop_and_resize` and `roi_align`."""
+
+import math
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from ... import reference
+from ..._args.arrays import as_operand
+from ..._args.axes import as_choice, as_flag, as_integer, as_real
+from ..._args.dtypes import is_real
+from ..._args.folding import describe
+from ..._args.hints import Integers, Out
+from ..._args.windows import per_axis
+from ..._lang.memory.edges import EDGE
+from ..._loops.sample_points import CUBIC, FARTHEST, LINEAR, NEAREST
+from ..._runtime.calls import Call, operator, uncompiled
+from ..._runtime.dispatch import EMPTY, choose
+from ..results import deliver, on_reference, workspace
+from .pixels import as_pixel, as_reals, result_dtype
+from .points import Points
+from .warps import as_images, sampled_shape
+
+_METHODS = {"nearest_neighbor": NEAREST, "bilinear": LINEAR, "linear": LINEAR, "cubic": CUBIC}
+
+MOST_SAMPLES = 1024
+
+
+def _as_rows(values: Any, name: str, width: int) -> np.ndarray:
+    rows = as_reals(values, name)
+    if rows.shape != (0,) and rows.shape[1:] != (width,):
+        raise ValueError(f"{name} has shape {rows.shape}; it must be (n, {width})")
+    return rows.astype(np.float64).reshape(-1, width)
+
+
+def _require_images(indices: np.ndarray, count: int, name: str) -> None:
+    if (bad := ~((indices >= 0) & (indices < count) & (indices == np.floor(indices)))).any():
+        raise IndexError(
+            f"{name} holds the image index {indices[bad][0]:g}; data has {count} images"
+        )
+
+
+def _plan(
+    problem: Points, images: np.ndarray, boxes: np.ndarray, fill: float, is_crop: bool, out: Any
+) -> Call[np.ndarray]:
+    """A box is its image, and the start, the stop and a bin's samples along each axis."""
+    dtype, sides = problem.dtype, boxes[:, 1:].reshape(-1, 2, 3)
+    shape = sampled_shape(len(boxes), images.shape[1], problem.counts, problem.is_last)
+    if not (result := workspace(out, shape, dtype, images)).size:
+        return uncompiled(images, lambda: deliver(result, out), EMPTY)
+    is_lost = np.isnan(sides).any((1, 2))
+    sides[~((abs(sides[..., :2]) < FARTHEST).all(2) & (sides[..., 2] >= 1)).all(1)] = (
+        -FARTHEST,
+        -FARTHEST,
+        1,
+    )
+    cells = np.minimum(abs(sides[..., 1] - sides[..., 0]) / problem.counts, images.shape[2:]) + 2
+    visited = np.minimum(sides[..., 2], 2 * cells)
+    taps = 2 * np.ceil(np.minimum(sides[..., 2], cells)).max(0).astype(int) + 2
+    typical = int((2 * visited).prod(1).mean())
+    own = (4, 4) if problem.is_max else tuple(taps.tolist())
+    route = choose("sample", problem._replace(taps=own, typical=typical))
+    table = np.ascontiguousarray(np.hstack([boxes[:, :1], sides.reshape(-1, 6)]))
+
+    def run() -> Any:
+        if problem.is_max:
+            result[...] = as_pixel(-math.inf, dtype)
+        route.run(result, images, table, np.array(fill), problem.counts[1], is_crop)
+        result[is_lost] = as_pixel(math.nan, dtype)
+        return deliver(result, out)
+
+    return route, run
+
+
+@operator
+def crop_and_resize(
+    data: ArrayLike,
+    boxes: ArrayLike,
+    box_indices: ArrayLike,
+    crop_size: Integers,
+    layout: str = "NCHW",
+    method: Literal["bilinear", "nearest_neighbor", "cubic"] = "bilinear",
+    extrapolation_value: float | None = None,
+    out_dtype: DTypeLike | None = None,
+    *,
+    out: Out = None,
+) -> Call[np.ndarray]:
+    """Resample a box of an image for each of `box_indices`.
+
+    A box is [y0, x0, y1, x1], where 0 and 1 are the centres of the first and last pixels.
+    """
+    data, corners = as_operand(data, "data"), _as_rows(boxes, "boxes", 4)
+    (images, is_last), indices = as_images(data, layout, (4,)), as_reals(box_indices, "box_indices")
+    if indices.size and indices.dtype.kind not in "iu":
+        raise TypeError(f"box_indices has dtype {indices.dtype}; it must hold integers")
+    if indices.shape != corners.shape[:1]:
+        raise ValueError(f"box_indices has shape {indices.shape}; there are {len(corners)} boxes")
+    _require_images(indices, len(data), "box_indices")
+    counts, how = (
+        per_axis(crop_size, "crop_size", 2),
+        _METHODS[as_choice(method, "method", _METHODS)],
+    )
+    fill = (
+        0.0 if extrapolation_value is None else as_real(extrapolation_value, "extrapolation_value")
+    )
+    dtype = result_dtype(data.dtype, out_dtype, how == NEAREST)
+    if not (is_real(data.dtype) and is_real(dtype)):
+        given = boxes, indices, counts, layout, method, fill, dtype
+        return on_reference(out, reference.image.crop_and_resize, data, *given)
+    pixels = corners.clip(-FARTHEST, FARTHEST) * np.tile(np.subtract(images.shape[2:], 1), 2)
+    y0, x0, y1, x1 = np.where(abs(corners) < FARTHEST, pixels, corners).T
+    table = np.stack(np.broadcast_arrays(indices, y0, y1, 1, x0, x1, 1), 1)
+    problem = Points(dtype, describe(images), is_last, len(table), counts, how, EDGE, (), 0)
+    return _plan(problem, images, table, float(as_pixel(fill, dtype)), True, out)
+
+
+@operator
+def roi_align(
+    data: ArrayLike,
+    rois: ArrayLike,
+    pooled_size: Integers,
+    spatial_scale: float,
+    mode: Literal["avg", "max"] = "avg",
+    sample_ratio: int = -1,
+    aligned: bool = False,
+    layout: str = "NCHW",
+    *,
+    out: Out = None,
+) -> Call[np.ndarray]:
+    """Cut each roi, [image, x0, y0, x1, y1], into bins, and pool bilinear samples of each.
+
+    A bin has `sample_ratio` samples each way, or by default one for each pixel that it spans.
+    """
+    data, rows = as_operand(data, "data"), _as_rows(rois, "rois", 5)
+    (images, is_last), counts = (
+        as_images(data, layout, (4,)),
+        per_axis(pooled_size, "pooled_size", 2),
+    )
+    _require_images(rows[:, 0], len(data), "rois")
+    scale, is_max = (
+        as_real(spatial_scale, "spatial_scale"),
+        as_choice(mode, "mode", ("avg", "max")) == "max",
+    )
+    ratio, is_aligned = as_integer(sample_ratio, "sample_ratio"), as_flag(aligned, "aligned")
+    if ratio > MOST_SAMPLES:
+        raise ValueError(f"sample_ratio is {ratio}; the limit is {MOST_SAMPLES}")
+    if not is_real(dtype := result_dtype(data.dtype, None, False)):
+        given = rois, counts, scale, mode, ratio, is_aligned, layout
+        return on_reference(out, reference.vision.roi_align, data, *given)
+    with np.errstate(all="ignore"):
+        corners = (rows[:, [2, 1, 4, 3]] * scale - is_aligned / 2).clip(-FARTHEST, FARTHEST)
+    starts, stops = corners[:, :2], corners[:, 2:]
+    if not is_aligned:
+        stops = np.where(abs(stops) < FARTHEST, np.maximum(stops, starts + 1), stops)
+    samples = np.full(starts.shape, ratio) if ratio > 0 else np.ceil((stops - starts) / counts)
+    table = np.hstack([rows[:, :1], np.stack([starts, stops, samples], 2).reshape(-1, 6)])
+    problem = Points(
+        dtype, describe(images), is_last, len(rows), counts, LINEAR, EDGE, (), 0, "", is_max
+    )
+    return _plan(problem, images, table, 0.0, False, out)

@@ -1,0 +1,244 @@
+"""`resize`, and TOPI's forms of it."""
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from ... import reference
+from ..._args.arrays import as_operand
+from ..._args.axes import as_choice, as_flag, as_integers, as_real, as_shape, several_axes
+from ..._args.folding import Described, Shape, describe, require_countable
+from ..._args.hints import Integers, Out
+from ..._args.windows import per_axis
+from ..._runtime.calls import Call, operator, planner
+from ..._runtime.dispatch import EMPTY, Route, choose
+from ..results import deliver, on_reference, workspace
+from ..window.pooling import spatial_axes
+from .pixels import as_pixel, as_reals, result_dtype
+from .positions import COORDINATES, RADII, ROUNDINGS, Filter, resized
+from .separable import Resize, has_kernel
+
+Method = Literal["nearest_neighbor", "linear", "cubic"]
+Reals = float | Sequence[float] | ArrayLike
+
+_LEAST_COVERED = 1 / 16  # Of an antialiasing filter, by the data.
+_LARGEST_ALPHA = 16
+
+
+def _numbers(values: Any, name: str) -> tuple[float, ...]:
+    return tuple(np.atleast_1d(as_reals(values, name)).astype(float).ravel().tolist())
+
+
+def _sized(shape: Shape, size: Any, axis: Any, scale: Any) -> tuple[Shape, Shape, tuple[Any, ...]]:
+    """The axes, and each one's size and its scale or None."""
+    if size is None and scale is None:
+        raise TypeError("resize needs a size or a scale")
+    sizes = () if size is None else as_integers(size, "size")
+    scales: tuple[Any, ...] = () if scale is None else _numbers(scale, "scale")
+    last = range(-max(len(sizes), len(scales)), 0)
+    axes = several_axes(as_integers(last if axis is None else axis, "axis"), len(shape))
+    if scale is None:
+        scales = (None,) * len(axes)
+    elif len(scales) not in (1, len(axes)) or not all(0 < each < math.inf for each in scales):
+        raise ValueError(
+            f"scale is {scale!r}; it needs a positive number, or one for each of {len(axes)} axes"
+        )
+    scales *= len(axes) if len(scales) == 1 else 1
+    if any(shape[k] == 0 for k in axes):
+        raise ValueError(f"data of shape {shape} has no elements along an axis to resize")
+    if size is None:
+        size = [
+            math.floor(min(shape[k] * each, 2.0**63)) for k, each in zip(axes, scales, strict=True)
+        ]
+        if 0 in size:
+            raise ValueError(f"scale is {scale!r}, which gives data of shape {shape} a size of 0")
+    return axes, per_axis(size, "size", len(axes)), scales
+
+
+@functools.lru_cache(maxsize=32)  # Its tables may take a few megabytes.
+def _plan(data: Described, dtype: np.dtype, how: Filter, *given: Any) -> tuple[Route | None, Any]:
+    """The route if kernels take these dtypes, and the parts of the result beyond the data."""
+    axes, sizes, scales, roi, coordinates, antialias = given
+    every, beyond = {}, []
+    for j, (k, size, scale) in enumerate(zip(axes, sizes, scales, strict=True)):
+        axis = resized(data.shape[k], size, scale, roi[j :: len(axes)], coordinates, antialias)
+        if axis.extent < _LEAST_COVERED * axis.stretch:
+            raise ValueError(
+                f"scale is {scale}, so its filter is far wider than {axis.extent} elements"
+            )
+        every[k] = None if axis.is_unchanged else axis
+        if coordinates == "tf_crop_and_resize" and len(inside := axis.inside()) < size:
+            ends = slice(inside.start), slice(inside.stop, None)
+            beyond += [(*[slice(None)] * k, end) for end in ends]
+    problem = Resize(dtype, data, tuple(map(every.get, range(len(data.shape)))), how)
+    if not has_kernel(data.dtype, dtype, how):
+        return None, beyond
+    if 0 in data.shape:
+        return Route(EMPTY, dtype, 0, lambda *_: None), beyond
+    return choose("resize", problem), beyond
+
+
+@operator
+def resize(
+    data: ArrayLike,
+    size: Integers | None = None,
+    axis: Integers | None = None,
+    method: Method = "linear",
+    *,
+    scale: Reals | None = None,
+    antialias: bool = False,
+    coordinates: str = "half_pixel",
+    rounding: str = "round_prefer_floor",
+    alpha: float = -0.75,
+    exclude_outside: bool | None = None,
+    roi: Reals | None = None,
+    extrapolation_value: float = 0.0,
+    out_dtype: DTypeLike | None = None,
+    out: Out = None,
+) -> Call[np.ndarray]:
+    """Resample to a `size`, or by a `scale`, along each of `axis`: by default, the last axes.
+
+    A photo is `axis=(0, 1)`. Use `antialias` to shrink one. The other options are ONNX's.
+    """
+    data, radius = as_operand(data, "data"), RADII[as_choice(method, "method", RADII)]
+    axes, sizes, scales = _sized(data.shape, size, axis, scale)
+    as_choice(coordinates, "coordinates", COORDINATES)
+    smooths, fill = (
+        as_flag(antialias, "antialias"),
+        as_real(extrapolation_value, "extrapolation_value"),
+    )
+    excludes = smooths if exclude_outside is None else as_flag(exclude_outside, "exclude_outside")
+    how = Filter(
+        radius, as_choice(rounding, "rounding", ROUNDINGS), as_real(alpha, "alpha"), excludes
+    )
+    if not abs(how.alpha) <= _LARGEST_ALPHA:
+        raise ValueError(f"alpha is {alpha}; it must be within {_LARGEST_ALPHA} of 0")
+    ends = (0.0,) * len(axes) + (1.0,) * len(axes)
+    if roi is not None and coordinates == "tf_crop_and_resize":
+        ends = _numbers(roi, "roi")
+    if len(ends) != 2 * len(axes):
+        raise ValueError(
+            f"roi is {ends}; it needs a start for each of {len(axes)} axes, and then their ends"
+        )
+    if any(map(math.isnan, ends)):
+        ends, fill = (-1.0,) * len(ends), math.nan
+    dtype = result_dtype(data.dtype, out_dtype, not radius)
+    shape = tuple(dict([*enumerate(data.shape), *zip(axes, sizes, strict=True)]).values())
+    require_countable(math.prod(shape))
+    result, smooths = workspace(out, shape, dtype, data), smooths and radius > 0
+    route, beyond = _plan(
+        describe(data), dtype, how, axes, sizes, scales, ends, coordinates, smooths
+    )
+    if route is None:
+        options = {
+            "scale": scale,
+            "antialias": antialias,
+            "coordinates": coordinates,
+            "rounding": rounding,
+            "alpha": alpha,
+        }
+        options |= {
+            "exclude_outside": excludes,
+            "roi": roi,
+            "extrapolation_value": fill,
+            "out_dtype": dtype,
+        }
+        return on_reference(out, reference.image.resize, data, sizes, axes, method, **options)
+
+    def run() -> Any:
+        route.run(result, data)
+        for part in beyond:
+            result[part] = as_pixel(fill, dtype)
+        return deliver(result, out)
+
+    return route, run
+
+
+def _as_in_topi(letters: str, data: Any, roi: Any, size: Any, *given: Any, out: Any) -> Call[Any]:
+    layout, method, coordinates, rounding, alpha, excludes, fill, out_dtype, output_shape = given
+    data = as_operand(data, "data")
+    axes, sizes = spatial_axes(data, layout, letters), per_axis(size, "size", len(letters))
+    shape = tuple(sizes[axes.index(k)] if k in axes else n for k, n in enumerate(data.shape))
+    if output_shape is not None and as_shape(output_shape, "output_shape") != shape:
+        raise ValueError(f"output_shape is {output_shape}; the size gives {shape}")
+    as_choice(coordinates, "coordinate_transformation_mode", COORDINATES)
+    usual = "round" if coordinates == "align_corners" else "floor"
+    rounding = as_choice(rounding, "rounding_method", ("", *ROUNDINGS)) or usual
+    return planner(resize)(
+        data, sizes, axes, method.lower() if isinstance(method, str) else method,
+        coordinates=coordinates, rounding=rounding, alpha=alpha, exclude_outside=excludes, roi=roi,
+        extrapolation_value=fill, out_dtype=out_dtype, out=out,
+    )  # fmt: skip
+
+
+@operator
+def resize1d(
+    data: ArrayLike,
+    roi: Reals | None,
+    size: Integers,
+    layout: str = "NCW",
+    method: Method = "linear",
+    coordinate_transformation_mode: str = "half_pixel",
+    rounding_method: str = "",
+    bicubic_alpha: float = -0.75,
+    bicubic_exclude: int = 0,
+    extrapolation_value: float = 0.0,
+    out_dtype: DTypeLike | None = None,
+    output_shape: Integers | None = None,
+    *,
+    out: Out = None,
+) -> Call[np.ndarray]:
+    """`resize` of the width, with TOPI's arguments."""
+    modes = layout, method, coordinate_transformation_mode, rounding_method
+    others = bicubic_alpha, bicubic_exclude, extrapolation_value, out_dtype, output_shape
+    return _as_in_topi("W", data, roi, size, *modes, *others, out=out)
+
+
+@operator
+def resize2d(
+    data: ArrayLike,
+    roi: Reals | None,
+    size: Integers,
+    layout: str = "NCHW",
+    method: Method = "linear",
+    coordinate_transformation_mode: str = "half_pixel",
+    rounding_method: str = "",
+    bicubic_alpha: float = -0.75,
+    bicubic_exclude: int = 0,
+    extrapolation_value: float = 0.0,
+    out_dtype: DTypeLike | None = None,
+    output_shape: Integers | None = None,
+    *,
+    out: Out = None,
+) -> Call[np.ndarray]:
+    """`resize` of the height and width, with TOPI's arguments."""
+    modes = layout, method, coordinate_transformation_mode, rounding_method
+    others = bicubic_alpha, bicubic_exclude, extrapolation_value, out_dtype, output_shape
+    return _as_in_topi("HW", data, roi, size, *modes, *others, out=out)
+
+
+@operator
+def resize3d(
+    data: ArrayLike,
+    roi: Reals | None,
+    size: Integers,
+    layout: str = "NCDHW",
+    method: Method = "linear",
+    coordinate_transformation_mode: str = "half_pixel",
+    rounding_method: str = "",
+    bicubic_alpha: float = -0.75,
+    bicubic_exclude: int = 0,
+    extrapolation_value: float = 0.0,
+    out_dtype: DTypeLike | None = None,
+    output_shape: Integers | None = None,
+    *,
+    out: Out = None,
+) -> Call[np.ndarray]:
+    """`resize` of the depth, height and width, with TOPI's arguments."""
+    modes = layout, method, coordinate_transformation_mode, rounding_method
+    others = bicubic_alpha, bicubic_exclude, extrapolation_value, out_dtype, output_shape
+    return _as_in_topi("DHW", data, roi, size, *modes, *others, out=out)

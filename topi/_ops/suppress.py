@@ -1,0 +1,93 @@
+"""`nms`, and its dispatch rule."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._args.arrays import as_array
+from .._args.axes import as_integer, as_real
+from .._loops.suppress import BLOCK, FIELDS, suppress
+from .._runtime import pool
+from .._runtime.calls import Call, by_rule, operator
+from .._runtime.dispatch import Run, rule
+from .order.sorting import argsort
+from .resample.pixels import as_reals
+from .sharing import run_kernel
+
+
+class Candidates(NamedTuple):
+    boxes: np.ndarray
+    scores: np.ndarray
+    labels: np.ndarray | None
+    threshold: float
+    least: float | None
+    most: int
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.boxes.dtype
+
+    @property
+    def rank(self) -> int:
+        return 1
+
+
+def _best_first(scores: np.ndarray, least: float | None) -> np.ndarray:
+    """NaN comes last."""
+    order = argsort(~scores if scores.dtype.kind in "biu" else -scores, dtype="int64")
+    return order if least is None else order[: np.count_nonzero(scores > least)]
+
+
+@rule("suppress.greedy")
+def _greedy(problem: Candidates) -> tuple[Run, int]:
+    def run() -> np.ndarray:
+        order = _best_first(problem.scores, problem.least)
+        labels = np.zeros(len(order), np.int8) if problem.labels is None else problem.labels[order]
+        by_label = argsort(labels, dtype="int64")
+        labels, corners = labels[by_label], problem.boxes[order[by_label]].astype(np.float64)
+        starts = np.flatnonzero(np.concatenate([[True], labels[1:] != labels[:-1], [True]]))
+        starts[-1], pairs = len(order), (corners[:, :2], corners[:, 2:])
+        boxes = np.ascontiguousarray(np.hstack([np.minimum(*pairs), np.maximum(*pairs)]))
+        stays, kept = (
+            np.zeros(len(order), bool),
+            np.zeros((len(order) + BLOCK * len(starts), FIELDS)),
+        )
+        arguments = stays, boxes, starts, kept, np.array(problem.threshold), problem.most
+        work = pool.shared(int(np.square(np.diff(starts)).sum()), len(starts) - 1)
+        run_kernel(suppress(), arguments, len(starts) - 1, work)
+        return order[np.sort(by_label[stays])[: problem.most]]
+
+    return run, 0
+
+
+@operator
+def nms(
+    boxes: ArrayLike,
+    scores: ArrayLike,
+    iou_threshold: float,
+    *,
+    labels: ArrayLike | None = None,
+    score_threshold: float | None = None,
+    max_output: int | None = None,
+) -> Call[np.ndarray]:
+    """The positions of the boxes that no better one of their label overlaps, best first.
+
+    A box is two opposite corners. It is dropped if the area that it shares with a kept box, over
+    that of their union, exceeds `iou_threshold`.
+    """
+    boxes, scores = as_reals(boxes, "boxes"), as_reals(scores, "scores")
+    boxes = boxes.reshape(0, 4) if boxes.shape == (0,) else boxes
+    if scores.ndim != 1 or boxes.shape != (len(scores), 4):
+        raise ValueError(
+            f"boxes has shape {boxes.shape} and scores {scores.shape}; they must be (n, 4) and (n,)"
+        )
+    if labels is not None and (labels := as_array(labels, "labels")).shape != scores.shape:
+        raise ValueError(f"labels has shape {labels.shape}; scores has shape {scores.shape}")
+    if not 0 <= (threshold := as_real(iou_threshold, "iou_threshold")) <= 1:
+        raise ValueError(f"iou_threshold is {threshold}; it must be from 0 to 1")
+    least = None if score_threshold is None else as_real(score_threshold, "score_threshold")
+    if (most := len(scores) if max_output is None else as_integer(max_output, "max_output")) < 0:
+        raise ValueError(f"max_output is {most}; it cannot be negative")
+    own = Candidates(boxes, scores, labels, threshold, least, min(most, len(scores)))
+    return by_rule("suppress", own)
