@@ -329,7 +329,9 @@ def _resized(x, sizes, axes, weight, antialias=False):
         weights = np.float32(weights / weights.sum(0)).reshape(
             *rows.shape, *[1] * (x.ndim - axis - 1)
         )
-        x = sum(x.take(own, axis) * each for own, each in zip(rows, weights, strict=True))
+        x = functools.reduce(
+            np.add, (x.take(own, axis) * each for own, each in zip(rows, weights, strict=True))
+        )
     return x
 
 

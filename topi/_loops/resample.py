@@ -1,7 +1,9 @@
-"""A separable resize, a few rows of the result at a time.
+"""A separable resize in three steps, on a few rows at a time.
 
-Each row is first a weighted sum of the data's rows. Those sums are then turned, so that lanes are
-rows, and a tap along them is one load whatever the scale and the channels.
+A *line* is a weighted sum of the data's rows. Lines are turned, so that lanes are lines and a tap
+along them is one load, whatever the scale and the channels. Turned back, they join a ring. A row
+of the result is a weighted sum of the ring's. So an axis that shrinks does so before the turns, and
+one that grows does so after them.
 """
 
 from typing import Any, NamedTuple
@@ -9,50 +11,65 @@ from typing import Any, NamedTuple
 from numba import types
 
 from .._lang.maths.pixels import rounder, weighed, weighed_onto
-from .._lang.maths.scalars import lesser
-from .._lang.memory.buffer import Buffer, BufferType, reads
+from .._lang.maths.scalars import greater, lesser
+from .._lang.memory.buffer import Buffer, reads, writes
 from .._lang.memory.lanes import in_lanes, lane_function, loaders, put, put_some, record_reader
 from .._lang.memory.scratch import carver, scratch_types
 from .._lang.memory.walk import Walk, WalkType, pinned_steps, runs
-from .._runtime.compiler import inlined, kernel, named
+from .._runtime.compiler import helper, inlined, kernel, named
 from .turn import turner
 
-ROWS = 8
+LINES, RING = 8, 16
+MOST_LATE_TAPS = 4  # The ring holds that many beside its newest lines.
 WIDE = 32  # Elements of a row that take each tap together.
 
 
+class Resampling(NamedTuple):
+    """It heads a table of each `Piece`. A width is how many taps each result has along an axis."""
+
+    lines: int
+    rows: int
+    row_length: int
+    pitch: int  # Of lines.
+    zeros: int  # Vectors before the turned lines, for taps that are only padding.
+    channel_step: int
+    width: int  # Along a line.
+    first_width: int  # Of the two axes whose taps make a line.
+    second_width: int
+    late_width: int  # Of the axis whose taps make a row. It has `late_rows` from `late_lines`.
+    late_rows: int
+    late_lines: int
+
+
 class Piece(NamedTuple):
-    """Part of a row. It reads `length` neighbouring elements of memory, gaps and all."""
+    """Part of a line. It reads `length` neighbouring elements of memory, gaps and all."""
 
     start: int
     length: int
-    shift: int  # From a tap's offset to its place among those.
-    first: int  # Of the results along the row, each of `channels` elements.
+    first: int  # Of the results along the line, each of `channels` elements.
     count: int
     channels: int
-    channel_step: int
     target: int
 
 
-_piece_at, _steps = record_reader(Piece), pinned_steps((None,) * 3)
+_resampling_at, _piece_at = record_reader(Resampling), record_reader(Piece)
+FIRST_PIECE = len(Resampling._fields) // len(Piece._fields)
+_steps = pinned_steps((None,) * 3)
 
 
 def _weighers(work: str, lanes: int) -> tuple[Any, Any]:
     return lane_function(weighed, work, lanes), lane_function(weighed_onto, work, lanes)
 
 
-def _row_summer(element: str, work: str) -> Any:
-    (load, _), (_, load_some) = loaders(WIDE), loaders(ROWS)
-    (begin, add), (begin_some, add_some) = _weighers(work, WIDE), _weighers(work, ROWS)
+def _row_summer(element: str, work: str, result: str) -> Any:
+    (load, _), (_, load_some) = loaders(WIDE), loaders(LINES)
+    (begin, add), (begin_some, add_some) = _weighers(work, WIDE), _weighers(work, LINES)
+    finish, finish_some = (
+        lane_function(rounder(result), in_lanes(result), n) for n in (WIDE, LINES)
+    )
 
     def sum_rows(
-        lines: Buffer,
-        to: int,
-        data: Buffer,
-        places: Buffer,
-        factors: Buffer,
-        taps: int,
-        length: int,
+        out: Buffer, to: int, data: Buffer, places: Buffer, factors: Buffer, taps: int, length: int
     ) -> None:
         if length >= WIDE:
             for block in range(0, length, WIDE):
@@ -60,80 +77,158 @@ def _row_summer(element: str, work: str) -> Any:
                 total = begin((factors[0], load(data, places[0] + j)))
                 for k in range(1, taps):
                     total = add((total, factors[k], load(data, places[k] + j)))
-                put((lines,), to + j, (total,))
+                put((out,), to + j, (finish((total,)),))
             return
-        for j in range(0, length, ROWS):
+        for j in range(0, length, LINES):
             some = begin_some((factors[0], load_some(data, places[0] + j, 1, length - j)))
             for k in range(1, taps):
                 some = add_some((some, factors[k], load_some(data, places[k] + j, 1, length - j)))
-            put((lines,), to + j, (some,))
+            put_some((out,), to + j, (finish_some((some,)),), lesser(length - j, LINES))
 
-    return inlined(named(sum_rows, element, work))
+    return inlined(named(sum_rows, element, work, result))
+
+
+def _line_maker(element: str, work: str) -> Any:
+    sum_rows = _row_summer(element, work, work)
+
+    def make_lines(
+        lines: Buffer,
+        data: Buffer,
+        walk: Walk,
+        own: Any,
+        outer: Any,
+        listed: Any,
+        piece: Any,
+        top: int,
+    ) -> None:
+        (offsets, weights), (places, factors), steps, to = outer, listed, _steps(walk), 0
+        for count, (d, a, b) in runs(walk, top, lesser(top + LINES, own.lines)):
+            for i in range(count):
+                taps, at = 0, d + i * steps[0] + piece.start
+                for p in range(a + i * steps[1], a + i * steps[1] + own.first_width):
+                    for q in range(b + i * steps[2], b + i * steps[2] + own.second_width):
+                        places[taps], factors[taps] = (
+                            at + offsets[p] + offsets[q],
+                            weights[p] * weights[q],
+                        )
+                        taps += factors[taps] != 0
+                sum_rows(lines, to, data, places, factors, taps, piece.length)
+                to += own.pitch
+
+    return helper(named(make_lines, element, work))
+
+
+def _line_resampler(work: str) -> Any:
+    (begin, add), (load, _) = _weighers(work, LINES), loaders(LINES)
+
+    def take_taps(found: Buffer, turned: Buffer, inner: Any, piece: Any, sizes: Any) -> None:
+        (offsets, weights), (width, channels, step) = inner, sizes
+        for x in range(piece.count):
+            first = (piece.first + x) * width
+            for c in range(channels):
+                total = begin((weights[first], load(turned, offsets[first] + c * step)))
+                for k in range(1, width):
+                    total = add(
+                        (total, weights[first + k], load(turned, offsets[first + k] + c * step))
+                    )
+                put((found,), (x * channels + c) * LINES, (total,))
+
+    along = inlined(named(take_taps, work))
+
+    def by_width(found: Buffer, turned: Buffer, inner: Any, piece: Any, sizes: Any) -> None:
+        """LLVM unrolls a loop whose count is a constant."""
+        if sizes[0] == 1:
+            along(found, turned, inner, piece, (1,) + sizes[1:])
+        elif sizes[0] == 2:
+            along(found, turned, inner, piece, (2,) + sizes[1:])
+        elif sizes[0] == 4:
+            along(found, turned, inner, piece, (4,) + sizes[1:])
+        else:
+            along(found, turned, inner, piece, sizes)
+
+    return inlined(named(by_width, work))
 
 
 @kernel
-def resample_rows(element: str, work: str, result: str) -> Any:
-    """`walk` visits the result's rows: their offset in the data, and two places in `outer`.
+def resample_rows(element: str, work: str, result: str, channels: int) -> Any:
+    """A task is a row of a piece. `channels` is each piece's, or 0 if that is not a constant.
 
-    `outer` and `inner` are taps: where each result's begin, their offsets, and their weights.
-    `sizes` are the result's rows and their length, the pieces of one, and the pitch of `lines`.
+    `walk` visits the lines: their offset in the data, and where their two axes' taps are in
+    `outer`. That, `inner` and `late` are offsets and weights: in the data, the turned lines, and
+    the lines of one image.
     """
-    sum_rows, turn, carve = _row_summer(element, work), turner(work), carver("int64", *[work] * 4)
-    (begin, add), (load, _) = _weighers(work, ROWS), loaders(ROWS)
-    finish, is_unchanged = lane_function(rounder(result), in_lanes(result), ROWS), work == result
+    make_lines, resample = _line_maker(element, work), _line_resampler(work)
+    sum_rows, turn, carve = (
+        _row_summer(work, work, result),
+        turner(work),
+        carver("int64", *[work] * 5),
+    )
 
     def loop(
         out: Buffer,
         data: Buffer,
         walk: Walk,
+        table: Buffer,
         outer: Any,
         inner: Any,
-        pieces: Buffer,
-        sizes: Any,
+        late: Any,
         lengths: Any,
         scratch: Buffer,
         lo: int,
         hi: int,
     ) -> None:
-        (places, factors, lines, turned, found), steps = carve(lengths, scratch), _steps(walk)
-        every, row_length, many, pitch = sizes
-        for task in range(lo, hi):
-            piece, top = _piece_at(pieces, task % many), task // many * ROWS
-            rows, to, (starts, offsets, weights) = lesser(ROWS, every - top), 0, outer
-            for count, (d, a, b) in runs(walk, top, top + rows):
-                for i in range(count):
-                    taps, at = 0, d + i * steps[0] + piece.start
-                    for p in range(starts[a + i * steps[1]], starts[a + i * steps[1] + 1]):
-                        for q in range(starts[b + i * steps[2]], starts[b + i * steps[2] + 1]):
-                            places[taps] = at + offsets[p] + offsets[q]
-                            factors[taps] = weights[p] * weights[q]
-                            taps += 1
-                    sum_rows(lines, to, data, places, factors, taps, piece.length)
-                    to += pitch
-            turn(turned, 0, ROWS, lines, 0, pitch, ROWS, piece.length + -piece.length % ROWS)
-            made, (starts, offsets, weights) = 0, inner
-            for x in range(piece.first, piece.first + piece.count):
-                first, end = starts[x], starts[x + 1]
-                for c in range(piece.channels):
-                    at = piece.shift + c * piece.channel_step
-                    total = begin((weights[first], load(turned, (at + offsets[first]) * ROWS)))
-                    for k in range(first + 1, end):
-                        total = add((total, weights[k], load(turned, (at + offsets[k]) * ROWS)))
-                    put((found,), made * ROWS, (total,))
-                    made += 1
-            to = top * row_length + piece.target
-            if is_unchanged:  # noqa: SIM102 (a branch on a constant alone is pruned before typing)
-                if rows == ROWS and made >= ROWS:
-                    turn(out, to, row_length, found, 0, ROWS, made, ROWS)
-                    continue
-            turn(lines, 0, pitch, found, 0, ROWS, made + -made % ROWS, ROWS)
-            for r in range(rows):
-                for j in range(0, made - ROWS + 1, ROWS):
-                    put((out,), to + r * row_length + j, (finish((load(lines, r * pitch + j),)),))
-                j = made - made % ROWS
-                last = finish((load(lines, r * pitch + j),))
-                put_some((out,), to + r * row_length + j, (last,), made - j)
+        own, (places, factors, lines, turned, found, ring) = (
+            _resampling_at(table, 0),
+            carve(lengths, scratch),
+        )
+        (indices, weights), zeros = late, own.zeros * LINES
+        for j in range(zeros):
+            turned[j] = 0
+        for part in range(lo // own.rows, (hi - 1) // own.rows + 1):
+            piece, top = _piece_at(table, FIRST_PIECE + part), greater(lo - part * own.rows, 0)
+            sizes = own.width, channels if channels else piece.channels, own.channel_step * LINES
+            image, i, made, done = (
+                top // own.late_rows,
+                top % own.late_rows,
+                piece.count * piece.channels,
+                0,
+            )
+            for row in range(top, lesser(hi - part * own.rows, own.rows)):
+                first, taps = i * own.late_width, 0
+                done = greater(done, (image * own.late_lines + indices[first]) & -LINES)
+                while done <= image * own.late_lines + indices[first + own.late_width - 1]:
+                    make_lines(lines, data, walk, own, outer, (places, factors), piece, done)
+                    turn(
+                        turned,
+                        zeros,
+                        LINES,
+                        lines,
+                        0,
+                        own.pitch,
+                        LINES,
+                        piece.length + -piece.length % LINES,
+                    )
+                    resample(found, turned, inner, piece, sizes)
+                    turn(
+                        ring,
+                        done % RING * own.pitch,
+                        own.pitch,
+                        found,
+                        0,
+                        LINES,
+                        made + -made % LINES,
+                        LINES,
+                    )
+                    done += LINES
+                for k in range(first, first + own.late_width):
+                    places[taps] = ((image * own.late_lines + indices[k]) & RING - 1) * own.pitch
+                    factors[taps] = weights[k]
+                    taps += weights[k] != 0
+                sum_rows(
+                    out, row * own.row_length + piece.target, ring, places, factors, taps, made
+                )
+                image, i = (image + 1, 0) if i + 1 == own.late_rows else (image, i + 1)
 
-    taps = types.Tuple([reads("int64"), reads("int64"), reads(work)])
-    given = BufferType(result, "shared"), reads(element), WalkType(3), taps, taps, reads("int64")
-    return loop, (*given, types.UniTuple(types.intp, 4), *scratch_types(5), types.intp, types.intp)
+    taps = [types.Tuple([reads("int64"), reads(work)])] * 3
+    given = writes(result), reads(element), WalkType(3), reads("int64"), *taps
+    return loop, (*given, *scratch_types(6), types.intp, types.intp)

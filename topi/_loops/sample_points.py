@@ -22,7 +22,7 @@ FARTHEST = 2.0**40  # A position beyond it counts as lying there.
 BATCH_POINTS = 256
 
 # Channels that take a tap together: if they are neighbours, and if they are not.
-_WIDE, _NARROW = 16, 4
+WIDE, _NARROW = 16, 4
 
 
 class Sampling(NamedTuple):
@@ -110,23 +110,26 @@ def batch_summer(element: str, work: str, result: str, keeps_greatest: bool) -> 
         )
         return [lane_function(*each, lanes) for each in every]
 
-    (load, _), (_, load_some) = loaders(_WIDE), loaders(_NARROW)
-    (spread, add, finish, keep), narrow = functions(_WIDE), functions(_NARROW)
+    (load, load_spaced), (_, load_some) = loaders(WIDE), loaders(_NARROW)
+    (spread, add, finish, keep), narrow = functions(WIDE), functions(_NARROW)
     spread_some, add_some, finish_some, keep_some = narrow
 
     def sum_batch(out: Buffer, data: Buffer, batch: Any, count: int, own: Any, fill: float) -> None:
         (offsets, weights, ends, targets), apart = batch, own.result_channel_step
-        if own.channel_step == 1 and apart == 1 and own.channels >= _WIDE:
+        if own.channel_step == 1 and own.channels >= WIDE:
             for p in range(count):
-                for block in range(0, own.channels, _WIDE):
-                    c = lesser(block, own.channels - _WIDE)
+                for block in range(0, own.channels, WIDE):
+                    c = lesser(block, own.channels - WIDE)
                     total = spread((select(ends[p] == ends[p + 1], fill, 0.0),))
                     for k in range(ends[p], ends[p + 1]):
                         total = add((total, weights[k], load(data, offsets[k] + c)))
-                    row = finish((total,))
+                    row, to = finish((total,)), targets[p] + c * apart
                     if keeps_greatest:
-                        row = keep((load(out, targets[p] + c), row))
-                    put((out,), targets[p] + c, (row,))
+                        row = keep((load_spaced(out, to, apart, WIDE), row))
+                    if apart == 1:
+                        put((out,), to, (row,))
+                    else:
+                        put_spaced(out, to, apart, WIDE, row)
             return
         for c in range(0, own.channels, _NARROW):
             at, left = c * own.channel_step, own.channels - c

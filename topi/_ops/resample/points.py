@@ -5,17 +5,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._args.folding import Described
+from ..._args.folding import Described, c_strides
 from ..._lang.memory.scratch import scratch_bytes
 from ..._loops.sample import sample_boxes, sample_grid, scratch_elements
-from ..._loops.sample_points import BATCH_POINTS, Sampling
+from ..._loops.sample_points import BATCH_POINTS, WIDE, Sampling
 from ..._runtime import pool
 from ..._runtime.compiler import Kernel
-from ..._runtime.dispatch import Run, rule
+from ..._runtime.dispatch import Run, choose, rule
+from ..copy import copier
 from ..sharing import run_kernel
 from .pixels import work_for
 
 BATCH_TAPS = 2048  # They stay in the nearest cache.
+
+LEAST_REREADS = 16  # Taps for each pixel, which repay turning the data.
 
 _POINT_WORK = 300  # Of listing a point's taps.
 
@@ -80,6 +83,23 @@ def _launch(problem: Points, kernel: Kernel, tasks: int) -> tuple[Run, int]:
 def _grid(problem: Points) -> tuple[Run, int]:
     kernel = sample_grid(*problem.elements, problem.coordinate, problem.rank)
     return _launch(problem, kernel, problem.sets * math.prod(problem.counts))
+
+
+def _rereads_planes(problem: Points) -> bool:
+    (images, channels, *extents), step = problem.data.shape, problem.data.steps[1]
+    taps = problem.sets * math.prod(problem.counts) * problem.typical
+    return channels >= WIDE and step != 1 and taps >= LEAST_REREADS * images * math.prod(extents)
+
+
+@rule("sample.turned", when=_rereads_planes)
+def _turned(problem: Points) -> tuple[Run, int]:
+    """A copy of the data with its channels last makes each tap a few loads."""
+    (shape, strides, dtype), order = problem.data, (0, 2, 3, 1)
+    last = Described(tuple(shape[k] for k in order), tuple(strides[k] for k in order), dtype)
+    image, down, across, channel = c_strides(last.shape, dtype.itemsize)
+    turned = Described(shape, (image, channel, down, across), dtype)
+    route, (copy, _) = choose("sample", problem._replace(data=turned)), copier(last)
+    return lambda out, data, *own: route.run(out, copy(data), *own), route.work
 
 
 @rule("sample.boxes")

@@ -27,9 +27,8 @@ class Filter(NamedTuple):
 
 
 class Taps(NamedTuple):
-    """None has a weight of 0, so a NaN reaches only the results that it is part of."""
+    """A row of each for each result. A weight of 0 is no tap, so it spreads no NaN."""
 
-    counts: np.ndarray  # For each result. None is 0.
     indices: np.ndarray
     weights: np.ndarray
 
@@ -72,9 +71,7 @@ class Resized(NamedTuple):
         below, beyond, parts = self._divided(lo, hi)
         if not how.radius:
             nearest = below + _goes_up(how.rounding, below, beyond, parts)
-            return Taps(
-                np.ones(hi - lo, np.int64), nearest.clip(0, self.extent - 1), np.ones(hi - lo)
-            )
+            return Taps(nearest.clip(0, self.extent - 1)[:, None], np.ones((hi - lo, 1)))
         steps = np.arange(width := self.width(how)) - (width // 2 - 1)
         distances = abs(steps - (beyond / parts).astype(float)[:, None]) / float(self.stretch)
         weights, indices = _weights(distances, how), below[:, None] + steps
@@ -82,8 +79,17 @@ class Resized(NamedTuple):
         weights[(abs(weights) < _NEGLIGIBLE) | (how.excludes_outside & (indices != clamped))] = 0
         is_lost = abs(weights.sum(1)) < _NEGLIGIBLE  # It takes the nearest edge.
         weights[is_lost] = steps == 0
-        weights /= weights.sum(1, keepdims=True)
-        return Taps(np.count_nonzero(weights, 1), clamped[weights != 0], weights[weights != 0])
+        return Taps(clamped, weights / weights.sum(1, keepdims=True))
+
+    def repeats(self, how: Filter) -> bool:
+        """Whether the nearest elements are each of them, a whole number of times."""
+        times, rest = divmod(self.count, self.extent)
+        if rest or self.slope * times != 1:
+            return False
+        # Every `times` results move on by one element, so the first two such rounds tell.
+        below, beyond, parts = self._divided(0, min(2 * times, self.count))
+        nearest = below + _goes_up(how.rounding, below, beyond, parts)
+        return np.array_equal(nearest, np.arange(len(nearest)) // times)
 
 
 def _goes_up(rounding: str, below: np.ndarray, beyond: np.ndarray, parts: int) -> np.ndarray:

@@ -20,7 +20,8 @@ from ..results import deliver, on_reference, workspace
 from ..window.pooling import spatial_axes
 from .pixels import as_pixel, as_reals, result_dtype
 from .positions import COORDINATES, RADII, ROUNDINGS, Filter, resized
-from .separable import Resize, has_kernel
+from .problem import Resize
+from .rules import has_kernel
 
 Method = Literal["nearest_neighbor", "linear", "cubic"]
 Reals = float | Sequence[float] | ArrayLike

@@ -1,0 +1,54 @@
+"""A resize, as its rules see it."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._args.folding import Described, Loop, merge, size_of
+from ..._lang.maths.elements import UNITS
+from .pixels import work_for
+from .positions import Filter, Resized
+
+# More channels than this are a line by themselves.
+MOST_CHANNELS = 256
+
+
+class Resize(NamedTuple):
+    """A rule's `run(out, data)` fills `out`."""
+
+    dtype: np.dtype
+    data: Described
+    axes: tuple[Resized | None, ...]  # None for those that stay as they are.
+    filter: Filter
+
+    @property
+    def rank(self) -> int:
+        return len(self.axes)
+
+    @property
+    def resized(self) -> dict[int, Resized]:
+        return {k: axis for k, axis in enumerate(self.axes) if axis}
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(x.count if x else n for x, n in zip(self.axes, self.data.shape, strict=True))
+
+    @property
+    def elements(self) -> tuple[str, str, str]:
+        """Of the data, of the sums, and of the result."""
+        if not self.filter.radius and self.dtype == self.data.dtype:
+            unit = UNITS[self.dtype.itemsize]
+            return unit, UNITS[max(self.dtype.itemsize, 4)], unit
+        *outer, last = [axis.width(self.filter) for axis in self.resized.values()] or [1]
+        work = work_for(self.data.dtype, self.dtype, math.prod(outer) + last)
+        return self.data.dtype.name, work, self.dtype.name
+
+    def split(self) -> tuple[int, bool, list[Loop]]:
+        """The axes before a row's; whether a row begins with a resized one; and its other loops."""
+        last, steps = max(self.resized, default=-1), self.data.steps
+        inner = merge(
+            Loop(n, (step,)) for n, step in list(zip(self.shape, steps, strict=True))[last + 1 :]
+        )
+        is_resized = last >= 0 and size_of(inner) <= MOST_CHANNELS
+        return last + (not is_resized), is_resized, inner or [Loop(1, (0,))]

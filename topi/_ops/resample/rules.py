@@ -1,0 +1,78 @@
+"""The dispatch rules of `resize`."""
+
+import numpy as np
+
+from ..._args.dtypes import is_real
+from ..._args.folding import c_ordered, c_strides
+from ..._loops.resample import WIDE
+from ..._runtime.dispatch import Run, choose, rule
+from ..copy import copier, copy_route
+from . import rows
+from .positions import Filter
+from .problem import Resize
+
+_WIDEST_GAP = 8  # A row is read with its gaps, unless they make it this many times longer.
+
+
+def has_kernel(given: np.dtype, dtype: np.dtype, how: Filter) -> bool:
+    if how.radius or given != dtype:
+        return is_real(given) and is_real(dtype)
+    return dtype.itemsize in (1, 2, 4, 8) and not dtype.hasobject and dtype.kind != "T"
+
+
+def _repeats(problem: Resize) -> bool:
+    is_moved = not problem.filter.radius and problem.dtype == problem.data.dtype
+    return is_moved and all(axis.repeats(problem.filter) for axis in problem.resized.values())
+
+
+@rule("resize.repeated", when=_repeats)
+def _repeated(problem: Resize) -> tuple[Run, int]:
+    """A copy of a broadcast view."""
+    axes = zip(problem.shape, problem.data.shape, problem.data.strides, strict=True)
+    shape, strides = zip(
+        *(pair for m, n, step in axes for pair in ((n, step), (m // n, 0))), strict=True
+    )
+    route = copy_route(shape, c_strides(shape, problem.dtype.itemsize), strides, problem.dtype)
+    return route.run, route.work
+
+
+def _has_many_axes(problem: Resize) -> bool:
+    return len(problem.resized) - problem.split()[1] > 2
+
+
+@rule("resize.stages", when=_has_many_axes)
+def _stages(problem: Resize) -> tuple[Run, int]:
+    """Two axes go first, into sums that are not yet rounded. They are those that shrink most."""
+    resized, work = problem.resized, problem.elements[1]
+    chosen = sorted(resized, key=lambda k: resized[k].count / resized[k].extent)[:2]
+    first, second = (
+        tuple(x if (k in chosen) == is_first else None for k, x in enumerate(problem.axes))
+        for is_first in (True, False)
+    )
+    before = problem._replace(dtype=np.dtype(work) if work[0] == "f" else problem.dtype, axes=first)
+    after = problem._replace(data=c_ordered(before.shape, before.dtype), axes=second)
+    routes = choose("resize", before), choose("resize", after)
+
+    def run(out: np.ndarray, data: np.ndarray) -> None:
+        routes[0].run(between := np.empty(before.shape, before.dtype), data)
+        routes[1].run(out, between)
+
+    return run, max(route.work for route in routes)
+
+
+def _has_scattered_rows(problem: Resize) -> bool:
+    outer, is_resized, (*others, (channels, (step,))) = problem.split()
+    if not is_resized:
+        return abs(step) > _WIDEST_GAP or bool(others and channels < WIDE)
+    across = problem.data.steps[outer] * (problem.data.shape[outer] > 1)
+    return bool(others) or max(abs(across), abs(step) * channels) > _WIDEST_GAP * channels
+
+
+@rule("resize.copied", when=_has_scattered_rows)
+def _copied(problem: Resize) -> tuple[Run, int]:
+    (copy, work), (shape, _, dtype) = copier(problem.data), problem.data
+    route = choose("resize", problem._replace(data=c_ordered(shape, dtype)))
+    return lambda out, data: route.run(out, copy(data)), max(work, route.work)
+
+
+rule("resize.rows")(rows.build)
