@@ -31,6 +31,7 @@ LATER_FAMILIES = [
     "fused",
     "window",
     "convolution",
+    "image",
 ]
 CASES = FIRST_LATER + 100 * len(LATER_FAMILIES)
 NUMBERS = "int8 uint8 int16 int32 int64 uint64 float16 float32 float64 bool".split()
@@ -423,6 +424,41 @@ class Case:
             )
 
         return lambda: topi.nn.conv(data, filt, 1, "SAME", 1, groups, "NHWC"), with_numpy
+
+    def image(self):
+        """NumPy adds up shifted rows along each axis, or takes the nearest."""
+        scale, channels = (
+            self.pick([1 / 16, 0.23, 0.5, 0.9, 1.3, 2, 5.1, 16], "by "),
+            self.pick([1, 3, 4, 64], "channels "),
+        )
+        method, dtype = (
+            self.pick(["nearest_neighbor", "linear", "antialiased", "cubic"]),
+            self.pick(["uint8", "uint16", *FLOATS]),
+        )
+        axes = self.pick([(0, 1), (1, 2)], "axes ")
+        side = max(round(math.sqrt(min(self.size, 4 * 10**6) / channels) / max(scale, 1)), 2)
+        data = (99 * np.random.default_rng(0).random((side, side, channels))).astype(dtype)
+        data, size = (
+            data if axes[0] == 0 else data.transpose(2, 0, 1).copy(),
+            max(round(side * scale), 1),
+        )
+        places, is_smooth = (
+            ((2 * np.arange(size) + 1) * side - 1) // (2 * size),
+            method == "antialiased",
+        )
+
+        def by_numpy():
+            if method == "nearest_neighbor":
+                return data.take(places, axes[0]).take(places, axes[1])
+            weight = with_numpy.keys if method == "cubic" else with_numpy.triangle
+            return with_numpy.resized(data, (size, size), axes, weight, is_smooth).astype("f4")
+
+        options = {
+            "antialias": is_smooth,
+            "out_dtype": None if method == "nearest_neighbor" else "f4",
+        }
+        method = "linear" if is_smooth else method
+        return lambda: topi.image.resize(data, size, axes, method, **options), by_numpy
 
     def drop_in(self):
         """`topi.numpy` on data that lets NumPy stop early, or stay in cache."""

@@ -7,7 +7,7 @@ import pathlib
 import numpy as np
 
 import topi
-from topi import nn
+from topi import image, nn
 
 
 def layer(weights, convolution, norm, stride=1):
@@ -49,11 +49,13 @@ def resnet18(weights):
 def photo(path):
     from PIL import Image, ImageOps
 
-    image = ImageOps.exif_transpose(Image.open(path))
-    if image.mode.startswith("I;16"):  # Pillow would clip it to bytes.
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-    pixels = np.asarray(ImageOps.fit(image.convert("RGB"), (224, 224), bleed=0.025)) / 255
-    return np.float32((pixels - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225))[None]
+    upright = ImageOps.exif_transpose(Image.open(path))
+    if upright.mode.startswith("I;16"):  # Pillow would clip it to bytes.
+        upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
+    pixels, side = np.asarray(upright.convert("RGB")), max(min(upright.size) * 19 // 20, 1)
+    centre = pixels[(upright.height - side) // 2 :, (upright.width - side) // 2 :][:side, :side]
+    small = image.resize(centre, 224, (0, 1), "cubic", antialias=True, alpha=-0.5)
+    return np.float32((small / 255 - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225))[None]
 
 
 def main():

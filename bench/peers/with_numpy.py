@@ -309,20 +309,20 @@ def correlate(x, weights):
 convolve = calling(functools.partial(np.convolve, mode="same"))
 
 
-def _triangle(x):
+def triangle(x):
     return np.maximum(1 - x, 0)
 
 
-def _keys(x):
+def keys(x):
     return np.where(x < 1, (1.25 * x - 2.25) * x * x + 1, -0.75 * (x - 1) * (x - 2) ** 2 * (x < 2))
 
 
-def _resized(x, sizes, axes, weight, antialias=False):
+def resized(x, sizes, axes, weight, antialias=False):
     """Along each axis, a weighted sum of shifted rows."""
     for size, axis in zip(sizes, axes, strict=True):
         step = x.shape[axis] / size
-        centres, stretch = (np.arange(size) + 0.5) * step - 0.5, step if antialias else 1
-        reach = int(np.ceil(stretch * (2 if weight is _keys else 1)))
+        centres, stretch = (np.arange(size) + 0.5) * step - 0.5, max(step, 1) if antialias else 1
+        reach = int(np.ceil(stretch * (2 if weight is keys else 1)))
         places = np.floor(centres).astype(int) + np.arange(1 - reach, 1 + reach)[:, None]
         rows, weights = places.clip(0, x.shape[axis] - 1), weight(abs(places - centres) / stretch)
         weights *= (rows == places) | (not antialias)
@@ -335,10 +335,10 @@ def _resized(x, sizes, axes, weight, antialias=False):
     return x
 
 
-enlarge = calling(lambda x: _resized(x, (4 * x.shape[3], 4 * x.shape[2]), (3, 2), _triangle))
+enlarge = calling(lambda x: resized(x, (4 * x.shape[3], 4 * x.shape[2]), (3, 2), triangle))
 double = calling(lambda x: x.repeat(2, 3).repeat(2, 2))
-shrink = calling(lambda x, size: _resized(x, size, (0, 1), _triangle, True).round().astype(x.dtype))
-cubic = calling(lambda x, size: _resized(x, size[::-1], (1, 0), _keys))
+shrink = calling(lambda x, size: resized(x, size, (0, 1), triangle, True).round().astype(x.dtype))
+cubic = calling(lambda x, size: resized(x, size[::-1], (1, 0), keys))
 
 
 def _bilinear(image, y, x):

@@ -47,7 +47,7 @@ class Piece(NamedTuple):
     start: int
     length: int
     first: int  # Of the results along the line, each of `channels` elements.
-    count: int
+    results: int
     channels: int
     target: int
 
@@ -123,7 +123,7 @@ def _line_resampler(work: str) -> Any:
 
     def take_taps(found: Buffer, turned: Buffer, inner: Any, piece: Any, sizes: Any) -> None:
         (offsets, weights), (width, channels, step) = inner, sizes
-        for x in range(piece.count):
+        for x in range(piece.results):
             first = (piece.first + x) * width
             for c in range(channels):
                 total = begin((weights[first], load(turned, offsets[first] + c * step)))
@@ -190,7 +190,7 @@ def resample_rows(element: str, work: str, result: str, channels: int) -> Any:
             image, i, made, done = (
                 top // own.late_rows,
                 top % own.late_rows,
-                piece.count * piece.channels,
+                piece.results * piece.channels,
                 0,
             )
             for row in range(top, lesser(hi - part * own.rows, own.rows)):

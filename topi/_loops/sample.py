@@ -115,7 +115,7 @@ def _position(side: Any, place: int, sample: int) -> float:
 
 
 @helper
-def _near_samples(side: Any, place: int, extent: int) -> tuple[int, int]:
+def _near_samples(side: Any, place: int, extent: int) -> tuple[Any, Any]:
     """A range of a bin's samples, with all that are inside the data and one of any others."""
     start, stop, samples, bins, _ = side
     step, first = (stop - start) / (bins * samples), _position(side, place, 0)

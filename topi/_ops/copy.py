@@ -76,6 +76,7 @@ class Copy(NamedTuple):
         return (
             size_of(outer) * (width + abs(step)) * self.unit >= UNCACHED_BYTES
             and extent * width * self.unit >= _LEAST_UNCACHED_RUN_BYTES
+            and all(loop.strides[1] for loop in outer)  # A broadcast reads little ("nearest 2x").
             and None not in (*self.pins((step,)), *self.pins((lane,), 1))
             and c_strides([k.extent for k in self.loops]) == tuple(k.strides[0] for k in self.loops)
         )

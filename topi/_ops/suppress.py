@@ -82,7 +82,8 @@ def nms(
         raise ValueError(
             f"boxes has shape {boxes.shape} and scores {scores.shape}; they must be (n, 4) and (n,)"
         )
-    if labels is not None and (labels := as_array(labels, "labels")).shape != scores.shape:
+    labels = None if labels is None else as_array(labels, "labels")
+    if labels is not None and labels.shape != scores.shape:
         raise ValueError(f"labels has shape {labels.shape}; scores has shape {scores.shape}")
     if not 0 <= (threshold := as_real(iou_threshold, "iou_threshold")) <= 1:
         raise ValueError(f"iou_threshold is {threshold}; it must be from 0 to 1")

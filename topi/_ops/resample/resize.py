@@ -135,7 +135,7 @@ def resize(
         describe(data), dtype, how, axes, sizes, scales, ends, coordinates, smooths
     )
     if route is None:
-        options = {
+        options: dict[str, Any] = {
             "scale": scale,
             "antialias": antialias,
             "coordinates": coordinates,

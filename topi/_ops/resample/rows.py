@@ -86,7 +86,7 @@ def _parts(problem: Resize) -> Iterator[tuple[Any, Taps]]:
         yield _plain_pieces(channels, step)
         return
     across, part = problem.data.steps[outer], max(MOST_TAPS // axis.width(problem.filter), 1)
-    gap = float(min(abs(axis.slope), axis.extent) * abs(across))
+    gap = min(abs(float(axis.slope)), axis.extent) * abs(across)
     for lo in range(0, axis.count, part):
         indices, weights = axis.taps(problem.filter, lo, min(lo + part, axis.count))
         yield _resized_pieces(Taps(indices * across, weights), lo, channels, step, gap)
@@ -110,11 +110,10 @@ def build(problem: Resize) -> tuple[Run, int]:
     def launch(fields: Any, taps: Taps) -> tuple[Any, ...]:
         pieces, width = np.stack(np.broadcast_arrays(*fields), 1), taps.weights.shape[1]
         own, tasks = Piece(*pieces.T), rows * len(pieces)
-        read, made = np.asarray(own.length), np.asarray(own.count * own.channels)
+        read, made = np.asarray(own.length), np.asarray(own.results * own.channels)
         pitch = int(max(read.max(), made.max()) + WIDE) // WIDE * WIDE + 16
-        table = np.append(
-            Resampling(lines, rows, length, pitch, zeros, step, width, *widths, *last), pieces
-        )
+        fields = lines, rows, length, pitch, zeros, step, width, *widths, *last
+        table = np.append(list(Resampling._make(fields)), pieces)
         every = line_taps, Taps((taps.indices + zeros) * LINES, taps.weights), row_taps
         listed = [max(most, MOST_LATE_TAPS)] * 2
         lengths = *listed, LINES * pitch, LINES * (pitch + zeros), LINES * pitch, RING * pitch

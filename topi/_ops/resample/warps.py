@@ -109,10 +109,10 @@ def affine_grid(
     require_countable(len(matrices) * rank * math.prod(counts))
     dtype = matrices.dtype if is_inexact(matrices.dtype) else np.dtype(float)
     places = np.ix_(*((2 * np.arange(n) + 1 - n) / max(n - is_aligned, 1) for n in counts))
-    columns = np.moveaxis(
+    by_column = np.moveaxis(
         matrices.astype(np.promote_types(float, "f4" if is_half(dtype) else dtype)), 2, 0
     )
-    *columns, shift = columns.reshape(*columns.shape, *[1] * rank)
+    *columns, shift = by_column.reshape(*by_column.shape, *[1] * rank)
     with np.errstate(all="ignore"):
         along, *others = (column * own for column, own in zip(columns, places[::-1], strict=True))
         parts = [
