@@ -442,13 +442,11 @@ class Case:
             data if axes[0] == 0 else data.transpose(2, 0, 1).copy(),
             max(round(side * scale), 1),
         )
-        places, is_smooth = (
-            ((2 * np.arange(size) + 1) * side - 1) // (2 * size),
-            method == "antialiased",
-        )
+        is_smooth = method == "antialiased"
 
         def by_numpy():
             if method == "nearest_neighbor":
+                places = ((2 * np.arange(size) + 1) * side - 1) // (2 * size)
                 return data.take(places, axes[0]).take(places, axes[1])
             weight = with_numpy.keys if method == "cubic" else with_numpy.triangle
             return with_numpy.resized(data, (size, size), axes, weight, is_smooth).astype("f4")
@@ -457,8 +455,8 @@ class Case:
             "antialias": is_smooth,
             "out_dtype": None if method == "nearest_neighbor" else "f4",
         }
-        method = "linear" if is_smooth else method
-        return lambda: topi.image.resize(data, size, axes, method, **options), by_numpy
+        own = "linear" if is_smooth else method
+        return lambda: topi.image.resize(data, size, axes, own, **options), by_numpy
 
     def drop_in(self):
         """`topi.numpy` on data that lets NumPy stop early, or stay in cache."""

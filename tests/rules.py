@@ -229,6 +229,7 @@ CASES = [
     ("window.merges", "nn.pool2d", lambda: (noise(2, 30, 101, 99), 3, 2, 1, 1, "max")),
     ("resize.rows", "image.resize", lambda: (noise(301, 1403, 3), (97, 911), (0, 1), "cubic")),
     ("resize.rows", "image.resize", lambda: (noise(3, 9, 5001)[..., ::-2], 20, 1)),
+    ("resize.taken", "image.resize", lambda: (noise(2, 31, 43, 5), (50, 7), (1, 2), "nearest_neighbor")),
     ("resize.copied", "image.resize", lambda: (noise(31, 43).T, (50, 7))),
     ("resize.stages", "image.resize", lambda: (noise(5, 6, 7, 8), (3, 9, 4, 11))),
     ("sample.grid", "image.grid_sample", lambda: (noise(2, 31, 29, 21), noise(2, 2, 61, 67), "bicubic", "NHWC")),

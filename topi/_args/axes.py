@@ -10,6 +10,7 @@ from numpy.exceptions import AxisError
 from .folding import Shape
 
 _REALS, _FLAGS = (int, float, np.integer, np.floating), (int, np.integer, np.bool_)
+_PLAIN = frozenset([int, float, bool, str, tuple, type(None), type(...)])
 
 
 def as_integer(value: Any, name: str) -> int:
@@ -92,6 +93,27 @@ def common_shape(shapes: Collection[Shape]) -> Shape:
     if not all(broadcasts_to(shape, common) for shape in shapes):
         raise ValueError(f"operands of shapes {', '.join(map(str, shapes))} do not broadcast")
     return common
+
+
+def _hashable(numbers: Any) -> Any:
+    own = np.asarray(numbers).tolist()
+    return tuple(own) if isinstance(own, list) else own
+
+
+def as_key(options: tuple[Any, ...]) -> tuple[tuple[Any, ...], str]:
+    """Unchecked options, to look a plan up by. Without their text, 1.0 would pass once 1 had."""
+    if not _PLAIN.issuperset(map(type, options)):
+        options = tuple(
+            [
+                _hashable(x)
+                if isinstance(x, list)
+                or hasattr(type(x), "__array__")
+                and not isinstance(x, np.generic)
+                else x
+                for x in options
+            ]
+        )
+    return options, repr(options)
 
 
 def as_choice(value: Any, name: str, allowed: Collection[str]) -> Any:

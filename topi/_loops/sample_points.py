@@ -108,7 +108,7 @@ def batch_summer(element: str, work: str, result: str, keeps_greatest: bool) -> 
             (rounder(result), lane),
             (greatest, lane),
         )
-        return [lane_function(*each, lanes) for each in every]
+        return [lane_function(compute, kind, lanes) for compute, kind in every]
 
     (load, load_spaced), (_, load_some) = loaders(WIDE), loaders(_NARROW)
     (spread, add, finish, keep), narrow = functions(WIDE), functions(_NARROW)

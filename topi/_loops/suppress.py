@@ -10,15 +10,25 @@ from .._lang.memory.lanes import any_lane, lane_function, loaders
 from .._runtime.compiler import kernel
 
 # Kept boxes lie in blocks of this many: each of their four sides, and then their areas.
-BLOCK, FIELDS = 16, 5
+BLOCK, FIELDS = 8, 5
 
 
-def _exceeds(threshold: Value, *both: Value) -> Value:
-    """NaN exceeds nothing, so a block's spare lanes may hold zeros."""
+def _areas(*both: Value) -> tuple[Value, Value]:
+    """Of the intersection and the union."""
     (y0, x0, y1, x1, area), (top, left, bottom, right, other) = both[:FIELDS], both[FIELDS:]
     height, width = y1.at_most(bottom) - y0.at_least(top), x1.at_most(right) - x0.at_least(left)
     shared = height.at_least(0) * width.at_least(0)
-    return (shared / (area + other - shared) > threshold).to("int64")
+    return shared, area + other - shared
+
+
+def _may_exceed(threshold: Value, shared: Value, union: Value) -> Value:
+    """It spares most blocks a division."""
+    return (shared > union * (threshold * 0.999)).to("int64")
+
+
+def _exceeds(threshold: Value, shared: Value, union: Value) -> Value:
+    """NaN exceeds nothing, so a block's spare lanes may hold zeros."""
+    return (shared / union > threshold).to("int64")
 
 
 @kernel
@@ -27,7 +37,8 @@ def suppress() -> Any:
 
     A box is its two least coordinates and its two greatest. `kept` has room for every box.
     """
-    exceeds, (load, _) = lane_function(_exceeds, "int64", BLOCK), loaders(BLOCK)
+    may_exceed, exceeds = (lane_function(each, "int64", BLOCK) for each in (_may_exceed, _exceeds))
+    areas, (load, _) = lane_function(_areas, ("float64",) * 2, BLOCK), loaders(BLOCK)
 
     def loop(
         stays: Buffer,
@@ -49,8 +60,10 @@ def suppress() -> Any:
                 for at in range(first, first + count * FIELDS, BLOCK * FIELDS):
                     lows = load(kept, at), load(kept, at + BLOCK)
                     highs = load(kept, at + 2 * BLOCK), load(kept, at + 3 * BLOCK)
-                    areas = (load(kept, at + 4 * BLOCK),)
-                    if any_lane(exceeds((threshold[0],) + box + lows + highs + areas)):
+                    own = (threshold[0],) + areas(
+                        box + lows + highs + (load(kept, at + 4 * BLOCK),)
+                    )
+                    if any_lane(may_exceed(own)) and any_lane(exceeds(own)):
                         is_hidden = True
                         break
                 if not is_hidden:

@@ -13,7 +13,7 @@ from ._window import each_axis, spatial_axes
 FAR = 2.0**40
 HALF = Fraction(1, 2)
 
-_NEAREST = {
+_NEAREST: dict[str, Any] = {
     "round_prefer_floor": lambda x: math.ceil(x - HALF),
     "round_prefer_ceil": lambda x: math.floor(x + HALF),
     "floor": math.floor,
@@ -133,7 +133,7 @@ def resize(
         raise ValueError("the method, the rounding or alpha is not valid")
     if np.isnan(ends := ends.reshape(2, len(axes))).any():
         ends, extrapolation_value = np.full_like(ends, -1), np.nan
-    dtype, beyond = pixel_dtype(data, out_dtype, is_nearest), []
+    dtype, beyond = pixel_dtype(data, out_dtype, is_nearest), list[Any]()
     is_moved = is_nearest and dtype == data.dtype
     result, excludes = (
         data if is_moved else precise(data),

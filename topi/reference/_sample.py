@@ -54,7 +54,7 @@ def _sampled(
                 (at.clip(0, n - 1).astype(int), weight * ((edge != "zeros") | (at >= 0) & (at < n)))
             )
         axes.append(own)
-    total = 0
+    total: Any = 0
     for corner in itertools.product(*axes):
         indices, weights = zip(*corner, strict=True)
         weight = functools.reduce(np.multiply, weights)[..., None]
@@ -120,7 +120,7 @@ def _require_images(indices: np.ndarray, images: np.ndarray) -> None:
 
 
 def _between(start: float, stop: float, steps: Any, count: int) -> np.ndarray:
-    return np.clip(start + (stop - start) * steps / count, *sorted([start, stop]))
+    return np.clip(start + (stop - start) * steps / count, min(start, stop), max(start, stop))
 
 
 def _sampled_within(
@@ -167,7 +167,7 @@ def crop_and_resize(
             own[...] = np.nan if np.isnan(box).any() else fill
             continue
         ys, xs = (
-            _between(*pair, np.arange(m) + (m == 1) / 2, max(m - 1, 1))
+            _between(pair[0], pair[1], np.arange(m) + (m == 1) / 2, max(m - 1, 1))
             for pair, m in zip(ends.T, counts, strict=True)
         )
         own[...] = _sampled_within(images[index], ys, xs, taps, 0, fill)

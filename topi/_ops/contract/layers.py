@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._args.arrays import as_array, as_operand
-from ..._args.axes import as_choice, as_integer
+from ..._args.axes import as_choice, as_integer, as_key
 from ..._args.dtypes import as_dtype, is_inexact, is_real
 from ..._args.folding import Shape, require_countable
 from ..._args.windows import Window, as_padding, per_axis
@@ -14,7 +14,6 @@ from ..._runtime.dispatch import memoised
 from ..results import workspace
 from .correlate import product_dtype, total_for
 
-_SEQUENCES = list, np.ndarray
 _PLAIN = ...  # In place of an `output_padding`, for a layer that is not transposed.
 
 
@@ -107,11 +106,6 @@ def _layer(
     return Layer(order, filter_order, groups, windows, counts, shape, dtype, total)
 
 
-def _hashable(numbers: Any) -> Any:
-    own = np.asarray(numbers).tolist()
-    return tuple(own) if isinstance(own, list) else own
-
-
 def as_layer(
     inp: Any, filt: Any, bias: Any, out: Any, options: Any, output_padding: Any = _PLAIN
 ) -> tuple[Any, ...]:
@@ -122,9 +116,7 @@ def as_layer(
     data, weights = as_operand(inp, "inp"), as_operand(filt, "filt")
     arrays = [data, weights] if bias is None else [data, weights, bias := as_array(bias, "bias")]
     shapes, dtypes = zip(*[(each.shape, each.dtype) for each in arrays], strict=True)
-    options = *options, output_padding
-    options = tuple([_hashable(x) if isinstance(x, _SEQUENCES) else x for x in options])
-    layer = _layer(shapes, dtypes, options, repr(options))  # Or 1.0 would pass, once 1 had.
+    layer = _layer(shapes, dtypes, *as_key((*options, output_padding)))
     data, weights = data.transpose(layer.order), weights.transpose(layer.filter_order)
     (batch, channels, *extents), groups = data.shape, layer.groups
     data = data.reshape(batch, groups, channels // groups, *extents)

@@ -34,17 +34,17 @@ class Taps(NamedTuple):
 
 
 class Resized(NamedTuple):
-    """Result `i` of `count` lies at `origin + i * slope`, among `extent` elements."""
+    """Result `i` of `size` lies at `origin + i * slope`, among `extent` elements."""
 
     extent: int
-    count: int
+    size: int
     origin: Fraction
     slope: Fraction
     stretch: Fraction  # How much wider antialiasing makes the filter.
 
     @property
     def is_unchanged(self) -> bool:
-        return (self.count, self.origin, self.slope, self.stretch) == (self.extent, 0, 1, 1)
+        return (self.size, self.origin, self.slope, self.stretch) == (self.extent, 0, 1, 1)
 
     def width(self, how: Filter) -> int:
         """The most taps of a result."""
@@ -53,10 +53,10 @@ class Resized(NamedTuple):
     def inside(self) -> range:
         """The results that lie from the first element to the last."""
         if not self.slope:
-            return range(self.count * (0 <= self.origin <= self.extent - 1))
+            return range(self.size * (0 <= self.origin <= self.extent - 1))
         low, high = sorted((end - self.origin) / self.slope for end in (0, self.extent - 1))
         return range(
-            min(max(math.ceil(low), 0), self.count), max(min(math.floor(high) + 1, self.count), 0)
+            min(max(math.ceil(low), 0), self.size), max(min(math.floor(high) + 1, self.size), 0)
         )
 
     def _divided(self, lo: int, hi: int) -> tuple[np.ndarray, np.ndarray, int]:
@@ -83,11 +83,11 @@ class Resized(NamedTuple):
 
     def repeats(self, how: Filter) -> bool:
         """Whether the nearest elements are each of them, a whole number of times."""
-        times, rest = divmod(self.count, self.extent)
+        times, rest = divmod(self.size, self.extent)
         if rest or self.slope * times != 1:
             return False
         # Every `times` results move on by one element, so the first two such rounds tell.
-        below, beyond, parts = self._divided(0, min(2 * times, self.count))
+        below, beyond, parts = self._divided(0, min(2 * times, self.size))
         nearest = below + _goes_up(how.rounding, below, beyond, parts)
         return np.array_equal(nearest, np.arange(len(nearest)) // times)
 

@@ -32,12 +32,16 @@ class Resize(NamedTuple):
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return tuple(x.count if x else n for x, n in zip(self.axes, self.data.shape, strict=True))
+        return tuple(x.size if x else n for x, n in zip(self.axes, self.data.shape, strict=True))
+
+    @property
+    def is_moved(self) -> bool:
+        return not self.filter.radius and self.dtype == self.data.dtype
 
     @property
     def elements(self) -> tuple[str, str, str]:
         """Of the data, of the sums, and of the result."""
-        if not self.filter.radius and self.dtype == self.data.dtype:
+        if self.is_moved:
             unit = UNITS[self.dtype.itemsize]
             return unit, UNITS[max(self.dtype.itemsize, 4)], unit
         *outer, last = [axis.width(self.filter) for axis in self.resized.values()] or [1]

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ... import reference
 from ..._args.arrays import as_operand
-from ..._args.axes import as_choice, as_flag, as_integers, as_real, as_shape, several_axes
+from ..._args.axes import as_choice, as_flag, as_integers, as_key, as_real, as_shape, several_axes
 from ..._args.folding import Described, Shape, describe, require_countable
 from ..._args.hints import Integers, Out
 from ..._args.windows import per_axis
@@ -28,6 +28,9 @@ Reals = float | Sequence[float] | ArrayLike
 
 _LEAST_COVERED = 1 / 16  # Of an antialiasing filter, by the data.
 _LARGEST_ALPHA = 16
+_KEYWORDS = (
+    "scale antialias coordinates rounding alpha exclude_outside roi extrapolation_value out_dtype"
+)
 
 
 def _numbers(values: Any, name: str) -> tuple[float, ...]:
@@ -60,27 +63,84 @@ def _sized(shape: Shape, size: Any, axis: Any, scale: Any) -> tuple[Shape, Shape
     return axes, per_axis(size, "size", len(axes)), scales
 
 
+def _filter(method: Any, rounding: Any, alpha: Any, excludes: Any) -> Filter:
+    radius, alpha = RADII[as_choice(method, "method", RADII)], as_real(alpha, "alpha")
+    if not abs(alpha) <= _LARGEST_ALPHA:
+        raise ValueError(f"alpha is {alpha}; it must be within {_LARGEST_ALPHA} of 0")
+    return Filter(
+        radius,
+        as_choice(rounding, "rounding", ROUNDINGS),
+        alpha,
+        as_flag(excludes, "exclude_outside"),
+    )
+
+
+def _ends(roi: Any, rank: int) -> tuple[float, ...]:
+    ends = (0.0,) * rank + (1.0,) * rank if roi is None else _numbers(roi, "roi")
+    if len(ends) != 2 * rank:
+        raise ValueError(
+            f"roi is {ends}; it needs a start for each of {rank} axes, and then their ends"
+        )
+    return ends
+
+
 @functools.lru_cache(maxsize=32)  # Its tables may take a few megabytes.
-def _plan(data: Described, dtype: np.dtype, how: Filter, *given: Any) -> tuple[Route | None, Any]:
-    """The route if kernels take these dtypes, and the parts of the result beyond the data."""
-    axes, sizes, scales, roi, coordinates, antialias = given
-    every, beyond = {}, []
-    for j, (k, size, scale) in enumerate(zip(axes, sizes, scales, strict=True)):
-        axis = resized(data.shape[k], size, scale, roi[j :: len(axes)], coordinates, antialias)
-        if axis.extent < _LEAST_COVERED * axis.stretch:
+def _plan(data: Described, options: tuple[Any, ...], _: str) -> tuple[Any, ...]:
+    """The result's shape and dtype; a route, if kernels take it; and what lies beyond the data."""
+    (
+        size,
+        axis,
+        method,
+        scale,
+        antialias,
+        coordinates,
+        rounding,
+        alpha,
+        excludes,
+        roi,
+        fill,
+        out_dtype,
+    ) = options
+    (axes, sizes, scales), smooths = (
+        _sized(data.shape, size, axis, scale),
+        as_flag(antialias, "antialias"),
+    )
+    how = _filter(method, rounding, alpha, smooths if excludes is None else excludes)
+    is_crop = as_choice(coordinates, "coordinates", COORDINATES) == "tf_crop_and_resize"
+    ends, fill = _ends(roi if is_crop else None, len(axes)), as_real(fill, "extrapolation_value")
+    if any(map(math.isnan, ends)):
+        ends, fill = (-1.0,) * len(ends), math.nan
+    dtype, every, beyond = result_dtype(data.dtype, out_dtype, not how.radius), {}, []
+    for j, (k, count, factor) in enumerate(zip(axes, sizes, scales, strict=True)):
+        own = resized(
+            data.shape[k],
+            count,
+            factor,
+            ends[j :: len(axes)],
+            coordinates,
+            smooths and how.radius > 0,
+        )
+        if own.extent < _LEAST_COVERED * own.stretch:
             raise ValueError(
-                f"scale is {scale}, so its filter is far wider than {axis.extent} elements"
+                f"scale is {factor}, so its filter is far wider than {own.extent} elements"
             )
-        every[k] = None if axis.is_unchanged else axis
-        if coordinates == "tf_crop_and_resize" and len(inside := axis.inside()) < size:
-            ends = slice(inside.start), slice(inside.stop, None)
-            beyond += [(*[slice(None)] * k, end) for end in ends]
+        every[k] = None if own.is_unchanged else own
+        if is_crop and (inside := own.inside()) != range(count):
+            parts = slice(inside.start), slice(inside.stop, None)
+            beyond += [((*[slice(None)] * k, part), as_pixel(fill, dtype)) for part in parts]
     problem = Resize(dtype, data, tuple(map(every.get, range(len(data.shape)))), how)
-    if not has_kernel(data.dtype, dtype, how):
-        return None, beyond
-    if 0 in data.shape:
-        return Route(EMPTY, dtype, 0, lambda *_: None), beyond
-    return choose("resize", problem), beyond
+    require_countable(math.prod(problem.shape))
+    np.empty(
+        problem.shape, dtype
+    )  # A result beyond all memory is refused before its tables are made.
+    route = None
+    if has_kernel(data.dtype, dtype, how):
+        route = (
+            choose("resize", problem)
+            if all(data.shape)
+            else Route(EMPTY, dtype, 0, lambda *_: None)
+        )
+    return problem.shape, dtype, route, beyond
 
 
 @operator
@@ -105,55 +165,19 @@ def resize(
 
     A photo is `axis=(0, 1)`. Use `antialias` to shrink one. The other options are ONNX's.
     """
-    data, radius = as_operand(data, "data"), RADII[as_choice(method, "method", RADII)]
-    axes, sizes, scales = _sized(data.shape, size, axis, scale)
-    as_choice(coordinates, "coordinates", COORDINATES)
-    smooths, fill = (
-        as_flag(antialias, "antialias"),
-        as_real(extrapolation_value, "extrapolation_value"),
-    )
-    excludes = smooths if exclude_outside is None else as_flag(exclude_outside, "exclude_outside")
-    how = Filter(
-        radius, as_choice(rounding, "rounding", ROUNDINGS), as_real(alpha, "alpha"), excludes
-    )
-    if not abs(how.alpha) <= _LARGEST_ALPHA:
-        raise ValueError(f"alpha is {alpha}; it must be within {_LARGEST_ALPHA} of 0")
-    ends = (0.0,) * len(axes) + (1.0,) * len(axes)
-    if roi is not None and coordinates == "tf_crop_and_resize":
-        ends = _numbers(roi, "roi")
-    if len(ends) != 2 * len(axes):
-        raise ValueError(
-            f"roi is {ends}; it needs a start for each of {len(axes)} axes, and then their ends"
-        )
-    if any(map(math.isnan, ends)):
-        ends, fill = (-1.0,) * len(ends), math.nan
-    dtype = result_dtype(data.dtype, out_dtype, not radius)
-    shape = tuple(dict([*enumerate(data.shape), *zip(axes, sizes, strict=True)]).values())
-    require_countable(math.prod(shape))
-    result, smooths = workspace(out, shape, dtype, data), smooths and radius > 0
-    route, beyond = _plan(
-        describe(data), dtype, how, axes, sizes, scales, ends, coordinates, smooths
-    )
+    data, edges = as_operand(data, "data"), (exclude_outside, roi, extrapolation_value)
+    options = size, axis, method, scale, antialias, coordinates, rounding, alpha, *edges, out_dtype
+    shape, dtype, route, beyond = _plan(describe(data), *as_key(options))
     if route is None:
-        options: dict[str, Any] = {
-            "scale": scale,
-            "antialias": antialias,
-            "coordinates": coordinates,
-            "rounding": rounding,
-            "alpha": alpha,
-        }
-        options |= {
-            "exclude_outside": excludes,
-            "roi": roi,
-            "extrapolation_value": fill,
-            "out_dtype": dtype,
-        }
-        return on_reference(out, reference.image.resize, data, sizes, axes, method, **options)
+        named = dict(zip(_KEYWORDS.split(), options[3:], strict=True))
+        return on_reference(out, reference.image.resize, data, size, axis, method, **named)
+    # Equal dtypes share a plan, but may differ in their scalar type or metadata.
+    result = workspace(out, shape, data.dtype if out_dtype is None else dtype, data)
 
     def run() -> Any:
         route.run(result, data)
-        for part in beyond:
-            result[part] = as_pixel(fill, dtype)
+        for part, value in beyond:
+            result[part] = value
         return deliver(result, out)
 
     return route, run

@@ -42,10 +42,10 @@ def _lines(problem: Resize, axes: list[Resized | None], others: list[Loop]) -> t
     for axis, n, step in zip(axes, problem.data.shape, problem.data.steps, strict=False):
         if axis:
             origins.append(sum(each.weights.size for each in taps))
-            indices, weights = axis.taps(problem.filter, 0, axis.count)
+            indices, weights = axis.taps(problem.filter, 0, axis.size)
             taps.append(Taps(indices * step, weights))
         own = tuple(taps[-1].weights.shape[1] * (k == len(taps) - 1) for k in range(3))
-        loops.append(Loop(axis.count, own) if axis else Loop(n, (step, 0, 0)))
+        loops.append(Loop(axis.size, own) if axis else Loop(n, (step, 0, 0)))
     loops += [Loop(n, (step, 0, 0)) for n, (step,) in others]
     widths = [*(each.weights.shape[1] for each in taps[1:]), 1, 1][:2]
     joined = Taps(*(np.concatenate(each, None) for each in zip(*taps, strict=True)))
@@ -87,8 +87,8 @@ def _parts(problem: Resize) -> Iterator[tuple[Any, Taps]]:
         return
     across, part = problem.data.steps[outer], max(MOST_TAPS // axis.width(problem.filter), 1)
     gap = min(abs(float(axis.slope)), axis.extent) * abs(across)
-    for lo in range(0, axis.count, part):
-        indices, weights = axis.taps(problem.filter, lo, min(lo + part, axis.count))
+    for lo in range(0, axis.size, part):
+        indices, weights = axis.taps(problem.filter, lo, min(lo + part, axis.size))
         yield _resized_pieces(Taps(indices * across, weights), lo, channels, step, gap)
 
 
@@ -97,10 +97,10 @@ def build(problem: Resize) -> tuple[Run, int]:
     (_, work, _), axis = problem.elements, problem.axes[outer] if is_resized else None
     late, axes = _late_axis(problem, outer, others), list(problem.axes[:outer])
     walk, lines, line_taps, widths = _lines(problem, [*axes[:-1], None] if late else axes, others)
-    row_taps = late.taps(problem.filter, 0, late.count) if late else _ALONE
-    last = row_taps.weights.shape[1], *((late.count, late.extent) if late else (1, 1))
+    row_taps = late.taps(problem.filter, 0, late.size) if late else _ALONE
+    last = row_taps.weights.shape[1], *((late.size, late.extent) if late else (1, 1))
     length, zeros = (
-        channels * (axis.count if axis else 1),
+        channels * (axis.size if axis else 1),
         (channels - 1) * abs(step) + 1 if axis else 0,
     )
     rows, most = math.prod(problem.shape) // length, math.prod(widths)
@@ -126,7 +126,7 @@ def build(problem: Resize) -> tuple[Run, int]:
     def launches() -> Iterator[tuple[Any, ...]]:
         return (launch(*part) for part in _parts(problem))
 
-    is_short = not axis or axis.count * axis.width(problem.filter) <= MOST_TAPS
+    is_short = not axis or axis.size * axis.width(problem.filter) <= MOST_TAPS
     listed = functools.partial(iter, list(launches())) if is_short else launches
 
     def run(out: np.ndarray, data: np.ndarray) -> None:

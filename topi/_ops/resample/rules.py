@@ -1,16 +1,21 @@
 """The dispatch rules of `resize`."""
 
+import math
+
 import numpy as np
 
 from ..._args.dtypes import is_real
 from ..._args.folding import c_ordered, c_strides
 from ..._loops.resample import WIDE
+from ..._runtime import pool
 from ..._runtime.dispatch import Run, choose, rule
 from ..copy import copier, copy_route
+from ..gather import take
 from . import rows
 from .positions import Filter
 from .problem import Resize
 
+_LEAST_PIXEL_BYTES = 8
 _WIDEST_GAP = 8  # A row is read with its gaps, unless they make it this many times longer.
 
 
@@ -21,8 +26,9 @@ def has_kernel(given: np.dtype, dtype: np.dtype, how: Filter) -> bool:
 
 
 def _repeats(problem: Resize) -> bool:
-    is_moved = not problem.filter.radius and problem.dtype == problem.data.dtype
-    return is_moved and all(axis.repeats(problem.filter) for axis in problem.resized.values())
+    return problem.is_moved and all(
+        axis.repeats(problem.filter) for axis in problem.resized.values()
+    )
 
 
 @rule("resize.repeated", when=_repeats)
@@ -36,6 +42,32 @@ def _repeated(problem: Resize) -> tuple[Run, int]:
     return route.run, route.work
 
 
+def _has_wide_pixels(problem: Resize) -> bool:
+    first, last = min(problem.resized, default=0), max(problem.resized, default=0) + 1
+    (shape, strides, dtype), pixels = problem.data, math.prod(problem.shape[first:last])
+    is_wide = (
+        math.prod(shape[last:]) * dtype.itemsize >= _LEAST_PIXEL_BYTES and pixels <= rows.MOST_TAPS
+    )
+    return problem.is_moved and is_wide and strides == c_strides(shape, dtype.itemsize)
+
+
+@rule("resize.taken", when=_has_wide_pixels)
+def _taken(problem: Resize) -> tuple[Run, int]:
+    """Each pixel is a row of a table."""
+    first, last, shape = min(problem.resized), max(problem.resized) + 1, problem.data.shape
+    places = [
+        axis.taps(problem.filter, 0, axis.size).indices[:, 0] if axis else np.arange(n)
+        for axis, n in zip(problem.axes[first:last], shape[first:last], strict=True)
+    ]
+    pixels = np.ravel_multi_index(np.ix_(*places), shape[first:last]).reshape(-1)
+    table = math.prod(shape[:first]), -1, math.prod(shape[last:])
+
+    def run(out: np.ndarray, data: np.ndarray) -> None:
+        take(data.reshape(table), pixels, 1, mode="clip", out=out.reshape(table))
+
+    return run, pool.streamed(2 * math.prod(problem.shape) * problem.dtype.itemsize)
+
+
 def _has_many_axes(problem: Resize) -> bool:
     return len(problem.resized) - problem.split()[1] > 2
 
@@ -44,7 +76,7 @@ def _has_many_axes(problem: Resize) -> bool:
 def _stages(problem: Resize) -> tuple[Run, int]:
     """Two axes go first, into sums that are not yet rounded. They are those that shrink most."""
     resized, work = problem.resized, problem.elements[1]
-    chosen = sorted(resized, key=lambda k: resized[k].count / resized[k].extent)[:2]
+    chosen = sorted(resized, key=lambda k: resized[k].size / resized[k].extent)[:2]
     first, second = (
         tuple(x if (k in chosen) == is_first else None for k, x in enumerate(problem.axes))
         for is_first in (True, False)
