@@ -61,6 +61,9 @@ def main(options):
         [f"`{name}`", *(f"{worst_error(name, dtype, 1_000_000):.2f}" for dtype in ("f4", "f8"))]
         for name in FUNCTIONS
     ]
-    report.publish(
-        "accuracy", report.table(["Function", "float32", "float64"], rows), options.write
+    narrow, wide = (max(rows, key=lambda row: float(row[k])) for k in (1, 2))
+    text = (
+        f"In float32 it is {narrow[1]}, for {narrow[0]}. In float64 it is {wide[2]}, for {wide[0]}."
     )
+    details = report.table(["Function", "float32", "float64"], rows)
+    report.publish("accuracy", text, options.write, details)

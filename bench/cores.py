@@ -14,7 +14,8 @@ from .timing import duration, geometric_mean
 from .workloads import WORKLOADS, Inputs
 
 CORES, MANY_THREADS, REPEATS = (4, 16), 64, 12
-FAMILIES = {"scatter and unique": ("scatter", "unique"), "order": ("order",), "group": ("group",)}
+FAMILIES = {"scatter and unique": ("scatter", "unique")}
+FAMILIES |= {group: (group,) for group in ("order", "group", "graphs", "window", "conv", "image")}
 FIXED_ORDER = "scatter_add, 10M into 1,000 bins"
 
 
@@ -72,8 +73,8 @@ def main(options):
                 print(*rows[-1], file=sys.stderr)
                 gains += [ratios[-2]] * (workload.name != FIXED_ORDER)
         if gains:
-            means.append(f"{family}, {geometric_mean(gains):.1f}x and {min(gains):.1f}x")
+            means.append([family, f"{geometric_mean(gains):.1f}", f"{min(gains):.1f}"])
     header = ["Workload", "One core", *(f"Model, {n} cores" for n in CORES)]
     table = report.table([*header, f"CPU time, {MANY_THREADS} threads over one"], rows)
-    summary = f"Geometric mean and least gain on {CORES[-1]} cores: {'; '.join(means)}."
-    report.publish("cores", f"{table}\n\n{summary}", options.write)
+    summary = report.table(["Family", f"Gain on {CORES[-1]} cores, geometric mean", "Least"], means)
+    report.publish("cores", summary, options.write, table)

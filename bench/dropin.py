@@ -9,7 +9,7 @@ import numpy as np
 import topi.numpy
 
 from . import report
-from .timing import best_times
+from .timing import best_times, geometric_mean
 
 SIZES = (10**2, 10**4, 10**7)
 
@@ -108,4 +108,17 @@ def main(options):
             )
             print(f"{name} at {size}: {row[-1]}", file=sys.stderr)
     header = ["Function", "Extra time at 10²", "Lead at 10⁴", "Lead at 10⁷"]
-    report.publish("dropin", report.table(header, rows.values()), options.write)
+    extra, *leads = ([float(row[k].split()[0]) for row in rows.values()] for k in (1, 2, 3))
+    summary = [
+        [
+            f"{size:,}",
+            f"{geometric_mean(own):.2f}",
+            f"{min(own):.2f}, `{list(rows)[np.argmin(own)]}`",
+        ]
+        for size, own in zip(SIZES[1:], leads, strict=True)
+    ]
+    text = f"On {SIZES[0]} elements, the median of {len(rows)} functions takes {np.median(extra):.1f} µs longer than NumPy's."
+    table = report.table(["Elements", "Geometric mean lead", "Least"], summary)
+    report.publish(
+        "dropin", f"{table}\n\n{text}", options.write, report.table(header, rows.values())
+    )

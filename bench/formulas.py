@@ -67,3 +67,30 @@ def pair_distances(xp, points, i, j):
 def flux_difference(xp, u):
     flux = 0.1 * xp.diff(u) - 0.5 * u[:, 1:] ** 2
     return xp.diff(flux)
+
+
+RESIZED, CENTRE = (256, 455), (slice(16, 240), slice(115, 339))
+SOBEL = ((-0.25, 0, 0.25), (-0.5, 0, 0.5), (-0.25, 0, 0.25))
+DAYS = 60
+
+
+def resnet18(images, layers, conv, relu, pool):
+    """Up to its global pool. A layer is the arguments of `conv` after its input."""
+    stem, *blocks = layers
+    x = pool(relu(conv(images, *stem)))
+    for first, second, *shortcut in blocks:
+        kept = conv(x, *shortcut[0]) if shortcut else x
+        x = relu(conv(relu(conv(x, *first)), *second) + kept)
+    return x
+
+
+def each_layer(convert, layers):
+    return [convert(*layers[0]), *([convert(*each) for each in block] for block in layers[1:])]
+
+
+def corner_response(xx, xy, yy):
+    return xx * yy - xy * xy - 0.04 * (xx + yy) ** 2
+
+
+def signal(prices, mean, deviation, peak):
+    return (prices - mean) / deviation + (prices / peak - 1)

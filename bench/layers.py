@@ -115,6 +115,6 @@ def main(options):
             ["Layer", "GFLOP/s, counted as direct sums", "Share of the peak"], _shares_of_peak()
         ),
         report.table(["Network", "Batch", "Layout", "Lead over PyTorch", "Least"], summary),
-        report.table([f"Below {FLOOR}x", "topi", "PyTorch", "Lead"], losses) if losses else "",
+        report.table([f"Below {FLOOR}x", "topi", "PyTorch", "Lead"], losses) * bool(losses),
     ]
     report.publish("layers", "\n\n".join(filter(None, parts)), options.write)

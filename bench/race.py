@@ -21,7 +21,7 @@ PACKAGES = {
     "TVM": "apache-tvm",
     "OpenCV": "opencv-python-headless",
 }
-ROUNDS = 3
+ROUNDS, BEHIND = 3, 0.95
 CONTENDING = 2  # After the first process, only peers within this factor of the best run again.
 
 
@@ -81,16 +81,16 @@ def _peak(call):
 
 def _inspect(heat, inputs, calls):
     workload, expected = heat.workload, expected_answer(heat.workload, inputs)
-    check(calls["topi"](), expected)
+    check(calls["topi"](), expected, workload.slack)
     for name in calls.keys() - {"topi", "NumPy"}:
         try:
-            check(*comparable(workload, inputs, calls[name](), expected))
+            check(*comparable(workload, inputs, calls[name](), expected), workload.slack)
         except AssertionError:
             heat.wrong.append(name)
     if workload.streams:  # Rows that a slice skips are not read.
         read = [inputs[0][inputs[1][:-1]]] if workload.operation == "slice" else inputs
         heat.streamed = sum(x.nbytes for x in (*read, expected) if isinstance(x, np.ndarray))
-    if workload.group == "job":
+    if workload.is_whole:
         heat.peaks = _peak(calls["topi"]), _peak(calls["NumPy"])
 
 
@@ -155,24 +155,26 @@ def _summary(heats, odd):
     )
 
 
-def _chart(heats, name):
-    from matplotlib.figure import Figure
+def _losses(heats, odd):
+    pairs = [(heat, odd.get(heat.place, heat)) for heat in heats]
+    rows = [
+        [
+            f"`{heat.workload.name}`",
+            heat.rivals[0],
+            f"{heat.lead:.2f}",
+            f"{other.lead:.2f}" * bool(odd),
+        ]
+        for heat, other in pairs
+        if min(heat.lead, other.lead) < BEHIND
+    ]
+    return [report.table([f"Below {BEHIND}x", "Fastest peer", "Lead", "Odd sizes"], rows)] * bool(
+        rows
+    )
 
-    figure = Figure(figsize=(9, 1 + len(heats) * 0.22), layout="constrained")
-    axes = figure.subplots()
-    leads = np.array([heat.lead for heat in heats])
-    colours = np.where(leads >= 1, "#2a7ab0", "#c8553d")
-    axes.barh([heat.workload.name for heat in heats], leads - 1, left=1, color=colours)
-    for k, heat in enumerate(heats):
-        label = f" {heat.lead:.2f}x {heat.rivals[0]}"
-        axes.text(max(heat.lead, 1), k, label, va="center", fontsize=8)
-    axes.set(xscale="log", ylim=(len(heats) - 0.4, -0.6))
-    axes.set_xticks([0.5, 1, 2, 5, 10], ["0.5", "1", "2", "5", "10"])
-    axes.set_xlim(0.8 * min(leads.min(), 1), 2 * leads.max())
-    axes.minorticks_off()
-    axes.set_xlabel("fastest peer's time over topi's (right of 1, topi is faster)")
-    axes.axvline(1, color="black", linewidth=0.8)
-    figure.savefig(report.DOCS / name, dpi=100)
+
+def _chart(heats, name):
+    leads = {heat.workload.name: (heat.lead, heat.rivals[0]) for heat in heats}
+    report.chart(name, leads, "fastest peer's time over topi's (right of 1, topi is faster)")
 
 
 def main(options):
@@ -195,11 +197,14 @@ def main(options):
     def peaks(heat):
         return " / ".join(f"{peak / 1e6:.0f}" for peak in heat.peaks)
 
+    details = [
+        *([_table(jobs, odd, "Peak MB, topi / NumPy", peaks)] if jobs else []),
+        *([_table(single, odd, "Bandwidth", share)] if single else []),
+    ]
     parts = [
         f"{report.machine(*packages)} Copy bandwidth: {bandwidth / 1e9:.0f} GB/s.",
         _summary(heats, odd),
-        *([_table(jobs, odd, "Peak MB, topi / NumPy", peaks)] if jobs else []),
-        *([_table(single, odd, "Bandwidth", share)] if single else []),
+        *_losses(heats, odd),
     ]
     if wrong := [
         f"{n} on `{h.workload.name}` ({duration(h.times[n])})" for h in heats for n in h.wrong
@@ -207,7 +212,7 @@ def main(options):
         parts.append(f"Answers off by over 0.2%, which do not count: {'; '.join(wrong)}.")
     if missing:
         parts.append(f"Not installed: {', '.join(missing)}.")
-    report.publish("race", "\n\n".join(parts), options.write)
+    report.publish("race", "\n\n".join(parts), options.write, "\n\n".join(details))
     if options.write:
         _chart(jobs, "jobs.png")
         _chart(single, "race.png")

@@ -524,7 +524,7 @@ def _is_cliff(times):
 
 def main(options):
     warnings.simplefilter("ignore")
-    leads, cliffs = collections.defaultdict(list), []
+    leads, cliffs, behind = collections.defaultdict(list), [], []
     for seed in range(options.seed, options.seed + (options.cases or CASES - options.seed)):
         case = Case(seed)
         calls = dict(zip(("topi", "NumPy"), getattr(case, case.family)(), strict=True))
@@ -538,15 +538,15 @@ def main(options):
         lead = times["NumPy"] / times["topi"]
         leads[case.family].append(lead)
         if _is_cliff(times):
+            behind.append(times.values())
             cliffs.append([f"`{name}`", *map(duration, times.values()), f"{lead:.2f}"])
         print(f"{name}: {lead:.2f}x{' CLIFF' * _is_cliff(times)}", file=sys.stderr)
-    summary = [
-        [family, len(each), f"{geometric_mean(each):.1f}"] for family, each in sorted(leads.items())
-    ]
+    means = ", ".join(f"{name} {geometric_mean(each):.1f}x" for name, each in sorted(leads.items()))
+    gaps = [ours - theirs for ours, theirs in behind]
     parts = [
-        report.table(["Family", "Cases", "Geometric mean lead"], summary),
-        f"Cases below {FLOOR}x NumPy by more than 3 µs: {len(cliffs)}.",
+        f"Geometric mean leads over NumPy: {means}.",
+        f"Of {sum(map(len, leads.values())):,} cases, {len(gaps)} are below {FLOOR}x by more than "
+        f"3 µs, and {sum(gap > 5e-5 for gap in gaps)} of those by more than 50 µs.",
     ]
-    if cliffs:
-        parts.append(report.table(["Seed and case", "topi", "NumPy", "Lead"], cliffs))
-    report.publish("sweep", "\n\n".join(parts), options.write)
+    details = report.table(["Seed and case", "topi", "NumPy", "Lead"], cliffs) * bool(cliffs)
+    report.publish("sweep", "\n\n".join(parts), options.write, details)

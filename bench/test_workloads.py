@@ -12,6 +12,6 @@ from .workloads import WORKLOADS, Inputs, check
 def test_workload(benchmark, workload, library):
     inputs = workload.make(Inputs())
     call = prepare(library, workload, inputs)
-    check(call(), expected_answer(workload, inputs))
+    check(call(), expected_answer(workload, inputs), workload.slack)
     benchmark.group = f"{workload.group}: {workload.name}"
     benchmark(call)

@@ -90,12 +90,16 @@ def main(options):
     leads = {label: [rows[n][0] for n in names if n in rows] for label, names in SETS.items()}
     summary = [[k, f"{geometric_mean(x):.2f}", f"{min(x):.2f}"] for k, x in leads.items() if x]
     header = ["Program", "NumPy", "`jit`'s lead", "JAX's", "First wait", "Second process"]
-    parts = [
-        report.machine(),
-        report.table(["Programs", "Lead over NumPy", "Least"], summary),
-        report.table([*header, "Peak MB, `jit` / NumPy"], [row for _, row in rows.values()]),
-    ]
-    report.publish("programs", "\n\n".join(parts), options.write)
+    details = report.table([*header, "Peak MB, `jit` / NumPy"], [row for _, row in rows.values()])
+    first, second = ([float(row[k].split()[0]) for _, row in rows.values()] for k in (4, 5))
+    waits = f"The longest wait is {max(first):.1f} s, and {max(second):.2f} s in a second process."
+    table = report.table(["Programs", "Lead over NumPy", "Least"], summary)
+    report.publish("programs", f"{table}\n\n{waits}", options.write, details)
+    if options.write:
+        leads = {
+            name: (lead, f"(JAX {row[3]}x)" * bool(row[3])) for name, (lead, row) in rows.items()
+        }
+        report.chart("programs.png", leads, "NumPy's time over that under topi.jit")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """The workloads topi is raced on. Each names an operation that topi and its peers implement."""
 
+import itertools
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -58,6 +59,23 @@ class Inputs:
         corners = self.floats(count, 2) * (side - sizes)
         return np.hstack([corners, corners + sizes])
 
+    def resnet18(self):
+        """Its stem, and each block's layers. A layer is a filter, a bias and a stride."""
+
+        def layer(made, given, side, stride=1):
+            filt = self.rng.standard_normal((made, given, side, side), np.float32)
+            return (
+                filt / (given * side * side) ** 0.5,
+                self.rng.random(made, np.float32) / 9,
+                stride,
+            )
+
+        layers = [layer(64, 3, 7, 2)]
+        for given, made in itertools.pairwise((64, 64, 64, 128, 128, 256, 256, 512, 512)):
+            layers.append([layer(made, given, 3, made // given), layer(made, made, 3)])
+            layers[-1] += [layer(made, given, 1, 2)] if made > given else []
+        return layers
+
     def graph(self):
         """The sources and destinations of edges, of which a few nodes get many, and the nodes."""
         nodes = self.n(100 * K)
@@ -84,7 +102,8 @@ class Inputs:
 
 
 def nearby_odd(n):
-    return (n + n // 100) | 1
+    """A sixth smaller, so that what just misses a cache at one size may fit at the other."""
+    return (n - n // 6) | 1
 
 
 class Workload(NamedTuple):
@@ -93,6 +112,11 @@ class Workload(NamedTuple):
     operation: str
     make: Callable[[Inputs], tuple]
     streams: bool = False  # Whether it reads its arrays and writes its result once, in order.
+    slack: float = 0  # How far answers may differ, where libraries round pixels or cancel sums.
+
+    @property
+    def is_whole(self):
+        return self.group in ("job", "pipeline")
 
 
 K, M = 1_000, 1_000_000
@@ -243,7 +267,7 @@ WORKLOADS = [
     Workload("image", "linear 4x, 8x21x128x128", "enlarge", lambda i: (i.floats(8, 21, 128, 128),), True),
     Workload("image", "nearest 2x, 8x128x40x40", "double", lambda i: (i.floats(8, 128, 40, 40),), True),
     Workload("image", "antialiased, uint8 2160x3840x3 to 360x640", "shrink",
-             lambda i: (i.photos(2160, 3840, 3), i.shape(360, 640)), True),
+             lambda i: (i.photos(2160, 3840, 3), i.shape(360, 640)), True, 1),
     Workload("image", "cubic, 720x1280x3 to 1080x1920", "cubic",
              lambda i: (i.floats(720, 1280, 3), i.shape(1080, 1920)), True),
     Workload("image", "grid_sample, a rotation of 8x32x128x128", "grid_sample", lambda i: i.rotated(8, 32, 128, 128)),
@@ -263,6 +287,12 @@ WORKLOADS = [
     Workload("job", "nucleus sampling, 64x50k", "nucleus", lambda i: (i.normal(64, 50 * K),)),
     Workload("job", "five reaction-diffusion steps, 1500^2", "reaction",
              lambda i: (i.floats(1500, 1500), i.floats(1500, 1500) / 4)),
+    Workload("pipeline", "ResNet-18, batch 8 at 224x224", "resnet", lambda i: (i.normal(8, 3, 224, 224), i.resnet18())),
+    Workload("pipeline", "resize, crop and normalise 16 photos of 1080x1920", "photos",
+             lambda i: (i.photos(16, 1080, 1920, 3), 99 * i.floats(3, 1, 1), i.floats(3, 1, 1)), slack=1),
+    Workload("pipeline", "Harris corners, 2048x2048", "corners", lambda i: (i.floats(2048, 2048),)),
+    Workload("pipeline", "z-score and drawdown of 5000x1000 prices", "prices",
+             lambda i: (np.exp(i.normal(5000, K, dtype=np.float64).cumsum(0) / 100),), slack=1e-6),
     Workload("small", "scatter_add, 8x4 into 8x16", "scatter_add",
              lambda i: (i.floats(8, 16), i.below(16, 8, 4), i.floats(8, 4), 1)),
     Workload("small", "unique with inverse, 100 ints", "unique_inverse",
@@ -274,14 +304,14 @@ WORKLOADS = [
 GROUPS = list(dict.fromkeys(workload.group for workload in WORKLOADS))
 
 
-def check(result, expected):
+def check(result, expected, slack=0):
     """Raise unless a contestant's answer is the expected one, up to float32 summation error."""
     pairs = zip(result, expected, strict=True) if type(expected) is tuple else [(result, expected)]
     for got, wanted in pairs:
         got, wanted = np.asarray(got), np.asarray(wanted)
         assert got.shape == wanted.shape, f"shape {got.shape}, expected {wanted.shape}"
-        if wanted.dtype == np.uint8 and wanted.ndim == 3:  # Libraries round a photo's pixels apart.
-            assert abs(got.astype(int) - wanted).max() <= 1, "pixels differ"
+        if slack:
+            np.testing.assert_allclose(got.astype(float), wanted, 1e-5, slack)
         elif not np.array_equal(got, wanted):
             assert wanted.dtype.kind == "f", "values differ"
             rtol = 2e-3 if wanted.dtype == np.float32 else 1e-9

@@ -1,5 +1,8 @@
+import functools
+
 import numpy as np
 
+from .. import formulas
 from ..formulas import BORDER, CROP, STEPS, react
 from ..peers import calling, with_numpy
 
@@ -63,3 +66,43 @@ def reaction(u, v):
     for _ in range(STEPS):
         u[1:-1, 1:-1], v[1:-1, 1:-1] = react(u, v)
     return u, v
+
+
+@calling
+def resnet(images, layers):
+    steps = lambda *given: with_numpy.conv(*given, 1)(), lambda x: np.maximum(x, 0)
+    return formulas.resnet18(images, layers, *steps, lambda x: with_numpy.max_pool(x)()).mean(
+        (2, 3)
+    )
+
+
+@calling
+def photos(batch, mean, scale):
+    crops = [with_numpy.shrink(photo, formulas.RESIZED)()[formulas.CENTRE] for photo in batch]
+    return formulas.whiten(np.ascontiguousarray(np.moveaxis(crops, 3, 1)), mean, scale)
+
+
+@calling
+def corners(image):
+    def box(x, join):
+        x = np.pad(x, 2, "reflect")
+        x = functools.reduce(join, (x[k : len(x) - 4 + k] for k in range(5)))
+        return functools.reduce(join, (x[:, k : x.shape[1] - 4 + k] for k in range(5)))
+
+    sobel = np.float32(formulas.SOBEL)
+    dx, dy = (with_numpy.correlate(image, each)() for each in (sobel, sobel.T))
+    means = (box(each, np.add) / 25 for each in (dx * dx, dx * dy, dy * dy))
+    return box(formulas.corner_response(*means), np.maximum)
+
+
+@calling
+def prices(x):
+    def mean_of(terms):
+        totals = np.cumsum(terms, 0)
+        totals[formulas.DAYS :] -= totals[: -formulas.DAYS].copy()
+        totals[: formulas.DAYS - 1] = np.nan
+        return totals / formulas.DAYS
+
+    mean = mean_of(moves := x - x[0])
+    deviation = np.sqrt((mean_of(moves * moves) - mean * mean) / (1 - 1 / formulas.DAYS))
+    return formulas.signal(x, mean + x[0], deviation, np.maximum.accumulate(x))

@@ -2,10 +2,11 @@ import numpy as np
 
 import topi
 
+from .. import formulas
 from ..formulas import BORDER, CROP, STEPS, react, whiten
 from ..peers import calling
 
-_react, _whiten = topi.fuse(react), topi.fuse(whiten)
+_react, _whiten, _signal = map(topi.fuse, (react, whiten, formulas.signal))
 _scores = topi.fuse(lambda a, b: topi.nn.leaky_relu(a + b, 0.2))
 _cells = topi.fuse(lambda points, side: topi.floor(points * side).astype("int16"))
 
@@ -57,3 +58,46 @@ def reaction(u, v):
         _react(*fields, out=tuple(x[1:-1, 1:-1] for x in buffers[step % 2]))
         fields = buffers[step % 2]
     return tuple(fields)
+
+
+def resnet(images, layers):
+    def conv(x, filt, bias, stride):
+        return topi.nn.conv(x, filt, stride, "SAME", data_layout="NHWC", bias=bias)
+
+    def pool(x):
+        return topi.nn.pool2d(x, 3, 2, 1, 1, "max", layout="NHWC")
+
+    @topi.fuse
+    def network(images, layers):
+        x = formulas.resnet18(images.transpose(0, 2, 3, 1), layers, conv, topi.nn.relu, pool)
+        return x.mean((1, 2))
+
+    own = formulas.each_layer(lambda w, *rest: (w.transpose(2, 3, 1, 0).copy(), *rest), layers)
+    return lambda: network(images, own)
+
+
+@calling
+def photos(batch, mean, scale):
+    small = topi.image.resize(batch, formulas.RESIZED, (1, 2), antialias=True)
+    return _whiten(
+        topi.transpose(small[(slice(None), *formulas.CENTRE)], (0, 3, 1, 2)), mean, scale
+    )
+
+
+@calling
+@topi.fuse
+def corners(image):
+    def box(x, reducer):
+        return topi.rolling(x, (5, 5), reducer, center=True, mode="reflect")
+
+    sobel = np.float32(formulas.SOBEL)
+    dx, dy = (topi.correlate(image, each, mode="reflect") for each in (sobel, sobel.T))
+    means = (box(each, "mean") for each in (dx * dx, dx * dy, dy * dy))
+    return box(formulas.corner_response(*means), "max")
+
+
+@calling
+def prices(x):
+    return _signal(
+        x, *topi.rolling(x, formulas.DAYS, ("mean", "std"), 0, ddof=1), topi.cummax(x, 0)
+    )

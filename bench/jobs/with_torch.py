@@ -1,5 +1,6 @@
 import torch
 
+from .. import formulas
 from ..formulas import BORDER, CROP, STEPS, react
 from ..peers.with_torch import edge_softmax, on_tensors
 
@@ -46,3 +47,22 @@ def reaction(u, v):
     for _ in range(STEPS):
         u[1:-1, 1:-1], v[1:-1, 1:-1] = react(u, v)
     return u, v
+
+
+def resnet(images, layers):
+    def last(x):
+        return torch.from_numpy(x).contiguous(memory_format=torch.channels_last)
+
+    def conv(x, filt, bias, stride):
+        return torch.nn.functional.conv2d(x, filt, bias, stride, filt.shape[-1] // 2)
+
+    own = formulas.each_layer(lambda w, bias, n: (last(w), torch.from_numpy(bias), n), layers)
+    steps = conv, torch.relu_, torch.nn.MaxPool2d(3, 2, 1)
+    return torch.inference_mode()(lambda: formulas.resnet18(last(images), own, *steps).mean((2, 3)))
+
+
+@on_tensors
+def photos(batch, mean, scale):
+    options = {"size": formulas.RESIZED, "mode": "bilinear", "antialias": True}
+    small = torch.nn.functional.interpolate(batch.permute(0, 3, 1, 2), **options)
+    return (small[(..., *formulas.CENTRE)].contiguous() - mean).mul_(scale)

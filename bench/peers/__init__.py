@@ -40,7 +40,7 @@ def calling(function):
 
 def prepare(name, workload, inputs):
     """A contestant's call, or None if it lacks this workload."""
-    package = "bench.jobs" if workload.group == "job" else __name__
+    package = "bench.jobs" if workload.is_whole else __name__
     module = f"{package}.{PEERS.get(name, 'with_topi')}"
     operation = workload.operation
     if workload.group == "graphs":

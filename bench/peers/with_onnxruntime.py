@@ -7,7 +7,7 @@ import topi
 onnxruntime.set_default_logger_severity(3)
 
 
-def _session(nodes, inputs, constants=None, outputs=("y",)):
+def session(nodes, inputs, constants=None, outputs=("y",)):
     def declared(name, x):
         return helper.make_tensor_value_info(
             name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape
@@ -23,16 +23,16 @@ def _session(nodes, inputs, constants=None, outputs=("y",)):
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=9)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = topi.get_num_threads()
-    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    runner = onnxruntime.InferenceSession(model.SerializeToString(), options)
     if len(outputs) == 1:
-        return lambda: session.run(None, inputs)[0]
-    return lambda: session.run(None, inputs)
+        return lambda: runner.run(None, inputs)[0]
+    return lambda: runner.run(None, inputs)
 
 
 def _node(operator, *arrays, constants=None, **attributes):
     inputs = {f"x{k}": x for k, x in enumerate(arrays)}
     node = helper.make_node(operator, [*inputs, *(constants or ())], ["y"], **attributes)
-    return _session([node], inputs, constants)
+    return session([node], inputs, constants)
 
 
 def scatter_add(data, indices, updates, axis):
@@ -65,7 +65,7 @@ def gather_nd(data, indices):
 
 def _unique(x, outputs, **attributes):
     node = helper.make_node("Unique", ["x"], ["y", "firsts", "inverse", "counts"], **attributes)
-    return _session([node], {"x": x}, outputs=outputs)
+    return session([node], {"x": x}, outputs=outputs)
 
 
 def unique_inverse(x):
@@ -105,7 +105,7 @@ def scaled_sum(x, scale):
         helper.make_node("Mul", ["x", "scale"], ["terms"]),
         helper.make_node("ReduceSum", ["terms"], ["y"], keepdims=0),
     ]
-    return _session(nodes, {"x": x, "scale": scale})
+    return session(nodes, {"x": x, "scale": scale})
 
 
 def distances(x, centres):
@@ -113,7 +113,7 @@ def distances(x, centres):
         helper.make_node("Sub", ["x", "centres"], ["gaps"]),
         helper.make_node("ReduceSumSquare", ["gaps", "axes"], ["y"], keepdims=0),
     ]
-    return _session(nodes, {"x": x, "centres": centres}, {"axes": [-1]})
+    return session(nodes, {"x": x, "centres": centres}, {"axes": [-1]})
 
 
 def whiten(x, mean, scale):
@@ -122,7 +122,7 @@ def whiten(x, mean, scale):
         helper.make_node("Sub", ["wide", "mean"], ["centred"]),
         helper.make_node("Mul", ["centred", "scale"], ["y"]),
     ]
-    return _session(nodes, {"x": x, "mean": mean, "scale": scale})
+    return session(nodes, {"x": x, "mean": mean, "scale": scale})
 
 
 def tanh(x):
@@ -143,7 +143,7 @@ def layer_norm(*inputs):
 
 def topk(x, k):
     node = helper.make_node("TopK", ["x", "k"], ["y", "indices"])
-    both = _session([node], {"x": x}, {"k": [k]}, ("y", "indices"))
+    both = session([node], {"x": x}, {"k": [k]}, ("y", "indices"))
     return lambda: both()[0]
 
 
