@@ -7,7 +7,9 @@ PYTEST = $(RUN) -m pytest -n auto --maxprocesses 4 --dist worksteal
 .PHONY: demo test test-all test-slow lint fuzz libraries mutate matrix bench bench-quick figures
 
 demo: $(VENV)/.core
-	$(RUN) examples/next_word.py $(ARGS)
+	@$(RUN) examples/ripples.py
+	@echo
+	@$(RUN) examples/next_word.py $(ARGS)
 
 test: $(VENV)/.test
 	$(PYTEST) -m "not thorough and not slow" $(ARGS)

@@ -27,7 +27,7 @@ if __name__ == "__main__":
         if name == "race":
             scope.add_argument("--group", choices=GROUPS, nargs="+")
             command.add_argument("--numpy-only", action="store_true")
-            command.add_argument("--processes", type=int, default=3, help="to take the best of")
+            command.add_argument("--processes", type=int, default=2, help="to take the best of")
             command.add_argument("--odd", action="store_true", help="also run at nearby odd sizes")
         if name in ("sweep", "cores", "dropin", "whole_programs", "layers"):
             scope.add_argument("--only", default="", help="run the cases whose name has this text")

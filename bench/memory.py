@@ -1,5 +1,6 @@
 """Peak memory beyond the inputs, and time and memory per element at ten times the size."""
 
+import sys
 import tracemalloc
 from functools import partial
 
@@ -98,17 +99,20 @@ def _peak(call):
 
 
 def main(options):
-    rows = []
+    rows, growths = [], []
     for name, make in CASES.items():
-        times, peaks, numpy_peaks = [], [], []
+        measured = []
         for size in SIZES:
             ours, theirs = make(size)
-            peaks.append(f"{_peak(ours) / size:.3f}")
-            numpy_peaks.append(f"{_peak(theirs) / size:.3f}" if theirs else "")
-            times.append(f"{best_times({0: ours}, 3)[0] / size * 1e9:.3f}")
-        rows.append(
-            [name, *(" → ".join(filter(None, each)) for each in (times, peaks, numpy_peaks))]
-        )
-        print(*rows[-1], sep="; ", flush=True)
+            measured.append(
+                [best_times({0: ours}, 3)[0] * 1e9, _peak(ours), theirs and _peak(theirs)]
+            )
+        growths.append([large / small for small, large in list(zip(*measured, strict=True))[:2]])
+        columns = (zip(each, SIZES, strict=True) for each in zip(*measured, strict=True))
+        rows.append([name, *(" → ".join(f"{x / n:.3f}" for x, n in each if x) for each in columns)])
+        print(*rows[-1], sep="; ", file=sys.stderr)
     header = ["2M → 20M elements", "ns per element", "Peak bytes per element", "NumPy's peak"]
-    report.publish("memory", report.table(header, rows), options.write)
+    time, peak = max(growths)[0], max(peak for _, peak in growths)
+    text = f"Over {len(rows)} calls, ten times the elements take at most {time:.0f}x the time "
+    text += f"and {peak:.0f}x the memory."
+    report.publish("memory", text, options.write, report.table(header, rows))

@@ -50,8 +50,9 @@ def photo(path):
     from PIL import Image, ImageOps
 
     upright = ImageOps.exif_transpose(Image.open(path))
-    if upright.mode.startswith("I;16"):  # Pillow would clip it to bytes.
-        upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
+    if upright.mode[0] in "IF":  # Pillow would clip its 16 bits or its floats to bytes.
+        grey = np.nan_to_num(np.asarray(upright, float))
+        upright = Image.fromarray(np.uint8(255 * (grey - grey.min()) / (np.ptp(grey) or 1)))
     pixels, side = np.asarray(upright.convert("RGB")), max(min(upright.size) * 19 // 20, 1)
     centre = pixels[(upright.height - side) // 2 :, (upright.width - side) // 2 :][:side, :side]
     small = image.resize(centre, 224, (0, 1), "cubic", antialias=True, alpha=-0.5)
@@ -64,6 +65,7 @@ def main():
     parser.add_argument("--weights", help="a safetensors file; classes are then given by number")
     options = parser.parse_args()
     from huggingface_hub import hf_hub_download
+    from PIL.Image import DecompressionBombError
     from safetensors import SafetensorError
     from safetensors.numpy import load_file
 
@@ -74,7 +76,7 @@ def main():
         if not options.weights:  # This model's settings list the same classes, by name.
             settings = pathlib.Path(hf_hub_download("microsoft/resnet-50", "config.json"))
             names = json.loads(settings.read_bytes())["id2label"]
-    except (OSError, SafetensorError) as error:
+    except (OSError, DecompressionBombError, SafetensorError) as error:
         parser.error(str(error))
     except KeyError as error:
         parser.error(f"the weights have no {error}, so they are not ResNet-18's")

@@ -29,6 +29,7 @@ def simulate(height):
 
 
 if __name__ == "__main__":
+    print("100 steps of ripples on a 500x500 pond: plain NumPy, and the same code under topi.jit")
     fast = topi.jit(simulate)
     compare(fast, simulate, np.random.default_rng(0).random((500, 500)))
     print(fast.report())

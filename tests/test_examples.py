@@ -17,7 +17,7 @@ EXAMPLES = sorted(
 @pytest.mark.thorough
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_example(name):
-    assert finish(start_python(f"examples/{name}.py")).startswith("Same answer.")
+    assert "Same answer." in finish(start_python(f"examples/{name}.py"))
 
 
 def test_demo(tmp_path):

@@ -1,8 +1,11 @@
 """Each operator with a name from TOPI, against TVM's own. It needs the bench extra."""
 
+import inspect
+import re
+
 import numpy as np
 import pytest
-from checks import assert_same, find, picks, sample
+from checks import ROOT, assert_same, find, picks, sample
 
 import topi
 
@@ -83,6 +86,14 @@ def in_tvm(name, *args):
 def test_the_same_result(call):
     got = find(topi, call[0])(*call[1:])
     assert_same(got[0] if call[0] == "nn.batch_norm" else got, in_tvm(*call), 1e-5)
+
+
+def test_the_index_names_all_of_topi():
+    named = re.findall(r"`(?:\w+\.)?(\w+)", (ROOT / "docs/operators.md").read_text("utf-8"))
+    for module in (tvm_topi, tvm_topi.nn, tvm_topi.image, tvm_topi.vision):
+        functions = inspect.getmembers(module, inspect.isfunction)
+        own = {name for name, each in functions if each.__module__.startswith("tvm.topi")}
+        assert {name for name in own if name[0] != "_"} - set(named) == set()
 
 
 V = np.array([3, 1, 2], "f4")

@@ -39,7 +39,7 @@ def info() -> None:
 def warm(dtypes: list[str]) -> None:
     steps, started = [step for dtype in dtypes for step in _warm.steps(dtype)], time.monotonic()
     for done, (label, step) in enumerate(steps, 1):
-        print(f"[{done}/{len(steps)}] {label}", flush=True)
+        print(f"[{done}/{len(steps)}, {time.monotonic() - started:.0f} s] {label}", flush=True)
         step()
     if not _stored_kernels():
         sys.exit(
@@ -57,9 +57,9 @@ def main() -> None:
         "--dtype",
         nargs="+",
         choices=_warm.DTYPES,
-        default=["float32", "float64", "int64"],
+        default=["float32", "float64", "int64", "uint8"],
         metavar="NAME",
-        help="the dtypes to compile for (default: float32 float64 int64)",
+        help="the dtypes to compile for (default: float32 float64 int64 uint8)",
     )
     options = parser.parse_args()
     try:

@@ -18,6 +18,33 @@ def _each(function: Callable[..., Any], *argument_lists: tuple[Any, ...]) -> Non
         function(*arguments)
 
 
+def _window_calls(images: np.ndarray) -> dict[Any, list[tuple[Any, ...]]]:
+    """Those of windows, convolution and resampling."""
+    plane, photo, filt = images[0, 0], images[0, :3].T.copy(), images.reshape(-1, 64, 4, 4)[:32]
+    calls: dict[Any, list[tuple[Any, ...]]] = {
+        topi.rolling: [(plane, 3, name) for name in ("mean", "std", "min", "max", "median")],
+        topi.cummax: [(plane, 0), (plane, 1)],
+        topi.correlate: [(plane, plane[:3, :3])],
+        topi.image.resize: [
+            (x, (9, 9), (0, 1), method)
+            for x in (plane, photo)
+            for method in ("linear", "nearest_neighbor")
+        ],
+    }
+    if images.dtype.kind == "f":
+        layers = [
+            (images, filt[..., :n, :n], stride, "SAME") for n, stride in ((1, 1), (3, 1), (3, 2))
+        ]
+        calls |= {
+            topi.nn.conv: [*layers, (images, filt.reshape(64, -1, 4, 4)[:, :1], 1, 1, 1, 64)],
+            topi.nn.pool2d: [(images, 3, 2, 1, 1, name) for name in ("max", "avg")],
+            topi.image.grid_sample: [(images, images[:, :2])],
+            topi.vision.roi_align: [(images, [[0, 0, 0, 9, 9]], 2, 1.0)],
+            topi.vision.nms: [(plane[:, :4], plane[0], 0.5)],
+        }
+    return calls
+
+
 def steps(dtype: str) -> Iterator[tuple[str, Callable[[], None]]]:
     """Labelled calls, on inputs small and large, since size picks the kernel."""
     flat = (
@@ -81,6 +108,8 @@ def steps(dtype: str) -> Iterator[tuple[str, Callable[[], None]]]:
             topi.searchsorted: [(np.sort(x), x) for x in (small[0], flat)],
             topi.median: [(small, 0), (flat,)],
         }
+    if not dtype.startswith(("complex", "bool")):
+        calls |= _window_calls(flat[: 1 << 17].reshape(2, 64, 32, 32))
     for function, argument_lists in calls.items():
         label = f"{'numpy.' * (function is topi.numpy.unique)}{function.__name__} {dtype}"
         yield label, partial(_each, function, *argument_lists)

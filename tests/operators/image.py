@@ -44,6 +44,8 @@ def resized(draw):
         "extrapolation_value": draw.pick([0, 7.5]),
         "out_dtype": unrounded(data, method),
     }
+    if options["coordinates"] != "tf_crop_and_resize" and not draw.sometimes():
+        options["roi"] = None
     return [data, size, axes, method], options
 
 
@@ -167,6 +169,8 @@ RECORDS = [
             "the edge of an antialiased filter": (lambda t: t.image.resize(SPIKE, 2, antialias=True), [15, 9]),
             "with its outside": (lambda t: t.image.resize(SPIKE, 2, antialias=True, exclude_outside=False), [13.125, 7.875]),
             "a weight of 0 spreads no NaN": (lambda t: t.image.resize([1, NAN, 3], 5, coordinates="align_corners"), [1, NAN, NAN, NAN, 3]),
+            "nor down rows that grow": (lambda t: t.image.resize([[1, 1], [NAN, 0], [3, 3]], (5, 3), coordinates="align_corners")[:, 0], [1, NAN, NAN, NAN, 3]),
+            "or that shrink": (lambda t: t.image.resize([[1, 1], [NAN, 0], [3, 3]], (2, 3), coordinates="align_corners")[:, 0], [1, 3]),
             "beyond a roi": (lambda t: t.image.resize(X * 1.0, 3, coordinates="tf_crop_and_resize", roi=[0.5, 1.5], extrapolation_value=9), [2, 4, 9]),
             "size and scale": (lambda t: t.image.resize(X * 1.0, 3, scale=2), [0, 0.25, 0.75]),
         },
@@ -180,6 +184,8 @@ RECORDS = [
             "rounding": (lambda t: t.image.resize(X, 2, rounding="up"), ValueError, "'up'"),
             "alpha": (lambda t: t.image.resize(X, 2, alpha=NAN), ValueError, "alpha"),
             "roi": (lambda t: t.image.resize(X, 2, coordinates="tf_crop_and_resize", roi=[0]), ValueError, "roi"),
+            "a roi that would do nothing": (lambda t: t.image.resize(X, 2, roi=[0, 0.5]), ValueError, "tf_crop_and_resize"),
+            "too great a shrink": (lambda t: t.image.resize(Z(70_000), 1, antialias=True), ValueError, "two steps"),
             "no elements": (lambda t: t.image.resize(X[:0], 2), ValueError, "no elements"),
             "a filter far wider than the data": (lambda t: t.image.resize(X, 2, scale=1e-9, antialias=True), ValueError, "wider"),
             "bools": (lambda t: t.image.resize(X > 2, 2), TypeError, "bool"),

@@ -13,7 +13,6 @@ from .._runtime.calls import Call, by_rule, operator
 from .._runtime.dispatch import Run, rule
 from .order.sorting import argsort
 from .resample.pixels import as_reals
-from .sharing import run_kernel
 
 
 class Candidates(NamedTuple):
@@ -55,7 +54,8 @@ def _greedy(problem: Candidates) -> tuple[Run, int]:
         )
         arguments = stays, boxes, starts, kept, np.array(problem.threshold), problem.most
         work = pool.shared(int(np.square(np.diff(starts)).sum()), len(starts) - 1)
-        run_kernel(suppress(), arguments, len(starts) - 1, work)
+        # Its work understates a long job, in which a caller should sleep and not spin.
+        pool.run_split(suppress().call, arguments, len(starts) - 1, work)
         return order[np.sort(by_label[stays])[: problem.most]]
 
     return run, 0

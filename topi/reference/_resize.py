@@ -126,7 +126,9 @@ def resize(
         raise ValueError("an axis is empty, or a scale is not positive")
     sizes = each_axis([int(n) for n in extents * scales] if size is None else size, len(axes))
     is_crop, is_nearest = coordinates == "tf_crop_and_resize", method == "nearest_neighbor"
-    ends = reals(roi if is_crop and roi is not None else [0] * len(axes) + [1] * len(axes))
+    if roi is not None and not is_crop:
+        raise ValueError("only tf_crop_and_resize takes a roi")
+    ends = reals(roi if roi is not None else [0] * len(axes) + [1] * len(axes))
     if not (
         (is_nearest or method in ("linear", "cubic")) and rounding in _NEAREST and abs(alpha) <= 16
     ):
@@ -146,8 +148,8 @@ def resize(
             list(map(_meant, ends[:, j])),
         )
         stretch = max(1 / factor, Fraction(1)) if antialias and not is_nearest else Fraction(1)
-        if stretch > 16 * n:
-            raise ValueError("the filter is far wider than the data")
+        if stretch > min(16 * n, 2**16):
+            raise ValueError("the filter is too wide")
         places = [_position(i, n, m, factor, coordinates, own) for i in range(m)]
         if is_nearest:
             made: Any = lines[[min(max(_NEAREST[rounding](x), 0), n - 1) for x in places]]
@@ -167,6 +169,7 @@ def resize(
 def _as_in_topi(letters: str, data: Any, roi: Any, size: Any, *given: Any, out: Any) -> np.ndarray:
     layout, method, coordinates, rounding, alpha, excludes, fill, out_dtype, output_shape = given
     axes = spatial_axes(read(data), layout, letters)
+    roi = roi if coordinates == "tf_crop_and_resize" else None
     result = resize(
         data, each_axis(size, len(axes)), axes, method.lower(), coordinates=coordinates,
         rounding=rounding or ("round" if coordinates == "align_corners" else "floor"), alpha=alpha,

@@ -32,7 +32,10 @@ def suits(problem: Convolution) -> bool:
         for w, n in zip(problem.windows, problem.counts, strict=True)
     )
     fits = problem.taps <= SUMMED_TERMS and listed <= _MOST_LISTED and span < 2**32
-    return is_alone and is_large and fits and problem.has_one_dtype
+    # With channels first, a band shorter than its margin would turn each line many times.
+    margin, lines = problem.windows[0].reach - 1, _MOST_LISTED // listed * _least_lines(problem)
+    is_quick = problem.is_last or lines * problem.windows[0].stride >= min(margin, extents[0])
+    return is_alone and is_large and fits and is_quick and problem.has_one_dtype
 
 
 def _offsets(problem: Convolution, lines: int, pitch: int) -> np.ndarray:

@@ -27,6 +27,7 @@ Method = Literal["nearest_neighbor", "linear", "cubic"]
 Reals = float | Sequence[float] | ArrayLike
 
 _LEAST_COVERED = 1 / 16  # Of an antialiasing filter, by the data.
+_MOST_STRETCH = 1 << 16  # Each tap of one result takes a few hundred bytes.
 _LARGEST_ALPHA = 16
 _KEYWORDS = (
     "scale antialias coordinates rounding alpha exclude_outside roi extrapolation_value out_dtype"
@@ -107,7 +108,9 @@ def _plan(data: Described, options: tuple[Any, ...], _: str) -> tuple[Any, ...]:
     )
     how = _filter(method, rounding, alpha, smooths if excludes is None else excludes)
     is_crop = as_choice(coordinates, "coordinates", COORDINATES) == "tf_crop_and_resize"
-    ends, fill = _ends(roi if is_crop else None, len(axes)), as_real(fill, "extrapolation_value")
+    if roi is not None and not is_crop:
+        raise ValueError(f"roi needs coordinates='tf_crop_and_resize', not {coordinates!r}")
+    ends, fill = _ends(roi, len(axes)), as_real(fill, "extrapolation_value")
     if any(map(math.isnan, ends)):
         ends, fill = (-1.0,) * len(ends), math.nan
     dtype, every, beyond = result_dtype(data.dtype, out_dtype, not how.radius), {}, []
@@ -123,6 +126,10 @@ def _plan(data: Described, options: tuple[Any, ...], _: str) -> tuple[Any, ...]:
         if own.extent < _LEAST_COVERED * own.stretch:
             raise ValueError(
                 f"scale is {factor}, so its filter is far wider than {own.extent} elements"
+            )
+        if own.stretch > _MOST_STRETCH:
+            raise ValueError(
+                f"antialias shrinks an axis at most {_MOST_STRETCH:,} times; resize in two steps"
             )
         every[k] = None if own.is_unchanged else own
         if is_crop and (inside := own.inside()) != range(count):
@@ -191,6 +198,7 @@ def _as_in_topi(letters: str, data: Any, roi: Any, size: Any, *given: Any, out: 
     if output_shape is not None and as_shape(output_shape, "output_shape") != shape:
         raise ValueError(f"output_shape is {output_shape}; the size gives {shape}")
     as_choice(coordinates, "coordinate_transformation_mode", COORDINATES)
+    roi = roi if coordinates == "tf_crop_and_resize" else None
     usual = "round" if coordinates == "align_corners" else "floor"
     rounding = as_choice(rounding, "rounding_method", ("", *ROUNDINGS)) or usual
     return planner(resize)(
