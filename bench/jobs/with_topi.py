@@ -69,11 +69,11 @@ def resnet(images, layers):
 
     @topi.fuse
     def network(images, layers):
-        x = formulas.resnet18(images.transpose(0, 2, 3, 1), layers, conv, topi.nn.relu, pool)
+        x = formulas.resnet18(images, layers, conv, topi.nn.relu, pool)
         return x.mean((1, 2))
 
     own = formulas.each_layer(lambda w, *rest: (w.transpose(2, 3, 1, 0).copy(), *rest), layers)
-    return lambda: network(images, own)
+    return lambda: network(topi.transpose(images, (0, 2, 3, 1)), own)
 
 
 @calling

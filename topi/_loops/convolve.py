@@ -47,6 +47,7 @@ class Dense(NamedTuple):
     down: int = 0
     result_down: int = 0
     squares: int = 0
+    transforms: int = 0  # Whether each task transforms its own weights.
 
 
 class Direct(NamedTuple):
@@ -76,7 +77,7 @@ def convolve_dense(element: str, total: str, result: str, by_squares: bool) -> A
 
     Task `t` is a chunk of a tile. `weights` are by group, panel, Winograd's product, and term.
     """
-    lanes, turn, carve = lanes_for(total), turner(total), carver("int64", *[total] * 5)
+    lanes, turn, carve = lanes_for(total), turner(total), carver("int64", *[total] * 6)
     fill, empty = tile_filler(lone(total), element, lanes), tile_emptier(lone(total, result), True)
     (load, _), panel = loaders(lanes), 2 * lanes
     (load_six, store_six), (_, store_four) = grid_mover(lanes, 6), grid_mover(lanes, 4)
@@ -85,6 +86,7 @@ def convolve_dense(element: str, total: str, result: str, by_squares: bool) -> A
         results = [each + bias for each in winograd.of_products(*products)]
         return *results, sum(results[1:], results[0]).times_plus(0, check)
 
+    transform = transform_weights(total).nested if by_squares else None
     of_inputs = lane_function(winograd.of_inputs, (total,) * 36, lanes)
     of_products = lane_function(finish, (total,) * 17, lanes)
 
@@ -102,7 +104,7 @@ def convolve_dense(element: str, total: str, result: str, by_squares: bool) -> A
         lo: int,
         hi: int,
     ) -> bool:
-        own, (rows, tile, found, turned, inputs, products) = (
+        own, (rows, tile, found, turned, inputs, products, filters) = (
             _dense_at(table, 0),
             carve(lengths, scratch),
         )
@@ -126,14 +128,22 @@ def convolve_dense(element: str, total: str, result: str, by_squares: bool) -> A
             first = group * own.panels + chunk * own.width // panel
             panels = lesser(own.width // panel, (group + 1) * own.panels - first)
             sums, sources = either(by_squares, products, found), either(by_squares, inputs, tile)
-            each = own.rows * own.width + lanes
+            each, packed, place = (
+                own.rows * own.width + lanes,
+                either(False, filters, weights),
+                first,
+            )
+            if by_squares:  # noqa: SIM102 (a branch on a constant alone is pruned before typing)
+                if own.transforms:
+                    transform(filters, weights, own.terms, first, first, first + panels)
+                    packed, place = filters, 0
             for product in range(36 if by_squares else 1):
                 for k in range(0, own.terms, SUMMED_TERMS):
                     count = lesser(SUMMED_TERMS, own.terms - k)
-                    buffers = sums, either(k == 0, bias, sums), sources, weights, table
+                    buffers = sums, either(k == 0, bias, sums), sources, packed, table
                     for p in range(panels):
                         b = (
-                            ((first + p) * (36 if by_squares else 1) + product) * own.terms + k
+                            ((place + p) * (36 if by_squares else 1) + product) * own.terms + k
                         ) * panel
                         stride = own.terms * panel * (36 if by_squares else 1)
                         ahead = select(p + 1 < panels, stride, count * panel - p * stride)
@@ -160,25 +170,31 @@ def convolve_dense(element: str, total: str, result: str, by_squares: bool) -> A
             is_spoilt |= is_nan(checked[lane])
         return is_spoilt
 
-    return loop, _signature(element, total, result, 5)
+    return loop, _signature(element, total, result, 6)
 
 
 @kernel
 def transform_weights(element: str) -> Any:
-    """From panels of (channel, 3, 3) to panels of (6, 6, channel)."""
+    """From panels of (channel, 3, 3) to panels of (6, 6, channel), which start at `first`."""
     lanes = lanes_for(element)
     (load, _), (_, store), panel = grid_mover(lanes, 3), grid_mover(lanes, 6), 2 * lanes
     of_weights = lane_function(winograd.of_weights, (element,) * 36, lanes)
 
-    def loop(out: Buffer, packed: Buffer, channels: int, lo: int, hi: int) -> None:
+    def loop(out: Buffer, packed: Buffer, channels: int, first: int, lo: int, hi: int) -> None:
         area = channels * panel
         for p in range(lo, hi):
             for c in range(channels):
                 for j in range(0, panel, lanes):
                     square = load(packed, (p * channels + c) * 9 * panel + j, 3 * panel, panel)
-                    store(out, 36 * p * area + c * panel + j, 6 * area, area, of_weights(square))
+                    store(
+                        out,
+                        36 * (p - first) * area + c * panel + j,
+                        6 * area,
+                        area,
+                        of_weights(square),
+                    )
 
-    return loop, (writes(element), reads(element), *[types.intp] * 3)
+    return loop, (writes(element), reads(element), *[types.intp] * 4)
 
 
 @kernel

@@ -11,6 +11,7 @@ from .._lang.memory.moves import (
     bytes_into_line,
     finish_stores,
     move,
+    move_row,
     move_spaced,
     per_line,
     prefetch,
@@ -49,7 +50,7 @@ def copy_blocks(unit: int) -> Any:
         out_step, source_step = steps(walk)
         for count, (o, s) in runs(walk, lo, hi):
             for i in range(count if width else 1):
-                move(out, o + i * out_step, source, s + i * source_step, width or count)
+                move_row(out, o + i * out_step, source, s + i * source_step, width or count)
 
     return loop, _signature(unit, 1)
 

@@ -17,7 +17,7 @@ from .._lang.memory.moves import per_line, prefer_wide_vectors, prefetch
 from .._lang.memory.walk import Pins, Walk, WalkType, pinned_steps, runs, shifted, size
 from .._lang.reductions.recipes import RECIPES, in_cache
 from .._lang.reductions.states import Reducer, state_access
-from .._runtime.compiler import kernel
+from .._runtime.compiler import inlined, kernel, named
 
 WIDEST_TILE = 256
 
@@ -56,6 +56,37 @@ class Normalising(NamedTuple):
         return *arrays, WalkType(4), WalkType(4), types.float64, *[types.intp] * 3
 
 
+def _standardiser(how: Normalising) -> Any:
+    """Two passes do for a dense run of narrow floats, whose moments have digits to spare."""
+    working, line, scaling = (
+        getattr(types, how.working),
+        per_line(how.result),
+        in_cache(how.recipe)[1],
+    )
+
+    def standardise(
+        arrays: Any, at: Any, steps: Any, ahead: int, terms: int, epsilon: float
+    ) -> None:
+        (out, data, gamma, beta), first, second = arrays, 0.0, 0.0
+        anchor = np.float64(data[at[1]])
+        for block in range(0, terms, _BLOCK):
+            for i in range(block, lesser(block + _BLOCK, terms), line):
+                prefetch(out, at[0] + i)
+                prefetch(data, at[1] + ahead + i)
+            for i in range(block, lesser(block + _BLOCK, terms)):
+                term = np.float64(data[at[1] + i]) - anchor
+                first, second = _add(first, term), _add(second, term * term)
+        centre = anchor + first / terms
+        spread = select(first * first / terms > second, 0.0, second - first * first / terms)
+        factor, high = working(scaling(terms, centre, 0.0, spread, epsilon)[1]), working(centre)
+        low = working(centre - high)
+        for i in range(terms):
+            scaled = (working(data[at[1] + i]) - high - low) * factor
+            out[at[0] + i] = scaled * gamma[at[2] + i * steps[2]] + beta[at[3] + i * steps[3]]
+
+    return inlined(named(standardise, how))
+
+
 @kernel
 def normalise_along(how: Normalising, pins: Pins, direct: bool) -> Any:
     """One slice at a time, with vector lanes along it.
@@ -70,6 +101,8 @@ def normalise_along(how: Normalising, pins: Pins, direct: bool) -> Any:
     tops, averages, zero = centring == "max", centring == "mean", np.dtype(how.statistic).type(0)
     fetches, line = pins[:2] == (1, 1), per_line(how.result)
     start = np.dtype(how.statistic).type(-np.inf if tops else 0)
+    skips_values = direct and averages and not sums_both
+    standardise = _standardiser(how) if skips_values else None
 
     def loop(
         out: Buffer,
@@ -89,6 +122,9 @@ def normalise_along(how: Normalising, pins: Pins, direct: bool) -> Any:
         for slices, base in runs(kept, lo, hi):
             for k in range(slices):
                 origin, centre, done = shifted(base, outer, k), start, 0
+                if skips_values:
+                    standardise((out, data, gamma, beta), origin, inner, outer[1], terms, epsilon)
+                    continue
                 anchor = statistic(data[origin[1]]) if sums_both else zero
                 for count, offsets in runs(reduced, 0, terms):
                     for i in range(count):

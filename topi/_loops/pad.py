@@ -8,7 +8,7 @@ from .._lang.maths.elements import UNITS
 from .._lang.maths.scalars import lesser
 from .._lang.memory.buffer import Buffer, reads, writes
 from .._lang.memory.edges import ENDLESS, extended
-from .._lang.memory.moves import move, per_line, prefetch
+from .._lang.memory.moves import move, move_row, per_line, prefetch
 from .._runtime.compiler import helper, kernel
 
 _BAND_BYTES = 1 << 14  # Rows that get their stretches in turn stay in the nearest cache ("pad").
@@ -31,7 +31,7 @@ def _copy_box(out: Buffer, o: int, pitch: int, source: Buffer, s: int, box: Any)
             for j in range(ahead, ahead + count * width if rows > 1 else 0, line):
                 prefetch(source, s + row * down + j)
                 prefetch(out, o + row * pitch + j)
-            move(out, o + row * pitch, source, s + row * down, count * width)
+            move_row(out, o + row * pitch, source, s + row * down, count * width)
     elif count * width >= _LEAST_MOVED and width == 1 and step == 0:
         for row in range(rows):
             for j in range(count):

@@ -33,7 +33,7 @@ _LARGEST_PIN = 4
 
 # A copy that reads and writes this many bytes outgrows the cache. In long enough runs it pays to
 # write past the cache, and to fetch the source this far ahead ("crop", "[::2, ::2]").
-UNCACHED_BYTES = 24 << 20
+UNCACHED_BYTES = 40 << 20
 _LEAST_UNCACHED_RUN_BYTES = 256
 _AHEAD_BYTES = 1 << 14
 

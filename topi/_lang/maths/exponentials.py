@@ -94,8 +94,11 @@ def expm1(x: Value) -> Value:
 
 
 def tanh(x: Value) -> Value:
-    grown = _less_one(*_exp_parts((abs(x) * 2).at_most(_FLAT)))
-    return (grown / (grown + 2)).call("copysign", x)
+    doubled = (abs(x) * 2).at_most(_FLAT)
+    count, n = nearest_integer(doubled, 1 / math.log(2))
+    # One part of ln 2 does, since tanh flattens faster than that part's error grows.
+    grown = _less_one(_small_expm1(count.times_plus(-math.log(2), doubled)), n)
+    return ((grown / (grown + 2)).as_bits() | x.as_bits() ^ abs(x).as_bits()).view(x.element)
 
 
 def sinh(x: Value) -> Value:

@@ -8,6 +8,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from ..maths.elements import I32, I64, storage_type
+from ..maths.values import Value
 from .buffer import ADDRESS, locate, stored_type, tag
 
 # A gather or scatter fetches this many rows ahead, to overlap their misses. After the first lines
@@ -16,6 +17,8 @@ ROWS_AHEAD = 8
 ROW_LINES_FETCHED = 8
 
 LINE_BYTES = 64
+
+_MOVED_BYTES, _LONGEST_ROW_BYTES = 32, 512
 
 
 def per_line(element: str) -> int:
@@ -61,6 +64,36 @@ def move(typing: Any, out: Any, o: Any, source: Any, s: Any, count: Any) -> Any:
         origin = locate(context, builder, source, *arguments[2:])
         itemsize = context.get_abi_sizeof(stored_type(context, out))
         cgutils.raw_memcpy(builder, to, origin, arguments[4], itemsize)
+        return context.get_dummy_value()
+
+    return types.none(out, types.intp, source, types.intp, types.intp), emit
+
+
+@intrinsic
+def move_row(typing: Any, out: Any, o: Any, source: Any, s: Any, count: Any) -> Any:
+    """`move`, with no call for a row of a few vectors."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        to = locate(context, builder, out, arguments[0], arguments[1], arguments[4])
+        origin = locate(context, builder, source, *arguments[2:])
+        to, origin = (builder.bitcast(pointer, ADDRESS) for pointer in (to, origin))
+        size = Value(builder, arguments[4], "int64") * context.get_abi_sizeof(
+            stored_type(context, out)
+        )
+        with builder.if_else(((size >= _MOVED_BYTES) & (size <= _LONGEST_ROW_BYTES)).ir) as (
+            short,
+            other,
+        ):
+            with (
+                short,
+                cgutils.for_range_slice(builder, I64(0), size.ir, I64(_MOVED_BYTES)) as (i, _),
+            ):
+                at = [size.of(i).at_most(size - _MOVED_BYTES).ir]
+                cgutils.raw_memcpy(
+                    builder, builder.gep(to, at), builder.gep(origin, at), I64(_MOVED_BYTES), 1
+                )
+            with other:
+                cgutils.raw_memcpy(builder, to, origin, size.ir, 1)
         return context.get_dummy_value()
 
     return types.none(out, types.intp, source, types.intp, types.intp), emit

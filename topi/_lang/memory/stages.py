@@ -31,8 +31,14 @@ _STAGES_BYTES = 1 << 14  # All of them together stay in the nearest cache.
 _MOST_MASKED = 3
 
 
+# So short an expression takes a cache line at a time. On narrow vectors that is two chains, which
+# hide each other's latency, with registers to spare ("tanh").
+_MOST_DOUBLED_STEPS = 6
+
+
 def lanes_of(expression: Expression) -> int:
-    return vector_bytes() // expression.widest
+    is_short = len(expression.steps) <= _MOST_DOUBLED_STEPS
+    return (LINE_BYTES if is_short else vector_bytes()) // expression.widest
 
 
 def block_of(expression: Expression) -> int:

@@ -64,7 +64,7 @@ def _transformed(packed: np.ndarray) -> np.ndarray:
     groups, panels, channels, _, _, panel = packed.shape
     out = np.empty((groups, panels, 36, channels, panel), packed.dtype)
     kernel = transform_weights(packed.dtype.name)
-    run_kernel(kernel, (out, packed, channels), groups * panels, out.nbytes)
+    run_kernel(kernel, (out, packed, channels, 0), groups * panels, out.nbytes)
     return out
 
 
@@ -160,10 +160,15 @@ def build(problem: Convolution, by_squares: bool) -> tuple[Run, int]:
     )
     rows, terms = map(len, lists[:2])
     head = len(given.axes), wanted.depth, chunks, width, groups, panels, pixels, rows, terms
-    table = np.concatenate([Dense(*head, not problem.is_last, *more), *lists])
+    # Weights that one tile alone reads are transformed a chunk at a time, and stay in cache.
+    transforms = by_squares and tasks == groups * chunks
+    table = np.concatenate(
+        [Dense(*head, not problem.is_last, *more)._replace(transforms=transforms), *lists]
+    )
     results = (pixels + ROWS + lanes) * width
     parts = [given.filled, results, max(results, given.filled * by_squares)]
     parts += [36 * (rows * n + lanes) * by_squares for n in (channels, width)]
+    parts += [36 * channels * width * transforms]
     lengths = max(given.words, wanted.words), *(n + lanes for n in parts)
     scratch = scratch_bytes(lengths, ("int64", *[total] * len(parts)))
     kernel = convolve_dense(problem.data.dtype.name, total, problem.dtype.name, by_squares)
@@ -171,10 +176,11 @@ def build(problem: Convolution, by_squares: bool) -> tuple[Run, int]:
     unit = chunks if tasks >= 4 * chunks else 1  # Each share of a tile would fill it again.
 
     def run(out: np.ndarray, data: np.ndarray, weights: np.ndarray, bias: Any, tail: Any) -> bool:
-        packed = _transformed(pack(weights)) if by_squares else pack(weights)
+        packed = _transformed(pack(weights)) if by_squares and not transforms else pack(weights)
         biases = np.zeros((groups + 1, panels * 2 * lanes), total)  # And a last row of zeros.
         biases[:groups, : problem.channels] = bias
         arguments = (out,), data, packed, biases, given.table, wanted.table, table, tail(), lengths
-        return run_kernel(kernel, arguments, tasks, work, unit, scratch)
+        own = -(-tasks // pool.threads_for(work)) if transforms else unit
+        return run_kernel(kernel, arguments, tasks, work, own, scratch)
 
     return run, work

@@ -13,7 +13,7 @@ from . import dense, depthwise, direct, pointwise
 from .problem import Convolution
 
 # Winograd repays its transforms from this many channels each way, and this many 4x4 squares.
-LEAST_WINOGRAD_CHANNELS, LEAST_SQUARES = 32, 40
+LEAST_WINOGRAD_CHANNELS, LEAST_SQUARES = 32, 16
 
 _LEAST_DENSE_CHANNELS = 4
 
