@@ -1,12 +1,12 @@
 """The programs of one graph: one for each way that its arrays overlap those that it writes."""
 
-import functools
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._loops.replay import MOST_SIGNED, MOST_SIGNED_VALUES, WRITTEN, relate, sign
+from .._loops.replay import relate
+from .._ops.repeats import signature_test
 from .access import Access
 from .errors import PastLimit
 from .itinerary import Itinerary
@@ -28,13 +28,9 @@ class Signature:
     def __init__(self, values: tuple[Any, ...], written: set[int]) -> None:
         # An identity is only as good as its object's life.
         self._kept = [each for each in values if type(each) is not np.ndarray]
-        words = np.zeros(MOST_SIGNED, np.int64)
-        words[1:WRITTEN] = len(values), id(np.ndarray), id(float), id(np.float64)
-        words[[WRITTEN + k for k in written]] = 1
-        check = sign().compile().entry_point
-        if len(values) > MOST_SIGNED_VALUES or not check(words, values):
+        if not (fits := signature_test(values, written)):
             raise PastLimit("it takes too many arrays and numbers")
-        self.fits = functools.partial(check, words[: words[0]].copy())
+        self.fits = fits
 
 
 class Binding(NamedTuple):

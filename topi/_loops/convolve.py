@@ -86,7 +86,7 @@ def convolve_dense(element: str, total: str, result: str, by_squares: bool) -> A
         results = [each + bias for each in winograd.of_products(*products)]
         return *results, sum(results[1:], results[0]).times_plus(0, check)
 
-    transform = transform_weights(total).nested if by_squares else None
+    transform: Any = transform_weights(total).nested if by_squares else None
     of_inputs = lane_function(winograd.of_inputs, (total,) * 36, lanes)
     of_products = lane_function(finish, (total,) * 17, lanes)
 

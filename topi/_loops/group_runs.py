@@ -8,7 +8,7 @@ from numba import types
 from .._lang.maths.scalars import greater, lesser
 from .._lang.memory.buffer import Buffer, reads, writes
 from .._lang.memory.key_vectors import hidden
-from .._lang.memory.moves import per_line, prefer_wide_vectors, prefetch
+from .._lang.memory.moves import per_line, prefer_wide_vectors, prefetch, prefetch_outer
 from .._lang.memory.walk import Offsets, Walk, outermost, pinned_steps, runs, shifted
 from .._lang.reductions.sources import Arrays, Source, results_types, source_access
 from .._lang.reductions.states import state_access, tile_maker
@@ -67,9 +67,9 @@ def _sweeper(source: Source, tally: Tally, ordered: bool, tiling: Tiling) -> Any
                 first = place(arrays, column, down, soon)[FIRST_OPERAND]
                 j, reach = 0, depth * width - 1
                 while j < reach:
-                    prefetch(operands[0], first + j)
+                    prefetch_outer(operands[0], first + j)
                     j = j + line if fixed else hidden(j + line)  # Or LLVM unrolls it at length.
-                prefetch(operands[0], first + reach)
+                prefetch_outer(operands[0], first + reach)
             for r in range(depth):
                 at = shifted(place(arrays, column, down, position), beside, r)
                 for j in range(width):

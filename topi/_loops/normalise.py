@@ -102,7 +102,7 @@ def normalise_along(how: Normalising, pins: Pins, direct: bool) -> Any:
     fetches, line = pins[:2] == (1, 1), per_line(how.result)
     start = np.dtype(how.statistic).type(-np.inf if tops else 0)
     skips_values = direct and averages and not sums_both
-    standardise = _standardiser(how) if skips_values else None
+    standardise: Any = _standardiser(how) if skips_values else None
 
     def loop(
         out: Buffer,

@@ -47,18 +47,38 @@ class NeedsValues(TypeError):
     record: Callable[[Any, Any, Any], Any]
 
 
-def operator(plan: Callable[Arguments, Call[Result]]) -> Callable[Arguments, Result]:
+# A test of a call's arguments; a function of so many of the first; and what the test keeps alive.
+Repeat = tuple[Callable[[Any], bool], Callable[[Any], Any], int, Any]
+
+# Calls in a row with one route, after which a `Repeat` is made. It saves each about 0.5 µs.
+STREAK = 10_000
+
+
+def operator(
+    plan: Callable[Arguments, Call[Result]], repeat_of: Callable[..., Repeat | None] | None = None
+) -> Callable[Arguments, Result]:
     """Make the public function that runs what `plan` returns."""
 
     planned: Callable[..., Call[Result]] = plan
+    repeat: Repeat | None = None
+    last = streak = 0
 
     @functools.wraps(plan)
     def run(*args: Any, **kwargs: Any) -> Any:
+        nonlocal repeat, last, streak
         try:
-            if (
-                not kwargs
-            ):  # Passing on no keywords would still copy a dict, which small calls feel.
-                return planned(*args)[1]()
+            if not kwargs:  # Passing on none would still copy a dict, which small calls feel.
+                if not repeat_of:
+                    return planned(*args)[1]()
+                if known := repeat:
+                    if known[0](args):
+                        return known[1](args[: known[2]])
+                    repeat, streak = None, 0
+                route, call = planned(*args)
+                streak, last = streak + 1 if id(route) == last else 0, id(route)
+                if streak == STREAK and getattr(route, "work", 0) < pool.THREADED_WORK:
+                    repeat = repeat_of(args, call)
+                return call()
             result = planned(*args, **kwargs)[1]()
         except NeedsValues as refusal:
             return refusal.record(run, args, kwargs)

@@ -33,15 +33,20 @@ def emit_prefetch(builder: Any, pointer: Any, locality: int = 3) -> None:
     builder.call(function, [builder.bitcast(pointer, ADDRESS), I32(0), I32(locality), I32(1)])
 
 
-@intrinsic
-def prefetch(typing: Any, buffer: Any, at: Any) -> Any:
-    """Start loading `buffer[at]` into the cache. Any offset is safe."""
+def _prefetcher(locality: int) -> Any:
+    @intrinsic
+    def prefetch(typing: Any, buffer: Any, at: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            emit_prefetch(builder, locate(context, builder, buffer, *arguments), locality)
+            return context.get_dummy_value()
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        emit_prefetch(builder, locate(context, builder, buffer, *arguments))
-        return context.get_dummy_value()
+        return types.none(buffer, types.intp), emit
 
-    return types.none(buffer, types.intp), emit
+    return prefetch
+
+
+# Start loading `buffer[at]` into the nearest cache, or the next. Any offset is safe.
+prefetch, prefetch_outer = _prefetcher(3), _prefetcher(2)
 
 
 @intrinsic

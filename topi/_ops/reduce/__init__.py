@@ -30,6 +30,7 @@ from ..._lang.reductions.terms import plain_term
 from ..._runtime.calls import Call, bound, followed_by, operator
 from ..._runtime.dispatch import EMPTY, Route, memoised
 from ..map.planning import Deferred, already
+from ..repeats import repeatable
 from ..results import deliver, on_reference
 from .planning import Axis, Job, as_axis, plan_job, result_shape
 
@@ -97,7 +98,7 @@ def skipping(
     return followed_by(reduce(counted(aggregation, True), data, axis, keepdims, None), checked)
 
 
-@operator
+@repeatable
 def sum(
     data: ArrayLike,
     axis: Integers | None = None,
@@ -111,7 +112,7 @@ def sum(
     return (skipping if skipna else reduce)(SUM, data, axis, keepdims, out, dtype)
 
 
-@operator
+@repeatable
 def prod(
     data: ArrayLike,
     axis: Integers | None = None,
@@ -125,7 +126,7 @@ def prod(
     return (skipping if skipna else reduce)(PROD, data, axis, keepdims, out, dtype)
 
 
-@operator
+@repeatable
 def mean(
     data: ArrayLike,
     axis: Integers | None = None,
@@ -173,7 +174,7 @@ def _extreme(
     return followed_by(plan(aggregation, data, axis, keepdims, None), from_start)
 
 
-@operator
+@repeatable
 def min(
     data: ArrayLike,
     axis: Integers | None = None,
@@ -189,7 +190,7 @@ def min(
     )
 
 
-@operator
+@repeatable
 def max(
     data: ArrayLike,
     axis: Integers | None = None,
@@ -205,7 +206,7 @@ def max(
     )
 
 
-@operator
+@repeatable
 def all(
     data: ArrayLike, axis: Integers | None = None, keepdims: bool = False, *, out: Out = None
 ) -> Call[np.ndarray]:
@@ -213,7 +214,7 @@ def all(
     return reduce(ALL, data, axis, keepdims, out)
 
 
-@operator
+@repeatable
 def any(
     data: ArrayLike, axis: Integers | None = None, keepdims: bool = False, *, out: Out = None
 ) -> Call[np.ndarray]:
@@ -221,7 +222,7 @@ def any(
     return reduce(ANY, data, axis, keepdims, out)
 
 
-@operator
+@repeatable
 def argmin(
     data: ArrayLike,
     axis: Integers | None = None,
@@ -236,7 +237,7 @@ def argmin(
     return (skipping if skipna else reduce)(aggregation, data, axis, keepdims, out)
 
 
-@operator
+@repeatable
 def argmax(
     data: ArrayLike,
     axis: Integers | None = None,

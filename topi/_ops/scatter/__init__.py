@@ -10,14 +10,15 @@ from ..._args.arrays import as_array, as_out, as_source, is_plain_target
 from ..._args.axes import as_choice, as_integer
 from ..._args.dtypes import cast_into
 from ..._args.hints import Bounds, Out, ScatterReduction
-from ..._runtime.calls import Call, followed_by, operator
+from ..._runtime.calls import Call, followed_by
 from ..indexed import without_coordinates
+from ..repeats import repeatable
 from ..results import deliver
 from .layouts import LayoutNames, restate
 from .planning import Method, method, plan_scatter
 
 
-@operator
+@repeatable
 def scatter(
     data: ArrayLike,
     indices: ArrayLike,
@@ -35,7 +36,7 @@ def scatter(
     return plan_scatter(as_source(data, "data"), as_indices(indices), updates, how, out)
 
 
-@operator
+@repeatable
 def scatter_add(
     data: ArrayLike,
     indices: ArrayLike,
@@ -51,7 +52,7 @@ def scatter_add(
     return plan_scatter(as_source(data, "data"), as_indices(indices), updates, how, out)
 
 
-@operator
+@repeatable
 def scatter_elements(
     data: ArrayLike,
     indices: ArrayLike,
@@ -74,7 +75,7 @@ def scatter_elements(
     return plan_scatter(as_source(data, "data"), as_indices(indices), updates, how, out)
 
 
-@operator
+@repeatable
 def scatter_nd(
     data: ArrayLike,
     indices: ArrayLike,

@@ -20,7 +20,7 @@ from ..._args.arrays import (
 from ..._args.axes import as_choice, require_broadcast
 from ..._args.dtypes import cast_into
 from ..._args.folding import Described, Fields, c_ordered, describe
-from ..._runtime.calls import Call, followed_by
+from ..._runtime.calls import Call, bound, followed_by
 from ..._runtime.dispatch import Route, Run, choose, memoised, memoised_for_threads
 from ..copy import copier, route_between
 from ..indexed import check_indices, check_work, is_vacuous, raise_bad_index
@@ -76,7 +76,8 @@ def _plan_new(data: Fields, indices: Fields, updates: Fields, how: Method) -> tu
     (copy, copy_work), vacuous = copier(source), is_vacuous(addressing, shape)
     fills = route.name == FILLING
 
-    def run(data: np.ndarray, indices: np.ndarray, updates: np.ndarray) -> np.ndarray:
+    def run(arrays: tuple[np.ndarray, ...]) -> np.ndarray:
+        data, indices, updates = arrays
         if vacuous:
             check_indices(addressing, shape, indices, how.bounds)
             return copy(data)
@@ -128,7 +129,7 @@ def plan_scatter(
         (updates.shape, updates.strides, dtype),
         how,
     )
-    return route, partial(run, data, indices, updates)
+    return route, bound(run, (data, indices, updates))
 
 
 def _plan_with_out(

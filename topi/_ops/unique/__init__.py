@@ -11,8 +11,9 @@ from ... import reference
 from ..._args.arrays import as_array
 from ..._args.axes import one_axis
 from ..._args.dtypes import is_movable
+from ..._loops.unique_sort import FEW_ROWS
 from ..._runtime.calls import Call, operator, uncompiled
-from ..._runtime.dispatch import choose, memoised
+from ..._runtime.dispatch import Route, choose, memoised
 from ..copy import contiguous
 from ..order.keys import as_columns, rows_of
 from . import rules as _rules  # noqa: F401  (registers the dispatch rules)
@@ -52,6 +53,12 @@ def _as_columns(items: np.ndarray) -> np.ndarray:
     return as_columns(items)
 
 
+@memoised
+def _few_route(dtype: np.dtype, rank: int) -> Route:
+    """It holds nothing of the data, so small calls can share it."""
+    return choose("unique", Survey(np.zeros((1, rank), np.uint8), Wanted(True, True, True, True)))
+
+
 def plan_distinct(data: np.ndarray, axis: int | None, wanted: Wanted) -> Call[Distinct]:
     """For the distinct elements, or slices along `axis`, of an array with a movable dtype.
 
@@ -67,7 +74,8 @@ def plan_distinct(data: np.ndarray, axis: int | None, wanted: Wanted) -> Call[Di
         items = np.zeros((len(items), 1), np.uint8)
     columns = _as_columns(items) if items.dtype.type in _COMPOSITE else items
     survey = Survey(columns, wanted if columns is items else wanted._replace(firsts=True))
-    route = choose("unique", survey)
+    is_few = survey.rows <= FEW_ROWS and wanted.ordered
+    route = _few_route(data.dtype, survey.rank) if is_few else choose("unique", survey)
     route.dtype = data.dtype
 
     def run() -> Distinct:
