@@ -39,7 +39,9 @@ def as_flag(value: Any, name: str) -> bool:
 
 def as_integers(values: Any, name: str) -> tuple[int, ...]:
     """A tuple from a sequence of integers, or from one integer."""
-    if isinstance(values, list | tuple | range) or np.ndim(values):
+    if type(values) is int:
+        return (values,)
+    if isinstance(values, (list, tuple, range)) or np.ndim(values):
         return tuple([as_integer(value, name) for value in values])
     return (as_integer(values, name),)
 

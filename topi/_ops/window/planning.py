@@ -1,13 +1,13 @@
 """From a call's windows to its route."""
 
-from typing import Any
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._args.folding import Described, Shape, describe, require_countable
+from ..._args.folding import Described, Shape, require_countable
 from ..._lang.memory.edges import MODES
 from ..._lang.reductions.windows import Statistics
-from ..._loops.window_tiles import Axis
 from ..._runtime.calls import Call
 from ..._runtime.dispatch import EMPTY, Route, choose, memoised
 from ..results import deliver, workspace
@@ -29,35 +29,32 @@ def count_of(terms: int) -> str:
     return "int32" if terms < 2**31 - 1 else "int64"
 
 
+class Pass(NamedTuple):
+    """A route, and the results that it fills."""
+
+    route: Route
+    shape: Shape
+    dtypes: list[np.dtype]
+
+    def on(self, data: np.ndarray, out: Any) -> Call[tuple[np.ndarray, ...]]:
+        outs = tuple([workspace(out, self.shape, dtype, data) for dtype in self.dtypes])
+
+        def run() -> tuple[np.ndarray, ...]:
+            self.route.run(outs, data)
+            return tuple([deliver(each, out) for each in outs])
+
+        return self.route, run
+
+
 @memoised
-def _route(
-    data: Described, statistics: Statistics, windows: Any, mode: str, *numbers: Any
-) -> Route:
-    axes = folded(data, dict(windows))
-    return choose("window", Windows(data.dtype, statistics, axes, MODES.index(mode), *numbers))
-
-
 def plan_windows(
-    data: np.ndarray,
-    windows: dict[int, Axis],
-    statistics: Statistics,
-    dtypes: list[np.dtype],
-    mode: str,
-    least: int,
-    number: float,
-    out: Any,
-) -> Call[tuple[np.ndarray, ...]]:
-    shape: Shape = tuple(
-        windows[k].results if k in windows else n for k, n in enumerate(data.shape)
-    )
-    require_countable(int(np.prod(shape, dtype=object)))
-    route = Route(EMPTY, data.dtype, 0, lambda *_: None)
+    data: Described, axes: Any, statistics: Statistics, mode: str, least: int, number: float
+) -> Pass:
+    """`axes` are pairs of an axis's number and its `Axis`."""
+    windows, route = dict(axes), Route(EMPTY, data.dtype, 0, lambda *_: None)
+    shape = tuple(windows[k].results if k in windows else n for k, n in enumerate(data.shape))
+    require_countable(math.prod(shape))
     if 0 not in shape:
-        route = _route(describe(data), statistics, tuple(windows.items()), mode, least, number)
-    outs = tuple([workspace(out, shape, dtype, data) for dtype in dtypes])
-
-    def run() -> tuple[np.ndarray, ...]:
-        route.run(outs, data)
-        return tuple([deliver(each, out) for each in outs])
-
-    return route, run
+        own = folded(data, windows), MODES.index(mode), least, number
+        route = choose("window", Windows(data.dtype, statistics, *own))
+    return Pass(route, shape, list(map(np.dtype, statistics.results)))

@@ -11,6 +11,7 @@ from ..._args import layouts
 from ..._args.arrays import as_operand
 from ..._args.axes import as_choice, as_flag
 from ..._args.dtypes import is_real
+from ..._args.folding import describe
 from ..._args.hints import Integers, Out
 from ..._args.windows import Window, as_padding, per_axis
 from ..._lang.reductions.aggregations import MAX, MEAN
@@ -47,8 +48,10 @@ def _plan(
     statistics = Statistics(
         ("max" if is_max else "mean",), (dtype.name,), own.name, total, count, "outside"
     )
-    call = plan_windows(data, axes, statistics, [dtype], "constant", 0, float(terms or 0), out)
-    return followed_by(call, lambda results: results[0])
+    call = plan_windows(
+        describe(data), tuple(axes.items()), statistics, "constant", 0, float(terms or 0)
+    )
+    return followed_by(call.on(data, out), lambda results: results[0])
 
 
 def _holds_elements(n: int, window: Window, count: int) -> bool:

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ... import reference
 from ..._args.arrays import as_operand, converted
-from ..._args.axes import as_choice, as_flag, as_integer, as_integers, as_real, several_axes
+from ..._args.axes import as_choice, as_flag, as_integer, as_integers, as_key, as_real, several_axes
 from ..._args.dtypes import as_dtype, is_inexact, is_real
-from ..._args.folding import Shape
+from ..._args.folding import Described, Shape, describe
 from ..._args.hints import Integers, Out, PadMode
 from ..._args.windows import Window, per_axis
 from ..._lang.memory.edges import MODES
@@ -19,8 +19,9 @@ from ..._lang.reductions.aggregations import SUM
 from ..._lang.reductions.windows import Statistics
 from ..._loops.window_tiles import Axis
 from ..._runtime.calls import Call, operator
+from ..._runtime.dispatch import memoised
 from ..results import on_reference
-from .planning import count_of, plan_windows, total_of
+from .planning import Pass, count_of, plan_windows, total_of
 from .tiles import plain_axis
 
 Reducer = Literal["sum", "mean", "var", "std", "min", "max", "count", "median", "quantile"]
@@ -127,18 +128,15 @@ def _counting(names: Any, terms: np.dtype, own: Rolling, axes: dict[int, Axis], 
     return None if is_extreme else count_of(most), "skipped"
 
 
-def _parts(
-    data: np.ndarray, own: Rolling, axes: dict[int, Axis], out: Any
-) -> list[tuple[Any, Call[Any]]]:
-    """The reducers that share each pass, and its call."""
+def _parts(data: Described, own: Rolling, axes: dict[int, Axis]) -> list[tuple[Any, Pass]]:
+    """The reducers that share each pass, and that pass."""
     terms = data.dtype if own.requested is None else own.requested
     most = math.prod((own.windows if own.mode else axes)[k].size for k in axes)
     parts = list[Any]()
 
     def add(names: Any, statistics: Statistics, number: Any) -> None:
-        dtypes = [own.result_dtype(name, data) for name in names]
-        rest = own.mode or "constant", min(own.least, most + 1), float(number), out
-        parts.append((names, plan_windows(data, axes, statistics, dtypes, *rest)))
+        rest = own.mode or "constant", min(own.least, most + 1), float(number)
+        parts.append((names, plan_windows(data, tuple(axes.items()), statistics, *rest)))
 
     if names := tuple(dict.fromkeys(name for name in own.reducers if name not in _RANKED)):
         results = tuple(own.result_dtype(name, data).name for name in names)
@@ -164,6 +162,25 @@ def _parts(
     return parts
 
 
+@memoised
+def _plan(data: Described, options: tuple[Any, ...], _: str) -> tuple[Any, ...]:
+    """The checked options, whether the data must be cast, and the passes, if kernels take it."""
+    own = as_rolling(len(data.shape), *options)
+    if own.requested is not None and not np.can_cast(data.dtype, own.requested):
+        return own, True, None
+    for name in own.reducers:
+        own.result_dtype(name, data)
+    axes = {k: _axis(data.shape[k] or 1, w, own.mode) for k, w in own.windows.items()}
+    is_cut = any(x.period for x in axes.values()) and set(own.reducers).intersection(_RANKED)
+    if is_cut or not all(is_real(each) for each in (data.dtype, own.requested or data.dtype)):
+        return own, False, None
+    return (
+        own,
+        False,
+        _parts(data, own, {k: x._replace(results=data.shape[k]) for k, x in axes.items()}),
+    )
+
+
 @operator
 def rolling(
     data: ArrayLike,
@@ -185,21 +202,17 @@ def rolling(
     A window with fewer than `min_count` terms, by default all, gives NaN.
     """
     data, options = as_operand(data, "data"), (center, mode, min_count, ddof, q, dtype)
-    own = as_rolling(data.ndim, window, reducer, axis, *options)
+    key = as_key((window, reducer, axis, *options))
+    own, needs_cast, passes = _plan(describe(data), *key)
     if out is not None and not isinstance(reducer, str):
         raise TypeError("out takes one result, so reducer must be one name")
-    if own.requested is not None and not np.can_cast(data.dtype, own.requested):
-        data = converted(data, own.requested)
-    for name in own.reducers:
-        own.result_dtype(name, data)
-    axes = {k: _axis(data.shape[k] or 1, w, mode) for k, w in own.windows.items()}
-    is_cut = any(x.period for x in axes.values()) and set(own.reducers).intersection(_RANKED)
-    if is_cut or not all(is_real(each) for each in (data.dtype, own.requested or data.dtype)):
+    if needs_cast:
+        *_, passes = _plan(describe(data := converted(data, own.requested)), *key)
+    if passes is None:
         names = "center", "mode", "min_count", "ddof", "q", "dtype"
         given = dict(zip(names, options, strict=True))
         return on_reference(out, reference.rolling, data, window, reducer, axis, **given)
-    axes = {k: x._replace(results=data.shape[k]) for k, x in axes.items()}
-    parts = _parts(data, own, axes, out)
+    parts = [(names, each.on(data, out)) for names, each in passes]
 
     def run() -> Any:
         found = {n: x for names, (_, each) in parts for n, x in zip(names, each(), strict=True)}
