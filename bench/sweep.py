@@ -404,20 +404,16 @@ class Case:
     def convolution(self):
         """NumPy adds up shifted views of a padded copy: products of matrices, or of numbers."""
         dtype, taps = self.pick(["float32", "float64"]), self.pick([1, 3, 5], "taps ")
-        channels, is_depthwise = (
-            self.pick([3, 16, 70], "channels "),
-            self.pick([False, True], "depthwise "),
-        )
+        channels = self.pick([3, 16, 70], "channels ")
+        is_depthwise = self.pick([False, True], "depthwise ")
         side = max(math.isqrt(min(self.size, 10**6) // channels), 1)
         rng, groups = np.random.default_rng(0), channels if is_depthwise else 1
         data = rng.random((1, side, side, channels), dtype)
         filt = rng.random((taps, taps, channels // groups, channels), dtype)
 
         def with_numpy():
-            padded, join = (
-                np.pad(data, [(0, 0), *[(taps // 2,) * 2] * 2, (0, 0)]),
-                np.multiply if is_depthwise else np.matmul,
-            )
+            padded = np.pad(data, [(0, 0), *[(taps // 2,) * 2] * 2, (0, 0)])
+            join = np.multiply if is_depthwise else np.matmul
             return sum(
                 join(padded[:, i : i + side, j : j + side], filt[i, j])
                 for i, j in np.ndindex(taps, taps)
@@ -427,21 +423,15 @@ class Case:
 
     def image(self):
         """NumPy adds up shifted rows along each axis, or takes the nearest."""
-        scale, channels = (
-            self.pick([1 / 16, 0.23, 0.5, 0.9, 1.3, 2, 5.1, 16], "by "),
-            self.pick([1, 3, 4, 64], "channels "),
-        )
-        method, dtype = (
-            self.pick(["nearest_neighbor", "linear", "antialiased", "cubic"]),
-            self.pick(["uint8", "uint16", *FLOATS]),
-        )
+        scale = self.pick([1 / 16, 0.23, 0.5, 0.9, 1.3, 2, 5.1, 16], "by ")
+        channels = self.pick([1, 3, 4, 64], "channels ")
+        method = self.pick(["nearest_neighbor", "linear", "antialiased", "cubic"])
+        dtype = self.pick(["uint8", "uint16", *FLOATS])
         axes = self.pick([(0, 1), (1, 2)], "axes ")
         side = max(round(math.sqrt(min(self.size, 4 * 10**6) / channels) / max(scale, 1)), 2)
         data = (99 * np.random.default_rng(0).random((side, side, channels))).astype(dtype)
-        data, size = (
-            data if axes[0] == 0 else data.transpose(2, 0, 1).copy(),
-            max(round(side * scale), 1),
-        )
+        data = data if axes[0] == 0 else data.transpose(2, 0, 1).copy()
+        size = max(round(side * scale), 1)
         is_smooth = method == "antialiased"
 
         def by_numpy():

@@ -115,10 +115,8 @@ def test_a_tail_runs_inside_the_call(
         return tail
 
     kept, seen = laid_out(noise(shape[0], filter_shape[0], *shape[2:]), layout), []
-    arguments, faster = (
-        (laid_out(noise(*shape), layout), noise(*filter_shape), kept),
-        decorator(block),
-    )
+    arguments = (laid_out(noise(*shape), layout), noise(*filter_shape), kept)
+    faster = decorator(block)
     monkeypatch.setattr(tails, "taken", watched)
     expected = block(*arguments)
     for _ in range(40):  # `jit` waits until a stretch has earned its compilation.
@@ -175,20 +173,16 @@ def test_scipy_and_dask(shape, size, mode):
 @pytest.mark.parametrize("seed", range(60))
 def test_pytorch(seed):
     torch, rng = pytest.importorskip("torch"), random.Random(seed)
-    rank, groups, (taken, made) = (
-        rng.randint(1, 3),
-        rng.choice([1, 1, 4]),
-        rng.choices([1, 3, 18], k=2),
-    )
+    rank = rng.randint(1, 3)
+    groups = rng.choice([1, 1, 4])
+    taken, made = rng.choices([1, 3, 18], k=2)
     size, stride, padding, dilation = ([rng.randint(1, 3) for _ in range(rank)] for _ in range(4))
     x, bias = noise(2, groups * taken, *rng.choices(range(8, 14), k=rank)), noise(groups * made)
     name, shape = [("conv", (groups * made, taken)), ("conv_transpose", (groups * taken, made))][
         seed % 2
     ]
-    filt, options = (
-        noise(*shape, *size),
-        {"stride": stride, "padding": padding, "dilation": dilation, "groups": groups},
-    )
+    filt = noise(*shape, *size)
+    options = {"stride": stride, "padding": padding, "dilation": dilation, "groups": groups}
     theirs = getattr(torch.nn.functional, f"{name}{rank}d")(
         *map(torch.tensor, (x, filt, bias)), **options
     )
@@ -215,10 +209,8 @@ def test_the_example_network():
         )
         values = abs(noise(4, shape)) + 0.5 if type(shape) is int else noise(1, *shape) / 9
         weights |= {f"{name}.{part}": value for part, value in zip(parts, values, strict=True)}
-    build, images = (
-        runpy.run_path(str(ROOT / "examples/classify.py"))["resnet18"],
-        noise(2, 64, 64, 3),
-    )
+    build = runpy.run_path(str(ROOT / "examples/classify.py"))["resnet18"]
+    images = noise(2, 64, 64, 3)
     got = build(weights)(images)
     build.__globals__.update(nn=reference.nn, block=build.__globals__["block"].__wrapped__)
     assert_same(got, build(weights)(images), 1e-4)

@@ -62,10 +62,8 @@ def test_the_table_names_four_libraries():
 @pytest.mark.parametrize("seed", range(18))
 def test_warps_are_pytorch_s(seed):
     torch, rng = pytest.importorskip("torch"), np.random.default_rng(seed)
-    method, edges = (
-        ["bilinear", "nearest", "bicubic"][seed % 3],
-        ["zeros", "border", "reflection"][seed // 6],
-    )
+    method = ["bilinear", "nearest", "bicubic"][seed % 3]
+    edges = ["zeros", "border", "reflection"][seed // 6]
     rank, is_aligned = 2 if method == "bicubic" else 2 + seed // 3 % 2, bool(rng.integers(2))
     x, size = rng.random((2, 5, *rng.integers(1, 20, rank))), rng.integers(2, 20, rank).tolist()
     matrices, functions = rng.standard_normal((2, rank, rank + 1)), torch.nn.functional
@@ -121,14 +119,10 @@ def test_a_long_axis_goes_a_part_at_a_time():
 
 
 def calls():
-    photo, planes = (
-        RNG.integers(0, 256, (1500, 2100, 3), np.uint8),
-        RNG.random((2, 8, 400, 500), "f4"),
-    )
-    grid, rois = (
-        RNG.uniform(-1, 1, (2, 2, 300, 300)).astype("f4"),
-        RNG.random((300, 5)) * [0, 9, 9, 200, 200],
-    )
+    photo = RNG.integers(0, 256, (1500, 2100, 3), np.uint8)
+    planes = RNG.random((2, 8, 400, 500), "f4")
+    grid = RNG.uniform(-1, 1, (2, 2, 300, 300)).astype("f4")
+    rois = RNG.random((300, 5)) * [0, 9, 9, 200, 200]
     boxes, scores = np.tile(RNG.random((9000, 2)) * 99, 2) + [0, 0, 3, 3], RNG.random(9000)
     return [
         lambda: image.resize(photo[9:, 9:], (300, 400), (0, 1), antialias=True),

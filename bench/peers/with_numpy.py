@@ -364,11 +364,9 @@ def grid_sample(x, grid):
 
 @calling
 def roi_align(x, rois):
-    image, corners, steps = (
-        np.moveaxis(x[0], 0, -1),
-        rois[:, 1:, None] / 4,
-        (np.arange(14) + 0.5) / 14,
-    )
+    image = np.moveaxis(x[0], 0, -1)
+    corners = rois[:, 1:, None] / 4
+    steps = (np.arange(14) + 0.5) / 14
     places = corners[:, :2] + (corners[:, 2:] - corners[:, :2]) * steps
     xs, ys = (places[:, k].clip(0, image.shape[1 - k] - 1) for k in (0, 1))
     samples = _bilinear(image, ys[:, :, None], xs[:, None])
@@ -377,11 +375,9 @@ def roi_align(x, rois):
 
 @calling
 def nms(boxes, scores):
-    left, kept, (x0, y0, x1, y1) = (
-        np.argsort(-scores, kind="stable"),
-        [],
-        np.float64(boxes.T).copy(),
-    )
+    left = np.argsort(-scores, kind="stable")
+    kept = []
+    x0, y0, x1, y1 = np.float64(boxes.T).copy()
     areas = (x1 - x0) * (y1 - y0)
     while len(left):
         kept.append(best := left[0])

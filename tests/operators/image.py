@@ -98,10 +98,8 @@ def matrices(draw):
 
 def cropped(draw):
     (data, layout), count = images(draw), draw.pick([0, 1, 4])
-    method, size = (
-        draw.pick(["bilinear", "nearest_neighbor", "cubic"]),
-        [draw.pick([1, 2, 5, 17]) for _ in "HW"],
-    )
+    method = draw.pick(["bilinear", "nearest_neighbor", "cubic"])
+    size = [draw.pick([1, 2, 5, 17]) for _ in "HW"]
     indices = [draw.rng.randrange(len(data) + draw.sometimes()) for _ in range(count)]
     boxes, fill = places(draw, (count, 4), -0.25, 1.25), draw.pick([None, 3])
     return [data, boxes, indices, size, layout, method, fill, unrounded(data, method)], {}
@@ -112,10 +110,8 @@ def pooled(draw):
     rois = places(draw, (draw.pick([0, 1, 4]), 5), *draw.pick([(-2, 12), (0, 5), (-40, 90)]))
     rois[:, 0] = [draw.rng.randrange(len(data) + draw.sometimes()) for _ in rois]
     is_exact = data.dtype.kind in "iu"  # Sums by powers of two, so that ties round alike.
-    size, ratio = (
-        draw.pick([1, (2, 4)] + [3] * (not is_exact)),
-        draw.pick([1, 2] + [-1, -1, 9] * (not is_exact)),
-    )
+    size = draw.pick([1, (2, 4)] + [3] * (not is_exact))
+    ratio = draw.pick([1, 2] + [-1, -1, 9] * (not is_exact))
     modes = draw.pick(["avg", "avg", "max"]), ratio, draw.sometimes(0.5), layout
     return [data, rois, size, draw.pick([1, 0.5]), *modes], {}
 
@@ -144,11 +140,9 @@ def at(*xs):
     return np.array([[[xs], [[0] * len(xs)]]], "f4")
 
 
-SQUARE, SPIKE, BOX = (
-    one(np.arange(16).reshape(4, 4)),
-    [0.0, 0, 0, 84, 0, 0, 0, 0],
-    [[0, 1, 1, 3, 3]],
-)
+SQUARE = one(np.arange(16).reshape(4, 4))
+SPIKE = [0.0, 0, 0, 84, 0, 0, 0, 0]
+BOX = [[0, 1, 1, 3, 3]]
 EDGE = np.uint8([[0, 0, 255, 255], [120, 120, 120, 120]])
 TOUCHING = [[0, 0, 4, 4], [3, 3, 7, 7], [4, 4, 8, 8], [0, 4, 2, 6]]
 GRID = np.linspace(-1.25, 1.25, 12).reshape(1, 2, 2, 3)

@@ -104,10 +104,8 @@ def convolve_dense(element: str, total: str, result: str, by_squares: bool) -> A
         lo: int,
         hi: int,
     ) -> bool:
-        own, (rows, tile, found, turned, inputs, products, filters) = (
-            _dense_at(table, 0),
-            carve(lengths, scratch),
-        )
+        own = _dense_at(table, 0)
+        rows, tile, found, turned, inputs, products, filters = carve(lengths, scratch)
         terms, zeros = len(own) + own.rows, own.groups * own.panels * panel
         squares, area = terms + own.terms, own.rows * own.terms + lanes
         check = load(bias, zeros)
@@ -128,11 +126,9 @@ def convolve_dense(element: str, total: str, result: str, by_squares: bool) -> A
             first = group * own.panels + chunk * own.width // panel
             panels = lesser(own.width // panel, (group + 1) * own.panels - first)
             sums, sources = either(by_squares, products, found), either(by_squares, inputs, tile)
-            each, packed, place = (
-                own.rows * own.width + lanes,
-                either(False, filters, weights),
-                first,
-            )
+            each = own.rows * own.width + lanes
+            packed = either(False, filters, weights)
+            place = first
             if by_squares:  # noqa: SIM102 (a branch on a constant alone is pruned before typing)
                 if own.transforms:
                     transform(filters, weights, own.terms, first, first, first + panels)

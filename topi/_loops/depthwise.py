@@ -80,17 +80,13 @@ def convolve_depthwise(element: str) -> Any:
             image = task // own.bands // own.chunks
             top, bottom = part_of(task % own.bands, own.bands, own.lines, own.least)
             first, end = part_of(task // own.bands % own.chunks, own.chunks, own.channels, panel)
-            width, count, plane = (
-                end - first,
-                (bottom - top) * own.line,
-                image * own.channels + first,
-            )
-            at, to, start, stop = (
-                plane * own.pixels,
-                plane * results + top * own.line * width,
-                0,
-                own.pixels,
-            )
+            width = end - first
+            count = (bottom - top) * own.line
+            plane = image * own.channels + first
+            at = plane * own.pixels
+            to = plane * results + top * own.line * width
+            start = 0
+            stop = own.pixels
             if is_turned:
                 stop = greater(
                     lesser((bottom - 1) * own.advance + own.last + 1, stop), LEAST_PIXELS

@@ -58,11 +58,9 @@ class Normalising(NamedTuple):
 
 def _standardiser(how: Normalising) -> Any:
     """Two passes do for a dense run of narrow floats, whose moments have digits to spare."""
-    working, line, scaling = (
-        getattr(types, how.working),
-        per_line(how.result),
-        in_cache(how.recipe)[1],
-    )
+    working = getattr(types, how.working)
+    line = per_line(how.result)
+    scaling = in_cache(how.recipe)[1]
 
     def standardise(
         arrays: Any, at: Any, steps: Any, ahead: int, terms: int, epsilon: float

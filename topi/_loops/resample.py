@@ -107,10 +107,8 @@ def _line_maker(element: str, work: str) -> Any:
                 taps, at = 0, d + i * steps[0] + piece.start
                 for p in range(a + i * steps[1], a + i * steps[1] + own.first_width):
                     for q in range(b + i * steps[2], b + i * steps[2] + own.second_width):
-                        places[taps], factors[taps] = (
-                            at + offsets[p] + offsets[q],
-                            weights[p] * weights[q],
-                        )
+                        places[taps] = at + offsets[p] + offsets[q]
+                        factors[taps] = weights[p] * weights[q]
                         taps += factors[taps] != 0
                 sum_rows(lines, to, data, places, factors, taps, piece.length)
                 to += own.pitch
@@ -158,11 +156,9 @@ def resample_rows(element: str, work: str, result: str, channels: int) -> Any:
     the lines of one image.
     """
     make_lines, resample = _line_maker(element, work), _line_resampler(work)
-    sum_rows, turn, carve = (
-        _row_summer(work, work, result),
-        turner(work),
-        carver("int64", *[work] * 5),
-    )
+    sum_rows = _row_summer(work, work, result)
+    turn = turner(work)
+    carve = carver("int64", *[work] * 5)
 
     def loop(
         out: Buffer,
@@ -177,22 +173,18 @@ def resample_rows(element: str, work: str, result: str, channels: int) -> Any:
         lo: int,
         hi: int,
     ) -> None:
-        own, (places, factors, lines, turned, found, ring) = (
-            _resampling_at(table, 0),
-            carve(lengths, scratch),
-        )
+        own = _resampling_at(table, 0)
+        places, factors, lines, turned, found, ring = carve(lengths, scratch)
         (indices, weights), zeros = late, own.zeros * LINES
         for j in range(zeros):
             turned[j] = 0
         for part in range(lo // own.rows, (hi - 1) // own.rows + 1):
             piece, top = _piece_at(table, FIRST_PIECE + part), greater(lo - part * own.rows, 0)
             sizes = own.width, channels if channels else piece.channels, own.channel_step * LINES
-            image, i, made, done = (
-                top // own.late_rows,
-                top % own.late_rows,
-                piece.results * piece.channels,
-                0,
-            )
+            image = top // own.late_rows
+            i = top % own.late_rows
+            made = piece.results * piece.channels
+            done = 0
             for row in range(top, lesser(hi - part * own.rows, own.rows)):
                 first, taps = i * own.late_width, 0
                 done = greater(done, (image * own.late_lines + indices[first]) & -LINES)

@@ -160,14 +160,10 @@ def sample_boxes(element: str, work: str, result: str, is_max: bool) -> Any:
         rows, ends[0], count, end = own.points // columns, 0, 0, 0
         for task in range(lo, hi):
             box, i = task // rows, task % rows
-            y, x = (
-                _side(boxes, box * BOX + 1, rows, is_crop),
-                _side(boxes, box * BOX + 4, columns, is_crop),
-            )
-            first, factor = (
-                np.int64(boxes[box * BOX]) * own.image_step,
-                1.0 if is_max else 1 / (y[2] * x[2]),
-            )
+            y = _side(boxes, box * BOX + 1, rows, is_crop)
+            x = _side(boxes, box * BOX + 4, columns, is_crop)
+            first = np.int64(boxes[box * BOX]) * own.image_step
+            factor = 1.0 if is_max else 1 / (y[2] * x[2])
             top, bottom = _near_samples(y, i, down[0])
             for p in range(top, bottom if is_max else top + 1):
                 middle = _bin_taps(taps, 0, y, (i, p, p + 1 if is_max else bottom), down, how)

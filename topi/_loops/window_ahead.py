@@ -55,10 +55,8 @@ def list_data(
     last = axis_at(axes, rank - 1)
     if last.step != last.group:
         return count
-    many, start = (
-        list_rows(rows, axes, rank - 1, tile, mode),
-        start_of(last, first_result(last, tile)),
-    )
+    many = list_rows(rows, axes, rank - 1, tile, mode)
+    start = start_of(last, first_result(last, tile))
     first, end = greater(start, 0), lesser(start + last.span, last.extent)
     return _listed(
         lines, count, data, rows, many, first * last.step, greater(end - first, 0) * last.step

@@ -120,11 +120,9 @@ def tile_filler(statistics: Statistics, element: str, lanes: int) -> Any:
             offset, step, length = _source(last, start + done, mode)
             is_even = (group == 1) | (step == group) | (offset >= ZEROS)
             length, at = select(is_even, lesser(length, last.span - done), 1), count + 3 * pieces
-            rows[at], rows[at + 1], rows[at + 2] = (
-                select(group > 1, 1, step),
-                length * group,
-                offset,
-            )
+            rows[at] = select(group > 1, 1, step)
+            rows[at + 1] = length * group
+            rows[at + 2] = offset
             done, pieces = done + length, pieces + 1
         for r in range(count):
             to, soon = r * pitch, rows[lesser(r + _ROWS_AHEAD, count - 1)]

@@ -16,7 +16,7 @@ from .._ops.move import indexing, join, masks, pad, repeat, views
 from .._ops.normalise import channels
 from .._ops.order import quantiles, searching, sorting
 from .._ops.reduce import statistics
-from .._ops.resample import regions, resize, warps
+from .._ops.resample import by_layout, regions, resize, warps
 from .._ops.suppress import nms
 from .._ops.window import pooling, rolling
 from .arguments import WEAK, array_type, literal, new_array
@@ -141,7 +141,7 @@ by_trial(conv.conv1d, strides=1, padding=0, dilation=1, groups=1)
 by_trial(conv.conv2d, strides=1, padding=0, dilation=1)
 by_trial(transposed.conv_transpose, stride=1, padding=0, dilation=1, groups=1, output_padding=0)
 by_trial(resize.resize, size=1, axis=None, scale=None, roi=None)
-for _operator in (resize.resize1d, resize.resize2d, resize.resize3d):
+for _operator in (by_layout.resize1d, by_layout.resize2d, by_layout.resize3d):
     by_trial(_operator, roi=None, size=1, output_shape=None)
 by_trial(warps.grid_sample, grid=_grid_for)
 by_trial(warps.affine_grid, data=_matrices_for)

@@ -48,10 +48,8 @@ def _greedy(problem: Candidates) -> tuple[Run, int]:
         starts = np.flatnonzero(np.concatenate([[True], labels[1:] != labels[:-1], [True]]))
         starts[-1], pairs = len(order), (corners[:, :2], corners[:, 2:])
         boxes = np.ascontiguousarray(np.hstack([np.minimum(*pairs), np.maximum(*pairs)]))
-        stays, kept = (
-            np.zeros(len(order), bool),
-            np.zeros((len(order) + BLOCK * len(starts), FIELDS)),
-        )
+        stays = np.zeros(len(order), bool)
+        kept = np.zeros((len(order) + BLOCK * len(starts), FIELDS))
         arguments = stays, boxes, starts, kept, np.array(problem.threshold), problem.most
         work = pool.shared(int(np.square(np.diff(starts)).sum()), len(starts) - 1)
         # Its work understates a long job, in which a caller should sleep and not spin.

@@ -137,16 +137,12 @@ def resize(
         ends, extrapolation_value = np.full_like(ends, -1), np.nan
     dtype, beyond = pixel_dtype(data, out_dtype, is_nearest), list[Any]()
     is_moved = is_nearest and dtype == data.dtype
-    result, excludes = (
-        data if is_moved else precise(data),
-        antialias if exclude_outside is None else exclude_outside,
-    )
+    result = data if is_moved else precise(data)
+    excludes = antialias if exclude_outside is None else exclude_outside
     for j, (k, m) in enumerate(zip(axes, sizes, strict=True)):
         n, lines = data.shape[k], np.moveaxis(result, k, 0)
-        factor, own = (
-            Fraction(m, n) if scales is None else _meant(scales[j]),
-            list(map(_meant, ends[:, j])),
-        )
+        factor = Fraction(m, n) if scales is None else _meant(scales[j])
+        own = list(map(_meant, ends[:, j]))
         stretch = max(1 / factor, Fraction(1)) if antialias and not is_nearest else Fraction(1)
         if stretch > min(16 * n, 2**16):
             raise ValueError("the filter is too wide")

@@ -153,10 +153,8 @@ def crop_and_resize(
     if indices.shape != (len(boxes),):
         raise ValueError("each box needs one index")
     _require_images(indices, images)
-    counts, taps = (
-        each_axis(crop_size, 2),
-        {"nearest_neighbor": 1, "bilinear": 2, "linear": 2, "cubic": 4}.get(method),
-    )
+    counts = each_axis(crop_size, 2)
+    taps = {"nearest_neighbor": 1, "bilinear": 2, "linear": 2, "cubic": 4}.get(method)
     if not taps:
         raise ValueError("the method is unknown")
     dtype, fill = pixel_dtype(data, out_dtype, taps == 1), float(extrapolation_value or 0)
@@ -203,10 +201,8 @@ def roi_align(
     _require_images(rois[:, 0], images)
     if mode not in ("avg", "max") or operator.index(sample_ratio) > 1024:
         raise ValueError("the mode is unknown, or the sample_ratio is too large")
-    dtype, result = (
-        pixel_dtype(data, None, False),
-        np.zeros((len(rois), *bins, images.shape[-1]), images.dtype),
-    )
+    dtype = pixel_dtype(data, None, False)
+    result = np.zeros((len(rois), *bins, images.shape[-1]), images.dtype)
     for roi, own in zip(rois, result, strict=True):
         starts, stops = ends = roi[1:].reshape(2, 2)[:, ::-1] * spatial_scale - 0.5 * bool(aligned)
         if not (abs(ends) < FAR).all():

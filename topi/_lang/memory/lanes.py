@@ -321,10 +321,8 @@ def grid_mover(width: int, side: int) -> tuple[Any, Any]:
     @intrinsic
     def store(typing: Any, buffer: Any, at: Any, down: Any, across: Any, vectors: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            own, rows = (
-                (context, builder, buffer, arguments[0]),
-                _each(builder, vectors, arguments[4]),
-            )
+            own = (context, builder, buffer, arguments[0])
+            rows = _each(builder, vectors, arguments[4])
             for place, (_, row) in zip(places(builder, arguments), rows, strict=True):
                 builder.store(row, row_pointer(*own, place, width), align=1)
             return context.get_dummy_value()

@@ -39,11 +39,9 @@ class _Memory:
     """A Buffer, while code is emitted."""
 
     def __init__(self, context: Any, builder: Any, kind: Any, buffer: Any) -> None:
-        self._own, self._builder, self._element = (
-            (context, builder, kind, buffer),
-            builder,
-            kind.element,
-        )
+        self._own = (context, builder, kind, buffer)
+        self._builder = builder
+        self._element = kind.element
 
     def number(self, at: Value, lanes: int = 0) -> Value:
         one = self._builder.load(locate(*self._own, at.ir, I64(1)))

@@ -16,6 +16,7 @@ from .problem import Convolution, arranger
 
 # What a band reads stays in the second-level cache, and so does the list of its taps.
 BAND_BYTES, _MOST_LISTED = 1 << 16, 1 << 14
+_CHUNK_PANELS = 4
 
 
 def _least_lines(problem: Convolution) -> int:
@@ -58,20 +59,16 @@ def build(problem: Convolution) -> tuple[Run, int]:
     window, panel, taps = problem.windows[0], 2 * lanes_for(problem.total), problem.taps
     line, down, pixels = math.prod(others), math.prod(extents[1:]), math.prod(extents)
     budget, least = BAND_BYTES // problem.dtype.itemsize, _least_lines(problem)
-    chunks = (
-        1 if problem.is_last else channels // panel // min(max(budget // panel // pixels, 1), 4)
-    )
-    chunks = max(chunks, 1)
+    panels = min(max(budget // panel // pixels, 1), _CHUNK_PANELS)
+    chunks = 1 if problem.is_last else max(channels // panel // panels, 1)
     width = -(-(channels // panel) // chunks) * panel + channels % panel
     fitting = budget * chunks // (channels * down * window.stride)
     if not problem.is_last:  # Each band turns its margin again.
         fitting = max(fitting, 8 * (window.reach - 1) // window.stride)
     bands = min(-(-lines // max(min(fitting, _MOST_LISTED // (line * taps)), 1)), lines // least)
     longest = min((-(-(lines // least) // bands) + 1) * least, lines)
-    listed, advance = (
-        _offsets(problem, longest, width * problem.dtype.itemsize),
-        window.stride * down,
-    )
+    listed = _offsets(problem, longest, width * problem.dtype.itemsize)
+    advance = window.stride * down
     first, last = -window.before * down, (window.reach - window.before) * down - 1
     sizes = channels, chunks, not problem.is_last, width, taps, pixels, lines, line, bands, least
     head = Depthwise(*sizes, advance, first, last, longest * line)

@@ -60,10 +60,8 @@ def _sets(axes: list[Axis], weight_steps: Sequence[int], lanes: int) -> tuple[np
 
 def _parts(taps: np.ndarray, gap: int, down: int) -> list[list[int]]:
     """As `tap_summer` reads them, but with their lengths in place of their ends."""
-    left, runs = (
-        {tap: (k + 1) * gap for k, tap in enumerate(taps.tolist())},
-        collections.defaultdict(list),
-    )
+    left = {tap: (k + 1) * gap for k, tap in enumerate(taps.tolist())}
+    runs = collections.defaultdict(list)
     for tap in sorted(left):
         own = itertools.takewhile(left.__contains__, range(tap, tap + LONGEST_RUN * down, down))
         if weights := [left.pop(each) for each in own]:
@@ -127,18 +125,14 @@ def build(problem: Convolution) -> tuple[Run, int]:
     (batch, groups, channels, *extents), steps = problem.data.shape, problem.data.steps
     total, many, taps = problem.total, problem.channels, problem.taps
     spatial = list(map(endless_axis, extents, steps[3:], problem.windows, problem.counts))
-    images, own = (
-        endless_axis(batch, steps[0], Window(), batch),
-        endless_axis(groups, steps[1], Window(), groups),
-    )
+    images = endless_axis(batch, steps[0], Window(), batch)
+    own = endless_axis(groups, steps[1], Window(), groups)
     across = problem.is_last and channels == many == 1 and groups >= lanes_for(total)
     if across:
         axes, weight_steps, gap = [images, *spatial, own], [0] * (1 + len(spatial)) + [1], groups
     else:  # Each result channel reads its group again, and takes the group's channels as taps.
-        again, summed = (
-            endless_axis(many, 0, Window(), many),
-            endless_axis(channels, steps[2], Window(channels), 1),
-        )
+        again = endless_axis(many, 0, Window(), many)
+        summed = endless_axis(channels, steps[2], Window(channels), 1)
         axes, gap = [images, own, again, summed, *spatial], 1
         weight_steps = [0, many * (taps + 1), taps + 1, *[0] * (1 + len(spatial))]
     shape = [axis.results for axis in axes]

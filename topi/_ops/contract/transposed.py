@@ -48,9 +48,8 @@ def _all_at_once(
     (data, weights, bias), strides = arrays, [window.stride for window in layer.windows]
     every = [window for phases in axes for *_, window in phases]
     is_whole = all(n % stride == 0 for n, stride in zip(layer.counts, strides, strict=True))
-    if not (
-        len(axes) == 2 < len(every) and is_whole and all(w.size > w.dilation == 1 for w in every)
-    ):
+    has_taps = all(w.size > 1 and w.dilation == 1 for w in every)
+    if not (len(axes) == 2 < len(every) and is_whole and has_taps):
         return None
     leads = [max(window.before for *_, window in phases) for phases in axes]
     starts = [
@@ -59,10 +58,8 @@ def _all_at_once(
     if max(start + w.size for start, w in zip(sum(starts, []), every, strict=True)) > 3:
         return None
     (groups, many, channels, *_), (down, across) = weights.shape, strides
-    counts, shape = (
-        (layer.counts[0] // down, layer.counts[1] // across),
-        (groups, -1, channels, 3, 3),
-    )
+    counts = (layer.counts[0] // down, layer.counts[1] // across)
+    shape = (groups, -1, channels, 3, 3)
     wide = layer._replace(windows=tuple(Window(3, 1, 1, lead) for lead in leads), counts=counts)
     filters = c_ordered((groups, down * across * many, channels, 3, 3), weights.dtype)
     if (route := route_for(wide, describe(data), filters)).name != "conv.winograd":
@@ -72,18 +69,15 @@ def _all_at_once(
         padded = np.zeros((groups, down, across, many, channels, 3, 3), weights.dtype)
         for i, j in np.ndindex(down, across):
             taps = weights[..., axes[0][i][1], axes[1][j][1]]
-            padded[:, i, j, ..., starts[0][i] :, starts[1][j] :][
-                ..., : taps.shape[3], : taps.shape[4]
-            ] = taps
+            corner = padded[:, i, j, ..., starts[0][i] :, starts[1][j] :]
+            corner[..., : taps.shape[3], : taps.shape[4]] = taps
         channel, batch = (groups, down, across, many), len(data)
-        own = np.empty(
-            (batch, *counts, *channel) if layer.is_last else (batch, *channel, *counts), layer.dtype
-        )
+        inner = (*counts, *channel) if layer.is_last else (*channel, *counts)
+        own = np.empty((batch, *inner), layer.dtype)
         biases = np.tile(bias, down * across)
         is_spoilt = route.run(own, data, padded.reshape(shape), biases, lambda: tails.NONE)
-        target = result.transpose(layer.order).reshape(
-            batch, groups, many, -1, down, counts[1], across
-        )
+        split = batch, groups, many, counts[0], down, counts[1], across
+        target = result.transpose(layer.order).reshape(split)
         order = (0, 3, 6, 1, 4, 2, 5) if layer.is_last else (0, 1, 4, 5, 2, 6, 3)
         copy_into(target, own.transpose(order))
         return not is_spoilt

@@ -34,10 +34,10 @@ def work_for(given: np.dtype, dtype: np.dtype, taps: int) -> str:
 
 def as_pixel(number: float, dtype: np.dtype) -> Any:
     """As kernels round a sum."""
+    if dtype.kind == "b":
+        return number > 0.5
     if dtype.kind not in "iu":
         with np.errstate(over="ignore"):
-            return np.array(
-                bool(number) and number == number if dtype.kind == "b" else number
-            ).astype(dtype)
+            return np.array(number).astype(dtype)
     limits = np.iinfo(dtype)
     return 0 if number != number else round(min(max(number, limits.min), limits.max))

@@ -50,10 +50,8 @@ class Points(NamedTuple):
 
 
 def _launch(problem: Points, kernel: Kernel, tasks: int) -> tuple[Run, int]:
-    (_, channels, *extents), (image_step, channel_step, *steps) = (
-        problem.data.shape,
-        problem.data.steps,
-    )
+    _, channels, *extents = problem.data.shape
+    image_step, channel_step, *steps = problem.data.steps
     points, most = math.prod(problem.counts), math.prod(problem.taps)
     apart = (1, channels) if problem.is_last else (points, 1)
     head = Sampling(

@@ -102,10 +102,8 @@ def _goes_up(rounding: str, below: np.ndarray, beyond: np.ndarray, parts: int) -
 def _weights(x: np.ndarray, how: Filter) -> np.ndarray:
     if how.radius == 1:
         return np.maximum(1 - x, 0)
-    near, far = (
-        ((how.alpha + 2) * x - (how.alpha + 3)) * x * x + 1,
-        how.alpha * (x - 1) * (x - 2) ** 2,
-    )
+    near = ((how.alpha + 2) * x - (how.alpha + 3)) * x * x + 1
+    far = how.alpha * (x - 1) * (x - 2) ** 2
     return np.where(x < 1, near, far * (x < 2))
 
 
@@ -136,8 +134,6 @@ def resized(
         origin, slope = Fraction(0), Fraction(extent - 1, max(count - 1, 1))
     elif mode == "tf_crop_and_resize":
         start, stop = (as_meant(end) * (extent - 1) for end in ends)
-        origin, slope = (
-            start if count > 1 else (start + stop) / 2,
-            (stop - start) / max(count - 1, 1),
-        )
+        origin = start if count > 1 else (start + stop) / 2
+        slope = (stop - start) / max(count - 1, 1)
     return Resized(extent, count, origin, slope, stretch)

@@ -50,11 +50,9 @@ def _plan(
     if not (result := workspace(out, shape, dtype, images)).size:
         return uncompiled(images, lambda: deliver(result, out), EMPTY)
     is_lost = np.isnan(sides).any((1, 2))
-    sides[~((abs(sides[..., :2]) < FARTHEST).all(2) & (sides[..., 2] >= 1)).all(1)] = (
-        -FARTHEST,
-        -FARTHEST,
-        1,
-    )
+    has_samples = ((abs(sides[..., :2]) < FARTHEST).all(2) & (sides[..., 2] >= 1)).all(1)
+    sides[~has_samples] = -FARTHEST, -FARTHEST, 1
+    # The samples of a bin that lie between the same pixels share two taps.
     cells = np.minimum(abs(sides[..., 1] - sides[..., 0]) / problem.counts, images.shape[2:]) + 2
     visited = np.minimum(sides[..., 2], 2 * cells)
     taps = 2 * np.ceil(np.minimum(sides[..., 2], cells)).max(0).astype(int) + 2
@@ -97,17 +95,13 @@ def crop_and_resize(
     if indices.shape != corners.shape[:1]:
         raise ValueError(f"box_indices has shape {indices.shape}; there are {len(corners)} boxes")
     _require_images(indices, len(data), "box_indices")
-    counts, how = (
-        per_axis(crop_size, "crop_size", 2),
-        _METHODS[as_choice(method, "method", _METHODS)],
-    )
-    fill = (
-        0.0 if extrapolation_value is None else as_real(extrapolation_value, "extrapolation_value")
-    )
+    counts = per_axis(crop_size, "crop_size", 2)
+    how, given = _METHODS[as_choice(method, "method", _METHODS)], extrapolation_value
+    fill = 0.0 if given is None else as_real(given, "extrapolation_value")
     dtype = result_dtype(data.dtype, out_dtype, how == NEAREST)
     if not (is_real(data.dtype) and is_real(dtype)):
-        given = boxes, indices, counts, layout, method, fill, dtype
-        return on_reference(out, reference.image.crop_and_resize, data, *given)
+        others = boxes, indices, counts, layout, method, fill, dtype
+        return on_reference(out, reference.image.crop_and_resize, data, *others)
     pixels = corners.clip(-FARTHEST, FARTHEST) * np.tile(np.subtract(images.shape[2:], 1), 2)
     y0, x0, y1, x1 = np.where(abs(corners) < FARTHEST, pixels, corners).T
     table = np.stack(np.broadcast_arrays(indices, y0, y1, 1, x0, x1, 1), 1)
@@ -133,15 +127,11 @@ def roi_align(
     A bin has `sample_ratio` samples each way, or by default one for each pixel that it spans.
     """
     data, rows = as_operand(data, "data"), _as_rows(rois, "rois", 5)
-    (images, is_last), counts = (
-        as_images(data, layout, (4,)),
-        per_axis(pooled_size, "pooled_size", 2),
-    )
+    images, is_last = as_images(data, layout, (4,))
+    counts = per_axis(pooled_size, "pooled_size", 2)
     _require_images(rows[:, 0], len(data), "rois")
-    scale, is_max = (
-        as_real(spatial_scale, "spatial_scale"),
-        as_choice(mode, "mode", ("avg", "max")) == "max",
-    )
+    scale = as_real(spatial_scale, "spatial_scale")
+    is_max = as_choice(mode, "mode", ("avg", "max")) == "max"
     ratio, is_aligned = as_integer(sample_ratio, "sample_ratio"), as_flag(aligned, "aligned")
     if ratio > MOST_SAMPLES:
         raise ValueError(f"sample_ratio is {ratio}; the limit is {MOST_SAMPLES}")

@@ -29,11 +29,8 @@ _PINNED_CHANNELS = 1, 3
 def _late_axis(problem: Resize, outer: int, others: list[Loop]) -> Resized | None:
     """The innermost that makes rows, if it grows."""
     axis = problem.axes[outer - 1] if outer and not others else None
-    return (
-        axis
-        if axis and 0 < axis.slope < 1 and axis.width(problem.filter) <= MOST_LATE_TAPS
-        else None
-    )
+    grows = axis and 0 < axis.slope < 1 and axis.width(problem.filter) <= MOST_LATE_TAPS
+    return axis if grows else None
 
 
 def _lines(problem: Resize, axes: list[Resized | None], others: list[Loop]) -> tuple[Any, ...]:
@@ -66,17 +63,12 @@ def _resized_pieces(taps: Taps, lo: int, channels: int, step: int, gap: float) -
 
 
 def _plain_pieces(channels: int, step: int) -> tuple[Any, Taps]:
+    """For a line that is not resized. Each piece is one result of many channels, with one tap."""
     firsts = np.arange(0, channels, max(PIECE_ELEMENTS // max(abs(step), 1), 1))
     counts = np.diff(firsts, append=channels)
     back = np.maximum(-step * (counts - 1), 0)
-    pieces = (
-        firsts * step - back,
-        abs(step) * (counts - 1) + 1,
-        range(len(firsts)),
-        1,
-        counts,
-        firsts,
-    )
+    starts, lengths = firsts * step - back, abs(step) * (counts - 1) + 1
+    pieces = starts, lengths, range(len(firsts)), 1, counts, firsts
     return pieces, Taps(back[:, None], np.ones((len(back), 1)))
 
 
@@ -99,10 +91,8 @@ def build(problem: Resize) -> tuple[Run, int]:
     walk, lines, line_taps, widths = _lines(problem, [*axes[:-1], None] if late else axes, others)
     row_taps = late.taps(problem.filter, 0, late.size) if late else _ALONE
     last = row_taps.weights.shape[1], *((late.size, late.extent) if late else (1, 1))
-    length, zeros = (
-        channels * (axis.size if axis else 1),
-        (channels - 1) * abs(step) + 1 if axis else 0,
-    )
+    length = channels * (axis.size if axis else 1)
+    zeros = (channels - 1) * abs(step) + 1 if axis else 0
     rows, most = math.prod(problem.shape) // length, math.prod(widths)
     pinned = channels if axis and channels in _PINNED_CHANNELS else 0
     kernel = resample_rows(*problem.elements, pinned)

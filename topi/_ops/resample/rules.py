@@ -26,9 +26,8 @@ def has_kernel(given: np.dtype, dtype: np.dtype, how: Filter) -> bool:
 
 
 def _repeats(problem: Resize) -> bool:
-    return problem.is_moved and all(
-        axis.repeats(problem.filter) for axis in problem.resized.values()
-    )
+    axes = problem.resized.values()
+    return problem.is_moved and all(axis.repeats(problem.filter) for axis in axes)
 
 
 @rule("resize.repeated", when=_repeats)
@@ -45,10 +44,13 @@ def _repeated(problem: Resize) -> tuple[Run, int]:
 def _has_wide_pixels(problem: Resize) -> bool:
     first, last = min(problem.resized, default=0), max(problem.resized, default=0) + 1
     (shape, strides, dtype), pixels = problem.data, math.prod(problem.shape[first:last])
-    is_wide = (
-        math.prod(shape[last:]) * dtype.itemsize >= _LEAST_PIXEL_BYTES and pixels <= rows.MOST_TAPS
+    is_wide = math.prod(shape[last:]) * dtype.itemsize >= _LEAST_PIXEL_BYTES
+    return (
+        problem.is_moved
+        and is_wide
+        and pixels <= rows.MOST_TAPS
+        and strides == c_strides(shape, dtype.itemsize)
     )
-    return problem.is_moved and is_wide and strides == c_strides(shape, dtype.itemsize)
 
 
 @rule("resize.taken", when=_has_wide_pixels)

@@ -59,10 +59,8 @@ def grid_sample(
     """
     data, grid = as_operand(data, "data"), as_reals(grid, "grid")
     images, is_last = as_images(data, layout, (4, 5))
-    how, mode = (
-        _METHODS[as_choice(method, "method", _METHODS)],
-        _PADDINGS[as_choice(padding_mode, "padding_mode", _PADDINGS)],
-    )
+    how = _METHODS[as_choice(method, "method", _METHODS)]
+    mode = _PADDINGS[as_choice(padding_mode, "padding_mode", _PADDINGS)]
     is_aligned, rank = as_flag(align_corners, "align_corners"), data.ndim - 2
     if grid.ndim != data.ndim or grid.shape[:2] != (len(data), rank):
         raise ValueError(
@@ -73,9 +71,8 @@ def grid_sample(
     if not is_real(dtype):
         options = method, layout, padding_mode, align_corners
         return on_reference(out, reference.image.grid_sample, data, grid, *options)
-    result = workspace(
-        out, sampled_shape(len(data), images.shape[1], counts, is_last), dtype, data, grid
-    )
+    shape = sampled_shape(len(data), images.shape[1], counts, is_last)
+    result = workspace(out, shape, dtype, data, grid)
     if not result.size:
         return uncompiled(data, lambda: deliver(result, out), EMPTY)
     coordinate = "float32" if np.can_cast(grid.dtype, np.float32) else "float64"
@@ -97,10 +94,8 @@ def affine_grid(
 ) -> Call[np.ndarray]:
     """The grid for `grid_sample` that applies each [2, 3] or [3, 4] matrix of `data`."""
     matrices, rank = as_reals(data, "data"), len(as_integers(target_shape, "target_shape"))
-    counts, is_aligned = (
-        per_axis(target_shape, "target_shape", rank),
-        as_flag(align_corners, "align_corners"),
-    )
+    counts = per_axis(target_shape, "target_shape", rank)
+    is_aligned = as_flag(align_corners, "align_corners")
     if rank not in (2, 3) or matrices.shape[1:] != (rank, rank + 1):
         raise ValueError(
             f"data has shape {matrices.shape} and target_shape is {counts}; they must be "
@@ -109,15 +104,12 @@ def affine_grid(
     require_countable(len(matrices) * rank * math.prod(counts))
     dtype = matrices.dtype if is_inexact(matrices.dtype) else np.dtype(float)
     places = np.ix_(*((2 * np.arange(n) + 1 - n) / max(n - is_aligned, 1) for n in counts))
-    by_column = np.moveaxis(
-        matrices.astype(np.promote_types(float, "f4" if is_half(dtype) else dtype)), 2, 0
-    )
+    summed = np.dtype(np.float32) if is_half(dtype) else dtype
+    by_column = np.moveaxis(matrices.astype(np.promote_types(float, summed)), 2, 0)
     *columns, shift = by_column.reshape(*by_column.shape, *[1] * rank)
     with np.errstate(all="ignore"):
         along, *others = (column * own for column, own in zip(columns, places[::-1], strict=True))
-        parts = [
-            each.astype("f4" if is_half(dtype) else dtype) for each in (along, sum(others, shift))
-        ]
+        parts = [each.astype(summed) for each in (along, sum(others, shift))]
     if is_half(dtype):
         return followed_by(planner(add)(*parts), lambda grid: deliver(grid.astype(dtype), out))
     return planner(add)(*parts, out=out)

@@ -65,10 +65,8 @@ def _holds_elements(n: int, window: Window, count: int) -> bool:
 def _pool(letters: str, data: Any, *given: Any, out: Any) -> Call[Any]:
     kernel, stride, dilation, padding, pool_type, ceil_mode, layout, counts_padding = given
     data, rank = as_operand(data, "data"), len(letters)
-    pool_type, ceil_mode = (
-        as_choice(pool_type, "pool_type", ("max", "avg")),
-        as_flag(ceil_mode, "ceil_mode"),
-    )
+    pool_type = as_choice(pool_type, "pool_type", ("max", "avg"))
+    ceil_mode = as_flag(ceil_mode, "ceil_mode")
     counts_padding = as_flag(counts_padding, "count_include_pad") and pool_type == "avg"
     named = {"kernel": kernel, "stride": stride, "dilation": dilation}
     sides = *(per_axis(x, name, rank) for name, x in named.items()), *as_padding(padding, rank)

@@ -1,0 +1,102 @@
+"""TOPI's forms of `resize`, whose axes come from a layout."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from ..._args.arrays import as_operand
+from ..._args.axes import as_choice, as_shape
+from ..._args.hints import Integers, Out
+from ..._args.windows import per_axis
+from ..._runtime.calls import Call, operator, planner
+from ..window.pooling import spatial_axes
+from .positions import COORDINATES, ROUNDINGS
+from .resize import Method, Reals, resize
+
+
+def _as_in_topi(letters: str, data: Any, roi: Any, size: Any, *given: Any, out: Any) -> Call[Any]:
+    layout, method, coordinates, rounding, alpha, excludes, fill, out_dtype, output_shape = given
+    data = as_operand(data, "data")
+    axes, sizes = spatial_axes(data, layout, letters), per_axis(size, "size", len(letters))
+    shape = tuple(sizes[axes.index(k)] if k in axes else n for k, n in enumerate(data.shape))
+    if output_shape is not None and as_shape(output_shape, "output_shape") != shape:
+        raise ValueError(f"output_shape is {output_shape}; the size gives {shape}")
+    as_choice(coordinates, "coordinate_transformation_mode", COORDINATES)
+    roi = roi if coordinates == "tf_crop_and_resize" else None
+    usual = "round" if coordinates == "align_corners" else "floor"
+    rounding = as_choice(rounding, "rounding_method", ("", *ROUNDINGS)) or usual
+    return planner(resize)(
+        data, sizes, axes, method.lower() if isinstance(method, str) else method,
+        coordinates=coordinates, rounding=rounding, alpha=alpha, exclude_outside=excludes, roi=roi,
+        extrapolation_value=fill, out_dtype=out_dtype, out=out,
+    )  # fmt: skip
+
+
+@operator
+def resize1d(
+    data: ArrayLike,
+    roi: Reals | None,
+    size: Integers,
+    layout: str = "NCW",
+    method: Method = "linear",
+    coordinate_transformation_mode: str = "half_pixel",
+    rounding_method: str = "",
+    bicubic_alpha: float = -0.75,
+    bicubic_exclude: int = 0,
+    extrapolation_value: float = 0.0,
+    out_dtype: DTypeLike | None = None,
+    output_shape: Integers | None = None,
+    *,
+    out: Out = None,
+) -> Call[np.ndarray]:
+    """`resize` of the width, with TOPI's arguments."""
+    modes = layout, method, coordinate_transformation_mode, rounding_method
+    others = bicubic_alpha, bicubic_exclude, extrapolation_value, out_dtype, output_shape
+    return _as_in_topi("W", data, roi, size, *modes, *others, out=out)
+
+
+@operator
+def resize2d(
+    data: ArrayLike,
+    roi: Reals | None,
+    size: Integers,
+    layout: str = "NCHW",
+    method: Method = "linear",
+    coordinate_transformation_mode: str = "half_pixel",
+    rounding_method: str = "",
+    bicubic_alpha: float = -0.75,
+    bicubic_exclude: int = 0,
+    extrapolation_value: float = 0.0,
+    out_dtype: DTypeLike | None = None,
+    output_shape: Integers | None = None,
+    *,
+    out: Out = None,
+) -> Call[np.ndarray]:
+    """`resize` of the height and width, with TOPI's arguments."""
+    modes = layout, method, coordinate_transformation_mode, rounding_method
+    others = bicubic_alpha, bicubic_exclude, extrapolation_value, out_dtype, output_shape
+    return _as_in_topi("HW", data, roi, size, *modes, *others, out=out)
+
+
+@operator
+def resize3d(
+    data: ArrayLike,
+    roi: Reals | None,
+    size: Integers,
+    layout: str = "NCDHW",
+    method: Method = "linear",
+    coordinate_transformation_mode: str = "half_pixel",
+    rounding_method: str = "",
+    bicubic_alpha: float = -0.75,
+    bicubic_exclude: int = 0,
+    extrapolation_value: float = 0.0,
+    out_dtype: DTypeLike | None = None,
+    output_shape: Integers | None = None,
+    *,
+    out: Out = None,
+) -> Call[np.ndarray]:
+    """`resize` of the depth, height and width, with TOPI's arguments."""
+    modes = layout, method, coordinate_transformation_mode, rounding_method
+    others = bicubic_alpha, bicubic_exclude, extrapolation_value, out_dtype, output_shape
+    return _as_in_topi("DHW", data, roi, size, *modes, *others, out=out)
