@@ -45,7 +45,8 @@ def outcome(function, arguments):
         except Exception as raised:
             frames = traceback.extract_tb(raised.__traceback__)
             lines = [(f.name, f.lineno) for f in frames if f.filename.startswith("<cell")]
-            error = type(raised), str(raised), lines
+            # Once a function is warm, CPython 3.11 may put this error on the line before.
+            error = type(raised), str(raised), type(raised) is UnboundLocalError or lines
     return [result, list(arguments)], output.getvalue(), error
 
 
