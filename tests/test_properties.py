@@ -63,8 +63,8 @@ def test_uncached_copies_at_every_alignment_with_bounds_checking():
         for dtype in ("u1", "f8"):
             a = np.random.default_rng(0).integers(1, 99, (7, 1001, 3)).astype(dtype)
             flat = a.reshape(7, -1)
-            for view in (flat[:, 2:], flat[:, ::2], flat[:, :18:2], flat[::-1, ::-1], a[..., ::-1]):
-                view = np.broadcast_to(view, (-(-4096 // view.size), *view.shape))
+            short = a.reshape(-1, 21)[:, :18:2]
+            for view in (flat[:, 2:], flat[:, ::2], short, flat[::-1, ::-1], a[..., ::-1]):
                 for skew in range(65):
                     memory = np.zeros(view.nbytes + 130, "u1")
                     out = memory[skew:][: view.nbytes].view(dtype).reshape(view.shape)

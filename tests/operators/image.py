@@ -220,7 +220,7 @@ RECORDS = [
     ),
     Operator(
         "image.crop_and_resize", "data, boxes, box_indices, crop_size, layout='NCHW', method='bilinear', extrapolation_value=None, out_dtype=None, *, out=None",
-        lambda x: (np.concatenate([image(x, 2), -image(x, 2)]), [[0, 0.25, 1, 0.75], [0.5, 0, 0.25, 1.5]], [1, 0], (2, 3)), cropped,
+        lambda x: (np.concatenate([image(x, 2), -image(x, 2)]), np.array([[0, 0.25, 1, 0.75], [0.5, 0, 0.25, 1.5]]), [1, 0], (2, 3)), cropped,
         answers={
             "y comes first": (lambda t: t.image.crop_and_resize(SQUARE, [[0, 1, 1, 2]], [0], 2, extrapolation_value=-1), one([[3, -1], [15, -1]])),
             "one sample is central": (lambda t: t.image.crop_and_resize(SQUARE, [[0, 0, 1, 1]], [0], 1), one([[7.5]])),
@@ -232,7 +232,7 @@ RECORDS = [
     ),
     Operator(
         "vision.roi_align", "data, rois, pooled_size, spatial_scale, mode='avg', sample_ratio=-1, aligned=False, layout='NCHW', *, out=None",
-        lambda x: (image(x, 2), [[0, 0, 0.5, 2, 3], [0, 1, 1, 9, 2]], 2, 1.0), pooled, weight=2,
+        lambda x: (image(x, 2), np.array([[0, 0, 0.5, 2, 3], [0, 1, 1, 9, 2]]), 2, 1.0), pooled, weight=2,
         answers={
             "one sample": (lambda t: t.vision.roi_align(SQUARE, BOX, 1, 1, "avg", 1), one([[10]])),
             "aligned": (lambda t: t.vision.roi_align(SQUARE, BOX, 1, 1, "avg", 1, True), one([[7.5]])),
