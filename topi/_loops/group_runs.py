@@ -8,7 +8,7 @@ from numba import types
 from .._lang.maths.scalars import greater, lesser
 from .._lang.memory.buffer import Buffer, reads, writes
 from .._lang.memory.key_vectors import hidden
-from .._lang.memory.moves import per_line, prefer_wide_vectors, prefetch, prefetch_outer
+from .._lang.memory.moves import known_late, per_line, prefer_wide_vectors, prefetch, prefetch_outer
 from .._lang.memory.walk import Offsets, Walk, outermost, pinned_steps, runs, shifted
 from .._lang.reductions.sources import Arrays, Source, results_types, source_access
 from .._lang.reductions.states import state_access, tile_maker
@@ -42,6 +42,8 @@ def _sweeper(source: Source, tally: Tally, ordered: bool, tiling: Tiling) -> Any
     fetches = source.across[FIRST_OPERAND] == 1 and tally.reads_terms
     indexed, weighted = source.indexed, len(source.term.operands) > 1
     fixed, depth = tiling
+    # LLVM may end a loop of under 16 trips with a masked vector, which is slower than scalars.
+    fills_vectors = fixed >= 16 or fixed in (4, 8)
 
     def sweep(
         tile: Any, arrays: Arrays, order: Buffer, walks: Any, column: Offsets, span: Offsets
@@ -51,6 +53,9 @@ def _sweeper(source: Source, tally: Tally, ordered: bool, tiling: Tiling) -> Any
         beside = outermost(walks[0])[1]
         while lead > 1 and lead * depth * width > _LINES_AHEAD * line:
             lead >>= 1
+        reach = depth * width - 1
+        if fills_vectors:
+            width = known_late(fixed, end)
         for j in range(depth * width):
             put(tile, j, identity)
         for k in range(start, stop):
@@ -65,7 +70,7 @@ def _sweeper(source: Source, tally: Tally, ordered: bool, tiling: Tiling) -> Any
                     prefetch(operands[1], shifted(column, down, later)[-1])
             if fetches:
                 first = place(arrays, column, down, soon)[FIRST_OPERAND]
-                j, reach = 0, depth * width - 1
+                j = 0
                 while j < reach:
                     prefetch_outer(operands[0], first + j)
                     j = j + line if fixed else hidden(j + line)  # Or LLVM unrolls it at length.
@@ -122,7 +127,7 @@ def reduce_runs(source: Source, tally: Tally, tiling: Tiling, ordered: bool) -> 
     """
     (reducer, write, _), (fixed, depth), most = tallying(tally), tiling, tiling.width or TILE
     fill = _sweeper(source, tally, ordered, tiling) if fixed != 1 else _follower(source, tally)
-    new_tile = tile_maker(reducer, _MOST_LANES if fixed == 1 else most)
+    new_tile = tile_maker(reducer, _MOST_LANES if fixed == 1 else depth * most)
     get, put = state_access(reducer)
     across_of = pinned_steps(source.across)
 

@@ -232,3 +232,18 @@ def prefer_wide_vectors(typing: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(), emit
+
+
+@intrinsic
+def known_late(typing: Any, count: Any, unknown: Any) -> Any:
+    """A constant `count` that LLVM learns only when it comes to vectorise.
+
+    It would first unroll a short loop into scalars. `unknown` is any word known only at run time.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(ir.IntType(1), [I64])
+        is_constant = builder.module.declare_intrinsic("llvm.is.constant", [I64], kind)
+        return builder.select(builder.call(is_constant, arguments[1:]), *arguments[::-1])
+
+    return types.intp(types.intp, types.intp), emit

@@ -62,7 +62,7 @@ class Grouping:
         # Weights for each of several heads keep the columns of one contiguous row in two loops.
         heads = len(self.kept) == 2 and self.kept[0].strides[FIRST_OPERAND] == self.row_width
         if heads and self.columns <= _WIDEST_TAILORED:
-            return Tiling(0, self.kept[0].extent)
+            return Tiling(self.row_width, self.kept[0].extent)
         return Tiling(self.row_width)
 
     def source(self, by_rows: bool) -> Source:
