@@ -5,10 +5,11 @@ from typing import Any
 from numba import types
 
 from .._lang.maths.elements import UNITS
-from .._lang.maths.scalars import lesser
+from .._lang.maths.scalars import greater, lesser
 from .._lang.memory.buffer import Buffer, reads, writes
 from .._lang.memory.edges import ENDLESS, extended
 from .._lang.memory.moves import move, move_row, per_line, prefetch
+from .._lang.memory.walk import Walk, WalkType, pinned_steps, runs, size
 from .._runtime.compiler import helper, kernel
 
 _BAND_BYTES = 1 << 14  # Rows that get their stretches in turn stay in the nearest cache ("pad").
@@ -102,3 +103,29 @@ def pad_rows(unit: int) -> Any:
         reads("int64"),
         *[types.intp] * 5,
     )
+
+
+@kernel
+def pad_gaps(unit: int) -> Any:
+    """Copy rows of `length`, and fill what lies between them. The walk visits (out, data).
+
+    All that parts two rows is one stretch of the result, so a small plane costs only its rows.
+    """
+    element, steps = UNITS[unit], pinned_steps((None, None))
+
+    def loop(
+        out: Buffer, data: Buffer, fill: Buffer, rows: Walk, length: int, end: int, lo: int, hi: int
+    ) -> None:
+        (pitch, down), value, done = steps(rows), fill[0], 0
+        for _, (o, _) in runs(rows, greater(lo - 1, 0), lo):
+            done = o + length
+        for count, (o, s) in runs(rows, lo, hi):
+            for _ in range(count):
+                for j in range(done, o):
+                    out[j] = value
+                move_row(out, o, data, s, length)
+                done, o, s = o + length, o + pitch, s + down
+        for j in range(done, end if hi == size(rows) else 0):
+            out[j] = value
+
+    return loop, (writes(element), reads(element), reads(element), WalkType(2), *[types.intp] * 4)

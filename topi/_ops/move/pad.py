@@ -10,14 +10,26 @@ from ... import reference
 from ..._args.arrays import as_array
 from ..._args.axes import as_choice, as_shape
 from ..._args.dtypes import as_scalar, is_movable
-from ..._args.folding import Described, Shape, describe, require_countable
+from ..._args.folding import (
+    Described,
+    Shape,
+    c_strides,
+    describe,
+    loops_over,
+    require_countable,
+    walk_table,
+)
 from ..._args.hints import Integers, Out, PadMode
+from ..._lang.maths.elements import UNITS
 from ..._lang.memory.edges import MODES
-from ..._loops.pad import pad_rows
+from ..._loops.pad import pad_gaps, pad_rows
 from ..._runtime.calls import Call, operator
 from ..._runtime.dispatch import Route, Run, choose, memoised, rule
 from ..results import deliver, on_reference, workspace
 from ..sharing import run_kernel
+
+# Fewer rows are too few to share out, and shorter ones are quicker copied by columns ("pad").
+LEAST_GAPS, _SHORTEST_ROW = 32, 4
 
 
 class Pad(NamedTuple):
@@ -47,6 +59,32 @@ def _plan(data: Described, before: Shape, shape: Shape, mode: str) -> Route:
     if len(axes) > 1 and axes[-1][1:] == [0, axes[-1][0], size] and mode != "constant":
         size *= axes.pop()[0]
     return choose("pad", Pad(data.dtype, axes, size, mode))
+
+
+def _is_mostly_rows(problem: Pad) -> bool:
+    """Threads share out the data's rows, so those must be a good part of the result."""
+    _, axes, size, mode = problem
+    if mode != "constant" or size not in UNITS or len(axes) < 2:
+        return False
+    extents, _, (*lengths, length), strides = zip(*axes, strict=True)
+    dense, rows = strides[-1] == size and not any(s % size for s in strides), math.prod(lengths)
+    mostly = math.prod(extents) <= 4 * rows * length
+    return dense and mostly and rows >= LEAST_GAPS and length >= _SHORTEST_ROW
+
+
+@rule("pad.gaps", when=_is_mostly_rows)
+def _by_gaps(problem: Pad) -> tuple[Run, int]:
+    extents, leads, (*lengths, length), strides = zip(*problem.axes, strict=True)
+    pitches, downs = c_strides(extents), [stride // problem.size for stride in strides]
+    corner = sum(lead * pitch for lead, pitch in zip(leads, pitches, strict=True))
+    rows = walk_table(loops_over(lengths, pitches[:-1], downs[:-1]), 2, (corner, 0))
+    kernel, count, end = pad_gaps(problem.size), math.prod(lengths), math.prod(extents)
+    work = end * problem.size // 2
+
+    def run(out: np.ndarray, data: np.ndarray, fill: np.ndarray) -> None:
+        run_kernel(kernel, (out, data, fill, rows, length, end), count, work)
+
+    return run, work
 
 
 @rule("pad.rows")
