@@ -85,6 +85,7 @@ CASES = [
     ("scatter.points", "scatter_add", lambda: (noise(99, 300), picks(99, (900, 300)), noise(900, 300))),
     ("scatter.distant_points", "scatter_add", lambda: into_bins(FAR + 1, 1003)),
     ("scatter.distant_points", "scatter_add", lambda: (noise(5_000_000), picks(5_000_000, LEAST_BUCKETED - 1), noise(LEAST_BUCKETED - 1))),
+    ("scatter.distant_points", "scatter_nd", lambda: (noise(999, 999), np.hstack([abs(picks(60, (2, 9001))), picks(60, (2, 9001))]), noise(18_002))),
     ("scatter.buckets", "scatter_add", lambda: (noise(5_000_000), picks(5_000_000, LEAST_BUCKETED), noise(LEAST_BUCKETED))),
     ("scatter.buckets", "scatter_nd", lambda: (noise(999, 999), picks(999, (2, 300_001)), noise(300_001))),
     ("scatter.points", "scatter", lambda: (noise(512, 1024), picks(1024, (512, 9)), noise(512, 9), 1)),

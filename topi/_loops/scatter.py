@@ -10,7 +10,7 @@ from typing import Any
 from numba import types
 
 from .._lang.maths.scalars import chain_combiner, combiner, lesser, select
-from .._lang.memory.buffer import Buffer, either, reads, stack, writes
+from .._lang.memory.buffer import Buffer, reads, stack, writes
 from .._lang.memory.key_vectors import LANES, lowest_bit, nonzero_bits
 from .._lang.memory.locating import LAG, NOWHERE, Access, Axes, axes_type, fetch_ahead, locator
 from .._lang.memory.moves import ROW_LINES_FETCHED, ROWS_AHEAD, move, per_line, prefetch
@@ -28,6 +28,9 @@ from .._runtime.compiler import kernel
 
 # Rows are located a batch at a time, so that later ones can be fetched early ("scatter_nd rows").
 _BATCH = 1024
+
+# Reading the indices and missing in the target both go faster in long turns ("scatter_nd points").
+_POINT_BATCH = 4096
 
 
 def _signature(access: Access, *extras: Any) -> tuple[Any, ...]:
@@ -83,13 +86,14 @@ def scatter_points(access: Access, reduction: str, pins: Pins) -> Any:
 
 @kernel
 def scatter_distant_points(access: Access, reduction: str, pins: Pins, shared: bool) -> Any:
-    """Hold each update back while its element is fetched, for targets that miss the cache.
+    """Locate a batch in vectors, then apply it, fetching ahead: for targets that miss the cache.
 
-    In a `shared` target, other threads' updates go to scratch: a branch would miss half the time.
+    In a `shared` target, other threads' updates are sifted out: a branch would miss half the time.
     """
-    combine, locate = chain_combiner(reduction), locator(access.bounds, access.coordinates > 1)
-    element, update, steps = access.array, access.stream, pinned_steps(pins)
-    strict = access.bounds != "drop"
+    combine, steps, strict = chain_combiner(reduction), pinned_steps(pins), access.bounds != "drop"
+    locate, update, room = locator(access.bounds), access.stream, _POINT_BATCH + LAG
+    # With several coordinates, it pays to try first whether they need the policy at all.
+    locate_first = locate if access.coordinates == 1 else locator("drop")
 
     def loop(
         target: Buffer,
@@ -101,35 +105,39 @@ def scatter_distant_points(access: Access, reduction: str, pins: Pins, shared: b
         last: int,
     ) -> bool:
         target_step, index_step, update_step = steps(walk)
-        places, values, scratch = stack("int64", LAG), stack(update, LAG), stack(element, LAG)
-        for slot in range(LAG):
-            places[slot], values[slot], scratch[slot] = NOWHERE, 0, 0
-        slot = 0
-        for count, (t, at, u) in runs(walk, 0, size(walk)):
-            for i in range(count):
-                if i & 7 == 0:
-                    fetch_ahead(indices, at + i * index_step, index_step, axes.gaps)
-                    fetch_ahead(updates, u + i * update_step, update_step, (0,))
-                offset, owned = locate(indices, at + i * index_step, axes)
-                if strict and not owned:
-                    return True
-                if shared:
-                    owned &= (offset >= first) & (offset <= last)
-                offset += t + i * target_step
-                prefetch(target, select(owned, offset, first))
-                due = places[slot]
-                if shared:
-                    into = either(due != NOWHERE, target, scratch)
-                    due = select(due != NOWHERE, due, slot)
-                    into[due] = combine(into[due], values[slot])
-                elif due != NOWHERE:
-                    target[due] = combine(target[due], values[slot])
-                places[slot] = select(owned, offset, NOWHERE)
-                values[slot], slot = updates[u + i * update_step], (slot + 1) & (LAG - 1)
-        for _ in range(LAG):
-            if places[slot] != NOWHERE:
-                target[places[slot]] = combine(target[places[slot]], values[slot])
-            slot = (slot + 1) & (LAG - 1)
+        places, values, total, held = stack("int64", room), stack(update, room), size(walk), 0
+        for batch in range(0, total, _POINT_BATCH):
+            start, sifts = held, shared
+            for count, (t, at, u) in runs(walk, batch, lesser(batch + _POINT_BATCH, total)):
+                plain = True
+                for i in range(count):
+                    offset, inside = locate_first(indices, at + i * index_step, axes)
+                    owned = (offset >= first) & (offset <= last) if shared else True
+                    places[held + i] = select(owned, offset + t + i * target_step, NOWHERE)
+                    values[held + i], plain = updates[u + i * update_step], plain & inside
+                for i in range(0 if plain else count):
+                    offset, inside = locate(indices, at + i * index_step, axes)
+                    if strict and not inside:
+                        return True
+                    owned, sifts = inside & (offset >= first) & (offset <= last), True
+                    places[held + i] = select(owned, offset + t + i * target_step, NOWHERE)
+                held += count
+            if sifts:
+                found, held = held, start
+                for k in range(start, found):
+                    place = places[k]
+                    places[held], values[held] = place, values[k]
+                    held += place != NOWHERE
+            due = held - LAG  # The rest wait for the next batch, while they are fetched.
+            for k in range(due):
+                prefetch(target, places[k + LAG])
+                target[places[k]] = combine(target[places[k]], values[k])
+            if due > 0:
+                for k in range(LAG):
+                    places[k], values[k] = places[due + k], values[due + k]
+                held = LAG
+        for k in range(held):
+            target[places[k]] = combine(target[places[k]], values[k])
         return False
 
     return loop, _signature(access, types.intp, types.intp)

@@ -36,8 +36,8 @@ class Access(NamedTuple):
 # ("scatter_add into 1,000 bins").
 _STREAM_AHEAD = 384
 
-# A distant element waits in a ring while this many more are asked for ("scatter_add into 10M
-# bins", "gather_nd points"). An empty place in the ring holds `NOWHERE`.
+# A distant element waits while this many more are asked for ("scatter_add into 10M bins",
+# "gather_nd points"). One that is skipped has the place `NOWHERE`.
 LAG = 64
 NOWHERE = -(2**63)
 
