@@ -13,7 +13,7 @@ from .peers import prepare
 from .timing import duration, geometric_mean
 from .workloads import WORKLOADS, Inputs
 
-CORES, MANY_THREADS, REPEATS = (4, 16), 64, 12
+CORES, MANY_THREADS, REPEATS = (4, 16), 64, 8
 FAMILIES = {"scatter and unique": ("scatter", "unique")}
 FAMILIES |= {group: (group,) for group in ("order", "group", "graphs", "window", "conv", "image")}
 FIXED_ORDER = "scatter_add, 10M into 1,000 bins"
@@ -37,8 +37,14 @@ class Model:
         return results
 
 
+def _settle(call, threads):
+    """A new number of threads drops every plan. Time a call that has its own, as elsewhere."""
+    topi.set_num_threads(threads)
+    call()
+
+
 def modelled(call, cores):
-    topi.set_num_threads(cores)
+    _settle(call, cores)
     model = Model()
     with mock.patch.object(pool, "_run_together", model.run):
         started = time.perf_counter()
@@ -47,7 +53,7 @@ def modelled(call, cores):
 
 
 def cpu_time(call, threads):
-    topi.set_num_threads(threads)
+    _settle(call, threads)
     started = time.process_time()
     call()
     return time.process_time() - started
