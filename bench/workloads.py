@@ -272,7 +272,7 @@ WORKLOADS = [
              lambda i: (i.floats(720, 1280, 3), i.shape(1080, 1920)), True),
     Workload("image", "grid_sample, a rotation of 8x32x128x128", "grid_sample", lambda i: i.rotated(8, 32, 128, 128)),
     Workload("image", "roi_align, 1,000 boxes on 256x100x100", "roi_align",
-             lambda i: (i.floats(1, 256, 100, 100), np.pad(i.boxes(K, 400), [(0, 0), (1, 0)]))),
+             lambda i: (i.floats(1, 256, 100, 100), np.pad(i.boxes(K, 4 * i.n(100)), [(0, 0), (1, 0)]))),
     Workload("image", "nms of 10k boxes", "nms", lambda i: (i.boxes(10 * K, 640), i.floats(10 * K))),
     Workload("job", "graph attention, 4 heads of 8, 1M edges", "attention",
              lambda i: (i.floats(100 * K, 4, 8), i.normal(2, 4, 8), *i.graph())),
