@@ -9,12 +9,13 @@ PAUSE = 0.05
 
 
 def _best_in(call, seconds):
-    once = timeit.timeit(call, number=1)
-    if once > seconds:
-        return once
-    number = max(1, int(2e-4 / once))
-    repeat = max(2, int(seconds / (once * number)))
-    return min(timeit.repeat(call, number=number, repeat=repeat)) / number
+    """By the clock: the call after a pause is cold, and says little of how many more will fit."""
+    timer, deadline = timeit.Timer(call), time.perf_counter() + seconds
+    best = timer.timeit(1)
+    while time.perf_counter() < deadline:
+        number = max(1, int(2e-4 / best))
+        best = min(best, timer.timeit(number) / number)
+    return best
 
 
 def best_times(calls, rounds=7, seconds=0.05, pause=PAUSE):

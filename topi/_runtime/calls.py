@@ -50,7 +50,7 @@ class NeedsValues(TypeError):
 # A test of a call's arguments; a function of so many of the first; and what the test keeps alive.
 Repeat = tuple[Callable[[Any], bool], Callable[[Any], Any], int, Any]
 
-# Calls in a row with one route, after which a `Repeat` is made. It saves each about 0.5 µs.
+# Calls in a row with one route, after which a `Repeat` is made. It saves each about 1 µs.
 STREAK = 10_000
 
 
