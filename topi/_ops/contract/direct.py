@@ -91,7 +91,8 @@ def launcher(
         fewest = 2 * lanes if axis is axes[-1] else ABREAST if axis.size > 1 else 1
         return max(axis.size * axis.dilation // axis.stride, fewest)
 
-    tiling = Tiling(tiled(axes, TILE_BYTES // np.dtype(total).itemsize, least, _ROW_COST))
+    budget = TILE_BYTES // np.dtype(total).itemsize
+    tiling = Tiling(tiled(axes, budget, least, _ROW_COST, ABREAST))
     steps = c_strides([x.span for x in tiling.axes], axes[-1].group)
     taps = offsets(
         [x.size for x in axes], [x.dilation * s for x, s in zip(axes, steps, strict=True)]

@@ -63,11 +63,16 @@ def _margin(axis: Axis, taken: int) -> float:
 
 
 def tiled(
-    axes: Sequence[Axis], budget: int, least: Callable[[Axis], int], row_cost: int = _ROW_COST
+    axes: Sequence[Axis],
+    budget: int,
+    least: Callable[[Axis], int],
+    row_cost: int = _ROW_COST,
+    abreast: int = 1,
 ) -> list[Axis]:
     """A tile grows where that saves most, from `least` results on.
 
-    It stops at `budget` elements, or at four times that if it would waste much.
+    It stops at `budget` elements, or at four times that if it would waste much. Where rows
+    are computed `abreast`, it takes whole sets of them.
     """
     taken = [min(least(axis), axis.results) for axis in axes]
 
@@ -84,6 +89,8 @@ def tiled(
         taken[k] = min(taken[k] + -(-taken[k] // 2), axes[k].results)
     counts = [max(round(axis.results / n), 1) for axis, n in zip(axes, taken, strict=True)]
     taken = [-(-axis.results // count) for axis, count in zip(axes, counts, strict=True)]
+    if len(axes) > 1 and abreast < taken[-2] < axes[-2].results:
+        taken[-2] = min(round(taken[-2] / abreast) * abreast, axes[-2].results)
     leaps = c_strides([-(-axis.results // n) for axis, n in zip(axes, taken, strict=True)])
     return [
         axis._replace(taken=n, span=_span(axis, n), leap=leap)
