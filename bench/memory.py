@@ -107,12 +107,13 @@ def main(options):
             measured.append(
                 [best_times({0: ours}, 3)[0] * 1e9, _peak(ours), theirs and _peak(theirs)]
             )
-        growths.append([large / small for small, large in list(zip(*measured, strict=True))[:2]])
+        small, large = measured
+        growths.append((large[0] / small[0], name, large[1] / max(small[1], 1 << 20)))
         columns = (zip(each, SIZES, strict=True) for each in zip(*measured, strict=True))
         rows.append([name, *(" → ".join(f"{x / n:.3f}" for x, n in each if x) for each in columns)])
         print(*rows[-1], sep="; ", file=sys.stderr)
     header = ["2M → 20M elements", "ns per element", "Peak bytes per element", "NumPy's peak"]
-    time, peak = max(growths)[0], max(peak for _, peak in growths)
+    (time, slowest, _), peak = max(growths), max(growth[2] for growth in growths)
     text = f"Over {len(rows)} calls, ten times the elements take at most {time:.0f}x the time "
-    text += f"and {peak:.0f}x the memory."
+    text += f"({slowest}), and a peak above a megabyte grows at most {peak:.0f}x."
     report.publish("memory", text, options.write, report.table(header, rows))

@@ -27,6 +27,7 @@ def run_python(folder, *arguments):
         "TOPI_CACHE_DIR": folder,
         "NUMBA_CACHE_DIR": folder,
         "PYTHONPATH": root,
+        "PYTHONDONTWRITEBYTECODE": "",  # An installed package has its bytecode.
     }
     return subprocess.run(
         [sys.executable, *arguments], env=environment, check=True, capture_output=True

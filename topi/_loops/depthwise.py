@@ -11,6 +11,7 @@ from numba import types
 from .._lang.maths.scalars import greater, lesser, select
 from .._lang.memory.buffer import Buffer, BufferType, address_at, either, reads
 from .._lang.memory.lanes import lane_function, loaders, put, record_reader
+from .._lang.memory.moves import per_line, prefetch_outer
 from .._lang.memory.products import LISTED, ROWS, lanes_for, weigh_block
 from .._lang.memory.scratch import carver, scratch_types
 from .._runtime.compiler import kernel
@@ -43,6 +44,7 @@ class Depthwise(NamedTuple):
     first: int  # The least and the greatest of the first line's.
     last: int
     listed: int  # Results in the table.
+    fetched: int  # Elements of the next line's data to ask for with each block and panel.
 
 
 _depthwise_at = record_reader(Depthwise)
@@ -57,6 +59,7 @@ def _address(listed: Any, shift: Any, size: Any, origin: Any, zeros: Any) -> Any
 def convolve_depthwise(element: str) -> Any:
     """`weights` are by tap and channel."""
     panel, turn = 2 * lanes_for(element), turner(element)
+    cache_line = per_line(element)
     carve, (load, _) = carver("int64", element, element), loaders(LISTED)
     itemsize, address = np.dtype(element).itemsize, lane_function(_address, "int64", LISTED)
 
@@ -101,13 +104,16 @@ def convolve_depthwise(element: str) -> Any:
                 address_at(source, at, size),
                 address_at(zeros, 0, width),
             )
+            ahead = at + (top * own.advance + own.last + 1) * own.pitch
             for block in range(0, count, ROWS):
                 row = lesser(block, count - ROWS)
                 for k in range(own.taps):
                     listed = load(table, len(own) + k * own.listed + row)
                     put((addresses,), k * LISTED, (address((listed,) + bounds),))
                 for c in range(0, width, panel):
-                    lane = lesser(c, width - panel)
+                    for j in range(0, own.fetched, cache_line):
+                        prefetch_outer(data, ahead + j)
+                    lane, ahead = lesser(c, width - panel), ahead + own.fetched
                     numbers = (
                         to + row * own.pitch + lane,
                         own.pitch,

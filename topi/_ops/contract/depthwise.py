@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..._args.folding import c_strides
-from ..._lang.memory.products import LISTED, SUMMED_TERMS, lanes_for
+from ..._lang.memory.products import LISTED, ROWS, SUMMED_TERMS, lanes_for
 from ..._lang.memory.scratch import scratch_bytes
 from ..._loops.depthwise import LEAST_PIXELS, OUTSIDE, Depthwise, convolve_depthwise
 from ..._runtime import pool
@@ -17,6 +17,10 @@ from .problem import Convolution, arranger
 # What a band reads stays in the second-level cache, and so does the list of its taps.
 BAND_BYTES, _MOST_LISTED = 1 << 16, 1 << 14
 _CHUNK_PANELS = 4
+
+# The CPU does not foresee a block's reads. Larger data misses the cache, and is fetched a line of
+# results ahead (`python -m bench layers`).
+_DISTANT_BYTES = 1 << 23
 
 
 def _least_lines(problem: Convolution) -> int:
@@ -71,7 +75,9 @@ def build(problem: Convolution) -> tuple[Run, int]:
     advance = window.stride * down
     first, last = -window.before * down, (window.reach - window.before) * down - 1
     sizes = channels, chunks, not problem.is_last, width, taps, pixels, lines, line, bands, least
-    head = Depthwise(*sizes, advance, first, last, longest * line)
+    is_distant = batch * pixels * channels * problem.dtype.itemsize > _DISTANT_BYTES
+    fetched = ROWS * panel * advance // line if is_distant and problem.is_last else 0
+    head = Depthwise(*sizes, advance, first, last, longest * line, fetched)
     table, zeros = np.concatenate([head, listed, [0] * LISTED]), np.zeros(width, problem.total)
     turned = min((longest - 1) * advance + last - first + LEAST_PIXELS, pixels), longest * line
     lengths = taps * LISTED, *(n * width * head.is_turned for n in turned)
