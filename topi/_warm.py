@@ -97,7 +97,7 @@ def steps(dtype: str) -> Iterator[tuple[str, Callable[[], None]]]:
         topi.cumsum: [(large, 0), (large, 1)],
         topi.stack: [([flat] * count, 1) for count in (2, 3)],
         topi.repeat: [(flat, labels, 0)],
-        topi.nn.pad: [(small, 1), (large, 1)],
+        topi.nn.pad: [(small, 1), (flat, 1)],
     }
     if not dtype.startswith("complex"):
         calls |= {
