@@ -76,7 +76,9 @@ def build(problem: Convolution) -> tuple[Run, int]:
     first, last = -window.before * down, (window.reach - window.before) * down - 1
     sizes = channels, chunks, not problem.is_last, width, taps, pixels, lines, line, bands, least
     is_distant = batch * pixels * channels * problem.dtype.itemsize > _DISTANT_BYTES
-    fetched = ROWS * panel * advance // line if is_distant and problem.is_last else 0
+    # A stride that skips lines would fetch them unread, and could reach far beyond the data.
+    fetches = is_distant and problem.is_last and window.stride <= window.size
+    fetched = ROWS * panel * advance // line if fetches else 0
     head = Depthwise(*sizes, advance, first, last, longest * line, fetched)
     table, zeros = np.concatenate([head, listed, [0] * LISTED]), np.zeros(width, problem.total)
     turned = min((longest - 1) * advance + last - first + LEAST_PIXELS, pixels), longest * line
