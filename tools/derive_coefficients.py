@@ -50,6 +50,9 @@ SPLITS = {
     "QUARTER_TURN": (mp.pi / 2, [33], [33, 33, 33]),  # Both are used in float64.
 }
 
+# The ratio for tanh is exact at these, which about level the error of the result.
+TANH_NODES = 1.247, 2.402, 3.848, 5.721, 8.218
+
 
 def fitted(function, interval, weight, dtype):
     low, high = map(mp.mpf, interval)
@@ -72,6 +75,15 @@ def fitted(function, interval, weight, dtype):
     raise ArithmeticError("no fit")
 
 
+def half_tanh():
+    """P and Q, of two and three terms."""
+    squares = [mp.mpf(r) ** 2 for r in TANH_NODES]
+    ratios = [2 * mp.tanh(r / 2) / r for r in map(mp.mpf, TANH_NODES)]
+    rows = [[z**2, z, -f * z**3, -f * z**2, -f * z] for z, f in zip(squares, ratios, strict=True)]
+    found = [float(np.float32(c)) for c in mp.lu_solve(rows, [f - 1 for f in ratios])]
+    return found[:2], found[2:]
+
+
 def split(value, widths):
     parts = []
     for bits in widths:
@@ -81,19 +93,19 @@ def split(value, widths):
     return tuple(map(float, (*parts, value)))
 
 
-def entry(name, narrow, wide):
-    def spelled(numbers):
-        return "".join(f"        {number!r},\n" for number in numbers)
+def entry(name, *by_width):
+    def spelled(bits, numbers):
+        return f"    {bits}: (\n" + "".join(f"        {n!r},\n" for n in numbers) + "    ),\n"
 
-    return (
-        f"{name} = {{\n    32: (\n{spelled(narrow)}    ),\n    64: (\n{spelled(wide)}    ),\n}}\n"
-    )
+    return f"{name} = {{\n{''.join(map(spelled, (32, 64), by_width))}}}\n"
 
 
 def source():
     text = '"""By float width. Written by tools/derive_coefficients.py. Highest powers come first."""\n'
     for name, (meaning, *fit) in POLYNOMIALS.items():
         text += f"\n# {meaning}\n" + entry(name, fitted(*fit, np.float32), fitted(*fit, np.float64))
+    text += "\n# 2 * tanh(r / 2) = (r + r**3 * P(r**2)) / (1 + r**2 * Q(r**2))\n"
+    text += "".join(map(entry, ("TANH_P", "TANH_Q"), half_tanh()))
     text += "\n# Constants, each as a sum of ever smaller parts.\n"
     for name, (value, *widths) in SPLITS.items():
         text += entry(name, *(split(value, each) for each in widths))

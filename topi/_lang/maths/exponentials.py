@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .coefficients import ERF, ERFC, EXP, LN2, LOG, LOG2_E, LOG10_2, LOG10_E
+from .coefficients import ERF, ERFC, EXP, LN2, LOG, LOG2_E, LOG10_2, LOG10_E, TANH_P, TANH_Q
 from .values import Value, from_library, lane_by_lane, unless_rare
 
 
@@ -93,12 +93,33 @@ def expm1(x: Value) -> Value:
     return (x > _FLAT).pick(_scaled(q + 1, n), _less_one(q, n)).call("copysign", x)
 
 
-def tanh(x: Value) -> Value:
-    doubled = (abs(x) * 2).at_most(_FLAT)
+def _tanh_by_exp(a: Value) -> Value:
+    doubled = (a * 2).at_most(_FLAT)
     count, n = nearest_integer(doubled, 1 / math.log(2))
     # One part of ln 2 does, since tanh flattens faster than that part's error grows.
     grown = _less_one(_small_expm1(count.times_plus(-math.log(2), doubled)), n)
-    return ((grown / (grown + 2)).as_bits() | x.as_bits() ^ abs(x).as_bits()).view(x.element)
+    return grown / (grown + 2)
+
+
+def _tanh_by_halving(a: Value) -> Value:
+    """With `n / d = 2 * tanh(a / 2)`, it is `n * d / (n * d + (d - n / 2)**2)`.
+
+    That never passes 1, and hides the short ratio's error near it. `d` and the gap are held less
+    one, so that small arguments keep their last bits.
+    """
+    a = a.at_most(9.1)  # Float32 is flat from there on.
+    square = a * a
+    n, d = (
+        (a * square).times_plus(polynomial(square, TANH_P), a),
+        square * polynomial(square, TANH_Q),
+    )
+    product, gap = n.times_plus(d, n), n.times_plus(-0.5, d)
+    return product / (gap.times_plus(gap + 2, product) + 1)
+
+
+def tanh(x: Value) -> Value:
+    size = (_tanh_by_halving if x.bits == 32 else _tanh_by_exp)(abs(x))
+    return (size.as_bits() | x.as_bits() ^ abs(x).as_bits()).view(x.element)
 
 
 def sinh(x: Value) -> Value:
