@@ -36,7 +36,11 @@ def by_splitters(keys: KeyType) -> Any:
         hi: int,
     ) -> None:
         prefer_wide_vectors()
-        found, buckets = stack(element, _BATCH), stack(element, _BATCH)
+        found, buckets, claims = (
+            stack(element, _BATCH),
+            stack(element, _BATCH),
+            stack("int64", _BATCH),
+        )
         if moving and count == 1:  # Two places in memory would each wait on their last store.
             low, high, limit = places[0], places[1], key(splitters, 0)
             while lo + LANES <= hi:
@@ -58,9 +62,13 @@ def by_splitters(keys: KeyType) -> Any:
                 if not moving:
                     places[s] -= above
                     places[s + 1] += above
-            for i in range(length if moving else 0):
-                place = places[buckets[i]]
-                out[place], places[buckets[i]] = data[batch + i], place + 1
+            if moving:
+                for i in range(length):  # In one loop, each count would wait for the last store.
+                    bucket = buckets[i]
+                    claims[i] = place = places[bucket]
+                    places[bucket] = place + 1
+                for i in range(length):
+                    out[claims[i]] = data[batch + i]
 
     buffers = writes(keys.element), reads(keys.element), reads(keys.element)
     return loop, (*buffers, types.intp, writes("int64"), types.boolean, types.intp, types.intp)

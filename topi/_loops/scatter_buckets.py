@@ -10,7 +10,7 @@ from numba import types
 
 from .._lang.maths.scalars import chain_combiner, lesser, select
 from .._lang.memory.buffer import Buffer, reads, stack, writes
-from .._lang.memory.locating import Access, Axes, axes_type, fetch_ahead, locator
+from .._lang.memory.locating import Access, Axes, axes_type, locator
 from .._lang.memory.moves import prefetch
 from .._lang.memory.walk import Offsets, Pins, Walk, WalkType, offsets_type, pinned_steps, runs
 from .._runtime.compiler import kernel
@@ -19,6 +19,9 @@ from .._runtime.compiler import kernel
 # Even buckets take an odd number of cache lines, or they would all compete for the same sets.
 CHUNK, BUCKETS = 33 << 10, 64
 BOUNDS = BUCKETS + 2
+_RANK_BITS = CHUNK.bit_length()
+
+_AHEAD = 24  # Past the next cache line of a bucket, and far enough to wait for its targets.
 
 
 @kernel
@@ -27,7 +30,7 @@ def sort_chunks(access: Access, pins: Pins) -> Any:
 
     `bounds` gets where each bucket of each chunk starts. Returns true at a bad index.
     """
-    locate, steps = locator(access.bounds, access.coordinates > 1), pinned_steps(pins)
+    locate, locate_plain, steps = locator(access.bounds), locator("drop"), pinned_steps(pins)
     strict = access.bounds != "drop"
 
     def loop(
@@ -44,38 +47,40 @@ def sort_chunks(access: Access, pins: Pins) -> Any:
         hi: int,
     ) -> bool:
         (target_step, index_step, update_step), (low, shift, begin, end) = steps(walk), plan
-        next_place = stack("int64", BOUNDS)
+        starts = stack("int64", BOUNDS)
         for chunk in range(lo, hi):
             first, k = begin + chunk * CHUNK, 0
-            for bucket in range(BOUNDS):
-                next_place[bucket] = 0
-            for count, (t, at, u) in runs(walk, first, lesser(first + CHUNK, end)):
+            for count, (t, at, _) in runs(walk, first, lesser(first + CHUNK, end)):
+                plain = True
                 for i in range(count):
-                    if i & 7 == 0:
-                        fetch_ahead(indices, at + i * index_step, index_step, axes.gaps)
-                        prefetch(updates, u + i * update_step)
+                    offset, inside = locate_plain(indices, at + i * index_step, axes)
+                    found[k + i], plain = offset + t + i * target_step - low, plain & inside
+                for i in range(0 if plain else count):
                     offset, inside = locate(indices, at + i * index_step, axes)
                     if strict and not inside:
                         return True
-                    found[k] = offset = select(
-                        inside, offset + t + i * target_step - low, BUCKETS << shift
-                    )
-                    next_place[offset >> shift] += 1
-                    k += 1
+                    offset += t + i * target_step - low
+                    found[k + i] = select(inside, offset, BUCKETS << shift)
+                k += count
+            for bucket in range(BOUNDS):
+                starts[bucket] = 0
+            # Counting in the loop that stores would make each count wait for the last store.
+            for i in range(k):
+                bucket = found[i] >> shift
+                rank = starts[bucket]
+                found[i], starts[bucket] = found[i] << _RANK_BITS | rank, rank + 1
             place, k = chunk * CHUNK, 0
             for bucket in range(BOUNDS):
-                size = next_place[bucket]
-                bounds[chunk * BOUNDS + bucket] = next_place[bucket] = place
+                size = starts[bucket]
+                bounds[chunk * BOUNDS + bucket] = starts[bucket] = place
                 place += size
             for count, (_, _, u) in runs(walk, first, lesser(first + CHUNK, end)):
                 for i in range(count):
-                    offset = found[k + i]
-                    place = next_place[offset >> shift]
-                    places[place], values[place] = (
-                        offset & (1 << shift) - 1,
-                        updates[u + i * update_step],
-                    )
-                    next_place[offset >> shift] = place + 1
+                    offset, update = found[k + i] >> _RANK_BITS, updates[u + i * update_step]
+                    place = starts[offset >> shift] + (found[k + i] & (1 << _RANK_BITS) - 1)
+                    prefetch(places, place + _AHEAD)
+                    prefetch(values, place + _AHEAD)
+                    places[place], values[place] = offset & (1 << shift) - 1, update
                 k += count
         return False
 
@@ -108,6 +113,7 @@ def apply_buckets(element: str, update: str, reduction: str) -> Any:
                     if k & 7 == 0:
                         prefetch(places, k + gap)
                         prefetch(values, k + gap)
+                    prefetch(target, origin + places[lesser(k + _AHEAD, stop - 1)])
                     at = origin + places[k]
                     target[at] = combine(target[at], values[k])
 

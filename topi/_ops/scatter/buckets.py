@@ -37,7 +37,7 @@ def by_buckets(indexed: Indexed, combiner: str, work: int) -> Run:
     sort = sort_chunks(access, indexed.pins)
     apply = apply_buckets(access.array, access.stream, combiner)
     span, size = _span(indexed), min(count, ROUND_POSITIONS)
-    stored = "uint16" if access.stream == "bfloat16" else access.stream
+    stored = np.dtype("uint16" if access.stream == "bfloat16" else access.stream)
 
     def sort_share(
         places: np.ndarray, values: np.ndarray, bounds: np.ndarray, *rest: object
@@ -46,7 +46,9 @@ def by_buckets(indexed: Indexed, combiner: str, work: int) -> Run:
 
     def run(target: np.ndarray, indices: np.ndarray, updates: np.ndarray) -> bool:
         bounds, threads = np.empty((-(-size // CHUNK), BOUNDS), np.int64), pool.threads_for(work)
-        scratch = np.empty(size, np.uint32), np.empty(size, stored), bounds
+        # As two blocks, the allocator would hand their pages back after every call.
+        block, cut = np.empty(size * (stored.itemsize + 4), np.uint8), size * stored.itemsize
+        scratch = block[cut:].view(np.uint32), block[:cut].view(stored), bounds
         for begin, end in pool.ranges(count, -(-count // size)):
             plan = *span, begin, end
             shares = pool.ranges(-(-(end - begin) // CHUNK), 8 * threads)

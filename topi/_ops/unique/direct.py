@@ -4,7 +4,7 @@ import numpy as np
 
 from ..._loops.unique_table import look_up, mark_table
 from ..._runtime import pool
-from .sorting import by_sorting
+from .sorting import by_sorting, sorts_values
 from .survey import UNUSED, Groups, Survey
 
 # A core's table stays in cache, and holds nearly all of a sample ("Zipf 1.3").
@@ -35,14 +35,20 @@ class _Table:
         spills = np.empty((threads, room), np.int64)
         mark = mark_table(survey.keys, self.entry, survey.wanted.counts, spilling).call
 
-        def fill(k: int, share: tuple[int, int]) -> int:
+        def fill(k: int, share: tuple[int, int]) -> tuple[np.ndarray, np.ndarray] | None:
+            """The rows that spilled and their keys, or None if they were too many."""
             firsts[k], counts[k] = survey.rows, 0
-            return mark(*self.keys, firsts[k], counts[k], spills[k], room, *share)
+            start = mark(*self.keys, firsts[k], counts[k], spills[k], room, *share)
+            rows = spills[k, start:]
+            return None if start < 0 else (rows, survey.data.take(rows, 0))
 
-        starts = pool.run_tasks(fill, list(enumerate(pool.ranges(survey.rows, threads))), threads)
-        self.outliers = (
-            None if -1 in starts else [s[k:] for s, k in zip(spills, starts, strict=True)]
-        )
+        shares = list(enumerate(pool.ranges(survey.rows, threads)))
+        spilled = pool.run_tasks(fill, shares, threads)
+        self.outliers: tuple[np.ndarray, np.ndarray] | None = None  # Rows if needed, and keys.
+        if spilling and None not in spilled:
+            rows, keys = zip(*spilled, strict=True)
+            joined = UNUSED if sorts_values(survey) else np.concatenate(rows)
+            self.outliers = joined, np.concatenate(keys)
         self.firsts, self.counts = firsts[0], counts[0]
 
         def merge(lo: int, hi: int) -> None:
@@ -98,21 +104,22 @@ def by_core_table(survey: Survey, start: int) -> Groups:
     if table.outliers is None:  # The sample misled.
         del table
         return by_sorting(survey)
-    rows, slots = np.concatenate(table.outliers), table.present()
-    if not len(rows):
+    (rows, keys), slots = table.outliers, table.present()
+    if not len(keys):
         return table.groups(slots)
-    rest = by_sorting(survey.of_rows(rows, survey.wanted))
-    firsts = rows.take(rest.firsts)
-    values = survey.data.take(firsts) if rest.values is None else rest.values
-    below = int(np.count_nonzero(values < start))
-    core = table.groups(slots, below)
-    if survey.wanted.inverse:
-        core.inverse[rows] = rest.inverse + (rest.inverse >= below) * len(slots)
+    rest = by_sorting(Survey(keys, survey.wanted))
+    values = keys.take(rest.firsts) if rest.values is None else rest.values
+    below = int(values.searchsorted(survey.dtype.type(start)))
 
     def around(middle: np.ndarray, outer: np.ndarray) -> np.ndarray:
         return np.concatenate([outer[:below], middle, outer[below:]])
 
-    values = around(slots.astype(survey.dtype) + start, values)
-    return Groups(
-        around(core.firsts, firsts), core.inverse, around(core.counts, rest.counts), values
-    )
+    values = around(slots.astype(survey.dtype, copy=False) + start, values)
+    if rest.values is not None:  # No positions are wanted.
+        counts = around(table.counts.take(slots), rest.counts) if survey.wanted.counts else UNUSED
+        return Groups(UNUSED, UNUSED, counts, values)
+    core = table.groups(slots, below)
+    if survey.wanted.inverse:
+        core.inverse[rows] = rest.inverse + (rest.inverse >= below) * len(slots)
+    firsts = around(core.firsts, rows.take(rest.firsts))
+    return Groups(firsts, core.inverse, around(core.counts, rest.counts), values)
