@@ -50,10 +50,11 @@ class Normalising(NamedTuple):
 
     @property
     def signature(self) -> tuple[Any, ...]:
-        """`out, data, gamma, beta, scratch, kept, reduced, epsilon, width, lo, hi`."""
+        """`out, data, gamma, beta, kept, reduced, epsilons, width, scratch, lo, hi`."""
         scales, scratch = [reads(self.working)] * 2, BufferType(self.working, "shared")
-        arrays = writes(self.result), reads(self.data), *scales, scratch
-        return *arrays, WalkType(4), WalkType(4), types.float64, *[types.intp] * 3
+        arrays = writes(self.result), reads(self.data), *scales
+        walks, size = [WalkType(4)] * 2, types.intp
+        return *arrays, *walks, reads("float64"), size, scratch, size, size
 
 
 def _standardiser(how: Normalising) -> Any:
@@ -107,15 +108,16 @@ def normalise_along(how: Normalising, pins: Pins, direct: bool) -> Any:
         data: Buffer,
         gamma: Buffer,
         beta: Buffer,
-        scratch: Buffer,
         kept: Walk,
         reduced: Walk,
-        epsilon: float,
+        epsilons: Buffer,
         width: int,
+        scratch: Buffer,
         lo: int,
         hi: int,
     ) -> None:
         prefer_wide_vectors()
+        epsilon = epsilons[0]
         outer, inner, terms = kept_steps(kept), reduced_steps(reduced), size(reduced)
         for slices, base in runs(kept, lo, hi):
             for k in range(slices):
@@ -182,15 +184,16 @@ def normalise_across(how: Normalising, pins: Pins) -> Any:
         data: Buffer,
         gamma: Buffer,
         beta: Buffer,
-        scratch: Buffer,
         kept: Walk,
         reduced: Walk,
-        epsilon: float,
+        epsilons: Buffer,
         width: int,
+        scratch: Buffer,
         lo: int,
         hi: int,
     ) -> None:
         prefer_wide_vectors()
+        epsilon = epsilons[0]
         across, down, terms = kept_steps(kept), reduced_steps(reduced), size(reduced)
         centres, totals = stack(centre_element, WIDEST_TILE), stack("float64", WIDEST_TILE)
         parts, firsts = stack(centre_element, WIDEST_TILE), stack(centre_element, WIDEST_TILE)

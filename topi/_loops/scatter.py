@@ -32,6 +32,9 @@ _BATCH = 1024
 # Reading the indices and missing in the target both go faster in long turns ("scatter_nd points").
 _POINT_BATCH = 4096
 
+# A target of up to this many lines lies in the last cache, from which a short wait is enough.
+_NEAR_LINES, _NEAR_LAG = 1 << 18, 24
+
 
 def _signature(access: Access, *extras: Any) -> tuple[Any, ...]:
     buffers = writes(access.array), reads(access.indices), reads(access.stream)
@@ -93,7 +96,8 @@ def scatter_distant_points(access: Access, reduction: str, pins: Pins, shared: b
     combine, steps, strict = chain_combiner(reduction), pinned_steps(pins), access.bounds != "drop"
     locate, update, room = locator(access.bounds), access.stream, _POINT_BATCH + LAG
     # With several coordinates, it pays to try first whether they need the policy at all.
-    locate_first = locate if access.coordinates == 1 else locator("drop")
+    locate_first = locate if access.coordinates == 1 else locator("narrow")
+    near = _NEAR_LINES * per_line(access.array)
 
     def loop(
         target: Buffer,
@@ -106,6 +110,7 @@ def scatter_distant_points(access: Access, reduction: str, pins: Pins, shared: b
     ) -> bool:
         target_step, index_step, update_step = steps(walk)
         places, values, total, held = stack("int64", room), stack(update, room), size(walk), 0
+        is_near = not shared and last - first < near
         for batch in range(0, total, _POINT_BATCH):
             start, sifts = held, shared
             for count, (t, at, u) in runs(walk, batch, lesser(batch + _POINT_BATCH, total)):
@@ -114,7 +119,15 @@ def scatter_distant_points(access: Access, reduction: str, pins: Pins, shared: b
                     offset, inside = locate_first(indices, at + i * index_step, axes)
                     owned = (offset >= first) & (offset <= last) if shared else True
                     places[held + i] = select(owned, offset + t + i * target_step, NOWHERE)
-                    values[held + i], plain = updates[u + i * update_step], plain & inside
+                    plain &= inside
+                if is_near and plain and held == 0 and 2 * count > _POINT_BATCH:
+                    # Read here, a long run's updates arrive while the target is awaited.
+                    for i in range(count):
+                        prefetch(target, places[lesser(i + _NEAR_LAG, count - 1)])
+                        target[places[i]] = combine(target[places[i]], updates[u + i * update_step])
+                    continue
+                for i in range(count):
+                    values[held + i] = updates[u + i * update_step]
                 for i in range(0 if plain else count):
                     offset, inside = locate(indices, at + i * index_step, axes)
                     if strict and not inside:

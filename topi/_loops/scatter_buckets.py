@@ -30,7 +30,7 @@ def sort_chunks(access: Access, pins: Pins) -> Any:
 
     `bounds` gets where each bucket of each chunk starts. Returns true at a bad index.
     """
-    locate, locate_plain, steps = locator(access.bounds), locator("drop"), pinned_steps(pins)
+    locate, locate_plain, steps = locator(access.bounds), locator("narrow"), pinned_steps(pins)
     strict = access.bounds != "drop"
 
     def loop(

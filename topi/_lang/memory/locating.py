@@ -9,6 +9,7 @@ from numba.extending import intrinsic
 
 from ..._runtime.compiler import inlined
 from ..maths.elements import I64, value_type
+from ..maths.values import Value
 from .buffer import Buffer, load
 from .moves import prefetch
 from .walk import Offsets, offsets_type
@@ -78,11 +79,22 @@ def _emit_offset(builder: Any, bounds: str, signed: bool, coordinates: list[Any]
     return [offset, inside]
 
 
+def _emit_narrow_offset(builder: Any, coordinates: list[Any]) -> list[Any]:
+    offset, inside = Value(builder, I64(0), "int64"), Value(builder, cgutils.true_bit, "bool")
+    for index, extent, stride in (map(offset.of, each) for each in coordinates):
+        fits = (extent | abs(stride)) < 2**31
+        inside &= index.to("uint64") < fits.pick(extent, 0).to("uint64")
+        offset += index.to("int32").to("int64") * stride.to("int32").to("int64")
+    return [offset.ir, inside.ir]
+
+
 @functools.cache
 def locator(bounds: str, expect_plain: bool = False) -> Any:
     """Make `locate(indices, at, axes) -> (offset, inside)`. Clip and wrap need extents above 0.
 
     `expect_plain` puts the policy behind a branch, which pays with several coordinates.
+    The policy "narrow" is a first try for vector loops. It is "drop", but nothing is inside an
+    axis that needs more than 32 bits, whose products take three times as long.
     """
 
     @intrinsic
@@ -100,9 +112,11 @@ def locator(bounds: str, expect_plain: bool = False) -> Any:
                 coordinates.append(
                     (context.cast(builder, index, kind, types.int64), extent, stride)
                 )
-            found = _emit_offset(
-                builder, "drop" if expect_plain else bounds, kind.signed, coordinates
-            )
+            if bounds == "narrow":
+                found = _emit_narrow_offset(builder, coordinates)
+            else:
+                policy = "drop" if expect_plain else bounds
+                found = _emit_offset(builder, policy, kind.signed, coordinates)
             if expect_plain:
                 slots = [cgutils.alloca_once_value(builder, value) for value in found]
                 with builder.if_then(builder.not_(found[1]), likely=False):

@@ -23,6 +23,7 @@ from ..._loops.normalise import WIDEST_TILE, Normalising, normalise_across, norm
 from ..._runtime import pool
 from ..._runtime.compiler import Kernel
 from ..._runtime.dispatch import Route, Run, choose, memoised, rule
+from ..sharing import run_kernel
 from .passes import by_passes
 
 # A slice, or a tile of them, must fit this much scratch. A tile this size stays nearer still
@@ -82,13 +83,18 @@ def plan_slices(how: Normalising, axes: Shape, *arrays: Fields) -> Route:
 def _launch(problem: Slices, kernel: Kernel, width: int) -> tuple[Run, int]:
     walks = walk_table(problem.kept, 4), walk_table(problem.reduced, 4)
     count = size_of(problem.kept)
-    room, working = size_of(problem.reduced) * width, np.dtype(problem.how.working)
     work = pool.shared(problem.work, -(-count // width))
+    room = max(problem.slice_bytes * width, 1)
 
-    def share(out: Any, data: Any, gamma: Any, beta: Any, epsilon: float, lo: int, hi: int) -> None:
-        kernel.call(out, data, gamma, beta, np.empty(room, working), *walks, epsilon, width, lo, hi)
+    def run(out: Any, data: Any, gamma: Any, beta: Any, epsilon: float) -> None:
+        # The relay carries no floats, so epsilon goes in an array.
+        arguments = out, data, gamma, beta, *walks, np.array(epsilon, np.float64), width
+        if work < pool.THREADED_WORK:
+            kernel.call(*arguments, np.empty(room, np.uint8), 0, count)
+        else:
+            run_kernel(kernel, arguments, count, work, width, room)
 
-    return lambda *arguments: pool.run_split(share, arguments, count, work, width), work
+    return run, work
 
 
 def _outgrows_scratch(problem: Slices) -> bool:
