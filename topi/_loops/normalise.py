@@ -11,7 +11,7 @@ import numpy as np
 from numba import types
 
 from .._lang.maths.elements import value_type
-from .._lang.maths.scalars import any_order_combiner, lesser, nan_remover, select
+from .._lang.maths.scalars import any_order_combiner, lesser, multiply_adder, nan_remover, select
 from .._lang.memory.buffer import Buffer, BufferType, reads, stack, writes
 from .._lang.memory.moves import per_line, prefer_wide_vectors, prefetch
 from .._lang.memory.walk import Pins, Walk, WalkType, pinned_steps, runs, shifted, size
@@ -25,6 +25,7 @@ WIDEST_TILE = 256
 _BLOCK, _ROWS = 256, 32
 
 _add, _greatest = any_order_combiner("add"), any_order_combiner("max")
+_add_product, _times_plus = multiply_adder(True), multiply_adder(False)
 _without_nan = nan_remover("max")
 
 
@@ -60,28 +61,22 @@ class Normalising(NamedTuple):
 def _standardiser(how: Normalising) -> Any:
     """Two passes do for a dense run of narrow floats, whose moments have digits to spare."""
     working = getattr(types, how.working)
-    line = per_line(how.result)
     scaling = in_cache(how.recipe)[1]
 
-    def standardise(
-        arrays: Any, at: Any, steps: Any, ahead: int, terms: int, epsilon: float
-    ) -> None:
+    def standardise(arrays: Any, at: Any, steps: Any, terms: int, epsilon: float) -> None:
         (out, data, gamma, beta), first, second = arrays, 0.0, 0.0
         anchor = np.float64(data[at[1]])
-        for block in range(0, terms, _BLOCK):
-            for i in range(block, lesser(block + _BLOCK, terms), line):
-                prefetch(out, at[0] + i)
-                prefetch(data, at[1] + ahead + i)
-            for i in range(block, lesser(block + _BLOCK, terms)):
-                term = np.float64(data[at[1] + i]) - anchor
-                first, second = _add(first, term), _add(second, term * term)
+        for i in range(terms):
+            term = np.float64(data[at[1] + i]) - anchor
+            first, second = _add(first, term), _add_product(term, term, second)
         centre = anchor + first / terms
         spread = select(first * first / terms > second, 0.0, second - first * first / terms)
         factor, high = working(scaling(terms, centre, 0.0, spread, epsilon)[1]), working(centre)
-        low = working(centre - high)
+        low = working(high - centre) * factor
         for i in range(terms):
-            scaled = (working(data[at[1] + i]) - high - low) * factor
-            out[at[0] + i] = scaled * gamma[at[2] + i * steps[2]] + beta[at[3] + i * steps[3]]
+            scaled = _times_plus(working(data[at[1] + i]) - high, factor, low)
+            scale, shift = gamma[at[2] + i * steps[2]], beta[at[3] + i * steps[3]]
+            out[at[0] + i] = _times_plus(scaled, scale, shift)
 
     return inlined(named(standardise, how))
 
@@ -123,7 +118,7 @@ def normalise_along(how: Normalising, pins: Pins, direct: bool) -> Any:
             for k in range(slices):
                 origin, centre, done = shifted(base, outer, k), start, 0
                 if skips_values:
-                    standardise((out, data, gamma, beta), origin, inner, outer[1], terms, epsilon)
+                    standardise((out, data, gamma, beta), origin, inner, terms, epsilon)
                     continue
                 anchor = statistic(data[origin[1]]) if sums_both else zero
                 for count, offsets in runs(reduced, 0, terms):

@@ -163,6 +163,25 @@ def chain_combiner(name: str) -> Any:
     return combine
 
 
+def multiply_adder(any_order: bool) -> Any:
+    """Make `a * b + c` for floats of one type, rounded once if the CPU can.
+
+    With `any_order`, a loop that sums into `c` may be regrouped.
+    """
+
+    @intrinsic
+    def times_plus(typing: Any, kind: Any, _: Any, __: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            a, b, c = (Value(builder, value, str(kind)) for value in arguments)
+            result = a.times_plus(b, c).ir
+            result.fastmath.update(["reassoc"] * any_order)
+            return result
+
+        return kind(kind, kind, kind), emit
+
+    return times_plus
+
+
 @functools.cache
 def any_order_combiner(name: str) -> Any:
     """Like `combiner`, but LLVM may regroup a chain of these into vector lanes.
