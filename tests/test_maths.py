@@ -22,6 +22,17 @@ def test_within_4_ulp(name, dtype):
     assert accuracy.worst_error(name, dtype, 30_000) <= 4
 
 
+@pytest.mark.thorough
+def test_every_float32_tanh_is_within_4_ulp():
+    """Its worst is close to that, and too rare for a sample. Smaller arguments are their own tanh."""
+    for exponent in range(-14, 5):
+        x = (np.arange(2**23, dtype="i4") + (127 + exponent << 23)).view("f4")
+        found, exact = topi.tanh(x), np.tanh(x.astype("f8"))
+        assert (abs(found - exact) <= np.ldexp(4.0, np.frexp(exact)[1] - 24)).all()
+        assert found.max() <= 1
+    assert found.min() == 1
+
+
 def test_the_coefficients_are_the_scripts():
     stored = (ROOT / "topi" / "_lang" / "maths" / "coefficients.py").read_text("utf-8")
     assert stored == derive_coefficients.source()

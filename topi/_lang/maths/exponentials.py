@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..._runtime.pipeline import has_feature
 from .coefficients import ERF, ERFC, EXP, LN2, LOG, LOG2_E, LOG10_2, LOG10_E, TANH_P, TANH_Q
 from .values import Value, from_library, lane_by_lane, unless_rare
 
@@ -104,21 +105,19 @@ def _tanh_by_exp(a: Value) -> Value:
 def _tanh_by_halving(a: Value) -> Value:
     """With `n / d = 2 * tanh(a / 2)`, it is `n * d / (n * d + (d - n / 2)**2)`.
 
-    That never passes 1, and hides the short ratio's error near it. `d` and the gap are held less
-    one, so that small arguments keep their last bits.
+    That never passes 1, and hides the short ratio's error near it. With `d` held less one, no
+    float32 is off by more than 3.95 ulp, if products and sums are rounded together.
     """
     a = a.at_most(9.1)  # Float32 is flat from there on.
     square = a * a
-    n, d = (
-        (a * square).times_plus(polynomial(square, TANH_P), a),
-        square * polynomial(square, TANH_Q),
-    )
-    product, gap = n.times_plus(d, n), n.times_plus(-0.5, d)
-    return product / (gap.times_plus(gap + 2, product) + 1)
+    n = (a * square).times_plus(polynomial(square, TANH_P), a)
+    d_less_one = square * polynomial(square, TANH_Q)
+    product, gap = n.times_plus(d_less_one, n), n.times_plus(-0.5, d_less_one) + 1
+    return product / gap.times_plus(gap, product)
 
 
 def tanh(x: Value) -> Value:
-    size = (_tanh_by_halving if x.bits == 32 else _tanh_by_exp)(abs(x))
+    size = (_tanh_by_halving if x.bits == 32 and has_feature("fma") else _tanh_by_exp)(abs(x))
     return (size.as_bits() | x.as_bits() ^ abs(x).as_bits()).view(x.element)
 
 
