@@ -24,7 +24,7 @@ def test_within_4_ulp(name, dtype):
 
 @pytest.mark.thorough
 def test_every_float32_tanh_is_within_4_ulp():
-    """Its worst is close to that, and too rare for a sample. Smaller arguments are their own tanh."""
+    """Its worst is close to that, and too rare for a sample. Beyond these, it is x or 1."""
     for exponent in range(-14, 5):
         x = (np.arange(2**23, dtype="i4") + (127 + exponent << 23)).view("f4")
         found, exact = topi.tanh(x), np.tanh(x.astype("f8"))
