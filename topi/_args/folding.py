@@ -97,6 +97,12 @@ def with_long_runs(loops: list[Loop], size: int) -> list[Loop]:
     return sorted(loops, key=lambda loop: loop.extent >= LONG_RUN)
 
 
+def long_depth(loops: Sequence[Loop]) -> int | None:
+    """The innermost long loop, if there are short ones inside it."""
+    long = [depth for depth, loop in enumerate(loops) if loop.extent >= LONG_RUN]
+    return long[-1] if long and long[-1] < len(loops) - 1 else None
+
+
 def size_of(loops: Iterable[Loop]) -> int:
     return math.prod(loop.extent for loop in loops)
 

@@ -38,7 +38,11 @@ def keep_selected(mask: str, unit: str | None) -> Any:
         prefer_wide_vectors()
         while lo + LANES <= hi:
             bits = nonzero_bits(flags, lo)
-            if bits and o + bit_count(bits) <= end:  # Another thread might change the mask.
+            if bits == (1 << LANES) - 1 and o + LANES <= end:  # Real masks have long runs.
+                for i in range(LANES):
+                    out[o + i] = lo + i if by_position else data[lo + i]
+                o += LANES
+            elif bits and o + bit_count(bits) <= end:  # Another thread might change the mask.
                 for i in range(_AHEAD, _AHEAD + LANES, line):
                     prefetch(out, o + i)
                     if not by_position:

@@ -123,7 +123,7 @@ def gather_distant_points(access: Access, pins: Pins) -> Any:
 
 @kernel
 def gather_rows(access: Access, dense: bool, distant: bool) -> Any:
-    """Each position is `row[0]` elements, `row[1]` apart in the source and adjacent in `out`."""
+    """Each position is `row[0]` elements, `row[1]` apart in the source and `row[2]` in `out`."""
     locate, steps = locator(access.bounds), pinned_steps((None, None, None))
     strict = access.bounds != "drop"
     line = per_line(access.array)
@@ -139,7 +139,7 @@ def gather_rows(access: Access, dense: bool, distant: bool) -> Any:
         hi: int,
     ) -> bool:
         source_step, index_step, out_step = steps(walk)
-        width, lane = row
+        width, lane, out_lane = row
         fetched = lesser(width, ROW_LINES_FETCHED * line) if dense else 1
         for count, (s, at, o) in runs(walk, lo, hi):
             for i in range(count):
@@ -157,7 +157,7 @@ def gather_rows(access: Access, dense: bool, distant: bool) -> Any:
                     move(out, o + i * out_step, source, offset, width)
                 else:
                     for j in range(width):
-                        out[o + i * out_step + j] = source[offset + j * lane]
+                        out[o + i * out_step + j * out_lane] = source[offset + j * lane]
         return False
 
-    return loop, _signature(access, offsets_type(2))
+    return loop, _signature(access, offsets_type(3))

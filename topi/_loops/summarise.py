@@ -65,6 +65,8 @@ def summarise_along(term: Term, reducer: Reducer, pins: Pins) -> Any:
     include, centre_of, add_moments, state_of, neutral, *flags = _passes(reducer)
     has_first, has_second, averages = flags
     kept_steps, reduced_steps = pinned_steps((None,) * len(pins)), pinned_steps(pins)
+    summary: Any = reducer.aggregation.summary
+    counts = summary.combiner not in ("min", "max")  # An extreme only asks if there are any.
 
     def loop(
         out: Buffer,
@@ -93,7 +95,13 @@ def summarise_along(term: Term, reducer: Reducer, pins: Pins) -> Any:
                         if has_first:
                             for i in range(length):
                                 value = read(operands, shifted(at, inner, i))
-                                centre, present = include(value, anchor, centre, present)
+                                centre, found = include(value, anchor, centre, present)
+                                present = found if counts else length
+                            if not counts and centre == neutral:  # Only then may none be present.
+                                present = 0
+                                for i in range(length):
+                                    value = read(operands, shifted(at, inner, i))
+                                    present = include(value, anchor, centre, present)[1]
                             centre = centre_of(anchor, centre, present)
                         else:
                             centre, present = anchor, length

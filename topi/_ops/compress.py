@@ -1,6 +1,7 @@
 """The elements, positions or coordinates that a mask selects, for `topi.numpy`."""
 
 import itertools
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -61,6 +62,6 @@ def unravel_into(coordinates: np.ndarray, positions: np.ndarray, shape: Shape) -
         copy_into(coordinates[0, ...], positions)
     for axis in range(len(shape) - 1, 0, -1):
         rows = coordinates[axis - 1, ...], coordinates[axis, ...]
-        divide_into(rows, positions, shape[axis])
+        divide_into(rows, positions, shape[axis], math.prod(shape[: axis + 1]))
         positions = rows[0]
     return coordinates

@@ -20,7 +20,17 @@ from .._args.addressing import (
 from .._args.arrays import as_source, native
 from .._args.axes import as_choice, as_integer
 from .._args.dtypes import is_inexact, is_movable
-from .._args.folding import Described, Fields, Loop, c_ordered, size_of, walk_table, with_long_runs
+from .._args.folding import (
+    LONG_RUN,
+    Described,
+    Fields,
+    Loop,
+    c_ordered,
+    long_depth,
+    size_of,
+    walk_table,
+    with_long_runs,
+)
 from .._args.hints import Out, TakeMode
 from .._loops.gather import gather_distant_points, gather_points, gather_rows
 from .._runtime import pool
@@ -42,6 +52,9 @@ from .results import deliver, workspace
 from .sharing import run_kernel
 
 _LEAST_ROW = 8  # Narrower strided rows are quicker as points (`python -m bench sweep`).
+
+# A tile of turned loops reads and writes about this many bytes, which stay in the nearest cache.
+_TILE_BYTES, _LEAST_TILE = 1 << 13, 32
 
 LEAST_AHEAD_RUN = 4096  # The start of each run is not fetched ahead.
 
@@ -76,7 +89,41 @@ def _moves_rows(problem: Indexed) -> bool:
 def _rows(problem: Indexed) -> tuple[Run, int]:
     *outer, (width, (lane, _, _)) = problem.loops
     kernel = gather_rows(problem.access, lane == 1, problem.reach > DISTANT_REACH)
-    return _launch(problem, kernel, outer, (width, lane))
+    return _launch(problem, kernel, outer, (width, lane, 1))
+
+
+def _repeating_depth(problem: Indexed) -> int | None:
+    """A long outer loop that repeats the same picks, if it would do better innermost.
+
+    It would when the picks are few, or when they lie far apart and it runs along the source.
+    """
+    loops = problem.loops
+    depths = [long_depth(loops)]
+    if problem.reach > DISTANT_REACH:
+        depths += [
+            d for d, k in enumerate(loops[:-1]) if k.strides[0] == 1 and k.extent >= LONG_RUN
+        ]
+    return next((d for d in depths if d is not None and loops[d].strides[1] == 0), None)
+
+
+@rule("gather.turned", when=lambda problem: _repeating_depth(problem) is not None)
+def _turned(problem: Indexed) -> tuple[Run, int]:
+    """Each index is located once for a tile of that loop."""
+    depth, kernel = _repeating_depth(problem) or 0, gather_rows(problem.access, False, False)
+    outer, (long, *inner) = problem.loops[:depth], problem.loops[depth:]
+    width = max(_TILE_BYTES // (size_of(inner) * problem.unit), _LEAST_TILE)
+    (whole, rest), (lane, _, out_lane), parts = divmod(long.extent, width), long.strides, []
+    for first, tiles, length in ((0, whole, width), (whole * width, 1, rest)):
+        if tiles and length:
+            loops = [*outer, Loop(tiles, (width * lane, 0, width * out_lane)), *inner]
+            walk, count = walk_table(loops, 3, (first * lane, 0, first * out_lane)), size_of(loops)
+            work = pool.shared(8 * length * count, count)
+            parts.append(((walk, problem.axes, (length, lane, out_lane)), count, work))
+
+    def run(*arrays: np.ndarray) -> bool:
+        return any(run_kernel(kernel, arrays + own, count, work) for own, count, work in parts)
+
+    return run, max(work for *_, work in parts)
 
 
 def _looks_ahead(problem: Indexed) -> bool:

@@ -84,7 +84,8 @@ def lexsort(keys: Any, axis: Any = -1) -> Adapted:
         return None
     if not all(holds_reals(key) and key.ndim == 1 and key.dtype == keys[0].dtype for key in keys):
         return None
-    if _looks_ordered(keys[-1]):
+    by_radix = keys[0].itemsize <= 2 and len(keys[0]) < LEAST_SIZE["threaded sort"]
+    if by_radix or _looks_ordered(keys[-1]):
         return None
     matrix, order = Keys(np.stack(keys[::-1], 1)), np.empty(len(keys[0]), np.int64)
     return deferred(lambda: followed_by(plan_order(matrix, order), lambda _: order))

@@ -168,7 +168,7 @@ def _picker(access: Access, has_rows: bool, link: Any) -> Any:
         width = stream_walk(table, nest, rank, geometry(out), True)
         common = elements(source), borrow(indices), elements(out), as_walk(table, 3), axes
         if has_rows and width != 1:
-            rows((*common, (width, 1), 0, table[1]))
+            rows((*common, (width, 1, 1), 0, table[1]))
         else:
             points((*common, 0, 0, table[1]))
 

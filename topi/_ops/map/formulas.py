@@ -64,7 +64,25 @@ def _divided(builder: ExpressionBuilder, elements: list[str], number: int, by: i
     return [quotient, builder.step("subtract", own, number, whole)]
 
 
-def divide_into(outs: tuple[np.ndarray, np.ndarray], numbers: np.ndarray, by: int) -> None:
-    """Quotients and remainders, into C-ordered arrays. One of them may be `numbers`."""
+def _divided_narrow(builder: ExpressionBuilder, elements: list[str], *arrays: int) -> list[int]:
+    """Floats are exact here, and AVX2 converts no wider integers to them."""
+    number, by = (builder.cast(each, "int32") for each in arrays)
+    ratio = builder.step("divide", "float64", *(builder.cast(x, "float64") for x in (number, by)))
+    quotient = builder.cast(ratio, "int32")
+    rest = builder.step(
+        "subtract", "int32", number, builder.step("multiply", "int32", quotient, by)
+    )
+    return [builder.cast(each, elements[0]) for each in (quotient, rest)]
+
+
+def divide_into(
+    outs: tuple[np.ndarray, np.ndarray], numbers: np.ndarray, by: int, end: int
+) -> None:
+    """Quotients and remainders of `numbers` from 0 below `end`, into C-ordered arrays.
+
+    One of those may be `numbers`.
+    """
     arrays = as_operand(numbers, "indices"), np.array(by, numbers.dtype)
-    _plan(_divided, *map(describe, arrays))[0].run(arrays, outs)
+    _plan(_divided_narrow if 0 < by <= end < 2**31 else _divided, *map(describe, arrays))[0].run(
+        arrays, outs
+    )

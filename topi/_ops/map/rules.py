@@ -14,6 +14,7 @@ from ..._args.folding import (
     Shape,
     broadcast_strides,
     c_strides,
+    long_depth,
     loops_over,
     merge,
     require_countable,
@@ -80,11 +81,6 @@ class Map(NamedTuple):
         uneven = [k for k, step in enumerate(inner) if outer[-1].strides[k] != step * period]
         alone = not any(loop.strides[k] for loop in outer for k in uneven)
         return uneven if alone and outer[-1].extent >= LONG_RUN else None
-
-    def long_depth(self) -> int | None:
-        """The innermost long loop, if there are short ones inside it."""
-        long = [depth for depth, loop in enumerate(self.loops) if loop.extent >= LONG_RUN]
-        return long[-1] if long and long[-1] < self.rank - 1 else None
 
     def crossing_depth(self) -> int | None:
         """An outer loop along which an array is contiguous that the innermost one leaps through."""
@@ -234,9 +230,9 @@ def _periodic(problem: Map) -> tuple[Run, int]:
     return run, work
 
 
-@rule("map.turned", when=lambda problem: problem.size and problem.long_depth() is not None)
+@rule("map.turned", when=lambda problem: problem.size and long_depth(problem.loops) is not None)
 def _turned(problem: Map) -> tuple[Run, int]:
-    depth = problem.long_depth() or 0
+    depth = long_depth(problem.loops) or 0
     outer, (long, *short) = problem.loops[:depth], problem.loops[depth:]
     return _launch(
         problem, _tiled(long, _TILE, lambda tiles, within: [*outer, tiles, *short, within])

@@ -26,7 +26,7 @@ from .words import sort_in_place, sorted_copy
 # A slice this long repays a survey of its keys, and is sorted alone (`python -m bench sweep`).
 SURVEYED_LENGTH = 1 << 13
 _LEAST_RANKED_SLICES = 16
-_FILTERED_SHARE = 16  # `k` is small if the slice is this many times as long.
+FILTERED_SHARE = 16  # `k` is small if the slice is this many times as long.
 
 
 class Ordering(NamedTuple):
@@ -72,7 +72,7 @@ def _is_native_sort(problem: Ordering) -> bool:
     """Whether NumPy sorts these values quickly and rightly. Its float16 sort has had faults."""
     dtype = problem.dtype
     known = dtype.kind in "biumM" or (dtype.kind == "f" and dtype.itemsize > 2)
-    return known and not problem.positions
+    return known and not problem.positions and problem.kept == problem.length
 
 
 @rule("order.values", when=_is_native_sort)
@@ -105,7 +105,9 @@ def _values(problem: Ordering) -> tuple[Run, int]:
     return run, problem.work
 
 
-@rule("order.gathered", when=lambda problem: not problem.positions)
+@rule(
+    "order.gathered", when=lambda problem: not problem.positions and problem.kept == problem.length
+)
 def _gathered(problem: Ordering) -> tuple[Run, int]:
     find: Route = plan_ordering(problem._replace(positions=True))
 
@@ -117,7 +119,8 @@ def _gathered(problem: Ordering) -> tuple[Run, int]:
 
 
 def _keeps_few(problem: Ordering) -> bool:
-    return _FILTERED_SHARE * problem.kept <= problem.length and not problem.has_columns
+    few = FILTERED_SHARE * problem.kept <= problem.length
+    return few and problem.positions and not problem.has_columns
 
 
 @rule("order.filter", when=lambda problem: _keeps_few(problem) and problem.kept <= MOST_RANKED)
@@ -138,7 +141,7 @@ def _launch_least(problem: Ordering, kernel: Kernel) -> tuple[Run, int]:
         kernel.call(out, rows, np.empty(2 * k + 2, np.int64), *rows.shape, k)
 
     def run(rows: np.ndarray, out: np.ndarray) -> None:
-        threads = min(pool.threads_for(work), problem.length // (_FILTERED_SHARE * k))
+        threads = min(pool.threads_for(work), problem.length // (FILTERED_SHARE * k))
         if len(rows) > 1 or threads == 1:
             return least(rows, out)
         shares, found = pool.ranges(problem.length, threads), np.empty((threads, k), np.int64)
@@ -156,8 +159,8 @@ def _prefix(problem: Ordering) -> tuple[Run, int]:
     whole: Route = plan_ordering(problem._replace(kept=problem.length))
 
     def run(rows: np.ndarray, out: np.ndarray) -> None:
-        whole.run(rows, positions := np.empty(rows.shape, np.int64))
-        out[...] = positions[:, : problem.kept]
+        whole.run(rows, ordered := np.empty(rows.shape, out.dtype))
+        out[...] = ordered[:, : problem.kept]
 
     return run, whole.work
 

@@ -15,7 +15,7 @@ from ..._runtime.calls import Call, followed_by, operator, uncompiled
 from ..gather import gather
 from ..results import deliver, on_reference, workspace
 from .along_axis import over_slices
-from .rules import Ordering, plan_ordering
+from .rules import FILTERED_SHARE, Ordering, plan_ordering
 
 
 def _ordered(
@@ -100,4 +100,6 @@ def topk(
 
     if wanted == "indices":
         return _ordered(data, axis, k, is_ascend, index, None)
+    if wanted == "values" and FILTERED_SHARE * k > data.shape[axis]:  # They sort sooner alone.
+        return _ordered(data, axis, k, is_ascend, None, None)
     return followed_by(_ordered(data, axis, k, is_ascend, np.dtype(np.int64), None), with_values)
