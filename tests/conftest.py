@@ -4,6 +4,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import topi
+from topi._ops import copy
 from topi._ops.move import join
 
 settings.register_profile(
@@ -21,4 +22,5 @@ settings.load_profile("seeded")
 def three_threads(monkeypatch):
     """Reach the kernels and the threaded paths, with uneven shares, on any machine."""
     monkeypatch.setattr(join, "LEAST_PIECE_BYTES", 0)  # Or NumPy would join every small array.
+    monkeypatch.setattr(copy, "zen_generation", lambda: None)
     topi.set_num_threads(int(os.environ.get("TOPI_NUM_THREADS", 3)))

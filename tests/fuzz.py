@@ -18,6 +18,7 @@ from operators import OPERATORS
 import topi
 import topi.numpy
 from topi import reference
+from topi._ops import copy
 from topi._runtime import dispatch
 from topi.numpy._handover import LEAST_SIZE
 
@@ -92,6 +93,7 @@ def lower_limits():
         for module in holders:
             module[name] = value
     LEAST_SIZE.update(dict.fromkeys(LEAST_SIZE, 0))
+    copy.zen_generation = lambda: None  # Every CPU takes every route.
     topi.set_num_threads(3)
 
 

@@ -85,3 +85,10 @@ def test_a_mean_between_two_floats(shape, axis):
     for name, args in [("nn.layer_norm", (None, None, axis)), ("var", (axis,))]:
         expected = find(topi.reference, name)(steps, *args)
         assert_same(find(topi, name)(1e18 + steps, *args), expected, 1e-11)
+
+
+def test_an_extreme_that_skips_nan_tells_infinities_from_no_terms():
+    x = np.full((3, 1500), np.nan, "f4")
+    x[0, 700], x[1] = -np.inf, -np.inf
+    np.testing.assert_array_equal(topi.max(x, 1, skipna=True), [-np.inf, -np.inf, np.nan])
+    np.testing.assert_array_equal(topi.min(-x, 1, skipna=True), [np.inf, np.inf, np.nan])

@@ -109,3 +109,19 @@ def test_arrays_that_do_not_cast_leave_out_unchanged():
     with pytest.raises(TypeError):
         topi.concatenate([np.ones(3, "M8[s]"), np.ones(3, "m8[s]")], out=out)
     assert not out.view("i8").any()
+
+
+@pytest.mark.parametrize("shape", [(46_340, 46_341), (3, 715_827_882), (2, 2**30), (3, 2**30 + 1)])
+def test_unravelling_on_both_sides_of_2_to_the_31(shape):
+    ends = np.array([0, 1, shape[0] - 1, shape[0]]) * shape[1]
+    positions = (ends[:, None] + np.arange(-9, 9)).ravel() % (shape[0] * shape[1])
+    assert np.array_equal(topi.unravel_index(positions, shape), np.unravel_index(positions, shape))
+
+
+def test_a_mask_of_long_runs():
+    rng = np.random.default_rng(0)
+    mask = np.repeat(np.arange(3000) % 2 == 0, rng.integers(1, 150, 3000))
+    data = rng.random(mask.size)
+    assert topi.explain(topi.numpy.compress, mask, data).kernel == "compress.bits"
+    assert np.array_equal(topi.numpy.compress(mask, data), data[mask])
+    assert np.array_equal(topi.numpy.nonzero(mask), mask.nonzero())

@@ -43,7 +43,7 @@ def test_the_cases_run_every_kernel(monkeypatch):
         return kernel.compile().entry_point
 
     monkeypatch.setattr(compiler.Kernel, "call", property(noted, lambda *_: None), raising=False)
-    monkeypatch.setattr("topi._ops.order.words.is_zen4", lambda: True)
+    monkeypatch.setattr("topi._ops.order.words.zen_generation", lambda: 4)
     for _, name, make in CASES:
         find(topi, name)(*make())
     of_no_operator = {

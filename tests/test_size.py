@@ -32,6 +32,14 @@ def test_more_than_2_to_the_31_elements():
     assert np.array(result).tolist() == [[0, 9], [0, HUGE - 2], [HUGE - 1, 1]]
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("shape", [(2, HUGE), (HUGE, 2)])
+def test_coordinates_and_strides_beyond_32_bits(shape):
+    x, corner = np.zeros(shape, np.uint8), np.array(shape) - 1
+    topi.scatter_nd(x, np.tile(corner[:, None], 99), 1, "add", out=x)
+    assert x[-1, -1] == 99
+
+
 def test_results_too_large_to_allocate():
     script = """
         import resource

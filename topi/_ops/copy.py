@@ -25,6 +25,7 @@ from .._runtime import pool
 from .._runtime.calls import Call
 from .._runtime.compiler import Kernel
 from .._runtime.dispatch import REFERENCE, Route, Run, choose, memoised, rule
+from .._runtime.pipeline import zen_generation
 from .results import deliver, elementwise_target, overlaps
 from .sharing import run_kernel
 
@@ -79,6 +80,8 @@ class Copy(NamedTuple):
             and all(loop.strides[1] for loop in outer)  # A broadcast reads little ("nearest 2x").
             and None not in (*self.pins((step,)), *self.pins((lane,), 1))
             and c_strides([k.extent for k in self.loops]) == tuple(k.strides[0] for k in self.loops)
+            # Zen 3 gains only if much of the source is skipped, and else loses up to half.
+            and (abs(step) > width or zen_generation() != 3)
         )
 
     def transposed_loop(self) -> Loop | None:

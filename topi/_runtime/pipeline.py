@@ -84,10 +84,10 @@ def has_feature(name: str) -> bool:
 
 
 @functools.cache
-def is_zen4() -> bool:
-    """LLVM 15 takes it for its forerunner, which has no AVX-512."""
+def zen_generation() -> int | None:
+    """3 or 4 on those CPUs of AMD's. LLVM 15 takes Zen 4 for Zen 3, which has no AVX-512."""
     _, name, _ = cpu_target.target_context.codegen().magic_tuple()
-    return name in ("znver3", "znver4") and has_feature("avx512f")
+    return 3 + has_feature("avx512f") if name in ("znver3", "znver4") else None
 
 
 def vector_bytes() -> int:

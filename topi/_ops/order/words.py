@@ -11,7 +11,7 @@ from ..._loops.distribute import by_key, by_splitters, within_buckets
 from ..._loops.quicksort import quicksort
 from ..._loops.unique_sort import pack_departures, pack_words, tie_breaker
 from ..._runtime import pool
-from ..._runtime.pipeline import is_zen4
+from ..._runtime.pipeline import zen_generation
 from .keys import Keys
 
 # A longer disordered run of ties is packed and sorted again. The cap on rounds keeps keys that
@@ -83,7 +83,7 @@ def quicksorted(values: np.ndarray, places: Sequence[int] = ()) -> bool:
     length = values.shape[-1]
     long = length >= QUICKSORTED_LENGTH and values.size >= 8 * QUICKSORTED_LENGTH
     # NumPy's AVX-512 sort compresses lanes straight to memory, which makes it 5x slower on Zen 4.
-    if not (long and values.itemsize in (4, 8) and is_zen4()):
+    if not (long and values.itemsize in (4, 8) and zen_generation() == 4):
         return False
     sizes = values.size // length, length, 3 * length * length.bit_length()
     wanted = np.array(places, np.int64)
