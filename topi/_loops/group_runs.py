@@ -42,6 +42,8 @@ def _sweeper(source: Source, tally: Tally, ordered: bool, tiling: Tiling) -> Any
     fetches = source.across[FIRST_OPERAND] == 1 and tally.reads_terms
     indexed, weighted = source.indexed, len(source.term.operands) > 1
     fixed, depth = tiling
+    staggers = indexed and not ordered
+    fetch = prefetch if staggers else prefetch_outer
     # LLVM may end a loop of under 16 trips with a masked vector, which is slower than scalars.
     fills_vectors = fixed >= 16 or fixed in (4, 8)
 
@@ -71,10 +73,14 @@ def _sweeper(source: Source, tally: Tally, ordered: bool, tiling: Tiling) -> Any
             if fetches:
                 first = place(arrays, column, down, soon)[FIRST_OPERAND]
                 j = 0
+                if staggers:  # A row's first line goes well before the rest, and opens its page.
+                    prefetch(operands[0], first)
+                    sooner = lesser(k + (lead + 1 >> 1), end - 1)
+                    first, j = place(arrays, column, down, sooner)[FIRST_OPERAND], line
                 while j < reach:
-                    prefetch_outer(operands[0], first + j)
+                    fetch(operands[0], first + j)
                     j = j + line if fixed else hidden(j + line)  # Or LLVM unrolls it at length.
-                prefetch_outer(operands[0], first + reach)
+                fetch(operands[0], first + reach)
             for r in range(depth):
                 at = shifted(place(arrays, column, down, position), beside, r)
                 for j in range(width):
