@@ -41,6 +41,8 @@ def as_integers(values: Any, name: str) -> tuple[int, ...]:
     """A tuple from a sequence of integers, or from one integer."""
     if type(values) is int:
         return (values,)
+    if type(values) is tuple and {int}.issuperset(map(type, values)):
+        return values
     if isinstance(values, (list, tuple, range)) or np.ndim(values):
         return tuple([as_integer(value, name) for value in values])
     return (as_integer(values, name),)
