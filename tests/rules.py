@@ -103,7 +103,7 @@ CASES = [
     ("gather.ahead", "take", lambda: (noise(FAR + 1), picks(99999, LEAST_AHEAD_RUN))),
     ("gather.ahead", "take", lambda: (noise(FAR + 1), picks(9999, 200_003))),
     ("gather.turned", "take", lambda: (noise(3, 100_003, 5), picks(5, 7), 2)),
-    ("gather.turned", "take", lambda: (noise(99, 7, 4)[..., ::-2], picks(7, 3), 1)),
+    ("gather.turned", "take", lambda: (noise(301, 7, 4)[..., ::-2], picks(7, 3), 1)),
     ("gather.turned", "take", lambda: (noise(999, 601).T, picks(999, 99), 1)),
     ("gather.rows", "take", lambda: (noise(50, 33), picks(50, 20_001), 0)),
     ("gather.rows", "take", lambda: (noise(33, 50).T, picks(50, 99), 0)),

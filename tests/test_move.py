@@ -125,3 +125,7 @@ def test_a_mask_of_long_runs():
     assert topi.explain(topi.numpy.compress, mask, data).kernel == "compress.bits"
     assert np.array_equal(topi.numpy.compress(mask, data), data[mask])
     assert np.array_equal(topi.numpy.nonzero(mask), mask.nonzero())
+
+
+def test_taking_no_columns():
+    assert topi.take(np.ones((999, 5)), np.array([], int), 1).shape == (999, 0)

@@ -36,11 +36,8 @@ def by_splitters(keys: KeyType) -> Any:
         hi: int,
     ) -> None:
         prefer_wide_vectors()
-        found, buckets, claims = (
-            stack(element, _BATCH),
-            stack(element, _BATCH),
-            stack("int64", _BATCH),
-        )
+        found, buckets = stack(element, _BATCH), stack(element, _BATCH)
+        claims = stack("int64", _BATCH)
         if moving and count == 1:  # Two places in memory would each wait on their last store.
             low, high, limit = places[0], places[1], key(splitters, 0)
             while lo + LANES <= hi:

@@ -22,6 +22,7 @@ from .._args.axes import as_choice, as_integer
 from .._args.dtypes import is_inexact, is_movable
 from .._args.folding import (
     LONG_RUN,
+    SPECIALISED_SIZE,
     Described,
     Fields,
     Loop,
@@ -98,6 +99,8 @@ def _repeating_depth(problem: Indexed) -> int | None:
     It would when the picks are few, or when they lie far apart and it runs along the source.
     """
     loops = problem.loops
+    if size_of(loops) < SPECIALISED_SIZE:
+        return None
     depths = [long_depth(loops)]
     if problem.reach > DISTANT_REACH:
         depths += [

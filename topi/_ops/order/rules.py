@@ -53,6 +53,9 @@ class Ordering(NamedTuple):
     def has_columns(self) -> bool:
         return self.dtype.kind in "SUc" or self.dtype.type is np.void
 
+    def wants_every_value(self) -> bool:
+        return not self.positions and self.kept == self.length
+
 
 plan_ordering: Any = memoised(lambda problem: choose("order", problem))
 
@@ -72,7 +75,7 @@ def _is_native_sort(problem: Ordering) -> bool:
     """Whether NumPy sorts these values quickly and rightly. Its float16 sort has had faults."""
     dtype = problem.dtype
     known = dtype.kind in "biumM" or (dtype.kind == "f" and dtype.itemsize > 2)
-    return known and not problem.positions and problem.kept == problem.length
+    return known and problem.wants_every_value()
 
 
 @rule("order.values", when=_is_native_sort)
@@ -105,9 +108,7 @@ def _values(problem: Ordering) -> tuple[Run, int]:
     return run, problem.work
 
 
-@rule(
-    "order.gathered", when=lambda problem: not problem.positions and problem.kept == problem.length
-)
+@rule("order.gathered", when=Ordering.wants_every_value)
 def _gathered(problem: Ordering) -> tuple[Run, int]:
     find: Route = plan_ordering(problem._replace(positions=True))
 
