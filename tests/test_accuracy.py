@@ -68,3 +68,8 @@ def test_strings_that_differ_after_a_nul():
     assert topi.scatter_elements(words, [0], words[1:2], 0, "min")[0] == "k\0a"
     values, inverse = topi.dask.unique(da.from_array(words, 2), return_inverse=True)
     assert_same(inverse.compute(), np.array([1, 0, 1]))
+
+
+def test_a_norm_whose_mean_lies_between_two_floats():
+    x = np.tile(np.array([2**23, 2**23 + 1], "f4"), (9, 100))
+    np.testing.assert_allclose(topi.nn.layer_norm(x, None, None, -1, 0), 2 * (x - 2**23) - 1, 1e-6)
