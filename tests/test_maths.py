@@ -153,6 +153,16 @@ def test_exact_ufuncs_at_their_edges(dtype):
 
 
 @pytest.mark.thorough
+@pytest.mark.parametrize("dtype", ["i4", "u4", "i8", "u8"])
+def test_integer_division_at_every_scale(dtype):
+    powers = np.ones(1, dtype) << np.arange(8 * np.dtype(dtype).itemsize, dtype=dtype)
+    numbers = np.concatenate([powers - 1, powers, powers + 1, powers + powers // 2 + 1])
+    x, y = np.meshgrid(*[np.concatenate([numbers, -numbers])] * 2)
+    assert_same(topi.floor_divide(x, y), x // y)
+    assert_same(topi.floor_mod(x, y), x % y)
+
+
+@pytest.mark.thorough
 @pytest.mark.parametrize("dtype", COMPUTED, ids=str)
 def test_every_cast(dtype):
     x = edges(dtype)

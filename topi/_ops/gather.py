@@ -115,6 +115,7 @@ def _turned(problem: Indexed) -> tuple[Run, int]:
     depth, kernel = _repeating_depth(problem) or 0, gather_rows(problem.access, False, False)
     outer, (long, *inner) = problem.loops[:depth], problem.loops[depth:]
     width = max(_TILE_BYTES // (size_of(inner) * problem.unit), _LEAST_TILE)
+    width = long.extent if long.extent < 4 * width else width  # That saves a second launch.
     (whole, rest), (lane, _, out_lane), parts = divmod(long.extent, width), long.strides, []
     for first, tiles, length in ((0, whole, width), (whole * width, 1, rest)):
         if tiles and length:
@@ -285,8 +286,10 @@ def take(
 def _take_flattened(
     options: tuple[int, ...], a: np.ndarray, indices: np.ndarray, bounds: str, out: Any
 ) -> Call[Any]:
+    if a.flags.c_contiguous:
+        return _gather(by_slices, options, a.reshape(-1), indices, bounds, out)
     by_slices((a.size,), indices.shape, *options)
-    if a.flags.c_contiguous or a.size <= _UNRAVEL_COST * max(indices.size, 1) or options[1]:
+    if a.size <= _UNRAVEL_COST * max(indices.size, 1) or options[1]:
         return deferred(
             lambda: _gather(by_slices, options, contiguous(a).reshape(-1), indices, bounds, out)
         )

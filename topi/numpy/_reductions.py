@@ -68,7 +68,7 @@ def reduced(
         return None
     if _numpy_stops_early(aggregation, a, axis):
         return None
-    if aggregation.tie or a.flags.c_contiguous or axis is None:
+    if aggregation.tie or a.flags.c_contiguous or axis is None or a.ndim == 1:
         return followed_by(reduce(aggregation, a, axis, keepdims, None, dtype), scalar_if_0d)
     return _in_memory_order(aggregation, a, axis, keepdims, dtype)
 

@@ -84,18 +84,26 @@ def _right_shift(a: Value, b: Value) -> Value:
     return _fits_shift(a, b).pick(a >> b, a >> a.bits - 1 if a.kind == "i" else 0)
 
 
+def _short_quotient(a: Value, b: Value) -> Value:
+    """For 64-bit integers below 2**51, which AVX2 cannot convert, but a float's last bits hold."""
+    shift = a.view("float64").like(1.5 * 2.0**52)
+    top, bottom = ((x + shift.view(a.element)).view("float64") - shift for x in (a, b))
+    return ((top / bottom).call("trunc") + shift).view(a.element) - shift.view(a.element)
+
+
 def _truncated_quotient(a: Value, b: Value) -> Value:
     """Dividing floats is exact for small integers, and has vectors. A zero `b` counts as one."""
-    b, real = b.equals(0).pick(1, b), "float32" if a.bits <= 16 else "float64"
-    if a.bits < 64:
-        return (a.to(real) / b.to(real)).to(f"int{2 * max(a.bits, 16)}").to(a.element)
-    large = abs(a).to("uint64") >= 1 << 53
-    quotient = (large.pick(0, a).to(real) / b.to(real)).to("int64").to(a.element)
-    if a.kind == "u":
-        return unless_rare(quotient, large, operator.truediv, a, b)
-    flips = b.equals(-1)  # The least integer over -1 would trap.
-    divisor = flips.pick(1, b)
-    return flips.pick(-a, unless_rare(quotient, large, operator.truediv, a, divisor))
+    b = b.equals(0).pick(1, b)
+    if a.bits <= 16:
+        return (a.to("float32") / b.to("float32")).to("int32").to(a.element)
+    flips = b.equals(-1) if a.kind == "i" else None  # The least integer over -1 would overflow.
+    b = b if flips is None else flips.pick(1, b)
+    if a.bits == 32:
+        quotient = (a.to("float64") / b.to("float64")).to(a.element)
+    else:
+        large = (abs(a) | abs(b)).to("uint64") >= 1 << 51
+        quotient = unless_rare(_short_quotient(a, b), large, operator.truediv, a, b)
+    return quotient if flips is None else flips.pick(-a, quotient)
 
 
 def _floor_divmod(a: Value, b: Value) -> tuple[Value, Value]:
