@@ -129,3 +129,9 @@ def test_a_mask_of_long_runs():
 
 def test_taking_no_columns():
     assert topi.take(np.ones((999, 5)), np.array([], int), 1).shape == (999, 0)
+
+
+@pytest.mark.parametrize("rows", [999, 500_001])
+def test_a_bad_column_among_few(rows):
+    with pytest.raises(IndexError, match="5"):
+        topi.take(np.ones((rows, 5), "f4"), [0, 5, 1], 1)

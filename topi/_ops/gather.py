@@ -125,7 +125,13 @@ def _turned(problem: Indexed) -> tuple[Run, int]:
             parts.append(((walk, problem.axes, (length, lane, out_lane)), count, work))
 
     def run(*arrays: np.ndarray) -> bool:
-        return any(run_kernel(kernel, arrays + own, count, work) for own, count, work in parts)
+        is_bad = False
+        for own, count, work in parts:
+            if work < pool.THREADED_WORK:
+                is_bad |= kernel.call(*arrays, *own, 0, count)
+            else:
+                is_bad |= run_kernel(kernel, arrays + own, count, work)
+        return is_bad
 
     return run, max(work for *_, work in parts)
 
