@@ -80,6 +80,8 @@ def test_every_rule_with_bounds_checking():
         import checks, rules
         from topi._args.folding import Loop, walk_table
         from topi._loops.copy import copy_blocks
+        from topi._ops import copy
+        copy.zen_generation = lambda: None  # Every CPU takes every route.
         for kernel, name, make in rules.CASES:
             checks.agrees(name, *make(), kernel=kernel, rtol=rules.rounding_of(name))
         try:  # The check itself must be able to fail.
