@@ -51,17 +51,14 @@ class _Table:
             self.outliers = joined, np.concatenate(keys)
         self.firsts, self.counts = firsts[0], counts[0]
 
-        def merge(lo: int, hi: int) -> None:
+        def merge(lo: int, hi: int) -> np.ndarray:
             for k in range(1, threads):
                 np.minimum(self.firsts[lo:hi], firsts[k, lo:hi], out=self.firsts[lo:hi])
                 self.counts[lo:hi] += counts[k, lo:hi]
+            return (self.firsts[lo:hi] < survey.rows).nonzero()[0] + lo
 
-        if threads > 1:
-            mergers = pool.threads_for(firsts.nbytes + counts.nbytes)
-            pool.run_tasks(merge, pool.ranges(span, mergers), mergers)
-
-    def present(self) -> np.ndarray:
-        return (self.firsts < self.survey.rows).nonzero()[0]
+        mergers = pool.threads_for(firsts.nbytes + counts.nbytes)
+        self.present = np.concatenate(pool.run_tasks(merge, pool.ranges(span, mergers), mergers))
 
     def groups(self, slots: np.ndarray, start: int = 0) -> Groups:
         """The groups of these slots, numbered from `start`. This uses the table up."""
@@ -82,7 +79,7 @@ def by_direct_table(survey: Survey) -> Groups:
         inverse = np.zeros(survey.rows * survey.wanted.inverse, np.int64)
         return Groups(np.zeros(1, np.int64), inverse, np.array([survey.rows]))
     table = _Table(survey, survey.ranges[0][0], survey.span, spilling=False)
-    slots = table.present()
+    slots = table.present
     return table.groups(
         slots if survey.wanted.ordered else slots[table.firsts.take(slots).argsort()]
     )
@@ -104,7 +101,7 @@ def by_core_table(survey: Survey, start: int) -> Groups:
     if table.outliers is None:  # The sample misled.
         del table
         return by_sorting(survey)
-    (rows, keys), slots = table.outliers, table.present()
+    (rows, keys), slots = table.outliers, table.present
     if not len(keys):
         return table.groups(slots)
     rest = by_sorting(Survey(keys, survey.wanted))
