@@ -62,3 +62,10 @@ def test_a_plan_follows_the_number_of_threads():
         topi.set_num_threads(threads)
         agrees("scatter_add", *arguments, kernel=rule)
         pool.serially(agrees, "scatter_add", *arguments)
+
+
+def test_zen_3_writes_past_the_cache_only_if_it_skips_elements(monkeypatch):
+    monkeypatch.setattr("topi._ops.copy.zen_generation", lambda: 3)
+    data = sample((2903, 2909), "f4")  # No other test has planned this shape.
+    agrees("strided_slice", data, [1, 1], [], kernel="copy.blocks")
+    agrees("strided_slice", data, [], [], [1, 2], kernel="copy.uncached")
