@@ -65,7 +65,7 @@ def _divided(builder: ExpressionBuilder, elements: list[str], number: int, by: i
 
 
 def _divided_narrow(builder: ExpressionBuilder, elements: list[str], *arrays: int) -> list[int]:
-    """Floats are exact here, and AVX2 converts no wider integers to them."""
+    """Floats are exact here. `floor_divide` also minds signs and zeros, which costs a fifth."""
     number, by = (builder.cast(each, "int32") for each in arrays)
     ratio = builder.step("divide", "float64", *(builder.cast(x, "float64") for x in (number, by)))
     quotient = builder.cast(ratio, "int32")
@@ -83,6 +83,5 @@ def divide_into(
     One of those may be `numbers`.
     """
     arrays = as_operand(numbers, "indices"), np.array(by, numbers.dtype)
-    _plan(_divided_narrow if 0 < by <= end < 2**31 else _divided, *map(describe, arrays))[0].run(
-        arrays, outs
-    )
+    formula = _divided_narrow if 0 < by <= end < 2**31 else _divided
+    _plan(formula, *map(describe, arrays))[0].run(arrays, outs)
