@@ -141,7 +141,7 @@ def passes(family, fault=None):
     """Run a family's tests on a copy. Only without a fault do its kernels reach the real cache."""
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder)
-        for name in ("topi", "tests", "bench", "tools", "examples"):
+        for name in ("topi", "tests", "bench", "tools", "examples", "docs"):
             shutil.copytree(ROOT / name, copy / name)
         shutil.copy(ROOT / "setup.cfg", copy)
         if fault:
@@ -165,6 +165,8 @@ def passes(family, fault=None):
             )
         except subprocess.TimeoutExpired:
             return False
+        if run.returncode and not fault:
+            print(run.stdout.decode()[-3000:], run.stderr.decode()[-2000:])
         return run.returncode == 0
 
 
