@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import textwrap
+import tracemalloc
 import warnings
 from operator import attrgetter
 from pathlib import Path
@@ -82,6 +83,16 @@ def agrees(name, *args, kernel=None, rtol=0.0, **kwargs):
         assert array.flags.c_contiguous and array.flags.writeable and array.dtype.isnative
         assert not any(np.may_share_memory(array, x) for x in args if isinstance(x, np.ndarray))
     return got
+
+
+def peak_bytes(function, *args, **kwargs):
+    """The result of a call that has run before, and the most memory that it took."""
+    function(*args, **kwargs)
+    tracemalloc.start()
+    try:
+        return function(*args, **kwargs), tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
 
 
 def rules_reached():

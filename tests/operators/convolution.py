@@ -38,6 +38,8 @@ def some_layer(draw, rank, is_transposed=False):
     padding = draw.pick([each(0, 1) + each(0, 2), 0, "SAME"])
     bias = draw.pick([None, draw.array((groups * made,), data.dtype)])
     sides = each(1, 1, 2, 3), padding, each(1, 1, 2)
+    if draw.sometimes(0.15):  # Taps or windows far apart, mostly in the padding.
+        sides = each(1, 1, 2, 14), draw.pick(["SAME", 13]), each(1, 5, 12)
     return [data, draw.array(shape, data.dtype), *sides, groups], layout, {"bias": bias}
 
 

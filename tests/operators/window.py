@@ -47,6 +47,8 @@ def pooled(letters):
 
         data, layout = some_image(draw, letters)
         sides = each(1, 2, 2, 3, 3), each(1, 2, 2, 3), each(1, 1, 1, 2), each(0, 1) + each(0, 1, 1)
+        if draw.sometimes(0.25):  # Windows that lie mostly in the padding.
+            sides = each(24), each(1, 1, 3, 25), each(1, 1, 1, 4), each(2, 23) + each(22, 23)
         return [
             data,
             *sides,
@@ -124,12 +126,15 @@ RECORDS = [
         answers={
             "the overhang": (lambda t: t.nn.pool1d(row(STEPS), 3, 2, 1, 1, "avg", True), row([3, 9, 15, 9])),
             "without the padding": (lambda t: t.nn.pool1d(row(STEPS), 3, 2, 1, 1, "avg", True, "NCW", False), row([4.5, 9, 15, 18])),
+            "the only window overhangs": (lambda t: t.nn.pool1d(row([4.0, 9]), 3, 2, 1, 0, "max", True), row([9])),
+            "and its average": (lambda t: t.nn.pool1d(row([4.0, 8]), 5, 3, 1, (1, 0), "avg", True), row([4])),
             "no finite start": (lambda t: t.nn.pool1d(row([-INF, -INF, 1, NAN]), 2, 2, 1, 0, "max"), row([-INF, NAN])),
         },
         errors={
             "stride": (lambda t: t.nn.pool1d(row(X), 2, 0, 1, 0, "max"), ValueError, "stride"),
             "padding": (lambda t: t.nn.pool1d(row(X), 2, 1, 1, -1, "max"), ValueError, "padding"),
             "kernel": (lambda t: t.nn.pool1d(row(X), 8, 1, 1, 1, "max"), ValueError, "kernel"),
+            "an overhang of a whole stride": (lambda t: t.nn.pool1d(row([4, 9]), 4, 2, 1, 0, "max", True), ValueError, "kernel"),
             "only padding": (lambda t: t.nn.pool1d(row(X), 2, 1, 1, 2, "avg"), ValueError, "no element"),
             "between its taps": (lambda t: t.nn.pool1d(row([1]), 2, 1, 2, 1, "max"), ValueError, "no element"),
             "pool_type": (lambda t: t.nn.pool1d(row(X), 2, 1, 1, 0, "min"), ValueError, "pool_type"),

@@ -22,7 +22,7 @@ class Window(NamedTuple):
     def count(self, n: int, ceil_mode: bool = False) -> int:
         """How many fit `n` elements. With `ceil_mode`, the last may hang over the padding's end."""
         room = self.before + n + self.after - self.reach
-        if not ceil_mode or room < 0:
+        if not ceil_mode:
             return room // self.stride + 1
         return min(-(-room // self.stride), (self.before + n - 1) // self.stride) + 1
 

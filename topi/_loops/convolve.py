@@ -3,15 +3,15 @@
 `given` and `wanted` are the axes of the data and of the result, which number their tiles alike.
 """
 
+import functools
 from typing import Any, NamedTuple
 
 from numba import types
 
-from .._lang.maths import winograd
-from .._lang.maths.scalars import is_nan, lesser, select
+from .._lang.maths.scalars import lesser, select
 from .._lang.memory.buffer import Buffer, either, reads, stack, writes
 from .._lang.memory.edges import CONSTANT
-from .._lang.memory.lanes import grid_mover, lane_function, loaders, put, record_reader
+from .._lang.memory.lanes import record_reader
 from .._lang.memory.products import (
     ABREAST,
     ROWS,
@@ -22,7 +22,7 @@ from .._lang.memory.products import (
 )
 from .._lang.memory.scratch import carver, scratch_types
 from .._lang.reductions.windows import lone
-from .._runtime.compiler import kernel
+from .._runtime.compiler import inlined, kernel, named
 from .turn import turner
 from .window_ahead import MOST_LINES, fetch_some, list_data, list_results
 from .window_tiles import axis_at, first_result, tile_emptier, tile_filler
@@ -38,16 +38,9 @@ class Dense(NamedTuple):
     groups: int
     panels: int  # In a group. Each is two vectors of result channels.
     pixels: int  # In a tile of results.
-    rows: int  # Pixels or Winograd's squares, rounded up to whole blocks.
+    rows: int  # The pixels, rounded up to whole blocks.
     terms: int
     is_turned: int  # Whether channels come before pixels, in the data and the result.
-    # For Winograd: the pixels of a filled tile, the steps down it and down the results, and the
-    # squares, whose offsets in both end the table.
-    filled: int = 0
-    down: int = 0
-    result_down: int = 0
-    squares: int = 0
-    transforms: int = 0  # Whether each task transforms its own weights.
 
 
 class Direct(NamedTuple):
@@ -71,24 +64,40 @@ def _signature(element: str, total: str, result: str, parts: int) -> tuple[Any, 
     return *arrays, *[reads("int64")] * 4, *scratch_types(1 + parts), types.intp, types.intp
 
 
-@kernel
-def convolve_dense(element: str, total: str, result: str, by_squares: bool) -> Any:
-    """Lanes are result channels. Returns true if Winograd's sums were not all finite.
+@functools.cache
+def multiplier(element: str) -> Any:
+    """Make `multiply(buffers, shape, places, start)`, for `sums = start + terms @ weights`.
 
-    Task `t` is a chunk of a tile. `weights` are by group, panel, Winograd's product, and term.
+    `buffers` are as for `multiply_block`. `shape` is the rows, the terms and the panels, and the
+    steps from row to row of the sums and from panel to panel of the weights. `places` are where the
+    sums, the terms, the weights and the lists of rows and of terms begin. `start` is where the one
+    row of starts begins, and its step from panel to panel.
     """
-    lanes, turn, carve = lanes_for(total), turner(total), carver("int64", *[total] * 6)
+    panel = 2 * lanes_for(element)
+
+    def multiply(buffers: Any, shape: Any, places: Any, start: Any) -> None:
+        sums, starts, terms, weights, table = buffers
+        (rows, length, panels, pitch, stride), (to, a, b, rows_at, terms_at) = shape, places
+        for k in range(0, length, SUMMED_TERMS):
+            count = lesser(SUMMED_TERMS, length - k)
+            own = sums, either(k == 0, starts, sums), terms, weights, table
+            for p in range(panels):
+                ahead = select(p + 1 < panels, stride, count * panel - p * stride)
+                for r in range(0, rows, ROWS):
+                    at = to + r * pitch + p * panel
+                    first = select(k == 0, (start[0] + p * start[1], 0), (at, pitch))
+                    rest = a, b + p * stride + k * panel, rows_at + r, terms_at + k, count, ahead
+                    multiply_block(own, (at, pitch) + first + rest)
+
+    return inlined(named(multiply, element))
+
+
+@kernel
+def convolve_dense(element: str, total: str, result: str) -> Any:
+    """Lanes are result channels. A task is a chunk of a tile. `weights` are by panel and term."""
+    lanes, turn, carve = lanes_for(total), turner(total), carver("int64", *[total] * 3)
     fill, empty = tile_filler(lone(total), element, lanes), tile_emptier(lone(total, result), True)
-    (load, _), panel = loaders(lanes), 2 * lanes
-    (load_six, store_six), (_, store_four) = grid_mover(lanes, 6), grid_mover(lanes, 4)
-
-    def finish(check: Any, bias: Any, *products: Any) -> Any:
-        results = [each + bias for each in winograd.of_products(*products)]
-        return *results, sum(results[1:], results[0]).times_plus(0, check)
-
-    transform: Any = transform_weights(total).nested if by_squares else None
-    of_inputs = lane_function(winograd.of_inputs, (total,) * 36, lanes)
-    of_products = lane_function(finish, (total,) * 17, lanes)
+    multiply, panel = multiplier(total), 2 * lanes
 
     def loop(
         outs: Any,
@@ -103,94 +112,23 @@ def convolve_dense(element: str, total: str, result: str, by_squares: bool) -> A
         scratch: Buffer,
         lo: int,
         hi: int,
-    ) -> bool:
-        own = _dense_at(table, 0)
-        rows, tile, found, turned, inputs, products, filters = carve(lengths, scratch)
-        terms, zeros = len(own) + own.rows, own.groups * own.panels * panel
-        squares, area = terms + own.terms, own.rows * own.terms + lanes
-        check = load(bias, zeros)
+    ) -> None:
+        own, (rows, tile, found, turned) = _dense_at(table, 0), carve(lengths, scratch)
         for task in range(lo, hi):
             chunk, group = task % own.chunks, task // own.chunks % own.groups
             if task == lo or chunk == 0:
                 fill((tile,), data, rows, given, own.rank, task, CONSTANT, 0)
-                if by_squares:
-                    if own.is_turned:
-                        turn(turned, 0, own.terms, tile, 0, own.filled, own.terms, own.filled)
-                    source = either(own.is_turned != 0, turned, tile)
-                    for s in range(own.rows):
-                        for j in range(0, own.terms, lanes):
-                            c = lesser(j, own.terms - lanes)
-                            at = table[squares + lesser(s, own.squares - 1)] + c
-                            square = of_inputs(load_six(source, at, own.down, own.terms))
-                            store_six(inputs, s * own.terms + c, 6 * area, area, square)
             first = group * own.panels + chunk * own.width // panel
             panels = lesser(own.width // panel, (group + 1) * own.panels - first)
-            sums, sources = either(by_squares, products, found), either(by_squares, inputs, tile)
-            each = own.rows * own.width + lanes
-            packed = either(False, filters, weights)
-            place = first
-            if by_squares:  # noqa: SIM102 (a branch on a constant alone is pruned before typing)
-                if own.transforms:
-                    transform(filters, weights, own.terms, first, first, first + panels)
-                    packed, place = filters, 0
-            for product in range(36 if by_squares else 1):
-                for k in range(0, own.terms, SUMMED_TERMS):
-                    count = lesser(SUMMED_TERMS, own.terms - k)
-                    buffers = sums, either(k == 0, bias, sums), sources, packed, table
-                    for p in range(panels):
-                        b = (
-                            ((place + p) * (36 if by_squares else 1) + product) * own.terms + k
-                        ) * panel
-                        stride = own.terms * panel * (36 if by_squares else 1)
-                        ahead = select(p + 1 < panels, stride, count * panel - p * stride)
-                        for r in range(0, own.rows, ROWS):
-                            to = product * each + r * own.width + p * panel
-                            start = (zeros if by_squares else (first + p) * panel), 0
-                            start = select(k == 0, start, (to, own.width))
-                            places = product * area, b, len(own) + r, terms + k, count, ahead
-                            multiply_block(buffers, (to, own.width) + start + places)
-            if by_squares:
-                for s in range(own.squares):
-                    for c in range(0, panels * panel, lanes):
-                        square = load_six(products, s * own.width + c, 6 * each, each)
-                        results = of_products((check, load(bias, first * panel + c)) + square)
-                        to, check = table[squares + own.squares + s] + c, results[16]
-                        store_four(found, to, own.result_down, own.width, results[:16])
+            shape = own.rows, own.terms, panels, own.width, own.terms * panel
+            places = 0, 0, first * own.terms * panel, len(own), len(own) + own.rows
+            multiply((found, bias, tile, weights, table), shape, places, (first * panel, panel))
             if own.is_turned:
                 turn(turned, 0, own.pixels, found, 0, own.width, own.pixels, own.width)
             finished = (either(own.is_turned != 0, turned, found),)
             empty(outs, finished, 0, rows, wanted, own.depth, task, 0, 0.0, tail)
-        checked, is_spoilt = stack(total, lanes), False
-        put((checked,), 0, (check,))
-        for lane in range(lanes):
-            is_spoilt |= is_nan(checked[lane])
-        return is_spoilt
 
-    return loop, _signature(element, total, result, 6)
-
-
-@kernel
-def transform_weights(element: str) -> Any:
-    """From panels of (channel, 3, 3) to panels of (6, 6, channel), which start at `first`."""
-    lanes = lanes_for(element)
-    (load, _), (_, store), panel = grid_mover(lanes, 3), grid_mover(lanes, 6), 2 * lanes
-    of_weights = lane_function(winograd.of_weights, (element,) * 36, lanes)
-
-    def loop(out: Buffer, packed: Buffer, channels: int, first: int, lo: int, hi: int) -> None:
-        area = channels * panel
-        for p in range(lo, hi):
-            for c in range(channels):
-                for j in range(0, panel, lanes):
-                    square = load(packed, (p * channels + c) * 9 * panel + j, 3 * panel, panel)
-                    store(
-                        out,
-                        36 * (p - first) * area + c * panel + j,
-                        6 * area,
-                        area,
-                        of_weights(square),
-                    )
-
-    return loop, (writes(element), reads(element), *[types.intp] * 4)
+    return loop, _signature(element, total, result, 3)
 
 
 @kernel

@@ -7,7 +7,7 @@ from .._lang.maths.scalars import greater, lesser
 from .._lang.memory.buffer import Buffer, address_at
 from .._lang.memory.moves import LINE_BYTES, prefetch_address
 from .._runtime.compiler import helper, inlined
-from .window_tiles import ZEROS, axis_at, first_result, list_rows, start_of
+from .window_tiles import RUN, ZEROS, axis_at, first_result, list_rows, start_of
 
 MOST_LINES = 1024
 
@@ -53,7 +53,7 @@ def list_data(
     mode: int,
 ) -> int:
     last = axis_at(axes, rank - 1)
-    if last.step != last.group:
+    if last.step != last.group or last.form != RUN:
         return count
     many = list_rows(rows, axes, rank - 1, tile, mode)
     start = start_of(last, first_result(last, tile))

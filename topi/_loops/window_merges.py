@@ -10,12 +10,14 @@ from typing import Any
 
 from numba import types
 
-from .._lang.maths.scalars import lesser, select
+from .._lang.maths.scalars import greater, lesser, select
 from .._lang.memory.buffer import Buffer
 from .._lang.memory.lanes import bundle_loader, put
 from .._lang.reductions.windows import Statistics, compiled
 from .._runtime.compiler import helper, inlined, kernel, named
 from .window_tiles import (
+    CLIPPED,
+    UNFOLDED,
     axis_at,
     first_result,
     scratch,
@@ -108,9 +110,12 @@ def merge_windows(statistics: Statistics, element: str, lengthens: bool) -> Any:
     merge = compiled(statistics, lanes).merge
 
     def along(states: Any, to: int, at: int, spare: int, inner: int, axis: Any, first: int) -> None:
-        count, gap, size = axis.taken * inner, axis.dilation * inner, axis.size
-        is_dense, abreast = axis.stride == axis.parts and size > 0, -(-lanes // inner)
-        rows = select(is_dense & (axis.dilation == 1), size // abreast, 0)
+        steps = axis.stride, axis.dilation
+        stride, dilation = select(axis.form == UNFOLDED, (1, axis.taken), steps)
+        count, gap, size = axis.taken * inner, dilation * inner, axis.size
+        is_even = (size > 0) & (axis.form != CLIPPED)
+        is_dense, abreast = is_even & (stride == axis.parts), -(-lanes // inner)
+        rows = select(is_dense & (dilation == 1), size // abreast, 0)
         if rows >= LEAST_BLOCK:
             width, rest = abreast * inner, size - rows * abreast
             many = (axis.taken + 2 * abreast - 2) // abreast
@@ -120,16 +125,20 @@ def merge_windows(statistics: Statistics, element: str, lengthens: bool) -> Any:
                 if rest:
                     state = merge(state + fold(states, at + rows * width + j, rest, inner))
                 put(states, to + j, state)
-        elif axis.stride == 2 * axis.parts and inner == 1 and size > 0:
+        elif stride == 2 * axis.parts and inner == 1 and is_even:
             for j in range(0, count, lanes):
                 put(states, to + j, fold_evens(states, at + 2 * j, size, gap))
         else:
             origin = start_of(axis, first)
             for i in range(select(is_dense, 1, axis.taken)):
-                start, terms = i * axis.stride, size
+                start, terms = i * stride, size
                 if size == 0:
                     start = start_of(axis, first + i) - origin
                     terms = -(-(first + i + 1) * axis.stride // axis.parts) - origin - start
+                elif axis.form == CLIPPED:
+                    end = lesser(origin + start + (size - 1) * dilation, axis.extent - 1)
+                    start = greater(origin + start, (origin + start) % dilation)
+                    terms = (end - start) // dilation + 1
                 for j in range(0, select(is_dense, count, inner), lanes):
                     put(
                         states, to + i * inner + j, fold(states, at + start * inner + j, terms, gap)
@@ -156,7 +165,7 @@ def merge_windows(statistics: Statistics, element: str, lengthens: bool) -> Any:
             for k in range(rank):
                 axis = axis_at(axes, k)
                 inner, first = inner // axis.span, first_result(axis, tile)
-                if axis.size != 1 or axis.stride != 1 or axis.period:
+                if axis.size != 1 or axis.span != axis.taken or axis.period:
                     for o in range(outer):
                         to, source = (
                             second - at + o * axis.taken * inner,

@@ -13,7 +13,7 @@ from numba import types
 from numba.core import cgutils
 
 from .._lang.maths.ranks import between, sorting_network
-from .._lang.maths.scalars import is_nan, select
+from .._lang.maths.scalars import is_nan, lesser, select
 from .._lang.maths.values import Value
 from .._lang.memory.buffer import Buffer, BufferType, reads
 from .._lang.memory.lanes import (
@@ -40,6 +40,9 @@ class Lines(NamedTuple):
     result_step: int
     size: int  # The window's, along a line.
     across: int  # Terms in a cross-section. Their offsets follow the lines.
+    # A window that stands for a longer one also keeps so many of its first cross-sections, and its
+    # last, for the whole line. The table then ends with how often each term and kept term counts.
+    period: int = 0
 
 
 _lines_at = record_reader(Lines)
@@ -170,22 +173,32 @@ def _move_top(work: Any, total: int, root: int, size: int, other_size: int) -> N
     _sift(work, total, total - root, other_size + 1, other_size, -key, slot)
 
 
-def _by_heaps(element: str, lanes: int, _: int) -> Any:
+def _by_heaps(is_weighted: bool, element: str, lanes: int, _: int) -> Any:
     """One heap holds the terms up to the quantile, negated, and another at `total` the rest."""
+
+    def weigh(lines: Buffer, at: int) -> int:
+        return lines[at] if is_weighted else 1
+
+    weight_at, nothing = inlined(named(weigh, is_weighted)), np.dtype(element).type(np.nan)
 
     def rank(found: Any, terms: Buffer, lines: Buffer, work: Any, least: int, q: float) -> None:
         own, (keys, links) = _lines_at(lines, 0), work
-        total, cross = own.size * own.across, len(own) + 2 * own.many
+        kept, cross = select(is_weighted, own.period + 1, 0), len(own) + 2 * own.many
+        total, weights = (kept + own.size) * own.across, cross + own.across
         for line in range(len(own), len(own) + own.many):
-            lows, highs, slot = 0, 0, 0
-            for i in range(own.length + own.size - 1):
+            lows, highs, slot, count, low_count = 0, 0, 0, 0, 0
+            for i in range(-kept, own.length + own.size - 1):
+                position = i
+                if is_weighted and i < 0:
+                    position = select(i == -1, own.size - 1, i + kept)
                 for c in range(cross, cross + own.across):
-                    at = lines[line] + i * own.step + lines[c]
-                    new, place = terms[at], total + highs
+                    at = lines[line] + position * own.step + lines[c]
+                    weight = weight_at(lines, weights + slot)
+                    new, place = select(weight > 0, terms[at], nothing), total + highs
                     if i >= own.size and not is_nan(terms[at - own.size * own.step]):
                         place = links[2 * total + slot]
                     elif not is_nan(new):
-                        highs += 1
+                        highs, count = highs + 1, count + weight
                     else:
                         place = -1
                     is_low = place < total
@@ -193,32 +206,42 @@ def _by_heaps(element: str, lanes: int, _: int) -> Any:
                     key, holder = select(is_low, -new, new), slot
                     if is_nan(new) and place >= 0:  # The heap's last takes its place.
                         size, lows, highs = size - 1, lows - is_low, highs - (not is_low)
+                        count, low_count = count - weight, low_count - is_low * weight
                         key, holder = keys[root + size], links[root + size]
                     if 0 <= place < root + size:
                         _sift(work, total, root, size, place - root, key, holder)
                     if lows and highs and -keys[0] > keys[total]:
-                        key, holder = keys[0], links[0]
-                        _sift(work, total, 0, lows, 0, -keys[total], links[total])
+                        key, holder, other = keys[0], links[0], links[total]
+                        low_count += weight_at(lines, weights + other)
+                        low_count -= weight_at(lines, weights + holder)
+                        _sift(work, total, 0, lows, 0, -keys[total], other)
                         _sift(work, total, total, highs, 0, -key, holder)
-                    slot = select(slot + 1 == total, 0, slot + 1)
-                count = lows + highs
-                wanted = select(count > 0, np.int64((count - 1) * q) + 1, 0)
-                while lows != wanted:
-                    giver = select(lows > wanted, (0, lows, highs), (total, highs, lows))
+                    slot = select(slot + 1 == total, kept * own.across, slot + 1)
+                wanted = lesser(np.int64((count - 1) * q) + 1, count)
+                while low_count < wanted or (
+                    lows and low_count - weight_at(lines, weights + links[0]) >= wanted
+                ):
+                    giver = select(low_count > wanted, (0, lows, highs), (total, highs, lows))
+                    sign = select(low_count > wanted, -1, 1)
+                    low_count += sign * weight_at(lines, weights + links[giver[0]])
                     _move_top(work, total, giver[0], giver[1], giver[2])
-                    lows += select(lows > wanted, -1, 1)
-                    highs = count - lows
+                    lows, highs = lows + sign, highs - sign
                 if i >= own.size - 1:
-                    low = np.float64(-keys[0])
-                    ends = low, select(highs > 0, np.float64(keys[total]), low)
-                    value = interpolated(ends + ((count - 1) * q - (lows - 1),))
+                    low, is_edge = np.float64(-keys[0]), (highs > 0) & (low_count == wanted)
+                    ends = low, select(is_edge, np.float64(keys[total]), low)
+                    value = interpolated(ends + ((count - 1) * q - (wanted - 1),))
                     to = lines[line + own.many] + (i - own.size + 1) * own.result_step
                     found[0][to] = select((count < least) | (count == 0), np.nan, value)
 
     return rank
 
 
-_METHODS = {"network": _by_network, "sorting": _by_sorting, "heaps": _by_heaps}
+_METHODS = {
+    "network": _by_network,
+    "sorting": _by_sorting,
+    "heaps": functools.partial(_by_heaps, False),
+    "weighted": functools.partial(_by_heaps, True),
+}
 
 
 @kernel
@@ -226,7 +249,7 @@ def rank_windows(method: str, element: str, terms: str, result: str, size: int) 
     """`terms` is a float. Only a network has its `size` compiled in."""
     held, given = lone(terms), lone("float64", result)
     fill, empty = tile_filler(held, element, held.lanes), tile_emptier(given)
-    rank = inlined(named(_METHODS[method](terms, held.lanes, size), terms, size))
+    rank = inlined(named(_METHODS[method](terms, held.lanes, size), method, terms, size))
 
     def loop(
         outs: Any,

@@ -25,6 +25,10 @@ ZEROS, _NOTHING = 2**61, 2**62
 # A short row is fetched this many rows ahead. The CPU follows a long one by itself.
 _ROWS_AHEAD, _FETCHED_LINES = 3, 16
 
+# What a tile holds of an axis. A run of neighbouring positions; or each result's first tap, then
+# each one's second, and so on; or all the data and no padding, for a tile that takes every result.
+RUN, UNFOLDED, CLIPPED = range(3)
+
 
 class Axis(NamedTuple):
     """Result `i` starts at `i * stride // parts - before`. Positions outside `low` to `high` are
@@ -50,6 +54,7 @@ class Axis(NamedTuple):
     taken: int = 1
     span: int = 1
     leap: int = 1
+    form: int = RUN
 
 
 axis_at = record_reader(Axis)
@@ -63,6 +68,14 @@ def first_result(axis: Any, tile: int) -> int:
 @inlined
 def start_of(axis: Any, result: int) -> int:
     return result * axis.stride // axis.parts - axis.before
+
+
+@inlined
+def _position(axis: Any, i: int) -> int:
+    """Of a tile's position `i`, counted in the data from the tile's start."""
+    if axis.form == UNFOLDED:
+        return i // axis.taken * axis.dilation + i % axis.taken * axis.stride
+    return select(axis.form == CLIPPED, i + axis.before, i)
 
 
 @helper
@@ -89,7 +102,7 @@ def list_rows(rows: Buffer, axes: Buffer, rank: int, tile: int, mode: int) -> in
         for i in range(many - 1, -1, -1):
             offset = select(first + i < axis.results, (first + i) * axis.result_step, _NOTHING)
             if mode >= 0:
-                offset = _source(axis, start + i, mode)[0]
+                offset = _source(axis, start + _position(axis, i), mode)[0]
             for r in range(count):
                 rows[i * count + r] = _joined(rows[r], offset)
         count *= many
@@ -117,7 +130,10 @@ def tile_filler(statistics: Statistics, element: str, lanes: int) -> Any:
         pitch = last.span * group
         pieces = 0
         while done < last.span:  # Each piece is a step, a length and an offset, after the rows.
-            offset, step, length = _source(last, start + done, mode)
+            offset, step, length = _source(last, start + _position(last, done), mode)
+            if last.form == UNFOLDED:
+                step *= last.stride
+                length = lesser((length - 1) // last.stride + 1, last.taken - done % last.taken)
             is_even = (group == 1) | (step == group) | (offset >= ZEROS)
             length, at = select(is_even, lesser(length, last.span - done), 1), count + 3 * pieces
             rows[at] = select(group > 1, 1, step)

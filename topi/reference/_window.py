@@ -205,9 +205,10 @@ def _pool(letters: str, default: str) -> Any:
             spatial_axes(data, layout, letters), *sides, pads[:rank], pads[rank:], strict=True
         ):
             n, reach = data.shape[k], (size - 1) * gap + 1
-            if (last := n + after - reach) < -before:
-                raise ValueError("the kernel is larger than the padded data")
+            last = n + after - reach
             starts = range(-before, min(last + step, n) if ceil_mode else last + 1, step)
+            if not starts:
+                raise ValueError("the kernel is larger than the padded data")
             every = [[at for at in range(s, s + reach, gap) if at < n + after] for s in starts]
             inside = [[at for at in own if 0 <= at < n] for own in every]
             windows[k] = list(

@@ -63,6 +63,44 @@ def any_lane(typing: Any, row: Any) -> Any:
     return types.boolean(row), emit
 
 
+@intrinsic
+def sum_lanes(typing: Any, row: Any) -> Any:
+    """By halves. The width is a power of two."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        total = Value(builder, arguments[0], row.element)
+        while half := total.lanes // 2:
+            picks = (ir.VectorType(I32, half)(list(range(k, k + half))) for k in (0, half))
+            low, high = (total.of(builder.shuffle_vector(total.ir, total.ir, p)) for p in picks)
+            total = low + high
+        return builder.extract_element(total.ir, I32(0))
+
+    return value_type(row.element)(row), emit
+
+
+@functools.cache
+def row_summer(width: int) -> Any:
+    """Make `sums(buffer)`: a vector with the sum of each row of a square of that `width`."""
+
+    @intrinsic
+    def sums(typing: Any, buffer: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            own, starts = (context, builder, buffer, arguments[0]), range(0, width**2, width)
+            rows = [_whole(*own, I64(at), width) for at in starts]
+            picks = [ir.VectorType(I32, width)(list(range(k, 2 * width, 2))) for k in (0, 1)]
+            while len(rows) > 1:  # Two rows become one, of their neighbouring lanes' sums.
+                pairs = zip(rows[::2], rows[1::2], strict=True)
+                rows = [
+                    builder.fadd(*(builder.shuffle_vector(a, b, each) for each in picks))
+                    for a, b in pairs
+                ]
+            return rows[0]
+
+        return RowType(buffer.element, width)(buffer), emit
+
+    return sums
+
+
 def _whole(context: Any, builder: Any, kind: Any, buffer: Any, at: Any, width: int) -> Any:
     return builder.load(row_pointer(context, builder, kind, buffer, at, width), align=1)
 

@@ -1,6 +1,7 @@
 """One block of bytes, cut by a kernel into the Buffers that it works in."""
 
 import functools
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -23,6 +24,12 @@ def scratch_types(parts: int) -> tuple[Any, Any]:
 def scratch_bytes(lengths: Sequence[int], elements: Sequence[str]) -> int:
     pairs = zip(lengths, elements, strict=True)
     return sum(n * np.dtype(element).itemsize + LINE_BYTES for n, element in pairs)
+
+
+def empty_on_a_line(shape: tuple[int, ...], dtype: np.dtype | str) -> np.ndarray:
+    """It starts a cache line. NumPy's arrays seldom do, so each wide vector would lie on two."""
+    block = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + LINE_BYTES, np.uint8)
+    return np.ndarray(shape, dtype, block, -block.ctypes.data % LINE_BYTES)
 
 
 @functools.cache

@@ -8,23 +8,22 @@ import numpy as np
 from ..._args.folding import Shape, c_strides
 from ..._args.windows import Window
 from ..._lang.memory.products import ROWS, lanes_for
-from ..._lang.memory.scratch import scratch_bytes
-from ..._loops.convolve import Dense, convolve_dense, transform_weights
+from ..._lang.memory.scratch import empty_on_a_line, scratch_bytes
+from ..._loops.convolve import Dense, convolve_dense
 from ..._loops.window_tiles import Axis
 from ..._runtime import pool
 from ..._runtime.dispatch import Run
 from ..copy import copy_route
 from ..sharing import run_kernel
-from ..window.tiles import Tiling, offsets
+from ..window.tiles import SPACED_COST, Tiling, cut, in_tile, offsets
 from .problem import Arrange, Convolution, endless_axis
 
 # A tile of data stays in the second-level cache, and has pixels enough to repay reading the filter.
 TILE_BYTES, _LEAST_PIXELS, _MOST_PIXELS = 1 << 17, 120, 480
-_SQUARES, _SQUARE = 36, (1, 4, 4)  # How many a tile has, and the images and results of each.
 _CHUNK_PANELS = 4
 
 
-def _tile(counts: Shape, wanted: int) -> list[int]:
+def tile_of(counts: Shape, wanted: int) -> list[int]:
     """Whole inner axes, and the part of the next that is near `wanted` and wastes least."""
     taken, inner = [1] * len(counts), 1
     for k in reversed(range(len(counts))):
@@ -38,10 +37,10 @@ def _tile(counts: Shape, wanted: int) -> list[int]:
     return taken
 
 
-def _packer(problem: Convolution, panels: int, by_squares: bool) -> Arrange:
+def packer(problem: Convolution, panels: int, channels_last: bool) -> Arrange:
     """Make a function from the weights to (group, panel, *terms, lane)."""
     (groups, channels, *terms), (first, lane, *steps), dtype = problem.weights
-    if problem.is_last and not by_squares:
+    if channels_last:
         terms, steps = ([*each[1:], each[0]] for each in (terms, steps))
     whole, rest = divmod(channels, panel := 2 * lanes_for(problem.total))
     shape, source = (groups, panels, *terms, panel), (first, panel * lane, *steps, lane)
@@ -51,7 +50,7 @@ def _packer(problem: Convolution, panels: int, by_squares: bool) -> Arrange:
     ]
 
     def pack(weights: np.ndarray) -> np.ndarray:
-        routes[0].run(packed := np.empty(shape, dtype), weights)
+        routes[0].run(packed := empty_on_a_line(shape, dtype), weights)
         if rest:
             packed[:, whole] = 0
             routes[1].run(packed[:, whole:], weights[:, whole * panel :])
@@ -60,15 +59,7 @@ def _packer(problem: Convolution, panels: int, by_squares: bool) -> Arrange:
     return pack
 
 
-def _transformed(packed: np.ndarray) -> np.ndarray:
-    groups, panels, channels, _, _, panel = packed.shape
-    out = np.empty((groups, panels, 36, channels, panel), packed.dtype)
-    kernel = transform_weights(packed.dtype.name)
-    run_kernel(kernel, (out, packed, channels, 0), groups * panels, out.nbytes)
-    return out
-
-
-def _tilings(problem: Convolution, taken: list[int], width: int) -> tuple[Tiling, Tiling, int]:
+def tilings(problem: Convolution, taken: list[int], width: int) -> tuple[Tiling, Tiling, int]:
     """Of the data and of the result, and the count of tasks."""
     (batch, groups, channels, *extents), steps = problem.data.shape, problem.data.steps
     counts = [batch, *problem.counts, groups, problem.channels]
@@ -82,9 +73,7 @@ def _tilings(problem: Convolution, taken: list[int], width: int) -> tuple[Tiling
         strict=True,
     )
     given = [
-        endless_axis(n, step, window, count)._replace(
-            taken=t, span=(t - 1) * window.stride + window.reach, leap=leap
-        )
+        cut(endless_axis(n, step, window, count), t)._replace(leap=leap)
         for (n, step), window, count, t, leap in zip(
             sizes, windows, [*counts[:-1], channels], [*taken, 1, channels], leaps, strict=True
         )
@@ -108,79 +97,61 @@ def _with_long_rows(axes: list[Axis]) -> list[Axis]:
     return axes
 
 
-def _taken(problem: Convolution, by_squares: bool) -> list[int]:
+def chunk_width(problem: Convolution, most_panels: int) -> tuple[int, int]:
+    """A group's panels, and the result channels in a chunk of them."""
+    panel = 2 * lanes_for(problem.total)
+    panels = -(-problem.channels // panel)
+    return panels, panel * -(-panels // -(-panels // most_panels))
+
+
+def padded_bias(problem: Convolution, panels: int, bias: np.ndarray) -> np.ndarray:
+    """In whole panels, and with a last row of zeros."""
+    groups, panel = problem.data.shape[1], 2 * lanes_for(problem.total)
+    padded = np.zeros((groups + 1, panels * panel), problem.total)
+    padded[:groups, : problem.channels] = bias
+    return padded
+
+
+def _taken(problem: Convolution) -> list[int]:
     """A tile's images, and its results along each spatial axis."""
     batch, _, channels, *_ = problem.data.shape
-    if by_squares:
-        images, *squares = _tile((batch, *(-(-n // 4) for n in problem.counts)), _SQUARES)
-        return [images, *(4 * n for n in squares)]
-    each = channels * math.prod(w.stride for w in problem.windows)
+    each = channels * math.prod(min(w.stride, SPACED_COST * w.size) for w in problem.windows)
     fitting = TILE_BYTES // (each * np.dtype(problem.total).itemsize)
-    return _tile((batch, *problem.counts), min(max(fitting, _LEAST_PIXELS), _MOST_PIXELS))
+    return tile_of((batch, *problem.counts), min(max(fitting, _LEAST_PIXELS), _MOST_PIXELS))
 
 
-def _spans(problem: Convolution, taken: list[int]) -> list[int]:
-    axes = zip(taken, (Window(), *problem.windows), strict=True)
-    return [(n - 1) * window.stride + window.reach for n, window in axes]
-
-
-def _pixel_offsets(problem: Convolution, taken: list[int]) -> tuple[list[np.ndarray], list[int]]:
-    """Of each row and each term in a filled tile, as `Dense` goes on."""
-    channels, spans, windows = problem.data.shape[2], _spans(problem, taken), problem.windows
+def _offsets(problem: Convolution, taken: list[int]) -> tuple[np.ndarray, np.ndarray]:
+    """Of each row and each term in a filled tile."""
+    channels, pairs = problem.data.shape[2], zip((Window(), *problem.windows), taken, strict=True)
+    axes = [cut(endless_axis(0, 0, window, n), n) for window, n in pairs]
+    spans, windows = [axis.span for axis in axes], list(map(in_tile, axes))
     steps = np.multiply(c_strides(spans), channels if problem.is_last else 1)
-    rows = offsets(taken, steps * [1, *(w.stride for w in windows)])
-    sizes, gaps = [w.size for w in windows], steps[1:] * [w.dilation for w in windows]
+    rows = offsets(taken, steps * [w.stride for w in windows])
+    sizes, gaps = [w.size for w in windows], steps * [w.dilation for w in windows]
     if problem.is_last:
         terms = offsets([*sizes, channels], [*gaps, 1])
     else:
         terms = offsets([channels, *sizes], [math.prod(spans), *gaps])
-    return [np.resize(rows, len(rows) + -len(rows) % ROWS), terms], []
+    return np.resize(rows, len(rows) + -len(rows) % ROWS), terms
 
 
-def _square_offsets(
-    problem: Convolution, taken: list[int], width: int
-) -> tuple[list[np.ndarray], list[int]]:
-    """The same for Winograd, and the fields that only it has."""
-    channels, spans = problem.data.shape[2], _spans(problem, taken)
-    steps = np.multiply(c_strides(spans), channels), np.multiply(c_strides(taken), width)
-    ends = [offsets(np.floor_divide(taken, _SQUARE).tolist(), each * _SQUARE) for each in steps]
-    rows = np.arange((squares := len(ends[0])) + -squares % ROWS) * channels
-    return [rows, np.arange(channels), *ends], [math.prod(spans), steps[0][1], steps[1][1], squares]
-
-
-def build(problem: Convolution, by_squares: bool) -> tuple[Run, int]:
-    (_, groups, channels, *_), total = problem.data.shape, problem.total
-    lanes, taken = lanes_for(total), _taken(problem, by_squares)
-    panels, pixels = -(-problem.channels // (2 * lanes)), math.prod(taken)
-    width = 2 * lanes * -(-panels // -(-panels // (_CHUNK_PANELS >> by_squares)))
-    chunks = -(-problem.channels // width)
-    given, wanted, tasks = _tilings(problem, taken, width)
-    lists, more = (
-        _square_offsets(problem, taken, width) if by_squares else _pixel_offsets(problem, taken)
-    )
-    rows, terms = map(len, lists[:2])
-    head = len(given.axes), wanted.depth, chunks, width, groups, panels, pixels, rows, terms
-    # Weights that one tile alone reads are transformed a chunk at a time, and stay in cache.
-    transforms = by_squares and tasks == groups * chunks
-    table = np.concatenate(
-        [Dense(*head, not problem.is_last, *more)._replace(transforms=transforms), *lists]
-    )
-    results = (pixels + ROWS + lanes) * width
-    parts = [given.filled, results, max(results, given.filled * by_squares)]
-    parts += [36 * (rows * n + lanes) * by_squares for n in (channels, width)]
-    parts += [36 * channels * width * transforms]
-    lengths = max(given.words, wanted.words), *(n + lanes for n in parts)
-    scratch = scratch_bytes(lengths, ("int64", *[total] * len(parts)))
-    kernel = convolve_dense(problem.data.dtype.name, total, problem.dtype.name, by_squares)
-    work, pack = pool.shared(problem.work, tasks), _packer(problem, panels, by_squares)
+def build(problem: Convolution) -> tuple[Run, int]:
+    groups, total, taken = problem.data.shape[1], problem.total, _taken(problem)
+    (panels, width), pixels = chunk_width(problem, _CHUNK_PANELS), math.prod(taken)
+    chunks, lanes = -(-problem.channels // width), lanes_for(total)
+    (given, wanted, tasks), (rows, terms) = tilings(problem, taken, width), _offsets(problem, taken)
+    head = len(given.axes), wanted.depth, chunks, width, groups, panels, pixels
+    table = np.concatenate([Dense(*head, len(rows), len(terms), not problem.is_last), rows, terms])
+    results = (pixels + ROWS + lanes) * width + lanes
+    lengths = max(given.words, wanted.words), given.filled + lanes, results, results
+    scratch = scratch_bytes(lengths, ("int64", total, total, total))
+    kernel = convolve_dense(problem.data.dtype.name, total, problem.dtype.name)
+    work, pack = pool.shared(problem.work, tasks), packer(problem, panels, problem.is_last)
     unit = chunks if tasks >= 4 * chunks else 1  # Each share of a tile would fill it again.
 
-    def run(out: np.ndarray, data: np.ndarray, weights: np.ndarray, bias: Any, tail: Any) -> bool:
-        packed = _transformed(pack(weights)) if by_squares and not transforms else pack(weights)
-        biases = np.zeros((groups + 1, panels * 2 * lanes), total)  # And a last row of zeros.
-        biases[:groups, : problem.channels] = bias
-        arguments = (out,), data, packed, biases, given.table, wanted.table, table, tail(), lengths
-        own = -(-tasks // pool.threads_for(work)) if transforms else unit
-        return run_kernel(kernel, arguments, tasks, work, own, scratch)
+    def run(out: np.ndarray, data: np.ndarray, weights: np.ndarray, bias: Any, tail: Any) -> None:
+        arrays = (out,), data, pack(weights), padded_bias(problem, panels, bias)
+        arguments = *arrays, given.table, wanted.table, table, tail(), lengths
+        run_kernel(kernel, arguments, tasks, work, unit, scratch)
 
     return run, work

@@ -19,7 +19,7 @@ from ..._runtime import pool, tails
 from ..._runtime.dispatch import Run
 from ..copy import copy_into
 from ..sharing import run_kernel
-from ..window.tiles import Tiling, offsets, tiled
+from ..window.tiles import Tiling, in_tile, least_taken, offsets, tiled
 from .problem import Convolution, endless_axis
 
 # A tile and its results stay in the nearest cache. Long rows matter more than a small margin.
@@ -36,13 +36,14 @@ def _sets(axes: list[Axis], weight_steps: Sequence[int], lanes: int) -> tuple[np
         c_strides([getattr(x, n) for x in axes], last.group) for n in ("span", "taken")
     )
     length, taken = last.taken * last.group, [x.taken for x in outer]
-    strides = [x.stride * step for x, step in zip(outer, steps, strict=False)]
+    apart = in_tile(last).stride
+    strides = [in_tile(x).stride * step for x, step in zip(outer, steps, strict=False)]
     columns = np.arange(0, length, lanes)
     has_rows = bool(outer) and not weight_steps[-2] and taken[-1] > 1
     is_down = weight_steps[-1] or (has_rows and (outer[-1].size > 1 or len(columns) < ABREAST))
     if is_down:  # Otherwise a row's last vector overruns into the next row, which comes later.
         columns = np.maximum(np.minimum(columns, length - lanes), 0)
-    facts = (weight_steps, weight_steps[-1]), (strides, last.stride), (result_steps, 1)
+    facts = (weight_steps, weight_steps[-1]), (strides, apart), (result_steps, 1)
     every = np.array(
         [offsets(taken, own[: len(taken)])[:, None] + columns * step for own, step in facts]
     )
@@ -53,9 +54,8 @@ def _sets(axes: list[Axis], weight_steps: Sequence[int], lanes: int) -> tuple[np
     weights, sources, targets = np.pad(every, margins, constant_values=nowhere).reshape(
         3, -1, ABREAST
     )
-    return np.hstack([weights[:, :1], sources[:, :1], targets]), strides[
-        -1
-    ] if is_down else lanes * last.stride
+    step = strides[-1] if is_down else lanes * apart
+    return np.hstack([weights[:, :1], sources[:, :1], targets]), step
 
 
 def _parts(taps: np.ndarray, gap: int, down: int) -> list[list[int]]:
@@ -89,15 +89,15 @@ def launcher(
 
     def least(axis: Axis) -> int:
         fewest = 2 * lanes if axis is axes[-1] else ABREAST if axis.size > 1 else 1
-        return max(axis.size * axis.dilation // axis.stride, fewest)
+        return max(least_taken(axis), fewest)
 
     budget = TILE_BYTES // np.dtype(total).itemsize
     tiling = Tiling(tiled(axes, budget, least, _ROW_COST, ABREAST))
     steps = c_strides([x.span for x in tiling.axes], axes[-1].group)
-    taps = offsets(
-        [x.size for x in axes], [x.dilation * s for x, s in zip(axes, steps, strict=True)]
-    )
-    (sets, down), apart = _sets(tiling.axes, weight_steps, lanes), axes[-1].stride
+    windows = list(map(in_tile, tiling.axes))
+    gaps = [window.dilation * step for window, step in zip(windows, steps, strict=True)]
+    taps = offsets([window.size for window in windows], gaps)
+    (sets, down), apart = _sets(tiling.axes, weight_steps, lanes), windows[-1].stride
     parts = _parts(taps, gap, down)
     head = Direct(len(axes), tiling.depth, mode, down, apart, len(sets), len(parts))
     starts = np.cumsum([len(head) + len(axes) + sets.size + len(parts), *map(len, parts)])

@@ -43,7 +43,7 @@ def _all_at_once(
 ) -> tuple[Route, Callable[[], bool]] | None:
     """Phases of 2x2 taps or more, padded with zeros, are result channels of one Winograd layer.
 
-    Its function returns whether all was finite. If not, the zeros have spread NaN too far.
+    Its function returns false if the data may not be finite, since the zeros would spread NaN.
     """
     (data, weights, bias), strides = arrays, [window.stride for window in layer.windows]
     every = [window for phases in axes for *_, window in phases]
@@ -75,12 +75,12 @@ def _all_at_once(
         inner = (*counts, *channel) if layer.is_last else (*channel, *counts)
         own = np.empty((batch, *inner), layer.dtype)
         biases = np.tile(bias, down * across)
-        is_spoilt = route.run(own, data, padded.reshape(shape), biases, lambda: tails.NONE)
+        met_huge = route.run(own, data, padded.reshape(shape), biases, lambda: tails.NONE)
         split = batch, groups, many, counts[0], down, counts[1], across
         target = result.transpose(layer.order).reshape(split)
         order = (0, 3, 6, 1, 4, 2, 5) if layer.is_last else (0, 1, 4, 5, 2, 6, 3)
         copy_into(target, own.transpose(order))
-        return not is_spoilt
+        return not met_huge
 
     return route, run
 

@@ -11,19 +11,22 @@ from ..._args import layouts
 from ..._args.arrays import as_operand
 from ..._args.axes import as_choice, as_flag
 from ..._args.dtypes import is_real
-from ..._args.folding import describe
+from ..._args.folding import Shape, describe
 from ..._args.hints import Integers, Out
 from ..._args.windows import Window, as_padding, per_axis
 from ..._lang.reductions.aggregations import MAX, MEAN
 from ..._lang.reductions.windows import Statistics
-from ..._loops.window_tiles import Axis
+from ..._loops.window_tiles import CLIPPED, Axis
 from ..._runtime.calls import Call, followed_by, operator
 from ..reduce import reduce
-from ..results import on_reference
+from ..results import deliver, on_reference
 from .planning import count_of, plan_windows, total_of
 from .tiles import plain_axis
 
 PoolType = Literal["max", "avg"]
+
+# Windows that cover this many positions beyond twice their axis are cut down to the data.
+LONGEST_PADDING = 32
 
 
 def spatial_axes(data: np.ndarray, layout: Any, letters: str | None) -> list[int]:
@@ -62,6 +65,34 @@ def _holds_elements(n: int, window: Window, count: int) -> bool:
     return not misses and window.reach > before and (count - 1) * stride - before < n
 
 
+def _end(window: Window, count: int) -> int:
+    """The position after the last window."""
+    return (count - 1) * window.stride - window.before + window.reach
+
+
+def _without_padding(n: int, window: Window, count: int) -> Axis:
+    """With no taps that lie in padding for every result, and clipped if most of the rest do."""
+    size, stride, dilation, before, _ = window
+    first = max(-(((count - 1) * stride - before) // dilation), 0)
+    size = min(size, (n - 1 + before) // dilation + 1) - first
+    short = Window(size, stride if count > 1 else 1, dilation, before - first * dilation)
+    positions = min(size * count, short.before + _end(short, count))
+    axis = plain_axis(n, short, count, False)
+    return axis._replace(form=CLIPPED) if count * -(-n // dilation) < positions else axis
+
+
+def _leave_out_overhang(
+    averages: np.ndarray, shape: Shape, windows: dict[int, Window], out: Any
+) -> Any:
+    """They were divided by all their taps, but those beyond the padding do not count."""
+    for k, window in windows.items():
+        excess = _end(window, averages.shape[k]) - shape[k] - window.after
+        if (beyond := -(-excess // window.dilation)) > 0:
+            last = np.moveaxis(averages, k, 0)[-1:]
+            last[...] = last.astype(np.float64) * (window.size / (window.size - beyond))
+    return deliver(averages, out)
+
+
 def _pool(letters: str, data: Any, *given: Any, out: Any) -> Call[Any]:
     kernel, stride, dilation, padding, pool_type, ceil_mode, layout, counts_padding = given
     data, rank = as_operand(data, "data"), len(letters)
@@ -70,8 +101,9 @@ def _pool(letters: str, data: Any, *given: Any, out: Any) -> Call[Any]:
     counts_padding = as_flag(counts_padding, "count_include_pad") and pool_type == "avg"
     named = {"kernel": kernel, "stride": stride, "dilation": dilation}
     sides = *(per_axis(x, name, rank) for name, x in named.items()), *as_padding(padding, rank)
-    axes, is_even = {}, True
-    for k, window in zip(spatial_axes(data, layout, letters), map(Window, *sides), strict=True):
+    windows = dict(zip(spatial_axes(data, layout, letters), map(Window, *sides), strict=True))
+    axes, is_even, is_mostly_padding = {}, True, False
+    for k, window in windows.items():
         count = window.count(n := data.shape[k], ceil_mode)
         if count < 1:
             raise ValueError(
@@ -84,10 +116,16 @@ def _pool(letters: str, data: Any, *given: Any, out: Any) -> Call[Any]:
         axis = axes[k] = plain_axis(
             n, window._replace(stride=min(window.stride, n + window.before)), count, counts_padding
         )
-        end = (count - 1) * window.stride - window.before + window.reach
+        end = _end(window, count)
         is_even &= axis.low <= -window.before and end <= axis.high
+        is_mostly_padding |= window.before + end > 2 * n + LONGEST_PADDING
     if not is_real(data.dtype):
         return on_reference(out, getattr(reference.nn, f"pool{rank}d"), data, *given)
+    if is_mostly_padding:
+        axes = {k: _without_padding(x.extent, windows[k], x.results) for k, x in axes.items()}
+        if counts_padding and not is_even:
+            call = _plan(data, axes, pool_type, math.prod(sides[0]), None)
+            return followed_by(call, lambda x: _leave_out_overhang(x, data.shape, windows, out))
     return _plan(data, axes, pool_type, math.prod(sides[0]) if is_even else None, out)
 
 

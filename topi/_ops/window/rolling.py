@@ -171,8 +171,7 @@ def _plan(data: Described, options: tuple[Any, ...], _: str) -> tuple[Any, ...]:
     for name in own.reducers:
         own.result_dtype(name, data)
     axes = {k: _axis(data.shape[k] or 1, w, own.mode) for k, w in own.windows.items()}
-    is_cut = any(x.period for x in axes.values()) and set(own.reducers).intersection(_RANKED)
-    if is_cut or not all(is_real(each) for each in (data.dtype, own.requested or data.dtype)):
+    if not all(is_real(each) for each in (data.dtype, own.requested or data.dtype)):
         return own, False, None
     return (
         own,

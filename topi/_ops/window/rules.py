@@ -1,5 +1,6 @@
 """Dispatch rules for windows. A rule's `run(outs, data)` fills the tuple of results."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -10,11 +11,11 @@ from ..._args.folding import c_strides
 from ..._lang.reductions.windows import Statistics, lone
 from ..._loops.window_merges import merge_windows
 from ..._loops.window_ranks import Lines, rank_windows
-from ..._loops.window_tiles import Axis
+from ..._loops.window_tiles import CLIPPED, Axis
 from ..._runtime import pool
 from ..._runtime.compiler import Kernel
 from ..._runtime.dispatch import Run, rule
-from .tiles import Tiling, has_window, offsets, tiled
+from .tiles import Tiling, has_window, least_taken, offsets, tiled
 
 # A tile's states take about this much, so that all its parts stay in the second-level cache.
 TILE_BYTES = 1 << 16
@@ -51,6 +52,10 @@ class Windows(NamedTuple):
         return self.statistics.reducers == ("quantile",)
 
     @property
+    def is_cut_short(self) -> bool:
+        return any(axis.period for axis in self.axes)
+
+    @property
     def lanes(self) -> int:
         return (lone(self.statistics.terms) if self.is_ranked else self.statistics).lanes
 
@@ -66,6 +71,22 @@ class Windows(NamedTuple):
             kernel.call(outs, data, np.empty(tiling.words, np.int64), *fixed, states, last, lo, hi)
 
         return lambda *arrays: pool.run_split(share, arrays, tiling.count, work), work
+
+
+def _repeats(axis: Axis) -> np.ndarray:
+    """How often each term of a window counts, beyond once."""
+    more = np.zeros(axis.size, np.int64)
+    more[: axis.period] = axis.more_first
+    more[-1] += axis.more_last
+    return more
+
+
+def _weights(axes: list[Axis], along: int) -> np.ndarray:
+    """As `Lines` lists them."""
+    line = axes[along]
+    own = np.repeat([line.more_first, line.more_last, 1], [line.period, 1, line.size])
+    others = (1 + _repeats(axis) for k, axis in enumerate(axes) if k != along)
+    return functools.reduce(np.multiply.outer, others, own).reshape(-1)
 
 
 def _ranked(
@@ -92,15 +113,17 @@ def _ranked(
         targets = np.resize(firsts[:, None] * result_steps[along] + targets, many)
     cross = offsets(sizes, steps)
     own = Lines(len(starts), length, steps[along], result_steps[along], size, len(cross))
-    terms, element = problem.terms, statistics.terms
+    terms, element, lists = problem.terms, statistics.terms, [starts, targets, cross]
+    if method == "weighted":
+        lists.append(_weights(problem.axes, along))
+        own, terms = own._replace(period=problem.axes[along].period), len(lists[-1])
+    each = lanes if method in ("network", "sorting") else 2
     scratch = [(tiling.filled + lanes, element), (tiling.results + lanes, "float64")]
-    scratch += [((terms + 1) * (2 if method == "heaps" else lanes), element), (3 * terms, "int64")]
+    scratch += [((terms + 1) * each, element), (3 * terms, "int64")]
     kernel = rank_windows(
         method, problem.dtype.name, element, *statistics.results, terms * is_network
     )
-    return problem.launch(
-        kernel, tiling, scratch, np.concatenate([own, starts, targets, cross]), 64
-    )
+    return problem.launch(kernel, tiling, scratch, np.concatenate([own, *lists]), 64)
 
 
 def _along_lines(problem: Windows, method: str) -> tuple[Run, int]:
@@ -119,7 +142,7 @@ def _along_lines(problem: Windows, method: str) -> tuple[Run, int]:
 
 
 def _suits_a_network(problem: Windows) -> bool:
-    is_median = problem.is_ranked and problem.number == 0.5
+    is_median = problem.is_ranked and problem.number == 0.5 and not problem.is_cut_short
     return (
         is_median and 1 < problem.terms <= MOST_NETWORK_TERMS and problem.results >= NETWORK_RESULTS
     )
@@ -130,14 +153,19 @@ def _network(problem: Windows) -> tuple[Run, int]:
     return _ranked(problem, "network", problem.rank - 1, lambda _: 1)
 
 
-@rule("window.sorting", when=lambda p: p.is_ranked and p.terms <= MOST_SORTED_EACH * p.lanes)
+def _suits_sorting(problem: Windows) -> bool:
+    is_short = problem.terms <= MOST_SORTED_EACH * problem.lanes
+    return problem.is_ranked and is_short and not problem.is_cut_short
+
+
+@rule("window.sorting", when=_suits_sorting)
 def _sorting(problem: Windows) -> tuple[Run, int]:
     return _along_lines(problem, "sorting")
 
 
 @rule("window.heaps", when=lambda problem: problem.is_ranked)
 def _heaps(problem: Windows) -> tuple[Run, int]:
-    return _along_lines(problem, "heaps")
+    return _along_lines(problem, "weighted" if problem.is_cut_short else "heaps")
 
 
 @rule("window.merges")
@@ -147,9 +175,9 @@ def _merges(problem: Windows) -> tuple[Run, int]:
     state = sum(np.dtype(each).itemsize for each in elements)
 
     def least(axis: Axis) -> int:
-        if axis.period:  # What it is short of comes from the whole axis.
+        if axis.period or axis.form == CLIPPED:  # Each of its tiles needs the whole axis.
             return axis.results
-        return max(axis.size * axis.dilation // axis.stride, lanes * (axis is problem.axes[-1]), 1)
+        return max(least_taken(axis), lanes * (axis is problem.axes[-1]), 1)
 
     tiling = Tiling(tiled(problem.axes, TILE_BYTES // state, least))
     # Each pass gives no more than the first, and may reach a position or a few vectors further.
@@ -161,6 +189,5 @@ def _merges(problem: Windows) -> tuple[Run, int]:
     slack, given = 8 * lanes + beyond, largest // max(first.span, first.taken) * first.taken
     places = tiling.filled, largest + slack, largest + given + 2 * slack
     scratch = [(places[2] + given + slack, each) for each in elements]
-    lengthens = any(axis.period for axis in problem.axes)
-    kernel = merge_windows(statistics, problem.dtype.name, lengthens)
+    kernel = merge_windows(statistics, problem.dtype.name, problem.is_cut_short)
     return problem.launch(kernel, tiling, scratch, places, state)

@@ -8,12 +8,18 @@ import numpy as np
 
 from ..._args.folding import Described, c_strides
 from ..._args.windows import Window
-from ..._loops.window_tiles import Axis
+from ..._loops.window_tiles import CLIPPED, RUN, UNFOLDED, Axis
 
 # Starting a row costs as much as this many of its elements.
 _ROW_COST = 64
 
 _LARGEST_GROUP = 32
+
+# Elements that lie apart are copied one by one, at about this many times a run's cost.
+SPACED_COST = 4
+
+# A tile grows to share the margin of a dilation up to this. A larger one would outgrow the cache.
+_MOST_DILATION = 16
 
 
 def plain_axis(extent: int, window: Window, results: int, counts_padding: bool) -> Axis:
@@ -24,13 +30,8 @@ def plain_axis(extent: int, window: Window, results: int, counts_padding: bool) 
 
 
 def has_window(axis: Axis) -> bool:
-    return (axis.size, axis.stride, axis.before, axis.period, axis.results) != (
-        1,
-        1,
-        0,
-        0,
-        axis.extent,
-    )
+    is_plain = (axis.size, axis.stride, axis.before, axis.period) == (1, 1, 0, 0)
+    return not is_plain or axis.results != axis.extent
 
 
 def folded(data: Described, windows: dict[int, Axis]) -> list[Axis]:
@@ -51,15 +52,37 @@ def folded(data: Described, windows: dict[int, Axis]) -> list[Axis]:
     return [*outer, last]
 
 
+def cut(axis: Axis, taken: int) -> Axis:
+    """In tiles of so many results. They leave out the gaps between taps, where those are most."""
+    if not axis.size:
+        return axis._replace(taken=taken, span=-(-taken * axis.stride // axis.parts) + 1)
+    if axis.form == CLIPPED:
+        return axis._replace(taken=taken, span=axis.extent)
+    span = (taken - 1) * axis.stride + (axis.size - 1) * axis.dilation + 1
+    if axis.size * taken * min(axis.stride, SPACED_COST) < span:
+        return axis._replace(taken=taken, span=axis.size * taken, form=UNFOLDED)
+    return axis._replace(taken=taken, span=span, form=RUN)
+
+
+def in_tile(axis: Axis) -> Window:
+    """The window as it lies among a tile's positions."""
+    stride, dilation = (1, axis.taken) if axis.form == UNFOLDED else (axis.stride, axis.dilation)
+    return Window(axis.size, stride, dilation)
+
+
 def _span(axis: Axis, taken: int) -> int:
-    if axis.size:
-        return (taken - 1) * axis.stride + (axis.size - 1) * axis.dilation + 1
-    return -(-taken * axis.stride // axis.parts) + 1
+    return cut(axis, taken).span
 
 
 def _margin(axis: Axis, taken: int) -> float:
     """How much more a tile reads along an axis than it would with no other beside it."""
     return max(_span(axis, taken) * axis.parts / (taken * axis.stride) - 1, 0)
+
+
+def least_taken(axis: Axis) -> int:
+    """Results enough to repay a tile's margin, if it has one."""
+    reach = axis.size * axis.dilation // axis.stride
+    return reach if axis.dilation <= _MOST_DILATION else axis.size
 
 
 def tiled(
@@ -92,10 +115,7 @@ def tiled(
     if len(axes) > 1 and abreast < taken[-2] < axes[-2].results:
         taken[-2] = min(round(taken[-2] / abreast) * abreast, axes[-2].results)
     leaps = c_strides([-(-axis.results // n) for axis, n in zip(axes, taken, strict=True)])
-    return [
-        axis._replace(taken=n, span=_span(axis, n), leap=leap)
-        for axis, n, leap in zip(axes, taken, leaps, strict=True)
-    ]
+    return [cut(x, n)._replace(leap=leap) for x, n, leap in zip(axes, taken, leaps, strict=True)]
 
 
 def offsets(extents: Sequence[int], steps: Any) -> np.ndarray:
@@ -115,7 +135,8 @@ class Tiling:
         self.depth = max([least_depth, *(k for k, x in enumerate(axes) if x.taken != x.results)])
         # The offsets of its rows, and three words for each piece of a row.
         last = axes[-1]
-        pieces = min(last.span, 3 + max(last.high - last.low - last.extent, 0))
+        pieces = 3 + max(last.high - last.low - last.extent, 0)
+        pieces = last.span if last.form == UNFOLDED else min(last.span, pieces)
         self.words = math.prod(max(x.span, x.taken) for x in axes[:-1]) + 3 * (
             pieces if group == 1 or last.step == group else last.span
         )
