@@ -11,7 +11,7 @@ from . import report
 UFUNCS = [
     np.exp, np.exp2, np.expm1, np.log, np.log2, np.log10, np.log1p, np.sin, np.cos, np.tan,
     np.arcsin, np.arccos, np.arctan, np.sinh, np.cosh, np.tanh, np.arcsinh, np.arccosh, np.arctanh,
-    np.arctan2, np.hypot, np.power,
+    np.arctan2, np.hypot, np.power, np.cbrt,
 ]
 # fmt: on
 _erf = np.vectorize(lambda x: np.longdouble(mpmath.nstr(mpmath.erf(float(x)), 25)), [np.longdouble])

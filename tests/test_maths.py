@@ -33,6 +33,33 @@ def test_every_float32_tanh_is_within_4_ulp():
     assert found.min() == 1
 
 
+def whole_numbers(limit, count=2000):
+    return np.random.default_rng(0).integers(1, int(limit), count).astype(object)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_an_exact_result_is_found(dtype):
+    info = np.finfo(dtype)
+    most, twos = 2 ** (info.nmant + 1), np.arange(info.minexp - info.nmant, info.maxexp)
+    tens = np.arange(11 if dtype == "f4" else 23).astype(object)
+    cubed, fifths = whole_numbers(most ** (1 / 3)), whole_numbers(most**0.2)
+    m, n = whole_numbers((most / 2) ** 0.5, (2, 20_000))
+
+    def found(function, *arguments):
+        arguments = [np.array(each, dtype) for each in arguments]
+        return topi.fuse(lambda *x: function(*x))(*arguments).tolist()
+
+    assert found(np.cbrt, -(cubed**3)) == list(-cubed)
+    assert found(np.cbrt, 27 * 8.0 ** np.arange(-49, 40)) == list(3 * 2.0 ** np.arange(-49, 40))
+    assert found(np.hypot, m * m - n * n, 2 * m * n) == list(m * m + n * n)
+    assert found(np.log2, np.ldexp(1.0, twos)) == list(twos)
+    assert found(np.exp2, twos) == list(np.ldexp(1.0, twos))
+    assert found(np.log10, 10**tens) == list(tens)
+    assert found(np.power, 10 + 0 * tens, tens) == list(10**tens)
+    assert found(np.power, -fifths, 5 + 0 * fifths) == list(-(fifths**5))
+    assert found(np.power, fifths**4, 1.25 + 0 * fifths) == list(fifths**5)
+
+
 def test_the_coefficients_are_the_scripts():
     stored = (ROOT / "topi" / "_lang" / "maths" / "coefficients.py").read_text("utf-8")
     assert stored == derive_coefficients.source()

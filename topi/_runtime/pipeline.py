@@ -15,6 +15,9 @@ from .internals import needed_for, optional
 Function = Callable[..., Any]
 Kinds = tuple[Any, ...]  # Numba types.
 
+# 64-bit ARM always has fused multiply-adds and float16 conversions, so no feature names them.
+_ON_EVERY_ARM = "fma", "f16c"
+
 
 def _compile(function: Function, kinds: Kinds, result: Any, finished: bool, **options: bool) -> Any:
     if config.DISABLE_JIT:
@@ -78,8 +81,10 @@ def declare(function: Function, signature_for: Function, emit: Function) -> None
 
 @functools.cache
 def has_feature(name: str) -> bool:
-    """Whether code is compiled for a CPU that has it."""
-    _, _, features = cpu_target.target_context.codegen().magic_tuple()
+    """Whether code is compiled for a CPU that has it. The names are x86's."""
+    triple, _, features = cpu_target.target_context.codegen().magic_tuple()
+    if triple.startswith(("aarch64", "arm64")):
+        return name in _ON_EVERY_ARM
     return f"+{name}" in features.split(",")
 
 

@@ -224,6 +224,15 @@ def logaddexp(x: Value, y: Value) -> Value:
     return (a.at_least(b) + log1p(exp(gap))).to(x.element)
 
 
+def cbrt(x: Value) -> Value:
+    """One of Halley's steps, from a root so short that its square is exact. So a cube's is too."""
+    a, dropped = abs(x), np.finfo(x.element).nmant // 2 + 1
+    rough = (exp(log(a) * (1 / 3)).as_bits() >> dropped << dropped).view(x.element)
+    other = a / (rough * rough)
+    root = rough.times_plus((other - rough) / (rough + rough + other), rough)
+    return ((a > 0) & (a < math.inf)).pick(root.call("copysign", x), x)
+
+
 def power(x: Value, y: Value) -> Value:
     if x.bits == 64:
         return lane_by_lane(from_library("pow"), x, y)

@@ -22,8 +22,6 @@ class Operation(NamedTuple):
 # By name, and the kind of the last argument.
 OPERATIONS: dict[tuple[str, str], Operation] = {}
 
-_LIBRARY_COST = 600
-
 
 def _define(kinds: str, cost: int = 1, **emitters: Callable[..., Value]) -> None:
     for name, emit in emitters.items():
@@ -36,10 +34,6 @@ def _same(x: Value) -> Value:
 
 def _intrinsic(name: str) -> Callable[..., Value]:
     return lambda x, *others: x.call(name, *others)
-
-
-def _library(name: str) -> Callable[..., Value]:
-    return lambda *values: lane_by_lane(from_library(name), *values)
 
 
 def _compared(compare: Callable[[Value, Value], Value]) -> Callable[[Value, Value], Value]:
@@ -136,12 +130,29 @@ def _integer_power(base: Value, exponent: Value) -> Value:
     return lane_by_lane(power, base, exponent)
 
 
+def _nearest_hypot(root: Value, x: Value, y: Value) -> Value:
+    """The rounded squares can leave `root` one place off, even where the result is exact.
+
+    Its square's excess is worked out from its gap to a side, so that nothing large cancels.
+    """
+    long, short = abs(x).at_least(abs(y)), abs(x).at_most(abs(y))
+    to_long, to_short = root - long, root - short
+    excess = (root <= short * 2).pick(
+        long * (to_short * 2 - long) + to_short * (to_short - (long - short) * 2),
+        to_long * 2 * (long - short * 2) + short * (to_long * 4 - short) + to_long * to_long,
+    )
+    bits = root.as_bits()
+    limit = root * (root - (bits - 1).view(root.element))
+    return (bits - (excess > limit).to("int64") + (excess < -limit).to("int64")).view(root.element)
+
+
 def _hypot(a: Value, b: Value) -> Value:
     x, y = a.to("float64"), b.to("float64")
     square = x.times_plus(x, y * y)
     rare = ~(square < math.inf) | ((square < 1e-290) & (a.differs(0) | b.differs(0)))
+    root = square.call("sqrt") if a.bits == 32 else _nearest_hypot(square.call("sqrt"), x, y)
     # Always in float64, since Windows has no symbol `hypotf`.
-    return unless_rare(square.call("sqrt"), rare, from_library("hypot"), x, y).to(a.element)
+    return unless_rare(root, rare, from_library("hypot"), x, y).to(a.element)
 
 
 def _position(index: Value, n: Value, stride: Value) -> Value:
@@ -272,7 +283,7 @@ _define("f", 50, **{name: getattr(trigonometry, name) for name in
                     "sin cos tan arcsin arccos arctan arctan2".split()},
         **{name: getattr(exponentials, name) for name in "erf arcsinh arccosh arctanh".split()})
 _define("f", 200, logaddexp=exponentials.logaddexp, power=exponentials.power)
-_define("f", _LIBRARY_COST, cbrt=_library("cbrt"))
+_define("f", 90, cbrt=exponentials.cbrt)
 _define("c", 4, add=_by_parts(operator.add), subtract=_by_parts(operator.sub),
         negative=_by_parts(operator.neg), multiply=_complex_product,
         square=lambda z: _complex_product(z, z),
