@@ -18,6 +18,7 @@ from .._lang.memory.walk import Pins, Walk, WalkType, pinned_steps, runs, shifte
 from .._lang.reductions.recipes import RECIPES, in_cache
 from .._lang.reductions.states import Reducer, state_access
 from .._runtime.compiler import inlined, kernel, named
+from .normalise_extremes import extreme_tester, rescaler
 
 WIDEST_TILE = 256
 
@@ -61,9 +62,12 @@ class Normalising(NamedTuple):
 def _standardiser(how: Normalising) -> Any:
     """Two passes do for a dense run of narrow floats, whose moments have digits to spare."""
     working = getattr(types, how.working)
-    scaling = in_cache(how.recipe)[1]
+    scaling, is_extreme = in_cache(how.recipe)[1], extreme_tester(how.working)
+    rescale = rescaler(True)
 
-    def standardise(arrays: Any, at: Any, steps: Any, terms: int, epsilon: float) -> None:
+    def standardise(
+        arrays: Any, at: Any, steps: Any, reduced: Walk, terms: int, epsilon: float, scratch: Buffer
+    ) -> None:
         (out, data, gamma, beta), first, second = arrays, 0.0, 0.0
         anchor = np.float64(data[at[1]])
         for i in range(terms):
@@ -71,7 +75,10 @@ def _standardiser(how: Normalising) -> Any:
             first, second = _add(first, term), _add_product(term, term, second)
         centre = anchor + first / terms
         spread = select(first * first / terms > second, 0.0, second - first * first / terms)
-        factor, high = working(scaling(terms, centre, 0.0, spread, epsilon)[1]), working(centre)
+        precise = scaling(terms, centre, 0.0, spread, epsilon)[1]
+        if is_extreme(precise) and rescale(arrays, at, reduced, epsilon, scratch, 0, 1):
+            return
+        factor, high = working(precise), working(centre)
         low = working(high - centre) * factor
         for i in range(terms):
             scaled = _times_plus(working(data[at[1] + i]) - high, factor, low)
@@ -85,8 +92,9 @@ def _standardiser(how: Normalising) -> Any:
 def normalise_along(how: Normalising, pins: Pins, direct: bool) -> Any:
     """One slice at a time, with vector lanes along it.
 
-    A `direct` slice is one dense run, whose values wait in `out` and not in scratch. That takes
-    less cache, and memory is written while the exponentials are computed ("softmax, 64x50k").
+    A `direct` slice is one dense run, and needs no scratch. A softmax's values wait in `out`, so
+    that memory is written while the exponentials are computed ("softmax, 64x50k"). A norm's are
+    worked out again, since `out` may be the data, which an extreme slice still needs.
     """
     centring, (weigh, scaling) = RECIPES[how.recipe].centre, in_cache(how.recipe)
     kept_steps, reduced_steps = pinned_steps((None,) * 4), pinned_steps(pins)
@@ -97,6 +105,7 @@ def normalise_along(how: Normalising, pins: Pins, direct: bool) -> Any:
     start = np.dtype(how.statistic).type(-np.inf if tops else 0)
     skips_values = direct and averages and not sums_both
     standardise: Any = _standardiser(how) if skips_values else None
+    is_extreme, rescale = extreme_tester(how.working), rescaler(averages)
 
     def loop(
         out: Buffer,
@@ -112,13 +121,13 @@ def normalise_along(how: Normalising, pins: Pins, direct: bool) -> Any:
         hi: int,
     ) -> None:
         prefer_wide_vectors()
-        epsilon = epsilons[0]
+        epsilon, arrays = epsilons[0], (out, data, gamma, beta)
         outer, inner, terms = kept_steps(kept), reduced_steps(reduced), size(reduced)
         for slices, base in runs(kept, lo, hi):
             for k in range(slices):
                 origin, centre, done = shifted(base, outer, k), start, 0
                 if skips_values:
-                    standardise((out, data, gamma, beta), origin, inner, terms, epsilon)
+                    standardise(arrays, origin, inner, reduced, terms, epsilon, scratch)
                     continue
                 anchor = statistic(data[origin[1]]) if sums_both else zero
                 for count, offsets in runs(reduced, 0, terms):
@@ -143,20 +152,31 @@ def normalise_along(how: Normalising, pins: Pins, direct: bool) -> Any:
                     for i in range(block, lesser(block + _BLOCK, terms)):
                         term = working(data[origin[1] + i]) if direct else scratch[i]
                         value, moments = weigh(statistic(term), centre)
-                        if direct:
-                            out[origin[0] + i] = value
-                        else:
+                        if not direct:
                             scratch[i] = value
+                        elif tops:
+                            out[origin[0] + i] = value
                         if sums_both:
                             first = _add(first, moments[0])
                         second = _add(second, moments[1])
                     firsts, seconds = firsts + first, seconds + second
                 found = scaling(terms, centre, firsts, seconds, epsilon)
+                if not tops:  # noqa: SIM102 (a branch on a constant alone is pruned before typing)
+                    if is_extreme(found[1]) and rescale(
+                        arrays, origin, reduced, epsilon, scratch, 0, 1
+                    ):
+                        continue
                 shift, factor, done = working(found[0]), working(found[1]), 0
                 for count, offsets in runs(reduced, 0, terms):
                     for i in range(count):
                         at = shifted(shifted(origin, offsets, 1), inner, i)
-                        scaled = ((out[at[0]] if direct else scratch[done + i]) - shift) * factor
+                        if not direct:
+                            kept_value = scratch[done + i]
+                        elif tops:
+                            kept_value = out[at[0]]
+                        else:
+                            kept_value = working(statistic(working(data[at[1]])) - centre)
+                        scaled = (kept_value - shift) * factor
                         out[at[0]] = scaled if tops else scaled * gamma[at[2]] + beta[at[3]]
                     done += count
 
@@ -173,6 +193,7 @@ def normalise_across(how: Normalising, pins: Pins) -> Any:
     working, statistic = getattr(types, how.working), getattr(types, how.statistic)
     tops, averages = centring == "max", centring == "mean"
     centre_element, scale_element = how.statistic, how.working
+    is_extreme, rescale = extreme_tester(how.working), rescaler(averages)
 
     def loop(
         out: Buffer,
@@ -188,7 +209,7 @@ def normalise_across(how: Normalising, pins: Pins) -> Any:
         hi: int,
     ) -> None:
         prefer_wide_vectors()
-        epsilon = epsilons[0]
+        epsilon, arrays = epsilons[0], (out, data, gamma, beta)
         across, down, terms = kept_steps(kept), reduced_steps(reduced), size(reduced)
         centres, totals = stack(centre_element, WIDEST_TILE), stack("float64", WIDEST_TILE)
         parts, firsts = stack(centre_element, WIDEST_TILE), stack(centre_element, WIDEST_TILE)
@@ -237,6 +258,12 @@ def normalise_across(how: Normalising, pins: Pins) -> Any:
                 for j in range(lanes):
                     sums = np.float64(firsts[j]), totals[j]
                     shifts[j], factors[j] = scaling(terms, centres[j], sums[0], sums[1], epsilon)
+                if not tops:
+                    for j in range(lanes):
+                        if is_extreme(np.float64(factors[j])) and rescale(
+                            arrays, shifted(origin, across, j), reduced, epsilon, scratch, j, width
+                        ):
+                            shifts[j], factors[j] = 0, 1
                 row = 0
                 for count, offsets in runs(reduced, 0, terms):
                     for i in range(count):

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from ._arrays import deliver, is_half, read, scalar, widened
-from ._nn import as_precise, leaky_relu, rounded
+from ._nn import as_precise, leaky_relu, rounded, standardised, unit_for
 from ._window import each_axis
 
 
@@ -277,7 +277,9 @@ def batch_norm(
             ((1 - momentum) * x + momentum * y.ravel(), own)
             for (x, own), y in zip(moving, (mean, var), strict=True)
         ]
-    result = (data - mean) / np.sqrt(var + epsilon)
+        result = standardised(data, others, epsilon)
+    else:
+        result = (data - mean) / np.sqrt(var + epsilon)
     result = result * _along(as_precise(gamma)[0], data, axis) if scale else result
     result = result + _along(as_precise(beta)[0], data, axis) if center else result
     return deliver(rounded(result, dtype), None), rounded(*moving[0]), rounded(*moving[1])
@@ -295,11 +297,11 @@ def lrn(
     out: Any = None,
 ) -> np.ndarray:
     (data, dtype), (size,) = as_precise(data), each_axis(size, 1)
-    squares = np.moveaxis(data * data, axis, 0)
-    sums = np.zeros_like(squares)
-    for k in range(len(squares)):
-        sums[k] = squares[max(k - size // 2, 0) : k + (size + 1) // 2].sum(0)
-    sums = np.where(sums > np.finfo(widened(np.empty(0, dtype)).dtype).max, np.inf, sums)
-    return deliver(
-        rounded(data / (bias + alpha / size * np.moveaxis(sums, 0, axis)) ** beta, dtype), out
-    )
+    channels = np.moveaxis(data, axis, 0)
+    results = np.empty_like(channels)
+    for k in range(len(channels)):
+        window = channels[max(k - size // 2, 0) : k + (size + 1) // 2]
+        unit = unit_for(abs(window).max(0), bias)
+        base = bias / unit / unit + alpha / size * ((window / unit) ** 2).sum(0)
+        results[k] = channels[k] / unit**beta / unit**beta / base**beta
+    return deliver(rounded(np.moveaxis(results, 0, axis), dtype), out)

@@ -54,12 +54,23 @@ def log_softmax(x: Any, axis: Any = -1, *, out: Any = None) -> np.ndarray:
     return _softmax(x, axis, out, True)
 
 
+def unit_for(largest: Any, addend: float) -> np.ndarray:
+    """A power of two near a term, or near the root of what its square is added to.
+
+    Measured in it, no square overflows or vanishes, even where a long double is a double.
+    """
+    largest = np.maximum(np.nan_to_num(largest, posinf=1), abs(addend) ** 0.5)
+    return np.ldexp(np.longdouble(0.5), np.frexp(largest)[1])
+
+
 @np.errstate(all="ignore")
-def _standardised(x: np.ndarray, axes: Any, epsilon: float, centred: bool = True) -> np.ndarray:
+def standardised(x: np.ndarray, axes: Any, epsilon: float, centred: bool = True) -> np.ndarray:
     if not x.size:
         return x
+    unit = unit_for(abs(x).max(axes, keepdims=True), epsilon := float(epsilon))
+    x, added = x / unit, epsilon / unit / unit + np.finfo(x.dtype).tiny * (epsilon > 0)
     x = x - x.mean(axes, keepdims=True) if centred else x
-    return x / np.sqrt((x * x).mean(axes, keepdims=True) + float(epsilon))
+    return x / np.sqrt((x * x).mean(axes, keepdims=True) + added)
 
 
 @np.errstate(all="ignore")
@@ -81,7 +92,7 @@ def layer_norm(
 ) -> np.ndarray:
     x, dtype = as_precise(data)
     axes = _axes(axis, x.ndim)
-    return _scaled(_standardised(x, axes, epsilon), gamma, beta, axes, dtype, out)
+    return _scaled(standardised(x, axes, epsilon), gamma, beta, axes, dtype, out)
 
 
 def rms_norm(
@@ -89,7 +100,7 @@ def rms_norm(
 ) -> np.ndarray:
     x, dtype = as_precise(data)
     axes = _axes(axis, x.ndim)
-    return _scaled(_standardised(x, axes, epsilon, False), weight, None, axes, dtype, out)
+    return _scaled(standardised(x, axes, epsilon, False), weight, None, axes, dtype, out)
 
 
 def instance_norm(
@@ -105,7 +116,7 @@ def instance_norm(
     x, dtype = as_precise(data)
     channel = normalize_axis_index(channel_axis, x.ndim)
     return _scaled(
-        _standardised(x, _axes(axis, x.ndim), epsilon), gamma, beta, [channel], dtype, out
+        standardised(x, _axes(axis, x.ndim), epsilon), gamma, beta, [channel], dtype, out
     )
 
 
@@ -126,6 +137,6 @@ def group_norm(
     if num_groups < 1 or channel in within:
         raise ValueError("num_groups must be positive, and axes must leave out the channel axis")
     groups = [
-        _standardised(g, (*within, channel), epsilon) for g in np.split(x, num_groups, channel)
+        standardised(g, (*within, channel), epsilon) for g in np.split(x, num_groups, channel)
     ]
     return _scaled(np.concatenate(groups, channel), gamma, beta, [channel], dtype, out)

@@ -1,21 +1,25 @@
-"""Layers with a parameter for each channel. They are made of maps, so `fuse` can join them."""
+"""Layers with a parameter for each channel. Most are made of maps, so `fuse` can join them."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ... import reference
 from ..._args.arrays import as_operand
 from ..._args.axes import as_flag, as_integer, as_real, one_axis
 from ..._args.dtypes import is_half, is_inexact, is_real
 from ..._args.hints import Out
-from ..._runtime.calls import Call, deferred, followed_by, operator
+from ..._runtime.calls import Call, deferred, followed_by, operator, planner
 from ..map.functions import DAMPED, LEAKY_RELU, RESCALED, SOFTPLUS
 from ..map.operators import cast, multiply
 from ..map.planning import Deferred, elementwise
+from ..reduce import max as maximum
 from ..reduce import mean
 from ..reduce.statistics import var
+from ..results import on_reference
 from ..window.rolling import rolling
+from . import instance_norm
 
 
 def _array(value: Any, name: str) -> Any:
@@ -101,23 +105,42 @@ def batch_norm(
     beta = parameter(beta, "beta", as_flag(center, "center"))
     moving = parameter(moving_mean, "moving_mean"), parameter(moving_var, "moving_var")
 
+    if training:
+        others = tuple(k for k in range(own.ndim) if k != axis)
+        scales = (None if type(x) is float else x.ravel() for x in (gamma, beta))
+        normalised = planner(instance_norm)(own, *scales, axis, others, epsilon)
+
+        @np.errstate(all="ignore")
+        def moved(result: np.ndarray) -> Any:
+            found = (f(own, others, dtype=np.promote_types(dtype, float)) for f in (mean, var))  # type: ignore[operator]
+            pairs = zip(moving, found, strict=True)
+            return result, *(
+                ((1 - momentum) * x.ravel() + momentum * y).astype(x.dtype) for x, y in pairs
+            )
+
+        return followed_by(normalised, moved)
+
     @np.errstate(all="ignore")
     def plan() -> Call[Any]:
-        used, new = moving, [each.flatten() for each in moving]
-        if training:
-            others = tuple(k for k in range(own.ndim) if k != axis)
-            used = [f(own, others, dtype=dtype).reshape(moving[0].shape) for f in (mean, var)]  # type: ignore[assignment,operator]
-            new = [
-                ((1 - momentum) * x + momentum * y.ravel()).astype(x.dtype)
-                for x, y in zip(new, used, strict=True)
-            ]
-        factor = gamma / np.sqrt(used[1].astype(np.float64) + epsilon)
-        values = [x if type(x) is float else x.astype(dtype) for x in (used[0], factor, beta)]
-        return followed_by(
-            _in_dtype(RESCALED, (own, *values), own.dtype, None), lambda x: (x, *new)
-        )
+        factor = gamma / np.sqrt(moving[1].astype(np.float64) + epsilon)
+        values = [x if type(x) is float else x.astype(dtype) for x in (moving[0], factor, beta)]
+        call = _in_dtype(RESCALED, (own, *values), own.dtype, None)
+        return followed_by(call, lambda result: (result, *(x.flatten() for x in moving)))
 
     return deferred(plan)
+
+
+@np.errstate(all="ignore")
+def _leaves_range(
+    data: np.ndarray, sums: np.ndarray, alpha: float, bias: float, beta: float
+) -> bool:
+    """Whether `lrn`'s squares or divisors may have overflowed, or vanished where they count."""
+    limits, greatest = np.finfo(sums.dtype), maximum(sums, initial=0, skipna=True)
+    base = abs(bias) + abs(alpha) * greatest
+    if not (base < limits.max and base ** abs(beta) < limits.max):
+        return True
+    small = np.sqrt(limits.tiny) / limits.eps
+    return abs(bias) < small and bool(((data != 0) & (abs(data) < small)).any())
 
 
 @operator
@@ -132,7 +155,7 @@ def lrn(
     out: Out = None,
 ) -> Call[np.ndarray]:
     """`data / (bias + alpha * mean) ** beta`, by the mean square of `size` nearby channels."""
-    own = _floats(data, "data")
+    own = _floats(as_operand(data, "data"), "data")
     if (size := as_integer(size, "size")) < 1:
         raise ValueError(f"size is {size}; it cannot be below 1")
     axis, numbers = (
@@ -142,7 +165,9 @@ def lrn(
 
     def plan() -> Call[Any]:
         wide = own.astype(_precise(own.dtype), copy=False)
-        sums = rolling(multiply(wide, wide), size, "sum", axis, center=True, mode="constant")
+        sums: Any = rolling(multiply(wide, wide), size, "sum", axis, center=True, mode="constant")
+        if _leaves_range(wide, sums, *numbers):
+            return on_reference(out, reference.nn.lrn, own, size, axis, alpha, beta, bias)
         return _in_dtype(DAMPED, (own, sums, *numbers), own.dtype, out)
 
     return deferred(plan)
