@@ -104,7 +104,8 @@ def rules_reached():
 
 def start_python(*arguments, cwd=ROOT, **environment):
     path = os.pathsep.join([str(Path(topi.__file__).parent.parent), str(ROOT / "tests")])
-    environment = {**os.environ, "PYTHONPATH": path, **{k: str(v) for k, v in environment.items()}}
+    every = {**os.environ, "PYTHONPATH": path, **environment}
+    environment = {name: str(value) for name, value in every.items() if value is not None}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     return subprocess.Popen(
         [sys.executable, *map(str, arguments)], cwd=cwd, env=environment, **pipes

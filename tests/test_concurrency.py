@@ -12,10 +12,11 @@ from checks import find, finish, run_script, start_python
 from rules import CASES
 
 import topi
-from topi._runtime import helpers, pool
+from topi._runtime import cpus, helpers, pool
 
 pytestmark = pytest.mark.thorough
 
+THREAD_SETTINGS = "TOPI_NUM_THREADS", "NUMBA_NUM_THREADS", "OMP_NUM_THREADS"
 WORK = """
 import numpy as np, topi
 def work(_=None):
@@ -227,7 +228,71 @@ def test_the_default_follows_cpu_affinity():
         os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
         print(topi.get_num_threads())
     """
-    assert run_script(script, TOPI_NUM_THREADS="") == "1"
+    assert run_script(script, **dict.fromkeys(THREAD_SETTINGS)) == "1"
+
+
+@pytest.mark.parametrize(
+    "settings, expected",
+    [(("5", "6", "7"), 5), (("", "6", "7"), 6), (("", "", "7,2"), 7), (("", "0", "many"), 99)],
+)
+def test_the_default_follows_the_first_setting(settings, expected, monkeypatch):
+    for pair in zip(THREAD_SETTINGS, settings, strict=True):
+        monkeypatch.setenv(*pair)
+    monkeypatch.setattr(pool, "_threads", None), monkeypatch.setattr(pool, "cpus", lambda: 99)
+    assert topi.get_num_threads() == expected
+
+
+@pytest.mark.parametrize(
+    "groups, settings, expected",
+    [
+        ("0::/", {"cpu.max": "150000 100000"}, 2),
+        ("0::/", {"cpu.max": "max 100000"}, 64),
+        ("0::/pod/box", {"pod/box/cpu.max": "900 100", "pod/cpu.max": "300 100"}, 3),
+        ("0::/", {"cpu.max": "5000 100000"}, 1),
+        (
+            "5:memory:/x\n4:cpu,cpuacct:/docker/1f",
+            {"cpu,cpuacct/cpu.cfs_quota_us": "400", "cpu,cpuacct/cpu.cfs_period_us": "100"},
+            4,
+        ),
+        ("4:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100"}, 64),
+    ],
+)
+def test_the_default_is_within_a_quota(groups, settings, expected, tmp_path, monkeypatch):
+    for name, text in {"groups": groups, **settings}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{text}\n")
+    monkeypatch.setattr(cpus, "GROUP_LIST", tmp_path / "groups")
+    monkeypatch.setattr(cpus, "GROUP_ROOT", tmp_path)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
+    assert cpus.cpus() == expected
+
+
+def test_first_calls_leave_the_warning_filters_alone(tmp_path):
+    (tmp_path / "program.py").write_text(r"""
+import numpy as np
+def pattern(a): return a * len("\d") + len(b"\d") + len(r"\d\\")
+def sloppy(a, k=1): return a * 2 + (k is 1)
+def product(a): return np.sort(a, 0) + 1
+""")
+    script = f"""
+        import sys, warnings; sys.path.insert(0, {str(tmp_path)!r})
+        from concurrent.futures import ThreadPoolExecutor
+        with warnings.catch_warnings(record=True):
+            from program import pattern, product, sloppy
+        class Watched(warnings.catch_warnings):
+            def __enter__(self):
+                assert not sys._getframe(1).f_globals["__name__"].startswith("topi")
+                return super().__enter__()
+        warnings.simplefilter("error", SyntaxWarning)
+        warnings.filterwarnings("error", "invalid escape|.*runs as written")
+        warnings.catch_warnings, before = Watched, list(warnings.filters)
+        functions = [topi.jit(pattern), topi.jit(sloppy), topi.fuse(product)]
+        with ThreadPoolExecutor(6) as threads:
+            sums = threads.map(lambda k: functions[k % 3](np.ones(k + 1))[0], range(12))
+        print(*sorted(set(sums)), warnings.filters == before)
+        print(*("as written, since" in each.report() for each in functions[:2]))
+    """
+    assert run_script(script).split() == "2.0 3.0 8.0 True False True".split()
 
 
 @pytest.mark.parametrize("imports", ["topi, threadpoolctl", "threadpoolctl, topi"])

@@ -6,6 +6,7 @@ Numba's own cache ignores edits to helpers and jit options, and its index files 
 import contextlib
 import functools
 import hashlib
+import itertools
 import os
 import pickle
 import sys
@@ -19,11 +20,15 @@ import numpy as np
 from numba.core import config
 from numba.core.registry import cpu_target
 
+from . import cache_limit
 from .internals import optional
 
 _FEATURE = "topi's disk cache"
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
+
+# Trimming lists every file, so a process does it at its first save, and then once in this many.
+_SAVES_BETWEEN_TRIMS, _saves = 50, itertools.count()
 
 # Read now, with the code: by the first call an upgrade may have replaced the files. A zipped or
 # frozen package has none, so its builds cannot be told apart, and it stays off the disk.
@@ -80,6 +85,7 @@ def load(name: str) -> Any:
         stored = (folder() / name).read_bytes()
         checksum, payload = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
         if checksum == _checksum(name, payload):
+            cache_limit.mark_used(folder() / name)
             rtsys.initialize(cpu_target.target_context)
             return CompileResult._rebuild(cpu_target.target_context, *pickle.loads(payload))
     return None
@@ -99,3 +105,5 @@ def save(name: str, compiled: Any) -> None:
             draft.replace(folder() / name)
         finally:
             draft.unlink(missing_ok=True)
+        if next(_saves) % _SAVES_BETWEEN_TRIMS == 0:
+            cache_limit.trim(folder())

@@ -9,16 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from .cpus import cpus
 from .signals import signals_put_off
 
 _executors: dict[int, futures.Executor] = {}  # One at most, under its number of threads.
 
 # Places on the board: a number that changes when Python has work for helpers, and how many spin.
 BELL, AWAKE = 0, 1
-
-
-def cpus() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def executor_for(threads: int) -> futures.Executor:

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from . import helpers
+from .cpus import cpus
 
 MAX_THREADS = 1024
 
@@ -39,18 +40,27 @@ on_resize: list[Callable[[], None]] = []
 
 
 def _default_threads() -> int:
-    setting = os.environ.get("TOPI_NUM_THREADS", "").strip()
-    if not setting:
-        return helpers.cpus()
-    if not (setting.isdecimal() and 1 <= int(setting) <= MAX_THREADS):
-        raise ValueError(
-            f"TOPI_NUM_THREADS is {setting!r}; it must be a whole number from 1 to {MAX_THREADS}"
-        )
-    return int(setting)
+    if setting := os.environ.get("TOPI_NUM_THREADS", "").strip():
+        if not (setting.isdecimal() and 1 <= int(setting) <= MAX_THREADS):
+            raise ValueError(
+                f"TOPI_NUM_THREADS is {setting!r}; "
+                f"it must be a whole number from 1 to {MAX_THREADS}"
+            )
+        return int(setting)
+    # joblib and Dask set these for their workers. A bad one is for its own library to report.
+    for name in ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS"):
+        setting = os.environ.get(name, "").partition(",")[0].strip()  # OpenMP's may list levels.
+        if setting.isdecimal() and int(setting):
+            return min(int(setting), MAX_THREADS)
+    return cpus()
 
 
 def get_num_threads() -> int:
-    """Return the most threads one call may use: `TOPI_NUM_THREADS`, else the CPUs allowed."""
+    """Return the most threads one call may use.
+
+    The default is the first that is set of `TOPI_NUM_THREADS`, `NUMBA_NUM_THREADS` and
+    `OMP_NUM_THREADS`, or else the CPUs that the process may use, within its container's quota.
+    """
     global _threads
     if _threads is None:
         _threads = _default_threads()
