@@ -37,6 +37,31 @@ def test_kinds_of_function():
     assert total(lambda a, k=3: a * k) == 18
 
 
+@numba.njit
+def remainders(a, b):
+    return np.remainder(np.full(40, a), np.full(40, b)).sum()
+
+
+LEAST = np.iinfo(np.int64).min
+DIVISIONS = {
+    "remainder": (lambda a, b: np.remainder(a, b), [0, 0, -2, 2]),
+    "fmod": (lambda a, b: np.fmod(a, b), [0, 0, 1, -1]),
+    "floor_divide": (lambda a, b: np.floor_divide(a, b), [LEAST, 0, -3, -3]),
+    "np.divmod": (lambda a, b: np.divmod(a, b)[0] + np.divmod(a, b)[1], [LEAST, 0, -5, -1]),
+    "divmod": (lambda a, b: divmod(a, b)[0] + divmod(a, b)[1], [LEAST, 0, -5, -1]),
+    "in a helper": (lambda a, b: remainders(a, b), [0, 0, -80, 80]),
+    "%": (lambda a, b: a % b, [0, 0, -2, 2]),
+    "//": (lambda a, b: a // b, [LEAST, 0, -3, -3]),
+}
+
+
+@pytest.mark.parametrize("name", DIVISIONS)
+def test_no_division_kills_the_process(name):
+    function, expected = DIVISIONS[name]
+    a, b = np.array([[LEAST, -1], [5, 0], [7, -3], [-7, 3]]).T
+    assert topi.broadcast_reduce(function, a, b, axis=()).tolist() == expected
+
+
 def test_fresh_lambdas_with_new_numbers_compile_once():
     before = len(_user_function._compiled)
     for k in range(10_000):

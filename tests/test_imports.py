@@ -67,8 +67,8 @@ def test_the_cache_sees_all_that_compiled_code_imports():
     seen = {path for pattern in cache.COMPILED for path in PACKAGE.glob(pattern)}
     for part in ("_lang", "_loops", "_nopython/plain"):
         for path, name in imported_by(part):
-            module = sys.modules.get(name) or sys.modules.get(name.rpartition(".")[0])
             if name.startswith("topi.") and not name.startswith(UNSEEN_BY_KERNELS):
+                module = sys.modules.get(name) or importlib.import_module(name.rpartition(".")[0])
                 assert {path, Path(module.__file__)} <= seen, (path, name)
 
 

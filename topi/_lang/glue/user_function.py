@@ -1,5 +1,6 @@
 """A user's scalar function, compiled once per meaning and inlined into a reduction."""
 
+import copy
 import dataclasses
 from collections.abc import Hashable, Iterator
 from inspect import CO_VARARGS, CO_VARKEYWORDS
@@ -95,11 +96,13 @@ class Capture:
         from numba.core import compiler
         from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
+        from .safe_division import dividing_context, with_safe_divisions
+
         flags = compiler.Flags()
         flags.nrt = flags.forceinline = flags.boundscheck = flags.no_compile = True
         flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
         flags.error_model = "numpy"
-        contexts = cpu_target.typing_context, cpu_target.target_context
+        contexts = cpu_target.typing_context, dividing_context()
         try:
             body = compiler.run_frontend(self._function, inline_closures=bool(self._lifted))
             blocks = body.blocks.values()
@@ -114,6 +117,11 @@ class Capture:
         result = types.unliteral(compiled.signature.return_type)
         if not isinstance(result, types.Number | types.Boolean):
             return f"fn must return one number, not {result}"
+        description = copy.copy(compiled.fndesc)
+        library, description.mangled_name = with_safe_divisions(
+            compiled.library, description.mangled_name
+        )
+        compiled = compiled._replace(library=library, fndesc=description)
         return UserFunction(compiled, str(result), len(_compiled))
 
     def _rewire(self, body: Any) -> None:
