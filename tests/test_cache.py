@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 from pathlib import Path
 
 import pytest
@@ -132,6 +133,68 @@ print(count(np.array([2, 2, 0])), count(np.zeros(20_000, int))[0], len(count.sta
     assert [finish(start_python(script)) for _ in range(2)] == [
         f"[5. 4. 6.] 20000.0 {k}" for k in (0, 1)
     ]
+
+
+def test_a_users_cached_function_follows_a_change_in_topi(tmp_path, package):
+    script = package.parent / "user.py"
+    script.write_text("""
+import numba, numpy as np
+from topi.kernels import scatter_into
+@numba.njit(cache=True)
+def put(x, k):
+    scatter_into(x, np.array([k]), np.array([2.0]))
+@numba.njit(cache=True, parallel=True)
+def outer(k):
+    x = np.ones((2, 1))
+    for row in numba.prange(2):
+        put(x[row], k * row)
+    return x.sum()
+print(outer(0), len(outer.stats.cache_hits))
+try:
+    outer(1)
+except IndexError:
+    print("raised")
+""")
+
+    def run():
+        return finish(start_python(script, TOPI_CACHE_DIR=tmp_path / "cache")).split()
+
+    assert [run(), run()] == [["4.0", "0", "raised"], ["4.0", "1", "raised"]]
+    helper = package / "_lang" / "maths" / "scalars.py"
+    helper.write_text(helper.read_text().replace("        return b\n", "        return (a)\n"))
+    assert run() == ["2.0", "0", "raised"]
+
+
+def stored_build(root, number, idle_days, size=10):
+    path = root / f"{number:016x}" / f"kernel_{number:020x}"
+    path.parent.mkdir()
+    with path.open("wb") as file:
+        file.truncate(size)
+    os.utime(path, (time.time() - idle_days * 86400,) * 2)
+    return path
+
+
+def test_the_builds_that_have_gone_unused_longest_are_dropped(tmp_path):
+    builds = [stored_build(tmp_path, k, idle_days=k) for k in range(1, 21)]
+    (notes := builds[-1].parent / "notes.txt").touch()
+    (tmp_path / "mine").mkdir(), (mine := tmp_path / "mine" / builds[0].name).touch()
+    assert run_script(CALLS, TOPI_CACHE_DIR=tmp_path) == ANSWER
+    assert [path.exists() for path in builds] == [True] * 11 + [False] * 9
+    assert not builds[11].parent.exists() and notes.exists() and mine.exists()
+
+
+def test_the_cache_is_bounded_by_size_and_a_load_counts_as_a_use(tmp_path):
+    first, second = "topi.scatter_add([1.0], [0], 2)", "topi.scatter([1.0], [0], 2)"
+    run_script(f"{first}; {second}", TOPI_CACHE_DIR=tmp_path)
+    for path in (kernels := list(files(tmp_path))):
+        os.utime(path, (time.time() - 9 * 86400,) * 2)
+    run_script(first, TOPI_CACHE_DIR=tmp_path)
+    large = [stored_build(tmp_path, k, k, 200 << 20) for k in (1, 2, 3)]
+    stale = stored_build(tmp_path, 4, 31)
+    run_script("topi.take([1.0], [0])", TOPI_CACHE_DIR=tmp_path)
+    assert [path.exists() for path in (*large, stale)] == [True, True, False, False]
+    assert sum(path.exists() for path in kernels) == 1
+    run_script(NO_COMPILER + first, TOPI_CACHE_DIR=tmp_path)
 
 
 def test_info(tmp_path):

@@ -1,5 +1,6 @@
 """topi and topi.numpy inside a user's @njit code."""
 
+import itertools
 import threading
 
 import compiled
@@ -13,6 +14,7 @@ from operators import OPERATORS
 
 import topi
 import topi.numpy as np
+from topi.kernels import scatter_add_into
 
 pytestmark = pytest.mark.thorough
 
@@ -317,6 +319,42 @@ def test_within_prange(width):
     rows = picks(18, (20, width))
     for got, expected in zip(histograms(rows), histograms.py_func(rows), strict=True):
         assert_same(got, expected)
+
+
+@njit
+def count_into(counts, ids):
+    np.add.at(counts, ids, 1.0)
+
+
+@pytest.mark.parametrize("width", [5, 20_000])
+def test_an_error_comes_out_of_prange(width):
+    @njit(parallel=True, nogil=True)
+    def totals(rows, route):
+        counts, total = np.zeros((len(rows), 18)), 0.0
+        for k in prange(len(rows)):
+            if route == 0:
+                total += topi.take(counts[k], rows[k]).sum()
+            elif route == 1:
+                count_into(counts[k], rows[k])
+            else:
+                scatter_add_into(counts[k], rows[k], np.ones(width))
+        return total + counts.sum()
+
+    @njit
+    def guarded(rows):
+        try:
+            return totals(rows, 1)
+        except Exception:
+            return -1.0
+
+    good = picks(18, (20, width))
+    for route, rows in itertools.product(range(3), ([0], [19], range(20))):
+        bad = good.copy()
+        bad[rows, 2] = 77
+        with pytest.raises(IndexError, match="77|index"):
+            totals(bad, route)
+        assert totals(good, route) == good.size * bool(route)
+    assert (guarded(bad), guarded(good)) == (-1, good.size)
 
 
 def test_plain_numpy_compiles_as_before():

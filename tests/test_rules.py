@@ -1,13 +1,16 @@
 """Every dispatch rule against the reference, and every kernel through a rule."""
 
 import ast
+import itertools
 from pathlib import Path
 
 import pytest
 from checks import agrees, find, picks, sample
+from numba.types import BaseTuple
 from rules import CASES, IDS, rounding_of
 
 import topi
+from topi._loops.relay import flat
 from topi._runtime import compiler, dispatch, pool
 
 PACKAGE = Path(topi.__file__).parent
@@ -40,6 +43,11 @@ def test_the_cases_run_every_kernel(monkeypatch):
 
     def noted(kernel):
         ran.add(kernel._factory.__name__)
+        narrow = [
+            getattr(x, "bitwidth", 64) < 64 or str(x) == "bool"
+            for x in flat(kernel.signature, BaseTuple)
+        ]
+        assert not any(map(all, itertools.pairwise(narrow))), "Apple's ARM would pack them"
         return kernel.compile().entry_point
 
     monkeypatch.setattr(compiler.Kernel, "call", property(noted, lambda *_: None), raising=False)

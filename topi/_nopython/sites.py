@@ -19,6 +19,7 @@ from .._runtime.compiler import machine_code
 from .arguments import array_type, constant_or_type, require_writable
 from .boxes import conformer, restorer
 from .plain.walks import PLAIN_SIZE
+from .stamp import stamp
 
 
 class Plain(NamedTuple):
@@ -157,6 +158,7 @@ def binds(operator: Any, handle: Any = None, name: str = "") -> Callable[[Binder
         return signature.replace(pysig=inspect.Signature(passed))
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        stamp(context)
         pairs = zip(signature.pysig.parameters, signature.args, strict=True)
         keywords = {key: kind for key, kind in pairs if not key.startswith("_")}
         kinds = signature.args[: len(values) - len(keywords)]

@@ -2,6 +2,9 @@
 
 Numba passes a kernel's arguments as pointers and integers. On the 64-bit platforms that it runs on,
 each takes one word, and a callee ignores any after its own. So a few widths of call serve all.
+
+Apple's ARM packs narrow arguments on the stack. A lone bool is still padded to the word that
+follows it, but two would share one, so a test checks that no kernel has two in a row.
 """
 
 from typing import Any

@@ -17,15 +17,16 @@ from ..._runtime import pipeline
 from ..._runtime.compiler import Kernel, inlined, named
 from ..memory.buffer import ADDRESS
 
-# Python's own error flag would outlive an `except` in compiled code, and be lost under `prange`.
-_raised = threading.local()
+# Python's own error flag would outlive an `except` in compiled code. These are by thread. A
+# `threading.local` would not do: a `prange` worker loses it whenever it lets go of the GIL.
+_raised: dict[int, BaseException] = {}
 
 
 class RelayedError(Exception):
     """Compiled code raises this class. Making an instance raises the callee's exception."""
 
     def __new__(cls) -> Any:
-        raise vars(_raised).pop("error")
+        raise _raised.pop(threading.get_ident())
 
 
 class _Guarded:
@@ -38,7 +39,8 @@ class _Guarded:
         try:
             return self._function(*arguments)
         except BaseException as error:
-            _raised.error = error.with_traceback(None)  # Its frames view the caller's memory.
+            # Its frames view the caller's memory.
+            _raised[threading.get_ident()] = error.with_traceback(None)
             return self
 
 
