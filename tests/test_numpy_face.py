@@ -278,6 +278,28 @@ def test_errstate_still_raises(early_kernels):
             call()
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ["sum", "mean", "nansum", "nanmean"])
+def test_a_sum_overflows_only_where_numpys_does(name):
+    x = np.tile([[1e308], [-1e308]], (400_000, 2))
+    assert topi.explain(getattr(tnp, name), x, axis=0).compiled
+    assert getattr(tnp, name)(x, axis=0).tolist() == [0, 0]
+
+
+def test_only_an_empty_slice_is_called_one():
+    x = np.ones(9000)
+    x[:2] = np.inf, -np.inf
+    with pytest.warns(RuntimeWarning) as caught:
+        assert np.isnan(tnp.nanmean(x))
+    assert not any("empty" in str(each.message) for each in caught)
+
+
+def test_the_platforms_own_int64_is_accelerated():
+    x = np.arange(99_999, dtype=np.int64)
+    assert topi.explain(tnp.convolve, x, x[:3]).compiled
+    assert topi.explain(tnp.maximum.accumulate, x).compiled
+
+
 @pytest.mark.parametrize("name", ["sum", "max", "take", "unique", "ascontiguousarray"])
 def test_equal_dtypes_keep_their_own_types(name, early_kernels):
     for dtype in (np.longlong, np.int64, np.ulonglong, np.uint64):

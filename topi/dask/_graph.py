@@ -25,8 +25,8 @@ Chunks = tuple[int, ...]
 def as_lazy(value: Any, name: str) -> Any:
     if da.Array is not da.core.Array:
         raise NotImplementedError(
-            "topi.dask builds task graphs, which Dask's experimental `array.query-planning` does "
-            "not take; turn that setting off before importing dask.array"
+            "topi.dask builds task graphs, for which Dask's experimental `array.query-planning` "
+            "has no public entry; turn that setting off before importing dask.array"
         )
     if not isinstance(value, da.Array):
         array = as_array(value, name)

@@ -8,6 +8,7 @@ from .._args.arrays import as_operand
 from .._args.windows import Window
 from .._ops.contract.correlate import plan_correlation
 from ._handover import Adapted, accelerates, is_plain, traps_float_errors
+from ._reductions import is_usual
 
 # NumPy takes a long filter by BLAS's dot products, which are as quick.
 _LONGEST_FILTER = 2048
@@ -24,7 +25,7 @@ def _filtered(a: Any, v: Any, mode: Any, is_flipped: bool) -> Adapted:
     if not (is_short and {a.dtype, v.dtype, dtype} <= _DTYPES and np.isfinite(v).all()):
         return None
     n, has_mode = len(v), type(mode) is str and mode in ("full", "same", "valid")
-    if not has_mode or "q" in a.dtype.char + v.dtype.char:
+    if not has_mode or not (is_usual(a.dtype) and is_usual(v.dtype)):
         return None
     margins = {"full": (n - 1, n - 1), "same": (n // 2, (n - 1) // 2), "valid": (0, 0)}[mode]
     weights, windows = v[::-1] if is_flipped else v, {0: Window(n, 1, 1, *margins)}

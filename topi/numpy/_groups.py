@@ -17,6 +17,7 @@ from .._ops.histogram import plan_histogram
 from .._runtime.calls import AnyCall, deferred, followed_by, left_to_numpy, planner
 from ._handover import LEAST_SIZE, Adapted, accelerates, is_plain, traps_float_errors
 from ._indexing import is_index
+from ._overflow import unless_overflowed
 from ._reductions import is_usual
 
 # NumPy's `reduceat` is as quick on contiguous segments this long (`python -m bench sweep`).
@@ -174,4 +175,5 @@ def reduceat(reducer: str, array: Any, indices: Any, axis: Any = 0) -> Adapted:
     call = planner(segment_reduce)(
         array, offsets, reducer, axis=axis, fill_value=None if least else 0
     )
-    return call if least else followed_by(call, with_lone_terms)
+    call = call if least else followed_by(call, with_lone_terms)
+    return unless_overflowed(call, array) if reducer == "sum" else call

@@ -45,6 +45,10 @@ _ndarray = np.ndarray
 _QUIET = {"ignore", "warn"}
 
 
+class LeftToNumPy(Exception):
+    """Running a call has shown that its answer may not be NumPy's. Nothing has been written."""
+
+
 def is_plain(array: Any) -> bool:
     """Whether it is exactly an ndarray, with a dtype that a result of topi's would preserve."""
     return type(array) is _ndarray and array.dtype.isnative and not array.dtype.metadata
@@ -78,9 +82,13 @@ def standing_in(original: Any, adapter: Any, is_large: Callable[[Any, Any], bool
         try:
             return call[1]()
         except IndexError as error:  # Only running finds a bad index, and nothing is written.
-            found = error
-        original(*args, **kwargs)  # For NumPy's own message.
-        raise found
+            found: IndexError | None = error
+        except LeftToNumPy:
+            found = None
+        result = original(*args, **kwargs)  # At a bad index, for NumPy's own message.
+        if found:
+            raise found
+        return result
 
     def plan(*args: Any, **kwargs: Any) -> AnyCall:
         call = attempt(args, kwargs) if is_large(args, kwargs) else None

@@ -25,13 +25,15 @@ from .._ops.reduce import reduce
 from .._runtime.calls import Call, followed_by
 from .._runtime.dispatch import memoised
 from ._handover import LEAST_SIZE, Adapted, accelerates, is_plain, scalar_if_0d, traps_float_errors
+from ._overflow import unless_overflowed
 
+_SUMMING = "sum", "mean", "var", "std"
 _HEAD = 2048  # Elements looked at for a NaN.
 _MANY_ROWS = 1024  # NumPy pays more than topi to start each.
 UNSET = np._NoValue  # type: ignore[attr-defined]
 
 
-# Not `longlong`, which equals int64 but has a scalar type of its own.
+# Not a twin that equals one of these but has a scalar type of its own, as Linux's `longlong` does.
 _USUAL = {np.dtype(code).type for code in "? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16".split()}
 
 
@@ -69,8 +71,10 @@ def reduced(
     if _numpy_stops_early(aggregation, a, axis):
         return None
     if aggregation.tie or a.flags.c_contiguous or axis is None or a.ndim == 1:
-        return followed_by(reduce(aggregation, a, axis, keepdims, None, dtype), scalar_if_0d)
-    return _in_memory_order(aggregation, a, axis, keepdims, dtype)
+        call = followed_by(reduce(aggregation, a, axis, keepdims, None, dtype), scalar_if_0d)
+    else:
+        call = _in_memory_order(aggregation, a, axis, keepdims, dtype)
+    return unless_overflowed(call, a) if aggregation.name in _SUMMING else call
 
 
 @memoised

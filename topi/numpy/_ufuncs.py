@@ -15,6 +15,7 @@ from .._runtime.calls import planner
 from ._groups import reduceat
 from ._handover import LEAST_SIZE, Adapted, accelerates, is_plain, standing_in, traps_float_errors
 from ._indexing import is_index, is_writable
+from ._reductions import is_usual
 
 
 def _after_slices(indices: Any) -> tuple[int, tuple[Any, ...]]:
@@ -71,7 +72,7 @@ def _is_large(args: Any, _: Any) -> bool:
 
 def _accumulate(operator: Any, array: np.ndarray, axis: Any = 0) -> Adapted:
     is_simple = is_plain(array) and is_real(array.dtype) and array.flags.c_contiguous
-    is_simple = is_simple and array.dtype.char not in "qQ" and not traps_float_errors()
+    is_simple = is_simple and is_usual(array.dtype) and not traps_float_errors()
     return planner(operator)(array, axis) if is_simple and type(axis) is int else None
 
 
