@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from checks import assert_same
+from checks import assert_same, peak_bytes
 
 import topi
 
@@ -107,6 +107,134 @@ def test_an_argument_under_another_name(size):
         fused("t = a * 2; g[:] = 0; return t", g=g)(g)
     assert (fused("g[:] = 3; return a * 2", g=g)(g) == 6).all()
     assert (fused("a[:] = 4; return a + g", g=g)(g) == 8).all() and g.flags.writeable
+
+
+class Plate:
+    def __init__(self, u):
+        self.u, self.edge = u, u[:1]
+
+    def peak(self):
+        return self.u.max()
+
+
+class Slotted:
+    __slots__ = ("u",)
+
+    def __init__(self, u):
+        self.u = u
+
+
+def other_names(u):
+    module = types.ModuleType("settings")
+    module.u, plate = u, Plate(u)
+    return {
+        "plate": plate,
+        "slotted": Slotted(u),
+        "settings": module,
+        "held": {"state": [u[::-1]]},
+        "peak": plate.peak,
+        "memory": memoryview(u),
+        "crowd": [*[None] * 9000, u],
+    }
+
+
+def assert_as_numpy(body, size):
+    """`u` has other names, and `v` has none."""
+    outcomes = []
+    for is_fused in (True, False):
+        u, v = np.arange(1.0, 2 * size + 1).reshape(2, -1), np.ones((2, size))
+        function = fused(body, "u, v", **other_names(u))
+        for _ in range(2):
+            result = (function if is_fused else function.__wrapped__)(u, v)
+        assert u.flags.writeable
+        outcomes.append((np.array(result, order="C"), u, v))
+    assert_same(*outcomes)
+
+
+@pytest.mark.parametrize("size", [3, 5000])
+@pytest.mark.parametrize(
+    "peak",
+    "plate.u.max() peak() slotted.u.max() settings.u.max() held['state'][0].max() crowd[-1].max() "
+    "getattr(plate,'u').max() plate.edge.base.max() memory[1,2]".split(),
+)
+def test_a_write_shows_under_every_other_name(peak, size):
+    assert_as_numpy(f"u += 1; return u / {peak}", size)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "t = u * 2; first = u[0, 0]; u += 1; w = t + u; u *= peak(); return w + first + peak()",
+        "t = u.T * 2; part = t[1:]; u += 1; part += peak(); u -= 1; return t + part[0]",
+        "t = np.empty_like(u); t[:] = u; v += u; u[0] = 9; t[1] += peak(); v += t; return t",
+        "u += 1; plate.edge[:] = 0; u += 1; return u + plate.u.sum()",
+        "\n for k in range(3): t = u + k; u[:] = t + peak()\n return t",
+        "np.divmod(u, 4, out=(u, v)); return v * peak()",
+    ],
+)
+def test_values_from_before_such_a_write_keep_what_they_read(body):
+    assert_as_numpy(body, 3)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "t = u * 2; plate.edge[:] += 1; return t",
+        "t = u * 2; plate.edge[:] += 1; t = t + u; plate.edge[:] -= 1; return t",
+        "early = plate.u[1]; t = u * 2; early += 1; return t",
+        "t = u * 2; memory[0, 0] += 1; return t",
+        "t = u * 2; crowd[-1].base[0] += 1; u += 1",
+    ],
+)
+def test_a_write_round_an_arguments_lock_is_an_error(body):
+    with pytest.raises((TypeError, ValueError), match="another name.*topi.jit|read-only"):
+        assert_as_numpy(body, 3)
+
+
+@pytest.mark.parametrize(
+    "setup",
+    [
+        "buffer = np.zeros(5000); view = buffer[:]",
+        "whole = np.zeros((3, 5000)); buffer = whole[1]; view = whole",
+        "raw = bytearray(40_000); buffer = np.frombuffer(raw); view = np.frombuffer(raw)",
+        "buffer = plate.u; view = plate.edge.base",
+    ],
+)
+def test_a_buffer_that_is_refilled_through_a_view(setup):
+    body = f"\n {setup}\n t = 0\n for k in (1, 2, 4): view[:] = k; t = t + a * buffer\n return t"
+    function = fused(body, plate=Plate(np.zeros(20_000)[:5000]))
+    assert (function(np.ones(5000)) == 7).all()
+
+
+def test_nothing_is_copied_or_run_early_without_cause(tmp_path):
+    table = np.memmap(tmp_path / "table", "f8", "w+", shape=1_000_000)
+    plate = Plate(np.ones(1_000_000))
+    plate.rate = 2
+    body = "return topi.take(table, a) + topi.take(plate.u, a)"
+    lookups = fused(body, topi=topi, table=table, plate=plate)
+    assert peak_bytes(lookups, np.arange(5))[1] < 100_000 and table.flags.writeable
+    step = fused("t = u * plate.rate; u += t; u -= t * 2", "u, plate")
+    assert peak_bytes(step, plate.u, plate)[1] < plate.u.nbytes / 2
+
+
+def test_a_bad_index_before_an_early_write_leaves_the_earlier_ones_done_once():
+    u = np.arange(3)
+    with pytest.raises(IndexError):
+        fused("v += 1; u[:1] = v[np.array([9])]; peak()", "u, v", **other_names(u))(u, v := u * 0)
+    assert (u.tolist(), v.tolist()) == ([0, 1, 2], [1, 1, 1]) and u.flags.writeable
+
+
+def test_a_test_of_the_exact_type():
+    class Checker:
+        def doubled(self, x):
+            return x * 2 if type(x) is np.ndarray else x
+
+    scope = {"np": np}
+    exec("def doubled(x): return x * 2 if type(x) is np.ndarray else x", scope)
+    exec("def f(a): return doubled(a) + doubled(a.sum())", scope)
+    assert topi.fuse(scope["f"])(np.ones(2)).tolist() == [4, 4]
+    with pytest.raises(TypeError, match="isinstance"):
+        topi.fuse(Checker().doubled)(np.ones(2))
 
 
 def test_threads_leave_a_shared_array_writable():

@@ -13,7 +13,7 @@ import jitted
 import numpy as np
 import pytest
 import whole_programs
-from checks import run_script
+from checks import finish, run_script, start_python
 from jitted import defined, same_as_plain
 
 import topi
@@ -118,7 +118,8 @@ def test_what_is_fused(name, eager):
 
 @pytest.mark.parametrize("name", AS_WRITTEN)
 def test_what_falls_back_does_what_it_did(name, eager):
-    assert any(same_as_plain(jit(AS_WRITTEN[name]), X))
+    (result, (after,)), output, error = same_as_plain(jit(AS_WRITTEN[name]), X)
+    assert result is not None or output or error or (after != X).any(), "it did nothing"
 
 
 @pytest.mark.thorough
@@ -302,6 +303,21 @@ def test_methods_and_the_callers_frame():
     with pytest.warns(UserWarning) as caught:
         assert (plate := Plate()).own() is plate and Plate.kind() is Plate
     assert caught[0].lineno == inspect.currentframe().f_lineno - 1
+
+
+@pytest.mark.thorough
+def test_numpys_private_error_state_is_not_needed(tmp_path):
+    (tmp_path / "program.py").write_text("def f(a): return np.exp(1 / a)\nimport numpy as np")
+    script = """
+import numba, numpy as np
+del np._core.umath._extobj_contextvar
+import program, topi
+f = topi.jit(program.f)
+print(f(np.ones(99_999)).size, ": fused" in f.report())
+with np.errstate(divide="raise"), pytest.raises(FloatingPointError):
+    f(np.zeros(99_999))
+"""
+    assert finish(start_python("-c", f"import pytest{script}", cwd=tmp_path)) == "99999 True"
 
 
 def test_threads(eager):

@@ -1,10 +1,12 @@
 """`numpy.asarray` asks no argument how it would be converted, so a stand-in cannot answer for it.
 
-A function that names it runs with a view of its globals, in which NumPy has one that does ask.
+A function that names it runs with a view of its globals, in which NumPy has one that does ask. The
+same goes for `type`, in `type(x) is np.ndarray`.
 """
 
 import dis
 import functools
+import itertools
 import types
 from typing import Any
 
@@ -29,11 +31,21 @@ _ASKING = {name: _asking(getattr(np, name)) for name in ("asarray", "asanyarray"
 
 
 class _NumPy:
+    __slots__ = ()
+
     def __getattr__(self, name: str) -> Any:
         return _ASKING.get(name) or getattr(np, name)
 
 
 _SUBSTITUTES = {id(np): _NumPy(), **{id(getattr(np, name)): f for name, f in _ASKING.items()}}
+
+
+class _Type:
+    def __call__(self, *arguments: Any) -> type:
+        return arguments[0].__class__ if type(arguments[0]) is StandIn else type(*arguments)
+
+    def __instancecheck__(self, value: object) -> bool:
+        return isinstance(value, type)
 
 
 class _Globals(dict[str, Any]):
@@ -42,21 +54,50 @@ class _Globals(dict[str, Any]):
         self._real = real
 
     def __missing__(self, name: str) -> Any:
+        if name == "type" and name not in self._real:
+            return _Type()
         value = self._real[name]
         return _SUBSTITUTES.get(id(value)) or converting(value)
 
 
+def is_converted(scope: dict[str, Any]) -> bool:
+    return type(scope) is _Globals
+
+
 @functools.lru_cache(maxsize=1024)
-def _converts(code: types.CodeType) -> bool:
+def tests_exact_type(code: types.CodeType) -> bool:
+    """Whether it calls `type`, and compares something with `ndarray`."""
+    every = list(instructions(code))
+    compares = any(
+        one.argval == "ndarray" and following.opname in ("IS_OP", "COMPARE_OP")
+        for one, following in itertools.pairwise(every)
+    )
+    return compares and any(x.opname == "LOAD_GLOBAL" and x.argval == "type" for x in every)
+
+
+@functools.lru_cache(maxsize=1024)
+def _names(code: types.CodeType) -> frozenset[str]:
+    """None at all, if it needs its real globals."""
     every = list(instructions(code))
     assigns = any(each.opname in ("STORE_GLOBAL", "DELETE_GLOBAL") for each in every)
-    names = {each.argval for each in every if each.opcode in dis.hasname}
-    return bool(names & _ASKING.keys()) and not assigns and "globals" not in names
+    names = frozenset(each.argval for each in every if each.opcode in dis.hasname)
+    return frozenset() if assigns or "globals" in names else names
+
+
+def _converts(function: Any, callers: tuple[Any, ...] = ()) -> bool:
+    """Whether it, or a helper of its module that it names, needs the view."""
+    if type(function) is not types.FunctionType or function in callers:
+        return False
+    names, scope = _names(function.__code__), function.__globals__
+    if names and (names & _ASKING.keys() or tests_exact_type(function.__code__)):
+        return True
+    helpers = (x for x in map(scope.get, names) if type(x) is types.FunctionType)
+    return any(x.__globals__ is scope and _converts(x, (*callers, function)) for x in helpers)
 
 
 def converting(function: Any) -> Any:
     """The function itself, unless it needs that view."""
-    if type(function) is not types.FunctionType or not _converts(function.__code__):
+    if not _converts(function):
         return function
     parts = function.__name__, function.__defaults__, function.__closure__
     twin = types.FunctionType(function.__code__, _Globals(function.__globals__), *parts)

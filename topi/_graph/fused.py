@@ -2,7 +2,9 @@
 
 import collections
 import dataclasses
+import functools
 import inspect
+import sys
 import types
 from collections.abc import Callable
 from typing import Any
@@ -14,22 +16,28 @@ from .._args.arrays import as_out, as_source
 from .._ops.results import deliver
 from .._runtime.calls import Call, Plan, read_plan, uncompiled
 from . import vocabulary  # noqa: F401
-from .aliasing import Programs
 from .conversions import converting
-from .errors import PastLimit, Refusal, refuse
+from .errors import refuse
 from .labels import labels_of
+from .live_trace import LiveTrace, programs_for
 from .purity import instructions
 from .shortcuts import MISSED, Shortcuts, flattened
 from .stand_in import NUMBER_TYPES, StandIn, for_argument, node_of
-from .trace import CLOSED, State, Trace
+from .trace import CLOSED, Trace
 from .vocabulary.views import snapshot
 from .vocabulary.writes import store
 from .wrapper import Wrapper
 
 _ndarray = np.ndarray
 
-# Through these a function finds no other name for an argument.
-_INERT = NUMBER_TYPES | {str, type(None), types.ModuleType, np.ufunc}
+# Through these types and modules a function finds no other name for an argument.
+_INERT = NUMBER_TYPES | {str, type(None), np.ufunc}
+_INERT_MODULES = "numpy", "math", "topi", "topi.nn", "topi.numpy"
+
+
+def _is_inert(value: object) -> bool:
+    kind = type(value)
+    return kind in _INERT or (kind is types.ModuleType and value.__name__ in _INERT_MODULES)  # type: ignore[attr-defined]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -51,13 +59,6 @@ def _holds_stand_in(value: Any) -> bool:
     return type(value) is StandIn
 
 
-def _programs(trace: Trace, state: State, results: Any) -> Programs:
-    nodes = tuple([node_of(trace, result) for result in results])
-    if nodes not in state.programs:
-        state.programs[nodes] = Programs(state.effects, nodes, len(trace.arrays))
-    return state.programs[nodes]
-
-
 def _store_into(trace: Trace, items: list[Any], outs: list[Any]) -> None:
     """Every result is read before any is written."""
     by_shape = collections.defaultdict(list)
@@ -74,20 +75,6 @@ def _store_into(trace: Trace, items: list[Any], outs: list[Any]) -> None:
                 by_shape[like.shape].append((trace.given(target), item._node))
     for pairs in by_shape.values():
         store(trace, *map(list, zip(*pairs, strict=True)))
-
-
-class _Running(Trace):
-    """Of a real call, where `explain` only plans."""
-
-    def failed(self, error: BaseException) -> None:
-        """NumPy would have done the writes before the statement that raised."""
-        state = self.close()
-        if (
-            state.effects
-            and isinstance(error, Exception)
-            and not isinstance(error, Refusal | PastLimit)
-        ):
-            _programs(self, state, ()).program(self.arrays).run(self.arrays, self.numbers)
 
 
 def _only(results: tuple[Any, ...], out: Any) -> Any:
@@ -124,7 +111,7 @@ class _Ending:
         finally:
             state = trace.close()
         self._new = [k for k, x in enumerate(items) if type(x) is StandIn and outs[k] is None]
-        self.programs = _programs(trace, state, [items[k] for k in self._new])
+        self.programs = programs_for(trace, state, [items[k] for k in self._new])
         self.program = self.programs.program(trace.arrays)
 
     @property
@@ -153,22 +140,26 @@ class Fused(Wrapper):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        self._shortcuts, self._converting = (
-            Shortcuts(function),
-            converting(function) is not function,
-        )
+        self._shortcuts = Shortcuts(function)
         self._owns_out = "out" not in inspect.signature(function).parameters
         self._globals, self._names = getattr(function, "__globals__", {}), None
         if type(function) is types.FunctionType and not function.__closure__:
             defaults = *(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()
             if _INERT.issuperset(map(type, defaults)):
-                every = instructions(function.__code__)
-                self._names = tuple({each.argval for each in every if each.opname == "LOAD_GLOBAL"})
+                every = list(instructions(function.__code__))
+                names = {each.argval for each in every if each.opname == "LOAD_GLOBAL"}
+                imports = any(each.opname == "IMPORT_NAME" for each in every)
+                self._names = None if imports or names & {"globals", "eval"} else tuple(names)
+
+    @functools.cached_property
+    def _converting(self) -> bool:
+        """Found at the first call, when its helpers have been defined."""
+        return converting(self._function) is not self._function
 
     def _stand_ins(self, trace: Trace, values: Any) -> list[Any] | None:
         """None inside another fused function."""
         given, names = [], self._names
-        alone = names is not None and _INERT.issuperset(map(type, map(self._globals.get, names)))
+        alone = names is not None and all(map(_is_inert, map(self._globals.get, names)))
         for value in values:
             kind = type(value)
             if kind is _ndarray:
@@ -182,7 +173,7 @@ class Fused(Wrapper):
                 alone = False
             given.append(value)
         if not alone:  # A stand-in keeps a view, which stays writable.
-            trace.guard(trace.arrays.copy())
+            trace.guard()
             for value in given:
                 if type(value) is StandIn:
                     value._array = value._array.view()
@@ -195,6 +186,7 @@ class Fused(Wrapper):
             trace.close()
             return converting(self._function)(*args, **kwargs)
         function = converting(self._function) if self._converting else self._function
+        trace.scope = (function, *given), sys._getframe(), self._globals
         try:
             if not kwargs:
                 return function(*given)
@@ -231,14 +223,14 @@ class Fused(Wrapper):
         given = flattened(args, kwargs) if kwargs else args
         if (result := self._shortcuts.taken(given, kwargs.get("out"))) is not MISSED:
             return result
-        trace, is_plain = _Running(), self._owns_out or "out" not in kwargs
+        trace, is_plain = LiveTrace(), self._owns_out or "out" not in kwargs
         if "out" in kwargs:
             ending, returned = self._ending(args, kwargs, trace)
         else:
             returned = self._traced(trace, args, kwargs)
             if type(returned) is StandIn and returned._trace is trace:  # The commonest ending.
                 state = trace.close()
-                programs = state.programs.get((returned._node,)) or _programs(
+                programs = state.programs.get((returned._node,)) or programs_for(
                     trace, state, [returned]
                 )
                 (result,) = programs.program(trace.arrays).run(trace.arrays, trace.numbers)

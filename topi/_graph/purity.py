@@ -74,7 +74,7 @@ class Surroundings:
         self._add(function)
 
     def _add(self, function: Any) -> None:
-        if function in self._functions:
+        if any(function is each for each in self._functions):
             return
         plain = type(function) is types.FunctionType and function.__globals__ is self._globals
         if not plain or function.__closure__ or function.__kwdefaults__:

@@ -1,6 +1,7 @@
 """What a fused function gets in place of an array. `vocabulary` gives it most of its methods."""
 
 import math
+import weakref
 from collections.abc import Callable, Hashable
 from typing import Any
 
@@ -29,7 +30,7 @@ class StandIn(Deferred):
     stand-in for the whole. One with neither and no axes is a NumPy scalar, which cannot change.
     """
 
-    __slots__ = ("_array", "_base", "_node", "_trace")
+    __slots__ = ("__weakref__", "_array", "_base", "_node", "_trace")
     _array: np.ndarray
     _base: "StandIn"
     _node: Node
@@ -63,6 +64,8 @@ def is_scalar(x: StandIn) -> bool:
 def standing_for(trace: Trace, node: Node) -> Any:
     result = _new(StandIn)
     result._trace, result._node = trace, node
+    if trace.stand_ins is not None:
+        trace.stand_ins.append(weakref.ref(result))
     return result
 
 
@@ -133,9 +136,7 @@ def mapped(trace: Trace, function: Function, *arguments: Any) -> Any:
             np.array(each, own.dtype)  # So that an overflow is raised at its own statement.
     if function is POWER and node.dtype.kind == "i" and type(arguments[1]) in NUMBER_TYPES:
         np.power(1, arguments[1])  # It refuses a negative exponent.
-    result = _new(StandIn)
-    result._trace, result._node = trace, node
-    return result
+    return standing_for(trace, node)
 
 
 def _kind(argument: Any) -> Any:

@@ -6,7 +6,9 @@ step that has been seen before costs one lookup, and its state already knows the
 """
 
 import functools
-from collections.abc import Callable, Hashable
+import weakref
+from collections.abc import Callable, Hashable, Sequence
+from types import FrameType
 from typing import Any
 
 import numpy as np
@@ -20,8 +22,7 @@ from .nodes import Input, Node, Number, Store, order_of
 MOST_STEPS = 3000
 _MOST_STATES = 50_000  # Then the tree is forgotten, so that ever-changing shapes cost no memory.
 
-# The function could change a captured array after using it. One this small is copied, and a larger
-# one is read-only until the function returns.
+# The function could change a captured array after using it. One this small is simply copied.
 COPIED_SIZE = 4096
 
 
@@ -47,18 +48,22 @@ class State:
         effects = (*self.effects, node) if is_effect or type(node) is Store else self.effects
         return self.following.setdefault(key, State(node, self.steps + 1, effects))
 
+    def after_effects(self) -> "State":
+        """The same, once its effects have been run."""
+        return self.following.setdefault(State, State(None, self.steps))
 
-# Nothing follows the last two, so every quick lookup in them misses and ends in `Trace.made`.
-START, CLOSED, _UNREAD = State(), State(), State()
+
+# Nothing follows the second, so every quick lookup in it misses and ends in `Trace.made`.
+START, CLOSED = State(), State()
 
 
 class Trace:
     """What few calls need is left at these defaults, which cost nothing to set up."""
 
-    locked: tuple[np.ndarray, ...] = ()
     views: tuple[Any, ...] = ()  # Stand-ins for views of temporaries.
     unsure: tuple[Any, ...] = ()  # Stand-ins that NumPy might or might not have copied.
-    _unread: Any = None
+    stand_ins: list[weakref.ref[Any]] | None = None  # Those for values, where they are wanted.
+    scope: tuple[Sequence[object], FrameType, dict[str, object]] | None = None  # For `reach`.
     takes_calls = True  # Between passes. Those that take a tail are always taken.
 
     def __init__(self) -> None:
@@ -80,8 +85,6 @@ class Trace:
         """The node of the next step, which takes these `numbers` of the call."""
         if self.state is CLOSED:
             refuse("A value from an earlier call of a fused function", "Return it from that call")
-        if self.state is _UNREAD:
-            self._start_reading()
         self.state = self.state.following.get(key) or self.state.then(key, make(), is_effect)
         self.numbers += numbers
         return self.state.node
@@ -102,72 +105,39 @@ class Trace:
         self.arrays.append(array)
         return node
 
+    @property
+    def effects(self) -> tuple[Node, ...]:
+        return self.state.effects
+
     def captured(self, value: Any, labels: Any = None) -> Node:
         """An array that is no argument, as it is now."""
         array = as_source(value, "an operand")
-        effects = (self._unread[0] if self.state is _UNREAD else self.state).effects
-        written = (self.arrays[each.place] for each in written_inputs(effects))
-        if array.size <= COPIED_SIZE and not any(np.may_share_memory(array, w) for w in written):
-            return self.given(array.copy("K"), labels)
-        node = self.given(array, labels)
-        self._lock(array)
-        return node
+        written = (self.arrays[each.place] for each in written_inputs(self.effects))
+        if not any(np.may_share_memory(array, each) for each in written):
+            array = array.copy("K") if array.size <= COPIED_SIZE else self.held(array)
+        return self.given(array, labels)
 
-    def guard(self, arguments: list[np.ndarray]) -> None:
-        """The function may have other names for these. They are locked from its first step on."""
-        self._unread, self.state = (self.state, arguments), _UNREAD
+    # A trace that only plans, or whose code is not the user's, has nothing to do in these four.
 
-    def _start_reading(self) -> None:
-        self.state, arguments = self._unread
-        for array in arguments:
-            self._lock(array)
+    def held(self, array: np.ndarray) -> np.ndarray:
+        """A large captured array, in a form that stays as it is until the passes have run."""
+        return array
 
-    def _lock(self, array: np.ndarray) -> None:
-        # Other threads may be writing the rest of its base, unless there is little of that.
-        base: Any = array.base
-        nearly_all = type(base) is np.ndarray and 4 * array.nbytes > 3 * base.nbytes
-        for each in (array, base) if nearly_all else (array,):
-            if _can_unlock(each) and each.flags.writeable:
-                each.setflags(write=False)
-                self.locked += (each,)
+    def guard(self) -> None: ...
 
-    def unlock(self) -> None:
-        if self.state is _UNREAD:
-            self.state = self._unread[0]
-        # A view can be unlocked only after its base.
-        for array in sorted(self.locked, key=lambda each: type(each.base) is np.ndarray):
-            _unlock(array)
-        self.locked = ()
+    def written(self, target: np.ndarray) -> None: ...
+
+    def unlock(self) -> None: ...
 
     def failed(self, error: BaseException) -> None:
         self.close()
 
     def close(self) -> State:
         """The state in which the function ended."""
-        if self.locked or self._unread:
-            self.unlock()
-        if (
-            self.views or self.unsure
-        ):  # They refer to this, and a cycle would keep the arrays alive.
+        if self.views or self.unsure:  # They refer to this, and a cycle would keep arrays alive.
             self.views = self.unsure = ()
-        state, self.state = self.state, CLOSED
+        state, self.state, self.scope = self.state, CLOSED, None
         return state
-
-
-def _can_unlock(array: np.ndarray) -> bool:
-    """NumPy unlocks only memory that it owns, and warns about a broadcast view's flag."""
-    owner = array.base if type(array.base) is np.ndarray else array
-    return owner.flags.owndata and 0 not in array.strides
-
-
-def _unlock(array: np.ndarray) -> None:
-    """Another thread's call may have locked its base meanwhile, and NumPy would then refuse."""
-    base: Any = array.base
-    if base is None or base.flags.writeable:
-        array.setflags(write=True)
-    else:
-        for each, writable in ((base, True), (array, True), (base, False)):
-            each.setflags(write=writable)
 
 
 def written_inputs(effects: tuple[Node, ...]) -> list[Input]:

@@ -6,11 +6,11 @@ jitted function has met so far. Only an exact stretch may depend on other calls.
 
 import dataclasses
 import math
+import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy._core.umath import _extobj_contextvar  # type: ignore[import-not-found]
 
 from .._graph.aliasing import Signature
 from .._graph.errors import PastLimit
@@ -187,12 +187,16 @@ class Activity:
         return idle <= _PATIENCE[bool(is_near_work)] or not idle & (idle - 1)
 
 
+# NumPy's error state, by a private name that is quick to read. Without that, each state is new.
+_error_state = getattr(sys.modules.get("numpy._core.umath"), "_extobj_contextvar", None)
+_current_error_state = getattr(_error_state, "get", object)
+
 _quiet: list[Any] = [None]  # The last of NumPy's error states that asked for no more than warnings.
 
 
 def _is_quiet() -> bool:
     if {"ignore", "warn"}.issuperset(np.geterr().values()):
-        _quiet[0] = _extobj_contextvar.get()
+        _quiet[0] = _current_error_state()
         return True
     return False
 
@@ -227,7 +231,7 @@ class Gate:
             self._change_to(plan)
         self._idle, self._uses = 0, self._uses + 1
         self._activity.note()
-        if replay and (_extobj_contextvar.get() is _quiet[0] or _is_quiet()):
+        if replay and (_current_error_state() is _quiet[0] or _is_quiet()):
             try:
                 return plan.end, plan.end, replay.run(*got)
             except (IndexError, ValueError, OverflowError):  # From a check, before any write.

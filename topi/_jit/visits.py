@@ -13,7 +13,7 @@ import numpy as np
 
 from .sites import Activity, Gate, Site
 from .syntax.rewriting import VISIT, Rewriter
-from .syntax.source import Followed, by_code, is_own, source_of
+from .syntax.source import Followed, by_code, claimed_source, is_own, source_of
 
 # A loop goes on as written after this many iterations in a row with no array work.
 LOOP_PATIENCE = 8
@@ -62,8 +62,10 @@ class Rewritten:
             self.reason = "it is asynchronous"
         elif readers := _frame_readers(own):
             self.reason = f"`{min(readers)}` may read its variables"
-        elif not (source := source_of(function)):
+        elif not claimed_source(function):
             self.reason, self.has_source = "its source is missing, or has changed", False
+        elif not (source := source_of(function)):
+            self.reason = "Python warns of its syntax"
         else:
             try:
                 rewriter = Rewriter(own, source, _accelerated())

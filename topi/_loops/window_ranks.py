@@ -6,6 +6,7 @@ where each starts in the tile, and then where its results go.
 
 import functools
 import operator
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -236,7 +237,7 @@ def _by_heaps(is_weighted: bool, element: str, lanes: int, _: int) -> Any:
     return rank
 
 
-_METHODS = {
+_METHODS: dict[str, Callable[[str, int, int], Any]] = {
     "network": _by_network,
     "sorting": _by_sorting,
     "heaps": functools.partial(_by_heaps, False),

@@ -2,7 +2,6 @@
 
 import dataclasses
 import operator
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -57,8 +56,7 @@ def _tried(function: Any, name: str, template: Any, nodes: tuple[Node, ...]) -> 
         args, kwargs = _filled(template, arrays)
         return function(*args, **kwargs)
 
-    with warnings.catch_warnings(), np.errstate(all="ignore"):
-        warnings.simplefilter("ignore")
+    with np.errstate(all="ignore"):
         example = call(zeros := [np.zeros(each.shape, each.dtype) for each in nodes])
     if isinstance(example, np.ndarray) and overlaps(example, *zeros):
         refuse(f"`{name}`, which gives a view here,")
@@ -120,7 +118,8 @@ def called(
         result = standing_for(trace, node)
         return delivered(as_array(result) if outlines[0][-1] else result, out)
     outs = out or [None] * len(outlines)
-    return container([delivered(_picked(trace, node, k), outs[k]) for k in range(len(outlines))])
+    results = [_picked(trace, node, k) for k in range(len(outlines))]  # Before any is written.
+    return container([delivered(result, outs[k]) for k, result in enumerate(results)])
 
 
 def _picked(trace: Trace, results: Any, k: int) -> Any:

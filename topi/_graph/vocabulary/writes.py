@@ -97,6 +97,8 @@ def assign(target: Any, value: Any) -> Any:
         _put_in_memory(base)
     if value._node is not target._node:
         store(trace, [target._node], [value._node])
+        if hasattr(target, "_array"):
+            trace.written(target._array)
     return target
 
 

@@ -6,26 +6,28 @@ import ast
 import copy
 import functools
 import linecache
-import os
-import sysconfig
-import warnings
+import re
 import weakref
 from collections.abc import Callable, Iterator
-from types import CodeType
+from types import CodeType, EllipsisType, NoneType
 from typing import Any, NamedTuple, TypeVar
 
+from ..._graph import ownership
 from ..._graph.wrapper import Wrapper
 
 Result = TypeVar("Result")
 
 _SCOPES = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda
-_LIBRARIES = tuple(sysconfig.get_path(name) + os.sep for name in ("stdlib", "platstdlib"))
 
 
 class Source(NamedTuple):
     node: Any  # A `def` or a `lambda`.
     around: tuple[Any, ...]  # The scopes that it lies in, outermost first.
     imported: tuple[str, ...] = ()  # Python compiles calls on these names differently.
+
+    @property
+    def draws_a_warning(self) -> bool:
+        return any(map(_draws_a_warning, ast.walk(self.node)))
 
     @property
     def body(self) -> list[ast.stmt]:
@@ -50,35 +52,53 @@ def by_code(work_out: Callable[[Any], Result]) -> Callable[[Any], Result]:
     return remembered
 
 
-def _package(scope: dict[str, Any]) -> str:
-    return str(scope.get("__name__")).partition(".")[0]
-
-
-@functools.cache
-def _is_installed(filename: str) -> bool:
-    return filename.startswith(_LIBRARIES) or "-packages" + os.sep in filename
-
-
 def is_own(function: Any, caller_globals: dict[str, Any]) -> bool:
     """Whether it is the user's, or of its caller's package."""
-    if function.__globals__ is caller_globals:
-        return True
-    package = _package(function.__globals__)
-    is_library = package == "topi" or _is_installed(function.__code__.co_filename)
-    return package == _package(caller_globals) or not is_library
+    return ownership.is_own(function.__globals__, function.__code__.co_filename, caller_globals)
 
 
-def _quietly_compiled(source: Any, filename: str, flags: int) -> Any:
-    with warnings.catch_warnings():  # The user has seen them once.
-        warnings.simplefilter("ignore")
-        return compile(source, filename, "exec", flags, dont_inherit=True)
+# Python has warned of these once already, and would again. Its filters cannot be changed for a
+# moment without harm to other threads, so it is not shown them.
+_ESCAPE, _HIDDEN = re.compile(r"\\(.)", re.DOTALL), "\x1a"
+_VALID_ESCAPES = "\n\\'\"abfnrtv01234567xNuU"
+_LITERALS = ast.Constant, ast.Tuple, ast.List, ast.Set, ast.Dict, ast.JoinedStr
+
+
+def _parsed(text: str) -> ast.AST:
+    """With no warning of an invalid escape. Its backslash is hidden by a character as wide."""
+    hidden = _ESCAPE.sub(lambda x: x[0] if x[1] in _VALID_ESCAPES else _HIDDEN + x[1], text)
+    flags = ast.PyCF_ONLY_AST | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+    tree = compile(hidden, "", "exec", flags, dont_inherit=True)
+    for node in ast.walk(tree) if hidden != text else ():
+        if isinstance(node, ast.Constant) and isinstance(node.value, str):
+            node.value = node.value.replace(_HIDDEN, "\\")
+        elif isinstance(node, ast.Constant) and isinstance(node.value, bytes):
+            node.value = node.value.replace(_HIDDEN.encode(), b"\\")
+    return tree
+
+
+def _is_literal(node: ast.AST) -> bool:
+    """Other than a singleton, which `is` may compare with."""
+    if isinstance(node, ast.Constant):
+        return not isinstance(node.value, bool | NoneType | EllipsisType)
+    return isinstance(node, _LITERALS) or (
+        isinstance(node, ast.UnaryOp) and _is_literal(node.operand)
+    )
+
+
+def _draws_a_warning(node: ast.AST) -> bool:
+    """`x is 1`, `assert (x, y)`, or a call of a literal."""
+    if isinstance(node, ast.Compare) and {ast.Is, ast.IsNot}.intersection(map(type, node.ops)):
+        return any(map(_is_literal, (node.left, *node.comparators)))
+    if isinstance(node, ast.Assert):
+        return isinstance(node.test, ast.Tuple)
+    return isinstance(node, ast.Call) and isinstance(node.func, _LITERALS)
 
 
 @functools.lru_cache(maxsize=16)
 def _functions_in(text: str) -> list[Source]:
     found, imported = [], []
-    flags = ast.PyCF_ONLY_AST | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
-    waiting: list[tuple[Any, ...]] = [(_quietly_compiled(text, "", flags), ())]
+    waiting: list[tuple[Any, ...]] = [(_parsed(text), ())]
     while waiting:
         node, around = waiting.pop()
         if type(node) in (ast.FunctionDef, ast.Lambda):
@@ -118,7 +138,7 @@ def compiled_like(code: CodeType, source: Source, hidden: tuple[str, ...] = ()) 
     imports = [ast.Import([ast.alias(name)]) for name in source.imported]
     module = ast.fix_missing_locations(ast.Module([*imports, node], []))
     flags = code.co_flags & __future__.annotations.compiler_flag
-    codes = _codes_in(_quietly_compiled(module, code.co_filename, flags))
+    codes = _codes_in(compile(module, code.co_filename, "exec", flags, dont_inherit=True))
     return next(each for each in codes if _place(each) == _place(code))
 
 
@@ -130,13 +150,15 @@ def _matches(source: Source, code: CodeType) -> bool:
     first = (getattr(source.node, "decorator_list", None) or [source.node])[0]
     if (getattr(source.node, "name", "<lambda>"), first.lineno) != _place(code):
         return False
+    if source.draws_a_warning:  # It cannot be checked, and is not used.
+        return True
     # A notebook compiles each statement alone, without its cell's imports.
     forms = (compiled_like(code, each) for each in (source, source._replace(imported=())))
     return any(form.replace(co_flags=code.co_flags) == code for form in forms)
 
 
 @by_code
-def source_of(function: Any) -> Source | None:
+def claimed_source(function: Any) -> Source | None:
     code = function.__code__
     for _ in range(2):  # The lines may be cached from before a reload.
         text = "".join(linecache.getlines(code.co_filename, function.__globals__))
@@ -145,3 +167,10 @@ def source_of(function: Any) -> Source | None:
         except (StopIteration, SyntaxError, ValueError, RecursionError):
             linecache.checkcache(code.co_filename)
     return None
+
+
+@by_code
+def source_of(function: Any) -> Source | None:
+    """None too if Python would warn of its syntax."""
+    source = claimed_source(function)
+    return None if source is None or source.draws_a_warning else source

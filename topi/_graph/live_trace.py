@@ -1,0 +1,184 @@
+"""The trace of a real call of a fused function, which keeps plain NumPy and the passes in step.
+
+The passes wait until the function returns, but it may also reach their memory as real arrays:
+
+- It could write what a pass has yet to read. So that memory is locked. If there is a way round the
+  lock, a captured array is copied, and an argument is compared with a copy whenever it is used.
+- It could read what a pass has yet to write. So a write to such an argument runs at once.
+"""
+
+import weakref
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from .._args.arrays import unbroadcast
+from .aliasing import Programs
+from .errors import PastLimit, Refusal, refuse
+from .locks import Locks, locked_with
+from .nodes import Input, Node, view_of
+from .reach import Reach, reach
+from .rewrite import copy_of
+from .stand_in import StandIn, node_of
+from .trace import CLOSED, State, Trace
+
+# While `state` is this, every quick lookup misses, and each step goes through `LiveTrace.made`.
+_GUARDED = State()
+
+_DROPPED = np.empty(0)
+
+
+def programs_for(trace: Trace, state: State, results: Sequence[Any]) -> Programs:
+    nodes = tuple([node_of(trace, result) for result in results])
+    if nodes not in state.programs:
+        state.programs[nodes] = Programs(state.effects, nodes, len(trace.arrays))
+    return state.programs[nodes]
+
+
+def _bits(array: np.ndarray) -> bytes:
+    return unbroadcast(array).tobytes("A")
+
+
+def _can_change(array: np.ndarray, reached: Reach) -> bool:
+    """Whether the function could write it even if it were locked."""
+    locked = set(map(id, locked_with(array)))
+    return not reached.is_complete or any(
+        id(other) not in locked and other.flags.writeable and np.may_share_memory(array, other)
+        for other in reached.arrays
+    )
+
+
+class LiveTrace(Trace):
+    """What few calls need is left at these defaults, which cost nothing to set up."""
+
+    _locks: Locks | None = None
+    _behind: State  # The real state, while `state` is `_GUARDED`.
+    _given: Sequence[np.ndarray] = ()  # The arguments, if the function has surroundings.
+    _is_locked = False
+    _exposed: Sequence[np.ndarray] = ()  # Those that it has other names for.
+    _watched: Sequence[tuple[np.ndarray, bytes]] = ()
+    _settled: Sequence[int] = ()  # The places in `arrays` of values from the last early run.
+
+    def guard(self) -> None:
+        """The function may have other names for its arguments. Its first step looks for them."""
+        self._given, self._behind, self.state = self.arrays.copy(), self.state, _GUARDED
+
+    def made(
+        self, key: Hashable, make: Callable[[], Node], numbers: Any = (), is_effect: bool = False
+    ) -> Node:
+        if self.state is not _GUARDED:
+            return super().made(key, make, numbers, is_effect)
+        if not self._is_locked:
+            self._lock_arguments()
+        self.state = self._behind
+        try:
+            node = super().made(key, make, numbers, is_effect)
+        finally:
+            if self._exposed:
+                self._behind, self.state = self.state, _GUARDED
+        for each in node.arguments if self._watched else ():
+            if type(each) is Input:
+                self._require_unchanged(self.arrays[each.place])
+        return node
+
+    @property
+    def effects(self) -> tuple[Node, ...]:
+        return (self._behind if self.state is _GUARDED else self.state).effects
+
+    def held(self, array: np.ndarray) -> np.ndarray:
+        assert self.scope
+        if _can_change(array, reach(*self.scope)):
+            return np.broadcast_to(unbroadcast(array).copy("K"), array.shape)
+        self._lock(array)
+        return array
+
+    def _lock(self, array: np.ndarray) -> None:
+        self._locks = self._locks or Locks()
+        self._locks.add(array)
+
+    def _lock_arguments(self) -> None:
+        assert self.scope
+        reached, self._is_locked = reach(*self.scope), True
+        self._exposed = [
+            array
+            for array in self._given
+            if not reached.is_complete or any(np.may_share_memory(array, x) for x in reached.arrays)
+        ]
+        self._watched = [(x, _bits(x)) for x in self._exposed if _can_change(x, reached)]
+        for array in self._exposed:
+            self._lock(array)
+        if self._exposed and self.stand_ins is None:
+            self.stand_ins = []
+
+    def _require_unchanged(self, used: np.ndarray | None = None) -> None:
+        for array, bits in self._watched:
+            if (used is None or np.may_share_memory(array, used)) and _bits(array) != bits:
+                refuse("Changing an argument under another name", "Write to the argument itself")
+
+    def unlock(self) -> None:
+        """Nothing more is read before the passes run."""
+        if self.state is _GUARDED:
+            self.state = self._behind
+        if self._locks:
+            self._locks.release()
+        try:
+            self._require_unchanged()
+        finally:
+            self._watched, self._is_locked = (), False
+
+    def written(self, target: np.ndarray) -> None:
+        if any(np.may_share_memory(target, each) for each in self._exposed):
+            self._run_so_far()
+
+    def _run_so_far(self) -> None:
+        """Do the writes. Values that are still in use are stored, since their inputs change."""
+        alive: list[StandIn] = [x for each in self.stand_ins or () if (x := each()) is not None]
+        values = [x for x in alive if not (hasattr(x, "_array") or hasattr(x, "_base"))]
+        self.stand_ins = list(map(weakref.ref, alive))
+        self.unlock()
+        programs = programs_for(self, self.state, values)
+        self.state = self.state.after_effects()
+        try:
+            results = programs.program(self.arrays).run(self.arrays, self.numbers)
+            for place in self._settled:
+                self.arrays[place] = _DROPPED
+            self._settled = range(len(self.arrays), len(self.arrays) + len(results))
+            for value, result in zip(values, results, strict=True):
+                self._replace(value, self.given(result))
+            for view in self.views:
+                self._replace_view(view)
+        finally:
+            self._behind, self.state = self.state, _GUARDED
+
+    def _replace(self, value: StandIn, stored: Node) -> None:
+        old = value._node
+
+        def make() -> Node:
+            copy = copy_of(stored)
+            copy.order, copy.labels = old.order, old.labels
+            return copy
+
+        value._node = self.made((stored, old), make)
+
+    def _replace_view(self, view: StandIn) -> None:
+        old, base = view._node, view._base._node
+        view._node = self.made((old, base), lambda: view_of(base, old.access, old.labels))
+
+    def close(self) -> State:
+        try:
+            if self.state is _GUARDED and self.scope and not self._exposed:
+                reach(*self.scope)  # It took no step, perhaps for a test that this refuses.
+            if self._given or self._locks:
+                self.unlock()
+        finally:
+            state = super().close()
+        return state
+
+    def failed(self, error: BaseException) -> None:
+        """NumPy would have done the writes before the statement that raised."""
+        is_numpys = isinstance(error, Exception) and not isinstance(error, Refusal | PastLimit)
+        if not (is_numpys and self.effects):
+            self._watched, self.scope = (), None
+        if (state := self.close()) is not CLOSED and state.effects and is_numpys:
+            programs_for(self, state, ()).program(self.arrays).run(self.arrays, self.numbers)
