@@ -1,4 +1,4 @@
-"""What the tests of `jit` share: functions with a source, low limits, and a full comparison."""
+"""What the tests of `jit` share: functions with a source, and a full comparison."""
 
 import contextlib
 import copy
@@ -11,16 +11,7 @@ import warnings
 
 import numpy as np
 
-from topi._jit import sites, visits
-from topi._jit.evaluation import estimate
-
-# Every stretch is fused, and at once.
-NO_LIMITS = [
-    (estimate, "LEAST_SIZE", 2),
-    (estimate, "LEAST_SAVING", -np.inf),
-    (sites, "HOT", -np.inf),
-    (visits, "LEAST_ACCELERATED", 0),
-]
+WARMING_CALLS = 100  # After which `jit` has compiled what it will, on large arrays.
 
 _cells = itertools.count()
 
@@ -31,6 +22,10 @@ def defined(source, **names):
     linecache.cache[name] = len(source), None, source.splitlines(keepends=True), name
     exec(compile(source, name, "exec"), scope := {"np": np, "__name__": "cell", **names})
     return scope
+
+
+def has_compiled(function):
+    return ": fused" in function.report()
 
 
 def outcome(function, arguments):

@@ -11,7 +11,7 @@ import os
 import sys
 import types
 
-import jitted
+import low_limits
 import pytest
 
 import topi
@@ -52,7 +52,7 @@ def decorate(names):
 
 if __name__ == "__main__":
     chosen = sys.argv[1:] or list(MODULES)
-    for module, name, value in jitted.NO_LIMITS:
+    for module, name, value in low_limits.EAGER:
         setattr(module, name, value)
     functions = decorate(chosen)
     tests = map(MODULES.get, chosen)

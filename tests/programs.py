@@ -2,33 +2,26 @@
 
     python tests/programs.py --programs 20000
 
-Every step is exact, so the results and the arguments must have NumPy's values afterwards.
+Every step is exact, so the results and the arguments must have NumPy's values afterwards. Each
+program is called again with other sizes, dtypes, constants, tuples, overlaps and globals. This uses
+public names only, unless it is given `--low-limits`.
 """
 
 import argparse
+import contextlib
+import importlib
+import itertools
 import random
 import traceback
 import warnings
 
 import numpy as np
 import pytest
+from variations import PARAMETERS, Variation, variations, with_names
 
 import topi
-from topi._graph import bands, itinerary, schedule, trace
-from topi._runtime import pool
 
 DTYPES = "? u1 i2 i4 i8 u8 f2 f4 f8 c8 c16".split()
-
-# Each is a module, a limit, and a value that small programs lie on both sides of.
-LOW_LIMITS = [
-    (bands, "STRIP_BYTES", 1024),
-    (bands, "_LEAST_TERMS", 2),
-    (schedule, "_STORE_COST", 2),
-    (schedule, "_MOST_JOINS", 2),
-    (schedule, "_MOST_ARRAYS", 6),
-    (itinerary, "MOST_EXPANDED_BYTES", 256),
-    (trace, "COPIED_SIZE", 20),
-]
 
 
 class Writer:
@@ -65,7 +58,7 @@ class Writer:
             f"{a} + {b}", f"{b} - {a}", f"{a} * 2 + {b}", f"np.where({a} != 1, {a}, {b})",
             f"np.maximum({a}.real, 1)", f"{a} == {b}", f"-{a}", f"{a}.real // 3",
             f"({a}.real % 5).astype('{self.one(*self.dtypes)}')", f"{a}.copy()",
-            f"np.zeros_like({a})", f"np.full_like({a}, 3)", f"{a} + np.arange({x.size}).reshape({x.shape})",
+            f"np.zeros_like({a})", f"np.full_like({a}, 3)", f"{a} + np.arange({a}.size).reshape({a}.shape)",
         )  # fmt: skip
 
     def view(self, a, x, axis):
@@ -73,7 +66,7 @@ class Writer:
             f"{a}[{self.subscript(x)}]", f"{a}[{self.subscript(x)}]", f"{a}.T", f"{a}.real",
             f"np.moveaxis({a}, {axis}, 0)", f"np.flip({a}, {axis})", f"{a}.ravel()",
             f"{a}.reshape({self.one(-1, (2, -1), (-1, 3), x.shape[::-1])})", f"np.squeeze({a})",
-            f"np.expand_dims({a}, {axis})", f"np.broadcast_to({a}, (2, *{x.shape}))",
+            f"np.expand_dims({a}, {axis})", f"np.broadcast_to({a}, (2, *{a}.shape))",
             f"{a}.imag" if x.dtype.kind == "c" else a,
         )  # fmt: skip
 
@@ -134,16 +127,23 @@ def _fits(shape, target):
     return len(shape) <= len(target) and all(n in (1, m) for n, m in pairs)
 
 
-def arguments_of(seed, dtypes):
-    """Some are views of others."""
+FIRST = Variation()
+
+
+def arguments_of(seed, dtypes, variation=FIRST, is_large=False):
+    """Some are views of others. If `is_large`, they are large enough for `jit` to fuse."""
     rng, arrays = random.Random(seed), []
     extents = rng.choice([(1, 2, 3, 6), (2, 3, 6, 17), (6, 17, 40), (0, 2, 3)])
     shape = [rng.choice(extents) for _ in range(rng.randint(1, 3))]
     shape = rng.choice([shape] * 9 + [[300, 402]])
+    if is_large:
+        shape = [[90_003], [301, 290], [40, 47, 45]][len(shape) - 1]
+    shape = [n + variation.longer * (n > 1) for n in shape]
     for k in range(rng.randint(1, 3)):
         own = [n if rng.random() < 0.85 else 1 for n in shape]
         array = np.random.default_rng([seed, k]).integers(0, 6, (2, *own))
         dtype = np.dtype(rng.choice(dtypes))
+        dtype = dtype if k or not variation.dtype else np.dtype(variation.dtype)
         array = (array[0] + 1j * array[1] if dtype.kind == "c" else array[0]).astype(dtype)
         forms = [array] * 6 + [
             np.asfortranarray(array),
@@ -152,7 +152,7 @@ def arguments_of(seed, dtypes):
         ]
         forms += [array.astype(dtype.newbyteorder())] * (rng.random() < 0.3)
         arrays.append(rng.choice(forms + arrays + [each[::-1] for each in arrays]))
-    return arrays
+    return variation.overlapped(arrays)
 
 
 def source_of(seed, dtypes):
@@ -162,34 +162,53 @@ def source_of(seed, dtypes):
     for _ in range(rng.choice([3, 6, 10, 16])):
         writer.add_statement()
     results = ", ".join([writer.names[-1], *rng.sample(writer.names, rng.randint(0, 1))])
-    return "\n    ".join([f"def program({parameters}):", *writer.lines, f"return {results},"])
+    body = with_names("\n    ".join([*writer.lines, f"return {results},"]), seed)
+    return f"def program({parameters}, *, {PARAMETERS}):\n    {body}"
 
 
-def check(seed, dtypes=DTYPES):
-    """Whether the program was compared. It is not if it makes a write that `fuse` refuses."""
+@contextlib.contextmanager
+def limited(limits):
     with warnings.catch_warnings(), pytest.MonkeyPatch.context() as patch:
         warnings.simplefilter("ignore")
+        for limit in limits:
+            patch.setattr(*limit)
+        yield
+
+
+def _outcome(function, arguments, variation):
+    """Its results, or that it raised; and its arguments afterwards."""
+    try:
+        return *function(*arguments, **dict(variation.constants)), *arguments
+    except (TypeError, ValueError, IndexError, OverflowError) as error:
+        if "cannot be fused" in str(error):
+            raise
+        return np.array("raised"), *arguments
+
+
+def check(seed, dtypes=DTYPES, limits=(), calls=None):
+    """Whether the program was compared. It is not if `fuse` refuses a write in its first call."""
+    with limited(limits):
         source, scope = source_of(seed, dtypes), {"np": np}
         exec(source, scope)
-        plain, given = arguments_of(seed, dtypes), arguments_of(seed, dtypes)
         fused = topi.fuse(scope["program"])
-        expected = scope["program"](*plain)
-        for limit in LOW_LIMITS:
-            if random.Random(f"{seed}{limit[1]}").random() < 0.5:
-                patch.setattr(*limit)
-        if seed % 2:  # Threads take up small arrays too.
-            patch.setattr(pool, "WORK_PER_THREAD", 256), patch.setattr(pool, "THREADED_WORK", 512)
-        try:
-            for _ in range(3):  # The last may take a shortcut.
-                got = fused(*(given := arguments_of(seed, dtypes)))
-                for own, right in zip((*got, *given), (*expected, *plain), strict=True):
-                    assert (own.shape, own.dtype.name) == (right.shape, right.dtype.name)
-                    np.testing.assert_array_equal(own, right)
-        except Exception as error:
-            if "might or might not have copied" in str(error):
-                return False
-            facts = [(each.shape, each.strides, each.dtype.str) for each in given]
-            raise AssertionError(f"seed {seed} on {facts}\n{source}") from error
+        for number, variation in enumerate(itertools.islice(variations(seed, dtypes), calls)):
+            variation.install(scope)
+            plain = arguments_of(seed, dtypes, variation)
+            facts = [(each.shape, each.strides, each.dtype.str) for each in plain]
+            expected = _outcome(scope["program"], plain, variation)
+            try:
+                for _ in range(3):  # The last may take a shortcut.
+                    got = _outcome(fused, arguments_of(seed, dtypes, variation), variation)
+                    for own, right in zip(got, expected, strict=True):
+                        assert (own.shape, own.dtype.name) == (right.shape, right.dtype.name)
+                        np.testing.assert_array_equal(own, right)
+            except Exception as error:
+                if "might or might not have copied" not in str(error):
+                    raise AssertionError(
+                        f"seed {seed}, {variation} on {facts}\n{source}"
+                    ) from error
+                if not number:
+                    return False
     return True
 
 
@@ -198,10 +217,12 @@ def main(check, description):
     parser.add_argument("--programs", type=int, default=1000)
     parser.add_argument("--first", type=int, default=0, help="the first program's seed")
     parser.add_argument("--dtypes", nargs="+", default=DTYPES)
+    parser.add_argument("--low-limits", action="store_true", help="treat small arrays as large")
     options, compared, failed = parser.parse_args(), 0, 0
     for seed in range(options.first, options.first + options.programs):
+        limits = importlib.import_module("low_limits").for_seed(seed) if options.low_limits else ()
         try:
-            compared += check(seed, options.dtypes)
+            compared += check(seed, options.dtypes, limits)
         except AssertionError as error:
             failed += 1
             print(

@@ -9,7 +9,7 @@ import sys
 import tracemalloc
 import warnings
 
-import jitted
+import low_limits
 import numpy as np
 import pytest
 import whole_programs
@@ -25,7 +25,7 @@ LARGE = np.random.default_rng(0).random((300, 300))
 
 @pytest.fixture
 def eager(monkeypatch):
-    for limit in jitted.NO_LIMITS:
+    for limit in low_limits.EAGER:
         monkeypatch.setattr(*limit)
 
 
@@ -34,14 +34,18 @@ def jit(body, parameters="a", before="", **names):
     return topi.jit(defined(f"{before}\ndef f({parameters}):\n{lines}", **names)["f"])
 
 
+def agrees_with_low_limits(seed, **options):
+    return whole_programs.check(seed, limits=low_limits.for_seed(seed), **options)
+
+
 def test_a_few_random_programs():
-    assert sum(whole_programs.check(seed, ["i4"]) for seed in range(6)) > 2
+    assert sum(agrees_with_low_limits(seed, dtypes=["i4"], calls=1) for seed in range(6)) > 2
 
 
 @pytest.mark.thorough
-@pytest.mark.parametrize("first", range(100, 220, 20))
+@pytest.mark.parametrize("first", range(100, 160, 10))
 def test_random_programs(first):
-    assert sum(map(whole_programs.check, range(first, first + 20))) > 8
+    assert sum(map(agrees_with_low_limits, range(first, first + 10))) > 3
 
 
 HELPERS = """

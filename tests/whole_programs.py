@@ -2,18 +2,21 @@
 
     python tests/whole_programs.py --programs 2000
 
-Their results, arguments, output and exceptions must be the same. Many of them raise.
+Their results, arguments, output and exceptions must be the same. Many of them raise. Each is called
+again with other sizes, dtypes, constants, tuples, overlaps and globals. This uses public names
+only, on large arrays, unless it is given `--low-limits`.
 """
 
 import contextlib
+import functools
+import itertools
 import random
 import textwrap
-import warnings
 
 import jitted
 import numpy as np
 import programs
-import pytest
+from variations import PARAMETERS, variations, with_names
 
 import topi
 
@@ -98,9 +101,9 @@ def bumped(x):
 """
 
 
-def source_of(seed, dtypes):
+def source_of(seed, dtypes, is_large):
     rng = random.Random(seed)
-    writer = Writer(rng, programs.arguments_of(seed, dtypes), dtypes)
+    writer = Writer(rng, programs.arguments_of(seed, dtypes, is_large=is_large), dtypes)
     parameters, parts = ", ".join(writer.names), []
     writer.scope = jitted.defined(PRELUDE, **writer.scope, Holder=Holder, count=1, print=str)
     yields = rng.random() < 0.1
@@ -112,37 +115,43 @@ def source_of(seed, dtypes):
         parts += [f"yield {writer.names[-1]}"] * yields
     results = rng.sample(writer.names, min(rng.randint(0, 3), len(writer.names)))
     parts.append(f"return {', '.join([writer.names[-1], *results])},")
-    program = f"def program({parameters}, count=1):\n{_indented(parts)}\n"
-    return "\n".join([PRELUDE, *writer.helpers, program])
+    program = f"def program({parameters}, count=1, *, {PARAMETERS}):\n{_indented(parts)}\n"
+    return with_names("\n".join([PRELUDE, *writer.helpers, program]), seed)
 
 
-def _arguments(seed, dtypes):
-    arrays, rng = programs.arguments_of(seed, dtypes), random.Random(seed)
+def _arguments(seed, dtypes, is_large, variation):
+    arrays, rng = programs.arguments_of(seed, dtypes, variation, is_large), random.Random(seed)
     if rng.random() < 0.15:
         foreign = rng.choice([lambda x: x.view(Subclass), np.ma.masked_array, np.ndarray.tolist])
         arrays[-1] = foreign(arrays[-1])
     return arrays
 
 
-def check(seed, dtypes=programs.DTYPES):
+def check(seed, dtypes=programs.DTYPES, limits=(), calls=None):
     """Whether anything was fused."""
-    with warnings.catch_warnings(), pytest.MonkeyPatch.context() as patch:
-        warnings.simplefilter("ignore")
+    with programs.limited(limits):
         with contextlib.redirect_stdout(None):
-            source = source_of(seed, dtypes)
+            source = source_of(seed, dtypes, is_large=not limits)
         plain = jitted.defined(source, Holder=Holder)["program"]
-        for limit in (*jitted.NO_LIMITS, *programs.LOW_LIMITS[: seed % 5]):
-            patch.setattr(*limit)
-        program, expected = topi.jit(plain), jitted.outcome(plain, _arguments(seed, dtypes))
-        try:
-            for _ in range(2):
-                got = jitted.outcome(program, _arguments(seed, dtypes))
-                jitted.assert_same_outcome(got, expected)
-        except AssertionError as error:
-            facts = [(np.shape(x), getattr(x, "strides", 0), type(x)) for x in got[0][1]]
-            own = source[source.index("def program") :]
-            raise AssertionError(f"seed {seed} on {facts}\n{own}\n{program.report()}") from error
-    return ": fused" in program.report()
+        program = topi.jit(plain)
+
+        def outcome(function, variation):
+            given = _arguments(seed, dtypes, not limits, variation)
+            return jitted.outcome(functools.partial(function, **dict(variation.constants)), given)
+
+        for number, variation in enumerate(itertools.islice(variations(seed, dtypes), calls)):
+            variation.install(plain.__globals__)
+            for _ in range(0 if number or limits else jitted.WARMING_CALLS):
+                outcome(program, variation)
+            expected = outcome(plain, variation)
+            try:
+                for _ in range(2):
+                    jitted.assert_same_outcome(got := outcome(program, variation), expected)
+            except AssertionError as error:
+                facts = [(np.shape(x), getattr(x, "strides", 0), type(x)) for x in got[0][1]]
+                own = f"{source[len(PRELUDE) :]}\n{program.report()}"
+                raise AssertionError(f"seed {seed}, {variation} on {facts}\n{own}") from error
+    return jitted.has_compiled(program)
 
 
 if __name__ == "__main__":

@@ -28,9 +28,7 @@ def unless_overflowed(call: Call[Sums], terms: np.ndarray) -> Call[Sums]:
             return sums
         if np.isfinite(sums).all() if sums.ndim else cmath.isfinite(sums):
             return sums
-        safe = (
-            float(np.finfo(sums.dtype.name).max) ** 0.5 / terms.size
-        )  # Even for a sum of squares.
+        safe = float(np.finfo(sums.dtype.name).max) ** 0.5 / terms.size  # For squares too.
         if float(_greatest_size(terms)) > safe:
             raise LeftToNumPy
         return sums
