@@ -29,9 +29,10 @@ fuzz: $(VENV)/.test
 	NUMBA_BOUNDSCHECK=1 $(RUN) tests/fuzz.py --calls 100000 --dtypes f4 i4 c8 U2 --low-limits --every-rule $(ARGS)
 	NUMBA_BOUNDSCHECK=1 $(RUN) tests/fuzz.py --calls 3000 --dtypes all $(ARGS)
 	NUMBA_BOUNDSCHECK=1 $(RUN) tests/fuzz.py --calls 1000 --dtypes f4 i2 "M8[s]" --njit $(ARGS)
-	NUMBA_BOUNDSCHECK=1 $(RUN) tests/programs.py
-	NUMBA_BOUNDSCHECK=1 $(RUN) tests/whole_programs.py
-	NUMBA_BOUNDSCHECK=1 $(RUN) tests/programs.py --programs 2000
+	NUMBA_BOUNDSCHECK=1 $(RUN) tests/programs.py --low-limits
+	NUMBA_BOUNDSCHECK=1 $(RUN) tests/whole_programs.py --low-limits
+	NUMBA_BOUNDSCHECK=1 $(RUN) tests/programs.py --first 10000 --programs 200
+	NUMBA_BOUNDSCHECK=1 $(RUN) tests/whole_programs.py --first 10000 --programs 200
 
 libraries: $(VENV)/.libraries
 	$(RUN) tests/libraries.py $(ARGS)

@@ -32,11 +32,9 @@ def call(name, *args, **kwargs):
     for k, (key, value) in enumerate(
         [*zip([None] * len(args), args, strict=True), *kwargs.items()]
     ):
-        if (
-            value is None
-            or isinstance(value, str | bool)
-            or parameters[k : k + 1] == ["batch_dims"]
-        ):
+        items = value if type(value) is tuple and value else [value]
+        is_literal = value is None or all(isinstance(item, str | bool) for item in items)
+        if is_literal or parameters[k : k + 1] == ["batch_dims"]:
             text = repr(value)
         else:
             passed[text := f"v{k}"] = tuple(value) if type(value) is list else value

@@ -57,6 +57,7 @@ CASES = {
                  ["g.__code__ = old; arguments = a,", "g.__code__ = h.__code__; arguments = a,"]),
     "a shape and strides": ("def f(a): return a * a * 2 + a[0]", given("a", "a[1:]", "a[::-1]", "a.astype('i4')")),
     "an element after a write": ("def f(a):\n a += a * a + 1; return a * a[1, 1] + 1", given("a", "a + 1")),
+    "a bad index after a write": ("def f(a, k):\n a += a * a + 1; return a[k] * 2 + 1", given("a, np.array([0, 1])", "a, np.array([0, 999])")),
     "a row after a write": ("def f(a):\n t = a[1] * 2; a += a * a + 1; return a * a[1] + t", given("a", "a + 1")),
     "a whole overlap": ("def f(a, b):\n a += a * 2 + 1; return b * b * 2 + a", given("a, a + 1", "a, a", "a, a[::-1]")),
     "a partial overlap": ("def f(a, b):\n a += b * b * 2 + 1; return b * 2 + a",

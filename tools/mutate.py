@@ -31,22 +31,22 @@ FAMILIES = {
     "copy": ("_loops/copy.py _ops/copy.py _ops/slices.py _ops/layout.py", "copy slice strided layout broadcast_to out_may test_memory moving_data"),
     "move": ("_loops/pad.py _loops/repeat.py _loops/interleave.py _ops/move/*.py", "pad repeat join concatenate stack tile trilu one_hot sequence index dense depth transpose flip test_move out_may"),
     "map": ("_loops/map.py _lang/memory/stages.py _lang/maths/operations.py _ops/map/*.py", "map. add: multiply where clip power less test_maths out_may test_memory"),
-    "fuse": ("_graph/**/*.py _loops/replay.py _ops/broadcast_reduce.py", "test_fuse broadcast_reduce"),
-    "jit": ("_jit/**/*.py", "test_jit"),
+    "fuse": ("_graph/**/*.py _loops/replay.py _ops/broadcast_reduce.py", "test_fuse test_guards test_jit broadcast_reduce"),
+    "jit": ("_jit/**/*.py", "test_jit test_guards"),
     "reduce": ("_loops/reduce*.py _loops/summarise.py _lang/reductions/aggregations.py _lang/reductions/statistics.py _ops/reduce/*.py", "reduce. sum prod mean min max all: any var std nan_wins ends_early other_reductions equal_values"),
-    "normalise": ("_loops/normalise.py _lang/reductions/recipes.py _ops/normalise/*.py", "norm softmax equal_values between_two"),
+    "normalise": ("_loops/normalise*.py _lang/reductions/recipes.py _ops/normalise/*.py", "norm softmax equal_values between_two"),
     "order": ("_loops/topk.py _loops/order_rows.py _loops/distribute.py _loops/quantile.py _loops/search.py _loops/strays.py _loops/quicksort.py _ops/order/*.py", "order sort topk quantile median member permutation"),
     "unique": ("_loops/unique*.py _loops/survey.py _ops/unique/*.py", "unique full_hash"),
     "group": ("_loops/group*.py _lang/reductions/tallies.py _ops/group/*.py", "group segment"),
     "window": ("_loops/window*.py _lang/reductions/windows.py _ops/window/*.py _args/windows.py", "window rolling pool"),
-    "convolution": ("_loops/convolve.py _loops/pointwise.py _loops/depthwise.py _lang/memory/products.py _ops/contract/*.py", "conv correlate"),
+    "convolution": ("_loops/convolve.py _loops/winograd*.py _loops/pointwise.py _loops/depthwise.py _lang/memory/products.py _ops/contract/*.py", "conv correlate"),
     "image": ("_loops/resample.py _loops/sample*.py _loops/suppress.py _ops/resample/*.py _ops/suppress.py", "image vision resize sample. suppress"),
     "scan": ("_loops/scan.py _loops/compress.py _loops/histogram.py _ops/scan.py _ops/compress.py _ops/histogram.py", "scan cum compress histogram selections unravel"),
 }
 # fmt: on
 
 # The quickest to find a fault come first.
-TESTS = "rules answers extremes explain arrays fuzz maths move order unique group window convolution image fuse_memory fuse_passes fuse_shortcuts fuse jit broadcast_reduce memory accuracy dtypes"
+TESTS = "guards window_reach norm_range rules answers extremes explain arrays fuzz maths move order unique group window convolution image fuse_memory fuse_passes fuse_shortcuts fuse jit broadcast_reduce memory accuracy dtypes"
 SLOWEST_SECONDS = 600  # A fault may make a loop endless.
 
 # No test asserts a time, so a fault in what only tunes speed could never be caught.
@@ -55,6 +55,7 @@ TUNING = re.compile(r"prefetch|fetch|work|ahead|soon|threads", re.IGNORECASE)
 OTHER_SIGN = {ast.Add: ast.Sub, ast.Sub: ast.Add}
 OTHER_BOUND = {ast.Lt: ast.LtE, ast.LtE: ast.Lt, ast.Gt: ast.GtE, ast.GtE: ast.Gt}
 EXITS = (ast.Raise, ast.Return, ast.Break, ast.Continue)
+CHECKS = re.compile(r"require|refuse|unsupported|\.(same|fixed|typed)$")  # Called for that alone.
 
 
 class Fault(NamedTuple):
@@ -95,6 +96,8 @@ def changes_to(node):
             yield "guard", node, ast.unparse(other)
         case ast.If(body=[*_, last], orelse=[]) if isinstance(last, EXITS):
             yield "guard", node.test, f"({ast.unparse(node.test)}) and False"
+        case ast.Expr(value=ast.Call(func=callee) as call) if CHECKS.search(ast.unparse(callee)):
+            yield "guard", call, "None"
         case ast.Call(func=ast.Name(id="lesser" | "greater" | "select"), args=[*_, kept]):
             yield "guard", node, ast.unparse(kept)
 
@@ -147,9 +150,9 @@ def passes(family, fault=None):
         if fault:
             target = copy / "topi" / fault.path
             target.write_text(fault.planted_in(target.read_text("utf-8")), "utf-8")
-            # The copy keeps this build's digest, so that only what the fault reaches compiles.
+            # The copy keeps these sources' digests, so that only what the fault reaches compiles.
             with (copy / "topi" / "_runtime" / "cache.py").open("a") as file:
-                file.write(f"build_digest = lambda: {cache.build_digest()!r}\n")
+                file.write(f"_SOURCES = {cache._SOURCES!r}\n")
             outdated = shutil.ignore_patterns(*(f"{name}*_*" for name in kernels_using(fault.path)))
             shutil.copytree(cache.folder(), copy / cache.build_digest(), ignore=outdated)
         words = " or ".join(FAMILIES[family][1].split())
