@@ -274,6 +274,7 @@ CASES = [
     ("unique.sort_words", "unique", lambda: (cut_short(9999), True, True)),
     ("unique.hash", "unique", lambda: (with_outliers(unique.CORE_ROWS - 1), True, True)),
     ("unique.core_table", "unique", lambda: (with_outliers(unique.CORE_ROWS), True, True)),
+    ("unique.core_table", "unique", lambda: (with_outliers(9 * unique.CORE_ROWS), True, True)),
     ("unique.hash", "unique", lambda: (wide(300_001, 999), False, True)),
     ("unique.hash", "unique", lambda: (wide(99_999, 70_000), False, True)),
     ("unique.hash_parts", "unique", lambda: (wide(300_001, 200_000), False, True)),

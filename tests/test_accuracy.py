@@ -73,3 +73,11 @@ def test_strings_that_differ_after_a_nul():
 def test_a_norm_whose_mean_lies_between_two_floats():
     x = np.tile(np.array([2**23, 2**23 + 1], "f4"), (9, 100))
     np.testing.assert_allclose(topi.nn.layer_norm(x, None, None, -1, 0), 2 * (x - 2**23) - 1, 1e-6)
+
+
+@pytest.mark.parametrize("name", ["min", "mean", "var"])
+@pytest.mark.parametrize("axis", [0, 1])
+def test_other_reductions_skip_whole_blocks_of_nan(name, axis):
+    x = np.full((40, 9000), np.nan)
+    x[1:, 4000:4010] = np.arange(10)
+    agrees(name, x if axis else x.T.copy(), axis, skipna=True, rtol=1e-14)

@@ -110,6 +110,18 @@ def test_a_late_bad_index_leaves_out_unchanged():
     assert not out.any()
 
 
+@pytest.mark.parametrize("shape, axis, rule", [((5, 40), 0, "rows"), ((9999, 5), 1, "turned")])
+def test_a_gather_of_rows_names_a_bad_index(shape, axis, rule):
+    data, indices = np.ones(shape, "f4"), np.array([0, 1, 5])
+    assert topi.explain(topi.take, data, indices, axis).kernel == f"gather.{rule}"
+    with pytest.raises(IndexError, match="5"):
+        topi.take(data, indices, axis)
+
+
+def test_a_swapped_array_is_reduced_by_a_kernel():
+    assert topi.explain(topi.sum, np.ones(9, ">f4")).compiled
+
+
 class OnlyDLPack:
     def __init__(self, x, device=1):
         self.x, self.device = x, device

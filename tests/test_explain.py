@@ -65,3 +65,9 @@ def test_a_function_that_is_only_passed_on_reports_numpy():
     for function in (tnp.ravel, tnp.exp, tnp.add, tnp.add.reduce, tnp.linalg.norm, tnp.asarray):
         plan = topi.explain(function, np.ones(3))
         assert (plan.kernel, plan.compiled) == ("numpy", False)
+
+
+def test_the_rank_of_a_join_or_a_quantile_counts_its_loops():
+    x = np.ones((6, 50_000), "f4")
+    assert [topi.explain(topi.concatenate, [x, x], axis).rank for axis in (0, 1)] == [1, 2]
+    assert [topi.explain(topi.median, x, axis).rank for axis in (None, 0)] == [1, 2]

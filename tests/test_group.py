@@ -155,3 +155,11 @@ def test_histograms_with_mixed_limits_or_infinite_weights():
         (x, [0, 0.4, 0.8], None, weights),
     ]:
         assert_same(*(m.histogram(data, bins, ends, weights=own) for m in (tnp, np)))
+
+
+@pytest.mark.parametrize("shape", [(600_000,), (60_000, 16)])
+def test_a_group_that_starts_late_and_only_ties_with_the_identity(shape):
+    x, labels = np.full(shape, np.inf, "f4"), np.arange(shape[0]) % 2
+    labels[-5::2] = 2
+    firsts, positions = topi.group_reduce(x, labels, ("first", "argmin"))
+    assert (firsts == np.inf).all() and ([0, 1, len(x) - 5] == positions.T).all()

@@ -180,3 +180,10 @@ def test_under_fuse_and_jit():
     given = RNG.random((1, 3, 99, 77), "f4"), RNG.random((1, 2, 9, 9), "f4")
     for decorator in (topi.fuse, topi.jit):
         assert_same(decorator(prepare)(*given), prepare(*given))
+
+
+@pytest.mark.parametrize("channels", [3, 70])
+def test_a_sample_outside_the_image_is_the_extrapolation_value(channels):
+    x = np.ones((1, 4, 4, channels), "f4")
+    got = image.crop_and_resize(x, [[0, 0, 2, 1]], [0], (2, 1), "NHWC", extrapolation_value=7)
+    assert (got[0, :, 0].T == [1, 7]).all()
