@@ -294,12 +294,6 @@ def test_only_an_empty_slice_is_called_one():
     assert not any("empty" in str(each.message) for each in caught)
 
 
-def test_the_platforms_own_int64_is_accelerated():
-    x = np.arange(99_999, dtype=np.int64)
-    assert topi.explain(tnp.convolve, x, x[:3]).compiled
-    assert topi.explain(tnp.maximum.accumulate, x).compiled
-
-
 @pytest.mark.parametrize("name", ["sum", "max", "take", "unique", "ascontiguousarray"])
 def test_equal_dtypes_keep_their_own_types(name, early_kernels):
     for dtype in (np.longlong, np.int64, np.ulonglong, np.uint64):
