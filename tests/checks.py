@@ -53,10 +53,10 @@ def typical_size(values):
     return float(np.quantile(sizes, 0.5, method="higher")) if sizes.size else 0.0
 
 
-def assert_same(got, expected, rtol=0.0):
+def assert_same(got, expected, rtol=0.0, terms=0):
     if isinstance(expected, tuple):
         for pair in zip(got, expected, strict=True):
-            assert_same(*pair, rtol)
+            assert_same(*pair, rtol, terms)
         return
     assert type(got) is type(expected)
     assert (got.shape, got.dtype) == (expected.shape, expected.dtype)
@@ -64,7 +64,8 @@ def assert_same(got, expected, rtol=0.0):
         got, expected = got.astype("f4"), expected.astype("f4")
     got, expected = got.reshape(-1), expected.reshape(-1)
     if rtol and got.dtype.kind in "fc":
-        atol = rtol * typical_size(expected) + 2 * float(np.finfo(got.dtype).smallest_subnormal)
+        size = max(typical_size(expected), terms)
+        atol = rtol * size + 2 * float(np.finfo(got.dtype).smallest_subnormal)
         np.testing.assert_allclose(got, expected, rtol=rtol, atol=atol)
     else:
         np.testing.assert_array_equal(got, expected)

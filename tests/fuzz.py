@@ -6,6 +6,7 @@ NUMBA_BOUNDSCHECK=1 python tests/fuzz.py --calls 1000 --dtypes all --low-limits
 import argparse
 import functools
 import sys
+import traceback
 import warnings
 
 import compiled
@@ -107,14 +108,15 @@ def outcome(function, *args, **kwargs):
         return error
 
 
-def assert_close(got, expected):
+def assert_close(got, expected, terms=0):
+    """`terms` is the size of what may have cancelled in a result, if that is known."""
     for mine, theirs in (
         zip(got, expected, strict=True) if isinstance(expected, tuple) else [(got, expected)]
     ):
         mine, theirs = (
             (np.asarray(x) for x in (mine, theirs)) if type(theirs) is int else (mine, theirs)
         )
-        assert_same(mine, theirs, 1e-2 if theirs.itemsize == 2 else 4e-6)
+        assert_same(mine, theirs, 1e-2 if theirs.itemsize == 2 else 4e-6, terms)
 
 
 def check_operator(draw, name, args, options):
@@ -139,8 +141,8 @@ def check_operator(draw, name, args, options):
     if "out" in options:
         assert out.tobytes() == before if refused else got is out
         got = got if refused else out.astype(expected.dtype)
-    if not refused:
-        assert_close(got, expected)
+    if not refused:  # A norm's beta can cancel a value near 1.
+        assert_close(got, expected, terms=name.endswith("_norm"))
     if name == "unique" and not refused and options.get("axis") is None:
         # Only the faces can ask for values without positions, which has rules of its own.
         found = reference.unique(args[0], True, True)
@@ -244,7 +246,15 @@ if __name__ == "__main__":
     if options.low_limits:
         lower_limits()
     reached = rules_reached()
-    fuzz(range(options.first, options.first + options.calls), chosen, options.njit, options.only)
+    failed = 0
+    for seed in range(options.first, options.first + options.calls):
+        try:
+            fuzz([seed], chosen, options.njit, options.only)
+        except AssertionError as error:
+            failed += 1
+            print(error, *traceback.format_exception(error.__cause__, limit=-2), flush=True)
+    if failed:
+        sys.exit(f"{failed} calls fail")
     missed = {rule.name for family in dispatch.TABLE.values() for rule in family} - reached
     if missed and options.every_rule:
         sys.exit(f"rules not reached: {' '.join(sorted(missed))}")
