@@ -69,6 +69,14 @@ def test_a_large_channel_that_counts_little_hides_no_outlier(kind):
     assert_accurate("conv", x, filt, 1, 1)
 
 
+@pytest.mark.parametrize("taps", [np.s_[1, :], np.s_[:, 1], np.s_[1, 1], np.s_[::2, ::2]])
+def test_a_large_value_under_taps_of_zero_spoils_nothing(taps):
+    x, filt = uniform(1, 40, 17, 17), noise(40, 40, 3, 3)
+    x[:, :, ::2, ::2] = 1e20
+    filt[3], filt[(3, slice(None), *taps)] = 0, 1
+    assert_accurate("conv", x, filt, 1, 1)
+
+
 @each_layout
 def test_ordinary_data_is_not_summed_directly(layout):
     """Direct sums of small whole numbers are exact, and Winograd's are not."""

@@ -5,6 +5,7 @@ square is trusted only if its largest pixel is not far above its smallest window
 the sum of its channels' magnitudes, each weighted by how much the filter makes of that channel.
 """
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -33,15 +34,28 @@ _MOST_CONTRAST = 3.0
 # that, as in a pruned filter, the extreme weight counts in the mean's place.
 _USUAL_SPREAD = 6.0
 
+# A window is judged by its 2x2 blocks, so each result channel needs one whose taps all have this
+# much of its weight. Trained filters do. One row of taps, padded with zeros, does not.
+_LEAST_TAP_SHARE = 1 / 200
+
 # Sizes below the limit cannot overflow in a transform, even in a channel that has no weight.
 _LEAST_WEIGHT, _LIMIT = 2.0**-20, 2.0**90
 
 _load, _load_three = loaders(LANES)[0], grid_mover(LANES, 3)[0]
 
 
-def _add_sizes(total: Value, *taps: Value) -> tuple[Value, Value]:
-    size = sum(map(abs, taps[1:]), abs(taps[0]))
-    return total + size, size
+def _add_sizes(*values: Value) -> list[Value]:
+    """From each tap's total so far, and a channel's taps: the new totals, and its size."""
+    totals, taps = values[:9], list(map(abs, values[9:]))
+    return [*(a + b for a, b in zip(totals, taps, strict=True)), sum(taps[1:], taps[0])]
+
+
+def _summed_up(*totals: Value) -> list[Value]:
+    """A result channel's whole weight, and 1 if it has no 2x2 block of taps that all count."""
+    whole = sum(totals[1:], totals[0])
+    blocks = ([totals[k + step] for step in (0, 1, 3, 4)] for k in (0, 1, 3, 4))
+    best = functools.reduce(Value.at_least, (functools.reduce(Value.at_most, x) for x in blocks))
+    return [whole, (best < whole * _LEAST_TAP_SHARE).to(ELEMENT)]
 
 
 def _add_share(size: Value, total: Value, shares: Value, most: Value, least: Value) -> Any:
@@ -55,9 +69,8 @@ def _add_term(term: Value, high_weight: Value, low_weight: Value, high: Value, l
     return abs(term).times_plus(high_weight, high), abs(term).times_plus(low_weight, low)
 
 
-_sized, _shared, _weighed = (
-    on_vectors(*each) for each in ((_add_sizes, 2), (_add_share, 3), (_add_term, 2))
-)
+_sized, _sum_up = on_vectors(_add_sizes, 10), on_vectors(_summed_up, 2)
+_shared, _weighed = on_vectors(_add_share, 3), on_vectors(_add_term, 2)
 _spread = on_vectors(lambda x: [x], 1)
 _without_nan = on_vectors(lambda x: [x.is_nan().pick(np.inf, x)], 1)
 _sum_rows, _AREA = row_summer(LANES), LANES * LANES
@@ -98,17 +111,20 @@ def weigh_channels() -> Any:
         for group in range(lo, hi):
             for c in range(0, channels * LANES, LANES):
                 put((shares, most, least), c, (zeros, zeros, endless))
-            whole = 1.0
+            whole, thin = 1.0, 0.0
             for vector in range(2 * group * panels, 2 * (group + 1) * panels):
-                total, at = zeros, vector // 2 * channels * 9 * PANEL + vector % 2 * LANES
+                totals = zeros, zeros, zeros, zeros, zeros, zeros, zeros, zeros, zeros
+                at = vector // 2 * channels * 9 * PANEL + vector % 2 * LANES
                 for c in range(channels):
                     taps = _load_three(packed, at + c * 9 * PANEL, 3 * PANEL, PANEL)
-                    total, size = _sized((total,) + taps)
-                    put((sizes,), c * LANES, (size,))
+                    found = _sized(totals + taps)
+                    totals = found[:9]
+                    put((sizes,), c * LANES, found[9:])
+                total, is_thin = _sum_up(totals)
                 for c in range(0, channels * LANES, LANES):
                     so_far = _load(shares, c), _load(most, c), _load(least, c)
                     put((shares, most, least), c, _shared((_load(sizes, c), total) + so_far))
-                whole += sum_lanes(total)
+                whole, thin = whole + sum_lanes(total), thin + sum_lanes(is_thin)
             alive, row = 0.0, group * (2 * channels + 1)  # Each result channel's shares make 1.
             for c in range(0, channels * LANES, LANES):
                 alive += sum_lanes(_load(shares, c))
@@ -117,7 +133,7 @@ def weigh_channels() -> Any:
                 for j in range(c * LANES, (c + 1) * LANES):
                     high, low = _larger(most[j], high), _smaller(least[j], low)
                 out[row + c] = _larger(_larger(high / _USUAL_SPREAD, mean), _LEAST_WEIGHT)
-                out[row + channels + c] = _smaller(low * _USUAL_SPREAD, mean)
+                out[row + channels + c] = select(thin > 0, 0.0, _smaller(low * _USUAL_SPREAD, mean))
             out[row + 2 * channels] = _LIMIT / whole - 1
 
     sizes = types.intp, types.intp
