@@ -3,6 +3,7 @@
 import concurrent.futures
 import operator
 import types
+import weakref
 
 import numpy as np
 import pandas as pd
@@ -134,7 +135,9 @@ def other_names(u):
         "held": {"state": [u[::-1]]},
         "peak": plate.peak,
         "memory": memoryview(u),
-        "crowd": [*[None] * 9000, u],
+        "crowd": [*[()] * 9000, u],
+        "weak": (weakref.ref(plate), weakref.proxy(plate), weakref.proxy(Plate(u))),
+        "getter": operator.attrgetter("u"),
     }
 
 
@@ -155,7 +158,8 @@ def assert_as_numpy(body, size):
 @pytest.mark.parametrize(
     "peak",
     "plate.u.max() peak() slotted.u.max() settings.u.max() held['state'][0].max() crowd[-1].max() "
-    "getattr(plate,'u').max() plate.edge.base.max() memory[1,2]".split(),
+    "getattr(plate,'u').max() plate.edge.base.max() memory[1,2] weak[0]().u.max() "
+    "weak[1].u.max() getter(plate).max()".split(),
 )
 def test_a_write_shows_under_every_other_name(peak, size):
     assert_as_numpy(f"u += 1; return u / {peak}", size)
@@ -182,6 +186,7 @@ def test_values_from_before_such_a_write_keep_what_they_read(body):
         "t = u * 2; plate.edge[:] += 1; return t",
         "t = u * 2; plate.edge[:] += 1; t = t + u; plate.edge[:] -= 1; return t",
         "early = plate.u[1]; t = u * 2; early += 1; return t",
+        "t = u * 2; np.add.at(plate.u, [0], 5); return t",
         "t = u * 2; memory[0, 0] += 1; return t",
         "t = u * 2; crowd[-1].base[0] += 1; u += 1",
     ],
@@ -206,14 +211,23 @@ def test_a_buffer_that_is_refilled_through_a_view(setup):
     assert (function(np.ones(5000)) == 7).all()
 
 
+@pytest.mark.parametrize("view, filled", [("buffer[:5000]", "buffer"), ("buffer", "early")])
+def test_a_buffer_that_a_generator_refills(view, filled):
+    scope = {"np": np}
+    start = f"buffer = np.empty({5000 if view == 'buffer' else 20_000}); early = buffer[:]"
+    exec(f"def chunks():\n {start}\n for {filled}[:] in (1, 2): yield {view}", scope)
+    exec("def f(a):\n for b in chunks(): a = a + b\n return a", scope)
+    assert (topi.fuse(scope["f"])(np.ones(5000)) == 4).all()
+
+
 def test_nothing_is_copied_or_run_early_without_cause(tmp_path):
     table = np.memmap(tmp_path / "table", "f8", "w+", shape=1_000_000)
     plate = Plate(np.ones(1_000_000))
-    plate.rate = 2
-    body = "return topi.take(table, a) + topi.take(plate.u, a)"
+    plate.rate, plate.history, plate.times = 2, [(k, k) for k in range(9000)], [0.0] * 9000
+    body = "return topi.take(table, a) + topi.take(plate.u[:300_000], a)"
     lookups = fused(body, topi=topi, table=table, plate=plate)
     assert peak_bytes(lookups, np.arange(5))[1] < 100_000 and table.flags.writeable
-    step = fused("t = u * plate.rate; u += t; u -= t * 2", "u, plate")
+    step = fused("u *= plate.rate + plate.times[-1]; u -= 1; plate.history.append(0)", "u, plate")
     assert peak_bytes(step, plate.u, plate)[1] < plate.u.nbytes / 2
 
 
@@ -226,13 +240,19 @@ def test_a_bad_index_before_an_early_write_leaves_the_earlier_ones_done_once():
 
 def test_a_test_of_the_exact_type():
     class Checker:
+        def __init__(self, k=1):
+            self.k = k if type(k) is np.ndarray else np.array(k)
+
+        def scaled(self, x):
+            return x * self.k
+
         def doubled(self, x):
             return x * 2 if type(x) is np.ndarray else x
 
     scope = {"np": np}
     exec("def doubled(x): return x * 2 if type(x) is np.ndarray else x", scope)
-    exec("def f(a): return doubled(a) + doubled(a.sum())", scope)
-    assert topi.fuse(scope["f"])(np.ones(2)).tolist() == [4, 4]
+    assert topi.fuse(scope["doubled"])(np.ones(2)).tolist() == [2, 2]
+    assert topi.fuse(Checker([3]).scaled)(np.ones(2)).tolist() == [3, 3]
     with pytest.raises(TypeError, match="isinstance"):
         topi.fuse(Checker().doubled)(np.ones(2))
 

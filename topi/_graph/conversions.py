@@ -47,6 +47,9 @@ class _Type:
     def __instancecheck__(self, value: object) -> bool:
         return isinstance(value, type)
 
+    def __subclasscheck__(self, kind: type) -> bool:
+        return issubclass(kind, type)
+
 
 class _Globals(dict[str, Any]):
     def __init__(self, real: dict[str, Any]) -> None:
@@ -76,28 +79,17 @@ def tests_exact_type(code: types.CodeType) -> bool:
 
 
 @functools.lru_cache(maxsize=1024)
-def _names(code: types.CodeType) -> frozenset[str]:
-    """None at all, if it needs its real globals."""
+def _converts(code: types.CodeType) -> bool:
     every = list(instructions(code))
     assigns = any(each.opname in ("STORE_GLOBAL", "DELETE_GLOBAL") for each in every)
-    names = frozenset(each.argval for each in every if each.opcode in dis.hasname)
-    return frozenset() if assigns or "globals" in names else names
-
-
-def _converts(function: Any, callers: tuple[Any, ...] = ()) -> bool:
-    """Whether it, or a helper of its module that it names, needs the view."""
-    if type(function) is not types.FunctionType or function in callers:
-        return False
-    names, scope = _names(function.__code__), function.__globals__
-    if names and (names & _ASKING.keys() or tests_exact_type(function.__code__)):
-        return True
-    helpers = (x for x in map(scope.get, names) if type(x) is types.FunctionType)
-    return any(x.__globals__ is scope and _converts(x, (*callers, function)) for x in helpers)
+    names = {each.argval for each in every if each.opcode in dis.hasname}
+    asks = bool(names & _ASKING.keys()) or tests_exact_type(code)
+    return asks and not assigns and "globals" not in names
 
 
 def converting(function: Any) -> Any:
     """The function itself, unless it needs that view."""
-    if not _converts(function):
+    if type(function) is not types.FunctionType or not _converts(function.__code__):
         return function
     parts = function.__name__, function.__defaults__, function.__closure__
     twin = types.FunctionType(function.__code__, _Globals(function.__globals__), *parts)

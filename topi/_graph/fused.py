@@ -2,7 +2,6 @@
 
 import collections
 import dataclasses
-import functools
 import inspect
 import sys
 import types
@@ -141,6 +140,7 @@ class Fused(Wrapper):
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
         self._shortcuts = Shortcuts(function)
+        self._converting = converting(function) is not function
         self._owns_out = "out" not in inspect.signature(function).parameters
         self._globals, self._names = getattr(function, "__globals__", {}), None
         if type(function) is types.FunctionType and not function.__closure__:
@@ -150,11 +150,6 @@ class Fused(Wrapper):
                 names = {each.argval for each in every if each.opname == "LOAD_GLOBAL"}
                 imports = any(each.opname == "IMPORT_NAME" for each in every)
                 self._names = None if imports or names & {"globals", "eval"} else tuple(names)
-
-    @functools.cached_property
-    def _converting(self) -> bool:
-        """Found at the first call, when its helpers have been defined."""
-        return converting(self._function) is not self._function
 
     def _stand_ins(self, trace: Trace, values: Any) -> list[Any] | None:
         """None inside another fused function."""

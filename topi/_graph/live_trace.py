@@ -16,7 +16,7 @@ import numpy as np
 from .._args.arrays import unbroadcast
 from .aliasing import Programs
 from .errors import PastLimit, Refusal, refuse
-from .locks import Locks, locked_with
+from .locks import Locks, bases, can_lock, locked_with
 from .nodes import Input, Node, view_of
 from .reach import Reach, reach
 from .rewrite import copy_of
@@ -25,6 +25,10 @@ from .trace import CLOSED, State, Trace
 
 # While `state` is this, every quick lookup misses, and each step goes through `LiveTrace.made`.
 _GUARDED = State()
+
+# A captured array this many times the size of each argument is likely a table that is barely read.
+# Its other views are locked too, since a copy would cost far more than the job.
+_TABLE_RATIO = 16
 
 _DROPPED = np.empty(0)
 
@@ -36,17 +40,19 @@ def programs_for(trace: Trace, state: State, results: Sequence[Any]) -> Programs
     return state.programs[nodes]
 
 
-def _bits(array: np.ndarray) -> bytes:
-    return unbroadcast(array).tobytes("A")
+def _bytes_of(array: np.ndarray) -> np.ndarray:
+    """In the order that they lie, and with no copy if they lie together."""
+    flat = np.ascontiguousarray(unbroadcast(array).ravel("K"))
+    return np.frombuffer(flat.tobytes(), np.uint8) if flat.dtype.hasobject else flat.view(np.uint8)
 
 
-def _can_change(array: np.ndarray, reached: Reach) -> bool:
-    """Whether the function could write it even if it were locked."""
+def _ways_round(array: np.ndarray, reached: Reach) -> list[np.ndarray] | None:
+    """The arrays through which it could be written while it is locked. None if that is unknown."""
+    if reached.evades_locks or not reached.is_complete:
+        return None
     locked = set(map(id, locked_with(array)))
-    return not reached.is_complete or any(
-        id(other) not in locked and other.flags.writeable and np.may_share_memory(array, other)
-        for other in reached.arrays
-    )
+    writable = (x for x in reached.arrays if id(x) not in locked and x.flags.writeable)
+    return [each for each in writable if np.may_share_memory(array, each)]
 
 
 class LiveTrace(Trace):
@@ -57,7 +63,7 @@ class LiveTrace(Trace):
     _given: Sequence[np.ndarray] = ()  # The arguments, if the function has surroundings.
     _is_locked = False
     _exposed: Sequence[np.ndarray] = ()  # Those that it has other names for.
-    _watched: Sequence[tuple[np.ndarray, bytes]] = ()
+    _watched: Sequence[tuple[np.ndarray, bytearray]] = ()
     _settled: Sequence[int] = ()  # The places in `arrays` of values from the last early run.
 
     def guard(self) -> None:
@@ -88,9 +94,14 @@ class LiveTrace(Trace):
 
     def held(self, array: np.ndarray) -> np.ndarray:
         assert self.scope
-        if _can_change(array, reach(*self.scope)):
+        # Whatever made a view may still hold its base, in a place that cannot be searched.
+        reached = reach(*self.scope)
+        others = _ways_round(array, reached._replace(arrays=reached.arrays + bases(array)))
+        is_table = all(array.nbytes > _TABLE_RATIO * self.arrays[k].nbytes for k in self.arguments)
+        if others is None or (others and not (is_table and all(map(can_lock, others)))):
             return np.broadcast_to(unbroadcast(array).copy("K"), array.shape)
-        self._lock(array)
+        for each in (array, *others):
+            self._lock(each)
         return array
 
     def _lock(self, array: np.ndarray) -> None:
@@ -105,15 +116,17 @@ class LiveTrace(Trace):
             for array in self._given
             if not reached.is_complete or any(np.may_share_memory(array, x) for x in reached.arrays)
         ]
-        self._watched = [(x, _bits(x)) for x in self._exposed if _can_change(x, reached)]
-        for array in self._exposed:
+        open_to_writes = (x for x in self._exposed if _ways_round(x, reached) != [])
+        self._watched = [(array, bytearray(_bytes_of(array).data)) for array in open_to_writes]
+        for array in self._given:  # All of them, in case a name was missed.
             self._lock(array)
         if self._exposed and self.stand_ins is None:
             self.stand_ins = []
 
     def _require_unchanged(self, used: np.ndarray | None = None) -> None:
         for array, bits in self._watched:
-            if (used is None or np.may_share_memory(array, used)) and _bits(array) != bits:
+            is_used = used is None or np.may_share_memory(array, used)
+            if is_used and bits != _bytes_of(array).data:
                 refuse("Changing an argument under another name", "Write to the argument itself")
 
     def unlock(self) -> None:

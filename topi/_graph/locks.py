@@ -1,16 +1,28 @@
 """Arrays that are read-only for a while, so that a write to one is NumPy's own error."""
 
+import os
+import threading
+
 import numpy as np
 
+# Calls in several threads may share an array. A forked child must not inherit this held.
+_changing = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_changing.acquire,
+        after_in_parent=_changing.release,
+        after_in_child=_changing.release,
+    )
 
-def _bases(array: np.ndarray) -> list[np.ndarray]:
+
+def bases(array: np.ndarray) -> list[np.ndarray]:
     """The array, and each that it is a view of."""
-    return [array, *(_bases(array.base) if isinstance(array.base, np.ndarray) else ())]
+    return [array, *(bases(array.base) if isinstance(array.base, np.ndarray) else ())]
 
 
-def _can_unlock(array: np.ndarray) -> bool:
+def can_lock(array: np.ndarray) -> bool:
     """NumPy unlocks only its own memory or a writable buffer's. It warns of a broadcast view."""
-    owner = _bases(array)[-1]
+    owner = bases(array)[-1]
     try:
         is_writable = owner.flags.owndata or not memoryview(owner.base).readonly  # type: ignore[arg-type]
     except TypeError:
@@ -20,8 +32,8 @@ def _can_unlock(array: np.ndarray) -> bool:
 
 def locked_with(array: np.ndarray) -> list[np.ndarray]:
     """Other threads may be writing the rest of a base, unless there is little of that."""
-    near = (each for each in _bases(array) if 4 * array.nbytes > 3 * each.nbytes or each is array)
-    return list(filter(_can_unlock, near))
+    near = (each for each in bases(array) if 4 * array.nbytes > 3 * each.nbytes or each is array)
+    return list(filter(can_lock, near))
 
 
 class Locks:
@@ -29,17 +41,19 @@ class Locks:
         self._locked: list[np.ndarray] = []
 
     def add(self, array: np.ndarray) -> None:
-        for each in locked_with(array):
-            if each.flags.writeable:
-                each.setflags(write=False)
-                self._locked.append(each)
+        with _changing:
+            for each in locked_with(array):
+                if each.flags.writeable:
+                    each.setflags(write=False)
+                    self._locked.append(each)
 
     def release(self) -> None:
-        while self._locked:
-            array, *bases = _bases(self._locked.pop())
-            # NumPy refuses while a base is locked, by this call or by another thread's.
-            closed = [each for each in reversed(bases) if not each.flags.writeable]
-            for each in (*closed, array):
-                each.setflags(write=True)
-            for each in closed:
-                each.setflags(write=False)
+        with _changing:
+            while self._locked:
+                array, *owners = bases(self._locked.pop())
+                # NumPy refuses while a base is locked, by this call or by another thread's.
+                closed = [each for each in reversed(owners) if not each.flags.writeable]
+                for each in (*closed, array):
+                    each.setflags(write=True)
+                for each in closed:
+                    each.setflags(write=False)
