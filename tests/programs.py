@@ -12,6 +12,7 @@ import contextlib
 import importlib
 import itertools
 import random
+import re
 import traceback
 import warnings
 
@@ -175,14 +176,19 @@ def limited(limits):
         yield
 
 
+# `fuse` gives these their natural meaning: a write to the `imag` of real numbers, `axis=(0,)` of a
+# scalar, and an array of one element that is assigned to an element.
+_ONLY_NUMPY_REFUSES = re.compile("read-only|array of dimension 0|with a sequence|0-dimensional")
+
+
 def _outcome(function, arguments, variation):
-    """Its results, or that it raised; and its arguments afterwards."""
+    """What it raised, and then its results and its arguments afterwards."""
     try:
-        return *function(*arguments, **dict(variation.constants)), *arguments
+        return None, *function(*arguments, **dict(variation.constants)), *arguments
     except (TypeError, ValueError, IndexError, OverflowError) as error:
         if "cannot be fused" in str(error):
             raise
-        return np.array("raised"), *arguments
+        return error, *arguments
 
 
 def check(seed, dtypes=DTYPES, limits=(), calls=None):
@@ -195,10 +201,14 @@ def check(seed, dtypes=DTYPES, limits=(), calls=None):
             variation.install(scope)
             plain = arguments_of(seed, dtypes, variation)
             facts = [(each.shape, each.strides, each.dtype.str) for each in plain]
-            expected = _outcome(scope["program"], plain, variation)
+            refusal, *expected = _outcome(scope["program"], plain, variation)
+            if _ONLY_NUMPY_REFUSES.search(str(refusal)):
+                continue
             try:
                 for _ in range(3):  # The last may take a shortcut.
-                    got = _outcome(fused, arguments_of(seed, dtypes, variation), variation)
+                    given = arguments_of(seed, dtypes, variation)
+                    raised, *got = _outcome(fused, given, variation)
+                    assert bool(raised) == bool(refusal), (raised, refusal)
                     for own, right in zip(got, expected, strict=True):
                         assert (own.shape, own.dtype.name) == (right.shape, right.dtype.name)
                         np.testing.assert_array_equal(own, right)
