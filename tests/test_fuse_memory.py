@@ -220,6 +220,13 @@ def test_a_buffer_that_a_generator_refills(view, filled):
     assert (topi.fuse(scope["f"])(np.ones(5000)) == 4).all()
 
 
+def test_a_buffer_that_stays_the_same_is_copied_once():
+    body = "\n for _ in range(20): a = a + plate.u\n return a + len(plate.edge)"
+    function = fused(body, plate=Plate(np.ones(99_999)))
+    result, peak = peak_bytes(function, np.ones(99_999))
+    assert (result == 22).all() and peak < 4 * result.nbytes
+
+
 def test_nothing_is_copied_or_run_early_without_cause(tmp_path):
     table = np.memmap(tmp_path / "table", "f8", "w+", shape=1_000_000)
     plate = Plate(np.ones(1_000_000))

@@ -7,9 +7,10 @@ The passes wait until the function returns, but it may also reach their memory a
 - It could read what a pass has yet to write. So a write to such an argument runs at once.
 """
 
+import functools
 import weakref
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -40,9 +41,9 @@ def programs_for(trace: Trace, state: State, results: Sequence[Any]) -> Programs
     return state.programs[nodes]
 
 
-def _bytes_of(array: np.ndarray) -> np.ndarray:
-    """In the order that they lie, and with no copy if they lie together."""
-    flat = np.ascontiguousarray(unbroadcast(array).ravel("K"))
+def _bytes_of(array: np.ndarray, order: Literal["C", "K"] = "K") -> np.ndarray:
+    """With no copy, if they lie together in that order."""
+    flat = np.ascontiguousarray(unbroadcast(array).ravel(order))
     return np.frombuffer(flat.tobytes(), np.uint8) if flat.dtype.hasobject else flat.view(np.uint8)
 
 
@@ -99,10 +100,22 @@ class LiveTrace(Trace):
         others = _ways_round(array, reached._replace(arrays=reached.arrays + bases(array)))
         is_table = all(array.nbytes > _TABLE_RATIO * self.arrays[k].nbytes for k in self.arguments)
         if others is None or (others and not (is_table and all(map(can_lock, others)))):
-            return np.broadcast_to(unbroadcast(array).copy("K"), array.shape)
+            return self._copy_of(array)
         for each in (array, *others):
             self._lock(each)
         return array
+
+    @functools.cached_property
+    def _copies(self) -> dict[Hashable, np.ndarray]:
+        return {}
+
+    def _copy_of(self, array: np.ndarray) -> np.ndarray:
+        """An array that is used again and again is copied only when it has changed."""
+        key = array.ctypes.data, array.shape, array.strides, array.dtype
+        copy = self._copies.get(key)
+        if copy is None or not np.array_equal(*(_bytes_of(x, "C") for x in (copy, array))):
+            copy = self._copies[key] = np.broadcast_to(unbroadcast(array).copy("K"), array.shape)
+        return copy
 
     def _lock(self, array: np.ndarray) -> None:
         self._locks = self._locks or Locks()
