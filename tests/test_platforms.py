@@ -34,8 +34,8 @@ def test_arm_uses_its_own_instructions():
 
 def test_every_float16_converts_both_ways():
     halves = np.arange(2**16, dtype="u2").view("f2")
-    assert_same(topi.cast(halves, "f4"), halves.astype("f4"))
     with np.errstate(all="ignore"):
+        assert_same(topi.cast(halves, "f4"), halves.astype("f4"))
         between = halves.astype("f4") * np.float32(1 + 2**-11)
         assert_same(topi.cast(between, "f2"), between.astype("f2"))
 
