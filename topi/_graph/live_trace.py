@@ -113,7 +113,7 @@ class LiveTrace(Trace):
         """An array that is used again and again is copied only when it has changed."""
         key = array.ctypes.data, array.shape, array.strides, array.dtype
         copy = self._copies.get(key)
-        if copy is None or not np.array_equal(*(_bytes_of(x, "C") for x in (copy, array))):
+        if copy is None or not np.array_equal(_bytes_of(copy, "C"), _bytes_of(array, "C")):
             copy = self._copies[key] = np.broadcast_to(unbroadcast(array).copy("K"), array.shape)
         return copy
 
