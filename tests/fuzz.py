@@ -11,6 +11,7 @@ import warnings
 
 import compiled
 import numpy as np
+import rare_calls
 from checks import COMPUTED, MOVED, assert_same, find, rules_reached, sample
 from draws import Draw, disguise
 from numba.core.errors import TypingError
@@ -25,6 +26,7 @@ from topi.numpy._handover import LEAST_SIZE
 
 REFUSALS = (IndexError, ValueError, TypeError)
 JUNK = [None, 1.5, "x", [[]], -99, 2**70, {}, np.ma.array([1]), np.zeros((2, 2, 2, 2, 2))]
+RARE_EVERY = 400  # One seed in this many makes one of the `rare_calls`.
 
 # Sizes at which topi changes its method, lowered so that small arrays reach threads, chunks and
 # the kernels for large inputs.
@@ -221,7 +223,10 @@ def fuzz(seeds, dtypes, compiling, names):
         for seed in seeds:
             draw, call = Draw(seed, dtypes), None
             try:
-                if draw.sometimes(0.06) and len(names) > 1:
+                if seed % RARE_EVERY == RARE_EVERY - 1 and len(names) > 1 and not compiling:
+                    function, right, arguments = rare_calls.drawn(seed)
+                    assert_close(function(*arguments), right(*arguments))
+                elif draw.sometimes(0.06) and len(names) > 1:
                     check_kernel(draw, compiling)
                 else:
                     record = draw.pick(records)
