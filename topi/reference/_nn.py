@@ -69,7 +69,8 @@ def standardised(x: np.ndarray, axes: Any, epsilon: float, centred: bool = True)
         return x
     unit = unit_for(abs(x).max(axes, keepdims=True), epsilon := float(epsilon))
     x, added = x / unit, epsilon / unit / unit + np.finfo(x.dtype).tiny * (epsilon > 0)
-    x = x - x.mean(axes, keepdims=True) if centred else x
+    for _ in range(2 * centred):  # The second time takes off what the first mean's rounding left.
+        x = x - x.mean(axes, keepdims=True)
     return x / np.sqrt((x * x).mean(axes, keepdims=True) + added)
 
 
