@@ -23,6 +23,8 @@ def work(_=None):
     return int(topi.sum(np.ones(3_000_000, "f4")))
 """
 
+forks = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+
 
 def test_eight_threads_from_the_first_compilation(tmp_path):
     script = """
@@ -39,9 +41,9 @@ def test_eight_threads_from_the_first_compilation(tmp_path):
 @pytest.mark.parametrize(
     "method, before",
     [
-        ("fork", "work()"),
+        pytest.param("fork", "work()", marks=forks),
         ("spawn", "work()"),
-        ("fork", "import torch; torch.ones(9_000_000).sum(); work()"),
+        pytest.param("fork", "import torch; torch.ones(9_000_000).sum(); work()", marks=forks),
     ],
 )
 def test_process_pools(tmp_path, method, before):
@@ -58,6 +60,7 @@ if __name__ == "__main__":
     assert finish(start_python("-W", "ignore", script, TOPI_NUM_THREADS=3), 200) == "{3000000}"
 
 
+@forks
 def test_fork_while_another_thread_compiles(tmp_path):
     script = """
         import multiprocessing, threading, time, warnings
@@ -135,7 +138,7 @@ def test_no_thread_writes_after_a_failed_call(trouble):
                 if k == max(running) and trouble is ZeroDivisionError:
                     raise trouble
                 if k == max(running):
-                    os.kill(os.getpid(), signal.SIGINT)  # While the caller waits for the rest.
+                    signal.raise_signal(signal.SIGINT)  # While the caller waits for the rest.
                 time.sleep(0.2)
         finally:
             running.remove(k)
@@ -314,6 +317,7 @@ def test_a_bad_thread_setting_is_named(monkeypatch, setting):
         topi.set_num_threads(0)
 
 
+@forks
 def test_helpers_linger_after_short_calls_and_then_sleep():
     script = """
         import os, threading
@@ -333,6 +337,7 @@ def test_helpers_linger_after_short_calls_and_then_sleep():
     assert run_script(script, TOPI_NUM_THREADS=2, PYTHONWARNINGS="ignore").split() == ["True", "0"]
 
 
+@forks
 def test_awake_helpers_take_shares_from_several_callers_and_after_a_fork():
     script = """
         import os

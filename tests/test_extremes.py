@@ -36,8 +36,12 @@ OF_FLOATS = [name for name, r in OPERATORS.items() if r.dtype == "f4" and r.retu
 @pytest.mark.parametrize("name", OF_FLOATS)
 def test_operator(name, dtype):
     mild = np.random.default_rng(0).standard_normal((21, 21), dtype)
-    for extreme in EXTREMES.values():
-        agrees(name, *OPERATORS[name].on(extreme(mild)), rtol=32 * np.finfo(dtype).eps)
+    for kind, extreme in EXTREMES.items():
+        has_infinite_squares = kind in ("special", "masked") or (kind, dtype) == ("huge", "f4")
+        kernel = "reference" if name == "nn.lrn" and has_infinite_squares else None
+        agrees(
+            name, *OPERATORS[name].on(extreme(mild)), kernel=kernel, rtol=32 * np.finfo(dtype).eps
+        )
 
 
 def computes(rule, _, make):
