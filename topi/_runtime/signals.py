@@ -5,6 +5,7 @@ import ctypes
 import os
 import signal
 from collections.abc import Callable, Iterator
+from threading import current_thread, main_thread
 from typing import Any
 
 Handler = Callable[..., Any]
@@ -35,8 +36,8 @@ def signals_put_off() -> Iterator[None]:
         def put_off(handler: Handler) -> Handler:
             return lambda *arguments: late.callback(handler, *arguments)
 
-        with contextlib.suppress(ValueError):  # Only the main thread sets handlers, or runs them.
-            for number in signal.valid_signals():
-                if callable(handler := signal.getsignal(number)):
-                    restore.callback(_swap, number, _swap(number, put_off(handler)))
+        # Only the main thread sets handlers, or runs them.
+        for number in signal.valid_signals() if current_thread() is main_thread() else ():
+            if callable(handler := signal.getsignal(number)):
+                restore.callback(_swap, number, _swap(number, put_off(handler)))
         yield
