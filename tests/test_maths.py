@@ -10,7 +10,7 @@ from bench import accuracy
 from tools import derive_coefficients
 from topi._lang.maths.operations import OPERATIONS
 from topi._lang.maths.values import Value
-from topi._runtime import pipeline
+from topi._runtime import target
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -164,7 +164,7 @@ def test_exact_ufuncs_at_their_edges(dtype):
             return False
 
     chosen = list(filter(takes, EXACT))
-    if dtype.kind == "c" and not pipeline.has_feature("fma"):  # NumPy may still use the CPU's.
+    if dtype.kind == "c" and not target.has_feature("fma"):  # NumPy may still use the CPU's.
         chosen = [ufunc for ufunc in chosen if ufunc not in (np.multiply, np.square)]
     x, y = np.meshgrid(edges(dtype), edges(dtype))
 

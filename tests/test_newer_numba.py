@@ -33,7 +33,6 @@ for call in (
         ("del numba.core.errors.UnsupportedBytecodeError", 2),
         ("del numba.core.compiler.compile_ir", 2),
         ("del numba.core.compiler.CompileResult._reduce", 3),
-        ("sys.modules['numba.misc.appdirs'] = None", 3),
         ("del numba.core.untyped_passes.RewriteDynamicRaises", 3),
         ("sys.modules['numba.cpython.listobj'] = None", 3),
         ("del numba.core.imputils.iternext_impl", 1),

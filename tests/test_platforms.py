@@ -13,7 +13,7 @@ from rules import CASES, rounding_of
 
 import topi
 import topi.numpy as tnp
-from topi._runtime import pipeline
+from topi._runtime import target
 
 pytestmark = pytest.mark.thorough
 
@@ -28,8 +28,8 @@ def test_rule(rule):
 
 @pytest.mark.skipif(platform.machine() not in ("aarch64", "arm64"), reason="is about ARM")
 def test_arm_uses_its_own_instructions():
-    assert pipeline.has_feature("fma") and pipeline.has_feature("f16c")
-    assert not pipeline.has_feature("avx512f")
+    assert target.has_feature("fma") and target.has_feature("f16c")
+    assert not target.has_feature("avx512f")
 
 
 def test_every_float16_converts_both_ways():

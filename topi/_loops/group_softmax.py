@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from .._lang.maths.elements import value_type
-from .._lang.maths.operations import scalar_operation
+from .._lang.maths.numba_types import scalar_operation, value_type
 from .._lang.maths.scalars import greater, lesser, select
 from .._lang.memory.buffer import Buffer, BufferType, reads, stack, writes
 from .._lang.memory.moves import per_line, prefer_wide_vectors, prefetch

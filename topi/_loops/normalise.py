@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import types
 
-from .._lang.maths.elements import value_type
+from .._lang.maths.numba_types import value_type
 from .._lang.maths.scalars import any_order_combiner, lesser, multiply_adder, nan_remover, select
 from .._lang.memory.buffer import Buffer, BufferType, reads, stack, writes
 from .._lang.memory.moves import per_line, prefer_wide_vectors, prefetch

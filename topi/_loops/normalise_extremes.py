@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._lang.maths.operations import scalar_operation
+from .._lang.maths.numba_types import scalar_operation
 from .._lang.maths.scalars import select
 from .._lang.memory.buffer import Buffer
 from .._lang.memory.walk import Walk, pinned_steps, runs, shifted, size

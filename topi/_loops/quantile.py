@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from .._lang.maths.elements import value_type
+from .._lang.maths.numba_types import value_type
 from .._lang.maths.ranks import between
 from .._lang.maths.scalars import is_nan, lesser, select
 from .._lang.memory.buffer import Buffer, reads, stack, writes

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from .._lang.maths.elements import value_type
+from .._lang.maths.numba_types import value_type
 from .._lang.maths.scalars import combiner, lesser, ranker, select
 from .._lang.memory.buffer import Buffer, either, reads, stack, writes
 from .._lang.memory.key_vectors import LANES, bit_count, hidden, limit_tester

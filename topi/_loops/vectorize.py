@@ -7,8 +7,8 @@ from typing import Any
 import numba
 from numba.extending import intrinsic
 
-from .._lang.maths.elements import value_type
 from .._lang.maths.expression import Expression
+from .._lang.maths.numba_types import value_type
 from .._runtime.compile_lock import compiling
 from .._runtime.compiler import named
 

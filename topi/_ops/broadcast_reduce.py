@@ -24,8 +24,8 @@ from .._args.promotion import (
     loop_dtypes,
 )
 from .._lang.glue.user_function import Capture, compile_function
-from .._lang.maths.elements import value_type
 from .._lang.maths.expression import Expression
+from .._lang.maths.numba_types import value_type
 from .._lang.reductions.aggregations import AGGREGATIONS, Aggregation
 from .._lang.reductions.terms import Term, operation_term
 from .._runtime.calls import Call, operator, uncompiled

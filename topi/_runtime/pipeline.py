@@ -11,29 +11,27 @@ from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin
 
 from .internals import needed_for, optional
+from .target import has_feature, target
 
 Function = Callable[..., Any]
 Kinds = tuple[Any, ...]  # Numba types.
-
-# 64-bit ARM always has fused multiply-adds and float16 conversions, so no feature names them.
-_ON_EVERY_ARM = "fma", "f16c"
 
 
 def _compile(function: Function, kinds: Kinds, result: Any, finished: bool, **options: bool) -> Any:
     if config.DISABLE_JIT:
         raise RuntimeError("topi cannot run with NUMBA_DISABLE_JIT; topi.reference can")
-    typing, target = cpu_target.typing_context, cpu_target.target_context
+    typing, context = cpu_target.typing_context, cpu_target.target_context
     flags = compiler.Flags()
     flags.error_model, flags.no_cfunc_wrapper = "numpy", True
-    flags.nrt = any(target.data_model_manager[kind].contains_nrt_meminfo() for kind in kinds)
+    flags.nrt = any(context.data_model_manager[kind].contains_nrt_meminfo() for kind in kinds)
     for name, value in options.items():
         setattr(flags, name, value)
-    job: Any = typing, target, function, kinds, result, flags, {}
+    job: Any = typing, context, function, kinds, result, flags, {}
     with optional("topi's quick compiler"):
         from . import lean
 
         library = (lean.Finished if finished else lean.Linkable)(
-            target.codegen(), function.__qualname__
+            context.codegen(), function.__qualname__
         )
         library.enable_object_caching()
         return compiler.compile_extra(*job, library, lean.Compiler)
@@ -80,21 +78,6 @@ def declare(function: Function, signature_for: Function, emit: Function) -> None
 
 
 @functools.cache
-def has_feature(name: str) -> bool:
-    """Whether code is compiled for a CPU that has it. The names are x86's."""
-    triple, _, features = cpu_target.target_context.codegen().magic_tuple()
-    if triple.startswith(("aarch64", "arm64")):
-        return name in _ON_EVERY_ARM
-    return f"+{name}" in features.split(",")
-
-
-@functools.cache
 def zen_generation() -> int | None:
     """3 or 4 on those CPUs of AMD's. LLVM 15 takes Zen 4 for Zen 3, which has no AVX-512."""
-    _, name, _ = cpu_target.target_context.codegen().magic_tuple()
-    return 3 + has_feature("avx512f") if name in ("znver3", "znver4") else None
-
-
-def vector_bytes() -> int:
-    """The width of the CPU's vectors. LLVM splits a vector that is too wide."""
-    return 64 if has_feature("avx512bw") else 32
+    return 3 + has_feature("avx512f") if target().cpu in ("znver3", "znver4") else None

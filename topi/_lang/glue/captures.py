@@ -13,7 +13,8 @@ import numpy as np
 from numba import typeof, types
 from numba.core import cgutils
 
-from ..maths.elements import I64, value_type
+from ..maths.elements import I64
+from ..maths.numba_types import value_type
 from ..memory.buffer import array_fields
 
 _NUMBERS = (int, float, complex, np.number, np.bool_)

@@ -15,7 +15,7 @@ from numba.extending import is_jitted, register_jitable
 from ..._runtime.compile_lock import compiling
 from ..._runtime.compiler import Transient
 from ..._runtime.internals import needed_for
-from ..maths.elements import value_type
+from ..maths.numba_types import value_type
 from . import captures
 
 

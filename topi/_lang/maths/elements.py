@@ -6,11 +6,9 @@ the conversions are integer arithmetic, because LLVM's own then crash.
 
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
-from numba import from_dtype, types
 
-from ..._runtime.pipeline import has_feature
+from ..._runtime.target import has_feature
 from .values import Value
 
 HALVES = ("float16", "bfloat16")
@@ -21,12 +19,8 @@ UNITS = {1: "uint8", 2: "uint16", 4: "uint32", 8: "uint64", 16: "complex128"}
 I32, I64 = ir.IntType(32), ir.IntType(64)
 
 
-def value_type(element: str) -> Any:
-    return types.float32 if element in HALVES else from_dtype(np.dtype(element))
-
-
-def storage_type(element: str) -> Any:
-    return types.uint16 if element in HALVES else value_type(element)
+def computed_as(element: str) -> str:
+    return "float32" if element in HALVES else element
 
 
 def _like(value: Any, lane: Any) -> Any:
@@ -48,7 +42,7 @@ def decode(builder: Any, element: str, stored: Any) -> Any:
 
 
 def encode(builder: Any, element: str, value: Any) -> Any:
-    """Emit the stored form of a value of the element's `value_type`, or of a vector of them."""
+    """Emit the stored form of a value of the type that it is computed as, or of a vector."""
     if element == "bool":
         return Value(builder, value, "bool").to("uint8").ir
     if element not in HALVES:
@@ -64,11 +58,6 @@ def encode(builder: Any, element: str, value: Any) -> Any:
 def rounded(builder: Any, element: str, value: Any) -> Any:
     """Emit a value as it would be once stored."""
     return decode(builder, element, encode(builder, element, value)) if element in HALVES else value
-
-
-def convert(context: Any, builder: Any, element: str, value: Any, kind: Any) -> Any:
-    """Emit a scalar of Numba type `kind` as it would be after a cast to `element`."""
-    return rounded(builder, element, context.cast(builder, value, kind, value_type(element)))
 
 
 def _widen_float16(half: Value) -> Value:

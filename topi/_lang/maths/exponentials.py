@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._runtime.pipeline import has_feature
+from ..._runtime.target import has_feature
 from .coefficients import ERF, ERFC, EXP, LN2, LOG, LOG2_E, LOG10_2, LOG10_E, TANH_P, TANH_Q
 from .values import Value, from_library, lane_by_lane, unless_rare
 

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-from .elements import rounded, value_type
+from .elements import rounded
+from .numba_types import value_type
 from .operations import OPERATIONS, cast, kind_of
 from .values import Value
 

@@ -3,14 +3,12 @@
 import math
 import operator
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba.extending import intrinsic
 
 from . import exponentials, trigonometry
-from .elements import HALVES, rounded, value_type
-from .scalars import emit_binary
+from .elements import HALVES, rounded
 from .values import Value, as_complex, from_library, lane_by_lane, unless_rare
 
 
@@ -124,6 +122,9 @@ def _float_remainder(a: Value, b: Value) -> Value:
 
 
 def _integer_power(base: Value, exponent: Value) -> Value:
+    from .numba_types import value_type  # Only the operators' kernels need this, and Numba.
+    from .scalars import emit_binary
+
     def power(a: Value, b: Value) -> Value:
         return a.of(emit_binary(None, a.builder, "pow", value_type(a.element), a.ir, b.ir))
 
@@ -300,16 +301,3 @@ _define("c", 40, divide=_complex_quotient, absolute=lambda z: _hypot(*z.parts))
 
 def kind_of(element: str) -> str:
     return "f" if element in HALVES else np.dtype(element).kind
-
-
-def scalar_operation(name: str) -> Any:
-    """Make a function of one float that a loop can call."""
-
-    @intrinsic
-    def apply(typing: Any, x: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            return OPERATIONS[name, "f"].emit(Value(builder, arguments[0], str(x))).ir
-
-        return x(x), emit
-
-    return apply

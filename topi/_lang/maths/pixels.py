@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .elements import value_type
+from .numba_types import value_type
 from .values import Value
 
 

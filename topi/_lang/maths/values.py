@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils
+
+from . import control
 
 _FLOATS = {"float32": ir.FloatType(), "float64": ir.DoubleType()}
 
@@ -131,7 +132,7 @@ class Value:
     def _call(self, name: str, others: Any) -> "Value":
         arguments = [self.ir, *(self.like(other).ir for other in others)]
         shape = ir.FunctionType(self.ir.type, [self.ir.type] * len(arguments))
-        function = cgutils.get_or_insert_function(self.builder.module, shape, name)
+        function = control.declared(self.builder.module, name, shape)
         return self.of(self.builder.call(function, arguments))
 
     def times_plus(self, factor: Any, addend: Any) -> "Value":
@@ -164,14 +165,14 @@ class Value:
 
 
 def as_complex(real: Value, imaginary: Value) -> Value:
-    pair = cgutils.make_anonymous_struct(real.builder, [real.ir, imaginary.ir])
+    pair = control.structure(real.builder, [real.ir, imaginary.ir])
     return real.of(pair, f"complex{2 * real.bits}")
 
 
 def splat(builder: Any, scalar: Any, lanes: int) -> Any:
     if isinstance(scalar.type, ir.LiteralStructType):
         parts = [splat(builder, builder.extract_value(scalar, k), lanes) for k in range(2)]
-        return cgutils.make_anonymous_struct(builder, parts)
+        return control.structure(builder, parts)
     vector, places = ir.VectorType(scalar.type, lanes), ir.VectorType(ir.IntType(32), lanes)
     first = builder.insert_element(vector(ir.Undefined), scalar, ir.IntType(32)(0))
     return builder.shuffle_vector(first, first, places([0] * lanes))
@@ -182,10 +183,10 @@ def lane_by_lane(function: Callable[..., Value], *values: Value) -> Value:
     first, builder = values[0], values[0].builder
     if not first.lanes:
         return function(*values)
-    slots = [cgutils.alloca_once_value(builder, value.ir) for value in values]
+    slots = [control.variable(builder, value.ir) for value in values]
     rows = [builder.bitcast(slot, slot.type.pointee.element.as_pointer()) for slot in slots]
-    with cgutils.for_range(builder, ir.IntType(64)(first.lanes)) as loop:
-        places = [builder.gep(row, [loop.index]) for row in rows]
+    with control.counting(builder, ir.IntType(64)(0), ir.IntType(64)(first.lanes)) as lane:
+        places = [builder.gep(row, [lane]) for row in rows]
         scalars = (v.of(builder.load(place)) for v, place in zip(values, places, strict=True))
         builder.store(function(*scalars).ir, places[0])
     return first.of(builder.load(slots[0]))
@@ -194,8 +195,7 @@ def lane_by_lane(function: Callable[..., Value], *values: Value) -> Value:
 def unless_rare(usual: Value, rare: Value, function: Callable[..., Value], *values: Value) -> Value:
     """`usual`, but a slow function of scalars wherever `rare` holds."""
     builder, some = usual.builder, usual.builder.not_(rare.is_never())
-    result = cgutils.alloca_once(builder, usual.ir.type)
-    builder.store(usual.ir, result)
+    result = control.variable(builder, usual.ir)
     with builder.if_then(some, likely=False):
         builder.store(rare.pick(lane_by_lane(function, *values), usual).ir, result)
     return usual.of(builder.load(result))

@@ -21,7 +21,8 @@ from numba.extending import (
     unbox,
 )
 
-from ..maths.elements import I32, I64, decode, encode, storage_type, value_type
+from ..maths.elements import I32, I64, decode, encode
+from ..maths.numba_types import storage_type, value_type
 
 Buffer = Any  # For annotations; `BufferType` is the Numba type.
 

@@ -10,7 +10,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from ..._runtime.compiler import inlined, named
-from ..._runtime.pipeline import has_feature
+from ..._runtime.target import has_feature
 from ..maths.elements import I32, I64
 from ..maths.values import splat
 from .buffer import Buffer, locate

@@ -8,7 +8,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from ..maths.elements import I32, I64, decode, value_type
+from ..maths.elements import I32, I64, decode
+from ..maths.numba_types import value_type
 from ..maths.values import Value, splat
 from .buffer import locate
 from .keys import KeyType, as_key

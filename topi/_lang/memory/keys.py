@@ -11,7 +11,8 @@ from numba import types
 from numba.extending import intrinsic
 
 from ..._runtime.compiler import inlined, named
-from ..maths.elements import I64, value_type
+from ..maths.elements import I64
+from ..maths.numba_types import value_type
 from ..maths.values import Value
 from .buffer import Buffer, load
 

@@ -12,7 +12,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from ..maths.elements import I32, I64, decode, encode, value_type
+from ..maths.elements import I32, I64, decode, encode
+from ..maths.numba_types import value_type
 from ..maths.values import Value, splat
 from .buffer import locate
 from .short_rows import RowType, row_pointer

@@ -8,7 +8,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from ..._runtime.compiler import inlined
-from ..maths.elements import I64, value_type
+from ..maths.elements import I64
+from ..maths.numba_types import value_type
 from ..maths.values import Value
 from .buffer import Buffer, load
 from .moves import prefetch

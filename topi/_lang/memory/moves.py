@@ -7,7 +7,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from ..maths.elements import I32, I64, storage_type
+from ..maths.elements import I32, I64
+from ..maths.numba_types import storage_type
 from ..maths.values import Value
 from .buffer import ADDRESS, locate, stored_type, tag
 

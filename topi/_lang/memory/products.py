@@ -9,7 +9,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from ..._runtime.pipeline import vector_bytes
+from ..._runtime.target import vector_bytes
 from ..maths.elements import I32, I64
 from ..maths.values import Value, splat
 from .buffer import locate

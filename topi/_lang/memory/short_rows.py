@@ -7,7 +7,8 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, models, register_model
 
-from ..maths.elements import I64, decode, encode, value_type
+from ..maths.elements import I64, decode, encode
+from ..maths.numba_types import value_type
 from ..maths.operations import OPERATIONS
 from ..maths.values import Value, splat
 from .buffer import locate

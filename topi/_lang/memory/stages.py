@@ -12,9 +12,10 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from ..._runtime.pipeline import vector_bytes
-from ..maths.elements import I32, I64, decode, encode, storage_type
+from ..._runtime.target import vector_bytes
+from ..maths.elements import I32, I64, decode, encode
 from ..maths.expression import Expression
+from ..maths.numba_types import storage_type
 from ..maths.scalars import from_parts
 from ..maths.values import Value, splat
 from .buffer import ADDRESS, BufferType, emit_stack, load, locate

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..._args.dtypes import is_computed, is_inexact
 from ..._runtime.compiler import inlined, named
-from ..maths.elements import value_type
+from ..maths.numba_types import value_type
 from ..maths.scalars import combiner, corrected, divided, is_nan, ranker, rounding_error, select
 
 State = Any  # A tuple of scalars.

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from ..._runtime.compiler import inlined, named
 from ..maths.exponentials import LIFT
-from ..maths.operations import scalar_operation
+from ..maths.numba_types import scalar_operation
 from .aggregations import Aggregation, State
 from .statistics import SQUARES, log_sum_exp, variance
 

@@ -9,7 +9,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from ..._runtime.compiler import inlined, named
-from ..maths.elements import I64, value_type
+from ..maths.elements import I64
+from ..maths.numba_types import value_type
 from ..memory.buffer import Buffer, BufferType, emit_stack, load, reads, store, writes
 from ..memory.walk import WalkType
 from .aggregations import Aggregation, Elements, State

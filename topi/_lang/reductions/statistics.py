@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..._runtime.compiler import inlined, named
-from ..maths.elements import value_type
-from ..maths.operations import scalar_operation
+from ..maths.numba_types import scalar_operation, value_type
 from ..maths.scalars import is_nan, select
 from .aggregations import Aggregation, Elements, State, Summary, inexact
 

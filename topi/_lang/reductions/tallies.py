@@ -8,7 +8,7 @@ import numpy as np
 from numba.extending import intrinsic
 
 from ..._runtime.compiler import inlined, named
-from ..maths.elements import convert, value_type
+from ..maths.numba_types import convert, value_type
 from ..maths.scalars import combiner, is_nan, select
 from ..memory.buffer import Buffer
 from ..memory.keys import INT64_MIN

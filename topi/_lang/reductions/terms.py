@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from ..maths.elements import I64, convert, value_type
+from ..maths.elements import I64
 from ..maths.expression import Expression, ExpressionBuilder
+from ..maths.numba_types import convert, value_type
 from ..memory.buffer import Buffer, load
 
 # A reduction's walks visit the result, then a running position, then the operands.

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from ..._runtime.pipeline import vector_bytes
+from ..._runtime.target import vector_bytes
 from ..maths.operations import cast
 from ..maths.values import Value
 from ..memory.lanes import in_lanes, lane_function
