@@ -1,122 +1,23 @@
 """Fast array operators on NumPy and Numba, with the names of TVM's TOPI."""
 
-from . import reference
-from ._runtime.internals import optional as _optional
+import builtins as _builtins
+import importlib as _importlib
+import sys as _sys
+import typing as _typing
 
-with _optional("topi, apart from topi.reference,"):
-    from . import image, nn, vision
-    from ._explain import explain
-    from ._graph.fused import fuse
-    from ._jit.jitted import jit
-    from ._ops.broadcast import broadcast_to
-    from ._ops.broadcast_reduce import broadcast_reduce
-    from ._ops.contract.correlate import correlate
-    from ._ops.gather import gather, gather_nd, take
-    from ._ops.group import group_indices, group_reduce, segment_reduce
-    from ._ops.group.softmax import group_softmax
-    from ._ops.layout import layout_transform
-    from ._ops.map.operators import (
-        abs,
-        acos,
-        acosh,
-        add,
-        asin,
-        asinh,
-        atan,
-        atan2,
-        atanh,
-        bitwise_and,
-        bitwise_not,
-        bitwise_or,
-        bitwise_xor,
-        cast,
-        ceil,
-        clip,
-        cos,
-        cosh,
-        divide,
-        equal,
-        erf,
-        exp,
-        floor,
-        floor_divide,
-        floor_mod,
-        greater,
-        greater_equal,
-        isfinite,
-        isinf,
-        isnan,
-        left_shift,
-        less,
-        less_equal,
-        log,
-        log2,
-        log10,
-        log_add_exp,
-        logical_and,
-        logical_not,
-        logical_or,
-        logical_xor,
-        maximum,
-        minimum,
-        mod,
-        multiply,
-        negative,
-        not_equal,
-        power,
-        right_shift,
-        round,
-        rsqrt,
-        sigmoid,
-        sign,
-        sin,
-        sinh,
-        sqrt,
-        subtract,
-        tan,
-        tanh,
-        trunc,
-        where,
-    )
-    from ._ops.move.indexing import (
-        adv_index,
-        index_put,
-        index_tensor,
-        reverse_sequence,
-        sparse_to_dense,
-        unravel_index,
-    )
-    from ._ops.move.join import concatenate, stack
-    from ._ops.move.masks import one_hot, sequence_mask, trilu
-    from ._ops.move.repeat import repeat
-    from ._ops.move.views import flip, tile, transpose
-    from ._ops.order.quantiles import median, quantile
-    from ._ops.order.searching import searchsorted
-    from ._ops.order.sorting import argsort, sort, topk
-    from ._ops.reduce import all, any, argmax, argmin, collapse_sum, max, mean, min, prod, sum
-    from ._ops.reduce.statistics import logsumexp, std, var
-    from ._ops.scan import cummax, cummin, cumprod, cumsum
-    from ._ops.scatter import scatter, scatter_add, scatter_elements, scatter_nd
-    from ._ops.slices import (
-        dynamic_strided_slice,
-        slice_scatter,
-        strided_set,
-        strided_slice,
-        strided_slice_shape,
-    )
-    from ._ops.unique import unique
-    from ._ops.window.rolling import rolling
-    from ._runtime import threadpoolctl_hook as _threadpoolctl_hook
-    from ._runtime.pool import get_num_threads, set_num_threads
+from ._compiler.runtime.jit import jit
+from ._runtime import imports as _imports
+from ._runtime import threadpoolctl_hook as _threadpoolctl_hook
+from ._runtime.pool import get_num_threads, set_num_threads
 
-    _threadpoolctl_hook.install()
-
-with _optional("topi inside @njit, with topi.kernels,"):
-    from . import _nopython, kernels
+if _typing.TYPE_CHECKING:
+    from . import kernels, reference
+    from ._operators import *  # noqa: F403
 
 __version__ = "0.1.0"
 
 # `abs`, `round`, `image` and `vision` are left out, so that a star import hides no common name.
+# ruff: noqa: F405
 __all__ = [
     "acos", "acosh", "add", "adv_index", "all", "any", "argmax", "argmin", "argsort", "asin",
     "asinh", "atan", "atan2", "atanh", "bitwise_and", "bitwise_not", "bitwise_or", "bitwise_xor",
@@ -136,3 +37,47 @@ __all__ = [
     "sum", "take", "tan", "tanh", "tile", "topk", "transpose", "trilu", "trunc", "unique",
     "unravel_index", "var", "where",
 ]  # fmt: skip
+
+
+def _import_operators() -> None:
+    """They take half a second with Numba, which a program that only uses `jit` is spared."""
+    from ._runtime.internals import optional
+
+    with optional("topi, apart from topi.reference and topi.jit,"):
+        names = vars(_importlib.import_module("._operators", __name__))
+        globals().update({name: names[name] for name in names if not name.startswith("_")})
+    with optional("topi inside @njit, with topi.kernels,"):
+        _importlib.import_module("._nopython", __name__)
+        _importlib.import_module(".kernels", __name__)
+
+
+def _follow_import(imported: object) -> None:
+    """A user's `@njit` function may call topi through a face, or come from Numba's cache.
+
+    In the middle of another import of topi's, its modules are not ready.
+    """
+    own = (module for name, module in list(_sys.modules.items()) if name.startswith("topi."))
+    if not _builtins.any(
+        getattr(m.__spec__, "_initializing", False) for m in own if m is not imported
+    ):
+        _import_operators()
+
+
+if not _typing.TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name == "reference":
+            return _importlib.import_module(".reference", __name__)
+        if name in (*__all__, "abs", "round", "image", "vision"):
+            _import_operators()
+        if name not in globals():
+            raise AttributeError(f"module 'topi' has no attribute {name!r}")
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__, "abs", "round", "image", "vision"})
+
+
+_threadpoolctl_hook.install()
+for _name in "numba topi.dask topi.image topi.kernels topi.nn topi.numpy topi.vision".split():
+    _imports.when_imported(_name, _follow_import)

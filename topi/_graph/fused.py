@@ -14,6 +14,7 @@ from .._args import foreign
 from .._args.arrays import as_out, as_source
 from .._ops.results import deliver
 from .._runtime.calls import Call, Plan, read_plan, uncompiled
+from .._runtime.wrapper import Wrapper
 from . import vocabulary  # noqa: F401
 from .conversions import converting
 from .errors import refuse
@@ -25,7 +26,6 @@ from .stand_in import NUMBER_TYPES, StandIn, for_argument, node_of
 from .trace import CLOSED, Trace
 from .vocabulary.views import snapshot
 from .vocabulary.writes import store
-from .wrapper import Wrapper
 
 _ndarray = np.ndarray
 

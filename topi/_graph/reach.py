@@ -23,12 +23,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._compiler.frontend.ownership import is_own
+from .._runtime.wrapper import Wrapper
 from .conversions import is_converted, tests_exact_type
 from .errors import refuse
-from .ownership import is_own
 from .purity import instructions
 from .stand_in import NUMBER_TYPES, StandIn
-from .wrapper import Wrapper
 
 # A search gives up after this many references, which take about a millisecond.
 MOST_REFERENCES = 5000

@@ -10,9 +10,9 @@ from typing import Any
 class Wrapper:
     __call__: Callable[..., Any]
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], *options: object) -> None:
         functools.update_wrapper(self, function)
-        self._function = function
+        self._function, self._options = function, options
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__.lower()} {self._function!r}>"
@@ -33,12 +33,12 @@ class Wrapper:
         return twin
 
     def __reduce__(self) -> Any:
-        if _named(self._function) is self:
-            return _unpickled, (type(self), self._twin)
-        return type(self), (self._function,)
+        if named_like(self._function) is self:
+            return _unpickled, (type(self), self._twin, *self._options)
+        return type(self), (self._function, *self._options)
 
 
-def _named(function: Any) -> Any:
+def named_like(function: Any) -> Any:
     """What its module has under a function's name."""
     found = sys.modules.get(getattr(function, "__module__", ""))
     for name in getattr(function, "__qualname__", "").removesuffix("._twin").split("."):
@@ -46,8 +46,8 @@ def _named(function: Any) -> Any:
     return found
 
 
-def _unpickled(kind: type[Wrapper], twin: Any) -> Wrapper:
-    if isinstance(own := _named(twin), kind) and own._twin is twin:
+def _unpickled(kind: type[Wrapper], twin: Any, *options: object) -> Wrapper:
+    if isinstance(own := named_like(twin), kind) and own._twin is twin:
         return own
     twin.__qualname__ = twin.__qualname__.removesuffix("._twin")
-    return kind(twin)
+    return kind(twin, *options)

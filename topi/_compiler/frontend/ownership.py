@@ -1,10 +1,10 @@
-"""Whether code is the user's own, or a library's."""
+"""Whether code is the user's own, or a library's, and whether it is under `jit` already."""
 
 import functools
 import os
 import sys
 import sysconfig
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 _LIBRARIES = tuple(sysconfig.get_path(name) + os.sep for name in ("stdlib", "platstdlib"))
 
@@ -20,6 +20,17 @@ def _is_installed(filename: str) -> bool:
 
 def is_own(scope: Mapping[str, object], filename: str, caller: Mapping[str, object]) -> bool:
     """Whether these globals, from that file, are the user's or of the `caller`'s package."""
-    if scope is caller or (package := _package(scope)) == _package(caller):
-        return True
-    return not (package == "topi" or package in sys.builtin_module_names or _is_installed(filename))
+    if scope is caller or (package := _package(scope)) == "topi":
+        return scope is caller
+    is_library = package in sys.builtin_module_names or _is_installed(filename)
+    return package == _package(caller) or not is_library
+
+
+def original_of(function: object) -> Callable[..., object] | None:
+    """What `jit` was given, if this is what it returned. A wrapper around that copies its names."""
+    attributes = (
+        object.__getattribute__(function, "__dict__") if type(function).__dictoffset__ else {}
+    )
+    report, plain = attributes.get("report"), attributes.get("__wrapped__")
+    is_ours = type(report).__module__.startswith("topi.")
+    return plain if is_ours and vars(report)["plain"] is plain else None

@@ -3,17 +3,15 @@
 import __future__
 
 import ast
+import contextlib
 import copy
 import functools
 import linecache
 import re
 import weakref
-from collections.abc import Callable, Iterator
-from types import CodeType, EllipsisType, NoneType
-from typing import Any, NamedTuple, TypeVar
-
-from ..._graph import ownership
-from ..._graph.wrapper import Wrapper
+from collections.abc import Callable, Iterable, Iterator
+from types import CodeType, EllipsisType, FunctionType, NoneType
+from typing import NamedTuple, TypeVar
 
 Result = TypeVar("Result")
 
@@ -21,8 +19,8 @@ _SCOPES = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda
 
 
 class Source(NamedTuple):
-    node: Any  # A `def` or a `lambda`.
-    around: tuple[Any, ...]  # The scopes that it lies in, outermost first.
+    node: ast.FunctionDef | ast.Lambda
+    around: tuple[ast.AST, ...]  # The scopes that it lies in, outermost first.
     imported: tuple[str, ...] = ()  # Python compiles calls on these names differently.
 
     @property
@@ -32,29 +30,20 @@ class Source(NamedTuple):
     @property
     def body(self) -> list[ast.stmt]:
         own = self.node.body
-        return own if type(own) is list else [ast.copy_location(ast.Return(own), own)]
+        return own if isinstance(own, list) else [ast.copy_location(ast.Return(own), own)]
 
 
-class Followed(Wrapper):
-    """A function that is followed whoever's it is, since the user has decorated it."""
-
-
-def by_code(work_out: Callable[[Any], Result]) -> Callable[[Any], Result]:
+def by_code(work_out: Callable[[FunctionType], Result]) -> Callable[[FunctionType], Result]:
     """Remember a result while a function's code lives. Equal code may be from another file."""
     known: dict[int, Result] = {}
 
-    def remembered(function: Any) -> Result:
+    def remembered(function: FunctionType) -> Result:
         if (key := id(function.__code__)) not in known:
             known.setdefault(key, work_out(function))
             weakref.finalize(function.__code__, known.pop, key, None).atexit = False
         return known[key]
 
     return remembered
-
-
-def is_own(function: Any, caller_globals: dict[str, Any]) -> bool:
-    """Whether it is the user's, or of its caller's package."""
-    return ownership.is_own(function.__globals__, function.__code__.co_filename, caller_globals)
 
 
 # Python has warned of these once already, and would again. Its filters cannot be changed for a
@@ -64,7 +53,8 @@ _VALID_ESCAPES = "\n\\'\"abfnrtv01234567xNuU"
 _LITERALS = ast.Constant, ast.Tuple, ast.List, ast.Set, ast.Dict, ast.JoinedStr
 
 
-def _parsed(text: str) -> ast.AST:
+@functools.lru_cache(maxsize=16)
+def _parsed(text: str) -> ast.Module:
     """With no warning of an invalid escape. Its backslash is hidden by a character as wide."""
     hidden = _ESCAPE.sub(lambda x: x[0] if x[1] in _VALID_ESCAPES else _HIDDEN + x[1], text)
     flags = ast.PyCF_ONLY_AST | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
@@ -95,23 +85,39 @@ def _draws_a_warning(node: ast.AST) -> bool:
     return isinstance(node, ast.Call) and isinstance(node.func, _LITERALS)
 
 
-@functools.lru_cache(maxsize=16)
-def _functions_in(text: str) -> list[Source]:
-    found, imported = [], []
-    waiting: list[tuple[Any, ...]] = [(_parsed(text), ())]
+def _imported_by(statements: list[ast.stmt]) -> Iterator[str]:
+    for node in statements:
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            yield from (
+                each.asname or each.name.partition(".")[0]
+                for each in node.names
+                if each.name != "*"
+            )
+        elif not isinstance(node, _SCOPES):
+            for name in ("body", "orelse", "finalbody", "handlers", "cases"):
+                yield from _imported_by(getattr(node, name, []))
+
+
+def _functions_at(text: str, line: int) -> Iterator[Source]:
+    """Only the statements that span the line are searched, since a module may be long."""
+    module = _parsed(text)
+    imported = tuple(_imported_by(module.body))
+    waiting: list[tuple[ast.AST, tuple[ast.AST, ...]]] = [(module, ())]
     while waiting:
         node, around = waiting.pop()
-        if type(node) in (ast.FunctionDef, ast.Lambda):
-            found.append((node, around))
-        elif type(node) is ast.alias and node.name != "*" and not around:
-            imported.append(node.asname or node.name.partition(".")[0])
-        inside = (*around, node) if type(node) in _SCOPES else around
+        if isinstance(node, ast.stmt):
+            first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
+            if not first <= line <= (node.end_lineno or line):
+                continue
+        if isinstance(node, ast.FunctionDef | ast.Lambda):
+            yield Source(node, around, imported)
+        inside = (*around, node) if isinstance(node, _SCOPES) else around
         waiting += [(child, inside) for child in ast.iter_child_nodes(node)]
-    return [Source(*each, tuple(imported)) for each in found]
 
 
-def defined(name: str, parameters: Any, body: list[Any]) -> Any:
-    node: Any = ast.parse(f"def _({', '.join(parameters)}): pass").body[0]
+def defined(name: str, parameters: Iterable[str], body: list[ast.stmt]) -> ast.FunctionDef:
+    (node,) = ast.parse(f"def _({', '.join(parameters)}): pass").body
+    assert isinstance(node, ast.FunctionDef)
     node.name, node.body = name, body
     return node
 
@@ -123,18 +129,16 @@ def _codes_in(code: CodeType) -> Iterator[CodeType]:
             yield from _codes_in(constant)
 
 
-def compiled_like(code: CodeType, source: Source, hidden: tuple[str, ...] = ()) -> CodeType:
-    """Its scopes are kept, emptied, since names depend on them. `hidden` adds free variables."""
-    node: Any = ast.Expr(source.node) if type(source.node) is ast.Lambda else source.node
+def compiled_like(code: CodeType, source: Source) -> CodeType:
+    """Its scopes are kept, emptied, since names depend on them."""
+    node: ast.stmt = ast.Expr(source.node) if isinstance(source.node, ast.Lambda) else source.node
     for scope in reversed(source.around):
-        if type(scope) is ast.ClassDef:
+        if isinstance(scope, ast.ClassDef):
             scope = copy.copy(scope)
             scope.body, scope.bases, scope.keywords, scope.decorator_list = [node], [], [], []
             node = scope
         else:
             node = defined(getattr(scope, "name", "<lambda>"), code.co_freevars, [node])
-    if hidden:
-        node = defined("_", hidden, [ast.Global([node.name]), node])
     imports = [ast.Import([ast.alias(name)]) for name in source.imported]
     module = ast.fix_missing_locations(ast.Module([*imports, node], []))
     flags = code.co_flags & __future__.annotations.compiler_flag
@@ -157,20 +161,37 @@ def _matches(source: Source, code: CodeType) -> bool:
     return any(form.replace(co_flags=code.co_flags) == code for form in forms)
 
 
+# From Python 3.13.4, the prompt keeps its lines apart from those of files.
+_lines_at_prompt: Callable[[CodeType], list[str]] = getattr(
+    linecache, "_getlines_from_code", lambda _: []
+)
+
+
+def _texts(function: FunctionType) -> Iterator[str]:
+    """Those in which the function may have been defined."""
+    code, scope = function.__code__, function.__globals__
+    yield "".join(linecache.getlines(code.co_filename, scope) or _lines_at_prompt(code))
+    linecache.checkcache(code.co_filename)  # The lines may have been from before a reload.
+    yield "".join(linecache.getlines(code.co_filename, scope))
+    # IPython keeps the body of a `%%time` cell only as an argument in its list of inputs.
+    for cell in reversed(scope.get("_ih", ())) if code.co_filename.startswith("<") else ():
+        if cell.startswith("get_ipython().run_cell_magic("):
+            yield ast.literal_eval(cell[cell.index("(", cell.index("run_cell_magic")) :])[-1]
+
+
 @by_code
-def claimed_source(function: Any) -> Source | None:
+def claimed_source(function: FunctionType) -> Source | None:
     code = function.__code__
-    for _ in range(2):  # The lines may be cached from before a reload.
-        text = "".join(linecache.getlines(code.co_filename, function.__globals__))
-        try:
-            return next(each for each in _functions_in(text) if _matches(each, code))
-        except (StopIteration, SyntaxError, ValueError, RecursionError):
-            linecache.checkcache(code.co_filename)
+    for text in _texts(function):
+        with contextlib.suppress(StopIteration, SyntaxError, ValueError, RecursionError):
+            return next(
+                each for each in _functions_at(text, code.co_firstlineno) if _matches(each, code)
+            )
     return None
 
 
 @by_code
-def source_of(function: Any) -> Source | None:
+def source_of(function: FunctionType) -> Source | None:
     """None too if Python would warn of its syntax."""
     source = claimed_source(function)
     return None if source is None or source.draws_a_warning else source

@@ -1,0 +1,1 @@
+"""From loops to machine code, as LLVM IR through llvmlite."""

@@ -1,0 +1,136 @@
+"""From an LLVM module to the address of machine code, through the disk cache."""
+
+import ctypes
+import functools
+import hashlib
+import os
+import sys
+import threading
+from collections.abc import Callable
+
+import llvmlite
+import llvmlite.binding as llvm
+from llvmlite import ir
+
+from ..._runtime import store
+from ..._runtime.signals import signals_put_off
+from ..._runtime.target import target
+from ..guards.numpy_behaviour import c_api_entry
+
+# All that decides machine code, apart from its name. A frozen package has none, and stays off disk.
+COMPILED = (
+    "_compiler/codegen/[!.]*.py",
+    "_compiler/guards/[!.]*.py",
+    "_compiler/ir/[!.]*.py",
+    "_compiler/runtime/native/[!.]*.py",
+    "_lang/maths/[!.]*.py",
+)
+_SOURCES = store.digests_of(COMPILED)
+
+# Functions of NumPy's C API, by their tables and their numbers there.
+_NUMPY_FUNCTIONS = {
+    "PyUFunc_getfperr": ("_UFUNC_API", 28),
+    "PyArray_NewFromDescr": ("_ARRAY_API", 94),
+}
+
+# A forked child must not inherit it while another thread holds it.
+_lock = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+    )
+
+_addresses: dict[str, int] = {}
+
+
+@functools.cache
+def _build() -> str:
+    versions = sys.version, llvmlite.__version__
+    return hashlib.sha256(repr((versions, target(), _SOURCES)).encode()).hexdigest()[:16]
+
+
+def _machine(effort: int) -> llvm.TargetMachine:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    llvm.initialize_native_asmparser()
+    triple, cpu, features = target()
+    kind = llvm.Target.from_triple(triple)
+    return kind.create_target_machine(
+        cpu, features, effort, "static" if kind.name.startswith("x86") else "default", jit=True
+    )
+
+
+_compiler = functools.cache(_machine)
+
+
+@functools.cache
+def _loader() -> llvm.ExecutionEngine:
+    return llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine(0))  # It takes the machine.
+
+
+def imported(name: str) -> str:
+    """The symbol under which machine code finds a function of Python's C API, or of NumPy's."""
+    return f"topi_{name}"
+
+
+@functools.cache
+def _link(name: str) -> None:
+    if name in _NUMPY_FUNCTIONS:
+        llvm.add_symbol(imported(name), c_api_entry(*_NUMPY_FUNCTIONS[name]))
+    else:
+        llvm.add_symbol(imported(name), ctypes.cast(ctypes.pythonapi[name], ctypes.c_void_p).value)
+
+
+def _promote_variables(module: llvm.ModuleRef) -> None:
+    """The only optimisation before code generation. Others could drop work that raises a flag."""
+    if hasattr(llvm, "create_module_pass_manager"):  # Before llvmlite 0.45.
+        manager = llvm.create_module_pass_manager()
+        manager.add_sroa_pass()
+        manager.run(module)
+    else:
+        manager = llvm.create_new_module_pass_manager()
+        manager.add_sroa_pass()
+        manager.run(
+            module, llvm.create_pass_builder(_compiler(2), llvm.create_pipeline_tuning_options())
+        )
+
+
+def object_code(module: ir.Module, effort: int) -> bytes:
+    machine = _compiler(effort)
+    module.triple, module.data_layout = machine.triple, str(machine.target_data)
+    for function in module.functions:
+        # Windows' probe of a large frame is not there to be linked.
+        set.update(
+            function.attributes, ['"no-stack-arg-probe"', "nounwind"] * bool(function.blocks)
+        )
+    parsed = llvm.parse_assembly(str(module), llvm.create_context())
+    _promote_variables(parsed)
+    return machine.emit_object(parsed)
+
+
+def name_for(label: str, identity: object) -> str:
+    return f"{label}_{hashlib.sha256(repr(identity).encode()).hexdigest()[:20]}"
+
+
+def is_ready(name: str) -> bool:
+    """Whether `address_of` would have nothing to compile."""
+    return name in _addresses or (store.folder_of(_build()) / name).exists()
+
+
+def address_of(
+    name: str, emit: Callable[[str], ir.Module], imports: tuple[str, ...], effort: int = 2
+) -> int:
+    """`emit(name)` gives a module with a function of that name, which may call the `imports`."""
+    if name not in _addresses:
+        with signals_put_off(), _lock:  # An exception from a handler could leave LLVM halfway.
+            if name not in _addresses:
+                if (code := store.read(_build(), name)) is None:
+                    code = object_code(emit(name), effort)
+                    if _SOURCES:
+                        store.write(_build(), name, code)
+                for each in imports:
+                    _link(each)
+                _loader().add_object_file(llvm.ObjectFileRef.from_data(code))
+                _loader().finalize_object()
+                _addresses[name] = _loader().get_function_address(name)
+    return _addresses[name]

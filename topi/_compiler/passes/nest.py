@@ -1,0 +1,133 @@
+"""A pass's loops: their order, which of them threads share, and the kernel that runs them."""
+
+import numpy as np
+
+from ..._runtime.target import vector_bytes
+from ..guards.sizes import Integer, hint
+from ..ir.loops import Expression, Fold, Kernel, Loop, Nest, Pass, Stepping
+from .costs import cost_of
+from .simple import can_join, joined, with_axes
+
+# A shorter innermost loop does not repay a call of NumPy's loop, or a copy of a strided operand.
+_SHORT_RUN = 16
+
+_ENOUGH_ROWS = 8  # For threads to share evenly.
+
+# So short an expression takes a cache line at a time, which on narrow vectors is two of them.
+_LINE_BYTES, _MOST_DOUBLED_STEPS = 64, 8
+
+
+def in_memory_order(original: Pass) -> Pass:
+    """A map's axes as its first write has them, slowest first. A reduction has chosen its own."""
+    if original.reduction:
+        return original
+    strides = original.writes[0].access.strides
+    long = [axis for axis, n in enumerate(original.shape) if n != 1]
+    return with_axes(original, sorted(long, key=lambda axis: -abs(hint(strides[axis]))))
+
+
+def _widest(expression: Expression) -> int:
+    """Bytes in a lane of its widest value. A complex number takes two vectors."""
+    dtypes = [np.dtype(step.operation.result) for step in expression.steps]
+    return max(4 if d == np.float16 else d.itemsize // (1 + (d.kind == "c")) for d in dtypes)
+
+
+def work_per_element(original: Pass) -> int:
+    moving = [
+        place.access
+        for place in (*original.writes, *original.reads)
+        if any(map(hint, place.access.strides))
+    ]
+    moved = sum(x.itemsize * (1 if abs(hint(x.strides[-1])) <= x.itemsize else 4) for x in moving)
+    computed = sum(cost_of(step.operation) for step in original.expression.steps)
+    return max(moved + computed * _widest(original.expression) // 8, 1)
+
+
+def _lanes(expression: Expression, turns: Integer) -> int:
+    """The last vector of a run overlaps the one before, so a run must fill at least one."""
+    is_short = len(expression.steps) <= _MOST_DOUBLED_STEPS
+    full = min((_LINE_BYTES if is_short else vector_bytes()) // _widest(expression), 32)
+    if hint(turns) >= full and turns >= full:
+        return full
+    return next(lanes for lanes in (4, 2, 1) if lanes < full and turns >= lanes) if full > 1 else 1
+
+
+def _stepping(strides: tuple[Integer, ...], itemsize: int) -> Stepping:
+    if all(isinstance(stride, int) and not stride for stride in strides):
+        return "constant"
+    for stepping, stride in (("uniform", 0), ("contiguous", itemsize)):
+        if hint(strides[-1]) == stride and strides[-1] == stride:
+            return stepping  # type: ignore[return-value]
+    return "strided"
+
+
+def _is_reduced(original: Pass, axis: int) -> bool:
+    return original.reduction is not None and not hint(original.writes[0].access.strides[axis])
+
+
+def _with_joins(original: Pass) -> tuple[Pass, Integer]:
+    """Also how many turns of its first loop make one of the first axis."""
+    scale: Integer = 1
+    fixed = original.reduction is not None and original.reduction.form != "accumulate"
+    for outer in reversed(range(len(original.shape) - 1 - fixed)):
+        if can_join(original, outer, outer + 1):
+            scale = original.shape[1] if outer == 0 else 1
+            original = joined(original, outer)
+    return original, scale
+
+
+def _with_long_runs(original: Pass) -> Pass | None:
+    """Its longest loop innermost, if that is better than the short one that is there."""
+    extents = list(map(hint, original.shape))
+    if original.reduction or len(extents) < 2 or not extents[-1] < _SHORT_RUN <= max(extents):
+        return None
+    accesses = (place.access for place in (*original.writes, *original.reads))
+    if not (
+        original.expression.calls
+        or any(hint(x.strides[-1]) not in (0, x.itemsize) for x in accesses)
+    ):
+        return None
+    longest = extents.index(max(extents))
+    return with_axes(original, [*(k for k in range(len(extents)) if k != longest), longest])
+
+
+def _nest(source: Pass, split: int | None, scale: Integer) -> Nest:
+    accesses = [place.access for place in (*source.writes, *source.reads)]
+    loops = [
+        Loop(n, tuple(x.strides[axis] for x in accesses)) for axis, n in enumerate(source.shape)
+    ]
+    loops = loops or [Loop(1, (0,) * len(accesses))]
+    steppings = tuple(_stepping(x.strides, x.itemsize) for x in accesses)
+    fold, reduction, count = None, source.reduction, len(source.writes)
+    if reduction and reduction.form != "accumulate":
+        kept = sum(not _is_reduced(source, axis) for axis in range(len(loops)))
+        fold = Fold(reduction.operation, kept, reduction.is_pairwise, reduction.form == "split")
+    lanes = _lanes(source.expression, loops[-1].extent)
+    operands = steppings[:count], steppings[count:], len(source.tables), source.overwritten
+    return Nest(
+        source, Kernel(source.expression, len(loops), lanes, *operands, fold), loops, split, scale
+    )
+
+
+def nest_by_rows(original: Pass) -> Nest:
+    """For a launch whose rows are the pass's first axis."""
+    source, scale = _with_joins(original)
+    return _nest(source, 0, scale)
+
+
+def wants_own_rows(original: Pass) -> bool:
+    """Whether its first axis cannot be, or should not be, what a launch is cut along."""
+    return (
+        not original.shape
+        or _is_reduced(original, 0)
+        or _with_long_runs(_with_joins(original)[0]) is not None
+    )
+
+
+def nest_alone(original: Pass) -> Nest:
+    source, _ = _with_joins(original)
+    if turned := _with_long_runs(source):
+        return _nest(turned, len(turned.shape) - 1, 1)
+    free = [axis for axis in range(len(source.shape)) if not _is_reduced(source, axis)]
+    split = max(free, key=lambda axis: min(hint(source.shape[axis]), _ENOUGH_ROWS), default=None)
+    return _nest(source, split, 1)

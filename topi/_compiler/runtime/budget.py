@@ -1,0 +1,46 @@
+"""How long the program may be kept waiting for the compiler."""
+
+import contextlib
+import time
+import weakref
+from collections.abc import Iterator
+from typing import Protocol
+
+# Code is not looked at closely until it has run for this long.
+HOT_SECONDS = 2e-3
+
+# A process may wait this long on trust, then this share of its running time, and all it saves.
+FREE_SECONDS, _SHARE = 0.25, 0.04
+
+_started, _waited = time.perf_counter(), 0.0
+
+
+class _Counted(Protocol):
+    @property
+    def runs(self) -> int: ...
+
+
+# The plans that were kept, with the seconds that each run saves.
+savers = weakref.WeakKeyDictionary[_Counted, float]()
+
+
+def has_credit(cost: float) -> bool:
+    if (debt := _waited + cost - FREE_SECONDS - _SHARE * (time.perf_counter() - _started)) <= 0:
+        return True
+    plans = (reference() for reference in savers.keyrefs())  # Other threads may be adding to them.
+    return debt <= sum(plan.runs * savers[plan] for plan in plans if plan)
+
+
+def allows(cost: float, spent: float) -> bool:
+    """Whether code that has taken `spent` seconds so far may be given `cost` of the compiler's."""
+    return spent >= 2 * cost or (spent >= HOT_SECONDS and has_credit(cost))
+
+
+@contextlib.contextmanager
+def waiting() -> Iterator[None]:
+    global _waited
+    started = time.perf_counter()
+    try:
+        yield
+    finally:
+        _waited += time.perf_counter() - started

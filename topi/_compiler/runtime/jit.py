@@ -1,0 +1,141 @@
+"""The decorator.
+
+Where it can, it returns a real function whose code is instrumented, so that a call costs nothing
+extra, and costs what it did once that code is swapped back. Pickle finds a function by its name, so
+a function that still holds its own name gets a small callable object instead.
+"""
+
+import functools
+import types
+import weakref
+from collections.abc import Callable
+from typing import TYPE_CHECKING, ParamSpec, Protocol, TypeVar, overload
+
+from ..._runtime.wrapper import Wrapper, named_like
+from ..frontend.ownership import original_of
+
+if TYPE_CHECKING:
+    from .functions import CallSite
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result", covariant=True)
+
+
+class Jitted(Protocol[Parameters, Result]):
+    def __call__(self, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Result: ...
+
+    def report(self) -> str: ...
+
+
+def _root_site(is_exact: bool) -> "CallSite":
+    from .functions import CallSite  # Only now, so that importing topi stays quick.
+
+    return CallSite(is_exact, {})
+
+
+class _Report:
+    """A jitted function's `report`, which is also how one is recognised."""
+
+    def __init__(self, plain: Callable[..., object], is_exact: bool) -> None:
+        self.plain, self.is_exact, self.site = plain, is_exact, _root_site(is_exact)
+        self.jitted: Callable[[], object] = lambda: None
+
+    def __call__(self) -> str:
+        """Each region of array code that has run, by file and line: what was fused, or why not."""
+        from .report import report_from
+
+        return (
+            report_from(self.site)
+            or f"{getattr(self.plain, '__qualname__', self.plain)} has not run"
+        )
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _instrument, (self.jitted(), self.plain, self.is_exact)
+
+
+def _instrument(jitted: types.FunctionType, plain: types.FunctionType, is_exact: bool) -> _Report:
+    """This also runs when a function arrives by value in another process, without its hooks."""
+    report = _Report(plain, is_exact)
+    report.jitted, jitted.__code__ = weakref.ref(jitted), plain.__code__
+    report.site.twin_of(plain, True)
+    for _, profile in report.site.callees.values():
+        if profile:
+            profile.users[jitted] = None
+            jitted.__code__ = profile.code
+    return report
+
+
+class JittedCallable(Wrapper):
+    def __init__(self, plain: Callable[..., object], is_exact: bool) -> None:
+        super().__init__(plain, is_exact)
+        self.report = _Report(plain, is_exact)
+        self._twin_of = self.report.site.twin_of
+
+    @property
+    def __call__(self) -> object:  # type: ignore[override]
+        """Python calls what this gives, so no frame of topi's lies under the function's."""
+        return self._twin_of(self._function, True)
+
+    def __get__(self, instance: object, owner: type | None = None) -> object:
+        is_function = isinstance(self._function, types.FunctionType)  # Nothing else binds.
+        return super().__get__(instance if is_function else None)
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(vars(self).get("_function"), name)
+
+
+def _jitted(function: Callable[..., object], is_exact: bool) -> object:
+    if isinstance(function, staticmethod | classmethod):
+        return type(function)(_jitted(function.__func__, is_exact))  # type: ignore[arg-type]
+    if not callable(function):
+        raise TypeError(f"jit takes a function, not {function!r}")
+    if isinstance(function, type):
+        return function
+    if (plain := original_of(function)) is not None:
+        return function if function.report.is_exact == is_exact else _jitted(plain, is_exact)  # type: ignore[attr-defined]
+    if not isinstance(function, types.FunctionType) or named_like(function) is function:
+        return JittedCallable(function, is_exact)
+    jitted = types.FunctionType(
+        function.__code__, function.__globals__, None, function.__defaults__, function.__closure__
+    )
+    functools.update_wrapper(jitted, function).__kwdefaults__ = function.__kwdefaults__  # type: ignore[attr-defined]
+    vars(jitted)["report"] = _instrument(jitted, function, is_exact)
+    return jitted
+
+
+@overload
+def jit(
+    function: Callable[Parameters, Result], *, exact: bool = True
+) -> Jitted[Parameters, Result]: ...
+@overload
+def jit(
+    *, exact: bool = True
+) -> Callable[[Callable[Parameters, Result]], Jitted[Parameters, Result]]: ...
+def jit(function: Callable[..., object] | None = None, *, exact: bool = True) -> object:
+    """Speed up a function's NumPy code, and that of the helpers it calls, with the same results.
+
+    Parameters
+    ----------
+    function : callable
+        Any function or method. It needs no change.
+    exact : bool
+        If true, every result has the bits that the plain function gives. If false, topi may also
+        use its own maths and its own order of summation, which are within a few ulp.
+
+    Returns
+    -------
+    callable
+        It is called as `function` is. Its ``report()`` says what was fused, or why not.
+
+    Examples
+    --------
+    >>> import numpy as np, topi
+    >>> @topi.jit
+    ... def energy(m, v):
+    ...     return (0.5 * m * v**2).sum()
+    >>> float(energy(np.ones(4), np.arange(4.0)))
+    7.0
+    """
+    if function is None:
+        return functools.partial(_jitted, is_exact=bool(exact))
+    return _jitted(function, bool(exact))

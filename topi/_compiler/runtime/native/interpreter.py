@@ -1,0 +1,189 @@
+"""The function that runs every execution plan. Python calls it as a builtin.
+
+A plan is a list of commands on registers. The first ones read the arguments and check the plan's
+conditions, and the rest allocate arrays and launch kernels. Only kernels are compiled for a plan.
+"""
+
+from ...codegen.subset import Word, c_function, half_word_at
+from ...guards.sizes import LARGEST_INTEGER
+from .launcher import launch
+from .records import (
+    HEAD,
+    MEASURE,
+    TUPLE_ITEMS,
+    Command,
+    Program,
+    Run,
+    allocate,
+    decref,
+    free,
+    incref,
+    new_integer,
+    new_tuple,
+    set_item,
+)
+from .tiles import diagnose, hold_error
+
+as_integer, as_any_integer = (
+    c_function("PyLong_AsSsize_t"),
+    c_function("PyLong_AsLongLongAndOverflow"),
+)
+new_array, no_memory = c_function("PyArray_NewFromDescr"), c_function("PyErr_NoMemory")
+restore_error, new_bool = c_function("PyErr_Restore"), c_function("PyBool_FromLong")
+
+# Words after an object's head, in an array and in a dtype. The word before is an object's type.
+TYPE, DATA, RANK, SHAPE, STRIDES, BASE, DTYPE, FLAGS = range(-1, 7)
+DTYPE_CODE, METADATA = 1, 5
+
+OWNS_DATA, ALIGNED, WRITABLE, WARNS_ON_WRITE = 0x4, 0x100, 0x400, 1 << 31
+
+
+def read_array(command: Word, array: Word, ndarray: int, registers: Word) -> int:
+    """Its address, whether its memory is foreign, its extents and its strides. 0 if it is unfit."""
+    if array[TYPE] != ndarray or half_word_at(array + 8 * RANK) != command[5]:
+        return 0
+    dtype, flags = array[DTYPE] + HEAD, half_word_at(array + 8 * FLAGS)
+    if (
+        dtype[DTYPE_CODE] != command[4]
+        or dtype[METADATA]
+        or flags & (command[6] | WARNS_ON_WRITE) != command[6]
+    ):
+        return 0
+    if array[BASE] and (array[BASE] + HEAD)[TYPE] == ndarray:
+        flags = half_word_at(array[BASE] + HEAD + 8 * FLAGS)
+    own, rank = registers + 8 * command[3], command[5]
+    own[0], own[1] = array[DATA], not flags & OWNS_DATA
+    for k in range(rank):
+        own[2 + k], own[2 + rank + k] = array[SHAPE][k], array[STRIDES][k]
+    return 1
+
+
+def compute(command: Word, registers: Word) -> None:
+    left, right = registers[command[3]], registers[command[4]]
+    if command[0] == Command.MULTIPLY_ADD:
+        registers[command[2]] = left * right + registers[command[5]]
+    else:
+        registers[command[2]] = left // right - (left % right < 0)
+
+
+def check(command: Word, program: Word, arguments: Word, registers: Word) -> Word:
+    """Run the commands up to `CHECKED`, and return that one. 0 if a condition fails."""
+    while command[0] != Command.CHECKED:
+        code, first = command[0], command[2]
+        if code <= Command.NUMBER:
+            given, own = arguments[1 + first], registers + 8 * command[3]
+            if code == Command.NUMBER:
+                for k in range(command[4]):
+                    own[k] = (given + HEAD)[k]
+            elif code == Command.INTEGER:
+                own[1] = 0
+                own[0] = as_any_integer(given, own + 8)
+                if own[1] or own[0] > LARGEST_INTEGER or own[0] < -LARGEST_INTEGER:
+                    return 0  # type: ignore[return-value]
+            elif not read_array(command, given + HEAD, program[Program.NDARRAY], registers):
+                return 0  # type: ignore[return-value]
+        elif code <= Command.DIVIDE:
+            compute(command, registers)
+        else:
+            left, right = registers[first], registers[command[3]]
+            holds = left != right if code == Command.UNEQUAL else left <= right
+            if code == Command.EQUAL:
+                holds = True
+                for k in range(command[1] // 2 - 1):
+                    holds &= registers[command[2 + 2 * k]] == registers[command[3 + 2 * k]]
+            elif code == Command.APART:
+                holds = (right <= registers[command[4]]) | (registers[command[5]] <= left)
+            if not holds:
+                return 0  # type: ignore[return-value]
+        command += 8 * command[1]
+    return command
+
+
+def make_array(run: Word, command: Word) -> None:
+    registers, rank = run + 8 * Run.REGISTERS, command[5]
+    sizes = registers + 8 * run[Run.PROGRAM][Program.REGISTERS]  # There is room after them.
+    for k in range(command[1] - 7):
+        sizes[k] = registers[command[7 + k]]
+    incref(command[4])
+    strides = sizes + 8 * rank if command[6] else 0
+    array = new_array(run[Run.PROGRAM][Program.NDARRAY], command[4], rank, sizes, strides, 0, 0, 0)
+    registers[command[2]] = array
+    if array:
+        registers[command[3]] = (array + HEAD)[DATA]
+    else:
+        hold_error(run)
+        run[Run.IS_STOPPED] = 1
+
+
+def execute(run: Word, command: Word) -> int:
+    """The tuple of results, or 0 if the run was stopped."""
+    registers = run + 8 * Run.REGISTERS
+    while not run[Run.IS_STOPPED]:
+        command += 8 * command[1]
+        code = command[0]
+        if code <= Command.DIVIDE:
+            compute(command, registers)
+        elif code == Command.ALLOCATE:
+            make_array(run, command)
+        elif code == Command.FREE:
+            decref(registers[command[2]])
+            registers[command[2]] = 0
+        elif code == Command.RETURN:
+            results = new_tuple(command[1] - 2)
+            for k in range(command[1] - 2 if results else 0):
+                set_item(results, k, registers[command[2 + k]])
+                registers[command[2 + k]] = 0
+            if not results:
+                hold_error(run)
+            return results
+        elif not launch(run, command):
+            no_memory()
+            hold_error(run)
+            run[Run.IS_STOPPED] = 1
+    return 0
+
+
+def finish(run: Word, results: int) -> int:
+    for k in range(run[Run.PROGRAM][Program.OBJECTS]):
+        decref(run[Run.REGISTERS + 1 + k])
+    if run[Run.IS_DIAGNOSED]:
+        diagnose(run, 0, 0)
+    if run[Run.ERROR]:
+        decref(results)
+        restore_error(run[Run.ERROR], run[Run.ERROR_VALUE], run[Run.ERROR_TRACEBACK])
+        return 0
+    if not results:
+        return new_bool(0)
+    return results
+
+
+def run_plan(plan: Word, arguments: Word, _: int) -> int:
+    """`plan` is a tuple that starts with the program's words and the function that diagnoses.
+
+    The arguments are the watched errors, and then the plan's own. It returns a tuple of results;
+    None if a condition fails; or False if it gave up unseen.
+    """
+    program = ((plan + TUPLE_ITEMS)[0] + HEAD)[DATA]
+    count = program[Program.REGISTERS]
+    run = allocate(8 * (Run.REGISTERS + count + 128))  # NumPy's most axes, and their strides.
+    if not run:
+        return no_memory()
+    registers = run + 8 * Run.REGISTERS
+    for k in range(count):
+        registers[k] = program[Program.FIRST + k]
+    registers[0] = registers
+    command = check(program + 8 * (Program.FIRST + count), program, arguments, registers)
+    run[Run.WATCHED] = as_integer(arguments[0])
+    if not command:
+        outcome = program[Program.NONE]
+        incref(outcome)
+    elif run[Run.WATCHED] == MEASURE:
+        outcome = new_integer(registers[command[2]])
+    else:
+        program[Program.RUNS] += 1
+        run[Run.PROGRAM], run[Run.DIAGNOSE] = program, (plan + TUPLE_ITEMS)[1]
+        run[Run.UNPOLLED], run[Run.ERROR] = 0, 0
+        run[Run.IS_STOPPED], run[Run.IS_FINAL], run[Run.IS_DIAGNOSED] = 0, 0, 0
+        outcome = finish(run, execute(run, command))  # type: ignore[assignment]
+    free(run)
+    return outcome

@@ -1,0 +1,79 @@
+"""The records of words that Python and the native code share, as the places of their fields."""
+
+import enum
+
+from ...codegen.subset import c_function
+
+
+class Command(enum.IntEnum):
+    """A command is this code, its length in words, and its operands, most of them registers."""
+
+    ARRAY = enum.auto()  # Argument, first register, dtype's code, rank, flags that must be set.
+    INTEGER = enum.auto()  # Argument, register.
+    NUMBER = enum.auto()  # Argument, register, words.
+    MULTIPLY_ADD = enum.auto()  # Result, two factors, addend.
+    DIVIDE = enum.auto()  # Result, dividend, divisor.
+    EQUAL = enum.auto()  # Pairs of registers.
+    UNEQUAL = enum.auto()  # Two registers.
+    AT_MOST = enum.auto()  # Two registers.
+    APART = enum.auto()  # Two ranges' ends.
+    CHECKED = enum.auto()  # The plan's work. All conditions hold by now.
+    ALLOCATE = enum.auto()  # Object, address, dtype itself, rank, has strides; extents, strides.
+    FREE = enum.auto()  # Object.
+    LAUNCH = enum.auto()  # See `Launch`.
+    RETURN = enum.auto()  # Objects.
+
+
+class Launch:
+    """Its `Call`s follow."""
+
+    CODE, LENGTH, ROWS, TILE_ROWS, WORK, SCRATCH, IS_FINAL, CALLS = range(8)
+
+
+class Call:
+    """A register for each of the kernel's words follows, and then the `Patch`es."""
+
+    LENGTH, KERNEL, NUMBER, SCRATCH, CAN_WARN, WORDS, PATCHES, FIRST = range(8)
+
+
+class Patch:
+    """A tile adds to a word its first row and its rows, each times a register, and scratch."""
+
+    WORD, PER_FIRST, PER_ROW, IS_LOCAL, LENGTH = range(5)
+
+
+class Program:
+    """The first values of the registers follow, and then the commands."""
+
+    RUNS, BOARD, NDARRAY, NONE, WORK_PER_THREAD, REGISTERS, OBJECTS, FIRST = range(8)
+
+
+class Run:
+    """One run's state. The registers follow. Register 0 holds their own address."""
+
+    PROGRAM, DIAGNOSE, WATCHED, LAUNCH, IS_STOPPED, IS_FINAL, IS_DIAGNOSED = range(7)
+    ERROR, ERROR_VALUE, ERROR_TRACEBACK, THREAD_STATE, UNPOLLED, SHARES, CURSORS = range(7, 14)
+    REGISTERS = 14
+
+
+class Board:
+    """Where the threads meet. Fields that different threads write are on different cache lines."""
+
+    OPEN, RUN, SPINS, THREADS = range(4)
+    INSIDE, BACK_OFF = 16, 17
+    IS_TAKEN, JOBS, UNHELPED, WORKERS, SEATS = range(32, 37)
+
+
+class Seat:
+    BOARD, NUMBER, LOCK, IS_ASLEEP, LENGTH = range(5)
+
+
+MEASURE = -1  # In place of the watched errors: only check the conditions, and return the work.
+
+# Bytes into an object, as CPython's and NumPy's C macros have them.
+HEAD, TUPLE_ITEMS = object.__basicsize__, tuple.__basicsize__
+
+allocate, free = c_function("PyMem_RawMalloc"), c_function("PyMem_RawFree")
+decref, incref = c_function("Py_DecRef"), c_function("Py_IncRef")
+new_integer, new_tuple = c_function("PyLong_FromSsize_t"), c_function("PyTuple_New")
+set_item = c_function("PyTuple_SetItem", returns_int=True)

@@ -1,0 +1,129 @@
+"""An execution plan: a region made ready to run again, on any call that passes its guards.
+
+Its guard function is Python, written for this region. That reads the objects, hands the arrays and
+numbers to the native interpreter, and gives back what the region's statements bind.
+"""
+
+import itertools
+import types
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from ..codegen import engine, kernels
+from ..frontend.regions import Region
+from ..guards import float_errors
+from ..ir.loops import Launch
+from . import builtin
+from .commands import CommandWriter
+from .diagnosis import Diagnosis
+from .native.records import MEASURE, Program
+
+# A thread that is already spinning repays its share from this much work: about 3 µs of it.
+WORK_PER_THREAD = 1 << 18
+
+# Seconds to compile the interpreter, and a kernel with each of its steps.
+_INTERPRETER_SECONDS, _KERNEL_SECONDS, _STEP_SECONDS = 0.12, 6e-3, 3e-4
+
+
+class Miss(Exception):
+    """A guard function's own check has failed."""
+
+
+def seconds_to_compile(launches: Sequence[Launch]) -> float:
+    every = {nest.kernel for launch in launches for nest in launch.nests}
+    steps = [len(kernel.expression.steps) for kernel in every if not kernels.is_ready(kernel)]
+    own = _KERNEL_SECONDS * len(steps) + _STEP_SECONDS * sum(steps)
+    return own + _INTERPRETER_SECONDS * (not engine.is_ready(builtin.NAME))
+
+
+def guard_text(region: Region, launches: Sequence[Launch], arguments: Sequence[str]) -> str:
+    """`otherwise` gets what the interpreter returned, if that was no tuple, and the variables.
+
+    The guards run none of the user's code, so an error from a deeper frame is a signal handler's.
+    """
+    parameters, checks = ", ".join(region.parameters), list[str]()
+    if region.objects.lines:
+        checks = [
+            "try:",
+            *(f"    {line}" for line in region.objects.lines),
+            "except Exception as error:",
+        ]
+        checks += ["    if error.__traceback__.tb_next: raise", "    watched = None"]
+    if region.objects.can_warn:
+        checks = ["token = raise_errors()", *checks, "finally:", "    restore_errors(token)"]
+    warns_late = any(launch.is_final and launch.can_warn for launch in launches)
+    body = [
+        "watched = errors()",
+        *checks,
+        f"if watched is None{f' or watched >= {float_errors.STRICT}' * warns_late}:",
+        f"    return otherwise(None, {parameters})",
+        f"results = run({', '.join(['watched', *arguments])})",
+        "if type(results) is not tuple:",
+        f"    return otherwise(results, {parameters})",
+        *region.epilogue,
+    ]
+    return "\n    ".join(
+        [f"def enter({parameters}, otherwise=missed, errors=watched_errors):", *body]
+    )
+
+
+def _program(writer: CommandWriter) -> np.ndarray:
+    header = {
+        Program.BOARD: builtin.board.ctypes.data,
+        Program.NDARRAY: id(np.ndarray),
+        Program.NONE: id(None),
+        Program.WORK_PER_THREAD: WORK_PER_THREAD,
+        Program.REGISTERS: len(writer.registers),
+        Program.OBJECTS: writer.object_count,
+    }
+    words = [header.get(field, 0) for field in range(Program.FIRST)]
+    return np.array([*words, *writer.registers, *itertools.chain(*writer.commands)], np.int64)
+
+
+def _outcome(outcome: object, *_: object) -> object:
+    return outcome
+
+
+class Plan:
+    """`enter` takes the globals and the variables. Where it cannot run, it calls `missed`."""
+
+    def __init__(
+        self,
+        region: Region,
+        launches: Sequence[Launch],
+        missed: Callable[..., object],
+        on_setback: Callable[[], object],
+    ) -> None:
+        writer = CommandWriter(region.graph, launches)
+        self.end, self.summary, self._words = (
+            region.end,
+            region.summary(len(writer.nests)),
+            _program(writer),
+        )
+        self.text = guard_text(region, launches, [each.source for each in writer.arguments])
+        run = builtin.interpreter_of(
+            (self._words, Diagnosis(writer.nests, on_setback), writer.dtypes)
+        )
+        names = {known.source: known.value for known in region.objects.constants.values()}
+        names |= {
+            name: getattr(float_errors, name)
+            for name in ("watched_errors", "raise_errors", "restore_errors")
+        }
+        names |= {"run": run, "missed": missed, "Miss": Miss}
+        exec(
+            compile(self.text, "<topi.jit>", "exec"), names
+        )  # Of the user's text, it has only names.
+        self.enter: types.FunctionType = names["enter"]
+
+    @property
+    def runs(self) -> int:
+        return int(self._words[Program.RUNS])
+
+    def attempt(self, *variables: object) -> object:
+        """What `enter` returns. None if the guards fail, and False if the run gave up."""
+        return self.enter(*variables, _outcome)
+
+    def work_for(self, *variables: object) -> int | None:
+        """None if the guards fail."""
+        return self.enter(*variables, _outcome, lambda: MEASURE)

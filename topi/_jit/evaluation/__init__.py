@@ -1,1 +1,0 @@
-"""What is done once for each form of a stretch: its statements are run on stand-ins."""
