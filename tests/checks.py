@@ -123,6 +123,6 @@ def finish(process, timeout=900):
 
 
 def run_script(source, **options):
-    """The output of a script that must succeed. It starts with `np` and `topi` imported."""
-    script = "import numpy as np, topi\n" + textwrap.dedent(source)
+    """The output of a script that must succeed. It starts with `np` and all of `topi`."""
+    script = "import numpy as np, topi.kernels\n" + textwrap.dedent(source)
     return finish(start_python("-c", script, **options))

@@ -1,5 +1,6 @@
 import os
 
+import low_limits
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -24,3 +25,10 @@ def three_threads(monkeypatch):
     monkeypatch.setattr(join, "LEAST_PIECE_BYTES", 0)  # Or NumPy would join every small array.
     monkeypatch.setattr(copy, "zen_generation", lambda: None)
     topi.set_num_threads(int(os.environ.get("TOPI_NUM_THREADS", 3)))
+
+
+@pytest.fixture
+def eager(monkeypatch):
+    """`jit` fuses every region, at once and for good."""
+    for limit in low_limits.EAGER:
+        monkeypatch.setattr(*limit)

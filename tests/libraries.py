@@ -61,5 +61,7 @@ if __name__ == "__main__":
     )
     lines = {line for function in functions for line in function.report().splitlines()}
     fused = sum(": fused" in line for line in lines)
-    print(f"{len(functions)} functions were decorated, and {fused} stretches fused")
-    sys.exit(status)
+    failures = [line for line in lines if "compiler failed" in line]
+    print(*failures, sep="\n")
+    print(f"{len(functions)} functions were decorated, and {fused} regions fused")
+    sys.exit(status or bool(failures))

@@ -1,12 +1,14 @@
-"""The compiler's private limits, lowered so that small programs reach every part of it."""
+"""The compilers' private limits, lowered so that small programs reach every part of them."""
 
 import random
 
 import numpy as np
 
+from topi._compiler.frontend import regions
+from topi._compiler.passes import reductions, tile
+from topi._compiler.passes import schedule as jit_schedule
+from topi._compiler.runtime import budget, entry_points, library, plans, reviews, trials
 from topi._graph import bands, itinerary, schedule, trace
-from topi._jit import sites, visits
-from topi._jit.evaluation import estimate
 from topi._runtime import pool
 
 # Each is a module, a limit, and a value that small programs lie on both sides of.
@@ -18,15 +20,29 @@ PASSES = [
     (schedule, "_MOST_ARRAYS", 6),
     (itinerary, "MOST_EXPANDED_BYTES", 256),
     (trace, "COPIED_SIZE", 20),
+    (jit_schedule, "STORE_COST", 2),
+    (jit_schedule, "MOST_JOINS", 1),
+    (jit_schedule, "MOST_ARRAYS", 3),
+    (tile, "TILE_WORK", 256),
+    (tile, "LEAST_RUN", 1),
+    (reductions, "LEAST_SHARED_TERMS", 4),
 ]
-THREADS = [(pool, "WORK_PER_THREAD", 256), (pool, "THREADED_WORK", 512)]
+THREADS = [
+    (pool, "WORK_PER_THREAD", 256),
+    (pool, "THREADED_WORK", 512),
+    (plans, "WORK_PER_THREAD", 256),
+]
 
-# `jit` fuses every stretch, and at once.
+# `jit` fuses every region, at once and for good.
 EAGER = [
-    (estimate, "LEAST_SIZE", 2),
-    (estimate, "LEAST_SAVING", -np.inf),
-    (sites, "HOT", -np.inf),
-    (visits, "LEAST_ACCELERATED", 0),
+    (regions, "LEAST_LONE_SIZE", 0),
+    (regions, "LEAST_PLAIN_SECONDS", 0),
+    (budget, "HOT_SECONDS", 0),
+    (budget, "FREE_SECONDS", np.inf),
+    (trials, "IS_RACED", False),
+    (entry_points, "MOST_SETBACKS", np.inf),
+    (reviews, "FIRST_REVIEW", np.inf),
+    (library, "LEAST_SIZE", np.inf),
 ]
 
 

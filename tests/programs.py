@@ -222,11 +222,11 @@ def check(seed, dtypes=DTYPES, limits=(), calls=None):
     return True
 
 
-def main(check, description):
+def main(check, description, dtypes=DTYPES):
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--programs", type=int, default=1000)
     parser.add_argument("--first", type=int, default=0, help="the first program's seed")
-    parser.add_argument("--dtypes", nargs="+", default=DTYPES)
+    parser.add_argument("--dtypes", nargs="+", default=dtypes)
     parser.add_argument("--low-limits", action="store_true", help="treat small arrays as large")
     options, compared, failed = parser.parse_args(), 0, 0
     for seed in range(options.first, options.first + options.programs):
@@ -237,7 +237,7 @@ def main(check, description):
             failed += 1
             print(
                 error,
-                "".join(traceback.format_exception(error.__cause__, limit=-2))[-700:],
+                "".join(traceback.format_exception(error.__cause__ or error, limit=-2))[-700:],
                 sep="\n",
                 flush=True,
             )

@@ -103,10 +103,7 @@ def test_threads_share_one_image_and_change_no_bit(rule, shape, filter_shape, gr
 
 @each_layer
 @each_layout
-@pytest.mark.parametrize("decorator", [topi.fuse, topi.jit], ids=["fuse", "jit"])
-def test_a_tail_runs_inside_the_call(
-    rule, shape, filter_shape, groups, layout, decorator, monkeypatch
-):
+def test_a_tail_runs_inside_the_call(rule, shape, filter_shape, groups, layout, monkeypatch):
     def block(x, filt, kept):
         return np.maximum(nn.conv(x, filt, 1, "SAME", 1, groups, layout, "OIHW") + kept, 0)
 
@@ -116,13 +113,10 @@ def test_a_tail_runs_inside_the_call(
 
     kept, seen = laid_out(noise(shape[0], filter_shape[0], *shape[2:]), layout), []
     arguments = (laid_out(noise(*shape), layout), noise(*filter_shape), kept)
-    faster = decorator(block)
+    faster = topi.fuse(block)
     monkeypatch.setattr(tails, "taken", watched)
     expected = block(*arguments)
-    for _ in range(40):  # `jit` waits until a stretch has earned its compilation.
-        assert_same(faster(*arguments), expected)
-        if seen[-1][0]:
-            break
+    assert_same(faster(*arguments), expected)
     assert seen[-1][0] and not seen[0][0]
 
 

@@ -61,7 +61,7 @@ def test_the_architecture_names_every_rule_and_only_files_that_exist():
         (listed,) = re.findall(rf"^\| {family} \|([^|]*)", text, re.MULTILINE)
         assert re.findall(r"`(\w+)`", listed) == [rule.name.partition(".")[2] for rule in rules]
     for path in re.findall(r"`(\w+/[\w/.]*)`", text):
-        assert (ROOT / path).exists() or (ROOT / "topi" / path).exists(), path
+        assert any((ROOT / at / path).exists() for at in ("", "topi", "topi/_compiler")), path
 
 
 def test_every_link_leads_somewhere():

@@ -22,10 +22,10 @@ def assert_follows(decorator, source, calls):
 
     def outcome(function, call):
         exec(f"a = grid(); {call}", scope)
-        (result, arguments), output, error = jitted.outcome(function, scope["arguments"])
+        (result, arguments), output, error, heard = jitted.outcome(function, scope["arguments"])
         if decorator is topi.fuse:  # Its errors are its own, and a scalar is a 0-d array.
-            return [np.asarray(result), scope["a"]], output, bool(error)
-        return [result, arguments, scope["a"]], output, error
+            return [np.asarray(result), scope["a"]], output, bool(error), set()
+        return [result, arguments, scope["a"]], output, error, heard
 
     for _ in range(jitted.WARMING_CALLS):
         assert not outcome(function, calls[0])[2]

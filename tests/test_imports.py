@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from checks import finish, start_python
 
 import topi
 from topi._runtime import cache
@@ -18,11 +19,13 @@ LAYERS = [
     "_lang",
     "_loops",
     "_ops",
+    "_compiler",
     "_graph",
     "_nopython",
     "kernels",
 ]
-FACES = ["numpy", "dask", "nn", "image", "vision", "_jit"]
+FACES = ["numpy", "dask", "nn", "image", "vision"]
+STAGES = ["guards", "ir", "frontend", "passes", "codegen", "runtime"]
 JOBS = ["maths", "memory", "reductions", "glue"]
 
 # They guard a compilation, and put nothing into its code.
@@ -47,11 +50,11 @@ def test_every_part_has_a_place():
 
 @pytest.mark.parametrize("part", LAYERS + FACES)
 def test_imports_point_down(part):
-    below = (
-        LAYERS[: LAYERS.index(part)] if part in LAYERS else LAYERS + ["numpy"] * (part == "_jit")
-    )
+    below = LAYERS[: LAYERS.index(part)] if part in LAYERS else LAYERS
     for path, module in imported_by(part):
         top, _, rest = module.partition(".")
+        if path.name == "library.py" and module == "topi.numpy":  # `jit` hands it some calls.
+            continue
         assert top != "topi" or rest.partition(".")[0] in (part, *below), (path, module)
 
 
@@ -61,6 +64,17 @@ def test_imports_point_down_within_the_language(job):
     for path, module in imported_by(f"_lang/{job}"):
         if module.startswith("topi._lang."):
             assert module.split(".")[2] in JOBS[: JOBS.index(job) + 1], (path, module)
+
+
+@pytest.mark.parametrize("stage", STAGES)
+def test_imports_point_down_within_the_compiler(stage):
+    assert {path.parent.name for path in PACKAGE.glob("_compiler/*/__init__.py")} == set(STAGES)
+    for path, module in imported_by(f"_compiler/{stage}"):
+        if module.startswith("topi._compiler."):
+            assert module.split(".")[2] in ("errors", *STAGES[: STAGES.index(stage) + 1]), (
+                path,
+                module,
+            )
 
 
 def test_the_cache_sees_all_that_compiled_code_imports():
@@ -76,7 +90,23 @@ def test_the_cache_sees_all_that_compiled_code_imports():
 def test_the_compiler_stays_in_its_parts(part):
     allowed = {
         "numba": ("_runtime", "_lang", "_loops", "_nopython", "numpy"),
-        "llvmlite": ("_runtime", "_lang"),
+        "llvmlite": ("_runtime", "_lang", "_compiler"),
     }
     for path, module in imported_by(part):
         assert part in allowed.get(module.partition(".")[0], [part]), (path, module)
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize(
+    "imports",
+    [
+        "import topi, numba",
+        "import numba, topi",
+        "import topi._ops.gather, numba",  # As when an operator is unpickled.
+        "import topi.nn as nn; import numba, types; topi = types.ModuleType('own'); topi.nn = nn",
+    ],
+)
+def test_compiled_code_finds_the_operators_whatever_is_imported_first(imports):
+    call = "numba.njit(lambda x: topi.nn.relu(x))(np.array([-1.0, 2]))"
+    script = f"{imports}\nimport numpy as np\nprint({call})"
+    assert finish(start_python("-c", script)) == "[0. 2.]"

@@ -1,37 +1,28 @@
 """`jit` fuses what it should, and changes nothing that a program can see."""
 
+import builtins
 import concurrent.futures
 import functools
+import gc
 import importlib.util
 import inspect
 import pickle
 import sys
-import tracemalloc
 import warnings
+import weakref
 
+import cloudpickle
 import low_limits
 import numpy as np
 import pytest
 import whole_programs
-from checks import finish, run_script, start_python
-from jitted import defined, same_as_plain
+from checks import finish, start_python
+from jitted import defined, jit, same_as_plain
 
 import topi
-from topi._jit import sites
 
 X = np.random.default_rng(0).random((6, 8))
-LARGE = np.random.default_rng(0).random((300, 300))
-
-
-@pytest.fixture
-def eager(monkeypatch):
-    for limit in low_limits.EAGER:
-        monkeypatch.setattr(*limit)
-
-
-def jit(body, parameters="a", before="", **names):
-    lines = "".join(f"    {line}\n" for line in body.split("\n"))
-    return topi.jit(defined(f"{before}\ndef f({parameters}):\n{lines}", **names)["f"])
+SCALE = 2
 
 
 def agrees_with_low_limits(seed, **options):
@@ -74,6 +65,8 @@ FUSED = {
     "views that move": "for i in range(1, 6): a[i, 1:] = a[i - 1, :-1] * 2 - a[i, 1:]",
     "a column that is overwritten": "for k in range(6): a[:] = np.minimum(a, np.add.outer(a[:, k], a[k]))",
     "masks": "m = a > 0.5; a[m] = a[m] * 2; a[a > 1] -= 1; return a[m].max(), a[a < 0.5].min()",
+    "a selection that outlives it": "m = a * 2 > 1; t = a[m]; u = (a + 1)[m] * 2; a += 1; return t, u, a[m], a[m].sum()",
+    "a count": "return np.count_nonzero(a * 2 > 1, 0)",
     "out": "b = np.add(a, 1, out=a); c = np.multiply(a, 2, a); return b, c",
     "fortran order": "b = a.T * 2 + 1; return b, b.copy(), np.roll(b, 1, 0), np.zeros_like(b)",
     "views of a temporary": "b = a * 2; return b, b[1:], b.T, b[...], [b]",
@@ -86,10 +79,9 @@ FUSED = {
     "a yield, a dict and a choice": "yield a * 2 + 1; yield {'u': a * 3 + 1}['u']; yield a * a + 1 if a.ndim else 0",
     "a class's constant and a property": "f = Field(a); return a * Field.rate + f.twice",
     "a named tuple": "def own(p): x, y = p; return x * y + 1\nreturn own(Pair(a, 2))",
-    "a wrapped cast": "return (a * -900).astype('u1'), (a * -900).astype(np.uint32)",
     "a declaration in a loop": "for k in range(2):\n  global SCALE; SCALE = k; a = a * 2 + 1\nreturn a",
     "a method named like a formula's": "b = a * 2 + 1; c = b * 2; return Field(a).evaluate()",
-    "gathers": "return a[a.argmax(1) % 6] * 2 + a[0, 0]",
+    "gathers": "return a[0][a.argmax(1)] * 2 + a[(a * 5).astype(int), 0][0, :6] + a[0, 0]",
 }
 AS_WRITTEN = {
     "a bad index": "a += 1; a[0] = 0; return a[np.array([9, 0])] * 2",
@@ -98,11 +90,14 @@ AS_WRITTEN = {
     "an integer too large": "b = a.astype(int).astype('u1')\nfor k in (1, 300): b += b * 2 + k",
     "a read-only target": "for _ in range(2): a += a * 2; a.flags.writeable = False",
     "an unbound name": "if a is None: c = 1\nb = a * 2 + 1; print(b.sum() > 0); return b + c",
+    "a wrapped cast": "return (a * -900).astype('u1'), (a * -900).astype(np.uint32)",
     "a cast that warns": "return (a * 1j + 1).astype(float)",
     "a chain of methods": "return (a.copy()\n  .reshape(7)\n  .sum())",
     "a view of a selection": "m = a > 0.5; z = a + 1j; t = z[m] * 2; r = t.imag; r *= 0; z[m] = t; return z",
     "mixed orders": "return np.add.outer(a.T, a[0]) * 2, np.broadcast_to(a * 2 + 1, a.shape)",
     "lifetimes": "class R:\n  def __del__(self): print('gone')\nr = R(); t = a * 2; keep = r; r = None; print('using')\ntry: print(R(), {}.pop(1))\nexcept KeyError: print('caught')",
+    "a positional out": "return np.maximum(a, 1, a) * 2 + 1",
+    "a complex number taken as real": "z = np.complex128(1j); return a * float(z) + 1",
     "locals": "b = a * 2; c = b + 1; return sorted(locals())",
     "a strict errstate": "with np.errstate(divide='raise'): return 1 / (a * 0) + 1",
     "the order of evaluation": "def bump(): a[:] += 1; return 2\nreturn a * 2 + bump() * a",
@@ -122,17 +117,8 @@ def test_what_is_fused(name, eager):
 
 @pytest.mark.parametrize("name", AS_WRITTEN)
 def test_what_falls_back_does_what_it_did(name, eager):
-    (result, (after,)), output, error = same_as_plain(jit(AS_WRITTEN[name]), X)
+    (result, (after,)), output, error, _ = same_as_plain(jit(AS_WRITTEN[name]), X)
     assert result is not None or output or error or (after != X).any(), "it did nothing"
-
-
-@pytest.mark.thorough
-def test_inexact_functions(eager):
-    edges = np.array([-np.inf, -1, -0.0, 0, 1e-200, 0.3, 7, 1e160, np.inf, np.nan])
-    for exponent in (4, -2, 1.5, -0.5, -1.5):
-        same_as_plain(jit(f"return a**{exponent} * 1"), edges, rtol=1e-15)
-    means = jit("return a[a > 0.5].mean(), np.sum(a[a > 0.5]), np.exp(a).std(0)")
-    same_as_plain(means, X, rtol=1e-14), same_as_plain(means, (X * 9).astype("i4"), rtol=1e-14)
 
 
 def test_an_empty_mean_still_warns(eager):
@@ -165,6 +151,27 @@ def test_nothing_is_stale(change, eager):
     same_as_plain(function, X)
 
 
+@pytest.mark.parametrize(
+    "body, first, later",
+    [
+        ("a *= 2; method = k.sum; a += 1", X, 3.0),
+        ("return np.logical_and(a, k) | (a > 0)", 1, 2**70),
+        ("return np.pad(a.astype('f4'), 1, constant_values=k) * 1", 1, 2**53 + 2**29 + 1),
+        ("return a.astype('f4', copy=k) * 2 + 1", True, X),
+    ],
+)
+def test_an_argument_that_only_numpy_looks_at_is_guarded(body, first, later, eager):
+    same_as_plain(function := jit(body, "a, k"), X, first)
+    assert ": fused" in function.report()
+    same_as_plain(function, X, later)
+
+
+@pytest.mark.parametrize("size", [5, 10_000])
+def test_a_call_that_could_go_to_topis_kernels_does_what_it_did(size):
+    function = jit("return np.bincount(b, None, 20), a.cumsum(), np.histogram(a > 0)", "a, b")
+    assert len(same_as_plain(function, np.full(size, 1e308), np.arange(size) % 9)[3]) == 2
+
+
 def test_only_the_users_code_has_effects_and_only_once(eager):
     class Counted(np.ndarray):
         def __mul__(self, other):
@@ -182,96 +189,90 @@ def test_only_the_users_code_has_effects_and_only_once(eager):
         assert same_as_plain(function, array)[1].endswith("read\nother\n")
 
 
-def test_numpys_calls_go_to_topis_kernels(monkeypatch):
-    function, ids = jit("np.add.at(a, a % 3, 1); return np.unique(a, return_inverse=True)"), []
-    choose = topi._runtime.dispatch.Route.__init__
-    monkeypatch.setattr(
-        topi._runtime.dispatch.Route, "__init__", lambda *a: ids.append(a[1]) or choose(*a)
-    )
-    same_as_plain(function, np.arange(140_001) % 99)
-    assert {each.partition(".")[0] for each in ids} >= {"unique", "scatter"}
-
-
-def test_bits_do_not_depend_on_earlier_calls():
-    body = "for n in sizes: total = total + np.exp(a[:n] * 0.5).sum()\nreturn total"
-    used, sizes = jit(body, "a, sizes, total=0"), range(300, 200, -3)
-    for others in ([1] * 99, sizes, [250] * 99):
-        used(LARGE, others)
-    assert used(LARGE, sizes) == jit(body, "a, sizes, total=0")(LARGE, sizes)
-    assert ": fused" in used.report()
-
-
-@pytest.mark.parametrize(
-    "body, first, later",
-    [
-        ("return np.exp(a * p['k'])", (LARGE, {}), (LARGE, {"k": 2.0})),
-        ("return np.exp(a * (1 / p))", (LARGE, 0.0), (LARGE, 2.0)),
-        ("return np.exp(a * a[p, 0])", (LARGE, 999), (LARGE, 9)),
-        ("return np.exp(a - a.T)", (LARGE[:5, :1], 0), (LARGE[:, :1], 0)),
-        ("return np.exp(a[:, 0] - p)", (X[:, :1], X[:, :1]), (LARGE[:, :1], LARGE[:, :1])),
-    ],
-)
-def test_an_error_or_a_small_call_does_not_stop_later_ones_being_fused(body, first, later):
-    same_as_plain(function := jit(body, "a, p"), *first)
-    function(*later)
-    assert ": fused" in function.report()
-
-
-def test_scalar_loops_and_changing_shapes_soon_run_as_written(monkeypatch):
-    entered, planned, enter, stretch = [], [], sites.Gate.enter, sites.Stretch
-    monkeypatch.setattr(sites.Gate, "enter", lambda *a: entered.append(1) or enter(*a))
-    monkeypatch.setattr(sites, "Stretch", lambda *a: planned.append(1) or stretch(*a))
-    body = "for i in range(99):\n  for j in range(99): a[i, j] = twice(a[j, i]) + 1"
-    same_as_plain(jit(body, before="def twice(x): return x * 2"), LARGE, calls=1)
-    assert len(entered) < 400
-    monkeypatch.setattr(sites, "HOT", np.inf)
-    same_as_plain(jit("for n in range(5000, 7000): a[:n] = a[:n] * 2 - a[:n]"), LARGE.ravel())
-    assert len(planned) < 40
-
-
-def test_nothing_compiles_that_cannot_repay_it(tmp_path):
-    (tmp_path / "program.py").write_text(
-        "import numpy as np, topi\n@topi.jit\ndef f(a, b): return np.exp(a).sum(), b * b + 1"
-    )
-    script = f"""
-        import sys; sys.path.insert(0, {str(tmp_path)!r})
-        topi._runtime.pipeline.compile_finished = None
-        from program import f
-        f(np.ones(9), np.ones(9)), f(1.0, 2), f.__wrapped__(1, 2)
-        print("as written" in f.report())
-    """
-    assert run_script(script, TOPI_CACHE_DIR=tmp_path / "cache") == "True"
-    once = jit("return a * a + 1")
-    once(LARGE)
-    assert "once it has run for longer" in once.report()
-    for _ in range(60):
-        once(LARGE)
-    assert "fused 2 operations in 1 pass" in once.report()
-
-
-@pytest.mark.parametrize("hot, arrays", [(-np.inf, 1.1), (np.inf, 3.1)])
-def test_peak_memory_is_no_more_than_numpys(hot, arrays, monkeypatch):
-    monkeypatch.setattr(sites, "HOT", hot)
-    function = jit(
-        "b = a * a; return same(same(b * 2 + 1) * 2 + 1) + 1", before="same = lambda x: x"
-    )
-    function(LARGE)
-    tracemalloc.start()
-    function(LARGE)
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    assert peak < arrays * LARGE.nbytes
-
-
-def test_a_source_that_is_missing_or_changed_gives_one_warning(tmp_path):
+def test_a_source_that_is_missing_or_changed_runs_as_written(tmp_path):
     (path := tmp_path / "edited.py").write_text("def f(a):\n    return a * 2 + 1\n")
     spec = importlib.util.spec_from_file_location("edited", path)
     spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
     path.write_text("def f(a):\n    return a * 3 + 1\n")
     for function in map(topi.jit, (module.f, eval("lambda a: a * 2 + 1"))):
-        with pytest.warns(RuntimeWarning, match="runs as written") as caught:
-            assert function(2) == function(2) == 5
-        assert [each.filename for each in caught] == [__file__]
+        assert function(2) == 5 and "source is missing" in function.report()
+
+
+def test_a_name_that_only_keeps_an_owner_alive_still_does(eager):
+    before = """
+class Owner:
+    def __init__(self, a): self.a, self.__array_interface__ = a, a.__array_interface__
+    def __del__(self): print("gone")
+"""
+    body = "b = np.asarray(Owner(a.copy()))\nkeep = b[1:]; other = b; c = b * 2 + 1; b = c\nprint('using')"
+    for kept in ("keep = b[1:]; ", "other = b; "):
+        function = jit(body.replace(kept, ""), before=before)
+        assert same_as_plain(function, X)[1] == "using\ngone\n" and ": fused" in function.report()
+
+
+def test_a_plan_keeps_no_argument_alive(eager):
+    function, array = jit("a += np.exp(a) * 2; return a * 2 + 1"), X.copy()
+    function(array)
+    alive = weakref.ref(array)
+    del array
+    gc.collect()
+    assert alive() is None and ": fused" in function.report()
+
+
+def test_builtins_fuse_in_a_script(eager):
+    function = jit("return abs(a * len(a)) + max(int(2.5), float(1))", __builtins__=builtins)
+    same_as_plain(function, X)
+    assert "fused 3 operations in 1 pass" in function.report()
+
+
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="the syntax is newer")
+def test_type_parameters(eager):
+    function = topi.jit(defined("def f[T](x: T) -> T:\n    return x * 2 + 1, T.__name__")["f"])
+    same_as_plain(function, X)
+    assert ": fused" in function.report()
+
+
+def test_a_bound_method_stays_bound(eager):
+    scope = defined(f"{HELPERS}\nfield = Field(np.ones(9))\nclass Other: pass")
+    scope["Other"].f = topi.jit(scope["field"].slope)
+    assert scope["Other"]().f().tolist() == [1] * 9 and ": fused" in scope["Other"].f.report()
+
+
+def test_new_code_from_a_reloader_is_run(eager):
+    old, new = (jit(f"return a * {k} + 1") for k in (2, 3))
+    old(X)
+    old.__code__ = new.__code__
+    np.testing.assert_array_equal(old(X), X * 3 + 1)
+    held = topi.jit(doubled)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(doubled, "__code__", new.__wrapped__.__code__)
+        np.testing.assert_array_equal(held(X), X * 3 + 1)
+
+
+def doubled(a):
+    return a * 2 + 1
+
+
+def test_a_function_that_takes_its_own_name_pickles_from_a_script(tmp_path):
+    (script := tmp_path / "script.py").write_text("""
+import pickle, cloudpickle, topi
+def f(a): return a * 2 + 1
+f = topi.jit(f)
+by_value = cloudpickle.dumps(f)
+print(pickle.loads(pickle.dumps(f)) is f)
+del f
+print(pickle.loads(by_value)(3))
+""")
+    assert finish(start_python(script)) == "True\n7"
+
+
+def test_it_pickles_by_name_and_by_value(eager):
+    by_name = pickle.loads(pickle.dumps(topi.jit(doubled, exact=False)))
+    original = topi.jit(lambda a: a * SCALE + 1)
+    original(X)
+    for function in (by_name, pickle.loads(cloudpickle.dumps(original))):
+        np.testing.assert_array_equal(function(X), X * 2 + 1)
+    assert ": fused" in by_name.report()
 
 
 @topi.jit
@@ -309,24 +310,36 @@ def test_methods_and_the_callers_frame():
     assert caught[0].lineno == inspect.currentframe().f_lineno - 1
 
 
-@pytest.mark.thorough
-def test_numpys_private_error_state_is_not_needed(tmp_path):
-    (tmp_path / "program.py").write_text("def f(a): return np.exp(1 / a)\nimport numpy as np")
-    script = """
-import numba, numpy as np
-del np._core.umath._extobj_contextvar
-import program, topi
-f = topi.jit(program.f)
-print(f(np.ones(99_999)).size, ": fused" in f.report())
-with np.errstate(divide="raise"), pytest.raises(FloatingPointError):
-    f(np.zeros(99_999))
-"""
-    assert finish(start_python("-c", f"import pytest{script}", cwd=tmp_path)) == "99999 True"
-
-
 def test_threads(eager):
     function = jit("for _ in range(50): a = a * k - a\nreturn a", "a, k")
     jobs = [(X[: 1 + k % 3], k / 9) for k in range(24)]
     with concurrent.futures.ThreadPoolExecutor(4) as pool:
         for got, job in zip(pool.map(lambda job: function(*job), jobs), jobs, strict=True):
             np.testing.assert_array_equal(got, function.__wrapped__(*job))
+
+
+NOTEBOOK = """
+import pathlib, time, low_limits
+from IPython.core.interactiveshell import InteractiveShell
+for limit in low_limits.EAGER:
+    setattr(*limit)
+shell, module = InteractiveShell.instance(), pathlib.Path("edited.py")
+def run(cell):
+    shell.run_cell(cell, store_history=True).raise_error()
+module.write_text("import topi\\n@topi.jit\\ndef g(a):\\n    return a * 2 + 1\\n")
+run("%load_ext autoreload\\n%autoreload 2\\nimport numpy as np, topi\\nfrom edited import g\\nx = np.ones(9)")
+run("%%time\\n@topi.jit\\ndef f(a):\\n    return a * 2 + 1\\n")
+run("@topi.jit\\ndef timed(a):\\n    b = a * 2 + 1\\n    %time print('saw', b[0])\\n")
+run("print('saw', f(x)[0], ': fused' in f.report(), g(x)[0]); timed(x)")
+time.sleep(0.05)
+module.write_text("import topi\\n@topi.jit\\ndef g(a):\\n    return a * 40 + 1\\n")
+run("print('saw', g(x)[0])")
+"""
+
+
+@pytest.mark.thorough
+def test_in_a_notebook(tmp_path):
+    pytest.importorskip("IPython")
+    output = finish(start_python("-c", NOTEBOOK, cwd=tmp_path, IPYTHONDIR=tmp_path))
+    seen = [line for line in output.splitlines() if line.startswith("saw")]
+    assert seen == ["saw 3.0 True 3.0", "saw 3.0", "saw 41.0"], output

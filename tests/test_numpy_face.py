@@ -362,3 +362,9 @@ def test_at_with_leading_slices(updates):
     assert topi.explain(tnp.add.at, ours, index, updates).compiled
     tnp.add.at(ours, index, updates), np.add.at(theirs, index, updates)
     assert_same(ours, theirs)
+
+
+def test_topis_own_fused_functions_do_not_search_topi():
+    x = np.arange(90_000.0).reshape(300, 300)
+    x[0] = np.nan
+    assert (tnp.nanargmin(x), tnp.nanargmax(x)) == (300, 89_999)

@@ -24,7 +24,7 @@ SURFACE = {
         **SIGNATURES,
         "explain": "operator, /, *args, **kwargs",
         "fuse": "function",
-        "jit": "function",
+        "jit": "function=None, *, exact=True",
         "get_num_threads": "",
         "set_num_threads": "n",
     },

@@ -21,7 +21,7 @@ GLOBALS = {"SCALE": [2, 5, 0, 1.0], "PICK": [np.maximum, np.minimum, np.add]}
 PARAMETERS = ", ".join(f"{name}={values[0]}" for name, values in CONSTANTS.items())
 
 _NAMED = {
-    r"(?<=[*+] )2\b": ["k", "k", "SCALE", "len(pair)", "pair[-1]"],
+    r"(?<=[*+] )2\b(?!\.)": ["k", "k", "SCALE", "len(pair)", "pair[-1]"],
     r"(?<=, )2(?=, (\d|None)\))": ["k", "SCALE"],
     r"(?<=\[)1(?=:)": ["start"],
     r"(?<=axis=)0|(?<=\.min\()0": ["axes"],

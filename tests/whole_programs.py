@@ -2,9 +2,9 @@
 
     python tests/whole_programs.py --programs 2000
 
-Their results, arguments, output and exceptions must be the same. Many of them raise. Each is called
-again with other sizes, dtypes, constants, tuples, overlaps and globals. This uses public names
-only, on large arrays, unless it is given `--low-limits`.
+Their results' bits, arguments, output, warnings and exceptions must be the same. Many raise. Each
+is called again with other sizes, dtypes, constants, tuples, overlaps and globals. This uses public
+names only, on large arrays, unless it is given `--low-limits`.
 """
 
 import contextlib
@@ -19,6 +19,12 @@ import programs
 from variations import PARAMETERS, variations, with_names
 
 import topi
+
+DTYPES = [*programs.DTYPES, *["f8", "f4"] * 4]
+FUNCTIONS = (
+    "exp log sqrt sin tan tanh arcsin arctanh cbrt log1p log10 floor rint sign reciprocal".split()
+)
+PAIR_FUNCTIONS = "arctan2 hypot maximum minimum fmax fmod logaddexp power copysign less".split()
 
 
 class Subclass(np.ndarray):
@@ -49,10 +55,30 @@ class Writer(programs.Writer):
     def arithmetic(self, a, x, axis):
         b, mask = self.beside(x), f"{a}.real > 1"
         return self.one(
-            *[super().arithmetic(a, x, axis)] * 8, f"{a} * count + {b}", f"{a}[count % 2] - 1",
+            *[super().arithmetic(a, x, axis)] * 6, *[self.inexact(a, x, axis)] * 14,
+            f"{a} * count + {b}", f"{a}[count % 2] - 1",
             f"{a}[{mask}].real.astype(int).sum()", f"{a}[{mask}].max()", f"{a}[{mask}] + 1",
             f"{a} + shown({b}) * 2", f"{a} * 2 - bumped({a})", f"Holder({a}).loud + {a}",
             f"np.where({a} == count, {a}, count)", f"{a} * 3 if count else {a} - 1",
+        )  # fmt: skip
+
+    def inexact(self, a, x, axis):
+        """What rounds, overflows or warns."""
+        b, function = self.beside(x), self.one(*FUNCTIONS)
+        how = f"axis={self.one(axis, axis, -1, None)}, keepdims={self.one(True, False)}"
+        return self.one(
+            f"np.{function}({a} * 0.37 - 0.8)", f"np.{function}({a}) * {b}", f"{a} / 7 + {b} / 3",
+            f"np.{self.one(*PAIR_FUNCTIONS)}({a} * 0.3, {b})", f"{b} / {a}", f"{a} * 1e30 * {b}",
+            f"({a} * 1.1) ** {self.one(2, 3, 0.5, -1, 1.7, 2.0, b)}", f"1.3 ** {a}", f"{a} ** 2",
+            f"({a} / 7).{self.one('sum', 'sum', 'mean', 'var', 'std', 'max')}({how})",
+            f"{a}.{self.one('sum', 'mean', 'min', 'any')}({how})",
+            f"({a} * 0.7 + 0.3j) * ({b} - 1.1j)",
+            f"np.where({a} != 2, 1 / ({a} - 2), {b})", f"np.log({a} * 1.0)[1:] + 1",
+            f"({a} * -0.0).clip(0, 2)",
+            f"({a} / 3).astype('{self.one(*self.dtypes)}') + 1", f"{a} // {b} + {a} % 3",
+            f"abs({a} - 2.5)",
+            f"np.count_nonzero({a} - 1, axis={axis})",
+            f"np.linalg.norm({a} / 3, axis={axis})", f"{a} - ({a} / 3).mean({how})",
         )  # fmt: skip
 
     def write(self):
@@ -63,6 +89,9 @@ class Writer(programs.Writer):
             f"{a}[count % 2] += {a}[-1] * 2 + 1", f"{a} += twice({b})", f"{a}[count:] -= twice(1)",
             f"box = Holder({a}); box.value += {a} * 2 - {b}", f"box = [{a}]; box[0] -= -{b} * 2",
             f"{a}[count % 2] = count", f"{a}[1:] = {a}[:-1] * 2 - {a}[0]",
+            f"{a} /= {b} - 1", f"{a} *= np.exp({b} * 40.0)", f"np.sqrt({a} - 2, out={a})",
+            f"{a}[{mask}] = np.log({a}[{mask}] - 3) / 3", f"{a} += ({a} / 3).sum(0)",
+            f"{a} **= 1.5",
         )  # fmt: skip
 
     def wrapped(self, lines, known):
@@ -121,13 +150,17 @@ def source_of(seed, dtypes, is_large):
 
 def _arguments(seed, dtypes, is_large, variation):
     arrays, rng = programs.arguments_of(seed, dtypes, variation, is_large), random.Random(seed)
+    for x in arrays if seed % 3 == 0 else ():
+        if x.dtype.kind in "fc" and x.size and variation.gap is None:
+            x *= 0.731
+            x.flat[rng.randrange(x.size)] = rng.choice([1, -0.0, np.nan, np.inf, -7.5])
     if rng.random() < 0.15:
         foreign = rng.choice([lambda x: x.view(Subclass), np.ma.masked_array, np.ndarray.tolist])
         arrays[-1] = foreign(arrays[-1])
     return arrays
 
 
-def check(seed, dtypes=programs.DTYPES, limits=(), calls=None):
+def check(seed, dtypes=DTYPES, limits=(), calls=None):
     """Whether anything was fused."""
     with programs.limited(limits):
         with contextlib.redirect_stdout(None):
@@ -151,8 +184,9 @@ def check(seed, dtypes=programs.DTYPES, limits=(), calls=None):
                 facts = [(np.shape(x), getattr(x, "strides", 0), type(x)) for x in got[0][1]]
                 own = f"{source[len(PRELUDE) :]}\n{program.report()}"
                 raise AssertionError(f"seed {seed}, {variation} on {facts}\n{own}") from error
+    assert "compiler failed" not in program.report(), f"seed {seed}\n{source}\n{program.report()}"
     return jitted.has_compiled(program)
 
 
 if __name__ == "__main__":
-    programs.main(check, __doc__)
+    programs.main(check, __doc__, DTYPES)

@@ -31,8 +31,8 @@ FAMILIES = {
     "copy": ("_loops/copy.py _ops/copy.py _ops/slices.py _ops/layout.py", "copy slice strided layout broadcast_to out_may test_memory moving_data"),
     "move": ("_loops/pad.py _loops/repeat.py _loops/interleave.py _ops/move/*.py", "pad repeat join concatenate stack tile trilu one_hot sequence index dense depth transpose flip test_move out_may"),
     "map": ("_loops/map.py _lang/memory/stages.py _lang/maths/operations.py _ops/map/*.py", "map. add: multiply where clip power less test_maths out_may test_memory"),
-    "fuse": ("_graph/**/*.py _loops/replay.py _ops/broadcast_reduce.py", "test_fuse test_guards test_jit broadcast_reduce"),
-    "jit": ("_jit/**/*.py", "test_jit test_guards"),
+    "fuse": ("_graph/**/*.py _loops/replay.py _ops/broadcast_reduce.py", "test_fuse test_guards broadcast_reduce"),
+    "jit": ("_compiler/**/*.py", "test_jit test_guards"),
     "reduce": ("_loops/reduce*.py _loops/summarise.py _lang/reductions/aggregations.py _lang/reductions/statistics.py _ops/reduce/*.py", "reduce. sum prod mean min max all: any var std nan_wins ends_early other_reductions equal_values"),
     "normalise": ("_loops/normalise*.py _lang/reductions/recipes.py _ops/normalise/*.py", "norm softmax equal_values between_two"),
     "order": ("_loops/topk.py _loops/order_rows.py _loops/distribute.py _loops/quantile.py _loops/search.py _loops/strays.py _loops/quicksort.py _ops/order/*.py", "order sort topk quantile median member permutation"),
@@ -46,7 +46,7 @@ FAMILIES = {
 # fmt: on
 
 # The quickest to find a fault come first.
-TESTS = "guards window_reach norm_range rules answers extremes explain arrays fuzz maths move order unique group window convolution image fuse_memory fuse_passes fuse_shortcuts fuse jit broadcast_reduce memory accuracy dtypes"
+TESTS = "guards window_reach norm_range rules answers extremes explain arrays fuzz maths move order unique group window convolution image fuse_memory fuse_passes fuse_shortcuts fuse jit jit_stages jit_errors jit_bits jit_profile broadcast_reduce memory accuracy dtypes"
 SLOWEST_SECONDS = 600  # A fault may make a loop endless.
 
 # No test asserts a time, so a fault in what only tunes speed could never be caught.

@@ -1,0 +1,170 @@
+"""What `jit` compiles, keeps and gives up, and what that costs. These count, and assert no time."""
+
+import gc
+import multiprocessing
+import time
+import tracemalloc
+
+import numpy as np
+import pytest
+from checks import finish, start_python
+from jitted import defined, has_compiled, jit, same_as_plain
+
+import topi
+from topi._compiler.runtime import entry_points, library, plans, trials
+
+LARGE = np.random.default_rng(0).random((300, 300))
+
+
+def counted(monkeypatch, owner, name):
+    calls, original = [], getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *given: calls.append(1) or original(*given))
+    return calls
+
+
+# fmt: off
+CHANGING = {
+    "lengths": ("return a[:k] * 2 + a[1 : k + 1]", range(40, 400)),
+    "shapes": ("b = a[:k, : 2 * k]; return (b - b.mean(0)) * 2", range(40, 140)),
+    "exponents": ("return a ** (k / 7.1) * 2", range(1, 50)),
+    "shifts": ("return np.roll(a, k, 1) * 2 + a", range(20, 280)),
+    "rows": ("a[k] = a[k - 1] * 0.5 + a[k]", range(1, 300)),
+}
+# fmt: on
+
+
+@pytest.mark.parametrize("name", CHANGING)
+def test_new_numbers_need_no_new_plan(name, eager, monkeypatch):
+    (body, numbers), made = CHANGING[name], counted(monkeypatch, plans, "Plan")
+    function, a = jit(body, "a, k"), LARGE.ravel() if name == "lengths" else LARGE
+    for k in numbers:
+        same_as_plain(function, a, k, calls=1)
+    assert 1 <= len(made) <= 3
+
+
+def test_memory_stays_flat_over_many_shapes(eager):
+    function, a = jit("return a * 2 + 1"), LARGE.ravel()
+    for n in range(100, 110):
+        function(a[:n])
+    tracemalloc.start()
+    for n in range(110, 20_000):
+        function(a[:n])
+    gc.collect()
+    kept, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert kept < 20_000
+
+
+def test_peak_memory_is_no_more_than_numpys(eager):
+    function = jit("b = np.exp(a - a.max(1, keepdims=True)); return b / b.sum(1, keepdims=True)")
+    function(a := np.tile(LARGE, (9, 1)))
+    tracemalloc.start()
+    function(a)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 1.1 * a.nbytes
+
+
+def test_recursion_goes_back_to_its_own_code():
+    scope = defined(
+        """
+        @topi.jit
+        def even(n): return n == 0 or odd(n - 1)
+        @topi.jit
+        def odd(n): return n != 0 and even(n - 1)
+        @topi.jit
+        def fib(n): return n if n < 2 else fib(n - 1) + fib(n - 2)
+        """,
+        topi=topi,
+    )
+    assert scope["fib"](20) == 6765 and all(scope["even"](200) for _ in range(50))
+    for name in ("even", "odd", "fib"):
+        assert scope[name].__code__ == scope[name].__wrapped__.__code__
+
+
+def test_a_loop_over_elements_soon_runs_as_written(monkeypatch):
+    visits = counted(monkeypatch, entry_points.EntryPoint, "_missed")
+    body = "for i in range(99):\n  for j in range(99): a[i, j] = twice(a[j, i]) + 1"
+    same_as_plain(jit(body, before="def twice(x): return x * 2"), LARGE, calls=1)
+    assert len(visits) < 1500
+
+
+def test_a_plan_that_loses_its_trial_is_put_aside(eager, monkeypatch):
+    monkeypatch.setattr(trials, "IS_RACED", True)
+    monkeypatch.setattr(trials, "_HOOK_SECONDS", 1e3)
+    function, runs = jit("b = a * 2 + 1; return b * b"), counted(monkeypatch, plans.Plan, "attempt")
+    same_as_plain(function, LARGE, calls=30)
+    assert "as written: fused, it took" in function.report() and len(runs) < 20
+    monkeypatch.setattr(trials, "IS_RACED", False)
+    time.sleep(1)  # Until its rematch.
+    same_as_plain(function, LARGE, calls=3)
+    assert has_compiled(function)
+
+
+def test_a_region_that_keeps_giving_up_is_dropped(eager, monkeypatch):
+    monkeypatch.setattr(entry_points, "MOST_SETBACKS", 3)
+    same_as_plain(function := jit("return np.log(a - 1) * 2"), LARGE, calls=9)
+    assert "keeps meeting a warning" in function.report()
+
+
+@pytest.mark.parametrize(
+    "first", [(LARGE, {}), (LARGE, {"k": "text"}), (2.0, {"k": 2}), (LARGE[:0], {"k": 2})]
+)
+def test_a_call_that_is_refused_does_not_stop_later_ones_being_fused(first):
+    same_as_plain(function := jit("return np.exp(a * p['k']) * a + 1", "a, p"), *first, calls=40)
+    for _ in range(200):
+        function(LARGE, {"k": 2.0})
+    assert has_compiled(function)
+
+
+def test_a_brief_program_loads_no_compiler_and_a_long_one_no_numba(tmp_path):
+    (tmp_path / "program.py").write_text("""
+import sys, numpy as np, topi
+@topi.jit
+def f(a): return np.exp(a * 2).sum() + a * a
+f(np.ones(9)), f(1.0)
+print("llvmlite" in sys.modules)
+for _ in range(100): f(np.ones(200_000))
+print("numba" in sys.modules, ": fused" in f.report())
+""")
+    assert (
+        finish(start_python(tmp_path / "program.py", TOPI_CACHE_DIR=tmp_path / "cache"))
+        == "False\nFalse True"
+    )
+    again = "import topi._compiler.codegen.engine as e; e.object_code = None; import program"
+    assert finish(
+        start_python("-c", again, cwd=tmp_path, TOPI_CACHE_DIR=tmp_path / "cache")
+    ).endswith("True")
+
+
+@pytest.mark.thorough
+def test_numpys_calls_go_to_topis_kernels_only_with_numpys_result(monkeypatch):
+    monkeypatch.setitem(library.DUE_SECONDS, True, 0)
+    monkeypatch.setattr(trials, "IS_RACED", False)
+    taken, accelerated = [], library._accelerated
+    monkeypatch.setattr(
+        library, "_accelerated", lambda name: taken.append(name) or accelerated(name)
+    )
+    body = "np.add.at(a, (a % 3).astype(int), 1); return np.unique(a, True), np.argsort(a)"
+    same_as_plain(jit(body), np.arange(140_001) % 99)
+    assert set(taken) == {"add.at", "unique", "argsort"}
+    taken.clear()
+    same_as_plain(jit(body), np.arange(140_001) % 99 / 7)
+    assert set(taken) == {"argsort"}
+
+
+def _sum_in_child(function, queue):
+    queue.put(float(function(np.ones(900_000))))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.skipif(
+    "fork" not in multiprocessing.get_all_start_methods(), reason="there is no fork"
+)
+def test_a_forked_child_starts_its_own_threads(eager):
+    function, context = jit("return (a * 2 + 1).sum()"), multiprocessing.get_context("fork")
+    assert function(np.ones(900_000)) == 2_700_000
+    child = context.Process(target=_sum_in_child, args=(function, queue := context.Queue()))
+    child.start()
+    assert queue.get(timeout=60) == 2_700_000
+    child.join()
