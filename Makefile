@@ -4,7 +4,7 @@ VENV ?= .venv
 RUN = $(VENV)/bin/python
 PYTEST = $(RUN) -m pytest -n auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test test-all test-slow lint fuzz libraries mutate matrix bench bench-quick figures
+.PHONY: demo test test-all test-slow lint fuzz libraries mutate matrix bench bench-quick bench-packages figures
 
 demo: $(VENV)/.core
 	@$(RUN) examples/ripples.py
@@ -49,8 +49,11 @@ bench: $(VENV)/.bench
 bench-quick: $(VENV)/.core
 	$(RUN) -m bench race --numpy-only --processes 1 $(if $(GROUP),--group $(GROUP))
 
-figures: $(VENV)/.bench
-	for part in race whole_programs layers cores sweep dropin njit accuracy memory startup cluster; do $(RUN) -m bench $$part --write || exit; done
+figures: $(VENV)/.bench $(VENV)/.packages
+	for part in race whole_programs packages jit_costs layers cores sweep dropin njit accuracy memory startup cluster; do $(RUN) -m bench $$part --write || exit; done
+
+bench-packages: $(VENV)/.packages
+	$(RUN) -m bench packages $(ARGS)
 
 $(VENV)/.core: setup.cfg
 	$(PYTHON) -m venv $(VENV)

@@ -13,6 +13,7 @@ import numpy as np
 import topi
 
 from . import programs, report
+from .package_run import same_bits
 from .startup import run_python
 from .timing import PAUSE, duration, geometric_mean
 from .workloads import check
@@ -22,10 +23,10 @@ SETS = {
     "all array programs": programs.SOLVERS + programs.OTHER_ARRAY_PROGRAMS,
     "beyond help": programs.BEYOND_HELP,
 }
-ROUNDS = 7
+ROUNDS, WARMING_SECONDS = 7, 1.0
 
 
-def _loaded(name):
+def loaded(name):
     module = importlib.import_module(f"bench.programs.{name}")
     return module.run, module.inputs(np.random.default_rng(0))
 
@@ -65,35 +66,60 @@ def _first_runs(name):
 
 
 def _measured(name):
-    plain, inputs = _loaded(name)
-    calls = {"jit": topi.jit(plain), "NumPy": plain, "JAX": _rewritten(name, inputs)}
+    plain, inputs = loaded(name)
+    calls = {
+        "jit": topi.jit(plain),
+        "inexact": topi.jit(plain, exact=False),
+        "NumPy": plain,
+        "JAX": _rewritten(name, inputs),
+    }
     calls = {who: call for who, call in calls.items() if call}
     expected, times = plain(*copy.deepcopy(inputs)), dict.fromkeys(calls, np.inf)
     for who, call in calls.items():
         if (who, name) != ("JAX", "mandelbrot"):  # Its grid is rounded otherwise.
             check(call(*copy.deepcopy(inputs)), expected)
+    for who in ("jit", "inexact"):
+        deadline = time.perf_counter() + WARMING_SECONDS
+        while time.perf_counter() < deadline:
+            _seconds(calls[who], inputs)
+    assert same_bits(calls["jit"](*copy.deepcopy(inputs)), expected), name
     for _ in range(ROUNDS):
         for who, call in calls.items():
             time.sleep(PAUSE)
             times[who] = min(times[who], _seconds(call, inputs), _seconds(call, inputs))
     peaks = " / ".join(f"{_peak(calls[who], inputs) / 1e6:.1f}" for who in ("jit", "NumPy"))
-    lead = times["NumPy"] / times["jit"]
+    lead, inexact = (times["NumPy"] / times[who] for who in ("jit", "inexact"))
     jax = f"{times['NumPy'] / times['JAX']:.1f}" if "JAX" in times else ""
-    print(f"{name}: {lead:.2f}x", file=sys.stderr)
+    print(f"{name}: {lead:.2f}x, inexact {inexact:.2f}x", file=sys.stderr)
     waits = [f"{max(each - times['jit'], 0):.2f} s" for each in _first_runs(name)]
-    return lead, [f"`{name}`", duration(times["NumPy"]), f"**{lead:.2f}**", jax, *waits, peaks]
+    return lead, [
+        f"`{name}`",
+        duration(times["NumPy"]),
+        f"**{lead:.2f}**",
+        jax,
+        *waits,
+        peaks,
+        f"{inexact:.2f}",
+    ]
 
 
 def main(options):
     every = SETS["all array programs"] + SETS["beyond help"]
     rows = {name: _measured(name) for name in every if options.only in name}
     leads = {label: [rows[n][0] for n in names if n in rows] for label, names in SETS.items()}
-    summary = [[k, f"{geometric_mean(x):.2f}", f"{min(x):.2f}"] for k, x in leads.items() if x]
+    inexact = {k: [float(rows[n][1][-1]) for n in names if n in rows] for k, names in SETS.items()}
+    summary = [
+        [k, *(f"{y:.2f}" for y in (geometric_mean(x), min(x), geometric_mean(inexact[k])))]
+        for k, x in leads.items()
+        if x
+    ]
     header = ["Program", "NumPy", "`jit`'s lead", "JAX's", "First wait", "Second process"]
-    details = report.table([*header, "Peak MB, `jit` / NumPy"], [row for _, row in rows.values()])
+    details = report.table(
+        [*header, "Peak MB, `jit` / NumPy", "`exact=False`"], [row for _, row in rows.values()]
+    )
     first, second = ([float(row[k].split()[0]) for _, row in rows.values()] for k in (4, 5))
     waits = f"The longest wait is {max(first):.1f} s, and {max(second):.2f} s in a second process."
-    table = report.table(["Programs", "Lead over NumPy", "Least"], summary)
+    table = report.table(["Programs", "Lead over NumPy", "Least", "With `exact=False`"], summary)
     report.publish("programs", f"{table}\n\n{waits}", options.write, details)
     if options.write:
         leads = {
@@ -103,5 +129,5 @@ def main(options):
 
 
 if __name__ == "__main__":
-    run, inputs = _loaded(sys.argv[1])
+    run, inputs = loaded(sys.argv[1])
     print(_seconds(topi.jit(run), inputs))
