@@ -28,6 +28,13 @@ def three_threads(monkeypatch):
 
 
 @pytest.fixture
+def unraced(monkeypatch):
+    """`jit` keeps what it fuses, however busy the machine is."""
+    for limit in low_limits.UNRACED:
+        monkeypatch.setattr(*limit)
+
+
+@pytest.fixture
 def eager(monkeypatch):
     """`jit` fuses every region, at once and for good."""
     for limit in low_limits.EAGER:

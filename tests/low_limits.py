@@ -33,13 +33,18 @@ THREADS = [
     (plans, "WORK_PER_THREAD", 256),
 ]
 
+# The time that earlier programs have spent compiling is not held against the next.
+PATIENT = [(budget, "FREE_SECONDS", np.inf)]
+
+# What `jit` fuses it keeps, however busy the machine is.
+UNRACED = [*PATIENT, (trials, "IS_RACED", False)]
+
 # `jit` fuses every region, at once and for good.
 EAGER = [
+    *UNRACED,
     (regions, "LEAST_LONE_SIZE", 0),
     (regions, "LEAST_PLAIN_SECONDS", 0),
     (budget, "HOT_SECONDS", 0),
-    (budget, "FREE_SECONDS", np.inf),
-    (trials, "IS_RACED", False),
     (entry_points, "MOST_SETBACKS", np.inf),
     (reviews, "FIRST_REVIEW", np.inf),
     (library, "LEAST_SIZE", np.inf),

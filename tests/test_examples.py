@@ -39,7 +39,7 @@ PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglo
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if ">>>" in p.read_text("utf-8")], ids=lambda p: p.name
 )
-def test_page(page):
+def test_page(page, unraced):
     source = page.read_text("utf-8").replace("```", "")
     test = doctest.DocTestParser().get_doctest(
         source, {"__name__": "page"}, page.name, str(page), 0

@@ -16,7 +16,7 @@ def grid():
 
 
 def assert_follows(decorator, source, calls):
-    """Each call is a statement that sets `arguments`, from a new `grid`. The first is made often."""
+    """Each call is a statement that sets `arguments`, from a new `grid`. The first one compiles."""
     scope = jitted.defined(source, grid=grid)
     function = decorator(scope["f"])
 
@@ -27,7 +27,7 @@ def assert_follows(decorator, source, calls):
             return [np.asarray(result), scope["a"]], output, bool(error), set()
         return [result, arguments, scope["a"]], output, error, heard
 
-    for _ in range(jitted.WARMING_CALLS):
+    for _ in range(3):
         assert not outcome(function, calls[0])[2]
     assert decorator is topi.fuse or jitted.has_compiled(function)
     for call in (*calls, *calls[::-1]):
@@ -74,17 +74,22 @@ CASES = {
 
 @pytest.mark.parametrize("decorator", [topi.jit, topi.fuse], ids=["jit", "fuse"])
 @pytest.mark.parametrize("change", CASES)
-def test_a_change_is_followed(change, decorator):
+def test_a_change_is_followed(change, decorator, eager):
     assert_follows(decorator, *CASES[change])
 
 
 @pytest.mark.parametrize("check", [programs.check, whole_programs.check], ids=["fuse", "jit"])
-def test_a_few_random_programs_are_called_again(check):
+def test_a_few_random_programs_are_called_again(check, eager):
     assert sum(check(seed, ["i8", "i4"]) for seed in range(4, 7)) > 1
+
+
+@pytest.mark.parametrize("seed", range(4, 7))
+def test_random_programs_agree_whatever_the_profile_decides(seed):
+    whole_programs.check(seed, ["i8", "i4"])
 
 
 @pytest.mark.thorough
 @pytest.mark.parametrize("first", range(2000, 2018, 6))
-def test_random_programs_are_called_again(first):
+def test_random_programs_are_called_again(first, eager):
     seeds = range(first, first + 6)
     assert sum(map(programs.check, seeds)) > 3 and sum(map(whole_programs.check, seeds)) > 0

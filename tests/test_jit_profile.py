@@ -110,7 +110,7 @@ def test_a_region_that_keeps_giving_up_is_dropped(eager, monkeypatch):
 @pytest.mark.parametrize(
     "first", [(LARGE, {}), (LARGE, {"k": "text"}), (2.0, {"k": 2}), (LARGE[:0], {"k": 2})]
 )
-def test_a_call_that_is_refused_does_not_stop_later_ones_being_fused(first):
+def test_a_call_that_is_refused_does_not_stop_later_ones_being_fused(first, unraced):
     same_as_plain(function := jit("return np.exp(a * p['k']) * a + 1", "a, p"), *first, calls=40)
     for _ in range(200):
         function(LARGE, {"k": 2.0})
@@ -124,6 +124,8 @@ import sys, numpy as np, topi
 def f(a): return np.exp(a * 2).sum() + a * a
 f(np.ones(9)), f(1.0)
 print("llvmlite" in sys.modules)
+from topi._compiler.runtime import budget, trials
+budget.FREE_SECONDS, trials.IS_RACED = np.inf, False  # However busy the machine is.
 for _ in range(100): f(np.ones(200_000))
 print("numba" in sys.modules, ": fused" in f.report())
 """)

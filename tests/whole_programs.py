@@ -14,6 +14,7 @@ import random
 import textwrap
 
 import jitted
+import low_limits
 import numpy as np
 import programs
 from variations import PARAMETERS, variations, with_names
@@ -162,7 +163,7 @@ def _arguments(seed, dtypes, is_large, variation):
 
 def check(seed, dtypes=DTYPES, limits=(), calls=None):
     """Whether anything was fused."""
-    with programs.limited(limits):
+    with programs.limited(limits or low_limits.PATIENT):
         with contextlib.redirect_stdout(None):
             source = source_of(seed, dtypes, is_large=not limits)
         plain = jitted.defined(source, Holder=Holder)["program"]

@@ -8,11 +8,12 @@ from ..errors import Unsupported, unsupported
 from ..guards.objects import Known, ObjectGuards
 from ..guards.sizes import History, hint
 from ..ir.nodes import Concatenate, Graph, Input, Lookup, Map, Reduce, Store, is_memory
-from .evaluator import Evaluator, Method
+from .evaluator import Evaluator
 from .flattening import PREFIX
 from .functions.operations import snapshot
 from .functions.selections import Selection, picked
 from .instrument import Window
+from .semantics import Method
 from .trace import Trace, Traced, Tracer, new_array
 
 # One operation alone only gains from threads, which need this many elements.

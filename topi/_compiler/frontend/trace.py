@@ -185,6 +185,9 @@ class Trace:
             else unsupported("an array as an option")
         )
 
+    def dtype(self, x: Traced) -> np.dtype:
+        return checked_dtype(np.dtype(self.option(x)))  # type: ignore[call-overload]
+
     def number(self, x: Known, dtype: np.dtype) -> Number:
         """Converted in the guard function, where NumPy raises if it does not fit."""
         kind, objects = self.objects.kind(x), self.objects

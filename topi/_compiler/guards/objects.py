@@ -11,7 +11,7 @@ import inspect
 import operator
 import types
 from collections.abc import Callable
-from typing import Generic, TypeVar
+from typing import Generic, TypeGuard, TypeVar
 
 import numpy as np
 
@@ -35,7 +35,7 @@ _PLAIN_DESCRIPTORS = (
 )
 _MOST_ITEMS = 32  # Of a sequence that is taken apart. Each costs a line.
 
-T = TypeVar("T", covariant=True)
+T = TypeVar("T")
 
 
 @dataclasses.dataclass(eq=False)
@@ -47,12 +47,12 @@ class Known(Generic[T]):
     is_constant: bool = False
 
 
-def is_number(x: object) -> bool:
+def is_number(x: object) -> TypeGuard[Known]:
     return isinstance(x, Known) and type(x.value) in NUMBER_TYPES
 
 
-def is_integer(x: object) -> bool:
-    return is_number(x) and type(x.value) is not bool and isinstance(x.value, int | np.integer)  # type: ignore[attr-defined]
+def is_integer(x: object) -> TypeGuard[Known]:
+    return is_number(x) and type(x.value) is not bool and isinstance(x.value, int | np.integer)
 
 
 def member_of(kind: type, name: str) -> object:
@@ -77,7 +77,7 @@ class ObjectGuards:
         self._computed: dict[str, Known] = {}
         self._spelled: dict[str, str] = {}
 
-    def constant(self, value: T) -> Known[T]:  # type: ignore[misc]
+    def constant(self, value: T) -> Known[T]:
         by_value = type(value) in NUMBER_TYPES or type(value) is str
         key = type(value), repr(value) if by_value else id(value)
         is_literal = value is None or (
@@ -86,7 +86,7 @@ class ObjectGuards:
         source = repr(value) if is_literal else f"k{len(self.constants)}"
         return self.constants.setdefault(key, Known(value, source, True))
 
-    def computed(self, template: str, value: T, *operands: Known) -> Known[T]:  # type: ignore[misc]
+    def computed(self, template: str, value: T, *operands: Known) -> Known[T]:
         """A line that gives `value`. The template has a `{}` for each operand."""
         text = template.format(*(each.source for each in operands))
         if text not in self._computed:
@@ -150,6 +150,13 @@ class ObjectGuards:
         else:
             self.require(f"{x.source} == {self.constant(x.value).source}")
         return x.value
+
+    def is_among(self, x: Known, numbers: tuple[float, ...]) -> bool:
+        """Of a number. Only the answer is guarded, with its type."""
+        self.kind(x)
+        if not x.is_constant:
+            self.require(f"{x.source} {'in' if x.value in numbers else 'not in'} {numbers}")
+        return x.value in numbers
 
     def truth(self, x: object) -> bool:
         if not isinstance(x, Known) or not (is_number(x) or type(x.value) in (str, type(None))):

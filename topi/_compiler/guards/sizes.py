@@ -14,6 +14,9 @@ choice that only affects speed should read `hint(n)`, which records nothing.
 
 import collections
 import dataclasses
+import functools
+import operator
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 # Sizes are multiplied in 64 bits, so an integer that goes into one is held far below that.
@@ -145,6 +148,10 @@ def hint(size: Integer) -> int:
     return size.hint if isinstance(size, Size) else size
 
 
+def product(sizes: Iterable[Integer]) -> Integer:
+    return functools.reduce(operator.mul, sizes, 1)
+
+
 def _terms_of(size: Integer) -> Terms:
     return size.terms if isinstance(size, Size) else {(): size}
 
@@ -226,6 +233,11 @@ class Sizes:
                 case [((number,), 1)]:
                     self.symbols[number].least = -natural.terms.get((), 0)
         return hint(size) >= 0
+
+    def assume_at_most(self, size: Integer, limit: Integer) -> None:
+        """For a bound that the planner has chosen to hold for the hints."""
+        if not self.is_natural(limit - size):
+            raise AssertionError(f"{size} is above {limit}")
 
     def known_apart(self, ranges: Apart) -> bool:
         low, high, other_low, other_high = map(hint, ranges)

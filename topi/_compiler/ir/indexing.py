@@ -3,10 +3,9 @@
 An `IndexMap` works on any value, even one that is never stored. An `Access` needs memory.
 """
 
-import math
 from typing import NamedTuple
 
-from ..guards.sizes import Integer, Shape
+from ..guards.sizes import Integer, Shape, product
 
 
 class Coordinate(NamedTuple):
@@ -66,7 +65,7 @@ class Access(NamedTuple):
 
     @property
     def size(self) -> Integer:
-        return math.prod(self.shape)  # type: ignore[arg-type]
+        return product(self.shape)
 
     @property
     def span(self) -> tuple[Integer, Integer]:

@@ -6,7 +6,6 @@ node's `turn`.
 """
 
 import itertools
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -14,7 +13,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ..guards.objects import Known
-from ..guards.sizes import Integer, Shape, Size, Sizes
+from ..guards.sizes import Integer, Shape, Size, Sizes, product
 from .indexing import Access, IndexMap, composed, identity
 
 _turns = itertools.count()
@@ -55,7 +54,7 @@ class Node:
 
     @property
     def size(self) -> Integer:
-        return math.prod(self.shape)  # type: ignore[arg-type]
+        return product(self.shape)
 
     @property
     def access(self) -> Access:

@@ -47,6 +47,12 @@ class Cluster:
     shape: Shape  # Of the positions that it visits.
     nodes: list[Node]
 
+    def has_room_for(self, node: Node) -> bool:
+        is_alike = len(self.shape) == len(node.shape) and all(
+            map(known_equal, self.shape, node.shape)
+        )
+        return is_alike and len(self.nodes) < _MOST_RESULTS
+
 
 class Schedule(NamedTuple):
     clusters: list[Cluster]
@@ -68,13 +74,19 @@ class _Facts(NamedTuple):
     """Of a value and all that it is computed from, down to what is in memory."""
 
     cost: int
-    steps: frozenset[Node]
-    arrays: frozenset[Node]
+    steps: set[Node]
+    arrays: set[Node]
     deadline: float  # The turn at which the first of those arrays is overwritten.
 
 
-def _same_shape(a: Shape, b: Shape) -> bool:
-    return len(a) == len(b) and all(map(known_equal, a, b))
+def _own_cost(node: Node) -> int:
+    return (
+        cost_of(node.operation) if isinstance(node, Map) else STORE_COST * isinstance(node, Lookup)
+    )
+
+
+def _turn_of(cluster: Cluster) -> float:
+    return cluster.turn
 
 
 class _Scheduler:
@@ -100,53 +112,41 @@ class _Scheduler:
         return next((store.turn for store in hits), math.inf)
 
     def _facts_of(self, node: Node) -> _Facts:
-        cost = (
-            cost_of(node.operation)
-            if isinstance(node, Map)
-            else STORE_COST * isinstance(node, Lookup)
-        )
-        steps, arrays, deadline = frozenset([node]), frozenset[Node](), math.inf
+        costs, steps, arrays, deadline = [0], {node}, set[Node](), math.inf
         for each in dict.fromkeys(node.arguments):
             if is_memory(each):
                 deadline = min(deadline, self._next_write(base_of(each), node.turn))
             if is_memory(each) or isinstance(each, Reduce) or each in self._required:
-                cost, arrays = cost + (not isinstance(node, Concatenate)), arrays | {each}
+                costs.append(not isinstance(node, Concatenate))
+                arrays.add(each)
             elif not isinstance(each, Number):
                 own = self._facts[each]
-                cost = max(cost, own.cost) if isinstance(node, Concatenate) else cost + own.cost
+                costs.append(own.cost)
                 steps, arrays = steps | own.steps, arrays | own.arrays
                 if own.deadline > node.turn:  # Otherwise it is stored, and would hide a later one.
                     deadline = min(deadline, own.deadline)
-                elif isinstance(
-                    node, View
-                ):  # A view reads nothing itself, so its readers must know.
+                elif isinstance(node, View):
                     self._required.add(each)
         joins = sum(isinstance(each, Concatenate) for each in steps)
         too_large = len(arrays) > MOST_ARRAYS or len(steps) > MOST_STEPS or joins > MOST_JOINS
         if too_large and isinstance(node, Map | Concatenate):
             self._required.add(node)
+        # An element of a concatenation comes from just one of its parts.
+        cost = max(costs) if isinstance(node, Concatenate) else sum(costs) + _own_cost(node)
         return _Facts(min(cost, STORE_COST), steps, arrays, deadline)
 
     def _use_as_result(self, node: Node) -> None:
-        alike = (
-            s
-            for s in self.clusters
-            if _same_shape(s.shape, node.shape) and len(s.nodes) < _MOST_RESULTS
-        )
-        if (cluster := next(alike, None)) is None:
+        cluster = next((each for each in self.clusters if each.has_room_for(node)), None)
+        if cluster is None:
             self.clusters.append(cluster := Cluster(math.inf, node.shape, []))
         cluster.nodes.append(node)
         self._uses[node][_Use(cluster, identity(node.shape))] = None
 
     def _must_store(self, node: Node, uses: Collection[_Use]) -> bool:
-        if node in self._required or self._facts[node].deadline < max(
-            use.cluster.turn for use in uses
-        ):
-            return True
+        is_late = any(use.cluster.turn > self._facts[node].deadline for use in uses)
         # A map can be cut into boxes at a seam, and a reduction cannot.
-        return isinstance(node, Concatenate) and any(
-            isinstance(use.cluster.nodes[0], Reduce) for use in uses
-        )
+        is_term = any(isinstance(use.cluster.nodes[0], Reduce) for use in uses)
+        return node in self._required or is_late or (is_term and isinstance(node, Concatenate))
 
     def _pays_to_store(self, node: Node, uses: Collection[_Use]) -> bool:
         repeats = any(use.repeats for use in uses)
@@ -155,26 +155,26 @@ class _Scheduler:
         again = repeats + (0 if are_parts else len(uses) - 1)
         return again * self._facts[node].cost >= STORE_COST
 
+    def _can_join(self, node: Node, cluster: Cluster, uses: Collection[_Use]) -> bool:
+        """As a sibling: it is stored by the same loops, and nothing needs it sooner."""
+        members = [node, *cluster.nodes]
+        if not (
+            cluster.nodes
+            and all(isinstance(x, Map) for x in members)
+            and cluster.has_room_for(node)
+        ):
+            return False
+        own = _Use(cluster, identity(node.shape))
+        is_needed_later = all(use.cluster.turn > cluster.turn or use == own for use in uses)
+        arrays = set().union(*(self._facts[each].arrays for each in members))
+        is_in_time = cluster.turn < self._facts[node].deadline
+        return is_needed_later and is_in_time and len(arrays) <= MOST_ARRAYS
+
     def _cluster_for(self, node: Node, uses: Collection[_Use]) -> Cluster:
-        """The earliest cluster so far can take a sibling, if nothing needs that sooner."""
-        if uses and node not in self._required and isinstance(node, Map):
-            cluster = min(
-                [*(use.cluster for use in uses), self.clusters[-1]],
-                key=lambda cluster: cluster.turn,
-            )
-            own = _Use(cluster, identity(node.shape))
-            are_maps = 0 < len(cluster.nodes) < _MOST_RESULTS and all(
-                isinstance(x, Map) for x in cluster.nodes
-            )
-            is_alike = are_maps and _same_shape(cluster.shape, node.shape)
-            is_in_time = cluster.turn < self._facts[node].deadline and all(
-                use.cluster.turn > cluster.turn or use == own for use in uses
-            )
-            arrays = frozenset().union(
-                *(self._facts[each].arrays for each in (node, *cluster.nodes))
-            )
-            if is_alike and is_in_time and len(arrays) <= MOST_ARRAYS:
-                return cluster
+        if uses and node not in self._required:
+            candidates = [*(use.cluster for use in uses), self.clusters[-1]]
+            if self._can_join(node, earliest := min(candidates, key=_turn_of), uses):
+                return earliest
         self.clusters.append(Cluster(node.turn, node.shape, []))
         return self.clusters[-1]
 
@@ -215,8 +215,5 @@ class _Scheduler:
 def schedule(graph: Graph, required: Collection[Node]) -> Schedule:
     """The `required` values are stored at their own turns."""
     scheduler = _Scheduler(graph, required)
-    clusters = sorted(
-        (cluster for cluster in scheduler.clusters if cluster.nodes),
-        key=lambda cluster: cluster.turn,
-    )
+    clusters = sorted((each for each in scheduler.clusters if each.nodes), key=_turn_of)
     return Schedule(clusters, scheduler.stored)

@@ -4,10 +4,9 @@ What one pass of such a group writes is then still in cache when the next reads 
 the threads serves them all. No result depends on where tiles end.
 """
 
-import math
 from collections.abc import Iterable, Iterator
 
-from ..guards.sizes import Integer, hint, known_equal
+from ..guards.sizes import Integer, Size, hint, known_equal, product
 from ..ir.loops import Launch, Nest, Pass, Place
 from ..ir.nodes import Input
 from ..ir.overlap import memories_overlap, places_overlap
@@ -71,7 +70,7 @@ def _can_extend(group: list[Pass], new: Pass) -> bool:
 def _work(nest: Nest) -> Integer:
     extents = [loop.extent for loop in nest.loops]
     is_split = nest.kernel.fold is not None and nest.kernel.fold.is_split
-    return math.prod(extents[is_split:]) * work_per_element(nest.source)  # type: ignore[arg-type]
+    return product(extents[is_split:]) * work_per_element(nest.source)
 
 
 def _launch(group: list[Pass]) -> Launch:
@@ -90,8 +89,8 @@ def _launch(group: list[Pass]) -> Launch:
             tile_rows = max(tile_rows, -(-max(LEAST_RUN, nest.kernel.lanes) // hint(nest.scale)))
     tile_rows += -tile_rows % 64 * (tile_rows > 64)  # So that tiles end on whole vectors.
     for nest in nests:
-        if nest.split == len(nest.loops) - 1 and tile_rows * nest.scale < nest.kernel.lanes:
-            raise AssertionError("a tile is shorter than a vector")  # The test is a condition too.
+        if nest.split == len(nest.loops) - 1 and isinstance(nest.scale, Size):
+            nest.scale.owner.assume_at_most(nest.kernel.lanes, tile_rows * nest.scale)
     return Launch(nests, rows, tile_rows, work)
 
 

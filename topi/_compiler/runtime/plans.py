@@ -75,7 +75,7 @@ def _program(writer: CommandWriter) -> np.ndarray:
         Program.NONE: id(None),
         Program.WORK_PER_THREAD: WORK_PER_THREAD,
         Program.REGISTERS: len(writer.registers),
-        Program.OBJECTS: writer.object_count,
+        Program.OBJECTS: len(writer.objects),
     }
     words = [header.get(field, 0) for field in range(Program.FIRST)]
     return np.array([*words, *writer.registers, *itertools.chain(*writer.commands)], np.int64)

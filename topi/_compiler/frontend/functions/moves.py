@@ -10,9 +10,9 @@ from ...guards.sizes import Integer
 from ...ir.layout import copy_order, dense_strides, iteration_order
 from ...ir.nodes import Concatenate, Node
 from ..trace import Trace, Traced, Tracer, new_array
-from .elementwise import apply
 from .operations import cast, copied
 from .table import means
+from .ufuncs import apply
 from .views import along, one_axis, ravel, reshaped, with_new_axes
 from .writes import stored_value
 

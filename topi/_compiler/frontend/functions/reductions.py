@@ -1,6 +1,5 @@
 """Reductions. A sum of floats adds in NumPy's order, or is left to NumPy."""
 
-import math
 from collections.abc import Callable
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from ...errors import unsupported
 from ...guards import numpy_behaviour
 from ...guards.numpy_behaviour import PAIRWISE_SUMS
-from ...guards.sizes import Integer
+from ...guards.sizes import Integer, product
 from ...ir.indexing import Coordinate
 from ...ir.layout import dense_strides, is_one_run, iteration_order
 from ...ir.nodes import Map, Node, Number, Operation, Reduce, viewed
@@ -108,7 +107,7 @@ class _Reduction:
 
     @property
     def length(self) -> Integer:
-        return math.prod(self.node.shape[axis] for axis in self.axes)  # type: ignore[misc]
+        return product(self.node.shape[axis] for axis in self.axes)
 
     def count(self, less: int = 0) -> Node:
         """Of the terms. With too few, NumPy has an error or a warning of its own."""

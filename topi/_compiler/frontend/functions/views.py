@@ -1,13 +1,12 @@
 """Views. Each is a window on the storage of the array that it is taken from."""
 
-import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from ...errors import unsupported
-from ...guards.sizes import Integer, Shape
+from ...guards.sizes import Integer, Shape, product
 from ...ir.indexing import Coordinate, IndexMap
 from ...ir.layout import extent, is_one_run, reshaped_strides
 from ...ir.nodes import Input, Operation, View, viewed
@@ -186,8 +185,8 @@ def reshape(trace: Trace, a: Traced, shape: Traced, /) -> Tracer:
     extents = list(map(trace.integer, given if isinstance(given, tuple | list) else [given]))
     if -1 in extents:
         free = extents.index(-1)
-        extents[free] = x.node.size // math.prod(map(extent, extents[:free] + extents[free + 1 :]))  # type: ignore[arg-type]
-    if math.prod(extents) != x.node.size or not extents:  # type: ignore[arg-type]
+        extents[free] = x.node.size // product(map(extent, extents[:free] + extents[free + 1 :]))
+    if product(extents) != x.node.size or not extents:
         unsupported("this `reshape`")
     return reshaped(trace, x, tuple(map(extent, extents)))
 
@@ -237,11 +236,9 @@ def imag(trace: Trace, val: Traced) -> Traced:
 
 @means(np.asarray, np.asanyarray)
 def asarray(trace: Trace, a: Traced, dtype: Traced = None) -> Traced:
-    x, wanted = trace.array(a), trace.option(dtype)
-    if x.is_scalar or not (wanted is None or np.dtype(wanted) is x.dtype):  # type: ignore[call-overload]
+    x, is_given = trace.array(a), not trace.is_none(dtype)
+    if x.is_scalar or (is_given and trace.dtype(dtype) is not x.dtype):
         unsupported("`asarray` that converts")
-    if wanted is not None and isinstance(
-        base := x.storage.node, Input
-    ):  # An equal one gives a view.
+    if is_given and isinstance(base := x.storage.node, Input):  # An equal one gives a view.
         trace.objects.same(trace.objects.field(base.known, "dtype"))
     return a

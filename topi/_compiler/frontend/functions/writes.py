@@ -13,7 +13,7 @@ from ...ir.layout import common_shape, copy_order, dense_strides
 from ...ir.loops import place_of
 from ...ir.nodes import Input, Node, Store, Temporary, viewed
 from ...ir.overlap import places_overlap
-from ..trace import Trace, Traced, Tracer, checked_dtype, new_array
+from ..trace import Trace, Traced, Tracer, new_array
 from .operations import cast, copied
 from .table import means
 
@@ -65,7 +65,7 @@ def assign(trace: Trace, target: Tracer, value: Node) -> None:
 
 def stored_value(trace: Trace, value: Traced, dtype: np.dtype) -> Node:
     """What is assigned to an array of this dtype."""
-    if not (isinstance(value, Known) and is_number(value)):
+    if not is_number(value):
         source = trace.array(value)
         if not source.shape and dtype.kind in "iu" and not np.can_cast(source.dtype, dtype):
             unsupported("a write of a scalar that may not fit")  # NumPy raises where it does not.
@@ -87,8 +87,8 @@ def fill(trace: Trace, a: Traced, value: Traced, /) -> Known:
 
 
 def _like(trace: Trace, a: Traced, dtype: Traced = None, order: Traced = "K") -> Temporary:
-    x, chosen = trace.array(a), trace.option(dtype)
-    own = x.dtype if chosen is None else checked_dtype(np.dtype(chosen))  # type: ignore[call-overload]
+    x = trace.array(a)
+    own = x.dtype if trace.is_none(dtype) else trace.dtype(dtype)
     orders = {"K": copy_order(x.node.strides), "C": None, "F": tuple(range(x.ndim))[::-1]}
     if not x.shape:
         unsupported("an array with no axes")
