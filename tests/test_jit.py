@@ -158,12 +158,33 @@ def test_nothing_is_stale(change, eager):
         ("return np.logical_and(a, k) | (a > 0)", 1, 2**70),
         ("return np.pad(a.astype('f4'), 1, constant_values=k) * 1", 1, 2**53 + 2**29 + 1),
         ("return a.astype('f4', copy=k) * 2 + 1", True, X),
+        ("return (a > 0.5) ** k * 2", 3, 2),
     ],
 )
 def test_an_argument_that_only_numpy_looks_at_is_guarded(body, first, later, eager):
     same_as_plain(function := jit(body, "a, k"), X, first)
     assert ": fused" in function.report()
     same_as_plain(function, X, later)
+
+
+@pytest.mark.parametrize(
+    "read, members",
+    [
+        ("[3, 5][k]", "__index__ = peek"),
+        ("SIZES[k]", "__index__ = peek"),
+        ("k.size", "size = property(peek)"),
+        ("k.size", "size = 0; __getattribute__ = peek"),
+        ("k.size", "__getattr__ = peek"),
+    ],
+)
+def test_the_users_own_lookup_sees_the_writes_before_it(read, members, eager):
+    a, before = np.ones(9), "def peek(*_): return int(A[0] > 1)\nSIZES = [3, 5]"
+    function = jit(f"a *= 2; return a * {read}", "a, k", f"{before}\nclass K: {members}", A=a)
+    for _ in range(3 * ("size" not in read)):
+        function(a, 0)
+    for _ in range(3):
+        a[:] = 1
+        assert (function(a, function.__globals__["K"]()) == (2 if "size" in read else 10)).all()
 
 
 @pytest.mark.parametrize("size", [5, 10_000])

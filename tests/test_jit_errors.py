@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from jitted import has_compiled, jit, same_as_plain
 
+from topi._compiler.guards import float_errors
 from topi._compiler.passes import tile
 from topi._compiler.runtime import plans
 
@@ -101,6 +102,23 @@ def test_a_call_is_made_for_each_error_and_an_underflow_can_be_one():
     with np.errstate(divide="call", under="call", call=lambda kind, _: heard.append(kind)):
         function(spoiled(0)), function(CLEAN)
     assert heard == ["divide by zero", "underflow", "underflow"]
+
+
+def test_an_underflow_alone_can_be_an_error():
+    function = jit("return a * 1e-300 * 1e-300 + a")
+    function(CLEAN)
+    with np.errstate(under="raise"), pytest.raises(FloatingPointError, match="underflow"):
+        function(CLEAN)
+    assert has_compiled(function)
+
+
+def test_another_buffer_size_is_left_to_numpy():
+    function = jit("return (a * 1.1).sum()")
+    same_as_plain(function, a := np.random.default_rng(0).random((300, 300), "f4") ** 9)
+    with np.errstate():
+        np.setbufsize(64)
+        same_as_plain(function, a)
+        assert float_errors.watched_errors() is None  # Only older NumPy sums in another order.
 
 
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="there is no such timer")

@@ -56,3 +56,10 @@ def test_comparing_sizes_records_what_it_relied_on():
         "n - 7 != 0",
         "-3 * ((n) // (3)) + n - 1 == 0",
     ]
+
+
+def test_a_tighter_bound_replaces_a_looser_one():
+    n = (sizes := Sizes()).symbol("n", 100)
+    assert n > 1 and n > 50 and n < 900 and n < 200 and n < 500
+    found = [str(each.size) for each in sizes.conditions.values()]
+    assert found == ["n - 51", "-1 * n + 199"]

@@ -39,6 +39,13 @@ def test_float32_layers(t):
     np.testing.assert_allclose(t.nn.lrn(x, 3, 0, 3, 0.5), [[0.6], [0.8]], 1e-6)
 
 
+def test_slices_across_two_axes_that_lie_apart():
+    x = np.random.default_rng(0).random((5, 9, 70), "f4")[:, :7]
+    options = *np.random.default_rng(1).random((2, 5, 7), "f4"), (0, 1)
+    assert topi.explain(nn.layer_norm, x, *options).kernel == "normalise.across"
+    assert_same(nn.layer_norm(x, *options), reference.nn.layer_norm(x, *options), 1e-5)
+
+
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 @pytest.mark.parametrize("name", ["layer_norm", "rms_norm"])
 @pytest.mark.parametrize(

@@ -1,9 +1,10 @@
 """Make Python's signal handlers wait, for steps that an exception at Ctrl-C would break."""
 
+# The wrappers in `signal` catch a `ValueError`, which may be one that a handler has just raised.
+import _signal as signal  # type: ignore[import-not-found]
 import contextlib
 import ctypes
 import os
-import signal
 from collections.abc import Callable, Iterator
 from threading import current_thread, main_thread
 from typing import Any
@@ -21,11 +22,11 @@ def _swap(number: int, handler: Handler) -> Any:
     if os.name != "posix":
         return signal.signal(number, handler)
     sigaction, action = ctypes.CDLL(None).sigaction, ctypes.create_string_buffer(_ACTION_BYTES)
-    sigaction(int(number), None, action)
+    sigaction(number, None, action)
     try:
         return signal.signal(number, handler)
     finally:
-        sigaction(int(number), action, None)
+        sigaction(number, action, None)
 
 
 @contextlib.contextmanager
