@@ -182,6 +182,7 @@ def test_no_array_of_the_broadcast_shape():
         (np.less, (np.ones(2, "u1"), 300)),
         (np.less, (np.array([2**63 - 1]), np.array([2**63], "u8"))),
         (np.square, (np.array([100], "i1"),)),
+        (np.heaviside, (np.array([-1.0, 0.0, 2.0]), np.array([0.5]))),
     ],
 )
 def test_ufuncs_keep_numpys_edge_cases(ufunc, operands):

@@ -84,3 +84,8 @@ def test_more_rounds_compile_nothing(monkeypatch):
     monkeypatch.setattr(topi._runtime.helpers.lingering, "MANY", np.inf)  # It has a kernel too.
     monkeypatch.setattr(topi._runtime.compiler, "_load_or_compile", None)
     assert_same(fused(X, 48), balanced(X, 48), 1e-4)
+
+
+def test_a_lookup_counts_from_either_end():
+    table, at = np.arange(10.0, 15.0), np.array([0, 1, -1, -5, 4])
+    assert topi.fuse(lambda table, at: table[at] + 1)(table, at).tolist() == [11, 12, 15, 11, 15]

@@ -159,6 +159,7 @@ def test_nothing_is_stale(change, eager):
         ("return np.pad(a.astype('f4'), 1, constant_values=k) * 1", 1, 2**53 + 2**29 + 1),
         ("return a.astype('f4', copy=k) * 2 + 1", True, X),
         ("return (a > 0.5) ** k * 2", 3, 2),
+        ("return a**k * 2 + 1", 0.5, 2.0),
     ],
 )
 def test_an_argument_that_only_numpy_looks_at_is_guarded(body, first, later, eager):
@@ -174,6 +175,7 @@ def test_an_argument_that_only_numpy_looks_at_is_guarded(body, first, later, eag
         ("SIZES[k]", "__index__ = peek"),
         ("k.size", "size = property(peek)"),
         ("k.size", "size = 0; __getattribute__ = peek"),
+        ("k.size", "size = type('Descriptor', (), {'__get__': peek})()"),
         ("k.size", "__getattr__ = peek"),
     ],
 )

@@ -104,8 +104,9 @@ def test_a_call_is_made_for_each_error_and_an_underflow_can_be_one():
     assert heard == ["divide by zero", "underflow", "underflow"]
 
 
-def test_an_underflow_alone_can_be_an_error():
-    function = jit("return a * 1e-300 * 1e-300 + a")
+@pytest.mark.parametrize("tiny", ["a * 1e-300", "K"])
+def test_an_underflow_alone_can_be_an_error(tiny):
+    function = jit(f"return {tiny} * 1e-300 + a * a", K=np.float64(1e-300))
     function(CLEAN)
     with np.errstate(under="raise"), pytest.raises(FloatingPointError, match="underflow"):
         function(CLEAN)

@@ -62,3 +62,8 @@ def test_extreme_slices_among_others_in_place(rule, terms, order, name, dtype):
     assert topi.explain(norm, x, *options).kernel == f"normalise.{rule}"
     assert_same(norm(x, *options), expected, 100 * info.eps)
     assert_same(norm(x, *options, out=x), expected, 100 * info.eps)
+
+
+def test_a_norm_of_halves_is_worked_on_in_float32():
+    x = np.random.default_rng(0).uniform(100, 900, (2, 6, 5, 5)).astype("f2")
+    assert_same(nn.lrn(x, 3), reference.nn.lrn(x, 3), 2e-3)
