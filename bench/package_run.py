@@ -4,6 +4,7 @@ python -m bench.package_run NAME plain|first|warm
 """
 
 import json
+import statistics
 import sys
 import time
 
@@ -11,7 +12,7 @@ import numpy as np
 
 from .package_drivers import DRIVERS
 
-WARMING_SECONDS, ROUNDS = 2.0, 7
+WARMING_SECONDS, ROUNDS = 2.0, 12
 
 
 def same_bits(a, b):
@@ -42,8 +43,10 @@ def _warm(driver, plain):
     expected, is_equal, runs = plain(), True, 0
     while runs < 4 or time.perf_counter() < deadline:
         is_equal, runs = is_equal and same_bits(jitted(), expected), runs + 1
-    times = [(_seconds(plain), _seconds(jitted)) for _ in range(ROUNDS)]
-    return [*map(min, zip(*times, strict=True)), is_equal]
+    # A shared machine's speed drifts, so each run is compared with its neighbours alone.
+    rounds = [list(map(_seconds, (plain, jitted, jitted, plain))) for _ in range(ROUNDS)]
+    lead = statistics.median((a + d) / (b + c) for a, b, c, d in rounds)
+    return min(each[0] for each in rounds), lead, is_equal
 
 
 if __name__ == "__main__":

@@ -27,8 +27,8 @@ def _measured(name):
             return json.loads(run_python(folder, "-m", "bench.package_run", name, mode))
 
         plain_first, first, second = run("plain"), run("first"), run("first")
-        plain, jitted, is_equal = run("warm")
-    figures = Figures(plain, plain / jitted, is_equal, first - plain_first, second - plain_first)
+        plain, lead, is_equal = run("warm")
+    figures = Figures(plain, lead, is_equal, first - plain_first, second - plain_first)
     print(name, figures, file=sys.stderr)
     return figures
 
