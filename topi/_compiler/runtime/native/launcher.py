@@ -30,15 +30,19 @@ acquire, release = (
 LEAST_UNLOCKED_WORK = 1 << 16
 
 # Waking a worker takes as long as this much work. It is done for less only in the hope of more jobs
-# soon. Each time that hope fails, more of the small jobs are done alone, up to this many.
+# soon. Each time that hope fails, more jobs pass before the next hope, up to this many.
 WAKING_WORK, MOST_BACK_OFF = 1 << 21, 127
+
+# With no such hope a worker spins this many times less, since BLAS's threads may want its core.
+HOPELESS_CUT = 20
 
 
 def work_for_ever(seat: Word) -> None:
     board, done = seat[Seat.BOARD], 0
     while True:
         idle, helped = 0, 0
-        while idle <= board[Board.SPINS]:
+        spins = board[Board.SPINS] // (HOPELESS_CUT if reread(board, Board.SINCE_HOPE) else 1)
+        while idle <= spins:
             job = reread(board, Board.OPEN)
             if job > done:
                 add_to(board, Board.INSIDE, 1)
@@ -94,12 +98,11 @@ def share(run: Word, board: Word, scratch: Word) -> None:
 
 
 def is_worth_sharing(board: Word, work: int) -> int:
-    if work >= WAKING_WORK or not board[Board.WORKERS] or not board[Board.SEATS][Seat.IS_ASLEEP]:
+    if not board[Board.WORKERS] or not board[Board.SEATS][Seat.IS_ASLEEP]:
         return 1
-    board[Board.UNHELPED] = (
-        board[Board.UNHELPED] + 1 if board[Board.UNHELPED] < board[Board.BACK_OFF] else 0
-    )
-    return not board[Board.UNHELPED]
+    jobs = board[Board.SINCE_HOPE]
+    board[Board.SINCE_HOPE] = jobs + 1 if jobs < board[Board.BACK_OFF] else 0
+    return (work >= WAKING_WORK) | (board[Board.SINCE_HOPE] == 0)
 
 
 def launch(run: Word, command: Word) -> int:

@@ -61,7 +61,7 @@ class Board:
 
     OPEN, RUN, SPINS, THREADS = range(4)
     INSIDE, BACK_OFF = 16, 17
-    IS_TAKEN, JOBS, UNHELPED, WORKERS, SEATS = range(32, 37)
+    IS_TAKEN, JOBS, SINCE_HOPE, WORKERS, SEATS = range(32, 37)
 
 
 class Seat:
