@@ -127,7 +127,7 @@ def test_another_buffer_size_is_left_to_numpy():
 @pytest.mark.parametrize("size", [50, 300_000])
 def test_what_a_handler_raises_comes_out_and_nothing_is_written_twice(size, error):
     step = "a += SCALE * np.sign(a); b += SCALE * np.sign(b)"
-    function = jit(f"for _ in range(10**7 // len(a) + 2000): {step}", "a, b", SCALE=1)
+    function = jit(f"for _ in range(turns): {step}", "a, b, turns", SCALE=1)
 
     def handler(*_):
         raise error("from the handler")
@@ -135,10 +135,12 @@ def test_what_a_handler_raises_comes_out_and_nothing_is_written_twice(size, erro
     previous = signal.signal(signal.SIGALRM, handler)
     try:
         for k in range(40):
+            if k == 20:  # On a slow machine, every call so far may have ended before it compiled.
+                function(np.ones(size), np.ones(size), 3)
             a, b = np.ones(size), np.ones(size)
             with pytest.raises(error, match="from the handler"):
                 signal.setitimer(signal.ITIMER_REAL, 1e-3 + 7e-5 * k)
-                function(a, b)
+                function(a, b, 10**7 // size + 2000)
             assert np.ptp(a) == np.ptp(b) == 0 and a[0] - b[0] in (0, 1)
     finally:
         signal.signal(signal.SIGALRM, previous)
