@@ -2,7 +2,6 @@
 
 import gc
 import multiprocessing
-import time
 import tracemalloc
 
 import numpy as np
@@ -11,7 +10,7 @@ from checks import finish, start_python
 from jitted import defined, has_compiled, jit, same_as_plain
 
 import topi
-from topi._compiler.runtime import entry_points, library, plans, trials
+from topi._compiler.runtime import entry_points, heat, library, loops, plans, reviews, trials
 
 LARGE = np.random.default_rng(0).random((300, 300))
 
@@ -83,6 +82,9 @@ def test_recursion_goes_back_to_its_own_code():
 
 
 def test_a_loop_over_elements_soon_runs_as_written(monkeypatch):
+    # A pause of the machine must not make the loop look slow, or rested.
+    for limit in (heat, "_SLOW_SECONDS"), (reviews, "_SLOW_SECONDS"), (loops, "_REST_SECONDS"):
+        monkeypatch.setattr(*limit, np.inf)
     visits = counted(monkeypatch, entry_points.EntryPoint, "_missed")
     body = "for i in range(99):\n  for j in range(99): a[i, j] = twice(a[j, i]) + 1"
     same_as_plain(jit(body, before="def twice(x): return x * 2"), LARGE, calls=1)
@@ -92,11 +94,12 @@ def test_a_loop_over_elements_soon_runs_as_written(monkeypatch):
 def test_a_plan_that_loses_its_trial_is_put_aside(eager, monkeypatch):
     monkeypatch.setattr(trials, "IS_RACED", True)
     monkeypatch.setattr(trials, "_HOOK_SECONDS", 1e3)
+    monkeypatch.setattr(entry_points, "perf_counter", lambda: 0.0)
     function, runs = jit("b = a * 2 + 1; return b * b"), counted(monkeypatch, plans.Plan, "attempt")
     same_as_plain(function, LARGE, calls=30)
     assert "as written: fused, it took" in function.report() and len(runs) < 20
     monkeypatch.setattr(trials, "IS_RACED", False)
-    time.sleep(1)  # Until its rematch.
+    monkeypatch.setattr(entry_points, "perf_counter", lambda: 9.0)  # Its rematch is due.
     same_as_plain(function, LARGE, calls=3)
     assert has_compiled(function)
 

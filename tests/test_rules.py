@@ -50,7 +50,10 @@ def test_the_cases_run_every_kernel(monkeypatch):
         assert not any(map(all, itertools.pairwise(narrow))), "Apple's ARM would pack them"
         return kernel.compile().entry_point
 
-    monkeypatch.setattr(compiler.Kernel, "call", property(noted, lambda *_: None), raising=False)
+    def kept(kernel, call):
+        vars(kernel)["call"] = call  # Kernels outlive this test.
+
+    monkeypatch.setattr(compiler.Kernel, "call", property(noted, kept), raising=False)
     monkeypatch.setattr("topi._ops.order.words.zen_generation", lambda: 4)
     for _, name, make in CASES:
         find(topi, name)(*make())
