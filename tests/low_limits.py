@@ -8,7 +8,7 @@ from topi._compiler.frontend import regions
 from topi._compiler.passes import reductions, tile
 from topi._compiler.passes import schedule as jit_schedule
 from topi._compiler.runtime import budget, entry_points, library, plans, reviews, trials
-from topi._graph import bands, itinerary, schedule, trace
+from topi._fuse import bands, itinerary, schedule, tape as trace
 from topi._runtime import pool
 
 # Each is a module, a limit, and a value that small programs lie on both sides of.

@@ -20,7 +20,7 @@ from draws import disguise
 
 import topi
 import topi.numpy as tnp
-from topi._graph import trace
+from topi._fuse import tape as trace
 from topi._runtime import compiler
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")

@@ -5,7 +5,7 @@ import pytest
 from checks import assert_same
 
 import topi
-from topi._graph.fused import Fused
+from topi._fuse.fused import Fused
 
 SOURCE = """
 RATE = 2.0

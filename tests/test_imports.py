@@ -20,7 +20,7 @@ LAYERS = [
     "_loops",
     "_ops",
     "_compiler",
-    "_graph",
+    "_fuse",
     "_nopython",
     "kernels",
 ]

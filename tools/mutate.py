@@ -31,7 +31,7 @@ FAMILIES = {
     "copy": ("_loops/copy.py _ops/copy.py _ops/slices.py _ops/layout.py", "copy slice strided layout broadcast_to out_may test_memory moving_data"),
     "move": ("_loops/pad.py _loops/repeat.py _loops/interleave.py _ops/move/*.py", "pad repeat join concatenate stack tile trilu one_hot sequence index dense depth transpose flip test_move out_may"),
     "map": ("_loops/map.py _lang/memory/stages.py _lang/maths/operations.py _ops/map/*.py", "map. add: multiply where clip power less test_maths out_may test_memory"),
-    "fuse": ("_graph/**/*.py _loops/replay.py _ops/broadcast_reduce.py", "test_fuse test_guards broadcast_reduce"),
+    "fuse": ("_fuse/**/*.py _loops/replay.py _ops/broadcast_reduce.py", "test_fuse test_guards broadcast_reduce"),
     "jit": ("_compiler/**/*.py", "test_jit test_guards"),
     "reduce": ("_loops/reduce*.py _loops/summarise.py _lang/reductions/aggregations.py _lang/reductions/statistics.py _ops/reduce/*.py", "reduce. sum prod mean min max all: any var std nan_wins ends_early other_reductions equal_values"),
     "normalise": ("_loops/normalise*.py _lang/reductions/recipes.py _ops/normalise/*.py", "norm softmax equal_values between_two"),

@@ -3,7 +3,7 @@
 # ruff: noqa: F401
 from . import image, nn, vision
 from ._explain import explain
-from ._graph.fused import fuse
+from ._fuse.fused import fuse
 from ._ops.broadcast import broadcast_to
 from ._ops.broadcast_reduce import broadcast_reduce
 from ._ops.contract.correlate import correlate

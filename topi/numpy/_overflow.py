@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from .._graph.fused import fuse
+from .._fuse.fused import fuse
 from .._runtime.calls import Call, followed_by
 from ._handover import LeftToNumPy
 

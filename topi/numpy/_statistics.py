@@ -7,7 +7,7 @@ import numpy as np
 
 from .._args.axes import reduced_axes
 from .._args.dtypes import is_half
-from .._graph.fused import fuse
+from .._fuse.fused import fuse
 from .._lang.reductions.aggregations import ARGMAX, ARGMIN, MAX, MEAN, MIN, SUM, Aggregation
 from .._lang.reductions.statistics import counted, variance
 from .._ops.map import operators

@@ -19,11 +19,11 @@ from . import vocabulary  # noqa: F401
 from .conversions import converting
 from .errors import refuse
 from .labels import labels_of
-from .live_trace import LiveTrace, programs_for
+from .live_tape import LiveTrace, programs_for
 from .purity import instructions
 from .shortcuts import MISSED, Shortcuts, flattened
-from .stand_in import NUMBER_TYPES, StandIn, for_argument, node_of
-from .trace import CLOSED, Trace
+from .proxy import NUMBER_TYPES, StandIn, for_argument, node_of
+from .tape import CLOSED, Trace
 from .vocabulary.views import snapshot
 from .vocabulary.writes import store
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from ..stand_in import StandIn
+from ..proxy import StandIn
 
 Recorder = TypeVar("Recorder", bound=Callable[..., Any])
 

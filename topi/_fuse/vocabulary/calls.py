@@ -11,8 +11,8 @@ from ..._ops.results import overlaps
 from ..access import Access
 from ..errors import refuse
 from ..nodes import Call, Node, order_of, shared_order
-from ..stand_in import StandIn, node_of, standing_for
-from ..trace import Trace
+from ..proxy import StandIn, node_of, standing_for
+from ..tape import Trace
 from .views import as_array
 from .writes import delivered
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._runtime.calls import NeedsValues
 from ..errors import Refusal, refusal, refuse, refusing
-from ..stand_in import StandIn
+from ..proxy import StandIn
 from . import arithmetic, moves, reductions, subscripts  # noqa: F401
 from .calls import called
 from .table import FUNCTIONS, methods

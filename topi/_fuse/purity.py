@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .stand_in import NUMBER_TYPES, StandIn
+from .proxy import NUMBER_TYPES, StandIn
 from .vocabulary import CALLED
 from .vocabulary.table import FUNCTIONS
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import refuse
-from ..stand_in import StandIn, is_scalar, lifted
+from ..proxy import StandIn, is_scalar, lifted
 from .calls import called
 from .gathers import as_indices, gathered
 from .table import methods

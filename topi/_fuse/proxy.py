@@ -15,7 +15,7 @@ from .._ops.map.planning import Deferred
 from .errors import refuse
 from .labels import aligned, labels_of
 from .nodes import Call, Map, Node, Number, shared_order
-from .trace import Trace
+from .tape import Trace
 
 NUMBER_TYPES = frozenset([*WEAK, bool, *(np.dtype(code).type for code in "?bBhHiIlLqQefdFD")])
 

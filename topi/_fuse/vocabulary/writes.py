@@ -9,7 +9,7 @@ from ..._ops.map.functions import casting
 from ..errors import refuse
 from ..nodes import Map, Node, Store, Temporary, kept_order, view_of
 from ..rewrite import copy_of
-from ..stand_in import NUMBER_TYPES, StandIn, is_scalar, lifted, mapped, node_of, step
+from ..proxy import NUMBER_TYPES, StandIn, is_scalar, lifted, mapped, node_of, step
 from .table import records
 from .views import as_array, broadcast_to, reshaped, snapshot
 

@@ -15,7 +15,7 @@ from ..._ops.reduce.planning import as_axis, require_terms, result_shape
 from ..._ops.reduce.statistics import plan_variance
 from ..labels import Labels
 from ..nodes import Call, Node, Reduce, shared_order
-from ..stand_in import StandIn, step, trace_of
+from ..proxy import StandIn, step, trace_of
 from .calls import called
 from .table import FUNCTIONS, methods, records
 from .views import reshaped

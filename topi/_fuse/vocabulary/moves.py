@@ -7,7 +7,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from ..._args.dtypes import is_computed
 from ..nodes import Concatenate, Node, kept_order
-from ..stand_in import NUMBER_TYPES, StandIn, lifted, standing_for, trace_of
+from ..proxy import NUMBER_TYPES, StandIn, lifted, standing_for, trace_of
 from .calls import called
 from .table import records
 from .views import as_array, broadcast_to, expand_dims, ravel, reshaped, snapshot

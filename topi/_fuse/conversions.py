@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from .purity import instructions
-from .stand_in import StandIn
+from .proxy import StandIn
 from .vocabulary.views import as_array, reshaped
 
 

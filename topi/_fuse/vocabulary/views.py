@@ -11,7 +11,7 @@ from ..access import Access
 from ..errors import refuse, refusing
 from ..nodes import View, is_memory, view_of
 from ..rewrite import copy_of
-from ..stand_in import StandIn, for_argument, is_scalar, standing_for, step
+from ..proxy import StandIn, for_argument, is_scalar, standing_for, step
 from .table import methods, records
 
 

@@ -28,7 +28,7 @@ from .._runtime.wrapper import Wrapper
 from .conversions import is_converted, tests_exact_type
 from .errors import refuse
 from .purity import instructions
-from .stand_in import NUMBER_TYPES, StandIn
+from .proxy import NUMBER_TYPES, StandIn
 
 # A search gives up after this many references, which take about a millisecond.
 MOST_REFERENCES = 5000

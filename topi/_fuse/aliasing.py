@@ -12,7 +12,7 @@ from .errors import PastLimit
 from .itinerary import Itinerary
 from .nodes import Input, Node, in_turn
 from .replay import Home, Program
-from .trace import Trace, written_inputs
+from .tape import Trace, written_inputs
 
 _RELATIONS = "apart", "aligned", "mixed"
 _MIXED = _RELATIONS.index("mixed")

@@ -9,7 +9,7 @@ from ..._ops.map import functions
 from ..._ops.map.functions import POWER, WHERE, Function, of_ufunc
 from ..errors import refuse
 from ..nodes import kept_order
-from ..stand_in import NUMBER_TYPES, StandIn, is_scalar, lifted, mapped, quick_operators, trace_of
+from ..proxy import NUMBER_TYPES, StandIn, is_scalar, lifted, mapped, quick_operators, trace_of
 from .calls import called
 from .table import methods, records
 from .views import as_array, copy, perhaps_view, reshaped

@@ -11,7 +11,7 @@ from ..._args.dtypes import is_computed
 from ..._loops.bounds import extremes
 from ..._ops.map.functions import LOOKUP, POSITION, of_ufunc
 from ..nodes import Call, Map, Node, is_memory, shared_order
-from ..stand_in import StandIn, lifted, mapped, standing_for, step, trace_of
+from ..proxy import StandIn, lifted, mapped, standing_for, step, trace_of
 from .table import records
 from .views import ravel, reshaped, snapshot
 from .writes import delivered

@@ -7,7 +7,7 @@ import numpy as np
 
 from .aliasing import Programs, Signature
 from .purity import Surroundings, is_constant
-from .trace import COPIED_SIZE, Trace
+from .tape import COPIED_SIZE, Trace
 
 _MOST_KEPT, _MOST_VALUES = 4, 100  # Each is tried in turn, and must fit a signature.
 

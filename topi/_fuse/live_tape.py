@@ -21,8 +21,8 @@ from .locks import Locks, bases, can_lock, locked_with
 from .nodes import Input, Node, view_of
 from .reach import Reach, reach
 from .rewrite import copy_of
-from .stand_in import StandIn, node_of
-from .trace import CLOSED, State, Trace
+from .proxy import StandIn, node_of
+from .tape import CLOSED, State, Trace
 
 # While `state` is this, every quick lookup misses, and each step goes through `LiveTrace.made`.
 _GUARDED = State()
