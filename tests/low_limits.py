@@ -1,31 +1,29 @@
-"""The compilers' private limits, lowered so that small programs reach every part of them."""
+"""The compiler's private limits, lowered so that small programs reach every part of them."""
 
 import random
 
 import numpy as np
 
 from topi._compiler.frontend import regions
-from topi._compiler.passes import reductions, tile
-from topi._compiler.passes import schedule as jit_schedule
+from topi._compiler.passes import pipeline, reductions, schedule, sums, tile
 from topi._compiler.runtime import budget, entry_points, library, plans, reviews, trials
-from topi._fuse import bands, itinerary, schedule, tape as trace
+from topi._fuse import tape
 from topi._runtime import pool
 
 # Each is a module, a limit, and a value that small programs lie on both sides of.
 PASSES = [
-    (bands, "STRIP_BYTES", 1024),
-    (bands, "_LEAST_TERMS", 2),
-    (schedule, "_STORE_COST", 2),
-    (schedule, "_MOST_JOINS", 2),
-    (schedule, "_MOST_ARRAYS", 6),
-    (itinerary, "MOST_EXPANDED_BYTES", 256),
-    (trace, "COPIED_SIZE", 20),
-    (jit_schedule, "STORE_COST", 2),
-    (jit_schedule, "MOST_JOINS", 1),
-    (jit_schedule, "MOST_ARRAYS", 3),
+    (pipeline, "MOST_EXPANDED_BYTES", 256),
+    (tape, "COPIED_SIZE", 20),
+    (tape, "MOST_REAL_VIEWS", 2),
+    (schedule, "STORE_COST", 2),
+    (schedule, "MOST_JOINS", 1),
+    (schedule, "MOST_ARRAYS", 3),
     (tile, "TILE_WORK", 256),
     (tile, "LEAST_RUN", 1),
-    (reductions, "LEAST_SHARED_TERMS", 4),
+    (sums, "LEAST_SHARED_TERMS", 4),
+    (reductions, "RUN_TERMS", 32),
+    (reductions, "STRIDED_RUN_TERMS", 32),
+    (reductions, "TILE_ROWS", 2),
 ]
 THREADS = [
     (pool, "WORK_PER_THREAD", 256),

@@ -1,4 +1,4 @@
-"""Convolution under each algorithm: its error, NaN, threads, tails, and others' answers."""
+"""Convolution under each algorithm: its error, NaN, threads, and others' answers."""
 
 import random
 import runpy
@@ -7,14 +7,13 @@ import tracemalloc
 import dask.array as da
 import numpy as np
 import pytest
-from checks import COMPUTED, ROOT, agrees, assert_same, sample
+from checks import peak_bytes, COMPUTED, ROOT, agrees, assert_same, sample
 from scipy import ndimage
 from test_window import SCIPY_MODES
 
 import topi
 import topi.dask
 from topi import nn, reference
-from topi._runtime import tails
 
 pytestmark = pytest.mark.thorough
 
@@ -101,26 +100,17 @@ def test_threads_share_one_image_and_change_no_bit(rule, shape, filter_shape, gr
     assert_same(*found)
 
 
-@each_layer
-@each_layout
-def test_a_tail_runs_inside_the_call(rule, shape, filter_shape, groups, layout, monkeypatch):
+def test_a_fused_map_takes_over_the_result_of_a_convolution():
     def block(x, filt, kept):
-        return np.maximum(nn.conv(x, filt, 1, "SAME", 1, groups, layout, "OIHW") + kept, 0)
+        return np.maximum(nn.conv(x, filt, 1, "SAME") + kept, 0)
 
-    def watched(result, taken=tails.taken):
-        seen.append(tail := taken(result))
-        return tail
-
-    kept, seen = laid_out(noise(shape[0], filter_shape[0], *shape[2:]), layout), []
-    arguments = (laid_out(noise(*shape), layout), noise(*filter_shape), kept)
-    faster = topi.fuse(block)
-    monkeypatch.setattr(tails, "taken", watched)
-    expected = block(*arguments)
-    assert_same(faster(*arguments), expected)
-    assert seen[-1][0] and not seen[0][0]
+    arguments = noise(1, 1, 600, 600), noise(8, 1, 3, 3), noise(1, 8, 600, 600)
+    result, peak = peak_bytes(topi.fuse(block), *arguments)
+    assert_same(result, block(*arguments))
+    assert peak < 1.5 * result.nbytes
 
 
-def test_a_result_that_is_used_again_has_no_tail():
+def test_a_result_that_is_used_again_is_not_taken_over():
     def both(x, weights):
         smooth = topi.correlate(x, weights)
         return smooth, smooth * 2, topi.correlate(x, weights) - x

@@ -20,7 +20,7 @@ from draws import disguise
 
 import topi
 import topi.numpy as tnp
-from topi._fuse import tape as trace
+from topi._fuse import tape
 from topi._runtime import compiler
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -119,6 +119,7 @@ TABLE = np.arange(37.0)
 FUNCTIONS = {
     "stencil": step.__wrapped__,
     "views": lambda x: x.T[None, ::-2, 3] + np.transpose(x, (1, 0))[..., ::2, np.int64(0)],
+    "other views": lambda x: np.einsum("ii->i", x[:9, :9] * 2) + np.broadcast_to(x[0, 0], 9),
     "unpacking": lambda x: operator.mul(*x[:2]),
     "facts": lambda x: x * len(x) / x.shape[1] + x.ndim * x.size + (x.dtype == np.float32),
     "captured": lambda x: TABLE * x + [1.0] * 37,
@@ -194,7 +195,6 @@ def test_complex_exp_and_abs_at_the_edges(dtype):
         (lambda x: np.add(x, 1, out=np.empty(x.shape)), "Writing"),
         (lambda x: operator.setitem(-x, [0], 1), "Assigning"),
         (lambda x: np.add.at(-x, 0, 1), "add.at"),
-        (lambda x: np.einsum("ii->i", x), "gives a view"),
         (lambda x: np.unique(x), "numpy.unique"),
         (lambda x: topi.unique(x), "`unique`"),
         (lambda x: np.repeat(x[0], (x[0] > -1) * 2), "shape depends"),
@@ -305,10 +305,10 @@ def test_a_wide_function_is_cut_into_passes():
 
 
 def test_ever_changing_shapes_are_forgotten(monkeypatch):
-    monkeypatch.setattr(trace, "_MOST_STATES", 100)
+    monkeypatch.setattr(tape, "_MOST_STATES", 100)
     for n in range(3, 400):
         step(np.ones((3, n), "f4"))
-    assert len(trace.START.following) < 100
+    assert len(tape.START.following) < 100
 
 
 def plain(x):
@@ -330,7 +330,7 @@ def test_it_still_is_its_function():
     assert pickle.loads(pickle.dumps(topi.fuse(plain)))(np.ones(1)) == 2
     assert pickle.loads(cloudpickle.dumps(topi.fuse(lambda x: -x)))(np.ones(1)) == -1
     assert Model().apply(x=np.ones(1)) == 2
-    assert topi.explain(step, GRID).kernel == "map.runs"
+    assert topi.explain(step, GRID).kernel == "fuse.map"
 
 
 @pytest.mark.thorough

@@ -43,7 +43,7 @@ def test_gathered_points_and_fortran_arrays_are_read_in_place():
     *_, last = passes(lambda p, i: (p[i] ** 2).sum(1), X[:, :3], np.arange(500))
     assert "lookup" in last and last.endswith("stores result0")
     columns = passes(lambda x: (np.exp(x) / np.exp(x).sum(0)).T, X.T)
-    assert sum("strip only" in each for each in columns) == 2
+    assert sum("tile only" in each for each in columns) == 2
 
 
 def test_rounds_take_over_each_others_memory():
@@ -63,8 +63,8 @@ def test_views_of_a_cheap_value_store_nothing():
 @pytest.mark.parametrize(
     "function", [softmax, lambda x: np.sin(x).sum(1), lambda x: (x * x).sum(0) / x.sum(0)]
 )
-def test_neighbouring_passes_share_strips_on_any_number_of_threads(function):
-    assert sum("in strips" in each for each in passes(function, X)) > 1
+def test_neighbouring_passes_share_tiles_on_any_number_of_threads(function):
+    assert sum("in tiles" in each for each in passes(function, X)) > 1
     fused, before = topi.fuse(function), topi.get_num_threads()
     assert_same(got := fused(X), function(X), 1e-5)
     try:

@@ -1,1 +1,1 @@
-"""The graph compiler behind `fuse`. `docs/architecture.md` lists its stages."""
+"""`fuse`: a second way into the compiler, which watches a function run on proxies."""

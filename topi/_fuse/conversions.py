@@ -1,4 +1,4 @@
-"""`numpy.asarray` asks no argument how it would be converted, so a stand-in cannot answer for it.
+"""`numpy.asarray` asks no argument how it would be converted, so a proxy cannot answer for it.
 
 A function that names it runs with a view of its globals, in which NumPy has one that does ask. The
 same goes for `type`, in `type(x) is np.ndarray`.
@@ -13,15 +13,14 @@ from typing import Any
 import numpy as np
 
 from .purity import instructions
-from .proxy import StandIn
-from .vocabulary.views import as_array, reshaped
+from .proxy import Proxy, recorded
 
 
 def _asking(convert: Any) -> Any:
     def converted(a: Any, dtype: Any = None, *args: Any, **kwargs: Any) -> Any:
-        if type(a) is not StandIn or args or kwargs:
+        if type(a) is not Proxy or args or kwargs:
             return convert(a, dtype, *args, **kwargs)
-        plain = reshaped(a, a.shape) if a._node.labels else as_array(a)
+        plain: Any = recorded(a._tape, np.asarray, (a,))
         return plain.astype(a.dtype if dtype is None else dtype, copy=convert is np.array)
 
     return converted
@@ -42,7 +41,7 @@ _SUBSTITUTES = {id(np): _NumPy(), **{id(getattr(np, name)): f for name, f in _AS
 
 class _Type:
     def __call__(self, *arguments: Any) -> type:
-        return arguments[0].__class__ if type(arguments[0]) is StandIn else type(*arguments)
+        return arguments[0].__class__ if type(arguments[0]) is Proxy else type(*arguments)
 
     def __instancecheck__(self, value: object) -> bool:
         return isinstance(value, type)

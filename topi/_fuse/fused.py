@@ -1,31 +1,27 @@
-"""`fuse`: run a NumPy function on stand-ins, then run what it did as compiled passes."""
+"""`fuse`: run a NumPy function on proxies, then run what it did as compiled passes."""
 
-import collections
-import dataclasses
 import inspect
 import sys
 import types
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
 from .._args import foreign
 from .._args.arrays import as_out, as_source
+from .._compiler.guards.objects import NUMBER_TYPES
 from .._ops.results import deliver
-from .._runtime.calls import Call, Plan, read_plan, uncompiled
 from .._runtime.wrapper import Wrapper
-from . import vocabulary  # noqa: F401
+from . import plans
 from .conversions import converting
 from .errors import refuse
 from .labels import labels_of
-from .live_tape import LiveTrace, programs_for
+from .live_tape import LiveTape
+from .protocols.writes import assign
+from .proxy import Proxy, elementwise, for_array, outline_of
 from .purity import instructions
-from .shortcuts import MISSED, Shortcuts, flattened
-from .proxy import NUMBER_TYPES, StandIn, for_argument, node_of
-from .tape import CLOSED, Trace
-from .vocabulary.views import snapshot
-from .vocabulary.writes import store
+from .shortcuts import Shortcuts
+from .tape import CLOSED, Tape
 
 _ndarray = np.ndarray
 
@@ -39,105 +35,78 @@ def _is_inert(value: object) -> bool:
     return kind in _INERT or (kind is types.ModuleType and value.__name__ in _INERT_MODULES)  # type: ignore[attr-defined]
 
 
-@dataclasses.dataclass(frozen=True)
-class FusedPlan(Plan):
-    """With a line for each pass: what it reads, computes and stores."""
-
-    passes: tuple[str, ...] = ()
-
-
-def _is_array(value: Any) -> bool:
+def _is_array(value: object) -> bool:
     has_protocol = hasattr(type(value), "__array__") or hasattr(type(value), "__dlpack__")
     return has_protocol and not isinstance(value, np.generic)
 
 
-def _holds_stand_in(value: Any) -> bool:
+def _holds_proxy(value: object) -> bool:
     items = value.values() if isinstance(value, dict) else value
     if isinstance(value, dict | list | tuple):
-        return any(map(_holds_stand_in, items))
-    return type(value) is StandIn
+        return any(map(_holds_proxy, items))
+    return type(value) is Proxy
 
 
-def _store_into(trace: Trace, items: list[Any], outs: list[Any]) -> None:
-    """Every result is read before any is written."""
-    by_shape = collections.defaultdict(list)
-    for k, item in enumerate(items):
-        if type(item) is StandIn:
-            node_of(trace, item)
-            items[k] = snapshot(item)
-    for item, out in zip(items, outs, strict=True):
-        if out is not None:
-            like: Any = item if type(item) is StandIn else np.asarray(item)
-            target = as_out(out, like.shape, like.dtype)
-            if type(item) is StandIn:
-                trace.arguments.append(len(trace.arrays))
-                by_shape[like.shape].append((trace.given(target), item._node))
-    for pairs in by_shape.values():
-        store(trace, *map(list, zip(*pairs, strict=True)))
-
-
-def _only(results: tuple[Any, ...], out: Any) -> Any:
-    return results[0]
-
-
-def _results(results: tuple[Any, ...], out: Any) -> Any:
-    return results
-
-
-def _out(results: tuple[Any, ...], out: Any) -> Any:
-    return out
+def _store_into(tape: Tape, items: Sequence[object], outs: Sequence[object]) -> list[object]:
+    """Every result is read before any is written. Gives them as they were."""
+    copies = [elementwise(tape, np.copy, x) if type(x) is Proxy else np.asarray(x) for x in items]
+    targets = [as_out(out, x.shape, x.dtype) if out is not None else None for x, out in zip(copies, outs, strict=True)]
+    for x, target in zip(copies, targets, strict=True):
+        if type(x) is Proxy and target is not None:
+            tape.arguments.append(len(tape.values))
+            assign(for_array(tape, target), x)
+    return list(copies)
 
 
 class _Ending:
     """What is left to do once the function has returned."""
 
-    def __init__(self, trace: Trace, returned: Any, out: Any) -> None:
-        self._trace, self._returned = trace, returned
-        self._several = isinstance(returned, tuple | list)
-        self._items = items = list(returned) if self._several else [returned]
-        self._are_stand_ins = all(type(item) is StandIn for item in items)
-        self._outs = outs = [None] * len(items) if out is None else out if self._several else [out]
+    def __init__(self, tape: Tape, returned: object, out: object) -> None:
+        self._tape, self._returned = tape, returned
+        self._is_several = isinstance(returned, tuple | list)
+        items = self._items = list(returned) if isinstance(returned, tuple | list) else [returned]
+        outs = [None] * len(items) if out is None else out if self._is_several else [out]
         try:
             if not isinstance(outs, tuple | list) or len(outs) != len(items):
                 raise ValueError(
                     f"the function has {len(items)} results, so out must be a tuple of as many"
                 )
-            if any(_holds_stand_in(item) for item in items if type(item) is not StandIn):
+            if any(_holds_proxy(item) for item in items if type(item) is not Proxy):
                 refuse("Returning arrays in a dict or a nested sequence", "Return one flat tuple")
             if out is not None:
-                trace.unlock()
-                _store_into(trace, items, list(outs))
+                tape.stop_guarding()
+                items = _store_into(tape, items, outs)
+            self._new = [k for k, x in enumerate(items) if type(x) is Proxy and outs[k] is None]
+            self.results = tuple([outline_of(tape, items[k]) for k in self._new])
         finally:
-            state = trace.close()
-        self._new = [k for k, x in enumerate(items) if type(x) is StandIn and outs[k] is None]
-        self.programs = programs_for(trace, state, [items[k] for k in self._new])
-        self.program = self.programs.program(trace.arrays)
+            self.state = tape.close()
+        self._outs = outs
 
     @property
-    def finish(self) -> Any:
+    def spelled(self) -> str | None:
         """What a shortcut returns, from its results and `out`. None if it is not that plain."""
-        if type(self._returned) is StandIn:
-            return _only if self._new else _out
-        if type(self._returned) is tuple and self._are_stand_ins:
-            return {len(self._items): _results, 0: _out}.get(len(self._new))
-        return _out if self._returned is None and self._outs[0] is None else None
+        if type(self._returned) is Proxy:
+            return "results[0]" if self._new else "{out}"
+        if type(self._returned) is tuple and all(type(x) is Proxy for x in self._returned):
+            return {len(self._items): "results", 0: "{out}"}.get(len(self._new))
+        return "None" if self._returned is None and self._outs[0] is None else None
 
-    def run(self) -> Any:
-        items, results = self._items, self.program.run(self._trace.arrays, self._trace.numbers)
-        for k, result in zip(self._new, results, strict=True):
-            items[k] = result
+    def run(self) -> object:
+        items, arrays = self._items, plans.run(self._tape, self.state, self.results)
+        for k, array in zip(self._new, arrays, strict=True):
+            items[k] = array
         for k, out in enumerate(self._outs):
             if out is not None:
-                items[k] = out if type(items[k]) is StandIn else deliver(np.array(items[k]), out)
+                items[k] = out if type(items[k]) is Proxy else deliver(np.array(items[k]), out)
                 foreign.report_write(out)
         container = getattr(self._returned, "_make", type(self._returned))
-        return container(items) if self._several else items[0]
+        return container(items) if self._is_several else items[0]
 
 
 class Fused(Wrapper):
     """A function under `topi.fuse`."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., object]) -> None:
         super().__init__(function)
         self._shortcuts = Shortcuts(function)
         self._converting = converting(function) is not function
@@ -151,37 +120,39 @@ class Fused(Wrapper):
                 imports = any(each.opname == "IMPORT_NAME" for each in every)
                 self._names = None if imports or names & {"globals", "eval"} else tuple(names)
 
-    def _stand_ins(self, trace: Trace, values: Any) -> list[Any] | None:
+    def _proxies(self, tape: Tape, values: Iterable[object]) -> list[object] | None:
         """None inside another fused function."""
         given, names = [], self._names
         alone = names is not None and all(map(_is_inert, map(self._globals.get, names)))
         for value in values:
             kind = type(value)
             if kind is _ndarray:
-                value = for_argument(trace, value)
-            elif kind is StandIn:
+                tape.arguments.append(len(tape.values))
+                value = for_array(tape, value)
+            elif kind is Proxy:
                 return None
             elif kind not in _INERT and _is_array(value):
-                labels = labels_of(value, trace.indexes)
-                value = for_argument(trace, as_source(value, "an argument"), labels)
+                tape.arguments.append(len(tape.values))
+                labels = labels_of(value, tape.indexes)
+                value = for_array(tape, as_source(value, "an argument"), labels)
             elif kind not in _INERT:
                 alone = False
             given.append(value)
-        if not alone:  # A stand-in keeps a view, which stays writable.
-            trace.guard()
+        if not alone:  # A proxy keeps a view, which stays writable.
+            tape.guard()
             for value in given:
-                if type(value) is StandIn:
-                    value._array = value._array.view()
+                if type(value) is Proxy:
+                    value._array = tape.values[value._outline.source] = value._array.view()
         return given
 
-    def _traced(self, trace: Trace, args: Any, kwargs: dict[str, Any]) -> Any:
-        """What the function returns. Inside another fused function, `trace` ends up closed."""
-        given = self._stand_ins(trace, (*args, *kwargs.values()) if kwargs else args)
+    def _traced(self, tape: Tape, args: Sequence[object], kwargs: dict[str, object]) -> object:
+        """What the function returns. Inside another fused function, `tape` ends up closed."""
+        given = self._proxies(tape, (*args, *kwargs.values()) if kwargs else args)
         if given is None:
-            trace.close()
+            tape.close()
             return converting(self._function)(*args, **kwargs)
         function = converting(self._function) if self._converting else self._function
-        trace.scope = (function, *given), sys._getframe(), self._globals
+        tape.scope = (function, *given), sys._getframe(), self._globals
         try:
             if not kwargs:
                 return function(*given)
@@ -189,61 +160,51 @@ class Fused(Wrapper):
                 *given[: len(args)], **dict(zip(kwargs, given[len(args) :], strict=True))
             )
         except BaseException as error:
-            trace.failed(error)
+            tape.failed(error)
             raise
 
-    def _ending(self, args: Any, kwargs: dict[str, Any], trace: Trace) -> tuple[Any, Any]:
-        out = kwargs.pop("out", None) if self._owns_out else None
-        returned = self._traced(trace, args, kwargs)
-        if trace.state is not CLOSED:
-            return _Ending(trace, returned, out), returned
+    def _ending(self, args: Sequence[object], kwargs: dict[str, object], tape: Tape) -> tuple[_Ending | None, object]:
+        """Also what the function returned."""
+        out = (kwargs := dict(kwargs)).pop("out", None) if self._owns_out else None
+        returned = self._traced(tape, args, kwargs)
+        if tape.state is not CLOSED:
+            return _Ending(tape, returned, out), returned
         if out is not None:
             refuse("`out=` inside a fused function", "Use the value that it returns")
         return None, returned
 
-    def _plan(self, /, *args: Any, **kwargs: Any) -> Call[Any]:
-        ending, returned = self._ending(args, kwargs, Trace())
-        return (
-            (ending.program.route, ending.run)
-            if ending
-            else uncompiled(np.empty(()), lambda: returned)
-        )
+    def _explain(self, /, *args: object, **kwargs: object) -> plans.FusedPlan:
+        ending, _ = self._ending(args, kwargs, tape := Tape())
+        assert ending
+        return plans.explained(tape, ending.state, ending.results)
 
-    def _explain(self, /, *args: Any, **kwargs: Any) -> FusedPlan:
-        ending, _ = self._ending(args, kwargs, Trace())
-        plan = read_plan(lambda: (ending.program.route, ending.run))
-        return FusedPlan(**vars(plan), passes=ending.program.itinerary.described())
-
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        given = flattened(args, kwargs) if kwargs else args
-        if (result := self._shortcuts.taken(given, kwargs.get("out"))) is not MISSED:
-            return result
-        trace, is_plain = LiveTrace(), self._owns_out or "out" not in kwargs
+    def __call__(self, /, *args: object, **kwargs: object) -> object:
+        for shortcut in self._shortcuts.kept:
+            if found := shortcut(args, kwargs):
+                return found[0]
+        tape = LiveTape()
         if "out" in kwargs:
-            ending, returned = self._ending(args, kwargs, trace)
+            ending, returned = self._ending(args, kwargs, tape)
         else:
-            returned = self._traced(trace, args, kwargs)
-            if type(returned) is StandIn and returned._trace is trace:  # The commonest ending.
-                state = trace.close()
-                programs = state.programs.get((returned._node,)) or programs_for(
-                    trace, state, [returned]
-                )
-                (result,) = programs.program(trace.arrays).run(trace.arrays, trace.numbers)
-                self._shortcuts.offer(given, trace, programs, _only)
+            returned = self._traced(tape, args, kwargs)
+            if type(returned) is Proxy and returned._tape is tape:  # The commonest ending.
+                results, state = (returned._outline,), tape.close()
+                (result,) = plans.run(tape, state, results)
+                self._shortcuts.offer(args, kwargs, tape, state, results, "results[0]")
                 return result
-            ending = None if trace.state is CLOSED else _Ending(trace, returned, None)
+            ending = None if tape.state is CLOSED else _Ending(tape, returned, None)
         if ending is None:
             return returned
-        result = ending.run()
-        if is_plain and (finish := ending.finish):
-            self._shortcuts.offer(given, trace, ending.programs, finish)
-        return result
+        outcome = ending.run()
+        if (self._owns_out or "out" not in kwargs) and (spelled := ending.spelled):
+            self._shortcuts.offer(args, kwargs, tape, ending.state, ending.results, spelled)
+        return outcome
 
 
-def fuse(function: Callable[..., Any]) -> Callable[..., Any]:
+def fuse(function: Callable[..., object]) -> Callable[..., object]:
     """Make a NumPy function run as threaded, vectorised passes, with no temporaries.
 
-    The function runs with stand-ins for its array arguments, and what it does to
+    The function runs with proxies for its array arguments, and what it does to
     them is compiled once for each form. The result also takes `out=`.
     """
     if not callable(function):

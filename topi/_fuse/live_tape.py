@@ -1,4 +1,4 @@
-"""The trace of a real call of a fused function, which keeps plain NumPy and the passes in step.
+"""The tape of a real call of a fused function, which keeps plain NumPy and the passes in step.
 
 The passes wait until the function returns, but it may also reach their memory as real arrays:
 
@@ -8,37 +8,30 @@ The passes wait until the function returns, but it may also reach their memory a
 """
 
 import functools
+import operator
 import weakref
-from collections.abc import Callable, Hashable, Sequence
-from typing import Any, Literal
+from collections.abc import Hashable, Sequence
+from typing import Literal
 
 import numpy as np
 
 from .._args.arrays import unbroadcast
-from .aliasing import Programs
+from .._compiler.frontend.trace import Tracer
+from .._compiler.runtime.python_calls import constant_access, view_at
+from . import plans
 from .errors import PastLimit, Refusal, refuse
 from .locks import Locks, bases, can_lock, locked_with
-from .nodes import Input, Node, view_of
+from .proxy import Proxy, array_of, recorded
 from .reach import Reach, reach
-from .rewrite import copy_of
-from .proxy import StandIn, node_of
-from .tape import CLOSED, State, Trace
+from .steps import Outline, State, Step, is_given, leaves
+from .tape import CLOSED, START, Tape
 
-# While `state` is this, every quick lookup misses, and each step goes through `LiveTrace.made`.
+# While `state` is this, every quick lookup misses, and each step goes through `LiveTape.after`.
 _GUARDED = State()
 
 # A captured array this many times the size of each argument is likely a table that is barely read.
 # Its other views are locked too, since a copy would cost far more than the job.
 _TABLE_RATIO = 16
-
-_DROPPED = np.empty(0)
-
-
-def programs_for(trace: Trace, state: State, results: Sequence[Any]) -> Programs:
-    nodes = tuple([node_of(trace, result) for result in results])
-    if nodes not in state.programs:
-        state.programs[nodes] = Programs(state.effects, nodes, len(trace.arrays))
-    return state.programs[nodes]
 
 
 def _bytes_of(array: np.ndarray, order: Literal["C", "K"] = "K") -> np.ndarray:
@@ -56,7 +49,7 @@ def _ways_round(array: np.ndarray, reached: Reach) -> list[np.ndarray] | None:
     return [each for each in writable if np.may_share_memory(array, each)]
 
 
-class LiveTrace(Trace):
+class LiveTape(Tape):
     """What few calls need is left at these defaults, which cost nothing to set up."""
 
     _locks: Locks | None = None
@@ -65,40 +58,40 @@ class LiveTrace(Trace):
     _is_locked = False
     _exposed: Sequence[np.ndarray] = ()  # Those that it has other names for.
     _watched: Sequence[tuple[np.ndarray, bytearray]] = ()
-    _settled: Sequence[int] = ()  # The places in `arrays` of values from the last early run.
 
     def guard(self) -> None:
         """The function may have other names for its arguments. Its first step looks for them."""
-        self._given, self._behind, self.state = self.arrays.copy(), self.state, _GUARDED
+        self._given = [self.array_at(place) for place in self.arguments]
+        self._behind, self.state, self._replay = self.state, _GUARDED, None
 
-    def made(
-        self, key: Hashable, make: Callable[[], Node], numbers: Any = (), is_effect: bool = False
-    ) -> Node:
+    def after(self, step: Step, values: Sequence[object] = ()) -> State:
         if self.state is not _GUARDED:
-            return super().made(key, make, numbers, is_effect)
+            self.values += values  # As in `Tape`, with one call fewer.
+            self.state = self.state.following.get(step) or self._extended(step)
+            return self.state
         if not self._is_locked:
             self._lock_arguments()
         self.state = self._behind
         try:
-            node = super().made(key, make, numbers, is_effect)
+            state = super().after(step, values)
         finally:
             if self._exposed:
                 self._behind, self.state = self.state, _GUARDED
-        for each in node.arguments if self._watched else ():
-            if type(each) is Input:
-                self._require_unchanged(self.arrays[each.place])
-        return node
+        for form in leaves(step[1:]) if self._watched and not is_given(step) else ():
+            if type(form) is Outline and form.source is not None:
+                self._require_unchanged(self.array_at(form.source))
+        return state
 
     @property
-    def effects(self) -> tuple[Node, ...]:
-        return (self._behind if self.state is _GUARDED else self.state).effects
+    def written(self) -> frozenset[int]:
+        return (self._behind if self.state is _GUARDED else self.state).written
 
     def held(self, array: np.ndarray) -> np.ndarray:
         assert self.scope
         # Whatever made a view may still hold its base, in a place that cannot be searched.
         reached = reach(*self.scope)
         others = _ways_round(array, reached._replace(arrays=reached.arrays + bases(array)))
-        is_table = all(array.nbytes > _TABLE_RATIO * self.arrays[k].nbytes for k in self.arguments)
+        is_table = all(array.nbytes > _TABLE_RATIO * self.array_at(k).nbytes for k in self.arguments)
         if others is None or (others and not (is_table and all(map(can_lock, others)))):
             return self._copy_of(array)
         for each in (array, *others):
@@ -133,8 +126,8 @@ class LiveTrace(Trace):
         self._watched = [(array, bytearray(_bytes_of(array).data)) for array in open_to_writes]
         for array in self._given:  # All of them, in case a name was missed.
             self._lock(array)
-        if self._exposed and self.stand_ins is None:
-            self.stand_ins = []
+        if self._exposed and self.proxies is None:
+            self.proxies = [weakref.ref(x) for x in self.scope[0] if type(x) is Proxy]
 
     def _require_unchanged(self, used: np.ndarray | None = None) -> None:
         for array, bits in self._watched:
@@ -153,43 +146,53 @@ class LiveTrace(Trace):
         finally:
             self._watched, self._is_locked = (), False
 
-    def written(self, target: np.ndarray) -> None:
+    def stop_guarding(self) -> None:
+        """The function has returned, so nothing can see a write before the passes have run."""
+        self.unlock()
+        self._exposed = ()
+
+    def has_written(self, target: np.ndarray) -> None:
         if any(np.may_share_memory(target, each) for each in self._exposed):
             self._run_so_far()
 
+    def _real_arrays(self, alive: list[Proxy]) -> list[np.ndarray]:
+        """Do the writes, and store the values that are still in use, since their inputs change."""
+        outlines = [x._outline for x in alive if x._outline.source is None]
+        key = tuple(outlines)
+        plan, places = self.state.early_plans.get(key, (None, []))
+        if not plan or (results := plan.enter(*self.values)) is None:
+            replay = self.take_replay(self.state)
+            tracers = [replay.tracers[outline] for outline in outlines]
+            storages = list(dict.fromkeys(tracer.storage for tracer in tracers))
+            places = [(storages.index(x.storage), constant_access(x.node)) for x in tracers]
+            for storage in storages:
+                replay.add_result(Tracer(storage), storage.node.strides)
+            plan = plans.compiled(replay, plans.parameters_of(self))
+            self.state.early_plans[key] = plan, places
+            results = plan.enter(*self.values)
+        views = (view_at(results[k], access, x.dtype) for (k, access), x in zip(places, outlines, strict=True))
+        return [next(views) if x._outline.source is None else array_of(x) for x in alive]
+
     def _run_so_far(self) -> None:
-        """Do the writes. Values that are still in use are stored, since their inputs change."""
-        alive: list[StandIn] = [x for each in self.stand_ins or () if (x := each()) is not None]
-        values = [x for x in alive if not (hasattr(x, "_array") or hasattr(x, "_base"))]
-        self.stand_ins = list(map(weakref.ref, alive))
+        """The tape then begins again, and each proxy stands for a real array."""
+        alive = [x for each in self.proxies or () if (x := each()) is not None]
+        self.proxies = list(map(weakref.ref, alive))
         self.unlock()
-        programs = programs_for(self, self.state, values)
-        self.state = self.state.after_effects()
         try:
-            results = programs.program(self.arrays).run(self.arrays, self.numbers)
-            for place in self._settled:
-                self.arrays[place] = _DROPPED
-            self._settled = range(len(self.arrays), len(self.arrays) + len(results))
-            for value, result in zip(values, results, strict=True):
-                self._replace(value, self.given(result))
-            for view in self.views:
-                self._replace_view(view)
+            arrays = self._real_arrays(alive)
         finally:
-            self._behind, self.state = self.state, _GUARDED
-
-    def _replace(self, value: StandIn, stored: Node) -> None:
-        old = value._node
-
-        def make() -> Node:
-            copy = copy_of(stored)
-            copy.order, copy.labels = old.order, old.labels
-            return copy
-
-        value._node = self.made((stored, old), make)
-
-    def _replace_view(self, view: StandIn) -> None:
-        old, base = view._node, view._base._node
-        view._node = self.made((old, base), lambda: view_of(base, old.access, old.labels))
+            arguments = [self.array_at(place) for place in self.arguments]
+            self.values, self.views, self._replay, self.state = [], {}, None, START
+            self.arguments = [self.given(array).source or 0 for array in arguments]
+        unsure = [x for x in alive if any(x._outline is each for each in self.unsure)]
+        for x, array in zip(alive, arrays, strict=True):
+            if (old := x._outline).is_read_only:
+                array.flags.writeable = False
+            x._outline, x._array = self.given(array, old.labels), array
+            if old.is_scalar:
+                x._outline = recorded(self, operator.getitem, (x, ()))._outline
+        self.unsure = tuple(x._outline for x in unsure)
+        self._behind, self.state = self.state, _GUARDED
 
     def close(self) -> State:
         try:
@@ -204,7 +207,7 @@ class LiveTrace(Trace):
     def failed(self, error: BaseException) -> None:
         """NumPy would have done the writes before the statement that raised."""
         is_numpys = isinstance(error, Exception) and not isinstance(error, Refusal | PastLimit)
-        if not (is_numpys and self.effects):
+        if not (is_numpys and self.written):
             self._watched, self.scope = (), None
-        if (state := self.close()) is not CLOSED and state.effects and is_numpys:
-            programs_for(self, state, ()).program(self.arrays).run(self.arrays, self.numbers)
+        if (state := self.close()) is not CLOSED and state.written and is_numpys:
+            plans.run(self, state, ())

@@ -1,52 +1,44 @@
-"""What a fused function gets in place of an array. `vocabulary` gives it most of its methods."""
+"""What a fused function gets in place of an array. `protocols` gives it most of its methods."""
 
 import math
 import weakref
-from collections.abc import Callable, Hashable
-from typing import Any
+from collections.abc import Callable, Collection, Hashable, Sequence
 
 import numpy as np
 
-from .._args.axes import common_shape
-from .._args.promotion import WEAK
-from .._ops.map import functions
-from .._ops.map.functions import COMPARISONS, POWER, Function
+from .._compiler.guards.objects import NUMBER_TYPES
+from .._compiler.runtime.python_calls import view_at
 from .._ops.map.planning import Deferred
 from .errors import refuse
-from .labels import aligned, labels_of
-from .nodes import Call, Map, Node, Number, shared_order
-from .tape import Trace
+from .labels import Labels, labels_of
+from .steps import Classed, Constant, Keywords, Nested, Outline, Several, State
+from .tape import Tape
 
-NUMBER_TYPES = frozenset([*WEAK, bool, *(np.dtype(code).type for code in "?bBhHiIlLqQefdFD")])
+FLOAT_TYPES = frozenset([float, np.float32, np.float64])
 
 _FITS_ALL = range(128)
 _new = object.__new__
 
 
-class StandIn(Deferred):
-    """It records what is done to it.
+class Proxy(Deferred):
+    """It records what is done to it. An argument, or a slice of one, has its `_array`."""
 
-    An argument, or a view of one, has its `_array`. A view of a temporary has its `_base`, the
-    stand-in for the whole. One with neither and no axes is a NumPy scalar, which cannot change.
-    """
-
-    __slots__ = ("__weakref__", "_array", "_base", "_node", "_trace")
+    __slots__ = ("__weakref__", "_array", "_outline", "_tape")
     _array: np.ndarray
-    _base: "StandIn"
-    _node: Node
-    _trace: Trace
+    _outline: Outline
+    _tape: Tape
 
-    shape = property(lambda self: self._node.shape)
-    dtype = property(lambda self: self._node.dtype)
-    ndim = property(lambda self: len(self._node.shape))
-    size = property(lambda self: math.prod(self._node.shape))
+    shape = property(lambda self: self._outline.shape)
+    dtype = property(lambda self: self._outline.dtype)
+    ndim = property(lambda self: len(self._outline.shape))
+    size = property(lambda self: math.prod(self._outline.shape))
     itemsize = property(lambda self: self.dtype.itemsize)
-    nbytes = property(lambda self: self._node.nbytes)
+    nbytes = property(lambda self: self.size * self.itemsize)
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
         """So that `isinstance` takes the branch that it would for the array."""
-        return self.dtype.type if is_scalar(self) else np.ndarray
+        return self.dtype.type if self._outline.is_scalar else np.ndarray
 
     def __len__(self) -> int:
         if not self.shape:
@@ -54,143 +46,153 @@ class StandIn(Deferred):
         return self.shape[0]
 
     def __repr__(self) -> str:
-        return f"<stand-in for an array of shape {self.shape} and dtype {self.dtype}>"
+        return f"<proxy for an array of shape {self.shape} and dtype {self.dtype}>"
 
 
-def is_scalar(x: StandIn) -> bool:
-    return not (x._node.shape or hasattr(x, "_array") or hasattr(x, "_base"))
-
-
-def standing_for(trace: Trace, node: Node) -> Any:
-    result = _new(StandIn)
-    result._trace, result._node = trace, node
-    if trace.stand_ins is not None:
-        trace.stand_ins.append(weakref.ref(result))
+def proxy_for(tape: Tape, outline: Outline) -> Proxy:
+    result = _new(Proxy)
+    result._tape, result._outline = tape, outline
+    if tape.proxies is not None:
+        tape.proxies.append(weakref.ref(result))
     return result
 
 
-def for_argument(trace: Trace, array: np.ndarray, labels: Any = None, parent: Any = None) -> Any:
-    """With a `parent`, the array is a view of that stand-in's."""
-    if parent is None:
-        trace.arguments.append(len(trace.arrays))
+def for_array(tape: Tape, array: np.ndarray, labels: Labels | None = None) -> Proxy:
+    state = tape.state.following.get((array.shape, array.strides, array.dtype))
+    if state and not labels:  # `given` and `proxy_for`, spelled out.
+        result = _new(Proxy)
+        tape.state, result._tape, result._outline = state, tape, state.outline
+        tape.values.append(array)
     else:
-        trace.parents[len(trace.arrays)] = parent._node.place
-    result = _new(StandIn)
-    state = trace.state.following.get((array.shape, array.strides, array.dtype))
-    if state and not labels:  # `given`, spelled out.
-        trace.state, result._node = state, state.node
-        trace.arrays.append(array)
-    else:
-        result._node = trace.given(array, labels)
-    result._trace, result._array = trace, array
+        result = proxy_for(tape, tape.given(array, labels))
+    result._array = array
     return result
 
 
-def node_of(trace: Trace, value: Any) -> Node:
-    if type(value) is not StandIn:
-        labels = None if type(value) is np.ndarray else labels_of(value, trace.indexes)
-        return trace.captured(value, labels)
-    if value._trace is not trace:
+def array_of(x: Proxy) -> np.ndarray:
+    """For one that lies in an array of the call."""
+    if not hasattr(x, "_array"):
+        outline = x._outline
+        assert outline.source is not None
+        x._array = whole = x._tape.array_at(outline.source)
+        if outline.access:
+            x._array = view_at(whole, outline.access, outline.dtype)
+            if outline.is_read_only:
+                x._array.flags.writeable = False
+    return x._array
+
+
+def outline_of(tape: Tape, value: object) -> Outline:
+    """Of anything that NumPy takes as an array."""
+    if type(value) is not Proxy:
+        labels = None if type(value) is np.ndarray else labels_of(value, tape.indexes)
+        return tape.captured(value, labels)
+    if value._tape is not tape:
         refuse("A value from another call of a fused function", "Pass it as an argument")
-    return value._node
+    return value._outline
 
 
-def trace_of(*values: Any) -> Trace:
-    return next(each._trace for each in values if type(each) is StandIn)
+def tape_of(*values: object) -> Tape:
+    return next(each._tape for each in values if type(each) is Proxy)
 
 
-def lifted(trace: Trace, value: Any) -> Any:
-    """A stand-in for anything that NumPy takes as an array."""
-    node = node_of(trace, value)
-    if type(value) is not StandIn:
-        value = standing_for(trace, node)
-        value._array = trace.arrays[-1]
-    return value
+def lifted(tape: Tape, value: object) -> Proxy:
+    outline = outline_of(tape, value)
+    return value if type(value) is Proxy else proxy_for(tape, outline)
 
 
-def step(x: StandIn, key: Hashable, make: Callable[[], Node]) -> Any:
-    """A stand-in for a new value that is made from `x`."""
-    return standing_for(x._trace, x._trace.made((x._node, key), make))
+def _result(tape: Tape, state: State) -> Proxy:
+    """A tuple of them, or None, if the step gives that."""
+    if type(found := state.outline) is Several:
+        return found.container([proxy_for(tape, each) for each in found.outlines])  # type: ignore[return-value]
+    return found and proxy_for(tape, found)
 
 
-def mapped(trace: Trace, function: Function, *arguments: Any) -> Any:
-    if function in COMPARISONS:
-        arguments = tuple(map(functions.comparable, arguments, arguments[::-1]))
-    key: list[Any] = [function]
-    numbers = []
-    for each in arguments:
-        if type(each) is StandIn and each._trace is trace:
-            key.append(each._node)
+def number_form(number: object) -> Hashable:
+    """Which dtypes an integer fits depends on its length in bits."""
+    if type(number) is int and number not in _FITS_ALL:
+        return Classed(int, (number < 0, max(number, ~number).bit_length()))
+    return type(number)
+
+
+def elementwise(
+    tape: Tape,
+    function: Hashable,
+    *operands: object,
+    form_of: Callable[[object], Hashable] = number_form,
+) -> Proxy:
+    """A step on arrays and numbers. Other numbers of the same types take the same step."""
+    step, numbers = [function], []
+    for each in operands:
+        if type(each) is Proxy and each._tape is tape:
+            step.append(each._outline)
         elif type(each) in NUMBER_TYPES:
             numbers.append(each)
-            key.append(type(each))
+            step.append(form_of(each))
         else:
-            key.append(node_of(trace, each))
-    if state := trace.state.following.get(form := tuple(key)):  # `made`, spelled out.
-        trace.state, node = state, state.node
-        trace.numbers += numbers
-    else:
-        node = trace.made(form, lambda: _map_node(trace, *form), numbers)
-    for each, own in zip(arguments, node.arguments, strict=True) if numbers else ():
-        if type(each) is int and each not in _FITS_ALL:
-            np.array(each, own.dtype)  # So that an overflow is raised at its own statement.
-    if function is POWER and node.dtype.kind == "i" and type(arguments[1]) in NUMBER_TYPES:
-        np.power(1, arguments[1])  # It refuses a negative exponent.
-    return standing_for(trace, node)
+            step.append(outline_of(tape, each))
+    return _result(tape, tape.after(tuple(step), numbers))
 
 
-def _kind(argument: Any) -> Any:
-    if isinstance(argument, Node):
-        return (argument.dtype,)
-    return argument.__name__ if argument in WEAK else (np.dtype(argument),)
+def _form(tape: Tape, value: object, varying: Collection[type], numbers: list[object]) -> Hashable:
+    kind = type(value)
+    if kind in varying:
+        numbers.append(value)
+        return number_form(value)
+    if value is None or kind is int:
+        return Constant(value, "")
+    if kind is Proxy or (hasattr(kind, "__array__") and not isinstance(value, np.generic)):
+        return outline_of(tape, value)
+    if kind not in (tuple, list, dict, slice):
+        return Constant(value, repr(value))
+    parts = (value.start, value.stop, value.step) if kind is slice else value  # type: ignore[attr-defined]
+    parts = parts.items() if kind is dict else parts  # type: ignore[attr-defined]
+    return Nested(kind, tuple([_form(tape, each, varying, numbers) for each in parts]))  # type: ignore[attr-defined]
 
 
-def _map_node(trace: Trace, function: Function, *given: Any) -> Node:
-    """Each of `given` is a node, or a number's type."""
-    dtypes, numbers = function.dtypes(tuple(map(_kind, given))), iter(range(len(given)))
-    arguments = tuple(
-        each if isinstance(each, Node) else trace.number(dtype, next(numbers))
-        for each, dtype in zip(given, dtypes, strict=False)
-    )
-    own = common_shape([each.shape for each in arguments]), dtypes[-1], arguments
-    labels = [] if function is functions.WHERE else [each.labels for each in arguments]
-    facts: Any = {"order": shared_order(arguments), "labels": aligned(labels)}
-    # An integer takes no negative power, and NumPy is left to find one in an array.
-    can_fail = function is POWER and dtypes[-1].kind == "i" and type(arguments[1]) is not Number
-    if can_fail or not function.is_compiled([each.dtype for each in arguments], dtypes):
-        return Call(*own, function.plain, f"{function.name}, by NumPy", **facts)
-    return Map(*own, function, dtypes, **facts)
+def recorded(
+    tape: Tape,
+    function: Hashable,
+    args: Sequence[object],
+    kwargs: dict[str, object] | None = None,
+    varying: Collection[type] = (),
+) -> Proxy:
+    """A step on any arguments. Another number takes another step, unless its type is `varying`."""
+    numbers: list[object] = []
+    step = [function, *[_form(tape, each, varying, numbers) for each in args]]
+    if kwargs:
+        step.append(Keywords(_form(tape, kwargs, varying, numbers)))  # type: ignore[arg-type]
+    return _result(tape, tape.after(tuple(step), numbers))
 
 
-def quick_operators(function: Function, slow: Callable[[Any, Any], Any]) -> tuple[Any, Any]:
-    """An operator's method and its reflected form: `mapped`, spelled out for steps seen before."""
-    small = () if function in COMPARISONS else _FITS_ALL
+def quick_operators(function: Hashable) -> tuple[Callable[[Proxy, object], Proxy], ...]:
+    """An operator's method and its reflected form: `elementwise`, spelled out for known steps."""
 
-    def forward(self: StandIn, other: Any) -> Any:
-        trace, kind = self._trace, type(other)
-        if kind is StandIn and other._trace is trace:
-            state = trace.state.following.get((function, self._node, other._node))
-        elif (kind is float or (kind is int and other in small)) and (
-            state := trace.state.following.get((function, self._node, kind))
+    def forward(self: Proxy, other: object) -> Proxy:
+        tape, kind = self._tape, type(other)
+        if type(other) is Proxy and other._tape is tape:
+            state = tape.state.following.get((function, self._outline, other._outline))
+        elif (kind is float or (kind is int and other in _FITS_ALL)) and (
+            state := tape.state.following.get((function, self._outline, kind))
         ):
-            trace.numbers.append(other)
+            tape.values.append(other)
         else:
             state = None
         if state is None:
-            return slow(self, other)
-        result = _new(StandIn)
-        trace.state, result._trace, result._node = state, trace, state.node
+            return elementwise(tape, function, self, other)
+        result = _new(Proxy)
+        tape.state, result._tape, result._outline = state, tape, state.outline
         return result
 
-    def reflected(self: StandIn, other: Any) -> Any:
-        trace, kind = self._trace, type(other)
-        if not (kind is float or (kind is int and other in small)) or not (
-            state := trace.state.following.get((function, kind, self._node))
+    def reflected(self: Proxy, other: object) -> Proxy:
+        tape, kind = self._tape, type(other)
+        if not (kind is float or (kind is int and other in _FITS_ALL)) or not (
+            state := tape.state.following.get((function, kind, self._outline))
         ):
-            return slow(other, self)
-        trace.numbers.append(other)
-        result = _new(StandIn)
-        trace.state, result._trace, result._node = state, trace, state.node
+            return elementwise(tape, function, other, self)
+        tape.values.append(other)
+        result = _new(Proxy)
+        tape.state, result._tape, result._outline = state, tape, state.outline
         return result
 
     return forward, reflected

@@ -1,19 +1,20 @@
 """Whether a function's bytecode shows that it does nothing but compute on arrays."""
 
 import dis
-import functools
 import math
 import operator
 import sys
 import types
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from .proxy import NUMBER_TYPES, StandIn
-from .vocabulary import CALLED
-from .vocabulary.table import FUNCTIONS
+from . import protocols  # noqa: F401
+from .._compiler.frontend.functions import MEANINGS
+from .._compiler.guards.objects import NUMBER_TYPES
+from .protocols.functions import CALLED, REWRITTEN
+from .proxy import Proxy
 
 _CONSTANT_TYPES = NUMBER_TYPES | {str, type(None), np.ufunc}
 _BUILTINS = frozenset(
@@ -22,9 +23,8 @@ _BUILTINS = frozenset(
 )
 _ATTRIBUTES = frozenset(
     [
-        *(name for name, member in vars(StandIn).items() if not name.startswith("_")),
-        *(function.__name__ for function in FUNCTIONS),
-        *(function.__name__ for function in CALLED),
+        *(name for name, member in vars(Proxy).items() if not name.startswith("_")),
+        *(getattr(function, "__name__", "") for function in (*MEANINGS, *REWRITTEN, *CALLED)),
         *(name for name, value in vars(np).items() if type(value) in (np.ufunc, float)),
         *map(operator.attrgetter("__name__"), NUMBER_TYPES),
         *(name for name in vars(math) if not name.startswith("_")),
@@ -68,18 +68,18 @@ class Surroundings:
     """The globals that a pure function and its helpers read. Any other raises `LookupError`."""
 
     def __init__(self, function: Any) -> None:
-        self._globals: dict[str, Any] = getattr(function, "__globals__", {})
-        self._names: dict[str, None] = {}
-        self._functions: list[Any] = []
+        self.globals: dict[str, Any] = getattr(function, "__globals__", {})
+        self.names: dict[str, None] = {}
+        self.functions: list[Any] = []
         self._add(function)
 
     def _add(self, function: Any) -> None:
-        if any(function is each for each in self._functions):
+        if any(function is each for each in self.functions):
             return
-        plain = type(function) is types.FunctionType and function.__globals__ is self._globals
+        plain = type(function) is types.FunctionType and function.__globals__ is self.globals
         if not plain or function.__closure__ or function.__kwdefaults__:
             raise LookupError(function)
-        self._functions.append(function)
+        self.functions.append(function)
         if not is_constant(function.__defaults__):
             raise LookupError(function.__defaults__)
         for each in instructions(function.__code__):
@@ -90,18 +90,8 @@ class Surroundings:
                 self._add_global(each.argval)
 
     def _add_global(self, name: str) -> None:
-        self._names[name] = None
-        if name not in self._globals and name not in _BUILTINS:
+        self.names[name] = None
+        if name not in self.globals and name not in _BUILTINS:
             raise LookupError(name)
-        if not is_constant(value := self._globals.get(name)):
+        if not is_constant(value := self.globals.get(name)):
             self._add(value)
-
-    def reader(self) -> Callable[[], tuple[Any, ...]]:
-        """It gives their values and the functions' code, as they are when it is called."""
-        (own, *helpers), names, get = self._functions, tuple(self._names), self._globals.get
-        parts = operator.attrgetter("__code__", "__defaults__")
-        if not names:
-            return functools.partial(parts, own)
-        if not helpers:
-            return lambda: (*map(get, names), own.__code__, own.__defaults__)
-        return lambda: sum(map(parts, self._functions), tuple(map(get, names)))

@@ -24,17 +24,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._compiler.frontend.ownership import is_own
+from .._compiler.guards.objects import NUMBER_TYPES
 from .._runtime.wrapper import Wrapper
 from .conversions import is_converted, tests_exact_type
 from .errors import refuse
 from .purity import instructions
-from .proxy import NUMBER_TYPES, StandIn
+from .proxy import Proxy
 
 # A search gives up after this many references, which take about a millisecond.
 MOST_REFERENCES = 5000
 _NUMBERS_EACH = 20  # So many in a container of nothing else take as long as one reference.
 
-_LEAVES = NUMBER_TYPES | {str, bytes, range, slice, types.NoneType, np.ufunc, StandIn}
+_LEAVES = NUMBER_TYPES | {str, bytes, range, slice, types.NoneType, np.ufunc, Proxy}
 _CONTAINERS = tuple, list, dict, set, frozenset
 
 # What these refer to is hidden from the garbage collector.

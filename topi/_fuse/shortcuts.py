@@ -1,79 +1,122 @@
-"""Calls of a pure function that repeat an earlier one, and so need not run it."""
+"""Calls of a pure function that repeat an earlier one, and so need not run it.
 
-from collections.abc import Callable
-from typing import Any
+A shortcut is a plan whose guard function takes the call's own arguments. It checks all that the
+function could have seen of them and of its globals, so the steps would be the same.
+"""
+
+import types
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from .aliasing import Programs, Signature
+from .._compiler.errors import Unsupported, unsupported
+from .._compiler.frontend.trace import Tracer, new_array
+from .._compiler.guards.objects import Known, is_plain_dtype
+from .._compiler.ir.nodes import Input
+from . import tape as tapes
+from .plans import compiled
 from .purity import Surroundings, is_constant
-from .tape import COPIED_SIZE, Trace
+from .steps import Outline, State
+from .tracing import Replay
 
-_MOST_KEPT, _MOST_VALUES = 4, 100  # Each is tried in turn, and must fit a signature.
+_MOST_KEPT = 4  # Each is tried in turn.
 
 # Making a shortcut costs as much as a few dozen traces.
 _RUNS_BETWEEN = 256
 
-MISSED = object()
+Shortcut = Callable[[tuple[object, ...], dict[str, object]], tuple[object] | None]
 
 
-def flattened(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
-    """The arguments in the order that a trace meets their arrays, then what tells forms apart."""
-    out = kwargs.get("out")
-    others = [value for name, value in kwargs.items() if name != "out"]
-    outs = out if type(out) is tuple else (out,)
-    return *args, *others, *outs, *kwargs, type(out), len(args), MISSED
+class _ShortReplay(Replay):
+    """Only the arguments are parameters. Numbers and captured arrays are constants."""
+
+    def __init__(self, tape: tapes.Tape, args: Sequence[object], kwargs: dict[str, object]) -> None:
+        super().__init__(tape.values)
+        objects, self._views, self._inputs = self.trace.objects, tape.views, dict[int, Input]()
+        positional, named = objects.opened(objects.given(args, "args")), objects.given(kwargs, "kwargs")
+        if not isinstance(positional, tuple):
+            unsupported("so many arguments")
+        objects.require(f"(*kwargs,) == {tuple(kwargs)!r}" if kwargs else "not kwargs")
+        own = {name: objects.item(named, objects.constant(name)) for name in kwargs}
+        self.out = own.pop("out", objects.constant(None))
+        outs = objects.opened(self.out) if type(self.out.value) is tuple else [self.out]
+        given: list[Known] = [*positional, *own.values(), *outs]  # type: ignore[misc]
+        arrays = [each for each in given if type(each.value) is np.ndarray]
+        if len(arrays) != len(tape.arguments):
+            unsupported("an argument that is converted")
+        self._arguments = dict(zip(tape.arguments, arrays, strict=True))
+        for each in given:
+            if each not in arrays:
+                require_same(self, each)
+
+    def known(self, place: int) -> Known:
+        return self._arguments.get(place) or self.trace.objects.constant(self._values[place])
+
+    def input(self, place: int) -> Tracer:
+        array = self._values[place]
+        assert isinstance(array, np.ndarray)
+        is_captured = place not in self._arguments and place not in self._views
+        if not is_plain_dtype(array.dtype) or (is_captured and array.size > tapes.COPIED_SIZE):
+            unsupported("an array that the guards cannot vouch for")
+        if place in self._views:
+            tracer = new_array(self.trace.view_within(self._inputs[self._views[place]], array))
+        else:
+            tracer = super().input(place)
+        self._inputs[place] = tracer.node  # type: ignore[assignment]
+        return tracer
+
+
+def require_same(replay: Replay, x: Known) -> None:
+    if not is_constant(x.value):
+        unsupported("a value that could change")
+    if type(x.value) in (types.ModuleType, np.ufunc):
+        replay.trace.objects.same(x)
+    else:
+        replay.trace.option(x)
 
 
 class Shortcuts:
-    def __init__(self, function: Any) -> None:
-        self._function = function
-        self._kept: tuple[Any, ...] = ()
-        self._wait = 0
+    def __init__(self, function: Callable[..., object]) -> None:
+        self._function, self._wait = function, 0
+        self.kept: tuple[Shortcut, ...] = ()  # Each gives the call's result in a tuple, or None.
 
-    def taken(self, given: tuple[Any, ...], out: Any) -> Any:
-        """The call's result, or `MISSED`."""
-        for surroundings, fits, replay, later, numbers, finish, _ in self._kept:
-            if fits(values := given + surroundings()):
-                return finish(replay(values + later, numbers), out)
-        return MISSED
+    def _require_surroundings(self, replay: Replay) -> None:
+        objects, surroundings = replay.trace.objects, Surroundings(self._function)
+        scope = objects.constant(surroundings.globals)
+        for name in surroundings.names:
+            known = objects.global_name(scope, name)
+            objects.same(known) if callable(known.value) else require_same(replay, known)
+        for function in map(objects.constant, surroundings.functions):
+            for name in ("__code__", "__defaults__"):
+                objects.same(objects.field(function, name))
 
     def offer(
         self,
-        given: tuple[Any, ...],
-        trace: Trace,
-        programs: Programs,
-        finish: Callable[[tuple[Any, ...], Any], Any],
+        args: Sequence[object],
+        kwargs: dict[str, object],
+        tape: tapes.Tape,
+        state: State,
+        results: Sequence[Outline],
+        returned: str,
     ) -> None:
-        """Keep a call that has just run, if its like has run before. `finish` takes its results."""
-        programs.runs += 1
+        """Keep a call that has just run, if its like has run before.
+
+        `returned` spells its result in terms of `results` and `{out}`.
+        """
+        state.runs += 1
         self._wait -= 1
-        if programs.runs < 2 or self._wait > 0:
+        if state.runs < 2 or self._wait > 0:
             return
         self._wait = _RUNS_BETWEEN
         try:
-            surroundings = Surroundings(self._function).reader()
-        except LookupError:
+            replay = _ShortReplay(tape, args, kwargs)
+            self._require_surroundings(replay)
+            replay.advance_to(state)
+        except (Unsupported, LookupError):
             return
-        values = (*given, *surroundings())
-        slots = [k for k, each in enumerate(given) if type(each) is np.ndarray]
-        if len(values) > _MOST_VALUES or not all(map(_is_signed, given)):
-            return
-        homes = dict(zip(trace.arguments, slots, strict=False))
-        program, constants, written, is_tangled = programs.bound(trace, homes, len(values))
-        small = all(each.size <= COPIED_SIZE for each in constants)
-        if small and not is_tangled and len(trace.arguments) == len(slots):
-            signature, numbers = Signature(values, written), trace.numbers
-            later = *constants, *program.number_slots(numbers)
-            own = surroundings, signature.fits, program.replay, later, numbers, finish, signature
-            self._kept = own, *self._kept[: _MOST_KEPT - 1]
-            self._wait *= len(self._kept) == _MOST_KEPT
-
-
-def _is_signed(value: Any) -> bool:
-    """Whether a signature says all there is to know of it."""
-    if type(value) is np.ndarray:
-        return value.dtype.kind in "biufc" and value.ndim <= 12
-    return is_constant(value) or any(
-        value is mark for mark in (MISSED, np.ndarray, tuple, type(None))
-    )
+        for outline in results:
+            replay.add_result(replay.tracers[outline])
+        epilogue = f"return {returned.format(out=replay.out.source)},"
+        shortcut = compiled(replay, ["args", "kwargs"], epilogue).enter
+        self.kept = shortcut, *self.kept[: _MOST_KEPT - 1]
+        self._wait *= len(self.kept) == _MOST_KEPT

@@ -1,23 +1,27 @@
 """The record of one call of a fused function.
 
 The function runs on every call, so recording has to cost less than NumPy's own small operations.
-All calls therefore walk one tree of `State`s, with a branch for each step, keyed by its form. A
-step that has been seen before costs one lookup, and its state already knows the dtype and shape.
+All calls therefore walk one tree of `State`s, with a branch for each step. A step that has been
+seen before costs one lookup, and its state already has the outline of its result. Only a new step
+goes to the compiler, which first traces the steps that led to it.
 """
 
 import functools
 import weakref
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from types import FrameType
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._args.arrays import as_source, is_plain_target, native
-from .._args.folding import describe
-from .access import Access
+from .._args.arrays import as_source
 from .errors import PastLimit, refuse
-from .nodes import Input, Node, Number, Store, order_of
+from .labels import Labels
+from .steps import Outline, State, Step
+from .tracing import Replay
+
+if TYPE_CHECKING:
+    from .proxy import Proxy
 
 MOST_STEPS = 3000
 _MOST_STATES = 50_000  # Then the tree is forgotten, so that ever-changing shapes cost no memory.
@@ -25,99 +29,92 @@ _MOST_STATES = 50_000  # Then the tree is forgotten, so that ever-changing shape
 # The function could change a captured array after using it. One this small is simply copied.
 COPIED_SIZE = 4096
 
+# A slice of an argument is an array of the call, so that other bounds need no other plan. A plan
+# checks each against every other that is written, so any beyond this many are traced.
+MOST_REAL_VIEWS = 32
 
-class State:
-    __slots__ = ("effects", "following", "node", "programs", "steps")
-    made = 0
+# Nothing follows the second, so every quick lookup in it misses and ends in `Tape.after`.
+START, CLOSED = State(), State()
 
-    def __init__(self, node: Any = None, steps: int = 0, effects: tuple[Node, ...] = ()) -> None:
-        self.node, self.steps = node, steps
-        self.effects = effects  # Writes and checks, which run even if no result needs them.
-        self.following: dict[Any, State] = {}
-        self.programs: dict[Hashable, Any] = {}  # For calls that end here, by their results.
 
-    def then(self, key: Hashable, node: Node, is_effect: bool) -> "State":
-        if self.steps >= MOST_STEPS:
+class Tape:
+    """What few calls need is left at these defaults, which cost nothing to set up."""
+
+    unsure: tuple[Outline, ...] = ()  # Arrays of which one is a view of another, in NumPy.
+    proxies: "list[weakref.ref[Proxy]] | None" = None  # All of them, where they are wanted.
+    scope: tuple[Sequence[object], FrameType, dict[str, object]] | None = None  # For `reach`.
+    _replay: Replay | None = None
+    _states_made = 0
+
+    def __init__(self) -> None:
+        self.state = START
+        self.values: list[object] = []  # The arrays and numbers that its steps took, in order.
+        self.arguments: list[int] = []  # Their places in `values`.
+        self.views: dict[int, int] = {}  # From the place of a slice to that of what it is cut from.
+
+    @functools.cached_property
+    def indexes(self) -> list[object]:
+        """The distinct ones among its arrays' labels."""
+        return []
+
+    def array_at(self, place: int) -> np.ndarray:
+        return self.values[place]  # type: ignore[return-value]
+
+    def replayed(self, state: State) -> Replay:
+        """The compiler's trace of the steps up to that state."""
+        self._replay = self._replay or Replay(self.values)
+        self._replay.advance_to(state)
+        return self._replay
+
+    def take_replay(self, state: State) -> Replay:
+        """For a plan, after which it is of no more use."""
+        replay, self._replay = self.replayed(state), None
+        return replay
+
+    def _extended(self, step: Step) -> State:
+        state = self.state
+        if state is CLOSED:
+            refuse("A value from an earlier call of a fused function", "Return it from that call")
+        if state.depth >= MOST_STEPS:
             raise PastLimit(
                 f"a fused function takes at most {MOST_STEPS} steps, counting arrays and views; "
                 "split it, or keep a long loop outside it"
             )
-        State.made += 1
-        if State.made % _MOST_STATES == 0:
+        Tape._states_made += 1
+        if Tape._states_made % _MOST_STATES == 0:
             START.following.clear()
-        effects = (*self.effects, node) if is_effect or type(node) is Store else self.effects
-        return self.following.setdefault(key, State(node, self.steps + 1, effects))
+        try:
+            following = self.replayed(state).extended(step)
+        except BaseException:  # The function may go on, without what the step has half done.
+            self._replay = None
+            del self.values[state.taken :]
+            raise
+        if state.following.setdefault(step, following) is not following:  # Another thread's.
+            self._replay = None
+        return state.following[step]
 
-    def after_effects(self) -> "State":
-        """The same, once its effects have been run."""
-        return self.following.setdefault(State, State(None, self.steps))
+    def after(self, step: Step, values: Sequence[object] = ()) -> State:
+        """Take a step, with the arrays or numbers that it needs."""
+        self.values += values
+        self.state = self.state.following.get(step) or self._extended(step)
+        return self.state
 
-
-# Nothing follows the second, so every quick lookup in it misses and ends in `Trace.made`.
-START, CLOSED = State(), State()
-
-
-class Trace:
-    """What few calls need is left at these defaults, which cost nothing to set up."""
-
-    views: tuple[Any, ...] = ()  # Stand-ins for views of temporaries.
-    unsure: tuple[Any, ...] = ()  # Stand-ins that NumPy might or might not have copied.
-    stand_ins: list[weakref.ref[Any]] | None = None  # Those for values, where they are wanted.
-    scope: tuple[Sequence[object], FrameType, dict[str, object]] | None = None  # For `reach`.
-    takes_calls = True  # Between passes. Those that take a tail are always taken.
-
-    def __init__(self) -> None:
-        self.state = START
-        self.arrays: list[np.ndarray] = []
-        self.numbers: list[Any] = []
-        # These hold places in `arrays`.
-        self.arguments: list[int] = []
-        self.parents: dict[int, int] = {}  # Of views.
-
-    @functools.cached_property
-    def indexes(self) -> list[Any]:
-        """The distinct ones among its arrays' labels."""
-        return []
-
-    def made(
-        self, key: Hashable, make: Callable[[], Node], numbers: Any = (), is_effect: bool = False
-    ) -> Node:
-        """The node of the next step, which takes these `numbers` of the call."""
-        if self.state is CLOSED:
-            refuse("A value from an earlier call of a fused function", "Return it from that call")
-        self.state = self.state.following.get(key) or self.state.then(key, make(), is_effect)
-        self.numbers += numbers
-        return self.state.node
-
-    def number(self, dtype: np.dtype, later: int = 0) -> Number:
-        """For a step that is being made, and has `later` numbers before this one."""
-        return Number((), dtype, (), len(self.numbers) + later)
-
-    def given(self, array: np.ndarray, labels: Any = None) -> Node:
-        def make() -> Node:
-            facts = array.strides, array.dtype, describe(array).is_operand, is_plain_target(array)
-            order = order_of(Access(0, array.shape, array.strides, array.dtype))
-            own = array.shape, native(array.dtype), (), len(self.arrays)
-            return Input(*own, *facts, order=order, labels=labels)
-
-        key = array.shape, array.strides, array.dtype
-        node = self.made((*key, labels) if labels else key, make)
-        self.arrays.append(array)
-        return node
+    def given(self, array: np.ndarray, labels: Labels | None = None) -> Outline:
+        step: tuple[Hashable, ...] = array.shape, array.strides, array.dtype
+        return self.after((*step, labels) if labels else step, (array,)).outline
 
     @property
-    def effects(self) -> tuple[Node, ...]:
-        return self.state.effects
+    def written(self) -> frozenset[int]:
+        return self.state.written
 
-    def captured(self, value: Any, labels: Any = None) -> Node:
+    def captured(self, value: object, labels: Labels | None = None) -> Outline:
         """An array that is no argument, as it is now."""
         array = as_source(value, "an operand")
-        written = (self.arrays[each.place] for each in written_inputs(self.effects))
-        if not any(np.may_share_memory(array, each) for each in written):
+        if not any(np.may_share_memory(array, self.array_at(place)) for place in self.written):
             array = array.copy("K") if array.size <= COPIED_SIZE else self.held(array)
         return self.given(array, labels)
 
-    # A trace that only plans, or whose code is not the user's, has nothing to do in these four.
+    # A tape that only plans has nothing to do in these four.
 
     def held(self, array: np.ndarray) -> np.ndarray:
         """A large captured array, in a form that stays as it is until the passes have run."""
@@ -125,21 +122,14 @@ class Trace:
 
     def guard(self) -> None: ...
 
-    def written(self, target: np.ndarray) -> None: ...
+    def has_written(self, target: np.ndarray) -> None: ...
 
-    def unlock(self) -> None: ...
+    def stop_guarding(self) -> None: ...
 
     def failed(self, error: BaseException) -> None:
         self.close()
 
     def close(self) -> State:
         """The state in which the function ended."""
-        if self.views or self.unsure:  # They refer to this, and a cycle would keep arrays alive.
-            self.views = self.unsure = ()
         state, self.state, self.scope = self.state, CLOSED, None
         return state
-
-
-def written_inputs(effects: tuple[Node, ...]) -> list[Input]:
-    stores = (each for each in effects if type(each) is Store)
-    return [target for store in stores for target in store.targets if type(target) is Input]

@@ -59,9 +59,9 @@ _dense_at, _direct_at = record_reader(Dense), record_reader(Direct)
 
 
 def _signature(element: str, total: str, result: str, parts: int) -> tuple[Any, ...]:
-    """`outs, data, weights, bias, given, wanted, table, tail, lengths, scratch, lo, hi`."""
+    """`outs, data, weights, bias, given, wanted, table, lengths, scratch, lo, hi`."""
     arrays = types.Tuple([writes(result)]), reads(element), reads(total), reads(total)
-    return *arrays, *[reads("int64")] * 4, *scratch_types(1 + parts), types.intp, types.intp
+    return *arrays, *[reads("int64")] * 3, *scratch_types(1 + parts), types.intp, types.intp
 
 
 @functools.cache
@@ -96,7 +96,7 @@ def multiplier(element: str) -> Any:
 def convolve_dense(element: str, total: str, result: str) -> Any:
     """Lanes are result channels. A task is a chunk of a tile. `weights` are by panel and term."""
     lanes, turn, carve = lanes_for(total), turner(total), carver("int64", *[total] * 3)
-    fill, empty = tile_filler(lone(total), element, lanes), tile_emptier(lone(total, result), True)
+    fill, empty = tile_filler(lone(total), element, lanes), tile_emptier(lone(total, result))
     multiply, panel = multiplier(total), 2 * lanes
 
     def loop(
@@ -107,7 +107,6 @@ def convolve_dense(element: str, total: str, result: str) -> Any:
         given: Buffer,
         wanted: Buffer,
         table: Buffer,
-        tail: Buffer,
         lengths: Any,
         scratch: Buffer,
         lo: int,
@@ -126,7 +125,7 @@ def convolve_dense(element: str, total: str, result: str) -> Any:
             if own.is_turned:
                 turn(turned, 0, own.pixels, found, 0, own.width, own.pixels, own.width)
             finished = (either(own.is_turned != 0, turned, found),)
-            empty(outs, finished, 0, rows, wanted, own.depth, task, 0, 0.0, tail)
+            empty(outs, finished, 0, rows, wanted, own.depth, task, 0, 0.0)
 
     return loop, _signature(element, total, result, 3)
 
@@ -135,7 +134,7 @@ def convolve_dense(element: str, total: str, result: str) -> Any:
 def convolve_direct(element: str, total: str, result: str, step: int, has_channels: bool) -> Any:
     """Lanes are neighbouring results. `bias` holds what a constant margin is made of."""
     fill, carve = tile_filler(lone(total), element, lanes_for(total)), carver("int64", total, total)
-    empty, sum_taps = tile_emptier(lone(total, result), True), tap_summer(step, has_channels)
+    empty, sum_taps = tile_emptier(lone(total, result)), tap_summer(step, has_channels)
 
     def loop(
         outs: Any,
@@ -145,7 +144,6 @@ def convolve_direct(element: str, total: str, result: str, step: int, has_channe
         given: Buffer,
         wanted: Buffer,
         table: Buffer,
-        tail: Buffer,
         lengths: Any,
         scratch: Buffer,
         lo: int,
@@ -175,6 +173,6 @@ def convolve_direct(element: str, total: str, result: str, step: int, has_channe
                     own.apart,
                 )
                 sum_taps((found, tile, weights, table), numbers)
-            empty(outs, (found,), 0, rows, wanted, own.depth, task, 0, 0.0, tail)
+            empty(outs, (found,), 0, rows, wanted, own.depth, task, 0, 0.0)
 
     return loop, _signature(element, total, result, 2)

@@ -17,7 +17,6 @@ from .._lang.memory.scratch import carver, scratch_types
 from .._runtime.compiler import kernel
 from .pointwise import part_of
 from .turn import turner
-from .window_tiles import run_tail
 
 OUTSIDE = -(2**60)
 LEAST_PIXELS = 8  # They fill a block, and a square that is turned.
@@ -70,7 +69,6 @@ def convolve_depthwise(element: str) -> Any:
         bias: Buffer,
         zeros: Buffer,
         table: Buffer,
-        tail: Buffer,
         lengths: Any,
         scratch: Buffer,
         lo: int,
@@ -125,9 +123,6 @@ def convolve_depthwise(element: str) -> Any:
             if is_turned:
                 to = plane * results + top * own.line
                 turn(out, to, results, found, 0, own.pitch, count, width)
-            runs = select(is_turned & (own.bands > 1), width, 1)
-            for r in range(select(tail[0] != 0, runs, 0)):
-                run_tail(tail, to + r * results, to + r * results + count * width // runs)
 
-    arrays = BufferType(element, "shared"), *[reads(element)] * 4, *[reads("int64")] * 2
+    arrays = BufferType(element, "shared"), *[reads(element)] * 4, reads("int64")
     return loop, (*arrays, *scratch_types(3), types.intp, types.intp)

@@ -35,5 +35,5 @@ def map_runs(expression: Expression) -> Any:
                 done += length
 
     outs = types.Tuple([writes(element) for element in expression.elements])
-    operands = types.Tuple([reads(element) for element in expression.arrays + expression.lists])
+    operands = types.Tuple([reads(element) for element in expression.arrays])
     return loop, (outs, operands, WalkType(arrays), types.boolean, types.intp, types.intp)

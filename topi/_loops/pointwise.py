@@ -10,7 +10,6 @@ from .._lang.memory.lanes import loaders, put, record_reader
 from .._lang.memory.products import ROWS, SUMMED_TERMS, lanes_for, multiply_block
 from .._lang.memory.scratch import carver, scratch_types
 from .._runtime.compiler import helper, kernel
-from .window_tiles import run_tail
 
 
 class Product(NamedTuple):
@@ -48,7 +47,6 @@ def multiply_matrices(element: str) -> Any:
         right: Buffer,
         bias: Buffer,
         table: Buffer,
-        tail: Buffer,
         lengths: Any,
         scratch: Buffer,
         lo: int,
@@ -84,10 +82,6 @@ def multiply_matrices(element: str) -> Any:
                         places = len(own), len(own) + ROWS + k, count, 8 * panel
                         numbers = select(is_last, to, (0, panel)) + at + sources + places
                         multiply_block((sums, start, left, packed, table), numbers)
-            runs = select(own.chunks == 1, 1, bottom - top)
-            for r in range(select(tail[0] != 0, runs, 0)):
-                at = origin + (top + r) * own.columns + first
-                run_tail(tail, at, at + (end - first) * (bottom - top) // runs)
 
-    shared, tables = BufferType(element, "shared"), [reads("int64")] * 2
-    return loop, (shared, *[reads(element)] * 3, *tables, *scratch_types(1), types.intp, types.intp)
+    shared, table = BufferType(element, "shared"), reads("int64")
+    return loop, (shared, *[reads(element)] * 3, table, *scratch_types(1), types.intp, types.intp)

@@ -19,7 +19,7 @@ def vectorized(expression: Expression) -> Callable[..., Any]:
 
     @intrinsic
     def evaluate(typing: Any, a: Any, b: Any) -> Any:
-        return signature, lambda _, builder, __, v: expression.emit(builder, lambda k, _: v[k])[0]
+        return signature, lambda _, builder, __, v: expression.emit(builder, v.__getitem__)[0]
 
     def apply(a: Any, b: Any) -> Any:
         return evaluate(a, b)

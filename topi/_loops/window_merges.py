@@ -176,7 +176,7 @@ def merge_windows(statistics: Statistics, element: str, lengthens: bool) -> Any:
                             lengthen(states, to, source, spare, inner, axis)
                     at = second - at
                 outer *= axis.taken
-            empty(outs, states, at, rows, axes, depth, tile, least, number, axes)
+            empty(outs, states, at, rows, axes, depth, tile, least, number)
 
     places = types.UniTuple(types.intp, 3)
     return loop, signature(statistics.results, element, scratch(statistics), places)

@@ -268,7 +268,7 @@ def rank_windows(method: str, element: str, terms: str, result: str, size: int) 
         for tile in range(lo, hi):
             fill(states[:1], data, rows, axes, many, tile, mode, 0)
             rank(states[1:2], states[0], lines, states[2:], least, q)
-            empty(outs, states[1:2], 0, rows, axes, depth, tile, least, q, axes)
+            empty(outs, states[1:2], 0, rows, axes, depth, tile, least, q)
 
     work = BufferType(terms, "shared"), BufferType("int64", "shared")
     states = types.Tuple([*scratch(held), *scratch(given), *work])

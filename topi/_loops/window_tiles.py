@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 from numba import types
 
-from .._lang.glue.kernel_calls import MOST_WORDS, call_kernel
 from .._lang.maths.scalars import greater, lesser, select
 from .._lang.memory.buffer import Buffer, BufferType, reads, stack, writes
 from .._lang.memory.edges import extended
@@ -164,21 +163,11 @@ def tile_filler(statistics: Statistics, element: str, lanes: int) -> Any:
     return helper(named(fill, statistics, element, lanes))
 
 
-@helper
-def run_tail(tail: Buffer, lo: int, hi: int) -> None:
-    words, many = stack("int64", MOST_WORDS), tail[1]
-    for k in range(many - 2):
-        words[k] = tail[2 + k]
-    words[many - 2], words[many - 1] = lo, hi
-    call_kernel(tail[0], words, many)
-
-
 @functools.cache
-def tile_emptier(statistics: Statistics, has_tail: bool = False) -> Any:
-    """Make `empty(outs, states, at, rows, axes, depth, tile, least, number, tail)`.
+def tile_emptier(statistics: Statistics) -> Any:
+    """Make `empty(outs, states, at, rows, axes, depth, tile, least, number)`.
 
-    A tile takes all of each axis after `depth`, so its results there are one run. With `has_tail`,
-    each run then goes through the kernel that `tail` describes, if there is one.
+    A tile takes all of each axis after `depth`, so its results there are one run.
     """
     lanes = statistics.lanes
     finish, get = compiled(statistics, lanes).finish, bundle_loader(lanes)
@@ -193,7 +182,6 @@ def tile_emptier(statistics: Statistics, has_tail: bool = False) -> Any:
         tile: int,
         least: int,
         number: float,
-        tail: Buffer,
     ) -> None:
         count, axis = list_rows(rows, axes, depth, tile, -1), axis_at(axes, depth)
         first, step = first_result(axis, tile), axis.result_step
@@ -207,12 +195,8 @@ def tile_emptier(statistics: Statistics, has_tail: bool = False) -> Any:
                     put(outs, to + own, results)
                 else:
                     put_some(outs, to, results, length)
-        if has_tail and tail[0]:
-            for r in range(count):
-                if rows[r] < _NOTHING:
-                    run_tail(tail, rows[r] + first * step, rows[r] + first * step + length)
 
-    return helper(named(empty, statistics, has_tail))
+    return helper(named(empty, statistics))
 
 
 def scratch(statistics: Statistics) -> Any:

@@ -65,7 +65,7 @@ def convolve_squares(element: str, result: str) -> Any:
     """
     turn, carve = turner(ELEMENT), carver("int64", "int64", *[ELEMENT] * 8)
     fill, multiply = tile_filler(lone(ELEMENT), element, LANES), multiplier(ELEMENT)
-    empty, transform = tile_emptier(lone(ELEMENT, result), True), transform_weights().nested
+    empty, transform = tile_emptier(lone(ELEMENT, result)), transform_weights().nested
 
     def loop(
         outs: Any,
@@ -77,7 +77,6 @@ def convolve_squares(element: str, result: str) -> Any:
         given: Buffer,
         wanted: Buffer,
         table: Buffer,
-        tail: Buffer,
         lengths: Any,
         scratch: Buffer,
         lo: int,
@@ -138,8 +137,8 @@ def convolve_squares(element: str, result: str) -> Any:
             if own.is_turned:
                 turn(turned, 0, own.pixels, found, 0, width, own.pixels, width)
             finished = (either(own.is_turned != 0, turned, found),)
-            empty(outs, finished, 0, rows, wanted, own.depth, task, 0, 0.0, tail)
+            empty(outs, finished, 0, rows, wanted, own.depth, task, 0, 0.0)
         return met_huge
 
     arrays = types.Tuple([writes(result)]), reads(element), *[reads(ELEMENT)] * 4
-    return loop, (*arrays, *[reads("int64")] * 4, *scratch_types(10), types.intp, types.intp)
+    return loop, (*arrays, *[reads("int64")] * 3, *scratch_types(10), types.intp, types.intp)

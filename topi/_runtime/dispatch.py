@@ -56,15 +56,6 @@ class Route:
         return Route(self.name, self.dtype, self.rank, self.run, max(self.work, *works))
 
 
-Launches = list[tuple[Any, tuple[Any, ...]]]  # Kernels, and the arguments after their arrays.
-
-
-def scriptable(run: Run, launches: Callable[[bool], Launches]) -> Run:
-    """Say which kernels `run` calls, in place or not, so that compiled code can call them."""
-    vars(run)["launches"] = launches
-    return run
-
-
 TABLE: dict[str, list[Rule]] = collections.defaultdict(list)
 
 

@@ -28,7 +28,10 @@ THREADED_WORK = 2 * WORK_PER_THREAD
 # lines. Tables of their own lie a page apart, since a core also fetches lines near those it uses.
 LEAST_SHARE_BYTES, _GAP_BYTES = 256, 4096
 
-_serial = contextvars.ContextVar("topi_serial", default=False)
+# A flag beside NumPy's for floating-point errors, since a compiled plan is given both in one word.
+ALONE = 32
+
+serial = contextvars.ContextVar("topi_serial", default=0)
 _watch: contextvars.ContextVar[list[int] | None] = contextvars.ContextVar(
     "topi_watch", default=None
 )
@@ -82,11 +85,11 @@ def set_num_threads(n: int) -> None:
 
 def serially(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """Make a call that stays off the pool, for callers that may already run in parallel."""
-    token = _serial.set(True)
+    token = serial.set(ALONE)
     try:
         return function(*args, **kwargs)
     finally:
-        _serial.reset(token)
+        serial.reset(token)
 
 
 @contextlib.contextmanager
@@ -117,7 +120,7 @@ def streamed(size: int) -> int:
 
 def threads_for(work: int) -> int:
     """How many threads `work` deserves."""
-    if work < THREADED_WORK or _serial.get():
+    if work < THREADED_WORK or serial.get():
         return 1
     return min(get_num_threads(), work // WORK_PER_THREAD)
 

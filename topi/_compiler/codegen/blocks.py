@@ -19,6 +19,7 @@ from ..._lang.maths import control
 from ..._lang.maths.elements import I32, I64
 from ..._lang.maths.values import Value
 from ..ir.loops import Expression, Kernel
+from ..ir.nodes import identity_of
 from . import engine, operations
 from .memory import (
     ADDRESS,
@@ -27,6 +28,7 @@ from .memory import (
     gather,
     load,
     load_everywhere,
+    positions,
     size_of,
     store,
     store_raw,
@@ -91,6 +93,8 @@ class Scratch:
         }
         called = {k for call in expression.calls for k in expression.steps[call].inputs}
         for k, stepping in enumerate(kernel.reads):
+            if expression.steps[expression.step_of_read(k)].reads_positions:
+                continue
             # NumPy's loop is given an array where NumPy would give it one, even if it is uniform.
             if stepping == "strided" or (
                 stepping != "contiguous" and expression.step_of_read(k) in called
@@ -140,6 +144,8 @@ class BlockEmitter:
         self._status = control.variable(builder, I64(0))
         self._reported: dict[int, ir.Value] = {}  # By flags, the lanes that have reported them.
         self._pinned = _steps_to_pin(kernel.expression)
+        self._read_steps: Sequence[ir.Value] = ()
+        self.is_first: Value | None = None  # Of an accumulation's turns.
 
     def buffer(self, key: object) -> ir.Value:
         return advanced(self._builder, self._scratch, self.layout.offsets[key])
@@ -204,6 +210,9 @@ class BlockEmitter:
             return advanced(builder, address, i * size_of(self._steps[k].operation.result))
 
         def loaded(k: int, i: Value) -> Value:
+            if self._steps[k].reads_positions:
+                step = word(builder, self._read_steps[self._steps[k].arguments[0]])
+                return positions(i.of(builder.ptrtoint(sources[k], I64)) + i * step, step, lanes)
             return load(builder, place(sources[k], k, i), self._steps[k].operation.result, lanes)
 
         # The last vector overlaps the one before, so what it overwrites is read before the loop.
@@ -218,6 +227,9 @@ class BlockEmitter:
                     values[k] = loaded(k, i)
                     if k in read_early:
                         values[k] = (length.of(index) > last).pick(read_early[k], values[k])
+                    if self.is_first and k == len(self._steps) - 2:
+                        name, _, element, *_ = self._steps[-1].operation
+                        values[k] = self.is_first.pick(identity_of(name, element).item(), values[k])
                 return values[k]
 
             for k in segments.computed[number]:
@@ -239,17 +251,15 @@ class BlockEmitter:
 
     def constants(self, reads: Sequence[ir.Value], stepping: str) -> dict[int, Value]:
         """By step, the vectors of the reads that have this stepping."""
-        expression, own = (
-            self._kernel.expression,
-            (k for k, each in enumerate(self._kernel.reads) if each == stepping),
-        )
-        elements = [dtype.name for dtype in expression.read_dtypes]
-        return {
-            expression.step_of_read(k): load_everywhere(
-                self._builder, reads[k], elements[k], self._kernel.lanes
-            )
-            for k in own
-        }
+        builder, kernel, vectors = self._builder, self._kernel, {}
+        for read in (k for k, each in enumerate(kernel.reads) if each == stepping):
+            step = self._steps[k := kernel.expression.step_of_read(read)]
+            if step.reads_positions:
+                address = word(builder, builder.ptrtoint(reads[read], I64))
+                vectors[k] = positions(address, address.like(0), kernel.lanes)
+            else:
+                vectors[k] = load_everywhere(builder, reads[read], step.operation.result, kernel.lanes)
+        return vectors
 
     def emit(
         self, starts: Operands, steps: Operands, uniform: dict[int, Value], length: Value
@@ -257,6 +267,7 @@ class BlockEmitter:
         """`length` is at least a vector. With buffers, it is less than a block and a vector."""
         builder, expression, offsets = self._builder, self._kernel.expression, self.layout.offsets
         sources = {k: self.buffer(k) for k in self.layout.segments.buffered}
+        self._read_steps = steps.reads
         for k, dtype in enumerate(expression.read_dtypes):
             step = expression.step_of_read(k)
             sources[step] = starts.reads[k]

@@ -63,18 +63,15 @@ class _Emitter:
     @contextlib.contextmanager
     def _loops(
         self, starts: list[ir.Value], depths: range
-    ) -> Iterator[tuple[list[ir.Value], Value]]:
-        """Gives the operands' addresses inside them, and the innermost one's turn."""
-        turn = word(self._builder, 0)
+    ) -> Iterator[tuple[list[ir.Value], list[Value]]]:
+        """Gives the operands' addresses inside them, and their turns."""
+        turns: list[Value] = []
         with contextlib.ExitStack() as loops:
             for depth in depths:
-                turn = turn.of(
-                    loops.enter_context(
-                        control.counting(self._builder, I64(0), self._extents[depth].ir)
-                    )
-                )
-                starts = self._moved(starts, depth, turn)
-            yield starts, turn
+                loop = control.counting(self._builder, I64(0), self._extents[depth].ir)
+                turns.append(word(self._builder, loops.enter_context(loop)))
+                starts = self._moved(starts, depth, turns[-1])
+            yield starts, turns
 
     def _block(self, starts: list[ir.Value], length: Value) -> None:
         steps = [I64(0) if own is None else own[-1].ir for own in self._strides]
@@ -83,7 +80,10 @@ class _Emitter:
 
     def _map(self) -> None:
         run, block, lanes = self._extents[-1], self._blocks.layout.block, self._kernel.lanes
-        with self._loops(self._starts, range(self._kernel.depth - 1)) as (starts, _):
+        with self._loops(self._starts, range(self._kernel.depth - 1)) as (starts, turns):
+            if self._kernel.accumulated:
+                first, *others = (turns[depth] for depth in self._kernel.accumulated)
+                self._blocks.is_first = sum(others, first).equals(0)
             if not self._blocks.layout.size:
                 self._block(starts, run)
                 return
@@ -105,12 +105,12 @@ class _Emitter:
             return advanced(builder, self._blocks.buffer(("write", 0)), extra * size_of(element))
 
         folder = Folder(builder, fold, terms, self._blocks.layout.block)
-        with self._loops(self._starts, range(fold.kept)) as (starts, turn):
+        with self._loops(self._starts, range(fold.kept)) as (starts, turns):
             start, length = word(builder, 0), self._extents[-1]
             for level in reversed(range(PAIRWISE_SUMS.bit_length() - 1) if fold.is_split else ()):
                 half, is_second = (
                     folder.first_half(length),
-                    ((first_part + turn) >> level & 1).differs(0),
+                    ((first_part + turns[-1]) >> level & 1).differs(0),
                 )
                 start, length = (
                     is_second.pick(start + half, start),

@@ -68,6 +68,13 @@ def load_everywhere(builder: ir.IRBuilder, address: ir.Value, element: str, lane
     return Value(builder, decode(builder, element, raw), computed_as(element))
 
 
+def positions(address: Value, step: Value, lanes: int) -> Value:
+    """What `Positions` would hold at that address, and at steps from it."""
+    builder = address.builder
+    first, gap = (x.of(splat(builder, (x >> 3).ir, lanes)) for x in (address, step))
+    return first + gap * first.of(ir.VectorType(I64, lanes)(list(range(lanes))))
+
+
 def store(value: Value, address: ir.Value, element: str) -> None:
     builder = value.builder
     if value.kind == "c":

@@ -13,6 +13,7 @@ import numpy as np
 from llvmlite import ir
 
 from ..._lang.maths import control
+from ..._lang.maths.elements import rounded
 from ..._lang.maths.operations import OPERATIONS, cast, kind_of
 from ..._lang.maths.values import Value
 from ..guards.float_errors import DIVIDE, INVALID, OVERFLOW
@@ -121,12 +122,13 @@ def emit(operation: Operation, arguments: Sequence[Value], report: Report) -> Va
     name, kind = operation.name, kind_of(operation.operands[-1])
     if operation.method == "approximate":
         return _approximated(operation, arguments, report)
+    if name == "cast" and operation.can_exit:
+        return _to_integer(arguments[0], operation.result, report)
     if name == "cast":
-        return (
-            _to_integer(arguments[0], operation.result, report)
-            if operation.can_exit
-            else cast(arguments[0], operation.result)
-        )
+        return cast(arguments[0], operation.result)
+    if operation.method == "own":
+        result = OPERATIONS[name, kind].emit(*arguments)
+        return result.of(rounded(result.builder, operation.result, result.ir))
     if name == "position":
         index, n, stride = arguments
         return _position(index, n, stride, report)

@@ -96,6 +96,15 @@ half_word_at = Primitive(
     lambda b, address: b.zext(b.load(b.inttoptr(address, I32.as_pointer())), I64)
 )
 
+
+
+def _narrowed(builder: ir.IRBuilder, bits: ir.Value) -> ir.Value:
+    """From the bits of a float64 to those of a float32."""
+    return Value(builder, bits, "int64").view("float64").to("float32").view("uint32").to("int64").ir
+
+
+narrowed = Primitive(_narrowed)
+
 _OPERATORS: dict[type, Callable[[Value, Value], Value]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,

@@ -109,7 +109,7 @@ class _Epilogue:
                 return known.source
             case Tracer(window=None, node=node):
                 (results := self._trace.graph.results).append(node)
-                return f"results[{len(results) - 1}]" + "[()]" * (not node.shape)
+                return f"results[{len(results) - 1}]" + "[()]" * value.is_scalar
             case Selection(whole, mask, source, is_viewed=False):
                 stores = (node for node in self._trace.graph.nodes if isinstance(node, Store))
                 is_intact = (

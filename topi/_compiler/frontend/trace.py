@@ -11,10 +11,10 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from ..errors import unsupported
-from ..guards.objects import NUMBER_TYPES, Known, ObjectGuards, is_integer
+from ..guards.objects import NUMBER_TYPES, Known, ObjectGuards, is_integer, is_plain_dtype
 from ..guards.sizes import LARGEST_INTEGER, History, Integer, Shape, Size, Sizes, known_equal
 from ..ir.layout import extent
-from ..ir.nodes import ArraySymbols, Graph, Input, Location, Map, Node, Number, View, writes_input
+from ..ir.nodes import ArraySymbols, Graph, Input, Location, Map, Node, Number, Operation, View, writes_input
 
 WARNS_ON_WRITE = 1 << 31  # A flag of what `broadcast_arrays` gives.
 
@@ -46,6 +46,7 @@ class Tracer:
     window: View | None = None
     recipe: Recipe | None = None
     is_unnamed: bool = True  # Whether nothing but an expression may be referring to it.
+    is_array: bool = False  # Even if it has no axes.
 
     @property
     def node(self) -> Node:
@@ -67,13 +68,13 @@ class Tracer:
 
     @property
     def is_scalar(self) -> bool:
-        return not (self.shape or self.window or isinstance(self.storage.node, Input))
+        return not (self.shape or self.window or self.is_array or isinstance(self.storage.node, Input))
 
 
-def new_array(node: Node) -> Tracer:
-    """For a value with memory of its own."""
+def new_array(node: Node, is_array: bool = False) -> Tracer:
+    """For a value with memory of its own. With no axes it is a scalar, unless it `is_array`."""
     storage = Storage(node)
-    storage.owner = Tracer(storage)
+    storage.owner = Tracer(storage, is_array=is_array)
     return storage.owner
 
 
@@ -82,7 +83,7 @@ def is_array(x: Traced) -> bool:
 
 
 def checked_dtype(dtype: np.dtype) -> np.dtype:
-    if dtype.type not in NUMBER_TYPES or not dtype.isnative or dtype.metadata is not None:
+    if not is_plain_dtype(dtype):
         unsupported(f"an array of dtype `{dtype}`")
     return dtype
 
@@ -93,6 +94,9 @@ def _is_foreign(array: np.ndarray) -> bool:
 
 
 class Trace:
+    # Under `fuse`: nothing warns, casts saturate, and a sum may add in any order.
+    has_own_maths = False
+
     def __init__(self, history: History, is_exact: bool) -> None:
         self.objects, self.is_exact, self._history = ObjectGuards(), is_exact, history
         self.graph = Graph(Sizes(), [], [], [], [])
@@ -111,18 +115,22 @@ class Trace:
     def _varying(self, symbol: Size, name: str) -> Integer:
         return symbol if self._history.varies(name, symbol.hint) else int(symbol)
 
+    def symbols_of(self, known: Known[np.ndarray]) -> ArraySymbols:
+        array, name, symbol = known.value, known.source, self.graph.sizes.symbol
+        return ArraySymbols(
+            symbol(f"{name}.address", array.ctypes.data),
+            symbol(f"{name}.is_foreign", int(_is_foreign(array))),
+            tuple(symbol(f"{name}.shape{k}", n) for k, n in enumerate(array.shape)),
+            tuple(symbol(f"{name}.stride{k}", n) for k, n in enumerate(array.strides)),
+        )
+
     def _input(self, known: Known[np.ndarray]) -> Input:
-        array, name, sizes = known.value, self.objects.spelled(known), self.graph.sizes
+        array, name = known.value, self.objects.spelled(known)
         if not array.flags.aligned or array.flags.num & WARNS_ON_WRITE:
             unsupported("an array that is not aligned, or is from `broadcast_arrays`")
-        symbols = ArraySymbols(
-            sizes.symbol(f"{known.source}.address", array.ctypes.data),
-            sizes.symbol(f"{known.source}.is_foreign", int(_is_foreign(array))),
-            tuple(sizes.symbol(f"{known.source}.shape{k}", n) for k, n in enumerate(array.shape)),
-            tuple(
-                sizes.symbol(f"{known.source}.stride{k}", n) for k, n in enumerate(array.strides)
-            ),
-        )
+        if checked_dtype(array.dtype).type not in NUMBER_TYPES:
+            unsupported(f"an array of dtype `{array.dtype}`")
+        symbols = self.symbols_of(known)
         shape = tuple(
             extent(self._varying(n, f"{name}.shape{k}")) for k, n in enumerate(symbols.shape)
         )
@@ -138,7 +146,7 @@ class Trace:
                     else self._varying(read, f"{name}.stride{axis}")
                 )
                 strides[axis], dense = own, own * shape[axis]
-        return Input(shape, checked_dtype(array.dtype), tuple(strides), (), known, symbols)
+        return Input(shape, array.dtype, tuple(strides), (), known, symbols)
 
     def array(self, x: Traced) -> Tracer:
         """The plan checks that a `Known` one is exactly an `ndarray`, of this dtype and rank."""
@@ -186,7 +194,10 @@ class Trace:
         )
 
     def dtype(self, x: Traced) -> np.dtype:
-        return checked_dtype(np.dtype(self.option(x)))  # type: ignore[call-overload]
+        dtype = checked_dtype(np.dtype(self.option(x)))  # type: ignore[call-overload]
+        if dtype.type not in NUMBER_TYPES and not self.has_own_maths:
+            unsupported(f"an array of dtype `{dtype}`")
+        return dtype
 
     def number(self, x: Known, dtype: np.dtype) -> Number:
         """Converted in the guard function, where NumPy raises if it does not fit."""
@@ -208,6 +219,10 @@ class Trace:
 
     def constant(self, value: complex, dtype: np.dtype) -> Number:
         return self.number(self.objects.constant(value), dtype)
+
+    def position(self, index: Node, n: Integer, axis: int) -> Operation:
+        """What turns that index into an offset. NumPy is left to raise at a bad one."""
+        return Operation("position", ("int64",) * 3, "int64", can_exit=True)
 
     def is_none(self, x: Traced) -> bool:
         return x is None or (isinstance(x, Known) and self.objects.kind(x) is type(None))

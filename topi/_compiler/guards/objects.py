@@ -51,6 +51,12 @@ def is_number(x: object) -> TypeGuard[Known]:
     return isinstance(x, Known) and type(x.value) in NUMBER_TYPES
 
 
+def is_plain_dtype(dtype: np.dtype) -> bool:
+    """Whether kernels can read it. Only topi's own maths computes with bfloat16."""
+    is_number = dtype.type in NUMBER_TYPES or dtype.name == "bfloat16"
+    return is_number and dtype.isnative and dtype.metadata is None
+
+
 def is_integer(x: object) -> TypeGuard[Known]:
     return is_number(x) and type(x.value) is not bool and isinstance(x.value, int | np.integer)
 
@@ -145,7 +151,9 @@ class ObjectGuards:
             return self.same(x)
         if not (kind in NUMBER_TYPES or kind is str or isinstance(x.value, np.dtype)):
             unsupported(f"an argument of type `{kind.__name__}`")
-        if isinstance(x.value, float | complex | np.inexact):  # Zeros differ, and NaNs do not.
+        is_ordinary = type(x.value) is float and abs(x.value) > 0
+        if isinstance(x.value, float | complex | np.inexact) and not is_ordinary:
+            # Zeros differ, and NaNs do not.
             self.require(f"repr({x.source}) == {self.constant(repr(x.value)).source}")
         else:
             self.require(f"{x.source} == {self.constant(x.value).source}")

@@ -16,7 +16,7 @@ import collections
 import dataclasses
 import functools
 import operator
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from typing import Literal, NamedTuple
 
 # Sizes are multiplied in 64 bits, so an integer that goes into one is held far below that.
@@ -133,11 +133,11 @@ class Size:
         return self.hint
 
     def __repr__(self) -> str:
-        def spelled(monomial: Monomial, factor: int) -> str:
+        def text(monomial: Monomial, factor: int) -> str:
             names = [self.owner.symbols[number].name for number in monomial]
             return " * ".join([str(factor)] * (factor != 1 or not names) + names)
 
-        return " + ".join(spelled(*term) for term in self.key[::-1]).replace("+ -", "- ")
+        return " + ".join(text(*term) for term in self.key[::-1]).replace("+ -", "- ")
 
 
 Integer = int | Size
@@ -154,6 +154,11 @@ def product(sizes: Iterable[Integer]) -> Integer:
 
 def _terms_of(size: Integer) -> Terms:
     return size.terms if isinstance(size, Size) else {(): size}
+
+
+def spelled(size: Integer) -> Hashable:
+    """A key that, unlike the size itself, compares with no condition."""
+    return size.key if isinstance(size, Size) else size
 
 
 def known_equal(a: Integer, b: Integer) -> bool:

@@ -12,14 +12,21 @@ import numpy as np
 
 from ..guards.sizes import Integer, Shape
 from .indexing import Access
-from .nodes import Location, Node, Operation, base_of
+from .nodes import Call, Location, Node, Operation, base_of
 
 
 class Step(NamedTuple):
-    """The operation "read" takes the number of a pass's read, and "lookup" a table's and a step."""
+    """The operation "read" takes the number of a pass's read, and "lookup" a table's and a step.
+
+    A read of `Positions` has the operand "address", since that is all it needs.
+    """
 
     operation: Operation
     arguments: tuple[int, ...]  # Earlier steps, for any other operation.
+
+    @property
+    def reads_positions(self) -> bool:
+        return self.operation.operands == ("address",)
 
     @property
     def inputs(self) -> tuple[int, ...]:
@@ -63,6 +70,14 @@ def place_of(node: Node) -> Place:
     return Place(base_of(node), node.access)
 
 
+class Parts(NamedTuple):
+    """A reduced axis that tiles cut. Each tile writes a result of its own, for a later pass."""
+
+    axis: int
+    tile_rows: int
+    leap: Integer  # Bytes from one tile's result to the next.
+
+
 class Reduction(NamedTuple):
     """How a pass reduces. Its one write has no stride along the axes that it reduces.
 
@@ -75,6 +90,7 @@ class Reduction(NamedTuple):
     location: Location
     form: Literal["fold", "split", "accumulate"]
     is_pairwise: bool = False
+    parts: Parts | None = None
 
 
 @dataclasses.dataclass(eq=False)
@@ -89,6 +105,11 @@ class Pass:
     locations: tuple[tuple[Location, ...], ...] = ()  # For each step, the lines that it is from.
     reduction: Reduction | None = None
     overwritten: tuple[int, ...] = ()  # The reads that are the very elements of a write.
+    joins_parts: bool = False  # Whether it finishes a reduction, and so can wait for its siblings.
+
+    @property
+    def parts(self) -> Parts | None:
+        return self.reduction and self.reduction.parts
 
     @property
     def places(self) -> tuple[Place, ...]:
@@ -117,6 +138,8 @@ class Kernel(NamedTuple):
     tables: int
     overwritten: tuple[int, ...]
     fold: Fold | None
+    # If it accumulates: the reduced loops. On their first turn, the last read is the identity.
+    accumulated: tuple[int, ...] = ()
 
     @property
     def can_warn(self) -> bool:
@@ -143,7 +166,10 @@ class Nest:
 
 @dataclasses.dataclass(eq=False)
 class Launch:
-    """The last tile also takes the rows that are left over, so no tile is shorter than the rest."""
+    """The last tile also takes the rows that are left over, so no tile is shorter than the rest.
+
+    A launch with a `call` has no nests.
+    """
 
     nests: list[Nest]
     rows: Integer
@@ -153,6 +179,15 @@ class Launch:
     tile_local: dict[Node, Integer] = dataclasses.field(default_factory=dict)  # Bytes in a row.
     allocated: list[Node] = dataclasses.field(default_factory=list)  # Before it.
     freed: list[Node] = dataclasses.field(default_factory=list)  # After it.
+    heirs: dict[Node, Node] = dataclasses.field(default_factory=dict)  # And whose memory they take.
+    call: Call | None = None
+
+    @property
+    def memories(self) -> list[Node]:
+        """All that it reads or writes."""
+        if self.call:
+            return [*map(base_of, self.call.arguments), *[self.call] * (not self.call.is_write)]
+        return [place.memory for nest in self.nests for place in nest.source.places]
 
     @property
     def can_warn(self) -> bool:

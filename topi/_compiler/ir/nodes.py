@@ -6,7 +6,7 @@ node's `turn`.
 """
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -32,13 +32,14 @@ class Operation(NamedTuple):
     """An elementwise operation on fixed dtypes, given by their names.
 
     It is emitted `inline` where that has NumPy's bits, and otherwise calls NumPy's own `loop`.
-    Under `exact=False` it may be `approximate`, which is topi's own maths.
+    Under `exact=False` it may be `approximate`, which is topi's own maths with NumPy's warnings.
+    Under `fuse` it is topi's `own`, which never warns.
     """
 
     name: str
     operands: tuple[str, ...]
     result: str
-    method: Literal["inline", "loop", "approximate"] = "inline"
+    method: Literal["inline", "loop", "approximate", "own"] = "inline"
     can_warn: bool = False
     can_exit: bool = False  # On some values it gives up, and the region runs as written.
     scalars: tuple[int, ...] = ()  # The operands that a loop gets with no stride, as NumPy's does.
@@ -77,11 +78,19 @@ class Input(Node):
 
     known: Known
     symbols: ArraySymbols
+    is_told_by_address: bool = False  # Whether that alone says what it overlaps.
+    # If `known` is another input's array, of which this is a view: that input, and an offset.
+    within: "tuple[Input, int] | None" = None
 
 
 @dataclass(eq=False, repr=False, slots=True)
 class Temporary(Node):
     """New memory, for an array that the region writes in parts."""
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class Positions(Node):
+    """Memory that need not exist, since each int64 in it holds its own place, as from `arange`."""
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -123,8 +132,8 @@ class Concatenate(Node):
 class Reduce(Node):
     """Its `axes` go from the slowest to the fastest.
 
-    The last `pairwise` of them are one run of a sum's
-    terms, which NumPy adds as a tree. It adds along any other axis in order.
+    A sum that `can_warn` keeps NumPy's order: the last `pairwise` axes are one run of terms, which
+    is added as a tree, and any other axis is added in order. Any other reduction may take any order.
     """
 
     operation: Operation
@@ -136,6 +145,18 @@ class Reduce(Node):
 @dataclass(eq=False, repr=False, slots=True)
 class Store(Node):
     """Its arguments are a target and a value, which is read in full before any is written."""
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class Call(Node):
+    """What Python computes between passes, from arrays in memory and from numbers.
+
+    It runs even if nothing reads it, since it may raise.
+    """
+
+    function: Callable[..., object]
+    name: str
+    is_write: bool = False  # Whether it changes its first argument, and gives nothing.
 
 
 @dataclass(eq=False)
@@ -150,10 +171,18 @@ class Graph:
 def identity_of(name: str, element: str) -> np.generic:
     """Where a reduction by that operation starts."""
     dtype = np.dtype(element)
-    if name in ("add", "bitwise_or", "bitwise_and") or dtype.kind == "b":
-        return dtype.type(name in ("bitwise_and", "minimum"))
+    if name in ("add", "multiply", "bitwise_or", "bitwise_and") or dtype.kind == "b":
+        return dtype.type(name in ("multiply", "bitwise_and", "minimum"))
+    if name in ("fmin", "fmax"):
+        return dtype.type(np.nan)
     limits = (-np.inf, np.inf) if dtype.kind == "f" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
     return dtype.type(limits[name == "minimum"])
+
+
+def positions_along(shape: Shape, axis: int) -> Positions:
+    """Each element holds its coordinate along that axis."""
+    strides = tuple(8 * (k == axis and n != 1) for k, n in enumerate(shape))
+    return Positions(shape, np.dtype(np.int64), strides, ())
 
 
 def base_of(node: Node) -> Node:
@@ -169,11 +198,16 @@ def viewed(node: Node, shape: Shape, index_map: IndexMap) -> View:
 
 
 def is_memory(node: Node) -> bool:
-    return isinstance(base_of(node), Input | Temporary)
+    return isinstance(base_of(node), Input | Temporary | Positions)
+
+
+def is_write(node: Node) -> bool:
+    """Its first argument is then the target."""
+    return isinstance(node, Store) or (isinstance(node, Call) and node.is_write)
 
 
 def writes_input(node: Node) -> bool:
-    return isinstance(node, Store) and isinstance(base_of(node.arguments[0]), Input)
+    return is_write(node) and isinstance(base_of(node.arguments[0]), Input)
 
 
 def in_turn(roots: Iterable[Node]) -> list[Node]:

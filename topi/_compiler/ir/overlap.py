@@ -28,7 +28,8 @@ def memories_overlap(a: Node, b: Node) -> Overlap:
     ends = [each.symbols.address + end for each in (a, b) for end in each.access.span]
     if not a.symbols.address.owner.known_apart(Apart(*ends)):
         return "mixed"
-    if a.symbols.is_foreign * b.symbols.is_foreign:  # One file can be mapped at two addresses.
+    # One file can be mapped at two addresses.
+    if not a.is_told_by_address and a.symbols.is_foreign * b.symbols.is_foreign:
         unsupported("two arrays in memory that NumPy does not own")
     return "apart"
 

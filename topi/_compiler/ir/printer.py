@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from ..guards.objects import Known
 from ..guards.sizes import Apart, Integer, Sizes
 from .loops import Launch, Nest, Place
-from .nodes import Concatenate, Graph, Input, Map, Node, Number, Reduce, Store, View, in_turn
+from .nodes import Call, Concatenate, Graph, Input, Map, Node, Number, Reduce, Store, View, in_turn
 
 
 def _listed(items: Iterable[object]) -> str:
@@ -52,6 +52,8 @@ class Printer:
                     f"{operation.name}.reduce({arguments}) over {node.axes}"
                     + ", pairwise" * bool(node.pairwise)
                 )
+            case Call(name=name):
+                return f"call {name}({arguments})"
             case Concatenate():
                 return f"concatenate({arguments}) along {node.axis}"
         return f"{type(node).__name__.lower()}({arguments})"
@@ -96,13 +98,15 @@ class Printer:
         for launch in launches:
             memories = {
                 "allocates": launch.allocated,
+                "takes over": launch.heirs.values(),
                 "keeps a tile of": launch.tile_local,
                 "frees": launch.freed,
             }
             notes = (
                 f"; {what} {_listed(map(self._name, own))}" for what, own in memories.items() if own
             )
-            yield f"launch of {launch.rows} rows, {launch.tile_rows} to a tile{''.join(notes)}"
+            size = f"launch of {launch.rows} rows, {launch.tile_rows} to a tile"
+            yield (self._definition(launch.call) if launch.call else size) + "".join(notes)
             yield from (f"  {line}" for nest in launch.nests for line in self._nest(nest))
 
 

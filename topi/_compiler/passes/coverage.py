@@ -8,7 +8,7 @@ import collections
 
 from ..guards.sizes import Integer, hint
 from ..ir.indexing import reach
-from ..ir.nodes import Graph, Map, Node, Reduce, Store, View, in_turn, writes_input
+from ..ir.nodes import Call, Graph, Map, Node, Reduce, Store, View, in_turn, writes_input
 
 
 def _cover(node: Node, views: list[View]) -> bool:
@@ -41,7 +41,7 @@ def values_to_store(graph: Graph) -> set[Node]:
         if isinstance(node, View):
             views[node.arguments[0]] += [node] * (node in whole)
             continue
-        is_whole = node in whole or isinstance(node, Store)
+        is_whole = node in whole or isinstance(node, Store | Call)
         if isinstance(node, Map | Reduce):
             is_whole = is_whole or _cover(node, views[node])
             is_noticed = node.operation.can_warn or node.operation.can_exit

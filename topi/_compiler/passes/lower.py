@@ -1,13 +1,14 @@
 """The clusters of a schedule as passes. Views become strides, and concatenations cut boxes."""
 
 import itertools
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
-from ..guards.sizes import Integer, Shape, Size
+from ..guards.sizes import Integer, Shape, spelled
 from ..ir.indexing import Coordinate, IndexMap, composed, identity, into_operand, reach, shifted
 from ..ir.layout import copy_order, dense_strides, extent
 from ..ir.loops import Expression, Pass, Place, Step, place_of
 from ..ir.nodes import (
+    Call,
     Concatenate,
     Location,
     Lookup,
@@ -15,6 +16,7 @@ from ..ir.nodes import (
     Node,
     Number,
     Operation,
+    Positions,
     Reduce,
     Store,
     Temporary,
@@ -26,6 +28,7 @@ from ..ir.overlap import memories_overlap, places_overlap
 from .reductions import reduction_passes
 from .schedule import Cluster, Schedule
 from .simple import copying, reading
+from .sums import sum_passes
 
 _Indexed = tuple[Node, IndexMap]
 
@@ -35,11 +38,6 @@ class _Seam(Exception):
 
     def __init__(self, axis: int, at: Integer) -> None:
         self.axis, self.at = axis, at
-
-
-def _spelled(size: Integer) -> Hashable:
-    """A key that, unlike the size itself, compares with no condition."""
-    return size.key if isinstance(size, Size) else size
 
 
 class _Lowering:
@@ -65,10 +63,12 @@ class _Lowering:
         memory = (
             (type(node.source), repr(node.source)) if isinstance(node, Number) else base_of(node)
         )
-        key = memory, node.dtype, *map(_spelled, (access.offset, *access.strides))
+        key = memory, node.dtype, *map(spelled, (access.offset, *access.strides))
         if key not in self._read_steps:
             self._reads.append(Place(base_of(node), access))
-            self._read_steps[key] = self._step(reading(node.dtype), len(self._reads) - 1)
+            operands = ("address",) * isinstance(memory, Positions)
+            operation = reading(node.dtype)._replace(operands=operands)
+            self._read_steps[key] = self._step(operation, len(self._reads) - 1)
         return self._read_steps[key]
 
     def _part(self, node: Concatenate, index_map: IndexMap) -> _Indexed:
@@ -199,15 +199,18 @@ def _writes(schedule: Schedule, cluster: Cluster, store: Node) -> list[Pass]:
     return [*copies, *boxes]
 
 
-def lower(schedule: Schedule) -> Iterator[Pass]:
+def lower(schedule: Schedule) -> Iterator[Pass | Call]:
     for cluster in schedule.clusters:
         node = cluster.nodes[0]
-        if isinstance(node, Store):
+        if isinstance(node, Call):
+            yield node
+        elif isinstance(node, Store):
             yield from _writes(schedule, cluster, node)
         elif isinstance(node, Reduce):
             lowering = _Lowering(schedule, cluster, cluster.shape)
             term = lowering.value(node.arguments[0], identity(cluster.shape))
-            yield from reduction_passes(node, lowering.finished([term], []))
+            passes = sum_passes if node.operation.can_warn else reduction_passes
+            yield from passes(node, lowering.finished([term], []))
         else:
             values = cluster.nodes[::-1]
             yield from _maps(schedule, cluster, values, list(map(place_of, values)))

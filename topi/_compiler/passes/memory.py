@@ -2,6 +2,7 @@
 
 A value that only one launch uses, row by row, never has its full size: each thread keeps one tile
 of it in scratch. Any other is allocated before its first launch, and freed after its last.
+Where it can, it takes over the memory of a value that ends in that launch, which is still in cache.
 """
 
 import collections
@@ -10,7 +11,8 @@ from collections.abc import Collection, Sequence
 from ..guards.sizes import Integer, known_equal
 from ..ir.indexing import Access
 from ..ir.loops import Launch, Loop, Nest, Place, Stepping
-from ..ir.nodes import Input, Node, Number, Temporary
+from ..ir.nodes import Call, Input, Node, Number, Positions, Temporary
+from ..ir.overlap import are_same
 from .tile import writes_input
 
 
@@ -19,6 +21,8 @@ def _row_bytes(launch: Launch, memory: Node) -> Integer | None:
     leaps = []
     for nest in launch.nests:
         if nest.split is None or any(place.memory is memory for place in nest.source.tables):
+            return None
+        if nest.source.parts and nest.source.writes[0].memory is memory:
             return None
         uses = [
             place.access
@@ -29,7 +33,36 @@ def _row_bytes(launch: Launch, memory: Node) -> Integer | None:
     is_by_rows = all(
         known_equal(leap * launch.rows, memory.size * memory.dtype.itemsize) for leap in leaps
     )
-    return leaps[0] if is_by_rows else None
+    return leaps[0] if leaps and is_by_rows else None
+
+
+def _take_over(launch: Launch, heir: Node, dying: Node) -> bool:
+    """If no nest reads `dying` after `heir` is written, or only at the element that it writes."""
+    if heir.dtype.char != dying.dtype.char or not are_same(heir.access, dying.access):
+        return False
+    if _row_bytes(launch, heir) is None or _row_bytes(launch, dying) is None:
+        return False
+    first = next(x for x in launch.nests if any(p.memory is heir for p in x.source.writes))
+    source, rest = first.source, launch.nests[launch.nests.index(first) + 1 :]
+    if any(place.memory is dying for nest in rest for place in nest.source.places):
+        return False
+    reads = tuple(k for k, place in enumerate(source.reads) if place.memory is dying)
+    (write,) = (place for place in source.writes if place.memory is heir)
+    is_whole = known_equal(write.access.size, heir.size) and not source.reduction
+    if not (is_whole and all(are_same(source.reads[k].access, write.access) for k in reads)):
+        return False
+    source.overwritten += reads
+    first.kernel = first.kernel._replace(overwritten=source.overwritten)
+    return True
+
+
+def _find_heirs(launch: Launch) -> None:
+    for heir in list(launch.allocated):
+        dying = (each for each in launch.freed if each not in launch.allocated)
+        if found := next((each for each in dying if _take_over(launch, heir, each)), None):
+            launch.heirs[heir] = found
+            launch.freed.remove(found)
+    launch.allocated = [memory for memory in launch.allocated if memory not in launch.heirs]
 
 
 def _save_overwritten(launch: Launch, nest: Nest) -> None:
@@ -67,9 +100,8 @@ def _save_overwritten(launch: Launch, nest: Nest) -> None:
 def plan_memory(launches: Sequence[Launch], results: Collection[Node]) -> None:
     users: dict[Node, list[Launch]] = collections.defaultdict(list)
     for launch in launches:
-        places = (place for nest in launch.nests for place in nest.source.places)
-        for memory in dict.fromkeys(place.memory for place in places):
-            users[memory] += [launch] * (not isinstance(memory, Input | Number))
+        for memory in dict.fromkeys(launch.memories):
+            users[memory] += [launch] * (not isinstance(memory, Input | Number | Positions))
     for memory, own in users.items():
         if (
             len(own) == 1
@@ -78,12 +110,13 @@ def plan_memory(launches: Sequence[Launch], results: Collection[Node]) -> None:
         ):
             own[0].tile_local[memory] = row
         elif own:
-            own[0].allocated.append(memory)
+            own[0].allocated += [memory] * (not isinstance(memory, Call))
             own[-1].freed += [memory] * (memory not in results)
     has_written = False
     for launch in launches:
         has_written |= any(writes_input(nest.source) for nest in launch.nests)
         launch.is_final = has_written
+        _find_heirs(launch)
         for nest in launch.nests:
             if has_written and nest.kernel.expression.can_warn and not nest.source.reduction:
                 _save_overwritten(launch, nest)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..._lang.maths.elements import computed_as
 from ..._runtime.target import vector_bytes
 from ..guards.sizes import Integer, hint
 from ..ir.loops import Expression, Fold, Kernel, Loop, Nest, Pass, Stepping
@@ -9,9 +10,9 @@ from .costs import cost_of
 from .simple import can_join, joined, with_axes
 
 # A shorter innermost loop does not repay a call of NumPy's loop, or a copy of a strided operand.
-_SHORT_RUN = 16
+SHORT_RUN = 16
 
-_ENOUGH_ROWS = 8  # For threads to share evenly.
+ENOUGH_ROWS = 8  # For threads to share evenly.
 
 # So short an expression takes a cache line at a time, which on narrow vectors is two of them.
 _LINE_BYTES, _MOST_DOUBLED_STEPS = 64, 8
@@ -28,8 +29,8 @@ def in_memory_order(original: Pass) -> Pass:
 
 def _widest(expression: Expression) -> int:
     """Bytes in a lane of its widest value. A complex number takes two vectors."""
-    dtypes = [np.dtype(step.operation.result) for step in expression.steps]
-    return max(4 if d == np.float16 else d.itemsize // (1 + (d.kind == "c")) for d in dtypes)
+    dtypes = [np.dtype(computed_as(step.operation.result)) for step in expression.steps]
+    return max(dtype.itemsize // (1 + (dtype.kind == "c")) for dtype in dtypes)
 
 
 def work_per_element(original: Pass) -> int:
@@ -61,15 +62,16 @@ def _stepping(strides: tuple[Integer, ...], itemsize: int) -> Stepping:
     return "strided"
 
 
-def _is_reduced(original: Pass, axis: int) -> bool:
-    return original.reduction is not None and not hint(original.writes[0].access.strides[axis])
+def is_reduced(original: Pass, axis: int) -> bool:
+    """Of an axis with several elements."""
+    return not hint(original.writes[0].access.strides[axis])
 
 
 def _with_joins(original: Pass) -> tuple[Pass, Integer]:
     """Also how many turns of its first loop make one of the first axis."""
     scale: Integer = 1
     fixed = original.reduction is not None and original.reduction.form != "accumulate"
-    for outer in reversed(range(len(original.shape) - 1 - fixed)):
+    for outer in reversed(range(0 if original.parts else len(original.shape) - 1 - fixed)):
         if can_join(original, outer, outer + 1):
             scale = original.shape[1] if outer == 0 else 1
             original = joined(original, outer)
@@ -79,7 +81,7 @@ def _with_joins(original: Pass) -> tuple[Pass, Integer]:
 def _with_long_runs(original: Pass) -> Pass | None:
     """Its longest loop innermost, if that is better than the short one that is there."""
     extents = list(map(hint, original.shape))
-    if original.reduction or len(extents) < 2 or not extents[-1] < _SHORT_RUN <= max(extents):
+    if original.reduction or len(extents) < 2 or not extents[-1] < SHORT_RUN <= max(extents):
         return None
     accesses = (place.access for place in (*original.writes, *original.reads))
     if not (
@@ -99,13 +101,14 @@ def _nest(source: Pass, split: int | None, scale: Integer) -> Nest:
     loops = loops or [Loop(1, (0,) * len(accesses))]
     steppings = tuple(_stepping(x.strides, x.itemsize) for x in accesses)
     fold, reduction, count = None, source.reduction, len(source.writes)
+    reduced = tuple(axis for axis in range(len(loops)) if reduction and is_reduced(source, axis))
     if reduction and reduction.form != "accumulate":
-        kept = sum(not _is_reduced(source, axis) for axis in range(len(loops)))
+        kept, reduced = len(loops) - len(reduced), ()
         fold = Fold(reduction.operation, kept, reduction.is_pairwise, reduction.form == "split")
     lanes = _lanes(source.expression, loops[-1].extent)
     operands = steppings[:count], steppings[count:], len(source.tables), source.overwritten
     return Nest(
-        source, Kernel(source.expression, len(loops), lanes, *operands, fold), loops, split, scale
+        source, Kernel(source.expression, len(loops), lanes, *operands, fold, reduced), loops, split, scale
     )
 
 
@@ -119,15 +122,17 @@ def wants_own_rows(original: Pass) -> bool:
     """Whether its first axis cannot be, or should not be, what a launch is cut along."""
     return (
         not original.shape
-        or _is_reduced(original, 0)
+        or (original.parts.axis != 0 if original.parts else is_reduced(original, 0))
         or _with_long_runs(_with_joins(original)[0]) is not None
     )
 
 
 def nest_alone(original: Pass) -> Nest:
     source, _ = _with_joins(original)
+    if source.parts:
+        return _nest(source, source.parts.axis, 1)
     if turned := _with_long_runs(source):
         return _nest(turned, len(turned.shape) - 1, 1)
-    free = [axis for axis in range(len(source.shape)) if not _is_reduced(source, axis)]
-    split = max(free, key=lambda axis: min(hint(source.shape[axis]), _ENOUGH_ROWS), default=None)
+    free = [axis for axis in range(len(source.shape)) if not is_reduced(source, axis)]
+    split = max(free, key=lambda axis: min(hint(source.shape[axis]), ENOUGH_ROWS), default=None)
     return _nest(source, split, 1)

@@ -1,19 +1,35 @@
 """The compiler's passes, in their order."""
 
+from ..guards.sizes import hint
 from ..ir.loops import Launch
-from ..ir.nodes import Graph
+from ..ir.nodes import Graph, Node
 from .coverage import values_to_store
 from .lower import lower
 from .memory import plan_memory
 from .schedule import schedule
+from .simplify import join_equal_values
 from .tile import tile
+
+# A broadcast value is not stored whole if it is this large, and outgrows the arrays by this factor.
+MOST_EXPANDED_BYTES, _MOST_GROWTH = 1 << 24, 4
+
+
+def _vast_values(graph: Graph) -> set[Node]:
+    largest = max((hint(node.size) for node in graph.inputs), default=0)
+    grown = (node for node in graph.nodes if hint(node.size) > _MOST_GROWTH * largest)
+    return {node for node in grown if hint(node.size) * node.dtype.itemsize > MOST_EXPANDED_BYTES}
 
 
 def launches_of(graph: Graph) -> list[Launch]:
     """A pass that rewrites the graph goes first."""
-    required = values_to_store(graph)
-    clusters = schedule(graph, required)
-    loop_passes = lower(clusters)  # It calls `reductions`.
-    launches = list(tile(loop_passes))  # It calls `nest`.
-    plan_memory(launches, graph.results)
-    return launches
+    join_equal_values(graph)
+    required, vast, recomputed = values_to_store(graph), _vast_values(graph), set[Node]()
+    while True:
+        clusters = schedule(graph, required, recomputed)
+        loop_passes = lower(clusters)  # It calls `sums` and `reductions`.
+        launches = list(tile(loop_passes))  # It calls `nest`.
+        plan_memory(launches, graph.results)
+        allocated = {memory for launch in launches for memory in launch.allocated}
+        if not (whole := vast & allocated - recomputed):
+            return launches
+        recomputed |= vast if recomputed else whole

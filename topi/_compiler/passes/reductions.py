@@ -1,111 +1,99 @@
-"""A reduction as passes whose axes are in the order of their loops.
+"""A reduction that may take its terms in any order, as passes that follow their memory.
 
-A sum of floats must add each result's terms in NumPy's order. Nothing else about the loops shows in
-the bits, so the axes that are kept can go outermost, where threads share them.
+It goes in stages. Where tiles cut a reduced axis, each gives a part, and a later stage joins the
+parts. That lets threads share the axis, and lets the pass run with its neighbours, tile by tile. It
+also keeps each chain of additions short, so that the error of a sum hardly grows with its length.
+The order depends on shapes and strides alone, and never on the number of threads.
 """
 
 import dataclasses
 
-from ..guards import numpy_behaviour
-from ..guards.numpy_behaviour import PAIRWISE_BLOCK, PAIRWISE_SUMS
-from ..guards.sizes import Shape, hint
+import numpy as np
+
+from ..guards.sizes import Integer, hint, product
 from ..ir.indexing import Access
 from ..ir.layout import dense_strides
-from ..ir.loops import Expression, Pass, Place, Reduction, Step, place_of
-from ..ir.nodes import Number, Reduce, Temporary, identity_of
-from .simple import can_join, copying, joined, reading, with_axes
+from ..ir.loops import Parts, Pass, Place, Reduction
+from ..ir.nodes import Reduce, Temporary
+from .nest import ENOUGH_ROWS, SHORT_RUN, is_reduced
+from .simple import accumulating, can_join, copying, joined, results_of, with_axes
 
-# A reduction to one number has this many terms before threads would repay a second pass.
-LEAST_SHARED_TERMS = 1 << 15
+# Terms in a tile of a fold. Where the run is strided, its neighbours in memory must stay in cache.
+RUN_TERMS, STRIDED_RUN_TERMS = 1 << 14, 1 << 10
 
-# A sum of so many parts is a balanced tree, like the top of NumPy's tree over all the terms.
-PARTS = PAIRWISE_SUMS
+# Rows in a tile that accumulates. Fewer would leave many parts, and more would leave the cache.
+TILE_ROWS, _NARROW_BYTES = 32, 2048
 
-
-def _results(node: Reduce, shape: Shape) -> Place:
-    """Seen from each term."""
-    own = iter(stride for n, stride in zip(node.shape, node.strides, strict=True) if n != 1)
-    strides = tuple(0 if n == 1 or axis in node.axes else next(own) for axis, n in enumerate(shape))
-    return Place(node, Access(0, shape, strides, node.dtype.itemsize))
+# Parts of rows so wide would be far from the cache, so columns are shared out in their place.
+_WIDE_BYTES, _MOST_WIDE_ROWS = 1 << 18, 1024
 
 
-def _accumulated(node: Reduce, terms: Pass, kept: list[int]) -> list[Pass]:
-    (results,), (steps, (term,)) = terms.writes, terms.expression
-    identity = Number((), node.dtype, (), (), identity_of(node.operation.name, node.dtype.name))
-    start = Place(identity, results.access._replace(strides=(0,) * len(terms.shape)))
-    added = Step(reading(node.dtype), (len(terms.reads),)), Step(node.operation, (len(steps), term))
-    adding = dataclasses.replace(
-        terms,
-        expression=Expression(steps + added, (len(steps) + 1,)),
-        reads=(*terms.reads, results),
-        locations=(*terms.locations, (), ()),
-        overwritten=(len(terms.reads),),
-        reduction=Reduction(node.operation, node.location, "accumulate"),
-    )
-    order = [*kept[:-1], *node.axes, kept[-1]]
-    return [with_axes(copying(results, start, node.dtype), kept), with_axes(adding, order)]
+def _with_joins(terms: Pass) -> Pass:
+    for outer in reversed(range(len(terms.shape) - 1)):
+        terms = joined(terms, outer) if can_join(terms, outer, outer + 1) else terms
+    return terms
 
 
-def _in_two_stages(node: Reduce, fold: Pass) -> list[Pass]:
-    """For a reduction to one number, whose first stage keeps an axis for threads to share."""
-    assert fold.reduction
-    last, first = fold.reduction, fold
-    if len(fold.shape) == 1:
-        longest = (
-            numpy_behaviour.longest_pairwise_run(node.dtype.name) if last.is_pairwise else 1 << 62
-        )
-        if not 2 * PARTS * PAIRWISE_BLOCK <= fold.shape[0] <= (longest or 0):
-            return [fold]
-        shape = PARTS, fold.shape[0]
-        reads = (
-            Place(x.memory, x.access._replace(shape=shape, strides=(0, *x.access.strides)))
-            for x in fold.reads
-        )
-        first = dataclasses.replace(
-            fold, shape=shape, reads=tuple(reads), reduction=last._replace(form="split")
-        )
-    count, size = first.shape[0], node.dtype.itemsize
-    parts = Temporary((count,), node.dtype, (size,), ())
-    first.writes = (
-        Place(parts, Access(0, first.shape, (size, *[0] * (len(first.shape) - 1)), size)),
-    )
-    second = copying(Place(node, Access(0, (count,), (0,), size)), place_of(parts), node.dtype)
-    second.reduction = last
-    return [first, second]
+def _arranged(terms: Pass) -> tuple[Pass, bool]:
+    """For a fold, its run is the last axis, and other reduced axes lie just outside that.
+
+    Also whether the run was moved there, in place of one that is too short for vectors.
+    """
+    axes, extents = range(len(terms.shape)), list(map(hint, terms.shape))
+    longest = max((k for k in axes if is_reduced(terms, k)), key=extents.__getitem__)
+    is_moved = extents[-1] < SHORT_RUN and extents[longest] > 2 * SHORT_RUN
+    run = longest if is_moved else axes[-1]
+    if not is_reduced(terms, run):
+        return terms, False
+    return with_axes(terms, sorted(axes, key=lambda k: (k == run, is_reduced(terms, k)))), is_moved
 
 
-def _folded(node: Reduce, terms: Pass, kept: list[int]) -> list[Pass]:
-    fold = with_axes(terms, [*kept, *node.axes])
-    fold.reduction = Reduction(node.operation, node.location, "fold", node.pairwise > 0)
-    for _ in range(node.pairwise - 1 if node.pairwise else len(node.axes) - 1):
-        if can_join(fold, len(fold.shape) - 2, len(fold.shape) - 1):
-            fold = joined(fold, len(fold.shape) - 2)
-        elif node.pairwise:  # The tree runs over the temporary that NumPy would have made.
-            like = node.arguments[0]
-            stored = place_of(
-                Temporary(
-                    like.shape,
-                    like.dtype,
-                    dense_strides(like.shape, like.dtype.itemsize, _order(node, kept)),
-                    (),
-                )
-            )
-            summing = copying(terms.writes[0], stored, node.dtype)
-            return [dataclasses.replace(terms, writes=(stored,)), *_folded(node, summing, kept)]
-    is_shared = not kept and hint(node.arguments[0].size) >= LEAST_SHARED_TERMS
-    return _in_two_stages(node, fold) if is_shared else [fold]
+def _tile_rows(terms: Pass, axis: int, is_strided: bool) -> int | None:
+    """Along that reduced axis. None if it is better left whole."""
+    n, kept = terms.shape[axis], [k for k in range(len(terms.shape)) if not is_reduced(terms, k)]
+    if axis == len(terms.shape) - 1:
+        rows = STRIDED_RUN_TERMS if is_strided else RUN_TERMS
+        has_rows = not is_strided and any(hint(terms.shape[k]) >= ENOUGH_ROWS for k in kept)
+        return rows if hint(n) >= 2 * rows and not has_rows else None
+    row_bytes = hint(product(terms.shape[axis + 1 :])) * terms.writes[0].access.itemsize
+    rows = TILE_ROWS * (1 + (row_bytes < _NARROW_BYTES))
+    is_wide = row_bytes > _WIDE_BYTES and hint(n) <= _MOST_WIDE_ROWS
+    return rows if hint(n) > (8 if axis else 2) * rows and not is_wide else None
 
 
-def _order(node: Reduce, kept: list[int]) -> tuple[int, ...]:
-    rank = len(node.arguments[0].shape)
-    return *(axis for axis in range(rank) if axis not in (*kept, *node.axes)), *kept, *node.axes
+def _stages(node: Reduce, terms: Pass) -> list[Pass]:
+    terms, is_strided = _arranged(_with_joins(terms))
+    rank, (results,) = len(terms.shape), terms.writes
+    *others, main = (axis for axis in range(rank) if is_reduced(terms, axis))
+    reduction = Reduction(node.operation, node.location, "fold" if main == rank - 1 else "accumulate")
+    rows = _tile_rows(terms, main, is_strided)
+    later = others if hint(product(terms.shape[axis] for axis in others)) > SHORT_RUN else []
+    stages = []
+    if rows or later:
+        count: Integer = 1
+        if rows:
+            count = terms.shape[main] // rows if terms.shape[main] >= 2 * rows else 1
+        left = (n if k in later or not is_reduced(terms, k) else 1 for k, n in enumerate(terms.shape))
+        shape = (count, *left)
+        leap, *strides = dense_strides(shape, node.dtype.itemsize)
+        parts = Temporary(shape, node.dtype, (leap, *strides), ())
+        terms.writes = (Place(parts, results.access._replace(offset=0, strides=tuple(strides))),)
+        reduction = reduction._replace(parts=Parts(main, rows, leap) if rows else None)
+        seen = Access(0, shape, (0, *results.access.strides), node.dtype.itemsize)
+        second = copying(results._replace(access=seen), Place(parts, parts.access), node.dtype)
+        second = with_axes(second, [axis for axis, n in enumerate(shape) if n != 1])
+        is_left = any(is_reduced(second, axis) for axis in range(len(second.shape)))
+        stages = _stages(node, second) if is_left else [second]
+        for stage in stages:
+            stage.joins_parts = True
+    if reduction.form == "accumulate":
+        return [accumulating(terms, reduction), *stages]
+    return [dataclasses.replace(terms, reduction=reduction), *stages]
 
 
 def reduction_passes(node: Reduce, terms: Pass) -> list[Pass]:
     """`terms` is a pass that computes them, and has no write yet."""
-    terms.writes, strides = (_results(node, terms.shape),), node.arguments[0].strides
+    terms.writes, strides = (results_of(node, terms.shape),), node.arguments[0].strides
     long = [axis for axis, n in enumerate(terms.shape) if n != 1]
-    long.sort(key=lambda axis: -abs(hint(strides[axis])))
-    kept = [axis for axis in long if axis not in node.axes]
-    folds = node.pairwise > 0 if node.operation.can_warn else long[-1] in node.axes
-    return _folded(node, terms, kept) if folds else _accumulated(node, terms, kept)
+    long.sort(key=lambda axis: -abs(hint(strides[axis])) or -np.inf)
+    return _stages(node, with_axes(terms, long))

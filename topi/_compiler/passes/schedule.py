@@ -13,6 +13,7 @@ from typing import NamedTuple
 from ..guards.sizes import Shape, hint, known_equal
 from ..ir.indexing import IndexMap, composed, identity, into_operand, shifted
 from ..ir.nodes import (
+    Call,
     Concatenate,
     Graph,
     Lookup,
@@ -25,6 +26,7 @@ from ..ir.nodes import (
     base_of,
     in_turn,
     is_memory,
+    is_write,
 )
 from ..ir.overlap import memories_overlap
 from .costs import cost_of
@@ -41,7 +43,7 @@ _MOST_PARTS = 8  # Uses that each take a part of a value repeat no work, but eac
 
 @dataclasses.dataclass(eq=False)
 class Cluster:
-    """What is stored at one time: a reduction, a write, or maps of one shape."""
+    """What is stored at one time: a reduction, a write, a call, or maps of one shape."""
 
     turn: float
     shape: Shape  # Of the positions that it visits.
@@ -90,14 +92,15 @@ def _turn_of(cluster: Cluster) -> float:
 
 
 class _Scheduler:
-    def __init__(self, graph: Graph, required: Collection[Node]) -> None:
-        self._stores = [node for node in graph.nodes if isinstance(node, Store)]
+    def __init__(self, graph: Graph, required: Collection[Node], vast: Collection[Node]) -> None:
+        self._stores, self._vast = list(filter(is_write, graph.nodes)), vast
         self._results, self._required = set(graph.results), set(required)
         self._facts: dict[Node, _Facts] = {}
         self._uses: dict[Node, dict[_Use, None]] = collections.defaultdict(dict)
         self.clusters: list[Cluster] = []  # Last to first.
         self.stored: set[Node] = set()
-        nodes = in_turn([*self._stores, *graph.results, *required])
+        calls = (node for node in graph.nodes if isinstance(node, Call))
+        nodes = in_turn([*self._stores, *calls, *graph.results, *required])
         for node in nodes:
             self._facts[node] = self._facts_of(node)
         for node in graph.results:
@@ -116,7 +119,7 @@ class _Scheduler:
         for each in dict.fromkeys(node.arguments):
             if is_memory(each):
                 deadline = min(deadline, self._next_write(base_of(each), node.turn))
-            if is_memory(each) or isinstance(each, Reduce) or each in self._required:
+            if is_memory(each) or isinstance(each, Reduce | Call) or each in self._required:
                 costs.append(not isinstance(node, Concatenate))
                 arrays.add(each)
             elif not isinstance(each, Number):
@@ -153,7 +156,7 @@ class _Scheduler:
         visited = sum(math.prod(map(hint, use.cluster.shape)) for use in uses)
         are_parts = len(uses) <= _MOST_PARTS and visited <= hint(node.size)
         again = repeats + (0 if are_parts else len(uses) - 1)
-        return again * self._facts[node].cost >= STORE_COST
+        return again * self._facts[node].cost >= STORE_COST and node not in self._vast
 
     def _can_join(self, node: Node, cluster: Cluster, uses: Collection[_Use]) -> bool:
         """As a sibling: it is stored by the same loops, and nothing needs it sooner."""
@@ -180,7 +183,11 @@ class _Scheduler:
 
     def _visit(self, node: Node) -> None:
         uses = self._uses.pop(node, {})
-        if isinstance(node, Reduce | Store):
+        if isinstance(node, Call):
+            self.clusters.append(Cluster(node.turn, (), [node]))
+            self.stored.add(node)
+            self._required.update(map(base_of, node.arguments))
+        elif isinstance(node, Reduce | Store):
             shape, value = node.arguments[0].shape, node.arguments[-1]
             self.clusters.append(cluster := Cluster(node.turn, shape, [node]))
             self.stored.add(node)
@@ -212,8 +219,8 @@ class _Scheduler:
                 self._uses[each][_Use(cluster, into_operand(index_map, each.shape))] = None
 
 
-def schedule(graph: Graph, required: Collection[Node]) -> Schedule:
-    """The `required` values are stored at their own turns."""
-    scheduler = _Scheduler(graph, required)
+def schedule(graph: Graph, required: Collection[Node], vast: Collection[Node]) -> Schedule:
+    """The `required` values are stored at their own turns, and `vast` ones only if they must be."""
+    scheduler = _Scheduler(graph, required, vast)
     clusters = sorted((each for each in scheduler.clusters if each.nodes), key=_turn_of)
     return Schedule(clusters, scheduler.stored)

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..guards.sizes import known_equal
-from ..ir.loops import Expression, Pass, Place, Step
-from ..ir.nodes import Operation
+from ..guards.sizes import Shape, known_equal
+from ..ir.indexing import Access
+from ..ir.loops import Expression, Pass, Place, Reduction, Step
+from ..ir.nodes import Operation, Reduce
 
 
 def reading(dtype: np.dtype) -> Operation:
@@ -17,6 +18,28 @@ def reading(dtype: np.dtype) -> Operation:
 def copying(target: Place, source: Place, dtype: np.dtype) -> Pass:
     expression = Expression((Step(reading(dtype), (0,)),), (0,))
     return Pass(target.access.shape, expression, (target,), (source,), (), ((),))
+
+
+def results_of(node: Reduce, shape: Shape) -> Place:
+    """Seen from each term."""
+    own = iter(stride for n, stride in zip(node.shape, node.strides, strict=True) if n != 1)
+    strides = tuple(0 if n == 1 or axis in node.axes else next(own) for axis, n in enumerate(shape))
+    return Place(node, Access(0, shape, strides, node.dtype.itemsize))
+
+
+def accumulating(terms: Pass, reduction: Reduction) -> Pass:
+    """A map that joins each term to its result."""
+    (results,), (steps, (term,)) = terms.writes, terms.expression
+    read = Step(reading(np.dtype(reduction.operation.result)), (len(terms.reads),))
+    added = read, Step(reduction.operation, (len(steps), term))
+    return dataclasses.replace(
+        terms,
+        expression=Expression(steps + added, (len(steps) + 1,)),
+        reads=(*terms.reads, results),
+        locations=(*terms.locations, (), ()),
+        overwritten=(len(terms.reads),),
+        reduction=reduction,
+    )
 
 
 def with_axes(original: Pass, axes: Sequence[int]) -> Pass:

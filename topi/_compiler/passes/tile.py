@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from ..guards.sizes import Integer, Size, hint, known_equal, product
 from ..ir.loops import Launch, Nest, Pass, Place
-from ..ir.nodes import Input
+from ..ir.nodes import Call, Input
 from ..ir.overlap import memories_overlap, places_overlap
 from .nest import in_memory_order, nest_alone, nest_by_rows, wants_own_rows, work_per_element
 
@@ -43,6 +43,8 @@ def _can_extend(group: list[Pass], new: Pass) -> bool:
     if wants_own_rows(first) or wants_own_rows(new) or len(group) >= _MOST_PASSES:
         return False
     if hint(new.shape[0]) < _LEAST_ROWS or not known_equal(first.shape[0], new.shape[0]):
+        return False
+    if len({each.parts.tile_rows for each in (*group, new) if each.parts}) > 1:
         return False
     if writes_input(new) and any(each.expression.can_exit for each in group):
         return False  # Every exit has to come before the first write.
@@ -88,18 +90,39 @@ def _launch(group: list[Pass]) -> Launch:
         if nest.split == len(nest.loops) - 1:
             tile_rows = max(tile_rows, -(-max(LEAST_RUN, nest.kernel.lanes) // hint(nest.scale)))
     tile_rows += -tile_rows % 64 * (tile_rows > 64)  # So that tiles end on whole vectors.
+    tile_rows = next((each.parts.tile_rows for each in group if each.parts), tile_rows)
     for nest in nests:
+        if nest.split == len(nest.loops) - 1 and tile_rows * hint(nest.scale) < nest.kernel.lanes:
+            nest.kernel = nest.kernel._replace(lanes=tile_rows)
         if nest.split == len(nest.loops) - 1 and isinstance(nest.scale, Size):
             nest.scale.owner.assume_at_most(nest.kernel.lanes, tile_rows * nest.scale)
     return Launch(nests, rows, tile_rows, work)
 
 
-def tile(passes: Iterable[Pass]) -> Iterator[Launch]:
+def _reads_any(each: Pass, earlier: list[Pass]) -> bool:
+    written = {place.memory for other in earlier for place in other.writes}
+    return any(place.memory in written for place in each.places)
+
+
+def _launches(group: list[Pass], put_off: list[Pass]) -> list[Launch]:
+    return [_launch(own) for own in (group, *([each] for each in put_off)) if own]
+
+
+def tile(passes: Iterable[Pass | Call]) -> Iterator[Launch]:
+    """A pass that joins a reduction's parts is put off, so that the group before it can grow."""
     group: list[Pass] = []
-    for each in map(in_memory_order, passes):
-        if group and not _can_extend(group, each):
-            yield _launch(group)
-            group = []
-        group.append(each)
-    if group:
-        yield _launch(group)
+    put_off: list[Pass] = []
+    for each in passes:
+        if isinstance(each, Call):
+            yield from (*_launches(group, put_off), Launch([], 0, 0, 0, call=each))
+            group, put_off = [], []
+            continue
+        each = in_memory_order(each)
+        if not group or (not _reads_any(each, put_off) and _can_extend(group, each)):
+            group.append(each)
+        elif each.joins_parts:
+            put_off.append(each)
+        else:
+            yield from _launches(group, put_off)
+            group, put_off = [each], []
+    yield from _launches(group, put_off)

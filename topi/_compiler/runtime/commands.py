@@ -6,14 +6,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..codegen import kernels
-from ..guards.objects import Known
+from ..guards.objects import Known, is_plain_dtype
 from ..guards.sizes import Integer, hint
 from ..ir.layout import dense_strides
 from ..ir.loops import Launch, Nest, Place
-from ..ir.nodes import Graph, Node, Number, base_of, writes_input
+from ..ir.nodes import Call, Graph, Input, Node, Number, Positions, base_of, writes_input
 from .kernel_calls import ScratchLayout, words_of
 from .native import interpreter
 from .native.records import HEAD, Command
+from .python_calls import PythonCall
 from .registers import Assembler
 
 _SMALL_WORDS = 8  # A value that fits in so many registers lives there, and is not allocated.
@@ -24,8 +25,9 @@ def _dtype_code(dtype: np.dtype) -> int:
     return ctypes.c_int64.from_address(id(dtype) + HEAD + 8 * interpreter.DTYPE_CODE).value
 
 
-def _as_words(number: object) -> list[int]:
-    raw = np.array(number).tobytes()
+@np.errstate(over="ignore")
+def _as_words(number: object, dtype: np.dtype) -> list[int]:
+    raw = np.array(number, dtype).tobytes()
     return np.frombuffer(raw + bytes(-len(raw) % 8), np.int64).tolist()
 
 
@@ -40,25 +42,42 @@ class CommandWriter(Assembler):
         super().__init__(graph.sizes)
         self.arguments: list[Known] = []
         self.nests: list[Nest] = []
-        self._addresses: dict[Node | Known, Integer] = {}
+        self._addresses: dict[Node | tuple[Known, np.dtype], Integer] = {}
+        self._borrowed: dict[Known, int] = {}
         stored = [memory for launch in launches for memory in launch.allocated]
-        arrays = dict.fromkeys([*graph.results, *(x for x in stored if not _is_small(x))])
+        heirs = {heir: old for launch in launches for heir, old in launch.heirs.items()}
+        calls = [launch.call for launch in launches if launch.call]
+        seen = [base_of(each) for call in calls for each in (call, *call.arguments)]
+        made = (node for node in seen if not isinstance(node, Input | Number))
+        large = (memory for memory in stored if not _is_small(memory))
+        arrays = dict.fromkeys([*graph.results, *made, *heirs.values(), *large])
         # The interpreter finds these registers by their being first.
         self.objects = {memory: self.new(0) for memory in arrays}
-        self.dtypes = [memory.dtype for memory in arrays]  # The commands have their addresses.
+        self.object_count = len(arrays)
+        self.kept: list[object] = [each.dtype for each in arrays]  # Commands have their addresses.
 
         self._read_arrays(graph)
+        for node in seen:
+            if isinstance(node, Input | Number):
+                self._borrow(node)
         self._read_numbers(graph, launches)
-        layouts = [ScratchLayout(launch, graph.sizes) for launch in launches]
+        layouts = {each: ScratchLayout(each, graph.sizes) for each in launches if each.nests}
         for condition in graph.sizes.conditions.values():
             self.check(condition)
         self.emit(Command.CHECKED, self.holding(sum(launch.work for launch in launches)))
 
         for memory in graph.results:
-            if memory not in stored:  # As from `empty_like`.
+            if memory not in (*stored, *heirs, *calls):  # As from `empty_like`.
                 self._allocate(memory)
-        for launch, layout in zip(launches, layouts, strict=True):
-            self._launch(launch, layout)
+        for launch in launches:
+            for memory in launch.allocated:
+                self._allocate(memory)
+            for heir, old in launch.heirs.items():
+                self.objects[heir], self._addresses[heir] = self.objects[old], self._addresses[old]
+            self._call_python(launch.call) if launch.call else self._launch(launch, layouts[launch])
+            for memory in launch.freed:
+                if memory in self.objects:
+                    self.emit(Command.FREE, self.objects[memory])
         self.emit(Command.RETURN, *(self.objects[result] for result in graph.results))
 
     def _argument(self, known: Known) -> int:
@@ -67,15 +86,26 @@ class CommandWriter(Assembler):
 
     def _read_arrays(self, graph: Graph) -> None:
         written = {base_of(node.arguments[0]) for node in graph.nodes if writes_input(node)}
+        written = {node.within[0] if isinstance(node, Input) and node.within else node for node in written}
         for node in graph.inputs:
             address, is_foreign, shape, strides = node.symbols
             first = len(self.registers)
             for symbol in (address, is_foreign, *shape, *strides):
                 self.bind(symbol, self.new(0))
-            flags = interpreter.ALIGNED | interpreter.WRITABLE * (node in written)
-            expected = _dtype_code(node.dtype), len(shape), flags
+            # Only NumPy's loops need alignment, and kernels never touch any other dtype.
+            flags = interpreter.ALIGNED * node.known.value.flags.aligned
+            flags |= interpreter.WRITABLE * (node in written)
+            tested = flags | interpreter.WARNS_ON_WRITE * (node in written)
+            expected = _dtype_code(node.dtype) * is_plain_dtype(node.dtype), len(shape), tested, flags
             self.emit(Command.ARRAY, self._argument(node.known), first, *expected)
-            self._addresses[node] = address
+
+    def _borrow(self, node: Input | Number) -> None:
+        """A call of Python needs the object itself."""
+        known = node.known if isinstance(node, Input) else node.source
+        assert isinstance(known, Known)
+        if known not in self._borrowed:
+            self._borrowed[known] = self.new(0)
+            self.emit(Command.OBJECT, self._argument(known), self._borrowed[known])
 
     def _read_numbers(self, graph: Graph, launches: Sequence[Launch]) -> None:
         for known, symbol in graph.integers:
@@ -86,11 +116,14 @@ class CommandWriter(Assembler):
         )
         for memory, _ in reads:
             source = memory.source if isinstance(memory, Number) else None
-            if isinstance(source, Known) and source not in self._addresses:
-                register = self.new(*(words := _as_words(source.value)))
-                self._addresses[source] = self.address_of(register)
-                if not source.is_constant:
-                    self.emit(Command.NUMBER, self._argument(source), register, len(words))
+            if not isinstance(source, Known) or (source, memory.dtype) in self._addresses:
+                continue
+            register = self.new(*(words := _as_words(source.value, memory.dtype)))
+            self._addresses[source, memory.dtype] = self.address_of(register)
+            if not source.is_constant and (type(source.value), memory.dtype) == (float, np.float32):
+                self.emit(Command.FLOAT32, self._argument(source), register)
+            elif not source.is_constant:
+                self.emit(Command.NUMBER, self._argument(source), register, len(words))
 
     def _allocate(self, memory: Node) -> None:
         if memory not in self.objects:
@@ -107,12 +140,14 @@ class CommandWriter(Assembler):
         self.emit(Command.ALLOCATE, self.objects[memory], address, *kind, *sizes)
 
     def _start_of(self, memory: Node) -> Integer:
+        if isinstance(memory, Input | Positions):
+            return memory.symbols.address if isinstance(memory, Input) else 0
         if not isinstance(memory, Number):
             return self._addresses[memory]
         if isinstance(memory.source, Known):
-            return self._addresses[memory.source]
+            return self._addresses[memory.source, memory.dtype]
         if isinstance(memory.source, np.generic):
-            return self.address_of(self.new(*_as_words(memory.source)))
+            return self.address_of(self.new(*_as_words(memory.source, memory.dtype)))
         return self.address_of(self.holding(memory.source))
 
     def _call(self, nest: Nest, launch: Launch, layout: ScratchLayout) -> list[int]:
@@ -125,7 +160,7 @@ class CommandWriter(Assembler):
 
         words = words_of(nest, launch, address_of)
         patches = [
-            (k, self.holding(word.per_first), self.holding(word.per_row), word.is_in_scratch)
+            (k, *map(self.holding, word[1:4]), word.is_in_scratch)
             for k, word in enumerate(words)
             if word.varies
         ]
@@ -137,11 +172,16 @@ class CommandWriter(Assembler):
         return [1 + len(call), *call]
 
     def _launch(self, launch: Launch, layout: ScratchLayout) -> None:
-        for memory in launch.allocated:
-            self._allocate(memory)
         calls = [word for nest in launch.nests for word in self._call(nest, launch, layout)]
         rows, work, scratch = map(self.holding, (launch.rows, launch.work, layout.size))
         self.emit(Command.LAUNCH, rows, launch.tile_rows, work, scratch, launch.is_final, *calls)
-        for memory in launch.freed:
-            if memory in self.objects:
-                self.emit(Command.FREE, self.objects[memory])
+
+    def _call_python(self, call: Call) -> None:
+        def register_of(memory: Node) -> int:
+            known = memory.known if isinstance(memory, Input) else getattr(memory, "source", None)
+            return self.objects[memory] if known is None else self._borrowed[known]
+
+        self.kept.append(function := PythonCall(call).run)
+        self._addresses[call] = self.symbol_in(address := self.new(0), "array")
+        given = (register_of(base_of(each)) for each in call.arguments)
+        self.emit(Command.CALL, self.objects[call], address, id(function), *given)

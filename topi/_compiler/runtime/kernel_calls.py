@@ -16,16 +16,20 @@ _SCRATCH_GROWTH, _ANY_SCRATCH = 4, 1 << 20
 
 
 class Word(NamedTuple):
-    """For a tile it is `value + first_row * per_first + rows * per_row`, plus scratch's address."""
+    """For a tile it is `value + first_row * per_first + rows * per_row + tile * per_tile`.
+
+    It may count from the start of scratch.
+    """
 
     value: Integer
     per_first: Integer = 0
     per_row: Integer = 0
+    per_tile: Integer = 0
     is_in_scratch: bool = False
 
     @property
     def varies(self) -> bool:
-        changes = self.per_first, self.per_row
+        changes = self.per_first, self.per_row, self.per_tile
         return self.is_in_scratch or not all(isinstance(x, int) and x == 0 for x in changes)
 
 
@@ -39,6 +43,8 @@ def words_of(nest: Nest, launch: Launch, address_of: Callable[[Place], Integer])
         place, strides = nest.source.places[k], [loop.strides[k] for loop in nest.loops]
         if place.memory in launch.tile_local:
             words.append(Word(address_of(place), is_in_scratch=True))
+        elif (parts := nest.source.parts) and place.memory is nest.source.writes[0].memory:
+            words.append(Word(address_of(place), per_tile=parts.leap))
         else:
             words.append(
                 Word(address_of(place), 0 if split is None else strides[split] * nest.scale)

@@ -75,7 +75,7 @@ def _program(writer: CommandWriter) -> np.ndarray:
         Program.NONE: id(None),
         Program.WORK_PER_THREAD: WORK_PER_THREAD,
         Program.REGISTERS: len(writer.registers),
-        Program.OBJECTS: len(writer.objects),
+        Program.OBJECTS: writer.object_count,
     }
     words = [header.get(field, 0) for field in range(Program.FIRST)]
     return np.array([*words, *writer.registers, *itertools.chain(*writer.commands)], np.int64)
@@ -94,6 +94,7 @@ class Plan:
         launches: Sequence[Launch],
         missed: Callable[..., object],
         on_setback: Callable[[], object],
+        watched_errors: Callable[[], int | None] = float_errors.watched_errors,
     ) -> None:
         writer = CommandWriter(region.graph, launches)
         self.end, self.summary, self._words = (
@@ -103,14 +104,14 @@ class Plan:
         )
         self.text = guard_text(region, launches, [each.source for each in writer.arguments])
         run = builtin.interpreter_of(
-            (self._words, Diagnosis(writer.nests, on_setback), writer.dtypes)
+            (self._words, Diagnosis(writer.nests, on_setback), writer.kept)
         )
         names = {known.source: known.value for known in region.objects.constants.values()}
         names |= {
             name: getattr(float_errors, name)
-            for name in ("watched_errors", "raise_errors", "restore_errors")
+            for name in ("raise_errors", "restore_errors")
         }
-        names |= {"run": run, "missed": missed, "Miss": Miss}
+        names |= {"run": run, "missed": missed, "Miss": Miss, "watched_errors": watched_errors}
         exec(
             compile(self.text, "<topi.jit>", "exec"), names
         )  # Of the user's text, it has only names.

@@ -8,20 +8,14 @@ from .numba_types import value_type
 from .operations import OPERATIONS, cast, kind_of
 from .values import Value
 
-# Emits `read(operand, place)`. The place is None for an array. For a list it is a constant index,
-# or a `Value` that holds one.
-Reader = Callable[[int, int | Value | None], Any]
-
-
 class Step(NamedTuple):
-    operation: str  # One of `OPERATIONS`, "cast", or "read". A "lookup" takes a list and a step.
+    operation: str  # One of `OPERATIONS`, "cast", or "read".
     element: str  # Of its result.
-    arguments: tuple[Any, ...]  # Earlier steps, or for "read" what a `Reader` takes.
+    arguments: tuple[int, ...]  # Earlier steps, or for "read" an array's place.
 
 
 class Expression(NamedTuple):
     arrays: tuple[str, ...]
-    lists: tuple[str, ...]  # The elements of the operands after those: numbers, then tables.
     steps: tuple[Step, ...]
     results: tuple[int, ...]
 
@@ -46,15 +40,12 @@ class Expression(NamedTuple):
     def _operation(self, step: Step) -> Any:
         return OPERATIONS[step.operation, kind_of(self.steps[step.arguments[-1]].element)]
 
-    def emit(self, builder: Any, read: Reader) -> list[Any]:
+    def emit(self, builder: Any, read: Callable[[int], Any]) -> list[Any]:
         values: list[Value] = []
         for step in self.steps:
             name, element, arguments = step
             if name == "read":
                 value = Value(builder, read(*arguments), str(value_type(element)))
-            elif name == "lookup":
-                found = read(arguments[0], values[arguments[1]])
-                value = Value(builder, found, str(value_type(element)))
             elif name == "cast":
                 value = cast(values[arguments[0]], element)
             else:
@@ -69,8 +60,6 @@ class ExpressionBuilder:
 
     def __init__(self) -> None:
         self._arrays: list[str] = []
-        self._numbers: dict[str, int] = {}
-        self._tables: list[str] = []
         self._places: dict[Step, int] = {}
         self._steps: list[Step] = []
 
@@ -82,29 +71,10 @@ class ExpressionBuilder:
 
     def array(self, element: str) -> int:
         self._arrays.append(element)
-        return self.step("read", element, len(self._arrays) - 1, None)
-
-    def number(self, element: str) -> int:
-        """The next in its element's list. Which operand that is waits for the last array."""
-        self._numbers[element] = (place := self._numbers.get(element, 0)) + 1
-        return self.step("read", element, None, place)
-
-    def lookup(self, element: str, offset: int) -> int:
-        """In a table of its own."""
-        self._tables.append(element)
-        return self.step("lookup", element, len(self._tables) - 1, offset)
+        return self.step("read", element, len(self._arrays) - 1)
 
     def cast(self, place: int, element: str) -> int:
         return place if self._steps[place].element == element else self.step("cast", element, place)
 
     def expression(self, results: Iterable[int]) -> Expression:
-        lists = {element: k for k, element in enumerate(self._numbers, len(self._arrays))}
-
-        def numbered(step: Step) -> Step:
-            first, *rest = step.arguments
-            if step.operation == "lookup":
-                first += len(self._arrays) + len(lists)
-            return step._replace(arguments=(lists[step.element] if first is None else first, *rest))
-
-        steps = tuple(map(numbered, self._steps))
-        return Expression(tuple(self._arrays), (*lists, *self._tables), steps, tuple(results))
+        return Expression(tuple(self._arrays), tuple(self._steps), tuple(results))

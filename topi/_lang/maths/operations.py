@@ -264,8 +264,7 @@ _define("iu", left_shift=lambda a, b: _fits_shift(a, b).pick(a << b, 0), right_s
 _define("iu", 30, fmod=lambda a, b: b.equals(0).pick(0, a - _truncated_quotient(a, b) * b))
 _define("iu", 100, power=_integer_power)
 _define("i", 10, position=_position)
-_define("i", 12, lookup=_same)  # Only its cost counts, since `Expression` reads it.
-_define("f", 1, fabs=abs, **{name: _intrinsic(name) for name in ("floor", "ceil", "trunc")},
+_define("f", 1, fabs=abs, complex=as_complex, **{name: _intrinsic(name) for name in ("floor", "ceil", "trunc")},
         rint=_intrinsic("rint"), round=_intrinsic("rint"), copysign=_intrinsic("copysign"),
         signbit=lambda x: x.as_bits() < 0,
         isinf=lambda x: abs(x).equals(math.inf), isfinite=lambda x: abs(x) < math.inf,

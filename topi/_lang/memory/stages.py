@@ -97,28 +97,6 @@ def _store(builder: Any, value: Any, pointer: Any) -> None:
     builder.store(value, builder.bitcast(pointer, value.type.as_pointer()), align=1)
 
 
-def _look_up(context: Any, kind: BufferType, table: Any, offsets: Value) -> Any:
-    """Rows are gathered more often than points, so neighbouring offsets cost one load."""
-    builder, lanes = offsets.builder, offsets.lanes
-    together, first = are_neighbours(offsets)
-    with builder.if_else(together) as (row, points):
-        with row:
-            whole = _load(builder, locate(context, builder, kind, table, first, I64(lanes)), lanes)
-            builder.store(whole, found := cgutils.alloca_once(builder, whole.type))
-        with points:
-            is_complex = isinstance(whole.type, ir.LiteralStructType)
-            parts = [each(ir.Undefined) for each in (whole.type if is_complex else [whole.type])]
-            for lane in map(I32, range(lanes)):
-                at = builder.extract_element(offsets.ir, lane)
-                item = builder.load(locate(context, builder, kind, table, at, I64(1)), align=1)
-                own = [builder.extract_value(item, k) for k in range(2)] if is_complex else [item]
-                parts = [
-                    builder.insert_element(*pair, lane) for pair in zip(parts, own, strict=True)
-                ]
-            builder.store(from_parts(builder, parts), found)
-    return decode(builder, kind.element, builder.load(found))
-
-
 class _Place:
     """Where one array's block lies: in the array, or on its stage."""
 
@@ -188,7 +166,7 @@ def block_mapper(expression: Expression) -> Any:
     `length` is below `block_of + lanes_of`. If it is not a whole number of vectors, the last one
     overlaps the one before. So an out that is also an operand needs whole vectors, or below one.
     """
-    lanes, count = lanes_of(expression), len(expression.arrays)
+    lanes = lanes_of(expression)
     per_line = LINE_BYTES // expression.widest
 
     @intrinsic
@@ -207,24 +185,13 @@ def block_mapper(expression: Expression) -> Any:
             written, read = places[: len(outs)], places[len(outs) :]
             for place in read:
                 place.fill_stage()
-            numbers = {
-                (k, j): written[0].in_lanes(load(context, builder, operands[k], sources[k], I64(j)))
-                for k, j in (s.arguments for s in expression.steps if s.operation == "read")
-                if k >= count
-            }
             last = (length - lanes).at_least(0)
             with cgutils.for_range_slice(builder, I64(0), length.ir, I64(lanes)) as (index, _):
                 i = length.of(index).at_most(last)
                 with builder.if_then(builder.not_((length.of(index) & per_line - 1).differs(0).ir)):
                     for place in places:
                         place.fetch_ahead(i)
-
-                def operand(k: int, j: Any) -> Any:
-                    if isinstance(j, Value):
-                        return _look_up(context, operands[k], sources[k], j)
-                    return read[k].read(i) if j is None else numbers[k, j]
-
-                values = expression.emit(builder, operand)
+                values = expression.emit(builder, lambda k: read[k].read(i))
                 for place, value in zip(written, values, strict=True):
                     place.write(i, value)
             for place in written:

@@ -33,8 +33,7 @@ def plain_term(element: str, cast: str) -> Term:
 
 
 def expression_term(expression: Expression, cast: str) -> Term:
-    operands = expression.arrays + expression.lists
-    return Term(operands, operands, expression, (cast,), len(expression.lists))
+    return Term(expression.arrays, expression.arrays, expression, (cast,))
 
 
 def operation_term(
@@ -57,10 +56,8 @@ def term_reader(term: Term, accumulator: str) -> Any:
             places = cgutils.unpack_tuple(builder, arguments[1])
             places[len(places) - term.captured :] = [I64(0)] * term.captured
 
-            def read_operand(k: int, place: Any = None) -> Any:
-                at = places[FIRST_OPERAND + k] if place is None else place
-                at = I64(at) if type(at) is int else getattr(at, "ir", at)
-                own = term.operands[k]
+            def read_operand(k: int) -> Any:
+                at, own = places[FIRST_OPERAND + k], term.operands[k]
                 value = load(context, builder, operands[k], buffers[k], at)
                 if term.arguments[k] == own:
                     return value

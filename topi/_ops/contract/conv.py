@@ -10,7 +10,6 @@ from ..._args.arrays import as_array
 from ..._args.folding import Described, Loop, describe, merge
 from ..._args.hints import Integers, Out
 from ..._args.windows import Window
-from ..._runtime import tails
 from ..._runtime.calls import Call, bound, operator, planner
 from ..._runtime.dispatch import EMPTY, Route, choose, memoised
 from ..copy import copy_into
@@ -46,7 +45,7 @@ def route_for(layer: Layer, data: Described, weights: Described) -> Route:
         given = data, weights, layer.windows, layer.counts, is_last
         return choose("conv", _simplified(Convolution(dtype, str(layer.total), *given)))
 
-    def only_bias(out: np.ndarray, _: Any, __: Any, bias: np.ndarray, tail: Any) -> None:
+    def only_bias(out: np.ndarray, _: Any, __: Any, bias: np.ndarray) -> None:
         np.copyto(out, bias.reshape(-1, *[1] * len(layer.counts) * (not is_last)), "unsafe")
 
     return Route(EMPTY, dtype, 0, only_bias)
@@ -54,7 +53,7 @@ def route_for(layer: Layer, data: Described, weights: Described) -> Route:
 
 def through_a_copy(route: Route, target: np.ndarray, is_last: bool, *arrays: np.ndarray) -> None:
     target = np.moveaxis(target, 1, -1) if is_last else target
-    route.run(own := np.empty(target.shape, target.dtype), *arrays, lambda: tails.NONE)
+    route.run(own := np.empty(target.shape, target.dtype), *arrays)
     copy_into(target, own)
 
 
@@ -86,7 +85,7 @@ def conv(
 
     def run() -> Any:
         if layer.order[0] == 0 and (is_last or layer.order[1] == 1):
-            route.run(result, data, weights, biases, bound(tails.taken, result))
+            route.run(result, data, weights, biases)
         else:
             through_a_copy(route, result.transpose(layer.order), is_last, data, weights, biases)
         return deliver(result, out)
@@ -129,7 +128,3 @@ def conv2d(
     """`conv` over two axes, in one group."""
     options = 1, data_layout, kernel_layout, out_dtype
     return planner(conv)(input, filter, strides, padding, dilation, *options, out=out)
-
-
-for _operator in (conv, conv1d, conv2d):
-    vars(_operator)["_takes_tail"] = True

@@ -103,6 +103,3 @@ def correlate(
     if not all(map(is_real, (data.dtype, own.dtype, dtype))):
         return on_reference(out, reference.correlate, data, own, axis, mode=mode, pad_value=margin)
     return plan_correlation(data, own, windows, mode, margin, out)
-
-
-vars(correlate)["_takes_tail"] = True

@@ -149,9 +149,9 @@ def build(problem: Convolution) -> tuple[Run, int]:
     work, pack = pool.shared(problem.work, tasks), packer(problem, panels, problem.is_last)
     unit = chunks if tasks >= 4 * chunks else 1  # Each share of a tile would fill it again.
 
-    def run(out: np.ndarray, data: np.ndarray, weights: np.ndarray, bias: Any, tail: Any) -> None:
+    def run(out: np.ndarray, data: np.ndarray, weights: np.ndarray, bias: Any) -> None:
         arrays = (out,), data, pack(weights), padded_bias(problem, panels, bias)
-        arguments = *arrays, given.table, wanted.table, table, tail(), lengths
+        arguments = *arrays, given.table, wanted.table, table, lengths
         run_kernel(kernel, arguments, tasks, work, unit, scratch)
 
     return run, work

@@ -89,8 +89,8 @@ def build(problem: Convolution) -> tuple[Run, int]:
     dense_data = problem.dense_data()
     by_tap = arranger(problem.weights, (*range(1, len(problem.weights.shape)), 0))
 
-    def run(out: np.ndarray, data: np.ndarray, weights: np.ndarray, bias: Any, tail: Any) -> None:
-        arguments = out, dense_data(data), by_tap(weights), bias, zeros, table, tail(), lengths
+    def run(out: np.ndarray, data: np.ndarray, weights: np.ndarray, bias: Any) -> None:
+        arguments = out, dense_data(data), by_tap(weights), bias, zeros, table, lengths
         run_kernel(kernel, arguments, tasks, work, 1, scratch)
 
     return run, work

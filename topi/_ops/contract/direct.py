@@ -15,7 +15,7 @@ from ..._lang.memory.products import ABREAST, LONGEST_RUN, lanes_for
 from ..._lang.memory.scratch import scratch_bytes
 from ..._loops.convolve import Direct, convolve_direct
 from ..._loops.window_tiles import Axis
-from ..._runtime import pool, tails
+from ..._runtime import pool
 from ..._runtime.dispatch import Run
 from ..copy import copy_into
 from ..sharing import run_kernel
@@ -81,7 +81,7 @@ def launcher(
     mode: int,
     elements: tuple[str, str, str],
 ) -> tuple[Callable[..., None], int, int]:
-    """Make `launch(out, data, weights, margin, tail)`. Also its work, and the weights it may read.
+    """Make `launch(out, data, weights, margin)`. Also its work, and the weights it may read.
 
     `weights` has a bias and then each tap's weight, `gap` apart, at a step along each axis.
     """
@@ -111,8 +111,8 @@ def launcher(
     each = np.dtype(total).itemsize * (1.5 + len(taps) / 12)
     work = pool.shared(int(tiling.count * tiling.results * each), tiling.count)
 
-    def launch(out: np.ndarray, data: np.ndarray, weights: Any, margin: Any, tail: Any) -> None:
-        arguments = (out,), data, weights, margin, tiling.table, tiling.table, table, tail, lengths
+    def launch(out: np.ndarray, data: np.ndarray, weights: Any, margin: Any) -> None:
+        arguments = (out,), data, weights, margin, tiling.table, tiling.table, table, lengths
         run_kernel(kernel, arguments, tiling.count, work, 1, scratch)
 
     ends = (
@@ -141,7 +141,7 @@ def build(problem: Convolution) -> tuple[Run, int]:
     elements = problem.data.dtype.name, total, problem.dtype.name
     launch, work, room = launcher(axes, weight_steps, gap, CONSTANT, elements)
 
-    def run(out: np.ndarray, data: np.ndarray, weights: np.ndarray, bias: Any, tail: Any) -> None:
+    def run(out: np.ndarray, data: np.ndarray, weights: np.ndarray, bias: Any) -> None:
         packed = np.zeros(room, total)
         rows = packed[: groups * many * (taps + 1)].reshape(
             (taps + 1, -1) if across else (-1, taps + 1)
@@ -149,10 +149,10 @@ def build(problem: Convolution) -> tuple[Run, int]:
         rows = rows.T if across else rows
         rows[:, 0], rows[:, 1:] = np.ravel(bias), weights.reshape(-1, taps)
         if across or not problem.is_last or groups * many == 1:
-            launch(out, data, packed, np.zeros(1, total), tail())
+            launch(out, data, packed, np.zeros(1, total))
         else:
             first = np.empty((batch, groups * many, *problem.counts), out.dtype)
-            launch(first, data, packed, np.zeros(1, total), tails.NONE)
+            launch(first, data, packed, np.zeros(1, total))
             copy_into(out.reshape(batch, *problem.counts, -1), np.moveaxis(first, 1, -1))
 
     return run, work

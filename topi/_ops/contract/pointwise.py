@@ -57,9 +57,9 @@ def build(problem: Convolution) -> tuple[Run, int]:
     scratch, dense_data = scratch_bytes(lengths, [problem.total]), problem.dense_data()
     dense_weights = arranger(problem.weights, (2, 1) if problem.is_last else (1, 2))
 
-    def run(out: np.ndarray, data: np.ndarray, weights: np.ndarray, bias: Any, tail: Any) -> None:
+    def run(out: np.ndarray, data: np.ndarray, weights: np.ndarray, bias: Any) -> None:
         pair = dense_weights(weights), dense_data(data)
-        arguments = out, *pair[:: -1 if problem.is_last else 1], bias, table, tail(), lengths
+        arguments = out, *pair[:: -1 if problem.is_last else 1], bias, table, lengths
         run_kernel(kernel, arguments, tasks, work, unit, scratch)
 
     return run, work

@@ -17,7 +17,7 @@ Arrange = Callable[[np.ndarray], np.ndarray]
 
 
 class Convolution(NamedTuple):
-    """A rule's `run(out, data, weights, bias, tail)` fills `out`.
+    """A rule's `run(out, data, weights, bias)` fills `out`.
 
     The data is viewed as (image, group, channel, *spatial), the weights as (group, result channel,
     channel, *spatial), and the bias as (group, result channel). The last two hold totals, and the

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._loops.window_tiles import Axis
-from ..._runtime import tails
 from ..._runtime.dispatch import Run, rule
 from . import dense, depthwise, direct, pointwise, winograd
 
@@ -42,6 +41,6 @@ def _correlate(problem: Correlation) -> tuple[Run, int]:
     def run(out: np.ndarray, data: np.ndarray, weights: np.ndarray, margin: np.ndarray) -> None:
         packed = np.zeros(room, problem.total)
         packed[1 : 1 + weights.size] = weights.reshape(-1)
-        launch(out, data, packed, margin.astype(problem.total), tails.taken(out))
+        launch(out, data, packed, margin.astype(problem.total))
 
     return run, work

@@ -13,7 +13,6 @@ from ..._args.arrays import as_array
 from ..._args.folding import c_ordered, describe
 from ..._args.hints import Integers, Out
 from ..._args.windows import Window
-from ..._runtime import tails
 from ..._runtime.calls import Call, operator
 from ..._runtime.dispatch import EMPTY, Route
 from ..copy import copy_into
@@ -75,7 +74,7 @@ def _all_at_once(
         inner = (*counts, *channel) if layer.is_last else (*channel, *counts)
         own = np.empty((batch, *inner), layer.dtype)
         biases = np.tile(bias, down * across)
-        met_huge = route.run(own, data, padded.reshape(shape), biases, lambda: tails.NONE)
+        met_huge = route.run(own, data, padded.reshape(shape), biases)
         split = batch, groups, many, counts[0], down, counts[1], across
         target = result.transpose(layer.order).reshape(split)
         order = (0, 3, 6, 1, 4, 2, 5) if layer.is_last else (0, 1, 4, 5, 2, 6, 3)

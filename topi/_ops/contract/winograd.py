@@ -89,10 +89,10 @@ def build(problem: Convolution) -> tuple[Run, int]:
     work, pack = pool.shared(problem.work, tasks), packer(problem, panels, False)
     unit = chunks if tasks >= 4 * chunks else 1  # Each share of a tile would fill it again.
 
-    def run(out: np.ndarray, data: np.ndarray, weights: np.ndarray, bias: Any, tail: Any) -> bool:
+    def run(out: np.ndarray, data: np.ndarray, weights: np.ndarray, bias: Any) -> bool:
         packed, biases = pack(weights), padded_bias(problem, panels, bias)
         filters = packed, packed if transforms else _transformed(packed), _channel_weights(packed)
-        tables = given.table, wanted.table, table, tail()
+        tables = given.table, wanted.table, table
         arguments = (out,), data, *filters, biases, *tables, lengths
         share = -(-tasks // pool.threads_for(work)) if transforms else unit
         return run_kernel(kernel, arguments, tasks, work, share, scratch)

@@ -107,10 +107,6 @@ RESCALED = _typed_as(
 )
 DAMPED = _typed_as("damped", _quietly(lambda x, sums, a, bias, b: x / (bias + a * sums) ** b))
 
-# An index, its axis's length and that axis's stride give an offset. A lookup reads there.
-POSITION = Function("position", lambda _: (np.dtype(np.int64),) * 4, NotImplemented)
-LOOKUP = Function("lookup", NotImplemented, NotImplemented)
-
 POWER = of_ufunc(np.power)
 COMPARISONS = frozenset(
     map(of_ufunc, (np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal))

@@ -25,7 +25,7 @@ from ..._lang.maths.expression import Expression
 from ..._loops.map import map_runs
 from ..._loops.vectorize import vectorized
 from ..._runtime import pool
-from ..._runtime.dispatch import Launches, Route, Run, choose, memoised, rule, scriptable
+from ..._runtime.dispatch import Route, Run, choose, memoised, rule
 from ..sharing import run_kernel
 
 Arrays = tuple[np.ndarray, ...]
@@ -47,7 +47,6 @@ class Map(NamedTuple):
     expression: Expression
     shape: Shape
     loops: list[Loop]
-    bare: bool  # Whether its route must be nothing but calls of kernels.
 
     @property
     def dtype(self) -> np.dtype:
@@ -109,7 +108,6 @@ def plan_map(
     shape: Shape,
     arrays: tuple[Described, ...],
     outs: tuple[Shape, ...] = (),
-    bare: bool = False,
 ) -> Route:
     """`outs` are the results' strides in elements, if they are not new arrays."""
     require_countable(math.prod(shape))
@@ -117,7 +115,7 @@ def plan_map(
     loops = loops_over(shape, *(outs or [c_strides(shape)] * len(expression.results)), *given)
     leader = _leader(loops)
     loops = merge(sorted(loops, key=lambda loop: -abs(loop.strides[leader])))
-    return choose("map", Map(expression, shape, loops, bare))
+    return choose("map", Map(expression, shape, loops))
 
 
 def _tiled(loop: Loop, width: int, arrange: Callable[[Loop, Loop], list[Loop]]) -> list[Nest]:
@@ -155,16 +153,13 @@ def _launch(problem: Map, nests: list[Nest]) -> tuple[Run, int]:
                 run_kernel(kernel, (outs, operands, walk, in_place), count, work)
         return outs
 
-    def launches(in_place: bool) -> Launches:
-        return [(kernel, (walk, in_place, 0, count)) for walk, count, _ in parts]
-
-    return scriptable(run, launches), max((work for *_, work in parts), default=0)
+    return run, max((work for *_, work in parts), default=0)
 
 
 def _is_flat_pair(problem: Map, strides: Shape, least: int) -> bool:
     """Whether it is one operation on two arrays of the result's dtype, in one loop."""
     flat = problem.loops == [Loop(problem.size, strides)] and problem.size >= least
-    pair = len(problem.expression.steps) == len(problem.elements) == 3 and not problem.bare
+    pair = len(problem.expression.steps) == len(problem.elements) == 3
     return flat and pair and len(problem.expression.arrays) == 2 and len(set(problem.elements)) == 1
 
 
@@ -208,7 +203,7 @@ def _one_divisor(problem: Map) -> tuple[Run, int]:
     return _by_ufunc(problem, lambda: np.floor_divide, work)
 
 
-@rule("map.periodic", when=lambda problem: not problem.bare and problem.repeating())
+@rule("map.periodic", when=Map.repeating)
 def _periodic(problem: Map) -> tuple[Run, int]:
     *outer, rows, (period, steps) = problem.loops
     repeating, copies = problem.repeating() or [], min(_REPEATED_LENGTH // period, rows.extent)

@@ -54,7 +54,6 @@ def plan_job(
     axis: Axis,
     keepdims: bool,
     partial: bool = False,
-    bare: bool = False,
 ) -> Job:
     """Plan to aggregate `term` over broadcast operands. With `partial`, the job gives states."""
     shape = common_shape([operand.shape for operand in operands])
@@ -63,7 +62,7 @@ def plan_job(
     reducer = reducer_for(aggregation, terms)
     source = max((operand.dtype for operand in operands), key=lambda dtype: dtype.itemsize)
     dtype = reducer.record if partial else aggregation.result_dtype(terms)
-    result = Result(result_shape(shape, axes, keepdims), dtype, partial, bare)
+    result = Result(result_shape(shape, axes, keepdims), dtype, partial)
     if math.prod(shape):
         strides = [broadcast_strides(each.shape, each.steps, len(shape)) for each in operands]
         route = choose("reduce", fold(source, term, reducer, shape, axes, strides, result))

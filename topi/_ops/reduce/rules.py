@@ -40,7 +40,7 @@ from ..._loops.reduce_along import STREAMS, along
 from ..._loops.summarise import summarise_across
 from ..._runtime import pool
 from ..._runtime.compiler import Kernel
-from ..._runtime.dispatch import Run, rule, scriptable
+from ..._runtime.dispatch import Run, rule
 from ..sharing import run_kernel
 from .states import finish_into, merged
 
@@ -63,7 +63,6 @@ class Result(NamedTuple):
     shape: Shape
     dtype: np.dtype
     partial: bool  # Whether it holds states, and not finished values.
-    bare: bool = False  # Whether it must come from nothing but calls of kernels.
 
 
 class Reduction(NamedTuple):
@@ -188,12 +187,12 @@ def _launch(problem: Reduction, kernel: Kernel, chunk: int) -> tuple[Run, int]:
             run_kernel(kernel, arguments, count, work, together)
         return out
 
-    return scriptable(run, lambda _: [(kernel, (outer, inner, chunk, partial, 0, count))]), work
+    return run, work
 
 
 def _launch_in_chunks(problem: Reduction, kernel: Kernel, chunks: int) -> tuple[Run, int]:
     reducer, terms = problem.reducer, problem.terms
-    if chunks < 2 or problem.result.bare or not problem.may_chunk:
+    if chunks < 2 or not problem.may_chunk:
         return _launch(problem, kernel, terms)
     chunk = -(-terms // (chunks * STREAMS)) * STREAMS
     rows = Result((-(-terms // chunk), problem.results), reducer.record, partial=True)

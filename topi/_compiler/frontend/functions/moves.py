@@ -10,10 +10,10 @@ from ...guards.sizes import Integer
 from ...ir.layout import copy_order, dense_strides, iteration_order
 from ...ir.nodes import Concatenate, Node
 from ..trace import Trace, Traced, Tracer, new_array
-from .operations import cast, copied
+from .operations import cast, copied, snapshot
 from .table import means
 from .ufuncs import apply
-from .views import along, one_axis, ravel, reshaped, with_new_axes
+from .views import along, axes_of, one_axis, ravel, reshaped, with_new_axes
 from .writes import stored_value
 
 
@@ -57,6 +57,8 @@ def _joined_order(parts: Sequence[Node]) -> tuple[int, ...]:
 @means(np.concatenate)
 def concatenate(trace: Trace, arrays: Traced, /, axis: Traced = 0) -> Tracer:
     parts = _arrays(trace, arrays)
+    if trace.is_none(axis):
+        parts, axis = [ravel(trace, part) for part in parts], 0
     return _joined(trace, [part.node for part in parts], one_axis(trace, axis, parts[0].ndim))
 
 
@@ -89,7 +91,9 @@ def column_stack(trace: Trace, tup: Traced) -> Tracer:
 def roll(trace: Trace, a: Traced, shift: Traced, axis: Traced = None) -> Tracer:
     result = x = trace.array(a)
     if trace.is_none(axis) and x.ndim > 1:
-        unsupported("`roll` of a flattened array")
+        if not trace.has_own_maths:  # NumPy gives a view of a copy.
+            unsupported("`roll` of a flattened array")
+        return new_array(snapshot(trace, reshaped(trace, roll(trace, ravel(trace, x), shift), x.shape).node))
     shifts, axes = (
         trace.objects.opened(shift),
         trace.objects.opened(0 if trace.is_none(axis) else axis),
@@ -162,6 +166,25 @@ def diff(trace: Trace, a: Traced, n: Traced = 1, axis: Traced = -1) -> Traced:
         ufunc = np.not_equal if x.dtype == bool else np.subtract
         x = trace.array(apply(trace, ufunc, along(x, k, 1), along(x, k, 0, -1)))
     return x
+
+
+@means(np.gradient)
+def gradient(trace: Trace, f: Traced, *spacings: Traced, axis: Traced = None) -> Traced:
+    x, objects = trace.array(f), trace.objects
+    axes = axes_of(trace, axis, x.ndim)
+    is_even = all(is_number(each) and objects.kind(each) in (int, float) for each in spacings)
+    if not (is_even and len(spacings) in (0, 1, len(axes)) and x.dtype.kind == "f" and axes):
+        unsupported("this `gradient`")
+    results, strides = [], dense_strides(x.shape, x.dtype.itemsize, copy_order(x.node.strides))
+    for k, gap in zip(axes, (spacings or (objects.constant(1.0),)) * len(axes), strict=False):
+        assert is_number(gap)
+        twice = objects.applied("2.0 * {}", lambda number: 2.0 * number, gap)
+        parts = []
+        for later, earlier, length in (((1, 2), (0, 1), gap), ((2,), (0, -2), twice), ((-1,), (-2, -1), gap)):
+            rise = apply(trace, np.subtract, along(x, k, *later), along(x, k, *earlier))
+            parts.append(trace.array(apply(trace, np.divide, rise, length)).node)
+        results.append(new_array(copied(trace, _joined(trace, parts, k).node, x.shape, strides)))
+    return results[0] if len(axes) == 1 else tuple(results)
 
 
 @means(np.outer)

@@ -39,8 +39,20 @@ _APPROXIMATED = {
 }
 
 
-def operation_for(name: str, dtypes: Sequence[np.dtype], is_exact: bool) -> Operation:
+def own_operation(name: str, dtypes: Sequence[np.dtype]) -> Operation:
+    """In topi's own maths."""
+    from ...._lang.maths.operations import OPERATIONS, kind_of  # Only now, since it loads LLVM.
+
+    *operands, result = (checked_dtype(dtype).name for dtype in dtypes)
+    if name != "cast" and (name, kind_of(operands[-1])) not in OPERATIONS:
+        unsupported(f"`{name}` of {operands[-1]}")
+    return Operation(name, tuple(operands), result, "own")
+
+
+def operation_for(trace: Trace, name: str, dtypes: Sequence[np.dtype]) -> Operation:
     """For a ufunc's loop on these operands and this result."""
+    if trace.has_own_maths:
+        return own_operation(name, dtypes)
     *operands, result = elements = tuple(checked_dtype(dtype).name for dtype in dtypes)
     operation, kind = Operation(name, tuple(operands), result), dtypes[0].kind
     if len(set(operands)) == 1 and operands[0] != "float16":
@@ -49,7 +61,7 @@ def operation_for(name: str, dtypes: Sequence[np.dtype], is_exact: bool) -> Oper
             return operation
         if name in _CAN_WARN.get(kind, ()):
             return operation._replace(can_warn=True)
-        if not is_exact and name in _APPROXIMATED.get(kind, ()):
+        if not trace.is_exact and name in _APPROXIMATED.get(kind, ()):
             return operation._replace(method="approximate", can_warn=True)
     if not numpy_behaviour.inner_loop(name, elements):
         unsupported(f"`{name}` of {operands[0]} with this NumPy")
@@ -82,6 +94,8 @@ def cast(trace: Trace, node: Node, dtype: np.dtype) -> Node:
     source, kinds = node.dtype, node.dtype.kind + checked_dtype(dtype).kind
     if source.type is dtype.type:
         return node
+    if trace.has_own_maths:
+        return mapped(trace, own_operation("cast", (source, dtype)), node, dtype=dtype)
     is_safe = np.can_cast(source, dtype)
     if (kinds[0] == "c" and kinds[1] not in "cb") or (dtype == np.float16 and not is_safe):
         unsupported(f"a cast from {source} to {dtype}")
@@ -94,7 +108,7 @@ def cast(trace: Trace, node: Node, dtype: np.dtype) -> Node:
 def computed(trace: Trace, name: str, *arguments: Node) -> Map:
     """A ufunc on nodes of its loop's own dtypes."""
     dtypes = getattr(np, name).resolve_dtypes((*(each.dtype for each in arguments), None))
-    return mapped(trace, operation_for(name, dtypes, True), *arguments, dtype=dtypes[-1])
+    return mapped(trace, operation_for(trace, name, dtypes), *arguments, dtype=dtypes[-1])
 
 
 def selected(trace: Trace, condition: Node, chosen: Node, otherwise: Node) -> Map:

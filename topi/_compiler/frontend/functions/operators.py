@@ -18,7 +18,7 @@ from .ufuncs import Elements, apply, kind_of, power, write_out
 Function = Callable[..., object]
 
 # fmt: off
-_UFUNCS = {
+UFUNCS = {
     "add": np.add, "sub": np.subtract, "mul": np.multiply, "truediv": np.divide, "pow": np.power,
     "floordiv": np.floor_divide, "mod": np.remainder, "and": np.bitwise_and, "or": np.bitwise_or,
     "xor": np.bitwise_xor, "lshift": np.left_shift, "rshift": np.right_shift,
@@ -33,6 +33,12 @@ _SAME_ON_FLOAT_SCALARS = np.add, np.subtract, np.multiply, np.divide, np.negativ
 
 def _raised(trace: Trace, function: Function, base: Traced, exponent: Traced) -> Elements:
     """`**` sends some exponents to other ufuncs, and which ones depends on NumPy's version."""
+    is_of_array = is_array(base) and not trace.array(base).is_scalar
+    if trace.has_own_maths and not (is_of_array and kind_of(trace, base) == np.dtype(bool)):
+        is_root = is_number(exponent) and trace.objects.is_among(exponent, (0.5,))
+        if is_root and not is_of_array:  # A scalar takes no square root for it.
+            return apply(trace, np.power, base, exponent)
+        return power(trace, base, exponent)
     if is_array(exponent) and not trace.array(exponent).shape:
         unsupported("an exponent that the region computes")
     if is_number(exponent) and trace.objects.is_among(exponent, routes.SPECIAL_EXPONENTS):
@@ -63,6 +69,8 @@ def _define(ufunc: np.ufunc, plain: Function, in_place: Function | None) -> None
     @means(plain, takes_selections=True)
     def operated(trace: Trace, *operands: Traced) -> Traced:
         result = result_of(trace, plain, operands)
+        if trace.has_own_maths:
+            return result
         if isinstance(result, Selection):
             if ufunc is np.multiply and isinstance(operands[1], Selection):
                 routes.require_no_swap(result.whole)
@@ -83,6 +91,6 @@ def _define(ufunc: np.ufunc, plain: Function, in_place: Function | None) -> None
         means(in_place, takes_selections=True)(updated)
 
 
-for _name, _ufunc in _UFUNCS.items():
+for _name, _ufunc in UFUNCS.items():
     _define(_ufunc, vars(operator)[f"__{_name}__"], vars(operator).get(f"__i{_name}__"))
 MEANINGS[abs] = MEANINGS[operator.abs]

@@ -55,7 +55,6 @@ def _written_out(
         )
     trace.location = line
     assert result
-
     return result
 
 
@@ -69,19 +68,20 @@ def reduced(
 ) -> Node:
     """`like` is the array that NumPy is given, if the terms are a cast of it."""
     dtype, rank = terms.dtype, len(terms.shape)
-    if dtype.kind == "c" or dtype == np.float16:
+    if dtype.kind not in "biuf" or dtype == np.float16:
         unsupported(f"a reduction of {dtype}")
     order = iteration_order(rank, [(like or terms).strides])
     long = [axis for axis in order if terms.shape[axis] != 1]
     if not set(long) & set(axes):
         unsupported("a reduction of single elements")
-    is_float_sum = name == "add" and dtype.kind == "f"
+    is_float_sum = name == "add" and dtype.kind == "f" and not trace.has_own_maths
     pairwise = _trailing(terms, long, axes) if is_float_sum else 0
     shape = tuple(1 if axis in axes else n for axis, n in enumerate(terms.shape))
     strides = dense_strides(shape, dtype.itemsize, order)
     kept = [axis for axis in range(rank) if keepdims or axis not in axes]
     facts = tuple(shape[axis] for axis in kept), dtype, tuple(strides[axis] for axis in kept)
     operation = Operation(name, (dtype.name,) * 2, dtype.name, can_warn=is_float_sum)
+    operation = operation._replace(method="own") if trace.has_own_maths else operation
     own = tuple(axis for axis in long if axis in axes)
     if own == (long[-1],) and len(long) > 1 and terms.shape[own[0]] < PAIRWISE_SUMS:
         return copied(

@@ -57,15 +57,18 @@ def _require_known_strides(nodes: Sequence[Node], dtypes: Sequence[np.dtype]) ->
             unsupported("a power or a clip of an uneven array with this NumPy")
 
 
+def require_natural_exponent(trace: Trace, node: Node) -> None:
+    """A power of integers raises at a negative one."""
+    if not ((exponent := _known_source(node)) and exponent.value >= 0):
+        unsupported("a power of integers by an array")
+    trace.objects.require(f"{exponent.source} >= 0")
+
+
 def require_known_route(
     trace: Trace, operation: Operation, nodes: Sequence[Node], dtypes: Sequence[np.dtype]
 ) -> None:
     """`nodes` are the operands before their casts to the loop's `dtypes`."""
     is_power, exponent = operation.name == "power", _known_source(nodes[-1])
-    if is_power and dtypes[0].kind == "i":  # The loop raises at a negative exponent.
-        if not (exponent and exponent.value >= 0):
-            unsupported("a power of integers by an array")
-        trace.objects.require(f"{exponent.source} >= 0")
     if dtypes[0].kind not in "fc":
         return
     for node in nodes:

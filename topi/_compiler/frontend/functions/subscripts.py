@@ -9,13 +9,13 @@ import numpy as np
 from ...errors import unsupported
 from ...guards.objects import Known, is_integer
 from ...guards.sizes import Integer
-from ...ir.layout import common_shape, dense_strides, iteration_order
-from ...ir.nodes import Lookup, Node, Number, Operation
+from ...ir.layout import common_shape, copy_order, dense_strides, iteration_order
+from ...ir.nodes import Lookup, Node, Number, positions_along
 from ..trace import Trace, Traced, Tracer, is_array, new_array
 from .operations import cast, computed, mapped, selected, snapshot
 from .selections import Selection, selection_of, shared_mask
 from .table import means
-from .views import Item, indexed
+from .views import Item, indexed, one_axis, ravel, with_new_axes
 from .writes import assign, stored_value
 
 _INDEX = np.dtype(np.int64)
@@ -53,28 +53,49 @@ def _mask(trace: Trace, items: Sequence[Traced]) -> Tracer | None:
     return trace.array(items[0]) if is_mask else None
 
 
-def _gathered(trace: Trace, x: Tracer, items: Sequence[Traced]) -> Tracer:
-    """NumPy copies whole rows as quickly as a kernel would, so only points are looked up."""
-    if len(items) != x.ndim or not all(is_array(item) or is_integer(item) for item in items):
+def _spelled_out(trace: Trace, items: Sequence[Traced], rank: int) -> list[Traced]:
+    """With an item for each axis."""
+    dots = next((k for k, item in enumerate(items) if _is_dots(trace, item)), len(items))
+    rest = items[dots + 1 :]
+    return [*items[:dots], *[slice(None)] * (rank - dots - len(rest)), *rest]
+
+
+def gathered(trace: Trace, x: Tracer, items: Sequence[Traced]) -> Tracer:
+    """NumPy copies whole rows as quickly as a kernel would, so `jit` only looks up points."""
+    items = _spelled_out(trace, items, x.ndim)
+    picked = [k for k, item in enumerate(items) if is_array(item) or is_integer(item)]
+    slices = [k for k, item in enumerate(items) if isinstance(item, slice)]
+    takes_rows = trace.has_own_maths and picked[-1] - picked[0] == len(picked) - 1
+    if not len(items) == len(picked) + len(slices) == x.ndim or (slices and not takes_rows):
         unsupported("a subscript by an array beside a slice")
-    table = indexed(x, [slice(None) if is_array(item) else trace.integer(item) for item in items])
-    indices = [trace.array(item).node for item in items if is_array(item)]
-    shape = common_shape([each.shape for each in indices])
-    orders = [iteration_order(len(each.shape), [each.strides]) for each in indices]
-    if any(each.dtype.kind not in "iu" for each in indices) or any(
-        list(o) != sorted(o) for o in orders
-    ):
+    table = _basic_view(trace, x, [slice(None) if is_array(item) else item for item in items])
+    indices = [trace.array(item) for item in items if is_array(item)]
+    common = common_shape([each.shape for each in indices])
+    orders = [iteration_order(each.ndim, [each.node.strides]) for each in indices]
+    if any(x.dtype.kind not in "iu" for x in indices) or any(list(o) != sorted(o) for o in orders):
         unsupported("indices that are not integers in C order")
-    position = Operation("position", ("int64",) * 3, "int64", can_exit=True)
 
-    def term(index: Node, n: Integer, stride: Integer) -> Node:
-        sizes = (Number((), _INDEX, (), (), size) for size in (n, stride))
-        return mapped(trace, position, cast(trace, index, _INDEX), *sizes)
-
-    terms = list(map(term, indices, table.shape, table.node.strides))
+    # The result has the axes of the slices before the indices, then theirs, then the rest.
+    before, after = picked[0], range(picked[0] + len(indices), table.ndim)
+    rank, terms = before + len(common) + len(after), []
+    for axis, (n, stride) in enumerate(zip(table.shape, table.node.strides, strict=True)):
+        extent, step = (Number((), _INDEX, (), (), size) for size in (n, stride))
+        if axis < before or axis in after:
+            shape = (n, *[1] * (rank - 1 - axis if axis < before else table.ndim - 1 - axis))
+            terms.append(computed(trace, "multiply", positions_along(shape, 0), step))
+            continue
+        index = indices[axis - before]
+        position = trace.position(index.node, n, picked[0] + axis - before)
+        index = new_array(snapshot(trace, index.node), True) if index.is_scalar else index
+        node = with_new_axes(index, range(index.ndim, index.ndim + len(after))).node
+        terms.append(mapped(trace, position, cast(trace, node, _INDEX), extent, step))
     offsets = functools.reduce(functools.partial(computed, trace, "add"), terms)
-    strides = dense_strides(shape, x.dtype.itemsize)
-    return new_array(trace.add(Lookup(shape, x.dtype, strides, (table.node, offsets))))
+    kept = [axis for axis in copy_order(table.node.strides) if axis < before or axis in after]
+    order = [axis if axis < before else axis + rank - table.ndim for axis in kept]
+    strides = dense_strides(
+        offsets.shape, x.dtype.itemsize, (*range(before, before + len(common)), *order)
+    )
+    return new_array(trace.add(Lookup(offsets.shape, x.dtype, strides, (table.node, offsets))))
 
 
 def _known_element(trace: Trace, array: Known, indices: Sequence[Known]) -> Known:
@@ -98,16 +119,18 @@ def read(trace: Trace, a: Traced, index: Traced) -> Traced:
     if mask := _mask(trace, items):
         return selection_of(trace, x, mask)
     if any(map(is_array, items)):
-        return _gathered(trace, x, items)
+        return gathered(trace, x, items)
     view = _basic_view(trace, x, items)
     return new_array(snapshot(trace, view.node)) if is_element and not view.shape else view
 
 
 @means(np.take, np.ndarray.take)
-def take(trace: Trace, a: Traced, indices: Traced) -> Tracer:
+def take(trace: Trace, a: Traced, indices: Traced, axis: Traced = None) -> Tracer:
     if not is_array(indices) or trace.array(indices).dtype == np.uint64:
         unsupported("these indices")
-    return _gathered(trace, trace.array(a), [indices])
+    x = ravel(trace, a) if trace.is_none(axis) else trace.array(a)
+    before = 0 if trace.is_none(axis) else one_axis(trace, axis, x.ndim)
+    return new_array(snapshot(trace, gathered(trace, x, [*[slice(None)] * before, indices]).node))
 
 
 @means(operator.setitem, takes_selections=True)

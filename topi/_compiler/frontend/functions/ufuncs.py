@@ -10,7 +10,7 @@ from ...ir.layout import dense_strides, iteration_order
 from ...ir.nodes import Map, Node, Operation
 from ..trace import Trace, Traced, Tracer, is_array, new_array
 from . import routes
-from .operations import cast, mapped, operation_for, selected
+from .operations import cast, mapped, operation_for, own_operation, selected
 from .selections import Selection, shared_mask
 from .table import means
 from .views import with_new_axes
@@ -20,6 +20,9 @@ _WEAK = int, float, complex  # Python's numbers take their dtype from the arrays
 _COMPARISONS = np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal
 
 _SHORT_EXPONENTS = 3, 4, -2, 1.5, -0.5, -1.5  # Under `exact=False`, these take a few operations.
+
+# In topi's own maths, these exponents have operations of their own.
+OWN_POWERS = {2: "square", 3: "cube", 0.5: "sqrt", -1: "reciprocal"}
 
 Elements = Tracer | Selection
 
@@ -65,8 +68,10 @@ def apply(
 ) -> Elements:
     """`ufunc(*operands)`, on arrays, numbers and selections."""
     mask, dtypes = shared_mask(trace, operands), _loop_dtypes(trace, ufunc, operands)
-    operation = operation or operation_for(ufunc.__name__, dtypes, trace.is_exact)
+    operation = operation or operation_for(trace, ufunc.__name__, dtypes)
     given = [operand_node(trace, x, dtype) for x, dtype in zip(operands, dtypes, strict=False)]
+    if operation.name == "power" and dtypes[0].kind == "i":
+        routes.require_natural_exponent(trace, given[1])
     if operation.method == "loop":
         routes.require_known_route(trace, operation, given, dtypes)
     nodes = [cast(trace, node, dtype) for node, dtype in zip(given, dtypes, strict=False)]
@@ -78,7 +83,21 @@ def apply(
     return new_array(result) if mask is None else Selection(result, mask)
 
 
+def _own_power(trace: Trace, base: Traced, exponent: Traced) -> Elements:
+    is_real = is_number(exponent) and type(exponent.value) in (int, float, np.float32, np.float64)
+    if is_real and is_number(exponent) and trace.objects.is_among(exponent, tuple(OWN_POWERS)):
+        dtype = _loop_dtypes(trace, np.power, (base, exponent))[0]
+        name = OWN_POWERS[trace.objects.fixed(exponent)]  # type: ignore[index]
+        if dtype.kind not in "iu" or name != "reciprocal":
+            operation, node = own_operation(name, (dtype, dtype)), trace.array(base).node
+            result = mapped(trace, operation, cast(trace, node, dtype), dtype=dtype)
+            return new_array(result)
+    return apply(trace, np.power, base, exponent)
+
+
 def power(trace: Trace, base: Traced, exponent: Traced) -> Elements:
+    if trace.has_own_maths:
+        return _own_power(trace, base, exponent)
     operation = None
     if not trace.is_exact and isinstance(exponent, Known) and type(exponent.value) in (int, float):
         element = _loop_dtypes(trace, np.power, (base, exponent))[0].name

@@ -47,6 +47,7 @@ def assign(trace: Trace, target: Tracer, value: Node) -> None:
         raise TypeError("a scalar cannot be written to")
     # NumPy copies such a line element by element, in an order that then shows.
     is_uneven = target.ndim == 1 and value.shape and value.strides[-1] != target.node.strides[0]
+    is_uneven = is_uneven and not trace.has_own_maths
     if is_uneven and places_overlap(place_of(value), place_of(target.node)) != "apart":
         unsupported("a copy between overlapping lines of different strides")
     value = cast(trace, _fitted(value, target), target.dtype)
@@ -90,14 +91,12 @@ def _like(trace: Trace, a: Traced, dtype: Traced = None, order: Traced = "K") ->
     x = trace.array(a)
     own = x.dtype if trace.is_none(dtype) else trace.dtype(dtype)
     orders = {"K": copy_order(x.node.strides), "C": None, "F": tuple(range(x.ndim))[::-1]}
-    if not x.shape:
-        unsupported("an array with no axes")
     strides = dense_strides(x.shape, own.itemsize, orders[str(trace.option(order))])
     return Temporary(x.shape, own, strides, ())
 
 
 def _filled(trace: Trace, blank: Node, value: Node) -> Tracer:
-    return new_array(copied(trace, value, blank.shape, blank.strides))
+    return new_array(copied(trace, value, blank.shape, blank.strides), is_array=True)
 
 
 @means(np.copy)
@@ -107,12 +106,13 @@ def copy(trace: Trace, a: Traced, order: Traced = "K") -> Tracer:
 
 @means(np.ndarray.copy)
 def copy_method(trace: Trace, a: Traced, order: Traced = "C") -> Tracer:
-    return copy(trace, a, order)
+    (result := copy(trace, a, order)).is_array = not trace.array(a).is_scalar
+    return result
 
 
 @means(np.empty_like)
 def empty_like(trace: Trace, prototype: Traced, /, dtype: Traced = None) -> Tracer:
-    return new_array(_like(trace, prototype, dtype))
+    return new_array(_like(trace, prototype, dtype), is_array=True)
 
 
 @means(np.zeros_like)

@@ -4,7 +4,7 @@ A plan is a list of commands on registers. The first ones read the arguments and
 conditions, and the rest allocate arrays and launch kernels. Only kernels are compiled for a plan.
 """
 
-from ...codegen.subset import Word, c_function, half_word_at
+from ...codegen.subset import Word, c_function, half_word_at, narrowed
 from ...guards.sizes import LARGEST_INTEGER
 from .launcher import launch
 from .records import (
@@ -22,7 +22,7 @@ from .records import (
     new_tuple,
     set_item,
 )
-from .tiles import diagnose, hold_error
+from .tiles import call_object, diagnose, hold_error
 
 as_integer, as_any_integer = (
     c_function("PyLong_AsSsize_t"),
@@ -43,11 +43,9 @@ def read_array(command: Word, array: Word, ndarray: int, registers: Word) -> int
     if array[TYPE] != ndarray or half_word_at(array + 8 * RANK) != command[5]:
         return 0
     dtype, flags = array[DTYPE] + HEAD, half_word_at(array + 8 * FLAGS)
-    if (
-        dtype[DTYPE_CODE] != command[4]
-        or dtype[METADATA]
-        or flags & (command[6] | WARNS_ON_WRITE) != command[6]
-    ):
+    if command[4] and (dtype[DTYPE_CODE] != command[4] or dtype[METADATA]):
+        return 0
+    if flags & command[6] != command[7]:
         return 0
     if array[BASE] and (array[BASE] + HEAD)[TYPE] == ndarray:
         flags = half_word_at(array[BASE] + HEAD + 8 * FLAGS)
@@ -75,6 +73,10 @@ def check(command: Word, program: Word, arguments: Word, registers: Word) -> Wor
             if code == Command.NUMBER:
                 for k in range(command[4]):
                     own[k] = (given + HEAD)[k]
+            elif code == Command.FLOAT32:
+                own[0] = narrowed((given + HEAD)[0])
+            elif code == Command.OBJECT:
+                own[0] = given
             elif code == Command.INTEGER:
                 own[1] = 0
                 own[0] = as_any_integer(given, own + 8)
@@ -99,6 +101,16 @@ def check(command: Word, program: Word, arguments: Word, registers: Word) -> Wor
     return command
 
 
+def keep(run: Word, command: Word, array: Word) -> None:
+    """The object that a command has made, and its address. With none, Python has an error."""
+    run[Run.REGISTERS + command[2]] = array
+    if array:
+        run[Run.REGISTERS + command[3]] = (array + HEAD)[DATA]
+    else:
+        hold_error(run)
+        run[Run.IS_STOPPED] = 1
+
+
 def make_array(run: Word, command: Word) -> None:
     registers, rank = run + 8 * Run.REGISTERS, command[5]
     sizes = registers + 8 * run[Run.PROGRAM][Program.REGISTERS]  # There is room after them.
@@ -107,12 +119,19 @@ def make_array(run: Word, command: Word) -> None:
     incref(command[4])
     strides = sizes + 8 * rank if command[6] else 0
     array = new_array(run[Run.PROGRAM][Program.NDARRAY], command[4], rank, sizes, strides, 0, 0, 0)
-    registers[command[2]] = array
-    if array:
-        registers[command[3]] = (array + HEAD)[DATA]
+    keep(run, command, array)
+
+
+def call_python(run: Word, command: Word) -> None:
+    registers, arguments = run + 8 * Run.REGISTERS, new_tuple(command[1] - 5)
+    for k in range(command[1] - 5 if arguments else 0):
+        incref(registers[command[5 + k]])
+        set_item(arguments, k, registers[command[5 + k]])
+    if arguments:
+        keep(run, command, call_object(command[4], arguments))
     else:
-        hold_error(run)
-        run[Run.IS_STOPPED] = 1
+        keep(run, command, arguments)
+    decref(arguments)
 
 
 def execute(run: Word, command: Word) -> int:
@@ -125,6 +144,8 @@ def execute(run: Word, command: Word) -> int:
             compute(command, registers)
         elif code == Command.ALLOCATE:
             make_array(run, command)
+        elif code == Command.CALL:
+            call_python(run, command)
         elif code == Command.FREE:
             decref(registers[command[2]])
             registers[command[2]] = 0

@@ -5,6 +5,7 @@ finds them awake, and then sleep on a lock. The caller posts its run, opens the 
 itself. It leaves only after it has closed the job and seen that no worker is inside.
 """
 
+from ...._runtime.pool import ALONE
 from ...codegen.subset import Word, add_to, c_function, exchange, pause, reread
 from .records import Board, Launch, Program, Run, Seat, allocate, free
 from .tiles import (
@@ -112,6 +113,7 @@ def launch(run: Word, command: Word) -> int:
     threads = work // run[Run.PROGRAM][Program.WORK_PER_THREAD]
     threads = threads if threads < board[Board.THREADS] else board[Board.THREADS]
     is_shared = (threads > 1) & (rows >= 2 * command[Launch.TILE_ROWS])
+    is_shared &= not run[Run.WATCHED] & ALONE
     if not is_shared or not is_worth_sharing(board, work) or exchange(board, Board.IS_TAKEN, 1):
         threads = 1
     cursors = 8 * LINE_WORDS * threads

@@ -8,8 +8,10 @@ from ...codegen.subset import c_function
 class Command(enum.IntEnum):
     """A command is this code, its length in words, and its operands, most of them registers."""
 
-    ARRAY = enum.auto()  # Argument, first register, dtype's code, rank, flags that must be set.
+    ARRAY = enum.auto()  # Argument, first register, dtype's code or 0, rank, flags, their values.
+    OBJECT = enum.auto()  # Argument, register.
     INTEGER = enum.auto()  # Argument, register.
+    FLOAT32 = enum.auto()  # Argument, which is Python's float; register.
     NUMBER = enum.auto()  # Argument, register, words.
     MULTIPLY_ADD = enum.auto()  # Result, two factors, addend.
     DIVIDE = enum.auto()  # Result, dividend, divisor.
@@ -20,6 +22,7 @@ class Command(enum.IntEnum):
     CHECKED = enum.auto()  # The plan's work. All conditions hold by now.
     ALLOCATE = enum.auto()  # Object, address, dtype itself, rank, has strides; extents, strides.
     FREE = enum.auto()  # Object.
+    CALL = enum.auto()  # Object, address, function itself; the objects that it takes.
     LAUNCH = enum.auto()  # See `Launch`.
     RETURN = enum.auto()  # Objects.
 
@@ -37,9 +40,9 @@ class Call:
 
 
 class Patch:
-    """A tile adds to a word its first row and its rows, each times a register, and scratch."""
+    """A tile adds to a word its first row, rows and number, each times a register, and scratch."""
 
-    WORD, PER_FIRST, PER_ROW, IS_LOCAL, LENGTH = range(5)
+    WORD, PER_FIRST, PER_ROW, PER_TILE, IS_LOCAL, LENGTH = range(6)
 
 
 class Program:

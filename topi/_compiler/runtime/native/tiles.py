@@ -58,10 +58,10 @@ def diagnose(run: Word, number: int, words: int) -> None:
     give_gil(state)
 
 
-def run_tile(run: Word, scratch: Word, first_row: int, rows: int) -> None:
+def run_tile(run: Word, scratch: Word, tile: int, rows: int) -> None:
     """A kernel's words go at the start of scratch."""
     launch, registers = run[Run.LAUNCH], run + 8 * Run.REGISTERS
-    each = launch + 8 * Launch.CALLS
+    each, first_row = launch + 8 * Launch.CALLS, tile * launch[Launch.TILE_ROWS]
     while each < launch + 8 * launch[Launch.LENGTH]:
         for k in range(each[Call.WORDS]):
             scratch[k] = registers[each[Call.FIRST + k]]
@@ -70,6 +70,7 @@ def run_tile(run: Word, scratch: Word, first_row: int, rows: int) -> None:
             moved = (
                 first_row * registers[patch[Patch.PER_FIRST]]
                 + rows * registers[patch[Patch.PER_ROW]]
+                + tile * registers[patch[Patch.PER_TILE]]
             )
             scratch[patch[Patch.WORD]] += moved + scratch * patch[Patch.IS_LOCAL]
             patch += 8 * Patch.LENGTH
@@ -105,7 +106,7 @@ def take_tiles(run: Word, thread: int, scratch: Word) -> None:
             if tile >= end:
                 break
             run_tile(
-                run, scratch, tile * height, height if tile < tiles - 1 else rows - tile * height
+                run, scratch, tile, height if tile < tiles - 1 else rows - tile * height
             )
             unpolled += tile_work
             if not thread and unpolled > POLLED_WORK and run[Run.THREAD_STATE]:
