@@ -17,8 +17,8 @@ from .._compiler.frontend.functions.operations import (
 from .._compiler.frontend.functions.reductions import reduced
 from .._compiler.frontend.functions.views import indexed
 from .._compiler.frontend.trace import Trace, Tracer, new_array
-from .._compiler.ir.nodes import Node, Positions, is_memory, viewed
 from .._compiler.ir.indexing import Coordinate
+from .._compiler.ir.nodes import Node, Positions, is_memory, viewed
 from .._lang.maths.elements import computed_as
 from .._lang.reductions.aggregations import Aggregation
 from .._ops.reduce import reduce

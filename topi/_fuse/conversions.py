@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from .purity import instructions
 from .proxy import Proxy, recorded
+from .purity import instructions
 
 
 def _asking(convert: Any) -> Any:

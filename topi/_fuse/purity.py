@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from . import protocols  # noqa: F401
 from .._compiler.frontend.functions import MEANINGS
 from .._compiler.guards.objects import NUMBER_TYPES
+from . import protocols  # noqa: F401
 from .protocols.functions import CALLED, REWRITTEN
 from .proxy import Proxy
 

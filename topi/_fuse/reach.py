@@ -28,8 +28,8 @@ from .._compiler.guards.objects import NUMBER_TYPES
 from .._runtime.wrapper import Wrapper
 from .conversions import is_converted, tests_exact_type
 from .errors import refuse
-from .purity import instructions
 from .proxy import Proxy
+from .purity import instructions
 
 # A search gives up after this many references, which take about a millisecond.
 MOST_REFERENCES = 5000

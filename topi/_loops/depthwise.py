@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import types
 
-from .._lang.maths.scalars import greater, lesser, select
+from .._lang.maths.scalars import greater, lesser
 from .._lang.memory.buffer import Buffer, BufferType, address_at, either, reads
 from .._lang.memory.lanes import lane_function, loaders, put, record_reader
 from .._lang.memory.moves import per_line, prefetch_outer

@@ -12,7 +12,7 @@ import numpy as np
 from numba import types
 from numba.core import config
 
-from .._lang.glue.kernel_calls import QUIET_WORDS, address_in, call_quietly, python_tuple
+from .._lang.glue.objects import QUIET_WORDS, address_in, call_quietly, python_tuple
 from .._lang.maths.scalars import select
 from .._lang.memory.atomics import add_to, exchange, pause, reread
 from .._lang.memory.buffer import Buffer, BufferType, reads, stack

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from numba import types
 
 from .._lang.maths.scalars import greater, lesser, select
-from .._lang.memory.buffer import Buffer, BufferType, reads, stack, writes
+from .._lang.memory.buffer import Buffer, BufferType, reads, writes
 from .._lang.memory.edges import extended
 from .._lang.memory.lanes import bundle_loader, loaders, put, put_some, record_reader
 from .._lang.memory.moves import per_line, prefetch

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._loops.replay import MOST_SIGNED, MOST_SIGNED_VALUES, WRITTEN, sign
+from .._loops.signature import MOST_SIGNED, MOST_SIGNED_VALUES, WRITTEN, sign
 from .._runtime.calls import Arguments, Call, Repeat, Result, operator
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._lang.glue.kernel_calls import RAISED
+from .._lang.glue.objects import RAISED
 from .._loops.relay import BUSY, await_bell, flat, lead, most_shares, recipe_for
 from .._runtime import pool
 from .._runtime.compiler import Kernel

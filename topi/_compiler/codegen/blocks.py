@@ -18,9 +18,10 @@ from llvmlite import ir
 from ..._lang.maths import control
 from ..._lang.maths.elements import I32, I64
 from ..._lang.maths.values import Value
+from ..._runtime import engine
 from ..ir.loops import Expression, Kernel
 from ..ir.nodes import identity_of
-from . import engine, operations
+from . import operations
 from .memory import (
     ADDRESS,
     advanced,

@@ -14,9 +14,9 @@ from llvmlite import ir
 from ..._lang.maths import control
 from ..._lang.maths.elements import I64
 from ..._lang.maths.values import Value
+from ..._runtime import engine
 from ..guards.numpy_behaviour import PAIRWISE_SUMS
 from ..ir.loops import Kernel
-from . import engine
 from .blocks import BlockEmitter, Operands, Scratch
 from .folds import Folder
 from .memory import ADDRESS, advanced, size_of, store, word

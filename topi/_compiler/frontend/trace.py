@@ -14,7 +14,18 @@ from ..errors import unsupported
 from ..guards.objects import NUMBER_TYPES, Known, ObjectGuards, is_integer, is_plain_dtype
 from ..guards.sizes import LARGEST_INTEGER, History, Integer, Shape, Size, Sizes, known_equal
 from ..ir.layout import extent
-from ..ir.nodes import ArraySymbols, Graph, Input, Location, Map, Node, Number, Operation, View, writes_input
+from ..ir.nodes import (
+    ArraySymbols,
+    Graph,
+    Input,
+    Location,
+    Map,
+    Node,
+    Number,
+    Operation,
+    View,
+    writes_input,
+)
 
 WARNS_ON_WRITE = 1 << 31  # A flag of what `broadcast_arrays` gives.
 

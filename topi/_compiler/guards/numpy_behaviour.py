@@ -24,12 +24,6 @@ _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c
 _StridedLoop = ctypes.CFUNCTYPE(ctypes.c_int, *[ctypes.c_void_p] * 5)
 
 
-def c_api_entry(table: str, number: int) -> int:
-    """The address of a function of NumPy's C API, which has a fixed number in its table."""
-    entries = _capsule_pointer(getattr(np._core._multiarray_umath, table), None)  # type: ignore[attr-defined]
-    return ctypes.c_size_t.from_address(entries + 8 * number).value
-
-
 def ufunc_named(name: str) -> np.ufunc:
     return dispatched(np.ndarray.clip, "f8", 0, 1)[0] if name == "clip" else getattr(np, name)
 

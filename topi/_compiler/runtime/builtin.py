@@ -7,9 +7,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..._runtime import pool
+from ..._runtime import engine, pool, subset
 from ..._runtime.cpus import cpus
-from ..codegen import engine, subset
 from .native.interpreter import run_plan
 from .native.records import Board
 

@@ -10,7 +10,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ..codegen import engine, kernels
+from ..._runtime import engine
+from ..codegen import kernels
 from ..frontend.regions import Region
 from ..guards import float_errors
 from ..ir.loops import Launch

@@ -12,7 +12,7 @@ from ..._compiler.guards.objects import NUMBER_TYPES
 from ..._ops.map.functions import clipping
 from ..._runtime.calls import NeedsValues
 from ..errors import Refusal, refusal, refuse, refusing
-from ..proxy import FLOAT_TYPES, Proxy, elementwise, lifted, recorded, tape_of
+from ..proxy import FLOAT_TYPES, Proxy, elementwise, recorded, tape_of
 from ..tape import Tape
 from .writes import assign, assign_result, copyto, delivered, methods
 

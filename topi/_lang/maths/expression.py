@@ -8,6 +8,7 @@ from .numba_types import value_type
 from .operations import OPERATIONS, cast, kind_of
 from .values import Value
 
+
 class Step(NamedTuple):
     operation: str  # One of `OPERATIONS`, "cast", or "read".
     element: str  # Of its result.

@@ -18,8 +18,7 @@ from ..maths.expression import Expression
 from ..maths.numba_types import storage_type
 from ..maths.scalars import from_parts
 from ..maths.values import Value, splat
-from .buffer import ADDRESS, BufferType, emit_stack, load, locate
-from .lanes import are_neighbours
+from .buffer import ADDRESS, BufferType, emit_stack, locate
 from .moves import LINE_BYTES, emit_prefetch
 
 # Fetching this far ahead keeps memory busy during arithmetic. Further wastes more at the end of

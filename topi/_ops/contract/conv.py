@@ -10,7 +10,7 @@ from ..._args.arrays import as_array
 from ..._args.folding import Described, Loop, describe, merge
 from ..._args.hints import Integers, Out
 from ..._args.windows import Window
-from ..._runtime.calls import Call, bound, operator, planner
+from ..._runtime.calls import Call, operator, planner
 from ..._runtime.dispatch import EMPTY, Route, choose, memoised
 from ..copy import copy_into
 from ..results import deliver, on_reference

@@ -1,1 +1,1 @@
-"""The part of the runtime that is machine code, written in the subset of `codegen/subset.py`."""
+"""The part of the runtime that is machine code, written in the subset of `_runtime/subset.py`."""

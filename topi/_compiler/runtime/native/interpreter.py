@@ -4,7 +4,7 @@ A plan is a list of commands on registers. The first ones read the arguments and
 conditions, and the rest allocate arrays and launch kernels. Only kernels are compiled for a plan.
 """
 
-from ...codegen.subset import Word, c_function, half_word_at, narrowed
+from ...._runtime.subset import Word, c_function, half_word_at, narrowed
 from ...guards.sizes import LARGEST_INTEGER
 from .launcher import launch
 from .records import (

@@ -6,7 +6,7 @@ itself. It leaves only after it has closed the job and seen that no worker is in
 """
 
 from ...._runtime.pool import ALONE
-from ...codegen.subset import Word, add_to, c_function, exchange, pause, reread
+from ...._runtime.subset import Word, add_to, c_function, exchange, pause, reread
 from .records import Board, Launch, Program, Run, Seat, allocate, free
 from .tiles import (
     LINE_WORDS,

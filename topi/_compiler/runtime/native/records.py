@@ -2,7 +2,7 @@
 
 import enum
 
-from ...codegen.subset import c_function
+from ...._runtime.subset import c_function
 
 
 class Command(enum.IntEnum):

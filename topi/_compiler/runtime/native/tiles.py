@@ -1,7 +1,7 @@
 """One thread's part of a launch: it takes tiles, and runs the launch's kernels on each."""
 
+from ...._runtime.subset import Word, add_to, c_function, call, reread
 from ...codegen.operations import EXIT
-from ...codegen.subset import Word, add_to, c_function, call, reread
 from .records import (
     Call,
     Launch,

@@ -4,7 +4,7 @@ from typing import Any
 
 from numba import types
 
-from .._lang.glue.kernel_calls import (
+from .._lang.glue.objects import (
     MOST_WORDS,
     address_in,
     call_kernel,

@@ -1,4 +1,4 @@
-"""A small subset of Python, compiled to LLVM IR, in which `runtime/native` is written.
+"""A small subset of Python, compiled to LLVM IR, in which topi's native runtime is written.
 
 Numba would take seconds to compile that code on a first run, and this takes a tenth of one.
 
@@ -8,8 +8,8 @@ Every value is a 64-bit `Word`. A subscript reads or writes memory: `p[i]` is th
 """
 
 import ast
+import functools
 import inspect
-import operator
 import textwrap
 from collections.abc import Callable
 from types import FunctionType
@@ -17,11 +17,10 @@ from typing import NamedTuple, NoReturn
 
 from llvmlite import ir
 
-from ..._lang.maths import control
-from ..._lang.maths.elements import I32, I64
-from ..._lang.maths.values import Value
-from ..._runtime.target import target
 from . import engine
+from .target import target
+
+I32, I64 = ir.IntType(32), ir.IntType(64)
 
 
 class Word(int):
@@ -54,9 +53,9 @@ def c_function(name: str, returns_int: bool = False) -> Primitive:
 
     def emit(builder: ir.IRBuilder, *arguments: ir.Value) -> ir.Value:
         signature = ir.FunctionType(I32 if returns_int else I64, [I64] * len(arguments))
-        result = builder.call(
-            control.declared(builder.module, engine.imported(name), signature), arguments
-        )
+        module, symbol = builder.module, engine.imported(name)
+        function = module.globals.get(symbol) or ir.Function(module, signature, symbol)
+        result = builder.call(function, arguments)
         return builder.sext(result, I64) if returns_int else result
 
     IMPORTS.append(name)
@@ -77,6 +76,20 @@ def _pause(builder: ir.IRBuilder) -> ir.Value:
 def _call(builder: ir.IRBuilder, address: ir.Value, *arguments: ir.Value) -> ir.Value:
     signature = ir.FunctionType(I64, [I64] * len(arguments))
     return builder.call(builder.inttoptr(address, signature.as_pointer()), arguments)
+
+
+def call_on_words(count: int) -> Primitive:
+    """It calls an address with the first so many words at another."""
+
+    def emit(builder: ir.IRBuilder, address: ir.Value, words: ir.Value) -> ir.Value:
+        return _call(builder, address, *(builder.load(_place(builder, words, I64(k))) for k in range(count)))
+
+    return Primitive(emit)
+
+
+def local_words(count: int) -> Primitive:
+    """It gives the address of so many words on the stack, and is not for use in a loop."""
+    return Primitive(lambda builder: builder.ptrtoint(builder.alloca(ir.ArrayType(I64, count)), I64))
 
 
 def _atomic(name: str) -> Primitive:
@@ -100,26 +113,20 @@ half_word_at = Primitive(
 
 def _narrowed(builder: ir.IRBuilder, bits: ir.Value) -> ir.Value:
     """From the bits of a float64 to those of a float32."""
-    return Value(builder, bits, "int64").view("float64").to("float32").view("uint32").to("int64").ir
+    narrow = builder.fptrunc(builder.bitcast(bits, ir.DoubleType()), ir.FloatType())
+    return builder.zext(builder.bitcast(narrow, I32), I64)
 
 
 narrowed = Primitive(_narrowed)
 
-_OPERATORS: dict[type, Callable[[Value, Value], Value]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.FloorDiv: operator.truediv,  # As in C, so only for numbers that are not negative.
-    ast.Mod: operator.mod,
-    ast.BitAnd: operator.and_,
-    ast.BitOr: operator.or_,
-    ast.Eq: Value.equals,
-    ast.NotEq: Value.differs,
-    ast.Lt: operator.lt,
-    ast.LtE: operator.le,
-    ast.Gt: operator.gt,
-    ast.GtE: operator.ge,
+# Division is as in C, so only for numbers that are not negative.
+# fmt: off
+_OPERATORS = {
+    ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.FloorDiv: "sdiv", ast.Mod: "srem",
+    ast.BitAnd: "and_", ast.BitOr: "or_",
 }
+_COMPARISONS = {ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
+# fmt: on
 
 
 class _Function:
@@ -152,10 +159,10 @@ class _Function:
 
     def _target(self, node: ast.expr) -> ir.Value:
         if isinstance(node, ast.Subscript):
-            return _place(self._builder, self._value(node.value).ir, self._value(node.slice).ir)
+            return _place(self._builder, self._value(node.value), self._value(node.slice))
         return self._variables[node.id] if isinstance(node, ast.Name) else self._refuse(node)
 
-    def _value(self, node: ast.expr) -> Value:
+    def _value(self, node: ast.expr) -> ir.Value:
         builder = self._builder
         match node:
             case ast.Constant(int(number)):
@@ -168,30 +175,34 @@ class _Function:
                     result = builder.ptrtoint(self._callee(found), I64)
                 else:
                     result = I64(int(found)) if isinstance(found, int) else self._refuse(node)
-            case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]):
-                return _OPERATORS[type(op)](self._value(left), self._value(right)).to("int64")
+            case ast.BinOp(left, op, right):
+                result = getattr(builder, _OPERATORS[type(op)])(self._value(left), self._value(right))
+            case ast.Compare(left, [op], [right]):
+                sides = self._value(left), self._value(right)
+                result = builder.zext(builder.icmp_signed(_COMPARISONS[type(op)], *sides), I64)
             case ast.UnaryOp(ast.USub(), operand):
-                return -self._value(operand)
+                result = builder.neg(self._value(operand))
             case ast.UnaryOp(ast.Not(), operand):
-                return self._value(operand).equals(0).to("int64")
+                result = builder.zext(builder.not_(self._is_true(operand)), I64)
             case ast.IfExp(test, chosen, otherwise):  # Both sides are evaluated.
-                return (
-                    self._value(test).differs(0).pick(self._value(chosen), self._value(otherwise))
-                )
+                result = builder.select(self._is_true(test), *map(self._value, (chosen, otherwise)))
             case ast.Call(callee, args, []):
-                found, arguments = self._global(callee), [self._value(each).ir for each in args]
+                found, arguments = self._global(callee), [self._value(each) for each in args]
                 if isinstance(found, Primitive):
                     result = found.emit(builder, *arguments)
                 else:
                     result = builder.call(self._callee(found), arguments)  # type: ignore[arg-type]
             case _:
                 self._refuse(node)
-        return Value(builder, result, "int64")
+        return result
+
+    def _is_true(self, node: ast.expr) -> ir.Value:
+        return self._builder.icmp_signed("!=", self._value(node), I64(0))
 
     def _branch(self, test: ast.expr, yes: ir.Block, no: ir.Block) -> None:
         """`and` and `or` are only for tests."""
         if not isinstance(test, ast.BoolOp):
-            self._builder.cbranch(self._value(test).differs(0).ir, yes, no)
+            self._builder.cbranch(self._is_true(test), yes, no)
             return
         for part in test.values[:-1]:
             undecided = self._builder.append_basic_block()
@@ -228,14 +239,14 @@ class _Function:
         match node:
             case ast.Assign([ast.Tuple(targets)], ast.Tuple(values)):
                 for destination, value in zip(targets, list(map(self._value, values)), strict=True):
-                    builder.store(value.ir, self._target(destination))
+                    builder.store(value, self._target(destination))
             case ast.Assign([destination], right) | ast.AnnAssign(
                 destination, _, ast.expr() as right
             ):
-                builder.store(self._value(right).ir, self._target(destination))
+                builder.store(self._value(right), self._target(destination))
             case ast.AugAssign(destination, op, right):
                 builder.store(
-                    self._value(ast.BinOp(destination, op, right)).ir, self._target(destination)
+                    self._value(ast.BinOp(destination, op, right)), self._target(destination)
                 )
             case ast.Expr(right):
                 self._value(right)
@@ -253,7 +264,7 @@ class _Function:
                 self._loop(ast.Compare(index, [ast.Lt()], [stop]), body, [step])
             case ast.Return() | ast.Break() | ast.Continue():
                 if isinstance(node, ast.Return):
-                    builder.ret(self._value(node.value).ir if node.value else I64(0))
+                    builder.ret(self._value(node.value) if node.value else I64(0))
                 else:
                     builder.branch(self._loops[-1][isinstance(node, ast.Break)])
                 builder.position_at_end(builder.append_basic_block())  # Nothing reaches it.
@@ -266,3 +277,9 @@ def module_of(function: Callable[..., object], name: str) -> ir.Module:
     assert isinstance(function, FunctionType)
     _Function(function, module := ir.Module(), name)
     return module
+
+
+def compiled(function: Callable[..., object]) -> int:
+    """Its address."""
+    name, emit = engine.name_for(function.__name__, ()), functools.partial(module_of, function)
+    return engine.address_of(name, emit, tuple(IMPORTS), effort=1)

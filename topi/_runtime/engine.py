@@ -10,12 +10,12 @@ from collections.abc import Callable
 
 import llvmlite
 import llvmlite.binding as llvm
+import numpy as np
 from llvmlite import ir
 
-from ..._runtime import store
-from ..._runtime.signals import signals_put_off
-from ..._runtime.target import target
-from ..guards.numpy_behaviour import c_api_entry
+from . import store
+from .signals import signals_put_off
+from .target import target
 
 # All that decides machine code, apart from its name. A frozen package has none, and stays off disk.
 COMPILED = (
@@ -24,6 +24,7 @@ COMPILED = (
     "_compiler/ir/[!.]*.py",
     "_compiler/runtime/native/[!.]*.py",
     "_lang/maths/[!.]*.py",
+    "_runtime/[!.]*.py",
 )
 _SOURCES = store.digests_of(COMPILED)
 
@@ -68,6 +69,16 @@ def _loader() -> llvm.ExecutionEngine:
     return llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine(0))  # It takes the machine.
 
 
+_capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+
+
+def _numpy_function(table: str, number: int) -> int:
+    entries = _capsule_pointer(getattr(np._core._multiarray_umath, table), None)  # type: ignore[attr-defined]
+    return ctypes.c_size_t.from_address(entries + 8 * number).value
+
+
 def imported(name: str) -> str:
     """The symbol under which machine code finds a function of Python's C API, or of NumPy's."""
     return f"topi_{name}"
@@ -76,7 +87,7 @@ def imported(name: str) -> str:
 @functools.cache
 def _link(name: str) -> None:
     if name in _NUMPY_FUNCTIONS:
-        llvm.add_symbol(imported(name), c_api_entry(*_NUMPY_FUNCTIONS[name]))
+        llvm.add_symbol(imported(name), _numpy_function(*_NUMPY_FUNCTIONS[name]))
     else:
         llvm.add_symbol(imported(name), ctypes.cast(ctypes.pythonapi[name], ctypes.c_void_p).value)
 
