@@ -320,16 +320,15 @@ def test_a_bad_thread_setting_is_named(monkeypatch, setting):
 @forks
 def test_helpers_linger_after_short_calls_and_then_sleep():
     script = """
-        import os, threading
+        import ctypes, os, time
         from topi._runtime import helpers
-        lingering, x = helpers.lingering, np.ones(1_100_000, "f4")
-        lingering.SHORT, helpers.cpus = 9e9, lambda: 2
-        while not lingering.pauses:
+        helpers.cpus, x = lambda: 2, np.ones(1_100_000, "f4")
+        for _ in range(5):
             assert topi.sum(x) == len(x)
-        spin, returned = lingering.kernel.call, threading.Event()
-        lingering.kernel.call = lambda *arguments: spin(*arguments) or returned.set()
-        topi.sum(x)
-        print(returned.wait(600))  # No bell follows, so the spin must end by itself.
+        seat = int(helpers.board[helpers.Board.SEATS])
+        while not ctypes.c_int64.from_address(seat + 8 * helpers.Seat.IS_ASLEEP).value:
+            time.sleep(0.001)  # No job follows, so the spin must end by itself.
+        print(topi.sum(x) == len(x))
         if not (child := os.fork()):
             os._exit(int(topi.sum(x) != len(x)))
         print(os.waitpid(child, 0)[1])
@@ -342,25 +341,24 @@ def test_awake_helpers_take_shares_from_several_callers_and_after_a_fork():
     script = """
         import os
         from concurrent.futures import ThreadPoolExecutor
-        from topi._loops import relay
         from topi._runtime import helpers
-        helpers.lingering.SHORT, helpers.cpus = 9e9, lambda: 3
+        helpers.cpus = lambda: 3
         rng = np.random.default_rng(0)
         x, weights = rng.random((2, 32, 60, 60), "f4"), rng.random((32, 1, 3, 3), "f4")
         table, rows = rng.random((5000, 64)), rng.integers(0, 5000, 40_000)
         calls = [
             lambda: topi.nn.conv(x, weights, 1, 1, 1, 32),  # Each thread has scratch of its own.
             lambda: topi.take(table, rows, 0),
+            lambda fused=topi.fuse(lambda x: np.exp(x).sum(1)): fused(table),
+            lambda: topi.argsort(table.ravel()),  # Its tasks are Python's.
         ]
         expected = [call() for call in calls]
-        while not helpers.lingering.pauses:
-            calls[0]()
 
         def agrees(k):
-            return np.array_equal(calls[k % 2](), expected[k % 2])
+            return np.array_equal(calls[k % 4](), expected[k % 4])
 
         print(all(ThreadPoolExecutor(3).map(agrees, range(300))))
-        print(helpers.lingering.board[relay._JOBS] > 0)
+        print(helpers.board[helpers.Board.JOBS] > 0)
         rows[-1] = 5000
         try:
             calls[1]()
@@ -377,7 +375,7 @@ def test_awake_helpers_take_shares_from_several_callers_and_after_a_fork():
 def test_a_helper_that_has_not_begun_holds_no_array():
     topi.set_num_threads(2)
     gate, keys = threading.Event(), np.random.default_rng(0).integers(0, 100_000, 300_000)
-    helpers.executor_for(2).submit(gate.wait)
+    helpers.start([gate.wait])
     try:
         results = [topi.argsort(keys), topi.sort(keys * 1.0)]
         left = list(map(weakref.ref, results))

@@ -7,7 +7,7 @@ import tracemalloc
 import dask.array as da
 import numpy as np
 import pytest
-from checks import peak_bytes, COMPUTED, ROOT, agrees, assert_same, sample
+from checks import COMPUTED, ROOT, agrees, assert_same, peak_bytes, sample
 from scipy import ndimage
 from test_window import SCIPY_MODES
 

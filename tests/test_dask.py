@@ -118,10 +118,10 @@ def test_the_graph_stays_small_and_tasks_take_few_chunks():
 
 def test_tasks_stay_off_the_pool():
     script = """
-        import threading, dask.array as da, topi.dask
+        import dask.array as da, topi.dask
         x = da.ones(4_000_000, dtype="f4", chunks=2_000_000)
         topi.dask.broadcast_reduce("multiply", x, 2).compute()
-        print(any(thread.name.startswith("topi") for thread in threading.enumerate()))
+        print(bool(topi._runtime.helpers.board[topi._runtime.helpers.Board.WORKERS]))
     """
     assert run_script(script, TOPI_NUM_THREADS=4) == "False"
 

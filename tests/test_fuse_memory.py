@@ -32,7 +32,12 @@ def fused(body, parameters="a", **names):
         ("t = -a; part = t[1:]; t += 1; return part", [1, 2], [-1], [1, 2]),
         ("t = np.empty_like(a); t[1:] = a[:-1]; t[0] = 7.9; return t", [1, 2], [7, 1], [1, 2]),
         ("np.add(a, 5, out=a, where=a > 1); np.copyto(a[:1], 0)", [1, 2], None, [0, 7]),
-        ("t = a.T * 2; flat = t.reshape(-1); t += 1; return flat", [[1, 2]] * 2, [2, 2, 4, 4], [[1, 2]] * 2),
+        (
+            "t = a.T * 2; flat = t.reshape(-1); t += 1; return flat",
+            [[1, 2]] * 2,
+            [2, 2, 4, 4],
+            [[1, 2]] * 2,
+        ),
         ("flat = a.T.ravel(); flat += 1; a.ravel()[1] = 0", [[1, 2]] * 2, None, [[1, 0], [1, 2]]),
     ],
 )
@@ -76,9 +81,7 @@ def test_a_bad_statement_writes_nothing_and_those_before_it_do(statement, error)
     assert a.tolist() == [5, 1, 2]
 
 
-@pytest.mark.parametrize(
-    "body", ["float(a[0, 0])", "row = a[a[0].argmax()]; a += 1"]
-)
+@pytest.mark.parametrize("body", ["float(a[0, 0])", "row = a[a[0].argmax()]; a += 1"])
 def test_a_refused_function_writes_nothing(body):
     with pytest.raises(TypeError, match="cannot be fused"):
         fused(f"a[0] = 5; {body}")(a := np.zeros((2, 2), int))

@@ -81,8 +81,8 @@ def test_neighbouring_passes_share_tiles_on_any_number_of_threads(function):
 def test_more_rounds_compile_nothing(monkeypatch):
     fused = topi.fuse(balanced)
     assert_same(fused(X, 16), balanced(X, 16), 1e-4)
-    monkeypatch.setattr(topi._runtime.helpers.lingering, "MANY", np.inf)  # It has a kernel too.
-    monkeypatch.setattr(topi._runtime.compiler, "_load_or_compile", None)
+    monkeypatch.setattr(topi._runtime.engine, "object_code", None)
+    monkeypatch.setattr(topi._runtime.store, "read", None)
     assert_same(fused(X, 48), balanced(X, 48), 1e-4)
 
 

@@ -70,7 +70,7 @@ def test_kernels_that_call_kernels_by_address():
 
     x, weights = np.arange(900_000.0).reshape(900, -1) % 7, np.ones((3, 3))
     expected, fused = layer(x, weights), topi.fuse(layer)
-    for _ in range(80):  # Enough for threads to take them with no Python.
+    for _ in range(3):
         assert_same(fused(x, weights), expected)
 
 

@@ -10,7 +10,7 @@ from numba.types import BaseTuple
 from rules import CASES, IDS, rounding_of
 
 import topi
-from topi._loops.relay import flat
+from topi._lang.glue.words import flat
 from topi._runtime import compiler, dispatch, pool
 
 PACKAGE = Path(topi.__file__).parent
@@ -57,14 +57,7 @@ def test_the_cases_run_every_kernel(monkeypatch):
     monkeypatch.setattr("topi._ops.order.words.zen_generation", lambda: 4)
     for _, name, make in CASES:
         find(topi, name)(*make())
-    of_no_operator = {
-        "await_bell",
-        "lead",
-        "run_script",
-        "relate",
-        "sign",
-    }  # They serve the pool and `fuse`.
-    assert len(factories) > 50 and factories - ran - of_no_operator == set()
+    assert len(factories) > 50 and factories - ran == {"sign"}  # That one only repeats a call.
 
 
 def test_a_plan_follows_the_number_of_threads():

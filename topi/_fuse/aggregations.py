@@ -53,7 +53,9 @@ class _Terms:
         return computed(self._trace, name, *nodes)
 
     def _where(self, condition: Node, chosen: Node, otherwise: float) -> Node:
-        return selected(self._trace, condition, chosen, self._trace.constant(otherwise, chosen.dtype))
+        return selected(
+            self._trace, condition, chosen, self._trace.constant(otherwise, chosen.dtype)
+        )
 
     def _parts(self, name: str) -> Node:
         """Of complex numbers, by their real and imaginary parts."""
@@ -66,7 +68,9 @@ class _Terms:
     def sum(self) -> Node:
         if (terms := self._terms).dtype.kind == "c":
             return self._parts("sum")
-        numbers = self._where(self._apply("equal", terms, terms), terms, 0) if self._skips_nan else terms
+        numbers = (
+            self._where(self._apply("equal", terms, terms), terms, 0) if self._skips_nan else terms
+        )
         return self._of("add", numbers)
 
     def mean(self) -> Node:
@@ -94,7 +98,10 @@ class _Terms:
         """In C order within the reduced axes. A NaN is the extreme wherever there is one."""
         terms, strides, stride = self._terms, [0] * len(self._terms.shape), _COUNT.itemsize
         for axis in sorted(self._axes, reverse=True):
-            strides[axis], stride = stride * (terms.shape[axis] != 1), stride * int(terms.shape[axis])
+            strides[axis], stride = (
+                stride * (terms.shape[axis] != 1),
+                stride * int(terms.shape[axis]),
+            )
         shape = tuple(n if own else 1 for n, own in zip(terms.shape, strides, strict=True))
         places: Node = Positions(shape, _COUNT, tuple(strides), ())
         if terms.dtype.itemsize <= 4 and self._length < 1 << 31:
@@ -108,7 +115,10 @@ class _Terms:
     def var(self, ddof: float, is_narrow: bool) -> Node:
         """From the first term, so that a large mean cancels exactly."""
         terms = cast(self._trace, self._terms, _DOUBLE)
-        first = indexed(new_array(terms), [slice(1 if k in self._axes else None) for k in range(len(terms.shape))])
+        first = indexed(
+            new_array(terms),
+            [slice(1 if k in self._axes else None) for k in range(len(terms.shape))],
+        )
         gaps = self._apply("subtract", terms, first.node)
         mean = self._apply("divide", total := self._of("add", gaps), self._length)
         if is_narrow:  # A float64 has digits to spare, so one pass will do.

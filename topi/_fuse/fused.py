@@ -50,7 +50,10 @@ def _holds_proxy(value: object) -> bool:
 def _store_into(tape: Tape, items: Sequence[object], outs: Sequence[object]) -> list[object]:
     """Every result is read before any is written. Gives them as they were."""
     copies = [elementwise(tape, np.copy, x) if type(x) is Proxy else np.asarray(x) for x in items]
-    targets = [as_out(out, x.shape, x.dtype) if out is not None else None for x, out in zip(copies, outs, strict=True)]
+    targets = [
+        as_out(out, x.shape, x.dtype) if out is not None else None
+        for x, out in zip(copies, outs, strict=True)
+    ]
     for x, target in zip(copies, targets, strict=True):
         if type(x) is Proxy and target is not None:
             tape.arguments.append(len(tape.values))
@@ -163,7 +166,9 @@ class Fused(Wrapper):
             tape.failed(error)
             raise
 
-    def _ending(self, args: Sequence[object], kwargs: dict[str, object], tape: Tape) -> tuple[_Ending | None, object]:
+    def _ending(
+        self, args: Sequence[object], kwargs: dict[str, object], tape: Tape
+    ) -> tuple[_Ending | None, object]:
         """Also what the function returned."""
         out = (kwargs := dict(kwargs)).pop("out", None) if self._owns_out else None
         returned = self._traced(tape, args, kwargs)

@@ -45,7 +45,11 @@ def labels_after(step: Step, result: Outline) -> Labels | None:
         items = args[1] if type(args[1]) is tuple else (args[1],)
         if len(outlines) == 1 and labels:
             return labels.indexed(items if ... in items else (*items, ...), x.shape)
-        return labels.refuse("A subscript by an array") if labels and labels.library != "torch" else None
+        return (
+            labels.refuse("A subscript by an array")
+            if labels and labels.library != "torch"
+            else None
+        )
     is_operator = getattr(function, "__module__", "") == "_operator"
     if is_operator or isinstance(function, np.ufunc | Function):
         if getattr(function, "signature", None):
@@ -58,7 +62,9 @@ def labels_after(step: Step, result: Outline) -> Labels | None:
         marked = np.ndarray((0,) * len(x.shape), bool, b"\0", 0, tuple(range(len(x.shape))))
         return labels.transposed(function(marked, *args[1:], **kwargs).strides)  # type: ignore[operator]
     if labels and function is np.flip:
-        axes = np.flip(np.ndarray(x.shape, bool, b"\0" * 64, 0, (0,) * len(x.shape)), *args[1:], **kwargs)
+        axes = np.flip(
+            np.ndarray(x.shape, bool, b"\0" * 64, 0, (0,) * len(x.shape)), *args[1:], **kwargs
+        )
         return labels.indexed((*[slice(None, None, -1)] * axes.ndim, ...), x.shape)
     if labels and labels.library == "matrix" and function in _RESHAPING:
         labels.refuse(f"`{function.__name__}`")  # type: ignore[attr-defined]

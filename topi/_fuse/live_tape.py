@@ -91,7 +91,9 @@ class LiveTape(Tape):
         # Whatever made a view may still hold its base, in a place that cannot be searched.
         reached = reach(*self.scope)
         others = _ways_round(array, reached._replace(arrays=reached.arrays + bases(array)))
-        is_table = all(array.nbytes > _TABLE_RATIO * self.array_at(k).nbytes for k in self.arguments)
+        is_table = all(
+            array.nbytes > _TABLE_RATIO * self.array_at(k).nbytes for k in self.arguments
+        )
         if others is None or (others and not (is_table and all(map(can_lock, others)))):
             return self._copy_of(array)
         for each in (array, *others):
@@ -170,7 +172,10 @@ class LiveTape(Tape):
             plan = plans.compiled(replay, plans.parameters_of(self))
             self.state.early_plans[key] = plan, places
             results = plan.enter(*self.values)
-        views = (view_at(results[k], access, x.dtype) for (k, access), x in zip(places, outlines, strict=True))
+        views = (
+            view_at(results[k], access, x.dtype)
+            for (k, access), x in zip(places, outlines, strict=True)
+        )
         return [next(views) if x._outline.source is None else array_of(x) for x in alive]
 
     def _run_so_far(self) -> None:

@@ -77,7 +77,9 @@ def elementwise(function: Function, trace: Trace, *operands: Traced) -> Traced:
     if function is POWER:
         return power(trace, *operands)
     kinds = [kind_of(trace, x) for x in operands]
-    dtypes = function.dtypes(tuple(k.__name__ if any(k is x for x in WEAK) else (k,) for k in kinds))  # type: ignore[union-attr]
+    dtypes = function.dtypes(
+        tuple(k.__name__ if any(k is x for x in WEAK) else (k,) for k in kinds)
+    )  # type: ignore[union-attr]
     given = [operand_node(trace, x, dtype) for x, dtype in zip(operands, dtypes, strict=False)]
     nodes = map(functools.partial(cast, trace), given, dtypes)
     result = mapped(trace, own_operation(function.name, dtypes), *nodes, dtype=dtypes[-1])

@@ -66,19 +66,26 @@ def run(tape: Tape, state: State, results: tuple[Outline, ...]) -> tuple[np.ndar
 def _computes(nest: Nest) -> str:
     source = nest.source
     steps = source.expression.steps[: -2 if nest.kernel.accumulated else None]
-    listed = ", ".join(step.operation.name for step in steps if step.operation.name not in ("read", "cast"))
+    listed = ", ".join(
+        step.operation.name for step in steps if step.operation.name not in ("read", "cast")
+    )
     if source.reduction:
         return f"{source.reduction.operation.name}.reduce" + f" of {listed}" * bool(listed)
     return listed or "a copy"
 
 
-def _described(launches: Sequence[Launch], results: Sequence[Node], inputs: Sequence[Input]) -> Iterator[str]:
+def _described(
+    launches: Sequence[Launch], results: Sequence[Node], inputs: Sequence[Input]
+) -> Iterator[str]:
     names = {node: f"array{k}" for k, node in enumerate(inputs)}
     names |= {node: f"result{k}" for k, node in enumerate(results)}
 
     def listed(memories: Sequence[Node]) -> str:
         own = (x for x in memories if not isinstance(x, Number | Positions))
-        return ", ".join(dict.fromkeys(names.setdefault(x, f"value{len(names)}") for x in own)) or "nothing"
+        return (
+            ", ".join(dict.fromkeys(names.setdefault(x, f"value{len(names)}") for x in own))
+            or "nothing"
+        )
 
     for launch in launches:
         if call := launch.call:
@@ -87,7 +94,13 @@ def _described(launches: Sequence[Launch], results: Sequence[Node], inputs: Sequ
             yield f"reads {listed(reads)}; computes {call.name}, in Python; stores {listed(stored)}"
         for nest in launch.nests:
             source, written = nest.source, [place.memory for place in nest.source.writes]
-            read = [place.memory for place in (*source.reads[: -1 if nest.kernel.accumulated else None], *source.tables)]
+            read = [
+                place.memory
+                for place in (
+                    *source.reads[: -1 if nest.kernel.accumulated else None],
+                    *source.tables,
+                )
+            ]
             line = f"reads {listed(read)}; computes {_computes(nest)}; stores {listed(written)}"
             line += " for a tile only" * all(memory in launch.tile_local for memory in written)
             yield line + f"; in tiles of {launch.tile_rows} rows" * (len(launch.nests) > 1)
@@ -99,8 +112,12 @@ def explained(tape: Tape, state: State, results: Sequence[Outline]) -> FusedPlan
     passes = tuple(_described(launches, graph.results, graph.inputs))
     if not (nests := [nest for launch in launches for nest in launch.nests]):
         return FusedPlan(REFERENCE, np.dtype(float), 0, 1, False, passes)
-    shared = (hint(x.work) // plans.WORK_PER_THREAD for x in launches if hint(x.rows) >= 2 * x.tile_rows)
+    shared = (
+        hint(x.work) // plans.WORK_PER_THREAD for x in launches if hint(x.rows) >= 2 * x.tile_rows
+    )
     threads = 1 if pool.serial.get() else min(max([1, *shared]), pool.get_num_threads())
     last = nests[-1]
     name = "fuse.reduce" if last.source.reduction else "fuse.map"
-    return FusedPlan(name, last.source.writes[0].memory.dtype, len(last.loops), threads, True, passes)
+    return FusedPlan(
+        name, last.source.writes[0].memory.dtype, len(last.loops), threads, True, passes
+    )

@@ -33,7 +33,10 @@ class _ShortReplay(Replay):
     def __init__(self, tape: tapes.Tape, args: Sequence[object], kwargs: dict[str, object]) -> None:
         super().__init__(tape.values)
         objects, self._views, self._inputs = self.trace.objects, tape.views, dict[int, Input]()
-        positional, named = objects.opened(objects.given(args, "args")), objects.given(kwargs, "kwargs")
+        positional, named = (
+            objects.opened(objects.given(args, "args")),
+            objects.given(kwargs, "kwargs"),
+        )
         if not isinstance(positional, tuple):
             unsupported("so many arguments")
         objects.require(f"(*kwargs,) == {tuple(kwargs)!r}" if kwargs else "not kwargs")

@@ -47,7 +47,9 @@ def _plain_call(step: Step, operands: Sequence[Operand]) -> Callable[..., object
     scalars = [k for k, x in enumerate(operands) if isinstance(x, Tracer) and x.is_scalar]
 
     def call(*given: object) -> object:
-        own = iter([x[()] if k in scalars else x for k, x in enumerate(given)] if scalars else given)  # type: ignore[index]
+        own = iter(
+            [x[()] if k in scalars else x for k, x in enumerate(given)] if scalars else given
+        )  # type: ignore[index]
         args, kwargs = arguments_of(step, lambda x: x.value if type(x) is Constant else next(own))
         return function(*args, **kwargs)  # type: ignore[operator]
 
@@ -115,17 +117,23 @@ class Replay:
         run = checked(_plain_call(state.step, operands), trial, name)
         if is_write := function is operator.setitem:
             self._put_in_memory(operands[0])  # type: ignore[arg-type]
-        nodes = [x.node if isinstance(x, Tracer) else Number((), _OBJECT, (), (), x) for x in operands]
+        nodes = [
+            x.node if isinstance(x, Tracer) else Number((), _OBJECT, (), (), x) for x in operands
+        ]
         if trial.container is None and not is_write:
             return self._made(trial.results[0], nodes, run, name)
         whole = self.trace.add(Call((), _OBJECT, (), tuple(nodes), run, name, is_write))
         picks = (operator.itemgetter(k) for k in range(len(trial.results)))
         parts = zip(trial.results, picks, strict=True)
-        return tuple(self._made(found, [whole], pick, f"a result of {name}") for found, pick in parts)
+        return tuple(
+            self._made(found, [whole], pick, f"a result of {name}") for found, pick in parts
+        )
 
     def _trial(self, state: State, operands: Sequence[Operand]) -> Trial:
         given = [
-            Layout(constant_access(x.node), x.dtype, x.is_scalar) if isinstance(x, Tracer) else x.value
+            Layout(constant_access(x.node), x.dtype, x.is_scalar)
+            if isinstance(x, Tracer)
+            else x.value
             for x in operands
         ]
         key = tuple(each if type(each) is Layout else None for each in given)
@@ -137,7 +145,10 @@ class Replay:
         step, trace, remaining = state.step, self.trace, iter(operands)
         if (meaning := _meaning_of(step[0])) and all(map(_is_plain, operands)):
             args, kwargs = arguments_of(
-                step, lambda x: trace.objects.constant(x.value) if type(x) is Constant else next(remaining)
+                step,
+                lambda x: (
+                    trace.objects.constant(x.value) if type(x) is Constant else next(remaining)
+                ),
             )
             try:
                 return meaning(trace, *args, **kwargs)
@@ -201,7 +212,9 @@ class Replay:
         if base := self._bases.get(tracer.storage):
             (viewed, *_) = (form for form in leaves(step[1:]) if type(form) is Outline)
             outline.base, outline.source = base, base.source
-            outline.is_read_only = viewed.is_read_only or bool(trial and trial.results[0].is_read_only)
+            outline.is_read_only = viewed.is_read_only or bool(
+                trial and trial.results[0].is_read_only
+            )
             outline.access = constant_access(tracer.node)
         return outline
 

@@ -8,17 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from .._loops.signature import MOST_SIGNED, MOST_SIGNED_VALUES, WRITTEN, sign
+from .._loops.signature import FIRST, MOST_SIGNED, sign
 from .._runtime.calls import Arguments, Call, Repeat, Result, operator
 
 
-def signature_test(values: tuple[Any, ...], written: set[int]) -> Callable[[Any], bool] | None:
+def _signature_test(values: tuple[Any, ...]) -> Callable[[Any], bool] | None:
     """Whether a tuple is like `values`, whose objects the caller keeps alive. None if too long."""
     words = np.zeros(MOST_SIGNED, np.int64)
-    words[1:WRITTEN] = len(values), id(np.ndarray), id(float), id(np.float64)
-    words[[WRITTEN + k for k in written]] = 1
+    words[1:FIRST] = len(values), id(np.ndarray), id(float), id(np.float64)
     check = sign().compile().entry_point
-    if len(values) > MOST_SIGNED_VALUES or not check(words, values):
+    if not check(words, values):
         return None
     return functools.partial(check, words[: words[0]].copy())
 
@@ -36,7 +35,7 @@ def _repeat_of(args: tuple[Any, ...], call: Any) -> Repeat | None:
     are_numbers = all(each.dtype.kind in "biufc" for each in arrays)
     if not (are_numbers and _is_option(options := args[len(arrays) :])):
         return None
-    fits = signature_test(args, set())
+    fits = _signature_test(args)
     return (fits, call.__func__, len(arrays), options) if fits else None
 
 

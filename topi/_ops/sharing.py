@@ -1,20 +1,20 @@
-"""Share one kernel between threads. Helpers that are awake take it with no Python in between."""
+"""Share one kernel between threads. Where they can, workers take it with no Python in between."""
 
+import ctypes
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from .._lang.glue.objects import RAISED
-from .._loops.relay import BUSY, await_bell, flat, lead, most_shares, recipe_for
-from .._runtime import pool
+from .._lang.glue.words import flat, recipe_for
+from .._runtime import helpers, pool, subset
 from .._runtime.compiler import Kernel
-from .._runtime.helpers import lingering
-
-lingering.kernel = await_bell()
+from .._runtime.helpers import WORD, Board
+from .._runtime.shares import BUSY, RAISED, share_kernel
 
 # Beyond this, Python's 60 µs do not show. It also lets a waiting caller sleep, and hear Ctrl-C.
-_MOST_RELAYED_WORK = 64 * pool.WORK_PER_THREAD
+_MOST_NATIVE_WORK = 64 * pool.WORK_PER_THREAD
 
 
 @functools.lru_cache(maxsize=256)
@@ -22,13 +22,21 @@ def _cuts(count: int, work: int, threads: int, unit: int) -> np.ndarray:
     return np.array([0, *(hi for _, hi in pool.shrinking(count, work, threads, unit))])
 
 
-def _relayed(kernel: Kernel, arguments: Any, cuts: np.ndarray, threads: int, scratch: int) -> int:
-    if not (recipe := recipe_for(kernel)) or len(cuts) > most_shares(lingering.board.size):
+@functools.cache
+def _sharer() -> Callable[[int, object, object], int]:
+    return ctypes.CFUNCTYPE(WORD, WORD, ctypes.py_object, ctypes.py_object)(
+        subset.compiled(share_kernel)
+    )
+
+
+def _natively(kernel: Kernel, arguments: Any, cuts: np.ndarray, threads: int, scratch: int) -> int:
+    if not (recipe := recipe_for(kernel)):
         return BUSY
     values = (*flat(arguments), np.empty(threads * scratch, np.uint8))
-    numbers = np.array([scratch, threads, len(cuts) - 1, *[values[k] for k in recipe[1]]], np.int64)
-    lingering.summon(threads - 1, pool.get_num_threads())
-    outcome = lead().call(lingering.board, recipe[0], values, numbers, cuts)
+    numbers = [scratch, threads, len(cuts) - 1, *[values[k] for k in recipe.numbers]]
+    if helpers.board.item(Board.WORKERS) < threads - 1:
+        helpers.hire(threads - 1)
+    outcome = _sharer()(helpers.BOARD, (recipe.words, np.array(numbers, np.int64), cuts), values)
     if outcome >= RAISED:
         raise RuntimeError("a topi kernel failed")
     return outcome
@@ -39,9 +47,9 @@ def run_kernel(
 ) -> Any:
     """As `pool.run_split`. With `scratch`, a share's last Buffer is that many bytes of its own."""
     threads = pool.threads_for(work)
-    if threads > 1 and work <= _MOST_RELAYED_WORK and lingering.suits(pool.get_num_threads()):
+    if threads > 1 and work <= _MOST_NATIVE_WORK and helpers.board.item(Board.SPINS):
         cuts = _cuts(count, work, threads, unit)
-        if len(cuts) > 2 and (outcome := _relayed(kernel, arguments, cuts, threads, scratch)) >= 0:
+        if len(cuts) > 2 and (outcome := _natively(kernel, arguments, cuts, threads, scratch)) >= 0:
             pool.report(min(threads, len(cuts) - 1))
             return outcome > 0
     if not scratch:

@@ -31,9 +31,9 @@ COMPILED = (
     "_nopython/**/[!.]*.py",
     "_runtime/cache.py",
     "_runtime/compiler.py",
-    "_runtime/helpers.py",
     "_runtime/lean.py",
     "_runtime/pipeline.py",
+    "_runtime/shares.py",
     "_runtime/target.py",
 )
 _SOURCES = store.digests_of(COMPILED)

@@ -1,100 +1,114 @@
-"""The helper threads that all calls share, nested ones too: how they start, and how they wait."""
+"""The worker threads that all calls share, nested ones too. They wait in `board.py`."""
 
+import _thread
+import collections
+import ctypes
+import functools
 import os
-import sys
-import timeit
-from collections.abc import Callable, Sequence
-from concurrent import futures
-from typing import Any
+import threading
+from collections.abc import Callable
 
 import numpy as np
 
 from .cpus import cpus
 from .signals import signals_put_off
 
-_executors: dict[int, futures.Executor] = {}  # One at most, under its number of threads.
+MAX_THREADS = 1024
 
-# Places on the board: a number that changes when Python has work for helpers, and how many spin.
-BELL, AWAKE = 0, 1
-
-
-def executor_for(threads: int) -> futures.Executor:
-    if (executor := _executors.get(threads)) is None:
-        # Dropping the old one runs callbacks, and Python swallows an exception in those.
-        with signals_put_off():
-            _executors.clear()
-            # Looked up here, since importing it raises once the interpreter is exiting.
-            executor = futures.ThreadPoolExecutor(max(threads - 1, 1), "topi")
-            _executors[threads] = executor
-    return executor
+_SPINS = 8000  # Turns that a worker waits for the next job: about 0.2 ms.
 
 
-def start(assist: Callable[[Any], None], arguments: Sequence[Any], threads: int) -> None:
-    """Offer each `assist(argument)` to a helper. The caller must not rely on any of them."""
-    handled = sys.exc_info()[1]
-    try:
-        for argument in arguments:
-            executor_for(threads).submit(assist, argument)
-    except RuntimeError as refusal:  # The interpreter is exiting, or has no threads left.
-        # Ctrl-C while a new thread is awaited comes out as an error about its lock.
-        if (interrupt := refusal.__context__) is not handled and interrupt is not None:
-            raise interrupt from None
+class Board:
+    """Where the threads meet. Fields that different threads write are on different cache lines."""
+
+    OPEN, FUNCTION, ARGUMENT, SHARERS, TASKS, SPINS, THREADS, HIRE = range(8)
+    INSIDE, BACK_OFF = 16, 17
+    IS_TAKEN, JOBS, SINCE_HOPE, WORKERS, SEATS = range(32, 37)
 
 
-class _Lingering:
-    """A helper that spins after a short batch saves the next one about 50 µs of waking.
-
-    Meanwhile it watches a board, where `_ops/sharing.py` posts kernels.
-    """
-
-    # The longest batch that counts as short, in seconds, and how many repay compiling the spin.
-    SHORT, MANY = 2e-3, 50
-
-    # Seconds of spinning. After the bell, the caller needs a moment to enter its own kernel: a
-    # helper that asked for the GIL before then would sleep after all ("sum, axes (0, 2, 3)").
-    _WAIT, _AFTER_BELL = 2e-4, 6e-6
-
-    def __init__(self) -> None:
-        self.kernel: Any = None
-        self.board, self.short_batches, self._summons = np.zeros(512, np.int64), 0, 0
-        self._cpus = 0
-        self.pauses: tuple[int, ...] = ()
-
-    def prepare(self) -> None:
-        if not self.pauses and self.kernel and self.short_batches >= self.MANY:
-            # A pause takes from one cycle to over a hundred, by the CPU.
-            spin, count, own = self.kernel.compile().entry_point, 4000, np.zeros_like(self.board)
-            each = min(timeit.repeat(lambda: spin(own, 0, 0, count), number=1)) / count
-            self.pauses, self._cpus = (int(self._WAIT / each), int(self._AFTER_BELL / each)), cpus()
-
-    def suits(self, threads: int) -> bool:
-        """With more threads than CPUs, a spin would keep another from its work."""
-        return threads <= self._cpus
-
-    def after(self, seconds: float, batch: int, threads: int) -> None:
-        if seconds < self.SHORT:
-            self.short_batches += 1
-            if self.suits(threads):
-                self.kernel.call(self.board, batch, *self.pauses)
-
-    def summon(self, wanted: int, threads: int) -> None:
-        """Have that many spin soon."""
-        if (missing := wanted - self.board.item(AWAKE)) > 0:
-            self._summons += 1
-            start(self._answer, [self._summons] * missing, threads)
-
-    def _answer(self, summons: int) -> None:
-        if summons == self._summons:  # Those that waited behind other work are stale.
-            self.kernel.call(self.board, self.board.item(BELL), *self.pauses)
+class Seat:
+    NUMBER, LOCK, IS_ASLEEP, LAST_JOB = range(4)
+    LENGTH = 16  # Two cache lines.
 
 
-lingering = _Lingering()
+WORD = ctypes.c_ssize_t
+_calloc = ctypes.PYFUNCTYPE(WORD, WORD, WORD)(("PyMem_RawCalloc", ctypes.pythonapi))
+_new_lock = ctypes.PYFUNCTYPE(WORD)(("PyThread_allocate_lock", ctypes.pythonapi))
+_acquire = ctypes.PYFUNCTYPE(ctypes.c_int, WORD, ctypes.c_int)(
+    ("PyThread_acquire_lock", ctypes.pythonapi)
+)
 
 
-def _forget_threads() -> None:
-    _executors.clear()
-    lingering.board.fill(0)
+def lasting_words(count: int) -> np.ndarray:
+    """Never freed, since a worker may still be reading them as Python exits."""
+    return np.ctypeslib.as_array((ctypes.c_int64 * count).from_address(_calloc(count, 8)))
+
+
+board = lasting_words(Board.SEATS + MAX_THREADS)
+BOARD = board.ctypes.data
+
+_tasks: collections.deque[Callable[[], None]] = collections.deque()
+_hiring = threading.RLock()
+
+
+@functools.cache
+def _native(name: str) -> Callable[[int, int], int]:
+    """Only a worker's wait gives up the GIL."""
+    from . import board, subset  # Only now, since they load LLVM.
+
+    kind = ctypes.CFUNCTYPE if name == "work_until_task" else ctypes.PYFUNCTYPE
+    return kind(WORD, WORD, WORD)(subset.compiled(getattr(board, name)))
+
+
+def _work(wait: Callable[[int, int], int], seat: int) -> None:
+    while True:
+        wait(BOARD, seat)
+        while _tasks:
+            try:
+                task = _tasks.popleft()
+            except IndexError:
+                break
+            task()
+            del task
+
+
+def hire(workers: int) -> None:
+    """Start threads until there are that many, or the system refuses."""
+    with signals_put_off(), _hiring:
+        while (count := board.item(Board.WORKERS)) < workers:
+            seat, wait = lasting_words(Seat.LENGTH), _native("work_until_task")
+            seat[Seat.NUMBER], seat[Seat.LOCK] = count + 1, (lock := _new_lock())
+            _acquire(lock, 0)
+            try:
+                _thread.start_new_thread(_work, (wait, seat.ctypes.data))
+            except RuntimeError:  # The interpreter is exiting, or has no threads left.
+                return
+            board[Board.SEATS + count], board[Board.WORKERS] = seat.ctypes.data, count + 1
+
+
+board[Board.HIRE] = id(hire)
+
+
+def set_limit(threads: int) -> None:
+    """With more threads than CPUs, a spin would keep another from its work."""
+    board[Board.THREADS], board[Board.SPINS] = threads, _SPINS * (threads <= cpus())
+
+
+def start(tasks: list[Callable[[], None]]) -> None:
+    """Offer each to a worker. The caller must not rely on any of them, and none may raise."""
+    if board.item(Board.WORKERS) < (workers := board.item(Board.THREADS) - 1):
+        hire(workers)
+    if board.item(Board.WORKERS):
+        _tasks.extend(tasks)
+        _native("post_tasks")(BOARD, len(tasks))
+
+
+def _forget_workers() -> None:
+    global _hiring
+    board[: Board.SPINS] = board[Board.INSIDE :] = 0
+    _hiring = threading.RLock()
+    _tasks.clear()
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_forget_threads)
+    os.register_at_fork(after_in_child=_forget_workers)

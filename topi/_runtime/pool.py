@@ -8,7 +8,6 @@ import itertools
 import operator
 import os
 import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -16,8 +15,7 @@ import numpy as np
 
 from . import helpers
 from .cpus import cpus
-
-MAX_THREADS = 1024
+from .helpers import MAX_THREADS
 
 # Work is counted in bytes handled an element at a time. Launching a thread costs about as much as
 # this (`python -m bench sweep`, sizes 1e5 to 1e6).
@@ -66,7 +64,7 @@ def get_num_threads() -> int:
     """
     global _threads
     if _threads is None:
-        _threads = _default_threads()
+        helpers.set_limit(_threads := _default_threads())
     return _threads
 
 
@@ -78,7 +76,7 @@ def set_num_threads(n: int) -> None:
     if not 1 <= n <= MAX_THREADS:
         raise ValueError(f"n is {n}; it must be from 1 to {MAX_THREADS}")
     if n != _threads:
-        _threads = operator.index(n)
+        helpers.set_limit(_threads := operator.index(n))
         for notify in on_resize:
             notify()
 
@@ -224,13 +222,9 @@ def _run_together(
             except BaseException as failure:
                 failures.append(failure)
                 pending.clear()
-        helpers.lingering.after(time.perf_counter() - started, batch, get_num_threads())
 
-    helpers.lingering.prepare()
-    started, batch = time.perf_counter(), helpers.lingering.board.item(helpers.BELL) + 1
     try:
-        helpers.start(assist, busy, get_num_threads())
-        helpers.lingering.board[helpers.BELL] = batch
+        helpers.start([functools.partial(assist, lock) for lock in busy])
         drain(0)
     finally:
         while busy:

@@ -82,14 +82,18 @@ def call_on_words(count: int) -> Primitive:
     """It calls an address with the first so many words at another."""
 
     def emit(builder: ir.IRBuilder, address: ir.Value, words: ir.Value) -> ir.Value:
-        return _call(builder, address, *(builder.load(_place(builder, words, I64(k))) for k in range(count)))
+        return _call(
+            builder, address, *(builder.load(_place(builder, words, I64(k))) for k in range(count))
+        )
 
     return Primitive(emit)
 
 
 def local_words(count: int) -> Primitive:
     """It gives the address of so many words on the stack, and is not for use in a loop."""
-    return Primitive(lambda builder: builder.ptrtoint(builder.alloca(ir.ArrayType(I64, count)), I64))
+    return Primitive(
+        lambda builder: builder.ptrtoint(builder.alloca(ir.ArrayType(I64, count)), I64)
+    )
 
 
 def _atomic(name: str) -> Primitive:
@@ -108,7 +112,6 @@ pause, call = Primitive(_pause), Primitive(_call)
 half_word_at = Primitive(
     lambda b, address: b.zext(b.load(b.inttoptr(address, I32.as_pointer())), I64)
 )
-
 
 
 def _narrowed(builder: ir.IRBuilder, bits: ir.Value) -> ir.Value:
@@ -176,7 +179,9 @@ class _Function:
                 else:
                     result = I64(int(found)) if isinstance(found, int) else self._refuse(node)
             case ast.BinOp(left, op, right):
-                result = getattr(builder, _OPERATORS[type(op)])(self._value(left), self._value(right))
+                result = getattr(builder, _OPERATORS[type(op)])(
+                    self._value(left), self._value(right)
+                )
             case ast.Compare(left, [op], [right]):
                 sides = self._value(left), self._value(right)
                 result = builder.zext(builder.icmp_signed(_COMPARISONS[type(op)], *sides), I64)

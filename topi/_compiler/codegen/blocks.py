@@ -259,7 +259,9 @@ class BlockEmitter:
                 address = word(builder, builder.ptrtoint(reads[read], I64))
                 vectors[k] = positions(address, address.like(0), kernel.lanes)
             else:
-                vectors[k] = load_everywhere(builder, reads[read], step.operation.result, kernel.lanes)
+                vectors[k] = load_everywhere(
+                    builder, reads[read], step.operation.result, kernel.lanes
+                )
         return vectors
 
     def emit(

@@ -79,7 +79,9 @@ class Tracer:
 
     @property
     def is_scalar(self) -> bool:
-        return not (self.shape or self.window or self.is_array or isinstance(self.storage.node, Input))
+        return not (
+            self.shape or self.window or self.is_array or isinstance(self.storage.node, Input)
+        )
 
 
 def new_array(node: Node, is_array: bool = False) -> Tracer:

@@ -108,7 +108,11 @@ def _nest(source: Pass, split: int | None, scale: Integer) -> Nest:
     lanes = _lanes(source.expression, loops[-1].extent)
     operands = steppings[:count], steppings[count:], len(source.tables), source.overwritten
     return Nest(
-        source, Kernel(source.expression, len(loops), lanes, *operands, fold, reduced), loops, split, scale
+        source,
+        Kernel(source.expression, len(loops), lanes, *operands, fold, reduced),
+        loops,
+        split,
+        scale,
     )
 
 

@@ -65,7 +65,9 @@ def _stages(node: Reduce, terms: Pass) -> list[Pass]:
     terms, is_strided = _arranged(_with_joins(terms))
     rank, (results,) = len(terms.shape), terms.writes
     *others, main = (axis for axis in range(rank) if is_reduced(terms, axis))
-    reduction = Reduction(node.operation, node.location, "fold" if main == rank - 1 else "accumulate")
+    reduction = Reduction(
+        node.operation, node.location, "fold" if main == rank - 1 else "accumulate"
+    )
     rows = _tile_rows(terms, main, is_strided)
     later = others if hint(product(terms.shape[axis] for axis in others)) > SHORT_RUN else []
     stages = []
@@ -73,7 +75,9 @@ def _stages(node: Reduce, terms: Pass) -> list[Pass]:
         count: Integer = 1
         if rows:
             count = terms.shape[main] // rows if terms.shape[main] >= 2 * rows else 1
-        left = (n if k in later or not is_reduced(terms, k) else 1 for k, n in enumerate(terms.shape))
+        left = (
+            n if k in later or not is_reduced(terms, k) else 1 for k, n in enumerate(terms.shape)
+        )
         shape = (count, *left)
         leap, *strides = dense_strides(shape, node.dtype.itemsize)
         parts = Temporary(shape, node.dtype, (leap, *strides), ())

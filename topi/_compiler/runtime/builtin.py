@@ -1,58 +1,27 @@
-"""The native interpreter as a builtin function, and the board that its threads share."""
+"""The native interpreter as a builtin function."""
 
 import ctypes
 import functools
-import os
 from collections.abc import Callable
 
-import numpy as np
-
 from ..._runtime import engine, pool, subset
-from ..._runtime.cpus import cpus
+from ..._runtime.helpers import WORD, lasting_words
 from .native.interpreter import run_plan
-from .native.records import Board
 
-NAME = engine.name_for("interpreter", ())
+NAME = engine.name_for(run_plan.__name__, ())
 
-_SPINS = 6000  # Turns that a worker waits for the next job: about 150 µs.
 _METH_FASTCALL = 0x80
 
-_WORD = ctypes.c_size_t
-_calloc = ctypes.PYFUNCTYPE(_WORD, _WORD, _WORD)(("PyMem_RawCalloc", ctypes.pythonapi))
-_new_builtin = ctypes.PYFUNCTYPE(ctypes.py_object, _WORD, ctypes.py_object, _WORD)(
+_new_builtin = ctypes.PYFUNCTYPE(ctypes.py_object, WORD, ctypes.py_object, WORD)(
     ("PyCFunction_NewEx", ctypes.pythonapi)
 )
-
-
-def _lasting_words(count: int) -> np.ndarray:
-    """Never freed, since a worker may still be reading them as Python exits."""
-    return np.ctypeslib.as_array((ctypes.c_int64 * count).from_address(_calloc(count, 8)))
-
-
-board = _lasting_words(Board.SEATS + pool.MAX_THREADS)
-
-
-def _post_threads() -> None:
-    """With more threads than CPUs, a spin would keep another from its work."""
-    board[Board.THREADS] = threads = pool.get_num_threads()
-    board[Board.SPINS] = _SPINS * (threads <= cpus())
-
-
-def _forget_workers() -> None:
-    board[: Board.SPINS] = board[Board.INSIDE :] = 0
-
-
-pool.on_resize.append(_post_threads)
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_forget_workers)
 
 
 @functools.cache
 def _method_definition() -> int:
     """CPython's `PyMethodDef`, and then the name that it points to."""
-    _post_threads()
-    emit, definition = functools.partial(subset.module_of, run_plan), _lasting_words(5)
-    address = engine.address_of(NAME, emit, tuple(subset.IMPORTS), effort=1)
+    pool.get_num_threads()  # The board has the limit from then on.
+    definition, address = lasting_words(5), subset.compiled(run_plan)
     definition[:] = (
         definition[4:].ctypes.data,
         address,

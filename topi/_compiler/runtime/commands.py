@@ -86,7 +86,9 @@ class CommandWriter(Assembler):
 
     def _read_arrays(self, graph: Graph) -> None:
         written = {base_of(node.arguments[0]) for node in graph.nodes if writes_input(node)}
-        written = {node.within[0] if isinstance(node, Input) and node.within else node for node in written}
+        written = {
+            node.within[0] if isinstance(node, Input) and node.within else node for node in written
+        }
         for node in graph.inputs:
             address, is_foreign, shape, strides = node.symbols
             first = len(self.registers)
@@ -96,7 +98,12 @@ class CommandWriter(Assembler):
             flags = interpreter.ALIGNED * node.known.value.flags.aligned
             flags |= interpreter.WRITABLE * (node in written)
             tested = flags | interpreter.WARNS_ON_WRITE * (node in written)
-            expected = _dtype_code(node.dtype) * is_plain_dtype(node.dtype), len(shape), tested, flags
+            expected = (
+                _dtype_code(node.dtype) * is_plain_dtype(node.dtype),
+                len(shape),
+                tested,
+                flags,
+            )
             self.emit(Command.ARRAY, self._argument(node.known), first, *expected)
 
     def _borrow(self, node: Input | Number) -> None:

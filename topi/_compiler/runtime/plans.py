@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ..._runtime import engine
+from ..._runtime import engine, helpers
 from ..codegen import kernels
 from ..frontend.regions import Region
 from ..guards import float_errors
@@ -71,7 +71,7 @@ def guard_text(region: Region, launches: Sequence[Launch], arguments: Sequence[s
 
 def _program(writer: CommandWriter) -> np.ndarray:
     header = {
-        Program.BOARD: builtin.board.ctypes.data,
+        Program.BOARD: helpers.BOARD,
         Program.NDARRAY: id(np.ndarray),
         Program.NONE: id(None),
         Program.WORK_PER_THREAD: WORK_PER_THREAD,
@@ -108,10 +108,7 @@ class Plan:
             (self._words, Diagnosis(writer.nests, on_setback), writer.kept)
         )
         names = {known.source: known.value for known in region.objects.constants.values()}
-        names |= {
-            name: getattr(float_errors, name)
-            for name in ("raise_errors", "restore_errors")
-        }
+        names |= {name: getattr(float_errors, name) for name in ("raise_errors", "restore_errors")}
         names |= {"run": run, "missed": missed, "Miss": Miss, "watched_errors": watched_errors}
         exec(
             compile(self.text, "<topi.jit>", "exec"), names

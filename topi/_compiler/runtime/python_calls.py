@@ -70,4 +70,6 @@ class PythonCall:
     @staticmethod
     def _is_shared(array: np.ndarray, given: list[np.ndarray]) -> bool:
         arrays = (each for each in given if isinstance(each, np.ndarray))
-        return any(array is x or (array.base is not None and np.may_share_memory(array, x)) for x in arrays)
+        return any(
+            array is x or (array.base is not None and np.may_share_memory(array, x)) for x in arrays
+        )

@@ -72,12 +72,18 @@ def _array_function(
     elif function in _FACTS:
         return getattr(x, _FACTS[function])
     elif function in _BY_DTYPE or function is np.size:
-        hollow = (np.broadcast_to(np.zeros((), a.dtype), a.shape) if type(a) is Proxy else a for a in args)
+        hollow = (
+            np.broadcast_to(np.zeros((), a.dtype), a.shape) if type(a) is Proxy else a for a in args
+        )
         return function(*hollow, **kwargs)
     elif function not in MEANINGS and function not in CALLED:
         refuse(f"`{function.__module__}.{function.__name__}`")
     if len(args) > (place := _PLACES_OF_OUT.get(function, len(args))):
-        names = ["out"] if function is np.concatenate else list(inspect.signature(function).parameters)[place:]
+        names = (
+            ["out"]
+            if function is np.concatenate
+            else list(inspect.signature(function).parameters)[place:]
+        )
         args, kwargs = args[:place], {**dict(zip(names, args[place:], strict=False)), **kwargs}
     return called(x._tape, function, args, dict(kwargs))
 
@@ -136,7 +142,11 @@ def _astype(
     if casting != "unsafe":
         np.empty(0, x.dtype).astype(dtype, casting=casting)  # type: ignore[call-overload]
     if not copy and np.dtype(dtype) == x.dtype:
-        return x if order == "K" else recorded(x._tape, np.ndarray.astype, (x, x.dtype, order), {"copy": False})
+        return (
+            x
+            if order == "K"
+            else recorded(x._tape, np.ndarray.astype, (x, x.dtype, order), {"copy": False})
+        )
     result = recorded(x._tape, np.ndarray.astype, (x, np.dtype(dtype)))
     return result if order == "K" else result.copy(order)  # type: ignore[attr-defined]
 
@@ -146,14 +156,18 @@ class _NoValues(NeedsValues, Refusal):
 
 
 def _array(x: Proxy, *_: object, **__: object) -> NoReturn:
-    def record(operator: Callable[..., object], args: Sequence[object], kwargs: dict[str, object]) -> object:
+    def record(
+        operator: Callable[..., object], args: Sequence[object], kwargs: dict[str, object]
+    ) -> object:
         if operator.__name__ == "unique":
             refuse("`unique`, whose result's shape depends on an array's values,")
         if not _holds((args, kwargs), x):  # The trial would meet the proxy again.
             refuse(f"`{operator.__name__}` of a value that is in no tuple or list of its arguments")
         return called(x._tape, operator, args, dict(kwargs))
 
-    error = _NoValues(refusal("Turning a value into an array, as by `asarray` or by using it as an index,"))
+    error = _NoValues(
+        refusal("Turning a value into an array, as by `asarray` or by using it as an index,")
+    )
     error.record = record
     raise error
 
@@ -207,8 +221,14 @@ methods(
     conj=_conjugate,
     conjugate=_conjugate,
     **dict.fromkeys(["__float__", "__int__", "__complex__", "__index__", "__round__"], _AS_NUMBER),
-    **{name: _own_method(name) for name in "copy flatten ravel reshape squeeze swapaxes transpose".split()},
-    **{name: _by_function(getattr(np, name)) for name in "argsort cumprod cumsum dot repeat round take trace".split()},
+    **{
+        name: _own_method(name)
+        for name in "copy flatten ravel reshape squeeze swapaxes transpose".split()
+    },
+    **{
+        name: _by_function(getattr(np, name))
+        for name in "argsort cumprod cumsum dot repeat round take trace".split()
+    },
 )
 
 

@@ -55,7 +55,12 @@ def _rewriter(function: Callable[..., object]) -> Callable[..., object]:
         ddof = options.pop("ddof", options.pop("correction", 0)) if name in ("var", "std") else 0
         if options or type(a) is not Proxy or (skips and name.startswith("arg")):
             return called(tape_of(a, *given.values()), _by_numpy, (function.__name__, a), given)
-        if (labels := a._outline.labels) and labels.skips_nan and not skips and a.dtype.kind in "fc":
+        if (
+            (labels := a._outline.labels)
+            and labels.skips_nan
+            and not skips
+            and a.dtype.kind in "fc"
+        ):
             found = _reduced(np.isnan(_plain(a)), AGGREGATIONS["any"], None, False)  # type: ignore[call-overload]
             recorded(a._tape, _require_no_nan, (found, labels.library, name))
         if name in ("var", "std"):
@@ -95,7 +100,9 @@ def _count_nonzero(a: Proxy, axis: object = None, *, keepdims: bool = False) -> 
 
 
 @rewrites(np.linalg.norm)
-def _norm(x: np.ndarray, ord: float | None = None, axis: int | None = None, keepdims: bool = False) -> object:
+def _norm(
+    x: np.ndarray, ord: float | None = None, axis: int | None = None, keepdims: bool = False
+) -> object:
     is_vector = len(reduced_axes(axis, x.ndim)) == 1
     is_known = ord is None or (is_vector and ord in (1, 2, np.inf, -np.inf))
     if x.dtype.kind not in "biufc" or not x.size or not is_known:

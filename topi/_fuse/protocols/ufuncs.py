@@ -71,7 +71,9 @@ def _converted(
     ]
     loop = options.get("signature") or (*[None] * ufunc.nin, *[options.get("dtype")] * ufunc.nout)
     dtypes = ufunc.resolve_dtypes(
-        (*kinds, *[None] * ufunc.nout), signature=loop, casting=options.get("casting", "same_kind")  # type: ignore[arg-type]
+        (*kinds, *[None] * ufunc.nout),
+        signature=loop,
+        casting=options.get("casting", "same_kind"),  # type: ignore[arg-type]
     )
     return [
         x.astype(own, copy=False) if type(x) is Proxy else np.asarray(x, own)[()]  # type: ignore[attr-defined]
@@ -132,7 +134,15 @@ def _array_ufunc(
 
 
 def _by_operator(x: Proxy, function: Function, *operands: object, out: object = None) -> Proxy:
-    return delivered(elementwise(x._tape, function, *operands, form_of=_exponent_form if function.name == "power" else number_form), out)
+    return delivered(
+        elementwise(
+            x._tape,
+            function,
+            *operands,
+            form_of=_exponent_form if function.name == "power" else number_form,
+        ),
+        out,
+    )
 
 
 methods(

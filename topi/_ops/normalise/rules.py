@@ -87,7 +87,7 @@ def _launch(problem: Slices, kernel: Kernel, width: int) -> tuple[Run, int]:
     room = max(problem.slice_bytes * width, 1)
 
     def run(out: Any, data: Any, gamma: Any, beta: Any, epsilon: float) -> None:
-        # The relay carries no floats, so epsilon goes in an array.
+        # A job for the workers carries no floats, so epsilon goes in an array.
         arguments = out, data, gamma, beta, *walks, np.array(epsilon, np.float64), width
         if work < pool.THREADED_WORK:
             kernel.call(*arguments, np.empty(room, np.uint8), 0, count)

@@ -164,7 +164,7 @@ def _launch(problem: Reduction, kernel: Kernel, chunk: int) -> tuple[Run, int]:
         strides = (problem.results, chunk, *[0] * len(problem.term.operands))
         kept = [Loop(-(-problem.terms // chunk), strides), *kept]
     outer, inner = walk_table(kept, problem.arrays), walk_table(problem.reduced, problem.arrays)
-    count, (shape, dtype, partial, _) = size_of(kept), problem.result
+    count, (shape, dtype, partial) = size_of(kept), problem.result
     work = pool.shared(problem.work, count)
 
     alone = work < pool.THREADED_WORK
@@ -197,7 +197,7 @@ def _launch_in_chunks(problem: Reduction, kernel: Kernel, chunks: int) -> tuple[
     chunk = -(-terms // (chunks * STREAMS)) * STREAMS
     rows = Result((-(-terms // chunk), problem.results), reducer.record, partial=True)
     run_chunks, work = _launch(problem._replace(result=rows), kernel, chunk)
-    shape, dtype, partial, _ = problem.result
+    shape, dtype, partial = problem.result
 
     def run(operands: Operands, out: np.ndarray | None = None) -> np.ndarray:
         out = np.empty(shape, dtype) if out is None else out

@@ -48,9 +48,13 @@ def nan_to_num(
     if node.dtype not in (np.float32, np.float64):
         unsupported("`nan_to_num` of this dtype")
     largest = float(np.finfo(node.dtype).max)
-    found = [computed(trace, "equal", node, trace.constant(end, node.dtype)) for end in (np.inf, -np.inf)]
+    found = [
+        computed(trace, "equal", node, trace.constant(end, node.dtype)) for end in (np.inf, -np.inf)
+    ]
     found.append(computed(trace, "isnan", node))
-    for mask, given, usual in zip(found, (posinf, neginf, nan), (largest, -largest, 0), strict=True):
+    for mask, given, usual in zip(
+        found, (posinf, neginf, nan), (largest, -largest, 0), strict=True
+    ):
         number = trace.objects.constant(usual) if trace.is_none(given) else given
         if not (is_number(number) and trace.objects.kind(number) in (int, float)):
             unsupported("this `nan_to_num`")

@@ -93,7 +93,9 @@ def roll(trace: Trace, a: Traced, shift: Traced, axis: Traced = None) -> Tracer:
     if trace.is_none(axis) and x.ndim > 1:
         if not trace.has_own_maths:  # NumPy gives a view of a copy.
             unsupported("`roll` of a flattened array")
-        return new_array(snapshot(trace, reshaped(trace, roll(trace, ravel(trace, x), shift), x.shape).node))
+        return new_array(
+            snapshot(trace, reshaped(trace, roll(trace, ravel(trace, x), shift), x.shape).node)
+        )
     shifts, axes = (
         trace.objects.opened(shift),
         trace.objects.opened(0 if trace.is_none(axis) else axis),
@@ -180,7 +182,11 @@ def gradient(trace: Trace, f: Traced, *spacings: Traced, axis: Traced = None) ->
         assert is_number(gap)
         twice = objects.applied("2.0 * {}", lambda number: 2.0 * number, gap)
         parts = []
-        for later, earlier, length in (((1, 2), (0, 1), gap), ((2,), (0, -2), twice), ((-1,), (-2, -1), gap)):
+        for later, earlier, length in (
+            ((1, 2), (0, 1), gap),
+            ((2,), (0, -2), twice),
+            ((-1,), (-2, -1), gap),
+        ):
             rise = apply(trace, np.subtract, along(x, k, *later), along(x, k, *earlier))
             parts.append(trace.array(apply(trace, np.divide, rise, length)).node)
         results.append(new_array(copied(trace, _joined(trace, parts, k).node, x.shape, strides)))

@@ -59,18 +59,6 @@ class Run:
     REGISTERS = 14
 
 
-class Board:
-    """Where the threads meet. Fields that different threads write are on different cache lines."""
-
-    OPEN, RUN, SPINS, THREADS = range(4)
-    INSIDE, BACK_OFF = 16, 17
-    IS_TAKEN, JOBS, SINCE_HOPE, WORKERS, SEATS = range(32, 37)
-
-
-class Seat:
-    BOARD, NUMBER, LOCK, IS_ASLEEP, LENGTH = range(5)
-
-
 MEASURE = -1  # In place of the watched errors: only check the conditions, and return the work.
 
 # Bytes into an object, as CPython's and NumPy's C macros have them.

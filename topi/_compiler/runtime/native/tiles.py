@@ -105,9 +105,7 @@ def take_tiles(run: Word, thread: int, scratch: Word) -> None:
             tile = first + add_to(run[Run.CURSORS], LINE_WORDS * share, 1)
             if tile >= end:
                 break
-            run_tile(
-                run, scratch, tile, height if tile < tiles - 1 else rows - tile * height
-            )
+            run_tile(run, scratch, tile, height if tile < tiles - 1 else rows - tile * height)
             unpolled += tile_work
             if not thread and unpolled > POLLED_WORK and run[Run.THREAD_STATE]:
                 poll_signals(run)
