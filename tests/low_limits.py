@@ -5,7 +5,7 @@ import random
 import numpy as np
 
 from topi._compiler.frontend import regions
-from topi._compiler.passes import pipeline, reductions, schedule, sums, tile
+from topi._compiler.passes import nest, pipeline, reductions, repeats, schedule, sums, tile
 from topi._compiler.runtime import budget, entry_points, library, plans, reviews, trials
 from topi._fuse import tape
 from topi._runtime import pool
@@ -20,6 +20,10 @@ PASSES = [
     (schedule, "MOST_ARRAYS", 3),
     (tile, "TILE_WORK", 256),
     (tile, "LEAST_RUN", 1),
+    (repeats, "LEAST_SIZE", 30),
+    (repeats, "REPEATED_LENGTH", 50),
+    (nest, "_LEAST_CROSSED_SIZE", 30),
+    (nest, "_CROSSED_RUN", 4),
     (sums, "LEAST_SHARED_TERMS", 4),
     (reductions, "RUN_TERMS", 32),
     (reductions, "STRIDED_RUN_TERMS", 32),

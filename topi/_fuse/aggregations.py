@@ -18,12 +18,16 @@ from .._compiler.frontend.functions.reductions import reduced
 from .._compiler.frontend.functions.views import indexed
 from .._compiler.frontend.trace import Trace, Tracer, new_array
 from .._compiler.ir.indexing import Coordinate
+from .._compiler.ir.layout import copy_order, dense_strides
 from .._compiler.ir.nodes import Node, Positions, is_memory, viewed
 from .._lang.maths.elements import computed_as
 from .._lang.reductions.aggregations import Aggregation
 from .._ops.reduce import reduce
 
 _BOOL, _COUNT, _DOUBLE = map(np.dtype, (bool, np.int64, float))
+
+
+_CACHED_BYTES = 1 << 20
 
 
 class Aggregate(NamedTuple):
@@ -57,17 +61,17 @@ class _Terms:
             self._trace, condition, chosen, self._trace.constant(otherwise, chosen.dtype)
         )
 
-    def _parts(self, name: str) -> Node:
-        """Of complex numbers, by their real and imaginary parts."""
-        whole, part = self._terms.dtype, np.finfo(self._terms.dtype).dtype
-        halves = (own_operation(each, (whole, part)) for each in ("real", "imag"))
-        terms = (mapped(self._trace, operation, self._terms) for operation in halves)
-        own = (getattr(_Terms(self._trace, x, self._axes, False), name)() for x in terms)
-        return mapped(self._trace, own_operation("complex", (part, part, whole)), *own)
+    def _pair(self, first: Node, second: Node) -> Node:
+        """As a complex number, so that one reduction takes both."""
+        dtypes = first.dtype, second.dtype, np.result_type(first.dtype, 1j)
+        return mapped(self._trace, own_operation("complex", dtypes), first, second)
+
+    def _part(self, name: str, pair: Node) -> Node:
+        operation = own_operation(name, (pair.dtype, np.finfo(pair.dtype).dtype))
+        return mapped(self._trace, operation, pair)
 
     def sum(self) -> Node:
-        if (terms := self._terms).dtype.kind == "c":
-            return self._parts("sum")
+        terms = self._terms
         numbers = (
             self._where(self._apply("equal", terms, terms), terms, 0) if self._skips_nan else terms
         )
@@ -75,7 +79,8 @@ class _Terms:
 
     def mean(self) -> Node:
         if (terms := self._terms).dtype.kind == "c":
-            return self._parts("mean")
+            parts = (self._part(name, total) for total in [self.sum()] for name in ("real", "imag"))
+            return self._pair(*(self._apply("divide", part, self._length) for part in parts))
         count: Node | float = self._length
         if self._skips_nan:
             count = self._of("add", cast(self._trace, self._apply("equal", terms, terms), _DOUBLE))
@@ -94,23 +99,27 @@ class _Terms:
 
     all, any = min, max
 
-    def position(self, extreme: Node, is_last: bool) -> Node:
-        """In C order within the reduced axes. A NaN is the extreme wherever there is one."""
-        terms, strides, stride = self._terms, [0] * len(self._terms.shape), _COUNT.itemsize
+    def position(self, is_greatest: bool, is_last: bool) -> Node:
+        """In C order within the reduced axes."""
+        trace, terms = self._trace, self._terms
+        strides, stride = [0] * len(terms.shape), _COUNT.itemsize
         for axis in sorted(self._axes, reverse=True):
-            strides[axis], stride = (
-                stride * (terms.shape[axis] != 1),
-                stride * int(terms.shape[axis]),
-            )
+            strides[axis] = stride * (terms.shape[axis] != 1)
+            stride *= int(terms.shape[axis])
+        if terms.dtype.kind != "f" and terms.dtype.itemsize == 8:
+            unsupported("values that no float holds")
         shape = tuple(n if own else 1 for n, own in zip(terms.shape, strides, strict=True))
         places: Node = Positions(shape, _COUNT, tuple(strides), ())
-        if terms.dtype.itemsize <= 4 and self._length < 1 << 31:
-            places = cast(self._trace, places, np.dtype(np.int32))  # Twice as many fit a vector.
-        hits = self._apply("equal", terms, extreme)
-        if terms.dtype.kind == "f":
-            hits = self._apply("logical_or", hits, self._apply("isnan", terms))
-        found = self._where(hits, places, -1 if is_last else self._length)
-        return self._of("maximum" if is_last else "minimum", found)
+        if self._length < 1 << 31:  # More CPUs can convert these in vectors.
+            places = cast(trace, places, np.dtype(np.int32))
+        dtype = np.result_type(terms.dtype, np.float32) if self._length <= 1 << 24 else _DOUBLE
+        values, places = (cast(trace, each, dtype) for each in (terms, places))
+        pairs = self._pair(
+            self._apply("negative", values) if is_greatest else values,
+            self._apply("negative", places) if is_last else places,
+        )
+        pairs.strides = dense_strides(pairs.shape, pairs.dtype.itemsize, copy_order(values.strides))
+        return self._apply("absolute", self._part("imag", self._of("least_pair", pairs)))
 
     def var(self, ddof: float, is_narrow: bool) -> Node:
         """From the first term, so that a large mean cancels exactly."""
@@ -120,12 +129,13 @@ class _Terms:
             [slice(1 if k in self._axes else None) for k in range(len(terms.shape))],
         )
         gaps = self._apply("subtract", terms, first.node)
-        mean = self._apply("divide", total := self._of("add", gaps), self._length)
         if is_narrow:  # A float64 has digits to spare, so one pass will do.
-            squares = self._of("add", self._apply("square", gaps))
-            squares = self._apply("subtract", squares, self._apply("multiply", total, mean))
-            squares = self._apply("maximum", squares, 0)
+            both = self._of("add", self._pair(gaps, self._apply("square", gaps)))
+            total, squares = self._part("real", both), self._part("imag", both)
+            excess = self._apply("divide", self._apply("square", total), self._length)
+            squares = self._apply("maximum", self._apply("subtract", squares, excess), 0)
         else:
+            mean = self._apply("divide", self._of("add", gaps), self._length)
             squares = self._of("add", self._apply("square", self._apply("subtract", gaps, mean)))
         return self._apply("divide", squares, max(self._length - ddof, 0))
 
@@ -144,13 +154,14 @@ def aggregated(step: Aggregate, trace: Trace, x: Tracer) -> Tracer:
     if dtype is None or (dtype.kind == "c" and (skips_nan or name not in ("sum", "mean"))):
         unsupported("this reduction")
     slowest = max(range(x.ndim), key=lambda axis: abs(x.node.strides[axis]), default=0)
-    # A second pass over an array is only cheap while a tile of it is still in cache.
-    if not is_plain and (skips_nan or (is_memory(x.node) and slowest in axes)):
+    # The operator takes one pass, and a second is only cheap over what is still in cache.
+    is_distant = slowest in axes and x.node.size * x.dtype.itemsize > _CACHED_BYTES
+    if not is_plain and (skips_nan or (is_memory(x.node) and is_distant)):
         unsupported("this reduction")
     node = cast(trace, cast(trace, x.node, dtype), np.dtype(computed_as(dtype.name)))
     terms = _Terms(trace, node, axes, skips_nan)
     if aggregation.tie:
-        result = terms.position(getattr(terms, name[3:])(), aggregation.tie == "last")
+        result = terms.position(name == "argmax", aggregation.tie == "last")
     elif name in ("var", "std"):
         result = terms.var(options["ddof"], dtype.itemsize < _DOUBLE.itemsize)
         result = computed(trace, "sqrt", result) if name == "std" else result

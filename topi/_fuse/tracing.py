@@ -157,6 +157,9 @@ class Replay:
         trial = self._trial(state, operands)
         if any(found.is_view for found in trial.results):
             return self._view(step, operands, trial)
+        if step[0] is operator.getitem and len(operands) == 1 and 0 in trial.results[0].layout.access.shape:
+            (_, shape, strides, _), dtype, _ = trial.results[0].layout
+            return new_array(Temporary(shape, dtype, strides, ()))
         if step[0] is not operator.setitem and meaning:
             cleaned = list(map(self._cleaned, operands))
             if not all(map(operator.is_, cleaned, operands)):
@@ -240,7 +243,9 @@ class Replay:
         node, wanted = x.node, dense_strides(x.shape, x.dtype.itemsize)
         wanted = wanted if strides is None else tuple(strides)
         if isinstance(node, Input | View | Number) or node.strides != wanted or node in results:
-            if _is_plain(x):
+            if 0 in x.shape:
+                node = Temporary(x.shape, x.dtype, wanted, ())
+            elif _is_plain(x):
                 node = copied(self.trace, node, x.shape, wanted)
             else:
                 node = self.trace.add(Call(x.shape, x.dtype, wanted, (node,), np.copy, "a copy"))

@@ -10,7 +10,7 @@ a buffer in scratch. NumPy's inner loops also work on such buffers, so they cut 
 """
 
 import collections
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from llvmlite import ir
@@ -20,7 +20,6 @@ from ..._lang.maths.elements import I32, I64
 from ..._lang.maths.values import Value
 from ..._runtime import engine
 from ..ir.loops import Expression, Kernel
-from ..ir.nodes import identity_of
 from . import operations
 from .memory import (
     ADDRESS,
@@ -29,10 +28,12 @@ from .memory import (
     gather,
     load,
     load_everywhere,
+    load_spaced,
     positions,
     size_of,
     store,
     store_raw,
+    store_spaced,
     word,
 )
 
@@ -102,7 +103,7 @@ class Scratch:
             ):
                 elements["read", k] = expression.read_dtypes[k].name
         for k, stepping in enumerate(kernel.writes):
-            if stepping == "strided" or kernel.fold:
+            if kernel.fold.is_pairwise if kernel.fold else stepping == "strided":
                 elements["write", k] = expression.steps[expression.results[k]].operation.result
         row = sum(map(size_of, elements.values()))
         self.block = min(max(_BUFFERS_BYTES // max(row, 1) // 64 * 64, _LEAST_BLOCK), _MOST_BLOCK)
@@ -147,6 +148,8 @@ class BlockEmitter:
         self._pinned = _steps_to_pin(kernel.expression)
         self._read_steps: Sequence[ir.Value] = ()
         self.is_first: Value | None = None  # Of an accumulation's turns.
+        # In place of a store. It is told how many lanes repeat the vector before.
+        self.take_terms: Callable[[Value, Value], None] | None = None
 
     def buffer(self, key: object) -> ir.Value:
         return advanced(self._builder, self._scratch, self.layout.offsets[key])
@@ -207,14 +210,17 @@ class BlockEmitter:
         if not (results or segments.computed[number]):
             return
 
-        def place(address: ir.Value, k: int, i: Value) -> ir.Value:
-            return advanced(builder, address, i * size_of(self._steps[k].operation.result))
+        def place(address: ir.Value, k: int, i: Value, stride: int = 1) -> ir.Value:
+            return advanced(builder, address, i * (stride * size_of(self._steps[k].operation.result)))
 
         def loaded(k: int, i: Value) -> Value:
             if self._steps[k].reads_positions:
                 step = word(builder, self._read_steps[self._steps[k].arguments[0]])
                 return positions(i.of(builder.ptrtoint(sources[k], I64)) + i * step, step, lanes)
-            return load(builder, place(sources[k], k, i), self._steps[k].operation.result, lanes)
+            (name, _, element, *_), arguments = self._steps[k]
+            if name == "read" and isinstance(stride := kernel.reads[arguments[0]], int):
+                return load_spaced(builder, place(sources[k], k, i, stride), element, lanes, stride)
+            return load(builder, place(sources[k], k, i), element, lanes)
 
         # The last vector overlaps the one before, so what it overwrites is read before the loop.
         overwritten = map(kernel.expression.step_of_read, kernel.overwritten * bool(results))
@@ -229,8 +235,8 @@ class BlockEmitter:
                     if k in read_early:
                         values[k] = (length.of(index) > last).pick(read_early[k], values[k])
                     if self.is_first and k == len(self._steps) - 2:
-                        name, _, element, *_ = self._steps[-1].operation
-                        values[k] = self.is_first.pick(identity_of(name, element).item(), values[k])
+                        start = operations.identity(builder, self._steps[-1].operation, lanes)
+                        values[k] = self.is_first.pick(start, values[k])
                 return values[k]
 
             for k in segments.computed[number]:
@@ -247,8 +253,15 @@ class BlockEmitter:
                     operations.pin(values[k])
                 if k in segments.buffered:
                     store(values[k], place(sources[k], k, i), operation.result)
-            for k, target, result in zip(results, targets, list(map(value, results)), strict=False):
-                store(result, place(target, k, i), self._steps[k].operation.result)
+            written = zip(results, targets, kernel.writes, list(map(value, results)), strict=False)
+            for k, target, stride, result in written:
+                element = self._steps[k].operation.result
+                if self.take_terms:
+                    self.take_terms(result, i.of(index) - i)
+                elif isinstance(stride, int):
+                    store_spaced(result, place(target, k, i, stride), element, stride)
+                else:
+                    store(result, place(target, k, i), element)
 
     def constants(self, reads: Sequence[ir.Value], stepping: str) -> dict[int, Value]:
         """By step, the vectors of the reads that have this stepping."""

@@ -1,4 +1,4 @@
-"""The reduction of a run of terms to one value. A sum of floats adds as NumPy's does.
+"""The reduction of a run of terms to one value: in any order, or as NumPy adds floats.
 
 NumPy halves a run, at a multiple of eight, until a piece has at most 128 terms. It adds such a leaf
 with eight running sums, joins those as a tree, and then adds the leaf's last few terms.
@@ -9,11 +9,10 @@ from collections.abc import Callable
 from llvmlite import ir
 
 from ..._lang.maths import control
-from ..._lang.maths.elements import I64
-from ..._lang.maths.values import Value
+from ..._lang.maths.elements import I32, I64
+from ..._lang.maths.values import Value, as_complex, splat
 from ..guards.numpy_behaviour import PAIRWISE_BLOCK, PAIRWISE_SUMS
-from ..ir.loops import Fold
-from ..ir.nodes import identity_of
+from ..ir.nodes import Operation
 from . import operations
 from .memory import advanced, load, shuffled, size_of, word
 
@@ -23,25 +22,61 @@ Terms = Callable[[Value, Value], ir.Value]
 _MOST_LEVELS = 64
 
 
-class Folder:
+def combined(operation: Operation, a: Value, b: Value) -> Value:
+    return operations.emit(operation, [a, b], lambda *_: None)
+
+
+def _lanes_of(x: Value, places: range) -> Value:
+    if x.kind == "c":
+        return as_complex(*(_lanes_of(part, places) for part in x.parts))
+    return x.of(shuffled(x.builder, x.ir, x.ir, places))
+
+
+class RunningTotal:
+    """A vector of totals, kept in registers."""
+
+    def __init__(self, builder: ir.IRBuilder, operation: Operation, lanes: int) -> None:
+        self._builder, self._operation, self._lanes = builder, operation, lanes
+        self._start = operations.identity(builder, operation, lanes)
+        self._slot = control.variable(builder, self._start.ir)
+
+    @property
+    def value(self) -> Value:
+        return self._start.of(self._builder.load(self._slot))
+
+    def take(self, terms: Value, repeated: Value | None = None) -> None:
+        """The first `repeated` lanes were taken already."""
+        builder = self._builder
+        if repeated and self._operation.name in ("add", "multiply"):
+            slot = control.variable(builder, terms.ir)
+            with builder.if_then((repeated > 0).ir, likely=False):
+                numbers = ir.VectorType(I32, self._lanes)(list(range(self._lanes)))
+                first = Value(builder, splat(builder, repeated.to("int32").ir, self._lanes), "int32")
+                builder.store((first.of(numbers) < first).pick(self._start, terms).ir, slot)
+            terms = terms.of(builder.load(slot))
+        builder.store(combined(self._operation, self.value, terms).ir, self._slot)
+
+    def finished(self) -> Value:
+        """In one lane."""
+        total, half = self.value, self._lanes
+        while half := half // 2:
+            halves = (_lanes_of(total, range(at, at + half)) for at in (0, half))
+            total = combined(self._operation, *halves)
+        return total
+
+
+class PairwiseSum:
     """Its values are vectors of one lane."""
 
-    def __init__(self, builder: ir.IRBuilder, fold: Fold, terms: Terms, block: int) -> None:
-        self._builder, self._fold, self._terms = builder, fold, terms
-        self._element = fold.operation.result
-        self._leaf = PAIRWISE_BLOCK if fold.is_pairwise else block
-        self._lanes = PAIRWISE_SUMS if fold.is_pairwise else 16
+    def __init__(self, builder: ir.IRBuilder, operation: Operation, terms: Terms) -> None:
+        self._builder, self._operation, self._terms = builder, operation, terms
+        self._element = operation.result
 
     def combined(self, a: Value, b: Value) -> Value:
-        return operations.emit(self._fold.operation, [a, b], lambda *_: None)
+        return combined(self._operation, a, b)
 
     def identity(self, lanes: int = 1) -> Value:
-        lane = {"float32": ir.FloatType(), "float64": ir.DoubleType(), "bool": ir.IntType(1)}
-        kind = ir.VectorType(
-            lane.get(self._element) or ir.IntType(8 * size_of(self._element)), lanes
-        )
-        blank = Value(self._builder, kind(None), self._element)
-        return blank.like(identity_of(self._fold.operation.name, self._element).item())
+        return operations.identity(self._builder, self._operation, lanes)
 
     def _over(self, total: Value, address: ir.Value, start: Value, stop: Value) -> Value:
         builder, slot = self._builder, control.variable(self._builder, total.ir)
@@ -57,8 +92,8 @@ class Folder:
 
     def _of_leaf(self, start: Value, length: Value) -> Value:
         """Starting from 0.0 can only change a zero's sign, as NumPy's own start does."""
-        address, whole = self._terms(start, length), length & -self._lanes
-        sums = self._over(self.identity(self._lanes), address, word(self._builder, 0), whole)
+        address, whole = self._terms(start, length), length & -PAIRWISE_SUMS
+        sums = self._over(self.identity(PAIRWISE_SUMS), address, word(self._builder, 0), whole)
         while sums.lanes > 1:
             halves = (
                 shuffled(self._builder, sums.ir, sums.ir, range(k, sums.lanes, 2)) for k in range(2)
@@ -91,7 +126,7 @@ class Folder:
         builder.branch(descend)
         builder.position_at_end(descend)
         n, depth = current(length_slot), current(depth_slot)
-        builder.cbranch((n > self._leaf).ir, halve, leaf)
+        builder.cbranch((n > PAIRWISE_BLOCK).ir, halve, leaf)
 
         builder.position_at_end(halve)
         half = self.first_half(n)

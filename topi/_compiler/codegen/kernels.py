@@ -1,8 +1,8 @@
 """A `Kernel` as an LLVM function `(words, scratch) -> flags`: its loops, around its blocks.
 
 The words are the loops' extents; each write's and read's address, with its stride in each loop
-unless it is constant; the tables' addresses; three words for each of NumPy's loops; and for a fold,
-the longest run that is one tree and the number of its first part.
+unless it is constant; the tables' addresses; three words for each of NumPy's loops; and for a pairwise
+sum, the longest run that is one tree and the number of its first part.
 """
 
 import contextlib
@@ -16,9 +16,9 @@ from ..._lang.maths.elements import I64
 from ..._lang.maths.values import Value
 from ..._runtime import engine
 from ..guards.numpy_behaviour import PAIRWISE_SUMS
-from ..ir.loops import Kernel
+from ..ir.loops import Fold, Kernel
 from .blocks import BlockEmitter, Operands, Scratch
-from .folds import Folder
+from .folds import PairwiseSum, RunningTotal
 from .memory import ADDRESS, advanced, size_of, store, word
 
 
@@ -78,25 +78,38 @@ class _Emitter:
         uniform = self._constants | self._blocks.constants(self._split(starts).reads, "uniform")
         self._blocks.emit(self._split(starts), self._split(steps), uniform, length)
 
-    def _map(self) -> None:
+    def _blocks_of_run(self, starts: list[ir.Value]) -> Iterator[tuple[list[ir.Value], Value]]:
+        """Yields once, inside their loop. A last one shorter than a vector joins the one before."""
         run, block, lanes = self._extents[-1], self._blocks.layout.block, self._kernel.lanes
+        with control.counting(self._builder, I64(0), (run - (lanes - 1)).ir, block) as index:
+            left = run - run.of(index)
+            yield self._moved(starts, -1, run.of(index)), (left < block + lanes).pick(left, block)
+
+    def _map(self) -> None:
         with self._loops(self._starts, range(self._kernel.depth - 1)) as (starts, turns):
             if self._kernel.accumulated:
                 first, *others = (turns[depth] for depth in self._kernel.accumulated)
                 self._blocks.is_first = sum(others, first).equals(0)
-            if not self._blocks.layout.size:
-                self._block(starts, run)
-                return
-            # A last block shorter than a vector goes with the one before.
-            with control.counting(self._builder, I64(0), (run - (lanes - 1)).ir, block) as index:
-                left = run - run.of(index)
-                self._block(
-                    self._moved(starts, -1, run.of(index)), (left < block + lanes).pick(left, block)
-                )
+            has_buffers = self._blocks.layout.size
+            for block in self._blocks_of_run(starts) if has_buffers else [(starts, self._extents[-1])]:
+                self._block(*block)
 
-    def _fold(self) -> None:
-        builder, kernel, fold = self._builder, self._kernel, self._kernel.fold
-        assert fold
+    def _free_fold(self, fold: Fold) -> None:
+        """A sum starts afresh in each block, so that no chain of additions is long."""
+        builder, kernel = self._builder, self._kernel
+        with self._loops(self._starts, range(fold.kept)) as (starts, _):
+            total = RunningTotal(builder, fold.operation, kernel.lanes)
+            with self._loops(starts, range(fold.kept, kernel.depth - 1)) as (row, _):
+                for block in self._blocks_of_run(row):
+                    own = RunningTotal(builder, fold.operation, kernel.lanes) if fold.operation.name == "add" else total
+                    self._blocks.take_terms = own.take
+                    self._block(*block)
+                    if own is not total:
+                        total.take(own.value)
+            store(total.finished(), starts[0], fold.operation.result)
+
+    def _pairwise_fold(self, fold: Fold) -> None:
+        builder, kernel = self._builder, self._kernel
         (longest, first_part), element, row = self._take(2), fold.operation.result, self._starts
 
         def terms(start: Value, length: Value) -> ir.Value:
@@ -104,7 +117,7 @@ class _Emitter:
             self._block(self._moved(row, -1, start - extra), length + extra)
             return advanced(builder, self._blocks.buffer(("write", 0)), extra * size_of(element))
 
-        folder = Folder(builder, fold, terms, self._blocks.layout.block)
+        folder = PairwiseSum(builder, fold.operation, terms)
         with self._loops(self._starts, range(fold.kept)) as (starts, turns):
             start, length = word(builder, 0), self._extents[-1]
             for level in reversed(range(PAIRWISE_SUMS.bit_length() - 1) if fold.is_split else ()):
@@ -129,7 +142,10 @@ class _Emitter:
             store(total.of(builder.load(slot)), starts[0], element)
 
     def emit(self) -> None:
-        self._fold() if self._kernel.fold else self._map()
+        if fold := self._kernel.fold:
+            self._pairwise_fold(fold) if fold.is_pairwise else self._free_fold(fold)
+        else:
+            self._map()
         self._builder.ret(self._blocks.status())
 
 

@@ -59,6 +59,44 @@ def load(builder: ir.IRBuilder, address: ir.Value, element: str, lanes: int) -> 
     return Value(builder, decode(builder, element, raw), computed_as(element))
 
 
+def _spans(stride: int, lanes: int) -> list[tuple[int, dict[int, int]]]:
+    """Whole vectors that cover elements so far apart, and go beyond neither end.
+
+    Each is where it starts, and from its own lanes to the elements that are in them.
+    """
+    places = [lane * stride for lane in range(lanes)]
+    low, end = min(places), max(places) + 1
+    return [
+        (start, {at - start: lane for lane, at in enumerate(places) if first <= at < first + lanes})
+        for first in range(low, end, lanes)
+        for start in [min(first, end - lanes)]
+    ]
+
+
+def load_spaced(builder: ir.IRBuilder, address: ir.Value, element: str, lanes: int, stride: int) -> Value:
+    """Of real numbers, a few elements apart."""
+    kind = ir.VectorType(_stored_lane(element), lanes)
+    raw = kind(ir.Undefined)
+    for start, held in _spans(stride, lanes):
+        part = _load_raw(builder, advanced(builder, address, start * size_of(element)), kind)
+        found = {lane: lanes + at for at, lane in held.items()}
+        raw = shuffled(builder, raw, part, (found.get(lane, lane) for lane in range(lanes)))
+    return Value(builder, decode(builder, element, raw), computed_as(element))
+
+
+def store_spaced(value: Value, address: ir.Value, element: str, stride: int) -> None:
+    """With masks, so that what lies between stays untouched."""
+    builder, lanes = value.builder, value.lanes
+    raw, flags = encode(builder, element, value.ir), ir.VectorType(ir.IntType(1), lanes)
+    signature = ir.FunctionType(ir.VoidType(), [raw.type, raw.type.as_pointer(), I32, flags])
+    suffix = f"v{lanes}{raw.type.element.intrinsic_name}"
+    masked = control.declared(builder.module, f"llvm.masked.store.{suffix}.p0{suffix}", signature)
+    for start, held in _spans(stride, lanes):
+        part = shuffled(builder, raw, raw, (held.get(lane, 0) for lane in range(lanes)))
+        place = builder.bitcast(advanced(builder, address, start * size_of(element)), signature.args[1])
+        builder.call(masked, [part, place, I32(1), flags([int(lane in held) for lane in range(lanes)])])
+
+
 def load_everywhere(builder: ir.IRBuilder, address: ir.Value, element: str, lanes: int) -> Value:
     """One element, in every lane."""
     lane, parts = _stored_lane(element), 1 + element.startswith("complex")

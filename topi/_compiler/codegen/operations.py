@@ -15,9 +15,9 @@ from llvmlite import ir
 from ..._lang.maths import control
 from ..._lang.maths.elements import rounded
 from ..._lang.maths.operations import OPERATIONS, cast, kind_of
-from ..._lang.maths.values import Value
+from ..._lang.maths.values import Value, as_complex
 from ..guards.float_errors import DIVIDE, INVALID, OVERFLOW
-from ..ir.nodes import Operation
+from ..ir.nodes import Operation, identity_of
 
 # A kernel returns NumPy's flags, and this if the region must give up.
 EXIT = 1 << 8
@@ -71,6 +71,17 @@ _SHORT_POWERS: dict[str, Callable[[Value], Value]] = {
     "power -0.5": lambda x: 1 / _for_root(x).call("sqrt"),
     "power -1.5": lambda x: 1 / (own := _for_root(x)) / own.call("sqrt"),
 }
+
+
+def identity(builder: ir.IRBuilder, operation: Operation, lanes: int) -> Value:
+    """Where a reduction by that operation starts."""
+    start = identity_of(operation.name, operation.result)
+
+    def filled(number: np.generic) -> Value:
+        seed = Value(builder, ir.VectorType(ir.IntType(1), lanes)(None), "bool")
+        return seed.of(seed.type_of(number.dtype.name)(None), number.dtype.name).like(number.item())
+
+    return as_complex(filled(start.real), filled(start.imag)) if start.dtype.kind == "c" else filled(start)
 
 
 def _components(x: Value) -> list[Value]:

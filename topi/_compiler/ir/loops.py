@@ -116,8 +116,9 @@ class Pass:
         return *self.writes, *self.reads, *self.tables
 
 
-# How an operand moves in the innermost loop. A constant one moves in no loop at all.
-Stepping = Literal["constant", "uniform", "contiguous", "strided"]
+# How an operand moves in the innermost loop. A constant one moves in no loop at all. An integer is a
+# small stride in elements, for which the kernel is specialised.
+Stepping = Literal["constant", "uniform", "contiguous", "strided"] | int
 
 
 class Fold(NamedTuple):
@@ -162,6 +163,7 @@ class Nest:
     scale: Integer
     # The kernel's last writes keep the old values of these reads, to find a warning's cause.
     saved: tuple[int, ...] = ()
+    tile_rows: int | None = None  # If it must have so many.
 
 
 @dataclasses.dataclass(eq=False)

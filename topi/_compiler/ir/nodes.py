@@ -173,6 +173,8 @@ def identity_of(name: str, element: str) -> np.generic:
     dtype = np.dtype(element)
     if name in ("add", "multiply", "bitwise_or", "bitwise_and") or dtype.kind == "b":
         return dtype.type(name in ("multiply", "bitwise_and", "minimum"))
+    if name == "least_pair":
+        return dtype.type(complex(np.inf, np.inf))
     if name in ("fmin", "fmax"):
         return dtype.type(np.nan)
     limits = (-np.inf, np.inf) if dtype.kind == "f" else (np.iinfo(dtype).min, np.iinfo(dtype).max)

@@ -6,6 +6,7 @@ from ..ir.nodes import Graph, Node
 from .coverage import values_to_store
 from .lower import lower
 from .memory import plan_memory
+from .repeats import prepare_repeats
 from .schedule import schedule
 from .simplify import join_equal_values
 from .tile import tile
@@ -27,6 +28,7 @@ def launches_of(graph: Graph) -> list[Launch]:
     while True:
         clusters = schedule(graph, required, recomputed)
         loop_passes = lower(clusters)  # It calls `sums` and `reductions`.
+        loop_passes = prepare_repeats(loop_passes)
         launches = list(tile(loop_passes))  # It calls `nest`.
         plan_memory(launches, graph.results)
         allocated = {memory for launch in launches for memory in launch.allocated}

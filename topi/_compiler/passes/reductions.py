@@ -53,7 +53,9 @@ def _tile_rows(terms: Pass, axis: int, is_strided: bool) -> int | None:
     n, kept = terms.shape[axis], [k for k in range(len(terms.shape)) if not is_reduced(terms, k)]
     if axis == len(terms.shape) - 1:
         rows = STRIDED_RUN_TERMS if is_strided else RUN_TERMS
-        has_rows = not is_strided and any(hint(terms.shape[k]) >= ENOUGH_ROWS for k in kept)
+        # Even with rows enough for threads, a very long run would be a long chain of additions.
+        is_whole = not is_strided and hint(n) < 8 * rows
+        has_rows = is_whole and any(hint(terms.shape[k]) >= ENOUGH_ROWS for k in kept)
         return rows if hint(n) >= 2 * rows and not has_rows else None
     row_bytes = hint(product(terms.shape[axis + 1 :])) * terms.writes[0].access.itemsize
     rows = TILE_ROWS * (1 + (row_bytes < _NARROW_BYTES))

@@ -90,6 +90,7 @@ def _launch(group: list[Pass]) -> Launch:
         if nest.split == len(nest.loops) - 1:
             tile_rows = max(tile_rows, -(-max(LEAST_RUN, nest.kernel.lanes) // hint(nest.scale)))
     tile_rows += -tile_rows % 64 * (tile_rows > 64)  # So that tiles end on whole vectors.
+    tile_rows = first.tile_rows or tile_rows
     tile_rows = next((each.parts.tile_rows for each in group if each.parts), tile_rows)
     for nest in nests:
         if nest.split == len(nest.loops) - 1 and tile_rows * hint(nest.scale) < nest.kernel.lanes:

@@ -56,8 +56,8 @@ def words_of(nest: Nest, launch: Launch, address_of: Callable[[Place], Integer])
         loop = numpy_behaviour.inner_loop(name, (*operands, result))
         assert loop
         words += map(Word, (loop.function, loop.context, loop.auxiliary))
-    if fold := kernel.fold:
-        longest = fold.is_pairwise and numpy_behaviour.longest_pairwise_run(fold.operation.result)
+    if (fold := kernel.fold) and fold.is_pairwise:
+        longest = numpy_behaviour.longest_pairwise_run(fold.operation.result)
         words += Word(min(longest or _WHOLE_RUN, _WHOLE_RUN)), Word(0, per_first=int(fold.is_split))
     return words
 

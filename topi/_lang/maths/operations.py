@@ -207,6 +207,13 @@ def _complex_extreme(beats: Callable[[Value, Value], Value]) -> Callable[[Value,
     return emit
 
 
+def _least_pair(z: Value, w: Value) -> Value:
+    """Each is a value and a position. NaN is the least value, and the lesser position wins a tie."""
+    (a, i), (b, j) = z.parts, w.parts
+    beats, is_beaten = (a < b) | (a.is_nan() & ~b.is_nan()), (b < a) | (b.is_nan() & ~a.is_nan())
+    return (beats | (~is_beaten & (i < j))).pick(z, w)
+
+
 def _saturated(x: Value, element: str) -> Value:
     limits = np.iinfo(element)
     above = x >= float(limits.max) + 1
@@ -293,6 +300,7 @@ _define("c", 4, add=_by_parts(operator.add), subtract=_by_parts(operator.sub),
         not_equal=lambda z, w: operator.or_(*map(Value.differs, z.parts, w.parts)),
         isnan=lambda z: operator.or_(*map(Value.is_nan, z.parts)),
         maximum=_complex_extreme(operator.gt), minimum=_complex_extreme(operator.lt))
+_define("c", 8, least_pair=_least_pair)
 _define("c", 130, exp=_complex_exp)
 _define("c", 40, divide=_complex_quotient, absolute=lambda z: _hypot(*z.parts))
 # fmt: on

@@ -76,7 +76,8 @@ class Value:
     def of(self, value: Any, element: str | None = None) -> "Value":
         return Value(self.builder, value, element or self.element)
 
-    def _type(self, element: str) -> Any:
+    def type_of(self, element: str) -> Any:
+        """With as many lanes."""
         return ir.VectorType(_lane_type(element), self.lanes) if self.lanes else _lane_type(element)
 
     @property
@@ -140,7 +141,7 @@ class Value:
         return self.call("fmuladd", factor, addend)
 
     def view(self, element: str) -> "Value":
-        return self.of(self.builder.bitcast(self.ir, self._type(element)), element)
+        return self.of(self.builder.bitcast(self.ir, self.type_of(element)), element)
 
     def as_bits(self) -> "Value":
         return self.view(f"int{self.bits}")
@@ -159,9 +160,9 @@ class Value:
             name = "sitofp" if self.kind == "i" else "uitofp"
         else:
             name = "trunc" if not wider else "sext" if self.kind == "i" else "zext"
-        if self._type(element) == self.ir.type:
+        if self.type_of(element) == self.ir.type:
             return self.of(self.ir, element)
-        return self.of(getattr(self.builder, name)(self.ir, self._type(element)), element)
+        return self.of(getattr(self.builder, name)(self.ir, self.type_of(element)), element)
 
 
 def as_complex(real: Value, imaginary: Value) -> Value:

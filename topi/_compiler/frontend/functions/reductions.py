@@ -68,7 +68,7 @@ def reduced(
 ) -> Node:
     """`like` is the array that NumPy is given, if the terms are a cast of it."""
     dtype, rank = terms.dtype, len(terms.shape)
-    if dtype.kind not in "biuf" or dtype == np.float16:
+    if (dtype.kind == "c" and not trace.has_own_maths) or dtype == np.float16:
         unsupported(f"a reduction of {dtype}")
     order = iteration_order(rank, [(like or terms).strides])
     long = [axis for axis in order if terms.shape[axis] != 1]
@@ -83,7 +83,7 @@ def reduced(
     operation = Operation(name, (dtype.name,) * 2, dtype.name, can_warn=is_float_sum)
     operation = operation._replace(method="own") if trace.has_own_maths else operation
     own = tuple(axis for axis in long if axis in axes)
-    if own == (long[-1],) and len(long) > 1 and terms.shape[own[0]] < PAIRWISE_SUMS:
+    if own == (long[-1],) and len(long) > 1 and terms.shape[own[0]] < PAIRWISE_SUMS + trace.has_own_maths:
         return copied(
             trace, _written_out(trace, operation, terms, own[0], kept), facts[0], facts[2]
         )
