@@ -195,7 +195,7 @@ def test_compiling_leaves_another_librarys_handler(tmp_path):
     assert "most recent call first" in output and output.endswith("Python's handler")
 
 
-def test_an_interrupt_while_the_pool_changes_is_raised():
+def test_an_interrupt_while_the_pool_grows_is_raised():
     script = """
         import signal, sys
         signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -207,18 +207,14 @@ def test_an_interrupt_while_the_pool_changes_is_raised():
                     sent.append(name)
                     signal.raise_signal(signal.SIGINT)
             sys.setprofile(watch)
-        # The old executor is dropped, and then a new thread is awaited.
-        for threads, name in [(2, "weakref_cb"), (3, "_acquire_restore")]:
-            for _ in range(99):
-                sent = []
-                topi.set_num_threads(4), topi.sum(x), topi.set_num_threads(threads)
-                try:
-                    interrupt_in(name), topi.sum(x)
-                except KeyboardInterrupt:
-                    print(end="raised ")
-                sys.setprofile(None)
-                if sent:
-                    break
+        for threads, name in [(2, "lasting_words"), (3, "hire")]:
+            sent = []
+            topi.set_num_threads(threads)
+            try:
+                interrupt_in(name), topi.sum(x)
+            except KeyboardInterrupt:
+                print(end="raised ")
+            sys.setprofile(None)
         print(int(topi.sum(x)))
     """
     assert run_script(script, TOPI_NUM_THREADS=4) == "raised raised 3000000"

@@ -265,7 +265,7 @@ def test_a_new_number_array_size_or_process_compiles_nothing(tmp_path):
     script = """
         import sys
         f = topi.fuse(lambda x, y, k: np.tanh(x * k) + y)
-        f(np.ones(300), np.ones(300), 1.0)
+        f(np.ones(300_000), np.ones(300_000), 1.0)
         topi._runtime.engine.object_code = None
         for shape in [(40,), (999_999,), (9999, 3), (600, 600)]:
             f(np.ones(shape), np.ones(shape), 2.5), f(np.ones(shape), np.ones(shape), 7)

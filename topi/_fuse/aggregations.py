@@ -19,7 +19,7 @@ from .._compiler.frontend.functions.views import indexed
 from .._compiler.frontend.trace import Trace, Tracer, new_array
 from .._compiler.ir.indexing import Coordinate
 from .._compiler.ir.layout import copy_order, dense_strides
-from .._compiler.ir.nodes import Node, Positions, is_memory, viewed
+from .._compiler.ir.nodes import Node, Positions, Reduce, is_memory, viewed
 from .._lang.maths.elements import computed_as
 from .._lang.reductions.aggregations import Aggregation
 from .._ops.reduce import reduce
@@ -171,6 +171,11 @@ def aggregated(step: Aggregate, trace: Trace, x: Tracer) -> Tracer:
     if keepdims:
         return new_array(result)
     kept = [axis for axis in range(x.ndim) if axis not in axes]
+    if isinstance(result, Reduce):  # It can as well be stored without those axes.
+        result.shape, result.strides = (
+            tuple(x[k] for k in kept) for x in (result.shape, result.strides)
+        )
+        return new_array(result)
     places = (
         Coordinate(0) if n == 1 else Coordinate(0, kept.index(axis), 1)
         for axis, n in enumerate(result.shape)

@@ -157,7 +157,11 @@ class Replay:
         trial = self._trial(state, operands)
         if any(found.is_view for found in trial.results):
             return self._view(step, operands, trial)
-        if step[0] is operator.getitem and len(operands) == 1 and 0 in trial.results[0].layout.access.shape:
+        if (
+            step[0] is operator.getitem
+            and len(operands) == 1
+            and 0 in trial.results[0].layout.access.shape
+        ):
             (_, shape, strides, _), dtype, _ = trial.results[0].layout
             return new_array(Temporary(shape, dtype, strides, ()))
         if step[0] is not operator.setitem and meaning:

@@ -211,7 +211,9 @@ class BlockEmitter:
             return
 
         def place(address: ir.Value, k: int, i: Value, stride: int = 1) -> ir.Value:
-            return advanced(builder, address, i * (stride * size_of(self._steps[k].operation.result)))
+            return advanced(
+                builder, address, i * (stride * size_of(self._steps[k].operation.result))
+            )
 
         def loaded(k: int, i: Value) -> Value:
             if self._steps[k].reads_positions:

@@ -51,7 +51,9 @@ class RunningTotal:
             slot = control.variable(builder, terms.ir)
             with builder.if_then((repeated > 0).ir, likely=False):
                 numbers = ir.VectorType(I32, self._lanes)(list(range(self._lanes)))
-                first = Value(builder, splat(builder, repeated.to("int32").ir, self._lanes), "int32")
+                first = Value(
+                    builder, splat(builder, repeated.to("int32").ir, self._lanes), "int32"
+                )
                 builder.store((first.of(numbers) < first).pick(self._start, terms).ir, slot)
             terms = terms.of(builder.load(slot))
         builder.store(combined(self._operation, self.value, terms).ir, self._slot)

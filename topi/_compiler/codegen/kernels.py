@@ -91,7 +91,9 @@ class _Emitter:
                 first, *others = (turns[depth] for depth in self._kernel.accumulated)
                 self._blocks.is_first = sum(others, first).equals(0)
             has_buffers = self._blocks.layout.size
-            for block in self._blocks_of_run(starts) if has_buffers else [(starts, self._extents[-1])]:
+            for block in (
+                self._blocks_of_run(starts) if has_buffers else [(starts, self._extents[-1])]
+            ):
                 self._block(*block)
 
     def _free_fold(self, fold: Fold) -> None:
@@ -101,7 +103,11 @@ class _Emitter:
             total = RunningTotal(builder, fold.operation, kernel.lanes)
             with self._loops(starts, range(fold.kept, kernel.depth - 1)) as (row, _):
                 for block in self._blocks_of_run(row):
-                    own = RunningTotal(builder, fold.operation, kernel.lanes) if fold.operation.name == "add" else total
+                    own = (
+                        RunningTotal(builder, fold.operation, kernel.lanes)
+                        if fold.operation.name == "add"
+                        else total
+                    )
                     self._blocks.take_terms = own.take
                     self._block(*block)
                     if own is not total:

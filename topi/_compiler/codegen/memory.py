@@ -73,7 +73,9 @@ def _spans(stride: int, lanes: int) -> list[tuple[int, dict[int, int]]]:
     ]
 
 
-def load_spaced(builder: ir.IRBuilder, address: ir.Value, element: str, lanes: int, stride: int) -> Value:
+def load_spaced(
+    builder: ir.IRBuilder, address: ir.Value, element: str, lanes: int, stride: int
+) -> Value:
     """Of real numbers, a few elements apart."""
     kind = ir.VectorType(_stored_lane(element), lanes)
     raw = kind(ir.Undefined)
@@ -93,8 +95,12 @@ def store_spaced(value: Value, address: ir.Value, element: str, stride: int) -> 
     masked = control.declared(builder.module, f"llvm.masked.store.{suffix}.p0{suffix}", signature)
     for start, held in _spans(stride, lanes):
         part = shuffled(builder, raw, raw, (held.get(lane, 0) for lane in range(lanes)))
-        place = builder.bitcast(advanced(builder, address, start * size_of(element)), signature.args[1])
-        builder.call(masked, [part, place, I32(1), flags([int(lane in held) for lane in range(lanes)])])
+        place = builder.bitcast(
+            advanced(builder, address, start * size_of(element)), signature.args[1]
+        )
+        builder.call(
+            masked, [part, place, I32(1), flags([int(lane in held) for lane in range(lanes)])]
+        )
 
 
 def load_everywhere(builder: ir.IRBuilder, address: ir.Value, element: str, lanes: int) -> Value:

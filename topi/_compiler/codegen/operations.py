@@ -81,7 +81,11 @@ def identity(builder: ir.IRBuilder, operation: Operation, lanes: int) -> Value:
         seed = Value(builder, ir.VectorType(ir.IntType(1), lanes)(None), "bool")
         return seed.of(seed.type_of(number.dtype.name)(None), number.dtype.name).like(number.item())
 
-    return as_complex(filled(start.real), filled(start.imag)) if start.dtype.kind == "c" else filled(start)
+    return (
+        as_complex(filled(start.real), filled(start.imag))
+        if start.dtype.kind == "c"
+        else filled(start)
+    )
 
 
 def _components(x: Value) -> list[Value]:

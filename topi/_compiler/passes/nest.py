@@ -42,14 +42,20 @@ def in_memory_order(original: Pass) -> Pass:
     every = [place.access for place in (*original.writes, *original.reads)]
     dense = ([x for x in every if hint(x.strides[axis]) == x.itemsize] for axis in runs)
     most = max(dense, key=len, default=[])
-    is_outvoted = len(most) > 1 and any(hint(every[0].strides[k]) == every[0].itemsize for k in runs)
+    is_outvoted = len(most) > 1 and any(
+        hint(every[0].strides[k]) == every[0].itemsize for k in runs
+    )
     strides = (most if is_outvoted else every)[0].strides
     return with_axes(original, sorted(long, key=lambda axis: -abs(hint(strides[axis])) or -np.inf))
 
 
 def _widest(expression: Expression) -> int:
     """Bytes in a lane of its widest value. A complex number takes two vectors."""
-    dtypes = [np.dtype(computed_as(step.operation.result)) for step in expression.steps]
+    dtypes = [
+        np.dtype(computed_as(step.operation.result))
+        for step in expression.steps
+        if not step.reads_positions
+    ] or [np.dtype(np.int64)]
     return max(dtype.itemsize // (1 + (dtype.kind == "c")) for dtype in dtypes)
 
 
@@ -91,7 +97,9 @@ def _stepping(source: Pass, k: int) -> Stepping:
         if hint(strides[-1]) == stride and strides[-1] == stride:
             return stepping  # type: ignore[return-value]
     expression, count = source.expression, len(source.writes)
-    step = expression.steps[expression.results[k] if k < count else expression.step_of_read(k - count)]
+    step = expression.steps[
+        expression.results[k] if k < count else expression.step_of_read(k - count)
+    ]
     is_real = not step.operation.result.startswith("complex")
     if is_real and not expression.calls and (k >= count or _has_masked_stores()):
         for spacing in _SHUFFLED_STRIDES:
@@ -154,12 +162,9 @@ def _nest(source: Pass, split: int | None, scale: Integer) -> Nest:
         fold = Fold(reduction.operation, kept, reduction.is_pairwise, reduction.form == "split")
     lanes = _lanes(source.expression, loops[-1].extent, bool(fold and not fold.is_pairwise))
     operands = steppings[:count], steppings[count:], len(source.tables), source.overwritten
+    kernel = Kernel(source.expression, len(loops), lanes, *operands, fold, reduced)
     return Nest(
-        source,
-        Kernel(source.expression, len(loops), lanes, *operands, fold, reduced),
-        loops,
-        split,
-        scale,
+        source, kernel, loops, split, scale, tile_rows=source.parts and source.parts.tile_rows
     )
 
 

@@ -51,17 +51,31 @@ def _rows_written_out(source: Pass) -> list[Pass] | None:
     for k, (memory, access) in enumerate(places):
         *leaps, leap, step = access.strides
         if k in uneven:
-            passes.append(_copy_of(source, k - count, access._replace(shape=(copies, period), strides=(0, step))))
+            passes.append(
+                _copy_of(
+                    source, k - count, access._replace(shape=(copies, period), strides=(0, step))
+                )
+            )
             (memory, access), step = passes[-1].writes[0], access.itemsize
-        moved.append(Place(memory, access._replace(shape=shape, strides=(*leaps, leap * copies, step))))
-    passes.append(dataclasses.replace(source, shape=shape, writes=tuple(moved[:count]), reads=tuple(moved[count:])))
+        moved.append(
+            Place(memory, access._replace(shape=shape, strides=(*leaps, leap * copies, step)))
+        )
+    passes.append(
+        dataclasses.replace(
+            source, shape=shape, writes=tuple(moved[:count]), reads=tuple(moved[count:])
+        )
+    )
     if left := rows % copies:
         shape = (*outer, left, period)
         rest = [
             Place(memory, x._replace(offset=x.offset + (rows - left) * x.strides[-2], shape=shape))
             for memory, x in places
         ]
-        passes.append(dataclasses.replace(source, shape=shape, writes=tuple(rest[:count]), reads=tuple(rest[count:])))
+        passes.append(
+            dataclasses.replace(
+                source, shape=shape, writes=tuple(rest[:count]), reads=tuple(rest[count:])
+            )
+        )
     return passes
 
 
@@ -69,20 +83,27 @@ def _made_contiguous(source: Pass) -> Iterator[Pass]:
     reads = list(source.reads)
     for k, (memory, access) in enumerate(source.reads):
         is_strided = hint(access.strides[-1]) not in (0, access.itemsize)
-        repeats = product(n for n, step in zip(source.shape, access.strides, strict=True) if not hint(step))
-        if is_strided and hint(repeats) >= _LEAST_REPEATS and not isinstance(memory, Positions):
-            shape = tuple(n if step else 1 for n, step in zip(source.shape, access.strides, strict=True))
+        repeats = product(
+            n for n, step in zip(source.shape, access.strides, strict=True) if not hint(step)
+        )
+        is_copyable = k not in source.overwritten and not isinstance(memory, Positions)
+        if is_strided and hint(repeats) >= _LEAST_REPEATS and is_copyable:
+            shape = tuple(
+                n if step else 1 for n, step in zip(source.shape, access.strides, strict=True)
+            )
             yield (copy := _copy_of(source, k, access._replace(shape=shape)))
-            reads[k] = Place(copy.writes[0].memory, copy.writes[0].access._replace(shape=source.shape))
+            reads[k] = Place(
+                copy.writes[0].memory, copy.writes[0].access._replace(shape=source.shape)
+            )
     yield dataclasses.replace(source, reads=tuple(reads))
 
 
 def prepare_repeats(passes: Iterable[Pass | Call]) -> Iterator[Pass | Call]:
     for each in passes:
-        if isinstance(each, Call) or hint(product(each.shape)) < LEAST_SIZE or each.reduction:
+        if isinstance(each, Call) or hint(product(each.shape)) < LEAST_SIZE:
             yield each
             continue
         joined, _ = with_joins(ordered := in_memory_order(each))
-        has_positions = any(isinstance(place.memory, Positions) for place in each.reads)
-        written_out = len(joined.shape) > 1 and not has_positions and _rows_written_out(joined)
+        is_plain = not (each.reduction or any(isinstance(x.memory, Positions) for x in each.reads))
+        written_out = len(joined.shape) > 1 and is_plain and _rows_written_out(joined)
         yield from written_out or _made_contiguous(ordered)

@@ -86,16 +86,15 @@ def _launch(group: list[Pass]) -> Launch:
         else first.loops[first.split].extent
     )
     tile_rows = max(TILE_WORK * len(nests) * hint(rows) // hint(work), 1)
-    for nest in nests:
-        if nest.split == len(nest.loops) - 1:
-            tile_rows = max(tile_rows, -(-max(LEAST_RUN, nest.kernel.lanes) // hint(nest.scale)))
+    cut = [nest for nest in nests if nest.split == len(nest.loops) - 1]
+    if len(cut) == len(nests):
+        tile_rows = max(tile_rows, *(-(-LEAST_RUN // hint(nest.scale)) for nest in cut))
     tile_rows += -tile_rows % 64 * (tile_rows > 64)  # So that tiles end on whole vectors.
-    tile_rows = first.tile_rows or tile_rows
-    tile_rows = next((each.parts.tile_rows for each in group if each.parts), tile_rows)
-    for nest in nests:
-        if nest.split == len(nest.loops) - 1 and tile_rows * hint(nest.scale) < nest.kernel.lanes:
-            nest.kernel = nest.kernel._replace(lanes=tile_rows)
-        if nest.split == len(nest.loops) - 1 and isinstance(nest.scale, Size):
+    tile_rows = next((nest.tile_rows for nest in nests if nest.tile_rows), tile_rows)
+    for nest in cut:  # A tile's part of a run must fill a vector.
+        most = 1 << (tile_rows * hint(nest.scale)).bit_length() - 1
+        nest.kernel = nest.kernel._replace(lanes=min(nest.kernel.lanes, most))
+        if isinstance(nest.scale, Size):
             nest.scale.owner.assume_at_most(nest.kernel.lanes, tile_rows * nest.scale)
     return Launch(nests, rows, tile_rows, work)
 

@@ -83,7 +83,11 @@ def reduced(
     operation = Operation(name, (dtype.name,) * 2, dtype.name, can_warn=is_float_sum)
     operation = operation._replace(method="own") if trace.has_own_maths else operation
     own = tuple(axis for axis in long if axis in axes)
-    if own == (long[-1],) and len(long) > 1 and terms.shape[own[0]] < PAIRWISE_SUMS + trace.has_own_maths:
+    if (
+        own == (long[-1],)
+        and len(long) > 1
+        and terms.shape[own[0]] < PAIRWISE_SUMS + trace.has_own_maths
+    ):
         return copied(
             trace, _written_out(trace, operation, terms, own[0], kept), facts[0], facts[2]
         )
