@@ -4,6 +4,7 @@ import inspect
 import sys
 import types
 from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
 
 import numpy as np
 
@@ -23,7 +24,7 @@ from .purity import instructions
 from .shortcuts import Shortcuts
 from .tape import CLOSED, Tape
 
-_ndarray = np.ndarray
+Result = TypeVar("Result")
 
 # Through these types and modules a function finds no other name for an argument.
 _INERT = NUMBER_TYPES | {str, type(None), np.ufunc}
@@ -41,9 +42,8 @@ def _is_array(value: object) -> bool:
 
 
 def _holds_proxy(value: object) -> bool:
-    items = value.values() if isinstance(value, dict) else value
     if isinstance(value, dict | list | tuple):
-        return any(map(_holds_proxy, items))
+        return any(map(_holds_proxy, value.values() if isinstance(value, dict) else value))
     return type(value) is Proxy
 
 
@@ -102,7 +102,7 @@ class _Ending:
             if out is not None:
                 items[k] = out if type(items[k]) is Proxy else deliver(np.array(items[k]), out)
                 foreign.report_write(out)
-        container = getattr(self._returned, "_make", type(self._returned))
+        container: Callable[..., object] = getattr(self._returned, "_make", type(self._returned))
         return container(items) if self._is_several else items[0]
 
 
@@ -129,7 +129,7 @@ class Fused(Wrapper):
         alone = names is not None and all(map(_is_inert, map(self._globals.get, names)))
         for value in values:
             kind = type(value)
-            if kind is _ndarray:
+            if type(value) is np.ndarray:
                 tape.arguments.append(len(tape.values))
                 value = for_array(tape, value)
             elif kind is Proxy:
@@ -143,9 +143,9 @@ class Fused(Wrapper):
             given.append(value)
         if not alone:  # A proxy keeps a view, which stays writable.
             tape.guard()
-            for value in given:
-                if type(value) is Proxy:
-                    value._array = tape.values[value._outline.source] = value._array.view()
+            proxies = (value for value in given if type(value) is Proxy)
+            for place, proxy in zip(tape.arguments, proxies, strict=True):
+                proxy._array = tape.values[place] = proxy._array.view()
         return given
 
     def _traced(self, tape: Tape, args: Sequence[object], kwargs: dict[str, object]) -> object:
@@ -206,7 +206,7 @@ class Fused(Wrapper):
         return outcome
 
 
-def fuse(function: Callable[..., object]) -> Callable[..., object]:
+def fuse(function: Callable[..., Result]) -> Callable[..., Result]:
     """Make a NumPy function run as threaded, vectorised passes, with no temporaries.
 
     The function runs with proxies for its array arguments, and what it does to
@@ -214,4 +214,4 @@ def fuse(function: Callable[..., object]) -> Callable[..., object]:
     """
     if not callable(function):
         raise TypeError(f"fuse takes a function, not {function!r}")
-    return function if isinstance(function, Fused) else Fused(function)
+    return function if isinstance(function, Fused) else Fused(function)  # type: ignore[return-value]

@@ -61,11 +61,8 @@ def labels_after(step: Step, result: Outline) -> Labels | None:
     if labels and function in _PERMUTING:
         marked = np.ndarray((0,) * len(x.shape), bool, b"\0", 0, tuple(range(len(x.shape))))
         return labels.transposed(function(marked, *args[1:], **kwargs).strides)  # type: ignore[operator]
-    if labels and function is np.flip:
-        axes = np.flip(
-            np.ndarray(x.shape, bool, b"\0" * 64, 0, (0,) * len(x.shape)), *args[1:], **kwargs
-        )
-        return labels.indexed((*[slice(None, None, -1)] * axes.ndim, ...), x.shape)
+    if labels and function is np.flip:  # As if along every axis, which can only refuse more.
+        return labels.indexed((*[slice(None, None, -1)] * len(x.shape), ...), x.shape)
     if labels and labels.library == "matrix" and function in _RESHAPING:
-        labels.refuse(f"`{function.__name__}`")  # type: ignore[attr-defined]
+        labels.refuse(f"`{function.__name__}`")
     return labels if function in _KEEPING else None

@@ -4,7 +4,6 @@ import functools
 
 import numpy as np
 
-from .._args.promotion import WEAK
 from .._compiler.frontend.functions.operations import cast, mapped, own_operation, snapshot
 from .._compiler.frontend.functions.reductions import reduced
 from .._compiler.frontend.functions.ufuncs import kind_of, laid_out, operand_node, power
@@ -45,7 +44,7 @@ class FusedTrace(Trace):
         """An input that a plan finds from another, and is not given."""
         root, _ = parent.within or (parent, 0)
         offset = view.ctypes.data - root.known.value.ctypes.data
-        symbols = root.symbols._replace(address=root.symbols.address + offset)  # type: ignore[arg-type]
+        symbols = root.symbols._replace(address=root.symbols.address + offset)
         strides = tuple(s * (n > 1) for n, s in zip(view.shape, view.strides, strict=True))
         return Input(view.shape, view.dtype, strides, (), root.known, symbols, True, (root, offset))
 
@@ -67,7 +66,7 @@ class FusedTrace(Trace):
         else:
             every = tuple(range(len(index.shape)))
             ends = [reduced(self, name, index, every, False) for name in ("minimum", "maximum")]  # type: ignore[misc]
-        check = functools.partial(_require_inside, n, axis)
+        check = functools.partial(_require_inside, int(n), axis)
         self.add(Call((), np.dtype(object), (), tuple(ends), check, "a check"))
         return own_operation("position", (_INDEX,) * 4)
 
@@ -77,9 +76,7 @@ def elementwise(function: Function, trace: Trace, *operands: Traced) -> Traced:
     if function is POWER:
         return power(trace, *operands)
     kinds = [kind_of(trace, x) for x in operands]
-    dtypes = function.dtypes(
-        tuple(k.__name__ if any(k is x for x in WEAK) else (k,) for k in kinds)
-    )  # type: ignore[union-attr]
+    dtypes = function.dtypes(tuple(x.__name__ if isinstance(x, type) else (x,) for x in kinds))
     given = [operand_node(trace, x, dtype) for x, dtype in zip(operands, dtypes, strict=False)]
     nodes = map(functools.partial(cast, trace), given, dtypes)
     result = mapped(trace, own_operation(function.name, dtypes), *nodes, dtype=dtypes[-1])

@@ -77,7 +77,7 @@ def _computes(nest: Nest) -> str:
 def _described(
     launches: Sequence[Launch], results: Sequence[Node], inputs: Sequence[Input]
 ) -> Iterator[str]:
-    names = {node: f"array{k}" for k, node in enumerate(inputs)}
+    names: dict[Node, str] = {node: f"array{k}" for k, node in enumerate(inputs)}
     names |= {node: f"result{k}" for k, node in enumerate(results)}
 
     def listed(memories: Sequence[Node]) -> str:

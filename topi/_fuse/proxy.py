@@ -2,7 +2,8 @@
 
 import math
 import weakref
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -34,6 +35,10 @@ class Proxy(Deferred):
     size = property(lambda self: math.prod(self._outline.shape))
     itemsize = property(lambda self: self.dtype.itemsize)
     nbytes = property(lambda self: self.size * self.itemsize)
+
+    if TYPE_CHECKING:  # `protocols` adds these.
+
+        def __getattr__(self, method: str) -> Callable[..., "Proxy"]: ...
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
@@ -104,15 +109,15 @@ def lifted(tape: Tape, value: object) -> Proxy:
 def _result(tape: Tape, state: State) -> Proxy:
     """A tuple of them, or None, if the step gives that."""
     if type(found := state.outline) is Several:
-        return found.container([proxy_for(tape, each) for each in found.outlines])  # type: ignore[return-value]
-    return found and proxy_for(tape, found)
+        return found.container([proxy_for(tape, each) for each in found.outlines])
+    return proxy_for(tape, found) if found else found  # type: ignore[return-value]
 
 
 def number_form(number: object) -> Hashable:
     """Which dtypes an integer fits depends on its length in bits."""
     if type(number) is int and number not in _FITS_ALL:
         return Classed(int, (number < 0, max(number, ~number).bit_length()))
-    return type(number)
+    return type(number)  # type: ignore[return-value]
 
 
 def elementwise(
@@ -134,7 +139,9 @@ def elementwise(
     return _result(tape, tape.after(tuple(step), numbers))
 
 
-def _form(tape: Tape, value: object, varying: Collection[type], numbers: list[object]) -> Hashable:
+def _form(
+    tape: Tape, value: object, varying: Collection[object], numbers: list[object]
+) -> Hashable:
     kind = type(value)
     if kind in varying:
         numbers.append(value)
@@ -143,11 +150,15 @@ def _form(tape: Tape, value: object, varying: Collection[type], numbers: list[ob
         return Constant(value, "")
     if kind is Proxy or (hasattr(kind, "__array__") and not isinstance(value, np.generic)):
         return outline_of(tape, value)
-    if kind not in (tuple, list, dict, slice):
+    if type(value) is slice:
+        parts: Iterable[object] = value.start, value.stop, value.step
+    elif type(value) is dict:
+        parts = value.items()
+    elif type(value) is tuple or type(value) is list:
+        parts = value
+    else:
         return Constant(value, repr(value))
-    parts = (value.start, value.stop, value.step) if kind is slice else value  # type: ignore[attr-defined]
-    parts = parts.items() if kind is dict else parts  # type: ignore[attr-defined]
-    return Nested(kind, tuple([_form(tape, each, varying, numbers) for each in parts]))  # type: ignore[attr-defined]
+    return Nested(kind, tuple([_form(tape, each, varying, numbers) for each in parts]))
 
 
 def recorded(
@@ -155,7 +166,7 @@ def recorded(
     function: Hashable,
     args: Sequence[object],
     kwargs: dict[str, object] | None = None,
-    varying: Collection[type] = (),
+    varying: Collection[object] = (),
 ) -> Proxy:
     """A step on any arguments. Another number takes another step, unless its type is `varying`."""
     numbers: list[object] = []

@@ -30,9 +30,15 @@ Shortcut = Callable[[tuple[object, ...], dict[str, object]], tuple[object] | Non
 class _ShortReplay(Replay):
     """Only the arguments are parameters. Numbers and captured arrays are constants."""
 
-    def __init__(self, tape: tapes.Tape, args: Sequence[object], kwargs: dict[str, object]) -> None:
+    def __init__(self, tape: tapes.Tape) -> None:
         super().__init__(tape.values)
-        objects, self._views, self._inputs = self.trace.objects, tape.views, dict[int, Input]()
+        self._places, self._views = tape.arguments, tape.views
+        self._arguments: dict[int, Known] = {}
+        self._inputs: dict[int, Input] = {}
+
+    def take_arguments(self, args: Sequence[object], kwargs: dict[str, object]) -> Known:
+        """Gives `out`."""
+        objects = self.trace.objects
         positional, named = (
             objects.opened(objects.given(args, "args")),
             objects.given(kwargs, "kwargs"),
@@ -41,16 +47,17 @@ class _ShortReplay(Replay):
             unsupported("so many arguments")
         objects.require(f"(*kwargs,) == {tuple(kwargs)!r}" if kwargs else "not kwargs")
         own = {name: objects.item(named, objects.constant(name)) for name in kwargs}
-        self.out = own.pop("out", objects.constant(None))
-        outs = objects.opened(self.out) if type(self.out.value) is tuple else [self.out]
+        out = own.pop("out", objects.constant(None))
+        outs = objects.opened(out) if type(out.value) is tuple else [out]
         given: list[Known] = [*positional, *own.values(), *outs]  # type: ignore[misc]
         arrays = [each for each in given if type(each.value) is np.ndarray]
-        if len(arrays) != len(tape.arguments):
+        if len(arrays) != len(self._places):
             unsupported("an argument that is converted")
-        self._arguments = dict(zip(tape.arguments, arrays, strict=True))
+        self._arguments = dict(zip(self._places, arrays, strict=True))
         for each in given:
             if each not in arrays:
-                require_same(self, each)
+                _require_same(self, each)
+        return out
 
     def known(self, place: int) -> Known:
         return self._arguments.get(place) or self.trace.objects.constant(self._values[place])
@@ -69,7 +76,7 @@ class _ShortReplay(Replay):
         return tracer
 
 
-def require_same(replay: Replay, x: Known) -> None:
+def _require_same(replay: Replay, x: Known) -> None:
     if not is_constant(x.value):
         unsupported("a value that could change")
     if type(x.value) in (types.ModuleType, np.ufunc):
@@ -88,7 +95,7 @@ class Shortcuts:
         scope = objects.constant(surroundings.globals)
         for name in surroundings.names:
             known = objects.global_name(scope, name)
-            objects.same(known) if callable(known.value) else require_same(replay, known)
+            objects.same(known) if callable(known.value) else _require_same(replay, known)
         for function in map(objects.constant, surroundings.functions):
             for name in ("__code__", "__defaults__"):
                 objects.same(objects.field(function, name))
@@ -108,18 +115,22 @@ class Shortcuts:
         """
         state.runs += 1
         self._wait -= 1
-        if state.runs < 2 or self._wait > 0:
+        has_run_early = tape.proxies is not None  # Or it may have, so its tape is not whole.
+        if state.runs < 2 or self._wait > 0 or has_run_early:
             return
         self._wait = _RUNS_BETWEEN
+        replay = _ShortReplay(tape)
         try:
-            replay = _ShortReplay(tape, args, kwargs)
+            out = replay.take_arguments(args, kwargs)
             self._require_surroundings(replay)
             replay.advance_to(state)
+            for outline in results:
+                replay.add_result(replay.tracers[outline])
+            epilogue = f"return {returned.format(out=out.source)},"
+            shortcut = compiled(replay, ["args", "kwargs"], epilogue).enter
         except (Unsupported, LookupError):
             return
-        for outline in results:
-            replay.add_result(replay.tracers[outline])
-        epilogue = f"return {returned.format(out=replay.out.source)},"
-        shortcut = compiled(replay, ["args", "kwargs"], epilogue).enter
+        finally:
+            replay.trace.objects.forget_values()
         self.kept = shortcut, *self.kept[: _MOST_KEPT - 1]
         self._wait *= len(self.kept) == _MOST_KEPT

@@ -11,6 +11,7 @@ from .._compiler.frontend.functions import MEANINGS
 from .._compiler.frontend.functions.operations import copied
 from .._compiler.frontend.trace import Storage, Traced, Tracer, new_array
 from .._compiler.guards.objects import Known, is_plain_dtype
+from .._compiler.guards.sizes import Shape
 from .._compiler.ir.layout import dense_strides
 from .._compiler.ir.nodes import Call, Input, Node, Number, Temporary, View, is_memory
 from .._compiler.runtime.python_calls import constant_access
@@ -46,10 +47,10 @@ def _plain_call(step: Step, operands: Sequence[Operand]) -> Callable[..., object
     function = step[0].plain if isinstance(step[0], Function) else step[0]
     scalars = [k for k, x in enumerate(operands) if isinstance(x, Tracer) and x.is_scalar]
 
-    def call(*given: object) -> object:
+    def call(*given: np.ndarray) -> object:
         own = iter(
             [x[()] if k in scalars else x for k, x in enumerate(given)] if scalars else given
-        )  # type: ignore[index]
+        )
         args, kwargs = arguments_of(step, lambda x: x.value if type(x) is Constant else next(own))
         return function(*args, **kwargs)  # type: ignore[operator]
 
@@ -72,7 +73,7 @@ def _copy_to(target: np.ndarray, value: np.ndarray) -> tuple[()]:
 
 
 class Replay:
-    """`values` are the call's arrays and numbers. Each becomes a parameter of the guard function."""
+    """`values` are the call's arrays and numbers. Each is a parameter of the guard function."""
 
     def __init__(self, values: Sequence[object]) -> None:
         self.trace, self._values = FusedTrace(), values
@@ -241,7 +242,7 @@ class Replay:
 
     # Results.
 
-    def add_result(self, x: Tracer, strides: Sequence[int] | None = None) -> None:
+    def add_result(self, x: Tracer, strides: Shape | None = None) -> None:
         """A new array with those strides, or else in C order."""
         x, results = self._cleaned(x) if strides is None else x, self.trace.graph.results  # type: ignore[assignment]
         node, wanted = x.node, dense_strides(x.shape, x.dtype.itemsize)

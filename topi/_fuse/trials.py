@@ -36,7 +36,7 @@ class Trial(NamedTuple):
 def _zeros(layout: Layout) -> np.ndarray:
     _, shape, strides, itemsize = access = layout.access._replace(offset=0)
     if 0 in shape or strides == dense_strides(shape, itemsize):
-        return np.zeros(shape, layout.dtype)  # type: ignore[arg-type]
+        return np.zeros(shape, layout.dtype)
     low, high = map(int, access.span)
     memory = np.zeros((high - low) // max(itemsize, 1) + 1, layout.dtype)
     return view_at(memory, access._replace(offset=-low), layout.dtype)
@@ -73,7 +73,7 @@ def checked(call: Callable[..., object], trial: Trial, name: str) -> Callable[..
     def run(*operands: object) -> object:
         result = call(*operands)
         results = () if result is None else result if isinstance(result, tuple) else (result,)
-        if list(map(np.shape, results)) != shapes:  # type: ignore[arg-type]
+        if list(map(np.shape, results)) != shapes:
             refuse(f"`{name}`, whose result's shape depends on an array's values,")
         return () if result is None else result
 

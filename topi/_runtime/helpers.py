@@ -1,10 +1,10 @@
 """The worker threads that all calls share, nested ones too. They wait in `board.py`."""
 
-import _thread
 import collections
 import ctypes
 import functools
 import os
+import sys
 import threading
 from collections.abc import Callable
 
@@ -34,8 +34,15 @@ class Seat:
 WORD = ctypes.c_ssize_t
 _calloc = ctypes.PYFUNCTYPE(WORD, WORD, WORD)(("PyMem_RawCalloc", ctypes.pythonapi))
 _new_lock = ctypes.PYFUNCTYPE(WORD)(("PyThread_allocate_lock", ctypes.pythonapi))
-_acquire = ctypes.PYFUNCTYPE(ctypes.c_int, WORD, ctypes.c_int)(
+_acquire = ctypes.CFUNCTYPE(ctypes.c_int, WORD, ctypes.c_int)(
     ("PyThread_acquire_lock", ctypes.pythonapi)
+)
+_release = ctypes.PYFUNCTYPE(None, WORD)(("PyThread_release_lock", ctypes.pythonapi))
+
+# Python's own way may have been swapped for green threads, which must never block as workers do.
+_Entry = ctypes.CFUNCTYPE(None, WORD)
+_start_thread = ctypes.PYFUNCTYPE(ctypes.c_long, _Entry, WORD)(
+    ("PyThread_start_new_thread", ctypes.pythonapi)
 )
 
 
@@ -60,7 +67,10 @@ def _native(name: str) -> Callable[[int, int], int]:
     return kind(WORD, WORD, WORD)(subset.compiled(getattr(board, name)))
 
 
-def _work(wait: Callable[[int, int], int], seat: int) -> None:
+@_Entry
+def _work(seat: int) -> None:
+    wait = _native("work_until_task")
+    _release(WORD.from_address(seat + 8 * Seat.LOCK).value)
     while True:
         wait(BOARD, seat)
         while _tasks:
@@ -76,13 +86,12 @@ def hire(workers: int) -> None:
     """Start threads until there are that many, or the system refuses."""
     with signals_put_off(), _hiring:
         while (count := board.item(Board.WORKERS)) < workers:
-            seat, wait = lasting_words(Seat.LENGTH), _native("work_until_task")
+            seat, _ = lasting_words(Seat.LENGTH), _native("work_until_task")
             seat[Seat.NUMBER], seat[Seat.LOCK] = count + 1, (lock := _new_lock())
             _acquire(lock, 0)
-            try:
-                _thread.start_new_thread(_work, (wait, seat.ctypes.data))
-            except RuntimeError:  # The interpreter is exiting, or has no threads left.
+            if sys.is_finalizing() or _start_thread(_work, seat.ctypes.data) == -1:
                 return
+            _acquire(lock, 1)  # It must have entered Python before that can exit.
             board[Board.SEATS + count], board[Board.WORKERS] = seat.ctypes.data, count + 1
 
 

@@ -1,8 +1,8 @@
 """A `Kernel` as an LLVM function `(words, scratch) -> flags`: its loops, around its blocks.
 
 The words are the loops' extents; each write's and read's address, with its stride in each loop
-unless it is constant; the tables' addresses; three words for each of NumPy's loops; and for a pairwise
-sum, the longest run that is one tree and the number of its first part.
+unless it is constant; the tables' addresses; three words for each of NumPy's loops; and for a
+pairwise sum, the longest run that is one tree and the number of its first part.
 """
 
 import contextlib

@@ -116,8 +116,8 @@ class Pass:
         return *self.writes, *self.reads, *self.tables
 
 
-# How an operand moves in the innermost loop. A constant one moves in no loop at all. An integer is a
-# small stride in elements, for which the kernel is specialised.
+# How an operand moves in the innermost loop. A constant one moves in no loop at all. An integer is
+# a small stride in elements, for which the kernel is specialised.
 Stepping = Literal["constant", "uniform", "contiguous", "strided"] | int
 
 

@@ -133,7 +133,7 @@ class Reduce(Node):
     """Its `axes` go from the slowest to the fastest.
 
     A sum that `can_warn` keeps NumPy's order: the last `pairwise` axes are one run of terms, which
-    is added as a tree, and any other axis is added in order. Any other reduction may take any order.
+    is added as a tree, and any other axis is added in order. Other reductions may take any order.
     """
 
     operation: Operation

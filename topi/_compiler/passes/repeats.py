@@ -1,7 +1,7 @@
 """Small operands that a large pass reads again and again are first copied into a better form.
 
 In `image * scale`, where the last axis has three channels, the row `scale` is written out many
-times over, so that the pass can take long runs. And a small operand that is read with a stride, such
+times over, so that the pass can take long runs. A small operand that is read with a stride, such
 as each coordinate of a few centres, is made contiguous.
 """
 

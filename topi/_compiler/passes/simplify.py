@@ -12,7 +12,7 @@ def _identity(node: Node, writes: int) -> Hashable:
     if isinstance(node, Number):
         return layout, repr(node.source) if hasattr(node.source, "dtype") else id(node.source)
     if isinstance(node, View):
-        steps = node.index_map and tuple((spelled(at), *rest) for at, *rest in node.index_map)
+        steps = tuple((spelled(at), axis, step) for at, axis, step in node.index_map or ())
         return layout, node.arguments, spelled(node.offset), steps
     if not isinstance(node, Map | Reduce):
         return node

@@ -95,15 +95,11 @@ class CommandWriter(Assembler):
             for symbol in (address, is_foreign, *shape, *strides):
                 self.bind(symbol, self.new(0))
             # Only NumPy's loops need alignment, and kernels never touch any other dtype.
-            flags = interpreter.ALIGNED * node.known.value.flags.aligned
-            flags |= interpreter.WRITABLE * (node in written)
-            tested = flags | interpreter.WARNS_ON_WRITE * (node in written)
-            expected = (
-                _dtype_code(node.dtype) * is_plain_dtype(node.dtype),
-                len(shape),
-                tested,
-                flags,
-            )
+            seen = node.known.value.flags.num
+            tested = seen & interpreter.ALIGNED
+            tested |= (interpreter.WRITABLE | interpreter.WARNS_ON_WRITE) * (node in written)
+            code = _dtype_code(node.dtype) if is_plain_dtype(node.dtype) else 0
+            expected = code, len(shape), tested, (seen | interpreter.WRITABLE) & tested
             self.emit(Command.ARRAY, self._argument(node.known), first, *expected)
 
     def _borrow(self, node: Input | Number) -> None:

@@ -56,7 +56,7 @@ def called(
     result = recorded(tape, function, args, kwargs, FLOAT_TYPES if function in MEANINGS else ())
     if out is None or not isinstance(result, tuple):
         return delivered(result, out)
-    return getattr(result, "_make", tuple)(map(delivered, result, out))  # type: ignore[call-overload]
+    return getattr(result, "_make", tuple)(map(delivered, result, out))
 
 
 def _array_function(
@@ -148,7 +148,7 @@ def _astype(
             else recorded(x._tape, np.ndarray.astype, (x, x.dtype, order), {"copy": False})
         )
     result = recorded(x._tape, np.ndarray.astype, (x, np.dtype(dtype)))
-    return result if order == "K" else result.copy(order)  # type: ignore[attr-defined]
+    return result if order == "K" else result.copy(order)
 
 
 class _NoValues(NeedsValues, Refusal):
@@ -193,7 +193,7 @@ def _by_function(function: Callable[..., object]) -> Callable[..., object]:
 
 
 def _conjugate(x: Proxy) -> object:
-    return np.conjugate(x) if x.dtype.kind in "cO" else x  # type: ignore[call-overload]
+    return np.conjugate(x) if x.dtype.kind in "cO" else x
 
 
 _AS_NUMBER = refusing(
@@ -214,7 +214,7 @@ methods(
     shape=property(lambda x: x._outline.shape, refusing("Assigning to `.shape`", "Use `reshape`")),
     T=property(lambda x: x.transpose()),
     mT=property(lambda x: x.swapaxes(-1, -2)),
-    real=property(np.real, lambda x, value: assign(x.real, value)),
+    real=property(np.real, lambda x, value: x.real.__setitem__(..., value)),
     imag=property(np.imag, refusing("Assigning to `.imag`", "Write `x.imag[...] = value`")),
     astype=_astype,
     clip=lambda x, min=None, max=None, *args, **options: np.clip(x, min, max, *args, **options),

@@ -61,7 +61,7 @@ def _rewriter(function: Callable[..., object]) -> Callable[..., object]:
             and not skips
             and a.dtype.kind in "fc"
         ):
-            found = _reduced(np.isnan(_plain(a)), AGGREGATIONS["any"], None, False)  # type: ignore[call-overload]
+            found = _reduced(np.isnan(_plain(a)), AGGREGATIONS["any"], None, False)
             recorded(a._tape, _require_no_nan, (found, labels.library, name))
         if name in ("var", "std"):
             return plan_variance(name == "std", a, axis, keepdims, ddof, dtype, skips, out)[1]()
@@ -96,7 +96,7 @@ methods(reduced=_reduced, **{name: _method(name) for name in (*_NAMES, "any", "a
 
 @rewrites(np.count_nonzero)
 def _count_nonzero(a: Proxy, axis: object = None, *, keepdims: bool = False) -> Proxy:
-    return _plain(a).astype(bool, copy=False).sum(axis, keepdims=keepdims)  # type: ignore[attr-defined]
+    return _plain(a).astype(bool, copy=False).sum(axis, keepdims=keepdims)
 
 
 @rewrites(np.linalg.norm)
@@ -111,5 +111,5 @@ def _norm(
     x = x if x.dtype.kind in "fc" else x.astype(float)
     if ord is None or ord == 2:
         squares = np.square(x.real) + np.square(x.imag) if x.dtype.kind == "c" else x * x
-        return np.sqrt(squares.sum(axis, keepdims=keepdims))  # type: ignore[call-overload]
+        return np.sqrt(squares.sum(axis, keepdims=keepdims))
     return getattr(abs(x), {1: "sum", np.inf: "max", -np.inf: "min"}[ord])(axis, keepdims=keepdims)

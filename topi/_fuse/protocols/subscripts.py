@@ -23,9 +23,7 @@ def _view(x: Proxy, items: tuple[object, ...]) -> Proxy:
     tape, outline = x._tape, x._outline
     if outline.source is None or outline.labels or len(tape.views) >= tapes.MOST_REAL_VIEWS:
         return recorded(tape, operator.getitem, (x, items))
-    view = for_array(
-        tape, (x._array if outline.base is None and hasattr(x, "_array") else array_of(x))[items]
-    )  # type: ignore[index]
+    view = for_array(tape, array_of(x)[items])  # type: ignore[index]
     tape.views[len(tape.values) - 1] = outline.source
     return view
 

@@ -72,11 +72,11 @@ def _converted(
     loop = options.get("signature") or (*[None] * ufunc.nin, *[options.get("dtype")] * ufunc.nout)
     dtypes = ufunc.resolve_dtypes(
         (*kinds, *[None] * ufunc.nout),
-        signature=loop,
+        signature=loop,  # type: ignore[arg-type]
         casting=options.get("casting", "same_kind"),  # type: ignore[arg-type]
     )
     return [
-        x.astype(own, copy=False) if type(x) is Proxy else np.asarray(x, own)[()]  # type: ignore[attr-defined]
+        x.astype(own, copy=False) if type(x) is Proxy else np.asarray(x, own)[()]
         for x, own in zip(given, dtypes, strict=False)
     ]
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..._compiler.guards.objects import NUMBER_TYPES
 from ..errors import refuse
-from ..proxy import Proxy, array_of, elementwise, lifted, outline_of
+from ..proxy import Proxy, array_of, elementwise, lifted, number_form, outline_of
 from ..steps import Constant, Outline
 
 _DOTS = Constant(..., repr(...))
@@ -59,7 +59,7 @@ def assign(target: object, value: object) -> Proxy:
     x = require_writable(target)
     tape, value = x._tape, _fitted(value, x)
     if type(value) in NUMBER_TYPES:
-        tape.after((operator.setitem, x._outline, _DOTS, type(value)), (value,))
+        tape.after((operator.setitem, x._outline, _DOTS, number_form(value)), (value,))
     elif value is not x:
         form = outline_of(tape, value)
         tape.after((operator.setitem, x._outline, _DOTS, form))
@@ -81,7 +81,7 @@ def assign_result(target: object, value: Proxy, casting: str = "same_kind") -> P
 def delivered(value: Proxy, out: object, casting: str = "same_kind") -> Proxy:
     if out is None:
         return value
-    if (shape := np.shape(out)) != value.shape:  # type: ignore[arg-type]
+    if (shape := getattr(out, "shape", None)) != value.shape:
         raise ValueError(f"out has shape {shape}; the result has shape {value.shape}")
     return assign_result(out, value, casting)
 
@@ -89,7 +89,7 @@ def delivered(value: Proxy, out: object, casting: str = "same_kind") -> Proxy:
 def assign_where(target: object, mask: object, value: object) -> Proxy:
     x = require_writable(target)
     if type(value := _fitted(value, x)) not in NUMBER_TYPES:
-        value = lifted(x._tape, value).astype(x.dtype, copy=False)  # type: ignore[attr-defined]
+        value = lifted(x._tape, value).astype(x.dtype, copy=False)
     return assign(x, elementwise(x._tape, np.where, mask, value, x))
 
 

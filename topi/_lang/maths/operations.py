@@ -208,7 +208,7 @@ def _complex_extreme(beats: Callable[[Value, Value], Value]) -> Callable[[Value,
 
 
 def _least_pair(z: Value, w: Value) -> Value:
-    """Each is a value and a position. NaN is the least value, and the lesser position wins a tie."""
+    """Each is a value and a position. NaN is the least value. The lesser position wins a tie."""
     (a, i), (b, j) = z.parts, w.parts
     beats, is_beaten = (a < b) | (a.is_nan() & ~b.is_nan()), (b < a) | (b.is_nan() & ~a.is_nan())
     return (beats | (~is_beaten & (i < j))).pick(z, w)
@@ -271,7 +271,8 @@ _define("iu", left_shift=lambda a, b: _fits_shift(a, b).pick(a << b, 0), right_s
 _define("iu", 30, fmod=lambda a, b: b.equals(0).pick(0, a - _truncated_quotient(a, b) * b))
 _define("iu", 100, power=_integer_power)
 _define("i", 10, position=_position)
-_define("f", 1, fabs=abs, complex=as_complex, **{name: _intrinsic(name) for name in ("floor", "ceil", "trunc")},
+_define("f", 1, fabs=abs, complex=as_complex,
+        **{name: _intrinsic(name) for name in ("floor", "ceil", "trunc")},
         rint=_intrinsic("rint"), round=_intrinsic("rint"), copysign=_intrinsic("copysign"),
         signbit=lambda x: x.as_bits() < 0,
         isinf=lambda x: abs(x).equals(math.inf), isfinite=lambda x: abs(x) < math.inf,
