@@ -24,7 +24,7 @@ def conv(x, filt, bias, stride):
 
 @topi.fuse
 def block(x, first, second, shortcut):
-    """Each ReLU, and the sum, runs inside the convolution before it."""
+    """Each ReLU, and the sum, runs in place on the convolution before it."""
     kept = conv(x, *shortcut) if shortcut else x
     return nn.relu(conv(nn.relu(conv(x, *first)), *second) + kept)
 

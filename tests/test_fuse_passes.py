@@ -61,7 +61,7 @@ def test_views_of_a_cheap_value_store_nothing():
 
 
 @pytest.mark.parametrize(
-    "function", [softmax, lambda x: np.sin(x).sum(1), lambda x: (x * x).sum(0) / x.sum(0)]
+    "function", [softmax, lambda x: np.sin(x).mean(1), lambda x: (x * x).sum(0) / x.sum(0)]
 )
 def test_neighbouring_passes_share_tiles_on_any_number_of_threads(function):
     assert sum("in tiles" in each for each in passes(function, X)) > 1
@@ -89,3 +89,71 @@ def test_more_rounds_compile_nothing(monkeypatch):
 def test_a_lookup_counts_from_either_end():
     table, at = np.arange(10.0, 15.0), np.array([0, 1, -1, -5, 4])
     assert topi.fuse(lambda table, at: table[at] + 1)(table, at).tolist() == [11, 12, 15, 11, 15]
+
+
+def test_a_reduction_is_no_call_of_python_and_keeps_its_terms_out_of_memory():
+    def nearest(x, centres):
+        return ((x[:, None] - centres) ** 2).sum(-1).argmin(1)
+
+    x, centres = X[:, :8].copy(), X[:50, 8:16].copy()
+    assert not any("Python" in each for each in passes(nearest, x, centres))
+    assert_same(topi.fuse(nearest)(x, centres), nearest(x, centres))
+
+
+@pytest.mark.parametrize("shape", [(70_001,), (3, 9001), (9001, 3), (300, 70), (5, 300, 20)])
+@pytest.mark.parametrize("name", ["sum", "max", "argmin", "argmax", "var", "any", "logsumexp"])
+def test_reductions_in_parts_agree_with_the_operators(name, shape):
+    x = np.random.default_rng(1).integers(0, 1000, shape).astype("f4") / 64
+    for axis in (None, *range(len(shape)), (0, -1)[: len(shape)]):
+        got = topi.fuse(lambda x, axis: getattr(topi, name)(x[..., 1:] - 1, axis))(x, axis)
+        assert_same(got, getattr(topi, name)(x[..., 1:] - 1, axis), 1e-6)
+
+
+@pytest.mark.parametrize(
+    "shape, axis", [((3_000_001,), 0), ((600_001, 17), 0), ((900_001, 3), None)]
+)
+def test_the_error_of_a_sum_does_not_grow(shape, axis):
+    x = np.full(shape, 0.1, "f4")[..., 1:]
+    expected = (x.astype("f8") * 2).sum(axis).astype("f4")
+    assert_same(topi.fuse(lambda x: (x * 2).sum(axis))(x), np.asarray(expected), 2e-6)
+
+
+def test_extremes_and_variances_at_the_edges():
+    def found(x):
+        x = x * 1
+        return x.argmin(), x.argmax(), topi.argmin(x, select_last_index=True), np.nanmax(x)
+
+    x = np.full(40, np.inf)
+    assert list(topi.fuse(found)(x)) == [0, 0, 39, np.inf]
+    x[[3, 20, 30]] = -np.inf, np.nan, np.nan
+    assert list(topi.fuse(found)(x)) == [20, 20, 30, np.inf]
+    spread = topi.fuse(lambda x: (x * 1).var())
+    assert spread(np.full(999, 0.1, "f4")) == 0 == spread(np.full(999, 0.1))
+    assert spread(1e9 + np.arange(5)) == 2 == spread(np.float32(1e6) + np.arange(5, dtype="f4"))
+
+
+@pytest.mark.parametrize("dtype", ["u1", "f2", "f8"])
+@pytest.mark.parametrize("stride", [-1, 2, 3, 4])
+def test_small_strides_touch_only_their_own_elements(stride, dtype):
+    def update(a, b):
+        a[::stride] += b[::stride]
+
+    ours, theirs, other = (np.arange(301).astype(dtype) for _ in range(3))
+    topi.fuse(update)(ours, other), update(theirs, other)
+    assert_same(ours, theirs)
+
+
+def test_a_short_row_and_a_transpose_in_a_large_pass():
+    image, row = X.reshape(-1, 3)[7:], X[0, :3]
+    assert_same(topi.fuse(lambda x, row: x * row)(image, row), image * row)
+    assert_same(
+        topi.fuse(lambda x: x[:600].T + x[400:])(X), np.ascontiguousarray(X[:600].T + X[400:])
+    )
+
+
+def test_other_bounds_on_an_argument_need_no_other_plan(monkeypatch):
+    scale = [2]  # So that it takes no shortcut.
+    fused = topi.fuse(lambda x, k: x[k] * scale[0] + x[k + 1, 0])
+    fused(X, 0)
+    monkeypatch.setattr("topi._fuse.plans.launches_of", None)
+    assert_same(fused(X, 7), X[7] * 2 + X[8, 0])

@@ -8,7 +8,7 @@ import pytest
 from checks import finish, start_python
 from jitted import has_compiled, jit, same_as_plain
 
-from topi._compiler.passes import reductions, tile
+from topi._compiler.passes import reductions, sums, tile
 from topi._compiler.runtime import plans
 
 pytestmark = pytest.mark.usefixtures("eager")
@@ -67,7 +67,8 @@ def tiles(request, monkeypatch):
     if request.param:
         monkeypatch.setattr(plans, "WORK_PER_THREAD", 256)
         monkeypatch.setattr(tile, "TILE_WORK", 512)
-        monkeypatch.setattr(reductions, "LEAST_SHARED_TERMS", 4)
+        monkeypatch.setattr(sums, "LEAST_SHARED_TERMS", 4)
+        monkeypatch.setattr(reductions, "RUN_TERMS", 64)
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])

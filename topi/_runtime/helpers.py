@@ -27,7 +27,7 @@ class Board:
 
 
 class Seat:
-    NUMBER, LOCK, IS_ASLEEP, LAST_JOB = range(4)
+    NUMBER, LOCK, IS_ASLEEP, LAST_JOB, STARTED = range(5)
     LENGTH = 16  # Two cache lines.
 
 
@@ -70,7 +70,7 @@ def _native(name: str) -> Callable[[int, int], int]:
 @_Entry
 def _work(seat: int) -> None:
     wait = _native("work_until_task")
-    _release(WORD.from_address(seat + 8 * Seat.LOCK).value)
+    _release(WORD.from_address(seat + 8 * Seat.STARTED).value)
     while True:
         wait(BOARD, seat)
         while _tasks:
@@ -82,16 +82,21 @@ def _work(seat: int) -> None:
             del task
 
 
+def _held_lock() -> int:
+    _acquire(lock := _new_lock(), 0)
+    return lock
+
+
 def hire(workers: int) -> None:
     """Start threads until there are that many, or the system refuses."""
     with signals_put_off(), _hiring:
         while (count := board.item(Board.WORKERS)) < workers:
             seat, _ = lasting_words(Seat.LENGTH), _native("work_until_task")
-            seat[Seat.NUMBER], seat[Seat.LOCK] = count + 1, (lock := _new_lock())
-            _acquire(lock, 0)
+            seat[Seat.NUMBER], seat[Seat.LOCK] = count + 1, _held_lock()
+            seat[Seat.STARTED] = started = _held_lock()
             if sys.is_finalizing() or _start_thread(_work, seat.ctypes.data) == -1:
                 return
-            _acquire(lock, 1)  # It must have entered Python before that can exit.
+            _acquire(started, 1)  # It must have entered Python before that can exit.
             board[Board.SEATS + count], board[Board.WORKERS] = seat.ctypes.data, count + 1
 
 

@@ -136,7 +136,12 @@ _COMPARISONS = {
 
 class _Function:
     def __init__(self, source: FunctionType, module: ir.Module, name: str) -> None:
-        (tree,) = ast.parse(textwrap.dedent(inspect.getsource(source))).body
+        try:
+            (tree,) = ast.parse(textwrap.dedent(inspect.getsource(source))).body
+        except OSError as error:
+            raise OSError(
+                "topi compiles from its own .py files, so an app must include them"
+            ) from error
         assert isinstance(tree, ast.FunctionDef)
         self._globals, code = source.__globals__, source.__code__
         self.function = ir.Function(module, ir.FunctionType(I64, [I64] * code.co_argcount), name)

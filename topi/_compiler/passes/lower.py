@@ -30,6 +30,8 @@ from .schedule import Cluster, Schedule
 from .simple import copying, reading
 from .sums import sum_passes
 
+_MOST_SHARED_READS, _MOST_SHARED_WRITES = 24, 4  # More addresses would not stay in registers.
+
 _Indexed = tuple[Node, IndexMap]
 
 
@@ -199,10 +201,36 @@ def _writes(schedule: Schedule, cluster: Cluster, store: Node) -> list[Pass]:
     return [*copies, *boxes]
 
 
+def _written_together(schedule: Schedule, clusters: Sequence[Cluster]) -> Pass | None:
+    """Neighbouring writes of one shape, if none can see another. They may have work in common."""
+    stores = [cluster.nodes[0] for cluster in clusters]
+    if not all(isinstance(x, Store) for x in stores) or not clusters[0].has_room_for(
+        stores[-1].arguments[0]
+    ):
+        return None
+    if len(stores) > _MOST_SHARED_WRITES:
+        return None
+    targets = [place_of(store.arguments[0]) for store in stores]
+    box, *others = _maps(schedule, clusters[0], [store.arguments[1] for store in stores], targets)
+    for k, target in enumerate(targets):
+        if others or any(
+            memories_overlap(target.memory, x.memory) != "apart"
+            for x in (*targets[:k], *box.reads, *box.tables)
+        ):
+            return None
+    return box if len(box.reads) <= _MOST_SHARED_READS else None
+
+
 def lower(schedule: Schedule) -> Iterator[Pass | Call]:
-    for cluster in schedule.clusters:
-        node = cluster.nodes[0]
-        if isinstance(node, Call):
+    waiting = schedule.clusters[::-1]
+    while waiting:
+        node, taken = (cluster := waiting.pop()).nodes[0], None
+        together = [cluster]
+        while waiting and (longer := _written_together(schedule, [*together, waiting[-1]])):
+            together, taken = [*together, waiting.pop()], longer
+        if taken:
+            yield taken
+        elif isinstance(node, Call):
             yield node
         elif isinstance(node, Store):
             yield from _writes(schedule, cluster, node)
