@@ -11,7 +11,9 @@ class Wrapper:
     __call__: Callable[..., Any]
 
     def __init__(self, function: Callable[..., Any], *options: object) -> None:
-        functools.update_wrapper(self, function)
+        # An object's attributes may change, and are quicker while it has no `__dict__`.
+        is_function = isinstance(function, types.FunctionType | types.MethodType)
+        functools.update_wrapper(self, function, updated=("__dict__",) * is_function)
         self._function, self._options = function, options
 
     def __repr__(self) -> str:

@@ -4,7 +4,10 @@ import functools
 import os
 import sys
 import sysconfig
+import types
 from collections.abc import Callable, Mapping
+
+from ..._runtime.wrapper import Wrapper
 
 _LIBRARIES = tuple(sysconfig.get_path(name) + os.sep for name in ("stdlib", "platstdlib"))
 
@@ -28,9 +31,9 @@ def is_own(scope: Mapping[str, object], filename: str, caller: Mapping[str, obje
 
 def original_of(function: object) -> Callable[..., object] | None:
     """What `jit` was given, if this is what it returned. A wrapper around that copies its names."""
-    attributes = (
-        object.__getattribute__(function, "__dict__") if type(function).__dictoffset__ else {}
-    )
+    # Asking any other object for its `__dict__` would slow each later use of its attributes.
+    has_names = type(function) is types.FunctionType or issubclass(type(function), Wrapper)
+    attributes = vars(function) if has_names else {}
     report, plain = attributes.get("report"), attributes.get("__wrapped__")
     is_ours = type(report).__module__.startswith("topi.")
     return plain if is_ours and vars(report)["plain"] is plain else None

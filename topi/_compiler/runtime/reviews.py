@@ -15,6 +15,9 @@ FIRST_REVIEW: float = 16
 # Seconds that an idle hook takes with the statements around it, and that following a call takes.
 HOOK_SECONDS, FOLLOW_SECONDS = 6e-8, 6e-7
 
+# Those are at their best, and so are a trial's savings. Among other code, hooks miss the caches.
+_MARGIN = 2.5
+
 # Beside calls or turns that take longer, hooks cost little, so they stay for longer.
 _SLOW_SECONDS, _MOST_SLOW_USES = 2e-4, 1000
 
@@ -55,7 +58,7 @@ class Reviewed:
         self.review_at = self.uses + max(min(self.uses, 2048), FIRST_REVIEW)
         before, self._balance = (
             self._balance,
-            None if account.is_deciding else account.saved - account.spent,
+            None if account.is_deciding else account.saved - _MARGIN * account.spent,
         )
         is_slow = (
             self._reviewed - account.since > _SLOW_SECONDS * uses and self.uses < _MOST_SLOW_USES
