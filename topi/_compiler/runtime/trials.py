@@ -12,6 +12,10 @@ IS_RACED = True  # Tests turn this off, to keep whatever compiles.
 _LEAST_GAIN, _HOOK_SECONDS = 0.05, 2e-7
 
 _MOST_ROUNDS = 9
+
+# Compiling empties the caches, so that quick code at first takes several times as long as it will.
+_QUICK_SECONDS, _LEAST_QUICK_ROUNDS = 2e-4, 6
+
 _CALL_WORK = 20_000  # As much work takes as long as a call of NumPy on nothing.
 
 
@@ -47,11 +51,9 @@ class Trial:
     def verdict(self) -> bool | None:
         """Whether to keep the new way. A wide gap decides at once, and a narrow one later."""
         rounds = min(len(self._new), len(self._written))
-        if not IS_RACED or (
-            rounds
-            and self.ratio < 0.5 + 0.05 * rounds * (rounds > 2)
-            and self.ratio < 1 - _LEAST_GAIN
-        ):
+        least = _LEAST_QUICK_ROUNDS if self.written_seconds < _QUICK_SECONDS else 1
+        is_wide = rounds >= least and self.ratio < 0.5 + 0.05 * rounds * (rounds > 2)
+        if not IS_RACED or (is_wide and self.ratio < 1 - _LEAST_GAIN):
             return True
         if rounds >= _MOST_ROUNDS:
             return self.ratio < 1 - _LEAST_GAIN
