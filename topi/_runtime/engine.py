@@ -32,6 +32,8 @@ _SOURCES = store.digests_of(COMPILED)
 _NUMPY_FUNCTIONS = {
     "PyUFunc_getfperr": ("_UFUNC_API", 28),
     "PyArray_NewFromDescr": ("_ARRAY_API", 94),
+    "PyArray_Scalar": ("_ARRAY_API", 60),
+    "PyArray_SetBaseObject": ("_ARRAY_API", 282),
 }
 
 # A forked child must not inherit it while another thread holds it.
@@ -84,12 +86,15 @@ def imported(name: str) -> str:
     return f"topi_{name}"
 
 
+def api_address(name: str) -> int | None:
+    if name in _NUMPY_FUNCTIONS:
+        return _numpy_function(*_NUMPY_FUNCTIONS[name])
+    return ctypes.cast(ctypes.pythonapi[name], ctypes.c_void_p).value
+
+
 @functools.cache
 def _link(name: str) -> None:
-    if name in _NUMPY_FUNCTIONS:
-        llvm.add_symbol(imported(name), _numpy_function(*_NUMPY_FUNCTIONS[name]))
-    else:
-        llvm.add_symbol(imported(name), ctypes.cast(ctypes.pythonapi[name], ctypes.c_void_p).value)
+    llvm.add_symbol(imported(name), api_address(name))
 
 
 def _promote_variables(module: llvm.ModuleRef) -> None:
@@ -106,8 +111,29 @@ def _promote_variables(module: llvm.ModuleRef) -> None:
         )
 
 
-def object_code(module: ir.Module, effort: int) -> bytes:
+def _optimise(module: llvm.ModuleRef) -> None:
+    """For loops over single elements, whose checks leave no flag to be lost."""
+    if hasattr(llvm, "create_module_pass_manager"):
+        builder, manager = llvm.create_pass_manager_builder(), llvm.create_module_pass_manager()
+        builder.opt_level, builder.inlining_threshold, builder.loop_vectorize = 2, 225, True
+        _compiler(2).add_analysis_passes(manager)
+        builder.populate(manager)
+        manager.run(module)
+    else:
+        options = llvm.create_pipeline_tuning_options(speed_level=2)
+        options.slp_vectorization = options.loop_interleaving = False
+        passes = llvm.create_pass_builder(_compiler(2), options)
+        passes.getModulePassManager().run(module, passes)
+
+
+def object_code(module: ir.Module | str, effort: int) -> bytes:
     machine = _compiler(effort)
+    if isinstance(module, str):
+        parsed = llvm.parse_assembly(module, llvm.create_context())
+        parsed.triple, parsed.data_layout = machine.triple, str(machine.target_data)
+        parsed.verify()
+        _optimise(parsed)
+        return machine.emit_object(parsed)
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     for function in module.functions:
         # Windows' probe of a large frame is not there to be linked.
@@ -129,7 +155,7 @@ def is_ready(name: str) -> bool:
 
 
 def address_of(
-    name: str, emit: Callable[[str], ir.Module], imports: tuple[str, ...], effort: int = 2
+    name: str, emit: Callable[[str], ir.Module | str], imports: tuple[str, ...], effort: int = 2
 ) -> int:
     """`emit(name)` gives a module with a function of that name, which may call the `imports`."""
     if name not in _addresses:

@@ -120,7 +120,14 @@ def _narrowed(builder: ir.IRBuilder, bits: ir.Value) -> ir.Value:
     return builder.zext(builder.bitcast(narrow, I32), I64)
 
 
-narrowed = Primitive(_narrowed)
+def _copy_bytes(builder: ir.IRBuilder, to: ir.Value, origin: ir.Value, count: ir.Value) -> ir.Value:
+    address = ir.IntType(8).as_pointer()
+    copy = builder.module.declare_intrinsic("llvm.memcpy", [address, address, I64])
+    builder.call(copy, [*(builder.inttoptr(x, address) for x in (to, origin)), count, ir.IntType(1)(0)])
+    return count
+
+
+narrowed, copy_bytes = Primitive(_narrowed), Primitive(_copy_bytes)
 
 # Division is as in C, so only for numbers that are not negative.
 # fmt: off
@@ -289,6 +296,10 @@ def module_of(function: Callable[..., object], name: str) -> ir.Module:
     assert isinstance(function, FunctionType)
     _Function(function, module := ir.Module(), name)
     return module
+
+
+def is_compiled(function: Callable[..., object]) -> bool:
+    return engine.is_ready(engine.name_for(function.__name__, ()))
 
 
 def compiled(function: Callable[..., object]) -> int:

@@ -1,54 +1,54 @@
 """A function's code with an entry point before each statement that may begin a region.
 
-The user's statements all stay, at their own positions. Each is skipped only if a region has run it.
-In outline, `y = a * b + c`, as the fourth of its block's simple statements, becomes
+The user's statements all stay, on their own lines. Each has a *position*, and is skipped only if a
+region or a compiled loop has run it. In outline, `y = a * b + c` at position 3 becomes
 
     if skipped <= 3 and ENTRY.run:
         done, skipped, values, timer = ENTRY.run(globals(), a, b, c)
     if done <= 3:
         y = a * b + c
-    else:
+    elif values:
         y = values.pop()
     if timer:
         timer = timer(4)
 
-Each call goes through `SITE.follow`, which may give the callee's instrumented twin. Each loop gets
-a plain copy to go on in. The capitalised *hooks* are objects of the runtime's. They are constants
-of the new code, so that it can take the place of the old in a function.
+Each call goes through `SITE.follow`, which may give the callee's instrumented twin. `entrances.py`
+has the form of a loop. The capitalised *hooks* are objects of the runtime's. They are constants of
+the new code, so that it can take the place of the old in a function.
 """
 
 import ast
 import copy
+import inspect
 import itertools
 from collections.abc import Iterator, Sequence
 from types import CodeType
 from typing import NamedTuple, Protocol, TypeVar
 
+from .entrances import (
+    Pattern,
+    declarations_in,
+    function_entrance,
+    function_start,
+    loop_entrance,
+    new_function,
+    undeclared,
+    watched_loop,
+    with_parts_named,
+)
 from .flattening import PREFIX, SIMPLE, Flattener, Spent, with_calls_placed
 from .liveness import Liveness, Names, binds, reads
+from .loops.records import RETURNED, Entrance
 from .source import Source, compiled_like, defined
 from .syntax import AnyTree, is_builtin, is_numpy, last_name, operations, rebuilt
+from .templates import DONE, OWN_SCOPES, SKIPPED, TIMER, VALUES, expression, parsed
 
 MOST_STATEMENTS = 256  # Of a region, once flattened.
 
-_OWN_SCOPES = (
-    ast.Lambda,
-    ast.FunctionDef,
-    ast.AsyncFunctionDef,
-    ast.ClassDef,
-    ast.ListComp,
-    ast.SetComp,
-    ast.DictComp,
-    ast.GeneratorExp,
-)
-_NEVER_FUSED = *_OWN_SCOPES, ast.Yield, ast.YieldFrom, ast.NamedExpr, ast.Starred, ast.MatMult
+_NEVER_FUSED = *OWN_SCOPES, ast.Yield, ast.YieldFrom, ast.NamedExpr, ast.Starred, ast.MatMult
 
 # Methods of numexpr and pandas, which look names up in their caller's frame.
 _FORMULA_READERS = frozenset(["eval", "evaluate", "query"])
-
-_DONE, _SKIPPED, _VALUES, _TIMER = (
-    PREFIX + name for name in ("done", "skipped", "values", "timer")
-)
 
 
 class Statement(NamedTuple):
@@ -58,7 +58,7 @@ class Statement(NamedTuple):
 
 
 class Window(NamedTuple):
-    """The statements that a region may take, from place `first` of their block."""
+    """The statements that a region may take, from position `first`."""
 
     statements: list[Statement]
     first: int
@@ -79,35 +79,13 @@ class Hooks(Protocol[Hook]):
 
     def call_site(self) -> Hook: ...
 
-    def loop_watch(self, inside: Sequence[Hook]) -> Hook:
+    def head(self, entrance: Entrance, end: int, last: int, is_inner: bool) -> Hook:
+        """Its body ends before position `end`, and its `else` at `last`."""
+
+    def loop_watch(self, inside: Sequence[Hook], head: Hook, pattern: Pattern, is_while: bool) -> Hook:
         """`inside` are the hooks of the loop's body."""
 
     def follows_numpy(self, name: str) -> bool: ...
-
-
-def _parsed(text: str, at: ast.stmt | ast.expr | ast.excepthandler) -> list[ast.stmt]:
-    module = ast.parse(text)
-    for node in ast.walk(module):
-        vars(node).update(
-            lineno=at.lineno,
-            end_lineno=at.lineno,
-            col_offset=at.col_offset,
-            end_col_offset=at.col_offset,
-        )
-    return module.body
-
-
-def _expression(text: str, at: ast.stmt | ast.expr) -> ast.expr:
-    (statement,) = _parsed(text, at)
-    assert isinstance(statement, ast.Expr)
-    return statement.value
-
-
-def _undeclared(node: ast.AST) -> ast.AST:
-    """For a second copy, since a name is declared before its first use."""
-    if isinstance(node, ast.Global | ast.Nonlocal):
-        return ast.copy_location(ast.Pass(), node)
-    return node if isinstance(node, _OWN_SCOPES) else rebuilt(node, _undeclared)
 
 
 def _can_fuse(node: ast.stmt) -> bool:
@@ -131,7 +109,7 @@ class _Instrumenter:
         self._hooks, self._filename = hooks, code.co_filename
         self.constants: dict[str, object] = {}
         flattener = Flattener()
-        self.body = flattener.block(list(map(with_calls_placed, source.body)))
+        self.body = flattener.block(placed := list(map(with_calls_placed, source.body)))
         self._originals = flattener.originals
         every = [node for statement in self.body for node in ast.walk(statement)]
         declared = (name for node in every if isinstance(node, ast.Global) for name in node.names)
@@ -141,6 +119,12 @@ class _Instrumenter:
         )
         watched = code.co_varnames if _FORMULA_READERS.intersection(code.co_names) else ()
         self._live = Liveness(self.body, self._shared.union(watched)).after
+        closed = frozenset([*code.co_cellvars, *code.co_freevars])
+        self.function = new_function(code.co_filename, closed.union(code.co_varnames), closed)
+        stars = bool(code.co_flags & inspect.CO_VARARGS) + bool(code.co_flags & inspect.CO_VARKEYWORDS)
+        given = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount + stars] + code.co_freevars
+        self.entrance = function_entrance(placed, self.function, frozenset(given))
+        self.function.entrances[0], self._position = self.entrance, 0
 
     def constant(self, hook: object) -> str:
         """A literal that stands for it until the code is compiled."""
@@ -150,8 +134,8 @@ class _Instrumenter:
     def _as_written(self, node: AnyTree, is_claimed: str = "False") -> AnyTree:
         """No call is followed while a region claims the statement, since that would inline it."""
         if isinstance(node, Spent):
-            return _expression(f"({node.id}, {node.id} := None)[0]", node)  # type: ignore[return-value]
-        if isinstance(node, _OWN_SCOPES):
+            return expression(f"({node.id}, {node.id} := None)[0]", node)  # type: ignore[return-value]
+        if isinstance(node, OWN_SCOPES):
             return node
         own = rebuilt(node, lambda part: self._as_written(part, is_claimed))
         if (
@@ -159,7 +143,7 @@ class _Instrumenter:
             and isinstance(own, ast.Call)
             and self._is_followed(node.func)
         ):
-            follow = _expression(
+            follow = expression(
                 f"{self.constant(self._hooks.call_site())}.follow({is_claimed})", node.func
             )
             assert isinstance(follow, ast.Call)
@@ -173,51 +157,62 @@ class _Instrumenter:
             else not is_builtin(callee)
         )
 
+    def _take_position(self, node: ast.stmt) -> int:
+        self._position += 1
+        self.function.positions.statements.setdefault(self._originals[node], self._position)
+        return self._position
+
     def block(self, statements: list[ast.stmt]) -> list[ast.stmt]:
         own: list[ast.stmt] = []
         for can_fuse, group in itertools.groupby(statements, _can_fuse):
             run = list(group)
-            own += self._with_entry_points(run) if can_fuse else sum(map(self._other, run), [])
+            own += self._with_entry_points(run) if can_fuse else map(self._other, run)
         return own
 
-    def _other(self, node: ast.stmt) -> list[ast.stmt]:
-        if not isinstance(node, ast.If | ast.For | ast.While | ast.With | ast.Try):
-            return [self._as_written(node)]
+    def _other(self, node: ast.stmt) -> ast.stmt:
+        """It is skipped if all of it is done."""
+        position = self._take_position(node)
+        if isinstance(node, ast.For) or (isinstance(node, ast.While) and not node.orelse):
+            own = self._loop(node)
+        elif isinstance(node, ast.If | ast.While | ast.With | ast.Try):
+            own = [self._compound(node, position)]
+        else:
+            own = [self._as_written(node)]
+        return parsed(f"if {DONE} <= {self._position}: {PREFIX}own", node, own=own)[0]
+
+    def _compound(self, node: ast.If | ast.While | ast.With | ast.Try, position: int) -> ast.stmt:
         names = [name for name in ("body", "orelse", "finalbody") if hasattr(node, name)]
         own = copy.copy(node)
         vars(own).update({name: [] for name in names})
-        own, before = self._as_written(own), len(self.constants)
-        is_watched = isinstance(node, ast.For) or (isinstance(node, ast.While) and not node.orelse)
-        vars(own).update(
-            {name: self.block(getattr(node, name)) for name in names[: 1 if is_watched else 3]}
-        )
+        own = self._as_written(own)
+        own.body, last = self.block(node.body), self._position
+        vars(own).update({name: self.block(getattr(node, name)) for name in names[1:]})
+        if isinstance(own, ast.If):
+            test = f"({PREFIX}test if {DONE} <= {position} else {DONE} <= {last})"
+            own.test = parsed(test, own.test, test=own.test)[0].value  # type: ignore[attr-defined]
+        if isinstance(own, ast.While):
+            own.body[:0] = parsed(f"{DONE} = {SKIPPED} = 0", own)
         held = sorted({each.id for each in ast.walk(node) if isinstance(each, Spent)})
         for handler in getattr(own, "handlers", ()) if held else ():  # As Python drops its stack.
-            handler.body[:0] = _parsed(" = ".join([*held, "None"]), handler)
-        if not is_watched:
-            return [own]
-        assert isinstance(own, ast.For | ast.While)
-        return self._watched(own, self._originals[node], list(self.constants.values())[before:])
+            handler.body[:0] = parsed(" = ".join([*held, "None"]), handler)
+        return own
 
-    def _watched(
-        self, loop: ast.For | ast.While, original: ast.stmt, inside: list[object]
-    ) -> list[ast.stmt]:
-        """A loop in which no hook has work goes on in a plain copy of itself, at full speed."""
-        name, rest = f"{PREFIX}loop{len(self.constants)}", _undeclared(original)
-        assert isinstance(rest, ast.For | ast.While)
-        watch, loop.orelse = self.constant(self._hooks.loop_watch(inside)), [rest]
-        if isinstance(loop, ast.While):
-            loop.test = _expression(f"{name}()", loop)
-            return [*_parsed(f"{name} = {watch}.turns()", loop), loop]
-        start, released = _parsed(
-            f"{name} = {watch}.split()\ntry: pass\nfinally: {name} = None", loop
-        )
-        assert isinstance(start, ast.Assign) and isinstance(start.value, ast.Call)
-        assert isinstance(released, ast.Try) and isinstance(rest, ast.For)
-        start.value.args = [loop.iter]
-        loop.iter, rest.iter = (_expression(f"{name}[{k}]", loop) for k in range(2))
-        released.body = [loop]
-        return [start, released]
+    def _loop(self, node: ast.For | ast.While) -> list[ast.stmt]:
+        own, original, around = copy.copy(node), self._originals[node], self.entrance
+        assert isinstance(original, ast.For | ast.While)
+        self._position = self.function.positions.heads[original] = position = self._position + 1
+        self.entrance = self.function.entrances[position] = loop_entrance(original, position, around)
+        parts, pattern = list[str](), None
+        if isinstance(own, ast.For):
+            names = (f"{PREFIX}part{position}_{k}" for k in itertools.count())
+            own.iter, pattern = with_parts_named(self._as_written(own.iter), names, parts)
+        before = len(self.constants)
+        own.body, end = self.block(node.body), self._position + 1
+        inside, entrance, self.entrance = list(self.constants.values())[before:], self.entrance, around
+        own.orelse = self.block(node.orelse)
+        head = self._hooks.head(entrance, end, self._position, around.node is not None)
+        watch = self.constant(self._hooks.loop_watch(inside, head, pattern, isinstance(own, ast.While)))
+        return watched_loop(own, original, entrance, watch, "".join(f", {x}" for x in parts))
 
     def _starts(self, run: list[ast.stmt]) -> dict[int, int]:
         """Each entry point's place and lead. One also stands before a statement's first loads."""
@@ -232,63 +227,54 @@ class _Instrumenter:
 
     def _window(self, statements: list[Statement], first: int, lead: int) -> Window:
         own, needed, bound = [], set[str](), set[str]()
-        for statement in statements[first : first + MOST_STATEMENTS]:
+        for statement in statements[:MOST_STATEMENTS]:
             own.append(statement)
             needed |= reads(statement.node) - bound
             bound.update(statement.binds)
             if not self._shared.isdisjoint(statement.binds):  # A helper may read it.
                 break
-        return Window(
-            own, first, lead, sorted(needed & self._variables), self._variables, self._filename
-        )
+        return Window(own, first, lead, sorted(needed & self._variables), self._variables, self._filename)
 
     def _entering(self, window: Window, entry: str) -> list[ast.stmt]:
         """A variable that the window reads may be unbound, which only its statement may report."""
         arguments = ", ".join([f"{entry}.globals()", *window.parameters])
-        text = f"""if {_SKIPPED} <= {window.first} and ({_VALUES}_run := {entry}.run):
-            try: {_DONE}, {_SKIPPED}, {_VALUES}, {_TIMER} = {_VALUES}_run({arguments})
+        text = f"""if {SKIPPED} <= {window.first} and ({VALUES}_run := {entry}.run):
+            try: {DONE}, {SKIPPED}, {VALUES}, {TIMER} = {VALUES}_run({arguments})
             except {entry}.Unbound: {entry}.reraise_unless_unbound()"""
-        return _parsed(text, window.statements[0].node)
+        return parsed(text, window.statements[0].node)
 
     def _with_entry_points(self, run: list[ast.stmt]) -> Iterator[ast.stmt]:
         starts, statements = self._starts(run), [Statement(x, binds(x), self._live[x]) for x in run]
-        windows = {k: self._window(statements, k, lead) for k, lead in starts.items()}
-        entries = dict(
-            zip(
-                windows,
-                map(self.constant, self._hooks.entry_points(list(windows.values()))),
-                strict=True,
-            )
-        )
-        first = min(starts, default=len(run))
-        yield from map(self._as_written, run[:first])
-        yield from _parsed(f"{_DONE} = {_SKIPPED} = {_TIMER} = 0", run[0]) if starts else ()
-        for k, node in list(enumerate(run))[first:]:
+        positions = list(map(self._take_position, run))
+        windows = {k: self._window(statements[k:], positions[k], lead) for k, lead in starts.items()}
+        hooks = self._hooks.entry_points(list(windows.values()))
+        entries, first = dict(zip(windows, map(self.constant, hooks), strict=True)), min(starts, default=len(run))
+        yield from parsed(f"{TIMER} = 0", run[0]) if starts else ()
+        for k, (node, position) in enumerate(zip(run, positions, strict=True)):
             yield from self._entering(windows[k], entries[k]) if k in starts else ()
-            taken = [f"{each.id} = None" for each in ast.walk(node) if isinstance(each, Spent)]
-            taken += [f"{name} = {_VALUES}.pop()" for name in binds(node)]
-            (choice,) = _parsed(
-                f"if {_DONE} <= {k}: pass\nelse: {'; '.join(taken) or 'pass'}", node
-            )
-            (timing,) = _parsed(f"if {_TIMER}: {_TIMER} = {_TIMER}({k + 1})", node)
-            assert isinstance(choice, ast.If)
-            choice.body = [self._as_written(node, f"{_SKIPPED} > {k}")]
-            yield from (choice, timing)
+            text = f"if {DONE} <= {position}: {PREFIX}own"
+            if k >= first:
+                spent = [f"{each.id} = None" for each in ast.walk(node) if isinstance(each, Spent)]
+                bound = "; ".join(f"{name} = {VALUES}.pop()" for name in binds(node))
+                text += f"\nelse:\n {'; '.join(spent) or 'pass'}" + f"\n if {VALUES}: {bound}" * bool(bound)
+                text += f"\nif {TIMER}: {TIMER} = {TIMER}({position + 1})"
+            yield from parsed(text, node, own=[self._as_written(node, f"{SKIPPED} > {position}")])
 
 
 def instrumented(code: CodeType, source: Source, hooks: Hooks, counter: object) -> CodeType:
     """Each call adds to `counter.uses`, and calls its `review` once that passes `review_at`."""
     instrumenter, original = _Instrumenter(code, source, hooks), source.node
     own = instrumenter.constant(counter)
-    counting = _parsed(
+    counting = parsed(
         f"{own}.uses += 1\nif {own}.uses > {own}.review_at: {own}.review()", source.body[0]
     )
-    docstring = (
-        source.body[:1]
-        if isinstance(original, ast.FunctionDef) and ast.get_docstring(original)
-        else []
-    )
-    body = [*docstring, *counting, *instrumenter.block(instrumenter.body[len(docstring) :])]
+    counting += parsed(f"{DONE} = {SKIPPED} = 0", source.body[0])
+    start = function_start(instrumenter.entrance, instrumenter.constant(hooks.head(instrumenter.entrance, RETURNED, RETURNED, False)))
+    has_docstring = isinstance(original, ast.FunctionDef) and ast.get_docstring(original)
+    # A name must be declared before its first use, and `start` may have one.
+    declarations = [x for each in source.body for x in declarations_in(each)]
+    statements = instrumenter.block(instrumenter.body)
+    body = [*source.body[: bool(has_docstring)], *declarations, *counting, *start, *(map(undeclared, statements) if declarations else statements)]
     node = ast.copy_location(defined(code.co_name, (), body), original)
     vars(node).update(
         {name: getattr(original, name, []) for name in ("decorator_list", "type_params")}

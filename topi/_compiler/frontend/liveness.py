@@ -42,7 +42,8 @@ class Liveness:
 
     def __init__(self, body: list[ast.stmt], shared: Names) -> None:
         self.after: dict[ast.stmt, Names] = {}
-        self._block(body, shared, _Exits(shared))
+        self.heads: dict[ast.stmt, Names] = {}  # At the start of a loop's turn.
+        self.before = self._block(body, shared, _Exits(shared))
 
     def _block(self, statements: list[ast.stmt], live: Names, exits: _Exits) -> Names:
         for statement in reversed(statements):
@@ -53,23 +54,27 @@ class Liveness:
     def _before(self, node: ast.stmt, live: Names, exits: _Exits) -> Names:
         if isinstance(node, SIMPLE):
             return live.difference(binds(node)) | reads(node)
+        if isinstance(node, ast.Break | ast.Continue):
+            return exits.broken if isinstance(node, ast.Break) else exits.continued
         if isinstance(node, ast.Return | ast.Raise):
             return reads(node)
         if isinstance(node, ast.If):
             branches = (self._block(each, live, exits) for each in (node.body, node.orelse))
             return reads(node.test).union(*branches)
         if isinstance(node, ast.For | ast.While):
-            head = reads(*([node.iter, node.target] if isinstance(node, ast.For) else [node.test]))
+            head = reads(node.target if isinstance(node, ast.For) else node.test)
             head |= self._block(node.orelse, live, exits)
             for _ in range(2):  # The second round knows what the next iteration reads.
-                head |= self._block(node.body, head, _Exits(exits.raised, live, head))
-            return head
+                inside = self._block(node.body, head, _Exits(exits.raised, live, head))
+                head |= inside.difference(binds(node)) | exits.raised
+            self.heads[node] = head
+            return head | reads(node.iter) if isinstance(node, ast.For) else head
         anywhere = live | exits.broken | exits.continued
         if not isinstance(node, ast.Try | ast.With):
             return anywhere | reads(node)
         # Any statement inside may be the last before a handler, or before what follows.
         caught = [*node.handlers, *node.finalbody] if isinstance(node, ast.Try) else [*node.items]
-        inside = exits._replace(raised=exits.raised | anywhere | reads(*caught))
+        within = exits._replace(raised=exits.raised | anywhere | reads(*caught))
         for name in ("finalbody", "orelse", "body"):
-            live = self._block(getattr(node, name, []), live, inside)
+            live = self._block(getattr(node, name, []), live, within)
         return live

@@ -50,7 +50,7 @@ class InnerLoop(NamedTuple):
     is_uniform: bool  # Whether an operand with no stride gives the bits that copies of it would.
 
 
-def _same_bits(a: np.ndarray, b: np.ndarray) -> bool:
+def same_bits(a: np.ndarray, b: np.ndarray) -> bool:
     """But for a NaN's sign and payload."""
     if a.dtype.kind in "fc":
         parts = (np.ascontiguousarray(x).view(x.real.dtype) for x in (a, b))
@@ -58,7 +58,7 @@ def _same_bits(a: np.ndarray, b: np.ndarray) -> bool:
     return a.tobytes() == b.tobytes()
 
 
-def _scattered(count: int, seed: int) -> np.ndarray:
+def scattered(count: int, seed: int) -> np.ndarray:
     """Numbers from -1 to 1 with busy mantissas. `numpy.random` would take longer to import."""
     return np.sin(np.arange(count) * (12.9898 + seed) + 0.7)
 
@@ -67,10 +67,10 @@ def _samples(dtypes: Sequence[np.dtype]) -> list[np.ndarray]:
     """Every pair of special values, and then ordinary ones."""
     pairs, operands = np.array(list(itertools.product(_SPECIAL, repeat=2))), []
     for k, dtype in enumerate(dtypes):
-        ordinary = _scattered(400, k) * 3.0 ** (np.arange(400) % 4)
+        ordinary = scattered(400, k) * 3.0 ** (np.arange(400) % 4)
         values = np.concatenate([pairs[:, min(k, 1)], ordinary])
         if dtype.kind == "c":
-            values = values + 1j * _scattered(len(values), 5 + k)
+            values = values + 1j * scattered(len(values), 5 + k)
         elif dtype.kind != "f":
             values = np.arange(len(values)) * (3 + k) % 11
         operands.append(values.astype(dtype))
@@ -106,15 +106,15 @@ def inner_loop(name: str, elements: tuple[str, ...]) -> InnerLoop | None:
     _run(loop, operands, got := np.empty_like(expected), [*range(48), 51, 60, 135, len(expected)])
     strided = ufunc(*(np.repeat(x, 3)[::3] for x in operands))
     singly = np.array([ufunc(*(x[k] for x in operands)) for k in range(48)])
-    if not (_same_bits(got, expected) and _same_bits(strided, expected)):
+    if not (same_bits(got, expected) and same_bits(strided, expected)):
         return None
-    is_uniform = _same_bits(singly, expected[:48])
+    is_uniform = same_bits(singly, expected[:48])
     for k, at in itertools.product(range(len(operands) * (len(operands) > 1)), (0, 1, 6, 40)):
         lone = [x if j == k else x[at, ...] for j, x in enumerate(operands)]
         _run(loop, lone, got, [0, 1, 60, len(got)])
-        if not _same_bits(got, ufunc(*lone)):
+        if not same_bits(got, ufunc(*lone)):
             return None
-        is_uniform &= _same_bits(got, ufunc(*map(np.array, np.broadcast_arrays(*lone))))
+        is_uniform &= same_bits(got, ufunc(*map(np.array, np.broadcast_arrays(*lone))))
     return loop._replace(is_uniform=is_uniform)
 
 
@@ -157,16 +157,16 @@ def _pairwise(terms: np.ndarray) -> np.ndarray:
 def longest_pairwise_run(element: str) -> int | None:
     """NumPy adds the sums of runs this long in order. None if it adds in some other way."""
     rows, n = 6, USUAL_BUFFER_SIZE + 1003
-    terms = (_scattered(rows * n, 0) * 1.7 ** (np.arange(rows * n) % 23)).astype(element)
+    terms = (scattered(rows * n, 0) * 1.7 ** (np.arange(rows * n) % 23)).astype(element)
     terms = terms.reshape(rows, n)
     short = [np.ascontiguousarray(terms[:, :length]) for length in (7, 8, 100, 1001)]
-    in_order = _same_bits(terms.sum(0), terms.cumsum(0)[-1]) and not np.signbit(
+    in_order = same_bits(terms.sum(0), terms.cumsum(0)[-1]) and not np.signbit(
         np.sum(-0.0 * abs(terms[0]))
     )
-    if not (in_order and all(_same_bits(each.sum(1), _pairwise(each)) for each in short)):
+    if not (in_order and all(same_bits(each.sum(1), _pairwise(each)) for each in short)):
         return None
     for longest in (1 << 62, USUAL_BUFFER_SIZE):
         sums = sum(_pairwise(terms[:, at : at + longest]) for at in range(0, n, longest))
-        if _same_bits(terms.sum(1), sums) and _same_bits(np.array([*map(np.sum, terms)]), sums):  # type: ignore[arg-type]
+        if same_bits(terms.sum(1), sums) and same_bits(np.array([*map(np.sum, terms)]), sums):  # type: ignore[arg-type]
             return longest
     return None

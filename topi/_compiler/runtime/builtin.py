@@ -1,14 +1,11 @@
-"""The native interpreter as a builtin function."""
+"""The native runtime's functions as Python's builtins."""
 
 import ctypes
 import functools
 from collections.abc import Callable
 
-from ..._runtime import engine, pool, subset
+from ..._runtime import pool, subset
 from ..._runtime.helpers import WORD, lasting_words
-from .native.interpreter import run_plan
-
-NAME = engine.name_for(run_plan.__name__, ())
 
 _METH_FASTCALL = 0x80
 
@@ -18,10 +15,10 @@ _new_builtin = ctypes.PYFUNCTYPE(ctypes.py_object, WORD, ctypes.py_object, WORD)
 
 
 @functools.cache
-def _method_definition() -> int:
+def _method_definition(function: Callable[..., int]) -> int:
     """CPython's `PyMethodDef`, and then the name that it points to."""
     pool.get_num_threads()  # The board has the limit from then on.
-    definition, address = lasting_words(5), subset.compiled(run_plan)
+    definition, address = lasting_words(5), subset.compiled(function)
     definition[:] = (
         definition[4:].ctypes.data,
         address,
@@ -32,6 +29,6 @@ def _method_definition() -> int:
     return definition.ctypes.data
 
 
-def interpreter_of(plan: tuple[object, ...]) -> Callable[..., object]:
-    """`run_plan`, bound to that tuple, which it keeps alive."""
-    return _new_builtin(_method_definition(), plan, 0)
+def bound(function: Callable[..., int], plan: tuple[object, ...]) -> Callable[..., object]:
+    """That function, bound to that tuple, which it keeps alive."""
+    return _new_builtin(_method_definition(function), plan, 0)

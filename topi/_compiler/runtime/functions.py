@@ -9,12 +9,15 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ..._runtime.signals import signals_put_off
+from ..frontend.entrances import Pattern
 from ..frontend.instrument import Window, instrumented
+from ..frontend.loops.records import Entrance
 from ..frontend.ownership import is_own, original_of
 from ..frontend.source import by_code, claimed_source, source_of
 from ..guards.objects import member_of
 from . import budget, library
 from .entry_points import EntryPoint
+from .heads import Head
 from .loops import LoopWatch, second
 from .reviews import FOLLOW_SECONDS, HOOK_SECONDS, Account, Hook, Reviewed
 
@@ -133,6 +136,7 @@ class Profile(Reviewed):
         self.place = f"{function.__qualname__} ({own.co_filename}:{own.co_firstlineno})"
         self.entries: list[EntryPoint] = []
         self.sites: list[CallSite] = []
+        self.heads: dict[int, Head] = {}
         self._loops: list[LoopWatch] = []
         self.users = weakref.WeakKeyDictionary[types.FunctionType, None]()  # They get it back.
         # The original is the key of a weak table, so this keeps a copy.
@@ -154,7 +158,7 @@ class Profile(Reviewed):
             code = instrumented(own, source, self, self)
         except (SyntaxError, RecursionError):
             return "it is nested too deeply"
-        if code.co_freevars == own.co_freevars and (self.entries or self.sites):
+        if code.co_freevars == own.co_freevars and (self.entries or self.sites or self._loops):
             self.code = code
         return ""
 
@@ -168,8 +172,12 @@ class Profile(Reviewed):
         self.sites.append(CallSite(self._is_exact, self._scope))
         return self.sites[-1]
 
-    def loop_watch(self, inside: Sequence[Hook]) -> LoopWatch:
-        self._loops.append(LoopWatch(inside))
+    def head(self, entrance: Entrance, end: int, last: int, is_inner: bool) -> Head:
+        self.heads[entrance.position] = Head(entrance, end, last, self.heads, is_inner)
+        return self.heads[entrance.position]
+
+    def loop_watch(self, inside: Sequence[Hook], head: Head, pattern: Pattern, is_while: bool) -> LoopWatch:
+        self._loops.append(LoopWatch(inside, head, pattern, is_while))
         return self._loops[-1]
 
     follows_numpy = staticmethod(library.is_accelerated)
@@ -177,7 +185,7 @@ class Profile(Reviewed):
     def add_to(self, account: Account) -> None:
         if self not in account.seen and not self.is_plain:
             account.seen.add(self)
-            hooks: list[Hook] = [*self.entries, *self.sites, *self._loops]
+            hooks: list[Hook] = [*self.entries, *self.sites, *self._loops, self.heads[0]]
             account.spent += self.uses * len(hooks) * HOOK_SECONDS
             for hook in hooks:
                 hook.add_to(account)

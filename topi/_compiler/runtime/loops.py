@@ -1,66 +1,103 @@
-"""The hook of a loop, which lets its instrumented copy take turns for as long as that pays."""
+"""The hook of a loop, which says of each batch of turns whether it is compiled, instrumented or plain."""
 
-import functools
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from time import perf_counter
 
+from ..frontend.entrances import Pattern
+from .cursors import Cursor, PlainCursor, Source, iterator_at, source_of
+from .heads import Head
 from .reviews import HOOK_SECONDS, Account, Hook, Reviewed
 
 _REST_SECONDS = 0.05  # After which a loop that went plain is tried again, when it next starts.
-_FIRST_BATCH, _LONGEST_BATCH = 4, 256
+_START_SECONDS = 3e-6  # That it takes to begin a loop that is watched.
+
+# Instrumented turns come in batches of up to so many. Plain ones grow until they take this long.
+LONGEST_BATCH, _PLAIN_BATCH_SECONDS = 256, 1e-3
 
 second = dict[object, object]().get  # It returns its second argument, with no frame of Python's.
 
-
-_first: Callable[..., Iterator[object]] = itertools.islice
+_ENDLESS = itertools.repeat(None)
 
 
 class LoopWatch(Reviewed):
-    """Its uses are turns. They come in batches, so that most need no Python of ours."""
+    """Its uses are turns."""
 
-    def __init__(self, inside: Sequence[Hook]) -> None:
+    def __init__(self, inside: Sequence[Hook], head: Head, pattern: Pattern, is_while: bool) -> None:
         super().__init__()
-        self._inside, self._rest = inside, _REST_SECONDS
-        self._rests_until = 0.0 if inside else float("inf")
+        self._inside, self.head, self._pattern, self._is_while = inside, head, pattern, is_while
+        self._rest, self._rests_until = _REST_SECONDS, 0.0 if inside else float("inf")
+        self._starts = 0
+        head.resumed = self._resumed
 
     def add_to(self, account: Account) -> None:
-        account.spent += self.uses * len(self._inside) * HOOK_SECONDS
+        self._add_costs_to(account)
+        self.head.add_to(account)
 
-    def _add_all_to(self, account: Account) -> None:
-        for hook in (self, *self._inside):
+    def _add_costs_to(self, account: Account) -> None:
+        account.spent += self.uses * len(self._inside) * HOOK_SECONDS + self._starts * _START_SECONDS
+
+    def _add_inside_to(self, account: Account) -> None:
+        self._add_costs_to(account)
+        for hook in self._inside:
             hook.add_to(account)
 
-    def _batches(self) -> Iterator[int]:
-        batch = _FIRST_BATCH
-        while True:
-            if self.uses > self.review_at and not self.pays(self._add_all_to):
-                self._rests_until, self._rest = perf_counter() + self._rest, 2 * self._rest
+    def start(self, iterable: Iterable[object], *parts: object) -> Cursor | PlainCursor:
+        """`parts` are those of the pattern. A `while` has no iterable."""
+        source = None
+        if self.head.is_open:
+            source = () if self._is_while else source_of(self._pattern, iter(parts or [iterable]))
+        if source is None and perf_counter() < self._rests_until:
+            return PlainCursor(() if self._is_while else iterable)
+        self._starts += not self.head.ways
+        return Cursor(self._chunks, _ENDLESS if self._is_while else iterable, source)
+
+    def _resumed(self, source: Source, taken: int, is_inside: bool | None) -> Cursor:
+        """In its body, at its head, or with None in its `else`."""
+        if is_inside is None:
+            return Cursor(lambda _: (), ())
+        cursor = Cursor(self._chunks, _ENDLESS, ()) if self._is_while else Cursor(self._chunks, None, source, taken)
+        cursor.is_resuming = is_inside
+        return cursor
+
+    def _is_resting(self) -> bool:
+        """Whether the hooks in its body have failed to pay."""
+        if self.uses > self.review_at and not self.pays(self._add_inside_to):
+            self._rests_until, self._rest = perf_counter() + self._rest, 2 * self._rest
+        return perf_counter() < self._rests_until
+
+    def _items(self, cursor: Cursor) -> Iterator[object]:
+        if cursor.iterable is None:
+            cursor.iterable = _ENDLESS if self._is_while else iterator_at(cursor.source or (), cursor.taken)
+        elif not cursor.taken:  # The user's frame is to meet any error of theirs.
+            cursor.iterable = (itertools.chain if cursor.source is None else iter)(cursor.iterable)
+        return cursor.iterable  # type: ignore[return-value]
+
+    def _chunks(self, cursor: Cursor) -> Iterator[Iterable[object]]:
+        head, batch, ended, asking = self.head, 1, list[bool](), (cursor,)
+        if cursor.is_resuming:
+            yield asking
+            cursor.is_resuming = False
+        while not ended:
+            is_offered = cursor.source is not None and head.is_open
+            if is_offered:
+                cursor.is_plain = cursor.has_advanced = False
+                yield asking
+                if cursor.has_advanced:
+                    batch = 1
+                    continue
+            cursor.is_plain, items = self._is_resting(), self._items(cursor)
+            if cursor.is_plain and not is_offered:
+                cursor.batch = items
+                yield () if self._is_while else asking
                 return
-            self.uses += batch // 2  # The loop may end within the batch.
-            yield batch
-            self.uses += batch // 2
-            batch = min(2 * batch, _LONGEST_BATCH)
-
-    def _permits(self) -> Iterator[bool]:
-        return itertools.chain.from_iterable(
-            map(itertools.repeat, itertools.repeat(True), self._batches())
-        )
-
-    def turns(self) -> Callable[[], bool]:
-        """For `while`: it is called before each turn."""
-        if perf_counter() < self._rests_until:
-            return bool
-        return functools.partial(next, self._permits(), False)
-
-    def split(self, iterable: Iterable[object]) -> tuple[Iterable[object], Iterable[object]]:
-        """For `for`: the instrumented copy's items, and the rest. No frame of ours fetches one."""
-        if perf_counter() < self._rests_until:
-            return (), iterable
-        if type(iterable) not in (range, list, tuple):
-            items: Iterator[object] = itertools.chain(iterable)  # Once it has ended, it stays so.
-            return map(second, self._permits(), items), items
-        items = iter(iterable)
-        batches = map(second, iter(items.__length_hint__, 0), self._batches())  # type: ignore[attr-defined]
-        slices: Iterator[Iterator[object]] = map(_first, itertools.repeat(items), batches)
-        return itertools.chain.from_iterable(slices), items
+            ending = filter(None, map(ended.append, (True,)))
+            cursor.batch, started = itertools.islice(itertools.chain(items, ending), batch), perf_counter()
+            self.uses += 0 if cursor.is_plain else (batch + 1) // 2  # The loop may end within it.
+            yield asking if cursor.is_plain else cursor.batch
+            self.uses += 0 if cursor.is_plain else batch // 2
+            head.seconds += (seconds := perf_counter() - started)
+            cursor.taken += batch
+            is_short = seconds < _PLAIN_BATCH_SECONDS and (cursor.is_plain or batch < LONGEST_BATCH)
+            batch *= 1 + (is_short or (not is_offered and batch < LONGEST_BATCH))
+            batch = batch if cursor.is_plain else min(batch, LONGEST_BATCH)

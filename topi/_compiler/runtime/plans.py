@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ..._runtime import engine, helpers
+from ..._runtime import helpers, subset
 from ..codegen import kernels
 from ..frontend.regions import Region
 from ..guards import float_errors
@@ -18,6 +18,7 @@ from ..ir.loops import Launch
 from . import builtin
 from .commands import CommandWriter
 from .diagnosis import Diagnosis
+from .native.interpreter import run_plan
 from .native.records import MEASURE, Program
 
 # A thread that is already spinning repays its share from this much work: about 3 µs of it.
@@ -35,7 +36,7 @@ def seconds_to_compile(launches: Sequence[Launch]) -> float:
     every = {nest.kernel for launch in launches for nest in launch.nests}
     steps = [len(kernel.expression.steps) for kernel in every if not kernels.is_ready(kernel)]
     own = _KERNEL_SECONDS * len(steps) + _STEP_SECONDS * sum(steps)
-    return own + _INTERPRETER_SECONDS * (not engine.is_ready(builtin.NAME))
+    return own + _INTERPRETER_SECONDS * (not subset.is_compiled(run_plan))
 
 
 def guard_text(region: Region, launches: Sequence[Launch], arguments: Sequence[str]) -> str:
@@ -43,7 +44,7 @@ def guard_text(region: Region, launches: Sequence[Launch], arguments: Sequence[s
 
     The guards run none of the user's code, so an error from a deeper frame is a signal handler's.
     """
-    parameters, checks = ", ".join(region.parameters), list[str]()
+    parameters, checks = "".join(f"{name}, " for name in region.parameters), list[str]()
     if region.objects.lines:
         checks = [
             "try:",
@@ -58,14 +59,14 @@ def guard_text(region: Region, launches: Sequence[Launch], arguments: Sequence[s
         "watched = errors()",
         *checks,
         f"if watched is None{f' or watched >= {float_errors.STRICT}' * warns_late}:",
-        f"    return otherwise(None, {parameters})",
+        f"    return otherwise(None, {parameters[:-2]})",
         f"results = run({', '.join(['watched', *arguments])})",
         "if type(results) is not tuple:",
-        f"    return otherwise(results, {parameters})",
+        f"    return otherwise(results, {parameters[:-2]})",
         *region.epilogue,
     ]
     return "\n    ".join(
-        [f"def enter({parameters}, otherwise=missed, errors=watched_errors):", *body]
+        [f"def enter({parameters}otherwise=missed, errors=watched_errors):", *body]
     )
 
 
@@ -104,8 +105,8 @@ class Plan:
             _program(writer),
         )
         self.text = guard_text(region, launches, [each.source for each in writer.arguments])
-        run = builtin.interpreter_of(
-            (self._words, Diagnosis(writer.nests, on_setback), writer.kept)
+        run = builtin.bound(
+            run_plan,            (self._words, Diagnosis(writer.nests, on_setback), writer.kept)
         )
         names = {known.source: known.value for known in region.objects.constants.values()}
         names |= {name: getattr(float_errors, name) for name in ("raise_errors", "restore_errors")}

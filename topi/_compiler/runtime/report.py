@@ -17,7 +17,7 @@ def _reached(sites: Iterable[CallSite], found: dict[Profile, None]) -> dict[Prof
 def _lines(profile: Profile) -> Iterator[str]:
     """One verdict for each line, and none for a line that an earlier region has taken in."""
     yield profile.place + f": as written, since {profile.reason}" * bool(profile.reason)
-    verdicts: dict[int, tuple[bool, str]] = {}
+    verdicts: dict[float, tuple[bool, str]] = {}
     for entry in profile.entries:
         window, is_fused = entry.window, entry.verdict.startswith("fused")
         nodes = [
@@ -32,6 +32,11 @@ def _lines(profile: Profile) -> Iterator[str]:
                 is_fused,
                 f"  {window.filename}:{first}{f'-{last}' * (last > first)}: {entry.verdict}",
             )
+    for head in profile.heads.values():
+        first, last = head.entrance.body[0].lineno, head.entrance.body[-1].end_lineno or 0
+        if head.verdict:
+            place = f"{head.entrance.function.filename}:{first}{f'-{last}' * (last > first)}"
+            verdicts[first - 0.5] = True, f"  {place}: {'a loop, ' * bool(head.entrance.node)}{head.verdict}"
     yield from (text for _, (_, text) in sorted(verdicts.items()))
 
 

@@ -1,0 +1,154 @@
+"""Where compiled loops may take over from instrumented code, and the code that lets them.
+
+A loop's turns come from a *cursor*. Between items it may give itself, to ask for one of three things:
+
+    for item in cursor.turns():
+        if item is cursor:
+            if cursor.is_plain:
+                ...                 # Some turns of a plain copy of the loop.
+            if not cursor.is_resuming:
+                ...                 # Compiled code runs until it exits, and the variables are set.
+            # The body goes on from the statement that `done` names.
+        else:
+            done, target = 0, item
+        body
+"""
+
+import ast
+from collections.abc import Iterator
+
+from .flattening import PREFIX
+from .liveness import Liveness
+from .loops.records import RETURNED, Entrance, Function, Positions
+from .syntax import rebuilt
+from .templates import DONE, HANDED, OWN_SCOPES, SKIPPED, VALUES, expression, parsed
+
+Loop = ast.For | ast.While
+
+# How a loop's iterable is written: None, or the patterns of what `enumerate` or its kin is given.
+Pattern = tuple["Pattern", ...] | None
+
+_OUTCOME = f"{PREFIX}outcome"
+
+
+def _assigned_in(body: list[ast.stmt], variables: frozenset[str]) -> list[str]:
+    names = (node for each in body for node in ast.walk(each) if isinstance(node, ast.Name))
+    return sorted(variables.intersection(x.id for x in names if not isinstance(x.ctx, ast.Load)))
+
+
+def function_entrance(body: list[ast.stmt], function: Function, given: frozenset[str]) -> Entrance:
+    """Only the `given` variables have values at its start."""
+    live = Liveness(body, frozenset()).before & given
+    return Entrance(0, None, body, sorted(live), live, _assigned_in(body, function.variables), function)
+
+
+def loop_entrance(loop: Loop, head: int, around: Entrance) -> Entrance:
+    """It passes what any loop around it needs too, since their code may serve for it."""
+    function = around.function
+    live = Liveness([loop], frozenset()).heads[loop] & function.variables
+    assigned = _assigned_in([loop], function.variables)
+    kept = set(around.parameters).difference(around.assigned) | (around.live if around.node else set())
+    return Entrance(head, loop, [loop], sorted(live | kept), live, assigned, function)
+
+
+def new_function(filename: str, variables: frozenset[str], shared: frozenset[str]) -> Function:
+    return Function(filename, variables, shared, Positions({}, {}), {})
+
+
+def _entering(entrance: Entrance, head: str, cursor: str, declined: str, indent: int) -> str:
+    """A variable that it passes may be unbound, which only a statement of the user's may report."""
+    arguments = ", ".join([cursor, f"{head}.globals()", *entrance.parameters])
+    lines = [
+        f"try: {_OUTCOME} = {head}.run({arguments})",
+        f"except {head}.Unbound: {_OUTCOME} = {head}.reraise_unless_unbound()",
+        f"if {_OUTCOME}:",
+        f"    {DONE}, {HANDED}, {VALUES}, {_OUTCOME} = {_OUTCOME}",
+        *[f"    if {DONE} == {RETURNED} and not {_OUTCOME}: return {VALUES}[-1]"] * (not entrance.node),
+        *(
+            f"    if {VALUES}[{k}] is not {head}.UNCHANGED: {name} = {VALUES}[{k}]"
+            for k, name in enumerate(entrance.assigned)
+        ),
+        f"    {SKIPPED}, {VALUES} = {DONE}, None",
+        f"    if {_OUTCOME}: raise {_OUTCOME}.pop()",  # A signal's handler has raised that.
+        f"else: {declined}",
+    ]
+    return ("\n" + " " * indent).join(lines)
+
+
+def function_start(entrance: Entrance, head: str) -> list[ast.stmt]:
+    return parsed(f"if {head}.is_open:\n {_entering(entrance, head, 'None', 'pass', 1)}", entrance.body[0])
+
+
+def declarations_in(node: ast.AST) -> list[ast.stmt]:
+    if isinstance(node, ast.Global | ast.Nonlocal):
+        return [node]
+    inner = () if isinstance(node, (*OWN_SCOPES, ast.expr)) else ast.iter_child_nodes(node)
+    return [each for child in inner for each in declarations_in(child)]
+
+
+def undeclared(node: ast.stmt) -> ast.stmt:
+    if isinstance(node, ast.Global | ast.Nonlocal):
+        return ast.copy_location(ast.Pass(), node)
+    return node if isinstance(node, (*OWN_SCOPES, ast.expr)) else rebuilt(node, undeclared)
+
+
+def with_parts_named(node: ast.expr, names: Iterator[str], found: list[str]) -> tuple[ast.expr, Pattern]:
+    """`found` is given a source for each function and each argument of the pattern, in order."""
+    name = getattr(getattr(node, "func", None), "id", "")
+    if not (isinstance(node, ast.Call) and name in ("enumerate", "zip", "reversed")):
+        return node, None
+    if any(isinstance(x, ast.Starred) for x in node.args) or any(k.arg != "start" for k in node.keywords):
+        return node, None
+    found.append(name)
+    patterns: list[Pattern] = []
+
+    def named(part: ast.AST) -> ast.AST:
+        if isinstance(part, ast.keyword):
+            return rebuilt(part, named)
+        if part is node.func or not isinstance(part, ast.expr):
+            return part
+        own, pattern = with_parts_named(part, names, found)
+        patterns.append(pattern)
+        if pattern is not None:
+            return own
+        found.append(f"({(temporary := next(names))}, {temporary} := None)[0]")
+        return parsed(f"({temporary} := {PREFIX}part)", part, part=own)[0].value  # type: ignore[attr-defined]
+
+    return rebuilt(node, named), tuple(patterns)
+
+
+def watched_loop(
+    own: Loop, original: Loop, entrance: Entrance, watch: str, start: str
+) -> list[ast.stmt]:
+    """`own` has the instrumented parts, and `start` the further arguments of `watch.start`."""
+    head, cursor, item = entrance.position, f"{PREFIX}loop{entrance.position}", f"{PREFIX}item"
+    holes: dict[str, ast.expr | list[ast.stmt]] = {"body": own.body, "plain": original.body}
+    if isinstance(own, ast.For):
+        batch, taken = f"for {PREFIX}target in {cursor}.batch: {PREFIX}plain", f"{PREFIX}target = {item}"
+        holes |= {"iterable": own.iter, "target": own.target, "rest": own.orelse}
+    else:
+        batch, taken = f"for {item} in {cursor}.batch: {PREFIX}plain", "pass"
+        ends = parsed(f"if {PREFIX}test: pass\nelse: break", original, test=original.test)  # type: ignore[union-attr]
+        holes |= {"iterable": expression("None", own), "plain": [*ends, *original.body], "rest": [original]}
+    entering = _entering(entrance, f"{watch}.head", cursor, "continue", 16)
+    text = f"""\
+{cursor} = {watch}.start({PREFIX}iterable{start}) if {DONE} < {head} else {HANDED}.pop()
+try:
+    for {item} in {cursor}.turns():
+        if {item} is {cursor}:
+            {item} = None
+            if {cursor}.is_plain:
+                {batch}
+                else: continue
+                break
+            if not {cursor}.is_resuming:
+                {entering}
+                if {DONE} == {head}: continue
+        else:
+            {DONE} = {SKIPPED} = 0
+            {taken}
+            {item} = None
+        {PREFIX}body
+    else: {PREFIX}rest
+finally: {cursor} = None"""
+    return parsed(text, own, **holes)

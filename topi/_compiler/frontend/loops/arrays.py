@@ -1,0 +1,198 @@
+"""Arrays in memory: their elements and views, and the small ones that a loop makes."""
+
+import functools
+import math
+import operator
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ...errors import unsupported
+from ...ir.flow import Scalar, Word, equal
+from ...ir.frame import ARENA_BYTES, ArrayWords, Frame, Temporary
+from . import kinds
+from .kinds import Array, Number
+from .unit import MOST_FIXED_EXTENT, Scope
+from .values import Value
+
+# An operation on more elements is left to Python, where it may be a fused pass on threads.
+MOST_ELEMENTS = 2048
+
+Shape = tuple[Word, ...]
+
+
+class Slice(NamedTuple):
+    start: Word | None
+    stop: Word | None
+    step: int
+
+
+# An integer, a slice, or None for a new axis.
+Item = Word | Slice | None
+
+
+class Memory(NamedTuple):
+    """An array value's words, by name. What is known of its shape is in Python's integers."""
+
+    element: str
+    address: Word
+    owner: Word
+    is_writable: Word
+    shape: Shape
+    strides: Shape
+    hints: tuple[int, ...]
+
+    @property
+    def itemsize(self) -> int:
+        return np.dtype(self.element).itemsize
+
+    @property
+    def size(self) -> Word:
+        return functools.reduce(operator.mul, self.shape, 1)
+
+    def value(self, whole: Word = 0) -> Value:
+        fixed = (n if isinstance(n, int) and 0 < n <= MOST_FIXED_EXTENT else None for n in self.shape)
+        is_dense = isinstance(last := self.strides[-1], int) and last == self.itemsize
+        words = self.address, self.owner, whole, self.is_writable, *self.shape, *self.strides
+        return Value(Array(self.element, tuple(fixed), is_dense, self.hints), words)
+
+    def offset(self, index: Sequence[Word]) -> Word:
+        return sum(map(operator.mul, index, self.strides), 0)
+
+    def read(self, scope: Scope, index: Sequence[Word]) -> Value:
+        offset, parts = self.offset(index), enumerate(kinds.parts_of(self.element))
+        words = (scope.code.load(part, self.address, offset + 8 * k if k else offset) for k, part in parts)
+        return Value(Number(self.element, "numpy"), tuple(words))
+
+    def write(self, scope: Scope, index: Sequence[Word], parts: Sequence[Scalar], is_effect: bool = True) -> None:
+        offset = self.offset(index)
+        for k, part in enumerate(parts):
+            (scope.store if is_effect else scope.code.store)(part, self.address, offset + 8 * k if k else offset)
+
+
+def memory_of(x: Value) -> Memory:
+    if not isinstance(kind := x.kind, Array):
+        unsupported("what is no array in place of one")
+    address, owner, _, is_writable, *sizes = x.words
+    rank = len(kind.extents)
+    shape = tuple(n or word for n, word in zip(kind.extents, sizes[:rank], strict=True))
+    strides = (*sizes[rank:-1], np.dtype(kind.element).itemsize if kind.is_dense else sizes[-1])
+    return Memory(kind.element, address, owner, is_writable, shape, strides, kind.hints)
+
+
+def require_writable(scope: Scope, target: Memory) -> None:
+    code = scope.code
+    code.check(equal(target.is_writable, 1))
+    if "arrays escape" in scope.guesses.facts:  # Python then has a copy, which would not see this.
+        owner = code.scalar(target.owner)
+        with code.when((owner & 1).equals(1)):
+            code.check(code.load("int64", owner - 1, 8 * Temporary.OBJECT).equals(0))
+
+
+def require_small(scope: Scope, shape: Shape, hints: Sequence[int]) -> None:
+    if math.prod(hints) > 2 * MOST_ELEMENTS:
+        unsupported("a large array")
+    size = functools.reduce(operator.mul, shape, 1)
+    scope.code.check(functools.reduce(operator.and_, (n <= MOST_ELEMENTS for n in (*shape, size))))
+
+
+def allocated(scope: Scope, element: str, shape: Shape, hints: tuple[int, ...], may_last: bool = True) -> Memory:
+    """In C order. One that no variable can come to hold needs nothing but its elements."""
+    code, strides = scope.code, list[Word]([np.dtype(element).itemsize])
+    require_small(scope, shape, hints)
+    for n in reversed(shape):
+        strides.insert(0, strides[0] * n)
+    size, *strides = strides
+    if not may_last and isinstance(size, int) and size <= 512:
+        return Memory(element, code.scratch(size // 8 + 1), 0, 1, shape, tuple(strides), hints)
+    head = 8 * (Temporary.EXTENTS + len(shape))
+    end = (used := scope.field(Frame.ALLOCATED)) + (head + size + 15 & -16)  # type: ignore[operator]
+    code.check(end <= ARENA_BYTES)
+    scope.set_field(Frame.ALLOCATED, end)
+    scope.pause_soon(end > ARENA_BYTES // 2)
+    start = scope.field(Frame.ARENA, "fixed") + used
+    for k, word in enumerate((0, len(shape), size, *shape) if may_last else ()):
+        code.store(word, start, 8 * k)
+    return Memory(element, start + head, start + 1, 1, shape, tuple(strides), hints)
+
+
+def new_value(memory: Memory) -> Value:
+    """For the whole of what was `allocated`."""
+    return memory.value(memory.owner)
+
+
+def position(scope: Scope, index: Word, n: Word) -> Word:
+    """An index as Python takes it, from either end."""
+    code = scope.code
+    if not isinstance(index, Scalar):
+        scope.check(n > max(index, ~index))  # type: ignore[operator]
+        return index + n if index < 0 else index
+    if scope.deferred:
+        own = code.scalar(code.pick(index < 0, index + n, index))
+        scope.check(is_inside := own.view("uint64") < code.scalar(n).view("uint64"))
+        return code.pick(is_inside, own, 0)
+    own = code.local("int64", index)
+    with code.unless(index.view("uint64") < code.scalar(n).view("uint64"), is_rare=True):
+        code.check((index < 0) & (index + n >= 0))
+        own.set(index + n)
+    return own.get()
+
+
+def sliced(scope: Scope, item: Slice, n: Word) -> tuple[Word, Word]:
+    """Where it starts, and its length."""
+    pick, least = scope.code.pick, -(item.step < 0)
+
+    def bound(given: Word | None, default: Word) -> Word:
+        if given is None:
+            return default
+        from_end = pick(given + n < least, least, given + n)
+        return pick(given < 0, from_end, pick(given > n + least, n + least, given))
+
+    start, stop = bound(item.start, n - 1 if least else 0), bound(item.stop, -1 if least else n)
+    span, step = start - stop if least else stop - start, abs(item.step)
+    length = span if step == 1 else (span + (step - 1)) / step if isinstance(span, Scalar) else -(-span // step)
+    if item[:2] == (None, None) and step == 1:
+        return start, n
+    return pick(span > 0, start, 0), pick(span > 0, length, 0)
+
+
+def viewed(scope: Scope, x: Memory, items: Sequence[Item]) -> Memory:
+    """With no axes left, it is one element."""
+    if (taken := sum(item is not None for item in items)) > len(x.shape):
+        unsupported("too many indices")
+    axes = zip(x.shape, x.strides, x.hints, strict=True)
+    kept: list[tuple[Word, Word, int]] = []
+    offset: Word = 0
+    for item in (*items, *[Slice(None, None, 1)] * (len(x.shape) - taken)):
+        n, stride, hint = (1, 0, 1) if item is None else next(axes)
+        if isinstance(item, Slice):
+            start, length = sliced(scope, item, n)
+            is_plain = not any(isinstance(end, Scalar) for end in item[:2])
+            hint = len(range(hint)[slice(*item)]) if is_plain else 1  # type: ignore[arg-type]
+            kept.append((length, stride * item.step, hint))
+        elif item is None:
+            start = 0
+            kept.append((n, stride, hint))
+        else:
+            start = position(scope, item, n)
+        offset = offset + start * stride
+    shape, strides, hints = zip(*kept, strict=True) if kept else ((), (), ())
+    return x._replace(address=x.address + offset, shape=shape, strides=strides, hints=hints)
+
+
+def element_index(scope: Scope, x: Memory, items: Sequence[Item]) -> list[Word] | None:
+    """If the items pick one element."""
+    if len(items) != len(x.shape) or any(item is None or isinstance(item, Slice) for item in items):
+        return None
+    return [position(scope, item, n) for item, n in zip(items, x.shape, strict=True)]  # type: ignore[arg-type]
+
+
+def transposed(x: Memory) -> Memory:
+    return x._replace(shape=x.shape[::-1], strides=x.strides[::-1], hints=x.hints[::-1])
+
+
+def read_only(x: Value) -> Value:
+    if not isinstance(x.kind, Array):
+        return x
+    return x._replace(words=(*x.words[: ArrayWords.IS_WRITABLE], 2 * memory_of(x).is_writable, *x.words[ArrayWords.EXTENTS :]))

@@ -1,0 +1,188 @@
+"""Between Python's objects and values. Layouts are those that the C APIs' own macros rely on."""
+
+import ctypes
+import functools
+
+import numpy as np
+
+from ...errors import unsupported
+from ...guards.objects import Known
+from ...ir.flow import Scalar, Word, equal
+from . import kinds
+from .kinds import Array, Character, Items, Kind, Number, Record, Static, Text, Union
+from .unit import Home, Scope
+from .values import Value, by_cases, first_of, parts, record, widened
+
+# Bytes into an object. `HEAD` is also where a number has its value, and a sequence its length.
+HEAD, TUPLE_ITEMS = object.__basicsize__, tuple.__basicsize__
+_TYPE, _DATA, _RANK, _SHAPE, _STRIDES, _BASE, _DTYPE, _FLAGS = range(HEAD - 8, HEAD + 56, 8)
+_DTYPE_CODE, _METADATA = HEAD + 8, HEAD + 40
+
+_ALIGNED, _WRITABLE, _WARNS_ON_WRITE = 0x100, 0x400, 1 << 31
+
+
+def has_type(scope: Scope, reference: Word, kind: type) -> Scalar:
+    return scope.code.load("int64", reference, _TYPE).equals(scope.object(kind))
+
+
+def canonical(scope: Scope, x: Known) -> Known:
+    """One name for an object, by however many ways the loop reaches it."""
+    first = scope.guesses.identities.setdefault(id(x.value), x)
+    if first is not x and not (first.is_constant and x.is_constant):
+        scope.objects.require(f"{x.source} is {first.source}")
+    return first
+
+
+def from_known(scope: Scope, x: Known) -> Value:
+    """What the guard function has found, and what stays the same throughout a run."""
+    kind, unit = type(x.value), scope.unit
+    if x.is_constant and kind in kinds.NUMBERS and not (kind is int and not -1 << 63 <= x.value < 1 << 63):
+        number = kinds.NUMBERS[kind]
+        halves = (x.value.real, x.value.imag) if number.element == "complex128" else (x.value,)
+        return Value(number, tuple(map(scope.code.scalar, halves, kinds.parts_of(number.element))))
+    if x.is_constant and kind is str:
+        return Value(Character(), (ord(x.value),)) if len(x.value) == 1 else Value(Static(x))
+    if kind is int and not -1 << 63 <= x.value < 1 << 63:
+        unsupported("an integer beyond 64 bits")
+    if x not in unit.inputs:
+        origin = "input", scope.objects.spelled(x)
+        found = scope.guesses.kind_of(x.value, origin)
+        if found is None or isinstance(found, Static):
+            scope.objects.kind(x)
+            if kind is tuple and isinstance(opened := scope.objects.opened(x), tuple):
+                return record(from_known(scope, each) for each in opened)
+            return Value(Static(scope.objects.constant(None) if x.value is None else canonical(scope, x)))
+        unit.inputs[x] = Home(unit, scope.guesses.seen(origin, found))
+    return unit.inputs[x].read(scope, "fixed")
+
+
+def reference_to(scope: Scope, x: Known) -> Word:
+    """It is borrowed."""
+    if x.is_constant:
+        return scope.object(x.value)
+    if x not in scope.unit.references:
+        scope.unit.references[x] = scope.unit.reserve(1)
+    return scope.field(scope.unit.references[x], scope.fixed)
+
+
+def _number(scope: Scope, reference: Word, kind: type) -> Value:
+    code, number = scope.code, kinds.NUMBERS[kind]
+    if kind is int:
+        overflow = code.listed(0)
+        value = scope.call("PyLong_AsLongLongAndOverflow", reference, overflow)
+        code.check(code.load("int64", overflow).equals(0))
+        return Value(number, (value,))
+    if kind is bool:
+        return Value(number, (equal(reference, scope.object(True)),))
+    elements = enumerate(kinds.parts_of(number.element))
+    return Value(number, tuple(code.load(element, reference, HEAD + 8 * k) for k, element in elements))
+
+
+def _array(scope: Scope, reference: Word, kind: Array) -> Value:
+    code, rank, dtype = scope.code, len(kind.extents), np.dtype(kind.element)
+    flags = code.load("uint32", reference, _FLAGS)
+    code.check(code.load("int32", reference, _RANK).equals(rank) & (flags & (_ALIGNED | _WARNS_ON_WRITE)).equals(_ALIGNED))
+    shape, strides = (code.load("int64", reference, at) for at in (_SHAPE, _STRIDES))
+    extents, steps = ([code.load("int64", x, 8 * k) for k in range(rank)] for x in (shape, strides))
+    fits = [extents[k].equals(n) for k, n in enumerate(kind.extents) if n]
+    fits += [steps[-1].equals(dtype.itemsize)] * kind.is_dense
+    code.check(functools.reduce(Scalar.__and__, fits, code.scalar(True, "bool")))
+    is_writable = (flags & _WRITABLE).equals(_WRITABLE).to("int64")
+    address = code.load("int64", reference, _DATA)
+    return Value(kind, (address, reference, reference, is_writable, *extents, *steps))
+
+
+def _is_array_of(scope: Scope, reference: Word, kind: Array) -> Word:
+    code, found = scope.code, scope.code.local("bool", False)
+    expected = ctypes.c_int64.from_address(id(np.dtype(kind.element)) + _DTYPE_CODE).value
+    with code.when(has_type(scope, reference, np.ndarray)):
+        dtype = code.load("int64", reference, _DTYPE)
+        is_plain = code.load("int64", dtype, _DTYPE_CODE).equals(expected)
+        is_plain &= code.load("int64", dtype, _METADATA).equals(0)
+        found.set(is_plain & code.load("int32", reference, _RANK).equals(len(kind.extents)))
+    return found.get()
+
+
+def _has_length(scope: Scope, reference: Word, container: type, length: int) -> Word:
+    found = scope.code.local("bool", False)
+    with scope.code.when(has_type(scope, reference, container)):
+        found.set(scope.code.load("int64", reference, HEAD).equals(length))
+    return found.get()
+
+
+def _options(scope: Scope, reference: Word, kind: Kind) -> list[tuple[functools.partial[Word], functools.partial[Value]]]:
+    """A test of the object, and its value if that holds."""
+    code, bind = scope.code, functools.partial
+    match kind:
+        case Number(types=types):
+            return [(bind(has_type, scope, reference, x), bind(_number, scope, reference, x)) for x in types]
+        case Array():
+            return [(bind(_is_array_of, scope, reference, kind), bind(_array, scope, reference, kind))]
+        case Items(container) | Text(container):
+            words = lambda: (reference, code.load("int64", reference, HEAD))[: len(kinds.elements_of(kind))]  # noqa: E731
+            return [(bind(has_type, scope, reference, container), bind(lambda: Value(kind, words())))]
+        case Character():
+            read = lambda: Value(kind, (character_at(scope, reference, 0),))  # noqa: E731
+            return [(bind(_has_length, scope, reference, str, 1), bind(read))]
+        case Record(every):
+
+            def opened() -> Value:
+                items = (code.load("int64", reference, TUPLE_ITEMS + 8 * k) for k in range(len(every)))
+                return record(unboxed(scope, *pair) for pair in zip(items, every, strict=True))
+
+            return [(bind(_has_length, scope, reference, tuple, len(every)), bind(opened))]
+        case Static(known):
+            return [(bind(lambda: equal(reference, reference_to(scope, known))), bind(Value, kind))]
+        case Union(alternatives):
+            ordered = sorted(alternatives, key=lambda each: isinstance(each, kinds.Unbound))
+            return [option for each in ordered for option in _options(scope, reference, each)]
+    return [(bind(bool, True), bind(Value, kind))]  # Python keeps it, and a use of it exits.
+
+
+def character_at(scope: Scope, text: Word, index: Word) -> Scalar:
+    return scope.call("PyUnicode_ReadChar", text, index, gives="uint32", is_pure=True).to("int64")
+
+
+def unboxed(scope: Scope, reference: Word, kind: Kind) -> Value:
+    """It exits if the object is of another kind. The reference stays borrowed."""
+    options = _options(scope, reference, kind)
+    if len(options) == 1:
+        scope.code.check(options[0][0]())
+        return widened(scope.code, options[0][1](), kind)
+    return widened(scope.code, first_of(scope.code, options), kind)
+
+
+def _new_reference(scope: Scope, x: Value) -> Word:
+    code, call = scope.code, scope.call
+    match x.kind:
+        case Number(element, "numpy"):
+            return call("PyArray_Scalar", code.listed(*x.words), scope.object(np.dtype(element)), 0)
+        case Number(element):
+            name = {"int64": "Long_FromLongLong", "float64": "Float_FromDouble", "bool": "Bool_FromLong"}
+            words = [code.scalar(x.words[0], "bool").to("int64")] if element == "bool" else x.words
+            return call("Py" + name.get(element, "Complex_FromDoubles"), *words)
+        case Array(element, extents):
+            dtype = scope.object(np.dtype(element))
+            return call("array_object", scope.frame, code.listed(*x.words), len(extents), dtype)
+        case Character():
+            return call("PyUnicode_FromOrdinal", x.words[0])
+        case Record():
+            items = [boxed(scope, each) for each in parts(x)]
+            return call("tuple_of", code.listed(*items), len(items))
+    reference = reference_to(scope, x.kind.known) if isinstance(x.kind, Static) else x.words[0]
+    call("Py_IncRef", reference, gives=None)
+    return reference
+
+
+def boxed(scope: Scope, x: Value) -> Scalar:
+    """A new reference, or 0 if there was no memory. It never exits."""
+
+    def box(each: Value) -> Value:
+        return Value(kinds.INT, (_new_reference(scope, widened(scope.code, each, each.kind)),))
+
+    return scope.code.scalar(by_cases(scope.code, box, x, by_flavour=True).words[0])
+
+
+def holds_arrays(kind: Kind) -> bool:
+    inner = kind.parts if isinstance(kind, Record) else getattr(kind, "alternatives", ())
+    return isinstance(kind, Array) or any(map(holds_arrays, inner))

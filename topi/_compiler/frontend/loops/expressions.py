@@ -1,0 +1,225 @@
+"""Expressions. Calls, and the loops inside an expression, are in the class that builds on this."""
+
+import ast
+import operator
+from collections.abc import Callable, Container, Mapping
+from typing import NamedTuple
+
+from ...errors import unsupported
+from ...guards.objects import Known, has_plain_lookup, member_of
+from ...ir.flow import Word, negated
+from . import kinds, library, numbers, operators, places, rows, sequences, subscripts
+from .arrays import Slice
+from .boxing import from_known
+from .kinds import Static
+from .rows import Operand
+from .unit import Scope
+from .values import Names, Value, by_cases, first_of, record
+
+# fmt: off
+OPERATORS: dict[type, str] = {
+    ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.FloorDiv: "floordiv",
+    ast.Mod: "mod", ast.Pow: "pow", ast.BitAnd: "and_", ast.BitOr: "or_", ast.BitXor: "xor",
+    ast.LShift: "lshift", ast.RShift: "rshift", ast.MatMult: "matmul",
+    ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge", ast.Eq: "eq", ast.NotEq: "ne",
+    ast.USub: "neg", ast.UAdd: "pos", ast.Invert: "invert",
+}
+# fmt: on
+
+
+class Context(NamedTuple):
+    """Where the names of one function lead."""
+
+    filename: str
+    globals: Known
+    variables: Container[str]  # Other names are global, unless they are among the cells.
+    fixed: Mapping[str, Known]  # Variables that the loop never assigns.
+    cells: Mapping[str, Known]
+    key: object  # It tells this use of the function from others.
+
+
+def plain_name(name: str) -> str:
+    """Inside a class, Python gives such a name another."""
+    return unsupported(f"`{name}`") if name.startswith("__") and not name.endswith("__") else name
+
+
+def _may_have_effects(*nodes: ast.AST) -> bool:
+    return any(isinstance(each, ast.Call) for node in nodes for each in ast.walk(node))
+
+
+def _literal(node: ast.expr) -> object:
+    """The number that Python has worked out beforehand, as of `2**31 - 1`. Otherwise None."""
+    match node:
+        case ast.Constant(int() | float() | complex() as number):
+            return number
+        case ast.UnaryOp(ast.USub() | ast.UAdd() as op, operand):
+            given = [_literal(operand)]
+        case ast.BinOp(left, op, right):
+            given = [_literal(left), _literal(right)]
+        case _:
+            return None
+    is_vast = isinstance(op, ast.Pow | ast.LShift) and not (isinstance(given[1], int | float) and given[1] < 2000)
+    if None in given or is_vast:
+        return None
+    try:
+        return getattr(operator, OPERATORS[type(op)])(*given)
+    except (ArithmeticError, TypeError, ValueError):
+        return None
+
+
+class Expressions:
+    def __init__(self, scope: Scope, context: Context, names: Names) -> None:
+        self.scope, self.code, self.context, self.names = scope, scope.code, context, names
+
+    def call(self, node: ast.Call) -> Operand:
+        raise NotImplementedError
+
+    def call_function(self, callee: Value, args: list[Value], kwargs: Names) -> Value:
+        raise NotImplementedError
+
+    def listed(self, node: ast.ListComp) -> Value:
+        raise NotImplementedError
+
+    def constant(self, value: object) -> Value:
+        return from_known(self.scope, self.scope.objects.constant(value))
+
+    def value(self, node: ast.expr) -> Value:
+        return rows.as_value(self.scope, self.operand(node))
+
+    def operands(self, *nodes: ast.expr) -> list[Operand]:
+        """An array is stored if a later one of them might change what it is computed from."""
+        found = []
+        for k, node in enumerate(nodes):
+            x = self.operand(node)
+            is_at_risk = isinstance(x, rows.Elements) and _may_have_effects(*nodes[k + 1 :])
+            found.append(rows.as_value(self.scope, x) if is_at_risk else x)
+        return found
+
+    def truth(self, node: ast.expr) -> Word:
+        match node:
+            case ast.UnaryOp(ast.Not(), operand):
+                return negated(self.truth(operand))
+            case ast.BoolOp(op, [first, *others]) if others:
+                rest = ast.BoolOp(op, others) if others[1:] else others[0]
+                later = lambda: Value(kinds.BOOL, (self.truth(rest),))  # noqa: E731
+                return self._either(self.truth(first), isinstance(op, ast.Or), Value(kinds.BOOL, (isinstance(op, ast.Or),)), later).words[0]
+        return library.truth(self.scope, self.value(node))
+
+    def _either(self, truth: Word, ends_if: bool, first: Value, later: Callable[[], Value]) -> Value:
+        ends = truth if ends_if else negated(truth)
+        return first_of(self.code, [(lambda: ends, lambda: first), (lambda: True, later)])
+
+    def named(self, name: str) -> Value:
+        context, scope = self.context, self.scope
+        if (x := self.names.get(plain_name(name))) is not None:
+            is_unsure = any(isinstance(each, kinds.Unbound) for each in kinds.alternatives_of(x.kind))
+            return by_cases(self.code, lambda own: own, x) if is_unsure else x
+        if name in context.fixed:
+            return from_known(scope, context.fixed[name])
+        if name in context.cells:
+            return places.read(scope, context.cells[name], "cell_contents")
+        if name in context.variables:
+            unsupported("a variable that has no value")
+        return places.read(scope, context.globals, name)
+
+    def attribute(self, x: Value, name: str) -> Value:
+        def of(own: Value) -> Value:
+            if not isinstance(own.kind, Static):
+                return library.attribute(self.scope, own, name)
+            objects, owner = self.scope.objects, own.kind.known
+            kind = objects.kind(owner)
+            if isinstance(member := member_of(kind, name), property) and has_plain_lookup(kind):
+                objects.same(objects.field(objects.constant(kind), name))
+                return self.call_function(self.constant(member.fget), [own], {})
+            if kind is dict:
+                unsupported(f"`.{name}` of a `dict`")
+            return places.read(self.scope, owner, name)
+
+        return by_cases(self.code, of, x)
+
+    def _bound(self, node: ast.expr | None) -> Word | None:
+        x = node and self.value(node)
+        if x is None or (isinstance(x.kind, Static) and x.kind.known.value is None):
+            return None
+        bound = numbers.as_index(self.scope, x)
+        self.code.check((bound > -(1 << 62)) & (bound < 1 << 62))
+        return bound
+
+    def subscript(self, node: ast.expr) -> subscripts.Subscript:
+        items: list[Operand | Slice] = []
+        for each in node.elts if isinstance(node, ast.Tuple) else [node]:
+            if not isinstance(each, ast.Slice):
+                items.append(self.operand(each))
+                continue
+            start, stop, step = map(self._bound, (each.lower, each.upper, each.step))
+            if not (step is None or (isinstance(step, int) and 0 < abs(step) < 1 << 20)):
+                unsupported("a slice whose step is not constant")
+            items.append(Slice(start, stop, step or 1))
+        if isinstance(node, ast.Tuple) and len(items) < 2:
+            unsupported("this subscript")
+        return items
+
+    def _item(self, x: Value, index: ast.expr) -> Operand:
+        if isinstance(x.kind, Static) and type(x.kind.known.value) is dict and isinstance(index, ast.Constant):
+            objects = self.scope.objects  # Nothing compiled changes a dict, unless it holds globals.
+            if any(fact == ("assigned", index.value) for fact in self.scope.guesses.facts):
+                unsupported("a subscript of a `dict`")
+            return from_known(self.scope, places.looked_up(objects.item, x.kind.known, objects.constant(index.value)))
+        return subscripts.read(self.scope, self.subscript(index), x)
+
+    def _compared(self, left: Operand, ops: list[ast.cmpop], rest: list[ast.expr]) -> Operand:
+        scope, op = self.scope, ops[0]
+        left = rows.as_value(scope, left) if _may_have_effects(rest[0]) or ops[1:] else left
+        if isinstance(op, ast.Is | ast.IsNot | ast.In | ast.NotIn):
+            is_identity = isinstance(op, ast.Is | ast.IsNot)
+            right: Operand = self.value(ast.Tuple(rest[0].elts) if isinstance(rest[0], ast.List) and not is_identity else rest[0])
+            test = operators.is_same if is_identity else operators.is_among
+            result: Operand = test(scope, rows.as_value(scope, left), right)  # type: ignore[arg-type]
+            if isinstance(op, ast.IsNot | ast.NotIn):
+                result = Value(kinds.BOOL, (negated(result.words[0]),))  # type: ignore[union-attr]
+        else:
+            right = self.value(rest[0]) if ops[1:] else self.operand(rest[0])
+            result = operators.binary(scope, OPERATORS[type(op)], left, right)
+        if not ops[1:]:
+            return result
+        first = rows.as_value(scope, result)
+        later = lambda: rows.as_value(scope, self._compared(right, ops[1:], rest[1:]))  # noqa: E731
+        return self._either(library.truth(scope, first), False, first, later)
+
+    def operand(self, node: ast.expr) -> Operand:
+        """It may be an array that is not stored, or a float that is not settled."""
+        scope = self.scope
+        if (number := _literal(node)) is not None:
+            return self.constant(number)
+        match node:
+            case ast.Constant(value):
+                return self.constant(value)
+            case ast.Name(name):
+                return self.named(name)
+            case ast.Attribute(base, name):
+                return self.attribute(self.value(base), plain_name(name))
+            case ast.Subscript(base, index):
+                return self._item(self.value(base), index)
+            case ast.Tuple(items):
+                return record(map(self.value, items))
+            case ast.List(items):
+                return sequences.new_list(scope, (self.context.key, node), list(map(self.value, items)))
+            case ast.ListComp():
+                return self.listed(node)
+            case ast.UnaryOp(ast.Not(), _):
+                return Value(kinds.BOOL, (self.truth(node),))
+            case ast.UnaryOp(op, operand):
+                return operators.unary(scope, OPERATORS[type(op)], self.operand(operand))
+            case ast.BinOp(left, op, right):
+                return operators.binary(scope, OPERATORS[type(op)], *self.operands(left, right))
+            case ast.Compare(left, ops, rest):
+                return self._compared(self.operand(left), ops, rest)
+            case ast.BoolOp(op, [first, *others]):
+                x, rest = self.value(first), ast.BoolOp(op, others) if others[1:] else others[0]
+                return self._either(library.truth(scope, x), isinstance(op, ast.Or), x, lambda: self.value(rest))
+            case ast.IfExp(test, body, orelse):
+                truth = self.truth(test)
+                return first_of(self.code, [(lambda: truth, lambda: self.value(body)), (lambda: True, lambda: self.value(orelse))])
+            case ast.Call():
+                return self.call(node)
+        unsupported(f"`{ast.unparse(node)[:40]}`")

@@ -1,0 +1,403 @@
+"""What builtins, `math` and NumPy's functions mean on numbers, short rows and small matrices."""
+
+import cmath
+import functools
+import math
+import operator
+import types
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from ...errors import unsupported
+from ...guards import python_behaviour
+from ...ir.flow import Word, equal, negated
+from . import arrays, boxing, kinds, numbers, rows, sequences, small_reductions
+from .kinds import Array, Character, Items, Number, Record, Static, Text
+from .rows import Elements, Operand
+from .unit import Scope
+from .values import Value, by_cases, chosen, parts, record
+
+Meaning = Callable[..., Operand]
+
+# Each takes the scope and the call's arguments, none of which is a union.
+CALLS: dict[object, Meaning] = {}
+
+# Those that may be given `Elements` that are not stored.
+TAKE_ELEMENTS: set[Meaning] = set()
+
+
+def _means(*functions: object, takes_elements: bool = False) -> Callable[[Meaning], Meaning]:
+    def register(meaning: Meaning) -> Meaning:
+        CALLS.update(dict.fromkeys(functions, meaning))
+        TAKE_ELEMENTS.update([meaning] * takes_elements)
+        return meaning
+
+    return register
+
+
+def truth(scope: Scope, x: Value) -> Word:
+    def of(own: Value) -> Value:
+        if isinstance(own.kind, Number):
+            found = numbers.truth_of_number(scope, own)
+        elif isinstance(own.kind, Static) and type(own.kind.known.value) in (type(None), types.FunctionType):
+            found = own.kind.known.value is not None
+        elif isinstance(own.kind, Array):
+            unsupported("a branch on an array")
+        else:
+            found = sequences.length(scope, own) > 0
+        return Value(kinds.BOOL, (found,))
+
+    return by_cases(scope.code, of, x).words[0]
+
+
+def _constant(x: Value | None) -> object:
+    """Of an option."""
+    if x is not None and isinstance(x.kind, Static):
+        return x.kind.known.value
+    if x is not None and x.kind == Character() and isinstance(x.words[0], int):
+        return chr(x.words[0])
+    if x is not None and (x.kind != kinds.INT or getattr(x.words[0], "constant", None) is None):
+        unsupported("an option that is not constant")
+    return x and x.words[0].constant  # type: ignore[union-attr]
+
+
+def _fixed(scope: Scope, x: Value | None) -> object:
+    if x is not None and isinstance(x.kind, Static):
+        scope.objects.same(x.kind.known)
+    return _constant(x)
+
+
+# Builtins.
+
+CALLS[bool] = lambda scope, x: Value(kinds.BOOL, (truth(scope, x),))
+CALLS[len] = lambda scope, x: numbers.integer(sequences.length(scope, x))
+CALLS[operator.index] = lambda scope, x: numbers.integer(numbers.as_index(scope, x))
+CALLS[divmod] = lambda scope, a, b: record(numbers.binary(scope, name, a, b) for name in ("floordiv", "mod"))
+CALLS[ord] = lambda _, x: numbers.integer(x.words[0]) if x.kind == Character() else unsupported("this `ord`")
+
+
+@_means(chr)
+def _chr(scope: Scope, x: Value) -> Value:
+    scope.code.check(((point := numbers.as_index(scope, x)) >= 0) & (point < 0x110000))
+    return Value(Character(), (point,))
+
+
+@_means(abs, takes_elements=True)
+def _abs(scope: Scope, x: Operand) -> Operand:
+    return rows.applied(scope, np.absolute, x) if rows.has_elements(x) else numbers.unary(scope, "abs", x)  # type: ignore[arg-type]
+
+
+def _conversion(kind: Number) -> Meaning:
+    def convert(scope: Scope, x: Value) -> Value:
+        scope.weight += 2
+        return Value(kind, tuple(numbers.assigned(scope, x, kind.element)))
+
+    return convert
+
+
+CALLS |= {own: _conversion(kind) for own, kind in kinds.NUMBERS.items() if own is not bool}
+
+
+@_means(complex)
+def _complex(scope: Scope, *given: Value) -> Value:
+    if len(given) == 1:
+        return _conversion(kinds.COMPLEX)(scope, *given)  # type: ignore[return-value]
+    real, imaginary = (numbers.assigned(scope, each, "float64")[0] for each in given)
+    return Value(kinds.COMPLEX, (real, imaginary))
+
+
+def _to_integer(rounding: str) -> Meaning:
+    def rounded(scope: Scope, x: Value, *more: Value) -> Operand:
+        if more:
+            return _by_python(round, scope, x, *more) if x.kind == kinds.FLOAT else unsupported("this `round`")
+        kind = numbers.number_of(x)
+        if kind.element[0] != "f":
+            return x if kind == kinds.INT else unsupported(f"`{rounding}` of this number")
+        if kind.element == "float32" and rounding == "trunc":
+            unsupported("`trunc` of a float32")
+        scope.weight += 2
+        return numbers.integer(numbers.truncated(scope, numbers.scalars(scope, x)[0].apply(rounding)))
+
+    return rounded
+
+
+CALLS |= {round: _to_integer("rint")}
+CALLS |= {getattr(math, name): _to_integer(name) for name in ("floor", "ceil", "trunc")}
+
+
+def better_of(scope: Scope, is_max: bool, best: Value, other: Value) -> Value:
+    """As `min` and `max` go on: the earlier one stays unless the later one beats it."""
+    beats = truth(scope, numbers.binary(scope, "gt" if is_max else "lt", other, best))
+    scope.weight += 2
+    return chosen(scope.code, beats, other, best)
+
+
+@_means(pow)
+def _pow(scope: Scope, *given: Value) -> Operand:
+    if len(given) == 2:
+        return numbers.binary(scope, "pow", *given)
+    return _by_python(pow, scope, *given) if all(x.kind == kinds.INT for x in given) else unsupported("this `pow`")
+
+
+@_means(isinstance)
+def _is_instance(scope: Scope, x: Value, classes: Value) -> Value:
+    every = [_fixed(scope, each) for each in (parts(classes) if isinstance(classes.kind, Record) else [classes])]
+    if any(type(each) is not type for each in every):
+        unsupported("this `isinstance`")
+
+    def test(own: Value) -> Value:
+        match own.kind:
+            case Number(types=[kind]) | Items(kind) | Text(kind):
+                pass
+            case Static(known) if known.value is not None:
+                unsupported("this `isinstance`")
+            case other:
+                kind = {Array: np.ndarray, Character: str, Record: tuple}.get(type(other), type(None))
+        return Value(kinds.BOOL, (issubclass(kind, tuple(every)),))  # type: ignore[arg-type]
+
+    return by_cases(scope.code, test, x, by_flavour=True)
+
+
+# `math` and `cmath`.
+
+
+def _by_python(function: Callable[..., object], scope: Scope, *given: Value) -> Value:
+    """A pure builtin, called on objects. An error exits, and Python raises it again."""
+    samples = [numbers.number_of(x).types[0] for x in given]
+    if any(issubclass(kind, np.complexfloating) for kind in samples) and function.__module__ == "math":
+        unsupported("a complex number that is taken as real")
+    for number in (1, 0):
+        try:
+            kind = scope.guesses.kind_of(function(*(kind(number) for kind in samples)), function)
+            break
+        except (ArithmeticError, TypeError, ValueError):
+            kind = None
+    if not isinstance(kind, Number | Record):
+        unsupported(f"`{function.__name__}` of these numbers")
+    scope.require_room_to_keep()
+    result = scope.call("call_builtin", scope.object(function), boxing.boxed(scope, record(given)))
+    scope.code.check(negated(result.equals(0)))
+    scope.keep(result)
+    scope.weight += 1
+    return boxing.unboxed(scope, result, kind)
+
+
+def _from_library(name: str) -> Meaning:
+    def call(scope: Scope, *given: Value) -> Value:
+        if len(given) != 1 + (name in ("pow", "atan2", "fmod")) or not (name == "sqrt" or python_behaviour.calls_library(name)):
+            return _by_python(getattr(math, name), scope, *given)
+        if any(numbers.number_of(x).element == "complex128" for x in given):
+            unsupported("a complex number that is taken as real")
+        first, *rest = (numbers.converted(scope, x, "float64", is_exact=True)[0] for x in given)
+        result = first.apply("sqrt") if name == "sqrt" else numbers.from_library(scope, name, first, *rest)
+        scope.check(functools.reduce(operator.and_, map(numbers.is_finite, (result, *rest, first)[: 1 + 2 * len(rest)])))
+        scope.weight += 2
+        return Value(kinds.FLOAT, (result,))
+
+    return call
+
+
+def _float_test(test: Callable[..., Word], kind: Number = kinds.BOOL) -> Meaning:
+    return lambda scope, *given: Value(kind, (test(*(numbers.assigned(scope, x, "float64")[0] for x in given)),))
+
+
+for _module in (math, cmath):
+    for _function in vars(_module).values():
+        if isinstance(_function, types.BuiltinFunctionType) and _function.__name__ not in ("factorial", "comb", "perm"):
+            CALLS.setdefault(_function, functools.partial(_by_python, _function))
+for _name in "sqrt exp log log2 log10 sin cos tan asin acos atan atan2 sinh cosh tanh pow fmod".split():
+    CALLS[getattr(math, _name)] = _from_library(_name)
+CALLS |= {math.isnan: _float_test(numbers.is_nan), math.isfinite: _float_test(numbers.is_finite)}
+CALLS[math.isinf] = _float_test(lambda x: x.apply("fabs").equals(math.inf))
+CALLS[math.fabs] = _float_test(lambda x: x.apply("fabs"), kinds.FLOAT)
+CALLS[math.copysign] = _float_test(lambda x, y: x.apply("copysign", y), kinds.FLOAT)
+
+
+# NumPy's functions. A method has the meaning of the function of its name.
+
+
+def _ufunc_meaning(ufunc: np.ufunc) -> Meaning:
+    def call(scope: Scope, *operands: Operand) -> Operand:
+        return rows.applied(scope, ufunc, *operands) if len(operands) == ufunc.nin else unsupported("`out`")
+
+    return call
+
+
+for _ufunc in vars(np).values():
+    if type(_ufunc) is np.ufunc and _ufunc.nout == 1 and not _ufunc.signature:
+        _means(_ufunc, takes_elements=True)(_ufunc_meaning(_ufunc))
+
+
+def _reduction_meaning(name: str) -> Meaning:
+    def call(scope: Scope, a: Operand, axis: Value | None = None) -> Value:
+        reduce, number = small_reductions.REDUCTIONS[name], _fixed(scope, axis)
+        return reduce(scope, a) if number is None else small_reductions.along(scope, reduce, a, number)  # type: ignore[arg-type]
+
+    return call
+
+
+for _name in small_reductions.REDUCTIONS:
+    _means(getattr(np, _name), takes_elements=True)(_reduction_meaning(_name))
+CALLS |= {np.amin: CALLS[np.min], np.amax: CALLS[np.max]}
+_means(np.dot, takes_elements=True)(lambda scope, a, b: small_reductions.product(scope, a, b, is_dot=True))
+_means(np.matmul, takes_elements=True)(lambda scope, a, b: small_reductions.product(scope, a, b))
+_means(np.outer, takes_elements=True)(small_reductions.outer)
+_means(np.cross, takes_elements=True)(small_reductions.cross)
+_means(np.where, takes_elements=True)(small_reductions.where)
+_means(np.linalg.norm, takes_elements=True)(small_reductions.norm)
+_means(np.linalg.inv, takes_elements=True)(small_reductions.inverse)
+_means(np.linalg.solve, takes_elements=True)(small_reductions.solution)
+CALLS[np.transpose] = lambda _, a: arrays.transposed(arrays.memory_of(a)).value()
+
+
+def _element(scope: Scope, dtype: Value | None, usual: str) -> str:
+    if (given := _fixed(scope, dtype)) is None:
+        return usual
+    if not isinstance(given, type | str | np.dtype):
+        unsupported("this dtype")
+    try:
+        own = np.dtype(given)
+    except TypeError:
+        unsupported("this dtype")
+    return own.name if own.type in kinds.NUMBERS and own.isnative and not own.metadata else unsupported(f"the dtype `{own}`")
+
+
+def _filled(scope: Scope, shape: Sequence[Word], hints: Sequence[int], element: str, at: Callable[[rows.Index], Word]) -> Value:
+    def number(index: rows.Index) -> Value:
+        return numbers.integer(scope.code.scalar(at(index)).to("int64"))
+
+    scope.weight += rows.CALL_WEIGHT
+    return rows.as_value(scope, rows.cast(scope, Elements("int64", tuple(shape), tuple(hints), number), element))
+
+
+def _shape(scope: Scope, shape: Value) -> tuple[list[Word], list[int]]:
+    extents = [numbers.as_index(scope, n) for n in (parts(shape) if isinstance(shape.kind, Record) else [shape])]
+    scope.code.check(functools.reduce(operator.and_, (n >= 0 for n in extents), bool(extents)))
+    return extents, [n if isinstance(n, int) else 1 for n in extents]
+
+
+def _constructors(number: int, by_shape: Sequence[object], by_example: Sequence[object]) -> None:
+    @_means(*by_shape)
+    def from_shape(scope: Scope, shape: Value, dtype: Value | None = None) -> Value:
+        return _filled(scope, *_shape(scope, shape), _element(scope, dtype, "float64"), lambda _: number)
+
+    @_means(*by_example)
+    def like(scope: Scope, a: Value, dtype: Value | None = None) -> Value:
+        memory = arrays.memory_of(a)
+        scope.code.check(rows.elements_of(scope, a).is_c_ordered & functools.reduce(operator.and_, (negated(equal(s, 0)) for s in memory.strides)))
+        return _filled(scope, memory.shape, memory.hints, _element(scope, dtype, memory.element), lambda _: number)
+
+
+_constructors(0, (np.zeros, np.empty), (np.zeros_like, np.empty_like))
+_constructors(1, (np.ones,), (np.ones_like,))
+
+
+@_means(np.eye, np.identity)
+def _eye(scope: Scope, n: Value, /) -> Value:
+    extents, hints = _shape(scope, record([n, n]))
+    return _filled(scope, extents, hints, "float64", lambda index: equal(*index))
+
+
+@_means(np.copy, np.ndarray.copy)
+def _copy(scope: Scope, a: Value, /) -> Value:
+    if len((memory := arrays.memory_of(a)).shape) > 1:
+        scope.code.check(functools.reduce(operator.and_, (negated(equal(s, 0)) for s in memory.strides)))
+    scope.weight += rows.CALL_WEIGHT
+    return rows.as_value(scope, rows.elements_of(scope, a))
+
+
+def _nested(scope: Scope, x: Value) -> tuple[tuple[Word, ...], list[Value]]:
+    """The shape of nested tuples of numbers, and those in C order."""
+    if not isinstance(x.kind, Record):
+        return (), [x]
+    shapes, leaves = zip(*(_nested(scope, each) for each in parts(x)), strict=True) if parts(x) else ((), ())
+    if len(set(shapes)) != 1:
+        unsupported("an array of these items")
+    return (len(shapes), *shapes[0]), [leaf for own in leaves for leaf in own]
+
+
+@_means(np.array)
+def _array(scope: Scope, items: Value, /, dtype: Value | None = None) -> Value:
+    """A list that is written out in the call arrives as a tuple."""
+    if isinstance(items.kind, Array):
+        same = _element(scope, dtype, items.kind.element) == items.kind.element
+        return _copy(scope, items) if same else unsupported("`array` that converts")  # type: ignore[return-value]
+    shape, leaves = _nested(scope, items)
+    alternatives = [kinds.alternatives_of(leaf.kind) for leaf in leaves]
+    if not shape or not all(isinstance(kind, Number) for own in alternatives for kind in own):
+        unsupported("an array of these items")
+    widest, narrowest = (
+        np.result_type(*(choose((np.dtype(kind.element) for kind in own), key=lambda x: "biufc".index(x.kind)) for own in alternatives))  # type: ignore[union-attr]
+        for choose in (max, min)
+    )
+    is_sure = widest == narrowest and (widest.itemsize == 8 or all(len(own) == 1 for own in alternatives))
+    element = _element(scope, dtype, widest.name if is_sure else "") or unsupported("an array of numbers whose types change")
+    memory = arrays.allocated(scope, element, shape, shape)  # type: ignore[arg-type]
+    flat = memory._replace(strides=(memory.itemsize,))
+    for k, leaf in enumerate(leaves):
+        number = by_cases(scope.code, functools.partial(_conversion(Number(element, "numpy")), scope), leaf)
+        flat.write(scope, [k], numbers.scalars(scope, number), False)
+    scope.weight += rows.CALL_WEIGHT
+    return arrays.new_value(memory)
+
+
+@_means(np.asarray, np.asanyarray)
+def _asarray(scope: Scope, a: Value, /) -> Operand:
+    return a if isinstance(a.kind, Array) else _array(scope, a)
+
+
+_ARRAY_METHODS = {*small_reductions.REDUCTIONS, "dot", "transpose"}
+
+
+def method_of(kind: kinds.Kind | None, name: str) -> Meaning:
+    """`kind` is None for `Elements`."""
+    if (kind is None or isinstance(kind, Array)) and (name in _ARRAY_METHODS or name == "copy"):
+        return CALLS[getattr(np, name)]
+    if isinstance(kind, Items) and name in _LIST_METHODS:
+        return _LIST_METHODS[name]
+    if isinstance(kind, Number) and name in _NUMBER_METHODS:
+        return _NUMBER_METHODS[name]
+    unsupported(f"`.{name}`")
+
+
+def _append(scope: Scope, items: Value, x: Value, /) -> Value:
+    sequences.append(scope, items, x)
+    return Value(Static(scope.objects.constant(None)))
+
+
+def _bit_length(scope: Scope, x: Value, /) -> Value:
+    if x.kind != kinds.INT:
+        unsupported("`.bit_length`")
+    size = numbers.scalars(scope, numbers.unary(scope, "abs", x))[0]
+    return numbers.integer(64 - size.apply("leading_zeros"))
+
+
+def _conjugate(scope: Scope, x: Value, /) -> Value:
+    if numbers.number_of(x).element != "complex128":
+        unsupported("`.conjugate` of a real number")
+    return x._replace(words=(x.words[0], -numbers.scalars(scope, x)[1], *x.words[2:]))
+
+
+_LIST_METHODS: dict[str, Meaning] = {
+    "append": _append,
+    "pop": sequences.pop,
+    "copy": lambda scope, x: sequences.cut(scope, x, arrays.Slice(None, None, 1)) if x.kind.container is list else unsupported("`.copy`"),
+}
+_NUMBER_METHODS: dict[str, Meaning] = {"bit_length": _bit_length, "conjugate": _conjugate}
+
+
+def attribute(scope: Scope, x: Value, name: str) -> Value:
+    """Of a number or an array."""
+    scope.weight += 1
+    if isinstance(x.kind, Number) and name in ("real", "imag") and x.kind.element in ("float64", "complex128"):
+        both = *numbers.scalars(scope, x), scope.code.scalar(0.0, "float64")
+        return Value(Number("float64", x.kind.flavour), (both[name == "imag"], *x.words[len(both) - 1 :]))
+    memory = arrays.memory_of(x)
+    if name == "shape":
+        return record(map(numbers.integer, memory.shape))
+    if name in ("size", "ndim"):
+        return numbers.integer(memory.size if name == "size" else len(memory.shape))
+    if name == "dtype":
+        return Value(Static(scope.objects.constant(np.dtype(memory.element))))
+    return arrays.transposed(memory).value() if name == "T" else unsupported(f"`.{name}`")

@@ -1,0 +1,200 @@
+"""Python's own lists, tuples and texts, read and changed where they lie."""
+
+import functools
+import operator
+from collections.abc import Hashable, Sequence
+
+from ...errors import unsupported
+from ...ir.flow import Scalar, Word, equal, negated
+from ...ir.frame import Undo
+from . import arrays, boxing, kinds, numbers
+from .boxing import HEAD, TUPLE_ITEMS
+from .kinds import Array, Character, Items, Record, Static, Text
+from .unit import Scope
+from .values import Value, by_cases, chosen, parts, record
+
+_LIST_ITEMS = HEAD + 8
+_BYTES = bytes.__basicsize__ - 1  # Where those of a `bytes` begin.
+
+_MOST_MADE_ITEMS = 1 << 20  # A longer list is left to Python, which will take far longer to fill it.
+
+
+def length(scope: Scope, x: Value) -> Word:
+    match x.kind:
+        case Array():
+            return arrays.memory_of(x).shape[0]
+        case Items():
+            return scope.code.load("int64", x.words[0], HEAD)
+        case Text():
+            return x.words[1]
+        case Character():
+            return 1
+        case Record(every):
+            return len(every)
+        case Static(known) if known.is_constant and type(known.value) is str:
+            return len(known.value)
+    unsupported("a length of what is no sequence")
+
+
+def as_text(scope: Scope, x: Value) -> Value:
+    """A literal `str` as any other."""
+    if isinstance(x.kind, Static) and type(text := x.kind.known.value) is str:
+        return Value(Text(str), (scope.object(text), len(text)))
+    return x
+
+
+def _slots(scope: Scope, x: Value) -> Word:
+    is_list = isinstance(x.kind, Items) and x.kind.container is list
+    return scope.code.load("int64", x.words[0], _LIST_ITEMS) if is_list else x.words[0] + TUPLE_ITEMS
+
+
+def _bytes(scope: Scope, x: Value) -> Word:
+    if x.kind == Text(bytes):
+        return x.words[0] + _BYTES
+    return scope.call("PyByteArray_AsString", x.words[0], is_pure=True)
+
+
+def item(scope: Scope, x: Value, index: Word) -> Value:
+    """The index is known to lie inside it."""
+    code, x = scope.code, as_text(scope, x)
+    scope.weight += 1
+    match x.kind:
+        case Array():
+            memory = arrays.memory_of(x)
+            scope.weight += 3
+            if len(memory.shape) == 1:
+                return memory.read(scope, [index])
+            rest = {name: getattr(memory, name)[1:] for name in ("shape", "strides", "hints")}
+            return memory._replace(address=memory.address + index * memory.strides[0], **rest).value()
+        case Items() as kind:
+            found = boxing.unboxed(scope, code.load("int64", _slots(scope, x), index * 8), scope.items_of(kind))
+            if "arrays escape" in scope.guesses.facts and boxing.holds_arrays(found.kind):
+                # It may be the copy of an array that the loop still has in its arena.
+                return arrays.read_only(found) if isinstance(found.kind, Array) else unsupported("arrays in this list")
+            return found
+        case Text(container) if container is str:
+            return Value(Character(), (boxing.character_at(scope, x.words[0], index),))
+        case Text():
+            return numbers.integer(code.load("uint8", _bytes(scope, x), index).to("int64"))
+        case Character():
+            return x
+    if not (every := parts(x)):
+        unsupported("an item of an empty tuple")
+    if not isinstance(index, Scalar):
+        return every[int(index)]
+    return functools.reduce(lambda found, k: chosen(code, index.equals(k), every[k], found), range(1, len(every)), every[0])
+
+
+def _new_item(scope: Scope, x: Value, value: Value) -> Word:
+    """A reference to it, which lasts for the run if the list does not take it."""
+    if not (isinstance(x.kind, Items) and x.kind.container is list):
+        unsupported("a change to what is no list")
+    if any(isinstance(each, kinds.Unbound) for each in kinds.alternatives_of(value.kind)):
+        value = by_cases(scope.code, lambda own: own, value)
+    scope.add_item(x.kind, value.kind)
+    if boxing.holds_arrays(value.kind):
+        scope.guesses.learn("arrays escape")
+    scope.require_room_to_keep()
+    scope.require_room_to_log()
+    scope.code.check(negated((reference := boxing.boxed(scope, value)).equals(0)))
+    scope.weight += 1
+    return reference
+
+
+def set_item(scope: Scope, x: Value, index: Word, value: Value) -> None:
+    code = scope.code
+    if x.kind == Text(bytearray):
+        byte = numbers.as_index(scope, value)
+        code.check((byte >= 0) & (byte < 256))
+        scope.store(code.scalar(byte).to("uint8"), _bytes(scope, x), index)
+        return
+    reference = _new_item(scope, x, value)
+    old = code.load("int64", slots := _slots(scope, x), index * 8)
+    scope.log(Undo.SET_ITEM, x.words[0], old, index)
+    code.store(reference, slots, index * 8)
+    is_number = not scope.is_logged and boxing.has_type(scope, old, float) | boxing.has_type(scope, old, int)
+    with code.when(is_number):  # No value refers to such an object.
+        scope.call("Py_DecRef", old, gives=None)
+    with code.unless(is_number):
+        scope.keep(old)
+
+
+def append(scope: Scope, x: Value, value: Value, is_effect: bool = True) -> None:
+    reference = _new_item(scope, x, value)
+    failed = scope.call("PyList_Append", x.words[0], reference, gives="int32")
+    scope.call("Py_DecRef", reference, gives=None)
+    scope.code.check(failed.equals(0))
+    if is_effect:
+        scope.log(Undo.APPEND, x.words[0])
+
+
+def pop(scope: Scope, x: Value) -> Value:
+    """Its last item."""
+    if not (isinstance(x.kind, Items) and x.kind.container is list):
+        unsupported("`pop` of what is no list")
+    scope.code.check((last := length(scope, x) - 1) >= 0)
+    value = item(scope, x, last)
+    scope.require_room_to_keep()
+    scope.log(Undo.POP, x.words[0], old := scope.code.load("int64", _slots(scope, x), last * 8))
+    scope.keep(old)
+    scope.code.store(last, x.words[0], HEAD)
+    return value
+
+
+def _kept(scope: Scope, kind: kinds.Kind, name: str, *arguments: Word) -> Value:
+    """The new object that a function of the C API gives."""
+    scope.require_room_to_keep()
+    scope.code.check(negated((made := scope.call(name, *arguments)).equals(0)))
+    scope.keep(made)
+    scope.weight += 2
+    return Value(kind, (made, scope.code.load("int64", made, HEAD))[: len(kinds.elements_of(kind))])
+
+
+def new_list(scope: Scope, origin: Hashable, items: Sequence[Value] = ()) -> Value:
+    made = _kept(scope, Items(list, frozenset([origin])), "PyList_New", 0)
+    for each in items:
+        append(scope, made, each, is_effect=False)
+    return made
+
+
+def _spend_on(scope: Scope, count: Word) -> None:
+    scope.code.check(count <= _MOST_MADE_ITEMS)
+    scope.spend(scope.code.scalar(count) >> 2)
+    scope.pause_soon(count > 1024)  # Every copy is kept until the run ends.
+
+
+def repeated(scope: Scope, x: Value, times: Word) -> Value:
+    scope.code.check(times <= _MOST_MADE_ITEMS)
+    _spend_on(scope, scope.code.pick(times > 0, times, 0) * length(scope, x))
+    return _kept(scope, x.kind, "PySequence_Repeat", x.words[0], times)
+
+
+def cut(scope: Scope, x: Value, part: arrays.Slice) -> Value:
+    """`x[part]`, for what is no array."""
+    x = as_text(scope, x)
+    if isinstance(x.kind, Record) and not any(isinstance(end, Scalar) for end in part):
+        return record(parts(x)[slice(*part)])  # type: ignore[arg-type]
+    if part.step != 1 or not isinstance(x.kind, Items | Text):
+        unsupported("this slice")
+    start, count = arrays.sliced(scope, part, length(scope, x))
+    _spend_on(scope, count)
+    return _kept(scope, x.kind, "PySequence_GetSlice", x.words[0], start, start + count)
+
+
+def compared_texts(scope: Scope, name: str, x: Value, y: Value) -> Value:
+    x, y = as_text(scope, x), as_text(scope, y)
+    if x.kind == y.kind == Character():
+        left, right = x.words[0], y.words[0]
+    elif x.kind == y.kind == Text(str):
+        left, right = scope.call("PyUnicode_Compare", x.words[0], y.words[0], gives="int32"), 0
+    elif {x.kind, y.kind} == {Character(), Text(str)} and name in ("eq", "ne"):
+        letter, text = (x, y) if x.kind == Character() else (y, x)
+        first = scope.code.local("int64", -1)
+        with scope.code.when(equal(text.words[1], 1)):
+            first.set(boxing.character_at(scope, text.words[0], 0))
+        left, right = letter.words[0], first.get()
+    else:
+        unsupported("a comparison of these values")
+    if name in ("eq", "ne"):
+        return Value(kinds.BOOL, (equal(left, right) if name == "eq" else negated(equal(left, right)),))
+    return Value(kinds.BOOL, (getattr(operator, name)(left, right),))

@@ -1,0 +1,328 @@
+"""Statements: of the loop itself, where Python can take over at any of them, and of its helpers."""
+
+import ast
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from ...errors import Unsupported, unsupported
+from ...ir.flow import Block, Scalar, Word, equal, negated
+from ...ir.frame import HARD_WORK, Frame
+from ..liveness import Liveness
+from . import iteration, kinds, numbers, operators, places, rows, sequences, subscripts
+from .calls import MOST_RESULT_WORDS, Calls
+from .expressions import OPERATORS, Context, plain_name
+from .kinds import Record, Static
+from .records import RETURNED, Positions, state_names
+from .rows import Operand
+from .unit import Scope
+from .values import UNBOUND, Merge, Names, Value, Variable, by_cases, parts, record, words_as
+
+Loop = ast.For | ast.While
+
+
+class Head(NamedTuple):
+    """Where a loop's turns begin, with the variables that are live there."""
+
+    block: Block
+    variables: dict[str, Variable]
+
+
+class _Running(NamedTuple):
+    node: Loop
+    head: Head
+    after: Merge
+    state: list[str]  # The names of its source and its count, and of those of the loops around it.
+
+
+class Statements(Calls):
+    """With `positions` it is for the function that Python is running, and otherwise for a helper."""
+
+    def __init__(
+        self, scope: Scope, context: Context, names: Names, body: list[ast.stmt], positions: Positions, out: Scalar | None = None
+    ) -> None:
+        super().__init__(scope, context, names)
+        (self._positions, self._heads), self._out = positions, out
+        self._liveness, self._loops = Liveness(body, frozenset()), list[_Running]()
+        self.heads: dict[ast.stmt, Head] = {}
+        self.turning: set[ast.stmt] = set()  # The loops that can finish a turn.
+        self.returns = False  # Whether it is to leave a result, and not a `return`, to Python.
+        self.has_returned = False
+
+    def run_helper(self, scope: Scope, context: Context, names: Names, body: list[ast.stmt], out: Scalar) -> None:
+        helper = Statements(scope, context, names, body, Positions({}, {}), out)
+        if "recursion" in scope.guesses.facts:
+            scope.code.check(((depth := scope.field(Frame.DEPTH)) > 0) & (scope.spend(1) < HARD_WORK))
+            scope.set_field(Frame.DEPTH, depth - 1)
+        helper.block(body)
+        if scope.code.is_reachable:
+            helper.give(helper.constant(None))
+
+    def give(self, x: Value) -> None:
+        """The function's result."""
+        scope, code, key = self.scope, self.code, self.context.key
+        self.scope.spend_weight()
+        self.has_returned = True
+        if self._out is None:
+            scope.unit.home("result", x.kind).write(scope, x)
+            scope.commit()
+            code.end(RETURNED)
+            return
+        scope.guesses.have_changed |= ("wanted", key) in scope.guesses.facts and ("result", key) not in scope.guesses.kinds
+        kind = scope.guesses.widen(("result", key), x.kind)
+        if len(elements := kinds.elements_of(kind)) > MOST_RESULT_WORDS:
+            unsupported("so long a result")
+        for k, word in enumerate(words_as(code, x, kind)):
+            if word is not None:
+                code.store(code.scalar(word, elements[k]), self._out, 8 * k, "frame")
+        if "recursion" in scope.guesses.facts:
+            scope.set_field(Frame.DEPTH, scope.field(Frame.DEPTH) + 1)
+        code.end(0)
+
+    def _set(self, name: str, x: Value) -> None:
+        self.names[name] = x
+        if self._positions and not self.in_comprehension:
+            self.scope.unit.home(name, x.kind).write(self.scope, x)
+
+    def bind(self, target: ast.expr, value: Operand) -> None:
+        scope, context = self.scope, self.context
+        if isinstance(target, ast.Subscript):
+            base = self.value(target.value)
+            subscripts.write(scope, self.subscript(target.slice), base, value)
+            return
+        x = rows.as_value(scope, value)
+        match target:
+            case ast.Name(name) if name in context.cells and not self.in_comprehension:
+                if name in scope.unit.used:
+                    unsupported(f"a closure that shares `{name}` with the loop")
+                places.write(scope, context.cells[name], "cell_contents", x)
+            case ast.Name(name) if name in context.variables or self.in_comprehension:
+                self._set(plain_name(name), x)
+            case ast.Name(name):
+                places.write(scope, context.globals, plain_name(name), x)
+            case ast.Attribute(base, name):
+                self._write_attribute(self.value(base), name, x)
+            case ast.Tuple(targets) | ast.List(targets):
+                for each, part in zip(targets, self._unpacked(x, len(targets)), strict=True):
+                    self.bind(each, part)
+            case _:
+                unsupported("a target with `*`")
+
+    def _write_attribute(self, owner: Value, name: str, x: Value) -> None:
+        if not isinstance(owner.kind, Static) or type(owner.kind.known.value) is dict:
+            unsupported(f"a write to `.{name}`")
+        places.write(self.scope, owner.kind.known, plain_name(name), x)
+
+    def _unpacked(self, x: Value, count: int) -> list[Value]:
+        def items(own: Value) -> Value:
+            if isinstance(own.kind, Record) and len(own.kind.parts) != count:
+                unsupported("a tuple of another length")
+            self.code.check(equal(sequences.length(self.scope, own), count))
+            return record(sequences.item(self.scope, own, k) for k in range(count))
+
+        return parts(by_cases(self.code, items, x))
+
+    def _update(self, node: ast.AugAssign) -> None:
+        scope, target, name = self.scope, node.target, OPERATORS[type(node.op)]
+        if isinstance(target, ast.Name):
+            old = self.named(target.id)
+            self.bind(target, operators.in_place(scope, name, old, self.operand(node.value)))
+        elif isinstance(target, ast.Attribute):
+            owner = self.value(target.value)
+            old = self.attribute(owner, plain_name(target.attr))
+            self._write_attribute(owner, target.attr, operators.in_place(scope, name, old, self.operand(node.value)))
+        else:
+            base, subscript = self.value(target.value), self.subscript(target.slice)
+            if any(not isinstance(x, subscripts.Slice) and rows.has_elements(x) for x in subscript):
+                unsupported("an update by an array")
+            old = rows.as_value(scope, subscripts.read(scope, subscript, base))
+            new = operators.in_place(scope, name, old, self.operand(node.value))
+            if not (isinstance(old.kind, kinds.Array) and isinstance(base.kind, kinds.Array)):
+                subscripts.write(scope, subscript, base, new)  # A view would only be assigned to itself.
+
+    # Control.
+
+    def _live(self, names: Iterable[str]) -> Names:
+        every = {*names, *(self._loops[-1].state if self._loops else ())}
+        return {name: x for name, x in self.names.items() if name in every}
+
+    def _begin(self, node: ast.stmt, positions: Mapping[ast.stmt, int]) -> None:
+        if positions:
+            self.scope.begin(positions[node])
+
+    def _is_floor(self, loop: Loop) -> Word:
+        """Whether Python has begun that loop, and so must end it."""
+        return bool(self._positions) and self.scope.field(Frame.FLOOR, "fixed").equals(self._heads[loop])
+
+    def _go_to(self, loop: _Running) -> None:
+        """The next turn."""
+        if not self.code.is_reachable:
+            return
+        self.scope.spend_weight()
+        self.turning.add(loop.node)
+        self.scope.unit.has_loops = True
+        for name, variable in loop.head.variables.items():
+            x = self.names.get(name, UNBOUND)
+            if self.scope.guesses.widen((self.context.key, loop.node, name), x.kind) == variable.kind:
+                variable.set(x)
+        self.code.jump(loop.head.block)
+
+    def _test(self, node: ast.expr) -> Word:
+        truth = self.truth(node)
+        self.scope.weight += 1
+        return truth
+
+    def _if(self, node: ast.If) -> None:
+        truth, merge, before = self._test(node.test), Merge(self.code), self.names
+        self.scope.commit()
+        if not isinstance(truth, Scalar):
+            self.block(node.body if truth else node.orelse)
+            return
+        for block, body in zip(self.code.branch(truth), (node.body, node.orelse), strict=True):
+            self.code.go_on_in(block)
+            self.names = dict(before)
+            self.block(body)
+            merge.arrive(self._live(self._liveness.after[node]))
+        self.names = merge.finish()
+
+    def loop(self, node: Loop, is_begun: bool = False) -> None:
+        """If it `is_begun`, only Python enters it, and the names hold samples of what it brings."""
+        scope, code = self.scope, self.code
+        number = self._heads[node] if self._positions else id(node)
+        own = state_names(number) if isinstance(node, ast.For) else ()
+        if isinstance(node, ast.While) and node.orelse:
+            unsupported("a `while` with an `else`")
+        if isinstance(node, ast.For) and not is_begun:
+            source = self.source(node.iter)
+            self._set(own[0], source)
+            self._set(own[1], numbers.integer(0))
+        scope.commit()
+        state = [*(self._loops[-1].state if self._loops else ()), *own]
+        live = [*sorted(name for name in self._liveness.heads[node] if self._is_assigned(name)), *state]
+        variables = {}
+        for name in live:
+            x = self.names.get(name, UNBOUND)
+            if self._positions or name in self._changed_in(node) or name in own[1:]:
+                variables[name] = Variable(code, scope.guesses.widen((self.context.key, node, name), x.kind))
+                if not is_begun:
+                    variables[name].set(x)
+        self.heads[node] = head = Head(code.new_block(), variables)
+        code.leave() if is_begun else code.jump(head.block)
+        code.go_on_in(head.block)
+        self.names = {name: x for name, x in self.names.items() if name in live} | {name: x.get() for name, x in variables.items()}
+        self._loops.append(running := _Running(node, head, Merge(code), state))
+        try:
+            self._begin(node, self._heads)
+            code.check(scope.field(Frame.WORK) < (HARD_WORK if scope.is_callee else scope.field(Frame.SOFT_LIMIT)))
+            self._turn(running, own)
+        finally:
+            self._loops.pop()
+        self.names = running.after.finish()
+
+    def _is_assigned(self, name: str) -> bool:
+        return name in self.context.variables and name not in self.context.fixed and name not in self.context.cells
+
+    @staticmethod
+    def _changed_in(node: ast.stmt) -> set[str]:
+        return {x.id for x in ast.walk(node) if isinstance(x, ast.Name) and not isinstance(x.ctx, ast.Load)}
+
+    def _turn(self, running: _Running, own: tuple[str, ...]) -> None:
+        scope, code, node = self.scope, self.code, running.node
+        names, ended = dict(self.names), None
+        with self._covering(node):
+            if isinstance(node, ast.For):
+                source, taken = self.names[own[0]], code.scalar(self.names[own[1]].words[0])
+                goes_on = iteration.has_item(scope, source, taken)
+            else:
+                goes_on = self._test(node.test)
+            if isinstance(goes_on, Scalar) or not goes_on:
+                inside, ended = code.branch(goes_on)
+                code.go_on_in(ended)
+                code.check(negated(self._is_floor(node)))
+                scope.commit(is_last=False)
+                ended = code.block
+                code.end(code.exit)
+                code.go_on_in(inside)
+            if isinstance(node, ast.For):
+                self.bind(node.target, iteration.item(scope, source, taken))
+                self._set(own[1], numbers.integer(taken + 1))
+            scope.commit()
+        self.block(node.body)
+        self._go_to(running)
+        if ended:
+            code.go_on_in(ended)
+            self.names, loops, self._loops = names, self._loops, self._loops[:-1]
+            self.block(node.orelse)
+            running.after.arrive(self._live(self._liveness.after[node]))
+            self._loops = loops
+
+    def _covering(self, node: ast.stmt) -> "_Covering":
+        return _Covering(self.scope, self.context.filename, node)
+
+    def _statement(self, node: ast.stmt) -> None:
+        match node:
+            case ast.Assign([ast.Subscript() as target], value) if not any(isinstance(x, ast.Call) for x in ast.walk(target)):
+                self.bind(target, self.operand(value))
+            case ast.Assign(targets, value):
+                x = self.value(value)
+                for each in targets:
+                    self.bind(each, x)
+            case ast.AnnAssign(ast.Name() as target, _, ast.expr() as value):
+                self.bind(target, self.value(value))
+            case ast.AugAssign():
+                self._update(node)
+            case ast.Expr(value):
+                self.value(value)
+            case ast.Assert(test):
+                self.code.check(self._test(test))
+            case ast.If():
+                self._if(node)
+            case ast.For() | ast.While():
+                self.loop(node)
+            case ast.Try(body, _, orelse, []):  # Only Python raises, and it is then inside the `try`.
+                self.block([*body, *orelse])
+            case ast.Return(value) if self._out is not None or self.returns:
+                self.code.check(not self._positions or self.scope.field(Frame.FLOOR, "fixed").equals(0))
+                self.give(self.value(value) if value else self.constant(None))
+            case ast.Return():
+                self.code.leave()
+            case ast.Break() if self._loops:
+                self.code.check(negated(self._is_floor((running := self._loops[-1]).node)))
+                every = {*self._liveness.after[running.node], *(self._loops[-2].state if self._loops[1:] else ())}
+                running.after.arrive({name: x for name, x in self.names.items() if name in every})
+            case ast.Continue() if self._loops:
+                self._go_to(self._loops[-1])
+            case _ if not isinstance(node, ast.Pass | ast.Global | ast.Nonlocal):
+                unsupported(f"`{ast.unparse(node).split()[0]}`")
+
+    def block(self, statements: list[ast.stmt]) -> None:
+        for node in statements:
+            if not self.code.is_reachable:
+                return
+            self._begin(node, self._positions)
+            self.scope.weight += 1
+            with self._covering(node):
+                self._statement(node)
+                self.scope.commit()
+
+
+class _Covering:
+    """A statement that is not covered exits, and the report says why."""
+
+    def __init__(self, scope: Scope, filename: str, node: ast.stmt) -> None:
+        self._scope, self._place, self._exit = scope, (filename, node.lineno), scope.code.exit
+
+    def __enter__(self) -> None: ...
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> bool:
+        if not isinstance(error, Unsupported):
+            return False
+        if self._scope.code.exit != self._exit:  # Part of it has run, so it cannot start again.
+            raise Untranslatable(str(error)) from error
+        self._scope.unit.reasons.setdefault(self._place, str(error))
+        self._scope.unit.last_reason = f"ends at {error}"
+        self._scope.code.leave()
+        return True
+
+
+class Untranslatable(Exception):
+    """The whole loop has to stay as it is written."""

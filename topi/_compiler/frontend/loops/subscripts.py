@@ -1,0 +1,121 @@
+"""`x[...]`, read and written, on arrays and on Python's sequences."""
+
+from collections.abc import Sequence
+
+from ...errors import unsupported
+from ...ir.flow import Word, equal
+from . import arrays, kinds, numbers, rows, sequences
+from .arrays import Item, Memory, Slice
+from .kinds import Array, Record, Static
+from .rows import Elements, Operand, element_at
+from .unit import Scope
+from .values import Value, by_cases, chosen, parts
+
+# What stands between the brackets, item by item.
+Subscript = Sequence[Operand | Slice]
+
+
+def _basic_items(scope: Scope, subscript: Subscript) -> list[Item] | None:
+    """None if an item is an array."""
+    if len(subscript) == 1 and isinstance(only := subscript[0], Value) and isinstance(only.kind, Record):
+        subscript = parts(only)
+    if any(not isinstance(each, Slice) and rows.has_elements(each) for each in subscript):
+        return None
+    items: list[Item] = []
+    for each in subscript:
+        assert not isinstance(each, Elements)
+        is_none = isinstance(each, Value) and isinstance(each.kind, Static) and each.kind.known.value is None
+        items.append(each if isinstance(each, Slice) else None if is_none else numbers.as_index(scope, each))
+    return items
+
+
+def _row_of(scope: Scope, x: Memory, subscript: Subscript) -> Elements:
+    """The indices or the mask, for an array with one axis."""
+    if len(subscript) != 1 or len(x.shape) != 1 or isinstance(subscript[0], Slice):
+        unsupported("this subscript by an array")
+    picks = rows.elements_of(scope, subscript[0])
+    if len(picks.shape) != 1 or picks.element[0] not in "iub" or picks.element == "uint64":
+        unsupported("this subscript by an array")
+    arrays.require_small(scope, picks.shape, picks.hints)
+    scope.code.check(equal(picks.shape[0], x.shape[0]) if picks.element == "bool" else x.shape[0] > 0)
+    scope.weight += rows.CALL_WEIGHT
+    return picks
+
+
+def _picked(scope: Scope, x: Memory, picks: Elements) -> Operand:
+    if picks.element != "bool":
+
+        def at(index: rows.Index) -> Value:
+            place = numbers.scalars(scope, element_at(scope, picks, index))[0].to("int64")
+            return x.read(scope, [arrays.position(scope, place, x.shape[0])])
+
+        return picks._replace(element=x.element, at=at)
+    code, mask = scope.code, rows.stored(scope, picks, may_last=False)
+    count = code.local("int64", 0)
+    with code.counting(x.shape[0]) as k:
+        count.set(count.get() + numbers.scalars(scope, mask.read(scope, [k]))[0].to("int64"))
+    result = arrays.allocated(scope, x.element, (count.get(),), (1,))
+    count.set(0)
+    with code.counting(x.shape[0]) as k, code.when(mask.read(scope, [k]).words[0]):
+        result.write(scope, [count.get()], numbers.scalars(scope, x.read(scope, [k])), False)
+        count.set(count.get() + 1)
+    return arrays.new_value(result)
+
+
+def _place(scope: Scope, x: Value, subscript: Subscript) -> Word:
+    if not isinstance(index := subscript[0], Value) or len(subscript) > 1:
+        unsupported("this subscript")
+    n, place = sequences.length(scope, x), numbers.as_index(scope, index)
+    if isinstance(n, int) and isinstance(place, int) and not -n <= place < n:
+        unsupported("an index that is out of range")
+    return arrays.position(scope, place, n)
+
+
+def read(scope: Scope, subscript: Subscript, x: Value) -> Operand:
+    if isinstance(x.kind, kinds.Union):
+        return by_cases(scope.code, lambda own: rows.as_value(scope, read(scope, subscript, own)), x)
+    if not isinstance(x.kind, Array):
+        if len(subscript) == 1 and isinstance(subscript[0], Slice):
+            return sequences.cut(scope, x, subscript[0])
+        return sequences.item(scope, x, _place(scope, x, subscript))
+    memory = arrays.memory_of(x)
+    scope.weight += 4
+    if (items := _basic_items(scope, subscript)) is None:
+        return _picked(scope, memory, _row_of(scope, memory, subscript))
+    if (index := arrays.element_index(scope, memory, items)) is not None:
+        return memory.read(scope, index)
+    return arrays.viewed(scope, memory, items).value()
+
+
+def _write_element(scope: Scope, x: Memory, index: Sequence[Word], value: Value) -> None:
+    def converted(own: Value) -> Value:
+        return Value(kinds.Number(x.element, "numpy"), tuple(numbers.assigned(scope, own, x.element)))
+
+    number = by_cases(scope.code, converted, value)
+    arrays.require_writable(scope, x)
+    x.write(scope, index, numbers.scalars(scope, number))
+
+
+def write(scope: Scope, subscript: Subscript, x: Value, value: Operand) -> Value:
+    if isinstance(x.kind, kinds.Union):
+        return by_cases(scope.code, lambda own: write(scope, subscript, own, value), x)
+    if not isinstance(x.kind, Array):
+        sequences.set_item(scope, x, _place(scope, x, subscript), rows.as_value(scope, value))
+        return x
+    memory, value = arrays.memory_of(x), numbers.settled(scope, value) if isinstance(value, Value) else value
+    scope.weight += 4
+    if (items := _basic_items(scope, subscript)) is None:
+        mask = _row_of(scope, memory, subscript)
+        if mask.element != "bool" or rows.has_elements(value):
+            unsupported("this write by an array")
+        new = Value(kinds.Number(memory.element, "numpy"), tuple(numbers.assigned(scope, rows.as_value(scope, value), memory.element)))
+        both = mask._replace(element=memory.element, at=lambda i: chosen(scope.code, element_at(scope, mask, i).words[0], new, memory.read(scope, i)))
+        rows.assign(scope, memory, both)
+    elif (index := arrays.element_index(scope, memory, items)) is not None:
+        _write_element(scope, memory, index, rows.as_value(scope, value))
+    elif isinstance(value, Value):
+        target = arrays.viewed(scope, memory, items)
+        by_cases(scope.code, lambda own: rows.assign(scope, target, own) or x, value)  # type: ignore[func-returns-value]
+    else:
+        rows.assign(scope, arrays.viewed(scope, memory, items), value)
+    return x

@@ -1,0 +1,96 @@
+"""How far one run of a loop has come, in a form that Python and compiled code can both go on from."""
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from ..frontend.entrances import Pattern
+
+# As `frontend/loops/iteration.py` describes it.
+Source = tuple[object, ...]
+
+_SEQUENCES = frozenset(["list", "tuple", "str", "bytes", "bytearray", "ndarray"])
+_LARGEST_BOUND = 1 << 61
+
+
+def _leaf(x: object) -> Source | None:
+    if type(x) is range:
+        is_small = max(abs(x.start), abs(x.stop), abs(x.step)) < _LARGEST_BOUND
+        return ("count", x.start, x.step, len(x)) if is_small else None
+    is_own = type(x).__name__ in _SEQUENCES and type(x).__module__ in ("builtins", "numpy")
+    return ("items", x) if is_own and getattr(x, "ndim", 1) else None
+
+
+def source_of(pattern: Pattern, parts: Iterator[object]) -> Source | None:
+    """None if compiled code cannot go through it."""
+    if pattern is None:
+        return _leaf(next(parts))
+    function = next(parts)
+    if function is enumerate and pattern[1:] in ((), (None,)):
+        inner, start = source_of(pattern[0], parts), next(parts) if pattern[1:] else 0
+        return inner and (("enumerate", inner, start) if type(start) is int else None)
+    every = [source_of(each, parts) for each in pattern]
+    if not every or not all(every) or not (function is zip or function is reversed):
+        return None
+    if function is zip:
+        return "zip", *every
+    label, *rest = inner = every[0] or ()
+    return "back", inner, rest[2] if label == "count" else len(rest[0])  # type: ignore[arg-type]
+
+
+def _whole(source: Source) -> Sequence[object]:
+    label, *rest = source
+    return range(rest[0], rest[0] + rest[1] * rest[2], rest[1]) if label == "count" else rest[0]  # type: ignore[call-overload, operator, return-value]
+
+
+def iterator_at(source: Source, taken: int) -> Iterator[object]:
+    match source:
+        case ("enumerate", tuple(inner), int(start)):
+            return enumerate(iterator_at(inner, taken), start + taken)
+        case ("zip", *every):
+            return zip(*(iterator_at(each, taken) for each in every), strict=False)  # type: ignore[arg-type]
+        case ("back", tuple(inner), int(length)):
+            whole, place = _whole(inner), length - 1 - taken
+            if not 0 <= place < len(whole):
+                return iter(())
+            if type(whole) is range:
+                return iter(whole[place::-1])
+            iterator: Iterator[object] = reversed(whole)
+        case _:
+            iterator, place = iter(_whole(source)), taken
+    iterator.__setstate__(place)  # type: ignore[attr-defined]
+    return iterator
+
+
+class Cursor:
+    """Instrumented code reads `is_plain`, `is_resuming` and `batch` when `turns` gives the cursor."""
+
+    __slots__ = ("_chunks", "batch", "has_advanced", "is_plain", "is_resuming", "iterable", "source", "taken")
+
+    def __init__(
+        self,
+        chunks: Callable[["Cursor"], Iterable[Iterable[object]]],
+        iterable: Iterable[object] | None,
+        source: Source | None = None,
+        taken: int = 0,
+    ) -> None:
+        """With no `iterable`, it is made from the source when Python next needs an item."""
+        self._chunks, self.iterable, self.source, self.taken = chunks, iterable, source, taken
+        self.is_plain = self.is_resuming = self.has_advanced = False
+        self.batch: Iterable[object] = ()
+
+    def turns(self) -> Iterator[object]:
+        """No frame of topi's fetches an item, so none shows in a traceback."""
+        return itertools.chain.from_iterable(self._chunks(self))
+
+
+class PlainCursor:
+    """For a loop that runs as written from its start. A `while` has no iterable."""
+
+    __slots__ = ("batch",)
+    is_plain = True
+
+    def __init__(self, iterable: Iterable[object]) -> None:
+        self.batch = iterable
+
+    def turns(self) -> tuple[object, ...]:
+        return (self,)

@@ -1,0 +1,204 @@
+"""A head decides whether compiled code takes over a loop's turns, or a function's call.
+
+1. It is told how long the turns take in Python. Once they are hot, it translates them.
+2. When the budget allows, it compiles. The plan serves the heads of the inner loops too.
+3. If time is still spent in Python, for want of the right kinds, it translates again.
+4. It drops a plan whose runs are too short to repay their entry, and in the end it *closes*.
+"""
+
+import builtins
+import dataclasses
+import threading
+from collections.abc import Callable, Hashable
+from time import perf_counter
+from typing import TYPE_CHECKING
+
+from ..._runtime.signals import signals_put_off
+from ..errors import Unsupported
+from ..frontend.loops import records
+from ..frontend.loops.records import RETURNED, Entrance, state_names
+from . import budget
+from .cursors import Cursor, Source
+from .entry_points import EntryPoint
+from .reviews import Account
+
+if TYPE_CHECKING:
+    from ..frontend.loops.kinds import Kind
+    from .loop_plans import LoopPlan
+
+HOT_SECONDS = 2e-3
+
+# An inner loop waits this many times longer, since the loop around it may take it in.
+_INNER_PATIENCE = 3
+
+# The seconds of a unit of work in Python, and those of a run's entry and exit.
+_WORK_SECONDS, _ENTRY_SECONDS = 2.5e-8, 3e-6
+
+# A plan is dropped if so many runs have done less than this much work each.
+_JUDGED_RUNS, LEAST_WORK = 64, 160
+
+MOST_TRANSLATIONS: float = 5
+_MOST_PLANS = 4
+_TRANSLATION_SECONDS = 0.02
+
+# The position to go on from, the cursors of the loops around that, the assigned variables, and a
+# list with any error of a signal's handler. Instrumented code unpacks it.
+Outcome = tuple[int, list[Cursor], tuple[object, ...], list[BaseException]]
+
+_translating = threading.Lock()
+
+
+@dataclasses.dataclass(eq=False, slots=True)
+class _Way:
+    """Into a plan, from one head."""
+
+    plan: "LoopPlan"
+    enter: Callable[..., tuple[object, ...] | None]
+    pick: Callable[[tuple[object, ...]], tuple[object, ...]]
+    runs: int = 0
+    work: int = 0
+
+
+class Head:
+    """Where its methods take `values`, those are the globals and the entrance's parameters."""
+
+    globals, Unbound, UNCHANGED = builtins.globals, NameError, records.UNCHANGED
+    reraise_unless_unbound = staticmethod(EntryPoint.reraise_unless_unbound)
+
+    def __init__(self, entrance: Entrance, end: int, last: int, heads: dict[int, "Head"], is_inner: bool) -> None:
+        """Its body ends before position `end`, and its `else` at `last`. `heads` are its function's."""
+        self.entrance, self._heads = entrance, heads
+        self.is_open, self.verdict = True, ""
+        self.end, self.last = end, last
+        self.resumed: Callable[[Source, int, bool | None], Cursor]  # Its loop's watch gives this.
+        self.ways: list[_Way] = []
+        self.seconds = 0.0  # Of its turns in Python.
+        self._due = HOT_SECONDS * (_INNER_PATIENCE if is_inner or not entrance.node else 1)
+        self._kinds: dict[Hashable, Kind] = {}
+        self._translations, self._setbacks, self._last_visit, self._saved = 0, 1, 0.0, 0.0
+        self._taken = state_names(entrance.position)[1]
+        self.runs = 0  # For the budget, in microseconds saved.
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return type(None), ()  # A function that is pickled by value gets new hooks on arrival.
+
+    @property
+    def is_waiting(self) -> bool:
+        return self.is_open and not self.ways
+
+    def add_to(self, account: Account) -> None:
+        account.saved += self._saved + sum(way.work * _WORK_SECONDS - way.runs * _ENTRY_SECONDS for way in self.ways)
+        is_new = any(way.runs < _JUDGED_RUNS for way in self.ways)
+        account.is_deciding |= (self.is_waiting or is_new) and self._last_visit >= account.since
+
+    # Running.
+
+    def run(self, cursor: Cursor | None, *values: object) -> Outcome | None:
+        raised: list[BaseException] = []
+        for way in () if self.seconds >= self._due and self._wants_another_plan() else self.ways:
+            if results := way.enter(raised, cursor, *values):
+                break
+        else:
+            return self._declined(cursor, values)
+        position, work = results[0], results[1]
+        assert type(position) is type(work) is int
+        way.runs, way.work = way.runs + 1, way.work + work
+        if way.runs == _JUDGED_RUNS or work > 1 << 20:
+            self._judge(way)
+        if cursor:
+            if (taken := results[way.plan.places.get(self._taken, 2)]) is not records.UNCHANGED:
+                cursor.iterable, cursor.taken = None, taken  # type: ignore[assignment]
+            cursor.has_advanced = position != self.entrance.position or work > 1 << 12
+        if position in (self.entrance.position, RETURNED):
+            return position, [], way.pick(results), raised
+        self._setbacks += position not in self._heads
+        return position, self._cursors(way.plan, position, results), way.pick(results), raised
+
+    def _cursors(self, plan: "LoopPlan", position: int, results: tuple[object, ...]) -> list[Cursor]:
+        """For the loops that the compiled code has begun and not finished, the innermost first."""
+        cursors = []
+        for at, head in self._heads.items():
+            if self.entrance.position < at <= position <= head.last:
+                source, taken = (results[plan.places.get(name, 2)] for name in state_names(at))
+                is_inside = None if position >= head.end else position > at
+                cursors.append((at, head.resumed(source, taken, is_inside)))  # type: ignore[arg-type]
+        return [cursor for _, cursor in sorted(cursors, reverse=True)]
+
+    def _judge(self, way: _Way) -> None:
+        saved = way.work * _WORK_SECONDS - way.runs * _ENTRY_SECONDS
+        if way.runs >= _JUDGED_RUNS and way.work < LEAST_WORK * way.runs:
+            self.ways = [each for each in self.ways if each is not way]
+            self.verdict = "as written: compiled, it kept going back to Python"
+            self.is_open = bool(self.ways) or self._translations < min(MOST_TRANSLATIONS, 2)
+        self._saved, self._last_visit = self._saved + saved, perf_counter()
+        self.runs, way.runs, way.work = int(1e6 * max(self._saved, 0)), 0, 0
+
+    # Planning.
+
+    def _declined(self, cursor: Cursor | None, values: tuple[object, ...]) -> Outcome | None:
+        self._setbacks, self._last_visit = self._setbacks + 1, perf_counter()
+        self.seconds += _ENTRY_SECONDS
+        if self.seconds < self._due or not self.is_open:
+            return None
+        with signals_put_off(), budget.waiting():  # Translating takes some errors for a refusal.
+            if _translating.acquire(blocking=False):
+                try:
+                    self._plan(cursor, values)
+                finally:
+                    _translating.release()
+        self._setbacks = 0
+        self._due = max(self._due, self.seconds + _ENTRY_SECONDS * 1.5)
+        return self.run(cursor, *values) if self.ways else None
+
+    def _wants_another_plan(self) -> bool:
+        """If its plans keep exiting, the kinds that it sees now may be the ones that they lack."""
+        return self._setbacks > 2 and self._translations < MOST_TRANSLATIONS
+
+    def _plan(self, cursor: Cursor | None, values: tuple[object, ...]) -> None:
+        if self._translations >= MOST_TRANSLATIONS:
+            self.is_open, self._due = bool(self.ways), float("inf")
+            return
+        self._due = max(2 * self.seconds, HOT_SECONDS)
+        if HOT_SECONDS and not budget.allows(_TRANSLATION_SECONDS, self.seconds):
+            return
+        try:
+            self._compile_if_due(cursor, values)
+        except Unsupported as error:
+            self._refused(str(error))
+        except Exception as error:  # The program can go on without the compiler.
+            self._refused(f"the compiler failed ({error!r})")
+
+    def _compile_if_due(self, cursor: Cursor | None, values: tuple[object, ...]) -> None:
+        from ..frontend.loops.nest import translated  # Only now, since they take a while to load.
+        from .loop_plans import LoopModule, LoopPlan
+
+        entrance, (scope, *given) = self.entrance, values
+        variables = dict(zip(entrance.parameters, given, strict=True))
+        with translated(entrance, scope, variables, cursor and cursor.source, self._kinds) as translation:  # type: ignore[arg-type]
+            if translation.weight < LEAST_WORK:
+                raise Unsupported("")
+            cost = (module := LoopModule(translation)).seconds_to_compile
+            if not budget.allows(cost, max(self.seconds, budget.HOT_SECONDS)):
+                self._due = max(min(8 * self.seconds, 2 * cost), 1.5 * self.seconds)
+                self.verdict = self.verdict or "it will be compiled once it has run for longer"
+                return
+            plan = LoopPlan(entrance, translation, module)
+        self._translations, self._setbacks = self._translations + 1, 0
+        self._due = self.seconds + max(2 * cost, HOT_SECONDS * 4**self._translations) * bool(HOT_SECONDS)
+        for position in plan.entrances:
+            self._heads[position].take(plan, self)
+
+    def take(self, plan: "LoopPlan", root: "Head") -> None:
+        way = _Way(plan, plan.guard_for(self.entrance), plan.picker_for(self.entrance))
+        self.ways, self.is_open = [way, *self.ways[: _MOST_PLANS - 1]], True
+        exits = (f"; line {line} runs in Python, at {reason}" for (name, line), reason in plan.reasons.items() if name == self.entrance.function.filename)
+        self.verdict = "compiled" + "".join(exits) if root is self else ""
+        budget.savers[self] = 1e-6
+
+    def _refused(self, reason: str) -> None:
+        """A later turn may have other kinds of value, so it looks once more."""
+        self._translations += 1
+        self._due = 8 * self.seconds
+        if not self.ways:
+            self.verdict = f"as written: {reason}" * bool(reason and self.entrance.node)
+            self.is_open = self._translations < min(MOST_TRANSLATIONS, 2 if self.entrance.node else 1)
