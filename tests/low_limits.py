@@ -6,7 +6,7 @@ import numpy as np
 
 from topi._compiler.frontend import regions
 from topi._compiler.passes import nest, pipeline, reductions, repeats, schedule, sums, tile
-from topi._compiler.runtime import budget, entry_points, library, plans, reviews, trials
+from topi._compiler.runtime import budget, entry_points, heads, library, plans, reviews, trials
 from topi._fuse import tape
 from topi._runtime import pool
 
@@ -41,6 +41,9 @@ PATIENT = [(budget, "FREE_SECONDS", np.inf)]
 # What `jit` fuses it keeps, however busy the machine is.
 UNRACED = [*PATIENT, (trials, "IS_RACED", False)]
 
+# `jit` compiles every loop, at once and for good.
+EAGER_LOOPS = [*PATIENT, (heads, "HOT_SECONDS", 0), (heads, "LEAST_WORK", 0)]
+
 # `jit` fuses every region, at once and for good.
 EAGER = [
     *UNRACED,
@@ -50,6 +53,7 @@ EAGER = [
     (entry_points, "MOST_SETBACKS", np.inf),
     (reviews, "FIRST_REVIEW", np.inf),
     (library, "LEAST_SIZE", np.inf),
+    (heads, "HOT_SECONDS", np.inf),  # A compiled loop would take its small arrays first.
 ]
 
 

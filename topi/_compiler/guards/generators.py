@@ -18,6 +18,11 @@ def _python_is_as_expected() -> bool:
     return list((ctypes.c_uint32 * 625).from_address(id(own) + _HEAD)) == [position, *key]
 
 
+def is_numpys(owner: object) -> bool:
+    module = sys.modules.get("numpy.random")
+    return module is not None and type(owner) in (module.RandomState, module.Generator)
+
+
 def family_of(method: types.MethodType | types.BuiltinMethodType) -> str | None:
     """Of a method that is not Python."""
     owner, module = method.__self__, sys.modules.get("numpy.random")

@@ -32,7 +32,7 @@ class ArrayWords:
     ADDRESS, OWNER, OBJECT, IS_WRITABLE, EXTENTS = range(5)
 
 
-# Work is counted in Python's simple operations, each of which takes it about 25 ns. After this
+# Work is counted in Python's simple operations, each of which takes it about 10 ns. After this
 # much, a loop gives Python a turn. A callee cannot do that, so it may go on for longer.
 SOFT_WORK, HARD_WORK = 1 << 22, 1 << 24
 

@@ -32,10 +32,12 @@ HOT_SECONDS = 2e-3
 _INNER_PATIENCE = 3
 
 # The seconds of a unit of work in Python, and those of a run's entry and exit.
-_WORK_SECONDS, _ENTRY_SECONDS = 2.5e-8, 3e-6
+_WORK_SECONDS, _ENTRY_SECONDS = 1e-8, 3e-6
 
 # A plan is dropped if so many runs have done less than this much work each.
-_JUDGED_RUNS, LEAST_WORK = 64, 160
+_JUDGED_RUNS, LEAST_WORK = 64, 400
+
+_RESUMING_RUNS = 3  # An exit that Python has to take up in mid-statement costs so many more runs.
 
 MOST_TRANSLATIONS: float = 5
 _MOST_PLANS = 4
@@ -57,6 +59,7 @@ class _Way:
     pick: Callable[[tuple[object, ...]], tuple[object, ...]]
     runs: int = 0
     work: int = 0
+    is_new: bool = True
 
 
 class Head:
@@ -76,6 +79,7 @@ class Head:
         self._due = HOT_SECONDS * (_INNER_PATIENCE if is_inner or not entrance.node else 1)
         self._kinds: dict[Hashable, Kind] = {}
         self._translations, self._setbacks, self._last_visit, self._saved = 0, 1, 0.0, 0.0
+        self._declines = 0
         self._taken = state_names(entrance.position)[1]
         self.runs = 0  # For the budget, in microseconds saved.
 
@@ -88,7 +92,8 @@ class Head:
 
     def add_to(self, account: Account) -> None:
         account.saved += self._saved + sum(way.work * _WORK_SECONDS - way.runs * _ENTRY_SECONDS for way in self.ways)
-        is_new = any(way.runs < _JUDGED_RUNS for way in self.ways)
+        account.spent += self._declines * _ENTRY_SECONDS
+        is_new = any(way.is_new for way in self.ways)
         account.is_deciding |= (self.is_waiting or is_new) and self._last_visit >= account.since
 
     # Running.
@@ -102,14 +107,17 @@ class Head:
             return self._declined(cursor, values)
         position, work = results[0], results[1]
         assert type(position) is type(work) is int
-        way.runs, way.work = way.runs + 1, way.work + work
-        if way.runs == _JUDGED_RUNS or work > 1 << 20:
+        is_whole = position in (self.entrance.position, RETURNED)
+        way.runs, way.work = way.runs + 1 + _RESUMING_RUNS * (not is_whole), way.work + work
+        if way.is_new:
+            self._last_visit = perf_counter()
+        if way.runs >= _JUDGED_RUNS or work > 1 << 20:
             self._judge(way)
         if cursor:
             if (taken := results[way.plan.places.get(self._taken, 2)]) is not records.UNCHANGED:
                 cursor.iterable, cursor.taken = None, taken  # type: ignore[assignment]
             cursor.has_advanced = position != self.entrance.position or work > 1 << 12
-        if position in (self.entrance.position, RETURNED):
+        if is_whole:
             return position, [], way.pick(results), raised
         self._setbacks += position not in self._heads
         return position, self._cursors(way.plan, position, results), way.pick(results), raised
@@ -130,14 +138,16 @@ class Head:
             self.ways = [each for each in self.ways if each is not way]
             self.verdict = "as written: compiled, it kept going back to Python"
             self.is_open = bool(self.ways) or self._translations < min(MOST_TRANSLATIONS, 2)
-        self._saved, self._last_visit = self._saved + saved, perf_counter()
-        self.runs, way.runs, way.work = int(1e6 * max(self._saved, 0)), 0, 0
+        else:
+            self.verdict = self.verdict or "compiled"
+        self._saved += saved
+        self.runs, way.runs, way.work, way.is_new = int(1e6 * max(self._saved, 0)), 0, 0, False
 
     # Planning.
 
     def _declined(self, cursor: Cursor | None, values: tuple[object, ...]) -> Outcome | None:
         self._setbacks, self._last_visit = self._setbacks + 1, perf_counter()
-        self.seconds += _ENTRY_SECONDS
+        self.seconds, self._declines = self.seconds + _ENTRY_SECONDS, self._declines + 1
         if self.seconds < self._due or not self.is_open:
             return None
         with signals_put_off(), budget.waiting():  # Translating takes some errors for a refusal.

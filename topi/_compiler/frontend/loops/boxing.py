@@ -9,7 +9,7 @@ from ...errors import unsupported
 from ...guards.objects import Known
 from ...ir.flow import Scalar, Word, equal
 from . import kinds
-from .kinds import Array, Character, Items, Kind, Number, Record, Static, Text, Union
+from .kinds import Array, Character, Items, Kind, Number, Record, Span, Static, Text, Union
 from .unit import Home, Scope
 from .values import Value, by_cases, first_of, parts, record, widened
 
@@ -131,6 +131,14 @@ def _options(scope: Scope, reference: Word, kind: Kind) -> list[tuple[functools.
                 return record(unboxed(scope, *pair) for pair in zip(items, every, strict=True))
 
             return [(bind(_has_length, scope, reference, tuple, len(every)), bind(opened))]
+        case Span(ends):
+
+            def bounded() -> Value:
+                *own, step = (code.load("int64", reference, HEAD + 8 * k) for k in range(3))
+                code.check(step.equals(scope.object(None)))
+                return Value(kind, record(unboxed(scope, *pair) for pair in zip(own, ends.parts, strict=True)).words)
+
+            return [(bind(has_type, scope, reference, slice), bind(bounded))]
         case Static(known):
             return [(bind(lambda: equal(reference, reference_to(scope, known))), bind(Value, kind))]
         case Union(alternatives):
@@ -166,6 +174,8 @@ def _new_reference(scope: Scope, x: Value) -> Word:
             return call("array_object", scope.frame, code.listed(*x.words), len(extents), dtype)
         case Character():
             return call("PyUnicode_FromOrdinal", x.words[0])
+        case Span(ends):
+            return call("call_builtin", scope.object(slice), boxed(scope, Value(ends, x.words)))
         case Record():
             items = [boxed(scope, each) for each in parts(x)]
             return call("tuple_of", code.listed(*items), len(items))

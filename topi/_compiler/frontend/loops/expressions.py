@@ -1,6 +1,7 @@
 """Expressions. Calls, and the loops inside an expression, are in the class that builds on this."""
 
 import ast
+import functools
 import operator
 from collections.abc import Callable, Container, Mapping
 from typing import NamedTuple
@@ -14,7 +15,7 @@ from .boxing import from_known
 from .kinds import Static
 from .rows import Operand
 from .unit import Scope
-from .values import Names, Value, by_cases, first_of, record
+from .values import Names, Value, by_cases, first_of, parts, record
 
 # fmt: off
 OPERATORS: dict[type, str] = {
@@ -137,8 +138,7 @@ class Expressions:
 
         return by_cases(self.code, of, x)
 
-    def _bound(self, node: ast.expr | None) -> Word | None:
-        x = node and self.value(node)
+    def _bound(self, x: Value | None) -> Word | None:
         if x is None or (isinstance(x.kind, Static) and x.kind.known.value is None):
             return None
         bound = numbers.as_index(self.scope, x)
@@ -149,9 +149,14 @@ class Expressions:
         items: list[Operand | Slice] = []
         for each in node.elts if isinstance(node, ast.Tuple) else [node]:
             if not isinstance(each, ast.Slice):
-                items.append(self.operand(each))
+                x = self.operand(each)
+                if isinstance(x, Value) and isinstance(x.kind, kinds.Span):
+                    start, stop = map(self._bound, parts(Value(x.kind.ends, x.words)))
+                    items.append(Slice(start, stop, 1))
+                else:
+                    items.append(x)
                 continue
-            start, stop, step = map(self._bound, (each.lower, each.upper, each.step))
+            start, stop, step = (self._bound(x and self.value(x)) for x in (each.lower, each.upper, each.step))
             if not (step is None or (isinstance(step, int) and 0 < abs(step) < 1 << 20)):
                 unsupported("a slice whose step is not constant")
             items.append(Slice(start, stop, step or 1))
@@ -186,6 +191,17 @@ class Expressions:
         later = lambda: rows.as_value(scope, self._compared(right, ops[1:], rest[1:]))  # noqa: E731
         return self._either(library.truth(scope, first), False, first, later)
 
+    def _spread(self, node: ast.expr, items: list[ast.expr]) -> Value:
+        """A display with `*`, whose length may be another each time."""
+        scope = self.scope
+        made = sequences.new_list(scope, (self.context.key, node))
+        for each in items:
+            if isinstance(each, ast.Starred):
+                by_cases(self.code, functools.partial(sequences.extended, scope, made), self.value(each.value))
+            else:
+                sequences.append(scope, made, self.value(each), is_effect=False)
+        return sequences.as_tuple(scope, made) if isinstance(node, ast.Tuple) else made
+
     def operand(self, node: ast.expr) -> Operand:
         """It may be an array that is not stored, or a float that is not settled."""
         scope = self.scope
@@ -200,6 +216,8 @@ class Expressions:
                 return self.attribute(self.value(base), plain_name(name))
             case ast.Subscript(base, index):
                 return self._item(self.value(base), index)
+            case ast.Tuple(items) | ast.List(items) if any(isinstance(x, ast.Starred) for x in items):
+                return self._spread(node, items)
             case ast.Tuple(items):
                 return record(map(self.value, items))
             case ast.List(items):

@@ -66,6 +66,13 @@ class Character:
 
 
 @_kind
+class Span:
+    """A `slice` with no step. Its words are those of its two ends, which are numbers."""
+
+    ends: "Record"
+
+
+@_kind
 class Record:
     """A tuple that need not exist. Its words are those of its parts."""
 
@@ -91,7 +98,7 @@ class Union:
     alternatives: tuple["Kind", ...]
 
 
-Kind = Number | Array | Items | Text | Character | Record | Static | Unbound | Union
+Kind = Number | Array | Items | Text | Character | Span | Record | Static | Unbound | Union
 
 INT, FLOAT, BOOL, COMPLEX = (Number(x, "python") for x in ("int64", "float64", "bool", "complex128"))
 
@@ -117,6 +124,8 @@ def elements_of(kind: Kind) -> list[str]:
             return _array_elements(len(extents))
         case Record(parts):
             return [element for part in parts for element in elements_of(part)]
+        case Span(ends):
+            return elements_of(ends)
         case Union(alternatives):
             return ["int64", *elements_of(Record(alternatives))]
     return ["int64"] * {Items: 1, Character: 1, Text: 2}.get(type(kind), 0)

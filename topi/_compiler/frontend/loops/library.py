@@ -13,7 +13,7 @@ from ...errors import unsupported
 from ...guards import python_behaviour
 from ...ir.flow import Word, equal, negated
 from . import arrays, boxing, kinds, numbers, rows, sequences, small_reductions
-from .kinds import Array, Character, Items, Number, Record, Static, Text
+from .kinds import Array, Character, Items, Number, Record, Span, Static, Text
 from .rows import Elements, Operand
 from .unit import Scope
 from .values import Value, by_cases, chosen, parts, record
@@ -75,6 +75,12 @@ CALLS[len] = lambda scope, x: numbers.integer(sequences.length(scope, x))
 CALLS[operator.index] = lambda scope, x: numbers.integer(numbers.as_index(scope, x))
 CALLS[divmod] = lambda scope, a, b: record(numbers.binary(scope, name, a, b) for name in ("floordiv", "mod"))
 CALLS[ord] = lambda _, x: numbers.integer(x.words[0]) if x.kind == Character() else unsupported("this `ord`")
+
+
+@_means(slice)
+def _slice(_: Scope, start: Value, stop: Value, /) -> Value:
+    ends = record([start, stop])
+    return Value(Span(Record(tuple(map(numbers.number_of, (start, stop))))), ends.words)
 
 
 @_means(chr)
@@ -153,7 +159,7 @@ def _is_instance(scope: Scope, x: Value, classes: Value) -> Value:
             case Static(known) if known.value is not None:
                 unsupported("this `isinstance`")
             case other:
-                kind = {Array: np.ndarray, Character: str, Record: tuple}.get(type(other), type(None))
+                kind = {Array: np.ndarray, Character: str, Record: tuple, Span: slice}.get(type(other), type(None))
         return Value(kinds.BOOL, (issubclass(kind, tuple(every)),))  # type: ignore[arg-type]
 
     return by_cases(scope.code, test, x, by_flavour=True)

@@ -8,6 +8,7 @@ import types
 from collections.abc import Callable
 
 from ...errors import unsupported
+from ...guards import generators
 from ...guards.objects import Known, member_of
 from .boxing import canonical, from_known
 from .unit import Scope
@@ -40,7 +41,8 @@ def _find(scope: Scope, owner: Known, name: str) -> Known:
     objects = scope.objects
     if type(owner.value) is dict:
         return looked_up(objects.global_name, owner, name)
-    return looked_up(objects.field if type(owner.value) is types.CellType else objects.attribute, owner, name)
+    is_plain = type(owner.value) is types.CellType or generators.is_numpys(owner.value)
+    return looked_up(objects.field if is_plain else objects.attribute, owner, name)
 
 
 def read(scope: Scope, owner: Known, name: str) -> Value:

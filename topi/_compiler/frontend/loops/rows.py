@@ -20,7 +20,7 @@ from .kinds import Array, Number
 from .unit import Scope
 from .values import Value, by_cases, chosen
 
-CALL_WEIGHT = 16  # A call of NumPy takes as long as so many simple operations.
+CALL_WEIGHT = 24  # A call of NumPy takes as long as so many simple operations.
 
 Index = Sequence[Word]
 
@@ -72,7 +72,7 @@ def each_index(scope: Scope, shape: Shape) -> Iterator[Index]:
         scope.deferred = outer
     scope.check(holds.get())
     if any(isinstance(n, Scalar) for n in shape):
-        scope.spend(code.scalar(functools.reduce(operator.mul, shape)) >> 2)
+        scope.spend(code.scalar(functools.reduce(operator.mul, shape)) >> 5)
 
 
 def element_at(scope: Scope, x: Elements, index: Index, is_settled: bool = True) -> Value:

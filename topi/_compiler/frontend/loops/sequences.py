@@ -157,6 +157,26 @@ def new_list(scope: Scope, origin: Hashable, items: Sequence[Value] = ()) -> Val
     return made
 
 
+def extended(scope: Scope, made: Value, x: Value) -> Value:
+    """`made` is a list that nothing else has seen."""
+    if isinstance(x.kind, Record):
+        for each in parts(x):
+            append(scope, made, each, is_effect=False)
+    elif isinstance(x.kind, Items) and isinstance(made.kind, Items):
+        scope.add_item(made.kind, scope.items_of(x.kind))
+        _spend_on(scope, length(scope, x))
+        end = length(scope, made)
+        scope.code.check(scope.call("PyList_SetSlice", made.words[0], end, end, x.words[0], gives="int32").equals(0))
+    else:
+        unsupported("`*` of this")
+    return made
+
+
+def as_tuple(scope: Scope, x: Value) -> Value:
+    assert isinstance(x.kind, Items)
+    return _kept(scope, Items(tuple, x.kind.origins), "PyList_AsTuple", x.words[0])
+
+
 def _spend_on(scope: Scope, count: Word) -> None:
     scope.code.check(count <= _MOST_MADE_ITEMS)
     scope.spend(scope.code.scalar(count) >> 2)

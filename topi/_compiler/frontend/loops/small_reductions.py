@@ -9,7 +9,7 @@ import numpy as np
 from ...errors import unsupported
 from ...guards import numpy_behaviour, products
 from ...guards.numpy_behaviour import PAIRWISE_SUMS
-from ...ir.flow import Word, equal, negated
+from ...ir.flow import Scalar, Word, equal, negated
 from . import arrays, numbers, rows
 from .arrays import Memory, allocated
 from .kinds import Number
@@ -111,22 +111,46 @@ def mean(scope: Scope, x: Operand, add: Callable[..., Value] = total) -> Value:
     return _numpys(own.element, (own.to("float64") / scope.code.scalar(size).to("float64")).to(own.element))
 
 
-def _ranked(scope: Scope, x: Operand, is_greatest: bool) -> tuple[Value, Word]:
-    """The first extreme, and its place. A NaN exits, and so does a -0.0, which may tie with 0.0."""
+def _order_key(x: Scalar) -> Scalar:
+    """An integer that is ordered as the number is, since LLVM vectorises only their extremes.
+
+    It is its own inverse on a float's bits.
+    """
+    bits = 8 * np.dtype(x.element).itemsize
+    own = x.view(f"int{bits}") if x.is_float else x
+    return own ^ (own >> bits - 1) & (1 << bits - 1) - 1
+
+
+def _extreme(scope: Scope, x: Operand, is_greatest: bool) -> Value:
+    """A NaN exits, and so does a -0.0, which may tie with 0.0."""
     code, terms = scope.code, _terms(scope, x)
     code.check(_size(terms) > 0)
     arrays.require_small(scope, terms.shape, terms.hints)
-    best, place, count = code.local(terms.element, 0), code.local("int64", 0), code.local("int64", 0)
+    is_float, own = terms.element[0] == "f", {"bool": "uint8"}.get(terms.element, terms.element)
+    limits = np.iinfo(element := own.replace("float", "int"))
+    best = code.local(element, limits.min if is_greatest else limits.max)
     with each_index(scope, terms.shape) as index:
-        (term,), k = numbers.scalars(scope, element_at(scope, terms, index)), count.get()
-        if term.is_float:
-            scope.check(term.equals(term) & negated(term.equals(0) & (code.scalar(1, term.element).apply("copysign", term) < 0)))
-        wins = (term > best.get() if is_greatest else term < best.get()) | k.equals(0)
-        best.set(code.pick(wins, term, best.get()))
-        place.set(code.pick(wins, k, place.get()))
-        count.set(k + 1)
+        (term,) = numbers.scalars(scope, element_at(scope, terms, index))
+        key = _order_key(term) if is_float else term.to(element)
+        if is_float:
+            scope.check(term.equals(term) & negated(key.equals(-1)))
+        old = best.get()
+        best.set(code.pick(key > old if is_greatest else key < old, key, old))
     scope.weight += 4 * CALL_WEIGHT
-    return _numpys(terms.element, best.get()), place.get()
+    found = _order_key(best.get()).view(own) if is_float else best.get()
+    return _numpys(terms.element, found > 0 if terms.element == "bool" else found)
+
+
+def _place_of_extreme(scope: Scope, x: Operand, is_greatest: bool) -> Value:
+    """The first, in C order."""
+    code, terms, (best,) = scope.code, _terms(scope, x), _extreme(scope, x, is_greatest).words
+    place, count = code.local("int64", never := arrays.MOST_ELEMENTS), code.local("int64", 0)
+    with each_index(scope, terms.shape) as index:
+        (term,) = numbers.scalars(scope, element_at(scope, terms, index))
+        own = code.pick(term.equals(best), k := count.get(), never)
+        place.set(code.pick(own < (old := place.get()), own, old))
+        count.set(k + 1)
+    return _numpys("int64", place.get())
 
 
 def _truths(combine: Callable[[Word, Word], Word], start: bool) -> Callable[[Scope, Operand], Value]:
@@ -140,10 +164,10 @@ def _truths(combine: Callable[[Word, Word], Word], start: bool) -> Callable[[Sco
 REDUCTIONS: dict[str, Callable[[Scope, Operand], Value]] = {
     "sum": total,
     "mean": mean,
-    "min": lambda scope, x: _ranked(scope, x, False)[0],
-    "max": lambda scope, x: _ranked(scope, x, True)[0],
-    "argmin": lambda scope, x: _numpys("int64", _ranked(scope, x, False)[1]),
-    "argmax": lambda scope, x: _numpys("int64", _ranked(scope, x, True)[1]),
+    "min": functools.partial(_extreme, is_greatest=False),
+    "max": functools.partial(_extreme, is_greatest=True),
+    "argmin": functools.partial(_place_of_extreme, is_greatest=False),
+    "argmax": functools.partial(_place_of_extreme, is_greatest=True),
     "any": _truths(operator.or_, False),
     "all": _truths(operator.and_, True),
 }
@@ -181,14 +205,18 @@ def product(scope: Scope, x: Operand, y: Operand, is_dot: bool = False) -> Value
         unsupported("`dot` of these arrays")
     (m, n), (inner, p) = (1, *a.shape)[-2:], (*b.shape, 1)[:2]
     scope.code.check(equal(n, inner) & (m * p <= arrays.MOST_ELEMENTS) & (n <= _MOST_MULTIPLICATIONS) & (m * n * p <= _MOST_MULTIPLICATIONS))
+    # `dot` only multiplies operands of one element, which can give -0.0 where a sum gives 0.0.
+    is_real_number = len(a.shape + b.shape) == 2 and a.element[0] == "f"
     if is_dot:
-        scope.code.check(_is_contiguous(a) & _is_contiguous(b) & negated(equal(n, 1)))
+        scope.code.check(_is_contiguous(a) & _is_contiguous(b) & (is_real_number | negated(equal(n, 1))))
     result = allocated(scope, a.element, a.shape[:-1] + b.shape[1:], a.hints[:-1] + b.hints[1:], len(a.shape + b.shape) > 2)
     own = iter(result.strides)
     steps = [next(own) if len(each.shape) == 2 else 0 for each in (a, b)]
     strides = *(0, *a.strides)[-2:], *(*b.strides, 0)[:2], *steps
     _call_core_loop(scope, "matmul", [a, b, result], (m, n, p), strides)
-    scope.spend(scope.code.scalar(m * n * p) >> 4)
+    scope.spend(scope.code.scalar(m * n * p) >> 6)
+    if is_dot and is_real_number:
+        scope.code.check(negated(equal(n, 1) & equal(result.read(scope, ()).words[0], 0)))
     return arrays.new_value(result) if result.shape else result.read(scope, ())
 
 

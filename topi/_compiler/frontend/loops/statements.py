@@ -187,10 +187,10 @@ class Statements(Calls):
     def loop(self, node: Loop, is_begun: bool = False) -> None:
         """If it `is_begun`, only Python enters it, and the names hold samples of what it brings."""
         scope, code = self.scope, self.code
+        if isinstance(node, ast.While) and node.orelse and self._positions:
+            unsupported("a `while` with an `else`")
         number = self._heads[node] if self._positions else id(node)
         own = state_names(number) if isinstance(node, ast.For) else ()
-        if isinstance(node, ast.While) and node.orelse:
-            unsupported("a `while` with an `else`")
         if isinstance(node, ast.For) and not is_begun:
             source = self.source(node.iter)
             self._set(own[0], source)
