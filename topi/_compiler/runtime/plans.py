@@ -43,7 +43,7 @@ def guard_text(region: Region, launches: Sequence[Launch], arguments: Sequence[s
 
     The guards run none of the user's code, so an error from a deeper frame is a signal handler's.
     """
-    parameters, checks = ", ".join(region.parameters), list[str]()
+    parameters, checks = "".join(f"{name}, " for name in region.parameters), list[str]()
     if region.objects.lines:
         checks = [
             "try:",
@@ -58,14 +58,14 @@ def guard_text(region: Region, launches: Sequence[Launch], arguments: Sequence[s
         "watched = errors()",
         *checks,
         f"if watched is None{f' or watched >= {float_errors.STRICT}' * warns_late}:",
-        f"    return otherwise(None, {parameters})",
+        f"    return otherwise(None, {parameters[:-2]})",
         f"results = run({', '.join(['watched', *arguments])})",
         "if type(results) is not tuple:",
-        f"    return otherwise(results, {parameters})",
+        f"    return otherwise(results, {parameters[:-2]})",
         *region.epilogue,
     ]
     return "\n    ".join(
-        [f"def enter({parameters}, otherwise=missed, errors=watched_errors):", *body]
+        [f"def enter({parameters}otherwise=missed, errors=watched_errors):", *body]
     )
 
 
