@@ -7,6 +7,8 @@ import operator
 import pickle
 import random
 import tracemalloc
+from decimal import Decimal
+from fractions import Fraction
 
 import cloudpickle
 import dask.array as da
@@ -167,6 +169,85 @@ MORE_FUNCTIONS = {
 )
 def test_what_can_be_fused(name):
     same_as_plain((FUNCTIONS | MORE_FUNCTIONS)[name], GRID, rtol=1e-5)
+
+
+def test_a_call_with_no_arrays():
+    doubled, from_table = topi.fuse(lambda n: 2 * n), topi.fuse(lambda: TABLE + 1)
+    for _ in range(4):
+        assert doubled(3) == 6
+        assert_same(from_table(), TABLE + 1)
+
+
+def same_values_as_plain(function, x):
+    """An element keeps its array's dtype, so only the values are NumPy's."""
+    fused, expected = topi.fuse(function), np.asarray(function(x.copy())).tolist()
+    for _ in range(3):
+        assert fused(x.copy()).tolist() == expected
+
+
+def second_to_first(x):
+    x[0] = x[1]
+    return x
+
+
+@pytest.mark.parametrize("dtype", ["U", "S", "T", object])
+def test_an_element_of_strings_is_whole(dtype):
+    for function in [
+        lambda x: x[1],
+        lambda x: x == x[1],
+        lambda x: x[0] + x[1],
+        lambda x: x[::-1] + x[0],
+        lambda x: np.where(x == x[0], x[1], x),
+        lambda x: x[x.argmax()],
+        second_to_first,
+    ]:
+        same_values_as_plain(function, np.array(["a", "cde", "bb"], dtype))
+
+
+@pytest.mark.parametrize("values", [[1.5, 2.5], [2**70, 3], [Fraction(1, 2), Fraction(2, 3)]])
+def test_arithmetic_on_objects(values):
+    for function in [
+        lambda x: x[0] + 1,
+        lambda x: x * x[0],
+        lambda x: x.sum() * 1,
+        lambda x: x - x.mean(),
+        lambda x: x @ x,
+        lambda x: x[0] > x[1],
+        lambda x: 1 / x + x / x,
+        lambda x: x.astype("U30"),
+        lambda x: x.astype(float),
+    ]:
+        same_values_as_plain(function, np.array(values, object))
+
+
+@pytest.mark.parametrize("element", [None, (1, 2), [3], np.datetime64(5, "ns")])
+def test_any_object_can_be_moved(element):
+    x = np.zeros(2, object)
+    x[1] = element
+    assert topi.fuse(second_to_first)(x)[0] is element
+
+
+def test_what_zeros_could_not_do():
+    same_as_plain(lambda x: x + "a", np.array(["b", "cd"], object))
+    same_as_plain(np.sqrt, np.array([Decimal(4)]))
+    same_as_plain(lambda x: x.astype("M8[D]"), np.array(["2020-01-02"], "U40"))
+    for dtype in ["U30", "S3", "T", object]:
+        same_as_plain(lambda x: (x.astype(int), x.astype("f4")), np.array(["1", "23"], dtype))
+    with pytest.raises(ZeroDivisionError):
+        topi.fuse(lambda x: 1 / x)(np.array([1, 0], object))
+
+
+@pytest.mark.parametrize(
+    "function, x, named",
+    [
+        (lambda x: x.astype(str), np.array([123, 4567], object), "no given length"),
+        (lambda x: x.astype("M8"), np.array(["2020-01-02"]), "no given unit"),
+        (lambda x: np.asarray(x, str), np.array([123, 4567], object), "no given length|dtype dep"),
+    ],
+)
+def test_a_dtype_that_depends_on_values_is_refused(function, x, named):
+    with pytest.raises(TypeError, match=named):
+        topi.fuse(function)(x)
 
 
 def test_power_is_its_operator():

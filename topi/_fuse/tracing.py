@@ -21,7 +21,7 @@ from .errors import refuse
 from .label_rules import labels_after, require_callable
 from .own_maths import FusedTrace, elementwise
 from .steps import Constant, Outline, Several, State, Step, arguments_of, is_given, leaves
-from .trials import Found, Layout, Trial, checked, tried
+from .trials import Found, Layout, Trial, checked, holds_objects, tried
 
 _OBJECT = np.dtype(object)
 
@@ -45,7 +45,11 @@ def _name_of(function: Hashable) -> str:
 def _plain_call(step: Step, operands: Sequence[Operand]) -> Callable[..., object]:
     """It takes an array or a number for each of the step's operands."""
     function = step[0].plain if isinstance(step[0], Function) else step[0]
-    scalars = [k for k, x in enumerate(operands) if isinstance(x, Tracer) and x.is_scalar]
+    scalars = [
+        k
+        for k, x in enumerate(operands)
+        if isinstance(x, Tracer) and x.is_scalar and not holds_objects(x.dtype)
+    ]
 
     def call(*given: np.ndarray) -> object:
         own = iter(

@@ -14,6 +14,7 @@ from ..._runtime.calls import NeedsValues
 from ..errors import Refusal, refusal, refuse, refusing
 from ..proxy import FLOAT_TYPES, Proxy, elementwise, recorded, tape_of
 from ..tape import Tape
+from ..trials import holds_objects
 from .writes import assign, assign_result, copyto, delivered, methods
 
 # The table has no meaning for these, but their results' shapes follow from their arguments' shapes.
@@ -129,6 +130,15 @@ def _full_like(a: Proxy, fill_value: object, *args: object, **kwargs: object) ->
     return assign(np.empty_like(a, *args, **kwargs), fill_value)  # type: ignore[call-overload]
 
 
+def _require_whole_dtype(source: np.dtype, target: np.dtype) -> None:
+    """NumPy finds a missing length or unit by looking at the values."""
+    if source.kind == "O" and target.kind in "SUV" and not target.itemsize:
+        refuse("`astype` of objects to strings of no given length", 'Give one, as in `"U20"`')
+    is_parsed = source.kind == "O" or (source.kind in "SUT" and target.kind == "M")
+    if is_parsed and target.kind in "mM" and np.datetime_data(target)[0] == "generic":
+        refuse("`astype` to times of no given unit", 'Give one, as in `"datetime64[s]"`')
+
+
 @rewrites(np.astype)
 def _astype(
     x: Proxy,
@@ -139,6 +149,7 @@ def _astype(
     copy: bool = True,
     **_: object,
 ) -> Proxy:
+    _require_whole_dtype(x.dtype, np.dtype(dtype))
     if casting != "unsafe":
         np.empty(0, x.dtype).astype(dtype, casting=casting)  # type: ignore[call-overload]
     if not copy and np.dtype(dtype) == x.dtype:
@@ -182,7 +193,8 @@ def _own_method(name: str) -> Callable[..., object]:
     member = getattr(np.ndarray, name)
 
     def method(x: Proxy, *args: object, **kwargs: object) -> object:
-        own = getattr(np.generic, name) if x._outline.is_scalar else member
+        is_generic = x._outline.is_scalar and not holds_objects(x.dtype)
+        own = getattr(np.generic, name) if is_generic else member
         return recorded(x._tape, own, (x, *args), kwargs)
 
     return method
