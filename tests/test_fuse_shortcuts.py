@@ -63,6 +63,12 @@ def test_a_change_is_seen(change):
     assert_same(*outcomes)
 
 
+@pytest.mark.parametrize(("args", "kwargs"), [((3,), {}), ((), {"k": 3})], ids=["place", "name"])
+def test_an_added_argument_is_seen(args, kwargs):
+    fused = repeated(defined()["helper"], np.ones(4))
+    assert fused(np.ones(4), *args, **kwargs).tolist() == [5] * 4
+
+
 def test_a_target_that_has_become_read_only():
     fused = repeated(defined()["pure"], np.ones(4), b := np.ones(4), 1.0)
     b.flags.writeable = False

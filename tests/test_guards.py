@@ -39,6 +39,32 @@ def given(*arguments):
     return [f"arguments = {each}," for each in arguments]
 
 
+PROPERTIES = """
+class Two:
+    @property
+    def k(self): return 2
+class Three:
+    @property
+    def k(self): return 3
+two, three, original = Two(), Three(), Two.k
+def f(a, x): return a * x.k + a * a - 1
+"""
+
+# A guard that took it for a plain object would ask it once for what the function asks twice.
+LOUD = """
+class Loud:
+    @property
+    def real(self): print("real"); return 2
+    def __len__(self): print("len"); return 2
+    def __getitem__(self, k): print("item"); return np.int64(2)
+loud = Loud()
+"""
+
+OUTER = "def f(a, g): return g(a[0], a[1]) * a + 1"
+
+# A number can be read before the function's write, but a view of its target cannot.
+NUMBER_THEN_VIEW = given("a, a[1, 1]", "a, a[1, 1, ...]")
+
 # fmt: off
 CASES = {
     "a number": ("def f(a, k): return a * k + a * a - 1", given("a, 2", "a, 3", "a, 0", "a, True")),
@@ -68,6 +94,24 @@ CASES = {
                               given(*(f"a.ravel()[:19_000], a.ravel()[{k}:{k + 19_000}]" for k in (19_000, 18_999)))),
     "views that overlap": ("def f(a):\n a[1:] += a[:-1] * 2 + 1; a[:, :-1] -= a[:, 1:] * 3; return a * a", given("a", "a[1:]")),
     "a read-only target": ("def f(a):\n a += a * a * 2 + 1", [*given("a"), "a.flags.writeable = False; arguments = a,"]),
+    "an exponent that turns negative": ("def f(a, k): return a**k + a * a - 1", given("a, 3", "a, -2")),
+    "an extent that is no integer": ("def f(a, k): return a * a * 2 + a.reshape(k, 200)[0]", given("a, np.int64(200)", "a, 200.0")),
+    "an argument that is None": ("def g(k): return 2 if k is None else 3\ndef f(a, k): return a * g(k) + a * a - 1", given("a, None", "a, 1")),
+    "the class of a property": (PROPERTIES, given("a, two", "a, three")),
+    "a property": (PROPERTIES, ["Two.k = original; arguments = a, two", "Two.k = Three.k; arguments = a, two"]),
+    "a function that becomes a method": ("def g(k=2): return k\ndef f(a, g): return a * g() + a * a - 1", given("a, g", "a, g.__get__(3)")),
+    "another wrapper of a jitted helper": ("import functools, topi\ndef g(): return 2\njitted, other = topi.jit(g), functools.wraps(g)(lambda: 3)\n"
+                                           "def f(a, g): return a * g() + a * a - 1", given("a, jitted", "a, other")),
+    "defaults of another type": ("class Odd(tuple):\n def __getitem__(self, k): return 3\ndef g(k=2): return k\ndef f(a): return a * g() + a * a - 1",
+                                 ["g.__defaults__ = 2,; arguments = a,", "g.__defaults__ = Odd([2]); arguments = a,"]),
+    "the ufunc of `outer`": (OUTER, given("a, np.add.outer", "a, np.subtract.outer")),
+    "the method of a ufunc": (OUTER, given("a, np.add.outer", "a, np.add.reduceat")),
+    "an operand that becomes a view": ("def f(a, k):\n a += a * a + 1; return a * (k + 1) + 1", NUMBER_THEN_VIEW),
+    "an argument of `abs` that becomes a view": ("def f(a, k):\n a += a * a + 1; return a * abs(k) + 1", NUMBER_THEN_VIEW),
+    "a written number that becomes a view": ("def f(a, k):\n a += a * a + 1; a[0] = k", given("a, 2.0", "a, a[1, 1, ...]")),
+    "an attribute that becomes a property": (LOUD + "def f(a, x): return a * (x.real + x.real) + a * a - 1", given("a, 2", "a, loud")),
+    "a length that runs code": (LOUD + "def f(a, x): return a * (len(x) + len(x)) + a * a - 1", given("a, [0, 0]", "a, loud")),
+    "an element that runs code": (LOUD + "def f(a, x): return a * (x[0] + x[0]) + a * a - 1", given("a, np.array([2])", "a, loud")),
 }
 # fmt: on
 
