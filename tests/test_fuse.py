@@ -171,6 +171,33 @@ def test_what_can_be_fused(name):
     same_as_plain((FUNCTIONS | MORE_FUNCTIONS)[name], GRID, rtol=1e-5)
 
 
+@pytest.mark.parametrize(
+    "function, first, second",
+    [
+        (lambda x, option: x.reshape(option), [2, 12], [8, 3]),
+        (lambda x, option: np.reshape(x, (option, -1)), 2, 3),
+        (lambda x, option: x.transpose(option), [1, 0], [0, 1]),
+        (lambda x, option: np.transpose(x, axes=option), [1, 0], [0, 1]),
+        (np.pad, [1, 2], [[1, 2], [0, 1]]),
+        (np.broadcast_to, [2, 4, 6], [3, 4, 6]),
+        (np.flip, [0], [0, 1]),
+        (lambda x, option: np.moveaxis(x, option, np.array([1])), [0], [1]),
+        (np.diff, 1, 2),
+        (np.tile, [2], [2, 1]),
+        (lambda x, option: np.repeat(x, option, 0), [1, 0, 2, 1], [2]),
+        (lambda x, option: np.zeros_like(x, shape=option), [2, 6], [3]),
+        (lambda x, option: (-x)[1:option], 2, 3),
+        (lambda x, option: topi.strided_slice(x, [0], [4], option), [1], [2]),
+    ],
+)
+def test_an_array_as_an_option_is_a_constant(function, first, second):
+    x, options = GRID[:4, :6].copy(), []
+    fused = topi.fuse(lambda x: function(x, options[-1]))
+    for option in (first, first, first, second):
+        options.append(np.array(option))
+        assert_same(fused(x), function(x, options[-1]))
+
+
 def test_a_call_with_no_arrays():
     doubled, from_table = topi.fuse(lambda n: 2 * n), topi.fuse(lambda: TABLE + 1)
     for _ in range(4):

@@ -12,6 +12,7 @@ from .._compiler.runtime.python_calls import view_at
 from .._ops.map.planning import Deferred
 from .errors import refuse
 from .labels import Labels, labels_of
+from .options import as_constant
 from .steps import Classed, Constant, Keywords, Nested, Outline, Several, State
 from .tape import Tape
 
@@ -151,7 +152,7 @@ def _form(
     if kind is Proxy or (hasattr(kind, "__array__") and not isinstance(value, np.generic)):
         return outline_of(tape, value)
     if type(value) is slice:
-        parts: Iterable[object] = value.start, value.stop, value.step
+        parts: Iterable[object] = map(as_constant, (value.start, value.stop, value.step))
     elif type(value) is dict:
         parts = value.items()
     elif type(value) is tuple or type(value) is list:

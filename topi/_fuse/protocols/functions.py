@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 import numpy as np
@@ -12,6 +12,7 @@ from ..._compiler.guards.objects import NUMBER_TYPES
 from ..._ops.map.functions import clipping
 from ..._runtime.calls import NeedsValues
 from ..errors import Refusal, refusal, refuse, refusing
+from ..options import as_constant, with_constant_options
 from ..proxy import FLOAT_TYPES, Proxy, elementwise, recorded, tape_of
 from ..tape import Tape
 from ..trials import holds_objects
@@ -49,11 +50,12 @@ def rewrites(function: Callable[..., object]) -> Callable[[Callable[..., object]
 
 
 def called(
-    tape: Tape, function: Hashable, args: Sequence[object], kwargs: dict[str, object]
+    tape: Tape, function: Callable[..., object], args: Sequence[object], kwargs: dict[str, object]
 ) -> object:
     """Floats are a plan's arguments only where they are known not to decide a shape."""
     out = kwargs.pop("out", None)
     kwargs.pop("overwrite_input", None)  # Other passes may need that input.
+    args, kwargs = with_constant_options(function, args, kwargs)
     result = recorded(tape, function, args, kwargs, FLOAT_TYPES if function in MEANINGS else ())
     if out is None or not isinstance(result, tuple):
         return delivered(result, out)
@@ -195,7 +197,8 @@ def _own_method(name: str) -> Callable[..., object]:
     def method(x: Proxy, *args: object, **kwargs: object) -> object:
         is_generic = x._outline.is_scalar and not holds_objects(x.dtype)
         own = getattr(np.generic, name) if is_generic else member
-        return recorded(x._tape, own, (x, *args), kwargs)
+        named = {name: as_constant(option) for name, option in kwargs.items()}
+        return recorded(x._tape, own, (x, *map(as_constant, args)), named)
 
     return method
 
