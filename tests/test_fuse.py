@@ -205,6 +205,16 @@ def test_a_call_with_no_arrays():
         assert_same(from_table(), TABLE + 1)
 
 
+def test_an_empty_tuple_is_returned_every_time():
+    fused = topi.fuse(lambda x: ())
+    assert [fused(GRID) for _ in range(4)] == [()] * 4
+
+
+@pytest.mark.parametrize("x", [GRID[0, 0, ...], GRID[0], GRID.T, GRID.reshape(4, 10, 37)])
+def test_dstack(x):
+    same_as_plain(lambda x: np.dstack([x, x + 1]), x)
+
+
 def same_values_as_plain(function, x):
     """An element keeps its array's dtype, so only the values are NumPy's."""
     fused, expected = topi.fuse(function), np.asarray(function(x.copy())).tolist()

@@ -91,7 +91,7 @@ class _Ending:
         if type(self._returned) is Proxy:
             return "results[0]" if self._new else "{out}"
         if type(self._returned) is tuple and all(type(x) is Proxy for x in self._returned):
-            return {len(self._items): "results", 0: "{out}"}.get(len(self._new))
+            return {0: "{out}", len(self._items): "results"}.get(len(self._new))
         return "None" if self._returned is None and self._outs[0] is None else None
 
     def run(self) -> object:

@@ -87,6 +87,12 @@ def column_stack(trace: Trace, tup: Traced) -> Tracer:
     return concatenate(trace, [with_new_axes(x, [1]) if x.ndim == 1 else x for x in parts], 1)
 
 
+@means(np.dstack)
+def dstack(trace: Trace, tup: Traced) -> Tracer:
+    parts, new_axes = _arrays(trace, tup), {0: [0, 1, 2], 1: [0, 2], 2: [2]}
+    return concatenate(trace, [with_new_axes(x, new_axes.get(x.ndim, [])) for x in parts], 2)
+
+
 @means(np.roll)
 def roll(trace: Trace, a: Traced, shift: Traced, axis: Traced = None) -> Tracer:
     result = x = trace.array(a)
