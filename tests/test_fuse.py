@@ -215,6 +215,13 @@ def test_dstack(x):
     same_as_plain(lambda x: np.dstack([x, x + 1]), x)
 
 
+def test_float32_sums_are_wide_on_request():
+    assert topi.fuse(lambda x: x.sum(dtype="f8"))(np.array([1e8, 1, -1e8], "f4")) == 1
+    same_as_plain(lambda x: x.mean(dtype="f8"), np.full(1000, 1e36, "f4"), rtol=1e-12)
+    tenths = np.full((100_000, 4), 0.1, "f4")
+    np.testing.assert_allclose(topi.fuse(lambda x: x.sum(0))(tenths), 10_000, 2e-6)
+
+
 def same_values_as_plain(function, x):
     """An element keeps its array's dtype, so only the values are NumPy's."""
     fused, expected = topi.fuse(function), np.asarray(function(x.copy())).tolist()
