@@ -104,6 +104,8 @@ CASES = {
                                            "def f(a, g): return a * g() + a * a - 1", given("a, jitted", "a, other")),
     "defaults of another type": ("class Odd(tuple):\n def __getitem__(self, k): return 3\ndef g(k=2): return k\ndef f(a): return a * g() + a * a - 1",
                                  ["g.__defaults__ = 2,; arguments = a,", "g.__defaults__ = Odd([2]); arguments = a,"]),
+    "globals of another type": ("import types\nclass Scope(dict):\n def __missing__(self, name): return min\ndef g(): return max(2, 3)\n"
+                                "h = types.FunctionType(g.__code__, Scope(globals()))\ndef f(a, g): return a * g() + a * a - 1", given("a, g", "a, h")),
     "the ufunc of `outer`": (OUTER, given("a, np.add.outer", "a, np.subtract.outer")),
     "the method of a ufunc": (OUTER, given("a, np.add.outer", "a, np.add.reduceat")),
     "an operand that becomes a view": ("def f(a, k):\n a += a * a + 1; return a * (k + 1) + 1", NUMBER_THEN_VIEW),

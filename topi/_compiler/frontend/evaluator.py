@@ -190,7 +190,8 @@ class Evaluator:
             for k, name in enumerate(code.co_freevars):
                 cell = objects.item(objects.field(callee, "__closure__"), objects.constant(k))
                 names[name] = objects.field(cell, "cell_contents")
-            objects.kind(scope := objects.field(callee, "__globals__"))
+            if objects.kind(scope := objects.field(callee, "__globals__")) is not dict:
+                unsupported(f"a call of `{code.co_name}`")  # Looking a name up there may run code.
             variables, depth = code.co_varnames + code.co_cellvars, self._depth + 1
             helper = Evaluator(self._trace, scope, names, variables, code.co_filename, depth)
             try:
