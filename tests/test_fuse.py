@@ -198,6 +198,27 @@ def test_an_array_as_an_option_is_a_constant(function, first, second):
         assert_same(fused(x), function(x, options[-1]))
 
 
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: (x.argmax(), x.argmin(0), (x % 3).argmax(1), x.T.astype("u8").argmin()),
+        lambda x: topi.argmax(x % 3, (0, 1), select_last_index=True),
+        lambda x: (*np.gradient(x), np.nan_to_num(x)),
+        lambda x: (np.diff(x[0], prepend=0, append=1.5), np.diff(x, 2, 0, append=x[:1])),
+        lambda x: (np.take(x, [0, -1], 1), np.take(x, 2), x.take(1, axis=0)),
+        lambda x: (x[0][x[0].argmax()], x[1, x[0].argmin()]),
+        lambda x: (np.hstack([x[0], 1]), np.concatenate([x, x > 0], 1, dtype="f4")),
+        lambda x: (np.ones_like(x, shape=3), np.full_like(x.T, 2, "f4", shape=(2, 3))),
+        lambda x: ((x + x).ravel("F"), np.ravel(x.T, order="F")),
+    ],
+)
+def test_what_needs_no_call_of_numpy(function):
+    x = 2**62 + (GRID[:5, :12] * 9).astype("i8")
+    same_as_plain(function, x)
+    passes = topi.explain(topi.fuse(function), x).passes
+    assert not [line for line in passes if "in Python" in line and "a check" not in line]
+
+
 def test_a_call_with_no_arrays():
     doubled, from_table = topi.fuse(lambda n: 2 * n), topi.fuse(lambda: TABLE + 1)
     for _ in range(4):

@@ -106,10 +106,12 @@ class _Terms:
         for axis in sorted(self._axes, reverse=True):
             strides[axis] = stride * (terms.shape[axis] != 1)
             stride *= int(terms.shape[axis])
-        if terms.dtype.kind != "f" and terms.dtype.itemsize == 8:
-            unsupported("values that no float holds")
         shape = tuple(n if own else 1 for n, own in zip(terms.shape, strides, strict=True))
         places: Node = Positions(shape, _COUNT, tuple(strides), ())
+        if terms.dtype.kind != "f" and terms.dtype.itemsize == 8:  # No float holds these.
+            is_best = self._apply("equal", terms, self.max() if is_greatest else self.min())
+            found = self._where(is_best, places, -1 if is_last else self._length)
+            return self._of("maximum" if is_last else "minimum", found)
         if self._length < 1 << 31:  # More CPUs can convert these in vectors.
             places = cast(trace, places, np.dtype(np.int32))
         dtype = np.result_type(terms.dtype, np.float32) if self._length <= 1 << 24 else _DOUBLE

@@ -5,6 +5,6 @@ such as `out=` apart, and refuse by name what needs an array's values. Importing
 its methods.
 """
 
-from . import functions, reductions, subscripts, ufuncs  # noqa: F401
+from . import functions, moves, reductions, subscripts, ufuncs  # noqa: F401
 
 functions.refuse_the_rest()

@@ -18,6 +18,12 @@ def _is_mask(item: object) -> bool:
     return (item if type(item) is Proxy else np.asarray(item)).dtype.kind == "b"
 
 
+def _is_integer(item: object) -> bool:
+    if type(item) is Proxy:
+        return item.dtype.kind == "i" and not item._outline.labels
+    return type(item) is int
+
+
 def _view(x: Proxy, items: tuple[object, ...]) -> Proxy:
     """By basic items, among which is `...`, so that it never gives a scalar."""
     tape, outline = x._tape, x._outline
@@ -35,7 +41,9 @@ def _gathered(x: Proxy, items: tuple[object, ...]) -> Proxy:
     are_scalars = all(type(item) in _BASIC or not np.ndim(item) for item in own)  # type: ignore[arg-type]
     if not are_scalars:
         return recorded(tape, operator.getitem, (x, tuple(own)))
-    result = recorded(tape, _copy_of_item, (x, tuple(own)))
+    is_element = len(own) == x.ndim and all(_is_integer(item) for item in own)
+    read = operator.getitem if is_element and not x._outline.labels else _copy_of_item
+    result = recorded(tape, read, (x, tuple(own)))
     if not result._outline.is_scalar:  # By an integer that is computed, NumPy gives a view.
         tape.unsure += x._outline, result._outline
     return result

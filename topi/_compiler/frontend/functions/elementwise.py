@@ -45,6 +45,9 @@ def nan_to_num(
     trace: Trace, x: Traced, *, nan: Traced = None, posinf: Traced = None, neginf: Traced = None
 ) -> Tracer:
     result = node = trace.array(x).node
+    if node.dtype.kind in "biu" and all(trace.is_none(each) for each in (nan, posinf, neginf)):
+        strides = dense_strides(node.shape, node.dtype.itemsize, copy_order(node.strides))
+        return new_array(copied(trace, node, node.shape, strides))
     if node.dtype not in (np.float32, np.float64):
         unsupported("`nan_to_num` of this dtype")
     largest = float(np.finfo(node.dtype).max)

@@ -192,8 +192,12 @@ def reshape(trace: Trace, a: Traced, shape: Traced, /) -> Tracer:
 
 
 @means(np.ravel, np.ndarray.ravel)
-def ravel(trace: Trace, a: Traced) -> Tracer:
+def ravel(trace: Trace, a: Traced, order: Traced = None) -> Tracer:
     x = trace.array(a)
+    if order is not None and (letter := trace.option(order)) != "C":
+        if letter != "F":
+            unsupported("this order")
+        x = _permuted(x, range(x.ndim)[::-1])
     last = [stride for n, stride in zip(x.shape, x.node.strides, strict=True) if n != 1][-1:]
     if all(stride == x.dtype.itemsize for stride in last) and reshaped_strides(
         x.shape, x.node.strides, (x.node.size,)

@@ -95,6 +95,21 @@ def _like(trace: Trace, a: Traced, dtype: Traced = None, order: Traced = "K") ->
     return Temporary(x.shape, own, strides, ())
 
 
+def _blank(trace: Trace, a: Traced, dtype: Traced, shape: Traced) -> Temporary:
+    like = _like(trace, a, dtype)
+    if trace.is_none(shape):
+        return like
+    given = trace.option(shape)
+    extents = tuple(given) if isinstance(given, tuple | list) else (given,)
+    if not all(type(n) is int and n > 0 for n in extents):
+        unsupported("this shape")
+    # With as many axes, NumPy keeps their order. Where some have one element, it is not known.
+    if len(extents) == len(like.shape) > 1 and any(n == 1 for n in like.shape):
+        unsupported("a new shape for an array whose order is unsure")
+    order = copy_order(trace.array(a).node.strides) if len(extents) == len(like.shape) else None
+    return Temporary(extents, like.dtype, dense_strides(extents, like.dtype.itemsize, order), ())
+
+
 def _filled(trace: Trace, blank: Node, value: Node) -> Tracer:
     return new_array(copied(trace, value, blank.shape, blank.strides), is_array=True)
 
@@ -111,23 +126,27 @@ def copy_method(trace: Trace, a: Traced, order: Traced = "C") -> Tracer:
 
 
 @means(np.empty_like)
-def empty_like(trace: Trace, prototype: Traced, /, dtype: Traced = None) -> Tracer:
-    return new_array(_like(trace, prototype, dtype), is_array=True)
+def empty_like(
+    trace: Trace, prototype: Traced, /, dtype: Traced = None, *, shape: Traced = None
+) -> Tracer:
+    return new_array(_blank(trace, prototype, dtype, shape), is_array=True)
 
 
 @means(np.zeros_like)
-def zeros_like(trace: Trace, a: Traced, dtype: Traced = None) -> Tracer:
-    return _filled(trace, blank := _like(trace, a, dtype), trace.constant(0, blank.dtype))
+def zeros_like(trace: Trace, a: Traced, dtype: Traced = None, *, shape: Traced = None) -> Tracer:
+    return _filled(trace, blank := _blank(trace, a, dtype, shape), trace.constant(0, blank.dtype))
 
 
 @means(np.ones_like)
-def ones_like(trace: Trace, a: Traced, dtype: Traced = None) -> Tracer:
-    return _filled(trace, blank := _like(trace, a, dtype), trace.constant(1, blank.dtype))
+def ones_like(trace: Trace, a: Traced, dtype: Traced = None, *, shape: Traced = None) -> Tracer:
+    return _filled(trace, blank := _blank(trace, a, dtype, shape), trace.constant(1, blank.dtype))
 
 
 @means(np.full_like)
-def full_like(trace: Trace, a: Traced, fill_value: Traced, dtype: Traced = None) -> Tracer:
+def full_like(
+    trace: Trace, a: Traced, fill_value: Traced, dtype: Traced = None, *, shape: Traced = None
+) -> Tracer:
     if not is_number(fill_value):
         unsupported("`full_like` with an array")
-    blank = _like(trace, a, dtype)
+    blank = _blank(trace, a, dtype, shape)
     return _filled(trace, blank, stored_value(trace, fill_value, blank.dtype))
