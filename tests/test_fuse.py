@@ -7,6 +7,8 @@ import operator
 import pickle
 import random
 import tracemalloc
+from decimal import Decimal
+from fractions import Fraction
 
 import cloudpickle
 import dask.array as da
@@ -167,6 +169,150 @@ MORE_FUNCTIONS = {
 )
 def test_what_can_be_fused(name):
     same_as_plain((FUNCTIONS | MORE_FUNCTIONS)[name], GRID, rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "function, first, second",
+    [
+        (lambda x, option: x.reshape(option), [2, 12], [8, 3]),
+        (lambda x, option: np.reshape(x, (option, -1)), 2, 3),
+        (lambda x, option: x.transpose(option), [1, 0], [0, 1]),
+        (lambda x, option: np.transpose(x, axes=option), [1, 0], [0, 1]),
+        (np.pad, [1, 2], [[1, 2], [0, 1]]),
+        (np.broadcast_to, [2, 4, 6], [3, 4, 6]),
+        (np.flip, [0], [0, 1]),
+        (lambda x, option: np.moveaxis(x, option, np.array([1])), [0], [1]),
+        (np.diff, 1, 2),
+        (np.tile, [2], [2, 1]),
+        (lambda x, option: np.repeat(x, option, 0), [1, 0, 2, 1], [2]),
+        (lambda x, option: np.zeros_like(x, shape=option), [2, 6], [3]),
+        (lambda x, option: (-x)[1:option], 2, 3),
+        (lambda x, option: topi.strided_slice(x, [0], [4], option), [1], [2]),
+    ],
+)
+def test_an_array_as_an_option_is_a_constant(function, first, second):
+    x, options = GRID[:4, :6].copy(), []
+    fused = topi.fuse(lambda x: function(x, options[-1]))
+    for option in (first, first, first, second):
+        options.append(np.array(option))
+        assert_same(fused(x), function(x, options[-1]))
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: (x.argmax(), x.argmin(0), (x % 3).argmax(1), x.T.astype("u8").argmin()),
+        lambda x: topi.argmax(x % 3, (0, 1), select_last_index=True),
+        lambda x: (*np.gradient(x), np.nan_to_num(x)),
+        lambda x: (np.diff(x[0], prepend=0, append=1.5), np.diff(x, 2, 0, append=x[:1])),
+        lambda x: (np.take(x, [0, -1], 1), np.take(x, 2), x.take(1, axis=0)),
+        lambda x: (x[0][x[0].argmax()], x[1, x[0].argmin()]),
+        lambda x: (np.hstack([x[0], 1]), np.concatenate([x, x > 0], 1, dtype="f4")),
+        lambda x: (np.ones_like(x, shape=3), np.full_like(x.T, 2, "f4", shape=(2, 3))),
+        lambda x: ((x + x).ravel("F"), np.ravel(x.T, order="F")),
+    ],
+)
+def test_what_needs_no_call_of_numpy(function):
+    x = 2**62 + (GRID[:5, :12] * 9).astype("i8")
+    same_as_plain(function, x)
+    passes = topi.explain(topi.fuse(function), x).passes
+    assert not [line for line in passes if "in Python" in line and "a check" not in line]
+
+
+def test_a_call_with_no_arrays():
+    doubled, from_table = topi.fuse(lambda n: 2 * n), topi.fuse(lambda: TABLE + 1)
+    for _ in range(4):
+        assert doubled(3) == 6
+        assert_same(from_table(), TABLE + 1)
+
+
+def test_an_empty_tuple_is_returned_every_time():
+    fused = topi.fuse(lambda x: ())
+    assert [fused(GRID) for _ in range(4)] == [()] * 4
+
+
+@pytest.mark.parametrize("x", [GRID[0, 0, ...], GRID[0], GRID.T, GRID.reshape(4, 10, 37)])
+def test_dstack(x):
+    same_as_plain(lambda x: np.dstack([x, x + 1]), x)
+
+
+def test_float32_sums_are_wide_on_request():
+    assert topi.fuse(lambda x: x.sum(dtype="f8"))(np.array([1e8, 1, -1e8], "f4")) == 1
+    same_as_plain(lambda x: x.mean(dtype="f8"), np.full(1000, 1e36, "f4"), rtol=1e-12)
+    tenths = np.full((100_000, 4), 0.1, "f4")
+    np.testing.assert_allclose(topi.fuse(lambda x: x.sum(0))(tenths), 10_000, 2e-6)
+
+
+def same_values_as_plain(function, x):
+    """An element keeps its array's dtype, so only the values are NumPy's."""
+    fused, expected = topi.fuse(function), np.asarray(function(x.copy())).tolist()
+    for _ in range(3):
+        assert fused(x.copy()).tolist() == expected
+
+
+def second_to_first(x):
+    x[0] = x[1]
+    return x
+
+
+@pytest.mark.parametrize("dtype", ["U", "S", "T", object])
+def test_an_element_of_strings_is_whole(dtype):
+    for function in [
+        lambda x: x[1],
+        lambda x: x == x[1],
+        lambda x: x[0] + x[1],
+        lambda x: x[::-1] + x[0],
+        lambda x: np.where(x == x[0], x[1], x),
+        lambda x: x[x.argmax()],
+        second_to_first,
+    ]:
+        same_values_as_plain(function, np.array(["a", "cde", "bb"], dtype))
+
+
+@pytest.mark.parametrize("values", [[1.5, 2.5], [2**70, 3], [Fraction(1, 2), Fraction(2, 3)]])
+def test_arithmetic_on_objects(values):
+    for function in [
+        lambda x: x[0] + 1,
+        lambda x: x * x[0],
+        lambda x: x.sum() * 1,
+        lambda x: x - x.mean(),
+        lambda x: x @ x,
+        lambda x: x[0] > x[1],
+        lambda x: 1 / x + x / x,
+        lambda x: x.astype("U30"),
+        lambda x: x.astype(float),
+    ]:
+        same_values_as_plain(function, np.array(values, object))
+
+
+@pytest.mark.parametrize("element", [None, (1, 2), [3], np.datetime64(5, "ns")])
+def test_any_object_can_be_moved(element):
+    x = np.zeros(2, object)
+    x[1] = element
+    assert topi.fuse(second_to_first)(x)[0] is element
+
+
+def test_what_zeros_could_not_do():
+    same_as_plain(lambda x: x + "a", np.array(["b", "cd"], object))
+    same_as_plain(np.sqrt, np.array([Decimal(4)]))
+    same_as_plain(lambda x: x.astype("M8[D]"), np.array(["2020-01-02"], "U40"))
+    for dtype in ["U30", "S3", "T", object]:
+        same_as_plain(lambda x: (x.astype(int), x.astype("f4")), np.array(["1", "23"], dtype))
+    with pytest.raises(ZeroDivisionError):
+        topi.fuse(lambda x: 1 / x)(np.array([1, 0], object))
+
+
+@pytest.mark.parametrize(
+    "function, x, named",
+    [
+        (lambda x: x.astype(str), np.array([123, 4567], object), "no given length"),
+        (lambda x: x.astype("M8"), np.array(["2020-01-02"]), "no given unit"),
+        (lambda x: np.asarray(x, str), np.array([123, 4567], object), "no given length|dtype dep"),
+    ],
+)
+def test_a_dtype_that_depends_on_values_is_refused(function, x, named):
+    with pytest.raises(TypeError, match=named):
+        topi.fuse(function)(x)
 
 
 def test_power_is_its_operator():

@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 import numpy as np
@@ -12,8 +12,10 @@ from ..._compiler.guards.objects import NUMBER_TYPES
 from ..._ops.map.functions import clipping
 from ..._runtime.calls import NeedsValues
 from ..errors import Refusal, refusal, refuse, refusing
+from ..options import as_constant, with_constant_options
 from ..proxy import FLOAT_TYPES, Proxy, elementwise, recorded, tape_of
 from ..tape import Tape
+from ..trials import holds_objects
 from .writes import assign, assign_result, copyto, delivered, methods
 
 # The table has no meaning for these, but their results' shapes follow from their arguments' shapes.
@@ -48,11 +50,12 @@ def rewrites(function: Callable[..., object]) -> Callable[[Callable[..., object]
 
 
 def called(
-    tape: Tape, function: Hashable, args: Sequence[object], kwargs: dict[str, object]
+    tape: Tape, function: Callable[..., object], args: Sequence[object], kwargs: dict[str, object]
 ) -> object:
     """Floats are a plan's arguments only where they are known not to decide a shape."""
     out = kwargs.pop("out", None)
     kwargs.pop("overwrite_input", None)  # Other passes may need that input.
+    args, kwargs = with_constant_options(function, args, kwargs)
     result = recorded(tape, function, args, kwargs, FLOAT_TYPES if function in MEANINGS else ())
     if out is None or not isinstance(result, tuple):
         return delivered(result, out)
@@ -129,6 +132,15 @@ def _full_like(a: Proxy, fill_value: object, *args: object, **kwargs: object) ->
     return assign(np.empty_like(a, *args, **kwargs), fill_value)  # type: ignore[call-overload]
 
 
+def _require_whole_dtype(source: np.dtype, target: np.dtype) -> None:
+    """NumPy finds a missing length or unit by looking at the values."""
+    if source.kind == "O" and target.kind in "SUV" and not target.itemsize:
+        refuse("`astype` of objects to strings of no given length", 'Give one, as in `"U20"`')
+    is_parsed = source.kind == "O" or (source.kind in "SUT" and target.kind == "M")
+    if is_parsed and target.kind in "mM" and np.datetime_data(target)[0] == "generic":
+        refuse("`astype` to times of no given unit", 'Give one, as in `"datetime64[s]"`')
+
+
 @rewrites(np.astype)
 def _astype(
     x: Proxy,
@@ -139,6 +151,7 @@ def _astype(
     copy: bool = True,
     **_: object,
 ) -> Proxy:
+    _require_whole_dtype(x.dtype, np.dtype(dtype))
     if casting != "unsafe":
         np.empty(0, x.dtype).astype(dtype, casting=casting)  # type: ignore[call-overload]
     if not copy and np.dtype(dtype) == x.dtype:
@@ -182,8 +195,10 @@ def _own_method(name: str) -> Callable[..., object]:
     member = getattr(np.ndarray, name)
 
     def method(x: Proxy, *args: object, **kwargs: object) -> object:
-        own = getattr(np.generic, name) if x._outline.is_scalar else member
-        return recorded(x._tape, own, (x, *args), kwargs)
+        is_generic = x._outline.is_scalar and not holds_objects(x.dtype)
+        own = getattr(np.generic, name) if is_generic else member
+        named = {name: as_constant(option) for name, option in kwargs.items()}
+        return recorded(x._tape, own, (x, *map(as_constant, args)), named)
 
     return method
 
