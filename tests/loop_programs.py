@@ -140,7 +140,11 @@ class Writer:
         )  # fmt: skip
 
     def reduced(self):
-        p, q, how = self.row(1), self.row(1), self.one(*"sum sum max min mean argmax argmin any all".split())
+        p, q, how = (
+            self.row(1),
+            self.row(1),
+            self.one(*"sum sum max min mean argmax argmin any all".split()),
+        )
         long = self.one("a", "a[:i]", "b[j:]", "a[::2]", "(a * b)", "a[a > 0]", "a[ints % 7]", "m")
         return self.one(
             f"{p}.{how}()", f"np.{how}({long})", f"{long}.{how}()", f"({p} @ {q})", "a.dot(b)",

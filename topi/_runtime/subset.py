@@ -123,7 +123,9 @@ def _narrowed(builder: ir.IRBuilder, bits: ir.Value) -> ir.Value:
 def _copy_bytes(builder: ir.IRBuilder, to: ir.Value, origin: ir.Value, count: ir.Value) -> ir.Value:
     address = ir.IntType(8).as_pointer()
     copy = builder.module.declare_intrinsic("llvm.memcpy", [address, address, I64])
-    builder.call(copy, [*(builder.inttoptr(x, address) for x in (to, origin)), count, ir.IntType(1)(0)])
+    builder.call(
+        copy, [*(builder.inttoptr(x, address) for x in (to, origin)), count, ir.IntType(1)(0)]
+    )
     return count
 
 

@@ -42,7 +42,11 @@ def _name(x: Scalar) -> str:
         return f"%v{x.number}"
     if not x.is_float:
         return str(int(x.constant))
-    exact = struct.unpack("f", struct.pack("f", x.constant))[0] if x.element == "float32" else x.constant
+    exact = (
+        struct.unpack("f", struct.pack("f", x.constant))[0]
+        if x.element == "float32"
+        else x.constant
+    )
     return "0x" + struct.pack(">d", exact).hex()
 
 
@@ -53,7 +57,9 @@ def _typed(x: Scalar) -> str:
 def _conversion(source: str, target: str) -> str:
     bits = [1 if each == "bool" else int(each.lstrip("uintfloa")) for each in (source, target)]
     if source[0] == "f":
-        return {"i": "fptosi", "u": "fptoui"}.get(target[0], "fpext" if bits[0] < bits[1] else "fptrunc")
+        return {"i": "fptosi", "u": "fptoui"}.get(
+            target[0], "fpext" if bits[0] < bits[1] else "fptrunc"
+        )
     if target[0] == "f":
         return "sitofp" if source[0] == "i" else "uitofp"
     if bits[0] >= bits[1]:
@@ -103,7 +109,9 @@ class _Writer:
 
     def _lines(self, instruction: Instruction) -> list[str]:
         result, operation, operands, detail = instruction
-        name, kind = ("", "void") if result is None else (f"{_name(result)} = ", _TYPES[result.element])
+        name, kind = (
+            ("", "void") if result is None else (f"{_name(result)} = ", _TYPES[result.element])
+        )
         if operation in _BINARY:
             left, right = operands
             code = _BINARY[operation]["fi".find(left.element[0])]
@@ -139,7 +147,10 @@ class _Writer:
             case "scratch", Scalar(number=number) as address:
                 self._stack.add(address)
                 size = 8 * max(int(detail), 1)
-                return [f"%p{number} = alloca i8, i64 {size}, align 16", f"{name}ptrtoint i8* %p{number} to i64"]
+                return [
+                    f"%p{number} = alloca i8, i64 {size}, align 16",
+                    f"{name}ptrtoint i8* %p{number} to i64",
+                ]
             case "call", _:
                 function = self._temporary()
                 signature = f"{kind} ({', '.join(_TYPES[each.element] for each in operands[1:])})"
@@ -150,7 +161,9 @@ class _Writer:
                 ]
         assert operation == "enter"  # Another procedure, whose first parameter is the frame.
         if operands[0] is self._frame:
-            return [f"{name}call i64 @{detail}({', '.join([f'i8* %p{operands[0].number}', *given[1:]])})"]
+            return [
+                f"{name}call i64 @{detail}({', '.join([f'i8* %p{operands[0].number}', *given[1:]])})"
+            ]
         frame = self._temporary()
         call = f"{name}call i64 @{detail}({', '.join([f'i8* {frame}', *given[1:]])})"
         return [f"{frame} = inttoptr {given[0]} to i8*", call]
@@ -159,12 +172,16 @@ class _Writer:
     def _ending(block: Block) -> str:
         labels = [f"label %b{target.number}" for target in block.targets]
         if len(labels) == 2:
-            return f"br {_typed(block.operand)}, {', '.join(labels)}" + ", !prof !6" * block.is_check
+            return (
+                f"br {_typed(block.operand)}, {', '.join(labels)}" + ", !prof !6" * block.is_check
+            )
         return f"br {labels[0]}" if labels else f"ret {_typed(block.operand)}"
 
     def procedure(self, procedure: Procedure, exported_as: str | None) -> Iterator[str]:
         parameters, self._frame = list(map(_typed, procedure.parameters)), None
-        facts = 'nounwind "no-stack-arg-probe"' + " noinline" * (procedure.is_cold or not procedure.is_inlined)
+        facts = 'nounwind "no-stack-arg-probe"' + " noinline" * (
+            procedure.is_cold or not procedure.is_inlined
+        )
         facts += " optnone" * procedure.is_cold
         if not exported_as:
             self._frame = frame = procedure.parameters[0]

@@ -39,7 +39,9 @@ def _assigned_in(body: list[ast.stmt], variables: frozenset[str]) -> list[str]:
 def function_entrance(body: list[ast.stmt], function: Function, given: frozenset[str]) -> Entrance:
     """Only the `given` variables have values at its start."""
     live = Liveness(body, frozenset()).before & given
-    return Entrance(0, None, body, sorted(live), live, _assigned_in(body, function.variables), function)
+    return Entrance(
+        0, None, body, sorted(live), live, _assigned_in(body, function.variables), function
+    )
 
 
 def loop_entrance(loop: Loop, head: int, around: Entrance) -> Entrance:
@@ -47,7 +49,9 @@ def loop_entrance(loop: Loop, head: int, around: Entrance) -> Entrance:
     function = around.function
     live = Liveness([loop], frozenset()).heads[loop] & function.variables
     assigned = _assigned_in([loop], function.variables)
-    kept = set(around.parameters).difference(around.assigned) | (around.live if around.node else set())
+    kept = set(around.parameters).difference(around.assigned) | (
+        around.live if around.node else set()
+    )
     return Entrance(head, loop, [loop], sorted(live | kept), live, assigned, function)
 
 
@@ -63,7 +67,8 @@ def _entering(entrance: Entrance, head: str, cursor: str, declined: str, indent:
         f"except {head}.Unbound: {_OUTCOME} = {head}.reraise_unless_unbound()",
         f"if {_OUTCOME}:",
         f"    {DONE}, {HANDED}, {VALUES}, {_OUTCOME} = {_OUTCOME}",
-        *[f"    if {DONE} == {RETURNED} and not {_OUTCOME}: return {VALUES}[-1]"] * (not entrance.node),
+        *[f"    if {DONE} == {RETURNED} and not {_OUTCOME}: return {VALUES}[-1]"]
+        * (not entrance.node),
         *(
             f"    if {VALUES}[{k}] is not {head}.UNCHANGED: {name} = {VALUES}[{k}]"
             for k, name in enumerate(entrance.assigned)
@@ -76,7 +81,9 @@ def _entering(entrance: Entrance, head: str, cursor: str, declined: str, indent:
 
 
 def function_start(entrance: Entrance, head: str) -> list[ast.stmt]:
-    return parsed(f"if {head}.is_open:\n {_entering(entrance, head, 'None', 'pass', 1)}", entrance.body[0])
+    return parsed(
+        f"if {head}.is_open:\n {_entering(entrance, head, 'None', 'pass', 1)}", entrance.body[0]
+    )
 
 
 def declarations_in(node: ast.AST) -> list[ast.stmt]:
@@ -92,12 +99,16 @@ def undeclared(node: ast.stmt) -> ast.stmt:
     return node if isinstance(node, (*OWN_SCOPES, ast.expr)) else rebuilt(node, undeclared)
 
 
-def with_parts_named(node: ast.expr, names: Iterator[str], found: list[str]) -> tuple[ast.expr, Pattern]:
+def with_parts_named(
+    node: ast.expr, names: Iterator[str], found: list[str]
+) -> tuple[ast.expr, Pattern]:
     """`found` is given a source for each function and each argument of the pattern, in order."""
     name = getattr(getattr(node, "func", None), "id", "")
     if not (isinstance(node, ast.Call) and name in ("enumerate", "zip", "reversed")):
         return node, None
-    if any(isinstance(x, ast.Starred) for x in node.args) or any(k.arg != "start" for k in node.keywords):
+    if any(isinstance(x, ast.Starred) for x in node.args) or any(
+        k.arg != "start" for k in node.keywords
+    ):
         return node, None
     found.append(name)
     patterns: list[Pattern] = []
@@ -124,12 +135,19 @@ def watched_loop(
     head, cursor, item = entrance.position, f"{PREFIX}loop{entrance.position}", f"{PREFIX}item"
     holes: dict[str, ast.expr | list[ast.stmt]] = {"body": own.body, "plain": original.body}
     if isinstance(own, ast.For):
-        batch, taken = f"for {PREFIX}target in {cursor}.batch: {PREFIX}plain", f"{PREFIX}target = {item}"
+        batch, taken = (
+            f"for {PREFIX}target in {cursor}.batch: {PREFIX}plain",
+            f"{PREFIX}target = {item}",
+        )
         holes |= {"iterable": own.iter, "target": own.target, "rest": own.orelse}
     else:
         batch, taken = f"for {item} in {cursor}.batch: {PREFIX}plain", "pass"
         ends = parsed(f"if {PREFIX}test: pass\nelse: break", original, test=original.test)  # type: ignore[union-attr]
-        holes |= {"iterable": expression("None", own), "plain": [*ends, *original.body], "rest": [original]}
+        holes |= {
+            "iterable": expression("None", own),
+            "plain": [*ends, *original.body],
+            "rest": [original],
+        }
     entering = _entering(entrance, f"{watch}.head", cursor, "continue", 16)
     text = f"""\
 {cursor} = {watch}.start({PREFIX}iterable{start}) if {DONE} < {head} else {HANDED}.pop()

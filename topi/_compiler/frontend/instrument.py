@@ -82,7 +82,9 @@ class Hooks(Protocol[Hook]):
     def head(self, entrance: Entrance, end: int, last: int, is_inner: bool) -> Hook:
         """Its body ends before position `end`, and its `else` at `last`."""
 
-    def loop_watch(self, inside: Sequence[Hook], head: Hook, pattern: Pattern, is_while: bool) -> Hook:
+    def loop_watch(
+        self, inside: Sequence[Hook], head: Hook, pattern: Pattern, is_while: bool
+    ) -> Hook:
         """`inside` are the hooks of the loop's body."""
 
     def follows_numpy(self, name: str) -> bool: ...
@@ -121,8 +123,12 @@ class _Instrumenter:
         self._live = Liveness(self.body, self._shared.union(watched)).after
         closed = frozenset([*code.co_cellvars, *code.co_freevars])
         self.function = new_function(code.co_filename, closed.union(code.co_varnames), closed)
-        stars = bool(code.co_flags & inspect.CO_VARARGS) + bool(code.co_flags & inspect.CO_VARKEYWORDS)
-        given = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount + stars] + code.co_freevars
+        stars = bool(code.co_flags & inspect.CO_VARARGS) + bool(
+            code.co_flags & inspect.CO_VARKEYWORDS
+        )
+        given = (
+            code.co_varnames[: code.co_argcount + code.co_kwonlyargcount + stars] + code.co_freevars
+        )
         self.entrance = function_entrance(placed, self.function, frozenset(given))
         self.function.entrances[0], self._position = self.entrance, 0
 
@@ -201,17 +207,25 @@ class _Instrumenter:
         own, original, around = copy.copy(node), self._originals[node], self.entrance
         assert isinstance(original, ast.For | ast.While)
         self._position = self.function.positions.heads[original] = position = self._position + 1
-        self.entrance = self.function.entrances[position] = loop_entrance(original, position, around)
+        self.entrance = self.function.entrances[position] = loop_entrance(
+            original, position, around
+        )
         parts, pattern = list[str](), None
         if isinstance(own, ast.For):
             names = (f"{PREFIX}part{position}_{k}" for k in itertools.count())
             own.iter, pattern = with_parts_named(self._as_written(own.iter), names, parts)
         before = len(self.constants)
         own.body, end = self.block(node.body), self._position + 1
-        inside, entrance, self.entrance = list(self.constants.values())[before:], self.entrance, around
+        inside, entrance, self.entrance = (
+            list(self.constants.values())[before:],
+            self.entrance,
+            around,
+        )
         own.orelse = self.block(node.orelse)
         head = self._hooks.head(entrance, end, self._position, around.node is not None)
-        watch = self.constant(self._hooks.loop_watch(inside, head, pattern, isinstance(own, ast.While)))
+        watch = self.constant(
+            self._hooks.loop_watch(inside, head, pattern, isinstance(own, ast.While))
+        )
         return watched_loop(own, original, entrance, watch, "".join(f", {x}" for x in parts))
 
     def _starts(self, run: list[ast.stmt]) -> dict[int, int]:
@@ -233,7 +247,9 @@ class _Instrumenter:
             bound.update(statement.binds)
             if not self._shared.isdisjoint(statement.binds):  # A helper may read it.
                 break
-        return Window(own, first, lead, sorted(needed & self._variables), self._variables, self._filename)
+        return Window(
+            own, first, lead, sorted(needed & self._variables), self._variables, self._filename
+        )
 
     def _entering(self, window: Window, entry: str) -> list[ast.stmt]:
         """A variable that the window reads may be unbound, which only its statement may report."""
@@ -246,9 +262,14 @@ class _Instrumenter:
     def _with_entry_points(self, run: list[ast.stmt]) -> Iterator[ast.stmt]:
         starts, statements = self._starts(run), [Statement(x, binds(x), self._live[x]) for x in run]
         positions = list(map(self._take_position, run))
-        windows = {k: self._window(statements[k:], positions[k], lead) for k, lead in starts.items()}
+        windows = {
+            k: self._window(statements[k:], positions[k], lead) for k, lead in starts.items()
+        }
         hooks = self._hooks.entry_points(list(windows.values()))
-        entries, first = dict(zip(windows, map(self.constant, hooks), strict=True)), min(starts, default=len(run))
+        entries, first = (
+            dict(zip(windows, map(self.constant, hooks), strict=True)),
+            min(starts, default=len(run)),
+        )
         yield from parsed(f"{TIMER} = 0", run[0]) if starts else ()
         for k, (node, position) in enumerate(zip(run, positions, strict=True)):
             yield from self._entering(windows[k], entries[k]) if k in starts else ()
@@ -256,7 +277,10 @@ class _Instrumenter:
             if k >= first:
                 spent = [f"{each.id} = None" for each in ast.walk(node) if isinstance(each, Spent)]
                 bound = "; ".join(f"{name} = {VALUES}.pop()" for name in binds(node))
-                text += f"\nelse:\n {'; '.join(spent) or 'pass'}" + f"\n if {VALUES}: {bound}" * bool(bound)
+                text += (
+                    f"\nelse:\n {'; '.join(spent) or 'pass'}"
+                    + f"\n if {VALUES}: {bound}" * bool(bound)
+                )
                 text += f"\nif {TIMER}: {TIMER} = {TIMER}({position + 1})"
             yield from parsed(text, node, own=[self._as_written(node, f"{SKIPPED} > {position}")])
 
@@ -269,12 +293,21 @@ def instrumented(code: CodeType, source: Source, hooks: Hooks, counter: object) 
         f"{own}.uses += 1\nif {own}.uses > {own}.review_at: {own}.review()", source.body[0]
     )
     counting += parsed(f"{DONE} = {SKIPPED} = 0", source.body[0])
-    start = function_start(instrumenter.entrance, instrumenter.constant(hooks.head(instrumenter.entrance, RETURNED, RETURNED, False)))
+    start = function_start(
+        instrumenter.entrance,
+        instrumenter.constant(hooks.head(instrumenter.entrance, RETURNED, RETURNED, False)),
+    )
     has_docstring = isinstance(original, ast.FunctionDef) and ast.get_docstring(original)
     # A name must be declared before its first use, and `start` may have one.
     declarations = [x for each in source.body for x in declarations_in(each)]
     statements = instrumenter.block(instrumenter.body)
-    body = [*source.body[: bool(has_docstring)], *declarations, *counting, *start, *(map(undeclared, statements) if declarations else statements)]
+    body = [
+        *source.body[: bool(has_docstring)],
+        *declarations,
+        *counting,
+        *start,
+        *(map(undeclared, statements) if declarations else statements),
+    ]
     node = ast.copy_location(defined(code.co_name, (), body), original)
     vars(node).update(
         {name: getattr(original, name, []) for name in ("decorator_list", "type_params")}

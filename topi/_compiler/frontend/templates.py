@@ -33,7 +33,11 @@ class _Filler(ast.NodeTransformer):
 
     def visit_Expr(self, node: ast.Expr) -> object:
         own = self._holes.get(getattr(node.value, "id", ""))
-        return (own or ast.copy_location(ast.Pass(), node)) if isinstance(own, list) else self.generic_visit(node)
+        return (
+            (own or ast.copy_location(ast.Pass(), node))
+            if isinstance(own, list)
+            else self.generic_visit(node)
+        )
 
 
 def parsed(text: str, at: Placed, **holes: ast.expr | list[ast.stmt]) -> list[ast.stmt]:
@@ -43,7 +47,11 @@ def parsed(text: str, at: Placed, **holes: ast.expr | list[ast.stmt]) -> list[as
     place |= {"col_offset": at.col_offset, "end_col_offset": at.col_offset}
     for node in ast.walk(module):
         vars(node).update(place)
-    return (_Filler({f"{PREFIX}{name}": x for name, x in holes.items()}).visit(module) if holes else module).body
+    return (
+        _Filler({f"{PREFIX}{name}": x for name, x in holes.items()}).visit(module)
+        if holes
+        else module
+    ).body
 
 
 def expression(text: str, at: Placed) -> ast.expr:

@@ -44,7 +44,11 @@ def _twister_is_as_expected() -> bool:
 def twister_of(state: "np.random.RandomState") -> int:
     """The address of its words, or 0 if it has another kind of generator."""
     source = state._bit_generator
-    return source.ctypes.state_address if type(source) is np.random.MT19937 and _twister_is_as_expected() else 0
+    return (
+        source.ctypes.state_address
+        if type(source) is np.random.MT19937 and _twister_is_as_expected()
+        else 0
+    )
 
 
 @functools.cache
@@ -53,13 +57,19 @@ def _pcg_is_as_expected() -> bool:
     source, state = own.bit_generator, own.bit_generator.state
     counter, spare = (ctypes.c_uint64 * 2).from_address(source.ctypes.state_address)
     halves = set((ctypes.c_uint64 * 2).from_address(counter))
-    return spare == 1 + (state["uinteger"] << 32) and halves == set(divmod(state["state"]["state"], 1 << 64))
+    return spare == 1 + (state["uinteger"] << 32) and halves == set(
+        divmod(state["state"]["state"], 1 << 64)
+    )
 
 
 def pcg_of(generator: "np.random.Generator") -> int:
     """The address of its `bitgen_t`, or 0 if it has another kind of generator."""
     source = generator.bit_generator
-    return source.ctypes.bit_generator.value if type(source) is np.random.PCG64 and _pcg_is_as_expected() else 0
+    return (
+        source.ctypes.bit_generator.value
+        if type(source) is np.random.PCG64 and _pcg_is_as_expected()
+        else 0
+    )
 
 
 @functools.cache

@@ -9,7 +9,9 @@ import numpy as np
 
 from .numpy_behaviour import same_bits, scattered
 
-_FUNCTIONS = object.__basicsize__ + 16  # Bytes into a ufunc, after its four counts. Its data follow.
+_FUNCTIONS = (
+    object.__basicsize__ + 16
+)  # Bytes into a ufunc, after its four counts. Its data follow.
 
 _Loop = ctypes.PYFUNCTYPE(None, *[ctypes.c_void_p] * 4)
 
@@ -33,10 +35,18 @@ def _sample(shape: tuple[int, ...], element: str, seed: int) -> np.ndarray:
 @np.errstate(all="ignore")
 def core_loop(name: str, elements: tuple[str, ...]) -> CoreLoop | None:
     """Of `matmul`, or of a function behind `linalg`."""
-    ufunc = np.matmul if name == "matmul" else getattr(getattr(np.linalg, "_umath_linalg", None), name, None)
+    ufunc = (
+        np.matmul
+        if name == "matmul"
+        else getattr(getattr(np.linalg, "_umath_linalg", None), name, None)
+    )
     *given, result = (np.dtype(element).char for element in elements)
     signature = f"{''.join(given)}->{result}"
-    if not isinstance(ufunc, np.ufunc) or signature not in ufunc.types or elements[0][0] not in "fci":
+    if (
+        not isinstance(ufunc, np.ufunc)
+        or signature not in ufunc.types
+        or elements[0][0] not in "fci"
+    ):
         return None
     lists = (ctypes.c_size_t * 2).from_address(id(ufunc) + _FUNCTIONS)
     place = 8 * ufunc.types.index(signature)
@@ -46,7 +56,9 @@ def core_loop(name: str, elements: tuple[str, ...]) -> CoreLoop | None:
     got = np.zeros_like(expected := ufunc(*operands))
     strides = itertools.chain(*(each.strides for each in (*operands, got)))
     addresses = _words(*(each.ctypes.data for each in (*operands, got)))
-    _Loop(loop.function)(addresses, _words(1, 3, 3, 3), _words(*[0] * (ufunc.nin + 1), *strides), loop.data)
+    _Loop(loop.function)(
+        addresses, _words(1, 3, 3, 3), _words(*[0] * (ufunc.nin + 1), *strides), loop.data
+    )
     return loop if same_bits(got, expected) else None
 
 
@@ -55,8 +67,12 @@ def dot_is_matmul(element: str) -> bool:
     """On rows with forward strides, and contiguous matrices."""
     for m, n, p in ((2, 2, 2), (3, 4, 2), (7, 19, 5)):
         a, b = _sample((m, n), element, 1), _sample((n, p), element, 2)
-        left, right = ([x, np.asfortranarray(x), x[0], np.asfortranarray(x)[0]] for x in (a, b.T.copy()))
+        left, right = (
+            [x, np.asfortranarray(x), x[0], np.asfortranarray(x)[0]] for x in (a, b.T.copy())
+        )
         pairs = [*itertools.product(left, (each.T for each in right)), (a, a.T), (a.T, a)]
-        if not all(same_bits(np.asarray(np.dot(*pair)), np.asarray(np.matmul(*pair))) for pair in pairs):
+        if not all(
+            same_bits(np.asarray(np.dot(*pair)), np.asarray(np.matmul(*pair))) for pair in pairs
+        ):
             return False
     return True

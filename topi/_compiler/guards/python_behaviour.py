@@ -53,7 +53,10 @@ def squares_closely() -> bool:
     if not has_feature("fma") or sys.platform != "linux":
         return False
     for x in (sample * (1 + k / 7) for sample in _SAMPLES for k in range(10)):
-        if x**2 != x * x and x * x + float(Fraction(x) ** 2 - Fraction(x * x)) * TIE_MARGIN == x * x:
+        if (
+            x**2 != x * x
+            and x * x + float(Fraction(x) ** 2 - Fraction(x * x)) * TIE_MARGIN == x * x
+        ):
             return False
     return True
 

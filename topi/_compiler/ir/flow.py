@@ -66,7 +66,11 @@ class Scalar:
         """As C converts. A float must fit the integer."""
         if element == self.element:
             return self
-        return negated(self.equals(0)) if element == "bool" else self.code.emit("convert", element, self)  # type: ignore[return-value]
+        return (
+            negated(self.equals(0))
+            if element == "bool"
+            else self.code.emit("convert", element, self)
+        )  # type: ignore[return-value]
 
     def view(self, element: str) -> "Scalar":
         return self.code.emit("view", element, self)
@@ -141,17 +145,23 @@ class Code:
     def scalar(self, word: Word, element: str = "int64") -> Scalar:
         return word if isinstance(word, Scalar) else Scalar(self, element, word)
 
-    def emit(self, operation: str, element: str | None, *operands: Scalar, detail: str = "") -> Scalar:
+    def emit(
+        self, operation: str, element: str | None, *operands: Scalar, detail: str = ""
+    ) -> Scalar:
         """With no element, it has no result."""
         result = Scalar(self, element or "")
-        self.block.instructions.append(Instruction(result if element else None, operation, operands, detail))
+        self.block.instructions.append(
+            Instruction(result if element else None, operation, operands, detail)
+        )
         return result
 
     def pick(self, truth: Word, chosen: Word, otherwise: Word, element: str = "int64") -> Word:
         if not isinstance(truth, Scalar):
             return chosen if truth else otherwise
         element = next((x.element for x in (chosen, otherwise) if isinstance(x, Scalar)), element)
-        return self.emit("pick", element, truth, *(self.scalar(x, element) for x in (chosen, otherwise)))
+        return self.emit(
+            "pick", element, truth, *(self.scalar(x, element) for x in (chosen, otherwise))
+        )
 
     # Memory.
 
@@ -187,7 +197,9 @@ class Code:
 
     def new_block(self) -> Block:
         """Until it is given another end, it exits."""
-        self.procedure.blocks.append(block := Block(len(self.procedure.blocks), self.scalar(self.exit)))
+        self.procedure.blocks.append(
+            block := Block(len(self.procedure.blocks), self.scalar(self.exit))
+        )
         return block
 
     def go_on_in(self, block: Block) -> None:
@@ -195,7 +207,10 @@ class Code:
 
     def end(self, operand: Word, *targets: Block) -> None:
         """What is emitted next is unreachable, until `go_on_in`."""
-        self.block.operand, self.block.targets = self.scalar(operand, "bool" if targets else "int64"), targets
+        self.block.operand, self.block.targets = (
+            self.scalar(operand, "bool" if targets else "int64"),
+            targets,
+        )
         self.block, self.is_reachable = Block(-1, self.scalar(0)), False
 
     def jump(self, target: Block) -> Block:

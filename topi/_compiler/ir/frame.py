@@ -5,7 +5,9 @@ class Frame:
     """A plan's constants, its inputs and the homes of its variables follow these."""
 
     WORK, SOFT_LIMIT, WATCHED, DEPTH, FLOOR, LOGGED, KEPT, ALLOCATED = range(8)
-    LOG, KEEP, ARENA, IS_BUSY, NDARRAY, ENTRY, FIRST = range(8, 15)  # All but the last are addresses.
+    LOG, KEEP, ARENA, IS_BUSY, NDARRAY, ENTRY, FIRST = range(
+        8, 15
+    )  # All but the last are addresses.
 
 
 class Undo:

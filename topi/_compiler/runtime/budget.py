@@ -24,6 +24,11 @@ class _Counted(Protocol):
 savers = weakref.WeakKeyDictionary[_Counted, float]()
 
 
+def running_time() -> float:
+    """A clock that stops while the program waits for the compiler."""
+    return time.perf_counter() - _waited
+
+
 def has_credit(cost: float) -> bool:
     if (debt := _waited + cost - FREE_SECONDS - _SHARE * (time.perf_counter() - _started)) <= 0:
         return True

@@ -64,7 +64,16 @@ def iterator_at(source: Source, taken: int) -> Iterator[object]:
 class Cursor:
     """Instrumented code reads `is_plain`, `is_resuming` and `batch` when `turns` gives the cursor."""
 
-    __slots__ = ("_chunks", "batch", "has_advanced", "is_plain", "is_resuming", "iterable", "source", "taken")
+    __slots__ = (
+        "_chunks",
+        "batch",
+        "has_advanced",
+        "is_plain",
+        "is_resuming",
+        "iterable",
+        "source",
+        "taken",
+    )
 
     def __init__(
         self,

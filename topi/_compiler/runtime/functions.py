@@ -176,7 +176,9 @@ class Profile(Reviewed):
         self.heads[entrance.position] = Head(entrance, end, last, self.heads, is_inner)
         return self.heads[entrance.position]
 
-    def loop_watch(self, inside: Sequence[Hook], head: Head, pattern: Pattern, is_while: bool) -> LoopWatch:
+    def loop_watch(
+        self, inside: Sequence[Hook], head: Head, pattern: Pattern, is_while: bool
+    ) -> LoopWatch:
         self._loops.append(LoopWatch(inside, head, pattern, is_while))
         return self._loops[-1]
 

@@ -68,7 +68,9 @@ class Head:
     globals, Unbound, UNCHANGED = builtins.globals, NameError, records.UNCHANGED
     reraise_unless_unbound = staticmethod(EntryPoint.reraise_unless_unbound)
 
-    def __init__(self, entrance: Entrance, end: int, last: int, heads: dict[int, "Head"], is_inner: bool) -> None:
+    def __init__(
+        self, entrance: Entrance, end: int, last: int, heads: dict[int, "Head"], is_inner: bool
+    ) -> None:
         """Its body ends before position `end`, and its `else` at `last`. `heads` are its function's."""
         self.entrance, self._heads = entrance, heads
         self.is_open, self.verdict = True, ""
@@ -91,7 +93,9 @@ class Head:
         return self.is_open and not self.ways
 
     def add_to(self, account: Account) -> None:
-        account.saved += self._saved + sum(way.work * _WORK_SECONDS - way.runs * _ENTRY_SECONDS for way in self.ways)
+        account.saved += self._saved + sum(
+            way.work * _WORK_SECONDS - way.runs * _ENTRY_SECONDS for way in self.ways
+        )
         account.spent += self._declines * _ENTRY_SECONDS
         is_new = any(way.is_new for way in self.ways)
         account.is_deciding |= (self.is_waiting or is_new) and self._last_visit >= account.since
@@ -122,7 +126,9 @@ class Head:
         self._setbacks += position not in self._heads
         return position, self._cursors(way.plan, position, results), way.pick(results), raised
 
-    def _cursors(self, plan: "LoopPlan", position: int, results: tuple[object, ...]) -> list[Cursor]:
+    def _cursors(
+        self, plan: "LoopPlan", position: int, results: tuple[object, ...]
+    ) -> list[Cursor]:
         """For the loops that the compiled code has begun and not finished, the innermost first."""
         cursors = []
         for at, head in self._heads.items():
@@ -184,7 +190,9 @@ class Head:
 
         entrance, (scope, *given) = self.entrance, values
         variables = dict(zip(entrance.parameters, given, strict=True))
-        with translated(entrance, scope, variables, cursor and cursor.source, self._kinds) as translation:  # type: ignore[arg-type]
+        with translated(
+            entrance, scope, variables, cursor and cursor.source, self._kinds
+        ) as translation:  # type: ignore[arg-type]
             if translation.weight < LEAST_WORK:
                 raise Unsupported("")
             cost = (module := LoopModule(translation)).seconds_to_compile
@@ -194,14 +202,20 @@ class Head:
                 return
             plan = LoopPlan(entrance, translation, module)
         self._translations, self._setbacks = self._translations + 1, 0
-        self._due = self.seconds + max(2 * cost, HOT_SECONDS * 4**self._translations) * bool(HOT_SECONDS)
+        self._due = self.seconds + max(2 * cost, HOT_SECONDS * 4**self._translations) * bool(
+            HOT_SECONDS
+        )
         for position in plan.entrances:
             self._heads[position].take(plan, self)
 
     def take(self, plan: "LoopPlan", root: "Head") -> None:
         way = _Way(plan, plan.guard_for(self.entrance), plan.picker_for(self.entrance))
         self.ways, self.is_open = [way, *self.ways[: _MOST_PLANS - 1]], True
-        exits = (f"; line {line} runs in Python, at {reason}" for (name, line), reason in plan.reasons.items() if name == self.entrance.function.filename)
+        exits = (
+            f"; line {line} runs in Python, at {reason}"
+            for (name, line), reason in plan.reasons.items()
+            if name == self.entrance.function.filename
+        )
         self.verdict = "compiled" + "".join(exits) if root is self else ""
         budget.savers[self] = 1e-6
 
@@ -211,4 +225,6 @@ class Head:
         self._due = 8 * self.seconds
         if not self.ways:
             self.verdict = f"as written: {reason}" * bool(reason and self.entrance.node)
-            self.is_open = self._translations < min(MOST_TRANSLATIONS, 2 if self.entrance.node else 1)
+            self.is_open = self._translations < min(
+                MOST_TRANSLATIONS, 2 if self.entrance.node else 1
+            )

@@ -20,7 +20,7 @@ from .native import objects
 from .plans import Miss
 
 # Seconds to compile the functions that all loops share, and a loop with each of its instructions.
-_SHARED_SECONDS, _MODULE_SECONDS, _INSTRUCTION_SECONDS = 0.04, 0.02, 4e-5
+_SHARED_SECONDS, _MODULE_SECONDS, _INSTRUCTION_SECONDS = 0.04, 0.02, 6e-5
 
 _MOST_DEPTH = 400  # Of compiled calls, which a thread's small stack must hold.
 
@@ -71,7 +71,9 @@ class LoopModule:
 
     @property
     def seconds_to_compile(self) -> float:
-        own = (_MODULE_SECONDS + _INSTRUCTION_SECONDS * self._size) * (not engine.is_ready(self.name))
+        own = (_MODULE_SECONDS + _INSTRUCTION_SECONDS * self._size) * (
+            not engine.is_ready(self.name)
+        )
         return own + _SHARED_SECONDS * (not subset.is_compiled(objects.run_loop))
 
     def address(self) -> int:
@@ -88,7 +90,11 @@ class LoopPlan:
             frame[field] = address
         frame[Frame.NDARRAY], frame[Frame.ENTRY] = id(np.ndarray), module.address()
         self._names = {known.source: known.value for known in unit.objects.constants.values()}
-        self._names |= {"Miss": Miss, "errors": float_errors.watched_errors, "depth_left": depth_left}
+        self._names |= {
+            "Miss": Miss,
+            "errors": float_errors.watched_errors,
+            "depth_left": depth_left,
+        }
         self._names["run"] = builtin.bound(objects.run_loop, (frame, None, unit.constants))
         self._lines, self._inputs = list(unit.objects.lines), [x.source for x in translation.inputs]
         self._root, self._is_recursive = root, "recursion" in unit.guesses.facts
@@ -99,13 +105,19 @@ class LoopPlan:
         """The guards run none of the user's code, so an error from a deeper frame is a handler's."""
         names = {name: f"q_{k}" for k, name in enumerate(entrance.parameters)}
         names |= {name: f"p_{k}" for k, name in enumerate(self._root.parameters)}
-        names |= dict(zip(state_names(entrance.position), ("cursor.source", "cursor.taken"), strict=True))
+        names |= dict(
+            zip(state_names(entrance.position), ("cursor.source", "cursor.taken"), strict=True)
+        )
         own = (names[name] for name in self.entrances[entrance.position])
         depth = "depth_left()" if self._is_recursive else "0"
         arguments = ["raised", "watched", str(entrance.position), depth, *self._inputs, *own]
         parameters = ", ".join(["raised", "cursor", "g", *map(names.get, entrance.parameters)])  # type: ignore[list-item]
         body = ["try:", *(f"    {line}" for line in [*self._lines, "watched = errors()"])]
-        body += ["except Exception as error:", "    if error.__traceback__.tb_next: raise", "    return None"]
+        body += [
+            "except Exception as error:",
+            "    if error.__traceback__.tb_next: raise",
+            "    return None",
+        ]
         body += [f"return None if watched is None else run({', '.join(arguments)})"]
         return "\n    ".join([f"def enter({parameters}):", *body])
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from time import perf_counter
 
 from ..frontend.entrances import Pattern
+from . import budget
 from .cursors import Cursor, PlainCursor, Source, iterator_at, source_of
 from .heads import Head
 from .reviews import HOOK_SECONDS, Account, Hook, Reviewed
@@ -23,7 +24,9 @@ _ENDLESS = itertools.repeat(None)
 class LoopWatch(Reviewed):
     """Its uses are turns."""
 
-    def __init__(self, inside: Sequence[Hook], head: Head, pattern: Pattern, is_while: bool) -> None:
+    def __init__(
+        self, inside: Sequence[Hook], head: Head, pattern: Pattern, is_while: bool
+    ) -> None:
         super().__init__()
         self._inside, self.head, self._pattern, self._is_while = inside, head, pattern, is_while
         self._rest, self._rests_until = _REST_SECONDS, 0.0 if inside else float("inf")
@@ -35,7 +38,9 @@ class LoopWatch(Reviewed):
         self.head.add_to(account)
 
     def _add_costs_to(self, account: Account) -> None:
-        account.spent += self.uses * len(self._inside) * HOOK_SECONDS + self._starts * _START_SECONDS
+        account.spent += (
+            self.uses * len(self._inside) * HOOK_SECONDS + self._starts * _START_SECONDS
+        )
 
     def _add_inside_to(self, account: Account) -> None:
         self._add_costs_to(account)
@@ -56,7 +61,11 @@ class LoopWatch(Reviewed):
         """In its body, at its head, or with None in its `else`."""
         if is_inside is None:
             return Cursor(lambda _: (), ())
-        cursor = Cursor(self._chunks, _ENDLESS, ()) if self._is_while else Cursor(self._chunks, None, source, taken)
+        cursor = (
+            Cursor(self._chunks, _ENDLESS, ())
+            if self._is_while
+            else Cursor(self._chunks, None, source, taken)
+        )
         cursor.is_resuming = is_inside
         return cursor
 
@@ -68,7 +77,9 @@ class LoopWatch(Reviewed):
 
     def _items(self, cursor: Cursor) -> Iterator[object]:
         if cursor.iterable is None:
-            cursor.iterable = _ENDLESS if self._is_while else iterator_at(cursor.source or (), cursor.taken)
+            cursor.iterable = (
+                _ENDLESS if self._is_while else iterator_at(cursor.source or (), cursor.taken)
+            )
         elif not cursor.taken:  # The user's frame is to meet any error of theirs.
             cursor.iterable = (itertools.chain if cursor.source is None else iter)(cursor.iterable)
         return cursor.iterable  # type: ignore[return-value]
@@ -92,11 +103,14 @@ class LoopWatch(Reviewed):
                 yield () if self._is_while else asking
                 return
             ending = filter(None, map(ended.append, (True,)))
-            cursor.batch, started = itertools.islice(itertools.chain(items, ending), batch), perf_counter()
+            cursor.batch, started = (
+                itertools.islice(itertools.chain(items, ending), batch),
+                budget.running_time(),
+            )
             self.uses += 0 if cursor.is_plain else (batch + 1) // 2  # The loop may end within it.
             yield asking if cursor.is_plain else cursor.batch
             self.uses += 0 if cursor.is_plain else batch // 2
-            head.seconds += (seconds := perf_counter() - started)
+            head.seconds += (seconds := budget.running_time() - started)
             cursor.taken += batch
             is_short = seconds < _PLAIN_BATCH_SECONDS and (cursor.is_plain or batch < LONGEST_BATCH)
             batch *= 1 + (is_short or (not is_offered and batch < LONGEST_BATCH))

@@ -106,7 +106,7 @@ class Plan:
         )
         self.text = guard_text(region, launches, [each.source for each in writer.arguments])
         run = builtin.bound(
-            run_plan,            (self._words, Diagnosis(writer.nests, on_setback), writer.kept)
+            run_plan, (self._words, Diagnosis(writer.nests, on_setback), writer.kept)
         )
         names = {known.source: known.value for known in region.objects.constants.values()}
         names |= {name: getattr(float_errors, name) for name in ("raise_errors", "restore_errors")}

@@ -36,7 +36,10 @@ def _lines(profile: Profile) -> Iterator[str]:
         first, last = head.entrance.body[0].lineno, head.entrance.body[-1].end_lineno or 0
         if head.verdict:
             place = f"{head.entrance.function.filename}:{first}{f'-{last}' * (last > first)}"
-            verdicts[first - 0.5] = True, f"  {place}: {'a loop, ' * bool(head.entrance.node)}{head.verdict}"
+            verdicts[first - 0.5] = (
+                True,
+                f"  {place}: {'a loop, ' * bool(head.entrance.node)}{head.verdict}",
+            )
     yield from (text for _, (_, text) in sorted(verdicts.items()))
 
 

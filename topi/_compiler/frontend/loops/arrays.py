@@ -52,7 +52,9 @@ class Memory(NamedTuple):
         return functools.reduce(operator.mul, self.shape, 1)
 
     def value(self, whole: Word = 0) -> Value:
-        fixed = (n if isinstance(n, int) and 0 < n <= MOST_FIXED_EXTENT else None for n in self.shape)
+        fixed = (
+            n if isinstance(n, int) and 0 < n <= MOST_FIXED_EXTENT else None for n in self.shape
+        )
         is_dense = isinstance(last := self.strides[-1], int) and last == self.itemsize
         words = self.address, self.owner, whole, self.is_writable, *self.shape, *self.strides
         return Value(Array(self.element, tuple(fixed), is_dense, self.hints), words)
@@ -62,13 +64,20 @@ class Memory(NamedTuple):
 
     def read(self, scope: Scope, index: Sequence[Word]) -> Value:
         offset, parts = self.offset(index), enumerate(kinds.parts_of(self.element))
-        words = (scope.code.load(part, self.address, offset + 8 * k if k else offset) for k, part in parts)
+        words = (
+            scope.code.load(part, self.address, offset + 8 * k if k else offset)
+            for k, part in parts
+        )
         return Value(Number(self.element, "numpy"), tuple(words))
 
-    def write(self, scope: Scope, index: Sequence[Word], parts: Sequence[Scalar], is_effect: bool = True) -> None:
+    def write(
+        self, scope: Scope, index: Sequence[Word], parts: Sequence[Scalar], is_effect: bool = True
+    ) -> None:
         offset = self.offset(index)
         for k, part in enumerate(parts):
-            (scope.store if is_effect else scope.code.store)(part, self.address, offset + 8 * k if k else offset)
+            (scope.store if is_effect else scope.code.store)(
+                part, self.address, offset + 8 * k if k else offset
+            )
 
 
 def memory_of(x: Value) -> Memory:
@@ -97,7 +106,9 @@ def require_small(scope: Scope, shape: Shape, hints: Sequence[int]) -> None:
     scope.code.check(functools.reduce(operator.and_, (n <= MOST_ELEMENTS for n in (*shape, size))))
 
 
-def allocated(scope: Scope, element: str, shape: Shape, hints: tuple[int, ...], may_last: bool = True) -> Memory:
+def allocated(
+    scope: Scope, element: str, shape: Shape, hints: tuple[int, ...], may_last: bool = True
+) -> Memory:
     """In C order. One that no variable can come to hold needs nothing but its elements."""
     code, strides = scope.code, list[Word]([np.dtype(element).itemsize])
     require_small(scope, shape, hints)
@@ -151,7 +162,13 @@ def sliced(scope: Scope, item: Slice, n: Word) -> tuple[Word, Word]:
 
     start, stop = bound(item.start, n - 1 if least else 0), bound(item.stop, -1 if least else n)
     span, step = start - stop if least else stop - start, abs(item.step)
-    length = span if step == 1 else (span + (step - 1)) / step if isinstance(span, Scalar) else -(-span // step)
+    length = (
+        span
+        if step == 1
+        else (span + (step - 1)) / step
+        if isinstance(span, Scalar)
+        else -(-span // step)
+    )
     if item[:2] == (None, None) and step == 1:
         return start, n
     return pick(span > 0, start, 0), pick(span > 0, length, 0)
@@ -195,4 +212,10 @@ def transposed(x: Memory) -> Memory:
 def read_only(x: Value) -> Value:
     if not isinstance(x.kind, Array):
         return x
-    return x._replace(words=(*x.words[: ArrayWords.IS_WRITABLE], 2 * memory_of(x).is_writable, *x.words[ArrayWords.EXTENTS :]))
+    return x._replace(
+        words=(
+            *x.words[: ArrayWords.IS_WRITABLE],
+            2 * memory_of(x).is_writable,
+            *x.words[ArrayWords.EXTENTS :],
+        )
+    )

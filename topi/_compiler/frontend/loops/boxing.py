@@ -36,7 +36,11 @@ def canonical(scope: Scope, x: Known) -> Known:
 def from_known(scope: Scope, x: Known) -> Value:
     """What the guard function has found, and what stays the same throughout a run."""
     kind, unit = type(x.value), scope.unit
-    if x.is_constant and kind in kinds.NUMBERS and not (kind is int and not -1 << 63 <= x.value < 1 << 63):
+    if (
+        x.is_constant
+        and kind in kinds.NUMBERS
+        and not (kind is int and not -1 << 63 <= x.value < 1 << 63)
+    ):
         number = kinds.NUMBERS[kind]
         halves = (x.value.real, x.value.imag) if number.element == "complex128" else (x.value,)
         return Value(number, tuple(map(scope.code.scalar, halves, kinds.parts_of(number.element))))
@@ -51,7 +55,9 @@ def from_known(scope: Scope, x: Known) -> Value:
             scope.objects.kind(x)
             if kind is tuple and isinstance(opened := scope.objects.opened(x), tuple):
                 return record(from_known(scope, each) for each in opened)
-            return Value(Static(scope.objects.constant(None) if x.value is None else canonical(scope, x)))
+            return Value(
+                Static(scope.objects.constant(None) if x.value is None else canonical(scope, x))
+            )
         unit.inputs[x] = Home(unit, scope.guesses.seen(origin, found))
     return unit.inputs[x].read(scope, "fixed")
 
@@ -75,13 +81,18 @@ def _number(scope: Scope, reference: Word, kind: type) -> Value:
     if kind is bool:
         return Value(number, (equal(reference, scope.object(True)),))
     elements = enumerate(kinds.parts_of(number.element))
-    return Value(number, tuple(code.load(element, reference, HEAD + 8 * k) for k, element in elements))
+    return Value(
+        number, tuple(code.load(element, reference, HEAD + 8 * k) for k, element in elements)
+    )
 
 
 def _array(scope: Scope, reference: Word, kind: Array) -> Value:
     code, rank, dtype = scope.code, len(kind.extents), np.dtype(kind.element)
     flags = code.load("uint32", reference, _FLAGS)
-    code.check(code.load("int32", reference, _RANK).equals(rank) & (flags & (_ALIGNED | _WARNS_ON_WRITE)).equals(_ALIGNED))
+    code.check(
+        code.load("int32", reference, _RANK).equals(rank)
+        & (flags & (_ALIGNED | _WARNS_ON_WRITE)).equals(_ALIGNED)
+    )
     shape, strides = (code.load("int64", reference, at) for at in (_SHAPE, _STRIDES))
     extents, steps = ([code.load("int64", x, 8 * k) for k in range(rank)] for x in (shape, strides))
     fits = [extents[k].equals(n) for k, n in enumerate(kind.extents) if n]
@@ -110,24 +121,37 @@ def _has_length(scope: Scope, reference: Word, container: type, length: int) -> 
     return found.get()
 
 
-def _options(scope: Scope, reference: Word, kind: Kind) -> list[tuple[functools.partial[Word], functools.partial[Value]]]:
+def _options(
+    scope: Scope, reference: Word, kind: Kind
+) -> list[tuple[functools.partial[Word], functools.partial[Value]]]:
     """A test of the object, and its value if that holds."""
     code, bind = scope.code, functools.partial
     match kind:
         case Number(types=types):
-            return [(bind(has_type, scope, reference, x), bind(_number, scope, reference, x)) for x in types]
+            return [
+                (bind(has_type, scope, reference, x), bind(_number, scope, reference, x))
+                for x in types
+            ]
         case Array():
-            return [(bind(_is_array_of, scope, reference, kind), bind(_array, scope, reference, kind))]
+            return [
+                (bind(_is_array_of, scope, reference, kind), bind(_array, scope, reference, kind))
+            ]
         case Items(container) | Text(container):
-            words = lambda: (reference, code.load("int64", reference, HEAD))[: len(kinds.elements_of(kind))]  # noqa: E731
-            return [(bind(has_type, scope, reference, container), bind(lambda: Value(kind, words())))]
+            words = lambda: (reference, code.load("int64", reference, HEAD))[
+                : len(kinds.elements_of(kind))
+            ]  # noqa: E731
+            return [
+                (bind(has_type, scope, reference, container), bind(lambda: Value(kind, words())))
+            ]
         case Character():
             read = lambda: Value(kind, (character_at(scope, reference, 0),))  # noqa: E731
             return [(bind(_has_length, scope, reference, str, 1), bind(read))]
         case Record(every):
 
             def opened() -> Value:
-                items = (code.load("int64", reference, TUPLE_ITEMS + 8 * k) for k in range(len(every)))
+                items = (
+                    code.load("int64", reference, TUPLE_ITEMS + 8 * k) for k in range(len(every))
+                )
                 return record(unboxed(scope, *pair) for pair in zip(items, every, strict=True))
 
             return [(bind(_has_length, scope, reference, tuple, len(every)), bind(opened))]
@@ -136,7 +160,12 @@ def _options(scope: Scope, reference: Word, kind: Kind) -> list[tuple[functools.
             def bounded() -> Value:
                 *own, step = (code.load("int64", reference, HEAD + 8 * k) for k in range(3))
                 code.check(step.equals(scope.object(None)))
-                return Value(kind, record(unboxed(scope, *pair) for pair in zip(own, ends.parts, strict=True)).words)
+                return Value(
+                    kind,
+                    record(
+                        unboxed(scope, *pair) for pair in zip(own, ends.parts, strict=True)
+                    ).words,
+                )
 
             return [(bind(has_type, scope, reference, slice), bind(bounded))]
         case Static(known):
@@ -166,7 +195,11 @@ def _new_reference(scope: Scope, x: Value) -> Word:
         case Number(element, "numpy"):
             return call("PyArray_Scalar", code.listed(*x.words), scope.object(np.dtype(element)), 0)
         case Number(element):
-            name = {"int64": "Long_FromLongLong", "float64": "Float_FromDouble", "bool": "Bool_FromLong"}
+            name = {
+                "int64": "Long_FromLongLong",
+                "float64": "Float_FromDouble",
+                "bool": "Bool_FromLong",
+            }
             words = [code.scalar(x.words[0], "bool").to("int64")] if element == "bool" else x.words
             return call("Py" + name.get(element, "Complex_FromDoubles"), *words)
         case Array(element, extents):

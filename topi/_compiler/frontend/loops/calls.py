@@ -34,10 +34,15 @@ from .values import (
     widened,
 )
 
-_NOT_PLAIN = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
+_NOT_PLAIN = (
+    inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
+)
 _CONSUMERS = sum, min, max, any, all, list
 
 MOST_RESULT_WORDS = 64
+
+# LLVM joins them into one function, and its time grows quickly with the depth of the loops there.
+_MOST_NESTED_HELPERS = 6
 
 _signature_of = functools.cache(inspect.signature)
 
@@ -56,7 +61,9 @@ class Calls(Expressions):
     def bind(self, target: ast.expr, value: Operand) -> None:
         raise NotImplementedError
 
-    def run_helper(self, scope: Scope, context: Context, names: Names, body: list[ast.stmt], out: Scalar) -> None:
+    def run_helper(
+        self, scope: Scope, context: Context, names: Names, body: list[ast.stmt], out: Scalar
+    ) -> None:
         raise NotImplementedError
 
     def _chosen(self, callee: Value) -> object:
@@ -69,12 +76,24 @@ class Calls(Expressions):
         scope = self.scope
         if isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
             callee = self.value(node.func)
-            function = self._chosen(callee) if _is_one_of(callee, (range, enumerate, zip, reversed)) else None
-            args = [*node.args, *(k.value for k in node.keywords if k.arg == "start" and function is enumerate)]
-            if function and (len(args) < len(node.args) + len(node.keywords) or not 0 < len(args) <= {range: 3, enumerate: 2, reversed: 1}.get(function, 8)):  # type: ignore[call-overload]
+            function = (
+                self._chosen(callee)
+                if _is_one_of(callee, (range, enumerate, zip, reversed))
+                else None
+            )
+            args = [
+                *node.args,
+                *(k.value for k in node.keywords if k.arg == "start" and function is enumerate),
+            ]
+            if function and (
+                len(args) < len(node.args) + len(node.keywords)
+                or not 0 < len(args) <= {range: 3, enumerate: 2, reversed: 1}.get(function, 8)
+            ):  # type: ignore[call-overload]
                 unsupported("a loop over this")
             if function is range:
-                return iteration.counted(scope, [numbers.as_index(scope, x) for x in list(map(self.value, args))])
+                return iteration.counted(
+                    scope, [numbers.as_index(scope, x) for x in list(map(self.value, args))]
+                )
             if function is zip:
                 return iteration.source(scope, "zip", *map(self.source, args))
             if function is enumerate:
@@ -83,20 +102,36 @@ class Calls(Expressions):
                 return iteration.source(scope, "enumerate", inner, numbers.integer(start))
             if function is reversed:
                 inner = self.source(args[0])
-                return iteration.source(scope, "back", inner, numbers.integer(iteration.length(scope, inner)))
+                return iteration.source(
+                    scope, "back", inner, numbers.integer(iteration.length(scope, inner))
+                )
         # Nothing else can see a list that is written out here.
         x = self.value(ast.Tuple(node.elts) if isinstance(node, ast.List) else node)
         if isinstance(x.kind, Static) and type(x.kind.known.value) is range:
             fields = (scope.objects.field(x.kind.known, name) for name in ("start", "stop", "step"))
-            return iteration.counted(scope, [numbers.as_index(scope, from_known(scope, each)) for each in fields])
-        iteration.length(scope, source := iteration.source(scope, "items", sequences.as_text(scope, x)))
+            return iteration.counted(
+                scope, [numbers.as_index(scope, from_known(scope, each)) for each in fields]
+            )
+        iteration.length(
+            scope, source := iteration.source(scope, "items", sequences.as_text(scope, x))
+        )
         return source
 
-    def _folded(self, clauses: Sequence[ast.comprehension], element: ast.expr | None, state: Value, step: Step, done: Merge) -> Value:
+    def _folded(
+        self,
+        clauses: Sequence[ast.comprehension],
+        element: ast.expr | None,
+        state: Value,
+        step: Step,
+        done: Merge,
+    ) -> Value:
         """The loops of a comprehension. With no `element`, the items themselves are taken."""
         scope, code, (clause, *inner) = self.scope, self.code, clauses
         source, key = self.source(clause.iter), (self.context.key, clause.iter, "state")
-        carried, taken = Variable(code, scope.guesses.widen(key, state.kind)), code.local("int64", 0)
+        carried, taken = (
+            Variable(code, scope.guesses.widen(key, state.kind)),
+            code.local("int64", 0),
+        )
         carried.set(state)
         code.go_on_in(head := code.jump(code.new_block()))
         state, onward = carried.get(), Merge(code)
@@ -127,11 +162,21 @@ class Calls(Expressions):
 
     def _consumed(self, node: ast.expr, state: Value, step: Step) -> Value:
         is_comprehension = isinstance(node, ast.GeneratorExp | ast.ListComp)
-        clauses = node.generators if isinstance(node, ast.GeneratorExp | ast.ListComp) else [ast.comprehension(node, node, [], 0)]
+        clauses = (
+            node.generators
+            if isinstance(node, ast.GeneratorExp | ast.ListComp)
+            else [ast.comprehension(node, node, [], 0)]
+        )
         outer, was_inside, done = self.names, self.in_comprehension, Merge(self.code)
         self.names, self.in_comprehension = dict(outer), True
         try:
-            done.arrive({"": self._folded(clauses, node.elt if is_comprehension else None, state, step, done)})  # type: ignore[attr-defined]
+            done.arrive(
+                {
+                    "": self._folded(
+                        clauses, node.elt if is_comprehension else None, state, step, done
+                    )
+                }
+            )  # type: ignore[attr-defined]
         finally:
             self.names, self.in_comprehension = outer, was_inside
         return done.finish()[""]
@@ -141,42 +186,59 @@ class Calls(Expressions):
             sequences.append(self.scope, made, item, is_effect=False)
             return made, False
 
-        return self._consumed(node, sequences.new_list(self.scope, (self.context.key, node)), step)
+        return self._consumed(node, sequences.new_list(self.scope, node), step)
 
     def _consumer(self, function: object, args: Sequence[ast.expr]) -> Value:
         scope, is_any = self.scope, function is any
 
         def add(total: Value, item: Value) -> tuple[Value, Word]:
-            is_pythons = any(getattr(x, "element", "i")[0] in "fc" and x.flavour != "numpy" for x in kinds.alternatives_of(item.kind))  # type: ignore[union-attr]
+            is_pythons = any(
+                getattr(x, "element", "i")[0] in "fc" and x.flavour != "numpy"
+                for x in kinds.alternatives_of(item.kind)
+            )  # type: ignore[union-attr]
             if is_pythons and python_behaviour.sums_with_compensation():
                 unsupported("`sum` of Python's floats")
             return rows.as_value(scope, operators.binary(scope, "add", total, item)), False
 
         def keep_better(best: Value, item: Value) -> tuple[Value, Word]:
-            return _with_first(scope, best, item, functools.partial(library.better_of, scope, function is max)), False
+            return _with_first(
+                scope, best, item, functools.partial(library.better_of, scope, function is max)
+            ), False
 
         def test(_: Value, item: Value) -> tuple[Value, Word]:
             truth = library.truth(scope, item)
             return Value(kinds.BOOL, (truth,)), truth if is_any else negated(truth)
 
         if function in (min, max) and len(args) > 1:
-            return functools.reduce(functools.partial(library.better_of, scope, function is max), list(map(self.value, args)))
+            return functools.reduce(
+                functools.partial(library.better_of, scope, function is max),
+                list(map(self.value, args)),
+            )
         if len(args) != 1:
             unsupported("this call")
         node = args[0]
-        if isinstance(node, ast.ListComp) and function in (any, all):  # Every item is computed first.
+        if isinstance(node, ast.ListComp) and function in (
+            any,
+            all,
+        ):  # Every item is computed first.
             node = ast.Subscript(node, ast.Slice())
         if function is list:
             return self.listed(node)
         if function in (min, max):
             return by_cases(self.code, lambda own: own, self._consumed(node, UNBOUND, keep_better))
-        return self._consumed(node, self.constant(0 if function is sum else not is_any), add if function is sum else test)
+        return self._consumed(
+            node,
+            self.constant(0 if function is sum else not is_any),
+            add if function is sum else test,
+        )
 
     # Calls.
 
     def call(self, node: ast.Call) -> Operand:
         scope, function = self.scope, node.func
-        if any(isinstance(x, ast.Starred) for x in node.args) or any(k.arg is None for k in node.keywords):
+        if any(isinstance(x, ast.Starred) for x in node.args) or any(
+            k.arg is None for k in node.keywords
+        ):
             unsupported("a call with `*`")
         if isinstance(function, ast.Attribute):
             owner = self.value(function.value) if node.args else self.operand(function.value)
@@ -191,7 +253,9 @@ class Calls(Expressions):
         if _is_one_of(callee, (np.array, np.asarray)):
             nodes = list(map(_with_tuples, nodes))
         if _is_one_of(callee, list(library.CALLS)):
-            return self._meant(library.CALLS[self._chosen(callee)], self.operands(*nodes), node.keywords)
+            return self._meant(
+                library.CALLS[self._chosen(callee)], self.operands(*nodes), node.keywords
+            )
         args = list(map(self.value, nodes))
         kwargs = {plain_name(str(k.arg)): self.value(k.value) for k in node.keywords}
         scope.weight += 3
@@ -199,14 +263,25 @@ class Calls(Expressions):
 
     def _method(self, node: ast.Call, owner: Operand, name: str) -> Operand:
         if isinstance(owner, Value) and isinstance(owner.kind, kinds.Union):
-            return by_cases(self.code, lambda own: rows.as_value(self.scope, self._method(node, own, name)), owner)
+            return by_cases(
+                self.code,
+                lambda own: rows.as_value(self.scope, self._method(node, own, name)),
+                owner,
+            )
         meaning = library.method_of(owner.kind if isinstance(owner, Value) else None, name)
         return self._meant(meaning, [owner, *self.operands(*node.args)], node.keywords)
 
-    def _meant(self, meaning: library.Meaning, args: list[Operand], keywords: Sequence[ast.keyword]) -> Operand:
+    def _meant(
+        self, meaning: library.Meaning, args: list[Operand], keywords: Sequence[ast.keyword]
+    ) -> Operand:
         scope = self.scope
-        takes_elements = meaning in library.TAKE_ELEMENTS and not any(isinstance(k.value, ast.Call) for k in keywords)
-        args = [x if isinstance(x, rows.Elements) and takes_elements else rows.as_value(scope, x) for x in args]
+        takes_elements = meaning in library.TAKE_ELEMENTS and not any(
+            isinstance(k.value, ast.Call) for k in keywords
+        )
+        args = [
+            x if isinstance(x, rows.Elements) and takes_elements else rows.as_value(scope, x)
+            for x in args
+        ]
         kwargs = {str(k.arg): self.value(k.value) for k in keywords}
         try:
             _signature_of(meaning).bind(scope, *args, **kwargs)
@@ -225,14 +300,20 @@ class Calls(Expressions):
         if (drawn := draws.drawn(scope, known, args, kwargs)) is not None:
             return drawn
         if kind is types.MethodType:
-            inner, owner = (from_known(scope, objects.field(known, name)) for name in ("__func__", "__self__"))
+            inner, owner = (
+                from_known(scope, objects.field(known, name)) for name in ("__func__", "__self__")
+            )
             return self.call_function(inner, [owner, *args], kwargs)
         if _is_one_of(callee, list(library.CALLS)) and not kwargs:
-            return rows.as_value(scope, self._meant(library.CALLS[self._chosen(callee)], list(args), ()))
+            return rows.as_value(
+                scope, self._meant(library.CALLS[self._chosen(callee)], list(args), ())
+            )
         if isinstance(plain := original_of(function), types.FunctionType):  # It is under `jit`.
             objects.same(known)
             original = objects.field(known, "__wrapped__")
-            return self._helper(known if kind is types.FunctionType else original, original, plain, args, kwargs)
+            return self._helper(
+                known if kind is types.FunctionType else original, original, plain, args, kwargs
+            )
         if kind is types.FunctionType:
             scopes = function.__globals__, function.__code__.co_filename, self.context.globals.value
             if is_own(*scopes) or function.__module__ == "random":
@@ -243,20 +324,34 @@ class Calls(Expressions):
         is_named = kind in (types.FunctionType, types.BuiltinFunctionType, type, type(np.sum))
         unsupported(f"a call of `{function.__name__ if is_named else kind.__name__}`")
 
-    def _parameters(self, callee: Known, code: types.CodeType, args: list[Value], kwargs: Names) -> Names:
+    def _parameters(
+        self, callee: Known, code: types.CodeType, args: list[Value], kwargs: Names
+    ) -> Names:
         objects = self.scope.objects
         every = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
-        if len(args) > code.co_argcount or kwargs.keys() - every[max(len(args), code.co_posonlyargcount) :]:
+        if (
+            len(args) > code.co_argcount
+            or kwargs.keys() - every[max(len(args), code.co_posonlyargcount) :]
+        ):
             unsupported("a call with the wrong arguments")
         names = dict(zip(every, args, strict=False), **kwargs)
         for place, name in enumerate(every, -code.co_argcount):
             if name not in names:
                 kept, key = ("__defaults__", place) if place < 0 else ("__kwdefaults__", name)
-                default = places.looked_up(objects.item, objects.field(callee, kept), objects.constant(key))
+                default = places.looked_up(
+                    objects.item, objects.field(callee, kept), objects.constant(key)
+                )
                 names[name] = from_known(self.scope, default)
         return {name: names[name] for name in every}
 
-    def _helper(self, callee: Known, original: Known, function: types.FunctionType, args: list[Value], kwargs: Names) -> Value:
+    def _helper(
+        self,
+        callee: Known,
+        original: Known,
+        function: types.FunctionType,
+        args: list[Value],
+        kwargs: Names,
+    ) -> Value:
         """The code is the `original`'s, since `jit` swaps that of a function that it returns."""
         scope, objects, guesses = self.scope, self.scope.objects, self.scope.guesses
         code, source = function.__code__, source_of(function)
@@ -270,16 +365,25 @@ class Calls(Expressions):
             unsupported(f"a closure that shares `{min(shared)}` with the loop")
         if key in scope.unit.unfinished:
             guesses.learn("recursion")
+        elif len(scope.unit.unfinished) >= _MOST_NESTED_HELPERS:
+            unsupported("helpers that are nested so deeply")
 
         def build(own: Scope, words: Sequence[Scalar]) -> None:
-            closure = (objects.item(objects.field(callee, "__closure__"), objects.constant(k)) for k in range(len(code.co_freevars)))
+            closure = (
+                objects.item(objects.field(callee, "__closure__"), objects.constant(k))
+                for k in range(len(code.co_freevars))
+            )
             own_globals = canonical(scope, objects.field(callee, "__globals__"))
             cells = dict(zip(code.co_freevars, closure, strict=True))
-            context = Context(code.co_filename, own_globals, code.co_varnames + code.co_cellvars, {}, cells, key)
+            context = Context(
+                code.co_filename, own_globals, code.co_varnames + code.co_cellvars, {}, cells, key
+            )
             scope.unit.unfinished.add(key)
             values = parts(Value(given.kind, tuple(words[1:])))
             with or_exit(own.code, []):
-                self.run_helper(own, context, dict(zip(names, values, strict=True)), source.body, words[0])
+                self.run_helper(
+                    own, context, dict(zip(names, values, strict=True)), source.body, words[0]
+                )
             scope.unit.unfinished.remove(key)
 
         out, before = self.code.scratch(MOST_RESULT_WORDS), scope.spend_weight()
@@ -291,16 +395,26 @@ class Calls(Expressions):
             self.code.leave()
         if (kind := guesses.kinds.get(("result", key))) is None:
             guesses.facts.add(("wanted", key))
-            unsupported(f"a call of `{code.co_name}`, which {scope.unit.last_reason or 'never returns'}")
+            unsupported(
+                f"a call of `{code.co_name}`, which {scope.unit.last_reason or 'never returns'}"
+            )
         elements = enumerate(kinds.elements_of(kind))
-        return Value(kind, tuple(self.code.load(element, out, 8 * k, "frame") for k, element in elements))
+        return Value(
+            kind, tuple(self.code.load(element, out, 8 * k, "frame") for k, element in elements)
+        )
 
 
 def _with_tuples(node: ast.expr) -> ast.expr:
-    return ast.Tuple(list(map(_with_tuples, node.elts))) if isinstance(node, ast.List | ast.Tuple) else node
+    return (
+        ast.Tuple(list(map(_with_tuples, node.elts)))
+        if isinstance(node, ast.List | ast.Tuple)
+        else node
+    )
 
 
-def _with_first(scope: Scope, best: Value, item: Value, better: Callable[[Value, Value], Value]) -> Value:
+def _with_first(
+    scope: Scope, best: Value, item: Value, better: Callable[[Value, Value], Value]
+) -> Value:
     """The item itself, if there is no `best` yet."""
     alternatives = kinds.alternatives_of(best.kind)
     if len(alternatives) == 1:

@@ -25,7 +25,9 @@ def _twister_step(scope: Scope, given: Sequence[Scalar]) -> None:
     code.exit = -1
     with code.unless(code.load("uint32", position) < _WORDS, is_rare=True):
         with code.counting(_WORDS) as k:
-            own, following, far = (code.load("uint32", key, (k + step) % _WORDS * 4) for step in (0, 1, _MIDDLE))
+            own, following, far = (
+                code.load("uint32", key, (k + step) % _WORDS * 4) for step in (0, 1, _MIDDLE)
+            )
             mixed = own & 0x80000000 | following & 0x7FFFFFFF
             scope.store(far ^ mixed >> 1 ^ (mixed & 1) * 0x9908B0DF, key, k * 4)
         scope.store(code.scalar(0, "uint32"), position)
@@ -59,8 +61,14 @@ def _float(x: Scalar) -> Value:
 def _reals(scope: Scope, given: Sequence[Value], usual: Sequence[float]) -> list[Scalar]:
     if len(given) > len(usual):
         unsupported("a draw of several numbers")
-    own = [by_cases(scope.code, lambda x: _float(numbers.assigned(scope, x, "float64")[0]), x) for x in given]
-    return [*(numbers.scalars(scope, x)[0] for x in own), *(scope.code.scalar(x, "float64") for x in usual[len(given) :])]
+    own = [
+        by_cases(scope.code, lambda x: _float(numbers.assigned(scope, x, "float64")[0]), x)
+        for x in given
+    ]
+    return [
+        *(numbers.scalars(scope, x)[0] for x in own),
+        *(scope.code.scalar(x, "float64") for x in usual[len(given) :]),
+    ]
 
 
 def _between(scope: Scope, draw: Callable[[], Scalar], given: Sequence[Value]) -> Value:
@@ -112,7 +120,10 @@ def _legacy_normal(scope: Scope, twister: _Twister, owner: Known) -> Scalar:
     if (offset := generators.legacy_normal_offset()) is None:
         unsupported("normal numbers with this NumPy")
     code, spare = scope.code, boxing.reference_to(scope, owner) + offset
-    result, has_spare = code.local("float64", code.load("float64", spare, 8)), code.load("int32", spare)
+    result, has_spare = (
+        code.local("float64", code.load("float64", spare, 8)),
+        code.load("int32", spare),
+    )
 
     def attempt() -> tuple[Word, list[Scalar]]:
         a, b = (2.0 * twister.uniform() - 1.0 for _ in range(2))
@@ -138,12 +149,18 @@ def _address(scope: Scope, find: Callable[..., int], owner: Known) -> Word:
 
 
 def _from_legacy(scope: Scope, owner: Known, name: str, given: Sequence[Value]) -> Value:
-    twister = _Twister(scope, key := _address(scope, generators.twister_of, owner), key + 4 * _WORDS)
+    twister = _Twister(
+        scope, key := _address(scope, generators.twister_of, owner), key + 4 * _WORDS
+    )
     normal = functools.partial(_legacy_normal, scope, twister, owner)
     if name in ("random", "random_sample", "rand", "randn", "standard_normal") and not given:
         return _float(normal() if name in ("randn", "standard_normal") else twister.uniform())
     if name in ("uniform", "normal"):
-        return _between(scope, twister.uniform, given) if name == "uniform" else _scaled(scope, normal, given)
+        return (
+            _between(scope, twister.uniform, given)
+            if name == "uniform"
+            else _scaled(scope, normal, given)
+        )
     if name != "randint" or not generators.has_long_integers():
         unsupported(f"this call of `{name}`")
     low, count = _bounds(scope, given)
@@ -167,17 +184,26 @@ def _from_generator(scope: Scope, owner: Known, name: str, given: Sequence[Value
 
     def normal() -> Scalar:
         address = generators.standard_normal() or unsupported("normal numbers with this NumPy")
-        return code.emit("call", "float64", scope.address("standard_normal", address), code.scalar(source))
+        return code.emit(
+            "call", "float64", scope.address("standard_normal", address), code.scalar(source)
+        )
 
     if name in ("random", "standard_normal") and not given:
         return _float(own(3, "float64") if name == "random" else normal())
     if name in ("uniform", "normal"):
-        return _between(scope, lambda: own(3, "float64"), given) if name == "uniform" else _scaled(scope, normal, given)
+        return (
+            _between(scope, lambda: own(3, "float64"), given)
+            if name == "uniform"
+            else _scaled(scope, normal, given)
+        )
     if name != "integers":
         unsupported(f"this call of `{name}`")
     low, count = _bounds(scope, given)
     least = ((1 << 32) - count) % count  # Lemire's method.
-    (found,) = _until(scope, lambda: (((wide := own(2, "uint32").to("int64") * count) & 0xFFFFFFFF) >= least, [wide]))
+    (found,) = _until(
+        scope,
+        lambda: (((wide := own(2, "uint32").to("int64") * count) & 0xFFFFFFFF) >= least, [wide]),
+    )
     return Value(kinds.Number("int64", "numpy"), ((found >> 32 & 0xFFFFFFFF) + low,))
 
 
@@ -196,4 +222,6 @@ def drawn(scope: Scope, method: Known, given: Sequence[Value], kwargs: Names) ->
     owner = objects.field(method, "__self__")
     objects.kind(owner)
     scope.weight += 2 if family == "python" else 12
-    return _SOURCES[family](scope, owner, str(objects.fixed(objects.field(method, "__name__"))), given)
+    return _SOURCES[family](
+        scope, owner, str(objects.fixed(objects.field(method, "__name__"))), given
+    )

@@ -59,7 +59,9 @@ def _literal(node: ast.expr) -> object:
             given = [_literal(left), _literal(right)]
         case _:
             return None
-    is_vast = isinstance(op, ast.Pow | ast.LShift) and not (isinstance(given[1], int | float) and given[1] < 2000)
+    is_vast = isinstance(op, ast.Pow | ast.LShift) and not (
+        isinstance(given[1], int | float) and given[1] < 2000
+    )
     if None in given or is_vast:
         return None
     try:
@@ -103,17 +105,26 @@ class Expressions:
             case ast.BoolOp(op, [first, *others]) if others:
                 rest = ast.BoolOp(op, others) if others[1:] else others[0]
                 later = lambda: Value(kinds.BOOL, (self.truth(rest),))  # noqa: E731
-                return self._either(self.truth(first), isinstance(op, ast.Or), Value(kinds.BOOL, (isinstance(op, ast.Or),)), later).words[0]
+                return self._either(
+                    self.truth(first),
+                    isinstance(op, ast.Or),
+                    Value(kinds.BOOL, (isinstance(op, ast.Or),)),
+                    later,
+                ).words[0]
         return library.truth(self.scope, self.value(node))
 
-    def _either(self, truth: Word, ends_if: bool, first: Value, later: Callable[[], Value]) -> Value:
+    def _either(
+        self, truth: Word, ends_if: bool, first: Value, later: Callable[[], Value]
+    ) -> Value:
         ends = truth if ends_if else negated(truth)
         return first_of(self.code, [(lambda: ends, lambda: first), (lambda: True, later)])
 
     def named(self, name: str) -> Value:
         context, scope = self.context, self.scope
         if (x := self.names.get(plain_name(name))) is not None:
-            is_unsure = any(isinstance(each, kinds.Unbound) for each in kinds.alternatives_of(x.kind))
+            is_unsure = any(
+                isinstance(each, kinds.Unbound) for each in kinds.alternatives_of(x.kind)
+            )
             return by_cases(self.code, lambda own: own, x) if is_unsure else x
         if name in context.fixed:
             return from_known(scope, context.fixed[name])
@@ -156,7 +167,9 @@ class Expressions:
                 else:
                     items.append(x)
                 continue
-            start, stop, step = (self._bound(x and self.value(x)) for x in (each.lower, each.upper, each.step))
+            start, stop, step = (
+                self._bound(x and self.value(x)) for x in (each.lower, each.upper, each.step)
+            )
             if not (step is None or (isinstance(step, int) and 0 < abs(step) < 1 << 20)):
                 unsupported("a slice whose step is not constant")
             items.append(Slice(start, stop, step or 1))
@@ -165,11 +178,20 @@ class Expressions:
         return items
 
     def _item(self, x: Value, index: ast.expr) -> Operand:
-        if isinstance(x.kind, Static) and type(x.kind.known.value) is dict and isinstance(index, ast.Constant):
-            objects = self.scope.objects  # Nothing compiled changes a dict, unless it holds globals.
+        if (
+            isinstance(x.kind, Static)
+            and type(x.kind.known.value) is dict
+            and isinstance(index, ast.Constant)
+        ):
+            objects = (
+                self.scope.objects
+            )  # Nothing compiled changes a dict, unless it holds globals.
             if any(fact == ("assigned", index.value) for fact in self.scope.guesses.facts):
                 unsupported("a subscript of a `dict`")
-            return from_known(self.scope, places.looked_up(objects.item, x.kind.known, objects.constant(index.value)))
+            return from_known(
+                self.scope,
+                places.looked_up(objects.item, x.kind.known, objects.constant(index.value)),
+            )
         return subscripts.read(self.scope, self.subscript(index), x)
 
     def _compared(self, left: Operand, ops: list[ast.cmpop], rest: list[ast.expr]) -> Operand:
@@ -177,7 +199,11 @@ class Expressions:
         left = rows.as_value(scope, left) if _may_have_effects(rest[0]) or ops[1:] else left
         if isinstance(op, ast.Is | ast.IsNot | ast.In | ast.NotIn):
             is_identity = isinstance(op, ast.Is | ast.IsNot)
-            right: Operand = self.value(ast.Tuple(rest[0].elts) if isinstance(rest[0], ast.List) and not is_identity else rest[0])
+            right: Operand = self.value(
+                ast.Tuple(rest[0].elts)
+                if isinstance(rest[0], ast.List) and not is_identity
+                else rest[0]
+            )
             test = operators.is_same if is_identity else operators.is_among
             result: Operand = test(scope, rows.as_value(scope, left), right)  # type: ignore[arg-type]
             if isinstance(op, ast.IsNot | ast.NotIn):
@@ -194,10 +220,14 @@ class Expressions:
     def _spread(self, node: ast.expr, items: list[ast.expr]) -> Value:
         """A display with `*`, whose length may be another each time."""
         scope = self.scope
-        made = sequences.new_list(scope, (self.context.key, node))
+        made = sequences.new_list(scope, node)
         for each in items:
             if isinstance(each, ast.Starred):
-                by_cases(self.code, functools.partial(sequences.extended, scope, made), self.value(each.value))
+                by_cases(
+                    self.code,
+                    functools.partial(sequences.extended, scope, made),
+                    self.value(each.value),
+                )
             else:
                 sequences.append(scope, made, self.value(each), is_effect=False)
         return sequences.as_tuple(scope, made) if isinstance(node, ast.Tuple) else made
@@ -216,12 +246,14 @@ class Expressions:
                 return self.attribute(self.value(base), plain_name(name))
             case ast.Subscript(base, index):
                 return self._item(self.value(base), index)
-            case ast.Tuple(items) | ast.List(items) if any(isinstance(x, ast.Starred) for x in items):
+            case ast.Tuple(items) | ast.List(items) if any(
+                isinstance(x, ast.Starred) for x in items
+            ):
                 return self._spread(node, items)
             case ast.Tuple(items):
                 return record(map(self.value, items))
             case ast.List(items):
-                return sequences.new_list(scope, (self.context.key, node), list(map(self.value, items)))
+                return sequences.new_list(scope, node, list(map(self.value, items)))
             case ast.ListComp():
                 return self.listed(node)
             case ast.UnaryOp(ast.Not(), _):
@@ -234,10 +266,18 @@ class Expressions:
                 return self._compared(self.operand(left), ops, rest)
             case ast.BoolOp(op, [first, *others]):
                 x, rest = self.value(first), ast.BoolOp(op, others) if others[1:] else others[0]
-                return self._either(library.truth(scope, x), isinstance(op, ast.Or), x, lambda: self.value(rest))
+                return self._either(
+                    library.truth(scope, x), isinstance(op, ast.Or), x, lambda: self.value(rest)
+                )
             case ast.IfExp(test, body, orelse):
                 truth = self.truth(test)
-                return first_of(self.code, [(lambda: truth, lambda: self.value(body)), (lambda: True, lambda: self.value(orelse))])
+                return first_of(
+                    self.code,
+                    [
+                        (lambda: truth, lambda: self.value(body)),
+                        (lambda: True, lambda: self.value(orelse)),
+                    ],
+                )
             case ast.Call():
                 return self.call(node)
         unsupported(f"`{ast.unparse(node)[:40]}`")

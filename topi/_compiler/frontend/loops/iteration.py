@@ -32,7 +32,11 @@ def kind_of_source(guesses: Guesses, sample: object, origin: Hashable) -> Kind:
     assert isinstance(sample, tuple)
     label, *rest = sample
     if label == "items":
-        own = [guesses.seen(origin, guesses.kind_of(rest[0], origin) or unsupported("a loop over this"))]
+        own = [
+            guesses.seen(
+                origin, guesses.kind_of(rest[0], origin) or unsupported("a loop over this")
+            )
+        ]
         own = [kinds.Text(str)] if own == [kinds.Character()] else own
     else:
         own = [kind_of_source(guesses, each, (origin, k)) for k, each in enumerate(rest)]
@@ -60,7 +64,9 @@ def _opened(x: Value) -> tuple[str, list[Value]]:
 def length(scope: Scope, x: Value) -> Word:
     label, rest = _opened(x)
     if label == "items":
-        return by_cases(scope.code, lambda own: integer(sequences.length(scope, own)), rest[0]).words[0]
+        return by_cases(
+            scope.code, lambda own: integer(sequences.length(scope, own)), rest[0]
+        ).words[0]
     return rest[2].words[0] if label == "count" else unsupported("`reversed` of this")
 
 
@@ -80,7 +86,9 @@ def item(scope: Scope, x: Value, taken: Scalar) -> Value:
     if label == "zip":
         return record(item(scope, each, taken) for each in rest)
     if label == "enumerate":
-        return record([numbers.binary(scope, "add", rest[1], integer(taken)), item(scope, rest[0], taken)])
+        return record(
+            [numbers.binary(scope, "add", rest[1], integer(taken)), item(scope, rest[0], taken)]
+        )
     if label == "back":
         return item(scope, rest[0], rest[1].words[0] - 1 - taken)
     if label == "count":

@@ -100,7 +100,9 @@ class Union:
 
 Kind = Number | Array | Items | Text | Character | Span | Record | Static | Unbound | Union
 
-INT, FLOAT, BOOL, COMPLEX = (Number(x, "python") for x in ("int64", "float64", "bool", "complex128"))
+INT, FLOAT, BOOL, COMPLEX = (
+    Number(x, "python") for x in ("int64", "float64", "bool", "complex128")
+)
 
 NUMBERS = {kind: Number(element, "python") for element, kind in PYTHON_TYPES.items()}
 NUMBERS |= {np.dtype(element).type: Number(element, "numpy") for element in ELEMENTS}
@@ -154,8 +156,12 @@ def _joined_in_family(a: Kind, b: Kind) -> Kind:
         case Number(element, flavour), Number() if flavour != b.flavour:  # type: ignore[union-attr]
             return Number(element, "either")
         case Array() as a, Array() as b:
-            extents = tuple(n if n == m else None for n, m in zip(a.extents, b.extents, strict=True))
-            return Array(a.element, extents, a.is_dense and b.is_dense, tuple(map(max, a.hints, b.hints)))
+            extents = tuple(
+                n if n == m else None for n, m in zip(a.extents, b.extents, strict=True)
+            )
+            return Array(
+                a.element, extents, a.is_dense and b.is_dense, tuple(map(max, a.hints, b.hints))
+            )
         case Items() as a, Items() as b:
             return Items(a.container, a.origins | b.origins)
         case Record() as a, Record() as b:

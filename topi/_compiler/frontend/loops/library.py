@@ -40,7 +40,10 @@ def truth(scope: Scope, x: Value) -> Word:
     def of(own: Value) -> Value:
         if isinstance(own.kind, Number):
             found = numbers.truth_of_number(scope, own)
-        elif isinstance(own.kind, Static) and type(own.kind.known.value) in (type(None), types.FunctionType):
+        elif isinstance(own.kind, Static) and type(own.kind.known.value) in (
+            type(None),
+            types.FunctionType,
+        ):
             found = own.kind.known.value is not None
         elif isinstance(own.kind, Array):
             unsupported("a branch on an array")
@@ -73,8 +76,12 @@ def _fixed(scope: Scope, x: Value | None) -> object:
 CALLS[bool] = lambda scope, x: Value(kinds.BOOL, (truth(scope, x),))
 CALLS[len] = lambda scope, x: numbers.integer(sequences.length(scope, x))
 CALLS[operator.index] = lambda scope, x: numbers.integer(numbers.as_index(scope, x))
-CALLS[divmod] = lambda scope, a, b: record(numbers.binary(scope, name, a, b) for name in ("floordiv", "mod"))
-CALLS[ord] = lambda _, x: numbers.integer(x.words[0]) if x.kind == Character() else unsupported("this `ord`")
+CALLS[divmod] = lambda scope, a, b: record(
+    numbers.binary(scope, name, a, b) for name in ("floordiv", "mod")
+)
+CALLS[ord] = lambda _, x: (
+    numbers.integer(x.words[0]) if x.kind == Character() else unsupported("this `ord`")
+)
 
 
 @_means(slice)
@@ -91,7 +98,11 @@ def _chr(scope: Scope, x: Value) -> Value:
 
 @_means(abs, takes_elements=True)
 def _abs(scope: Scope, x: Operand) -> Operand:
-    return rows.applied(scope, np.absolute, x) if rows.has_elements(x) else numbers.unary(scope, "abs", x)  # type: ignore[arg-type]
+    return (
+        rows.applied(scope, np.absolute, x)
+        if rows.has_elements(x)
+        else numbers.unary(scope, "abs", x)
+    )  # type: ignore[arg-type]
 
 
 def _conversion(kind: Number) -> Meaning:
@@ -116,14 +127,20 @@ def _complex(scope: Scope, *given: Value) -> Value:
 def _to_integer(rounding: str) -> Meaning:
     def rounded(scope: Scope, x: Value, *more: Value) -> Operand:
         if more:
-            return _by_python(round, scope, x, *more) if x.kind == kinds.FLOAT else unsupported("this `round`")
+            return (
+                _by_python(round, scope, x, *more)
+                if x.kind == kinds.FLOAT
+                else unsupported("this `round`")
+            )
         kind = numbers.number_of(x)
         if kind.element[0] != "f":
             return x if kind == kinds.INT else unsupported(f"`{rounding}` of this number")
         if kind.element == "float32" and rounding == "trunc":
             unsupported("`trunc` of a float32")
         scope.weight += 2
-        return numbers.integer(numbers.truncated(scope, numbers.scalars(scope, x)[0].apply(rounding)))
+        return numbers.integer(
+            numbers.truncated(scope, numbers.scalars(scope, x)[0].apply(rounding))
+        )
 
     return rounded
 
@@ -143,12 +160,19 @@ def better_of(scope: Scope, is_max: bool, best: Value, other: Value) -> Value:
 def _pow(scope: Scope, *given: Value) -> Operand:
     if len(given) == 2:
         return numbers.binary(scope, "pow", *given)
-    return _by_python(pow, scope, *given) if all(x.kind == kinds.INT for x in given) else unsupported("this `pow`")
+    return (
+        _by_python(pow, scope, *given)
+        if all(x.kind == kinds.INT for x in given)
+        else unsupported("this `pow`")
+    )
 
 
 @_means(isinstance)
 def _is_instance(scope: Scope, x: Value, classes: Value) -> Value:
-    every = [_fixed(scope, each) for each in (parts(classes) if isinstance(classes.kind, Record) else [classes])]
+    every = [
+        _fixed(scope, each)
+        for each in (parts(classes) if isinstance(classes.kind, Record) else [classes])
+    ]
     if any(type(each) is not type for each in every):
         unsupported("this `isinstance`")
 
@@ -159,7 +183,9 @@ def _is_instance(scope: Scope, x: Value, classes: Value) -> Value:
             case Static(known) if known.value is not None:
                 unsupported("this `isinstance`")
             case other:
-                kind = {Array: np.ndarray, Character: str, Record: tuple, Span: slice}.get(type(other), type(None))
+                kind = {Array: np.ndarray, Character: str, Record: tuple, Span: slice}.get(
+                    type(other), type(None)
+                )
         return Value(kinds.BOOL, (issubclass(kind, tuple(every)),))  # type: ignore[arg-type]
 
     return by_cases(scope.code, test, x, by_flavour=True)
@@ -171,7 +197,10 @@ def _is_instance(scope: Scope, x: Value, classes: Value) -> Value:
 def _by_python(function: Callable[..., object], scope: Scope, *given: Value) -> Value:
     """A pure builtin, called on objects. An error exits, and Python raises it again."""
     samples = [numbers.number_of(x).types[0] for x in given]
-    if any(issubclass(kind, np.complexfloating) for kind in samples) and function.__module__ == "math":
+    if (
+        any(issubclass(kind, np.complexfloating) for kind in samples)
+        and function.__module__ == "math"
+    ):
         unsupported("a complex number that is taken as real")
     for number in (1, 0):
         try:
@@ -191,13 +220,23 @@ def _by_python(function: Callable[..., object], scope: Scope, *given: Value) -> 
 
 def _from_library(name: str) -> Meaning:
     def call(scope: Scope, *given: Value) -> Value:
-        if len(given) != 1 + (name in ("pow", "atan2", "fmod")) or not (name == "sqrt" or python_behaviour.calls_library(name)):
+        if len(given) != 1 + (name in ("pow", "atan2", "fmod")) or not (
+            name == "sqrt" or python_behaviour.calls_library(name)
+        ):
             return _by_python(getattr(math, name), scope, *given)
         if any(numbers.number_of(x).element == "complex128" for x in given):
             unsupported("a complex number that is taken as real")
         first, *rest = (numbers.converted(scope, x, "float64", is_exact=True)[0] for x in given)
-        result = first.apply("sqrt") if name == "sqrt" else numbers.from_library(scope, name, first, *rest)
-        scope.check(functools.reduce(operator.and_, map(numbers.is_finite, (result, *rest, first)[: 1 + 2 * len(rest)])))
+        result = (
+            first.apply("sqrt")
+            if name == "sqrt"
+            else numbers.from_library(scope, name, first, *rest)
+        )
+        scope.check(
+            functools.reduce(
+                operator.and_, map(numbers.is_finite, (result, *rest, first)[: 1 + 2 * len(rest)])
+            )
+        )
         scope.weight += 2
         return Value(kinds.FLOAT, (result,))
 
@@ -205,14 +244,22 @@ def _from_library(name: str) -> Meaning:
 
 
 def _float_test(test: Callable[..., Word], kind: Number = kinds.BOOL) -> Meaning:
-    return lambda scope, *given: Value(kind, (test(*(numbers.assigned(scope, x, "float64")[0] for x in given)),))
+    return lambda scope, *given: Value(
+        kind, (test(*(numbers.assigned(scope, x, "float64")[0] for x in given)),)
+    )
 
 
 for _module in (math, cmath):
     for _function in vars(_module).values():
-        if isinstance(_function, types.BuiltinFunctionType) and _function.__name__ not in ("factorial", "comb", "perm"):
+        if isinstance(_function, types.BuiltinFunctionType) and _function.__name__ not in (
+            "factorial",
+            "comb",
+            "perm",
+        ):
             CALLS.setdefault(_function, functools.partial(_by_python, _function))
-for _name in "sqrt exp log log2 log10 sin cos tan asin acos atan atan2 sinh cosh tanh pow fmod".split():
+for (
+    _name
+) in "sqrt exp log log2 log10 sin cos tan asin acos atan atan2 sinh cosh tanh pow fmod".split():
     CALLS[getattr(math, _name)] = _from_library(_name)
 CALLS |= {math.isnan: _float_test(numbers.is_nan), math.isfinite: _float_test(numbers.is_finite)}
 CALLS[math.isinf] = _float_test(lambda x: x.apply("fabs").equals(math.inf))
@@ -225,7 +272,11 @@ CALLS[math.copysign] = _float_test(lambda x, y: x.apply("copysign", y), kinds.FL
 
 def _ufunc_meaning(ufunc: np.ufunc) -> Meaning:
     def call(scope: Scope, *operands: Operand) -> Operand:
-        return rows.applied(scope, ufunc, *operands) if len(operands) == ufunc.nin else unsupported("`out`")
+        return (
+            rows.applied(scope, ufunc, *operands)
+            if len(operands) == ufunc.nin
+            else unsupported("`out`")
+        )
 
     return call
 
@@ -238,7 +289,9 @@ for _ufunc in vars(np).values():
 def _reduction_meaning(name: str) -> Meaning:
     def call(scope: Scope, a: Operand, axis: Value | None = None) -> Value:
         reduce, number = small_reductions.REDUCTIONS[name], _fixed(scope, axis)
-        return reduce(scope, a) if number is None else small_reductions.along(scope, reduce, a, number)  # type: ignore[arg-type]
+        return (
+            reduce(scope, a) if number is None else small_reductions.along(scope, reduce, a, number)
+        )  # type: ignore[arg-type]
 
     return call
 
@@ -246,7 +299,9 @@ def _reduction_meaning(name: str) -> Meaning:
 for _name in small_reductions.REDUCTIONS:
     _means(getattr(np, _name), takes_elements=True)(_reduction_meaning(_name))
 CALLS |= {np.amin: CALLS[np.min], np.amax: CALLS[np.max]}
-_means(np.dot, takes_elements=True)(lambda scope, a, b: small_reductions.product(scope, a, b, is_dot=True))
+_means(np.dot, takes_elements=True)(
+    lambda scope, a, b: small_reductions.product(scope, a, b, is_dot=True)
+)
 _means(np.matmul, takes_elements=True)(lambda scope, a, b: small_reductions.product(scope, a, b))
 _means(np.outer, takes_elements=True)(small_reductions.outer)
 _means(np.cross, takes_elements=True)(small_reductions.cross)
@@ -266,19 +321,34 @@ def _element(scope: Scope, dtype: Value | None, usual: str) -> str:
         own = np.dtype(given)
     except TypeError:
         unsupported("this dtype")
-    return own.name if own.type in kinds.NUMBERS and own.isnative and not own.metadata else unsupported(f"the dtype `{own}`")
+    return (
+        own.name
+        if own.type in kinds.NUMBERS and own.isnative and not own.metadata
+        else unsupported(f"the dtype `{own}`")
+    )
 
 
-def _filled(scope: Scope, shape: Sequence[Word], hints: Sequence[int], element: str, at: Callable[[rows.Index], Word]) -> Value:
+def _filled(
+    scope: Scope,
+    shape: Sequence[Word],
+    hints: Sequence[int],
+    element: str,
+    at: Callable[[rows.Index], Word],
+) -> Value:
     def number(index: rows.Index) -> Value:
         return numbers.integer(scope.code.scalar(at(index)).to("int64"))
 
     scope.weight += rows.CALL_WEIGHT
-    return rows.as_value(scope, rows.cast(scope, Elements("int64", tuple(shape), tuple(hints), number), element))
+    return rows.as_value(
+        scope, rows.cast(scope, Elements("int64", tuple(shape), tuple(hints), number), element)
+    )
 
 
 def _shape(scope: Scope, shape: Value) -> tuple[list[Word], list[int]]:
-    extents = [numbers.as_index(scope, n) for n in (parts(shape) if isinstance(shape.kind, Record) else [shape])]
+    extents = [
+        numbers.as_index(scope, n)
+        for n in (parts(shape) if isinstance(shape.kind, Record) else [shape])
+    ]
     scope.code.check(functools.reduce(operator.and_, (n >= 0 for n in extents), bool(extents)))
     return extents, [n if isinstance(n, int) else 1 for n in extents]
 
@@ -286,13 +356,24 @@ def _shape(scope: Scope, shape: Value) -> tuple[list[Word], list[int]]:
 def _constructors(number: int, by_shape: Sequence[object], by_example: Sequence[object]) -> None:
     @_means(*by_shape)
     def from_shape(scope: Scope, shape: Value, dtype: Value | None = None) -> Value:
-        return _filled(scope, *_shape(scope, shape), _element(scope, dtype, "float64"), lambda _: number)
+        return _filled(
+            scope, *_shape(scope, shape), _element(scope, dtype, "float64"), lambda _: number
+        )
 
     @_means(*by_example)
     def like(scope: Scope, a: Value, dtype: Value | None = None) -> Value:
         memory = arrays.memory_of(a)
-        scope.code.check(rows.elements_of(scope, a).is_c_ordered & functools.reduce(operator.and_, (negated(equal(s, 0)) for s in memory.strides)))
-        return _filled(scope, memory.shape, memory.hints, _element(scope, dtype, memory.element), lambda _: number)
+        scope.code.check(
+            rows.elements_of(scope, a).is_c_ordered
+            & functools.reduce(operator.and_, (negated(equal(s, 0)) for s in memory.strides))
+        )
+        return _filled(
+            scope,
+            memory.shape,
+            memory.hints,
+            _element(scope, dtype, memory.element),
+            lambda _: number,
+        )
 
 
 _constructors(0, (np.zeros, np.empty), (np.zeros_like, np.empty_like))
@@ -308,7 +389,9 @@ def _eye(scope: Scope, n: Value, /) -> Value:
 @_means(np.copy, np.ndarray.copy)
 def _copy(scope: Scope, a: Value, /) -> Value:
     if len((memory := arrays.memory_of(a)).shape) > 1:
-        scope.code.check(functools.reduce(operator.and_, (negated(equal(s, 0)) for s in memory.strides)))
+        scope.code.check(
+            functools.reduce(operator.and_, (negated(equal(s, 0)) for s in memory.strides))
+        )
     scope.weight += rows.CALL_WEIGHT
     return rows.as_value(scope, rows.elements_of(scope, a))
 
@@ -317,7 +400,9 @@ def _nested(scope: Scope, x: Value) -> tuple[tuple[Word, ...], list[Value]]:
     """The shape of nested tuples of numbers, and those in C order."""
     if not isinstance(x.kind, Record):
         return (), [x]
-    shapes, leaves = zip(*(_nested(scope, each) for each in parts(x)), strict=True) if parts(x) else ((), ())
+    shapes, leaves = (
+        zip(*(_nested(scope, each) for each in parts(x)), strict=True) if parts(x) else ((), ())
+    )
     if len(set(shapes)) != 1:
         unsupported("an array of these items")
     return (len(shapes), *shapes[0]), [leaf for own in leaves for leaf in own]
@@ -334,15 +419,28 @@ def _array(scope: Scope, items: Value, /, dtype: Value | None = None) -> Value:
     if not shape or not all(isinstance(kind, Number) for own in alternatives for kind in own):
         unsupported("an array of these items")
     widest, narrowest = (
-        np.result_type(*(choose((np.dtype(kind.element) for kind in own), key=lambda x: "biufc".index(x.kind)) for own in alternatives))  # type: ignore[union-attr]
+        np.result_type(
+            *(
+                choose(
+                    (np.dtype(kind.element) for kind in own), key=lambda x: "biufc".index(x.kind)
+                )
+                for own in alternatives
+            )
+        )  # type: ignore[union-attr]
         for choose in (max, min)
     )
-    is_sure = widest == narrowest and (widest.itemsize == 8 or all(len(own) == 1 for own in alternatives))
-    element = _element(scope, dtype, widest.name if is_sure else "") or unsupported("an array of numbers whose types change")
+    is_sure = widest == narrowest and (
+        widest.itemsize == 8 or all(len(own) == 1 for own in alternatives)
+    )
+    element = _element(scope, dtype, widest.name if is_sure else "") or unsupported(
+        "an array of numbers whose types change"
+    )
     memory = arrays.allocated(scope, element, shape, shape)  # type: ignore[arg-type]
     flat = memory._replace(strides=(memory.itemsize,))
     for k, leaf in enumerate(leaves):
-        number = by_cases(scope.code, functools.partial(_conversion(Number(element, "numpy")), scope), leaf)
+        number = by_cases(
+            scope.code, functools.partial(_conversion(Number(element, "numpy")), scope), leaf
+        )
         flat.write(scope, [k], numbers.scalars(scope, number), False)
     scope.weight += rows.CALL_WEIGHT
     return arrays.new_value(memory)
@@ -388,7 +486,11 @@ def _conjugate(scope: Scope, x: Value, /) -> Value:
 _LIST_METHODS: dict[str, Meaning] = {
     "append": _append,
     "pop": sequences.pop,
-    "copy": lambda scope, x: sequences.cut(scope, x, arrays.Slice(None, None, 1)) if x.kind.container is list else unsupported("`.copy`"),
+    "copy": lambda scope, x: (
+        sequences.cut(scope, x, arrays.Slice(None, None, 1))
+        if x.kind.container is list
+        else unsupported("`.copy`")
+    ),
 }
 _NUMBER_METHODS: dict[str, Meaning] = {"bit_length": _bit_length, "conjugate": _conjugate}
 
@@ -396,9 +498,15 @@ _NUMBER_METHODS: dict[str, Meaning] = {"bit_length": _bit_length, "conjugate": _
 def attribute(scope: Scope, x: Value, name: str) -> Value:
     """Of a number or an array."""
     scope.weight += 1
-    if isinstance(x.kind, Number) and name in ("real", "imag") and x.kind.element in ("float64", "complex128"):
+    if (
+        isinstance(x.kind, Number)
+        and name in ("real", "imag")
+        and x.kind.element in ("float64", "complex128")
+    ):
         both = *numbers.scalars(scope, x), scope.code.scalar(0.0, "float64")
-        return Value(Number("float64", x.kind.flavour), (both[name == "imag"], *x.words[len(both) - 1 :]))
+        return Value(
+            Number("float64", x.kind.flavour), (both[name == "imag"], *x.words[len(both) - 1 :])
+        )
     memory = arrays.memory_of(x)
     if name == "shape":
         return record(map(numbers.integer, memory.shape))

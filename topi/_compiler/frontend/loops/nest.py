@@ -31,7 +31,9 @@ class Translation(NamedTuple):
     procedures: list[Procedure]
     unit: Unit
     inputs: list[Known]
-    entrances: dict[int, list[str]]  # Each with the variables that it takes, after any source and count.
+    entrances: dict[
+        int, list[str]
+    ]  # Each with the variables that it takes, after any source and count.
     results: list[Hashable]  # The homes, as they follow the position, the work and `UNCHANGED`.
     weight: int  # Of a function with no loop. Otherwise it is vast.
 
@@ -46,13 +48,18 @@ def _arguments(entrance: Entrance, variables: Mapping[str, object]) -> list[str]
 
 
 class _Translator:
-    def __init__(self, root: Entrance, guesses: Guesses, context: Context, seeds: dict[str, Kind]) -> None:
+    def __init__(
+        self, root: Entrance, guesses: Guesses, context: Context, seeds: dict[str, Kind]
+    ) -> None:
         used = root.function.shared.intersection([*root.assigned, *root.parameters])
         self._root, self._seeds = root, seeds
         self.unit = unit = Unit(guesses, root.function.shared.intersection(root.assigned), used)
         code = Code("loops", ["int64"])
         code.procedure.is_inlined = False
-        unit.procedures[None], self._scope = code.procedure, Scope(unit, code, code.procedure.parameters[0], False)
+        unit.procedures[None], self._scope = (
+            code.procedure,
+            Scope(unit, code, code.procedure.parameters[0], False),
+        )
         self._statements = Statements(self._scope, context, {}, root.body, root.function.positions)
         self._arrivals: dict[int, dict[str, Home]] = {}
 
@@ -81,7 +88,9 @@ class _Translator:
         code.jump(start)
 
     def _enter_at(self, entrance: Entrance, head: Head) -> None:
-        with self._scope.code.when(self._scope.field(Frame.FLOOR, "fixed").equals(entrance.position)):
+        with self._scope.code.when(
+            self._scope.field(Frame.FLOOR, "fixed").equals(entrance.position)
+        ):
             variables = {name: variable.kind for name, variable in head.variables.items()}
             for name, x in self._arrive(entrance, variables).items():
                 head.variables[name].set(x)
@@ -91,7 +100,11 @@ class _Translator:
         code, unit = scope.code, self.unit
 
         def take(place: int, home: Home) -> None:
-            home.write(scope, boxing.unboxed(scope, code.load("int64", arguments, 8 * place), home.kind), False)
+            home.write(
+                scope,
+                boxing.unboxed(scope, code.load("int64", arguments, 8 * place), home.kind),
+                False,
+            )
 
         for k, known in enumerate(inputs):
             if known in unit.references:
@@ -112,8 +125,12 @@ class _Translator:
     def _way_out(self, scope: Scope, position: Word, results: list[Hashable]) -> None:
         code, unit = scope.code, self.unit
         scope.call("undo", scope.frame, gives=None)
-        items = [scope.call("PyLong_FromLongLong", word) for word in (position, scope.field(Frame.WORK))]
-        items.append(boxing.boxed(scope, unchanged := Value(Static(scope.objects.constant(UNCHANGED)))))
+        items = [
+            scope.call("PyLong_FromLongLong", word) for word in (position, scope.field(Frame.WORK))
+        ]
+        items.append(
+            boxing.boxed(scope, unchanged := Value(Static(scope.objects.constant(UNCHANGED))))
+        )
         for key in results:
             home, item = unit.homes[key], code.local("int64")
             with code.when(is_same := scope.field(home.place).equals(0)):
@@ -123,7 +140,11 @@ class _Translator:
             items.append(item.get())
         for key, (owner, name, _) in unit.cells.items():
             with code.unless(scope.field(unit.homes[key].place).equals(0)):
-                given = boxing.reference_to(scope, owner), scope.object(name), boxing.boxed(scope, unit.homes[key].read(scope))
+                given = (
+                    boxing.reference_to(scope, owner),
+                    scope.object(name),
+                    boxing.boxed(scope, unit.homes[key].read(scope)),
+                )
                 scope.call("write_back", *given, int(type(owner.value) is dict), gives=None)
         code.end(scope.call("tuple_of", code.listed(*items), len(items)))
 
@@ -148,29 +169,50 @@ class _Translator:
 
     def finished(self) -> Translation:
         statements, unit = self._statements, self.unit
-        if not (statements.has_returned if self._root.node is None else self._root.node in statements.turning):
+        if not (
+            statements.has_returned
+            if self._root.node is None
+            else self._root.node in statements.turning
+        ):
             (_, line), reason = next(reversed(unit.reasons.items()), (("", 0), "it ends at once"))
             unsupported(reason + f" on line {line}" * bool(line))
         results = [key for key in unit.homes if key not in unit.cells]
         entry, inputs = self._entry_procedure(results)
         entrances = {position: list(homes) for position, homes in self._arrivals.items()}
         has_loops = "recursion" in unit.guesses.facts or unit.has_loops
-        translation = Translation([entry, *unit.procedures.values()], unit, inputs, entrances, results, 1 << 30 if has_loops else unit.weight)
-        return translation if translation.size <= _MOST_INSTRUCTIONS else unsupported("so long a loop")
+        translation = Translation(
+            [entry, *unit.procedures.values()],
+            unit,
+            inputs,
+            entrances,
+            results,
+            1 << 30 if has_loops else unit.weight,
+        )
+        return (
+            translation if translation.size <= _MOST_INSTRUCTIONS else unsupported("so long a loop")
+        )
 
 
 @contextlib.contextmanager
 def translated(
-    root: Entrance, scope: dict[str, object], values: Mapping[str, object], source: object, earlier: dict[Hashable, Kind]
+    root: Entrance,
+    scope: dict[str, object],
+    values: Mapping[str, object],
+    source: object,
+    earlier: dict[Hashable, Kind],
 ) -> Iterator[Translation]:
     """`earlier` has the kinds that other translations have met, and is given those of this one."""
     guesses = Guesses(objects := ObjectGuards(), earlier)
     known = {name: objects.given(value, f"p_{k}") for k, (name, value) in enumerate(values.items())}
     fixed = {name: x for name, x in known.items() if name not in root.assigned}
-    context = Context(root.function.filename, objects.given(scope, "g"), root.function.variables, fixed, {}, None)
+    context = Context(
+        root.function.filename, objects.given(scope, "g"), root.function.variables, fixed, {}, None
+    )
     try:
         seeds = {
-            name: guesses.seen(name, guesses.kind_of(x.value, ("variable", name)) or kinds.Unbound())
+            name: guesses.seen(
+                name, guesses.kind_of(x.value, ("variable", name)) or kinds.Unbound()
+            )
             for name, x in known.items()
             if name in root.live and name not in fixed
         }

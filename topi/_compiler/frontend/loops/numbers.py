@@ -70,7 +70,9 @@ def _raises_flag(scope: Scope, result: Scalar, a: Scalar, b: Scalar) -> Word:
         result, a, b = given
         is_new_nan = is_nan(result) & a.equals(a) & b.equals(b)
         own.code.procedure.is_inlined = False
-        own.code.end((is_new_nan | (negated(is_finite(result)) & is_finite(a) & is_finite(b))).to("int64"))
+        own.code.end(
+            (is_new_nan | (negated(is_finite(result)) & is_finite(a) & is_finite(b))).to("int64")
+        )
 
     return scope.enter(("raises a flag", a.element), build, result, a, b).to("bool")  # type: ignore[arg-type]
 
@@ -87,7 +89,11 @@ def converted(scope: Scope, x: Value, element: str, is_exact: bool = False) -> l
     """To an element that its promotion gives. With `is_exact`, no integer may be rounded."""
     first, *rest = scalars(scope, x)
     if element == "complex128":
-        return [first, *rest] if rest else [*converted(scope, x, "float64", is_exact), scope.code.scalar(0.0, "float64")]
+        return (
+            [first, *rest]
+            if rest
+            else [*converted(scope, x, "float64", is_exact), scope.code.scalar(0.0, "float64")]
+        )
     if first.element == element:
         return [first]
     if "int" in first.element and element[0] in "iu":
@@ -107,7 +113,9 @@ def truncated(scope: Scope, x: Scalar, element: str = "int64") -> Scalar:
     limits, wide = np.iinfo(element), x.to("float64")
     fits = (wide > float(limits.min) - 1) & (wide < float(limits.max) + 1)
     scope.check(fits)
-    return scope.code.scalar(scope.code.pick(fits, wide, 0.0) if scope.deferred else wide).to(element)
+    return scope.code.scalar(scope.code.pick(fits, wide, 0.0) if scope.deferred else wide).to(
+        element
+    )
 
 
 def assigned(scope: Scope, x: Value, element: str) -> list[Scalar]:
@@ -117,7 +125,11 @@ def assigned(scope: Scope, x: Value, element: str) -> list[Scalar]:
         unsupported("a complex number that is taken as real")
     if element == "bool":
         return [first.to("bool")]
-    return [truncated(scope, first, element)] if first.is_float and "int" in element else converted(scope, x, element)
+    return (
+        [truncated(scope, first, element)]
+        if first.is_float and "int" in element
+        else converted(scope, x, element)
+    )
 
 
 @functools.lru_cache(maxsize=4096)
@@ -142,7 +154,9 @@ def promoted(function: Callable[..., object], *given: Number) -> Number | None:
 
 
 def _with_flavour(kind: Number, words: Sequence[Word], *given: Value) -> Value:
-    flag = [functools.reduce(operator.or_, map(is_numpys, given))] if kind.flavour == "either" else []
+    flag = (
+        [functools.reduce(operator.or_, map(is_numpys, given))] if kind.flavour == "either" else []
+    )
     return Value(kind, (*words, *flag))
 
 
@@ -153,7 +167,9 @@ def _checked(scope: Scope, name: str, a: Scalar, b: Scalar, kind: Number) -> Sca
     """An array's elements wrap round in silence, and NumPy's scalars with a warning."""
     if not scope.deferred:
         overflows = scope.code.emit("overflows", "bool", a, b, detail=name)
-        scope.check(negated(overflows) | (kind.flavour == "numpy" and is_unwatched(scope, OVERFLOW)))
+        scope.check(
+            negated(overflows) | (kind.flavour == "numpy" and is_unwatched(scope, OVERFLOW))
+        )
     return getattr(operator, name)(a, b)
 
 
@@ -162,7 +178,9 @@ def _floor_divmod(scope: Scope, a: Scalar, b: Scalar) -> tuple[Word, Word]:
     if b.constant is not None and b.constant > 0 and not int(b.constant) & (int(b.constant) - 1):
         return a >> int(b.constant).bit_length() - 1, a & int(b.constant) - 1
     is_signed = a.element[0] == "i"
-    is_safe = negated(b.equals(0) | (is_signed and b.equals(-1) & a.equals(int(np.iinfo(a.element).min))))
+    is_safe = negated(
+        b.equals(0) | (is_signed and b.equals(-1) & a.equals(int(np.iinfo(a.element).min)))
+    )
     scope.check(is_safe)
     b = code.scalar(code.pick(is_safe, b, 1)) if scope.deferred else b
     quotient, rest = a / b, a % b
@@ -173,7 +191,9 @@ def _floor_divmod(scope: Scope, a: Scalar, b: Scalar) -> tuple[Word, Word]:
 def _integer_power(scope: Scope, base: Scalar, exponent: Scalar, kind: Number) -> Word:
     code = scope.code
     if exponent.constant in (1, 2, 3):
-        return functools.reduce(lambda a, b: _checked(scope, "mul", a, b, kind), [base] * int(exponent.constant))
+        return functools.reduce(
+            lambda a, b: _checked(scope, "mul", a, b, kind), [base] * int(exponent.constant)
+        )
     scope.check((exponent >= 0) & (exponent <= 64))
     total = code.local(base.element, 1)
     with code.counting(code.pick(exponent <= 64, exponent.to("int64"), 0)):
@@ -221,7 +241,9 @@ def _float_divmod(scope: Scope, a: Scalar, b: Scalar) -> tuple[Word, Word]:
     whole = near.apply("floor")
     whole = code.scalar(code.pick(near - whole > 0.5, whole + 1, whole))
     quotient = code.pick(near.equals(0), zero.apply("copysign", a / b), whole)
-    return quotient, code.pick(rest.equals(0), zero.apply("copysign", b), code.pick(lower, rest + b, rest))
+    return quotient, code.pick(
+        rest.equals(0), zero.apply("copysign", b), code.pick(lower, rest + b, rest)
+    )
 
 
 def _square(scope: Scope, x: Scalar, two: Scalar) -> Scalar:
@@ -238,8 +260,14 @@ def _on_floats(scope: Scope, name: str, a: Scalar, b: Scalar, kind: Number) -> W
     if name in ("floordiv", "mod"):
         return _float_divmod(scope, a, b)[name == "mod"]
     if name == "pow":
-        is_square = b.constant == 2 and a.element == "float64" and python_behaviour.squares_closely()
-        scope.check(is_finite(result := _square(scope, a, b) if is_square else from_library(scope, "pow", a, b)))
+        is_square = (
+            b.constant == 2 and a.element == "float64" and python_behaviour.squares_closely()
+        )
+        scope.check(
+            is_finite(
+                result := _square(scope, a, b) if is_square else from_library(scope, "pow", a, b)
+            )
+        )
         return result
     if name == "truediv" and kind.flavour != "numpy" and not b.constant:
         scope.check(negated(b.equals(0)))
@@ -298,7 +326,11 @@ def _compared(scope: Scope, name: str, x: Value, y: Value) -> Word:
     if name in ("eq", "ne"):
         same = functools.reduce(operator.and_, map(Scalar.equals, left, right))
         return same if name == "eq" else negated(same)
-    return getattr(operator, name)(*left, *right) if len(left) == 1 else unsupported("an order of complex numbers")
+    return (
+        getattr(operator, name)(*left, *right)
+        if len(left) == 1
+        else unsupported("an order of complex numbers")
+    )
 
 
 def _binary(scope: Scope, name: str, x: Value, y: Value) -> Value:
@@ -307,7 +339,13 @@ def _binary(scope: Scope, name: str, x: Value, y: Value) -> Value:
     is_unsure = name in COMPARISONS and not promoted(operator.mul, a, b)
     if kind is None or is_unsure or (kind.element, kind.flavour) == ("complex128", "either"):
         x, y = settled(scope, x), settled(scope, y)
-        return by_cases(scope.code, lambda *own: settled(scope, _binary(scope, name, *own)), x, y, by_flavour=True)
+        return by_cases(
+            scope.code,
+            lambda *own: settled(scope, _binary(scope, name, *own)),
+            x,
+            y,
+            by_flavour=True,
+        )
     passes_on = kind.element[0] == "f" and name in ("add", "sub", "mul", "truediv")
     x = x if passes_on and a.element == kind.element else settled(scope, x)
     y = y if passes_on and b.element == kind.element and name != "truediv" else settled(scope, y)
@@ -317,9 +355,13 @@ def _binary(scope: Scope, name: str, x: Value, y: Value) -> Value:
         real, imaginary = map(scope.code.scalar, _on_complex(scope, name, x, y, kind))
         scope.check(is_finite(real) & is_finite(imaginary))
         return Value(kind, (real, imaginary))
-    is_ratio = name == "truediv" and "f" not in a.element + b.element  # Python rounds that only once.
+    is_ratio = (
+        name == "truediv" and "f" not in a.element + b.element
+    )  # Python rounds that only once.
     (left,), (right,) = (converted(scope, each, kind.element, is_ratio) for each in (x, y))
-    result = scope.code.scalar((_on_floats if left.is_float else _on_integers)(scope, name, left, right, kind))
+    result = scope.code.scalar(
+        (_on_floats if left.is_float else _on_integers)(scope, name, left, right, kind)
+    )
     suspicions = x.suspicions + y.suspicions
     if passes_on and kind.flavour != "python":
         suspicions += (functools.partial(_raises_flag, scope, result, left, right),)
@@ -343,7 +385,9 @@ def unary(scope: Scope, name: str, x: Value) -> Value:
     if (kind := promoted(getattr(operator, name), given)) is None:
         return by_cases(code, functools.partial(unary, scope, name), x, by_flavour=True)
     scope.weight += 1
-    first, *rest = converted(scope, x, given.element if given.element == "complex128" else kind.element)
+    first, *rest = converted(
+        scope, x, given.element if given.element == "complex128" else kind.element
+    )
     words: list[Word] = [first, *rest]
     if name == "abs" and rest:
         scope.check(is_finite(size := from_library(scope, "hypot", first, *rest)))

@@ -15,20 +15,33 @@ from .values import Value, by_cases, parts
 
 def _are_numbers(*given: Value) -> bool:
     others = Number | kinds.Unbound | Static  # The last two exit.
-    return all(isinstance(each, others) for x in given for each in kinds.alternatives_of(x.kind)) and not any(isinstance(x.kind, Static) for x in given)
+    return all(
+        isinstance(each, others) for x in given for each in kinds.alternatives_of(x.kind)
+    ) and not any(isinstance(x.kind, Static) for x in given)
 
 
 def _on_plain_values(scope: Scope, name: str, x: Value, y: Value) -> Operand:
     if _are_numbers(x, y) or rows.has_elements(x) or rows.has_elements(y):
         return binary(scope, name, x, y)
     is_none = [isinstance(each.kind, Static) and each.kind.known.value is None for each in (x, y)]
-    if name in ("eq", "ne") and any(is_none) and not any(isinstance(each.kind, Static) != none for each, none in zip((x, y), is_none, strict=True)):
+    if (
+        name in ("eq", "ne")
+        and any(is_none)
+        and not any(
+            isinstance(each.kind, Static) != none
+            for each, none in zip((x, y), is_none, strict=True)
+        )
+    ):
         return Value(kinds.BOOL, (all(is_none) == (name == "eq"),))
     if name in ("eq", "ne") and isinstance(x.kind, Record) and isinstance(y.kind, Record):
         same: Word = len(parts(x)) == len(parts(y))
         for a, b in zip(parts(x), parts(y), strict=False):
-            if not all(isinstance(each.kind, Number) and each.kind.element[0] in "iub" for each in (a, b)):
-                unsupported("a comparison of these tuples")  # Python takes a NaN there to equal itself.
+            if not all(
+                isinstance(each.kind, Number) and each.kind.element[0] in "iub" for each in (a, b)
+            ):
+                unsupported(
+                    "a comparison of these tuples"
+                )  # Python takes a NaN there to equal itself.
             same = same & library.truth(scope, numbers.binary(scope, "eq", a, b))
         return Value(kinds.BOOL, (same if name == "eq" else negated(same),))
     if name in numbers.COMPARISONS:
@@ -42,21 +55,35 @@ def binary(scope: Scope, name: str, x: Operand, y: Operand) -> Operand:
     """`name` is that of a function in `operator`."""
     if isinstance(x, Value) and isinstance(y, Value) and _are_numbers(x, y) and name != "matmul":
         return numbers.binary(scope, name, x, y)
-    is_union = any(isinstance(each, Value) and isinstance(each.kind, kinds.Union) for each in (x, y))
+    is_union = any(
+        isinstance(each, Value) and isinstance(each.kind, kinds.Union) for each in (x, y)
+    )
     if is_union or not (rows.has_elements(x) or rows.has_elements(y)):
         if name == "matmul" and not is_union:
             unsupported("`@` of what are no arrays")
-        return rows.with_plain_operands(scope, functools.partial(_on_plain_values, scope, name), (x, y))
+        return rows.with_plain_operands(
+            scope, functools.partial(_on_plain_values, scope, name), (x, y)
+        )
     if name == "matmul":
         return small_reductions.product(scope, x, y)
-    return rows.raised(scope, x, y) if name == "pow" else rows.applied(scope, UFUNCS[name.rstrip("_")], x, y)
+    return (
+        rows.raised(scope, x, y)
+        if name == "pow"
+        else rows.applied(scope, UFUNCS[name.rstrip("_")], x, y)
+    )
 
 
 def unary(scope: Scope, name: str, x: Operand) -> Operand:
     if isinstance(x, Elements) or rows.has_elements(x):
         is_array = isinstance(x, Elements) or isinstance(x.kind, Array)
-        return rows.applied(scope, UFUNCS[name], x) if is_array else by_cases(scope.code, lambda own: rows.as_value(scope, unary(scope, name, own)), x)
-    return by_cases(scope.code, functools.partial(numbers.unary, scope, name), numbers.settled(scope, x))
+        return (
+            rows.applied(scope, UFUNCS[name], x)
+            if is_array
+            else by_cases(scope.code, lambda own: rows.as_value(scope, unary(scope, name, own)), x)
+        )
+    return by_cases(
+        scope.code, functools.partial(numbers.unary, scope, name), numbers.settled(scope, x)
+    )
 
 
 def in_place(scope: Scope, name: str, x: Value, y: Operand) -> Value:
@@ -70,7 +97,10 @@ def in_place(scope: Scope, name: str, x: Value, y: Operand) -> Value:
             return rows.as_value(scope, result)
         if rows.elements_of(scope, result).element != own.kind.element:
             unsupported("an update that converts")
-        if not (isinstance(result, Elements) and rows.is_inline(UFUNCS[name.rstrip("_")], own.kind.element)):
+        if not (
+            isinstance(result, Elements)
+            and rows.is_inline(UFUNCS[name.rstrip("_")], own.kind.element)
+        ):
             unsupported("this update in place")  # NumPy's loop has another route for it.
         rows.assign(scope, arrays.memory_of(own), result)
         return own
@@ -89,9 +119,13 @@ def is_same(scope: Scope, x: Value, y: Value) -> Value:
             same = first.value is second.value
             scope.objects.require(f"{first.source} is{' not' * (not same)} {second.source}")
             return Value(kinds.BOOL, (same,))
-        if a.kind == b.kind == kinds.BOOL or (isinstance(a.kind, Items) and isinstance(b.kind, Items)):
+        if a.kind == b.kind == kinds.BOOL or (
+            isinstance(a.kind, Items) and isinstance(b.kind, Items)
+        ):
             return Value(kinds.BOOL, (equal(a.words[0], b.words[0]),))
-        if not any(isinstance(each.kind, Static) and each.kind.known.value is None for each in (a, b)):
+        if not any(
+            isinstance(each.kind, Static) and each.kind.known.value is None for each in (a, b)
+        ):
             unsupported("this `is`")
         return Value(kinds.BOOL, (False,))
 
@@ -100,7 +134,12 @@ def is_same(scope: Scope, x: Value, y: Value) -> Value:
 
 def is_among(scope: Scope, x: Value, every: Value) -> Value:
     """`x in (a, b, c)`."""
-    if not isinstance(every.kind, Record) or not (isinstance(x.kind, kinds.Character) or getattr(x.kind, "element", "f")[0] in "iub"):
+    if not isinstance(every.kind, Record) or not (
+        isinstance(x.kind, kinds.Character) or getattr(x.kind, "element", "f")[0] in "iub"
+    ):
         unsupported("this `in`")
-    found = (library.truth(scope, rows.as_value(scope, binary(scope, "eq", x, each))) for each in parts(every))
+    found = (
+        library.truth(scope, rows.as_value(scope, binary(scope, "eq", x, each)))
+        for each in parts(every)
+    )
     return Value(kinds.BOOL, (functools.reduce(operator.or_, found, False),))

@@ -63,13 +63,22 @@ def write(scope: Scope, owner: Known, name: str, value: Value) -> None:
     key = (owner := _owner(scope, owner, name)), name
     kind = type(owner.value)
     member = member_of(kind, name)
-    is_stored = isinstance(member, types.MemberDescriptorType) or not hasattr(type(member), "__set__")
-    is_plain = kind.__setattr__ in _PLAIN_SETTERS and is_stored and kind.__flags__ & 1 << 9  # A class statement's.
+    is_stored = isinstance(member, types.MemberDescriptorType) or not hasattr(
+        type(member), "__set__"
+    )
+    is_plain = (
+        kind.__setattr__ in _PLAIN_SETTERS and is_stored and kind.__flags__ & 1 << 9
+    )  # A class statement's.
     if not (kind in (dict, types.CellType, types.SimpleNamespace) or is_plain):
         unsupported(f"a write to `.{name}` of a `{kind.__name__}`")
     if kind is dict and name not in owner.value:
         unsupported("a name that has no value")
-    if is_plain and member is not None and not isinstance(member, types.MemberDescriptorType) and not kind.__dictoffset__:
+    if (
+        is_plain
+        and member is not None
+        and not isinstance(member, types.MemberDescriptorType)
+        and not kind.__dictoffset__
+    ):
         unsupported(f"a write to `.{name}`, which is read-only")
     scope.guesses.learn(("assigned", name))
     scope.guesses.learn(key)

@@ -39,7 +39,9 @@ Operand = Value | Elements
 
 
 def has_elements(x: Operand) -> bool:
-    return isinstance(x, Elements) or any(isinstance(each, Array) for each in kinds.alternatives_of(x.kind))
+    return isinstance(x, Elements) or any(
+        isinstance(each, Array) for each in kinds.alternatives_of(x.kind)
+    )
 
 
 def _size(x: Word) -> Word:
@@ -53,10 +55,20 @@ def elements_of(scope: Scope, x: Operand) -> Elements:
     if isinstance(x.kind, Number):
         return Elements(x.kind.element, (), (), lambda _: x)
     memory = memory_of(x)
-    steps = [s for n, s in zip(memory.shape, memory.strides, strict=True) if not (isinstance(n, int) and n == 1)]
+    steps = [
+        s
+        for n, s in zip(memory.shape, memory.strides, strict=True)
+        if not (isinstance(n, int) and n == 1)
+    ]
     ordered = (_size(a) >= _size(b) for a, b in itertools.pairwise(steps))
     read = functools.partial(memory.read, scope)
-    return Elements(memory.element, memory.shape, memory.hints, read, functools.reduce(operator.and_, ordered, True))
+    return Elements(
+        memory.element,
+        memory.shape,
+        memory.hints,
+        read,
+        functools.reduce(operator.and_, ordered, True),
+    )
 
 
 @contextlib.contextmanager
@@ -86,7 +98,12 @@ def stored(scope: Scope, x: Elements, may_last: bool = True, element: str | None
     """In new memory, in C order."""
     memory = allocated(scope, element or x.element, x.shape, x.hints, may_last)
     with each_index(scope, x.shape) as index:
-        memory.write(scope, index, numbers.assigned(scope, element_at(scope, x, index), memory.element), False)
+        memory.write(
+            scope,
+            index,
+            numbers.assigned(scope, element_at(scope, x, index), memory.element),
+            False,
+        )
     return memory
 
 
@@ -109,12 +126,16 @@ def in_memory(scope: Scope, x: Operand) -> Memory:
     return stored(scope, x, may_last=False)
 
 
-def broadcast(scope: Scope, every: Sequence[Elements], element: str, at: Callable[[Index], Value]) -> Elements:
+def broadcast(
+    scope: Scope, every: Sequence[Elements], element: str, at: Callable[[Index], Value]
+) -> Elements:
     """Of what is computed from them. Only an extent that is known to be 1 may stretch."""
     rank = max(len(each.shape) for each in every)
     shape, hints = list[Word]([1] * rank), [1] * rank
     for each in every:
-        for axis, (n, hint) in enumerate(zip(each.shape, each.hints, strict=True), rank - len(each.shape)):
+        for axis, (n, hint) in enumerate(
+            zip(each.shape, each.hints, strict=True), rank - len(each.shape)
+        ):
             if isinstance(shape[axis], int) and shape[axis] == 1:
                 shape[axis] = n
             elif not (isinstance(n, int) and n == 1):
@@ -122,8 +143,14 @@ def broadcast(scope: Scope, every: Sequence[Elements], element: str, at: Callabl
                 shape[axis] = n if isinstance(n, int) else shape[axis]
             hints[axis] = max(hints[axis], hint)
     # In a matrix, one operand in C order settles it. With more axes, NumPy's rule is less plain.
-    votes = [x.is_c_ordered for x in every if sum(not (isinstance(n, int) and n == 1) for n in x.shape) > 1]
-    is_c_ordered = functools.reduce(operator.or_ if rank == 2 else operator.and_, votes) if votes else True
+    votes = [
+        x.is_c_ordered
+        for x in every
+        if sum(not (isinstance(n, int) and n == 1) for n in x.shape) > 1
+    ]
+    is_c_ordered = (
+        functools.reduce(operator.or_ if rank == 2 else operator.and_, votes) if votes else True
+    )
     arrays.require_small(scope, tuple(shape), hints)
     scope.weight += CALL_WEIGHT
     return Elements(element, tuple(shape), tuple(hints), at, is_c_ordered)
@@ -134,15 +161,24 @@ def _extreme(name: str) -> Callable[[Scope, Value, Value], Value]:
         (a,), (b,) = (numbers.scalars(scope, each) for each in (x, y))
         if a.is_float and not numpy_behaviour.takes_second_zero(name, a.element):
             scope.check(negated(a.equals(0) & b.equals(0)))
-        return chosen(scope.code, (a > b if name == "maximum" else a < b) | (a.is_float and numbers.is_nan(a)), x, y)
+        return chosen(
+            scope.code,
+            (a > b if name == "maximum" else a < b) | (a.is_float and numbers.is_nan(a)),
+            x,
+            y,
+        )
 
     return emit
 
 
-def _of_float(compute: Callable[[Scalar], Word], can_warn: bool = False) -> Callable[[Scope, Value], Value]:
+def _of_float(
+    compute: Callable[[Scalar], Word], can_warn: bool = False
+) -> Callable[[Scope, Value], Value]:
     def emit(scope: Scope, x: Value) -> Value:
         (a,) = numbers.scalars(scope, x)
-        result = scope.code.scalar(compute(a) if a.is_float else unsupported("this function of integers"))
+        result = scope.code.scalar(
+            compute(a) if a.is_float else unsupported("this function of integers")
+        )
         return Value(Number(result.element, "numpy"), (result,), (bool,) * can_warn)
 
     return emit
@@ -158,13 +194,18 @@ def _logical(combine: Callable[..., Word]) -> Callable[..., Value]:
 
 def _by_operator(name: str, nin: int) -> Callable[..., Value]:
     name += "_" * (name in ("and", "or"))
-    return lambda scope, *given: (numbers.unary if nin == 1 else numbers.binary)(scope, name, *given)
+    return lambda scope, *given: (numbers.unary if nin == 1 else numbers.binary)(
+        scope, name, *given
+    )
 
 
 # What has the same bits however it is computed, on real numbers. Any other ufunc calls its own loop.
 _INLINE: dict[np.ufunc, Callable[..., Value]] = {
     **{ufunc: _by_operator(name, ufunc.nin) for name, ufunc in UFUNCS.items() if name != "pow"},
-    **{getattr(np, name): _of_float(operator.methodcaller("apply", name)) for name in ("floor", "ceil", "trunc", "rint", "fabs")},
+    **{
+        getattr(np, name): _of_float(operator.methodcaller("apply", name))
+        for name in ("floor", "ceil", "trunc", "rint", "fabs")
+    },
     np.sqrt: _of_float(operator.methodcaller("apply", "sqrt"), can_warn=True),
     np.isnan: _of_float(numbers.is_nan),
     np.isfinite: _of_float(numbers.is_finite),
@@ -179,7 +220,9 @@ _PASSES_ON = np.add, np.subtract, np.multiply, np.divide  # `numbers` settles th
 
 
 def is_inline(ufunc: np.ufunc, element: str) -> bool:
-    return ufunc in _INLINE and (element != "complex128" or ufunc in (np.add, np.subtract, np.negative))
+    return ufunc in _INLINE and (
+        element != "complex128" or ufunc in (np.add, np.subtract, np.negative)
+    )
 
 
 def _loop_elements(ufunc: np.ufunc, operands: Sequence[Operand]) -> tuple[str, ...] | None:
@@ -188,10 +231,15 @@ def _loop_elements(ufunc: np.ufunc, operands: Sequence[Operand]) -> tuple[str, .
     def seen_as(x: Operand) -> list[object]:
         if isinstance(x, Elements) or isinstance(x.kind, Array):
             return [np.dtype(x.element if isinstance(x, Elements) else x.kind.element)]  # type: ignore[union-attr]
-        return [kind if kind in (int, float, complex) else np.dtype(kind) for kind in numbers.number_of(x).types]
+        return [
+            kind if kind in (int, float, complex) else np.dtype(kind)
+            for kind in numbers.number_of(x).types
+        ]
 
     try:
-        found = {ufunc.resolve_dtypes((*own, None)) for own in itertools.product(*map(seen_as, operands))}  # type: ignore[arg-type]
+        found = {
+            ufunc.resolve_dtypes((*own, None)) for own in itertools.product(*map(seen_as, operands))
+        }  # type: ignore[arg-type]
     except TypeError:
         unsupported(f"`{ufunc.__name__}` of these numbers")
     elements = tuple(dtype.name for dtype in found.pop())
@@ -204,19 +252,28 @@ def cast(scope: Scope, x: Elements, element: str) -> Elements:
     def at(index: Index) -> Value:
         value = x.at(index)
         if x.element == element:
-            return Value(Number(element, "numpy"), tuple(numbers.scalars(scope, value)), value.suspicions)
-        return Value(Number(element, "numpy"), tuple(numbers.assigned(scope, numbers.settled(scope, value), element)))
+            return Value(
+                Number(element, "numpy"), tuple(numbers.scalars(scope, value)), value.suspicions
+            )
+        return Value(
+            Number(element, "numpy"),
+            tuple(numbers.assigned(scope, numbers.settled(scope, value), element)),
+        )
 
     return x._replace(element=element, at=at)
 
 
-def call_loop(scope: Scope, name: str, every: Sequence[Memory], count: Word, steps: Sequence[Word]) -> None:
+def call_loop(
+    scope: Scope, name: str, every: Sequence[Memory], count: Word, steps: Sequence[Word]
+) -> None:
     """A ufunc's own loop, on the operands and then the result."""
     loop = numpy_behaviour.inner_loop(name, tuple(each.element for each in every))
     if loop is None:
         unsupported(f"`{name}` with this NumPy")
     code, key = scope.code, f"{name} {[each.element for each in every]}"
-    function, context, auxiliary = (scope.address((key, k), word) for k, word in enumerate(loop[:3]))
+    function, context, auxiliary = (
+        scope.address((key, k), word) for k, word in enumerate(loop[:3])
+    )
     lists = code.listed(*(each.address for each in every)), code.listed(count), code.listed(*steps)
     code.emit("call", "int32", function, context, *lists, auxiliary)
 
@@ -228,7 +285,13 @@ def require_finite(scope: Scope, memory: Memory) -> None:
             scope.check(numbers.is_finite(part) | numbers.is_unwatched(scope))
 
 
-def _by_loop(scope: Scope, ufunc: np.ufunc, operands: Sequence[Operand], given: Sequence[Elements], whole: Elements) -> Elements:
+def _by_loop(
+    scope: Scope,
+    ufunc: np.ufunc,
+    operands: Sequence[Operand],
+    given: Sequence[Elements],
+    whole: Elements,
+) -> Elements:
     name, elements = ufunc.__name__, (*(each.element for each in given), whole.element)
     loop = numpy_behaviour.inner_loop(name, elements)
     if whole.element[0] not in "fc" or (not (loop and loop.is_uniform) and ufunc is not np.power):
@@ -238,26 +301,47 @@ def _by_loop(scope: Scope, ufunc: np.ufunc, operands: Sequence[Operand], given: 
             unsupported("this power")
         with each_index(scope, ()):
             (exponent,) = numbers.scalars(scope, element_at(scope, given[1], ()))
-            scope.check(negated(functools.reduce(operator.or_, map(exponent.equals, SPECIAL_EXPONENTS))))
+            scope.check(
+                negated(functools.reduce(operator.or_, map(exponent.equals, SPECIAL_EXPONENTS)))
+            )
     for x in operands:  # A reversed array has a route of its own too.
-        for stride in memory_of(x).strides if isinstance(x, Value) and isinstance(x.kind, Array) else ():
+        for stride in (
+            memory_of(x).strides if isinstance(x, Value) and isinstance(x.kind, Array) else ()
+        ):
             scope.code.check(stride >= 0)
     full = [
-        whole._replace(element=x.element, at=functools.partial(element_at, scope, x)) if x.shape else x
+        whole._replace(element=x.element, at=functools.partial(element_at, scope, x))
+        if x.shape
+        else x
         for x in given
     ]
     every = [stored(scope, each, may_last=False) for each in full]
-    every.append(result := allocated(scope, whole.element, whole.shape, whole.hints, may_last=False))
-    call_loop(scope, name, every, result.size, [x.itemsize * bool(x.shape or not whole.shape) for x in every])
+    every.append(
+        result := allocated(scope, whole.element, whole.shape, whole.hints, may_last=False)
+    )
+    call_loop(
+        scope,
+        name,
+        every,
+        result.size,
+        [x.itemsize * bool(x.shape or not whole.shape) for x in every],
+    )
     require_finite(scope, result)
     scope.weight += CALL_WEIGHT
     return whole._replace(at=functools.partial(result.read, scope))
 
 
-def with_plain_operands(scope: Scope, compute: Callable[..., Operand], operands: Sequence[Operand], by_flavour: bool = False) -> Value:
+def with_plain_operands(
+    scope: Scope,
+    compute: Callable[..., Operand],
+    operands: Sequence[Operand],
+    by_flavour: bool = False,
+) -> Value:
     """Each case of each union is computed whole."""
     values = [as_value(scope, x) for x in operands]
-    return by_cases(scope.code, lambda *own: as_value(scope, compute(*own)), *values, by_flavour=by_flavour)
+    return by_cases(
+        scope.code, lambda *own: as_value(scope, compute(*own)), *values, by_flavour=by_flavour
+    )
 
 
 def applied(scope: Scope, ufunc: np.ufunc, *operands: Operand) -> Operand:
@@ -267,7 +351,10 @@ def applied(scope: Scope, ufunc: np.ufunc, *operands: Operand) -> Operand:
     operands = tuple(numbers.settled(scope, x) if isinstance(x, Value) else x for x in operands)
     if (elements := _loop_elements(ufunc, operands)) is None:
         return with_plain_operands(scope, again, operands, by_flavour=True)
-    given = [cast(scope, elements_of(scope, x), element) for x, element in zip(operands, elements, strict=False)]
+    given = [
+        cast(scope, elements_of(scope, x), element)
+        for x, element in zip(operands, elements, strict=False)
+    ]
 
     def at(index: Index) -> Value:
         own = (element_at(scope, x, index, ufunc not in _PASSES_ON) for x in given)
@@ -281,12 +368,20 @@ def applied(scope: Scope, ufunc: np.ufunc, *operands: Operand) -> Operand:
 
 def raised(scope: Scope, base: Operand, exponent: Operand) -> Operand:
     """`**` sends some exponents to other ufuncs."""
-    number = getattr(exponent.words[0], "constant", None) if isinstance(exponent, Value) and exponent.kind in (kinds.INT, kinds.FLOAT) else None
+    number = (
+        getattr(exponent.words[0], "constant", None)
+        if isinstance(exponent, Value) and exponent.kind in (kinds.INT, kinds.FLOAT)
+        else None
+    )
     if number in (2, 0.5) and not (isinstance(base, Value) and isinstance(base.kind, kinds.Union)):
         element = elements_of(scope, base).element
         ufunc, _ = numpy_behaviour.dispatched(operator.pow, element, number)
         if element[0] in "fc" or (element != "bool" and type(number) is int):
-            return applied(scope, np.square if number == 2 else np.sqrt, base) if ufunc is not np.power or element[0] != "c" else unsupported("this power")
+            return (
+                applied(scope, np.square if number == 2 else np.sqrt, base)
+                if ufunc is not np.power or element[0] != "c"
+                else unsupported("this power")
+            )
     return applied(scope, np.power, base, exponent)
 
 
@@ -294,7 +389,9 @@ def assign(scope: Scope, target: Memory, x: Operand) -> None:
     """`target[...] = x`. Every check comes before the first write."""
     arrays.require_writable(scope, target)
     source = elements_of(scope, x)
-    whole = broadcast(scope, [elements_of(scope, target.value()), source], target.element, source.at)
+    whole = broadcast(
+        scope, [elements_of(scope, target.value()), source], target.element, source.at
+    )
     if len(source.shape) > len(target.shape):
         unsupported("a value with more axes than its target")
     scope.code.check(functools.reduce(operator.and_, map(equal, whole.shape, target.shape)))
@@ -302,11 +399,17 @@ def assign(scope: Scope, target: Memory, x: Operand) -> None:
         # NumPy copies overlapping lines of different strides in an order that shows.
         own = memory_of(x)
         reach = (_size(own.strides[0]) + _size(target.strides[0])) * target.shape[0]
-        scope.code.check(equal(own.strides[0], target.strides[0]) | (_size(own.address - target.address) >= reach))
+        scope.code.check(
+            equal(own.strides[0], target.strides[0])
+            | (_size(own.address - target.address) >= reach)
+        )
     if source.shape:
         staged = elements_of(scope, stored(scope, source, False, target.element).value())
     else:
-        number = Value(Number(target.element, "numpy"), tuple(numbers.assigned(scope, as_value(scope, x), target.element)))
+        number = Value(
+            Number(target.element, "numpy"),
+            tuple(numbers.assigned(scope, as_value(scope, x), target.element)),
+        )
         staged = elements_of(scope, number)
     with contextlib.ExitStack() as loops:
         index = [loops.enter_context(scope.code.counting(n)) for n in target.shape]

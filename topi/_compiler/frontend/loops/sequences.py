@@ -16,7 +16,9 @@ from .values import Value, by_cases, chosen, parts, record
 _LIST_ITEMS = HEAD + 8
 _BYTES = bytes.__basicsize__ - 1  # Where those of a `bytes` begin.
 
-_MOST_MADE_ITEMS = 1 << 20  # A longer list is left to Python, which will take far longer to fill it.
+_MOST_MADE_ITEMS = (
+    1 << 20
+)  # A longer list is left to Python, which will take far longer to fill it.
 
 
 def length(scope: Scope, x: Value) -> Word:
@@ -45,7 +47,9 @@ def as_text(scope: Scope, x: Value) -> Value:
 
 def _slots(scope: Scope, x: Value) -> Word:
     is_list = isinstance(x.kind, Items) and x.kind.container is list
-    return scope.code.load("int64", x.words[0], _LIST_ITEMS) if is_list else x.words[0] + TUPLE_ITEMS
+    return (
+        scope.code.load("int64", x.words[0], _LIST_ITEMS) if is_list else x.words[0] + TUPLE_ITEMS
+    )
 
 
 def _bytes(scope: Scope, x: Value) -> Word:
@@ -65,12 +69,20 @@ def item(scope: Scope, x: Value, index: Word) -> Value:
             if len(memory.shape) == 1:
                 return memory.read(scope, [index])
             rest = {name: getattr(memory, name)[1:] for name in ("shape", "strides", "hints")}
-            return memory._replace(address=memory.address + index * memory.strides[0], **rest).value()
+            return memory._replace(
+                address=memory.address + index * memory.strides[0], **rest
+            ).value()
         case Items() as kind:
-            found = boxing.unboxed(scope, code.load("int64", _slots(scope, x), index * 8), scope.items_of(kind))
+            found = boxing.unboxed(
+                scope, code.load("int64", _slots(scope, x), index * 8), scope.items_of(kind)
+            )
             if "arrays escape" in scope.guesses.facts and boxing.holds_arrays(found.kind):
                 # It may be the copy of an array that the loop still has in its arena.
-                return arrays.read_only(found) if isinstance(found.kind, Array) else unsupported("arrays in this list")
+                return (
+                    arrays.read_only(found)
+                    if isinstance(found.kind, Array)
+                    else unsupported("arrays in this list")
+                )
             return found
         case Text(container) if container is str:
             return Value(Character(), (boxing.character_at(scope, x.words[0], index),))
@@ -82,7 +94,11 @@ def item(scope: Scope, x: Value, index: Word) -> Value:
         unsupported("an item of an empty tuple")
     if not isinstance(index, Scalar):
         return every[int(index)]
-    return functools.reduce(lambda found, k: chosen(code, index.equals(k), every[k], found), range(1, len(every)), every[0])
+    return functools.reduce(
+        lambda found, k: chosen(code, index.equals(k), every[k], found),
+        range(1, len(every)),
+        every[0],
+    )
 
 
 def _new_item(scope: Scope, x: Value, value: Value) -> Word:
@@ -112,7 +128,9 @@ def set_item(scope: Scope, x: Value, index: Word, value: Value) -> None:
     old = code.load("int64", slots := _slots(scope, x), index * 8)
     scope.log(Undo.SET_ITEM, x.words[0], old, index)
     code.store(reference, slots, index * 8)
-    is_number = not scope.is_logged and boxing.has_type(scope, old, float) | boxing.has_type(scope, old, int)
+    is_number = not scope.is_logged and boxing.has_type(scope, old, float) | boxing.has_type(
+        scope, old, int
+    )
     with code.when(is_number):  # No value refers to such an object.
         scope.call("Py_DecRef", old, gives=None)
     with code.unless(is_number):
@@ -166,7 +184,11 @@ def extended(scope: Scope, made: Value, x: Value) -> Value:
         scope.add_item(made.kind, scope.items_of(x.kind))
         _spend_on(scope, length(scope, x))
         end = length(scope, made)
-        scope.code.check(scope.call("PyList_SetSlice", made.words[0], end, end, x.words[0], gives="int32").equals(0))
+        scope.code.check(
+            scope.call(
+                "PyList_SetSlice", made.words[0], end, end, x.words[0], gives="int32"
+            ).equals(0)
+        )
     else:
         unsupported("`*` of this")
     return made
@@ -216,5 +238,7 @@ def compared_texts(scope: Scope, name: str, x: Value, y: Value) -> Value:
     else:
         unsupported("a comparison of these values")
     if name in ("eq", "ne"):
-        return Value(kinds.BOOL, (equal(left, right) if name == "eq" else negated(equal(left, right)),))
+        return Value(
+            kinds.BOOL, (equal(left, right) if name == "eq" else negated(equal(left, right)),)
+        )
     return Value(kinds.BOOL, (getattr(operator, name)(left, right),))

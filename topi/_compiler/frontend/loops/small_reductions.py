@@ -24,7 +24,9 @@ def _numpys(element: str, *words: Word) -> Value:
     return Value(Number(element, "numpy"), words)
 
 
-def _folded(scope: Scope, terms: Elements, start: Value, step: Callable[[Value, Value], Value]) -> Value:
+def _folded(
+    scope: Scope, terms: Elements, start: Value, step: Callable[[Value, Value], Value]
+) -> Value:
     (total := Variable(scope.code, start.kind)).set(start)
     arrays.require_small(scope, terms.shape, terms.hints)
     with each_index(scope, terms.shape) as index:
@@ -62,11 +64,18 @@ def total(scope: Scope, x: Operand) -> Value:
     if isinstance(x, Value):  # NumPy adds in the order of memory, and cuts a run at its gaps.
         memory = arrays.memory_of(x)
         pairs = zip(memory.strides, memory.strides[1:], memory.shape[1:], strict=False)
-        scope.code.check(functools.reduce(operator.and_, (equal(a, b * n) for a, b, n in pairs), memory.strides[-1] > 0))
+        scope.code.check(
+            functools.reduce(
+                operator.and_, (equal(a, b * n) for a, b, n in pairs), memory.strides[-1] > 0
+            )
+        )
     scope.code.check(terms.is_c_ordered)
     if _is_short(size := _size(terms)):
         return _in_order(scope, terms)
-    run, result = rows.stored(scope, terms, may_last=False), allocated(scope, terms.element, (), (), False)
+    run, result = (
+        rows.stored(scope, terms, may_last=False),
+        allocated(scope, terms.element, (), (), False),
+    )
     result.write(scope, (), [scope.code.scalar(0, terms.element)], False)
     rows.call_loop(scope, "add", [result, run, result], size, [0, run.itemsize, 0])
     rows.require_finite(scope, result)
@@ -82,7 +91,9 @@ def along(scope: Scope, reduce: Callable[[Scope, Operand], Value], x: Operand, a
     if len(terms.shape) != 2 or axis not in (-2, -1, 0, 1):
         unsupported("a reduction along this axis")
     memory, kept = rows.in_memory(scope, x), 1 - axis % 2
-    scope.code.check((memory.strides[0] > memory.strides[1]) & (memory.strides[1] > 0) & (memory.shape[1] > 1))
+    scope.code.check(
+        (memory.strides[0] > memory.strides[1]) & (memory.strides[1] > 0) & (memory.shape[1] > 1)
+    )
     if kept and terms.element[0] == "f" and reduce in (total, mean):
         reduce = functools.partial(mean, add=_in_order) if reduce is mean else _in_order  # type: ignore[assignment]
     element = terms.element if reduce is _in_order else _result_element(reduce, terms.element)
@@ -92,7 +103,12 @@ def along(scope: Scope, reduce: Callable[[Scope, Operand], Value], x: Operand, a
             address=memory.address + k * memory.strides[kept],
             **{name: (getattr(memory, name)[1 - kept],) for name in ("shape", "strides", "hints")},
         )
-        result.write(scope, [k], numbers.scalars(scope, reduce(scope, elements_of(scope, line.value()))), False)
+        result.write(
+            scope,
+            [k],
+            numbers.scalars(scope, reduce(scope, elements_of(scope, line.value()))),
+            False,
+        )
     return arrays.new_value(result)
 
 
@@ -106,9 +122,13 @@ def mean(scope: Scope, x: Operand, add: Callable[..., Value] = total) -> Value:
     scope.code.check((size := _size(terms)) > 0)
     if terms.element[0] != "f":
         x = rows.cast(scope, terms, "float64")
-        scope.code.check(terms.element[-2:] != "64" or size < PAIRWISE_SUMS)  # Narrow ones add exactly.
+        scope.code.check(
+            terms.element[-2:] != "64" or size < PAIRWISE_SUMS
+        )  # Narrow ones add exactly.
     (own,) = numbers.scalars(scope, add(scope, x))
-    return _numpys(own.element, (own.to("float64") / scope.code.scalar(size).to("float64")).to(own.element))
+    return _numpys(
+        own.element, (own.to("float64") / scope.code.scalar(size).to("float64")).to(own.element)
+    )
 
 
 def _order_key(x: Scalar) -> Scalar:
@@ -153,10 +173,17 @@ def _place_of_extreme(scope: Scope, x: Operand, is_greatest: bool) -> Value:
     return _numpys("int64", place.get())
 
 
-def _truths(combine: Callable[[Word, Word], Word], start: bool) -> Callable[[Scope, Operand], Value]:
+def _truths(
+    combine: Callable[[Word, Word], Word], start: bool
+) -> Callable[[Scope, Operand], Value]:
     def reduce(scope: Scope, x: Operand) -> Value:
         terms = rows.cast(scope, _terms(scope, x), "bool")
-        return _folded(scope, terms, _numpys("bool", start), lambda a, b: _numpys("bool", combine(*a.words, *b.words)))
+        return _folded(
+            scope,
+            terms,
+            _numpys("bool", start),
+            lambda a, b: _numpys("bool", combine(*a.words, *b.words)),
+        )
 
     return reduce
 
@@ -176,13 +203,27 @@ REDUCTIONS: dict[str, Callable[[Scope, Operand], Value]] = {
 # Products, by the very loops that NumPy calls.
 
 
-def _call_core_loop(scope: Scope, name: str, every: Sequence[Memory], extents: Sequence[Word], strides: Sequence[Word]) -> None:
+def _call_core_loop(
+    scope: Scope,
+    name: str,
+    every: Sequence[Memory],
+    extents: Sequence[Word],
+    strides: Sequence[Word],
+) -> None:
     code, elements = scope.code, tuple(each.element for each in every)
     if (loop := products.core_loop(name, elements)) is None:
         unsupported(f"`{name}` of these arrays")
     function, data = (scope.address((name, elements, k), word) for k, word in enumerate(loop))
     addresses = code.listed(*(each.address for each in every))
-    code.emit("call", None, function, addresses, code.listed(1, *extents), code.listed(*[0] * len(every), *strides), data)
+    code.emit(
+        "call",
+        None,
+        function,
+        addresses,
+        code.listed(1, *extents),
+        code.listed(*[0] * len(every), *strides),
+        data,
+    )
     if elements[-1][0] in "fc":
         rows.require_finite(scope, every[-1])
     scope.weight += 2 * CALL_WEIGHT
@@ -204,12 +245,25 @@ def product(scope: Scope, x: Operand, y: Operand, is_dot: bool = False) -> Value
     if is_dot and not products.dot_is_matmul(a.element):
         unsupported("`dot` of these arrays")
     (m, n), (inner, p) = (1, *a.shape)[-2:], (*b.shape, 1)[:2]
-    scope.code.check(equal(n, inner) & (m * p <= arrays.MOST_ELEMENTS) & (n <= _MOST_MULTIPLICATIONS) & (m * n * p <= _MOST_MULTIPLICATIONS))
+    scope.code.check(
+        equal(n, inner)
+        & (m * p <= arrays.MOST_ELEMENTS)
+        & (n <= _MOST_MULTIPLICATIONS)
+        & (m * n * p <= _MOST_MULTIPLICATIONS)
+    )
     # `dot` only multiplies operands of one element, which can give -0.0 where a sum gives 0.0.
     is_real_number = len(a.shape + b.shape) == 2 and a.element[0] == "f"
     if is_dot:
-        scope.code.check(_is_contiguous(a) & _is_contiguous(b) & (is_real_number | negated(equal(n, 1))))
-    result = allocated(scope, a.element, a.shape[:-1] + b.shape[1:], a.hints[:-1] + b.hints[1:], len(a.shape + b.shape) > 2)
+        scope.code.check(
+            _is_contiguous(a) & _is_contiguous(b) & (is_real_number | negated(equal(n, 1)))
+        )
+    result = allocated(
+        scope,
+        a.element,
+        a.shape[:-1] + b.shape[1:],
+        a.hints[:-1] + b.hints[1:],
+        len(a.shape + b.shape) > 2,
+    )
     own = iter(result.strides)
     steps = [next(own) if len(each.shape) == 2 else 0 for each in (a, b)]
     strides = *(0, *a.strides)[-2:], *(*b.strides, 0)[:2], *steps
@@ -282,7 +336,10 @@ def cross(scope: Scope, x: Operand, y: Operand) -> Operand:
 
     def at(index: rows.Index) -> Value:
         i, j = ((index[0] + k) % 3 for k in (1, 2))
-        products = (numbers.binary(scope, "mul", a.read(scope, [p]), b.read(scope, [q])) for p, q in ((i, j), (j, i)))
+        products = (
+            numbers.binary(scope, "mul", a.read(scope, [p]), b.read(scope, [q]))
+            for p, q in ((i, j), (j, i))
+        )
         return numbers.binary(scope, "sub", *products)
 
     scope.weight += 30 * CALL_WEIGHT
@@ -292,11 +349,18 @@ def cross(scope: Scope, x: Operand, y: Operand) -> Operand:
 def where(scope: Scope, condition: Operand, x: Operand, y: Operand) -> Operand:
     def sample(each: Operand) -> object:
         if isinstance(each, Value) and isinstance(each.kind, Number):
-            return each.kind.types[0](0) if each.kind.flavour != "either" else unsupported("`where` of this number")
+            return (
+                each.kind.types[0](0)
+                if each.kind.flavour != "either"
+                else unsupported("`where` of this number")
+            )
         return np.dtype(elements_of(scope, each).element)
 
     element = np.result_type(sample(x), sample(y)).name  # type: ignore[arg-type]
-    given = [rows.cast(scope, elements_of(scope, each), own) for each, own in ((condition, "bool"), (x, element), (y, element))]
+    given = [
+        rows.cast(scope, elements_of(scope, each), own)
+        for each, own in ((condition, "bool"), (x, element), (y, element))
+    ]
 
     def at(index: rows.Index) -> Value:
         truth, *sides = (element_at(scope, each, index) for each in given)

@@ -38,7 +38,13 @@ class Statements(Calls):
     """With `positions` it is for the function that Python is running, and otherwise for a helper."""
 
     def __init__(
-        self, scope: Scope, context: Context, names: Names, body: list[ast.stmt], positions: Positions, out: Scalar | None = None
+        self,
+        scope: Scope,
+        context: Context,
+        names: Names,
+        body: list[ast.stmt],
+        positions: Positions,
+        out: Scalar | None = None,
     ) -> None:
         super().__init__(scope, context, names)
         (self._positions, self._heads), self._out = positions, out
@@ -48,10 +54,14 @@ class Statements(Calls):
         self.returns = False  # Whether it is to leave a result, and not a `return`, to Python.
         self.has_returned = False
 
-    def run_helper(self, scope: Scope, context: Context, names: Names, body: list[ast.stmt], out: Scalar) -> None:
+    def run_helper(
+        self, scope: Scope, context: Context, names: Names, body: list[ast.stmt], out: Scalar
+    ) -> None:
         helper = Statements(scope, context, names, body, Positions({}, {}), out)
         if "recursion" in scope.guesses.facts:
-            scope.code.check(((depth := scope.field(Frame.DEPTH)) > 0) & (scope.spend(1) < HARD_WORK))
+            scope.code.check(
+                ((depth := scope.field(Frame.DEPTH)) > 0) & (scope.spend(1) < HARD_WORK)
+            )
             scope.set_field(Frame.DEPTH, depth - 1)
         helper.block(body)
         if scope.code.is_reachable:
@@ -67,7 +77,10 @@ class Statements(Calls):
             scope.commit()
             code.end(RETURNED)
             return
-        scope.guesses.have_changed |= ("wanted", key) in scope.guesses.facts and ("result", key) not in scope.guesses.kinds
+        scope.guesses.have_changed |= ("wanted", key) in scope.guesses.facts and (
+            "result",
+            key,
+        ) not in scope.guesses.kinds
         kind = scope.guesses.widen(("result", key), x.kind)
         if len(elements := kinds.elements_of(kind)) > MOST_RESULT_WORDS:
             unsupported("so long a result")
@@ -129,7 +142,9 @@ class Statements(Calls):
         elif isinstance(target, ast.Attribute):
             owner = self.value(target.value)
             old = self.attribute(owner, plain_name(target.attr))
-            self._write_attribute(owner, target.attr, operators.in_place(scope, name, old, self.operand(node.value)))
+            self._write_attribute(
+                owner, target.attr, operators.in_place(scope, name, old, self.operand(node.value))
+            )
         else:
             base, subscript = self.value(target.value), self.subscript(target.slice)
             if any(not isinstance(x, subscripts.Slice) and rows.has_elements(x) for x in subscript):
@@ -137,7 +152,9 @@ class Statements(Calls):
             old = rows.as_value(scope, subscripts.read(scope, subscript, base))
             new = operators.in_place(scope, name, old, self.operand(node.value))
             if not (isinstance(old.kind, kinds.Array) and isinstance(base.kind, kinds.Array)):
-                subscripts.write(scope, subscript, base, new)  # A view would only be assigned to itself.
+                subscripts.write(
+                    scope, subscript, base, new
+                )  # A view would only be assigned to itself.
 
     # Control.
 
@@ -151,7 +168,9 @@ class Statements(Calls):
 
     def _is_floor(self, loop: Loop) -> Word:
         """Whether Python has begun that loop, and so must end it."""
-        return bool(self._positions) and self.scope.field(Frame.FLOOR, "fixed").equals(self._heads[loop])
+        return bool(self._positions) and self.scope.field(Frame.FLOOR, "fixed").equals(
+            self._heads[loop]
+        )
 
     def _go_to(self, loop: _Running) -> None:
         """The next turn."""
@@ -162,7 +181,10 @@ class Statements(Calls):
         self.scope.unit.has_loops = True
         for name, variable in loop.head.variables.items():
             x = self.names.get(name, UNBOUND)
-            if self.scope.guesses.widen((self.context.key, loop.node, name), x.kind) == variable.kind:
+            if (
+                self.scope.guesses.widen((self.context.key, loop.node, name), x.kind)
+                == variable.kind
+            ):
                 variable.set(x)
         self.code.jump(loop.head.block)
 
@@ -197,33 +219,51 @@ class Statements(Calls):
             self._set(own[1], numbers.integer(0))
         scope.commit()
         state = [*(self._loops[-1].state if self._loops else ()), *own]
-        live = [*sorted(name for name in self._liveness.heads[node] if self._is_assigned(name)), *state]
+        live = [
+            *sorted(name for name in self._liveness.heads[node] if self._is_assigned(name)),
+            *state,
+        ]
         variables = {}
         for name in live:
             x = self.names.get(name, UNBOUND)
             if self._positions or name in self._changed_in(node) or name in own[1:]:
-                variables[name] = Variable(code, scope.guesses.widen((self.context.key, node, name), x.kind))
+                variables[name] = Variable(
+                    code, scope.guesses.widen((self.context.key, node, name), x.kind)
+                )
                 if not is_begun:
                     variables[name].set(x)
         self.heads[node] = head = Head(code.new_block(), variables)
         code.leave() if is_begun else code.jump(head.block)
         code.go_on_in(head.block)
-        self.names = {name: x for name, x in self.names.items() if name in live} | {name: x.get() for name, x in variables.items()}
+        self.names = {name: x for name, x in self.names.items() if name in live} | {
+            name: x.get() for name, x in variables.items()
+        }
         self._loops.append(running := _Running(node, head, Merge(code), state))
         try:
             self._begin(node, self._heads)
-            code.check(scope.field(Frame.WORK) < (HARD_WORK if scope.is_callee else scope.field(Frame.SOFT_LIMIT)))
+            code.check(
+                scope.field(Frame.WORK)
+                < (HARD_WORK if scope.is_callee else scope.field(Frame.SOFT_LIMIT))
+            )
             self._turn(running, own)
         finally:
             self._loops.pop()
         self.names = running.after.finish()
 
     def _is_assigned(self, name: str) -> bool:
-        return name in self.context.variables and name not in self.context.fixed and name not in self.context.cells
+        return (
+            name in self.context.variables
+            and name not in self.context.fixed
+            and name not in self.context.cells
+        )
 
     @staticmethod
     def _changed_in(node: ast.stmt) -> set[str]:
-        return {x.id for x in ast.walk(node) if isinstance(x, ast.Name) and not isinstance(x.ctx, ast.Load)}
+        return {
+            x.id
+            for x in ast.walk(node)
+            if isinstance(x, ast.Name) and not isinstance(x.ctx, ast.Load)
+        }
 
     def _turn(self, running: _Running, own: tuple[str, ...]) -> None:
         scope, code, node = self.scope, self.code, running.node
@@ -260,7 +300,9 @@ class Statements(Calls):
 
     def _statement(self, node: ast.stmt) -> None:
         match node:
-            case ast.Assign([ast.Subscript() as target], value) if not any(isinstance(x, ast.Call) for x in ast.walk(target)):
+            case ast.Assign([ast.Subscript() as target], value) if not any(
+                isinstance(x, ast.Call) for x in ast.walk(target)
+            ):
                 self.bind(target, self.operand(value))
             case ast.Assign(targets, value):
                 x = self.value(value)
@@ -278,16 +320,23 @@ class Statements(Calls):
                 self._if(node)
             case ast.For() | ast.While():
                 self.loop(node)
-            case ast.Try(body, _, orelse, []):  # Only Python raises, and it is then inside the `try`.
+            case ast.Try(
+                body, _, orelse, []
+            ):  # Only Python raises, and it is then inside the `try`.
                 self.block([*body, *orelse])
             case ast.Return(value) if self._out is not None or self.returns:
-                self.code.check(not self._positions or self.scope.field(Frame.FLOOR, "fixed").equals(0))
+                self.code.check(
+                    not self._positions or self.scope.field(Frame.FLOOR, "fixed").equals(0)
+                )
                 self.give(self.value(value) if value else self.constant(None))
             case ast.Return():
                 self.code.leave()
             case ast.Break() if self._loops:
                 self.code.check(negated(self._is_floor((running := self._loops[-1]).node)))
-                every = {*self._liveness.after[running.node], *(self._loops[-2].state if self._loops[1:] else ())}
+                every = {
+                    *self._liveness.after[running.node],
+                    *(self._loops[-2].state if self._loops[1:] else ()),
+                }
                 running.after.arrive({name: x for name, x in self.names.items() if name in every})
             case ast.Continue() if self._loops:
                 self._go_to(self._loops[-1])

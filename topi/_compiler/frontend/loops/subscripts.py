@@ -17,15 +17,25 @@ Subscript = Sequence[Operand | Slice]
 
 def _basic_items(scope: Scope, subscript: Subscript) -> list[Item] | None:
     """None if an item is an array."""
-    if len(subscript) == 1 and isinstance(only := subscript[0], Value) and isinstance(only.kind, Record):
+    if (
+        len(subscript) == 1
+        and isinstance(only := subscript[0], Value)
+        and isinstance(only.kind, Record)
+    ):
         subscript = parts(only)
     if any(not isinstance(each, Slice) and rows.has_elements(each) for each in subscript):
         return None
     items: list[Item] = []
     for each in subscript:
         assert not isinstance(each, Elements)
-        is_none = isinstance(each, Value) and isinstance(each.kind, Static) and each.kind.known.value is None
-        items.append(each if isinstance(each, Slice) else None if is_none else numbers.as_index(scope, each))
+        is_none = (
+            isinstance(each, Value)
+            and isinstance(each.kind, Static)
+            and each.kind.known.value is None
+        )
+        items.append(
+            each if isinstance(each, Slice) else None if is_none else numbers.as_index(scope, each)
+        )
     return items
 
 
@@ -37,7 +47,9 @@ def _row_of(scope: Scope, x: Memory, subscript: Subscript) -> Elements:
     if len(picks.shape) != 1 or picks.element[0] not in "iub" or picks.element == "uint64":
         unsupported("this subscript by an array")
     arrays.require_small(scope, picks.shape, picks.hints)
-    scope.code.check(equal(picks.shape[0], x.shape[0]) if picks.element == "bool" else x.shape[0] > 0)
+    scope.code.check(
+        equal(picks.shape[0], x.shape[0]) if picks.element == "bool" else x.shape[0] > 0
+    )
     scope.weight += rows.CALL_WEIGHT
     return picks
 
@@ -73,7 +85,9 @@ def _place(scope: Scope, x: Value, subscript: Subscript) -> Word:
 
 def read(scope: Scope, subscript: Subscript, x: Value) -> Operand:
     if isinstance(x.kind, kinds.Union):
-        return by_cases(scope.code, lambda own: rows.as_value(scope, read(scope, subscript, own)), x)
+        return by_cases(
+            scope.code, lambda own: rows.as_value(scope, read(scope, subscript, own)), x
+        )
     if not isinstance(x.kind, Array):
         if len(subscript) == 1 and isinstance(subscript[0], Slice):
             return sequences.cut(scope, x, subscript[0])
@@ -89,7 +103,9 @@ def read(scope: Scope, subscript: Subscript, x: Value) -> Operand:
 
 def _write_element(scope: Scope, x: Memory, index: Sequence[Word], value: Value) -> None:
     def converted(own: Value) -> Value:
-        return Value(kinds.Number(x.element, "numpy"), tuple(numbers.assigned(scope, own, x.element)))
+        return Value(
+            kinds.Number(x.element, "numpy"), tuple(numbers.assigned(scope, own, x.element))
+        )
 
     number = by_cases(scope.code, converted, value)
     arrays.require_writable(scope, x)
@@ -102,14 +118,25 @@ def write(scope: Scope, subscript: Subscript, x: Value, value: Operand) -> Value
     if not isinstance(x.kind, Array):
         sequences.set_item(scope, x, _place(scope, x, subscript), rows.as_value(scope, value))
         return x
-    memory, value = arrays.memory_of(x), numbers.settled(scope, value) if isinstance(value, Value) else value
+    memory, value = (
+        arrays.memory_of(x),
+        numbers.settled(scope, value) if isinstance(value, Value) else value,
+    )
     scope.weight += 4
     if (items := _basic_items(scope, subscript)) is None:
         mask = _row_of(scope, memory, subscript)
         if mask.element != "bool" or rows.has_elements(value):
             unsupported("this write by an array")
-        new = Value(kinds.Number(memory.element, "numpy"), tuple(numbers.assigned(scope, rows.as_value(scope, value), memory.element)))
-        both = mask._replace(element=memory.element, at=lambda i: chosen(scope.code, element_at(scope, mask, i).words[0], new, memory.read(scope, i)))
+        new = Value(
+            kinds.Number(memory.element, "numpy"),
+            tuple(numbers.assigned(scope, rows.as_value(scope, value), memory.element)),
+        )
+        both = mask._replace(
+            element=memory.element,
+            at=lambda i: chosen(
+                scope.code, element_at(scope, mask, i).words[0], new, memory.read(scope, i)
+            ),
+        )
         rows.assign(scope, memory, both)
     elif (index := arrays.element_index(scope, memory, items)) is not None:
         _write_element(scope, memory, index, rows.as_value(scope, value))

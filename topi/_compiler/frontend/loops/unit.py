@@ -73,10 +73,16 @@ class Guesses:
             if sample.dtype.type not in NUMBERS or not sample.ndim:
                 return None
             extents = tuple(n if 0 < n <= MOST_FIXED_EXTENT else None for n in sample.shape)
-            return Array(sample.dtype.name, extents, sample.strides[-1] == sample.itemsize, sample.shape)
+            return Array(
+                sample.dtype.name, extents, sample.strides[-1] == sample.itemsize, sample.shape
+            )
         if kind in (str, bytes, bytearray):
             return Character() if kind is str and len(sample) == 1 else Text(kind)  # type: ignore[arg-type]
-        if not isinstance(sample, list | tuple) or kind not in (list, tuple) or str(origin).count("(") > 8:
+        if (
+            not isinstance(sample, list | tuple)
+            or kind not in (list, tuple)
+            or str(origin).count("(") > 8
+        ):
             return None
         if kind is tuple and len(sample) <= MOST_PARTS:
             own = [self.kind_of(each, (origin, k)) for k, each in enumerate(sample)]
@@ -95,12 +101,16 @@ class Home:
 
     def read(self, scope: "Scope", region: Region = "frame") -> Value:
         elements = enumerate(elements_of(self.kind), self.place + 1)
-        return Value(self.kind, tuple(scope.code.load(x, scope.frame, 8 * k, region) for k, x in elements))
+        return Value(
+            self.kind, tuple(scope.code.load(x, scope.frame, 8 * k, region) for k, x in elements)
+        )
 
     def write(self, scope: "Scope", x: Value, is_effect: bool = True) -> None:
         code = scope.code
         words = [int(is_effect), *words_as(code, x, self.kind)]
-        for k, (word, element) in enumerate(zip(words, ["int64", *elements_of(self.kind)], strict=True)):
+        for k, (word, element) in enumerate(
+            zip(words, ["int64", *elements_of(self.kind)], strict=True)
+        ):
             if word is not None:
                 store = scope.store if is_effect else code.store
                 store(code.scalar(word, element), scope.frame, 8 * (self.place + k), "frame")
@@ -111,14 +121,21 @@ class Unit:
 
     def __init__(self, guesses: Guesses, assigned: frozenset[str], used: frozenset[str]) -> None:
         """Of the variables that closures can see, the loop has `assigned` some and `used` more."""
-        self.guesses, self.objects, self.assigned, self.used = guesses, guesses.objects, assigned, used
+        self.guesses, self.objects, self.assigned, self.used = (
+            guesses,
+            guesses.objects,
+            assigned,
+            used,
+        )
         self.weight, self.has_loops = 0, False
         self.words: int = Frame.FIRST
         self.constants: dict[Hashable, tuple[int, object]] = {}  # Each with its place.
         self.inputs: dict[Known, Home] = {}  # The guard function passes these.
         self.references: dict[Known, int] = {}  # And these, of which only the address is needed.
         self.homes: dict[Hashable, Home] = {}
-        self.cells: dict[Hashable, tuple[Known, str, Known]] = {}  # An owner, a name, and its value.
+        self.cells: dict[
+            Hashable, tuple[Known, str, Known]
+        ] = {}  # An owner, a name, and its value.
         self.owners: dict[str, dict[Known, None]] = {}  # By the name that is looked up in them.
         self.procedures: dict[Hashable, Procedure] = {}
         self.reasons: dict[tuple[str, int], str] = {}  # Why a line always exits.
@@ -149,7 +166,9 @@ class Scope:
         self.objects, self.guesses = unit.objects, unit.guesses
         self.fixed: Region = "fixed"  # Of the inputs, but for the procedure that writes them.
         self.weight = 0  # Of the operations that no loop has counted yet.
-        self.deferred: Callable[[Word], None] | None = None  # Takes the checks of an array's elements.
+        self.deferred: Callable[[Word], None] | None = (
+            None  # Takes the checks of an array's elements.
+        )
         self._statement: Hashable = None
         self._has_effects = False
         code.on_check = self._before_exit
@@ -172,7 +191,9 @@ class Scope:
     def object(self, value: object) -> Scalar:
         return self._constant(("object", id(value)), (value,))
 
-    def call(self, name: str, *arguments: Word, gives: str | None = "int64", is_pure: bool = False) -> Scalar:
+    def call(
+        self, name: str, *arguments: Word, gives: str | None = "int64", is_pure: bool = False
+    ) -> Scalar:
         """A function of Python's, NumPy's or C's library, or one of `runtime/native`."""
         given = self._constant(name, name), *map(self.code.scalar, arguments)
         return self.code.emit("call", gives, *given, detail="pure" * is_pure)
@@ -251,12 +272,19 @@ class Scope:
 
     def keep(self, reference: Word) -> None:
         """It is released when the run ends, so no other value needs a count of references."""
-        self.code.store(reference, self.field(Frame.KEEP, "fixed"), (count := self.field(Frame.KEPT)) * 8, "frame")
+        self.code.store(
+            reference,
+            self.field(Frame.KEEP, "fixed"),
+            (count := self.field(Frame.KEPT)) * 8,
+            "frame",
+        )
         self.set_field(Frame.KEPT, count + 1)
 
     # Other procedures.
 
-    def enter(self, key: Hashable, build: Callable[["Scope", Sequence[Scalar]], None], *arguments: Scalar) -> Scalar:
+    def enter(
+        self, key: Hashable, build: Callable[["Scope", Sequence[Scalar]], None], *arguments: Scalar
+    ) -> Scalar:
         """Call one, which `build` is given the parameters of if it is new. Gives what it returns."""
         unit = self.unit
         if key not in unit.procedures:
@@ -266,10 +294,16 @@ class Scope:
             unit.procedures[key], code.exit = code.procedure, 1
             frame, *parameters = code.procedure.parameters
             build(Scope(unit, code, frame, is_callee=True), parameters)
-        return self.code.emit("enter", "int64", self.frame, *arguments, detail=unit.procedures[key].name)
+        return self.code.emit(
+            "enter", "int64", self.frame, *arguments, detail=unit.procedures[key].name
+        )
 
     def items_of(self, kind: Items) -> Kind:
-        every = [x for key, x in self.guesses.kinds.items() if key in {(each, "items") for each in kind.origins}]
+        every = [
+            x
+            for key, x in self.guesses.kinds.items()
+            if key in {(each, "items") for each in kind.origins}
+        ]
         if not every:
             self.guesses.facts.update(("wanted", origin) for origin in kind.origins)
             unsupported("an item of a list that holds no numbers or arrays")

@@ -119,7 +119,9 @@ class Merge:
             if all(each is every[0] for each in every):
                 merged[name] = every[0]
             else:
-                variables[name] = Variable(code, functools.reduce(kinds.joined, (x.kind for x in every)))
+                variables[name] = Variable(
+                    code, functools.reduce(kinds.joined, (x.kind for x in every))
+                )
         after = code.new_block()
         for block, names in self._arrivals:
             code.go_on_in(block)
@@ -141,7 +143,9 @@ def or_exit(code: Code, reasons: list[str]) -> Iterator[None]:
         code.leave()
 
 
-def first_of(code: Code, options: Sequence[tuple[Callable[[], Word], Callable[[], Value]]]) -> Value:
+def first_of(
+    code: Code, options: Sequence[tuple[Callable[[], Word], Callable[[], Value]]]
+) -> Value:
     """The value of the first option whose test holds. With none, it exits."""
     merge, reasons = Merge(code), ["a value of another type"]
     for test, compute in options:
@@ -162,7 +166,9 @@ def first_of(code: Code, options: Sequence[tuple[Callable[[], Word], Callable[[]
 def _flavours(x: Value) -> list[tuple[Word, Value]]:
     assert isinstance(x.kind, Number)
     both = ((x.words[-1], "numpy"), (True, "python"))
-    return [(truth, Value(Number(x.kind.element, flavour), x.words[:-1])) for truth, flavour in both]  # type: ignore[arg-type]
+    return [
+        (truth, Value(Number(x.kind.element, flavour), x.words[:-1])) for truth, flavour in both
+    ]  # type: ignore[arg-type]
 
 
 def by_cases(
@@ -172,7 +178,9 @@ def by_cases(
     for k, x in enumerate(given):
         if isinstance(x.kind, Union):
             own = _split(alternatives_of(x.kind), x.words[1:])
-            cases = [(j == len(own) - 1 or equal(x.words[0], j), each) for j, each in enumerate(own)]
+            cases = [
+                (j == len(own) - 1 or equal(x.words[0], j), each) for j, each in enumerate(own)
+            ]
         elif by_flavour and isinstance(x.kind, Number) and x.kind.flavour == "either":
             cases = _flavours(x)
         else:
@@ -182,7 +190,9 @@ def by_cases(
             return by_cases(code, compute, *given[:k], each, *given[k + 1 :], by_flavour=by_flavour)
 
         bind = functools.partial
-        return first_of(code, [(bind(lambda truth: truth, truth), bind(case, each)) for truth, each in cases])
+        return first_of(
+            code, [(bind(lambda truth: truth, truth), bind(case, each)) for truth, each in cases]
+        )
     if any(isinstance(x.kind, Unbound) for x in given):
         unsupported("a variable that has no value")
     return compute(*given)

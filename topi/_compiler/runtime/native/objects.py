@@ -8,8 +8,12 @@ from .tiles import call_object, check_signals, clear_error, fetch_error
 
 set_base = c_function("PyArray_SetBaseObject", returns_int=True)
 set_attribute = c_function("PyObject_SetAttr", returns_int=True)
-set_key, append = (c_function(name, returns_int=True) for name in ("PyDict_SetItem", "PyList_Append"))
-stop_collecting, start_collecting = (c_function(f"PyGC_{x}", returns_int=True) for x in ("Disable", "Enable"))
+set_key, append = (
+    c_function(name, returns_int=True) for name in ("PyDict_SetItem", "PyList_Append")
+)
+stop_collecting, start_collecting = (
+    c_function(f"PyGC_{x}", returns_int=True) for x in ("Disable", "Enable")
+)
 has_error, normalise_error = c_function("PyErr_Occurred"), c_function("PyErr_NormalizeException")
 set_traceback = c_function("PyException_SetTraceback", returns_int=True)
 
@@ -60,19 +64,30 @@ def real_array(frame: Word, temporary: Word, dtype: int) -> Word:
 
 def array_object(frame: Word, words: Word, rank: int, dtype: int) -> int:
     """A new reference."""
-    owner, address, whole = words[ArrayWords.OWNER], words[ArrayWords.ADDRESS], words[ArrayWords.OBJECT]
+    owner, address, whole = (
+        words[ArrayWords.OWNER],
+        words[ArrayWords.ADDRESS],
+        words[ArrayWords.OBJECT],
+    )
     if owner & 1:
         temporary = owner + -1
         owner = real_array(frame, temporary, dtype)
         if not owner:
             return 0
-        address += (owner + HEAD)[DATA] - temporary - 8 * (Temporary.EXTENTS + temporary[Temporary.RANK])
+        address += (
+            (owner + HEAD)[DATA] - temporary - 8 * (Temporary.EXTENTS + temporary[Temporary.RANK])
+        )
     if whole:
         incref(owner)
         return owner
     incref(dtype)
-    extents, flags = words + 8 * ArrayWords.EXTENTS, WRITABLE if words[ArrayWords.IS_WRITABLE] else 0
-    view = new_array(frame[Frame.NDARRAY], dtype, rank, extents, extents + 8 * rank, address, flags, 0)
+    extents, flags = (
+        words + 8 * ArrayWords.EXTENTS,
+        WRITABLE if words[ArrayWords.IS_WRITABLE] else 0,
+    )
+    view = new_array(
+        frame[Frame.NDARRAY], dtype, rank, extents, extents + 8 * rank, address, flags, 0
+    )
     if view:
         incref(owner)
         set_base(view, owner)
@@ -103,7 +118,11 @@ def undo(frame: Word) -> None:
 
 def hand_over_error(frame: Word, errors: int) -> None:
     """Instrumented code raises it once it has set the variables, so that those are not stale."""
-    kind, error, traceback = frame + 8 * Frame.LOGGED, frame + 8 * Frame.KEPT, frame + 8 * Frame.ALLOCATED
+    kind, error, traceback = (
+        frame + 8 * Frame.LOGGED,
+        frame + 8 * Frame.KEPT,
+        frame + 8 * Frame.ALLOCATED,
+    )
     fetch_error(kind, error, traceback)
     normalise_error(kind, error, traceback)
     if traceback[0]:
@@ -122,7 +141,10 @@ def run_loop(plan: Word, arguments: Word, _: int) -> int:
     frame, results = ((plan + TUPLE_ITEMS)[0] + HEAD)[DATA], 0
     if not frame[Frame.IS_BUSY][0]:  # Releasing an object may run Python, and so another loop.
         frame[Frame.IS_BUSY][0], frame[Frame.SOFT_LIMIT] = 1, SOFT_WORK
-        frame[Frame.WATCHED], frame[Frame.FLOOR] = as_integer(arguments[1]), as_integer(arguments[2])
+        frame[Frame.WATCHED], frame[Frame.FLOOR] = (
+            as_integer(arguments[1]),
+            as_integer(arguments[2]),
+        )
         frame[Frame.WORK], frame[Frame.DEPTH] = 0, as_integer(arguments[3])
         frame[Frame.LOGGED], frame[Frame.KEPT], frame[Frame.ALLOCATED] = 0, 0, 0
         was_collecting = stop_collecting()  # A collection may run any Python at all.
