@@ -115,7 +115,7 @@ class Writer:
             return self.leaf()
         p, q, c = self.number(depth - 1), self.number(depth - 1), self.bounded()
         function = self.one(
-            *"abs abs float int round bool math.floor math.ceil math.sin math.tanh math.atan".split(),
+            *"abs abs float int round bool math.floor math.ceil math.sin math.tanh".split(),
             *"np.sin np.abs np.tanh np.floor np.sign np.float64 np.square halved -".split(),
         )
         partial = self.one(*"math.sqrt math.log math.exp np.sqrt np.log np.exp cmath.sqrt".split())
@@ -149,7 +149,8 @@ class Writer:
         return self.one(
             f"{p}.{how}()", f"np.{how}({long})", f"{long}.{how}()", f"({p} @ {q})", "a.dot(b)",
             f"np.dot({p}, {q})", f"np.linalg.norm({p})", f"{p}[{self.short_index()}]",
-            "(a[:i] @ b[:i])", "a[slice(j, i)].sum()", "a[:j].dot(b[:j])", f"(*items, {self.leaf()})[i]",
+            "(a[:i] @ b[:i])", "a[slice(j, i)].sum()", "a[:j].dot(b[:j])",
+            f"(*items, {self.leaf()})[i]",
         )  # fmt: skip
 
     def row(self, depth=2):
@@ -188,7 +189,8 @@ class Writer:
             f"m[{self.short_index()}] = {self.row()}", "a[1:] = a[:-1]", f"b[j:i] = {e}",
             f"body.place = {self.row()}", f"made.append({self.row()})", f"x, y, z = {self.row()}",
             f"made.append((i, {e}))", f"u[u > 0] = {self.leaf()}", "u, v = v, u", f"y = z = {e}",
-            "made = [*made[:2], slice(i, ints[j])]", f"m[:, 0] *= {self.bounded()}", f"made = [e + {self.leaf()} for e in u]",
+            "made = [*made[:2], slice(i, ints[j])]", f"m[:, 0] *= {self.bounded()}",
+            f"made = [e + {self.leaf()} for e in u]",
         )  # fmt: skip
         risky = f"print({e})", f"assert {self.test()}", "del z", f"return {e}, r", "items.pop()"
         return self.rarely(usual, *risky, "items.append(i)" * (name == "x") or "z = None")

@@ -18,8 +18,10 @@ _BINARY = {
     "add": ("fadd", "add", "add"), "subtract": ("fsub", "sub", "sub"),
     "multiply": ("fmul", "mul", "mul"), "divide": ("fdiv", "sdiv", "udiv"),
     "remainder": ("", "srem", "urem"), "and": ("", "and", "and"), "or": ("", "or", "or"),
-    "xor": ("", "xor", "xor"), "left_shift": ("", "shl", "shl"), "right_shift": ("", "ashr", "lshr"),
-    "less": ("fcmp olt", "icmp slt", "icmp ult"), "less_equal": ("fcmp ole", "icmp sle", "icmp ule"),
+    "xor": ("", "xor", "xor"), "left_shift": ("", "shl", "shl"),
+    "right_shift": ("", "ashr", "lshr"),
+    "less": ("fcmp olt", "icmp slt", "icmp ult"),
+    "less_equal": ("fcmp ole", "icmp sle", "icmp ule"),
     "equal": ("fcmp oeq", "icmp eq", "icmp eq"),
 }
 # fmt: on
@@ -160,13 +162,10 @@ class _Writer:
                     f"{name}call {kind} {function}({', '.join(given[1:])}) {facts}",
                 ]
         assert operation == "enter"  # Another procedure, whose first parameter is the frame.
-        if operands[0] is self._frame:
-            return [
-                f"{name}call i64 @{detail}({', '.join([f'i8* %p{operands[0].number}', *given[1:]])})"
-            ]
-        frame = self._temporary()
+        is_own = operands[0] is self._frame
+        frame = f"%p{operands[0].number}" if is_own else self._temporary()
         call = f"{name}call i64 @{detail}({', '.join([f'i8* {frame}', *given[1:]])})"
-        return [f"{frame} = inttoptr {given[0]} to i8*", call]
+        return [call] if is_own else [f"{frame} = inttoptr {given[0]} to i8*", call]
 
     @staticmethod
     def _ending(block: Block) -> str:

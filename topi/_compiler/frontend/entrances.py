@@ -1,6 +1,6 @@
 """Where compiled loops may take over from instrumented code, and the code that lets them.
 
-A loop's turns come from a *cursor*. Between items it may give itself, to ask for one of three things:
+A loop's turns come from a *cursor*. Between items it may give itself, to ask for one of these:
 
     for item in cursor.turns():
         if item is cursor:

@@ -36,7 +36,7 @@ def family_of(method: types.MethodType | types.BuiltinMethodType) -> str | None:
 @functools.cache
 def _twister_is_as_expected() -> bool:
     (own := np.random.RandomState(1)).rand()
-    _, key, position, *_ = own.get_state()  # type: ignore[misc]
+    _, key, position, *_ = own.get_state()
     words = (ctypes.c_uint32 * 625).from_address(own._bit_generator.ctypes.state_address)
     return list(words) == [*key, position]
 
@@ -76,7 +76,10 @@ def pcg_of(generator: "np.random.Generator") -> int:
 def legacy_normal_offset() -> int | None:
     """Of the flag that says that a normal number is kept. That number follows."""
     (own := np.random.RandomState(1)).randn()
-    raw, spare = ctypes.string_at(id(own), type(own).__basicsize__), np.float64(own.get_state()[4])  # type: ignore[literal-required]
+    raw, spare = (
+        ctypes.string_at(id(own), type(own).__basicsize__),
+        np.float64(own.get_state(legacy=False)["gauss"]),
+    )
     offset = raw.find(spare.tobytes()) - 8
     return offset if offset > 0 and raw[offset] == 1 else None
 

@@ -1,4 +1,4 @@
-"""What this Python and NumPy do with single numbers, found by trying it before a loop relies on it."""
+"""What this Python and NumPy do with single numbers, found by trying it."""
 
 import ctypes
 import functools

@@ -67,16 +67,14 @@ class Scalar:
         if element == self.element:
             return self
         return (
-            negated(self.equals(0))
-            if element == "bool"
-            else self.code.emit("convert", element, self)
-        )  # type: ignore[return-value]
+            self.equals(0) ^ True if element == "bool" else self.code.emit("convert", element, self)
+        )
 
     def view(self, element: str) -> "Scalar":
         return self.code.emit("view", element, self)
 
 
-Word = Scalar | int | float
+Word = Scalar | int
 
 
 def negated(truth: Word) -> Word:
@@ -125,7 +123,7 @@ class Local(NamedTuple):
     def get(self) -> Scalar:
         return self.address.code.emit("get", self.element, self.address)
 
-    def set(self, value: Word) -> None:
+    def set(self, value: Word | float) -> None:
         code = self.address.code
         code.emit("set", None, self.address, code.scalar(value, self.element))
 
@@ -142,7 +140,7 @@ class Code:
         self.go_on_in(self.jump(self.new_block()))
         self.on_check: Callable[[], None] = lambda: None
 
-    def scalar(self, word: Word, element: str = "int64") -> Scalar:
+    def scalar(self, word: Word | float, element: str = "int64") -> Scalar:
         return word if isinstance(word, Scalar) else Scalar(self, element, word)
 
     def emit(
@@ -176,7 +174,7 @@ class Code:
         self._variables.instructions.append(Instruction(address, operation, (), detail))
         return address
 
-    def local(self, element: str, initial: Word | None = None) -> Local:
+    def local(self, element: str, initial: Word | float | None = None) -> Local:
         local = Local(self._on_stack("local", element), element)
         if initial is not None:
             local.set(initial)

@@ -27,8 +27,8 @@ class ArrayWords:
     """An array as a value. Its extents follow, and then its strides.
 
     `OWNER` is the array that has its memory, and `OBJECT` this very array, or 0 for a view that
-    Python has yet to see. In either, an odd number is a `Temporary`'s address plus one. `IS_WRITABLE` is 2
-    if only Python may write.
+    Python has yet to see. In either, an odd number is a `Temporary`'s address plus one.
+    `IS_WRITABLE` is 2 if only Python may write.
     """
 
     ADDRESS, OWNER, OBJECT, IS_WRITABLE, EXTENTS = range(5)

@@ -1,4 +1,4 @@
-"""How far one run of a loop has come, in a form that Python and compiled code can both go on from."""
+"""How far a loop has come, in a form that Python and compiled code can both go on from."""
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -17,7 +17,7 @@ def _leaf(x: object) -> Source | None:
         is_small = max(abs(x.start), abs(x.stop), abs(x.step)) < _LARGEST_BOUND
         return ("count", x.start, x.step, len(x)) if is_small else None
     is_own = type(x).__name__ in _SEQUENCES and type(x).__module__ in ("builtins", "numpy")
-    return ("items", x) if is_own and getattr(x, "ndim", 1) else None
+    return ("items", x) if is_own and getattr(x, "ndim", None) != 0 else None
 
 
 def source_of(pattern: Pattern, parts: Iterator[object]) -> Source | None:
@@ -62,7 +62,7 @@ def iterator_at(source: Source, taken: int) -> Iterator[object]:
 
 
 class Cursor:
-    """Instrumented code reads `is_plain`, `is_resuming` and `batch` when `turns` gives the cursor."""
+    """Instrumented code reads `is_plain`, `is_resuming` and `batch` when `turns` gives this."""
 
     __slots__ = (
         "_chunks",

@@ -71,7 +71,7 @@ class Head:
     def __init__(
         self, entrance: Entrance, end: int, last: int, heads: dict[int, "Head"], is_inner: bool
     ) -> None:
-        """Its body ends before position `end`, and its `else` at `last`. `heads` are its function's."""
+        """Its body ends before position `end`, and its `else` at `last`."""
         self.entrance, self._heads = entrance, heads
         self.is_open, self.verdict = True, ""
         self.end, self.last = end, last
@@ -189,10 +189,11 @@ class Head:
         from .loop_plans import LoopModule, LoopPlan
 
         entrance, (scope, *given) = self.entrance, values
+        assert isinstance(scope, dict)
         variables = dict(zip(entrance.parameters, given, strict=True))
         with translated(
             entrance, scope, variables, cursor and cursor.source, self._kinds
-        ) as translation:  # type: ignore[arg-type]
+        ) as translation:
             if translation.weight < LEAST_WORK:
                 raise Unsupported("")
             cost = (module := LoopModule(translation)).seconds_to_compile

@@ -1,4 +1,4 @@
-"""A compiled nest of loops, made ready to run: its machine code, its frame and its guard functions."""
+"""A compiled nest of loops, ready to run: its machine code, its frame and its guard functions."""
 
 import functools
 import operator
@@ -102,7 +102,7 @@ class LoopPlan:
         self.places: dict[Hashable, int] = {key: k for k, key in enumerate(translation.results, 3)}
 
     def guard_text(self, entrance: Entrance) -> str:
-        """The guards run none of the user's code, so an error from a deeper frame is a handler's."""
+        """Guards run none of the user's code, so a deeper frame's error is a signal handler's."""
         names = {name: f"q_{k}" for k, name in enumerate(entrance.parameters)}
         names |= {name: f"p_{k}" for k, name in enumerate(self._root.parameters)}
         names |= dict(
@@ -124,7 +124,7 @@ class LoopPlan:
     def guard_for(self, entrance: Entrance) -> Callable[..., tuple[object, ...] | None]:
         """It gives the position, the work, `UNCHANGED`, and what is in each of the `places`."""
         exec(compile(self.guard_text(entrance), "<topi.jit>", "exec"), names := dict(self._names))
-        return names["enter"]  # type: ignore[return-value]
+        return names["enter"]
 
     def picker_for(self, entrance: Entrance) -> Callable[[tuple[object, ...]], tuple[object, ...]]:
         """From the results to the entrance's assigned variables. The function's result is last."""

@@ -1,4 +1,4 @@
-"""The hook of a loop, which says of each batch of turns whether it is compiled, instrumented or plain."""
+"""A loop's hook, which says whether each batch of turns is compiled, instrumented or plain."""
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
@@ -102,7 +102,7 @@ class LoopWatch(Reviewed):
                 cursor.batch = items
                 yield () if self._is_while else asking
                 return
-            ending = filter(None, map(ended.append, (True,)))
+            ending: Iterator[None] = filter(None, map(ended.append, (True,)))
             cursor.batch, started = (
                 itertools.islice(itertools.chain(items, ending), batch),
                 budget.running_time(),

@@ -118,7 +118,7 @@ def allocated(
     if not may_last and isinstance(size, int) and size <= 512:
         return Memory(element, code.scratch(size // 8 + 1), 0, 1, shape, tuple(strides), hints)
     head = 8 * (Temporary.EXTENTS + len(shape))
-    end = (used := scope.field(Frame.ALLOCATED)) + (head + size + 15 & -16)  # type: ignore[operator]
+    end = (used := scope.field(Frame.ALLOCATED)) + (head + size + 15 & -16)
     code.check(end <= ARENA_BYTES)
     scope.set_field(Frame.ALLOCATED, end)
     scope.pause_soon(end > ARENA_BYTES // 2)
@@ -137,17 +137,17 @@ def position(scope: Scope, index: Word, n: Word) -> Word:
     """An index as Python takes it, from either end."""
     code = scope.code
     if not isinstance(index, Scalar):
-        scope.check(n > max(index, ~index))  # type: ignore[operator]
+        scope.check(n > max(index, ~index))
         return index + n if index < 0 else index
     if scope.deferred:
         own = code.scalar(code.pick(index < 0, index + n, index))
         scope.check(is_inside := own.view("uint64") < code.scalar(n).view("uint64"))
         return code.pick(is_inside, own, 0)
-    own = code.local("int64", index)
+    place = code.local("int64", index)
     with code.unless(index.view("uint64") < code.scalar(n).view("uint64"), is_rare=True):
         code.check((index < 0) & (index + n >= 0))
-        own.set(index + n)
-    return own.get()
+        place.set(index + n)
+    return place.get()
 
 
 def sliced(scope: Scope, item: Slice, n: Word) -> tuple[Word, Word]:

@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+from collections.abc import Callable
 
 import numpy as np
 
@@ -123,7 +124,7 @@ def _has_length(scope: Scope, reference: Word, container: type, length: int) -> 
 
 def _options(
     scope: Scope, reference: Word, kind: Kind
-) -> list[tuple[functools.partial[Word], functools.partial[Value]]]:
+) -> list[tuple[Callable[[], Word], Callable[[], Value]]]:
     """A test of the object, and its value if that holds."""
     code, bind = scope.code, functools.partial
     match kind:
@@ -137,15 +138,15 @@ def _options(
                 (bind(_is_array_of, scope, reference, kind), bind(_array, scope, reference, kind))
             ]
         case Items(container) | Text(container):
-            words = lambda: (reference, code.load("int64", reference, HEAD))[
-                : len(kinds.elements_of(kind))
-            ]  # noqa: E731
-            return [
-                (bind(has_type, scope, reference, container), bind(lambda: Value(kind, words())))
-            ]
+
+            def sized() -> Value:
+                words = reference, code.load("int64", reference, HEAD)
+                return Value(kind, words[: len(kinds.elements_of(kind))])
+
+            return [(bind(has_type, scope, reference, container), sized)]
         case Character():
             read = lambda: Value(kind, (character_at(scope, reference, 0),))  # noqa: E731
-            return [(bind(_has_length, scope, reference, str, 1), bind(read))]
+            return [(bind(_has_length, scope, reference, str, 1), read)]
         case Record(every):
 
             def opened() -> Value:
@@ -154,7 +155,7 @@ def _options(
                 )
                 return record(unboxed(scope, *pair) for pair in zip(items, every, strict=True))
 
-            return [(bind(_has_length, scope, reference, tuple, len(every)), bind(opened))]
+            return [(bind(_has_length, scope, reference, tuple, len(every)), opened)]
         case Span(ends):
 
             def bounded() -> Value:
@@ -167,7 +168,7 @@ def _options(
                     ).words,
                 )
 
-            return [(bind(has_type, scope, reference, slice), bind(bounded))]
+            return [(bind(has_type, scope, reference, slice), bounded)]
         case Static(known):
             return [(bind(lambda: equal(reference, reference_to(scope, known))), bind(Value, kind))]
         case Union(alternatives):

@@ -1,4 +1,4 @@
-"""Calls: of the library's meanings, of the user's helpers, and those that hold a loop of their own."""
+"""Calls: of the library's meanings, of the user's helpers, and those that hold a loop."""
 
 import ast
 import functools
@@ -37,6 +37,7 @@ from .values import (
 _NOT_PLAIN = (
     inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
 )
+_MOST_ARGUMENTS: dict[object, int] = {range: 3, enumerate: 2, reversed: 1, zip: 8}
 _CONSUMERS = sum, min, max, any, all, list
 
 MOST_RESULT_WORDS = 64
@@ -87,8 +88,8 @@ class Calls(Expressions):
             ]
             if function and (
                 len(args) < len(node.args) + len(node.keywords)
-                or not 0 < len(args) <= {range: 3, enumerate: 2, reversed: 1}.get(function, 8)
-            ):  # type: ignore[call-overload]
+                or not 0 < len(args) <= _MOST_ARGUMENTS[function]
+            ):
                 unsupported("a loop over this")
             if function is range:
                 return iteration.counted(
@@ -161,22 +162,13 @@ class Calls(Expressions):
         return state
 
     def _consumed(self, node: ast.expr, state: Value, step: Step) -> Value:
-        is_comprehension = isinstance(node, ast.GeneratorExp | ast.ListComp)
-        clauses = (
-            node.generators
-            if isinstance(node, ast.GeneratorExp | ast.ListComp)
-            else [ast.comprehension(node, node, [], 0)]
-        )
+        clauses, element = [ast.comprehension(node, node, [], 0)], None
+        if isinstance(node, ast.GeneratorExp | ast.ListComp):
+            clauses, element = node.generators, node.elt
         outer, was_inside, done = self.names, self.in_comprehension, Merge(self.code)
         self.names, self.in_comprehension = dict(outer), True
         try:
-            done.arrive(
-                {
-                    "": self._folded(
-                        clauses, node.elt if is_comprehension else None, state, step, done
-                    )
-                }
-            )  # type: ignore[attr-defined]
+            done.arrive({"": self._folded(clauses, element, state, step, done)})
         finally:
             self.names, self.in_comprehension = outer, was_inside
         return done.finish()[""]
@@ -193,9 +185,9 @@ class Calls(Expressions):
 
         def add(total: Value, item: Value) -> tuple[Value, Word]:
             is_pythons = any(
-                getattr(x, "element", "i")[0] in "fc" and x.flavour != "numpy"
+                isinstance(x, kinds.Number) and x.element[0] in "fc" and x.flavour != "numpy"
                 for x in kinds.alternatives_of(item.kind)
-            )  # type: ignore[union-attr]
+            )
             if is_pythons and python_behaviour.sums_with_compensation():
                 unsupported("`sum` of Python's floats")
             return rows.as_value(scope, operators.binary(scope, "add", total, item)), False

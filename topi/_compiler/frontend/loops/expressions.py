@@ -168,7 +168,8 @@ class Expressions:
                     items.append(x)
                 continue
             start, stop, step = (
-                self._bound(x and self.value(x)) for x in (each.lower, each.upper, each.step)
+                self._bound(self.value(x) if x else None)
+                for x in (each.lower, each.upper, each.step)
             )
             if not (step is None or (isinstance(step, int) and 0 < abs(step) < 1 << 20)):
                 unsupported("a slice whose step is not constant")
@@ -265,9 +266,9 @@ class Expressions:
             case ast.Compare(left, ops, rest):
                 return self._compared(self.operand(left), ops, rest)
             case ast.BoolOp(op, [first, *others]):
-                x, rest = self.value(first), ast.BoolOp(op, others) if others[1:] else others[0]
+                x, later = self.value(first), ast.BoolOp(op, others) if others[1:] else others[0]
                 return self._either(
-                    library.truth(scope, x), isinstance(op, ast.Or), x, lambda: self.value(rest)
+                    library.truth(scope, x), isinstance(op, ast.Or), x, lambda: self.value(later)
                 )
             case ast.IfExp(test, body, orelse):
                 truth = self.truth(test)

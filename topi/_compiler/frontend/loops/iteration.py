@@ -1,6 +1,6 @@
 """What a `for` goes through. That is a *source*, which never changes, and a count of items taken.
 
-A source is a tuple, both as a value here and in Python, where `runtime/cursors.py` makes an iterator
+A source is a tuple, here and in Python alike, where `runtime/cursors.py` makes an iterator
 of it:
 
     ("count", first, step, length)      ("items", sequence)     ("back", source, length)

@@ -11,8 +11,6 @@ from ...errors import unsupported
 from ...guards.objects import Known
 from ...ir.frame import ArrayWords
 
-_kind = dataclasses.dataclass(frozen=True)
-
 PYTHON_TYPES = {"bool": bool, "int64": int, "float64": float, "complex128": complex}
 ELEMENTS = (
     *("bool", "float32", "float64", "complex128"),
@@ -22,7 +20,7 @@ ELEMENTS = (
 _MOST_ALTERNATIVES = 6
 
 
-@_kind
+@dataclasses.dataclass(frozen=True)
 class Number:
     """One that may be `either` has a last word that says whether it is NumPy's."""
 
@@ -35,7 +33,7 @@ class Number:
         return own + [np.dtype(self.element).type] * (self.flavour != "python")
 
 
-@_kind
+@dataclasses.dataclass(frozen=True)
 class Array:
     """Its words are `ArrayWords`. An extent is None unless it is small, and always the same."""
 
@@ -45,7 +43,7 @@ class Array:
     hints: tuple[int, ...] = dataclasses.field(compare=False)  # Its likely extents.
 
 
-@_kind
+@dataclasses.dataclass(frozen=True)
 class Items:
     """Python's own list or long tuple. Its items are like those seen at any of its `origins`."""
 
@@ -53,45 +51,45 @@ class Items:
     origins: frozenset[Hashable]
 
 
-@_kind
+@dataclasses.dataclass(frozen=True)
 class Text:
     """A `str`, `bytes` or `bytearray`. Its words are the object and its length."""
 
     container: type
 
 
-@_kind
+@dataclasses.dataclass(frozen=True)
 class Character:
     """A `str` of one, as its code point."""
 
 
-@_kind
+@dataclasses.dataclass(frozen=True)
 class Span:
     """A `slice` with no step. Its words are those of its two ends, which are numbers."""
 
     ends: "Record"
 
 
-@_kind
+@dataclasses.dataclass(frozen=True)
 class Record:
     """A tuple that need not exist. Its words are those of its parts."""
 
     parts: tuple["Kind", ...]
 
 
-@_kind
+@dataclasses.dataclass(frozen=True)
 class Static:
     """An object that the guard function finds, such as a function, a module, `self` or None."""
 
     known: Known
 
 
-@_kind
+@dataclasses.dataclass(frozen=True)
 class Unbound:
     pass
 
 
-@_kind
+@dataclasses.dataclass(frozen=True)
 class Union:
     """Its words are the number of an alternative, and then the words of each."""
 
@@ -153,7 +151,7 @@ def alternatives_of(kind: Kind) -> tuple[Kind, ...]:
 
 def _joined_in_family(a: Kind, b: Kind) -> Kind:
     match a, b:
-        case Number(element, flavour), Number() if flavour != b.flavour:  # type: ignore[union-attr]
+        case Number(element, flavour), Number() if flavour != b.flavour:
             return Number(element, "either")
         case Array() as a, Array() as b:
             extents = tuple(

@@ -98,14 +98,12 @@ def _chr(scope: Scope, x: Value) -> Value:
 
 @_means(abs, takes_elements=True)
 def _abs(scope: Scope, x: Operand) -> Operand:
-    return (
-        rows.applied(scope, np.absolute, x)
-        if rows.has_elements(x)
-        else numbers.unary(scope, "abs", x)
-    )  # type: ignore[arg-type]
+    if isinstance(x, Value) and not rows.has_elements(x):
+        return numbers.unary(scope, "abs", x)
+    return rows.applied(scope, np.absolute, x)
 
 
-def _conversion(kind: Number) -> Meaning:
+def _conversion(kind: Number) -> Callable[..., Value]:
     def convert(scope: Scope, x: Value) -> Value:
         scope.weight += 2
         return Value(kind, tuple(numbers.assigned(scope, x, kind.element)))
@@ -119,7 +117,7 @@ CALLS |= {own: _conversion(kind) for own, kind in kinds.NUMBERS.items() if own i
 @_means(complex)
 def _complex(scope: Scope, *given: Value) -> Value:
     if len(given) == 1:
-        return _conversion(kinds.COMPLEX)(scope, *given)  # type: ignore[return-value]
+        return _conversion(kinds.COMPLEX)(scope, *given)
     real, imaginary = (numbers.assigned(scope, each, "float64")[0] for each in given)
     return Value(kinds.COMPLEX, (real, imaginary))
 
@@ -289,9 +287,13 @@ for _ufunc in vars(np).values():
 def _reduction_meaning(name: str) -> Meaning:
     def call(scope: Scope, a: Operand, axis: Value | None = None) -> Value:
         reduce, number = small_reductions.REDUCTIONS[name], _fixed(scope, axis)
+        if number is None:
+            return reduce(scope, a)
         return (
-            reduce(scope, a) if number is None else small_reductions.along(scope, reduce, a, number)
-        )  # type: ignore[arg-type]
+            small_reductions.along(scope, reduce, a, number)
+            if type(number) is int
+            else unsupported("this axis")
+        )
 
     return call
 
@@ -415,8 +417,9 @@ def _array(scope: Scope, items: Value, /, dtype: Value | None = None) -> Value:
         same = _element(scope, dtype, items.kind.element) == items.kind.element
         return _copy(scope, items) if same else unsupported("`array` that converts")  # type: ignore[return-value]
     shape, leaves = _nested(scope, items)
-    alternatives = [kinds.alternatives_of(leaf.kind) for leaf in leaves]
-    if not shape or not all(isinstance(kind, Number) for own in alternatives for kind in own):
+    every = [kinds.alternatives_of(leaf.kind) for leaf in leaves]
+    alternatives = [[kind for kind in own if isinstance(kind, Number)] for own in every]
+    if not shape or list(map(len, every)) != list(map(len, alternatives)):
         unsupported("an array of these items")
     widest, narrowest = (
         np.result_type(
@@ -426,7 +429,7 @@ def _array(scope: Scope, items: Value, /, dtype: Value | None = None) -> Value:
                 )
                 for own in alternatives
             )
-        )  # type: ignore[union-attr]
+        )
         for choose in (max, min)
     )
     is_sure = widest == narrowest and (

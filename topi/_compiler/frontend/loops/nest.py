@@ -17,12 +17,11 @@ from . import boxing, iteration, kinds
 from .expressions import Context
 from .kinds import Kind, Static
 from .records import UNCHANGED, Entrance, state_names
-from .statements import Head, Statements, Untranslatable
+from .statements import MOST_INSTRUCTIONS, Head, Statements, Untranslatable
 from .unit import Guesses, Home, Scope, Unit
 from .values import Value, or_exit
 
 _MOST_TRANSLATIONS = 14
-_MOST_INSTRUCTIONS = 40_000  # LLVM takes about a second over so many.
 
 
 class Translation(NamedTuple):
@@ -189,7 +188,7 @@ class _Translator:
             1 << 30 if has_loops else unit.weight,
         )
         return (
-            translation if translation.size <= _MOST_INSTRUCTIONS else unsupported("so long a loop")
+            translation if translation.size <= MOST_INSTRUCTIONS else unsupported("so long a loop")
         )
 
 

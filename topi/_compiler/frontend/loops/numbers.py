@@ -113,9 +113,7 @@ def truncated(scope: Scope, x: Scalar, element: str = "int64") -> Scalar:
     limits, wide = np.iinfo(element), x.to("float64")
     fits = (wide > float(limits.min) - 1) & (wide < float(limits.max) + 1)
     scope.check(fits)
-    return scope.code.scalar(scope.code.pick(fits, wide, 0.0) if scope.deferred else wide).to(
-        element
-    )
+    return scope.code.scalar(scope.code.pick(fits, wide, 0) if scope.deferred else wide).to(element)
 
 
 def assigned(scope: Scope, x: Value, element: str) -> list[Scalar]:
@@ -350,7 +348,7 @@ def _binary(scope: Scope, name: str, x: Value, y: Value) -> Value:
     x = x if passes_on and a.element == kind.element else settled(scope, x)
     y = y if passes_on and b.element == kind.element and name != "truediv" else settled(scope, y)
     if name in COMPARISONS:
-        return _with_flavour(kind, [_compared(scope, name, x, y)], x, y)  # type: ignore[list-item]
+        return _with_flavour(kind, [_compared(scope, name, x, y)], x, y)
     if kind.element == "complex128":
         real, imaginary = map(scope.code.scalar, _on_complex(scope, name, x, y, kind))
         scope.check(is_finite(real) & is_finite(imaginary))
@@ -399,13 +397,13 @@ def unary(scope: Scope, name: str, x: Value) -> Value:
     elif name == "neg" or (name == "abs" and first.element[0] == "i"):
         opposite = _checked(scope, "sub", code.scalar(0, first.element), first, kind)
         words = [opposite if name == "neg" else code.pick(first < 0, opposite, first)]
-    return _with_flavour(kind, words, x)  # type: ignore[arg-type]
+    return _with_flavour(kind, words, x)
 
 
 def truth_of_number(scope: Scope, x: Value) -> Word:
-    if not isinstance(first := x.words[0], Scalar) or first.constant is not None:
-        if number_of(x).element != "complex128":
-            return bool(getattr(first, "constant", first))
+    is_constant = not isinstance(first := x.words[0], Scalar) or first.constant is not None
+    if is_constant and number_of(x).element != "complex128":
+        return bool(getattr(first, "constant", first))
     return functools.reduce(operator.or_, (part.to("bool") for part in scalars(scope, x)))
 
 

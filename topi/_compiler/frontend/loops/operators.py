@@ -74,13 +74,10 @@ def binary(scope: Scope, name: str, x: Operand, y: Operand) -> Operand:
 
 
 def unary(scope: Scope, name: str, x: Operand) -> Operand:
-    if isinstance(x, Elements) or rows.has_elements(x):
-        is_array = isinstance(x, Elements) or isinstance(x.kind, Array)
-        return (
-            rows.applied(scope, UFUNCS[name], x)
-            if is_array
-            else by_cases(scope.code, lambda own: rows.as_value(scope, unary(scope, name, own)), x)
-        )
+    if isinstance(x, Elements) or isinstance(x.kind, Array):
+        return rows.applied(scope, UFUNCS[name], x)
+    if rows.has_elements(x):
+        return by_cases(scope.code, lambda own: rows.as_value(scope, unary(scope, name, own)), x)
     return by_cases(
         scope.code, functools.partial(numbers.unary, scope, name), numbers.settled(scope, x)
     )

@@ -1,4 +1,4 @@
-"""Elementwise work on short rows and small matrices. Only what a name or a product takes is stored."""
+"""Elementwise work on short rows and small matrices. It is stored only where it must be."""
 
 import contextlib
 import functools
@@ -199,7 +199,7 @@ def _by_operator(name: str, nin: int) -> Callable[..., Value]:
     )
 
 
-# What has the same bits however it is computed, on real numbers. Any other ufunc calls its own loop.
+# What has the same bits however it is computed, on real numbers. Other ufuncs call their own loops.
 _INLINE: dict[np.ufunc, Callable[..., Value]] = {
     **{ufunc: _by_operator(name, ufunc.nin) for name, ufunc in UFUNCS.items() if name != "pow"},
     **{
@@ -228,7 +228,7 @@ def is_inline(ufunc: np.ufunc, element: str) -> bool:
 def _loop_elements(ufunc: np.ufunc, operands: Sequence[Operand]) -> tuple[str, ...] | None:
     """None if they depend on whose numbers the operands are."""
 
-    def seen_as(x: Operand) -> list[object]:
+    def seen_as(x: Operand) -> list[np.dtype | type]:
         if isinstance(x, Elements) or isinstance(x.kind, Array):
             return [np.dtype(x.element if isinstance(x, Elements) else x.kind.element)]  # type: ignore[union-attr]
         return [
@@ -239,7 +239,7 @@ def _loop_elements(ufunc: np.ufunc, operands: Sequence[Operand]) -> tuple[str, .
     try:
         found = {
             ufunc.resolve_dtypes((*own, None)) for own in itertools.product(*map(seen_as, operands))
-        }  # type: ignore[arg-type]
+        }
     except TypeError:
         unsupported(f"`{ufunc.__name__}` of these numbers")
     elements = tuple(dtype.name for dtype in found.pop())

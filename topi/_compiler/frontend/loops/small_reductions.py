@@ -101,7 +101,9 @@ def along(scope: Scope, reduce: Callable[[Scope, Operand], Value], x: Operand, a
     with scope.code.counting(terms.shape[kept]) as k:
         line = memory._replace(
             address=memory.address + k * memory.strides[kept],
-            **{name: (getattr(memory, name)[1 - kept],) for name in ("shape", "strides", "hints")},
+            shape=(memory.shape[1 - kept],),
+            strides=(memory.strides[1 - kept],),
+            hints=(memory.hints[1 - kept],),
         )
         result.write(
             scope,

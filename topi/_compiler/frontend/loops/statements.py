@@ -19,6 +19,8 @@ from .values import UNBOUND, Merge, Names, Value, Variable, by_cases, parts, rec
 
 Loop = ast.For | ast.While
 
+MOST_INSTRUCTIONS = 16_000  # LLVM takes about a second over so many.
+
 
 class Head(NamedTuple):
     """Where a loop's turns begin, with the variables that are live there."""
@@ -35,7 +37,7 @@ class _Running(NamedTuple):
 
 
 class Statements(Calls):
-    """With `positions` it is for the function that Python is running, and otherwise for a helper."""
+    """With `positions` it is for the function that Python is running, and else for a helper."""
 
     def __init__(
         self,
@@ -112,8 +114,8 @@ class Statements(Calls):
                 self._set(plain_name(name), x)
             case ast.Name(name):
                 places.write(scope, context.globals, plain_name(name), x)
-            case ast.Attribute(base, name):
-                self._write_attribute(self.value(base), name, x)
+            case ast.Attribute(owner, name):
+                self._write_attribute(self.value(owner), name, x)
             case ast.Tuple(targets) | ast.List(targets):
                 for each, part in zip(targets, self._unpacked(x, len(targets)), strict=True):
                     self.bind(each, part)
@@ -212,7 +214,7 @@ class Statements(Calls):
         if isinstance(node, ast.While) and node.orelse and self._positions:
             unsupported("a `while` with an `else`")
         number = self._heads[node] if self._positions else id(node)
-        own = state_names(number) if isinstance(node, ast.For) else ()
+        own: tuple[str, ...] = state_names(number) if isinstance(node, ast.For) else ()
         if isinstance(node, ast.For) and not is_begun:
             source = self.source(node.iter)
             self._set(own[0], source)
@@ -348,6 +350,8 @@ class Statements(Calls):
             if not self.code.is_reachable:
                 return
             self._begin(node, self._positions)
+            if self.code.count > 2 * MOST_INSTRUCTIONS:  # It counts constants too.
+                raise Untranslatable("so long a loop")
             self.scope.weight += 1
             with self._covering(node):
                 self._statement(node)

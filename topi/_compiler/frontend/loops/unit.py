@@ -285,7 +285,7 @@ class Scope:
     def enter(
         self, key: Hashable, build: Callable[["Scope", Sequence[Scalar]], None], *arguments: Scalar
     ) -> Scalar:
-        """Call one, which `build` is given the parameters of if it is new. Gives what it returns."""
+        """Call one, and give its result. If it is new, `build` is given its parameters."""
         unit = self.unit
         if key not in unit.procedures:
             if len(unit.procedures) > 60:

@@ -165,10 +165,8 @@ def first_of(
 
 def _flavours(x: Value) -> list[tuple[Word, Value]]:
     assert isinstance(x.kind, Number)
-    both = ((x.words[-1], "numpy"), (True, "python"))
-    return [
-        (truth, Value(Number(x.kind.element, flavour), x.words[:-1])) for truth, flavour in both
-    ]  # type: ignore[arg-type]
+    numpys, pythons = Number(x.kind.element, "numpy"), Number(x.kind.element, "python")
+    return [(x.words[-1], Value(numpys, x.words[:-1])), (True, Value(pythons, x.words[:-1]))]
 
 
 def by_cases(
