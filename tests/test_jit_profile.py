@@ -136,7 +136,7 @@ print("numba" in sys.modules, ": fused" in f.report())
         finish(start_python(tmp_path / "program.py", TOPI_CACHE_DIR=tmp_path / "cache"))
         == "False\nFalse True"
     )
-    again = "import topi._compiler.codegen.engine as e; e.object_code = None; import program"
+    again = "import topi._runtime.engine as e; e.object_code = None; import program"
     assert finish(
         start_python("-c", again, cwd=tmp_path, TOPI_CACHE_DIR=tmp_path / "cache")
     ).endswith("True")
