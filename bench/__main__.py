@@ -6,6 +6,7 @@ from .workloads import GROUPS
 BENCHMARKS = {
     "race": "the workloads, against every installed peer",
     "whole_programs": "whole programs under jit, against NumPy and rewrites in JAX",
+    "loops": "loops over elements under jit, against plain Python and numba.njit",
     "packages": "other people's programs under jit, against themselves",
     "jit_costs": "small arrays, changing numbers and recursion under jit, and its compile times",
     "layers": "the convolutions of two networks, against PyTorch",
@@ -31,7 +32,7 @@ if __name__ == "__main__":
             command.add_argument("--numpy-only", action="store_true")
             command.add_argument("--processes", type=int, default=2, help="to take the best of")
             command.add_argument("--odd", action="store_true", help="also run at nearby odd sizes")
-        if name in ("sweep", "cores", "dropin", "whole_programs", "packages", "layers"):
+        if name in ("sweep", "cores", "dropin", "whole_programs", "loops", "packages", "layers"):
             scope.add_argument("--only", default="", help="run the cases whose name has this text")
         if name == "sweep":
             command.add_argument("--seed", type=int, default=0)

@@ -31,7 +31,7 @@ def loaded(name):
     return module.run, module.inputs(np.random.default_rng(0))
 
 
-def _seconds(run, inputs):
+def seconds_of(run, inputs):
     """Programs write into their inputs, so each run gets its own."""
     own, started = copy.deepcopy(inputs), time.perf_counter()
     run(*own)
@@ -81,12 +81,12 @@ def _measured(name):
     for who in ("jit", "inexact"):
         deadline = time.perf_counter() + WARMING_SECONDS
         while time.perf_counter() < deadline:
-            _seconds(calls[who], inputs)
+            seconds_of(calls[who], inputs)
     assert same_bits(calls["jit"](*copy.deepcopy(inputs)), expected), name
     for _ in range(ROUNDS):
         for who, call in calls.items():
             time.sleep(PAUSE)
-            times[who] = min(times[who], _seconds(call, inputs), _seconds(call, inputs))
+            times[who] = min(times[who], seconds_of(call, inputs), seconds_of(call, inputs))
     peaks = " / ".join(f"{_peak(calls[who], inputs) / 1e6:.1f}" for who in ("jit", "NumPy"))
     lead, inexact = (times["NumPy"] / times[who] for who in ("jit", "inexact"))
     jax = f"{times['NumPy'] / times['JAX']:.1f}" if "JAX" in times else ""
@@ -130,4 +130,4 @@ def main(options):
 
 if __name__ == "__main__":
     run, inputs = loaded(sys.argv[1])
-    print(_seconds(topi.jit(run), inputs))
+    print(seconds_of(topi.jit(run), inputs))

@@ -35,6 +35,13 @@ def unraced(monkeypatch):
 
 
 @pytest.fixture
+def eager_loops(monkeypatch):
+    """`jit` compiles every loop, at once and for good."""
+    for limit in low_limits.EAGER_LOOPS:
+        monkeypatch.setattr(*limit)
+
+
+@pytest.fixture
 def eager(monkeypatch):
     """`jit` fuses every region, at once and for good."""
     for limit in low_limits.EAGER:

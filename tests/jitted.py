@@ -35,6 +35,11 @@ def has_compiled(function):
     return ": fused" in function.report()
 
 
+def has_compiled_loop(function):
+    """Alone, or with the whole of its function."""
+    return any(text in function.report() for text in ("loop, compiled", ": compiled"))
+
+
 def outcome(function, arguments):
     """What it returns, leaves in its arguments, prints, raises and warns of."""
     result = error = None

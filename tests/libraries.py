@@ -2,7 +2,7 @@
 
     python tests/libraries.py [module ...]
 
-The size limits are off, so the tests' small arrays are fused, and most of the time is compiling.
+The limits are off, so every loop and small array is compiled, and that takes most of the time.
 """
 
 import importlib
@@ -52,7 +52,7 @@ def decorate(names):
 
 if __name__ == "__main__":
     chosen = sys.argv[1:] or list(MODULES)
-    for module, name, value in low_limits.EAGER:
+    for module, name, value in low_limits.EAGER + low_limits.EAGER_LOOPS:
         setattr(module, name, value)
     functions = decorate(chosen)
     tests = map(MODULES.get, chosen)

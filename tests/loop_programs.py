@@ -305,7 +305,7 @@ def check(seed, dtypes=DTYPES, limits=(), calls=4):
                 facts = [getattr(x, "dtype", x) for x in _arguments(seed, dtypes, call)]
                 own = f"{source[len(PRELUDE) :]}\n{program.report()}"
                 raise AssertionError(f"seed {seed}, call {call} on {facts}\n{own}") from error
-    return "loop, compiled" in program.report()
+    return jitted.has_compiled_loop(program)
 
 
 if __name__ == "__main__":

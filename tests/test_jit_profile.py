@@ -64,19 +64,19 @@ def test_peak_memory_is_no_more_than_numpys(eager):
     assert peak < 1.1 * a.nbytes
 
 
-def test_recursion_goes_back_to_its_own_code():
+def test_recursion_that_cannot_be_compiled_goes_back_to_its_own_code():
     scope = defined(
         """
         @topi.jit
-        def even(n): return n == 0 or odd(n - 1)
+        def even(n): return str(n) == "0" or odd(n - 1)
         @topi.jit
-        def odd(n): return n != 0 and even(n - 1)
+        def odd(n): return str(n) != "0" and even(n - 1)
         @topi.jit
-        def fib(n): return n if n < 2 else fib(n - 1) + fib(n - 2)
+        def fib(n): return n if len(bin(n)) < 4 else fib(n - 1) + fib(n - 2)
         """,
         topi=topi,
     )
-    assert scope["fib"](20) == 6765 and all(scope["even"](200) for _ in range(50))
+    assert scope["fib"](24) == 46368 and all(scope["even"](200) for _ in range(500))
     for name in ("even", "odd", "fib"):
         assert scope[name].__code__ == scope[name].__wrapped__.__code__
 

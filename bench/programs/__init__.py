@@ -5,6 +5,8 @@ OTHER_ARRAY_PROGRAMS = (
     "ocean_mixing seawater attention_block mandelbrot n_bodies radial_profile shortest_paths "
     "rank_one_updates small_windows k_means earthquakes"
 ).split()
-BEYOND_HELP = (
-    "edit_distance gauss_seidel pendulum queens cholesky sparse_rows power_iteration curve_fit"
+BEYOND_HELP = ["power_iteration", "curve_fit"]
+LOOPS = (
+    "gauss_seidel tridiagonal lu cholesky gram_schmidt sparse_rows edit_distance knapsack checksum "
+    "sieve metropolis pendulum pair_forces kalman escape_time queens"
 ).split()

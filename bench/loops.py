@@ -1,0 +1,81 @@
+"""Loops over elements under `jit`, beside plain Python and the same source under `numba.njit`."""
+
+import copy
+import runpy
+import sys
+import tempfile
+import time
+import types
+
+import numpy as np
+
+import topi
+
+from . import programs, report
+from .package_run import same_bits
+from .startup import run_python
+from .timing import duration, geometric_mean
+from .whole_programs import loaded, seconds_of
+
+ROUNDS, WARMING_SECONDS = 7, 1.0
+
+
+def _under_numba(name):
+    """Its helpers are decorated too, as Numba requires."""
+    import numba
+
+    scope = runpy.run_module(f"bench.programs.{name}", run_name="numba_copy")["run"].__globals__
+    scope.update({k: numba.njit(f) for k, f in scope.items() if type(f) is types.FunctionType})
+    return scope["run"]
+
+
+def _first_run(name, who):
+    """In a new process with an empty cache. None if Numba refuses the source."""
+    with tempfile.TemporaryDirectory() as folder:
+        return float(run_python(folder, "-m", __name__, name, who)) or None
+
+
+def _measured(name):
+    plain, inputs = loaded(name)
+    firsts = {who: _first_run(name, who) for who in ("jit", "Numba")}
+    calls = {"jit": topi.jit(plain), "Python": plain}
+    if firsts["Numba"]:
+        calls["Numba"] = _under_numba(name)
+    deadline, times = time.perf_counter() + WARMING_SECONDS, dict.fromkeys(calls, np.inf)
+    while time.perf_counter() < deadline:
+        seconds_of(calls["jit"], inputs)
+    assert same_bits(*(calls[who](*copy.deepcopy(inputs)) for who in ("jit", "Python"))), name
+    for _ in range(ROUNDS):
+        for who, call in calls.items():
+            times[who] = min(times[who], seconds_of(call, inputs), seconds_of(call, inputs))
+    leads = [times[who] / times["jit"] if who in times else None for who in ("Python", "Numba")]
+    print(name, leads, firsts, file=sys.stderr)
+    return times["Python"], *leads, firsts["jit"], firsts["Numba"]
+
+
+def main(options):
+    rows = {name: _measured(name) for name in programs.LOOPS if options.only in name}
+    cells = [
+        [f"`{name}`", duration(plain), f"**{lead:.1f}**", f"{over:.2f}" if over else "refused"]
+        + [f"{first:.2f} s" if first else "" for first in firsts]
+        for name, (plain, lead, over, *firsts) in rows.items()
+    ]
+    _, *columns = ([x for x in column if x] for column in zip(*rows.values(), strict=True))
+    means = [f"{geometric_mean(column):.2f}" if column else "" for column in columns]
+    cells.append(["Geometric mean", "", *means[:2], *(f"{x} s" for x in means[2:])])
+    header = ["Program", "Python", "`jit`'s lead", "Over Numba", "First run", "Numba's"]
+    report.publish("loops", report.table(header, cells), options.write)
+
+
+if __name__ == "__main__":
+    name, who = sys.argv[1:]
+    run, inputs = loaded(name)
+    if who == "jit":
+        print(seconds_of(topi.jit(run), inputs))
+    else:
+        from numba.core.errors import NumbaError, UnsupportedBytecodeError
+
+        try:
+            print(seconds_of(_under_numba(name), inputs))
+        except (NumbaError, UnsupportedBytecodeError):
+            print(0)

@@ -1,0 +1,214 @@
+"""Loops that `jit` compiles keep Python's meaning, whenever the trap comes."""
+
+import gc
+import math
+import random
+import signal
+import sys
+import threading
+import tracemalloc
+import types
+
+import loop_programs
+import low_limits
+import numpy as np
+import pytest
+from jitted import (
+    assert_same_outcome,
+    defined,
+    has_compiled_loop,
+    jit,
+    outcome,
+    same_as_plain,
+)
+
+import topi
+from topi._compiler.runtime import heads, loop_plans
+
+FLOATS, INTEGERS = np.array([1.5, -2.0, 0.25, 4.0, 0.0]), np.array([3, 7, -2, 5, -1])
+MATRIX = np.array([[4.0, 1, 2], [0.3, 5, 1], [1, -1, 3]])
+
+HELPERS = """
+step = 1
+def stepped(x): return x + step
+def grown(items): items.append(0); return len(items)
+def emptied(items):
+    while items: items.pop()
+def spoilt(a, i): a[0] += 1; return 12 // (3 - i)
+def fib(n): return n if n < 2 else fib(n - 1) + fib(n - 2)
+def depth(n): return n and 1 + depth(n - 1)
+class Counter:
+    def __init__(self): self.n = 0
+    def add(self, k): self.n += k
+"""
+
+# Each is a function's body, and its argument.
+# fmt: off
+CASES = {
+    "an integer that outgrows 64 bits": ("p = 1\nfor _ in range(a): p *= 3\nreturn p", 41),
+    "the least integer": ("for k in a: r = k // -1, -k, abs(k), k - 1\nreturn r", [1, 2, -(2**63)]),
+    "narrow integers": ("for i in range(2): s = a[i] + a[i + 1]\nreturn s", np.uint8([1, 250, 10])),
+    "float32 beside a Python float": ("s = 0.0\nfor x in a: s += x * 0.1\nreturn s", np.float32(FLOATS)),
+    "an index past the end": ("for i in range(6): a[i] = 1", FLOATS),
+    "an index before the start": ("for i in range(7): a[-i] = i", FLOATS),
+    "Python's division by zero": ("for x in a: r = 1 / x", FLOATS.tolist()),
+    "NumPy's division by zero": ("for x in a: r = 1 / x\nreturn r", FLOATS),
+    "an infinity that is divided away": ("for x in a: r = 1 / (1 / x)\nreturn r", FLOATS),
+    "signs of quotients": ("r = []\nfor k in a: r.append((k // 2, k % 2, 7.5 % k, 7.5 // k))\nreturn r", [3, -7, -2]),
+    "a negative power": ("for k in a: r = 4**k\nreturn r", [2, 1, -1]),
+    "NaN in `max`": ("for x in a: r = max(x, 1), max(1, x)\nreturn r", [2.0, 0.5, math.nan]),
+    "a large integer beside a float": ("for k in a: r = k == float(k), k / 3\nreturn r", [1, 2, 2**53 + 1]),
+    "a variable that changes type": ("x, r = 48, []\nfor k in a:\n if k < 0: x /= 2\n r.append(x)\nreturn r", INTEGERS),
+    "the variable of an empty loop": ("i = 9\nfor n in a:\n for i in range(n): pass\nreturn i", [4, 2, 0]),
+    "a variable that may be unbound": ("for x in a:\n if x > 9: y = x\nreturn y", FLOATS),
+    "a global that changes": ("global step\nstep, x = 1, 0\nfor k in a: x = stepped(x); step = k\nreturn x, step", INTEGERS),
+    "two names for one array": ("b = a\nfor i in range(1, 3): b[i] = a[i - 1] * 2", np.array([1, 0, 0])),
+    "rows that overlap": ("for _ in range(3): a[1:] = a[:-1]; a[:-1] += a[1:]", FLOATS),
+    "a list that grows": ("for x in a:\n if len(a) < 40: grown(a)", [1, 2]),
+    "a list that a helper empties": ("for i in range(4):\n if i == 2: emptied(a)\n x = a[i]", [1, 2, 3, 4]),
+    "a helper that writes and then raises": ("for i in range(5): a[1] = spoilt(a, i)", FLOATS),
+    "a handler": ("s = 0\nfor x in a:\n try: s += 1 / x\n except ZeroDivisionError: s = -s\nreturn s", [1, 0, 2, 4]),
+    "`else` and `break`": ("r = []\nfor n in range(2, a):\n for k in range(2, n):\n  if n % k == 0: break\n else: r.append(n)\nreturn r", 30),
+    "a rare `print`": ("s = 0\nfor i in range(a):\n for j in range(a):\n  s += j\n  if s % 50 == 0: print(i, j, s)", 12),
+    "recursion": ("for n in range(a): r = fib(n)\nreturn r", 15),
+    "attributes": ("c = Counter()\nfor k in a: c.add(k); c.n *= 2\nreturn c.n", INTEGERS),
+    "text": ("n = 0\nfor i, c in enumerate(a): n += ord(c) * (c == a[-1 - i])\nreturn n", "a\u20acb\U0001f600b\u20acc"),
+    "bytes": ("s = 1\nfor b in a: s = (s * 31 + b) & 0xFFFFFFFF\nreturn s", b"\xff\x00checksum"),
+    "complex numbers": ("z = 0j\nfor _ in range(20): z = z * z + a; r = abs(z) / z\nreturn z, r", 0.1 - 0.6j),
+    "nested lists": ("t = [[0] * 4 for _ in a]\nfor i in range(1, len(a)):\n for j in range(4): t[i][j] = t[i - 1][j - 1] + a[i]\nreturn t", [1, 2.5, 3]),
+    "a row that a list keeps": ("r, x = [], a[0]\nfor _ in range(4): x = x * 2; r.append(x); x += 1\nreturn r, x", MATRIX),
+    "a view of a new row": ("for i in range(3): x = a[i] * 2; y = x[1:]; y[0] = 9\nreturn x, y", MATRIX),
+    "small matrices": ("p = np.eye(3)\nfor _ in range(5): p = np.linalg.inv(a @ p @ a.T + np.outer(p[0], a[1]))\nreturn p", MATRIX),
+    "a singular matrix": ("for k in range(3, -1, -1): r = np.linalg.solve(a * k, a[0])", MATRIX),
+    "long sums": ("r = []\nfor n in range(0, 300, 7): r.append((a[:n].sum(), a[:n] @ a[:n]))\nreturn r", np.sin(np.arange(300.0))),
+    "extremes": ("r = []\nfor x in a: r.append((x.max(), x.min(), x.argmax(), x.argmin()))\nreturn r", np.array([[1, -3, 1], [-2, -1, -2], [0.0, -0.0, -0.0], [1, np.nan, 2]])),
+    "a slice that is kept": ("for i in range(3): s = slice(i, a[1]); x = a[s].sum()\nreturn s, x", INTEGERS),
+    "a tuple that grows": ("t = (0,)\nfor k in a: t = (*t, k)\nreturn t", range(12)),
+}
+# fmt: on
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_python_s_meaning(name, eager_loops):
+    body, argument = CASES[name]
+    same_as_plain(function := jit(body, before=HELPERS), argument)
+    assert has_compiled_loop(function), function.report()
+
+
+@pytest.mark.parametrize(
+    "seed", [*range(12), *(pytest.param(k, marks=pytest.mark.thorough) for k in range(12, 150))]
+)
+def test_random_loops(seed):
+    loop_programs.check(seed)
+
+
+def test_a_read_only_array_is_refused_after_compiling(eager_loops):
+    function, locked = jit("for i in range(5): a[i] = i"), np.broadcast_to(FLOATS, 5)
+    function(FLOATS.copy())
+    assert_same_outcome(outcome(function, [locked]), outcome(function.__wrapped__, [locked]))
+
+
+def test_names_are_read_afresh_on_each_call(eager_loops):
+    function = jit("s = 0\nfor k in a: s = stepped(s)\nreturn s", before=HELPERS)
+    for change in ("step = 1", "step = 2.5", "step = np.int8(3)", "stepped = lambda x: x - 1"):
+        exec(change, function.__wrapped__.__globals__)
+        same_as_plain(function, INTEGERS)
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        *("random.random()", "random.randrange(1000)", "random.uniform(1, 2)"),
+        *("np.random.rand()", "np.random.randn()", "np.random.randint(7)"),
+        *("a.random()", "a.normal(1, 2)", "a.integers(3, 1000)"),
+    ],
+)
+def test_random_streams_go_on_as_they_would(draw, eager_loops):
+    body = f"r = []\nfor _ in range(1501): r.append({draw})\nreturn r, {draw}"
+    function, results = jit(body, random=random), []
+    for each in (function, function.__wrapped__):
+        random.seed(0), np.random.seed(0)
+        results.append(outcome(lambda each=each: each(np.random.default_rng(0)), []))
+    assert_same_outcome(*results)
+    assert has_compiled_loop(function) and "in Python" not in function.report()
+
+
+def test_deep_recursion_raises_as_it_did(eager_loops):
+    function = jit("for n in a: r = depth(n)\nreturn r", before=HELPERS)
+    assert function([5, 6, 500]) == 500
+    with pytest.raises(RecursionError):
+        function([5, 6, sys.getrecursionlimit() + 10])
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="it needs a timer")
+@pytest.mark.parametrize("turn", ["a[0] += 1; n += 1", "a[0] += 1; n += 1 + 0 * fib(12)"])
+def test_a_signal_ends_an_endless_loop(turn, eager_loops):
+    body = f"n = 0\ntry:\n while n < a[1]: {turn}\nexcept KeyboardInterrupt: return n"
+    function, counts = jit(body, before=HELPERS), np.array([0, 2**62])
+    function(np.array([0, 50]))
+    before = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 0.2)
+        assert function(counts) in (counts[0] - 1, counts[0])
+    finally:
+        signal.signal(signal.SIGALRM, before)
+    assert has_compiled_loop(function)
+
+
+def test_another_thread_can_end_a_loop(eager_loops):
+    function = jit("n = 0\nwhile a.goes_on and n < a.most: n += 1\nreturn n")
+    function(types.SimpleNamespace(goes_on=True, most=9))
+    shared = types.SimpleNamespace(goes_on=True, most=2**62)
+    threading.Timer(0.05, setattr, (shared, "goes_on", False)).start()
+    assert function(shared) > 0 and has_compiled_loop(function)
+
+
+def test_threads_share_a_compiled_loop(eager_loops):
+    function, results = jit("s = 0\nfor i in range(a): s += i ^ 1\nreturn s"), []
+    sizes = [4_000_000 + 2 * k for k in range(4)]
+    threads = [threading.Thread(target=lambda n=n: results.append(function(n))) for n in sizes]
+    function(4)
+    for step in (threading.Thread.start, threading.Thread.join):
+        list(map(step, threads))
+    assert sorted(results) == [n * (n - 1) // 2 for n in sizes]
+
+
+def test_no_object_is_leaked(eager_loops):
+    body = "for i in range(9): r = [a * i, (i, 0.5), a[1:]]; r[1] = (2, math.gamma(3.5)); r.pop()"
+    function, a = jit(f"{body}\nreturn r", math=math), FLOATS.copy()
+    for _ in range(20):
+        function(a)
+    references = sys.getrefcount(a), sys.getrefcount(a.dtype)
+    tracemalloc.start()
+    for _ in range(500):
+        function(a)
+    gc.collect()
+    kept, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert kept < 10_000 and has_compiled_loop(function)
+    assert sys.getrefcount(a) == references[0] and sys.getrefcount(a.dtype) < references[1] + 100
+
+
+def test_a_loop_that_exits_on_every_turn_is_given_up(monkeypatch):
+    for limit in low_limits.PATIENT:
+        monkeypatch.setattr(*limit)
+    function = jit("s = 0\nfor i in range(a):\n if i >= 0: s += len(str(i))\nreturn s")
+    runs, run = [], heads.Head.run
+    monkeypatch.setattr(heads.Head, "run", lambda *given: runs.append(1) or run(*given))
+    assert function(1_000_000) == 5_888_890
+    assert len(runs) < 1000 and "kept going back to Python" in function.report()
+
+
+def test_new_sizes_and_numbers_need_no_new_plan(eager_loops, monkeypatch):
+    made, plan = [], loop_plans.LoopPlan
+    monkeypatch.setattr(loop_plans, "LoopPlan", lambda *given: made.append(1) or plan(*given))
+    function = jit("for i in range(len(a)): a[i] += k", "a, k")
+    for n in range(10, 60):
+        same_as_plain(function, np.ones(n), n / 7, calls=1)
+    assert len(made) == 1
+
+
+def test_a_recursive_function_is_compiled_with_no_loop(eager_loops):
+    source = "@topi.jit\ndef fib(n): return n if n < 2 else fib(n - 1) + fib(n - 2)"
+    fib = defined(source, topi=topi)["fib"]
+    assert (fib(20), fib(5.5)) == (6765, 9.0) and has_compiled_loop(fib)
