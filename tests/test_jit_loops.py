@@ -93,6 +93,7 @@ def test_python_s_meaning(name, eager_loops):
     body, argument = CASES[name]
     same_as_plain(function := jit(body, before=HELPERS), argument)
     assert has_compiled_loop(function), function.report()
+    assert ("in Python" in function.report()) == (name == "a rare `print`"), function.report()
 
 
 @pytest.mark.parametrize(
@@ -174,7 +175,9 @@ def test_threads_share_a_compiled_loop(eager_loops):
 
 
 def test_no_object_is_leaked(eager_loops):
-    body = "for i in range(9): r = [a * i, (i, 0.5), a[1:]]; r[1] = (2, math.gamma(3.5)); r.pop()"
+    body = (
+        "for i in range(9): r = [a * i, a[1:], (i, 0.5)]; r[2] = 2, math.gamma(3.5); s = [i].pop()"
+    )
     function, a = jit(f"{body}\nreturn r", math=math), FLOATS.copy()
     for _ in range(20):
         function(a)
@@ -185,7 +188,7 @@ def test_no_object_is_leaked(eager_loops):
     gc.collect()
     kept, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert kept < 10_000 and has_compiled_loop(function)
+    assert kept < 10_000 and has_compiled_loop(function) and "in Python" not in function.report()
     assert sys.getrefcount(a) == references[0] and sys.getrefcount(a.dtype) < references[1] + 100
 
 

@@ -15,7 +15,7 @@ def _reached(sites: Iterable[CallSite], found: dict[Profile, None]) -> dict[Prof
 
 
 def _lines(profile: Profile) -> Iterator[str]:
-    """One verdict for each line, and none for a line that an earlier region has taken in."""
+    """One verdict for each line, and none for a line that a region or a loop has taken in."""
     yield profile.place + f": as written, since {profile.reason}" * bool(profile.reason)
     verdicts: dict[float, tuple[bool, str]] = {}
     for entry in profile.entries:
@@ -32,13 +32,18 @@ def _lines(profile: Profile) -> Iterator[str]:
                 is_fused,
                 f"  {window.filename}:{first}{f'-{last}' * (last > first)}: {entry.verdict}",
             )
+    covered = range(0)
     for head in profile.heads.values():
-        first, last = head.entrance.body[0].lineno, head.entrance.body[-1].end_lineno or 0
-        if head.verdict:
-            place = f"{head.entrance.function.filename}:{first}{f'-{last}' * (last > first)}"
+        entrance = head.entrance
+        first, last = entrance.body[0].lineno, entrance.body[-1].end_lineno or 0
+        if head.verdict and first not in covered:
+            place = f"{entrance.function.filename}:{first}{f'-{last}' * (last > first)}"
+            if head.ways:
+                covered = range(first, last + 1)
+                verdicts = {k: x for k, x in verdicts.items() if x[0] or k not in covered}
             verdicts[first - 0.5] = (
                 True,
-                f"  {place}: {'a loop, ' * bool(head.entrance.node)}{head.verdict}",
+                f"  {place}: {'a loop, ' * bool(entrance.node)}{head.verdict}",
             )
     yield from (text for _, (_, text) in sorted(verdicts.items()))
 

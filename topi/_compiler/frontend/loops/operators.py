@@ -120,6 +120,10 @@ def is_same(scope: Scope, x: Value, y: Value) -> Value:
             isinstance(a.kind, Items) and isinstance(b.kind, Items)
         ):
             return Value(kinds.BOOL, (equal(a.words[0], b.words[0]),))
+        if a.kind == b.kind == kinds.INT:  # CPython has one object for each small integer.
+            number, is_equal = a.words[0], equal(a.words[0], b.words[0])
+            scope.code.check(negated(is_equal) | (number >= -5) & (number <= 256))
+            return Value(kinds.BOOL, (is_equal,))
         if not any(
             isinstance(each.kind, Static) and each.kind.known.value is None for each in (a, b)
         ):
