@@ -23,6 +23,7 @@ from jitted import (
 )
 
 import topi
+from topi._compiler.guards import float_errors
 from topi._compiler.runtime import heads, loop_plans
 
 FLOATS, INTEGERS = np.array([1.5, -2.0, 0.25, 4.0, 0.0]), np.array([3, 7, -2, 5, -1])
@@ -40,6 +41,12 @@ def depth(n): return n and 1 + depth(n - 1)
 class Counter:
     def __init__(self): self.n = 0
     def add(self, k): self.n += k
+def escaping(t, items): t[0] += 1; items.append(t); t[1] += 1
+def bumped(a): a[0] += 1; return a
+class Ticking:
+    def __init__(self, a): self.a = a
+    @property
+    def tick(self): self.a[0] += 1; return 1
 """
 
 # Each is a function's body, and its argument.
@@ -84,6 +91,19 @@ CASES = {
     "extremes": ("r = []\nfor x in a: r.append((x.max(), x.min(), x.argmax(), x.argmin()))\nreturn r", np.array([[1, -3, 1], [-2, -1, -2], [0.0, -0.0, -0.0], [1, np.nan, 2]])),
     "a slice that is kept": ("for i in range(3): s = slice(i, a[1]); x = a[s].sum()\nreturn s, x", INTEGERS),
     "a tuple that grows": ("t = (0,)\nfor k in a: t = (*t, k)\nreturn t", range(12)),
+    "a tuple's identity": ("for p in a: best = p\nreturn best is a[-1]", [(1, 2.0), (3, 4.0)]),
+    "a NaN's identity": ("r = []\nfor x in a: r.append(x if x else np.nan)\nreturn r.count(np.nan)", [1.0, 0.0, np.nan]),
+    "a NaN that is stored": ("for i in range(3): a[i] = np.nan; a[i + 2 :] = np.nan", FLOATS),
+    "a row that escapes in a helper": ("r = []\nfor _ in range(a): t = np.zeros(2); escaping(t, r)\nreturn r", 3),
+    "a list that is made before its sum": ("for _ in range(3): r = sum([bumped(a) for _ in range(3)])\nreturn r", FLOATS),
+    "an error that no element needs": ("for k in range(3, -1, -1): r = (a / k) * np.ones((k, 5))\nreturn r", FLOATS),
+}
+# These are never compiled, or only in part.
+LEFT_TO_PYTHON = {
+    "a property with an effect": ("t = Ticking(a)\nfor _ in range(3): r = a * 2 + t.tick\nreturn r", FLOATS),
+    "objects with one `__dict__`": ("c, d, s = Counter(), Counter(), 0\nd.__dict__ = c.__dict__\nfor k in a: c.n += k; s += d.n\nreturn s", INTEGERS),
+    "a comprehension's own variable": ("x = a\nfor _ in a: r = [x for y in a for x in x]", [1, 2]),
+    "a mask on one element": ("b = np.lib.stride_tricks.as_strided(a, (3,), (0,))\nm = np.array([True, False, False])\nfor k in range(3): b[m] = k", FLOATS),
 }
 # fmt: on
 
@@ -94,6 +114,52 @@ def test_python_s_meaning(name, eager_loops):
     same_as_plain(function := jit(body, before=HELPERS), argument)
     assert has_compiled_loop(function), function.report()
     assert ("in Python" in function.report()) == (name == "a rare `print`"), function.report()
+
+
+@pytest.mark.parametrize("name", LEFT_TO_PYTHON)
+def test_what_compiled_code_would_get_wrong(name, eager_loops):
+    body, argument = LEFT_TO_PYTHON[name]
+    same_as_plain(jit(body, before=HELPERS), argument)
+
+
+def test_a_whole_function_assigns_its_closure_s_variable(eager_loops):
+    source = """
+        def make(total=0):
+            def add(n):
+                nonlocal total
+                for i in range(n): total += i
+            return add, lambda: total
+    """
+    add, total = defined(source)["make"]()
+    (add := topi.jit(add))(5), add(5)
+    assert total() == 20 and has_compiled_loop(add)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "Counter.__setattr__ = lambda self, name, x: print(x) or vars(self).update(n=x)",
+        "Counter.n = property(lambda self: 1, lambda self, x: print(x))",
+    ],
+)
+def test_a_setter_that_comes_later_is_called(change, eager_loops):
+    function = jit("c = Counter()\nfor k in a: c.n += k", before=HELPERS)
+    same_as_plain(function, INTEGERS)
+    exec(change, function.__wrapped__.__globals__)
+    same_as_plain(function, INTEGERS)
+
+
+def test_a_write_between_the_guards_and_the_run_is_not_lost(eager_loops, monkeypatch):
+    shared, writes, watched = types.SimpleNamespace(n=0), [], float_errors.watched_errors
+
+    def write_as_another_thread_might():
+        shared.n += 1000
+        writes.append(1000)
+        return watched()
+
+    monkeypatch.setattr(float_errors, "watched_errors", write_as_another_thread_might)
+    (function := jit("for _ in range(5): a.n += 1"))(shared)
+    assert writes and shared.n == 5 + sum(writes) and has_compiled_loop(function)
 
 
 @pytest.mark.parametrize(

@@ -67,12 +67,12 @@ def _entering(entrance: Entrance, head: str, cursor: str, declined: str, indent:
         f"except {head}.Unbound: {_OUTCOME} = {head}.reraise_unless_unbound()",
         f"if {_OUTCOME}:",
         f"    {DONE}, {HANDED}, {VALUES}, {_OUTCOME} = {_OUTCOME}",
-        *[f"    if {DONE} == {RETURNED} and not {_OUTCOME}: return {VALUES}[-1]"]
-        * (not entrance.node),
         *(
             f"    if {VALUES}[{k}] is not {head}.UNCHANGED: {name} = {VALUES}[{k}]"
             for k, name in enumerate(entrance.assigned)
         ),
+        *[f"    if {DONE} == {RETURNED} and not {_OUTCOME}: return {VALUES}[-1]"]
+        * (not entrance.node),
         f"    {SKIPPED}, {VALUES} = {DONE}, None",
         f"    if {_OUTCOME}: raise {_OUTCOME}.pop()",  # A signal's handler has raised that.
         f"else: {declined}",

@@ -35,13 +35,19 @@ _INNER_PATIENCE = 3
 _WORK_SECONDS, _ENTRY_SECONDS = 1e-8, 3e-6
 
 # A plan is dropped if so many runs have done less than this much work each.
-_JUDGED_RUNS, LEAST_WORK = 64, 400
+_JUDGED_RUNS, LEAST_WORK = 64, 800
 
 _RESUMING_RUNS = 3  # An exit that Python has to take up in mid-statement costs so many more runs.
 
 MOST_TRANSLATIONS: float = 5
 _MOST_PLANS = 4
-_TRANSLATION_SECONDS = 0.02
+_TRANSLATION_SECONDS = 0.005
+
+# A call is not timed. One that is worth compiling takes at least this long.
+_CALL_SECONDS = 1e-5
+
+# A loop that takes Python less than this from start to end cannot repay being watched.
+_LEAST_LOOP_SECONDS = 3e-5
 
 # The position to go on from, the cursors of the loops around that, the assigned variables, and a
 # list with any error of a signal's handler. Instrumented code unpacks it.
@@ -77,11 +83,11 @@ class Head:
         self.end, self.last = end, last
         self.resumed: Callable[[Source, int, bool | None], Cursor]  # Its loop's watch gives this.
         self.ways: list[_Way] = []
-        self.seconds = 0.0  # Of its turns in Python.
-        self._due = HOT_SECONDS * (_INNER_PATIENCE if is_inner or not entrance.node else 1)
+        self.seconds, self.starts = 0.0, 0  # Of its turns in Python, and of its loop.
+        self._due = HOT_SECONDS * (_INNER_PATIENCE if is_inner else 1)
         self._kinds: dict[Hashable, Kind] = {}
-        self._translations, self._setbacks, self._last_visit, self._saved = 0, 1, 0.0, 0.0
-        self._declines = 0
+        self._translations, self._setbacks, self._last_visit = 0, 1, 0.0
+        self._work = self._entries = 0  # Of the runs that have been judged, and those declined.
         self._taken = state_names(entrance.position)[1]
         self.runs = 0  # For the budget, in microseconds saved.
 
@@ -93,10 +99,8 @@ class Head:
         return self.is_open and not self.ways
 
     def add_to(self, account: Account) -> None:
-        account.saved += self._saved + sum(
-            way.work * _WORK_SECONDS - way.runs * _ENTRY_SECONDS for way in self.ways
-        )
-        account.spent += self._declines * _ENTRY_SECONDS
+        account.saved += (self._work + sum(way.work for way in self.ways)) * _WORK_SECONDS
+        account.spent += (self._entries + sum(way.runs for way in self.ways)) * _ENTRY_SECONDS
         is_new = any(way.is_new for way in self.ways)
         account.is_deciding |= (self.is_waiting or is_new) and self._last_visit >= account.since
 
@@ -139,21 +143,22 @@ class Head:
         return [cursor for _, cursor in sorted(cursors, reverse=True)]
 
     def _judge(self, way: _Way) -> None:
-        saved = way.work * _WORK_SECONDS - way.runs * _ENTRY_SECONDS
         if way.runs >= _JUDGED_RUNS and way.work < LEAST_WORK * way.runs:
             self.ways = [each for each in self.ways if each is not way]
             self.verdict = "as written: compiled, it kept going back to Python"
             self.is_open = bool(self.ways) or self._translations < min(MOST_TRANSLATIONS, 2)
         else:
             self.verdict = self.verdict or "compiled"
-        self._saved += saved
-        self.runs, way.runs, way.work, way.is_new = int(1e6 * max(self._saved, 0)), 0, 0, False
+        self._work, self._entries = self._work + way.work, self._entries + way.runs
+        self.runs = int(1e6 * max(self._work * _WORK_SECONDS - self._entries * _ENTRY_SECONDS, 0))
+        way.runs, way.work, way.is_new = 0, 0, False
 
     # Planning.
 
     def _declined(self, cursor: Cursor | None, values: tuple[object, ...]) -> Outcome | None:
         self._setbacks, self._last_visit = self._setbacks + 1, perf_counter()
-        self.seconds, self._declines = self.seconds + _ENTRY_SECONDS, self._declines + 1
+        self._entries += 1
+        self.seconds += _ENTRY_SECONDS if cursor else _CALL_SECONDS
         if self.seconds < self._due or not self.is_open:
             return None
         with signals_put_off(), budget.waiting():  # Translating takes some errors for a refusal.
@@ -163,7 +168,9 @@ class Head:
                 finally:
                     _translating.release()
         self._setbacks = 0
-        self._due = max(self._due, self.seconds + _ENTRY_SECONDS * 1.5)
+        self._due = max(
+            self._due, self.seconds + 1.5 * (_ENTRY_SECONDS if cursor else _CALL_SECONDS)
+        )
         return self.run(cursor, *values) if self.ways else None
 
     def _wants_another_plan(self) -> bool:
@@ -171,7 +178,10 @@ class Head:
         return self._setbacks > 2 and self._translations < MOST_TRANSLATIONS
 
     def _plan(self, cursor: Cursor | None, values: tuple[object, ...]) -> None:
-        if self._translations >= MOST_TRANSLATIONS:
+        is_brief = (
+            HOT_SECONDS and not self.ways and self.seconds < _LEAST_LOOP_SECONDS * self.starts
+        )
+        if is_brief or self._translations >= MOST_TRANSLATIONS:
             self.is_open, self._due = bool(self.ways), float("inf")
             return
         self._due = max(2 * self.seconds, HOT_SECONDS)
@@ -223,7 +233,7 @@ class Head:
     def _refused(self, reason: str) -> None:
         """A later turn may have other kinds of value, so it looks once more."""
         self._translations += 1
-        self._due = 8 * self.seconds
+        self._due = self.seconds + HOT_SECONDS
         if not self.ways:
             self.verdict = f"as written: {reason}" * bool(reason and self.entrance.node)
             self.is_open = self._translations < min(

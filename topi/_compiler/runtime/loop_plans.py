@@ -29,8 +29,8 @@ _NAME = "@\0"  # In a module's text, until its digest is known.
 
 @functools.cache
 def _shared_memory() -> dict[int, int]:
-    """One run at a time uses it. A run's last objects are kept with no check for room."""
-    sizes = {Frame.LOG: LOG_ENTRIES * Undo.LENGTH, Frame.KEEP: 2 * KEPT_OBJECTS}
+    """One run at a time uses it. Boxing an array logs and keeps with no check for room."""
+    sizes = {Frame.LOG: 2 * LOG_ENTRIES * Undo.LENGTH, Frame.KEEP: 2 * KEPT_OBJECTS}
     sizes |= {Frame.ARENA: ARENA_BYTES // 8, Frame.IS_BUSY: 1}
     blocks = {field: lasting_words(size) for field, size in sizes.items()}
     if hasattr(os, "register_at_fork"):

@@ -30,7 +30,6 @@ class LoopWatch(Reviewed):
         super().__init__()
         self._inside, self.head, self._pattern, self._is_while = inside, head, pattern, is_while
         self._rest, self._rests_until = _REST_SECONDS, 0.0 if inside else float("inf")
-        self._starts = 0
         head.resumed = self._resumed
 
     def add_to(self, account: Account) -> None:
@@ -39,7 +38,7 @@ class LoopWatch(Reviewed):
 
     def _add_costs_to(self, account: Account) -> None:
         account.spent += (
-            self.uses * len(self._inside) * HOOK_SECONDS + self._starts * _START_SECONDS
+            self.uses * len(self._inside) * HOOK_SECONDS + self.head.starts * _START_SECONDS
         )
 
     def _add_inside_to(self, account: Account) -> None:
@@ -54,7 +53,7 @@ class LoopWatch(Reviewed):
             source = () if self._is_while else source_of(self._pattern, iter(parts or [iterable]))
         if source is None and perf_counter() < self._rests_until:
             return PlainCursor(() if self._is_while else iterable)
-        self._starts += not self.head.ways
+        self.head.starts += 1
         return Cursor(self._chunks, _ENDLESS if self._is_while else iterable, source)
 
     def _resumed(self, source: Source, taken: int, is_inside: bool | None) -> Cursor:

@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -49,6 +50,10 @@ def from_known(scope: Scope, x: Known) -> Value:
         return Value(Character(), (ord(x.value),)) if len(x.value) == 1 else Value(Static(x))
     if kind is int and not -1 << 63 <= x.value < 1 << 63:
         unsupported("an integer beyond 64 bits")
+    if kind is float and math.isnan(x.value):
+        scope.objects.kind(x)
+        scope.objects.require(f"{x.source} != {x.source}")
+        return Value(Static(x))
     if x not in unit.inputs:
         origin = "input", scope.objects.spelled(x)
         found = scope.guesses.kind_of(x.value, origin)
@@ -72,19 +77,26 @@ def reference_to(scope: Scope, x: Known) -> Word:
     return scope.field(scope.unit.references[x], scope.fixed)
 
 
+def require_no_nan(scope: Scope, x: Value) -> None:
+    """Python tells NaNs apart by identity, as in `x in items`. So their objects stay its own."""
+    if isinstance(x.kind, Number) and x.kind.element[0] in "fc":
+        for word in x.words[: len(kinds.parts_of(x.kind.element))]:
+            scope.code.check(equal(word, word))
+
+
 def _number(scope: Scope, reference: Word, kind: type) -> Value:
     code, number = scope.code, kinds.NUMBERS[kind]
     if kind is int:
         overflow = code.listed(0)
-        value = scope.call("PyLong_AsLongLongAndOverflow", reference, overflow)
+        word = scope.call("PyLong_AsLongLongAndOverflow", reference, overflow)
         code.check(code.load("int64", overflow).equals(0))
-        return Value(number, (value,))
+        return Value(number, (word,))
     if kind is bool:
         return Value(number, (equal(reference, scope.object(True)),))
     elements = enumerate(kinds.parts_of(number.element))
-    return Value(
-        number, tuple(code.load(element, reference, HEAD + 8 * k) for k, element in elements)
-    )
+    words = tuple(code.load(element, reference, HEAD + 8 * k) for k, element in elements)
+    require_no_nan(scope, value := Value(number, words))
+    return value
 
 
 def _array(scope: Scope, reference: Word, kind: Array) -> Value:
@@ -153,7 +165,8 @@ def _options(
                 items = (
                     code.load("int64", reference, TUPLE_ITEMS + 8 * k) for k in range(len(every))
                 )
-                return record(unboxed(scope, *pair) for pair in zip(items, every, strict=True))
+                pairs = zip(items, every, strict=True)
+                return record((unboxed(scope, *pair) for pair in pairs), reference)
 
             return [(bind(_has_length, scope, reference, tuple, len(every)), opened)]
         case Span(ends):
@@ -211,8 +224,12 @@ def _new_reference(scope: Scope, x: Value) -> Word:
         case Span(ends):
             return call("call_builtin", scope.object(slice), boxed(scope, Value(ends, x.words)))
         case Record():
-            items = [boxed(scope, each) for each in parts(x)]
-            return call("tuple_of", code.listed(*items), len(items))
+            made = code.local("int64", x.words[-1])
+            call("Py_IncRef", x.words[-1], gives=None)  # It passes over 0.
+            with code.when(equal(x.words[-1], 0)):
+                items = [boxed(scope, each) for each in parts(x)]
+                made.set(call("tuple_of", code.listed(*items), len(items)))
+            return made.get()
     reference = reference_to(scope, x.kind.known) if isinstance(x.kind, Static) else x.words[0]
     call("Py_IncRef", reference, gives=None)
     return reference

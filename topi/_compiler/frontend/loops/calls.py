@@ -17,7 +17,7 @@ from ..ownership import is_own, original_of
 from ..source import source_of
 from . import draws, iteration, kinds, library, numbers, operators, places, rows, sequences
 from .boxing import canonical, from_known
-from .expressions import Context, Expressions, plain_name
+from .expressions import Context, Expressions, may_have_effects, plain_name
 from .kinds import Static
 from .rows import Operand
 from .unit import Scope
@@ -129,6 +129,8 @@ class Calls(Expressions):
         """The loops of a comprehension. With no `element`, the items themselves are taken."""
         scope, code, (clause, *inner) = self.scope, self.code, clauses
         source, key = self.source(clause.iter), (self.context.key, clause.iter, "state")
+        own = (x.id for each in inner for x in ast.walk(each.target) if isinstance(x, ast.Name))
+        self.names |= dict.fromkeys(own, UNBOUND)  # They hide any of their names outside it.
         carried, taken = (
             Variable(code, scope.guesses.widen(key, state.kind)),
             code.local("int64", 0),
@@ -209,10 +211,8 @@ class Calls(Expressions):
         if len(args) != 1:
             unsupported("this call")
         node = args[0]
-        if isinstance(node, ast.ListComp) and function in (
-            any,
-            all,
-        ):  # Every item is computed first.
+        is_whole = function in (any, all) or may_have_effects(node)
+        if isinstance(node, ast.ListComp) and is_whole:  # Every item is computed first.
             node = ast.Subscript(node, ast.Slice())
         if function is list:
             return self.listed(node)

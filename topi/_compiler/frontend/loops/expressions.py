@@ -3,12 +3,15 @@
 import ast
 import functools
 import operator
+import types
 from collections.abc import Callable, Container, Mapping
 from typing import NamedTuple
 
 from ...errors import unsupported
 from ...guards.objects import Known, has_plain_lookup, member_of
 from ...ir.flow import Word, negated
+from ..source import source_of
+from ..syntax import is_builtin, is_numpy
 from . import kinds, library, numbers, operators, places, rows, sequences, subscripts
 from .arrays import Slice
 from .boxing import from_known
@@ -44,8 +47,21 @@ def plain_name(name: str) -> str:
     return unsupported(f"`{name}`") if name.startswith("__") and not name.endswith("__") else name
 
 
-def _may_have_effects(*nodes: ast.AST) -> bool:
+def may_have_effects(*nodes: ast.AST) -> bool:
     return any(isinstance(each, ast.Call) for node in nodes for each in ast.walk(node))
+
+
+def _only_reads(function: object) -> bool:
+    def may_change(node: ast.AST) -> bool:
+        if isinstance(node, ast.Call):
+            return not (is_numpy(node.func) or is_builtin(node.func))
+        is_store = isinstance(getattr(node, "ctx", None), ast.Store) and not isinstance(
+            node, ast.Name | ast.Tuple
+        )
+        return is_store or isinstance(node, ast.AugAssign | ast.Global | ast.Nonlocal)
+
+    source = source_of(function) if isinstance(function, types.FunctionType) else None
+    return source is not None and not any(map(may_change, ast.walk(source.node)))
 
 
 def _literal(node: ast.expr) -> object:
@@ -94,7 +110,7 @@ class Expressions:
         found = []
         for k, node in enumerate(nodes):
             x = self.operand(node)
-            is_at_risk = isinstance(x, rows.Elements) and _may_have_effects(*nodes[k + 1 :])
+            is_at_risk = isinstance(x, rows.Elements) and may_have_effects(*nodes[k + 1 :])
             found.append(rows.as_value(self.scope, x) if is_at_risk else x)
         return found
 
@@ -141,6 +157,10 @@ class Expressions:
             objects, owner = self.scope.objects, own.kind.known
             kind = objects.kind(owner)
             if isinstance(member := member_of(kind, name), property) and has_plain_lookup(kind):
+                if not _only_reads(
+                    member.fget
+                ):  # An array that is not stored yet may depend on it.
+                    unsupported(f"the property `{name}`, which may change something")
                 objects.same(objects.field(objects.constant(kind), name))
                 return self.call_function(self.constant(member.fget), [own], {})
             if kind is dict:
@@ -197,7 +217,7 @@ class Expressions:
 
     def _compared(self, left: Operand, ops: list[ast.cmpop], rest: list[ast.expr]) -> Operand:
         scope, op = self.scope, ops[0]
-        left = rows.as_value(scope, left) if _may_have_effects(rest[0]) or ops[1:] else left
+        left = rows.as_value(scope, left) if may_have_effects(rest[0]) or ops[1:] else left
         if isinstance(op, ast.Is | ast.IsNot | ast.In | ast.NotIn):
             is_identity = isinstance(op, ast.Is | ast.IsNot)
             right: Operand = self.value(

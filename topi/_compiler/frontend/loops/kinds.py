@@ -72,7 +72,7 @@ class Span:
 
 @dataclasses.dataclass(frozen=True)
 class Record:
-    """A tuple that need not exist. Its words are those of its parts."""
+    """A tuple. Its words are those of its parts, and then Python's object, or else 0."""
 
     parts: tuple["Kind", ...]
 
@@ -123,11 +123,11 @@ def elements_of(kind: Kind) -> list[str]:
         case Array(extents=extents):
             return _array_elements(len(extents))
         case Record(parts):
-            return [element for part in parts for element in elements_of(part)]
+            return [*(element for part in parts for element in elements_of(part)), "int64"]
         case Span(ends):
             return elements_of(ends)
         case Union(alternatives):
-            return ["int64", *elements_of(Record(alternatives))]
+            return ["int64", *(element for each in alternatives for element in elements_of(each))]
     return ["int64"] * {Items: 1, Character: 1, Text: 2}.get(type(kind), 0)
 
 

@@ -118,7 +118,14 @@ class _Translator:
                         take(k, home)
         for key, home in unit.homes.items():
             if key in unit.cells:
-                home.write(scope, boxing.from_known(scope, unit.cells[key][2]), False)
+                owner, name, first = unit.cells[key]
+                given = (
+                    boxing.reference_to(scope, owner),
+                    scope.object(name),
+                    boxing.reference_to(scope, first),
+                )
+                code.check(scope.call("still_holds", *given, int(type(owner.value) is dict)) > 0)
+                home.write(scope, boxing.from_known(scope, first), False)
             scope.set_field(home.place, 0)
 
     def _way_out(self, scope: Scope, position: Word, results: list[Hashable]) -> None:

@@ -14,7 +14,7 @@ from .boxing import canonical, from_known
 from .unit import Scope
 from .values import Value, by_cases
 
-_PLAIN_SETTERS = object.__setattr__, types.SimpleNamespace.__setattr__, types.CellType.__setattr__
+_FROM_CLASS_STATEMENT = 1 << 9  # Among a type's flags.
 
 
 def looked_up(find: Callable[..., Known], *arguments: object) -> Known:
@@ -22,6 +22,12 @@ def looked_up(find: Callable[..., Known], *arguments: object) -> Known:
         return find(*arguments)
     except (AttributeError, LookupError, ValueError):
         unsupported("a name that has no value")
+
+
+def _storage(x: Known) -> Known:
+    """Two instances may have one `__dict__`."""
+    has_dict = type(x.value).__dictoffset__ and not isinstance(x.value, type)
+    return Known(vars(x.value), f"{x.source}.__dict__") if has_dict else x
 
 
 def _owner(scope: Scope, owner: Known, name: str) -> Known:
@@ -32,7 +38,9 @@ def _owner(scope: Scope, owner: Known, name: str) -> Known:
     owner, others = canonical(scope, owner), scope.unit.owners.setdefault(name, {})
     if ("assigned", name) in scope.guesses.facts and owner not in others:
         for other in others:
-            objects.require(f"{owner.source} is not {other.source}")
+            if _storage(owner).value is _storage(other).value:
+                unsupported("objects that share their attributes")
+            objects.require(f"{_storage(owner).source} is not {_storage(other).source}")
     others[owner] = None
     return owner
 
@@ -59,27 +67,38 @@ def read(scope: Scope, owner: Known, name: str) -> Value:
     return scope.unit.home(key, value.kind).read(scope)
 
 
+def _require_plain_store(scope: Scope, owner: Known, name: str) -> None:
+    """Of an instance: that assigning runs no code, and adds no attribute."""
+    objects, kind = scope.objects, type(owner.value)
+    member = member_of(kind, name)
+    is_slot = isinstance(member, types.MemberDescriptorType)
+    is_plain = kind.__setattr__ is object.__setattr__ and kind.__flags__ & _FROM_CLASS_STATEMENT
+    if not is_plain or not (
+        is_slot
+        or (
+            kind.__dictoffset__
+            and not hasattr(type(member), "__get__")
+            and not hasattr(type(member), "__set__")
+        )
+    ):
+        unsupported(f"a write to `.{name}` of a `{kind.__name__}`")
+    own = objects.constant(kind).source
+    objects.require(f"{own}.__setattr__ is object.__setattr__")
+    objects.require(
+        f"type(getattr({own}, {name!r}, None)) is {objects.constant(type(member)).source}"
+    )
+    if not is_slot and hasattr(kind, name):
+        if name not in vars(owner.value):
+            unsupported(f"the first write to `.{name}`")
+        objects.require(f"{name!r} in {owner.source}.__dict__")
+
+
 def write(scope: Scope, owner: Known, name: str, value: Value) -> None:
     key = (owner := _owner(scope, owner, name)), name
-    kind = type(owner.value)
-    member = member_of(kind, name)
-    is_stored = isinstance(member, types.MemberDescriptorType) or not hasattr(
-        type(member), "__set__"
-    )
-    is_plain = (
-        kind.__setattr__ in _PLAIN_SETTERS and is_stored and kind.__flags__ & 1 << 9
-    )  # A class statement's.
-    if not (kind in (dict, types.CellType, types.SimpleNamespace) or is_plain):
-        unsupported(f"a write to `.{name}` of a `{kind.__name__}`")
-    if kind is dict and name not in owner.value:
+    if type(owner.value) not in (dict, types.CellType, types.SimpleNamespace):
+        _require_plain_store(scope, owner, name)
+    if type(owner.value) is dict and name not in owner.value:
         unsupported("a name that has no value")
-    if (
-        is_plain
-        and member is not None
-        and not isinstance(member, types.MemberDescriptorType)
-        and not kind.__dictoffset__
-    ):
-        unsupported(f"a write to `.{name}`, which is read-only")
     scope.guesses.learn(("assigned", name))
     scope.guesses.learn(key)
     read(scope, owner, name)

@@ -152,6 +152,12 @@ def broadcast(
         functools.reduce(operator.or_ if rank == 2 else operator.and_, votes) if votes else True
     )
     arrays.require_small(scope, tuple(shape), hints)
+    if any(
+        0 < len(x.shape) < rank or any(isinstance(n, int) and n == 1 for n in x.shape)
+        for x in every
+    ):
+        # NumPy computes an operand, and meets its errors, even if no result needs it.
+        scope.code.check(functools.reduce(operator.mul, shape) > 0)
     scope.weight += CALL_WEIGHT
     return Elements(element, tuple(shape), tuple(hints), at, is_c_ordered)
 

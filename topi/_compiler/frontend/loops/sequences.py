@@ -107,6 +107,8 @@ def _new_item(scope: Scope, x: Value, value: Value) -> Word:
         unsupported("a change to what is no list")
     if any(isinstance(each, kinds.Unbound) for each in kinds.alternatives_of(value.kind)):
         value = by_cases(scope.code, lambda own: own, value)
+    if isinstance(value.kind, kinds.Number):
+        boxing.require_no_nan(scope, value)
     scope.add_item(x.kind, value.kind)
     if boxing.holds_arrays(value.kind):
         scope.guesses.learn("arrays escape")
@@ -228,6 +230,7 @@ def compared_texts(scope: Scope, name: str, x: Value, y: Value) -> Value:
     if x.kind == y.kind == Character():
         left, right = x.words[0], y.words[0]
     elif x.kind == y.kind == Text(str):
+        scope.spend(scope.code.scalar(x.words[1]) >> 6)
         left, right = scope.call("PyUnicode_Compare", x.words[0], y.words[0], gives="int32"), 0
     elif {x.kind, y.kind} == {Character(), Text(str)} and name in ("eq", "ne"):
         letter, text = (x, y) if x.kind == Character() else (y, x)

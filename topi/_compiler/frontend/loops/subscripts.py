@@ -1,9 +1,10 @@
 """`x[...]`, read and written, on arrays and on Python's sequences."""
 
+import math
 from collections.abc import Sequence
 
 from ...errors import unsupported
-from ...ir.flow import Word, equal
+from ...ir.flow import Word, equal, negated
 from . import arrays, kinds, numbers, rows, sequences
 from .arrays import Item, Memory, Slice
 from .kinds import Array, Record, Static
@@ -101,10 +102,17 @@ def read(scope: Scope, subscript: Subscript, x: Value) -> Operand:
     return arrays.viewed(scope, memory, items).value()
 
 
+def _as_number(scope: Scope, x: Value) -> Value:
+    """A NaN of Python's is kept as its object until an array takes it."""
+    is_nan = isinstance(x.kind, Static) and type(x.kind.known.value) is float
+    return Value(kinds.FLOAT, (scope.code.scalar(math.nan, "float64"),)) if is_nan else x
+
+
 def _write_element(scope: Scope, x: Memory, index: Sequence[Word], value: Value) -> None:
     def converted(own: Value) -> Value:
         return Value(
-            kinds.Number(x.element, "numpy"), tuple(numbers.assigned(scope, own, x.element))
+            kinds.Number(x.element, "numpy"),
+            tuple(numbers.assigned(scope, _as_number(scope, own), x.element)),
         )
 
     number = by_cases(scope.code, converted, value)
@@ -120,13 +128,14 @@ def write(scope: Scope, subscript: Subscript, x: Value, value: Operand) -> Value
         return x
     memory, value = (
         arrays.memory_of(x),
-        numbers.settled(scope, value) if isinstance(value, Value) else value,
+        _as_number(scope, numbers.settled(scope, value)) if isinstance(value, Value) else value,
     )
     scope.weight += 4
     if (items := _basic_items(scope, subscript)) is None:
         mask = _row_of(scope, memory, subscript)
         if mask.element != "bool" or rows.has_elements(value):
             unsupported("this write by an array")
+        scope.code.check(negated(equal(memory.strides[0], 0)))  # Every element is written back.
         new = Value(
             kinds.Number(memory.element, "numpy"),
             tuple(numbers.assigned(scope, rows.as_value(scope, value), memory.element)),

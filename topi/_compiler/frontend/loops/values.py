@@ -27,9 +27,10 @@ UNBOUND = Value(Unbound())
 Names = dict[str, Value]
 
 
-def record(parts: Iterable[Value]) -> Value:
+def record(parts: Iterable[Value], whole: Word = 0) -> Value:
     every = list(parts)
-    return Value(Record(tuple(x.kind for x in every)), tuple(w for x in every for w in x.words))
+    words = (word for x in every for word in x.words)
+    return Value(Record(tuple(x.kind for x in every)), (*words, whole))
 
 
 def _split(every: Sequence[Kind], words: Sequence[Word]) -> list[Value]:
@@ -57,7 +58,8 @@ def words_as(code: Code, x: Value, kind: Kind) -> list[Word | None]:
     if isinstance(kind, Number):
         return [*x.words, is_numpys(x)]
     if isinstance(kind, Record):
-        return [w for pair in zip(parts(x), kind.parts, strict=True) for w in words_as(code, *pair)]
+        pairs = zip(parts(x), kind.parts, strict=True)
+        return [*(word for pair in pairs for word in words_as(code, *pair)), x.words[-1]]
     own = _split(x.kind.alternatives, x.words[1:]) if isinstance(x.kind, Union) else [x]
     families = list(map(family_of, kind.alternatives))
     places = [families.index(family_of(each.kind)) for each in own]

@@ -7,6 +7,7 @@ from .records import HEAD, TUPLE_ITEMS, decref, incref, new_tuple, set_item
 from .tiles import call_object, check_signals, clear_error, fetch_error
 
 set_base = c_function("PyArray_SetBaseObject", returns_int=True)
+get_key, get_attribute = c_function("PyObject_GetItem"), c_function("PyObject_GetAttr")
 set_attribute = c_function("PyObject_SetAttr", returns_int=True)
 set_key, append = (
     c_function(name, returns_int=True) for name in ("PyDict_SetItem", "PyList_Append")
@@ -41,6 +42,14 @@ def call_builtin(function: int, arguments: int) -> int:
     return result
 
 
+def still_holds(owner: int, name: int, value: int, is_dict: int) -> int:
+    """Another thread may have assigned it since the guard function read it."""
+    found = get_key(owner, name) if is_dict else get_attribute(owner, name)
+    clear_error()
+    decref(found)
+    return 1 if found == value else 0
+
+
 def write_back(owner: int, name: int, value: int, is_dict: int) -> None:
     if value and is_dict:
         set_key(owner, name, value)
@@ -59,6 +68,11 @@ def real_array(frame: Word, temporary: Word, dtype: int) -> Word:
             copy_bytes((made + HEAD)[DATA], extents + 8 * rank, temporary[Temporary.BYTES])
             frame[Frame.KEEP][frame[Frame.KEPT]], temporary[Temporary.OBJECT] = made, made
             frame[Frame.KEPT] += 1
+            if frame[Frame.LOGGED]:  # The copy has writes that may yet be undone.
+                entry = frame[Frame.LOG] + 8 * Undo.LENGTH * frame[Frame.LOGGED]
+                entry[Undo.HOW], entry[Undo.OLD] = 8, 0
+                entry[Undo.WHERE] = temporary + 8 * Temporary.OBJECT
+                frame[Frame.LOGGED] += 1
     return temporary[Temporary.OBJECT]
 
 
