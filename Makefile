@@ -9,6 +9,8 @@ PYTEST = $(RUN) -m pytest -n auto --maxprocesses 4 --dist worksteal
 demo: $(VENV)/.core
 	@$(RUN) examples/ripples.py
 	@echo
+	@$(RUN) examples/edit_distance.py
+	@echo
 	@$(RUN) examples/next_word.py $(ARGS)
 
 test: $(VENV)/.test
@@ -51,7 +53,7 @@ bench-quick: $(VENV)/.core
 	$(RUN) -m bench race --numpy-only --processes 1 $(if $(GROUP),--group $(GROUP))
 
 figures: $(VENV)/.bench $(VENV)/.packages
-	for part in race whole_programs packages jit_costs layers cores sweep dropin njit accuracy memory startup cluster; do $(RUN) -m bench $$part --write || exit; done
+	for part in race whole_programs loops packages jit_costs layers cores sweep dropin njit accuracy memory startup cluster; do $(RUN) -m bench $$part --write || exit; done
 
 bench-packages: $(VENV)/.packages
 	$(RUN) -m bench packages $(ARGS)

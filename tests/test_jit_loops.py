@@ -26,6 +26,8 @@ import topi
 from topi._compiler.guards import float_errors
 from topi._compiler.runtime import heads, loop_plans
 
+pytestmark = pytest.mark.skipif(not heads.HAS_GIL, reason="no loop is compiled without the GIL")
+
 FLOATS, INTEGERS = np.array([1.5, -2.0, 0.25, 4.0, 0.0]), np.array([3, 7, -2, 5, -1])
 MATRIX = np.array([[4.0, 1, 2], [0.3, 5, 1], [1, -1, 3]])
 

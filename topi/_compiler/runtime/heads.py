@@ -8,6 +8,8 @@
 
 import builtins
 import dataclasses
+import math
+import sysconfig
 import threading
 from collections.abc import Callable, Hashable
 from time import perf_counter
@@ -28,14 +30,18 @@ if TYPE_CHECKING:
 
 HOT_SECONDS = 2e-3
 
+# Compiled loops read lists in place, and share one arena, which only the GIL makes safe.
+HAS_GIL = not sysconfig.get_config_var("Py_GIL_DISABLED")
+
 # An inner loop waits this many times longer, since the loop around it may take it in.
 _INNER_PATIENCE = 3
 
 # The seconds of a unit of work in Python, and those of a run's entry and exit.
 _WORK_SECONDS, _ENTRY_SECONDS = 1e-8, 3e-6
 
-# A plan is dropped if so many runs have done less than this much work each.
-_JUDGED_RUNS, LEAST_WORK = 64, 800
+# Each run must do this much work, on average. A plan starts with the credit for some runs, may save
+# up that for many, and is dropped when it has none.
+LEAST_WORK, _FIRST_CREDIT, _MOST_CREDIT = 800, 64, 4096
 
 _RESUMING_RUNS = 3  # An exit that Python has to take up in mid-statement costs so many more runs.
 
@@ -63,9 +69,7 @@ class _Way:
     plan: "LoopPlan"
     enter: Callable[..., tuple[object, ...] | None]
     pick: Callable[[tuple[object, ...]], tuple[object, ...]]
-    runs: int = 0
-    work: int = 0
-    is_new: bool = True
+    credit: int  # In work.
 
 
 class Head:
@@ -79,7 +83,7 @@ class Head:
     ) -> None:
         """Its body ends before position `end`, and its `else` at `last`."""
         self.entrance, self._heads = entrance, heads
-        self.is_open, self.verdict = True, ""
+        self.is_open, self.verdict = HAS_GIL, ""
         self.end, self.last = end, last
         self.resumed: Callable[[Source, int, bool | None], Cursor]  # Its loop's watch gives this.
         self.ways: list[_Way] = []
@@ -87,22 +91,21 @@ class Head:
         self._due = HOT_SECONDS * (_INNER_PATIENCE if is_inner else 1)
         self._kinds: dict[Hashable, Kind] = {}
         self._translations, self._setbacks, self._last_visit = 0, 1, 0.0
-        self._work = self._entries = 0  # Of the runs that have been judged, and those declined.
+        self._work = self._entries = 0  # Of all its runs, and of those that were declined.
         self._taken = state_names(entrance.position)[1]
-        self.runs = 0  # For the budget, in microseconds saved.
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return type(None), ()  # A function that is pickled by value gets new hooks on arrival.
 
     @property
-    def is_waiting(self) -> bool:
-        return self.is_open and not self.ways
+    def runs(self) -> int:
+        """For the budget, in microseconds saved."""
+        return int(1e6 * max(self._work * _WORK_SECONDS - self._entries * _ENTRY_SECONDS, 0))
 
     def add_to(self, account: Account) -> None:
-        account.saved += (self._work + sum(way.work for way in self.ways)) * _WORK_SECONDS
-        account.spent += (self._entries + sum(way.runs for way in self.ways)) * _ENTRY_SECONDS
-        is_new = any(way.is_new for way in self.ways)
-        account.is_deciding |= (self.is_waiting or is_new) and self._last_visit >= account.since
+        account.saved += self._work * _WORK_SECONDS
+        account.spent += self._entries * _ENTRY_SECONDS
+        account.is_deciding |= self.is_open and not self.ways and self._last_visit >= account.since
 
     # Running.
 
@@ -116,11 +119,7 @@ class Head:
         position, work = results[0], results[1]
         assert type(position) is type(work) is int
         is_whole = position in (self.entrance.position, RETURNED)
-        way.runs, way.work = way.runs + 1 + _RESUMING_RUNS * (not is_whole), way.work + work
-        if way.is_new:
-            self._last_visit = perf_counter()
-        if way.runs >= _JUDGED_RUNS or work > 1 << 20:
-            self._judge(way)
+        self._charge([way], 1 + _RESUMING_RUNS * (not is_whole), work)
         if cursor:
             if (taken := results[way.plan.places.get(self._taken, 2)]) is not records.UNCHANGED:
                 cursor.iterable, cursor.taken = None, taken  # type: ignore[assignment]
@@ -142,22 +141,21 @@ class Head:
                 cursors.append((at, head.resumed(source, taken, is_inside)))  # type: ignore[arg-type]
         return [cursor for _, cursor in sorted(cursors, reverse=True)]
 
-    def _judge(self, way: _Way) -> None:
-        if way.runs >= _JUDGED_RUNS and way.work < LEAST_WORK * way.runs:
-            self.ways = [each for each in self.ways if each is not way]
-            self.verdict = "as written: compiled, it kept going back to Python"
-            self.is_open = bool(self.ways) or self._translations < min(MOST_TRANSLATIONS, 2)
-        else:
-            self.verdict = self.verdict or "compiled"
-        self._work, self._entries = self._work + way.work, self._entries + way.runs
-        self.runs = int(1e6 * max(self._work * _WORK_SECONDS - self._entries * _ENTRY_SECONDS, 0))
-        way.runs, way.work, way.is_new = 0, 0, False
+    def _charge(self, ways: list[_Way], runs: int, work: int) -> None:
+        self._work, self._entries = self._work + work, self._entries + runs
+        for way in ways:
+            way.credit = min(way.credit + work - LEAST_WORK * runs, LEAST_WORK * _MOST_CREDIT)
+            if way.credit < 0 < LEAST_WORK:
+                self.ways = [each for each in self.ways if each is not way]
+                self.is_open = bool(self.ways) or (self._translations < 2 and self._due < math.inf)
+                if not self.ways:
+                    self.verdict = "as written: compiled, it kept going back to Python"
 
     # Planning.
 
     def _declined(self, cursor: Cursor | None, values: tuple[object, ...]) -> Outcome | None:
         self._setbacks, self._last_visit = self._setbacks + 1, perf_counter()
-        self._entries += 1
+        self._charge(self.ways, 1, 0)
         self.seconds += _ENTRY_SECONDS if cursor else _CALL_SECONDS
         if self.seconds < self._due or not self.is_open:
             return None
@@ -182,7 +180,7 @@ class Head:
             HOT_SECONDS and not self.ways and self.seconds < _LEAST_LOOP_SECONDS * self.starts
         )
         if is_brief or self._translations >= MOST_TRANSLATIONS:
-            self.is_open, self._due = bool(self.ways), float("inf")
+            self.is_open, self._due = bool(self.ways), math.inf
             return
         self._due = max(2 * self.seconds, HOT_SECONDS)
         if HOT_SECONDS and not budget.allows(_TRANSLATION_SECONDS, self.seconds):
@@ -220,14 +218,19 @@ class Head:
             self._heads[position].take(plan, self)
 
     def take(self, plan: "LoopPlan", root: "Head") -> None:
-        way = _Way(plan, plan.guard_for(self.entrance), plan.picker_for(self.entrance))
+        way = _Way(
+            plan,
+            plan.guard_for(self.entrance),
+            plan.picker_for(self.entrance),
+            LEAST_WORK * _FIRST_CREDIT,
+        )
         self.ways, self.is_open = [way, *self.ways[: _MOST_PLANS - 1]], True
         exits = (
             f"; line {line} runs in Python, at {reason}"
             for (name, line), reason in plan.reasons.items()
             if name == self.entrance.function.filename
         )
-        self.verdict = "compiled" + "".join(exits) if root is self else ""
+        self.verdict = "compiled" + "".join(exits) * (root is self)
         budget.savers[self] = 1e-6
 
     def _refused(self, reason: str) -> None:

@@ -128,7 +128,8 @@ class Calls(Expressions):
     ) -> Value:
         """The loops of a comprehension. With no `element`, the items themselves are taken."""
         scope, code, (clause, *inner) = self.scope, self.code, clauses
-        source, key = self.source(clause.iter), (self.context.key, clause.iter, "state")
+        source = self.source(node := clause.iter)
+        key = self.context.key, type(node), node.lineno, node.col_offset
         own = (x.id for each in inner for x in ast.walk(each.target) if isinstance(x, ast.Name))
         self.names |= dict.fromkeys(own, UNBOUND)  # They hide any of their names outside it.
         carried, taken = (
@@ -213,7 +214,7 @@ class Calls(Expressions):
         node = args[0]
         is_whole = function in (any, all) or may_have_effects(node)
         if isinstance(node, ast.ListComp) and is_whole:  # Every item is computed first.
-            node = ast.Subscript(node, ast.Slice())
+            node = ast.copy_location(ast.Subscript(node, ast.Slice()), node)
         if function is list:
             return self.listed(node)
         if function in (min, max):
