@@ -264,6 +264,13 @@ def _arguments(seed, dtypes, call):
     return a, b, ints, u, v, m, items, "banana\u20ac"
 
 
+def _with_new_views(x):
+    """A view that a loop stores twice may be two objects, as the manual says."""
+    if type(x) in (list, tuple):
+        return type(x)(map(_with_new_views, x))
+    return x[...] if type(x) is np.ndarray and x.base is not None else x
+
+
 def _outcome(function, scope, seed, dtypes, call):
     random.seed(call), np.random.seed(call)
     scope["scale"], body, rng = 2, scope["Body"](), np.random.default_rng(call)
@@ -272,7 +279,7 @@ def _outcome(function, scope, seed, dtypes, call):
             lambda *given: function(*given, body, rng), _arguments(seed, dtypes, call)
         )
     streams = random.random(), random.gauss(0, 1), np.random.randn(), rng.integers(1 << 20)
-    return [values, scope["scale"], list(vars(body).values()), streams], *rest
+    return _with_new_views([values, scope["scale"], list(vars(body).values()), streams]), *rest
 
 
 def _exiting_at_random(seed):
