@@ -200,6 +200,7 @@ def test_an_interrupt_while_the_pool_grows_is_raised():
         import signal, sys
         signal.signal(signal.SIGINT, signal.default_int_handler)
         x = np.ones(3_000_000, "f4")
+        topi.set_num_threads(1)
         topi.sum(x)
         def interrupt_in(name):
             def watch(frame, event, _):
