@@ -6,8 +6,9 @@ import time
 import numpy as np
 
 import topi
-from topi._compiler.codegen import engine, kernels
+from topi._compiler.codegen import kernels
 from topi._compiler.runtime.commands import CommandWriter
+from topi._runtime import engine
 
 from . import programs, report
 from .timing import best_times, duration

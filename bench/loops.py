@@ -1,7 +1,7 @@
 """Loops over elements under `jit`, beside plain Python and the same source under `numba.njit`."""
 
 import copy
-import runpy
+import importlib.util
 import sys
 import tempfile
 import time
@@ -24,7 +24,9 @@ def _under_numba(name):
     """Its helpers are decorated too, as Numba requires."""
     import numba
 
-    scope = runpy.run_module(f"bench.programs.{name}", run_name="numba_copy")["run"].__globals__
+    spec = importlib.util.find_spec(f"bench.programs.{name}")
+    scope = vars(module := importlib.util.module_from_spec(spec))
+    spec.loader.exec_module(module)
     scope.update({k: numba.njit(f) for k, f in scope.items() if type(f) is types.FunctionType})
     return scope["run"]
 
@@ -77,5 +79,5 @@ if __name__ == "__main__":
 
         try:
             print(seconds_of(_under_numba(name), inputs))
-        except (NumbaError, UnsupportedBytecodeError):
+        except (NumbaError, UnsupportedBytecodeError, RecursionError):
             print(0)

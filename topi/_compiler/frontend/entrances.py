@@ -20,7 +20,7 @@ from collections.abc import Iterator
 from .flattening import PREFIX
 from .liveness import Liveness
 from .loops.records import RETURNED, Entrance, Function, Positions
-from .syntax import rebuilt
+from .syntax import last_name, rebuilt
 from .templates import DONE, HANDED, OWN_SCOPES, SKIPPED, VALUES, expression, parsed
 
 Loop = ast.For | ast.While
@@ -30,17 +30,38 @@ Pattern = tuple["Pattern", ...] | None
 
 _OUTCOME = f"{PREFIX}outcome"
 
+_LEAST_OPERATIONS = 20
+
 
 def _assigned_in(body: list[ast.stmt], variables: frozenset[str]) -> list[str]:
     names = (node for each in body for node in ast.walk(each) if isinstance(node, ast.Name))
     return sorted(variables.intersection(x.id for x in names if not isinstance(x.ctx, ast.Load)))
 
 
-def function_entrance(body: list[ast.stmt], function: Function, given: frozenset[str]) -> Entrance:
+def _may_pay(body: list[ast.stmt], name: str) -> bool:
+    """Whether a function of that name loops, calls itself, or is long."""
+    every = [node for statement in body for node in ast.walk(statement)]
+    return (
+        any(isinstance(node, ast.For | ast.While | ast.comprehension) for node in every)
+        or any(isinstance(node, ast.Call) and last_name(node.func) == name for node in every)
+        or sum(isinstance(node, ast.BinOp) for node in every) >= _LEAST_OPERATIONS
+    )
+
+
+def function_entrance(
+    name: str, body: list[ast.stmt], function: Function, given: frozenset[str]
+) -> Entrance:
     """Only the `given` variables have values at its start."""
     live = Liveness(body, frozenset()).before & given
     return Entrance(
-        0, None, body, sorted(live), live, _assigned_in(body, function.variables), function
+        0,
+        None,
+        body,
+        sorted(live),
+        live,
+        _assigned_in(body, function.variables),
+        function,
+        _may_pay(body, name),
     )
 
 

@@ -129,7 +129,7 @@ class _Instrumenter:
         given = (
             code.co_varnames[: code.co_argcount + code.co_kwonlyargcount + stars] + code.co_freevars
         )
-        self.entrance = function_entrance(placed, self.function, frozenset(given))
+        self.entrance = function_entrance(code.co_name, placed, self.function, frozenset(given))
         self.function.entrances[0], self._position = self.entrance, 0
 
     def constant(self, hook: object) -> str:

@@ -10,7 +10,7 @@ from typing import Protocol
 HOT_SECONDS = 2e-3
 
 # A process may wait this long on trust, then this share of its running time, and all it saves.
-FREE_SECONDS, _SHARE = 0.25, 0.04
+FREE_SECONDS, _SHARE = 0.3, 0.04
 
 _started, _waited = time.perf_counter(), 0.0
 

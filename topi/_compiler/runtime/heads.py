@@ -41,7 +41,7 @@ _WORK_SECONDS, _ENTRY_SECONDS = 1e-8, 3e-6
 
 # Each run must do this much work, on average. A plan starts with the credit for some runs, may save
 # up that for many, and is dropped when it has none.
-LEAST_WORK, _FIRST_CREDIT, _MOST_CREDIT = 800, 64, 4096
+LEAST_WORK, _FIRST_CREDIT, _MOST_CREDIT = 1200, 64, 4096
 
 _RESUMING_RUNS = 3  # An exit that Python has to take up in mid-statement costs so many more runs.
 
@@ -53,7 +53,10 @@ _TRANSLATION_SECONDS = 0.005
 _CALL_SECONDS = 1e-5
 
 # A loop that takes Python less than this from start to end cannot repay being watched.
-_LEAST_LOOP_SECONDS = 3e-5
+_LEAST_LOOP_SECONDS = 2e-4
+
+# The first starts of a loop are cold and slow. One that starts again is given this long to settle.
+_SETTLING_STARTS, _SETTLING_SECONDS = 64, 0.02
 
 # The position to go on from, the cursors of the loops around that, the assigned variables, and a
 # list with any error of a signal's handler. Instrumented code unpacks it.
@@ -83,7 +86,7 @@ class Head:
     ) -> None:
         """Its body ends before position `end`, and its `else` at `last`."""
         self.entrance, self._heads = entrance, heads
-        self.is_open, self.verdict = HAS_GIL, ""
+        self.is_open, self.verdict = HAS_GIL and (entrance.may_pay or not LEAST_WORK), ""
         self.end, self.last = end, last
         self.resumed: Callable[[Source, int, bool | None], Cursor]  # Its loop's watch gives this.
         self.ways: list[_Way] = []
@@ -183,7 +186,8 @@ class Head:
             self.is_open, self._due = bool(self.ways), math.inf
             return
         self._due = max(2 * self.seconds, HOT_SECONDS)
-        if HOT_SECONDS and not budget.allows(_TRANSLATION_SECONDS, self.seconds):
+        is_cold = 1 < self.starts < _SETTLING_STARTS and self.seconds < _SETTLING_SECONDS
+        if HOT_SECONDS and (is_cold or not budget.allows(_TRANSLATION_SECONDS, self.seconds)):
             return
         try:
             self._compile_if_due(cursor, values)

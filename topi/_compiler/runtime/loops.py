@@ -11,7 +11,7 @@ from .heads import Head
 from .reviews import HOOK_SECONDS, Account, Hook, Reviewed
 
 _REST_SECONDS = 0.05  # After which a loop that went plain is tried again, when it next starts.
-_START_SECONDS = 3e-6  # That it takes to begin a loop that is watched.
+_START_SECONDS = 6e-6  # That it takes to begin a loop that is watched.
 
 # Instrumented turns come in batches of up to so many. Plain ones grow until they take this long.
 LONGEST_BATCH, _PLAIN_BATCH_SECONDS = 256, 1e-3

@@ -18,6 +18,9 @@ HOOK_SECONDS, FOLLOW_SECONDS = 6e-8, 6e-7
 # Those are at their best, and so are a trial's savings. Among other code, hooks miss the caches.
 _MARGIN = 2.5
 
+# Hooks may lose this much while they wait for the budget, or for a race to end.
+_MOST_LOST_SECONDS = 0.05
+
 # Beside calls or turns that take longer, hooks cost little, so they stay for longer.
 _SLOW_SECONDS, _MOST_SLOW_USES = 2e-4, 1000
 
@@ -56,10 +59,9 @@ class Reviewed:
             self.uses,
         )
         self.review_at = self.uses + max(min(self.uses, 2048), FIRST_REVIEW)
-        before, self._balance = (
-            self._balance,
-            None if account.is_deciding else account.saved - _MARGIN * account.spent,
-        )
+        balance = account.saved - _MARGIN * account.spent
+        is_deciding = account.is_deciding and balance > -_MOST_LOST_SECONDS
+        before, self._balance = self._balance, None if is_deciding else balance
         is_slow = (
             self._reviewed - account.since > _SLOW_SECONDS * uses and self.uses < _MOST_SLOW_USES
         )

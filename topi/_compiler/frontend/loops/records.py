@@ -25,6 +25,7 @@ class Entrance(NamedTuple):
     live: frozenset[str]  # Those that its own turns may read before they assign them.
     assigned: list[str]
     function: "Function"
+    may_pay: bool = True  # Whether one run could do enough to repay its entry.
 
 
 class Function(NamedTuple):

@@ -130,9 +130,8 @@ def set_item(scope: Scope, x: Value, index: Word, value: Value) -> None:
     old = code.load("int64", slots := _slots(scope, x), index * 8)
     scope.log(Undo.SET_ITEM, x.words[0], old, index)
     code.store(reference, slots, index * 8)
-    is_number = not scope.is_logged and boxing.has_type(scope, old, float) | boxing.has_type(
-        scope, old, int
-    )
+    tests = (boxing.has_type(scope, old, kind) for kind in (float, int, bool))
+    is_number = not scope.is_logged and functools.reduce(operator.or_, tests)
     with code.when(is_number):  # No value refers to such an object.
         scope.call("Py_DecRef", old, gives=None)
     with code.unless(is_number):
