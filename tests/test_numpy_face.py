@@ -201,7 +201,8 @@ def test_a_broken_kernel_is_not_taken_for_a_refusal():
         def broken(*_):
             ran.append(True)
             raise TypeError("broken")
-        Kernel.compile = broken
+        from topi._fuse import plans
+        Kernel.compile = plans.compiled = broken
         LEAST_SIZE.update(dict.fromkeys(LEAST_SIZE, 0))
         from topi._ops.move import join
         join.LEAST_PIECE_BYTES = 0
@@ -215,6 +216,14 @@ def test_a_broken_kernel_is_not_taken_for_a_refusal():
     """
     noticed = run_script(script, PYTHONWARNINGS="ignore").replace(".at", "").split()
     assert {*ACCELERATED, *SEGMENTED, *RUNNING} - set(noticed) == {"prod"}
+
+
+def test_counting_along_an_axis(early_kernels):
+    x = np.arange(6000.0).reshape(60, 100) % 3
+    assert topi.explain(tnp.count_nonzero, x, 0).compiled
+    np.testing.assert_array_equal(tnp.count_nonzero(x, 0), np.count_nonzero(x, 0), strict=True)
+    with pytest.raises(np.exceptions.AxisError):
+        tnp.count_nonzero(x, 2)
 
 
 def test_at_rounds_as_numpy_does_with_wider_updates(early_kernels):

@@ -1,5 +1,6 @@
 """NumPy's variances, its reductions that skip NaN, `count_nonzero`, `where` and `clip`."""
 
+import functools
 import math
 from typing import Any
 
@@ -12,7 +13,8 @@ from .._lang.reductions.aggregations import ARGMAX, ARGMIN, MAX, MEAN, MIN, SUM,
 from .._lang.reductions.statistics import counted, variance
 from .._ops.map import operators
 from .._ops.reduce.planning import as_axis
-from .._runtime.calls import followed_by, planner
+from .._runtime.calls import AnyCall, followed_by, planner
+from .._runtime.dispatch import Route
 from ._handover import Adapted, accelerates, is_plain, scalar_if_0d, traps_float_errors, warn_caller
 from ._reductions import UNSET, is_usual, reduced
 
@@ -128,7 +130,14 @@ def count_nonzero(a: np.ndarray, axis: Any = None, *, keepdims: Any = False) -> 
     if whole and a.dtype.kind in "biu":  # NumPy counts these at memory speed.
         return None
     finish = int if whole and not _COUNTS_IN_INTP else scalar_if_0d
-    return followed_by(planner(_nonzeros)(a, axis, keepdims), finish)
+    reduced_axes(axis, a.ndim)  # A bad axis is left to NumPy.
+    run = functools.partial(_nonzeros, a, axis, keepdims)
+
+    def described() -> AnyCall:
+        plan = _nonzeros._explain(*run.args)  # type: ignore[attr-defined]
+        return Route(plan.kernel, plan.dtype, plan.rank, run, a.nbytes), run
+
+    return described, lambda: finish(run())
 
 
 def _give_c_order(*operands: Any) -> bool:
