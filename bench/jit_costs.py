@@ -2,11 +2,14 @@
 
 import statistics
 import time
+import types
+from unittest import mock
 
 import numpy as np
 
 import topi
 from topi._compiler.codegen import kernels
+from topi._compiler.runtime import heads
 from topi._compiler.runtime.commands import CommandWriter
 from topi._runtime import engine
 
@@ -122,9 +125,14 @@ def _compile_times():
 def main(options):
     times = {name: _times(*case) for name, case in CASES.items()}
     rows = [[name, f"{own['plain'] / own['jit']:.2f}"] for name, own in times.items()]
-    turn, compiles = next(iter(times.values()))["jit"] / TURNS, list(_compile_times())
+    with mock.patch.object(heads, "HOT_SECONDS", np.inf):  # Then each turn enters a region.
+        turn = (
+            _times(*_case(types.FunctionType(formula.__code__.replace(), globals()), 10, 10))["jit"]
+            / TURNS
+        )
+    compiles = list(_compile_times())
     text = (
-        f"A turn of the first loop, with its region's entry and result, takes {duration(turn)}. "
+        f"Entering a region of four operations, with its result, takes {duration(turn)}. "
         f"The {len(compiles)} passes of the array programs compile in a median of "
         f"{duration(statistics.median(compiles))}, and at most {duration(max(compiles))}."
     )
