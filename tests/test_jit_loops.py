@@ -37,6 +37,7 @@ def stepped(x): return x + step
 def grown(items): items.append(0); return len(items)
 def emptied(items):
     while items: items.pop()
+def refilled(items, k): emptied(items); items.append(1); return 1 // k
 def spoilt(a, i): a[0] += 1; return 12 // (3 - i)
 def fib(n): return n if n < 2 else fib(n - 1) + fib(n - 2)
 def depth(n): return n and 1 + depth(n - 1)
@@ -76,6 +77,7 @@ CASES = {
     "a list that grows": ("for x in a:\n if len(a) < 40: grown(a)", [1, 2]),
     "a list that a helper empties": ("for i in range(4):\n if i == 2: emptied(a)\n x = a[i]", [1, 2, 3, 4]),
     "a helper that writes and then raises": ("for i in range(5): a[1] = spoilt(a, i)", FLOATS),
+    "a list that shrinks before an exit": ("for k in (1, 0): b = a[:]; r = refilled(b, k)", list(range(5000))),
     "a handler": ("s = 0\nfor x in a:\n try: s += 1 / x\n except ZeroDivisionError: s = -s\nreturn s", [1, 0, 2, 4]),
     "`else` and `break`": ("r = []\nfor n in range(2, a):\n for k in range(2, n):\n  if n % k == 0: break\n else: r.append(n)\nreturn r", 30),
     "a rare `print`": ("s = 0\nfor i in range(a):\n for j in range(a):\n  s += j\n  if s % 50 == 0: print(i, j, s)", 12),

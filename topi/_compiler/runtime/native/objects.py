@@ -121,9 +121,7 @@ def undo(frame: Word) -> None:
             own[LENGTH] -= 1
             decref(own[ITEMS][own[LENGTH]])
         elif how == Undo.POP:
-            incref(entry[Undo.OLD])
-            own[ITEMS][own[LENGTH]] = entry[Undo.OLD]
-            own[LENGTH] += 1
+            append(entry[Undo.WHERE], entry[Undo.OLD])  # A later append may have shrunk its room.
         else:
             incref(entry[Undo.OLD])
             decref(own[ITEMS][entry[Undo.INDEX]])
