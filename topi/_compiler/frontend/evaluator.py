@@ -17,7 +17,7 @@ from .source import source_of
 from .trace import Trace, Traced, Tracer, is_array
 
 _MOST_DEPTH = 8
-_NOT_PLAIN = (
+NOT_PLAIN = (
     inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
 )
 
@@ -181,7 +181,7 @@ class Evaluator:
     def _inlined(self, callee: Known, original: Known, function: types.FunctionType) -> Callee:
         """The code is the `original`'s, since `jit` swaps that of a function that it returns."""
         objects, code, source = self._objects, function.__code__, source_of(function)
-        if not source or code.co_flags & _NOT_PLAIN or self._depth >= _MOST_DEPTH:
+        if not source or code.co_flags & NOT_PLAIN or self._depth >= _MOST_DEPTH:
             unsupported(f"a call of `{code.co_name}`")
         objects.same(objects.field(original, "__code__"))
 

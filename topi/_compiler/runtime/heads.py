@@ -243,6 +243,4 @@ class Head:
         self._due = self.seconds + HOT_SECONDS
         if not self.ways:
             self.verdict = f"as written: {reason}" * bool(reason and self.entrance.node)
-            self.is_open = self._translations < min(
-                MOST_TRANSLATIONS, 2 if self.entrance.node else 1
-            )
+            self.is_open = self._translations < (2 if self.entrance.node else 1)

@@ -44,7 +44,8 @@ def guard_text(region: Region, launches: Sequence[Launch], arguments: Sequence[s
 
     The guards run none of the user's code, so an error from a deeper frame is a signal handler's.
     """
-    parameters, checks = "".join(f"{name}, " for name in region.parameters), list[str]()
+    parameters, checks = ", ".join(region.parameters), list[str]()
+    signature = ", ".join([*region.parameters, "otherwise=missed", "errors=watched_errors"])
     if region.objects.lines:
         checks = [
             "try:",
@@ -59,15 +60,13 @@ def guard_text(region: Region, launches: Sequence[Launch], arguments: Sequence[s
         "watched = errors()",
         *checks,
         f"if watched is None{f' or watched >= {float_errors.STRICT}' * warns_late}:",
-        f"    return otherwise(None, {parameters[:-2]})",
+        f"    return otherwise(None, {parameters})",
         f"results = run({', '.join(['watched', *arguments])})",
         "if type(results) is not tuple:",
-        f"    return otherwise(results, {parameters[:-2]})",
+        f"    return otherwise(results, {parameters})",
         *region.epilogue,
     ]
-    return "\n    ".join(
-        [f"def enter({parameters}otherwise=missed, errors=watched_errors):", *body]
-    )
+    return "\n    ".join([f"def enter({signature}):", *body])
 
 
 def _program(writer: CommandWriter) -> np.ndarray:

@@ -13,6 +13,7 @@ from ...guards import python_behaviour
 from ...guards.objects import Known, member_of
 from ...ir.flow import Scalar, Word, negated
 from ...ir.frame import HARD_WORK, Frame
+from ..evaluator import NOT_PLAIN
 from ..ownership import is_own, original_of
 from ..source import source_of
 from . import draws, iteration, kinds, library, numbers, operators, places, rows, sequences
@@ -34,9 +35,6 @@ from .values import (
     widened,
 )
 
-_NOT_PLAIN = (
-    inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
-)
 _MOST_ARGUMENTS: dict[object, int] = {range: 3, enumerate: 2, reversed: 1, zip: 8}
 _CONSUMERS = sum, min, max, any, all, list
 
@@ -348,7 +346,7 @@ class Calls(Expressions):
         """The code is the `original`'s, since `jit` swaps that of a function that it returns."""
         scope, objects, guesses = self.scope, self.scope.objects, self.scope.guesses
         code, source = function.__code__, source_of(function)
-        if not source or code.co_flags & _NOT_PLAIN or type(function.__globals__) is not dict:
+        if not source or code.co_flags & NOT_PLAIN or type(function.__globals__) is not dict:
             unsupported(f"a call of `{code.co_name}`")
         objects.same(objects.field(original, "__code__"))
         names = self._parameters(callee, code, args, kwargs)
