@@ -1,5 +1,6 @@
 """`jit` fuses what it should, and changes nothing that a program can see."""
 
+import abc
 import builtins
 import concurrent.futures
 import functools
@@ -69,6 +70,7 @@ FUSED = {
     "choices": "return np.select([a < 0.2, a > 0.7], [a * 2, 5], -1), np.nan_to_num(np.where(a > 0.5, np.inf, a), posinf=2)",
     "a gradient": "return np.gradient(a * 2, 0.5), np.gradient(a.T, axis=1) + 1",
     "equal values": "t = np.exp(a); a += 1; return np.exp(a) + t, np.exp(a), np.exp(a), np.take(a * 2, np.argsort(a[0]))",
+    "a library's checks": "from collections.abc import Sized\nfrom numbers import Real\nkinds = np.float32 | np.float64\nfor k in (0.3, 2, 0.7, 0.5):\n    p = np.asarray(k, float); a = np.float64(a + 1) ** p * (a.dtype in kinds.__args__) + isinstance(k, Real) - isinstance(a, Sized)\nreturn a, p",
     "a count": "return np.count_nonzero(a * 2 > 1, 0)",
     "out": "b = np.add(a, 1, out=a); c = np.multiply(a, 2, a); return b, c",
     "fortran order": "b = a.T * 2 + 1; return b, b.copy(), np.roll(b, 1, 0), np.zeros_like(b)",
@@ -122,6 +124,14 @@ def test_what_is_fused(name, eager):
 def test_what_falls_back_does_what_it_did(name, eager):
     (result, (after,)), output, error, _ = same_as_plain(jit(AS_WRITTEN[name]), X)
     assert result is not None or output or error or (after != X).any(), "it did nothing"
+
+
+def test_registering_a_class_changes_isinstance(eager):
+    kind = abc.ABCMeta("Kind", (), {})
+    function = topi.jit(lambda a, kind: a * 2 + isinstance(a, kind))
+    assert np.array_equal(function(X, kind), X * 2) and ": fused" in function.report()
+    kind.register(np.ndarray)
+    assert np.array_equal(function(X, kind), X * 2 + 1)
 
 
 def test_an_empty_mean_still_warns(eager):

@@ -122,6 +122,9 @@ class Evaluator:
             case ast.Compare(left, [ast.Is() | ast.IsNot() as op], [ast.Constant(None)]):
                 is_none = self._trace.is_none(self._value(left))
                 return self._objects.constant(is_none == isinstance(op, ast.Is))
+            case ast.Compare(left, [ast.In() | ast.NotIn() as op], [right]):
+                is_member = semantics.is_member(self._trace, *map(self._value, (left, right)))
+                return self._objects.constant(is_member == isinstance(op, ast.In))
             case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]):
                 operands = [self._value(left), self._value(right)]
                 return semantics.operated(self._at(node), op, operands)

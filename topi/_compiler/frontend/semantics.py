@@ -4,6 +4,7 @@ On plain objects and numbers they become lines of the guard function. On arrays 
 in the table of meanings.
 """
 
+import abc
 import ast
 import functools
 import inspect
@@ -97,6 +98,14 @@ def operated(trace: Trace, op: ast.AST, operands: Arguments, in_place: bool = Fa
     return meant(trace, getattr(operator, f"__{'i' * in_place}{name}__"), operands, {})
 
 
+def is_member(trace: Trace, x: Traced, options: Traced) -> bool:
+    """Of one option among a few, such as a dtype among those that a function allows."""
+    value, among = trace.option(x), trace.option(options)
+    if not isinstance(among, tuple | list) or any(each != each for each in (value, *among)):
+        unsupported("this `in`")  # A NaN is found only as the same object.
+    return value in among
+
+
 def subscript(trace: Trace, x: Traced, index: Traced) -> Traced:
     if isinstance(x, Known) and not is_array(x):
         return trace.objects.item(x, index)
@@ -133,14 +142,18 @@ def _length(trace: Trace, x: Traced, /) -> Known:
 
 
 def _is_instance(trace: Trace, x: Traced, classes: Traced, /) -> Known:
-    """Only where no class has a say of its own in the answer."""
+    """Only where no class has a say of its own in the answer, or where Python remembers it."""
     if isinstance(x, Tracer):
         kind = x.dtype.type if x.is_scalar else np.ndarray
     else:
-        kind = trace.objects.kind(x) if isinstance(x, Known) else object
+        kind = trace.objects.kind(x) if isinstance(x, Known) else type(x)
     every = given if isinstance(given := trace.option(classes), tuple) else (given,)
-    if kind not in _PLAIN_TYPES or any(type(each) is not type for each in every):
+    metaclasses = set(map(type, every))
+    if kind not in _PLAIN_TYPES or metaclasses - {type, abc.ABCMeta}:
         unsupported("this `isinstance`")
+    if abc.ABCMeta in metaclasses:  # Registering a class changes the token.
+        token = trace.objects.constant(abc.get_cache_token)
+        trace.objects.require(f"{token.source}() == {abc.get_cache_token()}")
     return trace.objects.constant(issubclass(kind, every))
 
 

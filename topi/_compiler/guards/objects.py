@@ -6,6 +6,7 @@ become the start of the region's *guard function*. None of them runs code of the
 effect, so a guard that fails has changed nothing.
 """
 
+import abc
 import dataclasses
 import inspect
 import operator
@@ -23,7 +24,8 @@ NUMBER_TYPES = frozenset(
 
 # Their attributes are found with no code of the user's.
 _PLAIN_LOOKUPS = {
-    kind.__getattribute__ for kind in (object, tuple, list, dict, types.SimpleNamespace)
+    kind.__getattribute__
+    for kind in (object, tuple, list, dict, types.SimpleNamespace, types.UnionType)
 }
 _PLAIN_DESCRIPTORS = (
     types.FunctionType,
@@ -147,7 +149,7 @@ class ObjectGuards:
     def fixed(self, x: Known) -> object:
         """The value of an option, such as an axis or a dtype, which is then guarded."""
         kind = self.kind(x)
-        if kind is type or x.value is None or x.value is ... or x.is_constant:
+        if kind in (type, abc.ABCMeta) or x.value is None or x.value is ... or x.is_constant:
             return self.same(x)
         if not (kind in NUMBER_TYPES or kind is str or isinstance(x.value, np.dtype)):
             unsupported(f"an argument of type `{kind.__name__}`")

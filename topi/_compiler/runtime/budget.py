@@ -9,8 +9,9 @@ from typing import Protocol
 # Code is not looked at closely until it has run for this long.
 HOT_SECONDS = 2e-3
 
-# A process may wait this long on trust, then this share of its running time, and all it saves.
-FREE_SECONDS, _SHARE = 0.3, 0.04
+# A process may wait this long on trust, then this share of its running time, and this share of
+# what it saves. Savings are measured at their best, and the user should see some of them.
+FREE_SECONDS, _SHARE, _SAVINGS_SHARE = 0.3, 0.03, 0.4
 
 _started, _waited = time.perf_counter(), 0.0
 
@@ -29,11 +30,15 @@ def running_time() -> float:
     return time.perf_counter() - _waited
 
 
+def is_on_trust() -> bool:
+    return _waited < FREE_SECONDS
+
+
 def has_credit(cost: float) -> bool:
     if (debt := _waited + cost - FREE_SECONDS - _SHARE * (time.perf_counter() - _started)) <= 0:
         return True
     plans = (reference() for reference in savers.keyrefs())  # Other threads may be adding to them.
-    return debt <= sum(plan.runs * savers[plan] for plan in plans if plan)
+    return debt <= _SAVINGS_SHARE * sum(plan.runs * savers[plan] for plan in plans if plan)
 
 
 def allows(cost: float, spent: float) -> bool:

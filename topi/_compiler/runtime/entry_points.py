@@ -42,6 +42,9 @@ MOST_SETBACKS: float = 3
 _LARGE_BYTES = 1 << 22  # With such an array at hand, tracing costs little beside one operation.
 _MOST_REFUSALS, _MOST_MISSES = 2, 200
 
+# Tracing may take this share of the statements' time, and as long as observing each visit has.
+_TRACING_SHARE, _OBSERVING_SECONDS = 0.2, 4e-6
+
 # A plan that loses is raced again after a while, unless waiting for that would itself show.
 _MOST_REMATCHES, _REMATCH_SECONDS, _LEAST_REMATCHED_SECONDS = 2, 0.05, 2e-5
 
@@ -68,6 +71,8 @@ class EntryPoint:
         self._plans: list[Plan] = []  # The last to be used comes first.
         self._candidate: _Candidate | None = None
         self._history, self._heat, self._last_visit = History(), Heat(), 0.0
+        self._tracing_seconds = 0.0  # Of its last look.
+        self._is_affordable: Callable[[float], bool] | None = None  # Of the plan that it awaits.
         self._refusals = self._setbacks = self._losses = self._plans_made = self._runs_seen = 0
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
@@ -120,7 +125,11 @@ class EntryPoint:
         if not self._heat.is_due:
             is_first = self._heat.visits == 1 and not (self._refusals or self.end)
             sizes = (x.nbytes for x in values if type(x) is np.ndarray)
-            return is_first and max(sizes, default=0) >= _LARGE_BYTES
+            is_large = max(sizes, default=0) >= _LARGE_BYTES
+            return is_first and is_large and budget.is_on_trust()
+        is_asked = not self._heat.due_visits  # By a later entry point, whose time pays for it.
+        if not (is_asked or self._can_afford_tracing()):
+            return False
         # A region that starts earlier may take these statements in, so it goes first.
         earlier = self._block[: self._block.index(self)]
         untraced = [x._heat for x in earlier if x.run and not (x.end or x._refusals)]
@@ -128,6 +137,18 @@ class EntryPoint:
         for heat in waiting:
             heat.due_visits = 0
         return not waiting
+
+    def _can_afford_tracing(self) -> bool:
+        """Neighbours trace much the same statements, so the slowest of them is the estimate."""
+        seconds, cost = self._heat.seconds, max(x._tracing_seconds for x in self._block)
+        if self._is_affordable:
+            can_afford = self._is_affordable(seconds)
+        else:
+            allowed = _TRACING_SHARE * seconds + _OBSERVING_SECONDS * self._heat.visits
+            can_afford = cost <= allowed or budget.is_on_trust()
+        if not can_afford:
+            self._heat.wait_to_repay(0, self._heat.visits)
+        return can_afford
 
     def _plan_alone(self, values: Sequence[object]) -> None:
         with signals_put_off(), budget.waiting():  # Tracing takes any error for a refusal.
@@ -147,10 +168,13 @@ class EntryPoint:
         if self._plans and self._keeps_missing() and self._heat.is_quick:
             self._retire("its arrays or numbers keep changing in kind")
             return
+        started, self._is_affordable = perf_counter(), None
         try:
             with longest_region(self.window, values, self._history, self._is_exact) as region:
+                self._tracing_seconds = perf_counter() - started
                 cost = self._compile_if_due(region)
         except Unsupported as error:
+            self._tracing_seconds = perf_counter() - started
             self._refused(str(error))
         except Exception as error:  # The program can go on without the compiler.
             self._refused(f"the compiler failed ({error!r})")
@@ -165,12 +189,17 @@ class EntryPoint:
         if spent < budget.HOT_SECONDS:
             return 0
         from ..passes.pipeline import launches_of  # Only now, since they load LLVM.
-        from .plans import Plan, seconds_to_compile
+        from .plans import Plan, seconds_for_interpreter, seconds_for_kernels
 
         launches = launches_of(region.graph)
         # Each further plan has to wait twice as long, so that planning never outweighs the work.
-        cost = seconds_to_compile(launches) + budget.HOT_SECONDS * (2**self._plans_made - 1) / 8
-        if budget.allows(cost, spent):
+        own = seconds_for_kernels(launches) + budget.HOT_SECONDS * (2**self._plans_made - 1) / 8
+        cost, ahead = own + seconds_for_interpreter(), region.plain_seconds
+        if not budget.allows(cost, spent):
+            self._is_affordable = lambda seconds: budget.allows(
+                own + seconds_for_interpreter(), seconds + ahead
+            )
+        else:
             plan = Plan(region, launches, self._missed, self._after_setback)
             self._candidate, self._heat = _Candidate(plan, Trial()), Heat()
             self._plans_made = min(self._plans_made + 1, 40)

@@ -32,11 +32,14 @@ class Miss(Exception):
     """A guard function's own check has failed."""
 
 
-def seconds_to_compile(launches: Sequence[Launch]) -> float:
+def seconds_for_kernels(launches: Sequence[Launch]) -> float:
     every = {nest.kernel for launch in launches for nest in launch.nests}
     steps = [len(kernel.expression.steps) for kernel in every if not kernels.is_ready(kernel)]
-    own = _KERNEL_SECONDS * len(steps) + _STEP_SECONDS * sum(steps)
-    return own + _INTERPRETER_SECONDS * (not subset.is_compiled(run_plan))
+    return _KERNEL_SECONDS * len(steps) + _STEP_SECONDS * sum(steps)
+
+
+def seconds_for_interpreter() -> float:
+    return _INTERPRETER_SECONDS * (not subset.is_compiled(run_plan))
 
 
 def guard_text(region: Region, launches: Sequence[Launch], arguments: Sequence[str]) -> str:

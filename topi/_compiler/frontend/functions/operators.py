@@ -40,7 +40,9 @@ def _raised(trace: Trace, function: Function, base: Traced, exponent: Traced) ->
             return apply(trace, np.power, base, exponent)
         return power(trace, base, exponent)
     if is_array(exponent) and not trace.array(exponent).shape:
-        unsupported("an exponent that the region computes")
+        known = routes.number_in(trace.array(exponent).node)
+        if not known or trace.objects.is_among(known, routes.SPECIAL_EXPONENTS):
+            unsupported("an exponent that the region computes")
     if is_number(exponent) and trace.objects.is_among(exponent, routes.SPECIAL_EXPONENTS):
         dtype, number = np.dtype(kind_of(trace, base)), trace.objects.fixed(exponent)
         ufunc, (converted, *_) = numpy_behaviour.dispatched(function, dtype, number)

@@ -31,7 +31,10 @@ def calls_float_loop(node: Node) -> bool:
     return isinstance(node, Map) and node.operation.method == "loop" and node.dtype.kind in "fc"
 
 
-def _known_source(node: Node) -> Known | None:
+def number_in(node: Node) -> Known | None:
+    """The number of Python's that it is, or is a copy of."""
+    if isinstance(node, Map) and node.operation.name == "copy" and not node.shape:
+        (node,) = node.arguments
     return node.source if isinstance(node, Number) and isinstance(node.source, Known) else None
 
 
@@ -59,7 +62,7 @@ def _require_known_strides(nodes: Sequence[Node], dtypes: Sequence[np.dtype]) ->
 
 def require_natural_exponent(trace: Trace, node: Node) -> None:
     """A power of integers raises at a negative one."""
-    if not ((exponent := _known_source(node)) and exponent.value >= 0):
+    if not ((exponent := number_in(node)) and exponent.value >= 0):
         unsupported("a power of integers by an array")
     trace.objects.require(f"{exponent.source} >= 0")
 
@@ -68,7 +71,7 @@ def require_known_route(
     trace: Trace, operation: Operation, nodes: Sequence[Node], dtypes: Sequence[np.dtype]
 ) -> None:
     """`nodes` are the operands before their casts to the loop's `dtypes`."""
-    is_power, exponent = operation.name == "power", _known_source(nodes[-1])
+    is_power, exponent = operation.name == "power", number_in(nodes[-1])
     if dtypes[0].kind not in "fc":
         return
     for node in nodes:
@@ -95,7 +98,7 @@ def require_plain_out(target: Node, result: Node, operands: Iterable[Node]) -> N
 
 
 def _is_fully_complex(node: Node) -> bool:
-    if (number := _known_source(node)) and number.is_constant:
+    if (number := number_in(node)) and number.is_constant:
         return bool(number.value.real and number.value.imag)
     is_cast = isinstance(node, Map) and node.operation.name == "cast"
     return (node.arguments[0] if is_cast else node).dtype.kind == "c"

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from ...errors import unsupported
+from ...guards.objects import is_number
 from ...guards.sizes import Integer, Shape, product
 from ...ir.indexing import Coordinate, IndexMap
 from ...ir.layout import extent, is_one_run, reshaped_strides
@@ -240,9 +241,26 @@ def imag(trace: Trace, val: Traced) -> Traced:
 
 @means(np.asarray, np.asanyarray)
 def asarray(trace: Trace, a: Traced, dtype: Traced = None) -> Traced:
-    x, is_given = trace.array(a), not trace.is_none(dtype)
+    is_given = not trace.is_none(dtype)
+    if is_given and is_number(a) and isinstance(a.value, int | float):
+        if (wanted := trace.dtype(dtype)) != np.float64:
+            unsupported("`asarray` that converts")
+        return new_array(snapshot(trace, trace.number(a, wanted)), is_array=True)
+    x = trace.array(a)
     if x.is_scalar or (is_given and trace.dtype(dtype) is not x.dtype):
         unsupported("`asarray` that converts")
     if is_given and isinstance(base := x.storage.node, Input):  # An equal one gives a view.
         trace.objects.same(trace.objects.field(base.known, "dtype"))
     return a
+
+
+def _converting(kind: type) -> None:
+    @means(kind)
+    def converted(trace: Trace, a: Traced, /) -> Traced:
+        if product(trace.array(a).shape) == 1:  # That may give a scalar.
+            unsupported(f"`{kind.__name__}` of one element")
+        return asarray(trace, a, trace.objects.constant(kind))
+
+
+_converting(np.float32)
+_converting(np.float64)
