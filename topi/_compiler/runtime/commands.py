@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..codegen import kernels
+from ..guards.object_layout import HEAD
 from ..guards.objects import Known, is_plain_dtype
 from ..guards.sizes import Integer, hint
 from ..ir.layout import dense_strides
@@ -13,7 +14,7 @@ from ..ir.loops import Launch, Nest, Place
 from ..ir.nodes import Call, Graph, Input, Node, Number, Positions, base_of, writes_input
 from .kernel_calls import ScratchLayout, words_of
 from .native import interpreter
-from .native.records import HEAD, Command
+from .native.records import Command
 from .python_calls import PythonCall
 from .registers import Assembler
 

@@ -139,15 +139,9 @@ def position(scope: Scope, index: Word, n: Word) -> Word:
     if not isinstance(index, Scalar):
         scope.check(n > max(index, ~index))
         return index + n if index < 0 else index
-    if scope.deferred:
-        own = code.scalar(code.pick(index < 0, index + n, index))
-        scope.check(is_inside := own.view("uint64") < code.scalar(n).view("uint64"))
-        return code.pick(is_inside, own, 0)
-    place = code.local("int64", index)
-    with code.unless(index.view("uint64") < code.scalar(n).view("uint64"), is_rare=True):
-        code.check((index < 0) & (index + n >= 0))
-        place.set(index + n)
-    return place.get()
+    own = index + (index >> 63 & n)  # With no branch, LLVM can share it and move it out of loops.
+    scope.check(is_inside := own.view("uint64") < code.scalar(n).view("uint64"))
+    return code.pick(is_inside, own, 0) if scope.deferred else own
 
 
 def sliced(scope: Scope, item: Slice, n: Word) -> tuple[Word, Word]:
@@ -209,9 +203,7 @@ def transposed(x: Memory) -> Memory:
     return x._replace(shape=x.shape[::-1], strides=x.strides[::-1], hints=x.hints[::-1])
 
 
-def read_only(x: Value) -> Value:
-    if not isinstance(x.kind, Array):
-        return x
+def read_only(scope: Scope, x: Value) -> Value:
     return x._replace(
         words=(
             *x.words[: ArrayWords.IS_WRITABLE],

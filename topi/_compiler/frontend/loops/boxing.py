@@ -1,30 +1,29 @@
 """Between Python's objects and values. Layouts are those that the C APIs' own macros rely on."""
 
+import contextlib
 import ctypes
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from ...errors import unsupported
+from ...guards import object_layout
+from ...guards.object_layout import FIRST_DIGIT, HEAD, TUPLE_ITEMS
 from ...guards.objects import Known
-from ...ir.flow import Scalar, Word, equal
-from . import kinds
-from .kinds import Array, Character, Items, Kind, Number, Record, Span, Static, Text, Union
+from ...ir.flow import Scalar, Word, equal, negated
+from . import arrays, kinds, references
+from .kinds import Array, Character, Items, Kind, Number, Origins, Record, Span, Static, Text, Union
+from .references import has_type
 from .unit import Home, Scope
-from .values import Value, by_cases, first_of, parts, record, widened
+from .values import Value, by_cases, first_of, is_numpys, parts, record, widened
 
-# Bytes into an object. `HEAD` is also where a number has its value, and a sequence its length.
-HEAD, TUPLE_ITEMS = object.__basicsize__, tuple.__basicsize__
-_TYPE, _DATA, _RANK, _SHAPE, _STRIDES, _BASE, _DTYPE, _FLAGS = range(HEAD - 8, HEAD + 56, 8)
+# Bytes into an array, and into a dtype.
+_DATA, _RANK, _SHAPE, _STRIDES, _BASE, _DTYPE, _FLAGS = range(HEAD, HEAD + 56, 8)
 _DTYPE_CODE, _METADATA = HEAD + 8, HEAD + 40
 
 _ALIGNED, _WRITABLE, _WARNS_ON_WRITE = 0x100, 0x400, 1 << 31
-
-
-def has_type(scope: Scope, reference: Word, kind: type) -> Scalar:
-    return scope.code.load("int64", reference, _TYPE).equals(scope.object(kind))
 
 
 def canonical(scope: Scope, x: Known) -> Known:
@@ -79,18 +78,38 @@ def reference_to(scope: Scope, x: Known) -> Word:
 
 def require_no_nan(scope: Scope, x: Value) -> None:
     """Python tells NaNs apart by identity, as in `x in items`. So their objects stay its own."""
-    if isinstance(x.kind, Number) and x.kind.element[0] in "fc":
-        for word in x.words[: len(kinds.parts_of(x.kind.element))]:
+    def check(own: Value) -> Value:
+        for part in parts(own) if isinstance(own.kind, Record) else ():
+            require_no_nan(scope, part)
+        for word in own.words[: len(kinds.parts_of(own.kind.element))] if isinstance(own.kind, Number) else ():
             scope.code.check(equal(word, word))
+        return Value(kinds.BOOL, (True,))
+
+    if any(element[0] == "f" for element in kinds.elements_of(x.kind)):
+        by_cases(scope.code, check, x)
+
+
+def _integer(scope: Scope, reference: Word) -> Scalar:
+    code, number = scope.code, scope.code.local("int64")
+    is_short: Word = False
+    if object_layout.has_plain_integers() and not code.procedure.is_cold:
+        size, has_tag = code.load("int64", reference, HEAD), object_layout.HAS_INTEGER_TAGS
+        sign = 1 - (size & 3) if has_tag else size
+        is_short = size < 16 if has_tag else (size >= -1) & (size <= 1)
+        place = code.pick(size.equals(0), 0, FIRST_DIGIT)  # A zero may have no digit.
+        number.set(sign * code.load("uint32", reference, place).to("int64"))
+    with code.unless(is_short, is_rare=True):
+        number.set(
+            scope.call("PyLong_AsLongLongAndOverflow", reference, overflow := code.listed(0))
+        )
+        code.check(code.load("int64", overflow).equals(0))
+    return number.get()
 
 
 def _number(scope: Scope, reference: Word, kind: type) -> Value:
     code, number = scope.code, kinds.NUMBERS[kind]
     if kind is int:
-        overflow = code.listed(0)
-        word = scope.call("PyLong_AsLongLongAndOverflow", reference, overflow)
-        code.check(code.load("int64", overflow).equals(0))
-        return Value(number, (word,))
+        return Value(number, (_integer(scope, reference),))
     if kind is bool:
         return Value(number, (equal(reference, scope.object(True)),))
     elements = enumerate(kinds.parts_of(number.element))
@@ -208,14 +227,11 @@ def _new_reference(scope: Scope, x: Value) -> Word:
     match x.kind:
         case Number(element, "numpy"):
             return call("PyArray_Scalar", code.listed(*x.words), scope.object(np.dtype(element)), 0)
+        case Number("bool"):
+            return references.take(scope, code.pick(x.words[0], *map(scope.object, (True, False))))
         case Number(element):
-            name = {
-                "int64": "Long_FromLongLong",
-                "float64": "Float_FromDouble",
-                "bool": "Bool_FromLong",
-            }
-            words = [code.scalar(x.words[0], "bool").to("int64")] if element == "bool" else x.words
-            return call("Py" + name.get(element, "Complex_FromDoubles"), *words)
+            name = {"int64": "Long_FromLongLong", "float64": "Float_FromDouble"}
+            return call("Py" + name.get(element, "Complex_FromDoubles"), *x.words)
         case Array(element, extents):
             dtype = scope.object(np.dtype(element))
             return call("array_object", scope.frame, code.listed(*x.words), len(extents), dtype)
@@ -231,8 +247,7 @@ def _new_reference(scope: Scope, x: Value) -> Word:
                 made.set(call("tuple_of", code.listed(*items), len(items)))
             return made.get()
     reference = reference_to(scope, x.kind.known) if isinstance(x.kind, Static) else x.words[0]
-    call("Py_IncRef", reference, gives=None)
-    return reference
+    return references.take(scope, reference)
 
 
 def boxed(scope: Scope, x: Value) -> Scalar:
@@ -247,3 +262,63 @@ def boxed(scope: Scope, x: Value) -> Scalar:
 def holds_arrays(kind: Kind) -> bool:
     inner = kind.parts if isinstance(kind, Record) else getattr(kind, "alternatives", ())
     return isinstance(kind, Array) or any(map(holds_arrays, inner))
+
+
+# The items of containers, and the attributes of objects.
+
+
+def item_from(scope: Scope, reference: Word, origins: Origins) -> Value:
+    """It exits unless the object is like the other items from those origins."""
+    found = unboxed(scope, reference, scope.items_of(origins))
+    if "arrays escape" not in scope.guesses.facts or not holds_arrays(found.kind):
+        return found
+
+    def protected(own: Value) -> Value:
+        """It may be the copy of an array that the loop still has in its arena."""
+        if isinstance(own.kind, Record):
+            every = (by_cases(scope.code, protected, each) for each in parts(own))
+            return record(every, own.words[-1])
+        return arrays.read_only(scope, own) if isinstance(own.kind, Array) else own
+
+    return by_cases(scope.code, protected, found)
+
+
+def admitted(scope: Scope, origins: Origins, value: Value) -> Value:
+    """As an item from those origins."""
+    if any(isinstance(each, kinds.Unbound) for each in kinds.alternatives_of(value.kind)):
+        value = by_cases(scope.code, lambda own: own, value)
+    require_no_nan(scope, value)
+    scope.add_item(origins, value.kind)
+    if holds_arrays(value.kind):
+        scope.guesses.learn("arrays escape")
+    scope.weight += 1
+    return value
+
+
+def new_item(scope: Scope, value: Value) -> Scalar:
+    """A new reference. There is then room to log its store, and to keep what that replaces."""
+    scope.require_room_to_keep()
+    scope.require_room_to_log()
+    scope.code.check(negated((reference := boxed(scope, value)).equals(0)))
+    return reference
+
+
+@contextlib.contextmanager
+def unless_overwritten(scope: Scope, old: Word, value: Value) -> Iterator[None]:
+    """A float that nothing else refers to can take the new value, which spares making another."""
+    code, kind = scope.code, value.kind
+    if not (isinstance(kind, Number) and kind.element == "float64") or not (
+        object_layout.has_plain_counts()
+    ):
+        yield
+        return
+    wanted = code.pick(is_numpys(value), *map(scope.object, (np.float64, float)))
+    is_alike = code.load("int64", old, object_layout.TYPE).equals(wanted)
+    overwritten, replaced = code.branch(is_alike & references.count_of(scope, old).equals(1))
+    after = code.new_block()
+    code.go_on_in(replaced)
+    yield
+    code.jump(after)
+    code.go_on_in(overwritten)
+    scope.store(code.scalar(value.words[0], "float64"), old, HEAD)
+    code.go_on_in(code.jump(after))

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 
 from ...errors import unsupported
 from ...guards import generators
+from ...guards.object_layout import HEAD
 from ...guards.objects import Known
 from ...ir.flow import Scalar, Word, negated
 from . import boxing, kinds, numbers
@@ -105,7 +106,7 @@ def _until(scope: Scope, attempt: Callable[[], tuple[Word, Sequence[Scalar]]]) -
 
 def _from_python(scope: Scope, owner: Known, name: str, given: Sequence[Value]) -> Value:
     """`random`'s other functions are Python, which is compiled as any helper is."""
-    start = boxing.reference_to(scope, owner) + boxing.HEAD
+    start = boxing.reference_to(scope, owner) + HEAD
     twister = _Twister(scope, start + 4, start)
     if name == "random" and not given:
         return _float(twister.uniform())

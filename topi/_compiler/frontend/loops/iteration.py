@@ -19,6 +19,8 @@ from .numbers import integer
 from .unit import Guesses, Scope
 from .values import Value, by_cases, parts, record
 
+_MOST_UNPAUSED = 8  # Turns of a loop that never pauses by itself.
+
 LARGEST_BOUND = 1 << 61  # Of a range, so that its arithmetic cannot overflow.
 
 
@@ -50,8 +52,21 @@ def counted(scope: Scope, bounds: Sequence[Word]) -> Value:
     fits = ((x < LARGEST_BOUND) & (x > -LARGEST_BOUND) for x in (start, stop, step))
     code.check(functools.reduce(operator.and_, fits, negated(equal(step, 0))))
     span, gap = code.pick(step > 0, stop - start, start - stop), code.pick(step > 0, step, -step)
-    length = span if isinstance(gap, int) and gap == 1 else code.scalar(span + gap - 1) / gap
+    if isinstance(gap, int) and isinstance(span, int):
+        length: Word = -(-span // (gap or 1))
+    else:
+        length = span if isinstance(gap, int) and gap == 1 else code.scalar(span + gap - 1) / gap
     return source(scope, "count", *map(integer, (start, step, code.pick(span > 0, length, 0))))
+
+
+def constant_words(x: Value) -> dict[int, int]:
+    """Of a `range`: those of its start, its step and its length that are written as numbers."""
+    is_range = isinstance(x.kind, Record) and x.kind.parts[1:] == (kinds.INT,) * 3
+    return {k: word for k, word in enumerate(x.words[:3]) if is_range and isinstance(word, int)}
+
+
+def is_short(x: Value) -> bool:
+    return constant_words(x).get(2, _MOST_UNPAUSED + 1) <= _MOST_UNPAUSED
 
 
 def _opened(x: Value) -> tuple[str, list[Value]]:

@@ -19,6 +19,9 @@ ELEMENTS = (
 
 _MOST_ALTERNATIVES = 6
 
+# Where a container may come from: the places that make one, and the ways to one of Python's.
+Origins = frozenset[Hashable]
+
 
 @dataclasses.dataclass(frozen=True)
 class Number:
@@ -48,7 +51,7 @@ class Items:
     """Python's own list or long tuple. Its items are like those seen at any of its `origins`."""
 
     container: type
-    origins: frozenset[Hashable]
+    origins: Origins
 
 
 @dataclasses.dataclass(frozen=True)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ...errors import Unsupported, unsupported
 from ...guards.objects import Known, ObjectGuards
-from ...ir.flow import Code, Procedure, Word
+from ...ir.flow import Code, Procedure, Word, equal
 from ...ir.frame import Frame
 from . import boxing, iteration, kinds
 from .expressions import Context
@@ -87,11 +87,14 @@ class _Translator:
         code.jump(start)
 
     def _enter_at(self, entrance: Entrance, head: Head) -> None:
+        self._scope.begin(entrance.position)
         with self._scope.code.when(
             self._scope.field(Frame.FLOOR, "fixed").equals(entrance.position)
         ):
             variables = {name: variable.kind for name, variable in head.variables.items()}
             for name, x in self._arrive(entrance, variables).items():
+                for k, constant in head.constants.get(name, {}).items():
+                    self._scope.code.check(equal(x.words[k], constant))
                 head.variables[name].set(x)
             self._scope.code.jump(head.block)
 

@@ -23,6 +23,8 @@ from .values import Value, by_cases, is_numpys
 
 COMPARISONS = "lt", "le", "gt", "ge", "eq", "ne"
 
+_CLOSE = 1e-14  # Far more than the rounding errors of a square and of `hypot`.
+
 _EXACT = 1 << 53  # A float64 holds every integer up to this.
 
 
@@ -165,9 +167,11 @@ def _checked(scope: Scope, name: str, a: Scalar, b: Scalar, kind: Number) -> Sca
     """An array's elements wrap round in silence, and NumPy's scalars with a warning."""
     if not scope.deferred:
         overflows = scope.code.emit("overflows", "bool", a, b, detail=name)
-        scope.check(
-            negated(overflows) | (kind.flavour == "numpy" and is_unwatched(scope, OVERFLOW))
-        )
+        if kind.flavour != "numpy":
+            scope.check(negated(overflows))
+        else:
+            with scope.code.unless(negated(overflows), is_rare=True):
+                scope.check(is_unwatched(scope, OVERFLOW))
     return getattr(operator, name)(a, b)
 
 
@@ -313,6 +317,19 @@ def _on_complex(scope: Scope, name: str, x: Value, y: Value, kind: Number) -> li
     unsupported("this operation on complex numbers")
 
 
+def _comparable(scope: Scope, x: Scalar, bound: Scalar) -> Scalar:
+    """A number on the same side of the bound. For `abs` of a complex one, its square shows that."""
+    if scope.deferred or x not in scope.magnitudes:
+        return x
+    real, imaginary = scope.magnitudes[x]
+    square, limit = real * real + imaginary * imaginary, bound * bound
+    is_above, is_below = square > limit * (1 + _CLOSE), square < limit * (1 - _CLOSE)
+    result = scope.code.local("float64", scope.code.pick(is_above, 2.0 * bound, bound * 0.5))
+    with scope.code.unless((is_above | is_below) & (bound > 1e-100) & (bound < 1e100), True):
+        result.set(from_library(scope, "hypot", real, imaginary))
+    return result.get()
+
+
 def _compared(scope: Scope, name: str, x: Value, y: Value) -> Word:
     a, b = number_of(x), number_of(y)
     common = promoted(operator.or_ if a.element == b.element == "bool" else operator.add, a, b)
@@ -324,11 +341,9 @@ def _compared(scope: Scope, name: str, x: Value, y: Value) -> Word:
     if name in ("eq", "ne"):
         same = functools.reduce(operator.and_, map(Scalar.equals, left, right))
         return same if name == "eq" else negated(same)
-    return (
-        getattr(operator, name)(*left, *right)
-        if len(left) == 1
-        else unsupported("an order of complex numbers")
-    )
+    if len(left) > 1:
+        unsupported("an order of complex numbers")
+    return getattr(operator, name)(_comparable(scope, *left, *right), *right)
 
 
 def _binary(scope: Scope, name: str, x: Value, y: Value) -> Value:
@@ -388,8 +403,9 @@ def unary(scope: Scope, name: str, x: Value) -> Value:
     )
     words: list[Word] = [first, *rest]
     if name == "abs" and rest:
-        scope.check(is_finite(size := from_library(scope, "hypot", first, *rest)))
-        words = [size]
+        scope.check(is_finite(first.apply("fabs") + rest[0].apply("fabs")))
+        words = [size := from_library(scope, "hypot", first, *rest)]
+        scope.magnitudes[size] = first, rest[0]
     elif name == "invert":
         words = [first ^ (True if first.element == "bool" else -1)]
     elif first.is_float and name != "pos":

@@ -5,15 +5,14 @@ import operator
 from collections.abc import Hashable, Sequence
 
 from ...errors import unsupported
+from ...guards.object_layout import HEAD, LIST_ITEMS, TUPLE_ITEMS
 from ...ir.flow import Scalar, Word, equal, negated
 from ...ir.frame import Undo
-from . import arrays, boxing, kinds, numbers
-from .boxing import HEAD, TUPLE_ITEMS
+from . import arrays, boxing, kinds, numbers, references
 from .kinds import Array, Character, Items, Record, Static, Text
 from .unit import Scope
-from .values import Value, by_cases, chosen, parts, record
+from .values import Value, chosen, parts, record
 
-_LIST_ITEMS = HEAD + 8
 _BYTES = bytes.__basicsize__ - 1  # Where those of a `bytes` begin.
 
 _MOST_MADE_ITEMS = (
@@ -47,9 +46,7 @@ def as_text(scope: Scope, x: Value) -> Value:
 
 def _slots(scope: Scope, x: Value) -> Word:
     is_list = isinstance(x.kind, Items) and x.kind.container is list
-    return (
-        scope.code.load("int64", x.words[0], _LIST_ITEMS) if is_list else x.words[0] + TUPLE_ITEMS
-    )
+    return scope.code.load("int64", x.words[0], LIST_ITEMS) if is_list else x.words[0] + TUPLE_ITEMS
 
 
 def _bytes(scope: Scope, x: Value) -> Word:
@@ -73,17 +70,9 @@ def item(scope: Scope, x: Value, index: Word) -> Value:
                 address=memory.address + index * memory.strides[0], **rest
             ).value()
         case Items() as kind:
-            found = boxing.unboxed(
-                scope, code.load("int64", _slots(scope, x), index * 8), scope.items_of(kind)
+            return boxing.item_from(
+                scope, code.load("int64", _slots(scope, x), index * 8), kind.origins
             )
-            if "arrays escape" in scope.guesses.facts and boxing.holds_arrays(found.kind):
-                # It may be the copy of an array that the loop still has in its arena.
-                return (
-                    arrays.read_only(found)
-                    if isinstance(found.kind, Array)
-                    else unsupported("arrays in this list")
-                )
-            return found
         case Text(container) if container is str:
             return Value(Character(), (boxing.character_at(scope, x.words[0], index),))
         case Text():
@@ -101,22 +90,10 @@ def item(scope: Scope, x: Value, index: Word) -> Value:
     )
 
 
-def _new_item(scope: Scope, x: Value, value: Value) -> Word:
-    """A reference to it, which lasts for the run if the list does not take it."""
+def _admitted(scope: Scope, x: Value, value: Value) -> Value:
     if not (isinstance(x.kind, Items) and x.kind.container is list):
         unsupported("a change to what is no list")
-    if any(isinstance(each, kinds.Unbound) for each in kinds.alternatives_of(value.kind)):
-        value = by_cases(scope.code, lambda own: own, value)
-    if isinstance(value.kind, kinds.Number):
-        boxing.require_no_nan(scope, value)
-    scope.add_item(x.kind, value.kind)
-    if boxing.holds_arrays(value.kind):
-        scope.guesses.learn("arrays escape")
-    scope.require_room_to_keep()
-    scope.require_room_to_log()
-    scope.code.check(negated((reference := boxing.boxed(scope, value)).equals(0)))
-    scope.weight += 1
-    return reference
+    return boxing.admitted(scope, x.kind.origins, value)
 
 
 def set_item(scope: Scope, x: Value, index: Word, value: Value) -> None:
@@ -126,22 +103,19 @@ def set_item(scope: Scope, x: Value, index: Word, value: Value) -> None:
         code.check((byte >= 0) & (byte < 256))
         scope.store(code.scalar(byte).to("uint8"), _bytes(scope, x), index)
         return
-    reference = _new_item(scope, x, value)
+    value = _admitted(scope, x, value)
     old = code.load("int64", slots := _slots(scope, x), index * 8)
-    scope.log(Undo.SET_ITEM, x.words[0], old, index)
-    code.store(reference, slots, index * 8)
-    tests = (boxing.has_type(scope, old, kind) for kind in (float, int, bool))
-    is_number = not scope.is_logged and functools.reduce(operator.or_, tests)
-    with code.when(is_number):  # No value refers to such an object.
-        scope.call("Py_DecRef", old, gives=None)
-    with code.unless(is_number):
-        scope.keep(old)
+    with boxing.unless_overwritten(scope, old, value):
+        reference = boxing.new_item(scope, value)
+        scope.log(Undo.SET_ITEM, x.words[0], old, index)
+        code.store(reference, slots, index * 8)
+        references.let_go(scope, old)
 
 
 def append(scope: Scope, x: Value, value: Value, is_effect: bool = True) -> None:
-    reference = _new_item(scope, x, value)
+    reference = boxing.new_item(scope, _admitted(scope, x, value))
     failed = scope.call("PyList_Append", x.words[0], reference, gives="int32")
-    scope.call("Py_DecRef", reference, gives=None)
+    references.release(scope, reference)
     scope.code.check(failed.equals(0))
     if is_effect:
         scope.log(Undo.APPEND, x.words[0])
@@ -182,7 +156,7 @@ def extended(scope: Scope, made: Value, x: Value) -> Value:
         for each in parts(x):
             append(scope, made, each, is_effect=False)
     elif isinstance(x.kind, Items) and isinstance(made.kind, Items):
-        scope.add_item(made.kind, scope.items_of(x.kind))
+        scope.add_item(made.kind.origins, scope.items_of(x.kind.origins))
         _spend_on(scope, length(scope, x))
         end = length(scope, made)
         scope.code.check(

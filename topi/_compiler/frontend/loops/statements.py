@@ -27,6 +27,7 @@ class Head(NamedTuple):
 
     block: Block
     variables: dict[str, Variable]
+    constants: dict[str, dict[int, int]]  # Of sources: the words that are always the same.
 
 
 class _Running(NamedTuple):
@@ -234,19 +235,24 @@ class Statements(Calls):
                 )
                 if not is_begun:
                     variables[name].set(x)
-        self.heads[node] = head = Head(code.new_block(), variables)
+        constants = {
+            name: iteration.constant_words(self.names[name])
+            for name in state[::2]
+            if name in variables and variables[name].kind == self.names[name].kind
+        }
+        self.heads[node] = head = Head(code.new_block(), variables, constants)
         code.leave() if is_begun else code.jump(head.block)
         code.go_on_in(head.block)
         self.names = {name: x for name, x in self.names.items() if name in live} | {
-            name: x.get() for name, x in variables.items()
+            name: x.get(constants.get(name, {})) for name, x in variables.items()
         }
         self._loops.append(running := _Running(node, head, Merge(code), state))
         try:
             self._begin(node, self._heads)
-            code.check(
-                scope.field(Frame.WORK)
-                < (HARD_WORK if scope.is_callee else scope.field(Frame.SOFT_LIMIT))
-            )
+            limit = HARD_WORK if scope.is_callee else scope.field(Frame.SOFT_LIMIT)
+            is_innermost = not any(isinstance(x, Loop) for x in [*ast.walk(node)][1:])
+            is_short = own and is_innermost and iteration.is_short(self.names[own[0]])
+            code.check(is_short or scope.field(Frame.WORK) < limit)
             self._turn(running, own)
         finally:
             self._loops.pop()

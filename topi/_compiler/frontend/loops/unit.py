@@ -19,6 +19,7 @@ from .kinds import (
     Character,
     Items,
     Kind,
+    Origins,
     Record,
     Static,
     Text,
@@ -169,6 +170,7 @@ class Scope:
         self.deferred: Callable[[Word], None] | None = (
             None  # Takes the checks of an array's elements.
         )
+        self.magnitudes: dict[Scalar, tuple[Scalar, Scalar]] = {}  # With their complex numbers.
         self._statement: Hashable = None
         self._has_effects = False
         code.on_check = self._before_exit
@@ -298,19 +300,16 @@ class Scope:
             "enter", "int64", self.frame, *arguments, detail=unit.procedures[key].name
         )
 
-    def items_of(self, kind: Items) -> Kind:
-        every = [
-            x
-            for key, x in self.guesses.kinds.items()
-            if key in {(each, "items") for each in kind.origins}
-        ]
+    def items_of(self, origins: Origins) -> Kind:
+        keys = {(each, "items") for each in origins}
+        every = [x for key, x in self.guesses.kinds.items() if key in keys]
         if not every:
-            self.guesses.facts.update(("wanted", origin) for origin in kind.origins)
+            self.guesses.facts.update(("wanted", origin) for origin in origins)
             unsupported("an item of a list that holds no numbers or arrays")
         return functools.reduce(joined, every)
 
-    def add_item(self, kind: Items, item: Kind) -> None:
-        for origin in kind.origins:
+    def add_item(self, origins: Origins, item: Kind) -> None:
+        for origin in origins:
             is_new = (origin, "items") not in self.guesses.kinds
             self.guesses.have_changed |= is_new and ("wanted", origin) in self.guesses.facts
             self.guesses.widen((origin, "items"), item)

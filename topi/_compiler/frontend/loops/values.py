@@ -96,8 +96,10 @@ class Variable:
             if word is not None:
                 local.set(word)
 
-    def get(self) -> Value:
-        return Value(self.kind, tuple(local.get() for local in self._locals))
+    def get(self, constants: Mapping[int, int] = {}) -> Value:
+        """Some of its words may be known."""
+        words = (constants[k] if k in constants else x.get() for k, x in enumerate(self._locals))
+        return Value(self.kind, tuple(words))
 
 
 class Merge:

@@ -5,12 +5,11 @@ conditions, and the rest allocate arrays and launch kernels. Only kernels are co
 """
 
 from ...._runtime.subset import Word, c_function, half_word_at, narrowed
+from ...guards.object_layout import HEAD, TUPLE_ITEMS
 from ...guards.sizes import LARGEST_INTEGER
 from .launcher import launch
 from .records import (
-    HEAD,
     MEASURE,
-    TUPLE_ITEMS,
     Command,
     Program,
     Run,

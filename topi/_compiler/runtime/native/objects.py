@@ -1,9 +1,10 @@
 """What compiled loops need of Python's objects, and the builtin function that runs every one."""
 
 from ...._runtime.subset import Word, c_function, call, copy_bytes
+from ...guards.object_layout import HEAD, TUPLE_ITEMS
 from ...ir.frame import SOFT_WORK, ArrayWords, Frame, Temporary, Undo
 from .interpreter import DATA, WRITABLE, as_integer, new_array
-from .records import HEAD, TUPLE_ITEMS, decref, incref, new_tuple, set_item
+from .records import decref, incref, new_tuple, set_item
 from .tiles import call_object, check_signals, clear_error, fetch_error
 
 set_base = c_function("PyArray_SetBaseObject", returns_int=True)

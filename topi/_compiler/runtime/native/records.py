@@ -61,9 +61,6 @@ class Run:
 
 MEASURE = -1  # In place of the watched errors: only check the conditions, and return the work.
 
-# Bytes into an object, as CPython's and NumPy's C macros have them.
-HEAD, TUPLE_ITEMS = object.__basicsize__, tuple.__basicsize__
-
 allocate, free = c_function("PyMem_RawMalloc"), c_function("PyMem_RawFree")
 decref, incref = c_function("Py_DecRef"), c_function("Py_IncRef")
 new_integer, new_tuple = c_function("PyLong_FromSsize_t"), c_function("PyTuple_New")
