@@ -50,6 +50,33 @@ class Ticking:
     def __init__(self, a): self.a = a
     @property
     def tick(self): self.a[0] += 1; return 1
+import bisect, collections, functools, heapq, itertools, math, operator
+def around(i, n):
+    for step in (-1, 1):
+        if 0 <= i + step < n: yield i + step
+def pairs(n):
+    yield 0, 0.5
+    for i in range(n):
+        for j in around(i, n): yield i, j
+def all_alike(*items): return len(set(items)) == 1
+def applied(f, x): return f(x) + f(x + 1)
+def remembered(table, n):
+    if n not in table: table[n] = n if n < 2 else remembered(table, n - 1) + remembered(table, n - 2)
+    return table[n]
+def churned(members, queue, table, items, k):
+    for j in range(40): members.add(j * 64 + k); members.discard(j * 32); table[j % 7, k] = j
+    queue.append(k); queue.appendleft(queue.pop()); queue.popleft()
+    items.insert(1, k); items.extend(items[:2]); items.reverse(); items.pop(0)
+    return 2**62 * k
+class Particle:
+    drag = 0.5
+    def __init__(self, x): self.x, self.v, self.next = x, np.ones(2), None
+    def move(self, dt): self.x += dt * self.drag; self.v = self.v * 2
+    @property
+    def twice(self): return 2 * self.x
+class Loud:
+    def __hash__(self): return 3
+    def __eq__(self, other): print("compared", other); return False
 """
 
 # Each is a function's body, and its argument.
@@ -101,9 +128,40 @@ CASES = {
     "a row that escapes in a helper": ("r = []\nfor _ in range(a): t = np.zeros(2); escaping(t, r)\nreturn r", 3),
     "a list that is made before its sum": ("for _ in range(3): r = sum([bumped(a) for _ in range(3)])\nreturn r", FLOATS),
     "an error that no element needs": ("for k in range(3, -1, -1): r = (a / k) * np.ones((k, 5))\nreturn r", FLOATS),
+    "a dict of counts": ("d = {}\nfor k in a: d[k % 3] = d.get(k % 3, 0) + 1; d.setdefault(k, 0)\nreturn d", INTEGERS),
+    "a missing key": ("d = {3: 1, 7: 2}\nfor k in a: x = d[k]", [3, 7, 8]),
+    "default dicts": ("d, c, e = collections.defaultdict(list), collections.Counter(), collections.defaultdict(lambda: 0.5)\nfor i, w in enumerate(a): d[w].append(i); c[w, i % 2] += 1; e[w] *= 3\nreturn d, c, dict(e)", ["to", "be", "a", "to"]),
+    "keys that are removed": ("d = dict.fromkeys(range(9), 1)\nfor k in a:\n del d[k]\n x = d.pop(k + 1, 5)\n d[k] = x\nreturn d", [3, 7, 2]),
+    "a loop over a dict": ("s = 0\nfor k, v in a.items():\n for j in a: s += k * v * j\n a[k] = s\nreturn s", {1: 2, 3: 4, 5: 6.5}),
+    "a dict that grows in its loop": ("for k in a: a[k + 9 * (k > 1)] = 0", {1: 2, 3: 4, 5: 6}),
+    "a dict whose keys change in its loop": ("for k in a:\n del a[k]\n a[k + 9] = 0", {1: 2, 3: 4}),
+    "settings in a dict": ("s = 0\nfor k in range(5): s += a['f'](k) * a['rate'] + ('tilt' in a) + a.get('shift', 2)\nreturn s", {"f": abs, "rate": 0.5}),
+    "a memo": ("for n in a: r = remembered({}, n)\nreturn r", [5, 30, 100]),
+    "a search": ("seen, todo = {0}, collections.deque([0])\nwhile todo:\n for j in around(todo.popleft(), a):\n  if j not in seen: seen.add(j); todo.append(j)\nreturn list(seen)", 40),
+    "changes that are undone": ("s, q, t, r = set(), collections.deque([1, 2], 2), {}, [1, 2]\nfor k in range(a): x = churned(s, q, t, r, k)\nreturn list(s), q, t, r", 6),
+    "a heap": ("h, r = [], []\nfor i, x in enumerate(a): heapq.heappush(h, (x % 5, i)); r.append(h[:])\nwhile h: r.append(heapq.heappop(h))\nreturn r", [*range(40, 0, -3)]),
+    "methods of lists": ("r = []\nfor k in a: r.insert(bisect.bisect(r, k), k); r += [r.count(k), r.index(k)]; r.sort(); r.remove(k); del r[0]; r.append(k)\nreturn r", [3, 1, 4, 1, 5]),
+    "new containers": ("for k in a: r = {j: k for j in range(k)}, {k * j for j in range(9)} - {k}, sorted({k, 2}), tuple(range(k)) + (1,)\nreturn r", [3, 64, 5]),
+    "new texts": ("s = ''\nfor k in a: s += '-'.join(str(k)[::-1]).upper() + bin(k)[2:]; r = s.split('-'), sum(map(int, str(abs(k)))), int(str(k))\nreturn s, r", [0, -45, 2**62]),
+    "orders of tuples and texts": ("r = []\nfor p in a: r.append((p < (1, 2.5), p == (1, 2), p[:1] >= p, 'ab' < 'b' * p[0], [p[0]] != [1]))\nreturn r", [(1, 2), (0, 9), (1, 3)]),
+    "lambdas": ("for k in a: r = applied(lambda x: x * k, 2), min((k, 1), (2, 0), key=lambda p: p[0]), max(range(4), key=lambda j: j * k % 3)\nreturn r", [1, 2, 5]),
+    "generators": ("r = []\nfor n in a:\n for (i, j), k in zip(pairs(n), (x * n for x in a)): r.append(i + j + k)\n r.append(next((j for j in around(n, 4)), -1) + functools.reduce(operator.mul, filter(None, range(n)), 1))\nreturn r", [2, 5, 3]),
+    "a product of ranges": ("s = 0\nfor i, j in itertools.product(range(a), [1, 2]):\n for k, m in itertools.product(range(i), (j, 5)): s += k * m\nreturn s", 4),
+    "stars": ("n = 0\nfor p in a: n += all_alike(*p) + stepped(*p[:1])\nreturn n", [(1, 1), (1, 2)]),
+    "`while` and `else`": ("r = []\nfor n in a:\n while n > 2:\n  n -= 2\n  if n == 3: break\n else: r.append(n)\nreturn r", [4, 7, 1]),
+    "sums of Python's floats": ("r = []\nfor n in range(6): r.append((sum(a[:n]), sum(a[:n], 0.1)))\nreturn r", [1e100, 1.0, -1e100, 0.1, math.inf]),
+    "integers' functions": ("for k in a: r = math.gcd(k, 12), math.lcm(k, -4), pow(k, 77, 1009), math.comb(30, k), math.factorial(k)\nreturn r", [0, 8, 25]),
+    "objects in a list": ("ps = [Particle(x) for x in a]\nfirst = ps[0]\nfor p in ps * 2: p.move(first.x); p.next = first; s = p.twice + p.next.x + (p is first)\nreturn s, [(p.x, p.v) for p in ps]", [1.0, 2.5, 3]),
+    "a float that two lists share": ("b = a[:]\nfor i in range(6): a[i % 3] += 0.5\nreturn b", [1.5, 2.5, 3.5]),
+    "a complex number close to a bound": ("r = []\nfor z in a: r.append((abs(z) > 5, abs(z) <= 5))\nreturn r", [3 + 4j, 3 + 4.000000000000001j, 1e200j, 1e-200j, 4.9 + 0j]),
 }
 # These are never compiled, or only in part.
 LEFT_TO_PYTHON = {
+    "a key with an `__eq__`": ("d = {0: 1, Loud(): 2}\nfor k in a: d[k] = k in d\nreturn len(d)", [1, 3, 3]),
+    "a dict that holds attributes": ("c = Counter(); d = vars(c)\nfor k in a: c.n += 1; d[k] += c.n\nreturn c.n", "nnn"),
+    "attributes that a loop goes through": ("c = Counter(); c.m = 0; c.k = 0\nfor x in vars(c).values(): c.k += 1 + x\nreturn c.k", 0),
+    "a variable that a generator reads": ("r = []\nfor k in a:\n for x in (j * k for j in a): k += 1; r.append(x)\nreturn r", [1, 2, 3]),
+    "an attribute that hides a method": ("ps = [Particle(x) for x in a]; ps[-1].move = print\nfor p in ps: p.move(2)", [1.0, 2.0]),
     "a property with an effect": ("t = Ticking(a)\nfor _ in range(3): r = a * 2 + t.tick\nreturn r", FLOATS),
     "objects with one `__dict__`": ("c, d, s = Counter(), Counter(), 0\nd.__dict__ = c.__dict__\nfor k in a: c.n += k; s += d.n\nreturn s", INTEGERS),
     "a comprehension's own variable": ("x = a\nfor _ in a: r = [x for y in a for x in x]", [1, 2]),
@@ -265,7 +323,7 @@ def test_no_object_is_leaked(eager_loops):
 def test_a_loop_that_exits_on_every_turn_is_given_up(monkeypatch):
     for limit in low_limits.PATIENT:
         monkeypatch.setattr(*limit)
-    function = jit("s = 0\nfor i in range(a):\n if i >= 0: s += len(str(i))\nreturn s")
+    function = jit("s = 0\nfor i in range(a):\n if i >= 0: s += len(repr(i))\nreturn s")
     runs, run = [], heads.Head.run
     monkeypatch.setattr(heads.Head, "run", lambda *given: runs.append(1) or run(*given))
     assert function(1_000_000) == 5_888_890

@@ -97,6 +97,11 @@ def _link(name: str) -> None:
     llvm.add_symbol(imported(name), api_address(name))
 
 
+def export(name: str, address: int) -> None:
+    """Of memory that machine code must find with no argument to lead it there."""
+    llvm.add_symbol(imported(name), address)
+
+
 def _promote_variables(module: llvm.ModuleRef) -> None:
     """The only optimisation before code generation. Others could drop work that raises a flag."""
     if hasattr(llvm, "create_module_pass_manager"):  # Before llvmlite 0.45.

@@ -62,6 +62,15 @@ def c_function(name: str, returns_int: bool = False) -> Primitive:
     return Primitive(emit)
 
 
+def shared_words(name: str) -> Primitive:
+    """It gives the address that `engine.export` was given under that name."""
+
+    def emit(builder: ir.IRBuilder) -> ir.Value:
+        return builder.ptrtoint(ir.GlobalVariable(builder.module, I64, engine.imported(name)), I64)
+
+    return Primitive(emit)
+
+
 def _place(builder: ir.IRBuilder, address: ir.Value, index: ir.Value) -> ir.Value:
     return builder.gep(builder.inttoptr(address, I64.as_pointer()), [index])
 
@@ -135,7 +144,7 @@ narrowed, copy_bytes = Primitive(_narrowed), Primitive(_copy_bytes)
 # fmt: off
 _OPERATORS = {
     ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.FloorDiv: "sdiv", ast.Mod: "srem",
-    ast.BitAnd: "and_", ast.BitOr: "or_",
+    ast.BitAnd: "and_", ast.BitOr: "or_", ast.RShift: "ashr",
 }
 _COMPARISONS = {
     ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=",

@@ -21,6 +21,10 @@ def _is_installed(filename: str) -> bool:
     return filename.startswith((*_LIBRARIES, "<frozen")) or "-packages" + os.sep in filename
 
 
+def is_topis(scope: Mapping[str, object]) -> bool:
+    return _package(scope) == "topi"
+
+
 def is_own(scope: Mapping[str, object], filename: str, caller: Mapping[str, object]) -> bool:
     """Whether these globals, from that file, are the user's or of the `caller`'s package."""
     if scope is caller or (package := _package(scope)) == "topi":

@@ -1,12 +1,14 @@
 """Where CPython keeps the parts of its objects, as its C macros have it, or as a trial shows."""
 
+import collections
 import ctypes
 import functools
 import sys
 
 # Bytes into an object. `HEAD` is where a number has its value, and a container its length.
 HEAD, TUPLE_ITEMS = object.__basicsize__, tuple.__basicsize__
-COUNT, TYPE, LIST_ITEMS, FIRST_DIGIT = HEAD - 16, HEAD - 8, HEAD + 8, HEAD + 8
+COUNT, TYPE, FIRST_DIGIT = HEAD - 16, HEAD - 8, HEAD + 8
+LIST_ITEMS, LIST_ROOM = HEAD + 8, HEAD + 16
 
 # From 3.12 the count of an object such as None never changes, and an integer's size is in a tag.
 HAS_IMMORTALS = HAS_INTEGER_TAGS = sys.version_info >= (3, 12)
@@ -35,3 +37,39 @@ def has_plain_integers() -> bool:
         return sign and sign * _word(number, FIRST_DIGIT, ctypes.c_int32)
 
     return all(read(number) == number for number in (0, 1, -7, 100_000, 1 - 2**30))
+
+
+# Bytes into a `deque`, a `defaultdict` and a bound method.
+MAXIMUM_LENGTH, DEFAULT_FACTORY, METHODS_FUNCTION = HEAD + 48, dict.__basicsize__, HEAD
+
+
+class SetWords:
+    """After a set's head. Its table has a key and a hash for each of `MASK + 1` entries."""
+
+    FILL, USED, MASK, TABLE, HASH, FINGER, SMALL_TABLE = range(7)
+    SMALL_MASK = 7
+
+
+@functools.cache
+def has_plain_containers() -> bool:
+    """Whether those places are right, and a set grows when it is three fifths full."""
+    own, is_right = set[int](), True
+    for key in range(100):
+        fill, used, mask, table = (ctypes.c_int64 * 4).from_address(id(own) + HEAD)
+        is_small = table == id(own) + HEAD + 8 * SetWords.SMALL_TABLE
+        is_right &= fill == used == key and is_small == (mask == SetWords.SMALL_MASK)
+        own.add(key)
+        has_grown = _word(own, HEAD + 8 * SetWords.MASK, ctypes.c_int64) != mask
+        is_right &= has_grown == (5 * (fill + 1) >= 3 * mask)
+    return (
+        is_right
+        and _word(collections.deque((), 77), MAXIMUM_LENGTH, ctypes.c_int64) == 77
+        and _word(collections.defaultdict(int), DEFAULT_FACTORY, ctypes.c_int64) == id(int)
+    )
+
+
+def c_method(method: object) -> int | None:
+    """The address of a builtin type's method, if it takes one object or none."""
+    definition = _word(method, HEAD + 24, ctypes.c_int64)
+    flags = ctypes.c_int32.from_address(definition + 16).value
+    return ctypes.c_int64.from_address(definition + 8).value if flags in (4, 8) else None

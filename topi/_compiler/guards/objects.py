@@ -35,6 +35,7 @@ _PLAIN_DESCRIPTORS = (
     classmethod,
     type(inspect.Traceback.lineno),  # A named tuple's field.
 )
+FROM_CLASS_STATEMENT = 1 << 9  # Among a type's flags.
 _MOST_ITEMS = 32  # Of a sequence that is taken apart. Each costs a line.
 
 T = TypeVar("T")
@@ -69,6 +70,18 @@ def member_of(kind: type, name: str) -> object:
 
 def has_plain_lookup(kind: type) -> bool:
     return kind.__getattribute__ in _PLAIN_LOOKUPS and not hasattr(kind, "__getattr__")
+
+
+def is_plain_class(kind: type) -> bool:
+    """Whether it and its bases are from `class` statements, and leave attributes to Python."""
+    are_written = all(each.__flags__ & FROM_CLASS_STATEMENT for each in kind.__mro__[:-1])
+    has_own_state = kind.__new__ is object.__new__ and kind is not object
+    return (
+        type(kind) in (type, abc.ABCMeta)
+        and are_written
+        and has_own_state
+        and has_plain_lookup(kind)
+    )
 
 
 def _is_sequence(kind: type) -> bool:

@@ -5,16 +5,16 @@ class Frame:
     """A plan's constants, its inputs and the homes of its variables follow these."""
 
     WORK, SOFT_LIMIT, WATCHED, DEPTH, FLOOR, LOGGED, KEPT, ALLOCATED = range(8)
-    LOG, KEEP, ARENA, IS_BUSY, NDARRAY, ENTRY, FIRST = range(
-        8, 15
-    )  # All but the last are addresses.
+    HANDLED = 8  # Items that Python's own functions have gone through or made.
+    SAFE_WORK = 9  # Done before a statement that an exit would undo as a whole, or else -1.
+    LOG, KEEP, ARENA, IS_BUSY, NDARRAY, ENTRY, REFUSAL = range(10, 17)  # Addresses.
+    FIRST = 17
 
 
 class Undo:
-    """An entry of the log. `HOW` is a size in bytes, or else one of the last three."""
+    """An entry of the log. `HOW` is a size in bytes, or a function that takes the other three."""
 
     HOW, WHERE, OLD, INDEX, LENGTH = range(5)
-    SET_ITEM, APPEND, POP = -1, -2, -3
 
 
 class Temporary:
@@ -38,4 +38,7 @@ class ArrayWords:
 # much, a loop gives Python a turn. A callee cannot do that, so it may go on for longer.
 SOFT_WORK, HARD_WORK = 1 << 22, 1 << 24
 
-LOG_ENTRIES, KEPT_OBJECTS, ARENA_BYTES = 1 << 16, 1 << 15, 1 << 22
+# So it does after so many objects or items, which keeps them in cache, and lets memory be freed.
+SOFT_KEPT, HARD_KEPT, SOFT_HANDLED, HARD_HANDLED = 1 << 14, 1 << 19, 1 << 17, 1 << 22
+
+SOFT_ARENA_BYTES, ARENA_BYTES, LOG_ENTRIES = 1 << 21, 1 << 24, 1 << 19

@@ -1,5 +1,6 @@
 """How far a loop has come, in a form that Python and compiled code can both go on from."""
 
+import collections
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
@@ -11,11 +12,20 @@ Source = tuple[object, ...]
 _SEQUENCES = frozenset(["list", "tuple", "str", "bytes", "bytearray", "ndarray"])
 _LARGEST_BOUND = 1 << 61
 
+# Their iterators run no Python.
+_PULLED = (
+    *(dict, collections.defaultdict, collections.Counter, set, frozenset, collections.deque),
+    *map(type, ({}.keys(), {}.values(), {}.items())),
+    *(itertools.product, itertools.permutations, itertools.combinations),
+)
+
 
 def _leaf(x: object) -> Source | None:
     if type(x) is range:
         is_small = max(abs(x.start), abs(x.stop), abs(x.step)) < _LARGEST_BOUND
         return ("count", x.start, x.step, len(x)) if is_small else None
+    if any(type(x) is each for each in _PULLED):
+        return "pulled", [iter(x)]  # type: ignore[call-overload]
     is_own = type(x).__name__ in _SEQUENCES and type(x).__module__ in ("builtins", "numpy")
     return ("items", x) if is_own and getattr(x, "ndim", None) != 0 else None
 
@@ -34,6 +44,8 @@ def source_of(pattern: Pattern, parts: Iterator[object]) -> Source | None:
     if function is zip:
         return "zip", *every
     label, *rest = inner = every[0] or ()
+    if label not in ("count", "items"):
+        return None
     return "back", inner, rest[2] if label == "count" else len(rest[0])  # type: ignore[arg-type]
 
 
@@ -44,6 +56,11 @@ def _whole(source: Source) -> Sequence[object]:
 
 def iterator_at(source: Source, taken: int) -> Iterator[object]:
     match source:
+        case ("pulled", [_, BaseException() as error, _]):
+            (finished := (_ for _ in ())).close()
+            return map(finished.throw, [error])  # That adds no frame to its traceback.
+        case ("pulled", list(waiting)):
+            return itertools.chain(map(waiting.pop, range(1, len(waiting))), waiting[0])
         case ("enumerate", tuple(inner), int(start)):
             return enumerate(iterator_at(inner, taken), start + taken)
         case ("zip", *every):

@@ -3,14 +3,16 @@
 1. It is told how long the turns take in Python. Once they are hot, it translates them.
 2. When the budget allows, it compiles. The plan serves the heads of the inner loops too.
 3. If time is still spent in Python, for want of the right kinds, it translates again.
-4. It drops a plan whose runs are too short to repay their entry, and in the end it *closes*.
+4. It drops a plan whose runs save too little to repay their entry, and in the end it *closes*.
 """
 
 import builtins
 import dataclasses
+import functools
 import math
 import sysconfig
 import threading
+import timeit
 from collections.abc import Callable, Hashable
 from time import perf_counter
 from typing import TYPE_CHECKING
@@ -36,12 +38,13 @@ HAS_GIL = not sysconfig.get_config_var("Py_GIL_DISABLED")
 # An inner loop waits this many times longer, since the loop around it may take it in.
 _INNER_PATIENCE = 3
 
-# The seconds of a unit of work in Python, and those of a run's entry and exit.
-_WORK_SECONDS, _ENTRY_SECONDS = 1e-8, 3e-6
+_ENTRY_SECONDS = 3e-6  # That Python takes around a run.
 
-# Each run must do this much work, on average. A plan starts with the credit for some runs, may save
-# up that for many, and is dropped when it has none.
-LEAST_WORK, _FIRST_CREDIT, _MOST_CREDIT = 1200, 64, 4096
+# A run gains the work that it does, less what Python could have done in its time. That must be this
+# much, on average. A plan starts with the credit for some runs, may save up that for many, and is
+# dropped when it has none.
+LEAST_WORK, _FIRST_CREDIT, _MOST_CREDIT = 900, 64, 4096
+_MOST_LOSS = 12 * LEAST_WORK
 
 _RESUMING_RUNS = 3  # An exit that Python has to take up in mid-statement costs so many more runs.
 
@@ -63,6 +66,17 @@ _SETTLING_STARTS, _SETTLING_SECONDS = 64, 0.02
 Outcome = tuple[int, list[Cursor], tuple[object, ...], list[BaseException]]
 
 _translating = threading.Lock()
+
+
+@functools.cache
+def _work_seconds() -> float:
+    """That a unit of work takes this Python. A turn here is five, and is quicker than most."""
+
+    def turns(total: float = 0.0) -> None:
+        for k in range(500):
+            total = total + k * 0.5
+
+    return 1.5 * min(timeit.repeat(turns, number=1, repeat=12)) / (500 * 5)
 
 
 @dataclasses.dataclass(eq=False, slots=True)
@@ -103,10 +117,10 @@ class Head:
     @property
     def runs(self) -> int:
         """For the budget, in microseconds saved."""
-        return int(1e6 * max(self._work * _WORK_SECONDS - self._entries * _ENTRY_SECONDS, 0))
+        return int(1e6 * max(self._work * _work_seconds() - self._entries * _ENTRY_SECONDS, 0))
 
     def add_to(self, account: Account) -> None:
-        account.saved += self._work * _WORK_SECONDS
+        account.saved += self._work and self._work * _work_seconds()
         account.spent += self._entries * _ENTRY_SECONDS
         account.is_deciding |= self.is_open and not self.ways and self._last_visit >= account.since
 
@@ -114,6 +128,7 @@ class Head:
 
     def run(self, cursor: Cursor | None, *values: object) -> Outcome | None:
         raised: list[BaseException] = []
+        started = perf_counter()
         for way in () if self.seconds >= self._due and self._wants_another_plan() else self.ways:
             if results := way.enter(raised, cursor, *values):
                 break
@@ -122,10 +137,13 @@ class Head:
         position, work = results[0], results[1]
         assert type(position) is type(work) is int
         is_whole = position in (self.entrance.position, RETURNED)
-        self._charge([way], 1 + _RESUMING_RUNS * (not is_whole), work)
+        # A run that the system has interrupted must not undo a good plan.
+        gain = max(work - int((perf_counter() - started) / _work_seconds()), -_MOST_LOSS)
+        self._charge([way], 1 + _RESUMING_RUNS * (not is_whole), gain)
         if cursor:
+            cursor.iterable = None
             if (taken := results[way.plan.places.get(self._taken, 2)]) is not records.UNCHANGED:
-                cursor.iterable, cursor.taken = None, taken  # type: ignore[assignment]
+                cursor.taken = taken  # type: ignore[assignment]
             cursor.has_advanced = position != self.entrance.position or work > 1 << 12
         if is_whole:
             return position, [], way.pick(results), raised
@@ -152,7 +170,9 @@ class Head:
                 self.ways = [each for each in self.ways if each is not way]
                 self.is_open = bool(self.ways) or (self._translations < 2 and self._due < math.inf)
                 if not self.ways:
-                    self.verdict = "as written: compiled, it kept going back to Python"
+                    self.verdict = (
+                        "as written: compiled, it kept going back to Python, or was no faster"
+                    )
 
     # Planning.
 
@@ -202,6 +222,8 @@ class Head:
 
         entrance, (scope, *given) = self.entrance, values
         assert isinstance(scope, dict)
+        if cursor:
+            cursor.iterable = None  # Its source may give up an item as a sample.
         variables = dict(zip(entrance.parameters, given, strict=True))
         with translated(
             entrance, scope, variables, cursor and cursor.source, self._kinds

@@ -13,10 +13,10 @@ from ..._runtime.helpers import lasting_words
 from ..codegen.flow import module_text
 from ..frontend.loops.nest import Translation
 from ..frontend.loops.records import Entrance, state_names
-from ..guards import float_errors, python_behaviour
-from ..ir.frame import ARENA_BYTES, KEPT_OBJECTS, LOG_ENTRIES, Frame, Undo
+from ..guards import float_errors
+from ..ir.frame import ARENA_BYTES, HARD_KEPT, LOG_ENTRIES, Frame, Undo
 from . import builtin
-from .native import objects
+from .native import changes, objects
 from .plans import Miss
 
 # Seconds to compile the functions that all loops share, and a loop with each of its instructions.
@@ -30,9 +30,10 @@ _NAME = "@\0"  # In a module's text, until its digest is known.
 @functools.cache
 def _shared_memory() -> dict[int, int]:
     """One run at a time uses it. Boxing an array logs and keeps with no check for room."""
-    sizes = {Frame.LOG: 2 * LOG_ENTRIES * Undo.LENGTH, Frame.KEEP: 2 * KEPT_OBJECTS}
-    sizes |= {Frame.ARENA: ARENA_BYTES // 8, Frame.IS_BUSY: 1}
+    sizes = {Frame.LOG: 2 * LOG_ENTRIES * Undo.LENGTH, Frame.KEEP: 2 * HARD_KEPT}
+    sizes |= {Frame.ARENA: ARENA_BYTES // 8, Frame.IS_BUSY: 2}
     blocks = {field: lasting_words(size) for field, size in sizes.items()}
+    engine.export("busy", blocks[Frame.IS_BUSY].ctypes.data)
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=functools.partial(blocks[Frame.IS_BUSY].fill, 0))
     return {field: block.ctypes.data for field, block in blocks.items()}
@@ -42,8 +43,7 @@ def _shared_memory() -> dict[int, int]:
 def _function_address(name: str) -> int | None:
     if name.startswith("Py"):
         return engine.api_address(name)
-    own = getattr(objects, name, None)
-    return subset.compiled(own) if own else python_behaviour.library_address(name)
+    return subset.compiled(getattr(changes, name, None) or getattr(objects, name))
 
 
 def _word(constant: object) -> int:
@@ -84,10 +84,11 @@ class LoopPlan:
     def __init__(self, root: Entrance, translation: Translation, module: LoopModule) -> None:
         unit = translation.unit
         frame = np.zeros(unit.words, np.int64)
-        for place, constant in unit.constants.values():
-            frame[place] = _word(constant)
         for field, address in _shared_memory().items():
             frame[field] = address
+        for place, constant in unit.constants.values():
+            frame[place] = _word(constant)
+        frame[Frame.REFUSAL] = _word("refuse_frame") if unit.may_meet_python else 0
         frame[Frame.NDARRAY], frame[Frame.ENTRY] = id(np.ndarray), module.address()
         self._names = {known.source: known.value for known in unit.objects.constants.values()}
         self._names |= {

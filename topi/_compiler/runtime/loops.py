@@ -54,6 +54,8 @@ class LoopWatch(Reviewed):
         if source is None and perf_counter() < self._rests_until:
             return PlainCursor(() if self._is_while else iterable)
         self.head.starts += 1
+        if source:  # It may have an iterator of its own.
+            return Cursor(self._chunks, None, source)
         return Cursor(self._chunks, _ENDLESS if self._is_while else iterable, source)
 
     def _resumed(self, source: Source, taken: int, is_inside: bool | None) -> Cursor:
@@ -80,7 +82,7 @@ class LoopWatch(Reviewed):
                 _ENDLESS if self._is_while else iterator_at(cursor.source or (), cursor.taken)
             )
         elif not cursor.taken:  # The user's frame is to meet any error of theirs.
-            cursor.iterable = (itertools.chain if cursor.source is None else iter)(cursor.iterable)
+            cursor.iterable = itertools.chain(cursor.iterable)
         return cursor.iterable  # type: ignore[return-value]
 
     def _chunks(self, cursor: Cursor) -> Iterator[Iterable[object]]:

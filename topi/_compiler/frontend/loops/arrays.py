@@ -10,10 +10,11 @@ import numpy as np
 
 from ...errors import unsupported
 from ...ir.flow import Scalar, Word, equal
-from ...ir.frame import ARENA_BYTES, ArrayWords, Frame, Temporary
+from ...ir.frame import ARENA_BYTES, SOFT_ARENA_BYTES, ArrayWords, Frame, Temporary
 from . import kinds
+from .guesses import MOST_FIXED_EXTENT
 from .kinds import Array, Number
-from .unit import MOST_FIXED_EXTENT, Scope
+from .unit import Scope
 from .values import Value
 
 # An operation on more elements is left to Python, where it may be a fused pass on threads.
@@ -106,6 +107,15 @@ def require_small(scope: Scope, shape: Shape, hints: Sequence[int]) -> None:
     scope.code.check(functools.reduce(operator.and_, (n <= MOST_ELEMENTS for n in (*shape, size))))
 
 
+def from_arena(scope: Scope, size: Word) -> Scalar:
+    """The address of so many bytes, which last for the run."""
+    end = (used := scope.field(Frame.ALLOCATED)) + (size + 15 & -16)
+    scope.code.check(end <= ARENA_BYTES)
+    scope.set_field(Frame.ALLOCATED, end)
+    scope.pause_soon(end > SOFT_ARENA_BYTES)
+    return scope.field(Frame.ARENA, "fixed") + used
+
+
 def allocated(
     scope: Scope, element: str, shape: Shape, hints: tuple[int, ...], may_last: bool = True
 ) -> Memory:
@@ -118,11 +128,7 @@ def allocated(
     if not may_last and isinstance(size, int) and size <= 512:
         return Memory(element, code.scratch(size // 8 + 1), 0, 1, shape, tuple(strides), hints)
     head = 8 * (Temporary.EXTENTS + len(shape))
-    end = (used := scope.field(Frame.ALLOCATED)) + (head + size + 15 & -16)
-    code.check(end <= ARENA_BYTES)
-    scope.set_field(Frame.ALLOCATED, end)
-    scope.pause_soon(end > ARENA_BYTES // 2)
-    start = scope.field(Frame.ARENA, "fixed") + used
+    start = from_arena(scope, head + size)
     for k, word in enumerate((0, len(shape), size, *shape) if may_last else ()):
         code.store(word, start, 8 * k)
     return Memory(element, start + head, start + 1, 1, shape, tuple(strides), hints)
@@ -203,7 +209,7 @@ def transposed(x: Memory) -> Memory:
     return x._replace(shape=x.shape[::-1], strides=x.strides[::-1], hints=x.hints[::-1])
 
 
-def read_only(scope: Scope, x: Value) -> Value:
+def read_only(x: Value) -> Value:
     return x._replace(
         words=(
             *x.words[: ArrayWords.IS_WRITABLE],

@@ -14,7 +14,22 @@ from ...guards.object_layout import FIRST_DIGIT, HEAD, TUPLE_ITEMS
 from ...guards.objects import Known
 from ...ir.flow import Scalar, Word, equal, negated
 from . import arrays, kinds, references
-from .kinds import Array, Character, Items, Kind, Number, Origins, Record, Span, Static, Text, Union
+from .kinds import (
+    Array,
+    Character,
+    Collection,
+    Instance,
+    Items,
+    Kind,
+    Number,
+    Origins,
+    Range,
+    Record,
+    Span,
+    Static,
+    Text,
+    Union,
+)
 from .references import has_type
 from .unit import Home, Scope
 from .values import Value, by_cases, first_of, is_numpys, parts, record, widened
@@ -53,17 +68,22 @@ def from_known(scope: Scope, x: Known) -> Value:
         scope.objects.kind(x)
         scope.objects.require(f"{x.source} != {x.source}")
         return Value(Static(x))
-    if x not in unit.inputs:
-        origin = "input", scope.objects.spelled(x)
-        found = scope.guesses.kind_of(x.value, origin)
-        if found is None or isinstance(found, Static):
-            scope.objects.kind(x)
-            if kind is tuple and isinstance(opened := scope.objects.opened(x), tuple):
-                return record(from_known(scope, each) for each in opened)
-            return Value(
-                Static(scope.objects.constant(None) if x.value is None else canonical(scope, x))
-            )
-        unit.inputs[x] = Home(unit, scope.guesses.seen(origin, found))
+    is_dict = any(kind is each for each in kinds.DICTS)  # The guards may look its keys up.
+    if x in unit.inputs and not is_dict:
+        return unit.inputs[x].read(scope, "fixed")
+    found = None if is_dict else scope.guesses.kind_of(x.value, "input " + scope.objects.spelled(x))
+    if found and not (isinstance(found, Static) or kinds.holds(found, Instance)):
+        return input_of(scope, x, found)
+    scope.objects.kind(x)
+    if kind is tuple and isinstance(opened := scope.objects.opened(x), tuple):
+        return record((from_known(scope, each) for each in opened), reference_to(scope, x))
+    return Value(Static(scope.objects.constant(None) if x.value is None else canonical(scope, x)))
+
+
+def input_of(scope: Scope, x: Known, kind: Kind) -> Value:
+    """It is unboxed once, when a run begins."""
+    if x not in (unit := scope.unit).inputs:
+        unit.inputs[x] = Home(unit, scope.guesses.seen("input " + scope.objects.spelled(x), kind))
     return unit.inputs[x].read(scope, "fixed")
 
 
@@ -78,10 +98,15 @@ def reference_to(scope: Scope, x: Known) -> Word:
 
 def require_no_nan(scope: Scope, x: Value) -> None:
     """Python tells NaNs apart by identity, as in `x in items`. So their objects stay its own."""
+
     def check(own: Value) -> Value:
         for part in parts(own) if isinstance(own.kind, Record) else ():
             require_no_nan(scope, part)
-        for word in own.words[: len(kinds.parts_of(own.kind.element))] if isinstance(own.kind, Number) else ():
+        for word in (
+            own.words[: len(kinds.parts_of(own.kind.element))]
+            if isinstance(own.kind, Number)
+            else ()
+        ):
             scope.code.check(equal(word, word))
         return Value(kinds.BOOL, (True,))
 
@@ -153,6 +178,19 @@ def _has_length(scope: Scope, reference: Word, container: type, length: int) -> 
     return found.get()
 
 
+def as_object(scope: Scope, reference: Word, kind: Kind) -> Value:
+    """For a kind that stays Python's object."""
+    if isinstance(kind, Text):
+        return Value(kind, (reference, scope.code.load("int64", reference, HEAD)))
+    if isinstance(kind, Collection) and kind.container in kinds.DICTS:
+        # What the guards have read must not be changed, nor what a cell holds be read, through it.
+        if scope.unit.storages_place is None:
+            scope.unit.storages_place = scope.unit.reserve(1)
+        storages = scope.field(scope.unit.storages_place, scope.fixed)
+        scope.code.check(scope.call("is_among", reference, storages).equals(0))
+    return Value(kind, (reference,))
+
+
 def _options(
     scope: Scope, reference: Word, kind: Kind
 ) -> list[tuple[Callable[[], Word], Callable[[], Value]]]:
@@ -168,13 +206,20 @@ def _options(
             return [
                 (bind(_is_array_of, scope, reference, kind), bind(_array, scope, reference, kind))
             ]
-        case Items(container) | Text(container):
+        case Items(container) | Text(container) | Collection(container) | Instance(container):
+            return [
+                (
+                    bind(has_type, scope, reference, container),
+                    bind(as_object, scope, reference, kind),
+                )
+            ]
+        case Range():
 
-            def sized() -> Value:
-                words = reference, code.load("int64", reference, HEAD)
-                return Value(kind, words[: len(kinds.elements_of(kind))])
+            def opened_range() -> Value:
+                bounds = (code.load("int64", reference, HEAD + 8 * k) for k in range(3))
+                return Value(kind, tuple(_integer(scope, each) for each in bounds))
 
-            return [(bind(has_type, scope, reference, container), sized)]
+            return [(bind(has_type, scope, reference, range), opened_range)]
         case Character():
             read = lambda: Value(kind, (character_at(scope, reference, 0),))  # noqa: E731
             return [(bind(_has_length, scope, reference, str, 1), read)]
@@ -228,7 +273,9 @@ def _new_reference(scope: Scope, x: Value) -> Word:
         case Number(element, "numpy"):
             return call("PyArray_Scalar", code.listed(*x.words), scope.object(np.dtype(element)), 0)
         case Number("bool"):
-            return references.take(scope, code.pick(x.words[0], *map(scope.object, (True, False))))
+            return references.take(
+                scope, code.pick(x.words[0], scope.object(True), scope.object(False))
+            )
         case Number(element):
             name = {"int64": "Long_FromLongLong", "float64": "Float_FromDouble"}
             return call("Py" + name.get(element, "Complex_FromDoubles"), *x.words)
@@ -239,6 +286,11 @@ def _new_reference(scope: Scope, x: Value) -> Word:
             return call("PyUnicode_FromOrdinal", x.words[0])
         case Span(ends):
             return call("call_builtin", scope.object(slice), boxed(scope, Value(ends, x.words)))
+        case Range():
+            bounds = record(Value(kinds.INT, (word,)) for word in x.words)
+            return call("call_builtin", scope.object(range), boxed(scope, bounds))
+        case kinds.Closure() | kinds.Generator():
+            unsupported("a lambda or a generator that is stored")
         case Record():
             made = code.local("int64", x.words[-1])
             call("Py_IncRef", x.words[-1], gives=None)  # It passes over 0.
@@ -259,18 +311,13 @@ def boxed(scope: Scope, x: Value) -> Scalar:
     return scope.code.scalar(by_cases(scope.code, box, x, by_flavour=True).words[0])
 
 
-def holds_arrays(kind: Kind) -> bool:
-    inner = kind.parts if isinstance(kind, Record) else getattr(kind, "alternatives", ())
-    return isinstance(kind, Array) or any(map(holds_arrays, inner))
-
-
 # The items of containers, and the attributes of objects.
 
 
 def item_from(scope: Scope, reference: Word, origins: Origins) -> Value:
     """It exits unless the object is like the other items from those origins."""
-    found = unboxed(scope, reference, scope.items_of(origins))
-    if "arrays escape" not in scope.guesses.facts or not holds_arrays(found.kind):
+    found = unboxed(scope, reference, scope.guesses.items_of(origins))
+    if "arrays escape" not in scope.guesses.facts or not kinds.holds(found.kind, Array):
         return found
 
     def protected(own: Value) -> Value:
@@ -278,9 +325,23 @@ def item_from(scope: Scope, reference: Word, origins: Origins) -> Value:
         if isinstance(own.kind, Record):
             every = (by_cases(scope.code, protected, each) for each in parts(own))
             return record(every, own.words[-1])
-        return arrays.read_only(scope, own) if isinstance(own.kind, Array) else own
+        return arrays.read_only(own) if isinstance(own.kind, Array) else own
 
     return by_cases(scope.code, protected, found)
+
+
+def as_varying(scope: Scope, x: Value) -> Value:
+    """A dict or a plain object that the guard function found, as any other."""
+    if not isinstance(x.kind, Static) or x.kind.known.is_constant:
+        return x
+    known = x.kind.known
+    kind = scope.guesses.kind_of(known.value, "input " + scope.objects.spelled(known))
+    if isinstance(kind, Instance):
+        return Value(kind, (reference_to(scope, known),))
+    if not isinstance(kind, Collection):
+        return x
+    scope.guesses.learn(("varies", known))
+    return input_of(scope, known, kind)
 
 
 def admitted(scope: Scope, origins: Origins, value: Value) -> Value:
@@ -288,8 +349,9 @@ def admitted(scope: Scope, origins: Origins, value: Value) -> Value:
     if any(isinstance(each, kinds.Unbound) for each in kinds.alternatives_of(value.kind)):
         value = by_cases(scope.code, lambda own: own, value)
     require_no_nan(scope, value)
-    scope.add_item(origins, value.kind)
-    if holds_arrays(value.kind):
+    value = as_varying(scope, value)
+    scope.guesses.add_item(origins, value.kind)
+    if kinds.holds(value.kind, Array):
         scope.guesses.learn("arrays escape")
     scope.weight += 1
     return value
@@ -297,8 +359,7 @@ def admitted(scope: Scope, origins: Origins, value: Value) -> Value:
 
 def new_item(scope: Scope, value: Value) -> Scalar:
     """A new reference. There is then room to log its store, and to keep what that replaces."""
-    scope.require_room_to_keep()
-    scope.require_room_to_log()
+    scope.require_room()
     scope.code.check(negated((reference := boxed(scope, value)).equals(0)))
     return reference
 
@@ -312,7 +373,7 @@ def unless_overwritten(scope: Scope, old: Word, value: Value) -> Iterator[None]:
     ):
         yield
         return
-    wanted = code.pick(is_numpys(value), *map(scope.object, (np.float64, float)))
+    wanted = code.pick(is_numpys(value), scope.object(np.float64), scope.object(float))
     is_alike = code.load("int64", old, object_layout.TYPE).equals(wanted)
     overwritten, replaced = code.branch(is_alike & references.count_of(scope, old).equals(1))
     after = code.new_block()

@@ -45,8 +45,8 @@ class _Twister:
         self._scope, self._places = scope, list(map(scope.code.scalar, (key, position)))
 
     def word(self) -> Scalar:
-        word = self._scope.enter("twister", _twister_step, *self._places)
-        self._scope.has_effect()
+        self._scope.define("twister", _twister_step, ["int64"] * 2)
+        word = self._scope.enter("twister", *self._places)
         self._scope.code.check(word >= 0)
         return word
 

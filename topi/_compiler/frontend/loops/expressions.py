@@ -4,21 +4,32 @@ import ast
 import functools
 import operator
 import types
-from collections.abc import Callable, Container, Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Hashable, Sequence
 
 from ...errors import unsupported
-from ...guards.objects import Known, has_plain_lookup, member_of
+from ...guards.objects import has_plain_lookup, member_of
 from ...ir.flow import Word, negated
 from ..source import source_of
-from ..syntax import is_builtin, is_numpy
-from . import kinds, library, numbers, operators, places, rows, sequences, subscripts
+from ..syntax import is_builtin, is_literal, is_numpy
+from . import (
+    containers,
+    instances,
+    kinds,
+    library,
+    methods,
+    numbers,
+    operators,
+    places,
+    rows,
+    sequences,
+    subscripts,
+)
 from .arrays import Slice
 from .boxing import from_known
 from .kinds import Static
 from .rows import Operand
-from .unit import Scope
-from .values import Names, Value, by_cases, first_of, parts, record
+from .unit import Context, Scope
+from .values import Names, Value, by_cases, first_of, is_none, parts, record
 
 # fmt: off
 OPERATORS: dict[type, str] = {
@@ -30,16 +41,20 @@ OPERATORS: dict[type, str] = {
 }
 # fmt: on
 
+_COLLECTED: dict[type, type] = {ast.ListComp: list, ast.SetComp: set, ast.DictComp: dict}
 
-class Context(NamedTuple):
-    """Where the names of one function lead."""
 
-    filename: str
-    globals: Known
-    variables: Container[str]  # Other names are global, unless they are among the cells.
-    fixed: Mapping[str, Known]  # Variables that the loop never assigns.
-    cells: Mapping[str, Known]
-    key: object  # It tells this use of the function from others.
+class Evaluated(ast.expr):
+    """It stands for an expression that has been evaluated already."""
+
+    def __init__(self, result: Value, at: ast.expr | ast.stmt) -> None:
+        super().__init__(lineno=at.lineno, col_offset=at.col_offset)
+        self.result = result
+
+
+def is_one_of(x: Value, functions: Sequence[object]) -> bool:
+    """By identity, since comparing the user's object could run their code."""
+    return isinstance(x.kind, Static) and any(x.kind.known.value is each for each in functions)
 
 
 def plain_name(name: str) -> str:
@@ -89,6 +104,7 @@ def _literal(node: ast.expr) -> object:
 class Expressions:
     def __init__(self, scope: Scope, context: Context, names: Names) -> None:
         self.scope, self.code, self.context, self.names = scope, scope.code, context, names
+        self.place = 0, 0  # The line and column of the latest call.
 
     def call(self, node: ast.Call) -> Operand:
         raise NotImplementedError
@@ -96,8 +112,23 @@ class Expressions:
     def call_function(self, callee: Value, args: list[Value], kwargs: Names) -> Value:
         raise NotImplementedError
 
-    def listed(self, node: ast.ListComp) -> Value:
+    def collected(self, container: type, node: ast.expr) -> Value:
         raise NotImplementedError
+
+    def closure(self, node: ast.Lambda) -> Value:
+        raise NotImplementedError
+
+    def generator_expression(self, node: ast.GeneratorExp) -> Value:
+        raise NotImplementedError
+
+    def origin(self, line: int, column: int) -> Hashable:
+        """Of the containers that are made there."""
+        return f"{self.context.filename}:{line}:{column}"
+
+    def identified(self, x: Value) -> object:
+        """The object itself, which is then guarded."""
+        assert isinstance(x.kind, Static)
+        return self.scope.objects.same(x.kind.known)
 
     def constant(self, value: object) -> Value:
         return from_known(self.scope, self.scope.objects.constant(value))
@@ -150,31 +181,34 @@ class Expressions:
             unsupported("a variable that has no value")
         return places.read(scope, context.globals, name)
 
+    def _property(self, owner: Value, member: property, name: str) -> Value:
+        if not _only_reads(member.fget):  # An array that is not stored yet may depend on it.
+            unsupported(f"the property `{name}`, which may change something")
+        return self.call_function(self.constant(member.fget), [owner], {})
+
     def attribute(self, x: Value, name: str) -> Value:
+        scope, objects = self.scope, self.scope.objects
+
         def of(own: Value) -> Value:
+            if isinstance(own.kind, kinds.Instance):
+                found = instances.member(scope, own, name)
+                if found and isinstance(found.value, property):
+                    return self._property(own, found.value, name)
+                return instances.read(scope, own, name)
             if not isinstance(own.kind, Static):
-                return library.attribute(self.scope, own, name)
-            objects, owner = self.scope.objects, own.kind.known
-            kind = objects.kind(owner)
+                return methods.attribute(scope, own, name)
+            kind = objects.kind(owner := own.kind.known)
             if isinstance(member := member_of(kind, name), property) and has_plain_lookup(kind):
-                if not _only_reads(
-                    member.fget
-                ):  # An array that is not stored yet may depend on it.
-                    unsupported(f"the property `{name}`, which may change something")
                 objects.same(objects.field(objects.constant(kind), name))
-                return self.call_function(self.constant(member.fget), [own], {})
+                return self._property(own, member, name)
             if kind is dict:
                 unsupported(f"`.{name}` of a `dict`")
-            return places.read(self.scope, owner, name)
+            return places.read(scope, owner, name)
 
         return by_cases(self.code, of, x)
 
     def _bound(self, x: Value | None) -> Word | None:
-        if x is None or (isinstance(x.kind, Static) and x.kind.known.value is None):
-            return None
-        bound = numbers.as_index(self.scope, x)
-        self.code.check((bound > -(1 << 62)) & (bound < 1 << 62))
-        return bound
+        return None if x is None or is_none(x) else numbers.as_bound(self.scope, x)
 
     def subscript(self, node: ast.expr) -> subscripts.Subscript:
         items: list[Operand | Slice] = []
@@ -198,32 +232,31 @@ class Expressions:
             unsupported("this subscript")
         return items
 
-    def _item(self, x: Value, index: ast.expr) -> Operand:
-        if (
-            isinstance(x.kind, Static)
-            and type(x.kind.known.value) is dict
-            and isinstance(index, ast.Constant)
-        ):
-            objects = (
-                self.scope.objects
-            )  # Nothing compiled changes a dict, unless it holds globals.
-            if any(fact == ("assigned", index.value) for fact in self.scope.guesses.facts):
-                unsupported("a subscript of a `dict`")
-            return from_known(
-                self.scope,
-                places.looked_up(objects.item, x.kind.known, objects.constant(index.value)),
-            )
-        return subscripts.read(self.scope, self.subscript(index), x)
+    def item(self, x: Value, subscript: subscripts.Subscript) -> Operand:
+        def of(own: Value) -> Operand:
+            if not containers.is_dict(own):
+                return subscripts.read(self.scope, subscript, own)
+            key = subscripts.as_key(self.scope, subscript)
+            return containers.read(self.scope, own, key, lambda f: self.call_function(f, [], {}))
+
+        if not isinstance(x.kind, kinds.Union):
+            return of(x)
+        return by_cases(self.code, lambda own: rows.as_value(self.scope, of(own)), x)
 
     def _compared(self, left: Operand, ops: list[ast.cmpop], rest: list[ast.expr]) -> Operand:
         scope, op = self.scope, ops[0]
         left = rows.as_value(scope, left) if may_have_effects(rest[0]) or ops[1:] else left
         if isinstance(op, ast.Is | ast.IsNot | ast.In | ast.NotIn):
             is_identity = isinstance(op, ast.Is | ast.IsNot)
+            is_hashable = isinstance(left, Value) and all(
+                isinstance(x, kinds.Number | kinds.Character)
+                for x in kinds.alternatives_of(left.kind)
+            )
+            is_display = isinstance(rest[0], ast.List) or (
+                isinstance(rest[0], ast.Set) and is_hashable and all(map(is_literal, rest[0].elts))
+            )
             right: Operand = self.value(
-                ast.Tuple(rest[0].elts)
-                if isinstance(rest[0], ast.List) and not is_identity
-                else rest[0]
+                ast.Tuple(rest[0].elts) if is_display and not is_identity else rest[0]  # type: ignore[attr-defined]
             )
             test = operators.is_same if is_identity else operators.is_among
             result: Operand = test(scope, rows.as_value(scope, left), right)  # type: ignore[arg-type]
@@ -241,17 +274,21 @@ class Expressions:
     def _spread(self, node: ast.expr, items: list[ast.expr]) -> Value:
         """A display with `*`, whose length may be another each time."""
         scope = self.scope
-        made = sequences.new_list(scope, node)
+        made = sequences.new_list(scope, self.origin(*self.place))
+        extend = functools.partial(sequences.extended, scope, made, is_effect=False)
         for each in items:
             if isinstance(each, ast.Starred):
-                by_cases(
-                    self.code,
-                    functools.partial(sequences.extended, scope, made),
-                    self.value(each.value),
-                )
+                by_cases(self.code, extend, self.value(each.value))
             else:
                 sequences.append(scope, made, self.value(each), is_effect=False)
         return sequences.as_tuple(scope, made) if isinstance(node, ast.Tuple) else made
+
+    def _display(self, container: type, node: ast.expr, items: Sequence[ast.expr]) -> Value:
+        every = list(map(self.value, items))
+        made = containers.new(self.scope, container, self.origin(node.lineno, node.col_offset))
+        for each in every:
+            containers.add_to_new(self.scope, made, each)
+        return made
 
     def operand(self, node: ast.expr) -> Operand:
         """It may be an array that is not stored, or a float that is not settled."""
@@ -266,7 +303,7 @@ class Expressions:
             case ast.Attribute(base, name):
                 return self.attribute(self.value(base), plain_name(name))
             case ast.Subscript(base, index):
-                return self._item(self.value(base), index)
+                return self.item(self.value(base), self.subscript(index))
             case ast.Tuple(items) | ast.List(items) if any(
                 isinstance(x, ast.Starred) for x in items
             ):
@@ -274,9 +311,23 @@ class Expressions:
             case ast.Tuple(items):
                 return record(map(self.value, items))
             case ast.List(items):
-                return sequences.new_list(scope, node, list(map(self.value, items)))
-            case ast.ListComp():
-                return self.listed(node)
+                return self._display(list, node, items)
+            case ast.Set(items):
+                if items[1:] and not any(isinstance(x, ast.Name) for x in ast.walk(node)):
+                    # Python copies a constant set, whose order may be another.
+                    unsupported("this set")
+                return self._display(set, node, items)
+            case ast.Dict(keys, values) if all(keys):
+                pairs = zip(filter(None, keys), values, strict=True)
+                return self._display(dict, node, [ast.Tuple(list(pair)) for pair in pairs])
+            case ast.ListComp() | ast.SetComp() | ast.DictComp():
+                return self.collected(_COLLECTED[type(node)], node)
+            case ast.GeneratorExp():
+                return self.generator_expression(node)
+            case ast.Lambda():
+                return self.closure(node)
+            case Evaluated(result=result):
+                return result
             case ast.UnaryOp(ast.Not(), _):
                 return Value(kinds.BOOL, (self.truth(node),))
             case ast.UnaryOp(op, operand):

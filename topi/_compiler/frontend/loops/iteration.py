@@ -4,20 +4,28 @@ A source is a tuple, here and in Python alike, where `runtime/cursors.py` makes 
 of it:
 
     ("count", first, step, length)      ("items", sequence)     ("back", source, length)
-    ("enumerate", source, start)        ("zip", source, ...)
+    ("enumerate", source, start)        ("zip", source, ...)    ("pulled", waiting)
+
+`waiting` is a list of an iterator that runs no Python, and then any item that it has given and the
+loop has yet to take, or its error twice. ("generator", generator) is only for compiled code.
 """
 
 import functools
+import itertools
 import operator
 from collections.abc import Hashable, Sequence
 
 from ...errors import unsupported
 from ...ir.flow import Scalar, Word, equal, negated
-from . import kinds, numbers, sequences
+from . import boxing, generators, kinds, numbers, sequences, texts
+from .guesses import Guesses
 from .kinds import Kind, Record, Static
 from .numbers import integer
-from .unit import Guesses, Scope
+from .unit import Scope
 from .values import Value, by_cases, parts, record
+
+_OPAQUE = kinds.Instance(object)
+_SEQUENCES = kinds.Array, kinds.Items, kinds.Text, kinds.Character, Record, kinds.Unbound
 
 _MOST_UNPAUSED = 8  # Turns of a loop that never pauses by itself.
 
@@ -33,7 +41,14 @@ def kind_of_source(guesses: Guesses, sample: object, origin: Hashable) -> Kind:
         return kinds.INT
     assert isinstance(sample, tuple)
     label, *rest = sample
-    if label == "items":
+    if label == "pulled":
+        (waiting,) = rest
+        try:
+            waiting += itertools.islice(waiting[0], len(waiting) == 1)
+        except RuntimeError as error:
+            waiting += [error.with_traceback(None)] * 2
+        own: list[Kind] = [kinds.Items(list, guesses.sample_items(origin, waiting[1:]))]
+    elif label == "items":
         own = [
             guesses.seen(
                 origin, guesses.kind_of(rest[0], origin) or unsupported("a loop over this")
@@ -46,9 +61,9 @@ def kind_of_source(guesses: Guesses, sample: object, origin: Hashable) -> Kind:
 
 
 def counted(scope: Scope, bounds: Sequence[Word]) -> Value:
-    """`range(*bounds)`."""
+    """`range(*bounds)`, with all three."""
     code = scope.code
-    start, stop, step = (0, *bounds, 1) if len(bounds) == 1 else (*bounds, 1)[:3]
+    start, stop, step = bounds
     fits = ((x < LARGEST_BOUND) & (x > -LARGEST_BOUND) for x in (start, stop, step))
     code.check(functools.reduce(operator.and_, fits, negated(equal(step, 0))))
     span, gap = code.pick(step > 0, stop - start, start - stop), code.pick(step > 0, step, -step)
@@ -57,6 +72,37 @@ def counted(scope: Scope, bounds: Sequence[Word]) -> Value:
     else:
         length = span if isinstance(gap, int) and gap == 1 else code.scalar(span + gap - 1) / gap
     return source(scope, "count", *map(integer, (start, step, code.pick(span > 0, length, 0))))
+
+
+def _pulled(scope: Scope, iterator: Value, origins: kinds.Origins) -> Value:
+    waiting = sequences.new_list(scope, "iterators", [iterator])
+    return source(scope, "pulled", waiting._replace(kind=kinds.Items(list, origins)))
+
+
+def over(scope: Scope, x: Value) -> Value:
+    x = sequences.as_text(scope, boxing.as_varying(scope, x))
+    if isinstance(x.kind, kinds.Range):
+        return counted(scope, x.words)
+    if isinstance(x.kind, kinds.Generator):
+        return source(scope, "generator", x)
+    if isinstance(x.kind, kinds.Collection):
+        iterator = sequences.made_by(scope, _OPAQUE, "PyObject_GetIter", x.words[0])
+        return _pulled(scope, iterator, x.kind.origins)
+    if not all(isinstance(each, _SEQUENCES) for each in kinds.alternatives_of(x.kind)):
+        unsupported("a loop over this")
+    return source(scope, "items", x)
+
+
+def product(scope: Scope, factors: Sequence[Value]) -> Value:
+    """`itertools.product`, of tuples."""
+    each = (scope.guesses.items_of(texts.origins_of(scope, x)) for x in factors)
+    scope.guesses.add_item(origins := frozenset([kind := Record(tuple(each))]), kind)
+    arguments = scope.object(itertools.product), boxing.new_item(scope, record(factors))
+    return _pulled(scope, sequences.made_by(scope, _OPAQUE, "call_builtin", *arguments), origins)
+
+
+def is_pulled(kind: Kind) -> bool:
+    return any(isinstance(x, Static) and x.known.value == "pulled" for x in kinds.within(kind))
 
 
 def constant_words(x: Value) -> dict[int, int]:
@@ -87,8 +133,17 @@ def length(scope: Scope, x: Value) -> Word:
 
 def has_item(scope: Scope, x: Value, taken: Word) -> Word:
     label, rest = _opened(x)
+    if label == "generator":
+        return generators.advance(scope, rest[0])
+    if label == "pulled":
+        scope.code.check((found := scope.call("pull", rest[0].words[0])) >= 0)
+        return found > 0
     if label == "zip":
-        return functools.reduce(operator.and_, (has_item(scope, each, taken) for each in rest))
+        goes_on = scope.code.local("bool", has_item(scope, rest[0], taken))
+        for each in rest[1:]:  # As in Python, a later one is not asked once an earlier has ended.
+            with scope.code.when(goes_on.get()):
+                goes_on.set(has_item(scope, each, taken))
+        return goes_on.get()
     if label == "enumerate":
         return has_item(scope, rest[0], taken)
     if label == "back":
@@ -98,6 +153,10 @@ def has_item(scope: Scope, x: Value, taken: Word) -> Word:
 
 def item(scope: Scope, x: Value, taken: Scalar) -> Value:
     label, rest = _opened(x)
+    if label == "generator":
+        return generators.item(scope, rest[0])
+    if label == "pulled":
+        return sequences.pop(scope, rest[0])
     if label == "zip":
         return record(item(scope, each, taken) for each in rest)
     if label == "enumerate":

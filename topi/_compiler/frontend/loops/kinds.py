@@ -1,8 +1,10 @@
 """What is known of a value when a loop is compiled, and the scalars that hold the rest."""
 
+import ast
+import collections
 import dataclasses
 import functools
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from typing import Literal
 
 import numpy as np
@@ -21,6 +23,10 @@ _MOST_ALTERNATIVES = 6
 
 # Where a container may come from: the places that make one, and the ways to one of Python's.
 Origins = frozenset[Hashable]
+
+# The variables that a lambda or a generator has copied, each with the key of its context. Python's
+# would see a later value, so none may be assigned while it lives.
+Watched = frozenset[tuple[Hashable, str]]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -55,6 +61,25 @@ class Items:
 
 
 @dataclasses.dataclass(frozen=True)
+class Collection:
+    """Python's own dict, set or deque, or one of their views. A dict's items are its keys."""
+
+    container: type
+    origins: Origins
+
+    @property
+    def values(self) -> Origins:
+        return frozenset((origin, "values") for origin in self.origins)
+
+
+@dataclasses.dataclass(frozen=True)
+class Instance:
+    """One of many objects of a plain class. Its attributes are looked up on each use."""
+
+    container: type
+
+
+@dataclasses.dataclass(frozen=True)
 class Text:
     """A `str`, `bytes` or `bytearray`. Its words are the object and its length."""
 
@@ -71,6 +96,30 @@ class Span:
     """A `slice` with no step. Its words are those of its two ends, which are numbers."""
 
     ends: "Record"
+
+
+@dataclasses.dataclass(frozen=True)
+class Range:
+    """Its words are its start, its stop and its step."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Closure:
+    """A lambda that Python never sees. Its words are those of the variables that it captures."""
+
+    node: ast.Lambda
+    names: tuple[str, ...]
+    captured: "Record"
+    owner: Hashable  # The key of its context.
+    watched: "Watched"
+
+
+@dataclasses.dataclass(frozen=True)
+class Generator:
+    """One that Python never sees. Its word is the address of its state, in the arena."""
+
+    key: Hashable  # Of the procedure that resumes it.
+    watched: "Watched"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -99,7 +148,27 @@ class Union:
     alternatives: tuple["Kind", ...]
 
 
-Kind = Number | Array | Items | Text | Character | Span | Record | Static | Unbound | Union
+Kind = (
+    Number
+    | Array
+    | Items
+    | Collection
+    | Instance
+    | Text
+    | Character
+    | Span
+    | Range
+    | Closure
+    | Generator
+    | Record
+    | Static
+    | Unbound
+    | Union
+)
+
+DICTS = dict, collections.defaultdict, collections.Counter
+SETS = set, frozenset
+COLLECTIONS = *DICTS, *SETS, collections.deque
 
 INT, FLOAT, BOOL, COMPLEX = (
     Number(x, "python") for x in ("int64", "float64", "bool", "complex128")
@@ -127,11 +196,11 @@ def elements_of(kind: Kind) -> list[str]:
             return _array_elements(len(extents))
         case Record(parts):
             return [*(element for part in parts for element in elements_of(part)), "int64"]
-        case Span(ends):
+        case Span(ends) | Closure(captured=ends):
             return elements_of(ends)
         case Union(alternatives):
             return ["int64", *(element for each in alternatives for element in elements_of(each))]
-    return ["int64"] * {Items: 1, Character: 1, Text: 2}.get(type(kind), 0)
+    return ["int64"] * {Static: 0, Unbound: 0, Text: 2, Range: 3}.get(type(kind), 1)
 
 
 def family_of(kind: Kind) -> Hashable:
@@ -141,8 +210,8 @@ def family_of(kind: Kind) -> Hashable:
             return element
         case Array(element, extents):
             return element, len(extents)
-        case Items(container):
-            return Items, container
+        case Items(container) | Collection(container):
+            return type(kind), container
         case Record(parts):
             return len(parts)
     return kind
@@ -163,8 +232,8 @@ def _joined_in_family(a: Kind, b: Kind) -> Kind:
             return Array(
                 a.element, extents, a.is_dense and b.is_dense, tuple(map(max, a.hints, b.hints))
             )
-        case Items() as a, Items() as b:
-            return Items(a.container, a.origins | b.origins)
+        case (Items() | Collection()) as a, (Items() | Collection()) as b:
+            return type(a)(a.container, a.origins | b.origins)
         case Record() as a, Record() as b:
             return Record(tuple(map(joined, a.parts, b.parts)))
     return a
@@ -184,13 +253,37 @@ def joined(a: Kind | None, b: Kind) -> Kind:
     return Union(every) if every[1:] else every[0]
 
 
+def _inner(kind: Kind) -> tuple[Kind, ...]:
+    return kind.parts if isinstance(kind, Record) else getattr(kind, "alternatives", ())
+
+
 def _depth(kind: Kind) -> int:
     """A tuple that is wrapped again on each turn would otherwise have no end."""
-    parts = kind.parts if isinstance(kind, Record) else getattr(kind, "alternatives", ())
-    return isinstance(kind, Record) + max(map(_depth, parts), default=0)
+    return isinstance(kind, Record) + max(map(_depth, _inner(kind)), default=0)
 
 
-def is_lasting(kind: Kind) -> bool:
-    """Whether it still means something under another guard function."""
-    parts = kind.parts if isinstance(kind, Record) else getattr(kind, "alternatives", ())
-    return not isinstance(kind, Static) and all(map(is_lasting, parts))
+def within(kind: Kind) -> Iterator[Kind]:
+    """Itself, and its parts and alternatives at any depth."""
+    yield kind
+    for each in _inner(kind):
+        yield from within(each)
+
+
+def holds(kind: Kind, *classes: type) -> bool:
+    return any(isinstance(each, classes) for each in within(kind))
+
+
+def watched_by(kind: Kind) -> Watched:
+    return Watched().union(*(x.watched for x in within(kind) if isinstance(x, Closure | Generator)))
+
+
+def types_of(kind: Kind) -> list[type]:
+    """Those that its value may have in Python. It is no union."""
+    if isinstance(kind, Number):
+        return kind.types
+    if isinstance(kind, Static):
+        return [type(kind.known.value)]
+    if isinstance(kind, Items | Text | Collection | Instance):
+        return [kind.container]
+    own = {Array: np.ndarray, Character: str, Record: tuple, Span: slice, Range: range}
+    return [own[type(kind)]] if type(kind) in own else []

@@ -11,12 +11,13 @@ import numpy as np
 
 from ...errors import unsupported
 from ...guards import python_behaviour
+from ...guards.objects import member_of
 from ...ir.flow import Word, equal, negated
-from . import arrays, boxing, kinds, numbers, rows, sequences, small_reductions
-from .kinds import Array, Character, Items, Number, Record, Span, Static, Text
+from . import arrays, boxing, containers, kinds, numbers, rows, sequences, small_reductions, texts
+from .kinds import Array, Character, Number, Record, Span, Static, Text
 from .rows import Elements, Operand
 from .unit import Scope
-from .values import Value, by_cases, chosen, parts, record
+from .values import Value, by_cases, is_none, parts, record
 
 Meaning = Callable[..., Operand]
 
@@ -45,6 +46,13 @@ def truth(scope: Scope, x: Value) -> Word:
             types.FunctionType,
         ):
             found = own.kind.known.value is not None
+        elif isinstance(own.kind, kinds.Instance):
+            tests = (member_of(own.kind.container, name) for name in ("__bool__", "__len__"))
+            if any(tests):
+                unsupported("a branch on this object")
+            answer = scope.consult("PyObject_IsTrue", own.words[0], gives="int32")
+            scope.code.check(answer >= 0)
+            found = answer > 0
         elif isinstance(own.kind, Array):
             unsupported("a branch on an array")
         else:
@@ -79,9 +87,33 @@ CALLS[operator.index] = lambda scope, x: numbers.integer(numbers.as_index(scope,
 CALLS[divmod] = lambda scope, a, b: record(
     numbers.binary(scope, name, a, b) for name in ("floordiv", "mod")
 )
-CALLS[ord] = lambda _, x: (
-    numbers.integer(x.words[0]) if x.kind == Character() else unsupported("this `ord`")
-)
+
+
+@_means(ord)
+def _ord(scope: Scope, x: Value, /) -> Value:
+    if x.kind == Text(str):
+        scope.code.check(equal(x.words[1], 1))
+        x = sequences.item(scope, x, 0)
+    return numbers.integer(x.words[0]) if x.kind == Character() else unsupported("this `ord`")
+
+
+CALLS[str] = texts.text_of
+CALLS |= {
+    getattr(operator, name): functools.partial(
+        lambda name, scope, a, b, /: numbers.binary(scope, name, a, b), name
+    )
+    for name in ("add", "sub", "mul", "truediv", "and_", "or_", "xor")
+}
+CALLS[dict] = lambda scope: containers.new(scope, dict, "dict()")
+CALLS |= {own: functools.partial(texts.digits_of, own) for own in (bin, hex, oct)}
+
+
+@_means(range)
+def _range(scope: Scope, first: Value, /, *others: Value) -> Value:
+    given = [numbers.as_index(scope, x) for x in (first, *others)]
+    bounds = (0, *given, 1) if not others else (*given, 1)[:3]
+    scope.code.check(len(given) <= 3 and negated(equal(bounds[2], 0)))
+    return Value(kinds.Range(), bounds)
 
 
 @_means(slice)
@@ -104,8 +136,12 @@ def _abs(scope: Scope, x: Operand) -> Operand:
 
 
 def _conversion(kind: Number) -> Callable[..., Value]:
-    def convert(scope: Scope, x: Value) -> Value:
+    def convert(scope: Scope, x: Value | None = None, /) -> Value:
         scope.weight += 2
+        if x is None:
+            x = numbers.integer(0)
+        elif kind == kinds.FLOAT and texts.text_type(x) and _constant(x) in ("inf", "-inf"):
+            return Value(kind, (scope.code.scalar(float(str(_constant(x))), "float64"),))
         return Value(kind, tuple(numbers.assigned(scope, x, kind.element)))
 
     return convert
@@ -147,22 +183,26 @@ CALLS |= {round: _to_integer("rint")}
 CALLS |= {getattr(math, name): _to_integer(name) for name in ("floor", "ceil", "trunc")}
 
 
-def better_of(scope: Scope, is_max: bool, best: Value, other: Value) -> Value:
-    """As `min` and `max` go on: the earlier one stays unless the later one beats it."""
-    beats = truth(scope, numbers.binary(scope, "gt" if is_max else "lt", other, best))
-    scope.weight += 2
-    return chosen(scope.code, beats, other, best)
-
-
 @_means(pow)
-def _pow(scope: Scope, *given: Value) -> Operand:
-    if len(given) == 2:
-        return numbers.binary(scope, "pow", *given)
-    return (
-        _by_python(pow, scope, *given)
-        if all(x.kind == kinds.INT for x in given)
-        else unsupported("this `pow`")
-    )
+def _pow(scope: Scope, base: Value, exponent: Value, /) -> Operand:
+    return numbers.binary(scope, "pow", base, exponent)
+
+
+def _plain_type(x: Value) -> type:
+    """Of a value that claims no other class, and has only its class's attributes."""
+    is_builtin = not isinstance(x.kind, Static | kinds.Instance) or is_none(x) or texts.text_type(x)
+    (kind,) = (
+        kinds.types_of(x.kind) if is_builtin or containers.is_dict(x) else []
+    ) or unsupported("this test of a type")
+    return kind
+
+
+@_means(hasattr)
+def _has_attribute(scope: Scope, x: Value, name: Value, /) -> Value:
+    if type(text := _constant(name)) is not str or not name.kind.known.is_constant:  # type: ignore[union-attr]
+        unsupported("this `hasattr`")
+    test = lambda own: Value(kinds.BOOL, (hasattr(_plain_type(own), text),))  # noqa: E731
+    return by_cases(scope.code, test, x, by_flavour=True)
 
 
 @_means(isinstance)
@@ -175,16 +215,7 @@ def _is_instance(scope: Scope, x: Value, classes: Value) -> Value:
         unsupported("this `isinstance`")
 
     def test(own: Value) -> Value:
-        match own.kind:
-            case Number(types=[kind]) | Items(kind) | Text(kind):
-                pass
-            case Static(known) if known.value is not None:
-                unsupported("this `isinstance`")
-            case other:
-                kind = {Array: np.ndarray, Character: str, Record: tuple, Span: slice}.get(
-                    type(other), type(None)
-                )
-        return Value(kinds.BOOL, (issubclass(kind, tuple(every)),))  # type: ignore[arg-type]
+        return Value(kinds.BOOL, (issubclass(_plain_type(own), tuple(every)),))  # type: ignore[arg-type]
 
     return by_cases(scope.code, test, x, by_flavour=True)
 
@@ -247,12 +278,14 @@ def _float_test(test: Callable[..., Word], kind: Number = kinds.BOOL) -> Meaning
     )
 
 
+# These may take long, and so look for signals.
+_LONG_ARITHMETIC = "factorial", "comb", "perm", "gcd", "lcm"
+
 for _module in (math, cmath):
     for _function in vars(_module).values():
-        if isinstance(_function, types.BuiltinFunctionType) and _function.__name__ not in (
-            "factorial",
-            "comb",
-            "perm",
+        if (
+            isinstance(_function, types.BuiltinFunctionType)
+            and _function.__name__ not in _LONG_ARITHMETIC
         ):
             CALLS.setdefault(_function, functools.partial(_by_python, _function))
 for (
@@ -412,7 +445,7 @@ def _nested(scope: Scope, x: Value) -> tuple[tuple[Word, ...], list[Value]]:
 
 @_means(np.array)
 def _array(scope: Scope, items: Value, /, dtype: Value | None = None) -> Value:
-    """A list that is written out in the call arrives as a tuple."""
+
     if isinstance(items.kind, Array):
         same = _element(scope, dtype, items.kind.element) == items.kind.element
         return _copy(scope, items) if same else unsupported("`array` that converts")  # type: ignore[return-value]
@@ -454,67 +487,4 @@ def _asarray(scope: Scope, a: Value, /) -> Operand:
     return a if isinstance(a.kind, Array) else _array(scope, a)
 
 
-_ARRAY_METHODS = {*small_reductions.REDUCTIONS, "dot", "transpose"}
-
-
-def method_of(kind: kinds.Kind | None, name: str) -> Meaning:
-    """`kind` is None for `Elements`."""
-    if (kind is None or isinstance(kind, Array)) and (name in _ARRAY_METHODS or name == "copy"):
-        return CALLS[getattr(np, name)]
-    if isinstance(kind, Items) and name in _LIST_METHODS:
-        return _LIST_METHODS[name]
-    if isinstance(kind, Number) and name in _NUMBER_METHODS:
-        return _NUMBER_METHODS[name]
-    unsupported(f"`.{name}`")
-
-
-def _append(scope: Scope, items: Value, x: Value, /) -> Value:
-    sequences.append(scope, items, x)
-    return Value(Static(scope.objects.constant(None)))
-
-
-def _bit_length(scope: Scope, x: Value, /) -> Value:
-    if x.kind != kinds.INT:
-        unsupported("`.bit_length`")
-    size = numbers.scalars(scope, numbers.unary(scope, "abs", x))[0]
-    return numbers.integer(64 - size.apply("leading_zeros"))
-
-
-def _conjugate(scope: Scope, x: Value, /) -> Value:
-    if numbers.number_of(x).element != "complex128":
-        unsupported("`.conjugate` of a real number")
-    return x._replace(words=(x.words[0], -numbers.scalars(scope, x)[1], *x.words[2:]))
-
-
-_LIST_METHODS: dict[str, Meaning] = {
-    "append": _append,
-    "pop": sequences.pop,
-    "copy": lambda scope, x: (
-        sequences.cut(scope, x, arrays.Slice(None, None, 1))
-        if x.kind.container is list
-        else unsupported("`.copy`")
-    ),
-}
-_NUMBER_METHODS: dict[str, Meaning] = {"bit_length": _bit_length, "conjugate": _conjugate}
-
-
-def attribute(scope: Scope, x: Value, name: str) -> Value:
-    """Of a number or an array."""
-    scope.weight += 1
-    if (
-        isinstance(x.kind, Number)
-        and name in ("real", "imag")
-        and x.kind.element in ("float64", "complex128")
-    ):
-        both = *numbers.scalars(scope, x), scope.code.scalar(0.0, "float64")
-        return Value(
-            Number("float64", x.kind.flavour), (both[name == "imag"], *x.words[len(both) - 1 :])
-        )
-    memory = arrays.memory_of(x)
-    if name == "shape":
-        return record(map(numbers.integer, memory.shape))
-    if name in ("size", "ndim"):
-        return numbers.integer(memory.size if name == "size" else len(memory.shape))
-    if name == "dtype":
-        return Value(Static(scope.objects.constant(np.dtype(memory.element))))
-    return arrays.transposed(memory).value() if name == "T" else unsupported(f"`.{name}`")
+TAKE_DISPLAYS = np.array, np.asarray  # A list that is written out in the call arrives as a tuple.

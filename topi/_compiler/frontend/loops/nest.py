@@ -13,12 +13,12 @@ from ...errors import Unsupported, unsupported
 from ...guards.objects import Known, ObjectGuards
 from ...ir.flow import Code, Procedure, Word, equal
 from ...ir.frame import Frame
-from . import boxing, iteration, kinds
-from .expressions import Context
+from . import boxing, iteration, kinds, places
+from .guesses import Guesses
 from .kinds import Kind, Static
 from .records import UNCHANGED, Entrance, state_names
 from .statements import MOST_INSTRUCTIONS, Head, Statements, Untranslatable
-from .unit import Guesses, Home, Scope, Unit
+from .unit import Context, Home, Scope, Unit
 from .values import Value, or_exit
 
 _MOST_TRANSLATIONS = 14
@@ -111,12 +111,16 @@ class _Translator:
         for k, known in enumerate(inputs):
             if known in unit.references:
                 scope.set_field(unit.references[known], code.load("int64", arguments, 8 * k))
+        if unit.storages_place is not None:
+            scope.set_field(unit.storages_place, boxing.reference_to(scope, places.storages(scope)))
         for k, known in enumerate(inputs):
             if known in unit.inputs:
                 take(k, unit.inputs[known])
         for position, homes in self._arrivals.items():
             with code.when(scope.field(Frame.FLOOR).equals(position)):
                 for k, home in enumerate(homes.values(), len(inputs)):
+                    # It may be going through the attributes that the cells hold back.
+                    code.check(not (unit.cells and iteration.is_pulled(home.kind)))
                     with or_exit(code, []):
                         take(k, home)
         for key, home in unit.homes.items():
@@ -134,9 +138,8 @@ class _Translator:
     def _way_out(self, scope: Scope, position: Word, results: list[Hashable]) -> None:
         code, unit = scope.code, self.unit
         scope.call("undo", scope.frame, gives=None)
-        items = [
-            scope.call("PyLong_FromLongLong", word) for word in (position, scope.field(Frame.WORK))
-        ]
+        work = code.pick((safe := scope.field(Frame.SAFE_WORK)) < 0, scope.field(Frame.WORK), safe)
+        items = [scope.call("PyLong_FromLongLong", word) for word in (position, work)]
         items.append(
             boxing.boxed(scope, unchanged := Value(Static(scope.objects.constant(UNCHANGED))))
         )
@@ -161,13 +164,15 @@ class _Translator:
         """It returns the results, or 0 if an argument is of another kind."""
         unit, inputs = self.unit, list[Known]()
         while True:  # Building it may find that it needs more of them.
+            had_storages = unit.storages_place is not None
             code = Code("entry", ["int64", "int64"])
             frame, arguments = code.procedure.parameters
             scope = Scope(unit, code, frame, False)
             code.procedure.is_cold, scope.fixed = True, "frame"
             self._way_in(scope, arguments, inputs)
             self._way_out(scope, code.emit("enter", "int64", frame, detail="loops"), results)
-            if inputs == (needed := list({**unit.references, **unit.inputs})):
+            needed = list({**unit.references, **unit.inputs})
+            if inputs == needed and had_storages == (unit.storages_place is not None):
                 return code.procedure, inputs
             inputs = needed
 
@@ -235,3 +240,4 @@ def translated(
         raise Unsupported(str(error)) from error
     finally:
         objects.forget_values()
+        guesses.instances.clear()

@@ -68,7 +68,7 @@ def settled(scope: Scope, x: Value) -> Value:
 
 
 def _raises_flag(scope: Scope, result: Scalar, a: Scalar, b: Scalar) -> Word:
-    def build(own: Scope, given: list[Scalar]) -> None:
+    def build(own: Scope, given: Sequence[Scalar]) -> None:
         result, a, b = given
         is_new_nan = is_nan(result) & a.equals(a) & b.equals(b)
         own.code.procedure.is_inlined = False
@@ -76,7 +76,8 @@ def _raises_flag(scope: Scope, result: Scalar, a: Scalar, b: Scalar) -> Word:
             (is_new_nan | (negated(is_finite(result)) & is_finite(a) & is_finite(b))).to("int64")
         )
 
-    return scope.enter(("raises a flag", a.element), build, result, a, b).to("bool")  # type: ignore[arg-type]
+    scope.define(key := ("raises a flag", a.element), build, [a.element] * 3)
+    return scope.enter(key, result, a, b).to("bool")
 
 
 def _fits(scope: Scope, x: Scalar, low: int, high: int) -> None:
@@ -230,7 +231,9 @@ def from_library(scope: Scope, name: str, *operands: Scalar) -> Scalar:
     if not python_behaviour.calls_library(name):
         unsupported(f"`{name}` with this Python")
     element = operands[0].element
-    return scope.call(name + "f" * (element == "float32"), *operands, gives=element, is_pure=True)
+    own = name + "f" * (element == "float32")
+    address = scope.address(own, python_behaviour.library_address(own))
+    return scope.call(address, *operands, gives=element, is_pure=True)
 
 
 def _float_divmod(scope: Scope, a: Scalar, b: Scalar) -> tuple[Word, Word]:
@@ -431,3 +434,9 @@ def as_index(scope: Scope, x: Value) -> Word:
         return integer(own if own.constant is None else int(own.constant))
 
     return by_cases(scope.code, index, x).words[0]
+
+
+def as_bound(scope: Scope, x: Value) -> Word:
+    """Of a slice. It is small enough that adding a length cannot overflow."""
+    scope.code.check(((bound := as_index(scope, x)) > -(1 << 62)) & (bound < 1 << 62))
+    return bound

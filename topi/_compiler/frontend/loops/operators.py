@@ -4,13 +4,24 @@ import functools
 import operator
 
 from ...errors import unsupported
-from ...ir.flow import Word, equal, negated
+from ...ir.flow import equal, negated
 from ..functions.operators import UFUNCS
-from . import arrays, kinds, library, numbers, rows, sequences, small_reductions
-from .kinds import Array, Items, Number, Record, Static
+from . import (
+    arrays,
+    boxing,
+    containers,
+    kinds,
+    library,
+    numbers,
+    rows,
+    sequences,
+    small_reductions,
+    texts,
+)
+from .kinds import Array, Collection, Instance, Items, Number, Record, Static
 from .rows import Elements, Operand
 from .unit import Scope
-from .values import Value, by_cases, parts
+from .values import Value, by_cases, is_none, parts
 
 
 def _are_numbers(*given: Value) -> bool:
@@ -23,32 +34,7 @@ def _are_numbers(*given: Value) -> bool:
 def _on_plain_values(scope: Scope, name: str, x: Value, y: Value) -> Operand:
     if _are_numbers(x, y) or rows.has_elements(x) or rows.has_elements(y):
         return binary(scope, name, x, y)
-    is_none = [isinstance(each.kind, Static) and each.kind.known.value is None for each in (x, y)]
-    if (
-        name in ("eq", "ne")
-        and any(is_none)
-        and not any(
-            isinstance(each.kind, Static) != none
-            for each, none in zip((x, y), is_none, strict=True)
-        )
-    ):
-        return Value(kinds.BOOL, (all(is_none) == (name == "eq"),))
-    if name in ("eq", "ne") and isinstance(x.kind, Record) and isinstance(y.kind, Record):
-        same: Word = len(parts(x)) == len(parts(y))
-        for a, b in zip(parts(x), parts(y), strict=False):
-            if not all(
-                isinstance(each.kind, Number) and each.kind.element[0] in "iub" for each in (a, b)
-            ):
-                unsupported(
-                    "a comparison of these tuples"
-                )  # Python takes a NaN there to equal itself.
-            same = same & library.truth(scope, numbers.binary(scope, "eq", a, b))
-        return Value(kinds.BOOL, (same if name == "eq" else negated(same),))
-    if name in numbers.COMPARISONS:
-        return sequences.compared_texts(scope, name, x, y)
-    if name == "mul" and isinstance(x.kind, Items) and y.kind == kinds.INT:
-        return sequences.repeated(scope, x, numbers.as_index(scope, y))
-    unsupported("this operator on these values")
+    return (texts.compared if name in numbers.COMPARISONS else texts.operated)(scope, name, x, y)
 
 
 def binary(scope: Scope, name: str, x: Operand, y: Operand) -> Operand:
@@ -87,7 +73,13 @@ def in_place(scope: Scope, name: str, x: Value, y: Operand) -> Value:
     """`x += y` and its kin. Gives what the target is then assigned."""
 
     def update(own: Value) -> Value:
-        if isinstance(own.kind, Items | kinds.Text) or (name == "matmul"):
+        every = kinds.types_of(own.kind)
+        if name == "add" and every in ([list], [tuple], [str], [bytes]):
+            grow = functools.partial(sequences.extended, scope, own)
+            if every != [list]:
+                grow = functools.partial(texts.operated, scope, name, own, is_update=True)
+            return by_cases(scope.code, grow, rows.as_value(scope, y))
+        if not (_are_numbers(own) or isinstance(own.kind, Array)) or name == "matmul":
             unsupported("this update in place")
         result = binary(scope, name, own, y)
         if not isinstance(own.kind, Array):
@@ -116,17 +108,16 @@ def is_same(scope: Scope, x: Value, y: Value) -> Value:
             same = first.value is second.value
             scope.objects.require(f"{first.source} is{' not' * (not same)} {second.source}")
             return Value(kinds.BOOL, (same,))
-        if a.kind == b.kind == kinds.BOOL or (
-            isinstance(a.kind, Items) and isinstance(b.kind, Items)
-        ):
+        if not (is_none(a) or is_none(b)):
+            a, b = boxing.as_varying(scope, a), boxing.as_varying(scope, b)
+        are_objects = all(isinstance(z.kind, Items | Collection | Instance) for z in (a, b))
+        if a.kind == b.kind == kinds.BOOL or are_objects:
             return Value(kinds.BOOL, (equal(a.words[0], b.words[0]),))
         if a.kind == b.kind == kinds.INT:  # CPython has one object for each small integer.
             number, is_equal = a.words[0], equal(a.words[0], b.words[0])
             scope.code.check(negated(is_equal) | (number >= -5) & (number <= 256))
             return Value(kinds.BOOL, (is_equal,))
-        if not any(
-            isinstance(each.kind, Static) and each.kind.known.value is None for each in (a, b)
-        ):
+        if not (is_none(a) or is_none(b)):
             unsupported("this `is`")
         return Value(kinds.BOOL, (False,))
 
@@ -134,13 +125,16 @@ def is_same(scope: Scope, x: Value, y: Value) -> Value:
 
 
 def is_among(scope: Scope, x: Value, every: Value) -> Value:
-    """`x in (a, b, c)`."""
-    if not isinstance(every.kind, Record) or not (
-        isinstance(x.kind, kinds.Character) or getattr(x.kind, "element", "f")[0] in "iub"
-    ):
-        unsupported("this `in`")
-    found = (
-        library.truth(scope, rows.as_value(scope, binary(scope, "eq", x, each)))
-        for each in parts(every)
-    )
-    return Value(kinds.BOOL, (functools.reduce(operator.or_, found, False),))
+    """`x in every`."""
+
+    def test(own: Value, among: Value) -> Value:
+        is_plain = own.kind == kinds.Character() or getattr(own.kind, "element", "f")[0] in "iub"
+        if isinstance(among.kind, Array) and isinstance(own.kind, Number):
+            return small_reductions.REDUCTIONS["any"](scope, binary(scope, "eq", among, own))
+        if not (isinstance(among.kind, Record) and is_plain):
+            return containers.holds(scope, among, own)
+        tests = (rows.as_value(scope, binary(scope, "eq", own, each)) for each in parts(among))
+        found = functools.reduce(operator.or_, (library.truth(scope, x) for x in tests), False)
+        return Value(kinds.BOOL, (found,))
+
+    return Value(kinds.BOOL, (library.truth(scope, by_cases(scope.code, test, x, every)),))

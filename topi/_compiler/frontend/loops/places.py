@@ -4,17 +4,18 @@ No Python runs while a compiled loop does, so the guard function can read each o
 loop assigns is a *cell*: it lives in the frame, and is written back when the run ends.
 """
 
+import builtins
 import types
 from collections.abc import Callable
 
 from ...errors import unsupported
 from ...guards import generators
-from ...guards.objects import Known, member_of
-from .boxing import canonical, from_known
+from ...guards.objects import FROM_CLASS_STATEMENT, Known, member_of
+from . import instances, kinds
+from .boxing import as_varying, canonical, from_known
+from .kinds import Instance, Static
 from .unit import Scope
 from .values import Value, by_cases
-
-_FROM_CLASS_STATEMENT = 1 << 9  # Among a type's flags.
 
 
 def looked_up(find: Callable[..., Known], *arguments: object) -> Known:
@@ -53,11 +54,26 @@ def _find(scope: Scope, owner: Known, name: str) -> Known:
     return looked_up(objects.field if is_plain else objects.attribute, owner, name)
 
 
+def _varying(scope: Scope, owner: Known, name: str) -> Value | None:
+    """The owner, if the loop also changes that attribute of objects that it cannot tell from it."""
+    if ("varies", name) not in scope.guesses.facts or type(owner.value) is types.CellType:
+        return None
+    own = as_varying(scope, Value(Static(owner))) if type(owner.value) is not dict else None
+    if own and isinstance(own.kind, Instance):
+        return own
+    names = vars(owner.value) if isinstance(owner.value, types.ModuleType) else owner.value
+    if type(names) is dict and name in names:
+        unsupported(f"`{name}` as both a global and an attribute that changes")
+    return None
+
+
 def read(scope: Scope, owner: Known, name: str) -> Value:
     """`owner` is an object, a cell, or a module's dict."""
     is_lazy = type(owner.value) is types.ModuleType and name not in vars(owner.value)
     if is_lazy:
         unsupported(f"`.{name}` of a module")
+    if varying := _varying(scope, owner, name):
+        return instances.read(scope, varying, name)
     key = (owner := _owner(scope, owner, name)), name
     value = from_known(scope, first := _find(scope, owner, name))
     scope.weight += 1
@@ -72,7 +88,7 @@ def _require_plain_store(scope: Scope, owner: Known, name: str) -> None:
     objects, kind = scope.objects, type(owner.value)
     member = member_of(kind, name)
     is_slot = isinstance(member, types.MemberDescriptorType)
-    is_plain = kind.__setattr__ is object.__setattr__ and kind.__flags__ & _FROM_CLASS_STATEMENT
+    is_plain = kind.__setattr__ is object.__setattr__ and kind.__flags__ & FROM_CLASS_STATEMENT
     if not is_plain or not (
         is_slot
         or (
@@ -94,6 +110,9 @@ def _require_plain_store(scope: Scope, owner: Known, name: str) -> None:
 
 
 def write(scope: Scope, owner: Known, name: str, value: Value) -> None:
+    if varying := _varying(scope, owner, name):
+        instances.write(scope, varying, name, value)
+        return
     key = (owner := _owner(scope, owner, name)), name
     if type(owner.value) not in (dict, types.CellType, types.SimpleNamespace):
         _require_plain_store(scope, owner, name)
@@ -104,3 +123,12 @@ def write(scope: Scope, owner: Known, name: str, value: Value) -> None:
     read(scope, owner, name)
     value = by_cases(scope.code, lambda own: own, value)
     scope.unit.home(key, value.kind).write(scope, value)
+
+
+def storages(scope: Scope) -> Known:
+    """A tuple of all the dicts that the guards read, and that cells are written back to."""
+    objects, unit = scope.objects, scope.unit
+    owners = {owner: None for own in unit.owners.values() for owner in own}
+    every = [_storage(owner) for owner in (*owners, *unit.tables)]
+    own = [x for x in every if type(x.value) in kinds.DICTS] + [objects.constant(vars(builtins))]
+    return objects.computed(f"({'{}, ' * len(own)})", None, *own)

@@ -1,23 +1,18 @@
 """Python's own lists, tuples and texts, read and changed where they lie."""
 
 import functools
-import operator
 from collections.abc import Hashable, Sequence
 
 from ...errors import unsupported
-from ...guards.object_layout import HEAD, LIST_ITEMS, TUPLE_ITEMS
+from ...guards.object_layout import HEAD, LIST_ITEMS, LIST_ROOM, TUPLE_ITEMS
 from ...ir.flow import Scalar, Word, equal, negated
-from ...ir.frame import Undo
 from . import arrays, boxing, kinds, numbers, references
+from .guesses import MOST_PARTS
 from .kinds import Array, Character, Items, Record, Static, Text
 from .unit import Scope
 from .values import Value, chosen, parts, record
 
 _BYTES = bytes.__basicsize__ - 1  # Where those of a `bytes` begin.
-
-_MOST_MADE_ITEMS = (
-    1 << 20
-)  # A longer list is left to Python, which will take far longer to fill it.
 
 
 def length(scope: Scope, x: Value) -> Word:
@@ -26,6 +21,10 @@ def length(scope: Scope, x: Value) -> Word:
             return arrays.memory_of(x).shape[0]
         case Items():
             return scope.code.load("int64", x.words[0], HEAD)
+        case kinds.Collection():
+            return scope.call("PyObject_Size", x.words[0])
+        case Static(known) if any(type(known.value) is each for each in kinds.DICTS):
+            return length(scope, boxing.as_varying(scope, x))
         case Text():
             return x.words[1]
         case Character():
@@ -79,8 +78,8 @@ def item(scope: Scope, x: Value, index: Word) -> Value:
             return numbers.integer(code.load("uint8", _bytes(scope, x), index).to("int64"))
         case Character():
             return x
-    if not (every := parts(x)):
-        unsupported("an item of an empty tuple")
+    if not (isinstance(x.kind, Record) and (every := parts(x))):
+        unsupported("this subscript")
     if not isinstance(index, Scalar):
         return every[int(index)]
     return functools.reduce(
@@ -90,10 +89,23 @@ def item(scope: Scope, x: Value, index: Word) -> Value:
     )
 
 
+def spread(scope: Scope, x: Value) -> list[Value]:
+    """`*x`, which must stay as long as its sample was."""
+    if isinstance(x.kind, Array) and x.kind.extents[0]:
+        count: int | None = x.kind.extents[0]
+    elif isinstance(x.kind, Items):
+        lengths = {scope.guesses.lengths.get(origin) for origin in x.kind.origins}
+        count = lengths.pop() if len(lengths) == 1 else None
+    else:
+        count = None
+    if count is None or count > MOST_PARTS:
+        unsupported("`*` of this")
+    scope.code.check(equal(length(scope, x), count))
+    return [item(scope, x, k) for k in range(count)]
+
+
 def _admitted(scope: Scope, x: Value, value: Value) -> Value:
-    if not (isinstance(x.kind, Items) and x.kind.container is list):
-        unsupported("a change to what is no list")
-    return boxing.admitted(scope, x.kind.origins, value)
+    return boxing.admitted(scope, _require_list(x).origins, value)
 
 
 def set_item(scope: Scope, x: Value, index: Word, value: Value) -> None:
@@ -107,83 +119,106 @@ def set_item(scope: Scope, x: Value, index: Word, value: Value) -> None:
     old = code.load("int64", slots := _slots(scope, x), index * 8)
     with boxing.unless_overwritten(scope, old, value):
         reference = boxing.new_item(scope, value)
-        scope.log(Undo.SET_ITEM, x.words[0], old, index)
+        scope.log("restore_item", x.words[0], old, index)
         code.store(reference, slots, index * 8)
         references.let_go(scope, old)
 
 
-def append(scope: Scope, x: Value, value: Value, is_effect: bool = True) -> None:
+def insert(scope: Scope, x: Value, index: Word, value: Value, is_effect: bool = True) -> None:
+    """The index lies inside it, or at its end."""
     reference = boxing.new_item(scope, _admitted(scope, x, value))
-    failed = scope.call("PyList_Append", x.words[0], reference, gives="int32")
+    failed = scope.call("PyList_Insert", x.words[0], index, reference, gives="int32")
     references.release(scope, reference)
     scope.code.check(failed.equals(0))
     if is_effect:
-        scope.log(Undo.APPEND, x.words[0])
+        scope.log("remove_items", x.words[0], 1, index)
 
 
-def pop(scope: Scope, x: Value) -> Value:
-    """Its last item."""
-    if not (isinstance(x.kind, Items) and x.kind.container is list):
-        unsupported("`pop` of what is no list")
-    scope.code.check((last := length(scope, x) - 1) >= 0)
-    value = item(scope, x, last)
-    scope.require_room_to_keep()
-    scope.log(Undo.POP, x.words[0], old := scope.code.load("int64", _slots(scope, x), last * 8))
+def append(scope: Scope, x: Value, value: Value, is_effect: bool = True) -> None:
+    code, reference = scope.code, boxing.new_item(scope, _admitted(scope, x, value))
+    end = length(scope, x)
+    with code.when(has_room := end < code.load("int64", x.words[0], LIST_ROOM)):
+        code.store(reference, _slots(scope, x), end * 8)
+        code.store(end + 1, x.words[0], HEAD)
+    with code.unless(has_room, is_rare=True):
+        failed = scope.call("PyList_Append", x.words[0], reference, gives="int32")
+        references.release(scope, reference)
+        code.check(failed.equals(0))
+    if is_effect:
+        scope.log("remove_items", x.words[0], 1, end)
+
+
+def _require_list(x: Value) -> Items:
+    is_list = isinstance(x.kind, Items) and x.kind.container is list
+    return (
+        x.kind
+        if is_list and isinstance(x.kind, Items)
+        else unsupported("a change to what is no list")
+    )
+
+
+def pop(scope: Scope, x: Value, index: Value | None = None, /) -> Value:
+    _require_list(x)
+    code, count = scope.code, length(scope, x)
+    place = arrays.position(scope, numbers.as_index(scope, index) if index else -1, count)
+    value, old = item(scope, x, place), code.load("int64", _slots(scope, x), place * 8)
+    scope.require_room()
+    if index:
+        scope.handle(count - place >> 4)
+        references.take(scope, old)
+        scope.call("remove_items", x.words[0], 1, place, gives=None)
+    else:
+        code.store(place, x.words[0], HEAD)
     scope.keep(old)
-    scope.code.store(last, x.words[0], HEAD)
+    scope.log("put_item_back", x.words[0], old, place)
     return value
 
 
-def _kept(scope: Scope, kind: kinds.Kind, name: str, *arguments: Word) -> Value:
+def reverse(scope: Scope, x: Value) -> None:
+    scope.handle(length(scope, x))
+    scope.require_room()
+    scope.call("reverse_items", x.words[0], gives=None)
+    scope.log("reverse_items", x.words[0])
+
+
+def made_by(scope: Scope, kind: kinds.Kind, function: str | Scalar, *arguments: Word) -> Value:
     """The new object that a function of the C API gives."""
     scope.require_room_to_keep()
-    scope.code.check(negated((made := scope.call(name, *arguments)).equals(0)))
+    scope.code.check(negated((made := scope.call(function, *arguments)).equals(0)))
     scope.keep(made)
     scope.weight += 2
-    return Value(kind, (made, scope.code.load("int64", made, HEAD))[: len(kinds.elements_of(kind))])
+    return boxing.as_object(scope, made, kind)
 
 
 def new_list(scope: Scope, origin: Hashable, items: Sequence[Value] = ()) -> Value:
-    made = _kept(scope, Items(list, frozenset([origin])), "PyList_New", 0)
+    made = made_by(scope, Items(list, frozenset([origin])), "PyList_New", 0)
     for each in items:
         append(scope, made, each, is_effect=False)
     return made
 
 
-def extended(scope: Scope, made: Value, x: Value) -> Value:
-    """`made` is a list that nothing else has seen."""
-    if isinstance(x.kind, Record):
-        for each in parts(x):
-            append(scope, made, each, is_effect=False)
-    elif isinstance(x.kind, Items) and isinstance(made.kind, Items):
-        scope.add_item(made.kind.origins, scope.items_of(x.kind.origins))
-        _spend_on(scope, length(scope, x))
-        end = length(scope, made)
-        scope.code.check(
-            scope.call(
-                "PyList_SetSlice", made.words[0], end, end, x.words[0], gives="int32"
-            ).equals(0)
-        )
-    else:
-        unsupported("`*` of this")
-    return made
+def extended(scope: Scope, x: Value, other: Value, is_effect: bool = True) -> Value:
+    origins = _require_list(x).origins
+    if isinstance(other.kind, Record):
+        for each in parts(other):
+            append(scope, x, each, is_effect)
+        return x
+    if not isinstance(other.kind, Items):
+        unsupported("items that come from this")
+    if found := scope.guesses.found((origin, "items") for origin in other.kind.origins):
+        scope.guesses.add_item(origins, found)
+    scope.handle(count := length(scope, other))
+    scope.require_room()
+    end = length(scope, x)
+    failed = scope.call("PyList_SetSlice", x.words[0], end, end, other.words[0], gives="int32")
+    scope.code.check(failed.equals(0))
+    if is_effect:
+        scope.log("remove_items", x.words[0], count, end)
+    return x
 
 
 def as_tuple(scope: Scope, x: Value) -> Value:
-    assert isinstance(x.kind, Items)
-    return _kept(scope, Items(tuple, x.kind.origins), "PyList_AsTuple", x.words[0])
-
-
-def _spend_on(scope: Scope, count: Word) -> None:
-    scope.code.check(count <= _MOST_MADE_ITEMS)
-    scope.spend(scope.code.scalar(count) >> 2)
-    scope.pause_soon(count > 1024)  # Every copy is kept until the run ends.
-
-
-def repeated(scope: Scope, x: Value, times: Word) -> Value:
-    scope.code.check(times <= _MOST_MADE_ITEMS)
-    _spend_on(scope, scope.code.pick(times > 0, times, 0) * length(scope, x))
-    return _kept(scope, x.kind, "PySequence_Repeat", x.words[0], times)
+    return made_by(scope, Items(tuple, _require_list(x).origins), "PyList_AsTuple", x.words[0])
 
 
 def cut(scope: Scope, x: Value, part: arrays.Slice) -> Value:
@@ -191,30 +226,14 @@ def cut(scope: Scope, x: Value, part: arrays.Slice) -> Value:
     x = as_text(scope, x)
     if isinstance(x.kind, Record) and not any(isinstance(end, Scalar) for end in part):
         return record(parts(x)[slice(*part)])  # type: ignore[arg-type]
-    if part.step != 1 or not isinstance(x.kind, Items | Text):
+    if not isinstance(x.kind, Items | Text):
         unsupported("this slice")
     start, count = arrays.sliced(scope, part, length(scope, x))
-    _spend_on(scope, count)
-    return _kept(scope, x.kind, "PySequence_GetSlice", x.words[0], start, start + count)
-
-
-def compared_texts(scope: Scope, name: str, x: Value, y: Value) -> Value:
-    x, y = as_text(scope, x), as_text(scope, y)
-    if x.kind == y.kind == Character():
-        left, right = x.words[0], y.words[0]
-    elif x.kind == y.kind == Text(str):
-        scope.spend(scope.code.scalar(x.words[1]) >> 6)
-        left, right = scope.call("PyUnicode_Compare", x.words[0], y.words[0], gives="int32"), 0
-    elif {x.kind, y.kind} == {Character(), Text(str)} and name in ("eq", "ne"):
-        letter, text = (x, y) if x.kind == Character() else (y, x)
-        first = scope.code.local("int64", -1)
-        with scope.code.when(equal(text.words[1], 1)):
-            first.set(boxing.character_at(scope, text.words[0], 0))
-        left, right = letter.words[0], first.get()
-    else:
-        unsupported("a comparison of these values")
-    if name in ("eq", "ne"):
-        return Value(
-            kinds.BOOL, (equal(left, right) if name == "eq" else negated(equal(left, right)),)
-        )
-    return Value(kinds.BOOL, (getattr(operator, name)(left, right),))
+    scope.handle(count)
+    if part.step == 1:
+        return made_by(scope, x.kind, "PySequence_GetSlice", x.words[0], start, start + count)
+    none = Value(Static(scope.objects.constant(None)))
+    bounds = record(none if end is None else numbers.integer(end) for end in part)
+    arguments = scope.object(slice), boxing.new_item(scope, bounds)
+    (key,) = made_by(scope, kinds.Instance(slice), "call_builtin", *arguments).words
+    return made_by(scope, x.kind, "PyObject_GetItem", x.words[0], key)

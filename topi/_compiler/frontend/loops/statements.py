@@ -1,6 +1,7 @@
 """Statements: of the loop itself, where Python can take over at any of them, and of its helpers."""
 
 import ast
+import functools
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
@@ -8,14 +9,16 @@ from ...errors import Unsupported, unsupported
 from ...ir.flow import Block, Scalar, Word, equal, negated
 from ...ir.frame import HARD_WORK, Frame
 from ..liveness import Liveness
-from . import iteration, kinds, numbers, operators, places, rows, sequences, subscripts
-from .calls import MOST_RESULT_WORDS, Calls
-from .expressions import OPERATORS, Context, plain_name
+from . import instances, iteration, kinds, numbers, operators, places, rows, sequences, subscripts
+from .calls import Calls
+from .expressions import OPERATORS, plain_name
+from .generators import Resumptions
+from .helpers import MOST_RESULT_WORDS
 from .kinds import Record, Static
 from .records import RETURNED, Positions, state_names
 from .rows import Operand
-from .unit import Scope
-from .values import UNBOUND, Merge, Names, Value, Variable, by_cases, parts, record, words_as
+from .unit import Context, Scope
+from .values import UNBOUND, Merge, Names, Value, Variable, by_cases, parts, record, store
 
 Loop = ast.For | ast.While
 
@@ -56,11 +59,23 @@ class Statements(Calls):
         self.turning: set[ast.stmt] = set()  # The loops that can finish a turn.
         self.returns = False  # Whether it is to leave a result, and not a `return`, to Python.
         self.has_returned = False
+        self._has_homes = out is None
+        self._resumptions = (
+            Resumptions(scope, context.key, out)
+            if context.is_generator and out is not None
+            else None
+        )
 
     def run_helper(
         self, scope: Scope, context: Context, names: Names, body: list[ast.stmt], out: Scalar
     ) -> None:
         helper = Statements(scope, context, names, body, Positions({}, {}), out)
+        if resumptions := helper._resumptions:
+            helper.names = resumptions.resumed(names)
+            helper.block(body)
+            resumptions.finish()
+            resumptions.connect()
+            return
         if "recursion" in scope.guesses.facts:
             scope.code.check(
                 ((depth := scope.field(Frame.DEPTH)) > 0) & (scope.spend(1) < HARD_WORK)
@@ -77,27 +92,26 @@ class Statements(Calls):
         self.has_returned = True
         if self._out is None:
             scope.unit.home("result", x.kind).write(scope, x)
-            scope.commit()
+            scope.set_field(Frame.LOGGED, 0)
+            scope.set_field(Frame.SAFE_WORK, -1)
             code.end(RETURNED)
             return
-        scope.guesses.have_changed |= ("wanted", key) in scope.guesses.facts and (
-            "result",
-            key,
-        ) not in scope.guesses.kinds
         kind = scope.guesses.widen(("result", key), x.kind)
-        if len(elements := kinds.elements_of(kind)) > MOST_RESULT_WORDS:
+        if len(kinds.elements_of(kind)) > MOST_RESULT_WORDS:
             unsupported("so long a result")
-        for k, word in enumerate(words_as(code, x, kind)):
-            if word is not None:
-                code.store(code.scalar(word, elements[k]), self._out, 8 * k, "frame")
+        store(code, x, kind, self._out)
         if "recursion" in scope.guesses.facts:
             scope.set_field(Frame.DEPTH, scope.field(Frame.DEPTH) + 1)
         code.end(0)
 
-    def _set(self, name: str, x: Value) -> None:
-        self.names[name] = x
-        if self._positions and not self.in_comprehension:
+    def _set(self, name: str, x: Value, is_state: bool = False) -> None:
+        has_any = self.scope.unit.contexts or self.scope.unit.state_words
+        watched = (kinds.watched_by(x.kind) for x in self.names.values()) if has_any else ()
+        if any((self.context.key, name) in each for each in watched):
+            unsupported(f"a change to `{name}`, which a lambda or a generator reads")
+        if (self._positions if is_state else self._has_homes) and not self.in_comprehension:
             self.scope.unit.home(name, x.kind).write(self.scope, x)
+        self.names[name] = x
 
     def bind(self, target: ast.expr, value: Operand) -> None:
         scope, context = self.scope, self.context
@@ -124,12 +138,21 @@ class Statements(Calls):
                 unsupported("a target with `*`")
 
     def _write_attribute(self, owner: Value, name: str, x: Value) -> None:
-        if not isinstance(owner.kind, Static) or type(owner.kind.known.value) is dict:
-            unsupported(f"a write to `.{name}`")
-        places.write(self.scope, owner.kind.known, plain_name(name), x)
+        def write(own: Value) -> Value:
+            if isinstance(own.kind, kinds.Instance):
+                instances.write(self.scope, own, plain_name(name), x)
+            elif isinstance(own.kind, Static) and type(own.kind.known.value) is not dict:
+                places.write(self.scope, own.kind.known, plain_name(name), x)
+            else:
+                unsupported(f"a write to `.{name}`")
+            return own
+
+        by_cases(self.code, write, owner)
 
     def _unpacked(self, x: Value, count: int) -> list[Value]:
         def items(own: Value) -> Value:
+            if not isinstance(own.kind, Record | kinds.Array | kinds.Items | kinds.Text):
+                unsupported("unpacking this")
             if isinstance(own.kind, Record) and len(own.kind.parts) != count:
                 unsupported("a tuple of another length")
             self.code.check(equal(sequences.length(self.scope, own), count))
@@ -152,7 +175,7 @@ class Statements(Calls):
             base, subscript = self.value(target.value), self.subscript(target.slice)
             if any(not isinstance(x, subscripts.Slice) and rows.has_elements(x) for x in subscript):
                 unsupported("an update by an array")
-            old = rows.as_value(scope, subscripts.read(scope, subscript, base))
+            old = rows.as_value(scope, self.item(base, subscript))
             new = operators.in_place(scope, name, old, self.operand(node.value))
             if not (isinstance(old.kind, kinds.Array) and isinstance(base.kind, kinds.Array)):
                 subscripts.write(
@@ -211,15 +234,29 @@ class Statements(Calls):
 
     def loop(self, node: Loop, is_begun: bool = False) -> None:
         """If it `is_begun`, only Python enters it, and the names hold samples of what it brings."""
+        source = self.source(node.iter) if isinstance(node, ast.For) and not is_begun else None
+        is_private = source and kinds.holds(source.kind, kinds.Generator)
+        if not self._positions or (node in self._heads and not is_private):
+            self._loop(node, source, is_begun)
+            return
+        if any(
+            isinstance(x, ast.Break | ast.Continue) for each in node.orelse for x in ast.walk(each)
+        ):
+            unsupported("this `else`")
+        positions, (self._positions, self._heads) = (self._positions, self._heads), ({}, {})
+        try:
+            with self.scope.as_one_statement():
+                self._loop(node, source, False)
+        finally:
+            self._positions, self._heads = positions
+
+    def _loop(self, node: Loop, source: Value | None, is_begun: bool) -> None:
         scope, code = self.scope, self.code
-        if isinstance(node, ast.While) and node.orelse and self._positions:
-            unsupported("a `while` with an `else`")
         number = self._heads[node] if self._positions else id(node)
         own: tuple[str, ...] = state_names(number) if isinstance(node, ast.For) else ()
-        if isinstance(node, ast.For) and not is_begun:
-            source = self.source(node.iter)
-            self._set(own[0], source)
-            self._set(own[1], numbers.integer(0))
+        if source:
+            self._set(own[0], source, is_state=True)
+            self._set(own[1], numbers.integer(0), is_state=True)
         scope.commit()
         state = [*(self._loops[-1].state if self._loops else ()), *own]
         live = [
@@ -229,7 +266,8 @@ class Statements(Calls):
         variables = {}
         for name in live:
             x = self.names.get(name, UNBOUND)
-            if self._positions or name in self._changed_in(node) or name in own[1:]:
+            is_reentered = self._positions or self._resumptions
+            if is_reentered or name in self._changed_in(node) or name in own[1:]:
                 variables[name] = Variable(
                     code, scope.guesses.widen((self.context.key, node, name), x.kind)
                 )
@@ -240,7 +278,9 @@ class Statements(Calls):
             for name in state[::2]
             if name in variables and variables[name].kind == self.names[name].kind
         }
-        self.heads[node] = head = Head(code.new_block(), variables, constants)
+        head = Head(code.new_block(), variables, constants)
+        if self._positions:
+            self.heads[node] = head
         code.leave() if is_begun else code.jump(head.block)
         code.go_on_in(head.block)
         self.names = {name: x for name, x in self.names.items() if name in live} | {
@@ -249,7 +289,7 @@ class Statements(Calls):
         self._loops.append(running := _Running(node, head, Merge(code), state))
         try:
             self._begin(node, self._heads)
-            limit = HARD_WORK if scope.is_callee else scope.field(Frame.SOFT_LIMIT)
+            limit = scope.field(Frame.SOFT_LIMIT) if self._positions else HARD_WORK
             is_innermost = not any(isinstance(x, Loop) for x in [*ast.walk(node)][1:])
             is_short = own and is_innermost and iteration.is_short(self.names[own[0]])
             code.check(is_short or scope.field(Frame.WORK) < limit)
@@ -292,7 +332,7 @@ class Statements(Calls):
                 code.go_on_in(inside)
             if isinstance(node, ast.For):
                 self.bind(node.target, iteration.item(scope, source, taken))
-                self._set(own[1], numbers.integer(taken + 1))
+                self._set(own[1], numbers.integer(taken + 1), is_state=True)
             scope.commit()
         self.block(node.body)
         self._go_to(running)
@@ -320,21 +360,33 @@ class Statements(Calls):
                 self.bind(target, self.value(value))
             case ast.AugAssign():
                 self._update(node)
+            case ast.Expr(ast.Yield(value)) if self._resumptions:
+                item = self.value(value) if value else self.constant(None)
+                self.names = self._resumptions.suspend(item, self._live(self._liveness.after[node]))
             case ast.Expr(value):
                 self.value(value)
+            case ast.Delete([ast.Subscript(base, index)]):
+                owner = self.value(base)
+                by_cases(
+                    self.code,
+                    functools.partial(subscripts.delete, self.scope, self.subscript(index)),
+                    owner,
+                )
             case ast.Assert(test):
                 self.code.check(self._test(test))
             case ast.If():
                 self._if(node)
             case ast.For() | ast.While():
                 self.loop(node)
-            case ast.Try(
-                body, _, orelse, []
-            ):  # Only Python raises, and it is then inside the `try`.
-                self.block([*body, *orelse])
-            case ast.Return(value) if self._out is not None or self.returns:
+            case ast.Try(body, _, orelse, []) if not self._resumptions:  # Closing one raises in it.
+                self.block([*body, *orelse])  # Only Python raises, and it is then inside the `try`.
+            case ast.Return(None) if self._resumptions:
+                self._resumptions.finish()
+            case ast.Return(value) if not self._resumptions and (
+                self._out is not None or self.returns
+            ):
                 self.code.check(
-                    not self._positions or self.scope.field(Frame.FLOOR, "fixed").equals(0)
+                    not self._has_homes or self.scope.field(Frame.FLOOR, "fixed").equals(0)
                 )
                 self.give(self.value(value) if value else self.constant(None))
             case ast.Return():

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from ...errors import unsupported
 from ...ir.flow import Word, equal, negated
-from . import arrays, kinds, numbers, rows, sequences
+from . import arrays, containers, kinds, numbers, rows, sequences
 from .arrays import Item, Memory, Slice
 from .kinds import Array, Record, Static
 from .rows import Elements, Operand, element_at
 from .unit import Scope
-from .values import Value, by_cases, chosen, parts
+from .values import Value, by_cases, chosen, is_none, parts, record
 
 # What stands between the brackets, item by item.
 Subscript = Sequence[Operand | Slice]
@@ -29,14 +29,10 @@ def _basic_items(scope: Scope, subscript: Subscript) -> list[Item] | None:
     items: list[Item] = []
     for each in subscript:
         assert not isinstance(each, Elements)
-        is_none = (
-            isinstance(each, Value)
-            and isinstance(each.kind, Static)
-            and each.kind.known.value is None
-        )
-        items.append(
-            each if isinstance(each, Slice) else None if is_none else numbers.as_index(scope, each)
-        )
+        if isinstance(each, Slice):
+            items.append(each)
+        else:
+            items.append(None if is_none(each) else numbers.as_index(scope, each))
     return items
 
 
@@ -84,11 +80,22 @@ def _place(scope: Scope, x: Value, subscript: Subscript) -> Word:
     return arrays.position(scope, place, n)
 
 
+def as_key(scope: Scope, subscript: Subscript) -> Value:
+    every = [unsupported("a slice as a key") if isinstance(x, Slice) else x for x in subscript]
+    first, *others = (rows.as_value(scope, x) for x in every)
+    return record([first, *others]) if others else first
+
+
+def delete(scope: Scope, subscript: Subscript, x: Value) -> Value:
+    remove = containers.remove_key if containers.is_dict(x) else sequences.pop
+    remove(scope, x, as_key(scope, subscript))
+    return x
+
+
 def read(scope: Scope, subscript: Subscript, x: Value) -> Operand:
-    if isinstance(x.kind, kinds.Union):
-        return by_cases(
-            scope.code, lambda own: rows.as_value(scope, read(scope, subscript, own)), x
-        )
+    """Of what is no union, and no dict."""
+    if isinstance(x.kind, kinds.Collection):
+        return containers.queue_item(scope, x, as_key(scope, subscript))
     if not isinstance(x.kind, Array):
         if len(subscript) == 1 and isinstance(subscript[0], Slice):
             return sequences.cut(scope, x, subscript[0])
@@ -123,6 +130,9 @@ def _write_element(scope: Scope, x: Memory, index: Sequence[Word], value: Value)
 def write(scope: Scope, subscript: Subscript, x: Value, value: Operand) -> Value:
     if isinstance(x.kind, kinds.Union):
         return by_cases(scope.code, lambda own: write(scope, subscript, own, value), x)
+    if containers.is_dict(x):
+        containers.put(scope, x, as_key(scope, subscript), rows.as_value(scope, value))
+        return x
     if not isinstance(x.kind, Array):
         sequences.set_item(scope, x, _place(scope, x, subscript), rows.as_value(scope, value))
         return x

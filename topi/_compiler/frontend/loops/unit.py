@@ -1,97 +1,38 @@
-"""What all the procedures of one compiled loop share: its frame, its guards, and its guesses.
+"""What all the procedures of one compiled loop share: its frame, its guards, and its guesses."""
 
-Kinds are found by translating again until no guess has had to widen.
-"""
-
-import dataclasses
-import functools
-from collections.abc import Callable, Hashable, Sequence
+import contextlib
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from ...errors import unsupported
-from ...guards.objects import Known, ObjectGuards
-from ...ir.flow import Code, Procedure, Region, Scalar, Word
-from ...ir.frame import KEPT_OBJECTS, LOG_ENTRIES, Frame, Undo
+from ...guards.objects import Known
+from ...ir.flow import Code, Procedure, Region, Scalar, Word, negated
+from ...ir.frame import HARD_HANDLED, HARD_KEPT, LOG_ENTRIES, SOFT_HANDLED, SOFT_KEPT, Frame, Undo
+from .guesses import Guesses
 from .kinds import (
-    NUMBERS,
-    Array,
-    Character,
-    Items,
+    Closure,
+    Generator,
     Kind,
-    Origins,
-    Record,
-    Static,
-    Text,
     elements_of,
-    family_of,
-    is_lasting,
-    joined,
+    holds,
 )
 from .values import Value, words_as
 
-# A longer tuple stays Python's object, and a longer axis has an extent that may change.
-MOST_PARTS, MOST_FIXED_EXTENT = 8, 8
-
-_SAMPLED_ITEMS = 8
+_MOST_PROCEDURES = 60
 
 
-@dataclasses.dataclass
-class Guesses:
-    objects: ObjectGuards
-    earlier: dict[Hashable, Kind]
-    kinds: dict[Hashable, Kind] = dataclasses.field(default_factory=dict)
-    facts: set[Hashable] = dataclasses.field(default_factory=set)
-    identities: dict[int, Known] = dataclasses.field(default_factory=dict)
-    have_changed: bool = False
+class Context(NamedTuple):
+    """Where the names of one function lead."""
 
-    def widen(self, key: Hashable, kind: Kind) -> Kind:
-        old = self.kinds.get(key)
-        self.kinds[key] = new = joined(old, kind)
-        self.have_changed |= old is not None and new != old
-        return new
-
-    def seen(self, key: Hashable, kind: Kind) -> Kind:
-        """Of what Python passes. Another plan may have seen it with other extents or items."""
-        if not is_lasting(kind):
-            return kind
-        key = key, family_of(kind)
-        self.earlier[key] = joined(self.earlier.get(key), kind)
-        return self.earlier[key]
-
-    def learn(self, fact: Hashable) -> None:
-        self.have_changed |= fact not in self.facts
-        self.facts.add(fact)
-
-    def kind_of(self, sample: object, origin: Hashable) -> Kind | None:
-        """None if only the guard function can deal with it."""
-        kind = type(sample)
-        if kind in NUMBERS:
-            return NUMBERS[kind]
-        if sample is None:
-            return Static(self.objects.constant(None))
-        if isinstance(sample, np.ndarray) and kind is np.ndarray:
-            if sample.dtype.type not in NUMBERS or not sample.ndim:
-                return None
-            extents = tuple(n if 0 < n <= MOST_FIXED_EXTENT else None for n in sample.shape)
-            return Array(
-                sample.dtype.name, extents, sample.strides[-1] == sample.itemsize, sample.shape
-            )
-        if kind in (str, bytes, bytearray):
-            return Character() if kind is str and len(sample) == 1 else Text(kind)  # type: ignore[arg-type]
-        if (
-            not isinstance(sample, list | tuple)
-            or kind not in (list, tuple)
-            or str(origin).count("(") > 8
-        ):
-            return None
-        if kind is tuple and len(sample) <= MOST_PARTS:
-            own = [self.kind_of(each, (origin, k)) for k, each in enumerate(sample)]
-            return Record(tuple(filter(None, own))) if all(own) else None
-        for each in (*sample[:: len(sample) // _SAMPLED_ITEMS + 1], *sample[-1:]):
-            if found := self.kind_of(each, (origin, "item")):
-                self.widen((origin, "items"), self.seen(origin, found))
-        return Items(kind, frozenset([origin]))
+    filename: str
+    globals: Known
+    variables: frozenset[str]  # Other names are global, unless they are among the cells.
+    fixed: Mapping[str, Known]  # Variables that the loop never assigns.
+    cells: Mapping[str, Known]
+    key: Hashable  # It tells this use of the function from others.
+    is_generator: bool = False
 
 
 class Home:
@@ -128,7 +69,7 @@ class Unit:
             assigned,
             used,
         )
-        self.weight, self.has_loops = 0, False
+        self.weight, self.has_loops, self.may_meet_python = 0, False, False
         self.words: int = Frame.FIRST
         self.constants: dict[Hashable, tuple[int, object]] = {}  # Each with its place.
         self.inputs: dict[Known, Home] = {}  # The guard function passes these.
@@ -141,6 +82,11 @@ class Unit:
         self.procedures: dict[Hashable, Procedure] = {}
         self.reasons: dict[tuple[str, int], str] = {}  # Why a line always exits.
         self.last_reason = ""
+        self.contexts: dict[Hashable, Context] = {}  # Of lambdas, by their owners.
+        self.state_words: dict[Hashable, int] = {}  # Of generators.
+        self.storages_place: int | None = None  # Of the tuple of all dicts that the guards read.
+        self.tables: dict[Known, None] = {}  # The dicts in which the guards look keys up.
+        self.with_effects: set[Hashable] = set()  # Of the procedures.
         self.unfinished: set[Hashable] = set()  # The helpers that are being translated.
 
     def reserve(self, words: int) -> int:
@@ -149,6 +95,8 @@ class Unit:
 
     def home(self, key: Hashable, kind: Kind) -> Home:
         """One that can hold that kind."""
+        if holds(kind, Closure, Generator):
+            unsupported("a lambda or a generator that outlasts its statement")
         wide = self.guesses.widen(("home", key), kind)
         if key not in self.homes or self.homes[key].kind != wide:
             self.homes[key] = Home(self, wide)
@@ -166,6 +114,7 @@ class Scope:
         self.unit, self.code, self.frame, self.is_callee = unit, code, frame, is_callee
         self.objects, self.guesses = unit.objects, unit.guesses
         self.fixed: Region = "fixed"  # Of the inputs, but for the procedure that writes them.
+        self.is_whole = False  # Whether the statement at hand has others inside it.
         self.weight = 0  # Of the operations that no loop has counted yet.
         self.deferred: Callable[[Word], None] | None = (
             None  # Takes the checks of an array's elements.
@@ -194,10 +143,15 @@ class Scope:
         return self._constant(("object", id(value)), (value,))
 
     def call(
-        self, name: str, *arguments: Word, gives: str | None = "int64", is_pure: bool = False
+        self,
+        function: str | Scalar,
+        *arguments: Word,
+        gives: str | None = "int64",
+        is_pure: bool = False,
     ) -> Scalar:
-        """A function of Python's, NumPy's or C's library, or one of `runtime/native`."""
-        given = self._constant(name, name), *map(self.code.scalar, arguments)
+        """By its address, or by its name in Python's or NumPy's C API, or in `runtime/native`."""
+        address = self._constant(function, function) if isinstance(function, str) else function
+        given = address, *map(self.code.scalar, arguments)
         return self.code.emit("call", gives, *given, detail="pure" * is_pure)
 
     def check(self, truth: Word) -> None:
@@ -229,9 +183,23 @@ class Scope:
 
     def commit(self, is_last: bool = True) -> None:
         """The statement is done, on this path."""
-        if self._has_effects and self.is_logged and not self.is_callee:
+        if self.is_whole or self.is_callee:
+            return
+        if self._has_effects and self.is_logged:
             self.set_field(Frame.LOGGED, 0)
         self._has_effects &= not is_last
+
+    @contextlib.contextmanager
+    def as_one_statement(self) -> Iterator[None]:
+        """Python cannot take over inside it, so an exit undoes all of it."""
+        self.set_field(Frame.SAFE_WORK, self.field(Frame.WORK))
+        self.is_whole = True
+        self.has_effect(may_exit_later=True)
+        try:
+            yield
+        finally:
+            self.is_whole = False
+        self.set_field(Frame.SAFE_WORK, -1)
 
     def _before_exit(self) -> None:
         if self._has_effects and not self.is_callee:
@@ -250,18 +218,41 @@ class Scope:
         if self.is_logged:
             self.code.check(self.field(Frame.LOGGED) < LOG_ENTRIES)
 
-    def log(self, how: int, where: Word, old: Word = 0, index: Word = 0) -> None:
-        """With each effect."""
+    def log(self, how: Word | str, where: Word, old: Word = 0, index: Word = 0) -> None:
+        """With each effect, once there is room. `how` may name a function of `runtime/native`."""
         if self.is_logged:
-            if how > 0 or how == Undo.POP:  # The others have had to make sure sooner.
-                self.require_room_to_log()
             self.set_field(Frame.LOGGED, (count := self.field(Frame.LOGGED)) + 1)
             log, start = self.field(Frame.LOG, "fixed"), count * (8 * Undo.LENGTH)
-            for k, word in enumerate((how, where, old, index)[: 3 + (how < 0)]):
+            words = self._constant(how, how) if isinstance(how, str) else how, where, old, index
+            for k, word in enumerate(words[: 4 - isinstance(how, int)]):
                 self.code.store(word, log, start + 8 * k, "frame")
         self.has_effect()
 
+    def require_room(self) -> None:
+        """To log one change to a container, and to keep what it loses."""
+        self.require_room_to_keep()
+        self.require_room_to_log()
+
+    def change(self, name: str, *arguments: Word, is_effect: bool = True) -> None:
+        """By a function of `runtime/native/changes.py`, which logs for itself."""
+        done = self.consult(name, self.frame, int(is_effect and self.is_logged), *arguments)
+        self.code.check(negated(done.equals(0)))
+        self._has_effects |= is_effect
+
+    def consult(self, name: str, *arguments: Word, gives: str = "int64") -> Scalar:
+        """Call a function that might run Python, such as an item's `__eq__`. It then fails."""
+        self.unit.may_meet_python = True
+        return self.call(name, *arguments, gives=gives)
+
+    def handle(self, count: Word) -> None:
+        """Python's own code is to go through so many items, or to make them."""
+        total = self.field(Frame.HANDLED) + count
+        self.code.check((count <= HARD_HANDLED) & (total <= HARD_HANDLED))
+        self.set_field(Frame.HANDLED, total)
+        self.pause_soon(total > SOFT_HANDLED)
+
     def store(self, value: Scalar, base: Word, offset: Word = 0, region: Region = "data") -> None:
+        self.require_room_to_log()
         if self.is_logged:
             size = np.dtype(value.element).itemsize
             self.log(size, base + offset, self.code.load(f"uint{8 * size}", base, offset, region))
@@ -269,8 +260,8 @@ class Scope:
         self.code.store(value, base, offset, region)
 
     def require_room_to_keep(self) -> None:
-        self.code.check((count := self.field(Frame.KEPT)) < KEPT_OBJECTS)
-        self.pause_soon(count > KEPT_OBJECTS // 2)
+        self.code.check((count := self.field(Frame.KEPT)) < HARD_KEPT)
+        self.pause_soon(count > SOFT_KEPT)
 
     def keep(self, reference: Word) -> None:
         """It is released when the run ends, so no other value needs a count of references."""
@@ -284,32 +275,29 @@ class Scope:
 
     # Other procedures.
 
-    def enter(
-        self, key: Hashable, build: Callable[["Scope", Sequence[Scalar]], None], *arguments: Scalar
-    ) -> Scalar:
-        """Call one, and give its result. If it is new, `build` is given its parameters."""
+    def define(
+        self,
+        key: Hashable,
+        build: Callable[["Scope", Sequence[Scalar]], None],
+        elements: Sequence[str],
+    ) -> None:
+        """If it is new. `build` is given its parameters, which have those elements."""
         unit = self.unit
         if key not in unit.procedures:
-            if len(unit.procedures) > 60:
+            if len(unit.procedures) > _MOST_PROCEDURES:
                 unsupported("so many helpers")
-            code = Code(f"helper{len(unit.procedures)}", ["int64", *(x.element for x in arguments)])
+            code = Code(f"helper{len(unit.procedures)}", ["int64", *elements])
             unit.procedures[key], code.exit = code.procedure, 1
             frame, *parameters = code.procedure.parameters
-            build(Scope(unit, code, frame, is_callee=True), parameters)
+            unit.with_effects.add(key)  # For a call from itself.
+            build(own := Scope(unit, code, frame, is_callee=True), parameters)
+            if not own._has_effects:
+                unit.with_effects.remove(key)
+
+    def enter(self, key: Hashable, *arguments: Word) -> Scalar:
+        """Call one that is defined, and give its result."""
+        self._has_effects |= key in self.unit.with_effects
+        given = map(self.code.scalar, arguments)
         return self.code.emit(
-            "enter", "int64", self.frame, *arguments, detail=unit.procedures[key].name
+            "enter", "int64", self.frame, *given, detail=self.unit.procedures[key].name
         )
-
-    def items_of(self, origins: Origins) -> Kind:
-        keys = {(each, "items") for each in origins}
-        every = [x for key, x in self.guesses.kinds.items() if key in keys]
-        if not every:
-            self.guesses.facts.update(("wanted", origin) for origin in origins)
-            unsupported("an item of a list that holds no numbers or arrays")
-        return functools.reduce(joined, every)
-
-    def add_item(self, origins: Origins, item: Kind) -> None:
-        for origin in origins:
-            is_new = (origin, "items") not in self.guesses.kinds
-            self.guesses.have_changed |= is_new and ("wanted", origin) in self.guesses.facts
-            self.guesses.widen((origin, "items"), item)

@@ -45,6 +45,10 @@ def parts(x: Value) -> list[Value]:
     return _split(x.kind.parts, x.words)
 
 
+def is_none(x: Value) -> bool:
+    return isinstance(x.kind, kinds.Static) and x.kind.known.value is None
+
+
 def is_numpys(x: Value) -> Word:
     """Of a number."""
     assert isinstance(x.kind, Number)
@@ -75,6 +79,22 @@ def words_as(code: Code, x: Value, kind: Kind) -> list[Word | None]:
 def widened(code: Code, x: Value, kind: Kind) -> Value:
     words = zip(words_as(code, x, kind), elements_of(kind), strict=True)
     return Value(kind, tuple(code.scalar(0 if w is None else w, element) for w, element in words))
+
+
+def store(code: Code, x: Value, kind: Kind, address: Word) -> None:
+    """As the words of a kind that holds it."""
+    for k, (word, element) in enumerate(
+        zip(words_as(code, x, kind), elements_of(kind), strict=True)
+    ):
+        if word is not None:
+            code.store(code.scalar(word, element), address, 8 * k, "frame")
+
+
+def loaded(code: Code, kind: Kind, address: Word) -> Value:
+    elements = enumerate(elements_of(kind))
+    return Value(
+        kind, tuple(code.load(element, address, 8 * k, "frame") for k, element in elements)
+    )
 
 
 def chosen(code: Code, truth: Word, a: Value, b: Value) -> Value:

@@ -1,25 +1,31 @@
 """What compiled loops need of Python's objects, and the builtin function that runs every one."""
 
-from ...._runtime.subset import Word, c_function, call, copy_bytes
+from ...._runtime.subset import Word, c_function, call, copy_bytes, shared_words
 from ...guards.object_layout import HEAD, TUPLE_ITEMS
-from ...ir.frame import SOFT_WORK, ArrayWords, Frame, Temporary, Undo
+from ...ir.frame import SOFT_WORK, ArrayWords, Frame, Temporary
+from .changes import append, has_error, keep, log, set_attribute, set_key, taken_error
 from .interpreter import DATA, WRITABLE, as_integer, new_array
 from .records import decref, incref, new_tuple, set_item
-from .tiles import call_object, check_signals, clear_error, fetch_error
+from .tiles import call_object, check_signals, clear_error
 
 set_base = c_function("PyArray_SetBaseObject", returns_int=True)
 get_key, get_attribute = c_function("PyObject_GetItem"), c_function("PyObject_GetAttr")
-set_attribute = c_function("PyObject_SetAttr", returns_int=True)
-set_key, append = (
-    c_function(name, returns_int=True) for name in ("PyDict_SetItem", "PyList_Append")
-)
 stop_collecting, start_collecting = (
     c_function(f"PyGC_{x}", returns_int=True) for x in ("Disable", "Enable")
 )
-has_error, normalise_error = c_function("PyErr_Occurred"), c_function("PyErr_NormalizeException")
-set_traceback = c_function("PyException_SetTraceback", returns_int=True)
 
-LENGTH, ITEMS = range(2)  # Words after a list's head.
+
+set_error = c_function("PyErr_NoMemory")  # The one error that it takes no object to raise.
+this_interpreter, this_thread = (
+    c_function("PyInterpreterState_Get"),
+    c_function("PyThreadState_Get"),
+)
+get_evaluator, set_evaluator = (
+    c_function(f"_PyInterpreterState_{verb}EvalFrameFunc") for verb in ("Get", "Set")
+)
+
+# The thread that is running a loop or else 0, and Python's own function for running a frame.
+busy_words = shared_words("busy")
 
 
 def tuple_of(items: Word, count: int) -> int:
@@ -67,13 +73,11 @@ def real_array(frame: Word, temporary: Word, dtype: int) -> Word:
         made = new_array(frame[Frame.NDARRAY], dtype, rank, extents, 0, 0, 0, 0)
         if made:
             copy_bytes((made + HEAD)[DATA], extents + 8 * rank, temporary[Temporary.BYTES])
-            frame[Frame.KEEP][frame[Frame.KEPT]], temporary[Temporary.OBJECT] = made, made
-            frame[Frame.KEPT] += 1
+            temporary[Temporary.OBJECT] = made
+            keep(frame, made)
+            decref(made)
             if frame[Frame.LOGGED]:  # The copy has writes that may yet be undone.
-                entry = frame[Frame.LOG] + 8 * Undo.LENGTH * frame[Frame.LOGGED]
-                entry[Undo.HOW], entry[Undo.OLD] = 8, 0
-                entry[Undo.WHERE] = temporary + 8 * Temporary.OBJECT
-                frame[Frame.LOGGED] += 1
+                log(frame, 8, temporary + 8 * Temporary.OBJECT, 0, 0)
     return temporary[Temporary.OBJECT]
 
 
@@ -109,40 +113,23 @@ def array_object(frame: Word, words: Word, rank: int, dtype: int) -> int:
     return view
 
 
-def undo(frame: Word) -> None:
-    """What the statement that has exited had done, last first."""
-    clear_error()
-    while frame[Frame.LOGGED]:
-        frame[Frame.LOGGED] -= 1
-        entry = frame[Frame.LOG] + 8 * Undo.LENGTH * frame[Frame.LOGGED]
-        how, own = entry[Undo.HOW], entry[Undo.WHERE] + HEAD
-        if how > 0:
-            copy_bytes(entry[Undo.WHERE], entry + 8 * Undo.OLD, how)
-        elif how == Undo.APPEND:
-            own[LENGTH] -= 1
-            decref(own[ITEMS][own[LENGTH]])
-        elif how == Undo.POP:
-            append(entry[Undo.WHERE], entry[Undo.OLD])  # A later append may have shrunk its room.
-        else:
-            incref(entry[Undo.OLD])
-            decref(own[ITEMS][entry[Undo.INDEX]])
-            own[ITEMS][entry[Undo.INDEX]] = entry[Undo.OLD]
+def is_among(item: int, every: Word) -> int:
+    """By identity, in a tuple."""
+    for k in range((every + HEAD)[0]):
+        if (every + TUPLE_ITEMS)[k] == item:
+            return 1
+    return 0
 
 
-def hand_over_error(frame: Word, errors: int) -> None:
-    """Instrumented code raises it once it has set the variables, so that those are not stale."""
-    kind, error, traceback = (
-        frame + 8 * Frame.LOGGED,
-        frame + 8 * Frame.KEPT,
-        frame + 8 * Frame.ALLOCATED,
-    )
-    fetch_error(kind, error, traceback)
-    normalise_error(kind, error, traceback)
-    if traceback[0]:
-        set_traceback(error[0], traceback[0])
-    append(errors, error[0])
-    for k in range(3):
-        decref(kind[k])
+def refuse_frame(thread: int, python_frame: int, throws: int) -> int:
+    """In place of Python's evaluator, so that a loop runs no `__eq__` or `__hash__` of a user's.
+
+    The frame ends with an error before its first instruction, and the loop then exits.
+    """
+    words = busy_words()
+    if thread == words[0]:
+        set_error()
+    return call(words[1], thread, python_frame, throws | (thread == words[0]))
 
 
 def run_loop(plan: Word, arguments: Word, _: int) -> int:
@@ -153,7 +140,8 @@ def run_loop(plan: Word, arguments: Word, _: int) -> int:
     """
     frame, results = ((plan + TUPLE_ITEMS)[0] + HEAD)[DATA], 0
     if not frame[Frame.IS_BUSY][0]:  # Releasing an object may run Python, and so another loop.
-        frame[Frame.IS_BUSY][0], frame[Frame.SOFT_LIMIT] = 1, SOFT_WORK
+        frame[Frame.IS_BUSY][0], frame[Frame.SOFT_LIMIT] = this_thread(), SOFT_WORK
+        frame[Frame.HANDLED], frame[Frame.SAFE_WORK] = 0, -1
         frame[Frame.WATCHED], frame[Frame.FLOOR] = (
             as_integer(arguments[1]),
             as_integer(arguments[2]),
@@ -161,7 +149,12 @@ def run_loop(plan: Word, arguments: Word, _: int) -> int:
         frame[Frame.WORK], frame[Frame.DEPTH] = 0, as_integer(arguments[3])
         frame[Frame.LOGGED], frame[Frame.KEPT], frame[Frame.ALLOCATED] = 0, 0, 0
         was_collecting = stop_collecting()  # A collection may run any Python at all.
+        if frame[Frame.REFUSAL]:
+            frame[Frame.IS_BUSY][1] = get_evaluator(this_interpreter())
+            set_evaluator(this_interpreter(), frame[Frame.REFUSAL])
         results = call(frame[Frame.ENTRY], frame, arguments + 32)
+        if frame[Frame.REFUSAL]:
+            set_evaluator(this_interpreter(), frame[Frame.IS_BUSY][1])
         if was_collecting:
             start_collecting()
         for k in range(frame[Frame.KEPT]):
@@ -174,5 +167,7 @@ def run_loop(plan: Word, arguments: Word, _: int) -> int:
         incref((plan + TUPLE_ITEMS)[1])
         return (plan + TUPLE_ITEMS)[1]
     if check_signals():
-        hand_over_error(frame, arguments[0])
+        error = taken_error()  # Instrumented code raises it once it has set the variables.
+        append(arguments[0], error)
+        decref(error)
     return results

@@ -1,0 +1,260 @@
+"""Comparisons and operators on texts and containers, and the builtins that only make a new one.
+
+Python's own functions do the work. None of them is one that looks for signals, as `repr` does, since
+a signal's handler could not run there.
+"""
+
+import collections
+import functools
+import operator
+from collections.abc import Callable, Mapping, Sequence
+
+from ...errors import unsupported
+from ...ir.flow import equal, negated
+from . import boxing, kinds, numbers, references, sequences
+from .guesses import MOST_PARTS
+from .kinds import SETS, Character, Collection, Items, Kind, Origins, Record, Static, Text
+from .unit import Scope
+from .values import Value, first_of, is_none, parts, record
+
+_COMPARISONS = "lt", "le", "eq", "ne", "gt", "ge"  # In the order of Python's numbers for them.
+
+# Beyond this length, Python grows a text in place, where a copy on each turn would take ever longer.
+_MOST_GROWN = 4096
+
+_TEXT_METHODS = frozenset(
+    """capitalize count endswith find index isalnum isalpha isdecimal isdigit islower isnumeric
+    isspace isupper ljust lower lstrip partition removeprefix removesuffix replace rfind rjust rsplit
+    rstrip split splitlines startswith strip swapcase title upper zfill""".split()
+)
+
+
+def text_type(x: Value) -> type | None:
+    if isinstance(x.kind, Static):
+        return str if x.kind.known.is_constant and type(x.kind.known.value) is str else None
+    return str if x.kind == Character() else x.kind.container if isinstance(x.kind, Text) else None
+
+
+def _handle(scope: Scope, x: Value) -> None:
+    if kinds.holds(x.kind, kinds.Array, kinds.Unbound):
+        unsupported("an array inside a tuple")
+    boxing.require_no_nan(scope, x)
+    if isinstance(x.kind, Items | Text | Collection):
+        scope.handle(sequences.length(scope, x))
+
+
+def called(scope: Scope, function: object, kind: Kind, *given: Value) -> Value:
+    """Its result is of that kind."""
+    for x in given:
+        _handle(scope, x)
+    arguments = boxing.new_item(scope, record(given))
+    result = scope.consult("call_builtin", scope.object(function), arguments)
+    scope.code.check(negated(result.equals(0)))
+    scope.keep(result)
+    scope.weight += 4
+    _handle(scope, value := boxing.unboxed(scope, result, kind))
+    return value
+
+
+# Comparisons.
+
+
+def _are_plain(*given: Value) -> bool:
+    return all(isinstance(x.kind, kinds.Number) for x in given) or all(
+        x.kind == Character() for x in given
+    )
+
+
+def _compared_parts(
+    scope: Scope, name: str, left: Sequence[Value], right: Sequence[Value]
+) -> Value:
+    """The first pair that differs decides."""
+    if not (left and right):
+        return Value(kinds.BOOL, (getattr(operator, name)(len(left), len(right)),))
+
+    def outcome(how: str) -> Value:
+        return Value(kinds.BOOL, compared(scope, how, left[0], right[0]).words[:1])
+
+    rest = functools.partial(_compared_parts, scope, name, left[1:], right[1:])
+    return first_of(
+        scope.code, [(lambda: outcome("eq").words[0], rest), (lambda: True, lambda: outcome(name))]
+    )
+
+
+def compared(scope: Scope, name: str, x: Value, y: Value) -> Value:
+    """Of values that are no unions, and no arrays."""
+    if x.kind == y.kind == Character():
+        x, y = numbers.integer(x.words[0]), numbers.integer(y.words[0])
+    if _are_plain(x, y):
+        return numbers.binary(scope, name, x, y)
+    x, y = boxing.as_varying(scope, x), boxing.as_varying(scope, y)
+    if any(
+        isinstance(z.kind, Static | kinds.Instance) and not (is_none(z) or text_type(z))
+        for z in (x, y)
+    ):
+        unsupported("a comparison of these values")
+    if name in ("eq", "ne") and (is_none(x) or is_none(y)):
+        return Value(kinds.BOOL, ((is_none(x) and is_none(y)) == (name == "eq"),))
+    if {x.kind, y.kind} == {Character(), Text(str)} and name in ("eq", "ne"):
+        letter, text = (x, y) if x.kind == Character() else (y, x)
+        first = scope.code.local("int64", -1)
+        with scope.code.when(equal(text.words[1], 1)):
+            first.set(boxing.character_at(scope, text.words[0], 0))
+        return numbers.binary(scope, name, *map(numbers.integer, (letter.words[0], first.get())))
+    if all(isinstance(z.kind, Static) for z in (x, y)) and text_type(x) and text_type(y):
+        texts = (z.kind.known.value for z in (x, y))  # type: ignore[union-attr]
+        return Value(kinds.BOOL, (getattr(operator, name)(*texts),))
+    if isinstance(x.kind, kinds.Number) or isinstance(y.kind, kinds.Number):
+        unsupported("a comparison of a number with what is none")
+    _handle(scope, x)
+    _handle(scope, y)
+    scope.weight += 2
+    are_tuples = isinstance(x.kind, Record) and isinstance(y.kind, Record)
+    if are_tuples and all(map(_are_plain, parts(x), parts(y))):
+        return _compared_parts(scope, name, parts(x), parts(y))
+    scope.keep(left := boxing.new_item(scope, x))
+    right = boxing.new_item(scope, y)
+    found = scope.consult(
+        "PyObject_RichCompareBool", left, right, _COMPARISONS.index(name), gives="int32"
+    )
+    references.release(scope, right)
+    scope.code.check(found >= 0)
+    return Value(kinds.BOOL, (found > 0,))
+
+
+# New texts and containers.
+
+
+def origins_of(scope: Scope, *given: Value) -> Origins:
+    """Of what has their items."""
+    found = Origins()
+    for x in given:
+        if isinstance(x.kind, Items | Collection):
+            found |= x.kind.origins
+        elif isinstance(x.kind, Record) or text_type(x) is str:
+            found |= (own := frozenset([x.kind]))
+            for item in x.kind.parts if isinstance(x.kind, Record) else [Character()]:
+                scope.guesses.add_item(own, item)
+        else:
+            unsupported("this in place of a container")
+    return found
+
+
+def converted(scope: Scope, container: type, x: Value, function: object = None) -> Value:
+    """`container(x)`, or another function that gives one with the same items."""
+    x = boxing.as_varying(scope, x)
+    kind = (Items if container in (list, tuple) else Collection)(container, origins_of(scope, x))
+    return called(scope, function or container, kind, x)
+
+
+def _container_of(x: Value) -> type | None:
+    return (
+        tuple if isinstance(x.kind, Record) else text_type(x) or getattr(x.kind, "container", None)
+    )
+
+
+def operated(scope: Scope, name: str, x: Value, y: Value, is_update: bool = False) -> Value:
+    function, container = getattr(operator, name), _container_of(x)
+    if name == "mul" and x.kind == kinds.INT:
+        return operated(scope, name, y, x)
+    are_tuples = all(isinstance(z.kind, Record) and z.kind.parts for z in (x, y))
+    if name == "add" and are_tuples and not is_update and len(parts(x) + parts(y)) <= MOST_PARTS:
+        return record([*parts(x), *parts(y)])
+    if name == "mul" and y.kind == kinds.INT and container in (list, tuple, str, bytes):
+        scope.handle(times := scope.code.pick(y.words[0] > 0, y.words[0], 0))
+        scope.handle(times * sequences.length(scope, x))
+        given = [x]
+    elif name == "add" and container in (list, tuple, str, bytes) and container is _container_of(y):
+        scope.code.check(not is_update or sequences.length(scope, x) < _MOST_GROWN)
+        given = [x, y]
+    elif name in ("or_", "and_", "sub", "xor") and container in SETS and _container_of(y) in SETS:
+        return called(scope, function, Collection(container, origins_of(scope, x, y)), x, y)
+    else:
+        unsupported("this operator on these values")
+    is_text = container in (str, bytes)
+    kind = Text(container) if is_text else Items(container, origins_of(scope, *given))
+    return called(scope, function, kind, x, y)
+
+
+def text_of(scope: Scope, x: Value, /) -> Value:
+    """`str(x)`, of a text or an integer."""
+    if text_type(x) is str:
+        return x
+    if not (isinstance(x.kind, kinds.Number) and "int" in x.kind.element):
+        unsupported("`str` of this")
+    code, number = scope.code, scope.code.scalar(numbers.as_index(scope, x))
+    end = code.scratch(3) + 24
+    start, rest = code.local("int64", end), code.local("uint64")
+    rest.set(code.scalar(code.pick(number < 0, -number, number)).view("uint64"))
+    code.go_on_in(head := code.jump(code.new_block()))
+    start.set(place := start.get() - 1)
+    code.store((rest.get() % 10 + ord("0")).to("uint8"), place)
+    rest.set(rest.get() / 10)
+    code.end(rest.get().equals(0), after := code.new_block(), head)
+    code.go_on_in(after)
+    code.store(code.scalar(ord("-"), "uint8"), place - 1)
+    first = place - (number < 0).to("int64")
+    scope.weight += 4
+    return sequences.made_by(scope, Text(str), "PyUnicode_FromStringAndSize", first, end - first)
+
+
+def digits_of(function: Callable[[int], str], scope: Scope, x: Value, /) -> Value:
+    return called(scope, function, Text(str), numbers.integer(numbers.as_index(scope, x)))
+
+
+def _text_method(name: str, scope: Scope, x: Value, /, *given: Value) -> Value:
+    def sample(each: Value) -> object:
+        if own := text_type(each):
+            return own("11", *["ascii"] * (own is not str))
+        return 1 if each.kind == kinds.INT else unsupported(f"this call of `.{name}`")
+
+    container, *samples = text_type(x), *map(sample, (x, *given))
+    if name in ("ljust", "rjust", "zfill") and given and given[0].kind == kinds.INT:
+        scope.handle(given[0].words[0])
+        samples[2:] = [own[:1] for own in samples[2:] if isinstance(own, str | bytes)]
+    try:
+        result = getattr(container, name)(*samples)
+    except (TypeError, ValueError):
+        unsupported(f"this call of `.{name}`")
+    assert container
+    kind: Kind = kinds.NUMBERS.get(type(result)) or Text(container)
+    if isinstance(result, list):
+        scope.guesses.add_item(origins := frozenset([kind]), kind)
+        kind = Items(list, origins)
+    return called(
+        scope,
+        getattr(container, name),
+        Record((kind,) * 3) if type(result) is tuple else kind,
+        x,
+        *given,
+    )
+
+
+def _join(scope: Scope, x: Value, items: Value, /) -> Value:
+    assert (container := text_type(x))
+    origins_of(scope, items)
+    return called(scope, container.join, Text(container), x, items)  # type: ignore[attr-defined]
+
+
+def _set_method(name: str, scope: Scope, x: Value, other: Value, /) -> Value:
+    assert isinstance(x.kind, Collection)
+    kind = Collection(x.kind.container, origins_of(scope, x, other))
+    function = getattr(kind.container, name)
+    return called(scope, function, kinds.BOOL if name.startswith("is") else kind, x, other)
+
+
+def _copy(scope: Scope, x: Value, /) -> Value:
+    x = boxing.as_varying(scope, x)
+    return called(scope, x.kind.container.copy, x.kind, x)  # type: ignore[union-attr]
+
+
+_SET_METHODS = "union intersection difference issubset issuperset isdisjoint".split()
+
+METHODS: dict[tuple[type, ...], Mapping[str, Callable[..., Value]]] = {
+    (str, bytes): {
+        "join": _join,
+        **{name: functools.partial(_text_method, name) for name in _TEXT_METHODS},
+    },
+    SETS: {name: functools.partial(_set_method, name) for name in _SET_METHODS},
+    (list, dict, set, collections.deque): {"copy": _copy},
+}
