@@ -6,7 +6,9 @@ Their values, types, warnings, exceptions, tracebacks, arguments and random stre
 same. Each is compiled on mild data, and then meets extreme values, other dtypes and aliases.
 """
 
+import array
 import cmath
+import collections
 import math
 import random
 import textwrap
@@ -23,10 +25,22 @@ DTYPES = [*["f8"] * 6, "f4", "f4", "i8", "i8", "i4", "u1", "i1", "u8", "?", "c16
 LENGTH = 7
 
 PRELUDE = """
+import array, bisect, collections, heapq, itertools
 scale = 2
+class Part:
+    def __init__(self, size):
+        self.size = size
+    def grown(self, by):
+        self.size += by
+        return self.size
 class Body:
     def __init__(self):
         self.mass, self.count, self.place = 1.5, 0, np.array([1.0, -2.0, 0.5])
+        self.table, self.seen = {0: 1.5, 1: 2, (0, 1): -1.0}, {0, 8, 16, 3}
+        self.queue, self.counts = collections.deque([1.0, 2.0], 4), collections.defaultdict(int)
+        self.heap, self.packed = [(0, 0)], array.array("f", [1, 2, 3])
+        self.parts = [Part(1.0), Part(2), Part(0.5)]
+        self.part = self.parts[1]
     def pushed(self, force):
         self.count += 1
         return force / self.mass
@@ -53,6 +67,21 @@ def total(row):
     for x in row:
         s += x
     return s
+def signs(row, limit):
+    for k, x in enumerate(row):
+        if x > limit:
+            yield k, x
+        elif k == 2:
+            return
+    yield -1, limit
+def noted(body, key, x):
+    body.table[key] = x
+    body.seen.add(key)
+    body.seen.discard(key - 2)
+    body.queue.append(x)
+    return 12 // (3 - key)
+def largest(*numbers):
+    return max(numbers)
 """
 
 PARAMETERS = "a, b, ints, u, v, m, items, text, body, rng"
@@ -102,6 +131,8 @@ class Writer:
             "np.random.randn()", "np.random.random()", "np.random.randint(5)", "rng.integers(9)",
             "np.random.normal(1, 2)", "rng.uniform(1, 3)", "rng.standard_normal()",
             "np.random.uniform(0, 2)", "random.choice(items)", "rng.exponential()",
+            "np.random.exponential(scale=2)", "rng.integers(1, 9, size=3)[1]", "rng.gamma(2)",
+            "np.random.randn(2, 3).sum()", "rng.normal(size=3, loc=1)[2]", "np.random.randint(4, size=3)[0]",
         )  # fmt: skip
 
     def whole(self):
@@ -127,7 +158,8 @@ class Writer:
             *[f"{function}({argument})"] * 3, f"{partial}({self.rarely([f'abs({p}) + 1'], p)})",
             f"{two}({p}, {q})", f"{two}({p}, {q})", f"({p} {self.one('and', 'or')} {q})",
             lambda: f"({p} if {self.test()} else {q})", self.whole, self.whole, self.draw,
-            self.reduced, self.reduced, self.called, f"({p} < {q})", f"divmod({p}, {c})[1]",
+            self.reduced, self.reduced, self.called, self.looked_up, self.looked_up,
+            f"({p} < {q})", f"divmod({p}, {c})[1]",
         )  # fmt: skip
 
     def called(self):
@@ -137,6 +169,37 @@ class Writer:
             "total(a)", "total(items)", self.rarely(["len(items)"], "popped(items)"),
             "sum(k * 2 for k in range(i))", "max(e for e in a if e > 0)", "min(items)",
             "any(e > i for e in b)", "sum([e for e in ints])", "all(items)", "near(j)",
+        )  # fmt: skip
+
+    def key(self):
+        return self.rarely(["i", "j", "(j, 1)", "text[i]", "ints[i] % 3", "i * 8"], "x", "None", "made", "u")
+
+    def looked_up(self):
+        key, k, leaf = self.key(), self.short_index(), self.leaf()
+        return self.one(
+            f"body.table.get({key}, {leaf})", f"body.table[{self.rarely(['0', 'j % 2'], key)}]",
+            f"body.counts[{key}]", f"({key} in body.{self.one('seen', 'table', 'queue')})",
+            "len(body.seen)", "body.queue[-1]", "sum(body.table.values())", "max(body.seen, key=hash)",
+            f"body.parts[{k}].size", f"body.parts[{k}].grown({leaf})", "body.part.size",
+            f"body.packed[{k}]", f"noted(body, {self.one('j', 'i')}, {leaf})", f"largest(*u, {leaf})",
+            f"sum(e for _, e in signs(a, {leaf}))", f"next(signs(b, {leaf}))[1]", "sum(items, 0.5)",
+            f"min(items, key=lambda e: abs(e - {leaf}))", "sum(map(abs, items))", "int(str(n)[::-1][-1])",
+            "sorted(items)[2]", f"bisect.bisect(sorted(items), {leaf})", "len(set(text[:i]))",
+            f"items.count({leaf})", "(text[i:] + 'n').find('an')", "math.gcd(i, ints[j])",
+            f"((i, {leaf}) < (j, 1))", f"body.table.setdefault({key}, {leaf})", "np.sum(items)",
+            f"np.clip({leaf}, -1, 2.5)", "len({e % 3 for e in range(i)} & body.seen)",
+        )  # fmt: skip
+
+    def changed(self):
+        key, e = self.key(), self.number(1)
+        return self.one(
+            f"body.table[{key}] = {e}", f"body.counts[{key}] += 1", f"body.seen.add({key})",
+            f"body.seen.discard({key})", f"y = body.table.pop({key}, 0)", f"body.queue.appendleft({e})",
+            f"body.queue.append({e}); x = body.queue.popleft()", f"heapq.heappush(body.heap, ({e}, i))",
+            "z, n = heapq.heappop(body.heap) if body.heap else (0, 0)", f"body.packed[j % 3] = {e}",
+            f"body.parts[j % 3].size = {e}", f"body.part.size += {e}", f"made.insert(j, {e})",
+            "made += items[:2]", "items.reverse()", "items.sort()", f"made.append({{'e': {e}, i: text}})",
+            f"m[j % 3] = {e}, 1, x", "body.part = body.parts[i % 3]",
         )  # fmt: skip
 
     def reduced(self):
@@ -150,7 +213,8 @@ class Writer:
             f"{p}.{how}()", f"np.{how}({long})", f"{long}.{how}()", f"({p} @ {q})", "a.dot(b)",
             f"np.dot({p}, {q})", f"np.linalg.norm({p})", f"{p}[{self.short_index()}]",
             "(a[:i] @ b[:i])", "a[slice(j, i)].sum()", "a[:j].dot(b[:j])",
-            f"(*items, {self.leaf()})[i]",
+            f"(*items, {self.leaf()})[i]", f"np.{self.one('std', 'var', 'prod', 'count_nonzero')}({long})",
+            "np.trace(m)", f"np.array_equal({p}, {q})", f"np.dot({p}[::-1], ints[:3])",
         )  # fmt: skip
 
     def row(self, depth=2):
@@ -166,6 +230,13 @@ class Writer:
             f"np.cross({p}, {q})", f"np.where({p} > 0, {q}, {c})", f"np.maximum({p}, {c})",
             f"np.array([{c}, {self.leaf()}, 1.0])", "np.ones(3)", f"np.outer({p}, {q}).sum(axis=0)",
             f"np.linalg.solve(m, {p})", f"(np.linalg.inv(m + np.eye(3)) @ {p})", f"{p}.copy()",
+            self.one(
+                f"np.roll({p}, i)", f"np.cumsum({p})", f"np.append({p}[1:], {c})", f"np.flipud({p})",
+                f"np.diff(np.concatenate(({p}, {q}[:1])))", f"np.pad({p}[:1], 1)", "np.arange(j, j + 3)",
+                f"{p}.astype({self.one('int', 'np.float32', 'bool')})", f"np.clip({p}, {c}, 3)",
+                "np.array(items[:3])", f"np.full(3, {c})", "m.ravel()[::3]", "m[ints[:3] % 3][..., 1]",
+                f"({p} + [1, 2, {c}])", f"np.array([{p}, {q}]).reshape(3, -1)[:, 0]", "m.T.flatten()[:3]",
+            ),
         )  # fmt: skip
 
     def test(self):
@@ -190,7 +261,7 @@ class Writer:
             f"body.place = {self.row()}", f"made.append({self.row()})", f"x, y, z = {self.row()}",
             f"made.append((i, {e}))", f"u[u > 0] = {self.leaf()}", "u, v = v, u", f"y = z = {e}",
             "made = [*made[:2], slice(i, ints[j])]", f"m[:, 0] *= {self.bounded()}",
-            f"made = [e + {self.leaf()} for e in u]",
+            f"made = [e + {self.leaf()} for e in u]", *[self.changed] * 10,
         )  # fmt: skip
         risky = f"print({e})", f"assert {self.test()}", "del z", f"return {e}, r", "items.pop()"
         return self.rarely(usual, *risky, "items.append(i)" * (name == "x") or "z = None")
@@ -218,6 +289,9 @@ class Writer:
             f"for {name}, x in zip(range({count}), {self.one('b', 'items', 'reversed(a)')}):",
             f"for {name} in reversed(range({count})):", f"for {name}, r in enumerate(m):",
             f"for {name} in (0, 2, 1):", f"for {name} in np.arange({count}):",
+            f"for {name}, y in signs(a[:{count}], 0):", f"for {name} in (e - 1 for e in range(1, {count})):",
+            f"for {name}, z in zip(range({count}), body.{self.one('seen', 'queue', 'table.values()')}):",
+            f"for {name}, n in itertools.product(range(3), (1, 2)):",
             f"{turns} = 0\nwhile {turns} < {count}:\n    {name} = {turns}\n    {turns} += 1",
         )  # fmt: skip
         return f"{head}\n{body}"
@@ -230,6 +304,7 @@ def source_of(seed):
         f"{VARIABLES} = 0, 0.5, a[0], 1, u * 2, [], 0, 0",
         "near = lambda k: b[k] - 1",
         writer.loop("i", LENGTH, f"{writer.block(2)}\n{writer.block(1)}"),
+        f"made = [{writer.number()} for i in range({LENGTH}) if {writer.test()}]" * (seed % 4 == 1),
         f"return {VARIABLES}",
     ]
     return f"{PRELUDE}def program({PARAMETERS}):\n" + textwrap.indent("\n".join(lines), "    ")
@@ -271,6 +346,15 @@ def _with_new_views(x):
     return x[...] if type(x) is np.ndarray and x.base is not None else x
 
 
+def _contents(x):
+    """As lists, in their own order."""
+    if isinstance(x, dict):
+        return list(map(_contents, x.items()))
+    if isinstance(x, list | tuple | set | collections.deque | array.array):
+        return list(map(_contents, x))
+    return _contents(vars(x)) if type(x).__module__ == "cell" else x
+
+
 def _outcome(function, scope, seed, dtypes, call):
     random.seed(call), np.random.seed(call)
     scope["scale"], body, rng = 2, scope["Body"](), np.random.default_rng(call)
@@ -279,7 +363,7 @@ def _outcome(function, scope, seed, dtypes, call):
             lambda *given: function(*given, body, rng), _arguments(seed, dtypes, call)
         )
     streams = random.random(), random.gauss(0, 1), np.random.randn(), rng.integers(1 << 20)
-    return _with_new_views([values, scope["scale"], list(vars(body).values()), streams]), *rest
+    return _with_new_views([values, scope["scale"], _contents(body), streams]), *rest
 
 
 def _exiting_at_random(seed):

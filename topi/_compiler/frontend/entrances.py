@@ -15,10 +15,11 @@ A loop's turns come from a *cursor*. Between items it may give itself, to ask fo
 """
 
 import ast
+import copy
 from collections.abc import Iterator
 
 from .flattening import PREFIX
-from .liveness import Liveness
+from .liveness import Liveness, reads
 from .loops.records import RETURNED, Entrance, Function, Positions
 from .syntax import last_name, rebuilt
 from .templates import DONE, HANDED, OWN_SCOPES, SKIPPED, VALUES, expression, parsed
@@ -28,7 +29,7 @@ Loop = ast.For | ast.While
 # How a loop's iterable is written: None, or the patterns of what `enumerate` or its kin is given.
 Pattern = tuple["Pattern", ...] | None
 
-_OUTCOME = f"{PREFIX}outcome"
+MADE, _ITEM, _OUTCOME = (PREFIX + name for name in ("made", "one", "outcome"))
 
 _LEAST_OPERATIONS = 20
 
@@ -76,6 +77,39 @@ def loop_entrance(loop: Loop, head: int, around: Entrance) -> Entrance:
     return Entrance(head, loop, [loop], sorted(live | kept), live, assigned, function)
 
 
+def comprehension_entrance(node: ast.ListComp, around: Function) -> Entrance:
+    """As a loop in a function of its own, whose one statement is the comprehension of one item."""
+    first, *others = node.generators
+    single = ast.comprehension(first.target, expression(f"({_ITEM},)", node), first.ifs, 0)
+    results = ast.copy_location(ast.GeneratorExp(node.elt, [single, *others]), node)
+    (loop,) = parsed(f"for {_ITEM} in (): {MADE}.extend({PREFIX}results)", node, results=results)
+    assert isinstance(loop, ast.For)
+    loop.end_lineno = node.end_lineno
+    own = {
+        x.id for each in node.generators for x in ast.walk(each.target) if isinstance(x, ast.Name)
+    }
+    live = (reads(results) & around.variables) - own | {MADE}
+    positions = Positions({loop.body[0]: 2}, {loop: 1})
+    function = Function(around.filename, live | {_ITEM}, around.shared, positions, {})
+    function.entrances[1] = Entrance(1, loop, [loop], sorted(live), live, [_ITEM], function)
+    return function.entrances[1]
+
+
+def watched_comprehension(
+    node: ast.ListComp, iterable: ast.expr, entrance: Entrance, watch: str, start: str, begun: str
+) -> ast.expr:
+    """It is still a comprehension, so that its variables and its frame are as they were."""
+    clauses = list(map(copy.copy, node.generators))
+    clauses[0].iter = expression(f"{begun}.items", node)
+    adds = expression(f"{begun}.add({PREFIX}result)", node, result=node.elt)
+    clauses[-1].ifs = [*clauses[-1].ifs, adds]
+    own = ast.copy_location(ast.ListComp(expression("0", node), clauses), node)
+    reader = f"lambda: [{', '.join(name for name in entrance.parameters if name != MADE)}]"
+    steps = f"{begun} := {watch}.begin({reader}, {PREFIX}iterable{start}), {PREFIX}own"
+    text = f"({steps}, {begun}.made, {begun} := None)[2] if {watch}.head.is_open else {PREFIX}plain"
+    return expression(text, node, iterable=iterable, own=own, plain=node)
+
+
 def new_function(filename: str, variables: frozenset[str], shared: frozenset[str]) -> Function:
     return Function(filename, variables, shared, Positions({}, {}), {})
 
@@ -85,7 +119,10 @@ def _entering(entrance: Entrance, head: str, cursor: str, declined: str, indent:
     arguments = ", ".join([cursor, f"{head}.globals()", *entrance.parameters])
     lines = [
         f"try: {_OUTCOME} = {head}.run({arguments})",
-        f"except {head}.Unbound: {_OUTCOME} = {head}.reraise_unless_unbound()",
+        f"except {head}.Unbound:",
+        f"    {head}.reraise_unless_unbound()",
+        f"    {_OUTCOME} = {head}.values_among({head}.locals())",
+        f"if {_OUTCOME}.__class__ is {head}.Values: {_OUTCOME} = {head}.run({cursor}, {head}.globals(), *{_OUTCOME})",
         f"if {_OUTCOME}:",
         f"    {DONE}, {HANDED}, {VALUES}, {_OUTCOME} = {_OUTCOME}",
         *(
@@ -103,7 +140,8 @@ def _entering(entrance: Entrance, head: str, cursor: str, declined: str, indent:
 
 def function_start(entrance: Entrance, head: str) -> list[ast.stmt]:
     return parsed(
-        f"if {head}.is_open:\n {_entering(entrance, head, 'None', 'pass', 1)}", entrance.body[0]
+        f"if {head}.is_open:\n {_entering(entrance, head, 'None', f'{PREFIX}call = {head}.token()', 1)}",
+        entrance.body[0],
     )
 
 
@@ -144,7 +182,7 @@ def with_parts_named(
         if pattern is not None:
             return own
         found.append(f"({(temporary := next(names))}, {temporary} := None)[0]")
-        return parsed(f"({temporary} := {PREFIX}part)", part, part=own)[0].value  # type: ignore[attr-defined]
+        return expression(f"({temporary} := {PREFIX}part)", part, part=own)
 
     return rebuilt(node, named), tuple(patterns)
 

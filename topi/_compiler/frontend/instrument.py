@@ -27,18 +27,20 @@ from typing import NamedTuple, Protocol, TypeVar
 
 from .entrances import (
     Pattern,
+    comprehension_entrance,
     declarations_in,
     function_entrance,
     function_start,
     loop_entrance,
     new_function,
     undeclared,
+    watched_comprehension,
     watched_loop,
     with_parts_named,
 )
 from .flattening import PREFIX, SIMPLE, Flattener, Spent, with_calls_placed
 from .liveness import Liveness, Names, binds, reads
-from .loops.records import RETURNED, Entrance
+from .loops.records import Entrance
 from .source import Source, compiled_like, defined
 from .syntax import AnyTree, is_builtin, is_numpy, last_name, operations, rebuilt
 from .templates import DONE, OWN_SCOPES, SKIPPED, TIMER, VALUES, expression, parsed
@@ -81,6 +83,10 @@ class Hooks(Protocol[Hook]):
 
     def head(self, entrance: Entrance, end: int, last: int, is_inner: bool) -> Hook:
         """Its body ends before position `end`, and its `else` at `last`."""
+
+    def function_head(self, entrance: Entrance) -> Hook: ...
+
+    def comprehension_watch(self, entrance: Entrance, pattern: Pattern, is_inner: bool) -> Hook: ...
 
     def loop_watch(
         self, inside: Sequence[Hook], head: Hook, pattern: Pattern, is_while: bool
@@ -141,6 +147,8 @@ class _Instrumenter:
         """No call is followed while a region claims the statement, since that would inline it."""
         if isinstance(node, Spent):
             return expression(f"({node.id}, {node.id} := None)[0]", node)  # type: ignore[return-value]
+        if isinstance(node, ast.ListComp) and not any(each.is_async for each in node.generators):
+            return self._comprehension(node)  # type: ignore[return-value]
         if isinstance(node, OWN_SCOPES):
             return node
         own = rebuilt(node, lambda part: self._as_written(part, is_claimed))
@@ -155,6 +163,18 @@ class _Instrumenter:
             assert isinstance(follow, ast.Call)
             follow.args, own.func = [*follow.args, own.func], follow
         return own
+
+    def _comprehension(self, node: ast.ListComp) -> ast.expr:
+        first = self._as_written(node.generators[0].iter)
+        number, parts = len(self.constants), list[str]()
+        names = (f"{PREFIX}piece{number}_{k}" for k in itertools.count())
+        iterable, pattern = with_parts_named(first, names, parts)
+        entrance = comprehension_entrance(node, self.function)
+        hook = self._hooks.comprehension_watch(entrance, pattern, self.entrance.node is not None)
+        start = "".join(f", {x}" for x in parts)
+        return watched_comprehension(
+            node, iterable, entrance, self.constant(hook), start, f"{PREFIX}begun{number}"
+        )
 
     def _is_followed(self, callee: ast.expr) -> bool:
         return (
@@ -195,7 +215,7 @@ class _Instrumenter:
         vars(own).update({name: self.block(getattr(node, name)) for name in names[1:]})
         if isinstance(own, ast.If):
             test = f"({PREFIX}test if {DONE} <= {position} else {DONE} <= {last})"
-            own.test = parsed(test, own.test, test=own.test)[0].value  # type: ignore[attr-defined]
+            own.test = expression(test, own.test, test=own.test)
         if isinstance(own, ast.While):
             own.body[:0] = parsed(f"{DONE} = {SKIPPED} = 0", own)
         held = sorted({each.id for each in ast.walk(node) if isinstance(each, Spent)})
@@ -295,7 +315,7 @@ def instrumented(code: CodeType, source: Source, hooks: Hooks, counter: object) 
     counting += parsed(f"{DONE} = {SKIPPED} = 0", source.body[0])
     start = function_start(
         instrumenter.entrance,
-        instrumenter.constant(hooks.head(instrumenter.entrance, RETURNED, RETURNED, False)),
+        instrumenter.constant(hooks.function_head(instrumenter.entrance)),
     )
     has_docstring = isinstance(original, ast.FunctionDef) and ast.get_docstring(original)
     # A name must be declared before its first use, and `start` may have one.

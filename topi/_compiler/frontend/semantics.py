@@ -151,9 +151,8 @@ def _is_instance(trace: Trace, x: Traced, classes: Traced, /) -> Known:
     metaclasses = set(map(type, every))
     if kind not in _PLAIN_TYPES or metaclasses - {type, abc.ABCMeta}:
         unsupported("this `isinstance`")
-    if abc.ABCMeta in metaclasses:  # Registering a class changes the token.
-        token = trace.objects.constant(abc.get_cache_token)
-        trace.objects.require(f"{token.source}() == {abc.get_cache_token()}")
+    if abc.ABCMeta in metaclasses:
+        trace.objects.require_same_registrations()
     return trace.objects.constant(issubclass(kind, every))
 
 

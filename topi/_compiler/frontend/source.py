@@ -5,6 +5,7 @@ import __future__
 import ast
 import contextlib
 import copy
+import dis
 import functools
 import linecache
 import re
@@ -14,6 +15,8 @@ from types import CodeType, EllipsisType, FunctionType, NoneType
 from typing import NamedTuple, TypeVar
 
 Result = TypeVar("Result")
+
+_JUMPS = {*dis.hasjrel, *dis.hasjabs}
 
 _SCOPES = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda
 
@@ -85,6 +88,37 @@ def _draws_a_warning(node: ast.AST) -> bool:
     return isinstance(node, ast.Call) and isinstance(node.func, _LITERALS)
 
 
+class _Unwarned(ast.NodeTransformer):
+    """`x is 1` in a form that Python compiles to the same, with no warning."""
+
+    def visit_Compare(self, node: ast.Compare) -> ast.AST:
+        def hidden(x: ast.expr) -> ast.expr:
+            value = getattr(x, "value", None) if isinstance(x, ast.Constant) else None
+            is_shared = (type(value) is int and value <= 256) or (
+                type(value) is str and value.isascii() and value.isidentifier()
+            )  # So that the copy of the code has the very same object.
+            same = ast.IfExp(ast.Constant(True), x, ast.Constant(None))
+            return ast.fix_missing_locations(ast.copy_location(same, x)) if is_shared else x
+
+        if _draws_a_warning(node):
+            node.left, node.comparators = hidden(node.left), list(map(hidden, node.comparators))
+        return self.generic_visit(node)
+
+
+def _instructions(code: CodeType) -> list[object]:
+    own = (each for each in dis.get_instructions(code) if each.opname != "NOP")
+    return [
+        (
+            x.opname,
+            _instructions(x.argval)
+            if isinstance(x.argval, CodeType)
+            else repr(x.argval) * (x.opcode not in _JUMPS),
+        )
+        for x in own
+        if x.opname != "EXTENDED_ARG"
+    ]
+
+
 def _imported_by(statements: list[ast.stmt]) -> Iterator[str]:
     for node in statements:
         if isinstance(node, ast.Import | ast.ImportFrom):
@@ -154,7 +188,7 @@ def _matches(source: Source, code: CodeType) -> bool:
     first = (getattr(source.node, "decorator_list", None) or [source.node])[0]
     if (getattr(source.node, "name", "<lambda>"), first.lineno) != _place(code):
         return False
-    if source.draws_a_warning:  # It cannot be checked, and is not used.
+    if source.draws_a_warning:  # `source_of` checks it.
         return True
     # A notebook compiles each statement alone, without its cell's imports.
     forms = (compiled_like(code, each) for each in (source, source._replace(imported=())))
@@ -193,5 +227,11 @@ def claimed_source(function: FunctionType) -> Source | None:
 @by_code
 def source_of(function: FunctionType) -> Source | None:
     """None too if Python would warn of its syntax."""
-    source = claimed_source(function)
-    return None if source is None or source.draws_a_warning else source
+    source, code = claimed_source(function), function.__code__
+    if source is None or not source.draws_a_warning:
+        return source
+    source = source._replace(node=_Unwarned().visit(copy.deepcopy(source.node)))
+    if source.draws_a_warning:
+        return None
+    forms = (compiled_like(code, each) for each in (source, source._replace(imported=())))
+    return source if any(_instructions(x) == _instructions(code) for x in forms) else None

@@ -54,7 +54,7 @@ def parsed(text: str, at: Placed, **holes: ast.expr | list[ast.stmt]) -> list[as
     ).body
 
 
-def expression(text: str, at: Placed) -> ast.expr:
-    (statement,) = parsed(text, at)
+def expression(text: str, at: Placed, **holes: ast.expr) -> ast.expr:
+    (statement,) = parsed(text, at, **holes)
     assert isinstance(statement, ast.Expr)
     return statement.value

@@ -85,9 +85,11 @@ def legacy_normal_offset() -> int | None:
 
 
 @functools.cache
-def standard_normal() -> int | None:
+def standard(family: str) -> int | None:
     """The address of the function that NumPy exports for C's callers."""
-    function = getattr(ctypes.CDLL(np.random._generator.__file__), "random_standard_normal", None)
+    function = getattr(
+        ctypes.CDLL(np.random._generator.__file__), f"random_standard_{family}", None
+    )
     return function and ctypes.cast(function, ctypes.c_void_p).value
 
 

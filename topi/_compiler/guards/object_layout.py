@@ -1,5 +1,6 @@
 """Where CPython keeps the parts of its objects, as its C macros have it, or as a trial shows."""
 
+import array
 import collections
 import ctypes
 import functools
@@ -43,6 +44,10 @@ def has_plain_integers() -> bool:
 MAXIMUM_LENGTH, DEFAULT_FACTORY, METHODS_FUNCTION = HEAD + 48, dict.__basicsize__, HEAD
 
 
+# And into an `array.array`. Its description begins with its typecode.
+PACKED_ITEMS, PACKED_DESCRIPTION = HEAD + 8, HEAD + 24
+
+
 class SetWords:
     """After a set's head. Its table has a key and a hash for each of `MASK + 1` entries."""
 
@@ -61,8 +66,11 @@ def has_plain_containers() -> bool:
         own.add(key)
         has_grown = _word(own, HEAD + 8 * SetWords.MASK, ctypes.c_int64) != mask
         is_right &= has_grown == (5 * (fill + 1) >= 3 * mask)
+    description = _word(packed := array.array("d", [0]), PACKED_DESCRIPTION, ctypes.c_int64)
     return (
         is_right
+        and _word(packed, PACKED_ITEMS, ctypes.c_int64) == packed.buffer_info()[0]
+        and ctypes.string_at(description, 1) == b"d"
         and _word(collections.deque((), 77), MAXIMUM_LENGTH, ctypes.c_int64) == 77
         and _word(collections.defaultdict(int), DEFAULT_FACTORY, ctypes.c_int64) == id(int)
     )

@@ -147,6 +147,10 @@ class ObjectGuards:
     def require(self, condition: str) -> None:
         self.lines[f"if not ({condition}): raise Miss"] = None
 
+    def require_same_registrations(self) -> None:
+        """That no class has since been registered with an abstract one."""
+        self.require(f"{self.constant(abc.get_cache_token).source}() == {abc.get_cache_token()}")
+
     def kind(self, x: Known) -> type:
         """Its type, which is then guarded."""
         if not x.is_constant:

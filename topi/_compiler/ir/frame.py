@@ -8,7 +8,10 @@ class Frame:
     HANDLED = 8  # Items that Python's own functions have gone through or made.
     SAFE_WORK = 9  # Done before a statement that an exit would undo as a whole, or else -1.
     LOG, KEEP, ARENA, IS_BUSY, NDARRAY, ENTRY, REFUSAL = range(10, 17)  # Addresses.
-    FIRST = 17
+    LATE_LIMIT, FIRST = (
+        17,
+        18,
+    )  # An inner loop pauses later, since the outer one does so more cheaply.
 
 
 class Undo:
@@ -36,9 +39,9 @@ class ArrayWords:
 
 # Work is counted in Python's simple operations, each of which takes it about 10 ns. After this
 # much, a loop gives Python a turn. A callee cannot do that, so it may go on for longer.
-SOFT_WORK, HARD_WORK = 1 << 22, 1 << 24
+SOFT_WORK, LATE_WORK, HARD_WORK = 1 << 22, 1 << 23, 1 << 25
 
 # So it does after so many objects or items, which keeps them in cache, and lets memory be freed.
-SOFT_KEPT, HARD_KEPT, SOFT_HANDLED, HARD_HANDLED = 1 << 14, 1 << 19, 1 << 17, 1 << 22
+SOFT_KEPT, HARD_KEPT, SOFT_HANDLED, HARD_HANDLED = 1 << 12, 1 << 19, 1 << 17, 1 << 22
 
-SOFT_ARENA_BYTES, ARENA_BYTES, LOG_ENTRIES = 1 << 21, 1 << 24, 1 << 19
+SOFT_ARENA_BYTES, ARENA_BYTES, LOG_ENTRIES = 1 << 20, 1 << 24, 1 << 19

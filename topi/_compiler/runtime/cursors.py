@@ -1,15 +1,18 @@
 """How far a loop has come, in a form that Python and compiled code can both go on from."""
 
+import array
 import collections
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
+
+import numpy as np
 
 from ..frontend.entrances import Pattern
 
 # As `frontend/loops/iteration.py` describes it.
 Source = tuple[object, ...]
 
-_SEQUENCES = frozenset(["list", "tuple", "str", "bytes", "bytearray", "ndarray"])
+_SEQUENCES = list, tuple, str, bytes, bytearray, array.array, np.ndarray
 _LARGEST_BOUND = 1 << 61
 
 # Their iterators run no Python.
@@ -26,7 +29,7 @@ def _leaf(x: object) -> Source | None:
         return ("count", x.start, x.step, len(x)) if is_small else None
     if any(type(x) is each for each in _PULLED):
         return "pulled", [iter(x)]  # type: ignore[call-overload]
-    is_own = type(x).__name__ in _SEQUENCES and type(x).__module__ in ("builtins", "numpy")
+    is_own = any(type(x) is each for each in _SEQUENCES)
     return ("items", x) if is_own and getattr(x, "ndim", None) != 0 else None
 
 

@@ -16,8 +16,9 @@ from ..frontend.ownership import is_own, original_of
 from ..frontend.source import by_code, claimed_source, source_of
 from ..guards.objects import member_of
 from . import budget, library
+from .comprehensions import ComprehensionWatch
 from .entry_points import EntryPoint
-from .heads import Head
+from .heads import FunctionHead, Head
 from .loops import LoopWatch, second
 from .reviews import FOLLOW_SECONDS, HOOK_SECONDS, Account, Hook, Reviewed
 
@@ -137,7 +138,7 @@ class Profile(Reviewed):
         self.entries: list[EntryPoint] = []
         self.sites: list[CallSite] = []
         self.heads: dict[int, Head] = {}
-        self._loops: list[LoopWatch] = []
+        self.loops: list[LoopWatch] = []
         self.users = weakref.WeakKeyDictionary[types.FunctionType, None]()  # They get it back.
         # The original is the key of a weak table, so this keeps a copy.
         self.code = self._plain = own.replace()
@@ -158,7 +159,7 @@ class Profile(Reviewed):
             code = instrumented(own, source, self, self)
         except (SyntaxError, RecursionError):
             return "it is nested too deeply"
-        if code.co_freevars == own.co_freevars and (self.entries or self.sites or self._loops):
+        if code.co_freevars == own.co_freevars and (self.entries or self.sites or self.loops):
             self.code = code
         return ""
 
@@ -176,18 +177,30 @@ class Profile(Reviewed):
         self.heads[entrance.position] = Head(entrance, end, last, self.heads, is_inner)
         return self.heads[entrance.position]
 
+    def function_head(self, entrance: Entrance) -> Head:
+        return self.heads.setdefault(0, FunctionHead(entrance, self.heads))
+
+    def comprehension_watch(
+        self, entrance: Entrance, pattern: Pattern, is_inner: bool
+    ) -> LoopWatch:
+        heads: dict[int, Head] = {}
+        last = max(entrance.function.positions.statements.values())
+        head = heads[entrance.position] = Head(entrance, last + 1, last, heads, is_inner)
+        self.loops.append(ComprehensionWatch(head, pattern))
+        return self.loops[-1]
+
     def loop_watch(
         self, inside: Sequence[Hook], head: Head, pattern: Pattern, is_while: bool
     ) -> LoopWatch:
-        self._loops.append(LoopWatch(inside, head, pattern, is_while))
-        return self._loops[-1]
+        self.loops.append(LoopWatch(inside, head, pattern, is_while))
+        return self.loops[-1]
 
     follows_numpy = staticmethod(library.is_accelerated)
 
     def add_to(self, account: Account) -> None:
         if self not in account.seen and not self.is_plain:
             account.seen.add(self)
-            hooks: list[Hook] = [*self.entries, *self.sites, *self._loops, self.heads[0]]
+            hooks: list[Hook] = [*self.entries, *self.sites, *self.loops, self.heads[0]]
             account.spent += self.uses * len(hooks) * HOOK_SECONDS
             for hook in hooks:
                 hook.add_to(account)

@@ -7,12 +7,14 @@
 """
 
 import builtins
+import collections
 import dataclasses
 import functools
 import math
 import sysconfig
 import threading
 import timeit
+import weakref
 from collections.abc import Callable, Hashable
 from time import perf_counter
 from typing import TYPE_CHECKING
@@ -52,8 +54,8 @@ MOST_TRANSLATIONS: float = 5
 _MOST_PLANS = 4
 _TRANSLATION_SECONDS = 0.005
 
-# A call is not timed. One that is worth compiling takes at least this long.
-_CALL_SECONDS = 1e-5
+# A call that is worth compiling takes at least this long.
+_CALL_SECONDS = 1.5e-5
 
 # A loop that takes Python less than this from start to end cannot repay being watched.
 _LEAST_LOOP_SECONDS = 2e-4
@@ -93,6 +95,7 @@ class Head:
     """Where its methods take `values`, those are the globals and the entrance's parameters."""
 
     globals, Unbound, UNCHANGED = builtins.globals, NameError, records.UNCHANGED
+    locals, Values = builtins.locals, list
     reraise_unless_unbound = staticmethod(EntryPoint.reraise_unless_unbound)
 
     def __init__(
@@ -123,6 +126,12 @@ class Head:
         account.saved += self._work and self._work * _work_seconds()
         account.spent += self._entries * _ENTRY_SECONDS
         account.is_deciding |= self.is_open and not self.ways and self._last_visit >= account.since
+
+    def values_among(self, variables: dict[str, object]) -> list[object]:
+        """For a run in which some have none. Python would keep that copy of its variables."""
+        values = [variables.get(name, records.Missing.VALUE) for name in self.entrance.parameters]
+        variables.clear()
+        return values
 
     # Running.
 
@@ -179,7 +188,7 @@ class Head:
     def _declined(self, cursor: Cursor | None, values: tuple[object, ...]) -> Outcome | None:
         self._setbacks, self._last_visit = self._setbacks + 1, perf_counter()
         self._charge(self.ways, 1, 0)
-        self.seconds += _ENTRY_SECONDS if cursor else _CALL_SECONDS
+        self.seconds += self._python_seconds()
         if self.seconds < self._due or not self.is_open:
             return None
         with signals_put_off(), budget.waiting():  # Translating takes some errors for a refusal.
@@ -194,15 +203,21 @@ class Head:
         )
         return self.run(cursor, *values) if self.ways else None
 
+    def _python_seconds(self) -> float:
+        """That a run has cost, by being declined. A loop's watch adds the time of its turns."""
+        return _ENTRY_SECONDS
+
+    def _is_brief(self) -> bool:
+        return self.seconds < _LEAST_LOOP_SECONDS * self.starts
+
     def _wants_another_plan(self) -> bool:
         """If its plans keep exiting, the kinds that it sees now may be the ones that they lack."""
         return self._setbacks > 2 and self._translations < MOST_TRANSLATIONS
 
     def _plan(self, cursor: Cursor | None, values: tuple[object, ...]) -> None:
-        is_brief = (
-            HOT_SECONDS and not self.ways and self.seconds < _LEAST_LOOP_SECONDS * self.starts
-        )
-        if is_brief or self._translations >= MOST_TRANSLATIONS:
+        if (
+            HOT_SECONDS and not self.ways and self._is_brief()
+        ) or self._translations >= MOST_TRANSLATIONS:
             self.is_open, self._due = bool(self.ways), math.inf
             return
         self._due = max(2 * self.seconds, HOT_SECONDS)
@@ -266,3 +281,38 @@ class Head:
         if not self.ways:
             self.verdict = f"as written: {reason}" * bool(reason and self.entrance.node)
             self.is_open = self._translations < (2 if self.entrance.node else 1)
+
+
+class FunctionHead(Head):
+    """Its calls are timed by a token that each holds in a variable.
+
+    No Python may run when that is freed, since an exception from a signal's handler would be lost.
+    """
+
+    def __init__(self, entrance: Entrance, heads: dict[int, Head]) -> None:
+        super().__init__(entrance, RETURNED, RETURNED, heads, is_inner=False)
+        self._times = collections.deque[float](maxlen=2)  # When the last call began, and ended.
+        self._stop = functools.partial(next, map(self._times.append, iter(perf_counter, None)))
+        self._token: weakref.ref[set[None]] | None = None
+        self._calls, self._long_calls, self._is_recursive = 0, 0, False
+
+    def token(self) -> object:
+        self._times.clear()
+        self._token = weakref.ref(token := set[None](), self._stop)
+        self._times.append(perf_counter())
+        return token
+
+    def _python_seconds(self) -> float:
+        times = tuple(self._times)
+        self._is_recursive |= len(times) == 1
+        seconds = times[1] - times[0] if times[1:] else 0.0
+        self._calls, self._long_calls = (
+            self._calls + 1,
+            self._long_calls + (seconds > _CALL_SECONDS),
+        )
+        loops = [head for head in self._heads.values() if head is not self]
+        is_unserved = loops and not any(head.ways or head.verdict for head in loops)
+        return max(seconds / 2, _CALL_SECONDS) if is_unserved else _CALL_SECONDS
+
+    def _is_brief(self) -> bool:
+        return not self._is_recursive and 2 * self._long_calls < self._calls - 1

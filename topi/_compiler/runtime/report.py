@@ -33,7 +33,7 @@ def _lines(profile: Profile) -> Iterator[str]:
                 f"  {window.filename}:{first}{f'-{last}' * (last > first)}: {entry.verdict}",
             )
     covered = range(0)
-    for head in profile.heads.values():
+    for head in dict.fromkeys([*profile.heads.values(), *(each.head for each in profile.loops)]):
         entrance = head.entrance
         first, last = entrance.body[0].lineno, entrance.body[-1].end_lineno or 0
         if head.verdict and first not in covered:

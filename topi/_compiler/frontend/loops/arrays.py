@@ -1,6 +1,7 @@
 """Arrays in memory: their elements and views, and the small ones that a loop makes."""
 
 import functools
+import itertools
 import math
 import operator
 from collections.abc import Sequence
@@ -19,6 +20,8 @@ from .values import Value
 
 # An operation on more elements is left to Python, where it may be a fused pass on threads.
 MOST_ELEMENTS = 2048
+
+CALL_WEIGHT = 40  # A call of NumPy takes as long as so many simple operations.
 
 Shape = tuple[Word, ...]
 
@@ -107,12 +110,23 @@ def require_small(scope: Scope, shape: Shape, hints: Sequence[int]) -> None:
     scope.code.check(functools.reduce(operator.and_, (n <= MOST_ELEMENTS for n in (*shape, size))))
 
 
+def dense_strides(shape: Shape, itemsize: int) -> Shape:
+    """In C order."""
+    return tuple(itertools.accumulate(shape[:0:-1], operator.mul, initial=itemsize))[::-1]
+
+
+def row_of(x: Memory, index: Word) -> Memory:
+    """The index lies inside its first axis."""
+    address = x.address + index * x.strides[0]
+    return x._replace(address=address, shape=x.shape[1:], strides=x.strides[1:], hints=x.hints[1:])
+
+
 def from_arena(scope: Scope, size: Word) -> Scalar:
     """The address of so many bytes, which last for the run."""
     end = (used := scope.field(Frame.ALLOCATED)) + (size + 15 & -16)
     scope.code.check(end <= ARENA_BYTES)
     scope.set_field(Frame.ALLOCATED, end)
-    scope.pause_soon(end > SOFT_ARENA_BYTES)
+    scope.pause_beyond(end, SOFT_ARENA_BYTES)
     return scope.field(Frame.ARENA, "fixed") + used
 
 
@@ -120,11 +134,8 @@ def allocated(
     scope: Scope, element: str, shape: Shape, hints: tuple[int, ...], may_last: bool = True
 ) -> Memory:
     """In C order. One that no variable can come to hold needs nothing but its elements."""
-    code, strides = scope.code, list[Word]([np.dtype(element).itemsize])
     require_small(scope, shape, hints)
-    for n in reversed(shape):
-        strides.insert(0, strides[0] * n)
-    size, *strides = strides
+    code, (size, *strides) = scope.code, dense_strides((1, *shape), np.dtype(element).itemsize)
     if not may_last and isinstance(size, int) and size <= 512:
         return Memory(element, code.scratch(size // 8 + 1), 0, 1, shape, tuple(strides), hints)
     head = 8 * (Temporary.EXTENTS + len(shape))

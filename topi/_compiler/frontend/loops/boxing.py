@@ -1,5 +1,6 @@
 """Between Python's objects and values. Layouts are those that the C APIs' own macros rely on."""
 
+import array
 import contextlib
 import ctypes
 import functools
@@ -30,6 +31,7 @@ from .kinds import (
     Text,
     Union,
 )
+from .records import Missing
 from .references import has_type
 from .unit import Home, Scope
 from .values import Value, by_cases, first_of, is_numpys, parts, record, widened
@@ -52,6 +54,8 @@ def canonical(scope: Scope, x: Known) -> Known:
 def from_known(scope: Scope, x: Known) -> Value:
     """What the guard function has found, and what stays the same throughout a run."""
     kind, unit = type(x.value), scope.unit
+    if kind is Missing and scope.objects.kind(x):
+        unsupported("a variable that has no value")
     if (
         x.is_constant
         and kind in kinds.NUMBERS
@@ -171,6 +175,13 @@ def _is_array_of(scope: Scope, reference: Word, kind: Array) -> Word:
     return found.get()
 
 
+def require_usual_dtype(scope: Scope, x: Value) -> None:
+    """That of an array is the very object that NumPy gives for its name."""
+    memory, code = arrays.memory_of(x), scope.code
+    with code.when(((owner := code.scalar(memory.owner)) & 1).equals(0)):
+        code.check(code.load("int64", owner, _DTYPE).equals(scope.object(np.dtype(memory.element))))
+
+
 def _has_length(scope: Scope, reference: Word, container: type, length: int) -> Word:
     found = scope.code.local("bool", False)
     with scope.code.when(has_type(scope, reference, container)):
@@ -213,6 +224,17 @@ def _options(
                     bind(as_object, scope, reference, kind),
                 )
             ]
+        case kinds.Packed(typecode):
+
+            def packed() -> Value:
+                description = code.load("int64", reference, object_layout.PACKED_DESCRIPTION)
+                code.check(code.load("uint8", description).equals(ord(typecode)))
+                words = (
+                    code.load("int64", reference, at) for at in (HEAD, object_layout.PACKED_ITEMS)
+                )
+                return Value(kind, (reference, *words))
+
+            return [(bind(has_type, scope, reference, array.array), packed)]
         case Range():
 
             def opened_range() -> Value:

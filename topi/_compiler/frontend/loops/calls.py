@@ -10,7 +10,20 @@ import numpy as np
 from ...errors import unsupported
 from ...guards.objects import Known, member_of
 from ..ownership import is_topis, original_of
-from . import containers, draws, instances, kinds, library, methods, prelude, rows, sequences, texts
+from . import (
+    array_functions,
+    containers,
+    conversions,
+    draws,
+    instances,
+    kinds,
+    library,
+    methods,
+    prelude,
+    rows,
+    sequences,
+    texts,
+)
 from .boxing import from_known
 from .comprehensions import CONSUMERS
 from .expressions import Evaluated, is_one_of, may_have_effects, plain_name
@@ -45,11 +58,11 @@ class Calls(Helpers):
         if not _has_stars(node) and is_one_of(callee, CONSUMERS):
             return self.consumer(self.identified(callee), node.args, node.keywords)
         if not _has_stars(node) and is_one_of(callee, list(library.CALLS)):
-            takes_lists = is_one_of(callee, library.TAKE_DISPLAYS)
+            takes_lists = is_one_of(callee, array_functions.TAKE_DISPLAYS)
             args = self.operands(*map(_with_tuples, node.args) if takes_lists else node.args)
             return self._library_call(self.identified(callee), args, self._keywords(node, args))
         given, kwargs = self._arguments(node), self._keywords(node, [])
-        self.scope.weight += 3
+        self.scope.weight += 6
         self.place = node.lineno, node.col_offset
         return by_cases(self.code, lambda own: self.call_function(own, given, kwargs), callee)
 
@@ -99,6 +112,13 @@ class Calls(Helpers):
                 unsupported(f"this `.{name}`") if node.keywords else self.stand_in(stand_in, args)
             )
         meaning = methods.meaning_of(owner, name)
+        if (
+            name == "extend"
+            and len(node.args) == 1
+            and isinstance(node.args[0], ast.GeneratorExp)
+            and not node.keywords
+        ):
+            return self.extend(rows.as_value(scope, owner), node.args[0])
         if name == "join" and len(node.args) == 1:
             operands = [owner, self.consumer(list, node.args, ())]
         else:
@@ -129,6 +149,8 @@ class Calls(Helpers):
             x if isinstance(x, rows.Elements) and takes_elements else rows.as_value(scope, x)
             for x in args
         ]
+        if takes_elements and meaning is not library.CALLS[abs]:
+            args = [conversions.as_array(scope, x) if isinstance(x, Value) else x for x in args]
         try:
             _signature_of(meaning).bind(scope, *args, **kwargs)
         except TypeError:
@@ -154,9 +176,11 @@ class Calls(Helpers):
         if is_one_of(callee, list(library.CALLS)):
             result = self._library_call(self.identified(callee), list(args), kwargs)
             return rows.as_value(self.scope, result)
-        if is_one_of(callee, [function for function, _ in prelude.STAND_INS]) and not kwargs:
+        if is_one_of(callee, [function for function, _ in prelude.STAND_INS]):
             stand_in = prelude.STAND_INS.get((self.identified(callee), len(args)))
-            return self.stand_in(stand_in or unsupported("a call with these arguments"), args)
+            return self.stand_in(
+                stand_in or unsupported("a call with these arguments"), args, kwargs
+            )
         return self._call_python(callee.kind.known, args, kwargs)
 
     def _call_python(self, known: Known, args: list[Value], kwargs: Names) -> Value:
@@ -172,9 +196,16 @@ class Calls(Helpers):
             callee = known if kind is types.FunctionType else original
             return self.helper(callee, original, plain, args, kwargs)
         if kind is types.FunctionType and (
-            function.__globals__ is vars(prelude) or not is_topis(function.__globals__)
+            prelude.is_from_here(function) or not is_topis(function.__globals__)
         ):
             return self.helper(known, known, function, args, kwargs)
+        is_plain = not any(
+            kinds.holds(x.kind, Static, kinds.Instance) for x in (*args, *kwargs.values())
+        )
+        if kind is type(np.sum) and is_plain:  # With no `__array_function__` to heed.
+            objects.same(known)
+            if type(python := getattr(function, "__wrapped__", None)) is types.FunctionType:
+                return self._call_python(objects.constant(python), args, kwargs)
         if type(member_of(kind, "__call__")) is types.FunctionType:
             method = from_known(scope, objects.field(objects.constant(kind), "__call__"))
             return self.call_function(method, [Value(Static(known)), *args], kwargs)

@@ -11,7 +11,7 @@ from ...guards import python_behaviour
 from ...ir.flow import Word, negated
 from ...ir.frame import HARD_WORK
 from ..syntax import last_name
-from . import containers, iteration, kinds, library, numbers, operators, rows, texts
+from . import containers, iteration, kinds, library, numbers, operators, rows, sequences, texts
 from .expressions import Evaluated, Expressions, is_one_of, may_have_effects
 from .guesses import NO_ITEMS
 from .rows import Operand
@@ -94,6 +94,7 @@ class Comprehensions(Expressions):
         key = self.context.key, type(node).__name__, node.lineno, node.col_offset, step.__qualname__
         own = (x.id for each in inner for x in ast.walk(each.target) if isinstance(x, ast.Name))
         self.names |= dict.fromkeys(own, UNBOUND)  # They hide any of their names outside it.
+        scope.weight += 12
         carried = Variable(code, scope.guesses.widen(key, state.kind))
         taken = code.local("int64", 0)
         carried.set(state)
@@ -119,7 +120,8 @@ class Comprehensions(Expressions):
         if reasons and reasons[0] != NO_ITEMS:  # An empty container may get its items later.
             unsupported(reasons[0])
         if later := onward.finish().get(""):
-            code.check(scope.spend_weight() < HARD_WORK)
+            work = scope.spend_weight()
+            code.check(iteration.is_single(source) or work < HARD_WORK)
             scope.unit.has_loops = True
             if scope.guesses.widen(key, later.kind) == carried.kind:
                 carried.set(later)
@@ -152,6 +154,13 @@ class Comprehensions(Expressions):
         origin = self.origin(node.lineno, node.col_offset)
         return self._consumed(node, containers.new(scope, container, origin), add)
 
+    def extend(self, items: Value, node: ast.GeneratorExp) -> Value:
+        def append(state: Value, item: Value) -> tuple[Value, Word]:
+            sequences.append(self.scope, items, item)
+            return state, False
+
+        return self._consumed(node, self.constant(None), append)
+
     def _lazily(self, node: ast.expr, is_cut_short: bool = False) -> ast.expr:
         """A list that is only consumed need not be made, unless the order of its steps could show."""
         is_whole = isinstance(node, ast.ListComp) and (is_cut_short or may_have_effects(node))
@@ -169,6 +178,8 @@ class Comprehensions(Expressions):
         x = None if is_iterator else self.value(node)
         if x and function is tuple and isinstance(x.kind, kinds.Record):
             return x
+        if x and function is tuple and isinstance(x.kind, kinds.Array) and x.kind.extents[0]:
+            return record(sequences.spread(scope, x))
         if x is None or kinds.holds(x.kind, kinds.Array, kinds.Range, kinds.Generator):
             own = set if function is set else list
             x = self.collected(own, Evaluated(x, node) if x else node)
@@ -225,7 +236,7 @@ class Comprehensions(Expressions):
             beats = operators.binary(
                 scope, "gt" if is_max else "lt", parts(other)[0], parts(best)[0]
             )
-            scope.weight += 2
+            scope.weight += 6
             return chosen(self.code, library.truth(scope, rows.as_value(scope, beats)), other, best)
 
         def keep_better(best: Value, item: Value) -> tuple[Value, Word]:

@@ -15,6 +15,7 @@ from .unit import Scope
 from .values import Names, Value, first_of, parts
 
 Compute = Callable[[], Value]
+Method = Callable[..., Value]
 
 _FACTORIES = int, float, list, set, dict
 _MOST_KEYWORDS = 16
@@ -212,7 +213,7 @@ def _set_default(scope: Scope, x: Value, key: Value, default: Value | None = Non
     return _value_or(scope, x, key, lambda: put(scope, x, key, default or _none(scope)))
 
 
-def _view(name: str) -> Callable[[Scope, Value], Value]:
+def _view(name: str) -> Method:
     def view(scope: Scope, x: Value, /) -> Value:
         table, kind = _opened(scope, x, *DICTS)
         origins = kind.values if name == "values" else kind.origins
@@ -234,7 +235,7 @@ def add(scope: Scope, x: Value, item: Value, /, is_effect: bool = True) -> Value
     return _none(scope)
 
 
-def _discarding(must_hold: bool) -> Callable[[Scope, Value, Value], Value]:
+def _discarding(must_hold: bool) -> Method:
     def discard(scope: Scope, x: Value, item: Value, /) -> Value:
         members, _ = _opened(scope, x, set)
         if isinstance(item.kind, Collection):
@@ -270,7 +271,7 @@ def _drop_end(scope: Scope, queue: Word, side: str) -> None:
     scope.log(_method(scope, collections.deque, f"append{side}"), queue, old)
 
 
-def _popping(side: str) -> Callable[[Scope, Value], Value]:
+def _popping(side: str) -> Method:
     def pop(scope: Scope, x: Value, /) -> Value:
         value = queue_item(scope, x, numbers.integer(0 if side else -1))
         scope.require_room()
@@ -280,7 +281,7 @@ def _popping(side: str) -> Callable[[Scope, Value], Value]:
     return pop
 
 
-def _appending(side: str, other_side: str) -> Callable[[Scope, Value, Value], Value]:
+def _appending(side: str, other_side: str) -> Method:
     def append(scope: Scope, x: Value, item: Value, /) -> Value:
         (queue, kind), code = _opened(scope, x, collections.deque), scope.code
         code.check(negated((most := code.load("int64", queue, MAXIMUM_LENGTH)).equals(0)))

@@ -4,7 +4,6 @@ A draw is an effect like any other: it changes its generator's state in place, a
 statement exits. Each generator's layout is tried before it is relied on.
 """
 
-import functools
 import types
 from collections.abc import Callable, Sequence
 
@@ -13,11 +12,21 @@ from ...guards import generators
 from ...guards.object_layout import HEAD
 from ...guards.objects import Known
 from ...ir.flow import Scalar, Word, negated
-from . import boxing, kinds, numbers
+from . import array_functions, arrays, boxing, kinds, numbers
 from .unit import Scope
-from .values import Names, Value, by_cases
+from .values import Names, Value, by_cases, is_none, record
 
 _WORDS, _MIDDLE = 624, 397  # Of a Mersenne twister.
+
+
+Draw = Callable[[], Value]
+
+_PARAMETERS = {
+    **dict.fromkeys(["random", "random_sample", "standard_normal"], ("size",)),
+    **dict.fromkeys(["uniform", "randint", "integers"], ("low", "high", "size")),
+    "normal": ("loc", "scale", "size"),
+    "exponential": ("scale", "size"),
+}
 
 
 def _twister_step(scope: Scope, given: Sequence[Scalar]) -> None:
@@ -59,36 +68,40 @@ def _float(x: Scalar) -> Value:
     return Value(kinds.FLOAT, (x,))
 
 
-def _reals(scope: Scope, given: Sequence[Value], usual: Sequence[float]) -> list[Scalar]:
-    if len(given) > len(usual):
-        unsupported("a draw of several numbers")
-    own = [
-        by_cases(scope.code, lambda x: _float(numbers.assigned(scope, x, "float64")[0]), x)
-        for x in given
-    ]
+def _reals(scope: Scope, given: Names, **usual: float) -> list[Scalar]:
+    def real(x: Value) -> Value:
+        return _float(numbers.assigned(scope, x, "float64")[0])
+
     return [
-        *(numbers.scalars(scope, x)[0] for x in own),
-        *(scope.code.scalar(x, "float64") for x in usual[len(given) :]),
+        numbers.scalars(scope, by_cases(scope.code, real, given[name]))[0]
+        if name in given
+        else scope.code.scalar(default, "float64")
+        for name, default in usual.items()
     ]
 
 
-def _between(scope: Scope, draw: Callable[[], Scalar], given: Sequence[Value]) -> Value:
-    low, high = _reals(scope, given, (0.0, 1.0))
-    scope.code.check(numbers.is_finite(span := high - low) & (span > 0))
-    return _float(low + span * draw())
+def _real_draw(scope: Scope, name: str, given: Names, standard: Callable[[str], Scalar]) -> Draw:
+    """`standard` draws a "uniform", a "normal" or an "exponential" number."""
+    code = scope.code
+    if name == "uniform":
+        low, high = _reals(scope, given, low=0.0, high=1.0)
+        code.check(numbers.is_finite(span := high - low) & (span > 0))
+        return lambda: _float(low + span * standard(name))
+    if name in ("normal", "exponential"):
+        centre, spread = _reals(scope, given, loc=0.0, scale=1.0)
+        code.check(spread > 0)
+        if name == "normal":
+            return lambda: _float(centre + spread * standard(name))
+        return lambda: _float(spread * standard(name))
+    return lambda: _float(standard("normal" if name in ("randn", "standard_normal") else "uniform"))
 
 
-def _scaled(scope: Scope, draw: Callable[[], Scalar], given: Sequence[Value]) -> Value:
-    centre, spread = _reals(scope, given, (0.0, 1.0))
-    scope.code.check(spread > 0)
-    return _float(centre + spread * draw())
-
-
-def _bounds(scope: Scope, given: Sequence[Value]) -> tuple[Word, Scalar]:
+def _bounds(scope: Scope, given: Names) -> tuple[Word, Scalar]:
     """The least integer, and how many there are."""
-    if not 0 < len(given) < 3:
-        unsupported("a draw of several numbers")
-    low, high = (0, *(numbers.as_index(scope, x) for x in given))[-2:]
+    if "low" not in given:
+        unsupported("this draw")
+    ends = (numbers.as_index(scope, given[name]) for name in ("low", "high") if name in given)
+    low, high = (0, *ends)[-2:]
     count = scope.code.scalar(high - low)
     scope.code.check((high > low) & (count > 1) & (count < 1 << 32))
     return low, count
@@ -149,28 +162,30 @@ def _address(scope: Scope, find: Callable[..., int], owner: Known) -> Word:
     return address
 
 
-def _from_legacy(scope: Scope, owner: Known, name: str, given: Sequence[Value]) -> Value:
-    twister = _Twister(
-        scope, key := _address(scope, generators.twister_of, owner), key + 4 * _WORDS
-    )
-    normal = functools.partial(_legacy_normal, scope, twister, owner)
-    if name in ("random", "random_sample", "rand", "randn", "standard_normal") and not given:
-        return _float(normal() if name in ("randn", "standard_normal") else twister.uniform())
-    if name in ("uniform", "normal"):
-        return (
-            _between(scope, twister.uniform, given)
-            if name == "uniform"
-            else _scaled(scope, normal, given)
-        )
-    if name != "randint" or not generators.has_long_integers():
-        unsupported(f"this call of `{name}`")
+def _from_legacy(scope: Scope, owner: Known, name: str, given: Names) -> Draw:
+    key = _address(scope, generators.twister_of, owner)
+    twister = _Twister(scope, key, key + 4 * _WORDS)
+
+    def standard(family: str) -> Scalar:
+        if family == "exponential":
+            return -numbers.from_library(scope, "log", 1.0 - twister.uniform())
+        return twister.uniform() if family == "uniform" else _legacy_normal(scope, twister, owner)
+
+    if name != "randint":
+        return _real_draw(scope, name, given, standard)
+    if not generators.has_long_integers():
+        unsupported("`randint` on this platform")
     low, count = _bounds(scope, given)
     mask = (scope.code.scalar(1) << 64 - (count - 1).apply("leading_zeros")) - 1
-    (found,) = _until(scope, lambda: ((word := twister.word() & mask) < count, [word]))
-    return numbers.integer(found + low)
+
+    def integer() -> Value:
+        (found,) = _until(scope, lambda: ((word := twister.word() & mask) < count, [word]))
+        return numbers.integer(found + low)
+
+    return integer
 
 
-def _from_generator(scope: Scope, owner: Known, name: str, given: Sequence[Value]) -> Value:
+def _from_generator(scope: Scope, owner: Known, name: str, given: Names) -> Draw:
     """Its own functions draw, once its few words of state are in the log."""
     code, source = scope.code, _address(scope, generators.pcg_of, owner)
     state = code.load("int64", source)
@@ -181,48 +196,72 @@ def _from_generator(scope: Scope, owner: Known, name: str, given: Sequence[Value
             scope.store(code.load("int64", base, offset), base, offset)
 
     def own(place: int, element: str) -> Scalar:
-        return code.emit("call", element, code.load("int64", source, 8 * place), state)
+        return scope.call(code.load("int64", source, 8 * place), state, gives=element)
 
-    def normal() -> Scalar:
-        address = generators.standard_normal() or unsupported("normal numbers with this NumPy")
-        return code.emit(
-            "call", "float64", scope.address("standard_normal", address), code.scalar(source)
-        )
+    def standard(family: str) -> Scalar:
+        if family == "uniform":
+            return own(3, "float64")
+        address = generators.standard(family) or unsupported(f"{family} numbers with this NumPy")
+        return scope.call(scope.address(family, address), source, gives="float64")
 
-    if name in ("random", "standard_normal") and not given:
-        return _float(own(3, "float64") if name == "random" else normal())
-    if name in ("uniform", "normal"):
-        return (
-            _between(scope, lambda: own(3, "float64"), given)
-            if name == "uniform"
-            else _scaled(scope, normal, given)
-        )
     if name != "integers":
-        unsupported(f"this call of `{name}`")
+        return _real_draw(scope, name, given, standard)
     low, count = _bounds(scope, given)
     least = ((1 << 32) - count) % count  # Lemire's method.
-    (found,) = _until(
-        scope,
-        lambda: (((wide := own(2, "uint32").to("int64") * count) & 0xFFFFFFFF) >= least, [wide]),
-    )
-    return Value(kinds.Number("int64", "numpy"), ((found >> 32 & 0xFFFFFFFF) + low,))
+
+    def attempt() -> tuple[Word, list[Scalar]]:
+        return ((wide := own(2, "uint32").to("int64") * count) & 0xFFFFFFFF) >= least, [wide]
+
+    def integer() -> Value:
+        (found,) = _until(scope, attempt)
+        return Value(kinds.Number("int64", "numpy"), ((found >> 32 & 0xFFFFFFFF) + low,))
+
+    return integer
 
 
-_SOURCES = {"python": _from_python, "legacy": _from_legacy, "generator": _from_generator}
+def _by_name(name: str, args: Sequence[Value], kwargs: Names) -> Names:
+    """The arguments of one of NumPy's draws, without those that are None."""
+    if name in ("rand", "randn") and not kwargs:
+        return {"size": record(args)} if args else {}
+    parameters = _PARAMETERS.get(name) or unsupported(f"a call of `{name}`")
+    if len(args) > len(parameters) or kwargs.keys() - parameters[len(args) :]:
+        unsupported(f"this call of `{name}`")
+    given = dict(zip(parameters, args, strict=False), **kwargs)
+    return {
+        key: x
+        for key, x in given.items()
+        if not (is_none(x) and (key == "size" or (key == "high" and name != "uniform")))
+    }
 
 
-def drawn(scope: Scope, method: Known, given: Sequence[Value], kwargs: Names) -> Value | None:
+def _several(scope: Scope, draw: Draw, element: str, size: Value) -> Value:
+    extents, hints = array_functions.shape_of(scope, size)
+    memory = arrays.allocated(scope, element, tuple(extents), tuple(hints))
+    flat = memory._replace(strides=(memory.itemsize,))
+    with scope.code.counting(memory.size) as k:
+        flat.write(scope, [k], numbers.scalars(scope, draw()), False)
+    scope.spend(scope.code.scalar(memory.size))
+    return arrays.new_value(memory)
+
+
+def drawn(scope: Scope, method: Known, args: Sequence[Value], kwargs: Names) -> Value | None:
     """None if it is no method of a generator."""
     objects = scope.objects
     if type(method.value) not in (types.BuiltinMethodType, types.MethodType):
         return None
     if (family := generators.family_of(method.value)) is None:
         return None
-    if kwargs or not generators.has_plain_arithmetic():
+    if not generators.has_plain_arithmetic() or (kwargs and family == "python"):
         unsupported("this draw")
-    owner = objects.field(method, "__self__")
-    objects.kind(owner)
-    scope.weight += 2 if family == "python" else 12
-    return _SOURCES[family](
-        scope, owner, str(objects.fixed(objects.field(method, "__name__"))), given
+    objects.kind(owner := objects.field(method, "__self__"))
+    name = str(objects.fixed(objects.field(method, "__name__")))
+    scope.weight += 3 if family == "python" else arrays.CALL_WEIGHT
+    if family == "python":
+        return _from_python(scope, owner, name, args)
+    given = _by_name(name, args, kwargs)
+    draw = (_from_legacy if family == "legacy" else _from_generator)(scope, owner, name, given)
+    if "size" not in given:
+        return draw()
+    return _several(
+        scope, draw, "int64" if name in ("randint", "integers") else "float64", given["size"]
     )

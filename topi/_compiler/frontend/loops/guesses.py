@@ -1,5 +1,6 @@
 """The kinds that a translation assumes. They come from samples, and widen until they hold."""
 
+import array
 import collections
 import dataclasses
 import functools
@@ -120,6 +121,9 @@ class Guesses:
             return Array(sample.dtype.name, extents, is_dense, sample.shape)
         if kind in (str, bytes, bytearray):
             return Character() if kind is str and len(sample) == 1 else Text(kind)  # type: ignore[arg-type]
+        if kind is array.array and isinstance(sample, array.array):
+            is_known = sample.typecode in "bBhHiIlqfd" and object_layout.has_plain_containers()
+            return kinds.Packed(sample.typecode) if is_known else None
         if kind is range:
             return Range()
         if _nesting(origin) > _MOST_NESTING:

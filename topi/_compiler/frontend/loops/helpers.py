@@ -10,7 +10,7 @@ from ...guards.objects import Known
 from ...ir.flow import Scalar
 from ...ir.frame import Frame
 from ..source import source_of
-from . import generators, kinds, places
+from . import generators, kinds, places, prelude
 from .boxing import canonical, from_known
 from .comprehensions import SOURCE, Comprehensions
 from .kinds import Closure
@@ -80,13 +80,15 @@ class Helpers(Comprehensions):
             callee,
         )
         begin = self._generator if code.co_flags & inspect.CO_GENERATOR else self._called
-        return begin(code.co_name, context, names, source.body)
+        return begin(prelude.name_of(function), context, names, source.body)
 
-    def stand_in(self, function: Callable[..., object], args: list[Value]) -> Value:
+    def stand_in(
+        self, function: Callable[..., object], args: list[Value], kwargs: Names | None = None
+    ) -> Value:
         """A function of the prelude."""
         assert isinstance(function, types.FunctionType)
         known = self.scope.objects.constant(function)
-        return self.helper(known, known, function, args, {})
+        return self.helper(known, known, function, args, kwargs or {})
 
     def _define(
         self, context: Context, run: Callable[[Scope, Sequence[Scalar]], None], *elements: str

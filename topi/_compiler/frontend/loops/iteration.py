@@ -25,7 +25,7 @@ from .unit import Scope
 from .values import Value, by_cases, parts, record
 
 _OPAQUE = kinds.Instance(object)
-_SEQUENCES = kinds.Array, kinds.Items, kinds.Text, kinds.Character, Record, kinds.Unbound
+_SEQUENCES = kinds.Array, kinds.Items, kinds.Text, kinds.Character, kinds.Packed, Record
 
 _MOST_UNPAUSED = 8  # Turns of a loop that never pauses by itself.
 
@@ -88,7 +88,7 @@ def over(scope: Scope, x: Value) -> Value:
     if isinstance(x.kind, kinds.Collection):
         iterator = sequences.made_by(scope, _OPAQUE, "PyObject_GetIter", x.words[0])
         return _pulled(scope, iterator, x.kind.origins)
-    if not all(isinstance(each, _SEQUENCES) for each in kinds.alternatives_of(x.kind)):
+    if not any(isinstance(each, _SEQUENCES) for each in kinds.alternatives_of(x.kind)):
         unsupported("a loop over this")
     return source(scope, "items", x)
 
@@ -111,6 +111,13 @@ def constant_words(x: Value) -> dict[int, int]:
     return {k: word for k, word in enumerate(x.words[:3]) if is_range and isinstance(word, int)}
 
 
+def is_single(x: Value) -> bool:
+    _, first, *_ = parts(x)
+    return (
+        _opened(x)[0] == "items" and isinstance(first.kind, Record) and len(first.kind.parts) == 1
+    )
+
+
 def is_short(x: Value) -> bool:
     return constant_words(x).get(2, _MOST_UNPAUSED + 1) <= _MOST_UNPAUSED
 
@@ -125,9 +132,13 @@ def _opened(x: Value) -> tuple[str, list[Value]]:
 def length(scope: Scope, x: Value) -> Word:
     label, rest = _opened(x)
     if label == "items":
-        return by_cases(
-            scope.code, lambda own: integer(sequences.length(scope, own)), rest[0]
-        ).words[0]
+
+        def of(own: Value) -> Value:
+            if not isinstance(sequences.as_text(scope, own).kind, _SEQUENCES):
+                unsupported("a loop over this")
+            return integer(sequences.length(scope, own))
+
+        return by_cases(scope.code, of, rest[0]).words[0]
     return rest[2].words[0] if label == "count" else unsupported("`reversed` of this")
 
 

@@ -1,5 +1,6 @@
 """What is known of a value when a loop is compiled, and the scalars that hold the rest."""
 
+import array
 import ast
 import collections
 import dataclasses
@@ -87,6 +88,13 @@ class Text:
 
 
 @dataclasses.dataclass(frozen=True)
+class Packed:
+    """An `array.array`. Its words are the object, its length, and the address of its items."""
+
+    typecode: str
+
+
+@dataclasses.dataclass(frozen=True)
 class Character:
     """A `str` of one, as its code point."""
 
@@ -155,6 +163,7 @@ Kind = (
     | Collection
     | Instance
     | Text
+    | Packed
     | Character
     | Span
     | Range
@@ -200,7 +209,7 @@ def elements_of(kind: Kind) -> list[str]:
             return elements_of(ends)
         case Union(alternatives):
             return ["int64", *(element for each in alternatives for element in elements_of(each))]
-    return ["int64"] * {Static: 0, Unbound: 0, Text: 2, Range: 3}.get(type(kind), 1)
+    return ["int64"] * {Static: 0, Unbound: 0, Text: 2, Range: 3, Packed: 3}.get(type(kind), 1)
 
 
 def family_of(kind: Kind) -> Hashable:
@@ -285,5 +294,12 @@ def types_of(kind: Kind) -> list[type]:
         return [type(kind.known.value)]
     if isinstance(kind, Items | Text | Collection | Instance):
         return [kind.container]
-    own = {Array: np.ndarray, Character: str, Record: tuple, Span: slice, Range: range}
+    own: dict[type, type] = {
+        Array: np.ndarray,
+        Character: str,
+        Record: tuple,
+        Span: slice,
+        Range: range,
+    }
+    own |= {Packed: array.array}
     return [own[type(kind)]] if type(kind) in own else []

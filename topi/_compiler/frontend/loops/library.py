@@ -1,11 +1,14 @@
-"""What builtins, `math` and NumPy's functions mean on numbers, short rows and small matrices."""
+"""The table of what the library's functions mean in a loop, with the builtins, `math` and `cmath`."""
 
+import abc
 import cmath
 import functools
 import math
 import operator
 import types
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,13 +16,14 @@ from ...errors import unsupported
 from ...guards import python_behaviour
 from ...guards.objects import member_of
 from ...ir.flow import Word, equal, negated
-from . import arrays, boxing, containers, kinds, numbers, rows, sequences, small_reductions, texts
+from . import boxing, containers, kinds, numbers, rows, sequences, texts
 from .kinds import Array, Character, Number, Record, Span, Static, Text
-from .rows import Elements, Operand
+from .rows import Operand
 from .unit import Scope
 from .values import Value, by_cases, is_none, parts, record
 
 Meaning = Callable[..., Operand]
+AnyMeaning = TypeVar("AnyMeaning", bound=Meaning)
 
 # Each takes the scope and the call's arguments, none of which is a union.
 CALLS: dict[object, Meaning] = {}
@@ -28,8 +32,8 @@ CALLS: dict[object, Meaning] = {}
 TAKE_ELEMENTS: set[Meaning] = set()
 
 
-def _means(*functions: object, takes_elements: bool = False) -> Callable[[Meaning], Meaning]:
-    def register(meaning: Meaning) -> Meaning:
+def means(*functions: object, takes_elements: bool = False) -> Callable[[AnyMeaning], AnyMeaning]:
+    def register(meaning: AnyMeaning) -> AnyMeaning:
         CALLS.update(dict.fromkeys(functions, meaning))
         TAKE_ELEMENTS.update([meaning] * takes_elements)
         return meaning
@@ -68,12 +72,11 @@ def _constant(x: Value | None) -> object:
         return x.kind.known.value
     if x is not None and x.kind == Character() and isinstance(x.words[0], int):
         return chr(x.words[0])
-    if x is not None and (x.kind != kinds.INT or getattr(x.words[0], "constant", None) is None):
-        unsupported("an option that is not constant")
-    return x and x.words[0].constant  # type: ignore[union-attr]
+    number = x and numbers.constant_of(x)
+    return unsupported("an option that is not constant") if x and number is None else number
 
 
-def _fixed(scope: Scope, x: Value | None) -> object:
+def option(scope: Scope, x: Value | None) -> object:
     if x is not None and isinstance(x.kind, Static):
         scope.objects.same(x.kind.known)
     return _constant(x)
@@ -89,7 +92,7 @@ CALLS[divmod] = lambda scope, a, b: record(
 )
 
 
-@_means(ord)
+@means(ord)
 def _ord(scope: Scope, x: Value, /) -> Value:
     if x.kind == Text(str):
         scope.code.check(equal(x.words[1], 1))
@@ -108,7 +111,7 @@ CALLS[dict] = lambda scope: containers.new(scope, dict, "dict()")
 CALLS |= {own: functools.partial(texts.digits_of, own) for own in (bin, hex, oct)}
 
 
-@_means(range)
+@means(range)
 def _range(scope: Scope, first: Value, /, *others: Value) -> Value:
     given = [numbers.as_index(scope, x) for x in (first, *others)]
     bounds = (0, *given, 1) if not others else (*given, 1)[:3]
@@ -116,19 +119,19 @@ def _range(scope: Scope, first: Value, /, *others: Value) -> Value:
     return Value(kinds.Range(), bounds)
 
 
-@_means(slice)
+@means(slice)
 def _slice(_: Scope, start: Value, stop: Value, /) -> Value:
     ends = record([start, stop])
     return Value(Span(Record(tuple(map(numbers.number_of, (start, stop))))), ends.words)
 
 
-@_means(chr)
+@means(chr)
 def _chr(scope: Scope, x: Value) -> Value:
     scope.code.check(((point := numbers.as_index(scope, x)) >= 0) & (point < 0x110000))
     return Value(Character(), (point,))
 
 
-@_means(abs, takes_elements=True)
+@means(abs, takes_elements=True)
 def _abs(scope: Scope, x: Operand) -> Operand:
     if isinstance(x, Value) and not rows.has_elements(x):
         return numbers.unary(scope, "abs", x)
@@ -150,7 +153,7 @@ def _conversion(kind: Number) -> Callable[..., Value]:
 CALLS |= {own: _conversion(kind) for own, kind in kinds.NUMBERS.items() if own is not bool}
 
 
-@_means(complex)
+@means(complex)
 def _complex(scope: Scope, *given: Value) -> Value:
     if len(given) == 1:
         return _conversion(kinds.COMPLEX)(scope, *given)
@@ -183,7 +186,7 @@ CALLS |= {round: _to_integer("rint")}
 CALLS |= {getattr(math, name): _to_integer(name) for name in ("floor", "ceil", "trunc")}
 
 
-@_means(pow)
+@means(pow)
 def _pow(scope: Scope, base: Value, exponent: Value, /) -> Operand:
     return numbers.binary(scope, "pow", base, exponent)
 
@@ -197,7 +200,16 @@ def _plain_type(x: Value) -> type:
     return kind
 
 
-@_means(hasattr)
+@means(type)
+def _type(scope: Scope, x: Value, /) -> Value:
+    def of(own: Value) -> Value:
+        (kind,) = kinds.types_of(own.kind) or unsupported("`type` of this")
+        return Value(Static(scope.objects.constant(kind)))
+
+    return by_cases(scope.code, of, x, by_flavour=True)
+
+
+@means(hasattr)
 def _has_attribute(scope: Scope, x: Value, name: Value, /) -> Value:
     if type(text := _constant(name)) is not str or not name.kind.known.is_constant:  # type: ignore[union-attr]
         unsupported("this `hasattr`")
@@ -205,14 +217,16 @@ def _has_attribute(scope: Scope, x: Value, name: Value, /) -> Value:
     return by_cases(scope.code, test, x, by_flavour=True)
 
 
-@_means(isinstance)
+@means(isinstance)
 def _is_instance(scope: Scope, x: Value, classes: Value) -> Value:
     every = [
-        _fixed(scope, each)
+        option(scope, each)
         for each in (parts(classes) if isinstance(classes.kind, Record) else [classes])
     ]
-    if any(type(each) is not type for each in every):
+    if not (metaclasses := set(map(type, every))) <= {type, abc.ABCMeta}:
         unsupported("this `isinstance`")
+    if abc.ABCMeta in metaclasses:
+        scope.objects.require_same_registrations()
 
     def test(own: Value) -> Value:
         return Value(kinds.BOOL, (issubclass(_plain_type(own), tuple(every)),))  # type: ignore[arg-type]
@@ -296,195 +310,3 @@ CALLS |= {math.isnan: _float_test(numbers.is_nan), math.isfinite: _float_test(nu
 CALLS[math.isinf] = _float_test(lambda x: x.apply("fabs").equals(math.inf))
 CALLS[math.fabs] = _float_test(lambda x: x.apply("fabs"), kinds.FLOAT)
 CALLS[math.copysign] = _float_test(lambda x, y: x.apply("copysign", y), kinds.FLOAT)
-
-
-# NumPy's functions. A method has the meaning of the function of its name.
-
-
-def _ufunc_meaning(ufunc: np.ufunc) -> Meaning:
-    def call(scope: Scope, *operands: Operand) -> Operand:
-        return (
-            rows.applied(scope, ufunc, *operands)
-            if len(operands) == ufunc.nin
-            else unsupported("`out`")
-        )
-
-    return call
-
-
-for _ufunc in vars(np).values():
-    if type(_ufunc) is np.ufunc and _ufunc.nout == 1 and not _ufunc.signature:
-        _means(_ufunc, takes_elements=True)(_ufunc_meaning(_ufunc))
-
-
-def _reduction_meaning(name: str) -> Meaning:
-    def call(scope: Scope, a: Operand, axis: Value | None = None) -> Value:
-        reduce, number = small_reductions.REDUCTIONS[name], _fixed(scope, axis)
-        if number is None:
-            return reduce(scope, a)
-        return (
-            small_reductions.along(scope, reduce, a, number)
-            if type(number) is int
-            else unsupported("this axis")
-        )
-
-    return call
-
-
-for _name in small_reductions.REDUCTIONS:
-    _means(getattr(np, _name), takes_elements=True)(_reduction_meaning(_name))
-CALLS |= {np.amin: CALLS[np.min], np.amax: CALLS[np.max]}
-_means(np.dot, takes_elements=True)(
-    lambda scope, a, b: small_reductions.product(scope, a, b, is_dot=True)
-)
-_means(np.matmul, takes_elements=True)(lambda scope, a, b: small_reductions.product(scope, a, b))
-_means(np.outer, takes_elements=True)(small_reductions.outer)
-_means(np.cross, takes_elements=True)(small_reductions.cross)
-_means(np.where, takes_elements=True)(small_reductions.where)
-_means(np.linalg.norm, takes_elements=True)(small_reductions.norm)
-_means(np.linalg.inv, takes_elements=True)(small_reductions.inverse)
-_means(np.linalg.solve, takes_elements=True)(small_reductions.solution)
-CALLS[np.transpose] = lambda _, a: arrays.transposed(arrays.memory_of(a)).value()
-
-
-def _element(scope: Scope, dtype: Value | None, usual: str) -> str:
-    if (given := _fixed(scope, dtype)) is None:
-        return usual
-    if not isinstance(given, type | str | np.dtype):
-        unsupported("this dtype")
-    try:
-        own = np.dtype(given)
-    except TypeError:
-        unsupported("this dtype")
-    return (
-        own.name
-        if own.type in kinds.NUMBERS and own.isnative and not own.metadata
-        else unsupported(f"the dtype `{own}`")
-    )
-
-
-def _filled(
-    scope: Scope,
-    shape: Sequence[Word],
-    hints: Sequence[int],
-    element: str,
-    at: Callable[[rows.Index], Word],
-) -> Value:
-    def number(index: rows.Index) -> Value:
-        return numbers.integer(scope.code.scalar(at(index)).to("int64"))
-
-    scope.weight += rows.CALL_WEIGHT
-    return rows.as_value(
-        scope, rows.cast(scope, Elements("int64", tuple(shape), tuple(hints), number), element)
-    )
-
-
-def _shape(scope: Scope, shape: Value) -> tuple[list[Word], list[int]]:
-    extents = [
-        numbers.as_index(scope, n)
-        for n in (parts(shape) if isinstance(shape.kind, Record) else [shape])
-    ]
-    scope.code.check(functools.reduce(operator.and_, (n >= 0 for n in extents), bool(extents)))
-    return extents, [n if isinstance(n, int) else 1 for n in extents]
-
-
-def _constructors(number: int, by_shape: Sequence[object], by_example: Sequence[object]) -> None:
-    @_means(*by_shape)
-    def from_shape(scope: Scope, shape: Value, dtype: Value | None = None) -> Value:
-        return _filled(
-            scope, *_shape(scope, shape), _element(scope, dtype, "float64"), lambda _: number
-        )
-
-    @_means(*by_example)
-    def like(scope: Scope, a: Value, dtype: Value | None = None) -> Value:
-        memory = arrays.memory_of(a)
-        scope.code.check(
-            rows.elements_of(scope, a).is_c_ordered
-            & functools.reduce(operator.and_, (negated(equal(s, 0)) for s in memory.strides))
-        )
-        return _filled(
-            scope,
-            memory.shape,
-            memory.hints,
-            _element(scope, dtype, memory.element),
-            lambda _: number,
-        )
-
-
-_constructors(0, (np.zeros, np.empty), (np.zeros_like, np.empty_like))
-_constructors(1, (np.ones,), (np.ones_like,))
-
-
-@_means(np.eye, np.identity)
-def _eye(scope: Scope, n: Value, /) -> Value:
-    extents, hints = _shape(scope, record([n, n]))
-    return _filled(scope, extents, hints, "float64", lambda index: equal(*index))
-
-
-@_means(np.copy, np.ndarray.copy)
-def _copy(scope: Scope, a: Value, /) -> Value:
-    if len((memory := arrays.memory_of(a)).shape) > 1:
-        scope.code.check(
-            functools.reduce(operator.and_, (negated(equal(s, 0)) for s in memory.strides))
-        )
-    scope.weight += rows.CALL_WEIGHT
-    return rows.as_value(scope, rows.elements_of(scope, a))
-
-
-def _nested(scope: Scope, x: Value) -> tuple[tuple[Word, ...], list[Value]]:
-    """The shape of nested tuples of numbers, and those in C order."""
-    if not isinstance(x.kind, Record):
-        return (), [x]
-    shapes, leaves = (
-        zip(*(_nested(scope, each) for each in parts(x)), strict=True) if parts(x) else ((), ())
-    )
-    if len(set(shapes)) != 1:
-        unsupported("an array of these items")
-    return (len(shapes), *shapes[0]), [leaf for own in leaves for leaf in own]
-
-
-@_means(np.array)
-def _array(scope: Scope, items: Value, /, dtype: Value | None = None) -> Value:
-
-    if isinstance(items.kind, Array):
-        same = _element(scope, dtype, items.kind.element) == items.kind.element
-        return _copy(scope, items) if same else unsupported("`array` that converts")  # type: ignore[return-value]
-    shape, leaves = _nested(scope, items)
-    every = [kinds.alternatives_of(leaf.kind) for leaf in leaves]
-    alternatives = [[kind for kind in own if isinstance(kind, Number)] for own in every]
-    if not shape or list(map(len, every)) != list(map(len, alternatives)):
-        unsupported("an array of these items")
-    widest, narrowest = (
-        np.result_type(
-            *(
-                choose(
-                    (np.dtype(kind.element) for kind in own), key=lambda x: "biufc".index(x.kind)
-                )
-                for own in alternatives
-            )
-        )
-        for choose in (max, min)
-    )
-    is_sure = widest == narrowest and (
-        widest.itemsize == 8 or all(len(own) == 1 for own in alternatives)
-    )
-    element = _element(scope, dtype, widest.name if is_sure else "") or unsupported(
-        "an array of numbers whose types change"
-    )
-    memory = arrays.allocated(scope, element, shape, shape)  # type: ignore[arg-type]
-    flat = memory._replace(strides=(memory.itemsize,))
-    for k, leaf in enumerate(leaves):
-        number = by_cases(
-            scope.code, functools.partial(_conversion(Number(element, "numpy")), scope), leaf
-        )
-        flat.write(scope, [k], numbers.scalars(scope, number), False)
-    scope.weight += rows.CALL_WEIGHT
-    return arrays.new_value(memory)
-
-
-@_means(np.asarray, np.asanyarray)
-def _asarray(scope: Scope, a: Value, /) -> Operand:
-    return a if isinstance(a.kind, Array) else _array(scope, a)
-
-
-TAKE_DISPLAYS = np.array, np.asarray  # A list that is written out in the call arrives as a tuple.

@@ -5,7 +5,9 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from ...errors import unsupported
-from . import (
+from . import (  # noqa: F401  They fill the tables.
+    array_functions,
+    array_prelude,
     arrays,
     containers,
     kinds,

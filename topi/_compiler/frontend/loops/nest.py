@@ -183,11 +183,9 @@ class _Translator:
 
     def finished(self) -> Translation:
         statements, unit = self._statements, self.unit
-        if not (
-            statements.has_returned
-            if self._root.node is None
-            else self._root.node in statements.turning
-        ):
+        is_function = self._root.node is None
+        outermost = {x for x in self._root.body if isinstance(x, ast.For | ast.While)}
+        if (is_function and not statements.has_returned) or outermost - statements.turning:
             (_, line), reason = next(reversed(unit.reasons.items()), (("", 0), "it ends at once"))
             unsupported(reason + f" on line {line}" * bool(line))
         results = [key for key in unit.homes if key not in unit.cells]

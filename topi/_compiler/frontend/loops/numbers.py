@@ -23,6 +23,8 @@ from .values import Value, by_cases, is_numpys
 
 COMPARISONS = "lt", "le", "gt", "ge", "eq", "ne"
 
+_FOLDED = *COMPARISONS, "add", "sub", "mul"
+
 _CLOSE = 1e-14  # Far more than the rounding errors of a square and of `hypot`.
 
 _EXACT = 1 << 53  # A float64 holds every integer up to this.
@@ -39,6 +41,12 @@ def scalars(scope: Scope, x: Value) -> list[Scalar]:
 
 def integer(word: Word) -> Value:
     return Value(kinds.INT, (word,))
+
+
+def constant_of(x: Value) -> int | None:
+    """Of a small integer of Python's."""
+    number = getattr(x.words[0], "constant", x.words[0]) if x.kind == kinds.INT else None
+    return int(number) if isinstance(number, int) and abs(number) < 1 << 30 else None
 
 
 def is_finite(x: Scalar) -> Scalar:
@@ -386,7 +394,10 @@ def _binary(scope: Scope, name: str, x: Value, y: Value) -> Value:
 
 def binary(scope: Scope, name: str, x: Value, y: Value) -> Value:
     """`name` is that of a function in `operator`. The result may have to be `settled`."""
-    scope.weight += 1 + any(getattr(each.kind, "flavour", "") != "python" for each in (x, y))
+    scope.weight += 1 + 3 * any(getattr(each.kind, "flavour", "") != "python" for each in (x, y))
+    if name in _FOLDED and (a := constant_of(x)) is not None and (b := constant_of(y)) is not None:
+        result = getattr(operator, name)(a, b)  # So a test of a rank chooses only one branch.
+        return Value(kinds.NUMBERS[type(result)], (result,))
     if isinstance(x.kind, Number) and isinstance(y.kind, Number):
         return _binary(scope, name, x, y)
     x, y = settled(scope, x), settled(scope, y)

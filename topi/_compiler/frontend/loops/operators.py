@@ -10,6 +10,7 @@ from . import (
     arrays,
     boxing,
     containers,
+    conversions,
     kinds,
     library,
     numbers,
@@ -50,6 +51,7 @@ def binary(scope: Scope, name: str, x: Operand, y: Operand) -> Operand:
         return rows.with_plain_operands(
             scope, functools.partial(_on_plain_values, scope, name), (x, y)
         )
+    x, y = (conversions.as_array(scope, z) if isinstance(z, Value) else z for z in (x, y))
     if name == "matmul":
         return small_reductions.product(scope, x, y)
     return (
@@ -117,7 +119,10 @@ def is_same(scope: Scope, x: Value, y: Value) -> Value:
             number, is_equal = a.words[0], equal(a.words[0], b.words[0])
             scope.code.check(negated(is_equal) | (number >= -5) & (number <= 256))
             return Value(kinds.BOOL, (is_equal,))
-        if not (is_none(a) or is_none(b)):
+        left, right = kinds.types_of(a.kind), kinds.types_of(b.kind)
+        for each in (z.kind.known for z in (a, b) if isinstance(z.kind, Static)):
+            scope.objects.kind(each)
+        if not (left and right) or any(p is q for p in left for q in right):
             unsupported("this `is`")
         return Value(kinds.BOOL, (False,))
 
@@ -128,7 +133,11 @@ def is_among(scope: Scope, x: Value, every: Value) -> Value:
     """`x in every`."""
 
     def test(own: Value, among: Value) -> Value:
-        is_plain = own.kind == kinds.Character() or getattr(own.kind, "element", "f")[0] in "iub"
+        is_plain = (
+            kinds.types_of(own.kind) == [type]
+            or own.kind == kinds.Character()
+            or getattr(own.kind, "element", "f")[0] in "iub"
+        )
         if isinstance(among.kind, Array) and isinstance(own.kind, Number):
             return small_reductions.REDUCTIONS["any"](scope, binary(scope, "eq", among, own))
         if not (isinstance(among.kind, Record) and is_plain):

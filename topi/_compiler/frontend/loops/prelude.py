@@ -10,6 +10,7 @@ import heapq
 import itertools
 import math
 import operator
+import types
 from collections.abc import Callable, Iterable, Iterator, MutableSequence, Sequence
 from typing import Protocol, TypeVar
 
@@ -28,7 +29,17 @@ Ordered = TypeVar("Ordered", bound=_Ordered)
 STAND_INS: dict[tuple[object, int], Callable[..., object]] = {}
 
 
-def _stands_for(*originals: object) -> Callable[[Function], Function]:
+def is_from_here(function: Callable[..., object]) -> bool:
+    return str(function.__module__).startswith(__name__.rpartition(".")[0])
+
+
+def name_of(function: types.FunctionType) -> str:
+    """For the report: that of the original, if it stands for one."""
+    originals = (original for (original, _), own in STAND_INS.items() if own is function)
+    return getattr(next(originals, None), "__name__", function.__code__.co_name)
+
+
+def stands_for(*originals: object) -> Callable[[Function], Function]:
     def register(function: Function) -> Function:
         most = function.__code__.co_argcount
         counts = range(most - len(function.__defaults__ or ()), most + 1)
@@ -41,7 +52,7 @@ def _stands_for(*originals: object) -> Callable[[Function], Function]:
 # Numbers.
 
 
-@_stands_for(math.gcd)
+@stands_for(math.gcd)
 def _gcd(a: int, b: int, /) -> int:
     a, b = abs(operator.index(a)), abs(operator.index(b))
     while b:
@@ -49,13 +60,13 @@ def _gcd(a: int, b: int, /) -> int:
     return a
 
 
-@_stands_for(math.lcm)
+@stands_for(math.lcm)
 def _lcm(a: int, b: int, /) -> int:
     a, b = abs(operator.index(a)), abs(operator.index(b))
     return a // _gcd(a, b) * b if a and b else 0
 
 
-@_stands_for(pow)
+@stands_for(pow)
 def _modular_power(base: int, exponent: int, modulus: int, /) -> int:
     assert isinstance(base, int) and isinstance(exponent, int) and isinstance(modulus, int)
     assert exponent >= 0 and modulus > 0
@@ -67,7 +78,7 @@ def _modular_power(base: int, exponent: int, modulus: int, /) -> int:
     return result
 
 
-@_stands_for(math.factorial)
+@stands_for(math.factorial)
 def _factorial(n: int, /) -> int:
     assert operator.index(n) >= 0
     result = 1
@@ -76,7 +87,7 @@ def _factorial(n: int, /) -> int:
     return result
 
 
-@_stands_for(math.comb)
+@stands_for(math.comb)
 def _combinations(n: int, k: int, /) -> int:
     n, k, result = operator.index(n), operator.index(k), 1
     assert n >= 0 and k >= 0
@@ -99,13 +110,13 @@ def integer_of(text: str, /) -> int:
 # Iterators.
 
 
-@_stands_for(map)
+@stands_for(map)
 def _map(function: Callable[[T], Result], items: Iterable[T], /) -> Iterator[Result]:
     for item in items:
         yield function(item)
 
 
-@_stands_for(map)
+@stands_for(map)
 def _map_pairs(
     function: Callable[[T, T], Result], left: Iterable[T], right: Iterable[T], /
 ) -> Iterator[Result]:
@@ -113,14 +124,14 @@ def _map_pairs(
         yield function(a, b)
 
 
-@_stands_for(filter)
+@stands_for(filter)
 def _filter(test: Callable[[T], object], items: Iterable[T], /) -> Iterator[T]:
     for item in items:
         if item if test is None else test(item):
             yield item
 
 
-@_stands_for(functools.reduce)
+@stands_for(functools.reduce)
 def _reduce(function: Callable[[T, T], T], items: Iterable[T], /) -> T:
     is_first = True
     for item in items:
@@ -129,7 +140,7 @@ def _reduce(function: Callable[[T, T], T], items: Iterable[T], /) -> T:
     return total
 
 
-@_stands_for(functools.reduce)
+@stands_for(functools.reduce)
 def _reduce_from(function: Callable[[T, T], T], items: Iterable[T], total: T, /) -> T:
     for item in items:
         total = function(total, item)
@@ -139,7 +150,7 @@ def _reduce_from(function: Callable[[T, T], T], items: Iterable[T], total: T, /)
 # Lists.
 
 
-@_stands_for(list.index, tuple.index)
+@stands_for(list.index, tuple.index)
 def _index(items: Sequence[T], wanted: T, /) -> int:
     for k, item in enumerate(items):
         if item == wanted:
@@ -147,29 +158,29 @@ def _index(items: Sequence[T], wanted: T, /) -> int:
     raise ValueError
 
 
-@_stands_for(list.count, tuple.count)
+@stands_for(list.count, tuple.count)
 def _count(items: Sequence[T], wanted: T, /) -> int:
     return sum(1 for item in items if item == wanted)
 
 
-@_stands_for(list.remove)
+@stands_for(list.remove)
 def _remove(items: list[T], wanted: T, /) -> None:
     items.pop(_index(items, wanted))
 
 
-@_stands_for(list.clear)
+@stands_for(list.clear)
 def _clear(items: list[T], /) -> None:
     while items:
         items.pop()
 
 
-@_stands_for(list.sort)
+@stands_for(list.sort)
 def _sort(items: list[Ordered], /) -> None:
     for k, item in enumerate(sorted(items)):
         items[k] = item
 
 
-@_stands_for(bisect.bisect_left)
+@stands_for(bisect.bisect_left)
 def _bisect_left(items: Sequence[Ordered], x: Ordered, /) -> int:
     low, high = 0, len(items)
     while low < high:
@@ -178,7 +189,7 @@ def _bisect_left(items: Sequence[Ordered], x: Ordered, /) -> int:
     return low
 
 
-@_stands_for(bisect.bisect_right)
+@stands_for(bisect.bisect_right)
 def _bisect_right(items: Sequence[Ordered], x: Ordered, /) -> int:
     low, high = 0, len(items)
     while low < high:
@@ -194,14 +205,14 @@ def _rise(heap: MutableSequence[Ordered], place: int, item: Ordered) -> None:
     heap[place] = item
 
 
-@_stands_for(heapq.heappush)
+@stands_for(heapq.heappush)
 def _push(heap: list[Ordered], item: Ordered, /) -> None:
     assert isinstance(heap, list)
     heap.append(item)
     _rise(heap, len(heap) - 1, item)
 
 
-@_stands_for(heapq.heappop)
+@stands_for(heapq.heappop)
 def _pop(heap: list[Ordered], /) -> Ordered:
     """The gap sinks to a leaf, and the last item rises from there."""
     assert isinstance(heap, list)

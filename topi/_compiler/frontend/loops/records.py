@@ -1,11 +1,18 @@
 """What instrumenting a function finds out for the loops that may be compiled later."""
 
 import ast
+import enum
 from typing import NamedTuple
 
 RETURNED = 1 << 30  # As a position: the function has a result.
 
 UNCHANGED = NotImplemented  # In place of the value of a variable that a run has not assigned.
+
+
+class Missing(enum.Enum):
+    """In place of the value of a variable that has none."""
+
+    VALUE = enum.auto()
 
 
 class Positions(NamedTuple):

@@ -15,12 +15,10 @@ from ...ir.flow import Scalar, Word, equal, negated
 from ..functions.operators import UFUNCS
 from ..functions.routes import SPECIAL_EXPONENTS
 from . import arrays, kinds, numbers
-from .arrays import Memory, Shape, allocated, memory_of
+from .arrays import CALL_WEIGHT, Memory, Shape, allocated, memory_of
 from .kinds import Array, Number
 from .unit import Scope
 from .values import Value, by_cases, chosen
-
-CALL_WEIGHT = 24  # A call of NumPy takes as long as so many simple operations.
 
 Index = Sequence[Word]
 
@@ -375,7 +373,7 @@ def applied(scope: Scope, ufunc: np.ufunc, *operands: Operand) -> Operand:
 def raised(scope: Scope, base: Operand, exponent: Operand) -> Operand:
     """`**` sends some exponents to other ufuncs."""
     number = (
-        getattr(exponent.words[0], "constant", None)
+        getattr(exponent.words[0], "constant", exponent.words[0])
         if isinstance(exponent, Value) and exponent.kind in (kinds.INT, kinds.FLOAT)
         else None
     )

@@ -3,6 +3,8 @@
 import functools
 from collections.abc import Hashable, Sequence
 
+import numpy as np
+
 from ...errors import unsupported
 from ...guards.object_layout import HEAD, LIST_ITEMS, LIST_ROOM, TUPLE_ITEMS
 from ...ir.flow import Scalar, Word, equal, negated
@@ -10,7 +12,7 @@ from . import arrays, boxing, kinds, numbers, references
 from .guesses import MOST_PARTS
 from .kinds import Array, Character, Items, Record, Static, Text
 from .unit import Scope
-from .values import Value, chosen, parts, record
+from .values import Value, by_cases, chosen, parts, record
 
 _BYTES = bytes.__basicsize__ - 1  # Where those of a `bytes` begin.
 
@@ -25,7 +27,7 @@ def length(scope: Scope, x: Value) -> Word:
             return scope.call("PyObject_Size", x.words[0])
         case Static(known) if any(type(known.value) is each for each in kinds.DICTS):
             return length(scope, boxing.as_varying(scope, x))
-        case Text():
+        case Text() | kinds.Packed():
             return x.words[1]
         case Character():
             return 1
@@ -61,23 +63,24 @@ def item(scope: Scope, x: Value, index: Word) -> Value:
     match x.kind:
         case Array():
             memory = arrays.memory_of(x)
-            scope.weight += 3
+            scope.weight += 6
             if len(memory.shape) == 1:
                 return memory.read(scope, [index])
-            rest = {name: getattr(memory, name)[1:] for name in ("shape", "strides", "hints")}
-            return memory._replace(
-                address=memory.address + index * memory.strides[0], **rest
-            ).value()
-        case Items() as kind:
-            return boxing.item_from(
-                scope, code.load("int64", _slots(scope, x), index * 8), kind.origins
-            )
+            return arrays.row_of(memory, index).value()
+        case Items(origins=origins):
+            return boxing.item_from(scope, code.load("int64", _slots(scope, x), index * 8), origins)
         case Text(container) if container is str:
             return Value(Character(), (boxing.character_at(scope, x.words[0], index),))
         case Text():
             return numbers.integer(code.load("uint8", _bytes(scope, x), index).to("int64"))
+        case kinds.Packed(typecode):
+            own, kind = np.dtype(typecode), kinds.FLOAT if typecode in "fd" else kinds.INT
+            return Value(
+                kind, (code.load(own.name, x.words[2], index * own.itemsize).to(kind.element),)
+            )
         case Character():
             return x
+
     if not (isinstance(x.kind, Record) and (every := parts(x))):
         unsupported("this subscript")
     if not isinstance(index, Scalar):
@@ -114,6 +117,19 @@ def set_item(scope: Scope, x: Value, index: Word, value: Value) -> None:
         byte = numbers.as_index(scope, value)
         code.check((byte >= 0) & (byte < 256))
         scope.store(code.scalar(byte).to("uint8"), _bytes(scope, x), index)
+        return
+    if isinstance(x.kind, kinds.Packed):
+        own = np.dtype(x.kind.typecode)
+
+        def converted(number: Value) -> Value:
+            if numbers.number_of(number).element[0] not in "iu" + "f" * (own.kind == "f"):
+                unsupported("this item of an `array`")
+            return Value(
+                kinds.Number(own.name, "numpy"), tuple(numbers.assigned(scope, number, own.name))
+            )
+
+        (word,) = numbers.scalars(scope, by_cases(code, converted, value))
+        scope.store(word, x.words[2], index * own.itemsize)
         return
     value = _admitted(scope, x, value)
     old = code.load("int64", slots := _slots(scope, x), index * 8)

@@ -11,11 +11,11 @@ from ...guards import numpy_behaviour, products
 from ...guards.numpy_behaviour import PAIRWISE_SUMS
 from ...ir.flow import Scalar, Word, equal, negated
 from . import arrays, numbers, rows
-from .arrays import Memory, allocated
+from .arrays import CALL_WEIGHT, Memory, allocated
 from .kinds import Number
-from .rows import CALL_WEIGHT, Elements, Operand, each_index, element_at, elements_of
+from .rows import Elements, Operand, each_index, element_at, elements_of
 from .unit import Scope
-from .values import Value, Variable, chosen
+from .values import Value, Variable, chosen, or_exit
 
 _MOST_MULTIPLICATIONS = 1 << 18  # Of a product. Beyond that, BLAS has threads and needs no help.
 
@@ -239,10 +239,31 @@ def _is_contiguous(x: Memory) -> Word:
     return (is_c | equal(down, x.itemsize) & equal(across, m * x.itemsize)) & (m > 1) & (n > 1)
 
 
+def _factor(scope: Scope, x: Operand, element: str, is_dot: bool) -> Memory:
+    """NumPy copies one of another dtype, and `dot` copies a reversed row."""
+    if (terms := elements_of(scope, x)).element != element:
+        return rows.in_memory(scope, rows.cast(scope, terms, element))
+    memory = rows.in_memory(scope, x)
+    if (
+        not is_dot
+        or len(memory.shape) != 1
+        or (isinstance(memory.strides[0], int) and memory.strides[0] > 0)
+    ):
+        return memory
+    code = scope.code
+    address, stride = code.local("int64", memory.address), code.local("int64", memory.strides[0])
+    with code.unless(memory.strides[0] >= 0), or_exit(code, []):
+        copy = rows.stored(scope, terms, may_last=False)
+        address.set(copy.address)
+        stride.set(copy.itemsize)
+    return memory._replace(address=address.get(), strides=(stride.get(),))
+
+
 def product(scope: Scope, x: Operand, y: Operand, is_dot: bool = False) -> Value:
     """`x @ y`. `np.dot` makes the same calls of BLAS only for operands that it need not copy."""
-    a, b = (rows.in_memory(scope, each) for each in (x, y))
-    if a.element != b.element or max(len(a.shape), len(b.shape)) > 2:
+    element = np.result_type(*(elements_of(scope, each).element for each in (x, y))).name
+    a, b = (_factor(scope, each, element, is_dot) for each in (x, y))
+    if max(len(a.shape), len(b.shape)) > 2 or not (a.shape and b.shape):
         unsupported("a product of these arrays")
     if is_dot and not products.dot_is_matmul(a.element):
         unsupported("`dot` of these arrays")

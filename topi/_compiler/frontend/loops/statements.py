@@ -289,7 +289,11 @@ class Statements(Calls):
         self._loops.append(running := _Running(node, head, Merge(code), state))
         try:
             self._begin(node, self._heads)
-            limit = scope.field(Frame.SOFT_LIMIT) if self._positions else HARD_WORK
+            limit: Word = HARD_WORK
+            if self._positions:
+                is_outermost = not self._loops[1:] or self._is_floor(node)
+                place = code.pick(is_outermost, 8 * Frame.SOFT_LIMIT, 8 * Frame.LATE_LIMIT)
+                limit = code.load("int64", scope.frame, place, "frame")
             is_innermost = not any(isinstance(x, Loop) for x in [*ast.walk(node)][1:])
             is_short = own and is_innermost and iteration.is_short(self.names[own[0]])
             code.check(is_short or scope.field(Frame.WORK) < limit)

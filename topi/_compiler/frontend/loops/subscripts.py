@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ...errors import unsupported
 from ...ir.flow import Word, equal, negated
-from . import arrays, containers, kinds, numbers, rows, sequences
+from . import arrays, containers, conversions, kinds, numbers, rows, sequences
 from .arrays import Item, Memory, Slice
 from .kinds import Array, Record, Static
 from .rows import Elements, Operand, element_at
@@ -16,7 +16,7 @@ from .values import Value, by_cases, chosen, is_none, parts, record
 Subscript = Sequence[Operand | Slice]
 
 
-def _basic_items(scope: Scope, subscript: Subscript) -> list[Item] | None:
+def _basic_items(scope: Scope, x: Memory, subscript: Subscript) -> list[Item] | None:
     """None if an item is an array."""
     if (
         len(subscript) == 1
@@ -27,27 +27,40 @@ def _basic_items(scope: Scope, subscript: Subscript) -> list[Item] | None:
     if any(not isinstance(each, Slice) and rows.has_elements(each) for each in subscript):
         return None
     items: list[Item] = []
+    gap = None  # Where `...` stands.
     for each in subscript:
         assert not isinstance(each, Elements)
         if isinstance(each, Slice):
             items.append(each)
+        elif isinstance(each.kind, Static) and each.kind.known.value is ... and gap is None:
+            gap = len(items)
         else:
             items.append(None if is_none(each) else numbers.as_index(scope, each))
+    if gap is not None:
+        if (missing := len(x.shape) - sum(item is not None for item in items)) < 1 and not any(
+            item is None or isinstance(item, Slice) for item in items
+        ):
+            unsupported("an array with no axes")
+        items[gap:gap] = [Slice(None, None, 1)] * missing
     return items
 
 
 def _row_of(scope: Scope, x: Memory, subscript: Subscript) -> Elements:
-    """The indices or the mask, for an array with one axis."""
-    if len(subscript) != 1 or len(x.shape) != 1 or isinstance(subscript[0], Slice):
+    """The indices or the mask, for its first axis."""
+    if len(subscript) != 1 or isinstance(subscript[0], Slice):
         unsupported("this subscript by an array")
     picks = rows.elements_of(scope, subscript[0])
+    if len(x.shape) > 1:
+        if len(x.shape) > 2 or picks.element == "bool":
+            unsupported("this subscript by an array")
+        scope.code.check(x.shape[1] > 0)
     if len(picks.shape) != 1 or picks.element[0] not in "iub" or picks.element == "uint64":
         unsupported("this subscript by an array")
     arrays.require_small(scope, picks.shape, picks.hints)
     scope.code.check(
         equal(picks.shape[0], x.shape[0]) if picks.element == "bool" else x.shape[0] > 0
     )
-    scope.weight += rows.CALL_WEIGHT
+    scope.weight += arrays.CALL_WEIGHT
     return picks
 
 
@@ -55,10 +68,11 @@ def _picked(scope: Scope, x: Memory, picks: Elements) -> Operand:
     if picks.element != "bool":
 
         def at(index: rows.Index) -> Value:
-            place = numbers.scalars(scope, element_at(scope, picks, index))[0].to("int64")
-            return x.read(scope, [arrays.position(scope, place, x.shape[0])])
+            place = numbers.scalars(scope, element_at(scope, picks, index[:1]))[0].to("int64")
+            return x.read(scope, [arrays.position(scope, place, x.shape[0]), *index[1:]])
 
-        return picks._replace(element=x.element, at=at)
+        arrays.require_small(scope, shape := picks.shape + x.shape[1:], picks.hints + x.hints[1:])
+        return Elements(x.element, shape, picks.hints + x.hints[1:], at)
     code, mask = scope.code, rows.stored(scope, picks, may_last=False)
     count = code.local("int64", 0)
     with code.counting(x.shape[0]) as k:
@@ -101,8 +115,8 @@ def read(scope: Scope, subscript: Subscript, x: Value) -> Operand:
             return sequences.cut(scope, x, subscript[0])
         return sequences.item(scope, x, _place(scope, x, subscript))
     memory = arrays.memory_of(x)
-    scope.weight += 4
-    if (items := _basic_items(scope, subscript)) is None:
+    scope.weight += 4 + 3 * len(subscript)
+    if (items := _basic_items(scope, memory, subscript)) is None:
         return _picked(scope, memory, _row_of(scope, memory, subscript))
     if (index := arrays.element_index(scope, memory, items)) is not None:
         return memory.read(scope, index)
@@ -136,12 +150,13 @@ def write(scope: Scope, subscript: Subscript, x: Value, value: Operand) -> Value
     if not isinstance(x.kind, Array):
         sequences.set_item(scope, x, _place(scope, x, subscript), rows.as_value(scope, value))
         return x
-    memory, value = (
-        arrays.memory_of(x),
-        _as_number(scope, numbers.settled(scope, value)) if isinstance(value, Value) else value,
-    )
-    scope.weight += 4
-    if (items := _basic_items(scope, subscript)) is None:
+    memory = arrays.memory_of(x)
+    if isinstance(value, Value) and conversions.is_sequence(value):
+        value = conversions.array_of(scope, value, memory.element)
+    elif isinstance(value, Value):
+        value = _as_number(scope, numbers.settled(scope, value))
+    scope.weight += 4 + 3 * len(subscript)
+    if (items := _basic_items(scope, memory, subscript)) is None:
         mask = _row_of(scope, memory, subscript)
         if mask.element != "bool" or rows.has_elements(value):
             unsupported("this write by an array")

@@ -7,6 +7,7 @@ a signal's handler could not run there.
 import collections
 import functools
 import operator
+import sys
 from collections.abc import Callable, Mapping, Sequence
 
 from ...errors import unsupported
@@ -51,7 +52,7 @@ def called(scope: Scope, function: object, kind: Kind, *given: Value) -> Value:
     result = scope.consult("call_builtin", scope.object(function), arguments)
     scope.code.check(negated(result.equals(0)))
     scope.keep(result)
-    scope.weight += 4
+    scope.weight += 16
     _handle(scope, value := boxing.unboxed(scope, result, kind))
     return value
 
@@ -62,6 +63,17 @@ def called(scope: Scope, function: object, kind: Kind, *given: Value) -> Value:
 def _are_plain(*given: Value) -> bool:
     return all(isinstance(x.kind, kinds.Number) for x in given) or all(
         x.kind == Character() for x in given
+    )
+
+
+def _as_tuple(scope: Scope, x: Value) -> Value:
+    """`sys.version_info` compares as one."""
+    is_version = isinstance(x.kind, Static) and x.kind.known.value is sys.version_info
+    if not (is_version and isinstance(x.kind, Static)):
+        return x
+    scope.objects.same(x.kind.known)
+    return record(
+        boxing.from_known(scope, scope.objects.constant(each)) for each in sys.version_info
     )
 
 
@@ -87,7 +99,10 @@ def compared(scope: Scope, name: str, x: Value, y: Value) -> Value:
         x, y = numbers.integer(x.words[0]), numbers.integer(y.words[0])
     if _are_plain(x, y):
         return numbers.binary(scope, name, x, y)
-    x, y = boxing.as_varying(scope, x), boxing.as_varying(scope, y)
+    if name in ("eq", "ne") and all(kinds.types_of(z.kind) == [type] for z in (x, y)):
+        first, second = (scope.objects.same(z.kind.known) for z in (x, y))  # type: ignore[union-attr]
+        return Value(kinds.BOOL, ((first is second) == (name == "eq"),))
+    x, y = (boxing.as_varying(scope, _as_tuple(scope, z)) for z in (x, y))
     if any(
         isinstance(z.kind, Static | kinds.Instance) and not (is_none(z) or text_type(z))
         for z in (x, y)
@@ -97,10 +112,10 @@ def compared(scope: Scope, name: str, x: Value, y: Value) -> Value:
         return Value(kinds.BOOL, ((is_none(x) and is_none(y)) == (name == "eq"),))
     if {x.kind, y.kind} == {Character(), Text(str)} and name in ("eq", "ne"):
         letter, text = (x, y) if x.kind == Character() else (y, x)
-        first = scope.code.local("int64", -1)
+        point = scope.code.local("int64", -1)
         with scope.code.when(equal(text.words[1], 1)):
-            first.set(boxing.character_at(scope, text.words[0], 0))
-        return numbers.binary(scope, name, *map(numbers.integer, (letter.words[0], first.get())))
+            point.set(boxing.character_at(scope, text.words[0], 0))
+        return numbers.binary(scope, name, *map(numbers.integer, (letter.words[0], point.get())))
     if all(isinstance(z.kind, Static) for z in (x, y)) and text_type(x) and text_type(y):
         texts = (z.kind.known.value for z in (x, y))  # type: ignore[union-attr]
         return Value(kinds.BOOL, (getattr(operator, name)(*texts),))

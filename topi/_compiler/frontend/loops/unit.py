@@ -20,7 +20,7 @@ from .kinds import (
 )
 from .values import Value, words_as
 
-_MOST_PROCEDURES = 60
+_MOST_PROCEDURES, _LATENESS = 60, 8
 
 
 class Context(NamedTuple):
@@ -170,9 +170,12 @@ class Scope:
         self.unit.weight += weight
         return self.spend(weight)
 
-    def pause_soon(self, truth: Word) -> None:
+    def pause_beyond(self, used: Word, limit: int) -> None:
         """Room is running out, and a pause at the head of a loop frees it most cheaply."""
-        self.set_field(Frame.SOFT_LIMIT, self.code.pick(truth, 0, self.field(Frame.SOFT_LIMIT)))
+        with self.code.unless(used <= limit, is_rare=True):
+            self.set_field(Frame.SOFT_LIMIT, 0)
+            with self.code.when(used > _LATENESS * limit):
+                self.set_field(Frame.LATE_LIMIT, 0)
 
     # Effects.
 
@@ -249,7 +252,7 @@ class Scope:
         total = self.field(Frame.HANDLED) + count
         self.code.check((count <= HARD_HANDLED) & (total <= HARD_HANDLED))
         self.set_field(Frame.HANDLED, total)
-        self.pause_soon(total > SOFT_HANDLED)
+        self.pause_beyond(total, SOFT_HANDLED)
 
     def store(self, value: Scalar, base: Word, offset: Word = 0, region: Region = "data") -> None:
         self.require_room_to_log()
@@ -261,7 +264,7 @@ class Scope:
 
     def require_room_to_keep(self) -> None:
         self.code.check((count := self.field(Frame.KEPT)) < HARD_KEPT)
-        self.pause_soon(count > SOFT_KEPT)
+        self.pause_beyond(count, SOFT_KEPT)
 
     def keep(self, reference: Word) -> None:
         """It is released when the run ends, so no other value needs a count of references."""

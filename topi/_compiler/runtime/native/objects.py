@@ -2,7 +2,7 @@
 
 from ...._runtime.subset import Word, c_function, call, copy_bytes, shared_words
 from ...guards.object_layout import HEAD, TUPLE_ITEMS
-from ...ir.frame import SOFT_WORK, ArrayWords, Frame, Temporary
+from ...ir.frame import LATE_WORK, SOFT_WORK, ArrayWords, Frame, Temporary
 from .changes import append, has_error, keep, log, set_attribute, set_key, taken_error
 from .interpreter import DATA, WRITABLE, as_integer, new_array
 from .records import decref, incref, new_tuple, set_item
@@ -141,7 +141,7 @@ def run_loop(plan: Word, arguments: Word, _: int) -> int:
     frame, results = ((plan + TUPLE_ITEMS)[0] + HEAD)[DATA], 0
     if not frame[Frame.IS_BUSY][0]:  # Releasing an object may run Python, and so another loop.
         frame[Frame.IS_BUSY][0], frame[Frame.SOFT_LIMIT] = this_thread(), SOFT_WORK
-        frame[Frame.HANDLED], frame[Frame.SAFE_WORK] = 0, -1
+        frame[Frame.HANDLED], frame[Frame.SAFE_WORK], frame[Frame.LATE_LIMIT] = 0, -1, LATE_WORK
         frame[Frame.WATCHED], frame[Frame.FLOOR] = (
             as_integer(arguments[1]),
             as_integer(arguments[2]),
