@@ -192,7 +192,8 @@ def _matches(source: Source, code: CodeType) -> bool:
         return True
     # A notebook compiles each statement alone, without its cell's imports.
     forms = (compiled_like(code, each) for each in (source, source._replace(imported=())))
-    return any(form.replace(co_flags=code.co_flags) == code for form in forms)
+    alike = (form for form in forms if form.co_varnames == code.co_varnames)
+    return any(form.replace(co_flags=code.co_flags) == code for form in alike)
 
 
 # From Python 3.13.4, the prompt keeps its lines apart from those of files.

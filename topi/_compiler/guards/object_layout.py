@@ -70,6 +70,7 @@ def has_plain_containers() -> bool:
     return (
         is_right
         and _word(packed, PACKED_ITEMS, ctypes.c_int64) == packed.buffer_info()[0]
+        and _word({1: 2, 3: 4}, HEAD, ctypes.c_int64) == 2
         and ctypes.string_at(description, 1) == b"d"
         and _word(collections.deque((), 77), MAXIMUM_LENGTH, ctypes.c_int64) == 77
         and _word(collections.defaultdict(int), DEFAULT_FACTORY, ctypes.c_int64) == id(int)

@@ -4,14 +4,12 @@
 class Frame:
     """A plan's constants, its inputs and the homes of its variables follow these."""
 
-    WORK, SOFT_LIMIT, WATCHED, DEPTH, FLOOR, LOGGED, KEPT, ALLOCATED = range(8)
+    WORK, TURNS, WATCHED, DEPTH, FLOOR, LOGGED, KEPT, ALLOCATED = range(8)
     HANDLED = 8  # Items that Python's own functions have gone through or made.
     SAFE_WORK = 9  # Done before a statement that an exit would undo as a whole, or else -1.
-    LOG, KEEP, ARENA, IS_BUSY, NDARRAY, ENTRY, REFUSAL = range(10, 17)  # Addresses.
-    LATE_LIMIT, FIRST = (
-        17,
-        18,
-    )  # An inner loop pauses later, since the outer one does so more cheaply.
+    SOFT_LIMIT, LATE_LIMIT = 10, 11  # Of work. An inner loop waits, since its pause costs more.
+    LOG, KEEP, ARENA, IS_BUSY, NDARRAY, ENTRY, REFUSAL = range(12, 19)  # Addresses.
+    FIRST = 19
 
 
 class Undo:

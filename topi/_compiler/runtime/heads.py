@@ -3,7 +3,8 @@
 1. It is told how long the turns take in Python. Once they are hot, it translates them.
 2. When the budget allows, it compiles. The plan serves the heads of the inner loops too.
 3. If time is still spent in Python, for want of the right kinds, it translates again.
-4. It drops a plan whose runs save too little to repay their entry, and in the end it *closes*.
+4. It drops a plan that loses to Python, or whose runs are too short to repay their entry.
+   In the end it *closes*.
 """
 
 import builtins
@@ -13,7 +14,6 @@ import functools
 import math
 import sysconfig
 import threading
-import timeit
 import weakref
 from collections.abc import Callable, Hashable
 from time import perf_counter
@@ -27,6 +27,7 @@ from . import budget
 from .cursors import Cursor, Source
 from .entry_points import EntryPoint
 from .reviews import Account
+from .trials import LoopTrial
 
 if TYPE_CHECKING:
     from ..frontend.loops.kinds import Kind
@@ -40,13 +41,15 @@ HAS_GIL = not sysconfig.get_config_var("Py_GIL_DISABLED")
 # An inner loop waits this many times longer, since the loop around it may take it in.
 _INNER_PATIENCE = 3
 
-_ENTRY_SECONDS = 3e-6  # That Python takes around a run.
+# The seconds of a unit of work in Python, and those of a run's entry and exit.
+_WORK_SECONDS, _ENTRY_SECONDS = 5e-9, 3e-6
 
-# A run gains the work that it does, less what Python could have done in its time. That must be this
-# much, on average. A plan starts with the credit for some runs, may save up that for many, and is
-# dropped when it has none.
-LEAST_WORK, _FIRST_CREDIT, _MOST_CREDIT = 900, 64, 4096
-_MOST_LOSS = 12 * LEAST_WORK
+# Each run must do this much work, on average. A plan starts with the credit for some runs, may save
+# up that for many, and is dropped when it has none.
+LEAST_WORK, _FIRST_CREDIT, _MOST_CREDIT = 2000, 64, 4096
+
+# Work is only a rough measure. A plan that seems to lead by less than this is raced against Python.
+_SURE_LEAD = 12
 
 _RESUMING_RUNS = 3  # An exit that Python has to take up in mid-statement costs so many more runs.
 
@@ -70,17 +73,6 @@ Outcome = tuple[int, list[Cursor], tuple[object, ...], list[BaseException]]
 _translating = threading.Lock()
 
 
-@functools.cache
-def _work_seconds() -> float:
-    """That a unit of work takes this Python. A turn here is five, and is quicker than most."""
-
-    def turns(total: float = 0.0) -> None:
-        for k in range(500):
-            total = total + k * 0.5
-
-    return 1.5 * min(timeit.repeat(turns, number=1, repeat=12)) / (500 * 5)
-
-
 @dataclasses.dataclass(eq=False, slots=True)
 class _Way:
     """Into a plan, from one head."""
@@ -89,6 +81,11 @@ class _Way:
     enter: Callable[..., tuple[object, ...] | None]
     pick: Callable[[tuple[object, ...]], tuple[object, ...]]
     credit: int  # In work.
+    is_own: bool  # Or else the plan is that of a loop around this one.
+
+
+class _TooDear(Exception):
+    """The budget does not allow for it yet."""
 
 
 class Head:
@@ -107,8 +104,10 @@ class Head:
         self.end, self.last = end, last
         self.resumed: Callable[[Source, int, bool | None], Cursor]  # Its loop's watch gives this.
         self.ways: list[_Way] = []
+        self.trial = LoopTrial()
         self.seconds, self.starts = 0.0, 0  # Of its turns in Python, and of its loop.
         self._due = HOT_SECONDS * (_INNER_PATIENCE if is_inner else 1)
+        self._cost = _TRANSLATION_SECONDS  # What a plan is thought to take.
         self._kinds: dict[Hashable, Kind] = {}
         self._translations, self._setbacks, self._last_visit = 0, 1, 0.0
         self._work = self._entries = 0  # Of all its runs, and of those that were declined.
@@ -120,10 +119,10 @@ class Head:
     @property
     def runs(self) -> int:
         """For the budget, in microseconds saved."""
-        return int(1e6 * max(self._work * _work_seconds() - self._entries * _ENTRY_SECONDS, 0))
+        return int(1e6 * max(self._work * _WORK_SECONDS - self._entries * _ENTRY_SECONDS, 0))
 
     def add_to(self, account: Account) -> None:
-        account.saved += self._work and self._work * _work_seconds()
+        account.saved += self._work * _WORK_SECONDS
         account.spent += self._entries * _ENTRY_SECONDS
         account.is_deciding |= self.is_open and not self.ways and self._last_visit >= account.since
 
@@ -143,15 +142,15 @@ class Head:
                 break
         else:
             return self._declined(cursor, values)
-        position, work = results[0], results[1]
-        assert type(position) is type(work) is int
+        position, work, turns = results[0], results[1], results[2]
+        assert type(position) is type(work) is type(turns) is int
         is_whole = position in (self.entrance.position, RETURNED)
-        # A run that the system has interrupted must not undo a good plan.
-        gain = max(work - int((perf_counter() - started) / _work_seconds()), -_MOST_LOSS)
-        self._charge([way], 1 + _RESUMING_RUNS * (not is_whole), gain)
+        self._charge([way], 1 + _RESUMING_RUNS * (not is_whole), work)
+        if way.is_own and _SURE_LEAD * (seconds := perf_counter() - started) > work * _WORK_SECONDS:
+            self._race(way, turns if cursor else int(position == RETURNED), seconds)
         if cursor:
             cursor.iterable = None
-            if (taken := results[way.plan.places.get(self._taken, 2)]) is not records.UNCHANGED:
+            if (taken := results[way.plan.place_of(self._taken)]) is not records.UNCHANGED:
                 cursor.taken = taken  # type: ignore[assignment]
             cursor.has_advanced = position != self.entrance.position or work > 1 << 12
         if is_whole:
@@ -166,7 +165,7 @@ class Head:
         cursors = []
         for at, head in self._heads.items():
             if self.entrance.position < at <= position <= head.last:
-                source, taken = (results[plan.places.get(name, 2)] for name in state_names(at))
+                source, taken = (results[plan.place_of(name)] for name in state_names(at))
                 is_inside = None if position >= head.end else position > at
                 cursors.append((at, head.resumed(source, taken, is_inside)))  # type: ignore[arg-type]
         return [cursor for _, cursor in sorted(cursors, reverse=True)]
@@ -179,9 +178,14 @@ class Head:
                 self.ways = [each for each in self.ways if each is not way]
                 self.is_open = bool(self.ways) or (self._translations < 2 and self._due < math.inf)
                 if not self.ways:
-                    self.verdict = (
-                        "as written: compiled, it kept going back to Python, or was no faster"
-                    )
+                    self.verdict = "as written: compiled, it kept going back to Python"
+
+    def _race(self, way: _Way, turns: int, seconds: float) -> None:
+        if LEAST_WORK and self.trial.has_lost(turns, seconds):
+            for head in self._heads.values():
+                if any(each.plan is way.plan for each in head.ways):
+                    head.ways, head.is_open = [], False
+                    head.verdict = "as written: compiled, it was no faster"
 
     # Planning.
 
@@ -222,10 +226,13 @@ class Head:
             return
         self._due = max(2 * self.seconds, HOT_SECONDS)
         is_cold = 1 < self.starts < _SETTLING_STARTS and self.seconds < _SETTLING_SECONDS
-        if HOT_SECONDS and (is_cold or not budget.allows(_TRANSLATION_SECONDS, self.seconds)):
+        if HOT_SECONDS and (is_cold or not budget.allows(self._cost, self.seconds)):
             return
         try:
             self._compile_if_due(cursor, values)
+        except _TooDear:
+            self._due = max(min(4 * self.seconds, 2 * self._cost), 1.5 * self.seconds)
+            self.verdict = self.verdict or "it will be compiled once it has run for longer"
         except Unsupported as error:
             self._refused(str(error))
         except Exception as error:  # The program can go on without the compiler.
@@ -240,16 +247,24 @@ class Head:
         if cursor:
             cursor.iterable = None  # Its source may give up an item as a sample.
         variables = dict(zip(entrance.parameters, given, strict=True))
+        started = perf_counter()
+
+        def require_credit(more: float = 0.0) -> None:
+            """Another attempt would start again."""
+            spent = perf_counter() - started
+            self._cost = max(
+                spent + (more or 3 * spent), _TRANSLATION_SECONDS
+            )  # LLVM takes longer.
+            if not budget.allows(self._cost, max(self.seconds, budget.HOT_SECONDS)):
+                raise _TooDear
+
+        source = cursor and cursor.source
         with translated(
-            entrance, scope, variables, cursor and cursor.source, self._kinds
+            entrance, scope, variables, source, self._kinds, require_credit
         ) as translation:
             if translation.weight < LEAST_WORK:
                 raise Unsupported("")
-            cost = (module := LoopModule(translation)).seconds_to_compile
-            if not budget.allows(cost, max(self.seconds, budget.HOT_SECONDS)):
-                self._due = max(min(8 * self.seconds, 2 * cost), 1.5 * self.seconds)
-                self.verdict = self.verdict or "it will be compiled once it has run for longer"
-                return
+            require_credit(cost := (module := LoopModule(translation)).seconds_to_compile)
             plan = LoopPlan(entrance, translation, module)
         self._translations, self._setbacks = self._translations + 1, 0
         self._due = self.seconds + max(2 * cost, HOT_SECONDS * 4**self._translations) * bool(
@@ -264,6 +279,7 @@ class Head:
             plan.guard_for(self.entrance),
             plan.picker_for(self.entrance),
             LEAST_WORK * _FIRST_CREDIT,
+            root is self,
         )
         self.ways, self.is_open = [way, *self.ways[: _MOST_PLANS - 1]], True
         exits = (
@@ -294,7 +310,16 @@ class FunctionHead(Head):
         self._times = collections.deque[float](maxlen=2)  # When the last call began, and ended.
         self._stop = functools.partial(next, map(self._times.append, iter(perf_counter, None)))
         self._token: weakref.ref[set[None]] | None = None
-        self._calls, self._long_calls, self._is_recursive = 0, 0, False
+        self._calls, self._long_calls = 0, 0
+        self._is_recursive = self._is_sampling = False
+
+    def run(self, cursor: Cursor | None, *values: object) -> Outcome | None:
+        if not self.trial.wants_python:
+            return super().run(cursor, *values)
+        if self._is_sampling and len(times := tuple(self._times)) == 2:
+            self.trial.record_python(1, times[1] - times[0])
+        self._is_sampling = self.trial.wants_python
+        return None
 
     def token(self) -> object:
         self._times.clear()
@@ -313,6 +338,10 @@ class FunctionHead(Head):
         loops = [head for head in self._heads.values() if head is not self]
         is_unserved = loops and not any(head.ways or head.verdict for head in loops)
         return max(seconds / 2, _CALL_SECONDS) if is_unserved else _CALL_SECONDS
+
+    def _race(self, way: _Way, turns: int, seconds: float) -> None:
+        if not self._is_recursive:  # Or else its calls are not alike.
+            super()._race(way, turns, seconds)
 
     def _is_brief(self) -> bool:
         return not self._is_recursive and 2 * self._long_calls < self._calls - 1

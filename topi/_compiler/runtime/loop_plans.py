@@ -24,6 +24,8 @@ _SHARED_SECONDS, _MODULE_SECONDS, _INSTRUCTION_SECONDS = 0.04, 0.02, 6e-5
 
 _MOST_DEPTH = 400  # Of compiled calls, which a thread's small stack must hold.
 
+_UNCHANGED_PLACE = 3
+
 _NAME = "@\0"  # In a module's text, until its digest is known.
 
 
@@ -100,7 +102,11 @@ class LoopPlan:
         self._lines, self._inputs = list(unit.objects.lines), [x.source for x in translation.inputs]
         self._root, self._is_recursive = root, "recursion" in unit.guesses.facts
         self.entrances, self.reasons = translation.entrances, unit.reasons
-        self.places: dict[Hashable, int] = {key: k for k, key in enumerate(translation.results, 3)}
+        self._places = {key: k for k, key in enumerate(translation.results, _UNCHANGED_PLACE + 1)}
+
+    def place_of(self, home: Hashable) -> int:
+        """Among the results of a run."""
+        return self._places.get(home, _UNCHANGED_PLACE)
 
     def guard_text(self, entrance: Entrance) -> str:
         """Guards run none of the user's code, so a deeper frame's error is a signal handler's."""
@@ -123,11 +129,11 @@ class LoopPlan:
         return "\n    ".join([f"def enter({parameters}):", *body])
 
     def guard_for(self, entrance: Entrance) -> Callable[..., tuple[object, ...] | None]:
-        """It gives the position, the work, `UNCHANGED`, and what is in each of the `places`."""
+        """It gives the position, the work, the outermost loop's turns, `UNCHANGED`, and the homes."""
         exec(compile(self.guard_text(entrance), "<topi.jit>", "exec"), names := dict(self._names))
         return names["enter"]
 
     def picker_for(self, entrance: Entrance) -> Callable[[tuple[object, ...]], tuple[object, ...]]:
         """From the results to the entrance's assigned variables. The function's result is last."""
-        places = [self.places.get(name, 2) for name in (*entrance.assigned, "", "result")]
+        places = [self.place_of(name) for name in (*entrance.assigned, "", "result")]
         return operator.itemgetter(*places)

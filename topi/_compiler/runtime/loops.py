@@ -92,13 +92,14 @@ class LoopWatch(Reviewed):
             cursor.is_resuming = False
         while not ended:
             is_offered = cursor.source is not None and head.is_open
-            if is_offered:
+            is_sample = is_offered and head.trial.wants_python
+            if is_offered and not is_sample:
                 cursor.is_plain = cursor.has_advanced = False
                 yield asking
                 if cursor.has_advanced:
                     batch = 1
                     continue
-            cursor.is_plain, items = self._is_resting(), self._items(cursor)
+            cursor.is_plain, items = is_sample or self._is_resting(), self._items(cursor)
             if cursor.is_plain and not is_offered:
                 cursor.batch = items
                 yield () if self._is_while else asking
@@ -111,7 +112,11 @@ class LoopWatch(Reviewed):
             self.uses += 0 if cursor.is_plain else (batch + 1) // 2  # The loop may end within it.
             yield asking if cursor.is_plain else cursor.batch
             self.uses += 0 if cursor.is_plain else batch // 2
-            head.seconds += (seconds := budget.running_time() - started)
+            seconds = budget.running_time() - started
+            if not is_sample:
+                head.seconds += seconds
+            elif not ended:
+                head.trial.record_python(batch, seconds)
             cursor.taken += batch
             is_short = seconds < _PLAIN_BATCH_SECONDS and (cursor.is_plain or batch < LONGEST_BATCH)
             batch *= 1 + (is_short or (not is_offered and batch < LONGEST_BATCH))

@@ -5,6 +5,7 @@ calls. Times are divided by the work, since sizes may change from one call to th
 """
 
 import statistics
+from typing import NamedTuple
 
 IS_RACED = True  # Tests turn this off, to keep whatever compiles.
 
@@ -17,6 +18,22 @@ _MOST_ROUNDS = 9
 _QUICK_SECONDS, _LEAST_QUICK_ROUNDS = 2e-4, 6
 
 _CALL_WORK = 20_000  # As much work takes as long as a call of NumPy on nothing.
+
+
+# A loop's turns are timed for this long, and its plan may lose so many times in a row.
+_SAMPLE_SECONDS, _MOST_LOSSES = 3e-4, 4
+
+
+class _Turns(NamedTuple):
+    number: int = 0
+    seconds: float = 0.0
+
+    @property
+    def each(self) -> float:
+        return self.seconds / self.number
+
+    def more(self, number: int, seconds: float) -> "_Turns":
+        return _Turns(self.number + number, self.seconds + seconds)
 
 
 class Trial:
@@ -58,3 +75,28 @@ class Trial:
         if rounds >= _MOST_ROUNDS:
             return self.ratio < 1 - _LEAST_GAIN
         return False if rounds >= 4 and self.ratio > 1.5 else None
+
+
+class LoopTrial:
+    """Turns differ, so compiled ones are compared with plain ones that follow them."""
+
+    def __init__(self) -> None:
+        self.wants_python = False
+        self._python, self._compiled, self._losses = _Turns(), _Turns(), 0
+
+    def record_python(self, turns: int, seconds: float) -> None:
+        self._python = self._python.more(turns, seconds)
+        self.wants_python = self._python.seconds < _SAMPLE_SECONDS
+
+    def has_lost(self, turns: int, seconds: float) -> bool:
+        """After another compiled run."""
+        self._compiled = own = self._compiled.more(turns, seconds)
+        if own.seconds < _SAMPLE_SECONDS or not own.number:
+            return False
+        python, self._compiled = self._python, _Turns()
+        if python.number and own.each < (1 - _LEAST_GAIN) * python.each:
+            self._losses = 0
+        else:
+            self._losses += bool(python.number)
+            self._python, self.wants_python = _Turns(), True
+        return self._losses >= _MOST_LOSSES

@@ -155,9 +155,10 @@ def _value_or(scope: Scope, x: Value, key: Value, otherwise: Compute) -> Value:
 
 def put(scope: Scope, x: Value, key: Value, value: Value, is_effect: bool = True) -> Value:
     table, kind = _opened(scope, x, *DICTS)
-    scope.keep(reference := boxing.new_item(scope, boxing.admitted(scope, kind.values, value)))
-    own_key = _key(scope, key, kind.origins)
-    scope.change("put", table, own_key, reference, is_effect=is_effect)
+    item = boxing.admitted(scope, kind.values, value)
+    given = _key(scope, key, kind.origins), boxing.boxed(scope, item)
+    is_number = all(isinstance(each, kinds.Number) for each in kinds.alternatives_of(item.kind))
+    scope.change("put", table, *given, int(is_number), is_effect=is_effect)
     return value
 
 

@@ -7,7 +7,6 @@ import math
 import operator
 import types
 from collections.abc import Callable
-
 from typing import TypeVar
 
 import numpy as np

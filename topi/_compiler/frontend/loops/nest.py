@@ -6,7 +6,7 @@ code never leaves by itself.
 
 import ast
 import contextlib
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from typing import NamedTuple
 
 from ...errors import Unsupported, unsupported
@@ -33,7 +33,7 @@ class Translation(NamedTuple):
     entrances: dict[
         int, list[str]
     ]  # Each with the variables that it takes, after any source and count.
-    results: list[Hashable]  # The homes, as they follow the position, the work and `UNCHANGED`.
+    results: list[Hashable]  # The homes, in the order that a run gives them.
     weight: int  # Of a function with no loop. Otherwise it is vast.
 
     @property
@@ -139,7 +139,10 @@ class _Translator:
         code, unit = scope.code, self.unit
         scope.call("undo", scope.frame, gives=None)
         work = code.pick((safe := scope.field(Frame.SAFE_WORK)) < 0, scope.field(Frame.WORK), safe)
-        items = [scope.call("PyLong_FromLongLong", word) for word in (position, work)]
+        items = [
+            scope.call("PyLong_FromLongLong", word)
+            for word in (position, work, scope.field(Frame.TURNS))
+        ]
         items.append(
             boxing.boxed(scope, unchanged := Value(Static(scope.objects.constant(UNCHANGED))))
         )
@@ -212,8 +215,12 @@ def translated(
     values: Mapping[str, object],
     source: object,
     earlier: dict[Hashable, Kind],
+    before_each: Callable[[], None] = lambda: None,
 ) -> Iterator[Translation]:
-    """`earlier` has the kinds that other translations have met, and is given those of this one."""
+    """`earlier` has the kinds that other translations have met, and is given those of this one.
+
+    `before_each` attempt is called, and may raise.
+    """
     guesses = Guesses(objects := ObjectGuards(), earlier)
     known = {name: objects.given(value, f"p_{k}") for k, (name, value) in enumerate(values.items())}
     fixed = {name: x for name, x in known.items() if name not in root.assigned}
@@ -231,9 +238,12 @@ def translated(
         if isinstance(root.node, ast.For):
             own = iteration.kind_of_source(guesses, source, "source"), kinds.INT
             seeds |= dict(zip(state_names(root.position), own, strict=True))
-        every = (_Translator(root, guesses, context, seeds) for _ in range(_MOST_TRANSLATIONS))
-        settled = next((each for each in every if each.is_settled()), None)
-        yield settled.finished() if settled else unsupported("variables whose types keep changing")
+        for _ in range(_MOST_TRANSLATIONS):
+            before_each()
+            if (translator := _Translator(root, guesses, context, seeds)).is_settled():
+                yield translator.finished()
+                return
+        unsupported("variables whose types keep changing")
     except Untranslatable as error:
         raise Unsupported(str(error)) from error
     finally:

@@ -14,7 +14,8 @@ def has_type(scope: Scope, reference: Word, kind: type) -> Scalar:
 
 
 def count_of(scope: Scope, reference: Word) -> Scalar:
-    return scope.code.load("int32", reference, COUNT)
+    """In the width that Python writes it in, since a wider load would wait for that store."""
+    return scope.code.load("int32" if object_layout.HAS_IMMORTALS else "int64", reference, COUNT)
 
 
 def take(scope: Scope, reference: Word) -> Word:
@@ -26,7 +27,7 @@ def take(scope: Scope, reference: Word) -> Word:
         with code.when((count := count_of(scope, reference)) >= 0):
             code.store(count + 1, reference, COUNT)
     else:
-        code.store(code.load("int64", reference, COUNT) + 1, reference, COUNT)
+        code.store(count_of(scope, reference) + 1, reference, COUNT)
     return reference
 
 

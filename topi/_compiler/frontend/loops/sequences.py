@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 
 from ...errors import unsupported
-from ...guards.object_layout import HEAD, LIST_ITEMS, LIST_ROOM, TUPLE_ITEMS
+from ...guards.object_layout import HEAD, LIST_ITEMS, LIST_ROOM, TUPLE_ITEMS, SetWords
 from ...ir.flow import Scalar, Word, equal, negated
 from . import arrays, boxing, kinds, numbers, references
 from .guesses import MOST_PARTS
@@ -24,6 +24,9 @@ def length(scope: Scope, x: Value) -> Word:
         case Items():
             return scope.code.load("int64", x.words[0], HEAD)
         case kinds.Collection():
+            if x.kind.container in kinds.COLLECTIONS:
+                place = HEAD + 8 * SetWords.USED * (x.kind.container in kinds.SETS)
+                return scope.code.load("int64", x.words[0], place)
             return scope.call("PyObject_Size", x.words[0])
         case Static(known) if any(type(known.value) is each for each in kinds.DICTS):
             return length(scope, boxing.as_varying(scope, x))

@@ -203,6 +203,8 @@ class Statements(Calls):
         if not self.code.is_reachable:
             return
         self.scope.spend_weight()
+        if self._positions and loop is self._loops[0]:
+            self.scope.set_field(Frame.TURNS, self.scope.field(Frame.TURNS) + 1)
         self.turning.add(loop.node)
         self.scope.unit.has_loops = True
         for name, variable in loop.head.variables.items():
@@ -412,7 +414,7 @@ class Statements(Calls):
             if not self.code.is_reachable:
                 return
             self._begin(node, self._positions)
-            if self.code.count > 2 * MOST_INSTRUCTIONS:  # It counts constants too.
+            if self.scope.unit.size > 2 * MOST_INSTRUCTIONS:
                 raise Untranslatable("so long a loop")
             self.scope.weight += 1
             with self._covering(node):

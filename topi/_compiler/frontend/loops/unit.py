@@ -89,6 +89,11 @@ class Unit:
         self.with_effects: set[Hashable] = set()  # Of the procedures.
         self.unfinished: set[Hashable] = set()  # The helpers that are being translated.
 
+    @property
+    def size(self) -> int:
+        """In scalars, constants among them."""
+        return sum(each.parameters[0].code.count for each in self.procedures.values())
+
     def reserve(self, words: int) -> int:
         self.words += words
         return self.words - words

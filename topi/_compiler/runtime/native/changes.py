@@ -1,18 +1,18 @@
 """Changes to Python's containers and objects, and the log that can undo them.
 
-A function that makes a change takes the frame, and whether to log it. It takes over the reference to
-its key, or to an attribute's value. It returns 0 if it failed, and has then changed nothing.
+A function that makes a change takes the frame, and whether to log it. It takes over the references to
+its key and its value. It returns 0 if it failed, and has then changed nothing.
 """
 
 from ...._runtime.subset import Word, c_function, call, copy_bytes, local_words
-from ...guards.object_layout import HEAD, LIST_ITEMS, SetWords
+from ...guards.object_layout import HEAD, LIST_ITEMS, TYPE, SetWords
 from ...ir.frame import Frame, Undo
 from .records import decref, incref
 from .tiles import clear_error, fetch_error
 
 has_error = c_function("PyErr_Occurred")
 find_key, set_default = c_function("PyDict_GetItemWithError"), c_function("PyDict_SetDefault")
-hash_of, size_of = c_function("PyObject_Hash"), c_function("PyObject_Size")
+hash_of = c_function("PyObject_Hash")
 new_bytes, bytes_of = c_function("PyBytes_FromStringAndSize"), c_function("PyBytes_AsString")
 next_item = c_function("PyIter_Next")
 allocate_table, free_table = c_function("PyMem_Malloc"), c_function("PyMem_Free")
@@ -138,18 +138,26 @@ def restore_key(table: int, old: int, key: int) -> None:
         delete_key(table, key)
 
 
-def put(frame: Word, is_logged: int, table: int, key: int, value: int) -> int:
-    size = size_of(table)
-    found = set_default(table, key, value)
-    old = found if size_of(table) == size else 0
-    if old:
-        keep(frame, old)
+def put(frame: Word, is_logged: int, table: Word, key: int, value: Word, is_number: int) -> int:
+    size = (table + HEAD)[0]
+    if not value:
+        decref(key)
+        return 0
+    old = set_default(table, key, value)
+    done = old
+    if (table + HEAD)[0] > size:
+        old = 0  # type: ignore[assignment]
+    elif old:
+        # Values hold a number, and not its object, so that can go at once.
+        if is_logged or (old + TYPE)[0] != (value + TYPE)[0] or not is_number:
+            keep(frame, old)
         set_key(table, key, value)
-    if found and is_logged:
+    if done and is_logged:
         keep(frame, key)
         log(frame, restore_key, table, old, key)
     decref(key)
-    return found
+    decref(value)
+    return done
 
 
 def remove_key(frame: Word, _: int, table: int, key: int, value: int) -> int:

@@ -146,7 +146,7 @@ def run_loop(plan: Word, arguments: Word, _: int) -> int:
             as_integer(arguments[1]),
             as_integer(arguments[2]),
         )
-        frame[Frame.WORK], frame[Frame.DEPTH] = 0, as_integer(arguments[3])
+        frame[Frame.WORK], frame[Frame.TURNS], frame[Frame.DEPTH] = 0, 0, as_integer(arguments[3])
         frame[Frame.LOGGED], frame[Frame.KEPT], frame[Frame.ALLOCATED] = 0, 0, 0
         was_collecting = stop_collecting()  # A collection may run any Python at all.
         if frame[Frame.REFUSAL]:
