@@ -1,4 +1,4 @@
-"""A short driver for each of seventeen packages from PyPI, whose code is other people's.
+"""A short driver for each of some packages from PyPI, whose code is other people's.
 
 A driver takes a decorator, puts it on the one function named, and gives a call that does the job.
 """
@@ -66,6 +66,57 @@ def perlin_noise(jit):
         return [noise(field, [i / 60, j / 60]) for i in range(60) for j in range(60)]
 
     return run
+
+
+def pylev(jit):
+    import pylev
+
+    a, b = ("".join(letters) for letters in _rng().choice(list("acgt"), (2, 600)))
+    distance = jit(pylev.levenshtein)
+    return lambda: distance(a, b)
+
+
+def frechetdist(jit):
+    import frechetdist
+
+    curves, distance = _rng().standard_normal((2, 120, 2)).cumsum(1), jit(frechetdist.frdist)
+    return lambda: distance(*curves)
+
+
+def crccheck(jit):
+    from crccheck.crc import Crc32
+
+    data, process = _rng().bytes(50_000), jit(Crc32.process)
+    return lambda: process(Crc32(), data).final()
+
+
+def lttb(jit):
+    import lttb
+
+    series = np.stack([np.arange(50_000.0), _rng().standard_normal(50_000).cumsum()], 1)
+    downsample = jit(lttb.downsample)
+    return lambda: downsample(series, 2500)
+
+
+def filterpy(jit):
+    from filterpy.kalman import KalmanFilter
+
+    readings, run = _rng().standard_normal((1500, 2)).cumsum(0), jit(KalmanFilter.batch_filter)
+
+    def tracked():
+        tracker = KalmanFilter(4, 2)
+        tracker.x, tracker.F, tracker.H = np.zeros(4), np.eye(4) + np.eye(4, k=2), np.eye(2, 4)
+        return run(tracker, readings)
+
+    return tracked
+
+
+def ahrs(jit):
+    from ahrs.filters import Madgwick
+
+    turning, pull = _rng().standard_normal((2, 1500, 3)) / 10
+    estimate = jit(Madgwick)
+    return lambda: estimate(gyr=turning, acc=pull + [0, 0, 9.8]).Q
 
 
 def sdeint(jit):
@@ -172,11 +223,16 @@ KINDS = {
         fastdtw,
         rainflow,
         perlin_noise,
+        pylev,
+        frechetdist,
+        crccheck,
+        lttb,
     ],
-    "small matrices and callbacks": [sdeint, tmm, pykalman, emcee],
+    "small matrices and callbacks": [sdeint, tmm, pykalman, emcee, filterpy, ahrs],
     "arrays behind objects": [minisom, pyswarms, lightpipes, colour_science, skyfield, pybaselines],
 }
 DRIVERS = {driver.__name__: driver for drivers in KINDS.values() for driver in drivers}
 
 # Nothing is tuned on these. They only show whether a gain is general.
-HELD_OUT = "padasip", "rainflow", "pykalman", "emcee", "pyswarms", "skyfield"
+HELD_OUT = "pylev", "frechetdist", "crccheck", "lttb", "filterpy", "ahrs"
+HELD_OUT += "padasip", "rainflow", "pykalman", "emcee", "pyswarms", "skyfield"

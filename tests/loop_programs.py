@@ -172,7 +172,9 @@ class Writer:
         )  # fmt: skip
 
     def key(self):
-        return self.rarely(["i", "j", "(j, 1)", "text[i]", "ints[i] % 3", "i * 8"], "x", "None", "made", "u")
+        return self.rarely(
+            ["i", "j", "(j, 1)", "text[i]", "ints[i] % 3", "i * 8"], "x", "None", "made", "u"
+        )
 
     def looked_up(self):
         key, k, leaf = self.key(), self.short_index(), self.leaf()

@@ -24,7 +24,7 @@ from jitted import (
 
 import topi
 from topi._compiler.guards import float_errors
-from topi._compiler.runtime import heads, loop_plans
+from topi._compiler.runtime import heads, loop_plans, trials
 
 pytestmark = pytest.mark.skipif(not heads.HAS_GIL, reason="no loop is compiled without the GIL")
 
@@ -74,6 +74,8 @@ class Particle:
     def move(self, dt): self.x += dt * self.drag; self.v = self.v * 2
     @property
     def twice(self): return 2 * self.x
+class Stopping:
+    def __iter__(self): raise StopIteration
 class Loud:
     def __hash__(self): return 3
     def __eq__(self, other): print("compared", other); return False
@@ -128,6 +130,15 @@ CASES = {
     "a row that escapes in a helper": ("r = []\nfor _ in range(a): t = np.zeros(2); escaping(t, r)\nreturn r", 3),
     "a list that is made before its sum": ("for _ in range(3): r = sum([bumped(a) for _ in range(3)])\nreturn r", FLOATS),
     "an error that no element needs": ("for k in range(3, -1, -1): r = (a / k) * np.ones((k, 5))\nreturn r", FLOATS),
+        "bools with other bytes": ("b = np.zeros(2, bool)\nfor row in a.view(bool): b[:] = row\nreturn b.view(np.uint8)", np.uint8([[0, 1], [2, 1]])),
+    "a comprehension": ("return [12 // (x - 5) + len(a) for x in a if x for _ in 'ab']", [1, 2.5, 0, 2**70, 3, 5]),
+    "a variable that is never assigned": ("if not a: w = 2\nfor x in a: s = x if x else w\nreturn s", [1, 2, 0]),
+    "an `array.array`": ("import array\nb, c = array.array('B', [0]), array.array('f', [0])\nfor x in a: c[0] += x / 3; b[0] = x\nreturn b, c", [1, 255, 256]),
+    "arrays from lists": ("r = []\nfor x in a: r.append(np.array([x, x]) + x)\nreturn r", [[1, 2.5], [1, 2], [True, 2**53 + 1], [1.0]]),
+    "reshaping": ("for k in (2, 3, 4): r = a[::2].flatten(), a[:6].reshape(k, -1)\nreturn r", np.arange(8)),
+    "clipping": ("r = []\nfor x in a: r.append((np.clip(x, 0, 1), np.clip(a[:2], x, 2)))\nreturn r", np.array([0.5, 3, -0.0, np.nan])),
+    "a reversed row in `dot`": ("for k in range(20, 40): r = np.dot(np.flipud(a[:k]), a[:k])\nreturn r", np.sin(np.arange(40.0))),
+        "`break` in a loop that Python began": ("r = []\nfor n in a:\n for k in range(9):\n  if k == 2: print(k)\n  if k == n: break\n r.append(k)\nreturn r", [1, 4, 5]),
     "a dict of counts": ("d = {}\nfor k in a: d[k % 3] = d.get(k % 3, 0) + 1; d.setdefault(k, 0)\nreturn d", INTEGERS),
     "a missing key": ("d = {3: 1, 7: 2}\nfor k in a: x = d[k]", [3, 7, 8]),
     "default dicts": ("d, c, e = collections.defaultdict(list), collections.Counter(), collections.defaultdict(lambda: 0.5)\nfor i, w in enumerate(a): d[w].append(i); c[w, i % 2] += 1; e[w] *= 3\nreturn d, c, dict(e)", ["to", "be", "a", "to"]),
@@ -157,9 +168,10 @@ CASES = {
 }
 # These are never compiled, or only in part.
 LEFT_TO_PYTHON = {
+    "an `__iter__` that stops": ("for x in Stopping(): a = a * 2 + 1", FLOATS),
     "a key with an `__eq__`": ("d = {0: 1, Loud(): 2}\nfor k in a: d[k] = k in d\nreturn len(d)", [1, 3, 3]),
-    "a dict that holds attributes": ("c = Counter(); d = vars(c)\nfor k in a: c.n += 1; d[k] += c.n\nreturn c.n", "nnn"),
-    "attributes that a loop goes through": ("c = Counter(); c.m = 0; c.k = 0\nfor x in vars(c).values(): c.k += 1 + x\nreturn c.k", 0),
+    "a dict that holds attributes": ("c = Counter(); d = c.__dict__\nfor k in a: c.n += 1; d[k] += c.n\nreturn c.n", "nnn"),
+    "attributes that a loop goes through": ("c = Counter(); c.m = 0; c.k = 0\nfor x in c.__dict__.values(): c.k += 1 + x\nreturn c.k", 0),
     "a variable that a generator reads": ("r = []\nfor k in a:\n for x in (j * k for j in a): k += 1; r.append(x)\nreturn r", [1, 2, 3]),
     "an attribute that hides a method": ("ps = [Particle(x) for x in a]; ps[-1].move = print\nfor p in ps: p.move(2)", [1.0, 2.0]),
     "a property with an effect": ("t = Ticking(a)\nfor _ in range(3): r = a * 2 + t.tick\nreturn r", FLOATS),
@@ -175,13 +187,35 @@ def test_python_s_meaning(name, eager_loops):
     body, argument = CASES[name]
     same_as_plain(function := jit(body, before=HELPERS), argument)
     assert has_compiled_loop(function), function.report()
-    assert ("in Python" in function.report()) == (name == "a rare `print`"), function.report()
+    assert ("in Python" in function.report()) == ("print(" in body), function.report()
 
 
 @pytest.mark.parametrize("name", LEFT_TO_PYTHON)
 def test_what_compiled_code_would_get_wrong(name, eager_loops):
     body, argument = LEFT_TO_PYTHON[name]
     same_as_plain(jit(body, before=HELPERS), argument)
+
+
+@pytest.mark.filterwarnings("ignore::SyntaxWarning")
+def test_is_with_a_literal(eager_loops):
+    function = jit("n = 0\nfor x in a: n += x is 1\nreturn n + (a is 'list')")
+    assert same_as_plain(function, [1, 2, 1])[0][0] == 2 and has_compiled_loop(function)
+
+
+def test_a_lambda_beside_another_is_found(eager_loops):
+    function = jit("return sum([a(k) for k in range(5)])")
+    inner = defined("outer = lambda: (lambda k, *_: k * 2)")["outer"]()
+    assert function(inner) == 20 and has_compiled_loop(function)
+
+
+def test_a_loop_that_loses_its_race_is_given_up():
+    trial = trials.LoopTrial()
+    for _ in range(4):
+        assert not trial.has_lost(1000, 0.01) and trial.wants_python
+        trial.record_python(100, 0.001)
+    assert trial.has_lost(1000, 0.01)
+    trial.record_python(100, 0.002)
+    assert not trial.has_lost(1000, 0.01) and not trial.wants_python
 
 
 def test_a_whole_function_assigns_its_closure_s_variable(eager_loops):
@@ -249,6 +283,7 @@ def test_names_are_read_afresh_on_each_call(eager_loops):
     [
         *("random.random()", "random.randrange(1000)", "random.uniform(1, 2)"),
         *("np.random.rand()", "np.random.randn()", "np.random.randint(7)"),
+        *("np.random.normal(size=(2, 3))", "np.random.exponential(2)", "a.exponential(size=2)"),
         *("a.random()", "a.normal(1, 2)", "a.integers(3, 1000)"),
     ],
 )
@@ -260,6 +295,20 @@ def test_random_streams_go_on_as_they_would(draw, eager_loops):
         results.append(outcome(lambda each=each: each(np.random.default_rng(0)), []))
     assert_same_outcome(*results)
     assert has_compiled_loop(function) and "in Python" not in function.report()
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "r = sum(np.ones(2000)[k] for k in range(n // 500))",  # More than the arena holds.
+        "r = len([[k] for k in range(n)])",  # More objects than can be kept.
+        "b = np.zeros(1); r = sum(bumped(b)[0] for _ in range(n))",  # More than the log holds.
+    ],
+)
+def test_a_statement_that_outgrows_its_room_goes_to_python(statement, eager_loops):
+    function = jit(f"for n in a: {statement}\nreturn r", before=HELPERS)
+    same_as_plain(function, [500, 1_100_000 if "b =" in statement else 999_000], calls=1)
+    assert has_compiled_loop(function)
 
 
 def test_deep_recursion_raises_as_it_did(eager_loops):
@@ -305,6 +354,8 @@ def test_threads_share_a_compiled_loop(eager_loops):
 def test_no_object_is_leaked(eager_loops):
     body = (
         "for i in range(9): r = [a * i, a[1:], (i, 0.5)]; r[2] = 2, math.gamma(3.5); s = [i].pop()"
+        "; d = {(i, 1.5): a}; d[i, 1.5] = [i]; e = {i * 999, str(i)}; e.discard(i * 999); s = sorted(d)"
+        "; s = sum(k * 0.5 for k in {1e9, i}), 'a' + str(i) in e, [i] < [1e9]"
     )
     function, a = jit(f"{body}\nreturn r", math=math), FLOATS.copy()
     for _ in range(20):

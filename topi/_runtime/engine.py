@@ -117,15 +117,18 @@ def _promote_variables(module: llvm.ModuleRef) -> None:
 
 
 def _optimise(module: llvm.ModuleRef) -> None:
-    """For loops over single elements, whose checks leave no flag to be lost."""
+    """For loops over single elements, whose checks leave no flag to be lost.
+
+    At the third level, LLVM moves the checks that no turn changes out of a loop.
+    """
     if hasattr(llvm, "create_module_pass_manager"):
         builder, manager = llvm.create_pass_manager_builder(), llvm.create_module_pass_manager()
-        builder.opt_level, builder.inlining_threshold, builder.loop_vectorize = 2, 225, True
+        builder.opt_level, builder.inlining_threshold, builder.loop_vectorize = 3, 225, True
         _compiler(2).add_analysis_passes(manager)
         builder.populate(manager)
         manager.run(module)
     else:
-        options = llvm.create_pipeline_tuning_options(speed_level=2)
+        options = llvm.create_pipeline_tuning_options(speed_level=3)
         options.slp_vectorization = options.loop_interleaving = False
         passes = llvm.create_pass_builder(_compiler(2), options)
         passes.getModulePassManager().run(module, passes)

@@ -122,7 +122,8 @@ def _entering(entrance: Entrance, head: str, cursor: str, declined: str, indent:
         f"except {head}.Unbound:",
         f"    {head}.reraise_unless_unbound()",
         f"    {_OUTCOME} = {head}.values_among({head}.locals())",
-        f"if {_OUTCOME}.__class__ is {head}.Values: {_OUTCOME} = {head}.run({cursor}, {head}.globals(), *{_OUTCOME})",
+        f"if {_OUTCOME}.__class__ is {head}.Values:",
+        f"    {_OUTCOME} = {head}.run({cursor}, {head}.globals(), *{_OUTCOME})",
         f"if {_OUTCOME}:",
         f"    {DONE}, {HANDED}, {VALUES}, {_OUTCOME} = {_OUTCOME}",
         *(
@@ -139,10 +140,8 @@ def _entering(entrance: Entrance, head: str, cursor: str, declined: str, indent:
 
 
 def function_start(entrance: Entrance, head: str) -> list[ast.stmt]:
-    return parsed(
-        f"if {head}.is_open:\n {_entering(entrance, head, 'None', f'{PREFIX}call = {head}.token()', 1)}",
-        entrance.body[0],
-    )
+    entering = _entering(entrance, head, "None", f"{PREFIX}call = {head}.token()", 1)
+    return parsed(f"if {head}.is_open:\n {entering}", entrance.body[0])
 
 
 def declarations_in(node: ast.AST) -> list[ast.stmt]:
@@ -210,6 +209,7 @@ def watched_loop(
     entering = _entering(entrance, f"{watch}.head", cursor, "continue", 16)
     text = f"""\
 {cursor} = {watch}.start({PREFIX}iterable{start}) if {DONE} < {head} else {HANDED}.pop()
+if {cursor}.source is None: {cursor}.iterable = {watch}.opened({cursor}.iterable, None)
 try:
     for {item} in {cursor}.turns():
         if {item} is {cursor}:

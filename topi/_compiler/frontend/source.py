@@ -173,6 +173,7 @@ def compiled_like(code: CodeType, source: Source) -> CodeType:
             node = scope
         else:
             node = defined(getattr(scope, "name", "<lambda>"), code.co_freevars, [node])
+            node.lineno = node.end_lineno = code.co_firstlineno + 1  # It is not to be taken for it.
     imports = [ast.Import([ast.alias(name)]) for name in source.imported]
     module = ast.fix_missing_locations(ast.Module([*imports, node], []))
     flags = code.co_flags & __future__.annotations.compiler_flag

@@ -35,9 +35,9 @@ class ArrayWords:
     ADDRESS, OWNER, OBJECT, IS_WRITABLE, EXTENTS = range(5)
 
 
-# Work is counted in Python's simple operations, each of which takes it about 10 ns. After this
+# Work is counted in Python's simple operations, each of which takes it about 5 ns. After this
 # much, a loop gives Python a turn. A callee cannot do that, so it may go on for longer.
-SOFT_WORK, LATE_WORK, HARD_WORK = 1 << 22, 1 << 23, 1 << 25
+SOFT_WORK, LATE_WORK, HARD_WORK = 1 << 23, 3 << 22, 1 << 25
 
 # So it does after so many objects or items, which keeps them in cache, and lets memory be freed.
 SOFT_KEPT, HARD_KEPT, SOFT_HANDLED, HARD_HANDLED = 1 << 12, 1 << 19, 1 << 17, 1 << 22

@@ -116,7 +116,7 @@ class PlainCursor:
     """For a loop that runs as written from its start. A `while` has no iterable."""
 
     __slots__ = ("batch",)
-    is_plain = True
+    is_plain, source = True, ()
 
     def __init__(self, iterable: Iterable[object]) -> None:
         self.batch = iterable

@@ -129,7 +129,7 @@ class LoopPlan:
         return "\n    ".join([f"def enter({parameters}):", *body])
 
     def guard_for(self, entrance: Entrance) -> Callable[..., tuple[object, ...] | None]:
-        """It gives the position, the work, the outermost loop's turns, `UNCHANGED`, and the homes."""
+        """It gives the position, the work, the outer loop's turns, `UNCHANGED`, and the homes."""
         exec(compile(self.guard_text(entrance), "<topi.jit>", "exec"), names := dict(self._names))
         return names["enter"]
 

@@ -24,6 +24,8 @@ _ENDLESS = itertools.repeat(None)
 class LoopWatch(Reviewed):
     """Its uses are turns."""
 
+    opened = itertools.islice  # It asks for the iterator, so that the user's frame meets any error.
+
     def __init__(
         self, inside: Sequence[Hook], head: Head, pattern: Pattern, is_while: bool
     ) -> None:
@@ -81,8 +83,7 @@ class LoopWatch(Reviewed):
             cursor.iterable = (
                 _ENDLESS if self._is_while else iterator_at(cursor.source or (), cursor.taken)
             )
-        elif not cursor.taken:  # The user's frame is to meet any error of theirs.
-            cursor.iterable = itertools.chain(cursor.iterable)
+
         return cursor.iterable  # type: ignore[return-value]
 
     def _chunks(self, cursor: Cursor) -> Iterator[Iterable[object]]:

@@ -22,6 +22,7 @@ _CALL_WORK = 20_000  # As much work takes as long as a call of NumPy on nothing.
 
 # A loop's turns are timed for this long, and its plan may lose so many times in a row.
 _SAMPLE_SECONDS, _MOST_LOSSES = 3e-4, 4
+_LONGEST_RACED_TURN = 0.02  # In Python, a longer one could cost more than the race can save.
 
 
 class _Turns(NamedTuple):
@@ -94,6 +95,8 @@ class LoopTrial:
         if own.seconds < _SAMPLE_SECONDS or not own.number:
             return False
         python, self._compiled = self._python, _Turns()
+        if own.each > _LONGEST_RACED_TURN:
+            return False
         if python.number and own.each < (1 - _LEAST_GAIN) * python.each:
             self._losses = 0
         else:

@@ -21,13 +21,13 @@ def _row(a: ArrayLike) -> Row:
 def _wide_row(a: ArrayLike) -> Row:
     """Narrower numbers are accumulated in other ways."""
     row = _row(a)
-    assert isinstance(row[0], (np.float64, np.int64))  # noqa: UP038
+    assert isinstance(row[0], (np.float64, np.int64))
     return row
 
 
 @stands_for(copy.copy)
 def _copy(x: list[object] | Row, /) -> object:
-    assert isinstance(x, (list, np.ndarray))  # noqa: UP038
+    assert isinstance(x, (list, np.ndarray))
     return np.array(x) if isinstance(x, np.ndarray) else x.copy()
 
 

@@ -72,6 +72,8 @@ class Memory(NamedTuple):
             scope.code.load(part, self.address, offset + 8 * k if k else offset)
             for k, part in parts
         )
+        if self.element == "bool":  # A view can give it other bytes, which NumPy's copies keep.
+            scope.check(scope.code.load("uint8", self.address, offset) <= 1)
         return Value(Number(self.element, "numpy"), tuple(words))
 
     def write(

@@ -1,4 +1,4 @@
-"""What a loop goes through, and the loops inside an expression: comprehensions, `sum` and its kin."""
+"""What a loop goes through, and the loops in an expression: comprehensions, `sum` and its kin."""
 
 import ast
 import collections
@@ -162,7 +162,7 @@ class Comprehensions(Expressions):
         return self._consumed(node, self.constant(None), append)
 
     def _lazily(self, node: ast.expr, is_cut_short: bool = False) -> ast.expr:
-        """A list that is only consumed need not be made, unless the order of its steps could show."""
+        """A list that is only consumed is not made, unless the order of its steps could show."""
         is_whole = isinstance(node, ast.ListComp) and (is_cut_short or may_have_effects(node))
         if is_whole or isinstance(node, ast.SetComp | ast.DictComp):
             return Evaluated(self.value(node), node)

@@ -89,7 +89,7 @@ class Guesses:
     def sample_items(self, origin: Hashable, samples: Iterable[object]) -> Origins:
         for each in samples:
             if found := self.kind_of(each, (origin, "item")):
-                self.widen((origin, "items"), self.seen(origin, found))
+                self.widen((origin, "items"), self.seen((origin, "items"), found))
         return frozenset([origin])
 
     def _of_collection(self, sample: Iterable[object], origin: Hashable) -> Kind:

@@ -1,4 +1,4 @@
-"""The user's functions, lambdas and generators. Each is a procedure for the kinds that it is given."""
+"""Python's functions, lambdas and generators. Each is a procedure for the kinds it is given."""
 
 import ast
 import inspect

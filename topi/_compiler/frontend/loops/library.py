@@ -1,4 +1,4 @@
-"""The table of what the library's functions mean in a loop, with the builtins, `math` and `cmath`."""
+"""The table of what library functions mean in a loop, with the builtins, `math` and `cmath`."""
 
 import abc
 import cmath

@@ -1,7 +1,7 @@
 """Comparisons and operators on texts and containers, and the builtins that only make a new one.
 
-Python's own functions do the work. None of them is one that looks for signals, as `repr` does, since
-a signal's handler could not run there.
+Python's own functions do the work. None of them looks for signals, as `repr` does, since a signal's
+handler could not run there.
 """
 
 import collections
@@ -20,13 +20,13 @@ from .values import Value, first_of, is_none, parts, record
 
 _COMPARISONS = "lt", "le", "eq", "ne", "gt", "ge"  # In the order of Python's numbers for them.
 
-# Beyond this length, Python grows a text in place, where a copy on each turn would take ever longer.
+# Python grows a text in place. Beyond this length, a copy on each turn would take far longer.
 _MOST_GROWN = 4096
 
 _TEXT_METHODS = frozenset(
     """capitalize count endswith find index isalnum isalpha isdecimal isdigit islower isnumeric
-    isspace isupper ljust lower lstrip partition removeprefix removesuffix replace rfind rjust rsplit
-    rstrip split splitlines startswith strip swapcase title upper zfill""".split()
+    isspace isupper ljust lower lstrip partition removeprefix removesuffix replace rfind rjust
+    rsplit rstrip split splitlines startswith strip swapcase title upper zfill""".split()
 )
 
 

@@ -1,7 +1,7 @@
 """Changes to Python's containers and objects, and the log that can undo them.
 
-A function that makes a change takes the frame, and whether to log it. It takes over the references to
-its key and its value. It returns 0 if it failed, and has then changed nothing.
+A function that makes a change takes the frame, and whether to log it. It takes over the references
+to its key and its value. It returns 0 if it failed, and has then changed nothing.
 """
 
 from ...._runtime.subset import Word, c_function, call, copy_bytes, local_words
