@@ -32,12 +32,12 @@ def jit(body, parameters="a", before="", exact=True, **names):
 
 
 def has_compiled(function):
-    return ": fused" in function.report()
+    return ": fused" in function.report(full=True)
 
 
 def has_compiled_loop(function):
     """Alone, or with the whole of its function."""
-    return any(text in function.report() for text in ("loop, compiled", ": compiled"))
+    return any(text in function.report(full=True) for text in ("loop, compiled", ": compiled"))
 
 
 def outcome(function, arguments):

@@ -59,7 +59,7 @@ if __name__ == "__main__":
     status = pytest.main(
         ["-q", "--tb=line", "-c", os.devnull, "-p", "no:cacheprovider", "--pyargs", *tests]
     )
-    lines = {line for function in functions for line in function.report().splitlines()}
+    lines = {line for function in functions for line in function.report(full=True).splitlines()}
     fused = sum(": fused" in line for line in lines)
     failures = [line for line in lines if "compiler failed" in line]
     print(*failures, sep="\n")

@@ -393,10 +393,10 @@ def check(seed, dtypes=DTYPES, limits=(), calls=4):
             )
             try:
                 jitted.assert_same_outcome(got, expected)
-                assert "compiler failed" not in program.report()
+                assert "compiler failed" not in program.report(full=True)
             except AssertionError as error:
                 facts = [getattr(x, "dtype", x) for x in _arguments(seed, dtypes, call)]
-                own = f"{source[len(PRELUDE) :]}\n{program.report()}"
+                own = f"{source[len(PRELUDE) :]}\n{program.report(full=True)}"
                 raise AssertionError(f"seed {seed}, call {call} on {facts}\n{own}") from error
     return jitted.has_compiled_loop(program)
 

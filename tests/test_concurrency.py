@@ -290,7 +290,7 @@ def product(a): return np.sort(a, 0) + 1
         with ThreadPoolExecutor(6) as threads:
             sums = threads.map(lambda k: functions[k % 3](np.ones(k + 1))[0], range(12))
         print(*sorted(set(sums)), warnings.filters == before)
-        print(*("as written, since" in each.report() for each in functions[:2]))
+        print(*("as written, since" in each.report(full=True) for each in functions[:2]))
     """
     assert run_script(script).split() == "2.0 3.0 8.0 True False True".split()
 

@@ -21,6 +21,7 @@ LAYERS = [
     "_ops",
     "_compiler",
     "_fuse",
+    "_program",
     "_nopython",
     "kernels",
 ]

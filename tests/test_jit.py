@@ -41,7 +41,7 @@ def test_random_programs(first):
 
 
 HELPERS = """
-import collections, math, sys, topi.numpy as tnp
+import collections, dataclasses, math, sys, topi.numpy as tnp
 SCALE, Pair = 3.0, collections.namedtuple("Pair", "x y")
 def helper(x, k=2, *, shift=1): return x * k + shift if k else -x
 def made(k): return lambda x: x * k + SCALE
@@ -52,6 +52,26 @@ class Field:
     def step(self, k): self.u += self.slope() * k + self.__own
     def slope(self): return self.u * self.rate - 1
     def __call__(self, x): return x * 2 - self.u
+class Vector:
+    def __init__(self, x, y): self.x, self.y = x, y
+    def __add__(self, other): return type(self)(self.x + other.x, self.y + other.y)
+    def __mul__(self, k): return Vector(*[part * k for part in (self.x, self.y)]) if not isinstance(k, Vector) else NotImplemented
+    def __neg__(self): return self * -1
+    def __getitem__(self, k): return (self.x, self.y)[k]
+    __rmul__, size = __mul__, property(lambda self: np.sqrt(self.x**2 + self.y**2))
+class Named(Vector):
+    def __init__(self, x, y): super().__init__(x * 2, y); self.me = self
+@dataclasses.dataclass
+class State:
+    u: object
+    time: float
+class Grid(np.ndarray): ...
+class Unit(np.ndarray):
+    def __array_finalize__(self, old): print("made")
+def counted(x):
+    global SCALE
+    SCALE = SCALE * 0 + x.shape[0]
+    return x * SCALE
 class Child(Field):
     def slope(self): return super().slope() * 2 + 1
 """
@@ -71,6 +91,14 @@ FUSED = {
     "a gradient": "return np.gradient(a * 2, 0.5), np.gradient(a.T, axis=1) + 1",
     "equal values": "t = np.exp(a); a += 1; return np.exp(a) + t, np.exp(a), np.exp(a), np.take(a * 2, np.argsort(a[0]))",
     "a library's checks": "from collections.abc import Sized\nfrom numbers import Real\nkinds = np.float32 | np.float64\nfor k in (0.3, 2, 0.7, 0.5):\n    p = np.asarray(k, float); a = np.float64(a + 1) ** p * (a.dtype in kinds.__args__) + isinstance(k, Real) - isinstance(a, Sized)\nreturn a, p",
+    "small objects": "v = Vector(a, a + 1); w = -(v + 2 * v) * a; n = Named(w[0], w.size) + Named(a, a); return w.x, w.y, n.x, n.me is n, type(n).__name__",
+    "a dataclass": "s = State(a * 2 + 1, time=0.5); s.u *= s.time; return s.u + 1, list(s.__dict__)",
+    "writes to attributes": "f = g = Field(a); h = Field(a)\nfor _ in 'ab': f.u = f.u * 2 + 1; h.u = g.u - h.u; f.new = 1; g.u += h.u * f.new\nreturn f.u, h.u, list(f.__dict__)",
+    "a global that a helper assigns": "b = counted(a + 1) + helper(a) * SCALE; return b, SCALE",
+    "a global of its own that a helper reads": "global SCALE\nSCALE = 1\nfor k in (2, 3): b = a + 1; SCALE = b * k; b = made(2)(b)\nreturn b, SCALE",
+    "a subclass": "g = a.view(Grid)\nfor _ in 'ab': b = np.sin(g[1:]) * 2 + a[1:]; g[0] += b[0] * 2; c = b.T[::2]\nreturn b, c, g[0, 0] * a",
+    "fields of records": "p = np.zeros(6, [('x', 'f8', 8), ('v', 'f8', 8), ('n', 'i8')]); p['v'] = a\nfor _ in 'ab': p['x'] += p['v'] * 0.5; p['v'] = p['v'] - p['x']; p['n'] = p['n'] * 2 + 1; x = p['x']\nreturn p.tolist().__repr__(), x",
+    "constructors": "x, y = np.meshgrid(np.arange(2, 18, 2), np.arange(len(a), dtype=float)); z = np.zeros(a.shape); z[1:] = a[1:] * x[1:] + np.full(8, 2) - np.ones((5, 1), 'f4'); return x, y * 2, z",
     "a count": "return np.count_nonzero(a * 2 > 1, 0)",
     "out": "b = np.add(a, 1, out=a); c = np.multiply(a, 2, a); return b, c",
     "fortran order": "b = a.T * 2 + 1; return b, b.copy(), np.roll(b, 1, 0), np.zeros_like(b)",
@@ -89,6 +117,9 @@ FUSED = {
     "gathers": "return a[0][a.argmax(1)] * 2 + a[(a * 5).astype(int), 0][0, :6] + a[0, 0]",
 }
 AS_WRITTEN = {
+    "an operator that declines": "v = Vector(a, a); return (v * v).x",
+    "a subclass with a hook": "return np.asarray(a.view(Unit) * 2 + 1)",
+    "a sum of a subclass": "return type((a.view(Grid) * 2 + 1).sum()).__name__",
     "a bad index": "a += 1; a[0] = 0; return a[np.array([9, 0])] * 2",
     "a bad index before a write": "i = np.array([9, 0]); a[:2] = a[i] * 2 + 1",
     "an empty selection": "a[0, 0] = a[a > 2].max()",
@@ -117,7 +148,7 @@ AS_WRITTEN = {
 def test_what_is_fused(name, eager):
     function = jit(FUSED[name], before=HELPERS)
     assert same_as_plain(function, X)[2] is None
-    assert ": fused" in function.report()
+    assert ": fused" in function.report(full=True)
 
 
 @pytest.mark.parametrize("name", AS_WRITTEN)
@@ -129,7 +160,7 @@ def test_what_falls_back_does_what_it_did(name, eager):
 def test_registering_a_class_changes_isinstance(eager):
     kind = abc.ABCMeta("Kind", (), {})
     function = topi.jit(lambda a, kind: a * 2 + isinstance(a, kind))
-    assert np.array_equal(function(X, kind), X * 2) and ": fused" in function.report()
+    assert np.array_equal(function(X, kind), X * 2) and ": fused" in function.report(full=True)
     kind.register(np.ndarray)
     assert np.array_equal(function(X, kind), X * 2 + 1)
 
@@ -177,7 +208,7 @@ def test_nothing_is_stale(change, eager):
 )
 def test_an_argument_that_only_numpy_looks_at_is_guarded(body, first, later, eager):
     same_as_plain(function := jit(body, "a, k"), X, first)
-    assert ": fused" in function.report()
+    assert ": fused" in function.report(full=True)
     same_as_plain(function, X, later)
 
 
@@ -231,7 +262,7 @@ def test_a_source_that_is_missing_or_changed_runs_as_written(tmp_path):
     spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
     path.write_text("def f(a):\n    return a * 3 + 1\n")
     for function in map(topi.jit, (module.f, eval("lambda a: a * 2 + 1"))):
-        assert function(2) == 5 and "source is missing" in function.report()
+        assert function(2) == 5 and "source is missing" in function.report(full=True)
 
 
 def test_a_name_that_only_keeps_an_owner_alive_still_does(eager):
@@ -243,7 +274,9 @@ class Owner:
     body = "b = np.asarray(Owner(a.copy()))\nkeep = b[1:]; other = b; c = b * 2 + 1; b = c\nprint('using')"
     for kept in ("keep = b[1:]; ", "other = b; "):
         function = jit(body.replace(kept, ""), before=before)
-        assert same_as_plain(function, X)[1] == "using\ngone\n" and ": fused" in function.report()
+        assert same_as_plain(function, X)[1] == "using\ngone\n" and ": fused" in function.report(
+            full=True
+        )
 
 
 def test_a_plan_keeps_no_argument_alive(eager):
@@ -252,26 +285,28 @@ def test_a_plan_keeps_no_argument_alive(eager):
     alive = weakref.ref(array)
     del array
     gc.collect()
-    assert alive() is None and ": fused" in function.report()
+    assert alive() is None and ": fused" in function.report(full=True)
 
 
 def test_builtins_fuse_in_a_script(eager):
     function = jit("return abs(a * len(a)) + max(int(2.5), float(1))", __builtins__=builtins)
     same_as_plain(function, X)
-    assert "fused 3 operations in 1 pass" in function.report()
+    assert "fused 3 operations in 1 pass" in function.report(full=True)
 
 
 @pytest.mark.skipif(sys.version_info < (3, 12), reason="the syntax is newer")
 def test_type_parameters(eager):
     function = topi.jit(defined("def f[T](x: T) -> T:\n    return x * 2 + 1, T.__name__")["f"])
     same_as_plain(function, X)
-    assert ": fused" in function.report()
+    assert ": fused" in function.report(full=True)
 
 
 def test_a_bound_method_stays_bound(eager):
     scope = defined(f"{HELPERS}\nfield = Field(np.ones(9))\nclass Other: pass")
     scope["Other"].f = topi.jit(scope["field"].slope)
-    assert scope["Other"]().f().tolist() == [1] * 9 and ": fused" in scope["Other"].f.report()
+    assert scope["Other"]().f().tolist() == [1] * 9 and ": fused" in scope["Other"].f.report(
+        full=True
+    )
 
 
 def test_new_code_from_a_reloader_is_run(eager):
@@ -308,7 +343,7 @@ def test_it_pickles_by_name_and_by_value(eager):
     original(X)
     for function in (by_name, pickle.loads(cloudpickle.dumps(original))):
         np.testing.assert_array_equal(function(X), X * 2 + 1)
-    assert ": fused" in by_name.report()
+    assert ": fused" in by_name.report(full=True)
 
 
 @topi.jit
@@ -323,7 +358,7 @@ def test_it_still_is_its_function(eager):
     assert pickle.loads(pickle.dumps(factorial)) is topi.jit(factorial) is factorial
     assert factorial(sys.getrecursionlimit() // 2) > 0
     first, second = topi.jit(lambda a: a * 2 + 1), topi.jit(lambda a: a * 3 + 1)
-    assert (first(X) < second(X)).all() and ": fused" in second.report()
+    assert (first(X) < second(X)).all() and ": fused" in second.report(full=True)
     assert topi.jit(functools.partial(pow, 2))(3) == 8
     with pytest.raises(TypeError, match="takes a function"):
         topi.jit(3)
@@ -366,7 +401,7 @@ module.write_text("import topi\\n@topi.jit\\ndef g(a):\\n    return a * 2 + 1\\n
 run("%load_ext autoreload\\n%autoreload 2\\nimport numpy as np, topi\\nfrom edited import g\\nx = np.ones(9)")
 run("%%time\\n@topi.jit\\ndef f(a):\\n    return a * 2 + 1\\n")
 run("@topi.jit\\ndef timed(a):\\n    b = a * 2 + 1\\n    %time print('saw', b[0])\\n")
-run("print('saw', f(x)[0], ': fused' in f.report(), g(x)[0]); timed(x)")
+run("print('saw', f(x)[0], ': fused' in f.report(full=True), g(x)[0]); timed(x)")
 time.sleep(0.05)
 module.write_text("import topi\\n@topi.jit\\ndef g(a):\\n    return a * 40 + 1\\n")
 run("print('saw', g(x)[0])")

@@ -32,7 +32,7 @@ def noise(shape, dtype="f8", seed=0):
 def assert_fused_alike(body, *arguments, **options):
     function = jit(body, ", ".join("abcd"[: len(arguments)]), exact="rtol" not in options)
     assert same_as_plain(function, *arguments, **options)[2] is None
-    assert has_compiled(function), function.report()
+    assert has_compiled(function), function.report(full=True)
 
 
 def operands(ufunc, dtype):

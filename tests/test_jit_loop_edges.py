@@ -142,4 +142,4 @@ return r"""
 @pytest.mark.parametrize("expression", EDGES)
 def test_an_edge(expression, eager_loops):
     same_as_plain(function := function_for(expression), np.sin(np.arange(6.0)))
-    assert has_compiled_loop(function), function.report()
+    assert has_compiled_loop(function), function.report(full=True)

@@ -74,6 +74,17 @@ class Particle:
     def move(self, dt): self.x += dt * self.drag; self.v = self.v * 2
     @property
     def twice(self): return 2 * self.x
+def paired(n): g = (k for k in range(n)); return [(p, q) for p, q in zip(g, g)]
+def rebound(k): k, g = k + 1, (v * k for v in range(3)); return sum(g)
+def scaled(k, t=0):
+    made = lambda n: (v * k for v in range(n))
+    for v in made(3): k += 1; t += v
+    return t
+def bump(x): x[0] += 10; return x
+def widened(d): d[len(d)] = 0; return range(9)
+def dropped(s, k): s.discard(3); return 2**62 * k
+class Hashed(int):
+    def __hash__(self): return int(self)
 class Stopping:
     def __iter__(self): raise StopIteration
 class Loud:
@@ -139,6 +150,10 @@ CASES = {
     "clipping": ("r = []\nfor x in a: r.append((np.clip(x, 0, 1), np.clip(a[:2], x, 2)))\nreturn r", np.array([0.5, 3, -0.0, np.nan])),
     "a reversed row in `dot`": ("for k in range(20, 40): r = np.dot(np.flipud(a[:k]), a[:k])\nreturn r", np.sin(np.arange(40.0))),
         "`break` in a loop that Python began": ("r = []\nfor n in a:\n for k in range(9):\n  if k == 2: print(k)\n  if k == n: break\n r.append(k)\nreturn r", [1, 4, 5]),
+        "the order of arguments": ("r = []\nfor k in a: x = [k]; r.append((sum(bump(x), x[0]), next((v for v in bump(x) if v < 0), x[0]), list(itertools.product(x, bump(x)))))\nreturn r", [1, 2]),
+    "a dict that grows before its loop": ("d, n = {0: 0}, 0\nfor _ in a:\n for p, q in zip(d, widened(d)): n += p\nreturn n", [1, 2]),
+    "orders of NumPy's numbers in tuples": ("return [((x, 1) < (2.0, 0), [x] < [2.0]) for x in a]", np.arange(4.0)),
+    "a member with its own hash": ("s = {Hashed(3), 5}\nfor k in a: s.add(3); r = dropped(s, k)\nreturn 3 in s", [4, 1]),
     "a dict of counts": ("d = {}\nfor k in a: d[k % 3] = d.get(k % 3, 0) + 1; d.setdefault(k, 0)\nreturn d", INTEGERS),
     "a missing key": ("d = {3: 1, 7: 2}\nfor k in a: x = d[k]", [3, 7, 8]),
     "default dicts": ("d, c, e = collections.defaultdict(list), collections.Counter(), collections.defaultdict(lambda: 0.5)\nfor i, w in enumerate(a): d[w].append(i); c[w, i % 2] += 1; e[w] *= 3\nreturn d, c, dict(e)", ["to", "be", "a", "to"]),
@@ -168,6 +183,10 @@ CASES = {
 }
 # These are never compiled, or only in part.
 LEFT_TO_PYTHON = {
+    "one generator twice over": ("return [paired(n) for n in a]", [4, 6]),
+    "variables that are read late": ("r = []\nfor k in a: r.append(rebound(k))\nfor k in a: r.append(scaled(k))\nfor k in a: r.append(max(((i % 3, lambda: i) for i in range(k + 3)), key=lambda p: p[0])[1]())\nreturn r", [1, 2, 3]),
+    "a keyword that Python refuses": ("for x in a: r = len(x=[x]) if x > 2 else 0", [1, 3]),
+    "an iterator that the loop does not reach": ("items = itertools.product(range(2), range(2))\nfor _ in zip(range(a), items): pass\nreturn list(items)", 0),
     "an `__iter__` that stops": ("for x in Stopping(): a = a * 2 + 1", FLOATS),
     "a key with an `__eq__`": ("d = {0: 1, Loud(): 2}\nfor k in a: d[k] = k in d\nreturn len(d)", [1, 3, 3]),
     "a dict that holds attributes": ("c = Counter(); d = c.__dict__\nfor k in a: c.n += 1; d[k] += c.n\nreturn c.n", "nnn"),
@@ -186,8 +205,10 @@ LEFT_TO_PYTHON = {
 def test_python_s_meaning(name, eager_loops):
     body, argument = CASES[name]
     same_as_plain(function := jit(body, before=HELPERS), argument)
-    assert has_compiled_loop(function), function.report()
-    assert ("in Python" in function.report()) == ("print(" in body), function.report()
+    assert has_compiled_loop(function), function.report(full=True)
+    assert ("runs in Python" in function.report(full=True)) == ("print(" in body), function.report(
+        full=True
+    )
 
 
 @pytest.mark.parametrize("name", LEFT_TO_PYTHON)
@@ -294,7 +315,7 @@ def test_random_streams_go_on_as_they_would(draw, eager_loops):
         random.seed(0), np.random.seed(0)
         results.append(outcome(lambda each=each: each(np.random.default_rng(0)), []))
     assert_same_outcome(*results)
-    assert has_compiled_loop(function) and "in Python" not in function.report()
+    assert has_compiled_loop(function) and "runs in Python" not in function.report(full=True)
 
 
 @pytest.mark.parametrize(
@@ -367,7 +388,11 @@ def test_no_object_is_leaked(eager_loops):
     gc.collect()
     kept, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert kept < 10_000 and has_compiled_loop(function) and "in Python" not in function.report()
+    assert (
+        kept < 10_000
+        and has_compiled_loop(function)
+        and "runs in Python" not in function.report(full=True)
+    )
     assert sys.getrefcount(a) == references[0] and sys.getrefcount(a.dtype) < references[1] + 100
 
 
@@ -378,7 +403,7 @@ def test_a_loop_that_exits_on_every_turn_is_given_up(monkeypatch):
     runs, run = [], heads.Head.run
     monkeypatch.setattr(heads.Head, "run", lambda *given: runs.append(1) or run(*given))
     assert function(1_000_000) == 5_888_890
-    assert len(runs) < 1000 and "kept going back to Python" in function.report()
+    assert len(runs) < 1000 and "kept going back to Python" in function.report(full=True)
 
 
 def test_new_sizes_and_numbers_need_no_new_plan(eager_loops, monkeypatch):

@@ -97,7 +97,7 @@ def test_a_plan_that_loses_its_trial_is_put_aside(eager, monkeypatch):
     monkeypatch.setattr(entry_points, "perf_counter", lambda: 0.0)
     function, runs = jit("b = a * 2 + 1; return b * b"), counted(monkeypatch, plans.Plan, "attempt")
     same_as_plain(function, LARGE, calls=30)
-    assert "as written: fused, it took" in function.report() and len(runs) < 20
+    assert "as written: fused, it took" in function.report(full=True) and len(runs) < 20
     monkeypatch.setattr(trials, "IS_RACED", False)
     monkeypatch.setattr(entry_points, "perf_counter", lambda: 9.0)  # Its rematch is due.
     same_as_plain(function, LARGE, calls=3)
@@ -107,7 +107,7 @@ def test_a_plan_that_loses_its_trial_is_put_aside(eager, monkeypatch):
 def test_a_region_that_keeps_giving_up_is_dropped(eager, monkeypatch):
     monkeypatch.setattr(entry_points, "MOST_SETBACKS", 3)
     same_as_plain(function := jit("return np.log(a - 1) * 2"), LARGE, calls=9)
-    assert "keeps meeting a warning" in function.report()
+    assert "keeps meeting a warning" in function.report(full=True)
 
 
 @pytest.mark.parametrize(
@@ -130,7 +130,7 @@ print("llvmlite" in sys.modules)
 from topi._compiler.runtime import budget, trials
 budget.FREE_SECONDS, trials.IS_RACED = np.inf, False  # However busy the machine is.
 for _ in range(100): f(np.ones(200_000))
-print("numba" in sys.modules, ": fused" in f.report())
+print("numba" in sys.modules, ": fused" in f.report(full=True))
 """)
     assert (
         finish(start_python(tmp_path / "program.py", TOPI_CACHE_DIR=tmp_path / "cache"))

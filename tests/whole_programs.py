@@ -183,9 +183,11 @@ def check(seed, dtypes=DTYPES, limits=(), calls=None):
                     jitted.assert_same_outcome(got := outcome(program, variation), expected)
             except AssertionError as error:
                 facts = [(np.shape(x), getattr(x, "strides", 0), type(x)) for x in got[0][1]]
-                own = f"{source[len(PRELUDE) :]}\n{program.report()}"
+                own = f"{source[len(PRELUDE) :]}\n{program.report(full=True)}"
                 raise AssertionError(f"seed {seed}, {variation} on {facts}\n{own}") from error
-    assert "compiler failed" not in program.report(), f"seed {seed}\n{source}\n{program.report()}"
+    assert "compiler failed" not in program.report(full=True), (
+        f"seed {seed}\n{source}\n{program.report(full=True)}"
+    )
     return jitted.has_compiled(program)
 
 

@@ -11,6 +11,8 @@ from ._runtime import threadpoolctl_hook as _threadpoolctl_hook
 from ._runtime.pool import get_num_threads, set_num_threads
 
 if _typing.TYPE_CHECKING:
+    from IPython.core.interactiveshell import InteractiveShell
+
     from . import kernels, reference
     from ._operators import *  # noqa: F403
 
@@ -61,6 +63,28 @@ def _follow_import(imported: object) -> None:
         getattr(m.__spec__, "_initializing", False) for m in own if m is not imported
     ):
         _import_operators()
+
+
+def load_ipython_extension(ipython: "InteractiveShell") -> None:
+    """`%load_ext topi`: every later cell runs as if it were under `jit`.
+
+    Parameters
+    ----------
+    ipython : InteractiveShell
+        IPython passes itself.
+    """
+    _importlib.import_module("._program.notebook", __name__).load(ipython)
+
+
+def unload_ipython_extension(ipython: "InteractiveShell") -> None:
+    """`%unload_ext topi`: later cells run as they are written.
+
+    Parameters
+    ----------
+    ipython : InteractiveShell
+        IPython passes itself.
+    """
+    _importlib.import_module("._program.notebook", __name__).unload(ipython)
 
 
 if not _typing.TYPE_CHECKING:

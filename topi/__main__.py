@@ -1,75 +1,63 @@
-"""`python -m topi info` and `python -m topi warm`."""
+"""`python -m topi run`, `info` and `warm`."""
 
 import argparse
-import platform
 import sys
-import time
 
-import llvmlite
-import numba
-import numpy as np
-from numba.core.registry import cpu_target
+from . import get_num_threads
 
-from . import __version__, _warm, get_num_threads
-from ._runtime import cache
-
-_NOTABLE_FEATURES = ("sse4.2", "avx", "avx2", "fma", "f16c", "avx512f", "neon", "sve")
+_DTYPES = "float32", "float64", "int64", "uint8"
 
 
-def _stored_kernels() -> int:
-    return len(list(cache.folder().glob("*_*")))
-
-
-def info() -> None:
-    _, cpu, features = cpu_target.target_context.codegen().magic_tuple()
-    present = [name for name in _NOTABLE_FEATURES if f"+{name}" in features.split(",")]
-    facts = {
-        "topi": __version__,
-        "python": platform.python_version(),
-        **{module.__name__: module.__version__ for module in (np, numba, llvmlite)},
-        "cpu": cpu,
-        "features": " ".join(present) or "baseline",
-        "threads": get_num_threads(),
-        "cache": f"{cache.folder()} ({_stored_kernels()} kernels)",
-    }
-    for name, value in facts.items():
-        print(f"{name:9}{value}")
-
-
-def warm(dtypes: list[str]) -> None:
-    steps, started = [step for dtype in dtypes for step in _warm.steps(dtype)], time.monotonic()
-    for done, (label, step) in enumerate(steps, 1):
-        print(f"[{done}/{len(steps)}, {time.monotonic() - started:.0f} s] {label}", flush=True)
-        step()
-    if not _stored_kernels():
-        sys.exit(
-            f"Nothing could be saved in {cache.folder()}; set TOPI_CACHE_DIR to a writable folder."
-        )
-    print(f"{_stored_kernels()} kernels in {cache.folder()} ({time.monotonic() - started:.0f} s)")
-
-
-def main() -> None:
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m topi")
     commands = parser.add_subparsers(dest="command", required=True)
+    running = commands.add_parser(
+        "run",
+        help="run a script or a module as `python` does, only faster",
+        usage="%(prog)s [options] (SCRIPT | -m MODULE) [ARGUMENTS ...]",
+        allow_abbrev=False,
+    )
+    running.add_argument("--report", action="store_true", help="at exit, say where the time went")
+    running.add_argument("--full-report", action="store_true", help="the same, with every place")
+    running.add_argument("--inexact", action="store_true", help="allow topi's own maths and sums")
+    running.add_argument("-m", dest="is_module", action="store_true", help="run a module")
+    running.add_argument("target", metavar="SCRIPT", help="a file, a folder, or with -m a module")
     commands.add_parser("info", help="print versions, CPU features, threads and the cache folder")
     warming = commands.add_parser("warm", help="compile the common kernels into the cache")
     warming.add_argument(
         "--dtype",
         nargs="+",
-        choices=_warm.DTYPES,
-        default=["float32", "float64", "int64", "uint8"],
+        default=_DTYPES,
         metavar="NAME",
-        help="the dtypes to compile for (default: float32 float64 int64 uint8)",
+        help=f"the dtypes to compile for (default: {' '.join(_DTYPES)})",
     )
-    options = parser.parse_args()
+    return parser
+
+
+def main() -> None:
+    parser, given = _parser(), sys.argv[1:]
+    # All that follows a script's name is the script's own.
+    names = (k for k, each in enumerate(given) if k and not each.startswith("-"))
+    end = next(names, len(given)) + 1 if given[:1] == ["run"] else len(given)
+    options = parser.parse_args(given[:end])
     try:
         get_num_threads()
     except ValueError as error:
         sys.exit(str(error))
+    if options.command == "run":
+        from ._program.command import run
+
+        report = options.full_report if options.report or options.full_report else None
+        run(options.target, given[end:], options.is_module, not options.inexact, report)
+        return
+    from . import _upkeep, _warm  # Only now, since they load Numba.
+
     if options.command == "info":
-        info()
+        _upkeep.info()
+    elif unknown := [each for each in options.dtype if each not in _warm.DTYPES]:
+        parser.error(f"invalid choice: {unknown[0]!r} (choose from {', '.join(_warm.DTYPES)})")
     else:
-        warm(options.dtype)
+        _upkeep.warm(options.dtype)
 
 
 if __name__ == "__main__":

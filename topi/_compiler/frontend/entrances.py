@@ -88,7 +88,7 @@ def comprehension_entrance(node: ast.ListComp, around: Function) -> Entrance:
     own = {
         x.id for each in node.generators for x in ast.walk(each.target) if isinstance(x, ast.Name)
     }
-    live = (reads(results) & around.variables) - own | {MADE}
+    live = (reads(results) & around.variables) - around.globals - own | {MADE}
     positions = Positions({loop.body[0]: 2}, {loop: 1})
     function = Function(around.filename, live | {_ITEM}, around.shared, positions, {})
     function.entrances[1] = Entrance(1, loop, [loop], sorted(live), live, [_ITEM], function)
@@ -110,10 +110,6 @@ def watched_comprehension(
     return expression(text, node, iterable=iterable, own=own, plain=node)
 
 
-def new_function(filename: str, variables: frozenset[str], shared: frozenset[str]) -> Function:
-    return Function(filename, variables, shared, Positions({}, {}), {})
-
-
 def _entering(entrance: Entrance, head: str, cursor: str, declined: str, indent: int) -> str:
     """A variable that it passes may be unbound, which only a statement of the user's may report."""
     arguments = ", ".join([cursor, f"{head}.globals()", *entrance.parameters])
@@ -121,7 +117,7 @@ def _entering(entrance: Entrance, head: str, cursor: str, declined: str, indent:
         f"try: {_OUTCOME} = {head}.run({arguments})",
         f"except {head}.Unbound:",
         f"    {head}.reraise_unless_unbound()",
-        f"    {_OUTCOME} = {head}.values_among({head}.locals())",
+        f"    {_OUTCOME} = {head}.values_among({head}.locals(), {head}.globals())",
         f"if {_OUTCOME}.__class__ is {head}.Values:",
         f"    {_OUTCOME} = {head}.run({cursor}, {head}.globals(), *{_OUTCOME})",
         f"if {_OUTCOME}:",
@@ -210,7 +206,7 @@ def watched_loop(
     text = f"""\
 {cursor} = {watch}.start({PREFIX}iterable{start}) if {DONE} < {head} else {HANDED}.pop()
 if {cursor}.source is None: {cursor}.iterable = {watch}.opened({cursor}.iterable, None)
-try:
+with {cursor}:
     for {item} in {cursor}.turns():
         if {item} is {cursor}:
             {item} = None
@@ -226,6 +222,5 @@ try:
             {taken}
             {item} = None
         {PREFIX}body
-    else: {PREFIX}rest
-finally: {cursor} = None"""
+    else: {PREFIX}rest"""
     return parsed(text, own, **holes)

@@ -8,7 +8,7 @@ region or a compiled loop has run it. In outline, `y = a * b + c` at position 3 
     if done <= 3:
         y = a * b + c
     elif values:
-        y = values.pop()
+        y, values = values
     if timer:
         timer = timer(4)
 
@@ -32,7 +32,6 @@ from .entrances import (
     function_entrance,
     function_start,
     loop_entrance,
-    new_function,
     undeclared,
     watched_comprehension,
     watched_loop,
@@ -40,14 +39,16 @@ from .entrances import (
 )
 from .flattening import PREFIX, SIMPLE, Flattener, Spent, with_calls_placed
 from .liveness import Liveness, Names, binds, reads
-from .loops.records import Entrance
-from .source import Source, compiled_like, defined
+from .loops.records import Entrance, Function, Positions
+from .source import MODULE, Source, compiled_like, defined
 from .syntax import AnyTree, is_builtin, is_numpy, last_name, operations, rebuilt
 from .templates import DONE, OWN_SCOPES, SKIPPED, TIMER, VALUES, expression, parsed
 
 MOST_STATEMENTS = 256  # Of a region, once flattened.
 
 _NEVER_FUSED = *OWN_SCOPES, ast.Yield, ast.YieldFrom, ast.NamedExpr, ast.Starred, ast.MatMult
+
+_COMPREHENSIONS = ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp
 
 # Methods of numexpr and pandas, which look names up in their caller's frame.
 _FORMULA_READERS = frozenset(["eval", "evaluate", "query"])
@@ -67,6 +68,7 @@ class Window(NamedTuple):
     lead: int  # A region is worth nothing unless it takes this many.
     parameters: list[str]
     variables: Names  # Other names are global.
+    globals: Names  # The variables that are declared so.
     filename: str
 
 
@@ -97,11 +99,8 @@ class Hooks(Protocol[Hook]):
 
 
 def _can_fuse(node: ast.stmt) -> bool:
-    is_store = any(isinstance(each, ast.Attribute) for each in getattr(node, "targets", ()))
-    return (
-        isinstance(node, SIMPLE)
-        and not is_store
-        and not any(isinstance(part, _NEVER_FUSED) for part in ast.walk(node))
+    return isinstance(node, SIMPLE) and not any(
+        isinstance(part, _NEVER_FUSED) for part in ast.walk(node)
     )
 
 
@@ -112,23 +111,45 @@ def _computes(node: ast.stmt) -> bool:
     )
 
 
+class Constants(dict[str, object]):
+    """Hooks, by the literals that stand for them until the code is compiled."""
+
+    def literal_for(self, hook: object) -> str:
+        self[placeholder := f"\0{PREFIX}{len(self)}"] = hook
+        return repr(placeholder)
+
+    def put_into(self, code: CodeType) -> CodeType:
+        def filled(x: object) -> object:
+            if isinstance(x, CodeType) and x.co_name.endswith(("comp>", "genexpr>")):
+                return self.put_into(x)
+            return self.get(x, x) if type(x) is str else x
+
+        return code.replace(co_consts=tuple(map(filled, code.co_consts)))
+
+
 class _Instrumenter:
     def __init__(self, code: CodeType, source: Source, hooks: Hooks) -> None:
-        self._hooks, self._filename = hooks, code.co_filename
-        self.constants: dict[str, object] = {}
+        self._hooks, self._filename, self._is_in_comprehension = hooks, code.co_filename, False
+        self.constants = Constants()
+        self.constant = self.constants.literal_for
         flattener = Flattener()
         self.body = flattener.block(placed := list(map(with_calls_placed, source.body)))
         self._originals = flattener.originals
         every = [node for statement in self.body for node in ast.walk(statement)]
-        declared = (name for node in every if isinstance(node, ast.Global) for name in node.names)
-        self._shared = frozenset([*code.co_cellvars, *code.co_freevars, *declared])
+        declarations = (x for each in self.body for x in declarations_in(each))
+        self._globals = frozenset(
+            name for x in declarations if isinstance(x, ast.Global) for name in x.names
+        )
+        self._shared = self._globals.union(code.co_cellvars, code.co_freevars)
         self._variables = self._shared.union(
             code.co_varnames, (node.id for node in every if isinstance(node, Spent))
         )
         watched = code.co_varnames if _FORMULA_READERS.intersection(code.co_names) else ()
         self._live = Liveness(self.body, self._shared.union(watched)).after
         closed = frozenset([*code.co_cellvars, *code.co_freevars])
-        self.function = new_function(code.co_filename, closed.union(code.co_varnames), closed)
+        own = self._globals if code.co_name == MODULE else frozenset()
+        variables = closed.union(code.co_varnames, own)
+        self.function = Function(code.co_filename, variables, closed, Positions({}, {}), {}, own)
         stars = bool(code.co_flags & inspect.CO_VARARGS) + bool(
             code.co_flags & inspect.CO_VARKEYWORDS
         )
@@ -138,17 +159,14 @@ class _Instrumenter:
         self.entrance = function_entrance(code.co_name, placed, self.function, frozenset(given))
         self.function.entrances[0], self._position = self.entrance, 0
 
-    def constant(self, hook: object) -> str:
-        """A literal that stands for it until the code is compiled."""
-        self.constants[placeholder := f"\0{PREFIX}{len(self.constants)}"] = hook
-        return repr(placeholder)
-
     def _as_written(self, node: AnyTree, is_claimed: str = "False") -> AnyTree:
         """No call is followed while a region claims the statement, since that would inline it."""
         if isinstance(node, Spent):
             return expression(f"({node.id}, {node.id} := None)[0]", node)  # type: ignore[return-value]
-        if isinstance(node, ast.ListComp) and not any(each.is_async for each in node.generators):
+        if isinstance(node, ast.ListComp) and not self._is_in_comprehension:
             return self._comprehension(node)  # type: ignore[return-value]
+        if isinstance(node, _COMPREHENSIONS):
+            return self._with_calls_followed(node)  # type: ignore[return-value]
         if isinstance(node, OWN_SCOPES):
             return node
         own = rebuilt(node, lambda part: self._as_written(part, is_claimed))
@@ -164,16 +182,25 @@ class _Instrumenter:
             follow.args, own.func = [*follow.args, own.func], follow
         return own
 
+    def _with_calls_followed(self, node: ast.expr) -> ast.expr:
+        was_inside, self._is_in_comprehension = self._is_in_comprehension, True
+        own = rebuilt(node, self._as_written)
+        self._is_in_comprehension = was_inside
+        return own
+
     def _comprehension(self, node: ast.ListComp) -> ast.expr:
+        """It is as written, but for its calls, once its head has closed."""
         first = self._as_written(node.generators[0].iter)
         number, parts = len(self.constants), list[str]()
         names = (f"{PREFIX}piece{number}_{k}" for k in itertools.count())
         iterable, pattern = with_parts_named(first, names, parts)
         entrance = comprehension_entrance(node, self.function)
         hook = self._hooks.comprehension_watch(entrance, pattern, self.entrance.node is not None)
-        start = "".join(f", {x}" for x in parts)
+        watch, begun = self.constant(hook), f"{PREFIX}begun{number}"
+        own = self._with_calls_followed(node)
+        assert isinstance(own, ast.ListComp)
         return watched_comprehension(
-            node, iterable, entrance, self.constant(hook), start, f"{PREFIX}begun{number}"
+            own, iterable, entrance, watch, "".join(f", {x}" for x in parts), begun
         )
 
     def _is_followed(self, callee: ast.expr) -> bool:
@@ -265,10 +292,16 @@ class _Instrumenter:
             own.append(statement)
             needed |= reads(statement.node) - bound
             bound.update(statement.binds)
-            if not self._shared.isdisjoint(statement.binds):  # A helper may read it.
+            if not self.function.shared.isdisjoint(statement.binds):  # A closure may read it.
                 break
         return Window(
-            own, first, lead, sorted(needed & self._variables), self._variables, self._filename
+            own,
+            first,
+            lead,
+            sorted(needed & self._variables),
+            self._variables,
+            self._globals,
+            self._filename,
         )
 
     def _entering(self, window: Window, entry: str) -> list[ast.stmt]:
@@ -296,7 +329,7 @@ class _Instrumenter:
             text = f"if {DONE} <= {position}: {PREFIX}own"
             if k >= first:
                 spent = [f"{each.id} = None" for each in ast.walk(node) if isinstance(each, Spent)]
-                bound = "; ".join(f"{name} = {VALUES}.pop()" for name in binds(node))
+                bound = "; ".join(f"{name}, {VALUES} = {VALUES}" for name in binds(node))
                 text += (
                     f"\nelse:\n {'; '.join(spent) or 'pass'}"
                     + f"\n if {VALUES}: {bound}" * bool(bound)
@@ -325,7 +358,7 @@ def instrumented(code: CodeType, source: Source, hooks: Hooks, counter: object) 
         *source.body[: bool(has_docstring)],
         *declarations,
         *counting,
-        *start,
+        *start * (code.co_name != MODULE),
         *(map(undeclared, statements) if declarations else statements),
     ]
     node = ast.copy_location(defined(code.co_name, (), body), original)
@@ -334,6 +367,4 @@ def instrumented(code: CodeType, source: Source, hooks: Hooks, counter: object) 
     )
     node.args = copy.copy(original.args)
     node.args.defaults, node.args.kw_defaults = [], [None] * len(node.args.kwonlyargs)
-    new, hooks_by_text = compiled_like(code, source._replace(node=node)), instrumenter.constants
-    constants = tuple(hooks_by_text.get(x, x) if type(x) is str else x for x in new.co_consts)
-    return new.replace(co_consts=constants)
+    return instrumenter.constants.put_into(compiled_like(code, source._replace(node=node)))

@@ -8,6 +8,7 @@ from ..errors import Unsupported, unsupported
 from ..guards.objects import Known, ObjectGuards
 from ..guards.sizes import History, hint
 from ..ir.nodes import Concatenate, Graph, Input, Lookup, Map, Reduce, Store, is_memory
+from .effects import Bound, Virtual
 from .evaluator import Evaluator
 from .flattening import PREFIX
 from .functions.operations import snapshot
@@ -79,6 +80,12 @@ class _Epilogue:
         is_new = isinstance(value, Tracer) and not isinstance(value.storage.node, Input)
         if value is None or (not is_read and (is_new or isinstance(value, Selection))):
             return "None"
+        if not is_read and isinstance(value, Virtual):
+            return self.source(
+                [x for x in value.fields.values() if not isinstance(x, Virtual)], False
+            )
+        if isinstance(value, Virtual) and id(value) not in self._made:
+            self._make(value)
         if not is_read and isinstance(value, tuple | list):
             parts = (self.source(each, False) for each in value if not isinstance(each, str))
             return f"({''.join(part + ', ' for part in parts)})"
@@ -88,9 +95,22 @@ class _Epilogue:
             self.lines.append(f"{name} = {expression}")
         return self._made[id(value)][1]
 
+    def write(self, owner: Known, name: str, value: Traced) -> str:
+        place = f"[{name!r}]" if type(owner.value) is dict else f".{name}"
+        return f"{owner.source}{place} = {self.source(value)}"
+
+    def _make(self, x: Virtual) -> None:
+        self._made[id(x)] = x, (name := f"o{len(self._made)}")
+        self.lines.append(f"{name} = object.__new__({self._trace.objects.constant(x.kind).source})")
+        for field, value in x.fields.items():
+            line = f"{name}.{field} = {self.source(value)}"
+            self.lines.append(line)
+
     def _expression(self, value: Traced) -> str:
         match value:
-            case Method(owner, name):
+            case Bound(name=""):
+                unsupported("`super`")
+            case Method(owner, name) | Bound(_, owner, name):
                 return f"{self.source(owner)}.{name}"
             case tuple() | list():
                 parts = "".join(self.source(each) + ", " for each in value)
@@ -109,6 +129,9 @@ class _Epilogue:
                 return known.source
             case Tracer(window=None, node=node):
                 (results := self._trace.graph.results).append(node)
+                if value.subclass:
+                    kind = self._trace.objects.constant(value.subclass)
+                    return f"results[{len(results) - 1}].view({kind.source})"
                 return f"results[{len(results) - 1}]" + "[()]" * value.is_scalar
             case Selection(whole, mask, source, is_viewed=False):
                 stores = (node for node in self._trace.graph.nodes if isinstance(node, Store))
@@ -138,6 +161,7 @@ def _traced(trace: Trace, window: Window, count: int, values: Sequence[object]) 
     parameters = ["g", *(f"p{k}" for k in range(len(window.parameters)))]
     scope, *variables = map(trace.objects.given, values, parameters)
     names: dict[str, Traced] = dict(zip(window.parameters, variables, strict=True))
+    trace.effects.declare(scope, names, window.globals)
     evaluator = Evaluator(trace, scope, names, window.variables, window.filename)
     for k, statement in enumerate(statements):
         try:
@@ -150,11 +174,19 @@ def _traced(trace: Trace, window: Window, count: int, values: Sequence[object]) 
         is_read = name in statements[-1].live
         try:
             is_kept = last[name] == at and (is_read or not name.startswith(PREFIX))
+            is_kept |= name in window.globals  # Another thread is not to find None there.
             outputs.append(epilogue.source(names[name], is_read) if is_kept else "None")
         except Unsupported as error:
             raise _Cut(k, error) from None
+    try:
+        replayed = [epilogue.write(*place, value) for place, value in trace.effects.writes.items()]
+    except Unsupported as error:
+        raise _Cut(count - 1, error) from None
     end = window.first + count
-    lines = [*epilogue.lines, f"return {end}, {end}, [{', '.join(outputs[::-1])}], None"]
+    # Linked pairs are taken apart with no call, so no signal's handler runs between two bindings.
+    pairs = [f"bound = {each}, bound" for each in reversed(outputs)]
+    outcome = f"{end}, {end}, bound, late and Late(late, {end})"
+    lines = [*epilogue.lines, *replayed, "bound = None", *pairs, f"return {outcome}"]
     return Region(trace.graph, trace.objects, parameters, lines, end, "")
 
 

@@ -17,7 +17,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import unsupported
-from ..guards.objects import NUMBER_TYPES, Known, is_number
+from ..guards.objects import NUMBER_TYPES, Known, is_number, is_plain_class, member_of
+from . import subclasses
+from .effects import Virtual
 from .functions import MEANINGS
 from .functions.selections import Selection
 from .functions.table import TAKE_SELECTIONS
@@ -27,6 +29,8 @@ from .trace import Recipe, Trace, Traced, Tracer, is_array
 Arguments = Sequence[Traced]
 Keywords = Mapping[str, Traced]
 Callee = Callable[[Arguments, Keywords], Traced]
+
+_MOST_TURNS = 16  # Of a loop that is unrolled.
 
 _FACTS = "shape", "ndim", "size", "dtype"
 
@@ -38,7 +42,7 @@ _OF_REALS |= {each for each in vars(math).values() if isinstance(each, types.Bui
 _PLAIN_TYPES = NUMBER_TYPES | {np.ndarray, str, tuple, list, type(None)}
 
 # fmt: off
-_OPERATORS: dict[type, tuple[str, str]] = {
+OPERATORS: dict[type, tuple[str, str]] = {
     ast.Add: ("+", "add"), ast.Sub: ("-", "sub"), ast.Mult: ("*", "mul"), ast.Div: ("/", "truediv"),
     ast.FloorDiv: ("//", "floordiv"), ast.Mod: ("%", "mod"), ast.Pow: ("**", "pow"),
     ast.BitAnd: ("&", "and"), ast.BitOr: ("|", "or"), ast.BitXor: ("^", "xor"),
@@ -60,11 +64,18 @@ class Method(NamedTuple):
 
 
 def _has_elements(x: Traced) -> bool:
-    return is_array(x) or isinstance(x, Selection)
+    return is_array(x) or isinstance(x, Selection) or bool(subclasses.subclass_of(x))
 
 
 def meant(trace: Trace, function: object, args: Arguments, kwargs: Keywords) -> Traced:
     """What the table says that a call gives."""
+    if subclasses.any_among([*args, *kwargs.values()]):
+        mean = functools.partial(_meant, trace, function, kwargs={})
+        return subclasses.applied(trace, function, args, kwargs, mean)
+    return _meant(trace, function, args, kwargs)
+
+
+def _meant(trace: Trace, function: object, args: Arguments, kwargs: Keywords) -> Traced:
     meaning, name = MEANINGS[function], getattr(function, "__name__", "")
     has_selection = any(isinstance(x, Selection) for x in (*args, *kwargs.values()))
     if has_selection and meaning not in TAKE_SELECTIONS:
@@ -87,7 +98,7 @@ def _with_guarded_types(trace: Trace, values: Arguments) -> list[Known]:
 
 
 def operated(trace: Trace, op: ast.AST, operands: Arguments, in_place: bool = False) -> Traced:
-    sign, name = _OPERATORS.get(type(op)) or unsupported("this operator")
+    sign, name = OPERATORS.get(type(op)) or unsupported("this operator")
     are_texts = all(isinstance(x, Known) and type(x.value) is str for x in operands)
     if all(map(is_number, operands)) or (are_texts and name in ("eq", "ne")):
         template = f"{{}} {sign} {{}}" if len(operands) == 2 else sign + "{}"
@@ -107,7 +118,12 @@ def is_member(trace: Trace, x: Traced, options: Traced) -> bool:
 
 
 def subscript(trace: Trace, x: Traced, index: Traced) -> Traced:
-    if isinstance(x, Known) and not is_array(x):
+    if isinstance(x, Known) and not _has_elements(x):
+        name = index.value if isinstance(index, Known) and type(x.value) is dict else None
+        if type(name) is str and isinstance(index, Known) and trace.effects.is_busy:
+            trace.objects.fixed(index)
+            if (written := trace.effects.read(x, name)) is not None:
+                return written
         return trace.objects.item(x, index)
     if type(x) in (tuple, list):
         return x[trace.option(index)]  # type: ignore[index]
@@ -123,8 +139,15 @@ def _fact(x: Tracer, name: str) -> object:
 
 
 def attribute(trace: Trace, x: Traced, name: str) -> Traced:
-    if isinstance(x, Known) and (not is_array(x) or name in _FACTS):
-        return trace.objects.attribute(x, name)
+    if (kind := subclasses.subclass_of(x)) and hasattr(np.ndarray, name):
+        if member_of(kind, name) is not member_of(np.ndarray, name):
+            unsupported(f"a `{kind.__name__}`, which has its own `{name}`")
+        if isinstance(x, Known) and name in _FACTS and trace.objects.kind(x):
+            return trace.objects.field(x, name)
+    elif isinstance(x, Known) and (not is_array(x) or name in _FACTS):
+        trace.objects.kind(x)
+        written = trace.effects.read(x, name) if type(x.value) is not dict else None
+        return trace.objects.attribute(x, name) if written is None else written
     if isinstance(x, Tracer) and name in _FACTS:
         return trace.objects.constant(_fact(x, name))
     if not _has_elements(x) or (member := getattr(np.ndarray, name, None)) not in MEANINGS:
@@ -134,6 +157,8 @@ def attribute(trace: Trace, x: Traced, name: str) -> Traced:
 
 
 def _length(trace: Trace, x: Traced, /) -> Known:
+    if type(x) in (tuple, list):
+        return trace.objects.constant(len(x))  # type: ignore[arg-type]
     if isinstance(x, Tracer):
         return trace.objects.constant(int(x.shape[0]))
     if not isinstance(x, Known) or trace.objects.kind(x) not in (np.ndarray, tuple, list):
@@ -141,22 +166,71 @@ def _length(trace: Trace, x: Traced, /) -> Known:
     return trace.objects.computed("len({})", len(x.value), x)
 
 
+def _type_of(trace: Trace, x: Traced) -> type:
+    """Of a value that claims no other class."""
+    if isinstance(x, Tracer):
+        return x.subclass or (x.dtype.type if x.is_scalar else np.ndarray)
+    kind = (
+        trace.objects.kind(x)
+        if isinstance(x, Known)
+        else x.kind
+        if isinstance(x, Virtual)
+        else type(x)
+    )
+    is_plain = is_plain_class(kind) or issubclass(kind, np.ndarray)
+    if kind not in _PLAIN_TYPES and not (
+        is_plain and member_of(kind, "__class__") is vars(object)["__class__"]
+    ):
+        unsupported("a test of this value's type")
+    return kind
+
+
+def _has_attribute(trace: Trace, x: Traced, name: Traced, /) -> Known:
+    if (kind := _type_of(trace, x)) not in _PLAIN_TYPES:
+        unsupported("this `hasattr`")
+    return trace.objects.constant(hasattr(kind, trace.option(name)))  # type: ignore[arg-type]
+
+
+def sequence(trace: Trace, x: Traced) -> Sequence[Traced]:
+    """The items of a short one, which a loop is then unrolled over."""
+    items = trace.objects.opened(x)
+    if type(items) not in (tuple, list):
+        unsupported("a loop in a helper")
+    return list(items)  # type: ignore[call-overload]
+
+
+def counted(trace: Trace, *bounds: Traced) -> Sequence[Traced]:
+    numbers = range(*map(trace.option, bounds))  # type: ignore[call-overload]
+    return (
+        list(map(trace.objects.constant, numbers))
+        if len(numbers) <= _MOST_TURNS
+        else unsupported("a loop in a helper")
+    )
+
+
 def _is_instance(trace: Trace, x: Traced, classes: Traced, /) -> Known:
     """Only where no class has a say of its own in the answer, or where Python remembers it."""
-    if isinstance(x, Tracer):
-        kind = x.dtype.type if x.is_scalar else np.ndarray
-    else:
-        kind = trace.objects.kind(x) if isinstance(x, Known) else type(x)
+    kind = _type_of(trace, x)
     every = given if isinstance(given := trace.option(classes), tuple) else (given,)
     metaclasses = set(map(type, every))
-    if kind not in _PLAIN_TYPES or metaclasses - {type, abc.ABCMeta}:
+    if metaclasses - {type, abc.ABCMeta}:
         unsupported("this `isinstance`")
     if abc.ABCMeta in metaclasses:
         trace.objects.require_same_registrations()
     return trace.objects.constant(issubclass(kind, every))
 
 
-_BUILTINS: dict[object, Callable[..., Traced]] = {len: _length, isinstance: _is_instance}
+_BUILTINS: dict[object, Callable[..., Traced]] = {
+    len: _length,
+    isinstance: _is_instance,
+    hasattr: _has_attribute,
+    type: lambda trace, x, /: trace.objects.constant(_type_of(trace, x)),
+    tuple: lambda trace, x, /: (
+        x
+        if type(x) is tuple
+        else tuple(sequence(trace, x) if type(x) is list else unsupported("this `tuple`"))
+    ),
+}
 
 
 def _called(

@@ -9,13 +9,18 @@ import dis
 import functools
 import linecache
 import re
+import sys
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from types import CodeType, EllipsisType, FunctionType, NoneType
 from typing import NamedTuple, TypeVar
 
 Result = TypeVar("Result")
+AnyTree = TypeVar("AnyTree", bound=ast.AST)
 
+MODULE = "<module>"
+
+_LOOP_CODES = {dis.opmap[name] for name in ("FOR_ITER", "JUMP_BACKWARD") if name in dis.opmap}
 _JUMPS = {*dis.hasjrel, *dis.hasjabs}
 
 _SCOPES = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda
@@ -36,14 +41,41 @@ class Source(NamedTuple):
         return own if isinstance(own, list) else [ast.copy_location(ast.Return(own), own)]
 
 
+# By the id of code that topi has made: the code that it stands for.
+_originals: dict[int, weakref.ref[CodeType]] = {}
+
+
+def stands_for(code: CodeType, original: CodeType) -> None:
+    _originals[id(code)] = weakref.ref(original)
+    weakref.finalize(code, _originals.pop, id(code), None).atexit = False
+
+
+def original_code(code: CodeType) -> CodeType:
+    return ((reference := _originals.get(id(code))) and reference()) or code
+
+
+def has_loop(code: CodeType) -> bool:
+    """Or a list comprehension."""
+    inner = (each.co_name for each in code.co_consts if isinstance(each, CodeType))
+    return not _LOOP_CODES.isdisjoint(code.co_code[::2]) or "<listcomp>" in inner
+
+
+def with_code(function: FunctionType, code: CodeType) -> FunctionType:
+    twin = FunctionType(
+        code, function.__globals__, function.__name__, function.__defaults__, function.__closure__
+    )
+    twin.__kwdefaults__, twin.__qualname__ = function.__kwdefaults__, function.__qualname__
+    return twin
+
+
 def by_code(work_out: Callable[[FunctionType], Result]) -> Callable[[FunctionType], Result]:
-    """Remember a result while a function's code lives. Equal code may be from another file."""
+    """Remember a result while a function's own code lives. Equal code may be from another file."""
     known: dict[int, Result] = {}
 
     def remembered(function: FunctionType) -> Result:
-        if (key := id(function.__code__)) not in known:
-            known.setdefault(key, work_out(function))
-            weakref.finalize(function.__code__, known.pop, key, None).atexit = False
+        if (key := id(code := original_code(function.__code__))) not in known:
+            known.setdefault(key, work_out(with_code(function, code)))
+            weakref.finalize(code, known.pop, key, None).atexit = False
         return known[key]
 
     return remembered
@@ -105,6 +137,14 @@ class _Unwarned(ast.NodeTransformer):
         return self.generic_visit(node)
 
 
+def unwarned(node: AnyTree) -> AnyTree | None:
+    """The same, in a form of which Python does not warn, if there is one."""
+    if not any(map(_draws_a_warning, ast.walk(node))):
+        return node
+    own = _Unwarned().visit(copy.deepcopy(node))
+    return None if any(map(_draws_a_warning, ast.walk(own))) else own
+
+
 def _instructions(code: CodeType) -> list[object]:
     own = (each for each in dis.get_instructions(code) if each.opname != "NOP")
     return [
@@ -119,7 +159,7 @@ def _instructions(code: CodeType) -> list[object]:
     ]
 
 
-def _imported_by(statements: list[ast.stmt]) -> Iterator[str]:
+def imported_by(statements: list[ast.stmt]) -> Iterator[str]:
     for node in statements:
         if isinstance(node, ast.Import | ast.ImportFrom):
             yield from (
@@ -129,13 +169,13 @@ def _imported_by(statements: list[ast.stmt]) -> Iterator[str]:
             )
         elif not isinstance(node, _SCOPES):
             for name in ("body", "orelse", "finalbody", "handlers", "cases"):
-                yield from _imported_by(getattr(node, name, []))
+                yield from imported_by(getattr(node, name, []))
 
 
 def _functions_at(text: str, line: int) -> Iterator[Source]:
     """Only the statements that span the line are searched, since a module may be long."""
     module = _parsed(text)
-    imported = tuple(_imported_by(module.body))
+    imported = tuple(imported_by(module.body))
     waiting: list[tuple[ast.AST, tuple[ast.AST, ...]]] = [(module, ())]
     while waiting:
         node, around = waiting.pop()
@@ -174,11 +214,34 @@ def compiled_like(code: CodeType, source: Source) -> CodeType:
         else:
             node = defined(getattr(scope, "name", "<lambda>"), code.co_freevars, [node])
             node.lineno = node.end_lineno = code.co_firstlineno + 1  # It is not to be taken for it.
-    imports = [ast.Import([ast.alias(name)]) for name in source.imported]
+    codes = _codes_in(_compiled(node, source.imported, code))
+    found = next(each for each in codes if _place(each) == _place(code))
+    return _with_top_level_names(found) if code.co_name == MODULE else found
+
+
+def compiled_alone(source: Source, module: CodeType) -> CodeType:
+    """A function that is to stand for some of that module's statements."""
+    assert isinstance(source.node, ast.FunctionDef)
+    return _with_top_level_names(next(_codes_in(_compiled(source.node, source.imported, module))))
+
+
+def _compiled(node: ast.stmt, imported: Iterable[str], like: CodeType) -> CodeType:
+    imports = [ast.Import([ast.alias(name)]) for name in imported]
     module = ast.fix_missing_locations(ast.Module([*imports, node], []))
-    flags = code.co_flags & __future__.annotations.compiler_flag
-    codes = _codes_in(compile(module, code.co_filename, "exec", flags, dont_inherit=True))
-    return next(each for each in codes if _place(each) == _place(code))
+    flags = like.co_flags & __future__.annotations.compiler_flag
+    return compile(module, like.co_filename, "exec", flags, dont_inherit=True)
+
+
+def _with_top_level_names(code: CodeType) -> CodeType:
+    """What is defined in it is not to be named as a function's own."""
+
+    def renamed(x: object) -> object:
+        if isinstance(x, CodeType):
+            return _with_top_level_names(x)
+        return x.removeprefix(f"{MODULE}.<locals>.") if type(x) is str else x
+
+    names = {"co_qualname": renamed(code.co_qualname)} if sys.version_info >= (3, 11) else {}
+    return code.replace(co_consts=tuple(map(renamed, code.co_consts)), **names)  # type: ignore[arg-type]
 
 
 def _place(code: CodeType) -> tuple[str, int]:
@@ -232,8 +295,8 @@ def source_of(function: FunctionType) -> Source | None:
     source, code = claimed_source(function), function.__code__
     if source is None or not source.draws_a_warning:
         return source
-    source = source._replace(node=_Unwarned().visit(copy.deepcopy(source.node)))
-    if source.draws_a_warning:
+    if (node := unwarned(source.node)) is None:
         return None
+    source = source._replace(node=node)
     forms = (compiled_like(code, each) for each in (source, source._replace(imported=())))
     return source if any(_instructions(x) == _instructions(code) for x in forms) else None

@@ -14,6 +14,10 @@ _OPEN = ast.BinOp, ast.UnaryOp, ast.Compare, ast.Call, ast.Attribute, ast.Subscr
 _OPEN_BUT_OPAQUE = ast.Yield, ast.Dict
 GROUPING = ast.Tuple, ast.List, ast.Slice, ast.keyword
 
+# They can see a frame's variables, so none may be added or left out.
+FRAME_READERS = frozenset("locals vars dir eval exec breakpoint get_ipython".split())
+FRAME_GETTERS = frozenset("set_trace _getframe currentframe".split())
+
 _BUILTINS = frozenset(
     "abs all any bool enumerate float int isinstance len list max min print range reversed round "
     "slice sorted str sum super tuple zip".split()

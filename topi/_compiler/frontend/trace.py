@@ -26,6 +26,7 @@ from ..ir.nodes import (
     View,
     writes_input,
 )
+from .effects import Effects
 
 WARNS_ON_WRITE = 1 << 31  # A flag of what `broadcast_arrays` gives.
 
@@ -58,6 +59,7 @@ class Tracer:
     recipe: Recipe | None = None
     is_unnamed: bool = True  # Whether nothing but an expression may be referring to it.
     is_array: bool = False  # Even if it has no axes.
+    subclass: type | None = None
 
     @property
     def node(self) -> Node:
@@ -112,6 +114,7 @@ class Trace:
 
     def __init__(self, history: History, is_exact: bool) -> None:
         self.objects, self.is_exact, self._history = ObjectGuards(), is_exact, history
+        self.effects = Effects(self.objects)
         self.graph = Graph(Sizes(), [], [], [], [])
         self.location = Location("", 0, "")
         self.has_written = False  # To memory that outlives the region, so there is no way back.

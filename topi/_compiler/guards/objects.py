@@ -35,7 +35,7 @@ _PLAIN_DESCRIPTORS = (
     classmethod,
     type(inspect.Traceback.lineno),  # A named tuple's field.
 )
-FROM_CLASS_STATEMENT = 1 << 9  # Among a type's flags.
+_FROM_CLASS_STATEMENT = 1 << 9  # Among a type's flags.
 _MOST_ITEMS = 32  # Of a sequence that is taken apart. Each costs a line.
 
 T = TypeVar("T")
@@ -74,7 +74,7 @@ def has_plain_lookup(kind: type) -> bool:
 
 def is_plain_class(kind: type) -> bool:
     """Whether it and its bases are from `class` statements, and leave attributes to Python."""
-    are_written = all(each.__flags__ & FROM_CLASS_STATEMENT for each in kind.__mro__[:-1])
+    are_written = all(each.__flags__ & _FROM_CLASS_STATEMENT for each in kind.__mro__[:-1])
     has_own_state = kind.__new__ is object.__new__ and kind is not object
     return (
         type(kind) in (type, abc.ABCMeta)
@@ -82,6 +82,12 @@ def is_plain_class(kind: type) -> bool:
         and has_own_state
         and has_plain_lookup(kind)
     )
+
+
+def storage_of(x: Known) -> Known:
+    """What holds its attributes. Two instances may have one `__dict__`."""
+    has_dict = type(x.value).__dictoffset__ and not isinstance(x.value, type)
+    return Known(vars(x.value), f"{x.source}.__dict__") if has_dict else x
 
 
 def _is_sequence(kind: type) -> bool:
@@ -151,6 +157,22 @@ class ObjectGuards:
         """That no class has since been registered with an abstract one."""
         self.require(f"{self.constant(abc.get_cache_token).source}() == {abc.get_cache_token()}")
 
+    def require_plain_store(self, kind: type, name: str) -> None:
+        """That assigning such an attribute of an instance runs no code, and cannot fail."""
+        if kind is types.SimpleNamespace and name[:2] != "__":
+            return
+        member = member_of(kind, name)
+        is_slot = isinstance(member, types.MemberDescriptorType)
+        has_hooks = hasattr(type(member), "__get__") or hasattr(type(member), "__set__")
+        is_plain = kind.__setattr__ is object.__setattr__ and kind.__flags__ & _FROM_CLASS_STATEMENT
+        if not (is_plain and (is_slot or (kind.__dictoffset__ and not has_hooks))):
+            unsupported(f"a write to `.{name}` of a `{kind.__name__}`")
+        own = self.constant(kind).source
+        self.require(f"{own}.__setattr__ is object.__setattr__")
+        self.require(
+            f"type(getattr({own}, {name!r}, None)) is {self.constant(type(member)).source}"
+        )
+
     def kind(self, x: Known) -> type:
         """Its type, which is then guarded."""
         if not x.is_constant:
@@ -162,6 +184,17 @@ class ObjectGuards:
         if not x.is_constant:
             self.require(f"{x.source} is {self.constant(x.value).source}")
         return x.value
+
+    def same_code(
+        self, function: Known, original_of: Callable[[types.CodeType], types.CodeType]
+    ) -> types.CodeType:
+        """A function's own code, which is then guarded. It may have other code in its place."""
+        code = self.field(function, "__code__")
+        now, find, own = map(self.constant, (code.value, original_of, original_of(code.value)))
+        self.require(
+            f"{code.source} is {now.source} or {find.source}({code.source}) is {own.source}"
+        )
+        return own.value  # type: ignore[return-value]
 
     def fixed(self, x: Known) -> object:
         """The value of an option, such as an axis or a dtype, which is then guarded."""

@@ -81,6 +81,7 @@ class Input(Node):
     is_told_by_address: bool = False  # Whether that alone says what it overlaps.
     # If `known` is another input's array, of which this is a view: that input, and an offset.
     within: "tuple[Input, int] | None" = None
+    field: tuple[Known, range] | None = None  # An array of records, and its bytes in each.
 
 
 @dataclass(eq=False, repr=False, slots=True)

@@ -23,6 +23,9 @@ def memories_overlap(a: Node, b: Node) -> Overlap:
         return "same"
     if not (isinstance(a, Input) and isinstance(b, Input)):
         return "apart"
+    if a.field and b.field and a.field[0] is b.field[0]:
+        left, right = a.field[1], b.field[1]
+        return "apart" if left.stop <= right.start or right.stop <= left.start else "mixed"
     if known_equal(a.symbols.address, b.symbols.address):
         return "same"
     ends = [each.symbols.address + end for each in (a, b) for end in each.access.span]

@@ -1,6 +1,7 @@
 """How long the program may be kept waiting for the compiler."""
 
 import contextlib
+import threading
 import time
 import weakref
 from collections.abc import Iterator
@@ -12,6 +13,11 @@ HOT_SECONDS = 2e-3
 # A process may wait this long on trust, then this share of its running time, and this share of
 # what it saves. Savings are measured at their best, and the user should see some of them.
 FREE_SECONDS, _SHARE, _SAVINGS_SHARE = 0.3, 0.03, 0.4
+
+# A loop may run only once and take all of the time, so it is instrumented even with this much debt.
+LOOP_OVERDRAFT = 0.15
+
+waiting_threads: set[int] = set()
 
 _started, _waited = time.perf_counter(), 0.0
 
@@ -50,7 +56,9 @@ def allows(cost: float, spent: float) -> bool:
 def waiting() -> Iterator[None]:
     global _waited
     started = time.perf_counter()
+    waiting_threads.add(threading.get_ident())
     try:
         yield
     finally:
+        waiting_threads.discard(threading.get_ident())
         _waited += time.perf_counter() - started

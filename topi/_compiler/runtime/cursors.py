@@ -33,6 +33,15 @@ def _leaf(x: object) -> Source | None:
     return ("items", x) if is_own and getattr(x, "ndim", None) != 0 else None
 
 
+def _has_iterator(source: object) -> bool:
+    match source:
+        case ("pulled", [iterator]):
+            return type(iterator).__module__ == "itertools"
+        case ("zip" | "enumerate", *inner):
+            return any(map(_has_iterator, inner))
+    return False
+
+
 def source_of(pattern: Pattern, parts: Iterator[object]) -> Source | None:
     """None if compiled code cannot go through it."""
     if pattern is None:
@@ -44,8 +53,8 @@ def source_of(pattern: Pattern, parts: Iterator[object]) -> Source | None:
     every = [source_of(each, parts) for each in pattern]
     if not every or not all(every) or not (function is zip or function is reversed):
         return None
-    if function is zip:
-        return "zip", *every
+    if function is zip:  # An item that waits in a later one would be lost to whoever else has it.
+        return None if any(map(_has_iterator, every[1:])) else ("zip", *every)
     label, *rest = inner = every[0] or ()
     if label not in ("count", "items"):
         return None
@@ -81,19 +90,24 @@ def iterator_at(source: Source, taken: int) -> Iterator[object]:
     return iterator
 
 
-class Cursor:
+class _Emptied:
+    """It drops the loop's iterator when Python would. A `finally` would move the frame's line."""
+
+    __slots__ = ("batch", "iterable", "source")
+    batch: Iterable[object]
+    iterable: Iterable[object] | None
+    source: Source | None
+
+    __enter__ = staticmethod(tuple)
+
+    def __exit__(self, *_: object) -> None:
+        self.batch, self.iterable, self.source = (), None, None
+
+
+class Cursor(_Emptied):
     """Instrumented code reads `is_plain`, `is_resuming` and `batch` when `turns` gives this."""
 
-    __slots__ = (
-        "_chunks",
-        "batch",
-        "has_advanced",
-        "is_plain",
-        "is_resuming",
-        "iterable",
-        "source",
-        "taken",
-    )
+    __slots__ = ("_chunks", "has_advanced", "is_plain", "is_resuming", "taken")
 
     def __init__(
         self,
@@ -105,21 +119,21 @@ class Cursor:
         """With no `iterable`, it is made from the source when Python next needs an item."""
         self._chunks, self.iterable, self.source, self.taken = chunks, iterable, source, taken
         self.is_plain = self.is_resuming = self.has_advanced = False
-        self.batch: Iterable[object] = ()
+        self.batch = ()
 
     def turns(self) -> Iterator[object]:
         """No frame of topi's fetches an item, so none shows in a traceback."""
         return itertools.chain.from_iterable(self._chunks(self))
 
 
-class PlainCursor:
+class PlainCursor(_Emptied):
     """For a loop that runs as written from its start. A `while` has no iterable."""
 
-    __slots__ = ("batch",)
-    is_plain, source = True, ()
+    __slots__ = ()
+    is_plain = True
 
     def __init__(self, iterable: Iterable[object]) -> None:
-        self.batch = iterable
+        self.batch, self.source = iterable, ()
 
     def turns(self) -> tuple[object, ...]:
         return (self,)

@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 
 # Up to where the block is done, up to where its entry points are skipped, what was bound, and a
 # timer. Instrumented code unpacks it on every run, which is quickest from a plain tuple.
-Outcome = tuple[int, int, list[object] | None, Stopwatch | None]
+Outcome = tuple[int, int, tuple[object, object] | None, Stopwatch | None]
 
 MOST_PLANS = 8
 MOST_SETBACKS: float = 3
@@ -227,7 +227,7 @@ class EntryPoint:
         if not is_new:
             return 0, plan.end, None, timer
         if isinstance(outcome := plan.attempt(*values), tuple):
-            return plan.end, plan.end, outcome[2], timer
+            return plan.end, plan.end, outcome[2], outcome[3] or timer
         return self._after_setback()
 
     def _judge(self, candidate: _Candidate, is_new: bool, work: int, seconds: float) -> None:

@@ -12,37 +12,30 @@ from ..._runtime.signals import signals_put_off
 from ..frontend.entrances import Pattern
 from ..frontend.instrument import Window, instrumented
 from ..frontend.loops.records import Entrance
-from ..frontend.ownership import is_own, original_of
-from ..frontend.source import by_code, claimed_source, source_of
+from ..frontend.ownership import is_followed, original_of
+from ..frontend.source import (
+    Source,
+    by_code,
+    claimed_source,
+    has_loop,
+    source_of,
+    stands_for,
+    with_code,
+)
+from ..frontend.syntax import FRAME_GETTERS, FRAME_READERS
 from ..guards.objects import member_of
-from . import budget, library
+from . import adoption, budget, library, reviews, sampler
 from .comprehensions import ComprehensionWatch
 from .entry_points import EntryPoint
 from .heads import FunctionHead, Head
 from .loops import LoopWatch, second
 from .reviews import FOLLOW_SECONDS, HOOK_SECONDS, Account, Hook, Reviewed
 
-_MOST_WAITING_CALLS = 64  # A callee is then instrumented, whatever the budget says.
+_MOST_WAITING_CALLS = 64  # A callee is then instrumented on the terms of one with a loop.
 
-# They can see a frame's variables, so none may be added or left out.
-_FRAME_READERS = frozenset("locals vars dir eval exec breakpoint get_ipython".split())
-_FRAME_GETTERS = frozenset("set_trace _getframe currentframe".split())
 _ASYNC = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR | inspect.CO_ITERABLE_COROUTINE
 
-_LOOP_CODES = bytes(
-    code for name, code in dis.opmap.items() if name in ("FOR_ITER", "JUMP_BACKWARD")
-)
-
-
 _bound: Callable[[object, object], object] = types.MethodType  # type: ignore[assignment]
-
-
-def with_code(function: types.FunctionType, code: types.CodeType) -> types.FunctionType:
-    twin = types.FunctionType(
-        code, function.__globals__, function.__name__, function.__defaults__, function.__closure__
-    )
-    twin.__kwdefaults__, twin.__qualname__ = function.__kwdefaults__, function.__qualname__
-    return twin
 
 
 class Callee(NamedTuple):
@@ -65,10 +58,7 @@ class CallSite(Reviewed):
         account.spent += self.uses * FOLLOW_SECONDS
         if self.follow is not second:
             account.is_deciding |= self._is_waiting
-            for hook in [
-                self._library_call,
-                *(each.profile for each in list(self.callees.values())),
-            ]:
+            for hook in (self._library_call, *self.profiles):
                 if hook:
                     hook.add_to(account)
 
@@ -80,61 +70,88 @@ class CallSite(Reviewed):
             self.follow = second
         return self.twin_of(callee)
 
+    @property
+    def profiles(self) -> list["Profile"]:
+        return [each.profile for each in list(self.callees.values()) if each.profile]
+
+    def _profile_of(self, function: types.FunctionType, is_chosen: bool) -> "Profile | None":
+        found = self.callees.get(id(function.__code__)) or self._first_call(function, is_chosen)
+        return found.profile
+
     def twin_of(self, callee: object, is_chosen: bool = False) -> object:
         """A function that `is_chosen` is followed whoever's it is."""
         if type(callee) is types.FunctionType:
-            _, profile = self.callees.get(id(callee.__code__)) or self._first_call(
-                callee, is_chosen
-            )
-            return (
-                callee if profile is None or profile.is_plain else with_code(callee, profile.code)
-            )
+            profile = self._profile_of(callee, is_chosen)
+            if (
+                not profile
+                or (profile.is_plain and not is_chosen)
+                or callee.__code__ is profile.code
+            ):
+                return callee
+            return with_code(callee, profile.code)
         if type(callee) is types.MethodType:
             function = self.twin_of(callee.__func__, is_chosen)
             return callee if function is callee.__func__ else _bound(function, callee.__self__)
+        if type(callee) is functools.partial:
+            inner = self.twin_of(callee.func, is_chosen)
+            if inner is callee.func or not callable(inner):
+                return callee
+            return functools.partial(inner, *callee.args, **callee.keywords)
         if name := library.name_of(callee):
             self._library_call = self._library_call or library.LibraryCall(self._is_exact)
             return self._library_call.standing_in(name, callee)  # type: ignore[arg-type]
+        if issubclass(type(callee), type):  # Python looks its `__init__` up, so that has no twin.
+            start = member_of(callee, "__init__")  # type: ignore[arg-type]
+            if type(start) is types.FunctionType and (profile := self._profile_of(start, False)):
+                adoption.adopt(start, profile)
         call = member_of(type(callee), "__call__")
         if type(call) is types.FunctionType and (own := self.twin_of(call, is_chosen)) is not call:
             return _bound(own, callee)
         return callee
 
     def _first_call(self, function: types.FunctionType, is_chosen: bool) -> Callee:
-        code, scope, profile = function.__code__, function.__globals__, None
-        is_followed = type(scope) is dict and (
-            is_chosen or is_own(scope, code.co_filename, self._caller)
+        code, profile = function.__code__, None
+        is_wanted = (
+            type(function.__globals__) is dict if is_chosen else is_followed(function, self._caller)
         )
-        if is_followed and original_of(function) is None:
-            # A function with a loop may be called only once, and take all of the time.
-            is_due = (
-                is_chosen
-                or self.uses >= _MOST_WAITING_CALLS
-                or any(op in _LOOP_CODES for op in code.co_code[::2])
+        if is_wanted and original_of(function) is None:
+            is_urgent = self.uses >= _MOST_WAITING_CALLS or has_loop(code)
+            self._is_waiting = not (
+                is_chosen or budget.has_credit(-budget.LOOP_OVERDRAFT * is_urgent)
             )
-            self._is_waiting = not (is_due or budget.has_credit(0))
             if self._is_waiting:
                 return Callee(code, None)
             with signals_put_off(), budget.waiting():  # It takes some errors for a bad source.
                 profile = _PROFILES[self._is_exact](function)
+            if is_chosen:
+                profile.watch()
         return self.callees.setdefault(id(code), Callee(code, profile))
 
 
 def _frame_readers(code: types.CodeType) -> frozenset[str]:
-    if (_FRAME_READERS | _FRAME_GETTERS).isdisjoint(code.co_names):
+    if (FRAME_READERS | FRAME_GETTERS).isdisjoint(code.co_names):
         return frozenset()
     named = (each.argval for each in dis.get_instructions(code) if each.opname == "LOAD_GLOBAL")
-    return _FRAME_READERS.intersection(named) | _FRAME_GETTERS.intersection(code.co_names)
+    return FRAME_READERS.intersection(named) | FRAME_GETTERS.intersection(code.co_names)
 
 
 class Profile(Reviewed):
     """All that is known of one piece of code. `code` is what should run in its place by now."""
 
-    def __init__(self, is_exact: bool, function: types.FunctionType) -> None:
+    def __init__(
+        self, is_exact: bool, function: types.FunctionType, source: Source | None = None
+    ) -> None:
+        """A block of top-level code comes with its `source`."""
         super().__init__()
-        own = function.__code__
-        self._is_exact, self._scope = is_exact, {"__name__": function.__globals__.get("__name__")}
-        self.place = f"{function.__qualname__} ({own.co_filename}:{own.co_firstlineno})"
+        own, scope = function.__code__, function.__globals__
+        self._is_exact = is_exact
+        self._scope = {name: scope.get(name) for name in ("__name__", "__file__")}
+        last = max((line or 0 for _, _, line in own.co_lines()), default=0)
+        self.filename, self.lines = (
+            own.co_filename,
+            range(own.co_firstlineno, max(last, own.co_firstlineno) + 1),
+        )
+        self.timeline: sampler.Timeline | None = None  # Of a function that `jit` was given.
         self.entries: list[EntryPoint] = []
         self.sites: list[CallSite] = []
         self.heads: dict[int, Head] = {}
@@ -142,18 +159,35 @@ class Profile(Reviewed):
         self.users = weakref.WeakKeyDictionary[types.FunctionType, None]()  # They get it back.
         # The original is the key of a weak table, so this keeps a copy.
         self.code = self._plain = own.replace()
-        self.reason = self._instrument(function)  # Why it runs as written, if it always has.
+        self.reason = self._instrument(
+            function, source
+        )  # Why it runs as written, if it always has.
         self.is_plain = self.code is self._plain
+        sampler.followed_files.add(own.co_filename)
+        for code in (self.code, self._plain):
+            stands_for(code, own)
 
-    def _instrument(self, function: types.FunctionType) -> str:
+    def watch(self) -> None:
+        """Samples are to be taken while it runs."""
+        if not self.timeline:
+            self.timeline = new_timeline(self._is_exact)
+            self.review_at = (
+                self.review_at if self.uses else 0
+            )  # So that its first call wakes the sampler.
+            for code in (self.code, self._plain):
+                sampler.watch(code, self.timeline)
+            if self.is_plain or self.uses:
+                sampler.wake()
+
+    def _instrument(self, function: types.FunctionType, source: Source | None) -> str:
         own = function.__code__
         if own.co_flags & _ASYNC:
             return "it is asynchronous"
         if readers := _frame_readers(own):
             return f"`{min(readers)}` may read its variables"
-        if not claimed_source(function):
+        if not (source or claimed_source(function)):
             return "its source is missing, or has changed"
-        if not (source := source_of(function)):
+        if not (source := source or source_of(function)):
             return "Python warns of its syntax"
         try:
             code = instrumented(own, source, self, self)
@@ -206,13 +240,24 @@ class Profile(Reviewed):
                 hook.add_to(account)
 
     def review(self) -> None:
-        if not self.pays(self.add_to) and not self.is_plain:
-            own, self.code, self.is_plain = self.code, self._plain, True
-            for function in (user() for user in self.users.keyrefs()):
-                if (
-                    function and function.__code__ is own
-                ):  # A reloader may have given it newer code.
-                    function.__code__ = self._plain
+        if not self.review_at:
+            self.review_at = reviews.FIRST_REVIEW
+            sampler.wake()
+        elif not self.pays(self.add_to):
+            self.go_plain()
+
+    def go_plain(self) -> None:
+        own, self.code, self.is_plain = self.code, self._plain, True
+        self.release(own)
+
+    def release(self, code: types.CodeType) -> None:
+        for function in (user() for user in self.users.keyrefs()):
+            if function and function.__code__ is code:  # A reloader may have given it newer code.
+                adoption.release(function, self._plain)
+
+
+def new_timeline(is_exact: bool) -> sampler.Timeline:
+    return sampler.Timeline(adoption.Adopter(_PROFILES[is_exact]))
 
 
 _PROFILES = {is_exact: by_code(functools.partial(Profile, is_exact)) for is_exact in (False, True)}

@@ -12,7 +12,6 @@ import collections
 import dataclasses
 import functools
 import math
-import sysconfig
 import threading
 import weakref
 from collections.abc import Callable, Hashable
@@ -27,6 +26,7 @@ from . import budget
 from .cursors import Cursor, Source
 from .entry_points import EntryPoint
 from .reviews import Account
+from .sampler import HAS_GIL
 from .trials import LoopTrial
 
 if TYPE_CHECKING:
@@ -35,8 +35,6 @@ if TYPE_CHECKING:
 
 HOT_SECONDS = 2e-3
 
-# Compiled loops read lists in place, and share one arena, which only the GIL makes safe.
-HAS_GIL = not sysconfig.get_config_var("Py_GIL_DISABLED")
 
 # An inner loop waits this many times longer, since the loop around it may take it in.
 _INNER_PATIENCE = 3
@@ -69,6 +67,9 @@ _SETTLING_STARTS, _SETTLING_SECONDS = 64, 0.02
 # The position to go on from, the cursors of the loops around that, the assigned variables, and a
 # list with any error of a signal's handler. Instrumented code unpacks it.
 Outcome = tuple[int, list[Cursor], tuple[object, ...], list[BaseException]]
+
+# The way that is tried. Machine code adds its results, and then any error of a signal's handler.
+_Receipt = list[object]
 
 _translating = threading.Lock()
 
@@ -126,37 +127,62 @@ class Head:
         account.spent += self._entries * _ENTRY_SECONDS
         account.is_deciding |= self.is_open and not self.ways and self._last_visit >= account.since
 
-    def values_among(self, variables: dict[str, object]) -> list[object]:
+    def values_among(self, variables: dict[str, object], scope: dict[str, object]) -> list[object]:
         """For a run in which some have none. Python would keep that copy of its variables."""
-        values = [variables.get(name, records.Missing.VALUE) for name in self.entrance.parameters]
+        shared = self.entrance.function.globals
+        values = [
+            (scope if name in shared else variables).get(name, records.Missing.VALUE)
+            for name in self.entrance.parameters
+        ]
         variables.clear()
         return values
 
     # Running.
 
     def run(self, cursor: Cursor | None, *values: object) -> Outcome | None:
-        raised: list[BaseException] = []
+        receipt: _Receipt = [None]
+        try:
+            return self._run(receipt, cursor, values)
+        except BaseException as error:  # A signal's handler may raise in any line of Python.
+            if len(receipt) < 2:
+                raise
+            return self._outcome([*receipt, error], cursor)
+
+    def _run(
+        self, receipt: _Receipt, cursor: Cursor | None, values: tuple[object, ...]
+    ) -> Outcome | None:
         started = perf_counter()
         for way in () if self.seconds >= self._due and self._wants_another_plan() else self.ways:
-            if results := way.enter(raised, cursor, *values):
+            receipt[0] = way
+            if results := way.enter(receipt, cursor, *values):
                 break
         else:
-            return self._declined(cursor, values)
+            return self._run(receipt, cursor, values) if self._has_planned(cursor, values) else None
         position, work, turns = results[0], results[1], results[2]
         assert type(position) is type(work) is type(turns) is int
         is_whole = position in (self.entrance.position, RETURNED)
         self._charge([way], 1 + _RESUMING_RUNS * (not is_whole), work)
         if way.is_own and _SURE_LEAD * (seconds := perf_counter() - started) > work * _WORK_SECONDS:
             self._race(way, turns if cursor else int(position == RETURNED), seconds)
+        self._setbacks += not is_whole and position not in self._heads
+        if cursor:
+            cursor.has_advanced = position != self.entrance.position or work > 1 << 12
+        return self._outcome(receipt, cursor)
+
+    def _outcome(self, receipt: _Receipt, cursor: Cursor | None) -> Outcome:
+        way: _Way
+        results: tuple[object, ...]
+        raised: list[BaseException]
+        way, results, *raised = receipt  # type: ignore[assignment]
+        position = results[0]
+        assert type(position) is int
         if cursor:
             cursor.iterable = None
             if (taken := results[way.plan.place_of(self._taken)]) is not records.UNCHANGED:
                 cursor.taken = taken  # type: ignore[assignment]
-            cursor.has_advanced = position != self.entrance.position or work > 1 << 12
-        if is_whole:
-            return position, [], way.pick(results), raised
-        self._setbacks += position not in self._heads
-        return position, self._cursors(way.plan, position, results), way.pick(results), raised
+        is_whole = position in (self.entrance.position, RETURNED)
+        cursors = [] if is_whole else self._cursors(way.plan, position, results)
+        return position, cursors, way.pick(results), raised
 
     def _cursors(
         self, plan: "LoopPlan", position: int, results: tuple[object, ...]
@@ -189,12 +215,13 @@ class Head:
 
     # Planning.
 
-    def _declined(self, cursor: Cursor | None, values: tuple[object, ...]) -> Outcome | None:
+    def _has_planned(self, cursor: Cursor | None, values: tuple[object, ...]) -> bool:
+        """No plan has taken this run. Whether it is worth offering again."""
         self._setbacks, self._last_visit = self._setbacks + 1, perf_counter()
         self._charge(self.ways, 1, 0)
         self.seconds += self._python_seconds()
         if self.seconds < self._due or not self.is_open:
-            return None
+            return False
         with signals_put_off(), budget.waiting():  # Translating takes some errors for a refusal.
             if _translating.acquire(blocking=False):
                 try:
@@ -205,7 +232,7 @@ class Head:
         self._due = max(
             self._due, self.seconds + 1.5 * (_ENTRY_SECONDS if cursor else _CALL_SECONDS)
         )
-        return self.run(cursor, *values) if self.ways else None
+        return bool(self.ways)
 
     def _python_seconds(self) -> float:
         """That a run has cost, by being declined. A loop's watch adds the time of its turns."""
@@ -313,9 +340,11 @@ class FunctionHead(Head):
         self._calls, self._long_calls = 0, 0
         self._is_recursive = self._is_sampling = False
 
-    def run(self, cursor: Cursor | None, *values: object) -> Outcome | None:
+    def _run(
+        self, receipt: _Receipt, cursor: Cursor | None, values: tuple[object, ...]
+    ) -> Outcome | None:
         if not self.trial.wants_python:
-            return super().run(cursor, *values)
+            return super()._run(receipt, cursor, values)
         if self._is_sampling and len(times := tuple(self._times)) == 2:
             self.trial.record_python(1, times[1] - times[0])
         self._is_sampling = self.trial.wants_python

@@ -24,7 +24,7 @@ Result = TypeVar("Result", covariant=True)
 class Jitted(Protocol[Parameters, Result]):
     def __call__(self, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Result: ...
 
-    def report(self) -> str: ...
+    def report(self, *, full: bool = False) -> str: ...
 
 
 def _root_site(is_exact: bool) -> "CallSite":
@@ -40,14 +40,21 @@ class _Report:
         self.plain, self.is_exact, self.site = plain, is_exact, _root_site(is_exact)
         self.jitted: Callable[[], object] = lambda: None
 
-    def __call__(self) -> str:
-        """Each region of array code that has run, by file and line: what was fused, or why not."""
-        from .report import report_from
+    def __call__(self, *, full: bool = False) -> str:
+        """Where the time has gone, by file and line: what was compiled, or why not.
 
-        return (
-            report_from(self.site)
-            or f"{getattr(self.plain, '__qualname__', self.plain)} has not run"
+        Parameters
+        ----------
+        full : bool
+            If true, every place is listed. Otherwise only those that matter most are.
+        """
+        from .report import report_of
+
+        profiles, name = (
+            self.site.profiles,
+            getattr(self.plain, "__qualname__", type(self.plain).__name__),
         )
+        return report_of(name, profiles, [x.timeline for x in profiles if x.timeline], full)
 
     def __reduce__(self) -> tuple[object, ...]:
         return _instrument, (self.jitted(), self.plain, self.is_exact)
@@ -58,10 +65,8 @@ def _instrument(jitted: types.FunctionType, plain: types.FunctionType, is_exact:
     report = _Report(plain, is_exact)
     report.jitted, jitted.__code__ = weakref.ref(jitted), plain.__code__
     report.site.twin_of(plain, True)
-    for _, profile in report.site.callees.values():
-        if profile:
-            profile.users[jitted] = None
-            jitted.__code__ = profile.code
+    for profile in report.site.profiles:
+        profile.users[jitted], jitted.__code__ = None, profile.code
     return report
 
 
@@ -125,7 +130,7 @@ def jit(function: Callable[..., object] | None = None, *, exact: bool = True) ->
     Returns
     -------
     callable
-        It is called as `function` is. Its ``report()`` says what was fused, or why not.
+        It is called as `function` is. Its ``report()`` says where the time went, and why.
 
     Examples
     --------

@@ -117,8 +117,8 @@ class LoopPlan:
         )
         own = (names[name] for name in self.entrances[entrance.position])
         depth = "depth_left()" if self._is_recursive else "0"
-        arguments = ["raised", "watched", str(entrance.position), depth, *self._inputs, *own]
-        parameters = ", ".join(["raised", "cursor", "g", *map(names.get, entrance.parameters)])  # type: ignore[list-item]
+        arguments = ["receipt", "watched", str(entrance.position), depth, *self._inputs, *own]
+        parameters = ", ".join(["receipt", "cursor", "g", *map(names.get, entrance.parameters)])  # type: ignore[list-item]
         body = ["try:", *(f"    {line}" for line in [*self._lines, "watched = errors()"])]
         body += [
             "except Exception as error:",

@@ -7,6 +7,7 @@ numbers to the native interpreter, and gives back what the region's statements b
 import itertools
 import types
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -60,13 +61,15 @@ def guard_text(region: Region, launches: Sequence[Launch], arguments: Sequence[s
         checks = ["token = raise_errors()", *checks, "finally:", "    restore_errors(token)"]
     warns_late = any(launch.is_final and launch.can_warn for launch in launches)
     body = [
-        "watched = errors()",
+        "watched, late = errors(), None",
         *checks,
         f"if watched is None{f' or watched >= {float_errors.STRICT}' * warns_late}:",
         f"    return otherwise(None, {parameters})",
         f"results = run({', '.join(['watched', *arguments])})",
         "if type(results) is not tuple:",
-        f"    return otherwise(results, {parameters})",
+        f"    if type(results) is not list: return otherwise(results, {parameters})",
+        "    results, late = results",
+        *["    raise late"] * (not region.end),  # A fused function has no variables to bind first.
         *region.epilogue,
     ]
     return "\n    ".join([f"def enter({signature}):", *body])
@@ -83,6 +86,18 @@ def _program(writer: CommandWriter) -> np.ndarray:
     }
     words = [header.get(field, 0) for field in range(Program.FIRST)]
     return np.array([*words, *writer.registers, *itertools.chain(*writer.commands)], np.int64)
+
+
+class _Late(NamedTuple):
+    """In place of a timer, when a signal's handler has raised after the region began to write."""
+
+    error: BaseException
+    end: int
+
+    def __call__(self, place: int) -> "_Late":
+        if place >= self.end:  # By now its variables are bound too.
+            raise self.error
+        return self
 
 
 def _outcome(outcome: object, *_: object) -> object:
@@ -112,7 +127,13 @@ class Plan:
         )
         names = {known.source: known.value for known in region.objects.constants.values()}
         names |= {name: getattr(float_errors, name) for name in ("raise_errors", "restore_errors")}
-        names |= {"run": run, "missed": missed, "Miss": Miss, "watched_errors": watched_errors}
+        names |= {
+            "run": run,
+            "missed": missed,
+            "Miss": Miss,
+            "Late": _Late,
+            "watched_errors": watched_errors,
+        }
         exec(
             compile(self.text, "<topi.jit>", "exec"), names
         )  # Of the user's text, it has only names.

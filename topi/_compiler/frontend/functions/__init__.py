@@ -1,6 +1,16 @@
 """NumPy's functions as a graph's nodes. Importing this fills the table."""
 
-from . import elementwise, moves, operators, reductions, subscripts, ufuncs, views, writes  # noqa: F401
+from . import (  # noqa: F401
+    constructors,
+    elementwise,
+    moves,
+    operators,
+    reductions,
+    subscripts,
+    ufuncs,
+    views,
+    writes,
+)
 from .table import MEANINGS
 
 __all__ = ["MEANINGS"]

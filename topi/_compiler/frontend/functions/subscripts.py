@@ -12,6 +12,7 @@ from ...guards.sizes import Integer
 from ...ir.layout import common_shape, copy_order, dense_strides, iteration_order
 from ...ir.nodes import Lookup, Node, Number, positions_along
 from ..trace import Trace, Traced, Tracer, is_array, new_array
+from . import fields
 from .operations import cast, computed, mapped, selected, snapshot
 from .selections import Selection, selection_of, shared_mask
 from .table import means
@@ -111,6 +112,8 @@ def _known_element(trace: Trace, array: Known, indices: Sequence[Known]) -> Know
 
 @means(operator.getitem)
 def read(trace: Trace, a: Traced, index: Traced) -> Traced:
+    if fields.is_field(a, index):
+        return fields.field(trace, a, index)
     items = _items(trace, index)
     is_element = all(map(is_integer, items))
     if is_element and isinstance(a, Known) and len(items) == a.value.ndim and not trace.has_written:
@@ -135,6 +138,8 @@ def take(trace: Trace, a: Traced, indices: Traced, axis: Traced = None) -> Trace
 
 @means(operator.setitem, takes_selections=True)
 def write(trace: Trace, a: Traced, index: Traced, value: Traced) -> None:
+    if fields.is_field(a, index):
+        a, index = fields.field(trace, a, index), slice(None)
     x, items = trace.array(a), _items(trace, index)
     if mask := _mask(trace, items):
         old = selection_of(trace, x, mask)

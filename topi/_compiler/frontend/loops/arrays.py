@@ -15,11 +15,9 @@ from ...ir.frame import ARENA_BYTES, SOFT_ARENA_BYTES, ArrayWords, Frame, Tempor
 from . import kinds
 from .guesses import MOST_FIXED_EXTENT
 from .kinds import Array, Number
+from .records import MOST_ELEMENTS
 from .unit import Scope
 from .values import Value
-
-# An operation on more elements is left to Python, where it may be a fused pass on threads.
-MOST_ELEMENTS = 2048
 
 CALL_WEIGHT = 40  # A call of NumPy takes as long as so many simple operations.
 

@@ -35,6 +35,9 @@ from .values import Names, Value, by_cases, parts
 _signature_of = functools.cache(inspect.signature)
 
 
+_KEYWORDS = "axis", "dtype", "shape", "fill_value"  # Other names may not be those of the original.
+
+
 def _has_stars(node: ast.Call) -> bool:
     has_starred = any(isinstance(x, ast.Starred) for x in node.args)
     return has_starred or any(k.arg is None for k in node.keywords)
@@ -145,6 +148,8 @@ class Calls(Helpers):
 
     def _meant(self, meaning: library.Meaning, args: list[Operand], kwargs: Names) -> Operand:
         scope, takes_elements = self.scope, meaning in library.TAKE_ELEMENTS
+        if kwargs.keys() - _KEYWORDS:
+            unsupported("a call with these arguments")
         args = [
             x if isinstance(x, rows.Elements) and takes_elements else rows.as_value(scope, x)
             for x in args
@@ -176,8 +181,11 @@ class Calls(Helpers):
         if is_one_of(callee, list(library.CALLS)):
             result = self._library_call(self.identified(callee), list(args), kwargs)
             return rows.as_value(self.scope, result)
-        if is_one_of(callee, [function for function, _ in prelude.STAND_INS]):
+        originals = [x for x, _ in prelude.STAND_INS if type(x) is not types.MethodDescriptorType]
+        if is_one_of(callee, originals):
             stand_in = prelude.STAND_INS.get((self.identified(callee), len(args)))
+            if is_one_of(callee, (map, filter)) and any(containers.may_be_resized(x) for x in args):
+                unsupported("`map` over a dict or a set")  # Python's would notice a change sooner.
             return self.stand_in(
                 stand_in or unsupported("a call with these arguments"), args, kwargs
             )

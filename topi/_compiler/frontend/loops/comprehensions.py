@@ -44,6 +44,10 @@ Step = Callable[[Value, Value], tuple[Value, Word]]
 Comprehension = ast.GeneratorExp | ast.ListComp | ast.SetComp | ast.DictComp
 
 
+class Opened(Evaluated):
+    """Its result is a loop's source."""
+
+
 class Comprehensions(Expressions):
     in_comprehension = False  # Its variables are its own.
 
@@ -51,6 +55,8 @@ class Comprehensions(Expressions):
         raise NotImplementedError
 
     def source(self, node: ast.expr) -> Value:
+        if isinstance(node, Opened):
+            return node.result
         if isinstance(node, ast.Name) and node.id == SOURCE:
             return self.names[SOURCE]
         if isinstance(node, ast.Call) and isinstance(node.func, ast.Name | ast.Attribute):
@@ -61,6 +67,20 @@ class Comprehensions(Expressions):
         x = self.value(ast.Tuple(node.elts) if isinstance(node, ast.List) else node)
         return iteration.over(self.scope, x)
 
+    def _evaluated(self, node: ast.expr, is_inline: bool = False) -> ast.expr:
+        """As far as Python evaluates it as an argument. What a loop combines is opened by then."""
+        if isinstance(node, ast.Call) and last_name(node.func) in _COMBINERS:
+            return Opened(self.source(node), node)
+        if isinstance(node, ast.GeneratorExp) and is_inline:
+            first, *others = node.generators
+            own = ast.comprehension(
+                first.target, Opened(self.source(first.iter), first.iter), first.ifs, 0
+            )
+            return ast.copy_location(ast.GeneratorExp(node.elt, [own, *others]), node)
+        return Evaluated(
+            self.value(ast.Tuple(node.elts) if isinstance(node, ast.List) else node), node
+        )
+
     def _combined(self, function: object, node: ast.Call) -> Value:
         scope = self.scope
         starts = (k.value for k in node.keywords if k.arg == "start" and function is enumerate)
@@ -69,6 +89,7 @@ class Comprehensions(Expressions):
             unsupported("a loop over this")
         if not 0 < len(args) <= _MOST_ARGUMENTS[function]:
             unsupported("a loop over this")
+        args = list(map(self._evaluated, args))  # Python opens none until it has them all.
         if function is zip:
             return iteration.source(scope, "zip", *map(self.source, args))
         if function is itertools.product:
@@ -120,6 +141,8 @@ class Comprehensions(Expressions):
         if reasons and reasons[0] != NO_ITEMS:  # An empty container may get its items later.
             unsupported(reasons[0])
         if later := onward.finish().get(""):
+            if kinds.watched_by(later.kind):
+                unsupported("a lambda or a generator that outlasts its turn")
             work = scope.spend_weight()
             code.check(iteration.is_single(source) or work < HARD_WORK)
             scope.unit.has_loops = True
@@ -172,7 +195,7 @@ class Comprehensions(Expressions):
         """One that makes a container."""
         scope, container = self.scope, list if function is sorted else function
         assert isinstance(container, type)
-        is_iterator = isinstance(node, ast.GeneratorExp) or (
+        is_iterator = isinstance(node, ast.GeneratorExp | Opened) or (
             isinstance(node, ast.Call) and last_name(node.func) in _COMBINERS
         )
         x = None if is_iterator else self.value(node)
@@ -216,10 +239,8 @@ class Comprehensions(Expressions):
     def _extreme(self, is_max: bool, args: Sequence[ast.expr], key: ast.expr | None) -> Value:
         scope = self.scope
         given = [self.value(each) for each in args] if args[1:] else []
-        if key and not given and not isinstance(args[0], ast.GeneratorExp | ast.Call):
-            args = [Evaluated(self.value(args[0]), args[0])]  # Python evaluates it before the key.
-        if key and may_have_effects(getattr(key, "func", ast.Pass())):
-            unsupported("this `key`")
+        if key and not given:
+            args = [self._evaluated(args[0], is_inline=True)]
         if isinstance(key, ast.Attribute):  # Such as `table.get`, which is no value by itself.
             key = ast.copy_location(
                 ast.Attribute(Evaluated(self.value(key.value), key), key.attr), key
@@ -255,12 +276,9 @@ class Comprehensions(Expressions):
         return self._consumed(self._lazily(node, True), self.constant(not is_any), test)
 
     def _next(self, node: ast.expr, default: Sequence[ast.expr]) -> Value:
-        if not isinstance(node, ast.GeneratorExp):
-            node = Evaluated(x := self.value(node), node)
-            if not isinstance(x.kind, kinds.Generator):
-                unsupported("`next` of this")
-        if may_have_effects(*default):
-            unsupported("this `next`")
+        node = self._evaluated(node, is_inline=True)
+        if isinstance(node, Evaluated) and not isinstance(node.result.kind, kinds.Generator):
+            unsupported("`next` of this")
         start = self.value(default[0]) if default else UNBOUND
         found = self._consumed(node, start, lambda _, item: (item, True))
         return by_cases(self.code, lambda own: own, found)
@@ -280,14 +298,13 @@ class Comprehensions(Expressions):
         if not count:
             unsupported("a call with these arguments")
         if function is sum:
-            if may_have_effects(*args[1:]):
-                unsupported("this `sum`")
+            items = self._evaluated(args[0], is_inline=True) if args[1:] else args[0]
             start = self.value(args[1]) if args[1:] else self.constant(0)
             if not all(
                 getattr(x, "element", "bool") != "bool" for x in kinds.alternatives_of(start.kind)
             ):
                 unsupported("this `sum`")
-            return self._sum(args[0], start)
+            return self._sum(items, start)
         if function in (any, all):
             return self._test_of_each(function is any, args[0])
         return (

@@ -27,6 +27,10 @@ def is_dict(x: Value) -> bool:
     return isinstance(x.kind, Collection) and x.kind.container in DICTS
 
 
+def may_be_resized(x: Value) -> bool:
+    return is_dict(x) or kinds.holds(x.kind, Collection)
+
+
 def _opened(scope: Scope, x: Value, *allowed: type) -> tuple[Word, Collection]:
     own = boxing.as_varying(scope, x)
     if not (isinstance(own.kind, Collection) and own.kind.container in allowed):
@@ -44,8 +48,7 @@ def _key(scope: Scope, key: Value, origins: Origins = frozenset()) -> Scalar:
     if kinds.holds(key.kind, kinds.Array):
         unsupported("an array as a key")
     key = boxing.admitted(scope, origins, key)
-    if isinstance(key.kind, Items):
-        scope.handle(sequences.length(scope, key))
+    sequences.handle(scope, key)
     scope.weight += 2 * isinstance(key.kind, Record)
     return boxing.new_item(scope, key)
 
@@ -62,7 +65,7 @@ def holds(scope: Scope, container: Value, x: Value) -> Value:
     if not isinstance(kind, Collection | Items | kinds.Text):
         unsupported("this `in`")
     if kind.container not in (*DICTS, *SETS):
-        scope.handle(sequences.length(scope, container))
+        sequences.handle(scope, container)
     found = scope.consult("holds", container.words[0], _key(scope, x))
     scope.code.check(found >= 0)
     scope.weight += 2
@@ -232,6 +235,8 @@ def _view(name: str) -> Method:
 
 def add(scope: Scope, x: Value, item: Value, /, is_effect: bool = True) -> Value:
     members, kind = _opened(scope, x, set)
+    if scope.is_logged and is_effect:
+        scope.handle(0)  # It counts each copy that it keeps of the table.
     scope.change("add_member", members, _key(scope, item, kind.origins), is_effect=is_effect)
     return _none(scope)
 
@@ -264,6 +269,8 @@ def _item_of_queue(scope: Scope, queue: Word, index: Word) -> Scalar:
 def queue_item(scope: Scope, x: Value, index: Value) -> Value:
     queue, kind = _opened(scope, x, collections.deque)
     place = arrays.position(scope, numbers.as_index(scope, index), sequences.length(scope, x))
+    if abs(numbers.constant_of(index) or 0) > 64 or numbers.constant_of(index) is None:
+        scope.handle(scope.code.scalar(sequences.length(scope, x)) >> 6)  # Python walks there.
     return boxing.item_from(scope, _item_of_queue(scope, queue, place), kind.origins)
 
 

@@ -9,7 +9,7 @@ from ...errors import unsupported
 from ...guards.objects import Known
 from ...ir.flow import Scalar
 from ...ir.frame import Frame
-from ..source import source_of
+from ..source import original_code, source_of
 from . import generators, kinds, places, prelude
 from .boxing import canonical, from_known
 from .comprehensions import SOURCE, Comprehensions
@@ -26,6 +26,8 @@ _NOT_COVERED = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR | inspect.CO_VA
 
 
 class Helpers(Comprehensions):
+    just_watched = kinds.Watched()  # By what the statement at hand has made.
+
     def run_helper(
         self, scope: Scope, context: Context, names: Names, body: list[ast.stmt], out: Scalar
     ) -> None:
@@ -60,12 +62,12 @@ class Helpers(Comprehensions):
     ) -> Value:
         """The code is the `original`'s, since `jit` swaps that of a function that it returns."""
         scope, objects = self.scope, self.scope.objects
-        code, source = function.__code__, source_of(function)
+        code, source = original_code(function.__code__), source_of(function)
         if not source or code.co_flags & _NOT_COVERED or type(function.__globals__) is not dict:
             unsupported(f"a call of `{code.co_name}`")
-        if shared := scope.unit.assigned.intersection(code.co_freevars):
+        if shared := scope.unit.assigned.intersection(scope.unit.closed, code.co_freevars):
             unsupported(f"a closure that shares `{min(shared)}` with the loop")
-        objects.same(objects.field(original, "__code__"))
+        objects.same_code(original, original_code)
         names = self._parameters(callee, code, args, kwargs)
         closure = (
             objects.item(objects.field(callee, "__closure__"), objects.constant(k))
@@ -164,6 +166,7 @@ class Helpers(Comprehensions):
         captured, owner = record(names.values()), self.context.key
         self.scope.unit.contexts[owner] = self.context
         watched = kinds.watched_by(captured.kind) | {(owner, name) for name in names}
+        self.just_watched |= watched
         return Value(
             Closure(
                 node,
@@ -184,7 +187,8 @@ class Helpers(Comprehensions):
         names = dict(zip([*kind.names, *own], values, strict=True))
         context = self._inside(self.scope.unit.contexts[kind.owner], kind.node, frozenset(names))
         result = ast.copy_location(ast.Return(kind.node.body), kind.node)
-        return self._called("<lambda>", context, names, [result])
+        x = self._called("<lambda>", context, names, [result])
+        return unsupported("a lambda that makes another") if kinds.watched_by(x.kind) else x
 
     def generator_expression(self, node: ast.GeneratorExp) -> Value:
         targets = (x for each in node.generators for x in ast.walk(each.target))
@@ -196,4 +200,5 @@ class Helpers(Comprehensions):
         x = self._generator("<genexpr>", context, names, [body])
         assert isinstance(x.kind, kinds.Generator)
         watched = x.kind.watched | {(self.context.key, name) for name in captured}
+        self.just_watched |= watched
         return x._replace(kind=kinds.Generator(x.kind.key, watched))

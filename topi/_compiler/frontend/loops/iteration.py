@@ -150,6 +150,9 @@ def has_item(scope: Scope, x: Value, taken: Word) -> Word:
         scope.code.check((found := scope.call("pull", rest[0].words[0])) >= 0)
         return found > 0
     if label == "zip":
+        keys = [own.key for own in kinds.within(x.kind) if isinstance(own, kinds.Generator)]
+        if len(set(keys)) < len(keys):  # They may be one generator, which holds only one item.
+            unsupported("`zip` of like generators")
         goes_on = scope.code.local("bool", has_item(scope, rest[0], taken))
         for each in rest[1:]:  # As in Python, a later one is not asked once an earlier has ended.
             with scope.code.when(goes_on.get()):

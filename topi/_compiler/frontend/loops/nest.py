@@ -50,9 +50,14 @@ class _Translator:
     def __init__(
         self, root: Entrance, guesses: Guesses, context: Context, seeds: dict[str, Kind]
     ) -> None:
-        used = root.function.shared.intersection([*root.assigned, *root.parameters])
-        self._root, self._seeds = root, seeds
-        self.unit = unit = Unit(guesses, root.function.shared.intersection(root.assigned), used)
+        function, used = root.function, frozenset([*root.assigned, *root.parameters])
+        # A global that a helper shares is no variable, but is looked up as any other global is.
+        shared = {name for name in function.globals if ("shared", name) in guesses.facts}
+        fixed = {name: x for name, x in context.fixed.items() if name not in shared}
+        context = context._replace(variables=context.variables - shared, fixed=fixed)
+        self._root, self._seeds = root, {k: x for k, x in seeds.items() if k not in shared}
+        self.unit = unit = Unit(guesses, context.globals, frozenset(root.assigned), used)
+        unit.closed, unit.own_globals = function.shared, function.globals - shared
         code = Code("loops", ["int64"])
         code.procedure.is_inlined = False
         unit.procedures[None], self._scope = (
@@ -160,7 +165,14 @@ class _Translator:
                     scope.object(name),
                     boxing.boxed(scope, unit.homes[key].read(scope)),
                 )
-                scope.call("write_back", *given, int(type(owner.value) is dict), gives=None)
+                scope.call(
+                    "write_back", scope.frame, *given, int(type(owner.value) is dict), gives=None
+                )
+        for name in (key for key in unit.homes if key in unit.own_globals):
+            with code.unless(scope.field(unit.homes[name].place).equals(0)):
+                value = boxing.boxed(scope, unit.homes[name].read(scope))
+                given = boxing.reference_to(scope, unit.globals), scope.object(name), value
+                scope.call("write_back", scope.frame, *given, 1, gives=None)
         code.end(scope.call("tuple_of", code.listed(*items), len(items)))
 
     def _entry_procedure(self, results: list[Hashable]) -> tuple[Procedure, list[Known]]:
@@ -191,7 +203,9 @@ class _Translator:
         if (is_function and not statements.has_returned) or outermost - statements.turning:
             (_, line), reason = next(reversed(unit.reasons.items()), (("", 0), "it ends at once"))
             unsupported(reason + f" on line {line}" * bool(line))
-        results = [key for key in unit.homes if key not in unit.cells]
+        results = [
+            key for key in unit.homes if key not in unit.cells and key not in unit.own_globals
+        ]
         entry, inputs = self._entry_procedure(results)
         entrances = {position: list(homes) for position, homes in self._arrivals.items()}
         has_loops = "recursion" in unit.guesses.facts or unit.has_loops

@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 from ...errors import unsupported
 from ...guards import generators
-from ...guards.objects import FROM_CLASS_STATEMENT, Known, member_of
+from ...guards.objects import Known, member_of, storage_of
 from . import instances, kinds
 from .boxing import as_varying, canonical, from_known
 from .kinds import Instance, Static
@@ -25,23 +25,24 @@ def looked_up(find: Callable[..., Known], *arguments: object) -> Known:
         unsupported("a name that has no value")
 
 
-def _storage(x: Known) -> Known:
-    """Two instances may have one `__dict__`."""
-    has_dict = type(x.value).__dictoffset__ and not isinstance(x.value, type)
-    return Known(vars(x.value), f"{x.source}.__dict__") if has_dict else x
-
-
 def _owner(scope: Scope, owner: Known, name: str) -> Known:
     """Each is told apart from the others of which a name that is assigned is looked up."""
     objects = scope.objects
     if objects.kind(owner) is types.ModuleType:
         owner = objects.field(owner, "__dict__")
     owner, others = canonical(scope, owner), scope.unit.owners.setdefault(name, {})
+    unit = scope.unit
+    at_risk = unit.used if ("assigned", name) in scope.guesses.facts else unit.assigned
+    if name in unit.own_globals and name in at_risk and type(owner.value) is not types.CellType:
+        if storage_of(owner).value is unit.globals.value:
+            scope.guesses.learn(("shared", name))
+        else:
+            objects.require(f"{storage_of(owner).source} is not {unit.globals.source}")
     if ("assigned", name) in scope.guesses.facts and owner not in others:
         for other in others:
-            if _storage(owner).value is _storage(other).value:
+            if storage_of(owner).value is storage_of(other).value:
                 unsupported("objects that share their attributes")
-            objects.require(f"{_storage(owner).source} is not {_storage(other).source}")
+            objects.require(f"{storage_of(owner).source} is not {storage_of(other).source}")
     others[owner] = None
     return owner
 
@@ -83,30 +84,13 @@ def read(scope: Scope, owner: Known, name: str) -> Value:
     return scope.unit.home(key, value.kind).read(scope)
 
 
-def _require_plain_store(scope: Scope, owner: Known, name: str) -> None:
-    """Of an instance: that assigning runs no code, and adds no attribute."""
-    objects, kind = scope.objects, type(owner.value)
-    member = member_of(kind, name)
-    is_slot = isinstance(member, types.MemberDescriptorType)
-    is_plain = kind.__setattr__ is object.__setattr__ and kind.__flags__ & FROM_CLASS_STATEMENT
-    if not is_plain or not (
-        is_slot
-        or (
-            kind.__dictoffset__
-            and not hasattr(type(member), "__get__")
-            and not hasattr(type(member), "__set__")
-        )
-    ):
-        unsupported(f"a write to `.{name}` of a `{kind.__name__}`")
-    own = objects.constant(kind).source
-    objects.require(f"{own}.__setattr__ is object.__setattr__")
-    objects.require(
-        f"type(getattr({own}, {name!r}, None)) is {objects.constant(type(member)).source}"
-    )
-    if not is_slot and hasattr(kind, name):
+def _require_own_attribute(scope: Scope, owner: Known, name: str) -> None:
+    """That assigning it runs no code, and adds no attribute."""
+    scope.objects.require_plain_store(kind := type(owner.value), name)
+    if hasattr(kind, name) and type(member_of(kind, name)) is not types.MemberDescriptorType:
         if name not in vars(owner.value):
             unsupported(f"the first write to `.{name}`")
-        objects.require(f"{name!r} in {owner.source}.__dict__")
+        scope.objects.require(f"{name!r} in {owner.source}.__dict__")
 
 
 def write(scope: Scope, owner: Known, name: str, value: Value) -> None:
@@ -115,7 +99,7 @@ def write(scope: Scope, owner: Known, name: str, value: Value) -> None:
         return
     key = (owner := _owner(scope, owner, name)), name
     if type(owner.value) not in (dict, types.CellType, types.SimpleNamespace):
-        _require_plain_store(scope, owner, name)
+        _require_own_attribute(scope, owner, name)
     if type(owner.value) is dict and name not in owner.value:
         unsupported("a name that has no value")
     scope.guesses.learn(("assigned", name))
@@ -129,6 +113,9 @@ def storages(scope: Scope) -> Known:
     """A tuple of all the dicts that the guards read, and that cells are written back to."""
     objects, unit = scope.objects, scope.unit
     owners = {owner: None for own in unit.owners.values() for owner in own}
-    every = [_storage(owner) for owner in (*owners, *unit.tables)]
-    own = [x for x in every if type(x.value) in kinds.DICTS] + [objects.constant(vars(builtins))]
+    every = [storage_of(owner) for owner in (*owners, *unit.tables)]
+    own = [x for x in every if type(x.value) in kinds.DICTS] + [
+        unit.globals,
+        objects.constant(vars(builtins)),
+    ]
     return objects.computed(f"({'{}, ' * len(own)})", None, *own)

@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 RETURNED = 1 << 30  # As a position: the function has a result.
 
+# An operation on more elements is left to Python, where it may be a fused pass on threads.
+MOST_ELEMENTS = 2048
+
 UNCHANGED = NotImplemented  # In place of the value of a variable that a run has not assigned.
 
 
@@ -41,6 +44,7 @@ class Function(NamedTuple):
     shared: frozenset[str]  # With closures.
     positions: Positions
     entrances: dict[int, Entrance]
+    globals: frozenset[str] = frozenset()  # In top-level code, these are among the variables.
 
 
 def state_names(head: int) -> tuple[str, str]:

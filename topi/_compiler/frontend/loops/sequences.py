@@ -14,6 +14,8 @@ from .kinds import Array, Character, Items, Record, Static, Text
 from .unit import Scope
 from .values import Value, by_cases, chosen, parts, record
 
+_NESTED_ITEMS = 4096  # That an inner container is taken to have, so that pauses come soon enough.
+
 _BYTES = bytes.__basicsize__ - 1  # Where those of a `bytes` begin.
 
 
@@ -39,6 +41,24 @@ def length(scope: Scope, x: Value) -> Word:
         case Static(known) if known.is_constant and type(known.value) is str:
             return len(known.value)
     unsupported("a length of what is no sequence")
+
+
+def handle(scope: Scope, x: Value) -> None:
+    """Python's own code is to go through all of it."""
+
+    def count(own: Value) -> Value:
+        for part in parts(own) if isinstance(own.kind, Record) else ():
+            handle(scope, part)
+        if isinstance(own.kind, Text):
+            scope.handle(scope.code.scalar(own.words[1]) >> 4)
+        elif isinstance(own.kind, Items | kinds.Collection):
+            inner = scope.guesses.found((origin, "items") for origin in own.kind.origins)
+            is_nested = inner and kinds.holds(inner, Items, kinds.Collection)
+            scope.handle(length(scope, own) * (_NESTED_ITEMS if is_nested else 1))
+        return numbers.integer(0)
+
+    if kinds.holds(x.kind, Text, Items, kinds.Collection):
+        by_cases(scope.code, count, x)
 
 
 def as_text(scope: Scope, x: Value) -> Value:

@@ -105,9 +105,11 @@ class Statements(Calls):
         code.end(0)
 
     def _set(self, name: str, x: Value, is_state: bool = False) -> None:
+        # Lambdas and generators have copies of variables. Any that is named, or that this very
+        # statement has made, may still be used, and would miss the new value.
         has_any = self.scope.unit.contexts or self.scope.unit.state_words
-        watched = (kinds.watched_by(x.kind) for x in self.names.values()) if has_any else ()
-        if any((self.context.key, name) in each for each in watched):
+        named = (kinds.watched_by(x.kind) for x in self.names.values()) if has_any else ()
+        if any((self.context.key, name) in each for each in (self.just_watched, *named)):
             unsupported(f"a change to `{name}`, which a lambda or a generator reads")
         if (self._positions if is_state else self._has_homes) and not self.in_comprehension:
             self.scope.unit.home(name, x.kind).write(self.scope, x)
@@ -122,7 +124,7 @@ class Statements(Calls):
         x = rows.as_value(scope, value)
         match target:
             case ast.Name(name) if name in context.cells and not self.in_comprehension:
-                if name in scope.unit.used:
+                if name in scope.unit.used & scope.unit.closed:
                     unsupported(f"a closure that shares `{name}` with the loop")
                 places.write(scope, context.cells[name], "cell_contents", x)
             case ast.Name(name) if name in context.variables or self.in_comprehension:
@@ -164,7 +166,9 @@ class Statements(Calls):
         scope, target, name = self.scope, node.target, OPERATORS[type(node.op)]
         if isinstance(target, ast.Name):
             old = self.named(target.id)
-            self.bind(target, operators.in_place(scope, name, old, self.operand(node.value)))
+            new = operators.in_place(scope, name, old, self.operand(node.value))
+            self.just_watched = kinds.Watched()
+            self.bind(target, new)
         elif isinstance(target, ast.Attribute):
             owner = self.value(target.value)
             old = self.attribute(owner, plain_name(target.attr))
@@ -291,6 +295,7 @@ class Statements(Calls):
         self._loops.append(running := _Running(node, head, Merge(code), state))
         try:
             self._begin(node, self._heads)
+            self.just_watched = kinds.Watched()
             limit: Word = HARD_WORK
             if self._positions:
                 is_outermost = not self._loops[1:] or self._is_floor(node)
@@ -360,6 +365,7 @@ class Statements(Calls):
                 self.bind(target, self.operand(value))
             case ast.Assign(targets, value):
                 x = self.value(value)
+                self.just_watched = kinds.watched_by(x.kind)  # The others have been used up.
                 for each in targets:
                     self.bind(each, x)
             case ast.AnnAssign(ast.Name() as target, _, ast.expr() as value):
@@ -414,6 +420,7 @@ class Statements(Calls):
             if not self.code.is_reachable:
                 return
             self._begin(node, self._positions)
+            self.just_watched = kinds.Watched()
             if self.scope.unit.size > 2 * MOST_INSTRUCTIONS:
                 raise Untranslatable("so long a loop")
             self.scope.weight += 1

@@ -10,15 +10,15 @@ import operator
 import sys
 from collections.abc import Callable, Mapping, Sequence
 
+import numpy as np
+
 from ...errors import unsupported
 from ...ir.flow import equal, negated
-from . import boxing, kinds, numbers, references, sequences
+from . import boxing, kinds, numbers, sequences
 from .guesses import MOST_PARTS
 from .kinds import SETS, Character, Collection, Items, Kind, Origins, Record, Static, Text
 from .unit import Scope
 from .values import Value, first_of, is_none, parts, record
-
-_COMPARISONS = "lt", "le", "eq", "ne", "gt", "ge"  # In the order of Python's numbers for them.
 
 # Python grows a text in place. Beyond this length, a copy on each turn would take far longer.
 _MOST_GROWN = 4096
@@ -40,8 +40,7 @@ def _handle(scope: Scope, x: Value) -> None:
     if kinds.holds(x.kind, kinds.Array, kinds.Unbound):
         unsupported("an array inside a tuple")
     boxing.require_no_nan(scope, x)
-    if isinstance(x.kind, Items | Text | Collection):
-        scope.handle(sequences.length(scope, x))
+    sequences.handle(scope, x)
 
 
 def called(scope: Scope, function: object, kind: Kind, *given: Value) -> Value:
@@ -85,7 +84,8 @@ def _compared_parts(
         return Value(kinds.BOOL, (getattr(operator, name)(len(left), len(right)),))
 
     def outcome(how: str) -> Value:
-        return Value(kinds.BOOL, compared(scope, how, left[0], right[0]).words[:1])
+        own = compared(scope, how, left[0], right[0])  # An order may be one of NumPy's bools.
+        return Value(kinds.BOOL, own.words[:1]) if how in ("eq", "ne") else own
 
     rest = functools.partial(_compared_parts, scope, name, left[1:], right[1:])
     return first_of(
@@ -127,14 +127,10 @@ def compared(scope: Scope, name: str, x: Value, y: Value) -> Value:
     are_tuples = isinstance(x.kind, Record) and isinstance(y.kind, Record)
     if are_tuples and all(map(_are_plain, parts(x), parts(y))):
         return _compared_parts(scope, name, parts(x), parts(y))
-    scope.keep(left := boxing.new_item(scope, x))
-    right = boxing.new_item(scope, y)
-    found = scope.consult(
-        "PyObject_RichCompareBool", left, right, _COMPARISONS.index(name), gives="int32"
+    either = kinds.joined(kinds.BOOL, kinds.NUMBERS[np.bool_])
+    return called(
+        scope, getattr(operator, name), kinds.BOOL if name in ("eq", "ne") else either, x, y
     )
-    references.release(scope, right)
-    scope.code.check(found >= 0)
-    return Value(kinds.BOOL, (found > 0,))
 
 
 # New texts and containers.
@@ -180,7 +176,7 @@ def operated(scope: Scope, name: str, x: Value, y: Value, is_update: bool = Fals
         scope.handle(times * sequences.length(scope, x))
         given = [x]
     elif name == "add" and container in (list, tuple, str, bytes) and container is _container_of(y):
-        scope.code.check(not is_update or sequences.length(scope, x) < _MOST_GROWN)
+        scope.code.check(container in (list, tuple) or sequences.length(scope, x) < _MOST_GROWN)
         given = [x, y]
     elif name in ("or_", "and_", "sub", "xor") and container in SETS and _container_of(y) in SETS:
         return called(scope, function, Collection(container, origins_of(scope, x, y)), x, y)

@@ -61,14 +61,14 @@ class Home:
 class Unit:
     """One translation. Its `constants` are addresses, objects, or the names of functions."""
 
-    def __init__(self, guesses: Guesses, assigned: frozenset[str], used: frozenset[str]) -> None:
-        """Of the variables that closures can see, the loop has `assigned` some and `used` more."""
-        self.guesses, self.objects, self.assigned, self.used = (
-            guesses,
-            guesses.objects,
-            assigned,
-            used,
-        )
+    def __init__(
+        self, guesses: Guesses, scope: Known, assigned: frozenset[str], used: frozenset[str]
+    ) -> None:
+        """Of its function's variables, the loop has `assigned` some, and `used` more."""
+        self.guesses, self.objects, self.globals = guesses, guesses.objects, scope
+        self.assigned, self.used = assigned, used
+        self.closed: frozenset[str] = frozenset()  # The variables that closures can see.
+        self.own_globals: frozenset[str] = frozenset()  # And those that are really globals.
         self.weight, self.has_loops, self.may_meet_python = 0, False, False
         self.words: int = Frame.FIRST
         self.constants: dict[Hashable, tuple[int, object]] = {}  # Each with its place.

@@ -139,25 +139,21 @@ def restore_key(table: int, old: int, key: int) -> None:
 
 
 def put(frame: Word, is_logged: int, table: Word, key: int, value: Word, is_number: int) -> int:
-    size = (table + HEAD)[0]
-    if not value:
-        decref(key)
-        return 0
-    old = set_default(table, key, value)
-    done = old
-    if (table + HEAD)[0] > size:
-        old = 0  # type: ignore[assignment]
-    elif old:
+    size, found = (table + HEAD)[0], value
+    if value:
+        found = set_default(table, key, value)
+    is_new = (table + HEAD)[0] > size
+    if found and not is_new:
         # Values hold a number, and not its object, so that can go at once.
-        if is_logged or (old + TYPE)[0] != (value + TYPE)[0] or not is_number:
-            keep(frame, old)
+        if is_logged or not is_number or (found + TYPE)[0] != (value + TYPE)[0]:
+            keep(frame, found)
         set_key(table, key, value)
-    if done and is_logged:
+    if found and is_logged:
         keep(frame, key)
-        log(frame, restore_key, table, old, key)
+        log(frame, restore_key, table, 0 if is_new else found, key)
     decref(key)
     decref(value)
-    return done
+    return found
 
 
 def remove_key(frame: Word, _: int, table: int, key: int, value: int) -> int:
@@ -223,10 +219,18 @@ def restore_table(members: Word, key: int, copy: int) -> None:
     decref(key)
 
 
+def may_grow(members: Word, key: int) -> int:
+    """Not if it has the key, nor if the key's first entry was once used, which it then takes."""
+    if contains(members, key):
+        return 0
+    own = members + HEAD
+    return (own[SetWords.TABLE] + 16 * (hash_of(key) & own[SetWords.MASK]))[1] != -1
+
+
 def add_member(frame: Word, is_logged: int, members: Word, key: int) -> int:
     own, copy = members + HEAD, 0
     fill, used, mask = own[SetWords.FILL], own[SetWords.USED], own[SetWords.MASK]
-    if is_logged and 5 * (fill + 1) >= 3 * mask and not contains(members, key):
+    if is_logged and 5 * (fill + 1) >= 3 * mask and may_grow(members, key):
         copy = new_bytes(0, 8 * SetWords.TABLE + 16 * (mask + 1))
         if copy:
             copy_bytes(bytes_of(copy), own, 8 * SetWords.TABLE)
@@ -234,6 +238,8 @@ def add_member(frame: Word, is_logged: int, members: Word, key: int) -> int:
     failed = 1
     if not has_error():
         failed = add_key(members, key)
+    if copy:
+        frame[Frame.HANDLED] += mask
     if is_logged and own[SetWords.USED] > used:
         keep(frame, key)
         if copy:
@@ -248,10 +254,13 @@ def add_member(frame: Word, is_logged: int, members: Word, key: int) -> int:
 
 def put_member_back(members: Word, key: int, place: int) -> None:
     own = members + HEAD
-    entry = own[SetWords.TABLE] + place
     incref(key)
-    entry[0], entry[1] = key, hash_of(key)
+    (own[SetWords.TABLE] + place)[0] = key
     own[SetWords.USED] += 1
+
+
+def put_hash_back(members: Word, old: int, place: int) -> None:
+    ((members + HEAD)[SetWords.TABLE] + place)[1] = old
 
 
 def discard_member(frame: Word, is_logged: int, members: Word, key: int, must_hold: int) -> int:
@@ -260,7 +269,9 @@ def discard_member(frame: Word, is_logged: int, members: Word, key: int, must_ho
         entry = entry_of(members, key)
         keep(frame, entry[0])
         if is_logged:
-            log(frame, put_member_back, members, entry[0], entry - (members + HEAD)[SetWords.TABLE])
+            place = entry - (members + HEAD)[SetWords.TABLE]
+            log(frame, put_member_back, members, entry[0], place)
+            log(frame, put_hash_back, members, entry[1], place)
         discard_key(members, key)
     decref(key)
     return found >= must_hold

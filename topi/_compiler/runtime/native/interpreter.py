@@ -7,6 +7,7 @@ conditions, and the rest allocate arrays and launch kernels. Only kernels are co
 from ...._runtime.subset import Word, c_function, half_word_at, narrowed
 from ...guards.object_layout import HEAD, TUPLE_ITEMS
 from ...guards.sizes import LARGEST_INTEGER
+from .changes import taken_error
 from .launcher import launch
 from .records import (
     MEASURE,
@@ -21,13 +22,14 @@ from .records import (
     new_tuple,
     set_item,
 )
-from .tiles import call_object, diagnose, hold_error
+from .tiles import call_object, check_signals, diagnose, hold_error
 
 as_integer, as_any_integer = (
     c_function("PyLong_AsSsize_t"),
     c_function("PyLong_AsLongLongAndOverflow"),
 )
 new_array, no_memory = c_function("PyArray_NewFromDescr"), c_function("PyErr_NoMemory")
+new_list, set_list_item = c_function("PyList_New"), c_function("PyList_SetItem", returns_int=True)
 restore_error, new_bool = c_function("PyErr_Restore"), c_function("PyBool_FromLong")
 
 # Words after an object's head, in an array and in a dtype. The word before is an object's type.
@@ -163,14 +165,29 @@ def execute(run: Word, command: Word) -> int:
     return 0
 
 
+def with_error(results: int) -> int:
+    """A list of them, and of the exception that is being raised."""
+    error, both = taken_error(), new_list(2)
+    if both:
+        set_list_item(both, 0, results)
+        set_list_item(both, 1, error)
+    else:
+        decref(results)
+        decref(error)
+    return both
+
+
 def finish(run: Word, results: int) -> int:
     for k in range(run[Run.PROGRAM][Program.OBJECTS]):
         decref(run[Run.REGISTERS + 1 + k])
     if run[Run.IS_DIAGNOSED]:
         diagnose(run, 0, 0)
+    if run[Run.IS_FINAL] and not run[Run.ERROR] and check_signals():
+        hold_error(run)  # Or else Python would raise it before the results were bound.
     if run[Run.ERROR]:
-        decref(results)
         restore_error(run[Run.ERROR], run[Run.ERROR_VALUE], run[Run.ERROR_TRACEBACK])
+        if results:
+            return with_error(results)
         return 0
     if not results:
         return new_bool(0)
@@ -181,7 +198,7 @@ def run_plan(plan: Word, arguments: Word, _: int) -> int:
     """`plan` is a tuple that starts with the program's words and the function that diagnoses.
 
     The arguments are the watched errors, and then the plan's own. It returns a tuple of results;
-    None if a condition fails; or False if it gave up unseen.
+    None if a condition fails; False if it gave up unseen; or a list of the results and an error.
     """
     program = ((plan + TUPLE_ITEMS)[0] + HEAD)[DATA]
     count = program[Program.REGISTERS]

@@ -3,7 +3,7 @@
 from ...._runtime.subset import Word, c_function, call, copy_bytes, shared_words
 from ...guards.object_layout import HEAD, TUPLE_ITEMS
 from ...ir.frame import LATE_WORK, SOFT_WORK, ArrayWords, Frame, Temporary
-from .changes import append, has_error, keep, log, set_attribute, set_key, taken_error
+from .changes import append, find_key, has_error, keep, log, set_attribute, set_key, taken_error
 from .interpreter import DATA, WRITABLE, as_integer, new_array
 from .records import decref, incref, new_tuple, set_item
 from .tiles import call_object, check_signals, clear_error
@@ -57,8 +57,11 @@ def still_holds(owner: int, name: int, value: int, is_dict: int) -> int:
     return 1 if found == value else 0
 
 
-def write_back(owner: int, name: int, value: int, is_dict: int) -> None:
+def write_back(frame: Word, owner: int, name: int, value: int, is_dict: int) -> None:
     if value and is_dict:
+        old = find_key(owner, name)
+        if old:
+            keep(frame, old)
         set_key(owner, name, value)
     elif value:
         set_attribute(owner, name, value)
@@ -135,8 +138,9 @@ def refuse_frame(thread: int, python_frame: int, throws: int) -> int:
 def run_loop(plan: Word, arguments: Word, _: int) -> int:
     """`plan` is a tuple that starts with the frame's words, and None.
 
-    The arguments are a list for a signal handler's error, the watched errors, the floor, the depth
-    that calls may reach, and then the plan's own. It returns a tuple, or None if it did not run.
+    The arguments are a list, the watched errors, the floor, the depth that calls may reach, and
+    then the plan's own. It returns a tuple, or None if it did not run. The list gets that tuple
+    too, since a signal's handler may raise before Python has stored it; and then any such error.
     """
     frame, results = ((plan + TUPLE_ITEMS)[0] + HEAD)[DATA], 0
     if not frame[Frame.IS_BUSY][0]:  # Releasing an object may run Python, and so another loop.
@@ -166,6 +170,7 @@ def run_loop(plan: Word, arguments: Word, _: int) -> int:
     if not results:
         incref((plan + TUPLE_ITEMS)[1])
         return (plan + TUPLE_ITEMS)[1]
+    append(arguments[0], results)
     if check_signals():
         error = taken_error()  # Instrumented code raises it once it has set the variables.
         append(arguments[0], error)

@@ -1,0 +1,88 @@
+"""Top-level code, of a script or of a notebook's cell, with a hook for each block of statements."""
+
+import ast
+import builtins
+import sys
+import types
+from collections.abc import Callable
+
+import numpy as np
+
+from ..._runtime.signals import signals_put_off
+from ..frontend import top_level
+from ..frontend.instrument import Constants
+from ..frontend.source import imported_by
+from . import budget
+from .functions import Profile
+
+Tree = ast.Module | ast.Interactive | ast.Expression
+
+
+class Block:
+    globals, locals = builtins.globals, builtins.locals  # The module may rebind those names.
+
+    def __init__(
+        self,
+        statements: list[ast.stmt],
+        imported: tuple[str, ...],
+        is_exact: bool,
+        profiles: list[Profile],
+    ) -> None:
+        self._statements, self._imported = statements, imported
+        self._is_exact, self._profiles = is_exact, profiles
+        self.function: Callable[[], object] | None = None
+
+    def applies(self, scope: dict[str, object], variables: object) -> bool:
+        """It is instrumented only when it is reached, since most of a script may be brief."""
+        allowance = budget.LOOP_OVERDRAFT * top_level.loops(self._statements)
+        if variables is not scope or type(scope) is not dict or not budget.has_credit(-allowance):
+            return False
+        module = sys._getframe(1).f_code
+        arrays = [name for name, x in list(scope.items()) if type(x) is np.ndarray]
+        with signals_put_off(), budget.waiting():
+            try:
+                code, source = top_level.function_of(
+                    self._statements, module, self._imported, arrays
+                )
+            except (SyntaxError, RecursionError):  # It is nested too deeply.
+                return False
+            profile = Profile(self._is_exact, types.FunctionType(code, scope), source)
+        self._profiles.append(profile)
+        self.function = types.FunctionType(profile.code, scope)
+        return not profile.is_plain
+
+    @staticmethod
+    def hide_frame() -> None:
+        """The function's frame stands for the module's."""
+        _, error, traceback = sys.exc_info()
+        if error and traceback and traceback.tb_next:
+            error.__traceback__ = traceback.tb_next
+
+
+def module_code(
+    tree: Tree,
+    compile_tree: Callable[[Tree], types.CodeType],
+    is_exact: bool,
+    profiles: list[Profile],
+) -> types.CodeType:
+    """`profiles` is given those of its blocks, as they are reached."""
+    constants = Constants()
+    imported = tuple(imported_by(tree.body)) if isinstance(tree, ast.Module) else ()
+
+    def new_hook(statements: list[ast.stmt]) -> str:
+        return constants.literal_for(Block(statements, imported, is_exact, profiles))
+
+    if isinstance(tree, ast.Module):
+        tree = ast.Module(top_level.with_blocks(tree.body, new_hook), tree.type_ignores)
+    elif isinstance(tree, ast.Expression):
+        tree = ast.Expression(top_level.as_block(tree.body, new_hook))
+    else:
+        tree = ast.Interactive(
+            [
+                ast.copy_location(ast.Expr(top_level.as_block(each.value, new_hook)), each)
+                if isinstance(each, ast.Expr)
+                else each
+                for each in tree.body
+            ]
+        )
+    return constants.put_into(compile_tree(tree))

@@ -1,0 +1,151 @@
+"""A thread that looks at the program's stacks now and then, to find where its time goes.
+
+The report is made from its samples. They also show hot functions that no call site leads to, such
+as a callback or an operator's method, which are then adopted.
+"""
+
+import _thread
+import atexit
+import collections
+import contextlib
+import os
+import sys
+import sysconfig
+import threading
+import types
+import weakref
+from collections.abc import Iterator
+from time import perf_counter
+from typing import NamedTuple
+
+from ..frontend.ownership import is_installed, is_topis
+from . import budget
+from .adoption import Adopter
+
+# Compiled loops read lists in place, and this reads other threads' frames. The GIL makes both safe.
+HAS_GIL = not sysconfig.get_config_var("Py_GIL_DISABLED")
+
+# A sample stops the program for about 60 µs. So they come ever more rarely, as a share of the time.
+_SHORTEST_REST, _LONGEST_REST, _IDLE_REST, _REST_SHARE = 0.004, 0.04, 0.2, 0.02
+
+
+class Place(NamedTuple):
+    filename: str
+    line: int
+    callee: str  # The library's function that the line was waiting for, if that is Python.
+
+
+class Timeline:
+    """Where the time has gone under one function, or in a whole program."""
+
+    def __init__(self, adopter: Adopter) -> None:
+        self.seconds: dict[Place, float] = collections.defaultdict(float)
+        self.compiling, self.adopter = 0.0, adopter
+
+
+followed_files: set[str] = set()  # A library's lines count as the program's once it is followed.
+
+_roots: dict[int, Timeline] = {}  # By the id of a code object.
+whole_program: Timeline | None = None
+
+
+def watch(code: types.CodeType, timeline: Timeline) -> None:
+    if id(code) not in _roots:
+        _roots[id(code)] = timeline
+        weakref.finalize(code, _roots.pop, id(code), None).atexit = False
+
+
+def _stack(frame: types.FrameType | None) -> Iterator[types.FrameType]:
+    while frame:
+        yield frame
+        frame = frame.f_back
+
+
+def _place(frames: list[types.FrameType]) -> Place | None:
+    callee = ""
+    for frame in frames:
+        code = frame.f_code
+        if is_topis(frame.f_globals):
+            callee = ""
+        elif code.co_filename in followed_files or not is_installed(code.co_filename):
+            return Place(code.co_filename, frame.f_lineno or code.co_firstlineno, callee)
+        else:
+            package = str(frame.f_globals.get("__name__")).partition(".")[0]
+            callee = "import" if "importlib" in package else f"{package}.{code.co_name}"
+    return None
+
+
+def _sample(seconds: float) -> list[Timeline]:
+    """Those that were running. It must hold no frame afterwards, or their variables would live."""
+    running, own = dict[Timeline, None](), _thread.get_ident()
+    for thread, innermost in sys._current_frames().items():
+        frames = list(_stack(innermost)) if thread != own else []
+        timelines = {_roots.get(id(each.f_code)): None for each in frames} | {whole_program: None}
+        if not (place := any(timelines) and _place(frames)):
+            continue
+        for k, timeline in enumerate(filter(None, timelines)):
+            running[timeline] = None
+            if thread in budget.waiting_threads:
+                timeline.compiling += seconds
+                continue
+            timeline.seconds[place] += seconds
+            if not k:
+                timeline.adopter.notice(frames, seconds)
+    return list(running)
+
+
+class _Sampler:
+    def __init__(self) -> None:
+        self._alarm, self._is_running = threading.Lock(), threading.Lock()
+        self._woken, self._is_wanted = 0.0, False
+
+    def wake(self) -> None:
+        """New work begins, so that samples should come often again."""
+        self._woken = perf_counter()
+        if not self._is_wanted and HAS_GIL and self._is_running.acquire(blocking=False):
+            self._is_wanted = True
+            try:
+                _thread.start_new_thread(self._run, ())  # `threading` is not to count it.
+            except RuntimeError:
+                self._is_running.release()
+        self._ring()
+
+    def _ring(self) -> None:
+        with contextlib.suppress(RuntimeError):
+            self._alarm.release()
+
+    def _run(self) -> None:
+        rest, last = _SHORTEST_REST, perf_counter()
+        try:
+            while self._is_wanted:
+                is_woken, now = self._alarm.acquire(timeout=rest), perf_counter()
+                running = _sample(now - max(last, self._woken if is_woken else last))
+                for timeline in running:
+                    timeline.adopter.adopt()
+                last, most = perf_counter(), _LONGEST_REST if running else _IDLE_REST
+                rest = min(max(_REST_SHARE * (last - self._woken), _SHORTEST_REST), most)
+        finally:
+            self._is_running.release()
+
+    def stop(self) -> None:
+        """Python warns of a fork while there are threads, and this one could be holding a lock."""
+        self._was_wanted, self._is_wanted = self._is_wanted, False
+        self._ring()
+        if self._was_wanted and self._is_running.acquire(timeout=1):
+            self._is_running.release()
+
+    def resume(self) -> None:
+        if self._was_wanted:
+            self.wake()
+
+    _was_wanted = False
+
+
+_sampler = _Sampler()
+wake, stop = _sampler.wake, _sampler.stop
+
+atexit.register(stop)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=stop, after_in_parent=_sampler.resume, after_in_child=_sampler.resume
+    )

@@ -1,0 +1,147 @@
+"""`python -m topi run`, which is `python` in every way that the program can tell."""
+
+import ast
+import atexit
+import builtins
+import functools
+import importlib.machinery
+import io
+import os
+import pkgutil
+import runpy
+import sys
+import types
+import warnings
+from collections.abc import Callable
+
+from .program import Program
+
+# Python empties a module's globals when it frees that, and this one's frames are still running.
+_own_main = sys.modules["__main__"]
+
+
+def _new_main() -> dict[str, object]:
+    sys.modules["__main__"] = module = types.ModuleType("__main__")
+    annotations: dict[str, object] = {"__annotations__": {}} if sys.version_info < (3, 14) else {}
+    vars(module).update(
+        annotations, __loader__=importlib.machinery.BuiltinImporter, __builtins__=builtins
+    )
+    return vars(module)
+
+
+def _instrumented(program: Program, source: str | bytes, plain: types.CodeType) -> types.CodeType:
+    compile_tree = functools.partial(
+        compile, filename=plain.co_filename, mode="exec", dont_inherit=True
+    )
+    with warnings.catch_warnings():  # They were given once already. No other thread is running.
+        warnings.simplefilter("ignore")
+        try:
+            return program.code_of(ast.parse(source), compile_tree)
+        except (SyntaxError, RecursionError):  # It is nested too deeply.
+            return plain
+
+
+def _replace_first_path(path: str, is_optional: bool = True) -> None:
+    """`python -m` has put the working folder there, unless it was told not to."""
+    if not getattr(sys.flags, "safe_path", sys.flags.isolated):
+        sys.path[0] = path
+    elif not is_optional:
+        sys.path.insert(0, path)
+
+
+def _script(program: Program, given: str, scope: dict[str, object]) -> Callable[[], object]:
+    path = os.path.join(os.getcwd(), given)
+    try:
+        with io.open_code(path) as file:
+            source = file.read()
+    except OSError as error:
+        reason = f"[Errno {error.errno}] {error.strerror}"
+        print(f"{sys.orig_argv[0]}: can't open file {path!r}: {reason}", file=sys.stderr)
+        sys.exit(2)
+    _replace_first_path(os.path.dirname(os.path.realpath(path)))
+    if (code := pkgutil.read_code(io.BytesIO(source))) is not None:
+        loader: object = importlib.machinery.SourcelessFileLoader("__main__", path)
+    else:
+        loader = importlib.machinery.SourceFileLoader("__main__", path)
+        code = _instrumented(program, source, compile(source, path, "exec", dont_inherit=True))
+    scope.update(__loader__=loader, __file__=path, __cached__=None)
+    return functools.partial(exec, code, scope)
+
+
+def _module(program: Program, name: str, sets_first_argument: bool) -> Callable[[], object]:
+    """By the function that `python -m` calls, so that messages and tracebacks are its own."""
+    names = vars(runpy)
+    find = names["_get_module_details"]
+
+    def find_once(*given: object) -> tuple[object, ...]:
+        names["_get_module_details"] = find
+        found, spec, code = find(*given)
+        source = spec.loader.get_source(found) if hasattr(spec.loader, "get_source") else None
+        return found, spec, _instrumented(program, source, code) if source else code
+
+    names["_get_module_details"] = find_once
+    return functools.partial(names["_run_module_as_main"], name, sets_first_argument)
+
+
+def _hide_own_frames() -> None:
+    """From the traceback of the error that is on its way out."""
+    show = sys.excepthook
+
+    def shown(
+        kind: type[BaseException], error: BaseException, outer: types.TracebackType | None
+    ) -> None:
+        entries = []
+        while outer:
+            entries.append(outer)
+            outer = outer.tb_next
+        first = next(k for k, each in enumerate(entries) if each.tb_frame.f_globals is globals())
+        own = [x for x in entries[first:] if x.tb_frame.f_globals is not globals()]
+        if sys.version_info < (3, 11):  # It adds a module's frame again after its block's.
+            own = [x for x in own if not _is_beneath_its_block(x)]
+        for each, following in zip(own, [*own[1:], None], strict=False):
+            each.tb_next = following
+        sys.excepthook = show
+        sys.last_traceback = error.__traceback__ = own[0] if own else None
+        show(kind, error, error.__traceback__)
+
+    sys.excepthook = shown
+
+
+def _is_beneath_its_block(entry: types.TracebackType) -> bool:
+    frames = [each.tb_frame for each in (entry, entry.tb_next) if each]
+    are_modules = [each.f_code.co_name for each in frames] == ["<module>"] * 2
+    return are_modules and frames[0].f_code.co_filename == frames[1].f_code.co_filename
+
+
+def run(
+    target: str, arguments: list[str], is_module: bool, is_exact: bool, report: bool | None
+) -> None:
+    """`report` says whether one that is printed at exit is to be full."""
+    program, scope = Program(is_exact), _new_main()
+    own = next(k for k, each in enumerate(sys.orig_argv) if each in ("topi", "-mtopi"))
+    start = sys.orig_argv[: own - (sys.orig_argv[own] == "topi")]
+    sys.orig_argv[:] = [*start, *["-m"] * is_module, target, *arguments]
+    sys.argv[:] = ["-m" if is_module else target, *arguments]
+    try:
+        if is_module:
+            main = _module(program, target, sets_first_argument=True)
+        elif pkgutil.get_importer(path := os.path.join(os.getcwd(), target)):  # A folder or a zip.
+            _replace_first_path(path, is_optional=False)
+            main = _module(program, "__main__", sets_first_argument=False)
+        else:
+            main = _script(program, target, scope)
+        if report is not None:
+            atexit.register(_print_report, program, target, report, os.getpid())
+        program.begin()
+        main()
+    except SystemExit:
+        raise
+    except BaseException:
+        _hide_own_frames()
+        raise
+
+
+def _print_report(program: Program, name: str, full: bool, process: int) -> None:
+    if os.getpid() == process:
+        program.end()
+        print(program.report(name, full), file=sys.stderr)

@@ -1,0 +1,39 @@
+"""What a script and a notebook have in common: top-level code, samples of everything, a report."""
+
+import types
+from collections.abc import Callable
+
+from .._compiler.runtime import blocks, report, sampler
+from .._compiler.runtime.functions import Profile, new_timeline
+
+
+class Program:
+    def __init__(self, is_exact: bool) -> None:
+        self._is_exact, self._profiles = is_exact, list[Profile]()
+        self.timeline = new_timeline(is_exact)
+
+    def code_of(
+        self, tree: blocks.Tree, compile_tree: Callable[[blocks.Tree], types.CodeType]
+    ) -> types.CodeType:
+        return blocks.module_code(tree, compile_tree, self._is_exact, self._profiles)
+
+    def begin(self) -> None:
+        sampler.whole_program = self.timeline
+        sampler.wake()
+
+    def end(self) -> None:
+        sampler.whole_program = None
+
+    def forget(self) -> None:
+        """The next report is to begin here."""
+        self.timeline.seconds.clear()
+        self.timeline.compiling = 0.0
+        self._profiles.clear()
+
+    def release(self) -> None:
+        """Every function that samples have found gets its own code back."""
+        for profile in self.timeline.adopter.profiles:
+            profile.release(profile.code)
+
+    def report(self, name: str, full: bool = False) -> str:
+        return report.report_of(name, self._profiles, [self.timeline], full)
