@@ -36,6 +36,7 @@ fuzz: $(VENV)/.test
 	NUMBA_BOUNDSCHECK=1 $(RUN) tests/programs.py --first 10000 --programs 200
 	NUMBA_BOUNDSCHECK=1 $(RUN) tests/whole_programs.py --first 10000 --programs 200
 	$(RUN) tests/loop_programs.py --programs 20000
+	$(RUN) tests/time_loops.py --programs 2000
 
 libraries: $(VENV)/.libraries
 	$(RUN) tests/libraries.py $(ARGS)

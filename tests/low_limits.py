@@ -6,7 +6,17 @@ import numpy as np
 
 from topi._compiler.frontend import regions
 from topi._compiler.passes import nest, pipeline, reductions, repeats, schedule, sums, tile
-from topi._compiler.runtime import budget, entry_points, heads, library, plans, reviews, trials
+from topi._compiler.runtime import (
+    budget,
+    entry_points,
+    heads,
+    library,
+    plans,
+    queues,
+    reviews,
+    trials,
+    wavefronts,
+)
 from topi._fuse import tape
 from topi._runtime import pool
 
@@ -60,3 +70,15 @@ EAGER = [
 def for_seed(seed):
     some = [limit for limit in PASSES if random.Random(f"{seed}{limit[1]}").random() < 0.5]
     return EAGER + some + THREADS * (seed % 2)
+
+
+def tiled(seed):
+    """A time loop's turns are tiled together, on any grid."""
+    return [
+        (regions, "LEAST_QUEUED_BYTES", 0),
+        (plans, "MOST_QUEUED_WORK_PER_BYTE", np.inf),
+        (tile, "TILE_WORK", 256),
+        (queues, "TURNS_PER_THREAD", 2 + seed % 3),
+        (wavefronts, "MOST_WAITING_SHARE", np.inf),
+        (trials, "MOST_FAILURES", np.inf),
+    ]

@@ -55,6 +55,8 @@ SCRIPTS = {
     "a hook of its own": "import sys, traceback\nsys.excepthook = lambda *e: print(len(traceback.extract_tb(e[2])))\nint('x')",
     "a warning": "import numpy as np\na = np.zeros(9)\nfor k in range(3): b = 1 / a",
     "a future import": "from __future__ import annotations\nfor k in range(2):\n    def f(x: missing): ...\nprint(f.__annotations__)",
+    "settings before NumPy": "import os, sys\nfor name in ['OMP_NUM_THREADS']: os.environ[name] = str(1)\nprint('numpy' in sys.modules)",
+    "an import still to come": "import sys\nfor k in range(2): print('numpy' in sys.modules)\nimport json",
     "another encoding": "# coding: latin-1\nprint(ascii('\xe9' * len('ab')))",
 }
 # fmt: on

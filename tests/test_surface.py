@@ -61,7 +61,8 @@ def spelled(function):
 @pytest.mark.parametrize("module", SURFACE, ids=lambda module: module.__name__)
 def test_names_and_signatures(module):
     modules = {"kernels", "reference", "numpy", "dask", "nn", "image", "vision"}
-    public = {name for name in dir(module) if not name.startswith("_")} - modules
+    hooks = {"load_ipython_extension", "unload_ipython_extension"}
+    public = {name for name in dir(module) if not name.startswith("_")} - modules - hooks
     assert public - {"abs", "round"} == set(module.__all__) - modules
     assert {name: spelled(getattr(module, name)) for name in public} == SURFACE[module]
     for name in public:

@@ -8,13 +8,13 @@ import typing as _typing
 from ._compiler.runtime.jit import jit
 from ._runtime import imports as _imports
 from ._runtime import threadpoolctl_hook as _threadpoolctl_hook
-from ._runtime.pool import get_num_threads, set_num_threads
 
 if _typing.TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
     from . import kernels, reference
     from ._operators import *  # noqa: F403
+    from ._runtime.pool import get_num_threads, set_num_threads
 
 __version__ = "0.1.0"
 
@@ -92,7 +92,9 @@ if not _typing.TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         if name == "reference":
             return _importlib.import_module(".reference", __name__)
-        if name in (*__all__, "abs", "round", "image", "vision"):
+        if name in ("get_num_threads", "set_num_threads"):
+            globals()[name] = getattr(_importlib.import_module("._runtime.pool", __name__), name)
+        elif name in (*__all__, "abs", "round", "image", "vision"):
             _import_operators()
         if name not in globals():
             raise AttributeError(f"module 'topi' has no attribute {name!r}")

@@ -3,8 +3,6 @@
 import argparse
 import sys
 
-from . import get_num_threads
-
 _DTYPES = "float32", "float64", "int64", "uint8"
 
 
@@ -40,17 +38,18 @@ def main() -> None:
     names = (k for k, each in enumerate(given) if k and not each.startswith("-"))
     end = next(names, len(given)) + 1 if given[:1] == ["run"] else len(given)
     options = parser.parse_args(given[:end])
-    try:
-        get_num_threads()
-    except ValueError as error:
-        sys.exit(str(error))
     if options.command == "run":
         from ._program.command import run
 
         report = options.full_report if options.report or options.full_report else None
         run(options.target, given[end:], options.is_module, not options.inexact, report)
         return
-    from . import _upkeep, _warm  # Only now, since they load Numba.
+    from . import _upkeep, _warm, get_num_threads  # Only now, since they load Numba.
+
+    try:
+        get_num_threads()
+    except ValueError as error:
+        sys.exit(str(error))
 
     if options.command == "info":
         _upkeep.info()

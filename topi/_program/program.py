@@ -2,15 +2,19 @@
 
 import types
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-from .._compiler.runtime import blocks, report, sampler
-from .._compiler.runtime.functions import Profile, new_timeline
+from .._compiler.runtime import adoption, blocks, sampler
+
+if TYPE_CHECKING:
+    from .._compiler.runtime.functions import Profile
 
 
 class Program:
     def __init__(self, is_exact: bool) -> None:
-        self._is_exact, self._profiles = is_exact, list[Profile]()
-        self.timeline = new_timeline(is_exact)
+        self._is_exact = is_exact
+        self._profiles: list[Profile] = []
+        self.timeline = sampler.Timeline(adoption.Adopter(is_exact))
 
     def code_of(
         self, tree: blocks.Tree, compile_tree: Callable[[blocks.Tree], types.CodeType]
@@ -36,4 +40,6 @@ class Program:
             profile.release(profile.code)
 
     def report(self, name: str, full: bool = False) -> str:
-        return report.report_of(name, self._profiles, [self.timeline], full)
+        from .._compiler.runtime.report import report_of  # Only now, since it loads NumPy.
+
+        return report_of(name, self._profiles, [self.timeline], full)

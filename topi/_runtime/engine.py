@@ -81,6 +81,12 @@ def _numpy_function(table: str, number: int) -> int:
     return ctypes.c_size_t.from_address(entries + 8 * number).value
 
 
+def default_memory_handler() -> int:
+    """The address of NumPy's `PyDataMem_Handler`."""
+    capsule = ctypes.py_object.from_address(_numpy_function("_ARRAY_API", 306)).value
+    return _capsule_pointer(capsule, b"mem_handler")
+
+
 def imported(name: str) -> str:
     """The symbol under which machine code finds a function of Python's C API, or of NumPy's."""
     return f"topi_{name}"

@@ -66,7 +66,9 @@ def shared_words(name: str) -> Primitive:
     """It gives the address that `engine.export` was given under that name."""
 
     def emit(builder: ir.IRBuilder) -> ir.Value:
-        return builder.ptrtoint(ir.GlobalVariable(builder.module, I64, engine.imported(name)), I64)
+        module, symbol = builder.module, engine.imported(name)
+        words = module.globals.get(symbol) or ir.GlobalVariable(module, I64, symbol)
+        return builder.ptrtoint(words, I64)
 
     return Primitive(emit)
 
@@ -138,7 +140,15 @@ def _copy_bytes(builder: ir.IRBuilder, to: ir.Value, origin: ir.Value, count: ir
     return count
 
 
-narrowed, copy_bytes = Primitive(_narrowed), Primitive(_copy_bytes)
+def _zero_bytes(builder: ir.IRBuilder, to: ir.Value, count: ir.Value) -> ir.Value:
+    byte = ir.IntType(8)
+    fill = builder.module.declare_intrinsic("llvm.memset", [byte.as_pointer(), I64])
+    builder.call(fill, [builder.inttoptr(to, byte.as_pointer()), byte(0), count, ir.IntType(1)(0)])
+    return count
+
+
+narrowed = Primitive(_narrowed)
+copy_bytes, zero_bytes = Primitive(_copy_bytes), Primitive(_zero_bytes)
 
 # Division is as in C, so only for numbers that are not negative.
 # fmt: off

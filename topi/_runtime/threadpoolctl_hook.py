@@ -3,7 +3,6 @@
 import sys
 from typing import Any
 
-from . import pool
 from .imports import when_imported
 
 
@@ -17,9 +16,11 @@ def _register(threadpoolctl: Any) -> None:
         filename_prefixes = ("_multiarray_umath",)
 
         def get_num_threads(self) -> int:
-            return pool.get_num_threads()
+            return sys.modules["topi"].get_num_threads()
 
         def set_num_threads(self, num_threads: int) -> None:
+            from . import pool  # Only now, since it loads NumPy.
+
             pool.set_num_threads(min(max(num_threads, 1), pool.MAX_THREADS))
 
         def get_version(self) -> str:

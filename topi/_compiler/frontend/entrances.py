@@ -182,11 +182,15 @@ def with_parts_named(
     return rebuilt(node, named), tuple(patterns)
 
 
+def cursor_name(position: int) -> str:
+    return f"{PREFIX}loop{position}"
+
+
 def watched_loop(
     own: Loop, original: Loop, entrance: Entrance, watch: str, start: str
 ) -> list[ast.stmt]:
     """`own` has the instrumented parts, and `start` the further arguments of `watch.start`."""
-    head, cursor, item = entrance.position, f"{PREFIX}loop{entrance.position}", f"{PREFIX}item"
+    head, cursor, item = entrance.position, cursor_name(entrance.position), f"{PREFIX}item"
     holes: dict[str, ast.expr | list[ast.stmt]] = {"body": own.body, "plain": original.body}
     if isinstance(own, ast.For):
         batch, taken = (

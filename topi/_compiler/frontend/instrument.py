@@ -25,9 +25,11 @@ from collections.abc import Iterator, Sequence
 from types import CodeType
 from typing import NamedTuple, Protocol, TypeVar
 
+from . import time_loops
 from .entrances import (
     Pattern,
     comprehension_entrance,
+    cursor_name,
     declarations_in,
     function_entrance,
     function_start,
@@ -42,7 +44,7 @@ from .liveness import Liveness, Names, binds, reads
 from .loops.records import Entrance, Function, Positions
 from .source import MODULE, Source, compiled_like, defined
 from .syntax import AnyTree, is_builtin, is_numpy, last_name, operations, rebuilt
-from .templates import DONE, OWN_SCOPES, SKIPPED, TIMER, VALUES, expression, parsed
+from .templates import DONE, OWN_SCOPES, SKIPPED, TIMER, VALUES, Constants, expression, parsed
 
 MOST_STATEMENTS = 256  # Of a region, once flattened.
 
@@ -70,6 +72,7 @@ class Window(NamedTuple):
     variables: Names  # Other names are global.
     globals: Names  # The variables that are declared so.
     filename: str
+    is_in_time_loop: bool = False
 
 
 Hook = TypeVar("Hook")
@@ -109,22 +112,6 @@ def _computes(node: ast.stmt) -> bool:
     return isinstance(node, ast.AugAssign) or any(
         map(operations, (node.value, *getattr(node, "targets", ())))
     )
-
-
-class Constants(dict[str, object]):
-    """Hooks, by the literals that stand for them until the code is compiled."""
-
-    def literal_for(self, hook: object) -> str:
-        self[placeholder := f"\0{PREFIX}{len(self)}"] = hook
-        return repr(placeholder)
-
-    def put_into(self, code: CodeType) -> CodeType:
-        def filled(x: object) -> object:
-            if isinstance(x, CodeType) and x.co_name.endswith(("comp>", "genexpr>")):
-                return self.put_into(x)
-            return self.get(x, x) if type(x) is str else x
-
-        return code.replace(co_consts=tuple(map(filled, code.co_consts)))
 
 
 class _Instrumenter:
@@ -215,14 +202,18 @@ class _Instrumenter:
         self.function.positions.statements.setdefault(self._originals[node], self._position)
         return self._position
 
-    def block(self, statements: list[ast.stmt]) -> list[ast.stmt]:
+    def block(self, statements: list[ast.stmt], cursor: str = "") -> list[ast.stmt]:
+        """The body of a time loop comes with the name of its `cursor`."""
         own: list[ast.stmt] = []
         for can_fuse, group in itertools.groupby(statements, _can_fuse):
             run = list(group)
-            own += self._with_entry_points(run) if can_fuse else map(self._other, run)
+            if can_fuse:
+                own += self._with_entry_points(run, cursor)
+            else:
+                own += (self._other(each, cursor) for each in run)
         return own
 
-    def _other(self, node: ast.stmt) -> ast.stmt:
+    def _other(self, node: ast.stmt, cursor: str) -> ast.stmt:
         """It is skipped if all of it is done."""
         position = self._take_position(node)
         if isinstance(node, ast.For) or (isinstance(node, ast.While) and not node.orelse):
@@ -231,6 +222,8 @@ class _Instrumenter:
             own = [self._compound(node, position)]
         else:
             own = [self._as_written(node)]
+        if cursor:
+            own = time_loops.with_barriers(own[0], node, cursor)
         return parsed(f"if {DONE} <= {self._position}: {PREFIX}own", node, own=own)[0]
 
     def _compound(self, node: ast.If | ast.While | ast.With | ast.Try, position: int) -> ast.stmt:
@@ -262,7 +255,11 @@ class _Instrumenter:
             names = (f"{PREFIX}part{position}_{k}" for k in itertools.count())
             own.iter, pattern = with_parts_named(self._as_written(own.iter), names, parts)
         before = len(self.constants)
-        own.body, end = self.block(node.body), self._position + 1
+        is_time_loop = time_loops.may_step_a_grid(node) and all(
+            _can_fuse(each) or isinstance(each, ast.If) for each in node.body
+        )
+        own.body = self.block(node.body, cursor_name(position) * is_time_loop)
+        end = self._position + 1
         inside, entrance, self.entrance = (
             list(self.constants.values())[before:],
             self.entrance,
@@ -286,7 +283,7 @@ class _Instrumenter:
                 loads = min(k + 1, len(run) - 1)
         return dict(sorted(starts.items()))
 
-    def _window(self, statements: list[Statement], first: int, lead: int) -> Window:
+    def _window(self, statements: list[Statement], first: int, lead: int, cursor: str) -> Window:
         own, needed, bound = [], set[str](), set[str]()
         for statement in statements[:MOST_STATEMENTS]:
             own.append(statement)
@@ -302,21 +299,25 @@ class _Instrumenter:
             self._variables,
             self._globals,
             self._filename,
+            bool(cursor),
         )
 
-    def _entering(self, window: Window, entry: str) -> list[ast.stmt]:
+    def _entering(self, window: Window, entry: str, cursor: str) -> list[ast.stmt]:
         """A variable that the window reads may be unbound, which only its statement may report."""
         arguments = ", ".join([f"{entry}.globals()", *window.parameters])
+        queued = f"if {cursor}.queue: {VALUES}_run = {cursor}.queue.way_into({entry})"
         text = f"""if {SKIPPED} <= {window.first} and ({VALUES}_run := {entry}.run):
+            {queued * bool(cursor)}
             try: {DONE}, {SKIPPED}, {VALUES}, {TIMER} = {VALUES}_run({arguments})
             except {entry}.Unbound: {entry}.reraise_unless_unbound()"""
         return parsed(text, window.statements[0].node)
 
-    def _with_entry_points(self, run: list[ast.stmt]) -> Iterator[ast.stmt]:
+    def _with_entry_points(self, run: list[ast.stmt], cursor: str) -> Iterator[ast.stmt]:
         starts, statements = self._starts(run), [Statement(x, binds(x), self._live[x]) for x in run]
         positions = list(map(self._take_position, run))
         windows = {
-            k: self._window(statements[k:], positions[k], lead) for k, lead in starts.items()
+            k: self._window(statements[k:], positions[k], lead, cursor)
+            for k, lead in starts.items()
         }
         hooks = self._hooks.entry_points(list(windows.values()))
         entries, first = (
@@ -325,8 +326,9 @@ class _Instrumenter:
         )
         yield from parsed(f"{TIMER} = 0", run[0]) if starts else ()
         for k, (node, position) in enumerate(zip(run, positions, strict=True)):
-            yield from self._entering(windows[k], entries[k]) if k in starts else ()
-            text = f"if {DONE} <= {position}: {PREFIX}own"
+            yield from self._entering(windows[k], entries[k], cursor) if k in starts else ()
+            barrier = time_loops.barrier(node, cursor) if cursor else []
+            text = "\n ".join([f"if {DONE} <= {position}:", *barrier, f"{PREFIX}own"])
             if k >= first:
                 spent = [f"{each.id} = None" for each in ast.walk(node) if isinstance(each, Spent)]
                 bound = "; ".join(f"{name}, {VALUES} = {VALUES}" for name in binds(node))

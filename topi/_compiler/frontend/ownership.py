@@ -8,8 +8,6 @@ import types
 from collections.abc import Callable, Mapping
 from importlib.machinery import EXTENSION_SUFFIXES
 
-import numpy as np
-
 from ..._runtime.wrapper import Wrapper
 from .source import has_loop
 
@@ -51,6 +49,8 @@ def _is_pure(package: str) -> bool:
 
 @functools.cache
 def _uses_numpy(package: str) -> bool:
+    import numpy as np  # Not with topi, since a script may yet set the variables that it reads.
+
     every = (x for each in _namespaces(package) for x in list(each.values()))
     return any(x is np or x is np.array for x in every)
 

@@ -5,9 +5,10 @@ import dataclasses
 from collections.abc import Iterator, Sequence
 
 from ..errors import Unsupported, unsupported
+from ..guards.float_errors import STRICT, watched_errors
 from ..guards.objects import Known, ObjectGuards
 from ..guards.sizes import History, hint
-from ..ir.nodes import Concatenate, Graph, Input, Lookup, Map, Reduce, Store, is_memory
+from ..ir.nodes import Call, Concatenate, Graph, Input, Lookup, Map, Reduce, Store, is_memory
 from .effects import Bound, Virtual
 from .evaluator import Evaluator
 from .flattening import PREFIX
@@ -21,6 +22,9 @@ from .trace import Trace, Traced, Tracer, new_array
 LEAST_LONE_SIZE = 1 << 16
 
 LEAST_PLAIN_SECONDS = 9e-7  # Entering a region takes over half of this.
+
+# Smaller arrays stay in cache from one turn of a loop to the next.
+LEAST_QUEUED_BYTES = 1 << 24
 
 NO_ARRAYS = "no arithmetic on arrays"
 
@@ -36,6 +40,7 @@ class Region:
     epilogue: list[str]  # The guard function's last lines, which return what is bound.
     end: int  # The place in the block after its last statement.
     ending: str  # What it could not take.
+    is_queueable: bool = False  # Whether its launches may wait for those of later turns.
 
     @property
     def sizes(self) -> list[int]:
@@ -71,6 +76,7 @@ class _Epilogue:
 
     def __init__(self, trace: Trace) -> None:
         self._trace, self.lines = trace, list[str]()
+        self.reads_elements = False
         self._made: dict[int, tuple[Traced, str]] = {}
 
     def source(self, value: Traced, is_read: bool = True) -> str:
@@ -129,11 +135,13 @@ class _Epilogue:
                 return known.source
             case Tracer(window=None, node=node):
                 (results := self._trace.graph.results).append(node)
+                self.reads_elements |= value.is_scalar
                 if value.subclass:
                     kind = self._trace.objects.constant(value.subclass)
                     return f"results[{len(results) - 1}].view({kind.source})"
                 return f"results[{len(results) - 1}]" + "[()]" * value.is_scalar
             case Selection(whole, mask, source, is_viewed=False):
+                self.reads_elements = True
                 stores = (node for node in self._trace.graph.nodes if isinstance(node, Store))
                 is_intact = (
                     source and is_memory(source.node) and all(x.turn < whole.turn for x in stores)
@@ -154,6 +162,16 @@ class _Cut(Exception):
             if isinstance(error, Unsupported)
             else f"a statement that raises `{error!r:.80}`"
         )
+
+
+def _can_wait(graph: Graph) -> bool:
+    """Whether it is large, and is sure to finish with nothing to tell the program."""
+    if (watched_errors() or 0) >= STRICT or any(
+        isinstance(node, Call) or (isinstance(node, Map) and node.operation.can_exit)
+        for node in graph.nodes
+    ):
+        return False
+    return graph.input_bytes >= LEAST_QUEUED_BYTES
 
 
 def _traced(trace: Trace, window: Window, count: int, values: Sequence[object]) -> Region:
@@ -187,7 +205,8 @@ def _traced(trace: Trace, window: Window, count: int, values: Sequence[object]) 
     pairs = [f"bound = {each}, bound" for each in reversed(outputs)]
     outcome = f"{end}, {end}, bound, late and Late(late, {end})"
     lines = [*epilogue.lines, *replayed, "bound = None", *pairs, f"return {outcome}"]
-    return Region(trace.graph, trace.objects, parameters, lines, end, "")
+    is_queueable = window.is_in_time_loop and not epilogue.reads_elements and _can_wait(trace.graph)
+    return Region(trace.graph, trace.objects, parameters, lines, end, "", is_queueable)
 
 
 @contextlib.contextmanager

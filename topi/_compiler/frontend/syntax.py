@@ -2,10 +2,9 @@
 
 import ast
 import copy
+import functools
 from collections.abc import Callable
 from typing import TypeVar
-
-from .functions import MEANINGS
 
 AnyTree = TypeVar("AnyTree", bound=ast.AST)
 
@@ -23,12 +22,14 @@ _BUILTINS = frozenset(
     "slice sorted str sum super tuple zip".split()
 )
 
-# Of the functions that may have a meaning. `np.abs` is named "absolute".
-_FUSED_NAMES = frozenset(getattr(function, "__name__", "") for function in MEANINGS) | {
-    "conj",
-    "mod",
-    "true_divide",
-}
+
+@functools.cache
+def _fused_names() -> frozenset[str]:
+    """Of the functions that may have a meaning. `np.abs` is named "absolute"."""
+    from .functions import MEANINGS  # Only now, since it loads NumPy.
+
+    names = frozenset(getattr(function, "__name__", "") for function in MEANINGS)
+    return names | {"conj", "mod", "true_divide"}
 
 
 def operands(node: ast.AST) -> list[ast.expr | ast.keyword]:
@@ -92,7 +93,7 @@ def is_opaque(node: ast.AST) -> bool:
         return isinstance(node.value.slice, ast.Name | ast.Compare | ast.BinOp)
     if isinstance(node, ast.Call) and is_open(node):
         name = last_name(node.func)
-        return name not in _FUSED_NAMES or (is_builtin(node.func) and name != "abs")
+        return name not in _fused_names() or (is_builtin(node.func) and name != "abs")
     if isinstance(getattr(node, "op", None), ast.MatMult) or isinstance(node, _OPEN_BUT_OPAQUE):
         return True
     return not (is_open(node) or isinstance(node, ast.Name | ast.Constant))

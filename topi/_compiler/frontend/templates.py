@@ -1,6 +1,7 @@
 """Pieces of instrumented code, written as text and placed on one of the user's lines."""
 
 import ast
+from types import CodeType
 
 from .flattening import PREFIX
 
@@ -22,6 +23,22 @@ OWN_SCOPES = (
 )
 
 Placed = ast.stmt | ast.expr | ast.excepthandler
+
+
+class Constants(dict[str, object]):
+    """Hooks, by the literals that stand for them until the code is compiled."""
+
+    def literal_for(self, hook: object) -> str:
+        self[placeholder := f"\0{PREFIX}{len(self)}"] = hook
+        return repr(placeholder)
+
+    def put_into(self, code: CodeType) -> CodeType:
+        def filled(x: object) -> object:
+            if isinstance(x, CodeType) and x.co_name.endswith(("comp>", "genexpr>")):
+                return self.put_into(x)
+            return self.get(x, x) if type(x) is str else x
+
+        return code.replace(co_consts=tuple(map(filled, code.co_consts)))
 
 
 class _Filler(ast.NodeTransformer):

@@ -11,15 +11,18 @@ A block's statements stay in the module, in case the function cannot take their 
 import ast
 import copy
 import itertools
+import math
 from collections.abc import Callable, Iterable, Iterator
 from types import CodeType
 
 from .flattening import PREFIX
 from .source import MODULE, Source, compiled_alone, defined, unwarned
-from .syntax import FRAME_GETTERS, FRAME_READERS, operations
-from .templates import OWN_SCOPES, expression, parsed
+from .syntax import FRAME_GETTERS, FRAME_READERS
+from .templates import expression, parsed
 
 _DEFINITIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom
+_LOOPS = ast.For, ast.While, ast.ListComp
+_OPERATIONS = ast.Call, ast.BinOp, ast.AugAssign
 _ONLY_IN_MODULES = ast.AnnAssign, ast.Await, ast.AsyncFor, ast.AsyncWith
 
 # It takes a block's statements, and gives a literal that stands for its hook.
@@ -47,13 +50,25 @@ def _can_move(statement: ast.stmt) -> bool:
 
 def loops(statements: Iterable[ast.stmt]) -> bool:
     every = (node for each in statements for node in _in_this_scope(each))
-    return any(isinstance(node, ast.For | ast.While | ast.ListComp) for node in every)
+    return any(isinstance(node, _LOOPS) for node in every)
 
 
 def _computes(statements: list[ast.stmt]) -> bool:
     every = (node for each in statements for node in _in_this_scope(each))
-    own = (x for x in every if isinstance(x, ast.expr) and not isinstance(x, OWN_SCOPES))
-    return loops(statements) or any(isinstance(x, ast.Call) or operations(x) for x in own)
+    return loops(statements) or any(isinstance(node, _OPERATIONS) for node in every)
+
+
+def last_line_before_numpy(module: ast.AST) -> float:
+    """Up to there, topi does not import NumPy ahead of the program.
+
+    That may first set variables such as `OMP_NUM_THREADS`, itself or in a module that it imports.
+    """
+    every = list(ast.walk(module))
+    names = {getattr(x, "attr", getattr(x, "id", "")) for x in every}
+    if names & {"environ", "putenv"} or not any(isinstance(x, _LOOPS) for x in every):
+        return math.inf
+    imports = (x for x in _in_this_scope(module) if isinstance(x, ast.Import | ast.ImportFrom))
+    return max((each.lineno for each in imports), default=0)
 
 
 def _test(hook: str) -> str:

@@ -101,6 +101,7 @@ class ObjectGuards:
         self.lines: dict[str, None] = {}
         self.constants: dict[object, Known] = {}
         self.can_warn = False  # NumPy's scalars may, as by dividing by zero.
+        self.arrays_looked_at: dict[Known, None] = {}  # Lines read some of their elements.
         self._computed: dict[str, Known] = {}
         self._spelled: dict[str, str] = {}
 

@@ -168,6 +168,10 @@ class Graph:
     nodes: list[Node]  # All that were made, since even an unused one may warn.
     results: list[Node]
 
+    @property
+    def input_bytes(self) -> Integer:
+        return sum(each.size * each.dtype.itemsize for each in self.inputs)
+
 
 def identity_of(name: str, element: str) -> np.generic:
     """Where a reduction by that operation starts."""

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator, Sequence
 
-from ..guards.sizes import Integer, Shape, spelled
+from ..guards.sizes import Integer, Shape, hint, spelled
 from ..ir.indexing import Coordinate, IndexMap, composed, identity, into_operand, reach, shifted
 from ..ir.layout import copy_order, dense_strides, extent
 from ..ir.loops import Expression, Pass, Place, Step, place_of
@@ -221,12 +221,20 @@ def _written_together(schedule: Schedule, clusters: Sequence[Cluster]) -> Pass |
     return box if len(box.reads) <= _MOST_SHARED_READS else None
 
 
-def lower(schedule: Schedule) -> Iterator[Pass | Call]:
+def is_edge(place: Place) -> bool:
+    """As a grid's first row is. Joined to the last, it would make the next turn wait for both."""
+    (low, high), (first, end) = place.access.span, place.memory.access.span
+    return 4 * hint(high - low) < hint(end - first)
+
+
+def lower(schedule: Schedule, is_queueable: bool) -> Iterator[Pass | Call]:
     waiting = schedule.clusters[::-1]
     while waiting:
         node, taken = (cluster := waiting.pop()).nodes[0], None
         together = [cluster]
         while waiting and (longer := _written_together(schedule, [*together, waiting[-1]])):
+            if is_queueable and is_edge(longer.writes[0]):
+                break
             together, taken = [*together, waiting.pop()], longer
         if taken:
             yield taken

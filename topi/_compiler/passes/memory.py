@@ -97,7 +97,7 @@ def _save_overwritten(launch: Launch, nest: Nest) -> None:
     nest.kernel, nest.saved = kernel, source.overwritten
 
 
-def plan_memory(launches: Sequence[Launch], results: Collection[Node]) -> None:
+def plan_memory(launches: Sequence[Launch], results: Collection[Node], may_exit: bool) -> None:
     users: dict[Node, list[Launch]] = collections.defaultdict(list)
     for launch in launches:
         for memory in dict.fromkeys(launch.memories):
@@ -112,7 +112,7 @@ def plan_memory(launches: Sequence[Launch], results: Collection[Node]) -> None:
         elif own:
             own[0].allocated += [memory] * (not isinstance(memory, Call))
             own[-1].freed += [memory] * (memory not in results)
-    has_written = False
+    has_written = not may_exit
     for launch in launches:
         has_written |= any(writes_input(nest.source) for nest in launch.nests)
         launch.is_final = has_written

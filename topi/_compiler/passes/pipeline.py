@@ -21,16 +21,16 @@ def _vast_values(graph: Graph) -> set[Node]:
     return {node for node in grown if hint(node.size) * node.dtype.itemsize > MOST_EXPANDED_BYTES}
 
 
-def launches_of(graph: Graph) -> list[Launch]:
-    """A pass that rewrites the graph goes first."""
+def launches_of(graph: Graph, is_queueable: bool = False) -> list[Launch]:
+    """A pass that rewrites the graph goes first. A run that was queued is too late to exit."""
     join_equal_values(graph)
     required, vast, recomputed = values_to_store(graph), _vast_values(graph), set[Node]()
     while True:
         clusters = schedule(graph, required, recomputed)
-        loop_passes = lower(clusters)  # It calls `sums` and `reductions`.
+        loop_passes = lower(clusters, is_queueable)  # It calls `sums` and `reductions`.
         loop_passes = prepare_repeats(loop_passes)
-        launches = list(tile(loop_passes))  # It calls `nest`.
-        plan_memory(launches, graph.results)
+        launches = list(tile(loop_passes, is_queueable))  # It calls `nest`.
+        plan_memory(launches, graph.results, may_exit=not is_queueable)
         allocated = {memory for launch in launches for memory in launch.allocated}
         if not (whole := vast & allocated - recomputed):
             return launches

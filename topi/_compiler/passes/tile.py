@@ -10,6 +10,7 @@ from ..guards.sizes import Integer, Size, hint, known_equal, product
 from ..ir.loops import Launch, Nest, Pass, Place
 from ..ir.nodes import Call, Input
 from ..ir.overlap import memories_overlap, places_overlap
+from .lower import is_edge
 from .nest import in_memory_order, nest_alone, nest_by_rows, wants_own_rows, work_per_element
 
 # The work in a tile. Much less, and starting each kernel would show. Much more, and a tile's
@@ -75,7 +76,13 @@ def _work(nest: Nest) -> Integer:
     return product(extents[is_split:]) * work_per_element(nest.source)
 
 
-def _launch(group: list[Pass]) -> Launch:
+def _row_bytes(nest: Nest) -> int:
+    """The furthest that an operand moves from one row to the next."""
+    strides = () if nest.split is None else nest.loops[nest.split].strides
+    return max((abs(hint(stride * nest.scale)) for stride in strides), default=0) or 1
+
+
+def _launch(group: list[Pass], is_queueable: bool) -> Launch:
     nests = list(map(nest_by_rows, group)) if len(group) > 1 else [nest_alone(group[0])]
     first, work = nests[0], sum(map(_work, nests))
     rows = (
@@ -89,6 +96,8 @@ def _launch(group: list[Pass]) -> Launch:
     cut = [nest for nest in nests if nest.split == len(nest.loops) - 1]
     if len(cut) == len(nests):
         tile_rows = max(tile_rows, *(-(-LEAST_RUN // hint(nest.scale)) for nest in cut))
+    if is_queueable:  # A column's pass has little work, but later turns must wait for its tile.
+        tile_rows = min(tile_rows, max(TILE_WORK // max(map(_row_bytes, nests)), 1))
     tile_rows += -tile_rows % 64 * (tile_rows > 64)  # So that tiles end on whole vectors.
     tile_rows = next((nest.tile_rows for nest in nests if nest.tile_rows), tile_rows)
     for nest in cut:  # A tile's part of a run must fill a vector.
@@ -104,25 +113,26 @@ def _reads_any(each: Pass, earlier: list[Pass]) -> bool:
     return any(place.memory in written for place in each.places)
 
 
-def _launches(group: list[Pass], put_off: list[Pass]) -> list[Launch]:
-    return [_launch(own) for own in (group, *([each] for each in put_off)) if own]
-
-
-def tile(passes: Iterable[Pass | Call]) -> Iterator[Launch]:
+def tile(passes: Iterable[Pass | Call], is_queueable: bool) -> Iterator[Launch]:
     """A pass that joins a reduction's parts is put off, so that the group before it can grow."""
     group: list[Pass] = []
     put_off: list[Pass] = []
+
+    def finished() -> list[Launch]:
+        return [_launch(own, is_queueable) for own in (group, *([x] for x in put_off)) if own]
+
     for each in passes:
         if isinstance(each, Call):
-            yield from (*_launches(group, put_off), Launch([], 0, 0, 0, call=each))
+            yield from (*finished(), Launch([], 0, 0, 0, call=each))
             group, put_off = [], []
             continue
         each = in_memory_order(each)
-        if not group or (not _reads_any(each, put_off) and _can_extend(group, each)):
+        is_alone = is_queueable and any(is_edge(x.writes[0]) for x in (*group[:1], each))
+        if not group or (not (is_alone or _reads_any(each, put_off)) and _can_extend(group, each)):
             group.append(each)
         elif each.joins_parts:
             put_off.append(each)
         else:
-            yield from _launches(group, put_off)
+            yield from finished()
             group, put_off = [each], []
-    yield from _launches(group, put_off)
+    yield from finished()

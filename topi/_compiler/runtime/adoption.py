@@ -6,9 +6,9 @@ Whatever must see its own code, such as a pickler or Numba, is given that.
 
 import collections
 import gc
+import sys
 import types
 import weakref
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from ..._runtime import imports
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 # A function is adopted once samples have found it running for this long.
 DUE_SECONDS = 0.015
 
-_UNPAID_SECONDS = 0.5  # With no credit, after this long.
+_UNPAID_SECONDS = 0.5  # With no credit, or with NumPy still to be loaded, after this long.
 
 _NAME = "_topi_own_code"
 
@@ -54,8 +54,8 @@ def release(function: types.FunctionType, plain: types.CodeType) -> None:
 class Adopter:
     """`profiles` are those of the functions that it has looked at."""
 
-    def __init__(self, profile_of: Callable[[types.FunctionType], "Profile"]) -> None:
-        self._profile_of = profile_of
+    def __init__(self, is_exact: bool) -> None:
+        self._is_exact = is_exact
         self.profiles: dict[Profile, None] = {}
         self._seconds: dict[int, float] = collections.defaultdict(float)
         self._attempts: dict[int, int] = collections.defaultdict(int)
@@ -70,7 +70,8 @@ class Adopter:
             if k and not has_loop(code):
                 return
             self._seconds[id(code)] += seconds
-            least = DUE_SECONDS if budget.has_credit(0) else _UNPAID_SECONDS
+            is_cheap = "numpy" in sys.modules and budget.has_credit(0)
+            least = DUE_SECONDS if is_cheap else _UNPAID_SECONDS
             # New closures have the old code again, so that it may come up more than once.
             if self._seconds[id(code)] >= least * 4 ** self._attempts[id(code)]:
                 self._attempts[id(code)] += 1
@@ -81,10 +82,12 @@ class Adopter:
         if not due:
             return
         with budget.waiting():
+            from .functions import PROFILES  # Only now, since it loads NumPy.
+
             functions = [x for x in gc.get_referrers(*due) if type(x) is types.FunctionType]
             for each in functions:
                 if type(each.__globals__) is dict and any(each.__code__ is code for code in due):
-                    self.profiles[profile := self._profile_of(each)] = None
+                    self.profiles[profile := PROFILES[self._is_exact](each)] = None
                     adopt(each, profile)
 
 

@@ -5,49 +5,58 @@ import builtins
 import sys
 import types
 from collections.abc import Callable
-
-import numpy as np
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..._runtime.signals import signals_put_off
 from ..frontend import top_level
-from ..frontend.instrument import Constants
 from ..frontend.source import imported_by
+from ..frontend.templates import Constants
 from . import budget
-from .functions import Profile
+
+if TYPE_CHECKING:
+    from .functions import Profile
 
 Tree = ast.Module | ast.Interactive | ast.Expression
+
+
+class _Module(NamedTuple):
+    imported: tuple[str, ...]
+    last_line_before_numpy: float
+    is_exact: bool
+    profiles: list["Profile"]
 
 
 class Block:
     globals, locals = builtins.globals, builtins.locals  # The module may rebind those names.
 
-    def __init__(
-        self,
-        statements: list[ast.stmt],
-        imported: tuple[str, ...],
-        is_exact: bool,
-        profiles: list[Profile],
-    ) -> None:
-        self._statements, self._imported = statements, imported
-        self._is_exact, self._profiles = is_exact, profiles
+    def __init__(self, statements: list[ast.stmt], module: _Module) -> None:
+        self._statements, self._module = statements, module
         self.function: Callable[[], object] | None = None
 
     def applies(self, scope: dict[str, object], variables: object) -> bool:
         """It is instrumented only when it is reached, since most of a script may be brief."""
-        allowance = budget.LOOP_OVERDRAFT * top_level.loops(self._statements)
+        module, allowance = self._module, budget.LOOP_OVERDRAFT * top_level.loops(self._statements)
         if variables is not scope or type(scope) is not dict or not budget.has_credit(-allowance):
             return False
-        module = sys._getframe(1).f_code
-        arrays = [name for name, x in list(scope.items()) if type(x) is np.ndarray]
+        if (
+            "numpy" not in sys.modules
+            and self._statements[0].lineno <= module.last_line_before_numpy
+        ):
+            return False
         with signals_put_off(), budget.waiting():
+            import numpy as np
+
+            from .functions import Profile
+
+            arrays = [name for name, x in list(scope.items()) if type(x) is np.ndarray]
             try:
                 code, source = top_level.function_of(
-                    self._statements, module, self._imported, arrays
+                    self._statements, sys._getframe(1).f_code, module.imported, arrays
                 )
             except (SyntaxError, RecursionError):  # It is nested too deeply.
                 return False
-            profile = Profile(self._is_exact, types.FunctionType(code, scope), source)
-        self._profiles.append(profile)
+            profile = Profile(module.is_exact, types.FunctionType(code, scope), source)
+        module.profiles.append(profile)
         self.function = types.FunctionType(profile.code, scope)
         return not profile.is_plain
 
@@ -63,14 +72,16 @@ def module_code(
     tree: Tree,
     compile_tree: Callable[[Tree], types.CodeType],
     is_exact: bool,
-    profiles: list[Profile],
+    profiles: list["Profile"],
 ) -> types.CodeType:
     """`profiles` is given those of its blocks, as they are reached."""
     constants = Constants()
     imported = tuple(imported_by(tree.body)) if isinstance(tree, ast.Module) else ()
 
+    module = _Module(imported, top_level.last_line_before_numpy(tree), is_exact, profiles)
+
     def new_hook(statements: list[ast.stmt]) -> str:
-        return constants.literal_for(Block(statements, imported, is_exact, profiles))
+        return constants.literal_for(Block(statements, module))
 
     if isinstance(tree, ast.Module):
         tree = ast.Module(top_level.with_blocks(tree.body, new_hook), tree.type_ignores)

@@ -2,6 +2,7 @@
 
 import ctypes
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from ..guards.sizes import Integer, hint
 from ..ir.layout import dense_strides
 from ..ir.loops import Launch, Nest, Place
 from ..ir.nodes import Call, Graph, Input, Node, Number, Positions, base_of, writes_input
+from .footprints import footprints_of
 from .kernel_calls import ScratchLayout, words_of
 from .native import interpreter
 from .native.records import Command
@@ -36,11 +38,36 @@ def _is_small(memory: Node) -> bool:
     return isinstance(memory.size, int) and memory.size * memory.dtype.itemsize <= 8 * _SMALL_WORDS
 
 
+class StageRegisters(NamedTuple):
+    """A launch's place among the words of the commands, and the registers with its facts."""
+
+    place: int
+    rows: int
+    tile_rows: int
+    work: int
+    scratch_bytes: int
+
+
+class SpanRegisters(NamedTuple):
+    """Those with the facts of a footprint."""
+
+    stage: int
+    low: int
+    high: int
+    leap: int
+    is_write: int
+
+
 class CommandWriter(Assembler):
     """`arguments` are what the guard function must pass, and `nests` what diagnoses refer to."""
 
-    def __init__(self, graph: Graph, launches: Sequence[Launch]) -> None:
+    def __init__(
+        self, graph: Graph, launches: Sequence[Launch], is_queueable: bool = False
+    ) -> None:
         super().__init__(graph.sizes)
+        self.stages: list[StageRegisters] = []
+        self.spans: list[SpanRegisters] = []
+        self._footprints = {each: footprints_of(each) for each in launches if is_queueable}
         self.arguments: list[Known] = []
         self.nests: list[Nest] = []
         self._addresses: dict[Node | tuple[Known, np.dtype], Integer] = {}
@@ -178,6 +205,13 @@ class CommandWriter(Assembler):
     def _launch(self, launch: Launch, layout: ScratchLayout) -> None:
         calls = [word for nest in launch.nests for word in self._call(nest, launch, layout)]
         rows, work, scratch = map(self.holding, (launch.rows, launch.work, layout.size))
+        if launch in self._footprints:
+            for memory, low, high, leap, is_write in self._footprints[launch]:
+                start = self._start_of(memory)
+                sizes = len(self.stages), start + low, start + high, leap, int(is_write)
+                self.spans.append(SpanRegisters(*map(self.holding, sizes)))
+            place, height = sum(map(len, self.commands)), self.holding(launch.tile_rows)
+            self.stages.append(StageRegisters(place, rows, height, work, scratch))
         self.emit(Command.LAUNCH, rows, launch.tile_rows, work, scratch, launch.is_final, *calls)
 
     def _call_python(self, call: Call) -> None:

@@ -4,10 +4,14 @@ import array
 import collections
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..frontend.entrances import Pattern
+
+if TYPE_CHECKING:
+    from .queues import Queue
 
 # As `frontend/loops/iteration.py` describes it.
 Source = tuple[object, ...]
@@ -94,6 +98,7 @@ class _Emptied:
     """It drops the loop's iterator when Python would. A `finally` would move the frame's line."""
 
     __slots__ = ("batch", "iterable", "source")
+    queue: "Queue | None"
     batch: Iterable[object]
     iterable: Iterable[object] | None
     source: Source | None
@@ -102,12 +107,22 @@ class _Emptied:
 
     def __exit__(self, *_: object) -> None:
         self.batch, self.iterable, self.source = (), None, None
+        if self.queue:
+            self.queue.flush()
 
 
 class Cursor(_Emptied):
     """Instrumented code reads `is_plain`, `is_resuming` and `batch` when `turns` gives this."""
 
-    __slots__ = ("_chunks", "has_advanced", "is_plain", "is_resuming", "taken")
+    __slots__ = (
+        "_chunks",
+        "has_advanced",
+        "is_counted",
+        "is_plain",
+        "is_resuming",
+        "queue",
+        "taken",
+    )
 
     def __init__(
         self,
@@ -119,7 +134,8 @@ class Cursor(_Emptied):
         """With no `iterable`, it is made from the source when Python next needs an item."""
         self._chunks, self.iterable, self.source, self.taken = chunks, iterable, source, taken
         self.is_plain = self.is_resuming = self.has_advanced = False
-        self.batch = ()
+        self.batch, self.queue = (), None
+        self.is_counted = False  # Whether taking its next item runs no code of the user's.
 
     def turns(self) -> Iterator[object]:
         """No frame of topi's fetches an item, so none shows in a traceback."""
@@ -130,7 +146,7 @@ class PlainCursor(_Emptied):
     """For a loop that runs as written from its start. A `while` has no iterable."""
 
     __slots__ = ()
-    is_plain = True
+    is_plain, queue = True, None
 
     def __init__(self, iterable: Iterable[object]) -> None:
         self.batch, self.source = iterable, ()

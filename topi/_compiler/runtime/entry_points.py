@@ -22,6 +22,7 @@ import numpy as np
 from ..._runtime.signals import signals_put_off
 from ..errors import Unsupported
 from ..frontend.instrument import Window
+from ..frontend.loops.records import MOST_ELEMENTS
 from ..frontend.regions import NO_ARRAYS, Region, longest_region
 from ..guards.sizes import History
 from . import budget
@@ -68,6 +69,7 @@ class EntryPoint:
         self.run: Callable[..., object] | None = self._visit
         self.verdict = ""  # For the report.
         self.end = 0  # Of its region, once that is traced.
+        self.is_large = False  # Whether that had arrays that no compiled loop would take.
         self._plans: list[Plan] = []  # The last to be used comes first.
         self._candidate: _Candidate | None = None
         self._history, self._heat, self._last_visit = History(), Heat(), 0.0
@@ -88,6 +90,16 @@ class EntryPoint:
     def add_to(self, account: Account) -> None:
         account.saved += sum(plan.runs * budget.savers.get(plan, 0) for plan in self._plans)
         account.is_deciding |= self.run is not None and self._last_visit >= account.since
+
+    @property
+    def queueable_plan(self) -> "Plan | None":
+        plan = self._plans[0] if self._plans else None
+        return plan if plan and plan.is_queueable and self.run is plan.enter else None
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether it has seen nothing worth a plan."""
+        return not (self._plans or self._candidate) and self._heat.is_quick
 
     # Running.
 
@@ -184,6 +196,7 @@ class EntryPoint:
     def _compile_if_due(self, region: Region) -> float:
         """The seconds that it would take, or 0 if it is too early to work that out."""
         self.end, spent = region.end, self._heat.seconds + region.plain_seconds
+        self.is_large = max(region.sizes) > 2 * MOST_ELEMENTS
         if not self._plans:
             self.verdict = "it will be fused once it has run for longer"
         if spent < budget.HOT_SECONDS:
@@ -191,7 +204,7 @@ class EntryPoint:
         from ..passes.pipeline import launches_of  # Only now, since they load LLVM.
         from .plans import Plan, seconds_for_interpreter, seconds_for_kernels
 
-        launches = launches_of(region.graph)
+        launches = launches_of(region.graph, region.is_queueable)
         # Each further plan has to wait twice as long, so that planning never outweighs the work.
         own = seconds_for_kernels(launches) + budget.HOT_SECONDS * (2**self._plans_made - 1) / 8
         cost, ahead = own + seconds_for_interpreter(), region.plain_seconds

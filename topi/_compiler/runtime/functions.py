@@ -122,7 +122,7 @@ class CallSite(Reviewed):
             if self._is_waiting:
                 return Callee(code, None)
             with signals_put_off(), budget.waiting():  # It takes some errors for a bad source.
-                profile = _PROFILES[self._is_exact](function)
+                profile = PROFILES[self._is_exact](function)
             if is_chosen:
                 profile.watch()
         return self.callees.setdefault(id(code), Callee(code, profile))
@@ -170,7 +170,7 @@ class Profile(Reviewed):
     def watch(self) -> None:
         """Samples are to be taken while it runs."""
         if not self.timeline:
-            self.timeline = new_timeline(self._is_exact)
+            self.timeline = sampler.Timeline(adoption.Adopter(self._is_exact))
             self.review_at = (
                 self.review_at if self.uses else 0
             )  # So that its first call wakes the sampler.
@@ -256,8 +256,4 @@ class Profile(Reviewed):
                 adoption.release(function, self._plain)
 
 
-def new_timeline(is_exact: bool) -> sampler.Timeline:
-    return sampler.Timeline(adoption.Adopter(_PROFILES[is_exact]))
-
-
-_PROFILES = {is_exact: by_code(functools.partial(Profile, is_exact)) for is_exact in (False, True)}
+PROFILES = {is_exact: by_code(functools.partial(Profile, is_exact)) for is_exact in (False, True)}

@@ -94,6 +94,7 @@ class LoopPlan:
         frame[Frame.NDARRAY], frame[Frame.ENTRY] = id(np.ndarray), module.address()
         self._names = {known.source: known.value for known in unit.objects.constants.values()}
         self._names |= {
+            "__name__": __name__,
             "Miss": Miss,
             "errors": float_errors.watched_errors,
             "depth_left": depth_left,

@@ -15,6 +15,7 @@ from ..._runtime import helpers, subset
 from ..codegen import kernels
 from ..frontend.regions import Region
 from ..guards import float_errors
+from ..guards.sizes import hint
 from ..ir.loops import Launch
 from . import builtin
 from .commands import CommandWriter
@@ -24,6 +25,9 @@ from .native.records import MEASURE, Program
 
 # A thread that is already spinning repays its share from this much work: about 3 µs of it.
 WORK_PER_THREAD = 1 << 18
+
+# With more arithmetic than this, memory is not what holds a loop back.
+MOST_QUEUED_WORK_PER_BYTE: float = 24
 
 # Seconds to compile the interpreter, and a kernel with each of its steps.
 _INTERPRETER_SECONDS, _KERNEL_SECONDS, _STEP_SECONDS = 0.12, 6e-3, 3e-4
@@ -49,7 +53,9 @@ def guard_text(region: Region, launches: Sequence[Launch], arguments: Sequence[s
     The guards run none of the user's code, so an error from a deeper frame is a signal handler's.
     """
     parameters, checks = ", ".join(region.parameters), list[str]()
-    signature = ", ".join([*region.parameters, "otherwise=missed", "errors=watched_errors"])
+    signature = ", ".join(
+        [*region.parameters, "otherwise=missed", "errors=watched_errors", "run=run"]
+    )
     if region.objects.lines:
         checks = [
             "try:",
@@ -115,19 +121,26 @@ class Plan:
         on_setback: Callable[[], object],
         watched_errors: Callable[[], int | None] = float_errors.watched_errors,
     ) -> None:
-        writer = CommandWriter(region.graph, launches)
-        self.end, self.summary, self._words = (
+        work, looked_at = sum(hint(each.work) for each in launches), region.objects.arrays_looked_at
+        self.is_queueable = region.is_queueable and (
+            work <= MOST_QUEUED_WORK_PER_BYTE * hint(region.graph.input_bytes)
+        )
+        writer = CommandWriter(region.graph, launches, self.is_queueable)
+        self.arrays_looked_at = len(looked_at)
+        self.stages, self.spans = (np.array(x).T for x in (writer.stages, writer.spans))
+        self.end, self.summary, self.words = (
             region.end,
             region.summary(len(writer.nests)),
             _program(writer),
         )
-        self.text = guard_text(region, launches, [each.source for each in writer.arguments])
-        run = builtin.bound(
-            run_plan, (self._words, Diagnosis(writer.nests, on_setback), writer.kept)
-        )
+        arguments = [*writer.arguments, *(looked_at if self.is_queueable else ())]
+        self.text = guard_text(region, launches, [each.source for each in arguments])
+        self.parts = self.words, Diagnosis(writer.nests, on_setback), writer.kept
+        run = builtin.bound(run_plan, self.parts)
         names = {known.source: known.value for known in region.objects.constants.values()}
         names |= {name: getattr(float_errors, name) for name in ("raise_errors", "restore_errors")}
         names |= {
+            "__name__": __name__,
             "run": run,
             "missed": missed,
             "Miss": Miss,
@@ -141,11 +154,14 @@ class Plan:
 
     @property
     def runs(self) -> int:
-        return int(self._words[Program.RUNS])
+        return int(self.words[Program.RUNS])
 
     def attempt(self, *variables: object) -> object:
         """What `enter` returns. None if the guards fail, and False if the run gave up."""
         return self.enter(*variables, _outcome)
+
+    def attempt_with(self, interpreter: Callable[..., object], *variables: object) -> object:
+        return self.enter(*variables, _outcome, float_errors.watched_errors, interpreter)
 
     def work_for(self, *variables: object) -> int | None:
         """None if the guards fail."""

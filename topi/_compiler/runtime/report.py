@@ -4,6 +4,7 @@ import collections
 import dataclasses
 import linecache
 import os
+import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -56,6 +57,7 @@ def _findings(profile: Profile) -> Iterator[_Finding]:
             covered.update(finding.lines if finding.is_compiled else ())
             yield finding
     fused: set[int] = set()
+    tiled = {x for loop in profile.loops if loop.tiling.is_in_use for x in loop.time_steps}
     for entry in sorted(profile.entries, key=lambda each: not each.verdict.startswith("fused")):
         window, is_fused = entry.window, entry.verdict.startswith("fused")
         own = [x.node for x in window.statements[: max(entry.end - window.first, window.lead)]]
@@ -65,7 +67,10 @@ def _findings(profile: Profile) -> Iterator[_Finding]:
             covered.update(lines)
             fused.update(lines if is_fused else ())
             why = "" if is_fused else advice.for_verdict(entry.verdict, False)
-            yield _Finding(window.filename, lines, entry.verdict, why, is_fused)
+            verdict = entry.verdict
+            if entry in tiled and entry.queueable_plan:
+                verdict = re.sub("(?=;|$)", ", tiled over several turns", verdict, count=1)
+            yield _Finding(window.filename, lines, verdict, why, is_fused)
 
 
 def _text_at(filename: str, line: int) -> str:

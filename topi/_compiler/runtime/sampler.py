@@ -21,6 +21,7 @@ from typing import NamedTuple
 from ..frontend.ownership import is_installed, is_topis
 from . import budget
 from .adoption import Adopter
+from .page_faults import FaultWatch
 
 # Compiled loops read lists in place, and this reads other threads' frames. The GIL makes both safe.
 HAS_GIL = not sysconfig.get_config_var("Py_GIL_DISABLED")
@@ -75,9 +76,14 @@ def _place(frames: list[types.FrameType]) -> Place | None:
     return None
 
 
-def _sample(seconds: float) -> list[Timeline]:
-    """Those that were running. It must hold no frame afterwards, or their variables would live."""
-    running, own = dict[Timeline, None](), _thread.get_ident()
+class _Sample(NamedTuple):
+    running: list[Timeline]
+    is_own_work: bool  # Whether a thread was neither importing nor compiling.
+
+
+def _sample(seconds: float) -> _Sample:
+    """It must hold no frame afterwards, or their variables would live."""
+    running, own, is_own_work = dict[Timeline, None](), _thread.get_ident(), False
     for thread, innermost in sys._current_frames().items():
         frames = list(_stack(innermost)) if thread != own else []
         timelines = {_roots.get(id(each.f_code)): None for each in frames} | {whole_program: None}
@@ -89,15 +95,17 @@ def _sample(seconds: float) -> list[Timeline]:
                 timeline.compiling += seconds
                 continue
             timeline.seconds[place] += seconds
+            is_own_work |= place.callee != "import"
             if not k:
                 timeline.adopter.notice(frames, seconds)
-    return list(running)
+    return _Sample(list(running), is_own_work)
 
 
 class _Sampler:
     def __init__(self) -> None:
         self._alarm, self._is_running = threading.Lock(), threading.Lock()
-        self._woken, self._is_wanted = 0.0, False
+        self._woken, self._faults = 0.0, FaultWatch()
+        self._is_wanted = self._was_wanted = False
 
     def wake(self) -> None:
         """New work begins, so that samples should come often again."""
@@ -115,16 +123,23 @@ class _Sampler:
             self._alarm.release()
 
     def _run(self) -> None:
-        rest, last = _SHORTEST_REST, perf_counter()
+        rest, last, last_running = _SHORTEST_REST, perf_counter(), perf_counter()
         try:
             while self._is_wanted:
                 is_woken, now = self._alarm.acquire(timeout=rest), perf_counter()
-                running = _sample(now - max(last, self._woken if is_woken else last))
+                seconds = now - max(last, self._woken if is_woken else last)
+                running, is_own_work = _sample(seconds)
                 for timeline in running:
                     timeline.adopter.adopt()
+                last_running = now if running else last_running
+                if now - last_running < _IDLE_REST:
+                    self._faults.sample(seconds * is_own_work)
+                else:
+                    self._faults.rest()
                 last, most = perf_counter(), _LONGEST_REST if running else _IDLE_REST
                 rest = min(max(_REST_SHARE * (last - self._woken), _SHORTEST_REST), most)
         finally:
+            self._faults.rest()
             self._is_running.release()
 
     def stop(self) -> None:
@@ -137,8 +152,6 @@ class _Sampler:
     def resume(self) -> None:
         if self._was_wanted:
             self.wake()
-
-    _was_wanted = False
 
 
 _sampler = _Sampler()

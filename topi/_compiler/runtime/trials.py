@@ -25,6 +25,9 @@ _SAMPLE_SECONDS, _MOST_LOSSES = 3e-4, 4
 _LONGEST_RACED_TURN = 0.02  # In Python, a longer one could cost more than the race can save.
 
 
+MOST_FAILURES: float = 3  # Flushes in a row whose runs could not be tiled.
+
+
 class _Turns(NamedTuple):
     number: int = 0
     seconds: float = 0.0
@@ -103,3 +106,29 @@ class LoopTrial:
             self._losses += bool(python.number)
             self._python, self.wants_python = _Turns(), True
         return self._losses >= _MOST_LOSSES
+
+
+class Tiling:
+    """Whether a loop's turns are tiled. Tiled turns race single ones, as a new plan does."""
+
+    def __init__(self) -> None:
+        self.is_wanted, self._has_run = True, False
+        self.trial: Trial | None = Trial()
+        self._failures = self._single_runs = 0
+
+    @property
+    def is_in_use(self) -> bool:
+        return self.is_wanted and self._has_run
+
+    def record(self, is_tiled: bool, seconds: float, work: int) -> None:
+        self._single_runs = 0 if is_tiled else self._single_runs + 1
+        if is_tiled:
+            self._has_run, self._failures = True, 0
+        if self.trial and (is_tiled or self._single_runs > 1):  # The first finds the caches cold.
+            self.trial.record(is_tiled, seconds, work)
+            if (is_kept := self.trial.verdict()) is not None:
+                self.trial, self.is_wanted = None, is_kept
+
+    def record_failure(self) -> None:
+        self._failures += 1
+        self.is_wanted &= self._failures < MOST_FAILURES

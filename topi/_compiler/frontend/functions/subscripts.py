@@ -107,6 +107,7 @@ def _known_element(trace: Trace, array: Known, indices: Sequence[Known]) -> Know
         array.value[tuple(each.value for each in indices)],
         ", ".join(["{}"] * len(indices)),
     )
+    trace.objects.arrays_looked_at[array] = None
     return trace.objects.computed(f"{{}}[{places or '()'}]", element, array, *indices)
 
 

@@ -10,7 +10,9 @@ from ...guards.sizes import LARGEST_INTEGER
 from .changes import taken_error
 from .launcher import launch
 from .records import (
+    LAUNCH_AND_FINISH,
     MEASURE,
+    SPARE_REGISTERS,
     Command,
     Program,
     Run,
@@ -22,7 +24,7 @@ from .records import (
     new_tuple,
     set_item,
 )
-from .tiles import call_object, check_signals, diagnose, hold_error
+from .tiles import call_object, call_on, check_signals, diagnose, hold_error
 
 as_integer, as_any_integer = (
     c_function("PyLong_AsSsize_t"),
@@ -30,6 +32,7 @@ as_integer, as_any_integer = (
 )
 new_array, no_memory = c_function("PyArray_NewFromDescr"), c_function("PyErr_NoMemory")
 new_list, set_list_item = c_function("PyList_New"), c_function("PyList_SetItem", returns_int=True)
+
 restore_error, new_bool = c_function("PyErr_Restore"), c_function("PyBool_FromLong")
 
 # Words after an object's head, in an array and in a dtype. The word before is an object's type.
@@ -120,6 +123,8 @@ def make_array(run: Word, command: Word) -> None:
     incref(command[4])
     strides = sizes + 8 * rank if command[6] else 0
     array = new_array(run[Run.PROGRAM][Program.NDARRAY], command[4], rank, sizes, strides, 0, 0, 0)
+    if array and run[Run.SWAP]:
+        array = call_on(run[Run.SWAP], array)
     keep(run, command, array)
 
 
@@ -133,6 +138,13 @@ def call_python(run: Word, command: Word) -> None:
     else:
         keep(run, command, arguments)
     decref(arguments)
+
+
+def launch_or_stop(run: Word, command: Word) -> None:
+    if not launch(run, command):
+        no_memory()
+        hold_error(run)
+        run[Run.IS_STOPPED] = 1
 
 
 def execute(run: Word, command: Word) -> int:
@@ -158,11 +170,19 @@ def execute(run: Word, command: Word) -> int:
             if not results:
                 hold_error(run)
             return results
-        elif not launch(run, command):
-            no_memory()
-            hold_error(run)
-            run[Run.IS_STOPPED] = 1
+        elif not run[Run.SWAP]:
+            launch_or_stop(run, command)
     return 0
+
+
+def launch_all(run: Word) -> None:
+    """Those of a queued run."""
+    program = run[Run.PROGRAM]
+    command = program + 8 * (Program.FIRST + program[Program.REGISTERS])
+    while command[0] != Command.RETURN and not run[Run.IS_STOPPED]:
+        if command[0] == Command.LAUNCH:
+            launch_or_stop(run, command)
+        command += 8 * command[1]
 
 
 def with_error(results: int) -> int:
@@ -180,6 +200,7 @@ def with_error(results: int) -> int:
 def finish(run: Word, results: int) -> int:
     for k in range(run[Run.PROGRAM][Program.OBJECTS]):
         decref(run[Run.REGISTERS + 1 + k])
+        run[Run.REGISTERS + 1 + k] = 0
     if run[Run.IS_DIAGNOSED]:
         diagnose(run, 0, 0)
     if run[Run.IS_FINAL] and not run[Run.ERROR] and check_signals():
@@ -194,33 +215,50 @@ def finish(run: Word, results: int) -> int:
     return results
 
 
-def run_plan(plan: Word, arguments: Word, _: int) -> int:
-    """`plan` is a tuple that starts with the program's words and the function that diagnoses.
-
-    The arguments are the watched errors, and then the plan's own. It returns a tuple of results;
-    None if a condition fails; False if it gave up unseen; or a list of the results and an error.
-    """
-    program = ((plan + TUPLE_ITEMS)[0] + HEAD)[DATA]
+def start(run: Word, plan: Word, arguments: Word) -> int:
+    program, registers = (plan[0] + HEAD)[DATA], run + 8 * Run.REGISTERS
     count = program[Program.REGISTERS]
-    run = allocate(8 * (Run.REGISTERS + count + 128))  # NumPy's most axes, and their strides.
-    if not run:
-        return no_memory()
-    registers = run + 8 * Run.REGISTERS
     for k in range(count):
         registers[k] = program[Program.FIRST + k]
     registers[0] = registers
     command = check(program + 8 * (Program.FIRST + count), program, arguments, registers)
     run[Run.WATCHED] = as_integer(arguments[0])
     if not command:
-        outcome = program[Program.NONE]
-        incref(outcome)
-    elif run[Run.WATCHED] == MEASURE:
-        outcome = new_integer(registers[command[2]])
-    else:
-        program[Program.RUNS] += 1
-        run[Run.PROGRAM], run[Run.DIAGNOSE] = program, (plan + TUPLE_ITEMS)[1]
-        run[Run.UNPOLLED], run[Run.ERROR] = 0, 0
-        run[Run.IS_STOPPED], run[Run.IS_FINAL], run[Run.IS_DIAGNOSED] = 0, 0, 0
-        outcome = finish(run, execute(run, command))  # type: ignore[assignment]
+        incref(program[Program.NONE])
+        return program[Program.NONE]
+    if run[Run.WATCHED] == MEASURE:
+        return new_integer(registers[command[2]])
+    program[Program.RUNS] += 1
+    run[Run.PROGRAM], run[Run.DIAGNOSE] = program, plan[1]
+    run[Run.UNPOLLED], run[Run.ERROR] = 0, 0
+    run[Run.IS_STOPPED], run[Run.IS_FINAL], run[Run.IS_DIAGNOSED] = 0, 0, 0
+    return finish(run, execute(run, command))
+
+
+def step_queued(run: Word, plan: Word, arguments: Word) -> int:
+    step = as_integer(arguments[0])
+    if step >= 0:
+        return start(run, plan, arguments)
+    if step == LAUNCH_AND_FINISH:
+        launch_all(run)
+    return finish(run, new_tuple(0))
+
+
+def run_plan(bound: Word, arguments: Word, _: int) -> int:
+    """It is `bound` to a tuple of the program's words, the function that diagnoses, and anything.
+
+    The arguments are the watched errors, and then the plan's own. It returns a tuple of results;
+    None if a condition fails; False if it gave up unseen; or a list of the results and an error.
+    A run that is to be queued has a fourth item in that tuple: an array for its words.
+    """
+    plan = bound + TUPLE_ITEMS
+    if (bound + HEAD)[0] > 3:
+        return step_queued((plan[3] + HEAD)[DATA], plan, arguments)
+    count = (plan[0] + HEAD)[DATA][Program.REGISTERS]
+    run = allocate(8 * (Run.REGISTERS + count + SPARE_REGISTERS))
+    if not run:
+        return no_memory()
+    run[Run.SWAP] = 0
+    outcome = start(run, plan, arguments)
     free(run)
     return outcome

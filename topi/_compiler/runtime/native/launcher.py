@@ -4,10 +4,10 @@ from ...._runtime.board import close_job, is_worth_sharing, open_job
 from ...._runtime.helpers import Board
 from ...._runtime.pool import ALONE
 from ...._runtime.subset import Word, exchange
-from .records import Launch, Program, Run, allocate, decref, free, new_integer, new_tuple, set_item
+from .records import Launch, Program, Run, allocate, decref, free, new_integer
 from .tiles import (
     LINE_WORDS,
-    call_object,
+    call_on,
     help_with,
     hold_error,
     restore_thread,
@@ -22,13 +22,10 @@ LEAST_UNLOCKED_WORK = 1 << 16
 
 
 def hire(run: Word, board: Word, workers: int) -> None:
-    arguments = new_tuple(1)
-    set_item(arguments, 0, new_integer(workers))
-    result = call_object(board[Board.HIRE], arguments)
+    result = call_on(board[Board.HIRE], new_integer(workers))
     if not result:
         hold_error(run)
     decref(result)
-    decref(arguments)
 
 
 def launch(run: Word, command: Word) -> int:
@@ -62,7 +59,7 @@ def launch(run: Word, command: Word) -> int:
         close_job(board)
     elif rows < 2 * command[Launch.TILE_ROWS]:
         take_float_errors()
-        run_tile(run, scratch, 0, rows)
+        run_tile(run, command, scratch, 0, rows)
     else:
         take_tiles(run, 0, scratch)
     if run[Run.THREAD_STATE]:

@@ -56,10 +56,15 @@ class Run:
 
     PROGRAM, DIAGNOSE, WATCHED, LAUNCH, IS_STOPPED, IS_FINAL, IS_DIAGNOSED = range(7)
     ERROR, ERROR_VALUE, ERROR_TRACEBACK, THREAD_STATE, UNPOLLED, SHARES, CURSORS = range(7, 14)
-    REGISTERS = 14
+    SWAP = 14  # Of a queued run: the function that may give another array in place of a new one.
+    REGISTERS = 15
 
 
-MEASURE = -1  # In place of the watched errors: only check the conditions, and return the work.
+# In place of the watched errors. The first only checks the conditions, and returns the work. The
+# others end a queued run, with its launches or without.
+MEASURE, LAUNCH_AND_FINISH, FINISH = -1, -2, -3
+
+SPARE_REGISTERS = 128  # After a plan's own, for NumPy's most axes and their strides.
 
 allocate, free = c_function("PyMem_RawMalloc"), c_function("PyMem_RawFree")
 decref, incref = c_function("Py_DecRef"), c_function("Py_IncRef")

@@ -33,6 +33,18 @@ POLLED_WORK = 1 << 28
 LINE_WORDS = 16  # Each share's cursor has two cache lines to itself.
 
 
+def call_on(function: int, argument: int) -> Word:
+    """It takes over the reference to its argument."""
+    arguments = new_tuple(1)
+    if not arguments:
+        decref(argument)
+        return arguments
+    set_item(arguments, 0, argument)
+    result = call_object(function, arguments)
+    decref(arguments)
+    return result
+
+
 def hold_error(run: Word) -> None:
     """Keep Python's exception for the end of the run. Once writes have begun, they must finish."""
     if run[Run.ERROR]:
@@ -58,9 +70,9 @@ def diagnose(run: Word, number: int, words: int) -> None:
     give_gil(state)
 
 
-def run_tile(run: Word, scratch: Word, tile: int, rows: int) -> None:
+def run_tile(run: Word, launch: Word, scratch: Word, tile: int, rows: int) -> None:
     """A kernel's words go at the start of scratch."""
-    launch, registers = run[Run.LAUNCH], run + 8 * Run.REGISTERS
+    registers = run + 8 * Run.REGISTERS
     each, first_row = launch + 8 * Launch.CALLS, tile * launch[Launch.TILE_ROWS]
     while each < launch + 8 * launch[Launch.LENGTH]:
         for k in range(each[Call.WORDS]):
@@ -105,7 +117,8 @@ def take_tiles(run: Word, thread: int, scratch: Word) -> None:
             tile = first + add_to(run[Run.CURSORS], LINE_WORDS * share, 1)
             if tile >= end:
                 break
-            run_tile(run, scratch, tile, height if tile < tiles - 1 else rows - tile * height)
+            own_rows = height if tile < tiles - 1 else rows - tile * height
+            run_tile(run, launch, scratch, tile, own_rows)
             unpolled += tile_work
             if not thread and unpolled > POLLED_WORK and run[Run.THREAD_STATE]:
                 poll_signals(run)

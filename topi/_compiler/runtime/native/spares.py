@@ -1,0 +1,124 @@
+"""An allocator for NumPy that keeps large blocks when they are freed, for the next of their size.
+
+The C library gives such a block back to the system, so the next one has each of its pages faulted
+in and zeroed. That can take longer than the arithmetic. Spare blocks never add to the most memory
+that arrays have held: before a new block is made, older ones go, to make up for it.
+"""
+
+from ...._runtime.subset import Word, call, exchange, shared_words, zero_bytes
+
+LEAST_BYTES = 1 << 16  # The C library keeps smaller blocks for itself.
+MOST_BYTES, MOST_BLOCKS = 1 << 29, 64
+
+
+class Allocator:
+    """NumPy's `PyDataMemAllocator`."""
+
+    CONTEXT, MALLOC, CALLOC, REALLOC, FREE, LENGTH = range(6)
+
+
+class Spares:
+    """It starts with a copy of NumPy's own allocator. Its `Block`s follow, the oldest first."""
+
+    IS_LOCKED, ROUND, COUNT, BYTES, BELOW_PEAK, FIRST = range(
+        Allocator.LENGTH, Allocator.LENGTH + 6
+    )
+
+
+class Block:
+    ADDRESS, BYTES, ROUND, LENGTH = range(4)
+
+
+the_spares = shared_words("spares")
+
+
+def block_at(spares: Word, place: int) -> Word:
+    return spares + 8 * (Spares.FIRST + Block.LENGTH * place)
+
+
+def removed(spares: Word, place: int) -> int:
+    block = block_at(spares, place)
+    address = block[Block.ADDRESS]
+    spares[Spares.COUNT] -= 1
+    spares[Spares.BYTES] -= block[Block.BYTES]
+    for k in range(Block.LENGTH * (spares[Spares.COUNT] - place)):
+        block[k] = block[k + Block.LENGTH]
+    return address
+
+
+def release_oldest(spares: Word) -> None:
+    size = block_at(spares, 0)[Block.BYTES]
+    call(spares[Allocator.FREE], spares[Allocator.CONTEXT], removed(spares, 0), size)
+    spares[Spares.BELOW_PEAK] += size
+
+
+def spare_of(size: int) -> int:
+    """The newest, which may still be in cache. If there is none, it makes room for a new one."""
+    spares, address = the_spares(), 0
+    if size < LEAST_BYTES or exchange(spares, Spares.IS_LOCKED, 1):
+        return 0
+    place: int = spares[Spares.COUNT]
+    while place and not address:
+        place -= 1
+        if block_at(spares, place)[Block.BYTES] == size:
+            address = removed(spares, place)
+    if not address:
+        while spares[Spares.COUNT] and spares[Spares.BELOW_PEAK] < size:
+            release_oldest(spares)
+        left = spares[Spares.BELOW_PEAK] - size
+        spares[Spares.BELOW_PEAK] = left if left > 0 else 0
+    exchange(spares, Spares.IS_LOCKED, 0)
+    return address
+
+
+def malloc(context: int, size: int) -> int:
+    address = spare_of(size)
+    if address:
+        return address
+    return call(the_spares()[Allocator.MALLOC], context, size)
+
+
+def calloc(context: int, count: int, size: int) -> int:
+    address = spare_of(count * size)
+    if address:
+        zero_bytes(address, count * size)
+        return address
+    return call(the_spares()[Allocator.CALLOC], context, count, size)
+
+
+def free(context: int, address: int, size: int) -> None:
+    spares = the_spares()
+    is_kept = (address != 0) & (size >= LEAST_BYTES) & (size <= MOST_BYTES)
+    if not is_kept or exchange(spares, Spares.IS_LOCKED, 1):
+        call(spares[Allocator.FREE], context, address, size)
+        return
+    while spares[Spares.COUNT] == MOST_BLOCKS or spares[Spares.BYTES] + size > MOST_BYTES:
+        release_oldest(spares)
+    block = block_at(spares, spares[Spares.COUNT])
+    block[Block.ADDRESS], block[Block.BYTES], block[Block.ROUND] = (
+        address,
+        size,
+        spares[Spares.ROUND],
+    )
+    spares[Spares.COUNT] += 1
+    spares[Spares.BYTES] += size
+    exchange(spares, Spares.IS_LOCKED, 0)
+
+
+def tend(allocator: Word, is_wanted: int) -> None:
+    """Put these functions into NumPy's allocator, or its own back, and begin another round.
+
+    Blocks go if they have lain unused for all of the last round.
+    """
+    spares = the_spares()
+    allocator[Allocator.MALLOC] = malloc if is_wanted else spares[Allocator.MALLOC]  # type: ignore[assignment]
+    allocator[Allocator.CALLOC] = calloc if is_wanted else spares[Allocator.CALLOC]  # type: ignore[assignment]
+    allocator[Allocator.FREE] = free if is_wanted else spares[Allocator.FREE]  # type: ignore[assignment]
+    if exchange(spares, Spares.IS_LOCKED, 1):
+        return
+    oldest_kept = spares[Spares.ROUND] + (not is_wanted)
+    while spares[Spares.COUNT] and block_at(spares, 0)[Block.ROUND] < oldest_kept:
+        release_oldest(spares)
+    spares[Spares.ROUND] += 1
+    spares[Spares.BELOW_PEAK] *= is_wanted
+    exchange(spares, Spares.IS_LOCKED, 0)
