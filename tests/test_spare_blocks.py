@@ -24,7 +24,9 @@ def held():
 def test_a_block_is_reused_and_is_zeroed_if_it_must_be():
     text = """
 np.ones(SIZE)
-print(held(), np.empty(SIZE)[-1], np.zeros(SIZE).any(), np.empty(SIZE + 1)[-1])
+print(held(), np.empty(SIZE)[-1], np.zeros(SIZE).any())
+np.ones(SIZE)
+print(np.empty(SIZE + 1)[9])
 a = np.ones(SIZE)
 a.resize(2 * SIZE, refcheck=False)
 del a

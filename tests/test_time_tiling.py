@@ -21,6 +21,9 @@ TURNS = {
     "a rare look": f"{SWEEP}\n a, b = b, a\n if k % 20 == 19: print(a.sum())",
     "an early exit": f"{SWEEP}\n a, b = b, a\n if k == 37: break",
     "an error": f"{SWEEP}\n a, b = b, a\n if k: pass\n x = 1 / (k - 37)",
+    "backwards": "b[-2:0:-1] = (a[2:] + a[:-2]) / 2\n a, b = b, a",
+    "sums": f"{SWEEP}  - (a * a).sum() / 999 - a.sum(0) / 99\n a, b = b, a",
+    "a warning before any write": "a[1:-1] = (a[2:] + a[:-2]) / (k - 37.0)",
     "a late warning": "b[1:-1] = (a[2:] + a[:-2]) / (k - 37.0)\n a[1:] = b[1:] * 0",
 }
 # fmt: on
@@ -47,7 +50,9 @@ def test_a_loop_is_tiled(name, any_size):
     assert is_tiled(function), function.report(full=True)
 
 
-@pytest.mark.parametrize("look", ["x = a[3, 3] * 1", "x = c + 1", "x, y = a[2:4, 0]", "x = c > 9"])
+@pytest.mark.parametrize(
+    "look", ["x = (a * 2).max()", "x = a[3, 3] * 1", "x = c + 1", "x, y = a[2:4, 0]", "x = c > 9"]
+)
 def test_a_statement_that_looks_at_a_grid_finds_it_computed(look, any_size):
     turn = f"{SWEEP}\n a, b = b, a\n if k: pass\n {look}\n if k: pass\n total = total + x"
     body = f"total, c = 0, a[3, 3, ...]\nfor k in range(30):\n {turn}\nreturn total"

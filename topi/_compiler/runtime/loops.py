@@ -16,6 +16,7 @@ _REST_SECONDS = 0.05  # After which a loop that went plain is tried again, when 
 _START_SECONDS = 6e-6  # That it takes to begin a loop that is watched.
 
 _LARGE_TURN_SECONDS = 1e-5  # No turn on large arrays takes less.
+_ON_LARGE_ARRAYS = "as written: a large array"
 
 # Instrumented turns come in batches of up to so many. Plain ones grow until they take this long.
 LONGEST_BATCH, _PLAIN_BATCH_SECONDS = 256, 1e-3
@@ -83,7 +84,7 @@ class LoopWatch(Reviewed):
             if self._is_while
             else Cursor(self._chunks, None, source, taken)
         )
-        cursor.is_resuming = is_inside
+        cursor.is_resuming, cursor.is_counted = is_inside, self._is_while or source[0] == "count"
         return cursor
 
     def _is_resting(self) -> bool:
@@ -152,6 +153,7 @@ class LoopWatch(Reviewed):
             cursor.taken += batch
             is_slow = seconds > _LARGE_TURN_SECONDS * batch
             is_on_large_arrays = is_slow and any(x.is_large for x in self.time_steps)
+            head.verdict = head.verdict or _ON_LARGE_ARRAYS * is_on_large_arrays
             is_short = seconds < _PLAIN_BATCH_SECONDS and (cursor.is_plain or batch < LONGEST_BATCH)
             batch *= 1 + (is_short or (not is_offered and batch < LONGEST_BATCH))
             batch = batch if cursor.is_plain else min(batch, LONGEST_BATCH)
