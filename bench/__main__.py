@@ -8,6 +8,8 @@ BENCHMARKS = {
     "whole_programs": "whole programs under jit, against NumPy and rewrites in JAX",
     "loops": "loops over elements under jit, against plain Python and numba.njit",
     "packages": "other people's programs under jit, against themselves",
+    "stencil": "a stencil far beyond the cache under jit, against a rewrite in JAX",
+    "scripts": "what `python -m topi run` costs programs that it cannot help",
     "jit_costs": "small arrays, changing numbers and recursion under jit, and its compile times",
     "layers": "the convolutions of two networks, against PyTorch",
     "cores": "a model of many cores, and the CPU time of many threads",

@@ -107,9 +107,9 @@ def _compile_times():
     """Of each kernel of the array programs, whether or not it is on disk."""
     found, write = {}, CommandWriter.__init__
 
-    def noting(writer, graph, launches):
+    def noting(writer, graph, launches, *others):
         found.update(dict.fromkeys(nest.kernel for launch in launches for nest in launch.nests))
-        write(writer, graph, launches)
+        write(writer, graph, launches, *others)
 
     CommandWriter.__init__ = noting
     for name in programs.SOLVERS + programs.OTHER_ARRAY_PROGRAMS:

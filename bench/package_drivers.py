@@ -115,8 +115,7 @@ def ahrs(jit):
     from ahrs.filters import Madgwick
 
     turning, pull = _rng().standard_normal((2, 1500, 3)) / 10
-    estimate = jit(Madgwick)
-    return lambda: estimate(gyr=turning, acc=pull + [0, 0, 9.8]).Q
+    return jit(lambda: Madgwick(gyr=turning, acc=pull + [0, 0, 9.8]).Q)
 
 
 def sdeint(jit):

@@ -1,8 +1,9 @@
 """One package's job in a process of its own, for `packages.py`. It prints its figures as JSON.
 
-python -m bench.package_run NAME plain|first|warm
+python -m bench.package_run NAME plain|first|warm|TIMES
 """
 
+import functools
 import json
 import statistics
 import sys
@@ -11,6 +12,7 @@ import time
 import numpy as np
 
 from .package_drivers import DRIVERS
+from .timing import other_process
 
 WARMING_SECONDS, ROUNDS = 2.0, 12
 
@@ -38,21 +40,42 @@ def _with_topi(driver):
     return driver(topi.jit)
 
 
-def _warm(driver, plain):
-    jitted, deadline = _with_topi(driver), time.perf_counter() + WARMING_SECONDS
-    expected, is_equal, runs = plain(), True, 0
-    while runs < 4 or time.perf_counter() < deadline:
-        is_equal, runs = is_equal and same_bits(jitted(), expected), runs + 1
-    # A shared machine's speed drifts, so each run is compared with its neighbours alone.
-    rounds = [list(map(_seconds, (plain, jitted, jitted, plain))) for _ in range(ROUNDS)]
+@functools.cache
+def _plain(name):
+    return DRIVERS[name](lambda function: function)
+
+
+def _plain_seconds(name):
+    return _seconds(_plain(name))
+
+
+def _warm(name):
+    expected, jitted = _plain(name)(), _with_topi(DRIVERS[name])
+    with other_process() as elsewhere:
+
+        def plain_seconds():
+            return elsewhere.submit(_plain_seconds, name).result()
+
+        plain_seconds(), plain_seconds()
+        is_equal, runs, deadline = True, 0, time.perf_counter() + WARMING_SECONDS
+        while runs < 4 or time.perf_counter() < deadline:
+            is_equal, runs = is_equal and same_bits(jitted(), expected), runs + 1
+        # A shared machine's speed drifts, so each run is compared with its neighbours alone.
+        rounds = [
+            (plain_seconds(), _seconds(jitted), _seconds(jitted), plain_seconds())
+            for _ in range(ROUNDS)
+        ]
     lead = statistics.median((a + d) / (b + c) for a, b, c, d in rounds)
     return min(each[0] for each in rounds), lead, is_equal
 
 
 if __name__ == "__main__":
-    driver, mode = DRIVERS[sys.argv[1]], sys.argv[2]
-    plain = driver(lambda function: function)  # This imports the package, which is not timed.
+    name, mode = sys.argv[1:]
+    driver, plain = DRIVERS[name], _plain(name)  # This imports the package, which is not timed.
     if mode == "warm":
-        print(json.dumps(_warm(driver, plain)))
+        print(json.dumps(_warm(name)))
+    elif mode.isdecimal():  # As a script, with no decorator.
+        for _ in range(int(mode)):
+            plain()
     else:
         print(_seconds(lambda: (_with_topi(driver) if mode == "first" else driver(lambda f: f))()))

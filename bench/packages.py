@@ -1,6 +1,7 @@
 """Other people's programs under `jit`: the warm lead, the first run, and equal bits."""
 
 import json
+import math
 import statistics
 import sys
 import tempfile
@@ -8,8 +9,11 @@ from typing import NamedTuple
 
 from . import report
 from .package_drivers import DRIVERS, HELD_OUT, KINDS
+from .scripts import wall_seconds
 from .startup import run_python
 from .timing import duration, geometric_mean
+
+SCRIPT_SECONDS = 2.0
 
 
 class Figures(NamedTuple):
@@ -18,6 +22,7 @@ class Figures(NamedTuple):
     is_equal: bool
     first_wait: float  # Beyond the plain first run, with `import topi` and an empty cache.
     second_wait: float
+    as_script: float  # The lead of `python -m topi run` over `python`, with an empty cache.
 
 
 def _measured(name):
@@ -28,30 +33,42 @@ def _measured(name):
 
         plain_first, first, second = run("plain"), run("first"), run("first")
         plain, lead, is_equal = run("warm")
-    figures = Figures(plain, lead, is_equal, first - plain_first, second - plain_first)
+    script = "-m", "bench.package_run", name, str(math.ceil(SCRIPT_SECONDS / plain))
+    as_script = wall_seconds(*script) / wall_seconds("-m", "topi", "run", *script)
+    figures = Figures(plain, lead, is_equal, first - plain_first, second - plain_first, as_script)
     print(name, figures, file=sys.stderr)
     return figures
 
 
 def main(options):
     rows = {name: _measured(name) for name in DRIVERS if options.only in name}
-    header = ["Package", "Plain", "Lead", "Equal bits", "First wait", "Second process"]
+    header = [
+        "Package",
+        "Plain",
+        "Lead",
+        "Equal bits",
+        "First wait",
+        "Second process",
+        "As a script",
+    ]
     details = [
         [
             f"`{name}`",
             duration(x.plain),
             f"{x.lead:.2f}",
             "yes" if x.is_equal else "**no**",
-            *(f"{wait:.2f} s" for wait in x[3:]),
+            *(f"{wait:.2f} s" for wait in (x.first_wait, x.second_wait)),
+            f"{x.as_script:.2f}",
         ]
         for name, x in rows.items()
     ]
     sets = {kind: [driver.__name__ for driver in drivers] for kind, drivers in KINDS.items()}
     summary = []
-    for label, names in (sets | {"those held out": HELD_OUT, "all": DRIVERS}).items():
+    for label, names in (sets | {"those not tuned on": HELD_OUT, "all": DRIVERS}).items():
         if own := [rows[name] for name in names if name in rows]:
             leads, waits = [x.lead for x in own], [x.first_wait for x in own]
             figures = geometric_mean(leads), min(leads), statistics.median(waits), max(waits)
+            figures += (statistics.median(x.as_script for x in own),)
             summary.append(
                 [
                     label,
@@ -60,6 +77,15 @@ def main(options):
                 ]
             )
     table = report.table(
-        ["Programs", "Lead", "Least", "Median wait, s", "Longest", "Equal bits"], summary
+        [
+            "Programs",
+            "Lead",
+            "Least",
+            "Median wait, s",
+            "Longest",
+            "As a script, median",
+            "Equal bits",
+        ],
+        summary,
     )
     report.publish("packages", f"{table}\n\n{report.table(header, details)}", options.write)

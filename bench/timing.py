@@ -1,6 +1,8 @@
 """Timing on a noisy machine: the best of interleaved rounds, with a pause between contestants."""
 
+import concurrent.futures
 import math
+import multiprocessing
 import time
 import timeit
 
@@ -38,3 +40,8 @@ def duration(seconds):
     if seconds < 1e-4:
         return f"{seconds * 1e6:.3g} µs"
     return f"{seconds * 1e3:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s"
+
+
+def other_process():
+    """For plain runs. Here, `jit` may have adopted their functions, or be reusing their memory."""
+    return concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))

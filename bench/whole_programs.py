@@ -1,6 +1,7 @@
 """Whole programs under `jit`, beside themselves in plain NumPy and rewrites in JAX."""
 
 import copy
+import functools
 import importlib
 import importlib.util
 import sys
@@ -15,7 +16,7 @@ import topi
 from . import programs, report
 from .package_run import same_bits
 from .startup import run_python
-from .timing import PAUSE, duration, geometric_mean
+from .timing import PAUSE, duration, geometric_mean, other_process
 from .workloads import check
 
 SETS = {
@@ -26,6 +27,7 @@ SETS = {
 ROUNDS, WARMING_SECONDS = 7, 1.0
 
 
+@functools.cache
 def loaded(name):
     module = importlib.import_module(f"bench.programs.{name}")
     return module.run, module.inputs(np.random.default_rng(0))
@@ -38,6 +40,10 @@ def seconds_of(run, inputs):
     return time.perf_counter() - started
 
 
+def _plain_seconds(name):
+    return min(seconds_of(*loaded(name)) for _ in range(2))
+
+
 def _peak(run, inputs):
     own = copy.deepcopy(inputs)
     tracemalloc.start()
@@ -47,7 +53,7 @@ def _peak(run, inputs):
     return peak
 
 
-def _rewritten(name, inputs):
+def rewritten(name, inputs):
     if not importlib.util.find_spec("jax"):
         return None
     import jax
@@ -71,7 +77,7 @@ def _measured(name):
         "jit": topi.jit(plain),
         "inexact": topi.jit(plain, exact=False),
         "NumPy": plain,
-        "JAX": _rewritten(name, inputs),
+        "JAX": rewritten(name, inputs),
     }
     calls = {who: call for who, call in calls.items() if call}
     expected, times = plain(*copy.deepcopy(inputs)), dict.fromkeys(calls, np.inf)
@@ -83,10 +89,14 @@ def _measured(name):
         while time.perf_counter() < deadline:
             seconds_of(calls[who], inputs)
     assert same_bits(calls["jit"](*copy.deepcopy(inputs)), expected), name
-    for _ in range(ROUNDS):
-        for who, call in calls.items():
+    with other_process() as elsewhere:
+        for who in [*calls] * ROUNDS:
             time.sleep(PAUSE)
-            times[who] = min(times[who], seconds_of(call, inputs), seconds_of(call, inputs))
+            if who == "NumPy":
+                seconds = elsewhere.submit(_plain_seconds, name).result()
+            else:
+                seconds = min(seconds_of(calls[who], inputs) for _ in range(2))
+            times[who] = min(times[who], seconds)
     peaks = " / ".join(f"{_peak(calls[who], inputs) / 1e6:.1f}" for who in ("jit", "NumPy"))
     lead, inexact = (times["NumPy"] / times[who] for who in ("jit", "inexact"))
     jax = f"{times['NumPy'] / times['JAX']:.1f}" if "JAX" in times else ""

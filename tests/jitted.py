@@ -37,7 +37,7 @@ def has_compiled(function):
 
 def has_compiled_loop(function):
     """Alone, or with the whole of its function."""
-    return any(text in function.report(full=True) for text in ("loop, compiled", ": compiled"))
+    return ", compiled" in function.report(full=True)
 
 
 def outcome(function, arguments):

@@ -114,6 +114,8 @@ FUSED = {
     "a named tuple": "def own(p): x, y = p; return x * y + 1\nreturn own(Pair(a, 2))",
     "a declaration in a loop": "for k in range(2):\n  global SCALE; SCALE = k; a = a * 2 + 1\nreturn a",
     "a method named like a formula's": "b = a * 2 + 1; c = b * 2; return Field(a).evaluate()",
+    "places of extremes": "b = a.round(); c = b / b; return (b + 1).argmax(1), np.argmin(c * 2, 0), np.argmax(-b.T)",
+    "a list of arrays": "return np.array([a.T * 2, a.T + 1]) * 3, np.array(a.T) + 1",
     "gathers": "return a[0][a.argmax(1)] * 2 + a[(a * 5).astype(int), 0][0, :6] + a[0, 0]",
 }
 AS_WRITTEN = {

@@ -77,7 +77,8 @@ class Writer(programs.Writer):
             f"np.where({a} != 2, 1 / ({a} - 2), {b})", f"np.log({a} * 1.0)[1:] + 1",
             f"({a} * -0.0).clip(0, 2)",
             f"({a} / 3).astype('{self.one(*self.dtypes)}') + 1", f"{a} // {b} + {a} % 3",
-            f"abs({a} - 2.5)",
+            f"abs({a} - 2.5)", f"np.array([{a}, {a} + {a}])[1]", f"np.array({a}) + 1",
+            f"({a} // 2).{self.one('argmin', 'argmax')}(axis={self.one(axis, -1, None)})",
             f"np.count_nonzero({a} - 1, axis={axis})",
             f"np.linalg.norm({a} / 3, axis={axis})", f"{a} - ({a} / 3).mean({how})",
         )  # fmt: skip

@@ -38,6 +38,8 @@ _FACTS = "shape", "ndim", "size", "dtype"
 _OF_REALS = {min, max, float, int, round, pow, np.float32, np.float64}
 _OF_REALS |= {each for each in vars(math).values() if isinstance(each, types.BuiltinFunctionType)}
 
+_NAMED_CALLEES = types.FunctionType, types.BuiltinFunctionType, type, type(np.sum)
+
 # These do not claim another class through `__class__`.
 _PLAIN_TYPES = NUMBER_TYPES | {np.ndarray, str, tuple, list, type(None)}
 
@@ -270,12 +272,7 @@ def library_callee(trace: Trace, callee: Known | Method) -> Callee:
             return lambda args, kwargs: outer(ufunc, trace, *args, **kwargs)
     # By identity, since hashing or comparing the user's object could run their code.
     if not any(function is each for each in (*_BUILTINS, *_OF_REALS, *MEANINGS)):
-        is_named = type(function) in (
-            types.FunctionType,
-            types.BuiltinFunctionType,
-            type,
-            type(np.sum),
-        )
+        is_named = type(function) in _NAMED_CALLEES or "cython" in type(function).__name__
         unsupported(f"a call of `{function.__name__ if is_named else type(function).__name__}`")
     objects.same(callee)
     return functools.partial(_called, trace, function)

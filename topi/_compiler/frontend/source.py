@@ -300,3 +300,8 @@ def source_of(function: FunctionType) -> Source | None:
     source = source._replace(node=node)
     forms = (compiled_like(code, each) for each in (source, source._replace(imported=())))
     return source if any(_instructions(x) == _instructions(code) for x in forms) else None
+
+
+def lines_of(code: CodeType) -> range:
+    last = max((line or 0 for _, _, line in code.co_lines()), default=0)
+    return range(code.co_firstlineno, max(last, code.co_firstlineno) + 1)

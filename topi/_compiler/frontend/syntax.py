@@ -25,11 +25,14 @@ _BUILTINS = frozenset(
 
 @functools.cache
 def _fused_names() -> frozenset[str]:
-    """Of the functions that may have a meaning. `np.abs` is named "absolute"."""
+    """Of the functions that may have a meaning. `np.abs` is named "absolute".
+
+    `array` is mostly given numbers, and then is best in a statement of its own.
+    """
     from .functions import MEANINGS  # Only now, since it loads NumPy.
 
     names = frozenset(getattr(function, "__name__", "") for function in MEANINGS)
-    return names | {"conj", "mod", "true_divide"}
+    return names - {"array"} | {"conj", "mod", "true_divide"}
 
 
 def operands(node: ast.AST) -> list[ast.expr | ast.keyword]:

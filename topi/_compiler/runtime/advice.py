@@ -16,7 +16,9 @@ _FOR_ANY = {
     r"the compiler failed": "That is a fault in topi, and has changed no result.",
 }
 _FOR_LOOPS = {
+    r"little in each": "It would be compiled as part of a longer loop around it.",
     r"a large array": f"Arrays of over {MOST_ELEMENTS:,} elements are fused instead.",
+    r"goes through": "Give it a range, a list or an array to go through.",
     r"kept going back": "Most turns do something that only Python can. Move it out of the loop.",
     r"": "Move that out of the loop, or into a branch that few turns take.",
 }
@@ -29,10 +31,10 @@ _FOR_STATEMENTS = {
 # fmt: on
 
 _ALREADY_FAST = {
-    r"@|\b(dot|matmul|einsum|tensordot|linalg)\b": "linear algebra",
-    r"fft": "a Fourier transform",
-    r"\b(random|rng)\b": "drawing random numbers",
-    r"\b(arg)?sort(ed)?\b": "sorting",
+    r".@|\b(dot|matmul|einsum|tensordot)\(|\blinalg\.": "linear algebra",
+    r"fft\w*\(": "a Fourier transform",
+    r"\b(random|rng)\.": "drawing random numbers",
+    r"\b(arg)?sort(ed)?\(": "sorting",
 }
 
 
@@ -52,5 +54,21 @@ def for_library(callee: str, text: str) -> tuple[str, str] | None:
     return None
 
 
-UNSEEN = "as written: no arithmetic on arrays, and no loop that takes long"
-FOR_UNSEEN = "Its time is in Python's own work, or in a compiled library's."
+def beside_compiled(verdict: str) -> tuple[str, str]:
+    """For the time that Python has spent on a line that is compiled, or partly so."""
+    if ending := verdict.partition("it ends at ")[2]:
+        return f"as written: {ending}", for_verdict(ending, False)
+    return (
+        "as written, before it was compiled or when that did not fit",
+        "A longer run would lessen the first, and steady types and dtypes the second.",
+    )
+
+
+UNSEEN = (
+    "as written: nothing to fuse, and no loop that takes long",
+    "Its time is in Python's own work, or in a single call of a compiled library.",
+)
+BRIEF_CALLS = (
+    "as written: Python's own work, between brief calls of a library",
+    "A loop over small arrays could be compiled, and so could one call on large ones.",
+)

@@ -43,6 +43,8 @@ MOST_SETBACKS: float = 3
 _LARGE_BYTES = 1 << 22  # With such an array at hand, tracing costs little beside one operation.
 _MOST_REFUSALS, _MOST_MISSES = 2, 200
 
+_BRIEF_SECONDS = 1e-5
+
 # Tracing may take this share of the statements' time, and as long as observing each visit has.
 _TRACING_SHARE, _OBSERVING_SECONDS = 0.2, 4e-6
 
@@ -73,7 +75,7 @@ class EntryPoint:
         self._plans: list[Plan] = []  # The last to be used comes first.
         self._candidate: _Candidate | None = None
         self._history, self._heat, self._last_visit = History(), Heat(), 0.0
-        self._tracing_seconds = 0.0  # Of its last look.
+        self._tracing_seconds, self._sees_arrays = 0.0, False  # Of its last look.
         self._is_affordable: Callable[[float], bool] | None = None  # Of the plan that it awaits.
         self._refusals = self._setbacks = self._losses = self._plans_made = self._runs_seen = 0
 
@@ -95,6 +97,11 @@ class EntryPoint:
     def queueable_plan(self) -> "Plan | None":
         plan = self._plans[0] if self._plans else None
         return plan if plan and plan.is_queueable and self.run is plan.enter else None
+
+    @property
+    def is_brief(self) -> bool:
+        """Whether it has only seen numbers and small arrays, as far as it can tell."""
+        return not self._sees_arrays and self._heat.seconds < _BRIEF_SECONDS * self._heat.visits
 
     @property
     def is_idle(self) -> bool:
@@ -181,6 +188,7 @@ class EntryPoint:
             self._retire("its arrays or numbers keep changing in kind")
             return
         started, self._is_affordable = perf_counter(), None
+        self._sees_arrays = any(type(x) is np.ndarray and x.size > MOST_ELEMENTS for x in values)
         try:
             with longest_region(self.window, values, self._history, self._is_exact) as region:
                 self._tracing_seconds = perf_counter() - started
@@ -215,6 +223,7 @@ class EntryPoint:
         else:
             plan = Plan(region, launches, self._missed, self._after_setback)
             self._candidate, self._heat = _Candidate(plan, Trial()), Heat()
+            self.verdict = self.verdict if self._plans else plan.summary
             self._plans_made = min(self._plans_made + 1, 40)
             self._use(self._plans)
         return cost

@@ -18,6 +18,7 @@ from ..frontend.source import (
     by_code,
     claimed_source,
     has_loop,
+    lines_of,
     source_of,
     stands_for,
     with_code,
@@ -146,11 +147,7 @@ class Profile(Reviewed):
         own, scope = function.__code__, function.__globals__
         self._is_exact = is_exact
         self._scope = {name: scope.get(name) for name in ("__name__", "__file__")}
-        last = max((line or 0 for _, _, line in own.co_lines()), default=0)
-        self.filename, self.lines = (
-            own.co_filename,
-            range(own.co_firstlineno, max(last, own.co_firstlineno) + 1),
-        )
+        self.filename, self.lines = own.co_filename, lines_of(own)
         self.timeline: sampler.Timeline | None = None  # Of a function that `jit` was given.
         self.entries: list[EntryPoint] = []
         self.sites: list[CallSite] = []

@@ -51,6 +51,8 @@ _SURE_LEAD = 12
 
 _RESUMING_RUNS = 3  # An exit that Python has to take up in mid-statement costs so many more runs.
 
+LARGE_ARRAYS, TOO_LITTLE = "a large array", "it does too little in each start"
+
 MOST_TRANSLATIONS: float = 5
 _MOST_PLANS = 4
 _TRANSLATION_SECONDS = 0.005
@@ -102,6 +104,7 @@ class Head:
         """Its body ends before position `end`, and its `else` at `last`."""
         self.entrance, self._heads = entrance, heads
         self.is_open, self.verdict = HAS_GIL and (entrance.may_pay or not LEAST_WORK), ""
+        self.remark = ""  # For the report, if it was never translated.
         self.end, self.last = end, last
         self.resumed: Callable[[Source, int, bool | None], Cursor]  # Its loop's watch gives this.
         self.ways: list[_Way] = []
@@ -250,6 +253,7 @@ class Head:
             HOT_SECONDS and not self.ways and self._is_brief()
         ) or self._translations >= MOST_TRANSLATIONS:
             self.is_open, self._due = bool(self.ways), math.inf
+            self.remark = f"as written: {TOO_LITTLE}" * bool(self.entrance.node)
             return
         self._due = max(2 * self.seconds, HOT_SECONDS)
         is_cold = 1 < self.starts < _SETTLING_STARTS and self.seconds < _SETTLING_SECONDS
@@ -312,7 +316,7 @@ class Head:
         exits = (
             f"; line {line} runs in Python, at {reason}"
             for (name, line), reason in plan.reasons.items()
-            if name == self.entrance.function.filename
+            if name == self.entrance.function.filename and reason != "`raise`"
         )
         self.verdict = "compiled" + "".join(exits) * (root is self)
         budget.savers[self] = 1e-6
@@ -322,7 +326,7 @@ class Head:
         self._translations += 1
         self._due = self.seconds + HOT_SECONDS
         if not self.ways:
-            self.verdict = f"as written: {reason}" * bool(reason and self.entrance.node)
+            self.verdict = f"as written: {reason}" * bool(reason)
             self.is_open = self._translations < (2 if self.entrance.node else 1)
 
 

@@ -8,7 +8,7 @@ from ..frontend.entrances import Pattern
 from . import budget
 from .cursors import Cursor, PlainCursor, Source, iterator_at, source_of
 from .entry_points import EntryPoint
-from .heads import Head
+from .heads import LARGE_ARRAYS, Head
 from .reviews import HOOK_SECONDS, Account, Hook, Reviewed
 from .trials import Tiling
 
@@ -16,7 +16,7 @@ _REST_SECONDS = 0.05  # After which a loop that went plain is tried again, when 
 _START_SECONDS = 6e-6  # That it takes to begin a loop that is watched.
 
 _LARGE_TURN_SECONDS = 1e-5  # No turn on large arrays takes less.
-_ON_LARGE_ARRAYS = "as written: a large array"
+
 
 # Instrumented turns come in batches of up to so many. Plain ones grow until they take this long.
 LONGEST_BATCH, _PLAIN_BATCH_SECONDS = 256, 1e-3
@@ -67,6 +67,8 @@ class LoopWatch(Reviewed):
         source = None
         if self.head.is_open:
             source = () if self._is_while else source_of(self._pattern, iter(parts or [iterable]))
+            if source is None and not self.head.remark:
+                self.head.remark = f"as written: it goes through this `{type(iterable).__name__}`"
         if source is None and perf_counter() < self._rests_until:
             return PlainCursor(() if self._is_while else iterable)
         self.head.starts += 1
@@ -153,7 +155,8 @@ class LoopWatch(Reviewed):
             cursor.taken += batch
             is_slow = seconds > _LARGE_TURN_SECONDS * batch
             is_on_large_arrays = is_slow and any(x.is_large for x in self.time_steps)
-            head.verdict = head.verdict or _ON_LARGE_ARRAYS * is_on_large_arrays
+            if is_on_large_arrays and not head.verdict:
+                head.verdict = f"as written: {LARGE_ARRAYS}"
             is_short = seconds < _PLAIN_BATCH_SECONDS and (cursor.is_plain or batch < LONGEST_BATCH)
             batch *= 1 + (is_short or (not is_offered and batch < LONGEST_BATCH))
             batch = batch if cursor.is_plain else min(batch, LONGEST_BATCH)

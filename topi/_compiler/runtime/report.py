@@ -7,13 +7,22 @@ import os
 import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal, get_args
 
+from ..frontend.source import lines_of
+from ..frontend.syntax import is_literal
 from . import advice
+from .entry_points import EntryPoint
 from .functions import Profile
-from .heads import Head
-from .sampler import Place, Timeline
+from .heads import LARGE_ARRAYS, TOO_LITTLE, Head
+from .sampler import Line, Place, Timeline
 
 _MOST_FINDINGS, _LEAST_SHARE, _WIDTH = 7, 0.01, 100  # With three lines each, they fit a screen.
+
+
+# Where several have a line, these say which explains the time that it took as written.
+_Scope = Literal["statements", "loop", "function", "brief statements"]
+_SCOPES = get_args(_Scope)
 
 
 @dataclasses.dataclass(eq=False)
@@ -22,6 +31,7 @@ class _Finding:
     lines: range
     verdict: str
     advice: str = ""
+    scope: _Scope = "statements"
     is_compiled: bool = False
     seconds: float = 0.0
 
@@ -35,80 +45,109 @@ def _reached(profiles: Iterable[Profile], found: dict[Profile, None]) -> dict[Pr
 
 
 def _of_head(head: Head) -> _Finding:
-    entrance = head.entrance
-    lines = range(entrance.body[0].lineno, (entrance.body[-1].end_lineno or 0) + 1)
-    own = (
-        "" if head.ways and "Python" not in head.verdict else advice.for_verdict(head.verdict, True)
+    entrance, verdict = head.entrance, head.verdict or head.remark
+    first = next(
+        (x for x in entrance.body if not is_literal(getattr(x, "value", x))), entrance.body[0]
     )
-    verdict = "a loop, " * bool(entrance.node) + head.verdict
-    return _Finding(entrance.function.filename, lines, verdict, own, bool(head.ways))
+    lines = range(first.lineno, (entrance.body[-1].end_lineno or 0) + 1)
+    scope: _Scope = "loop" if entrance.node else "function"
+    why = "" if head.ways and "runs in Python" not in verdict else advice.for_verdict(verdict, True)
+    place = entrance.function.filename, lines
+    return _Finding(*place, f"a {scope}, {verdict}", why, scope, bool(head.ways))
+
+
+def _of_entry(entry: EntryPoint, is_tiled: bool) -> _Finding:
+    window, verdict = entry.window, entry.verdict
+    own = [x.node for x in window.statements[: max(entry.end - window.first, window.lead)]]
+    place = (
+        window.filename,
+        range(min(x.lineno for x in own), max(x.end_lineno or 0 for x in own) + 1),
+    )
+    if verdict.startswith("fused"):
+        verdict = re.sub("(?=;|$)", ", tiled over several turns" * is_tiled, verdict, count=1)
+        return _Finding(*place, verdict, is_compiled=True)
+    scope: _Scope = "brief statements" if entry.is_brief else "statements"
+    return _Finding(*place, verdict, advice.for_verdict(verdict, False), scope)
 
 
 def _findings(profile: Profile) -> Iterator[_Finding]:
-    """None is for a line that a region or a loop has taken in."""
+    """None is for lines that a compiled loop or a larger region has taken in."""
     if profile.reason:
         verdict = f"as written, since {profile.reason}"
-        yield _Finding(profile.filename, profile.lines, verdict, advice.for_verdict(verdict, False))
-    covered: set[int] = set()
+        why = advice.for_verdict(verdict, False)
+        yield _Finding(profile.filename, profile.lines, verdict, why, "function")
     heads = dict.fromkeys([*profile.heads.values(), *(each.head for each in profile.loops)])
-    loops = (_of_head(head) for head in heads if head.verdict and (head.ways or head.entrance.node))
+    loops = [_of_head(head) for head in heads if head.verdict or head.remark]
+    compiled: set[int] = set()
     for finding in sorted(loops, key=lambda each: (not each.is_compiled, -len(each.lines))):
-        if finding.lines.start not in covered:
-            covered.update(finding.lines if finding.is_compiled else ())
+        if finding.lines.start not in compiled:
+            compiled.update(finding.lines if finding.is_compiled else ())
             yield finding
-    fused: set[int] = set()
     tiled = {x for loop in profile.loops if loop.tiling.is_in_use for x in loop.time_steps}
-    for entry in sorted(profile.entries, key=lambda each: not each.verdict.startswith("fused")):
-        window, is_fused = entry.window, entry.verdict.startswith("fused")
-        own = [x.node for x in window.statements[: max(entry.end - window.first, window.lead)]]
-        lines = range(min(x.lineno for x in own), max(x.end_lineno or 0 for x in own) + 1)
-        is_new = not fused.issuperset(lines) if is_fused else lines.start not in covered
-        if entry.verdict and is_new:
-            covered.update(lines)
-            fused.update(lines if is_fused else ())
-            why = "" if is_fused else advice.for_verdict(entry.verdict, False)
-            verdict = entry.verdict
-            if entry in tiled and entry.queueable_plan:
-                verdict = re.sub("(?=;|$)", ", tiled over several turns", verdict, count=1)
-            yield _Finding(window.filename, lines, verdict, why, is_fused)
+    entries = (each for each in profile.entries if each.verdict)
+    regions = [_of_entry(x, x in tiled and bool(x.queueable_plan)) for x in entries]
+    covered: set[int] = set()
+    for finding in sorted(regions, key=lambda each: not each.is_compiled):
+        is_in_loop = not finding.is_compiled and finding.lines.start in compiled
+        if not (covered.issuperset(finding.lines) or is_in_loop):
+            covered.update(finding.lines)
+            yield finding
 
 
 def _text_at(filename: str, line: int) -> str:
     return "".join(filter(str.isprintable, linecache.getline(filename, line).strip()))
 
 
+def _around(line: Line, findings: Sequence[_Finding]) -> list[_Finding]:
+    own = (x for x in findings if x.filename == line.filename and line.number in x.lines)
+    return sorted(own, key=lambda each: (_SCOPES.index(each.scope), len(each.lines)))
+
+
+def _refusal_around(place: Place, findings: Sequence[_Finding]) -> _Finding | None:
+    """Python's own work is best explained by a loop that is not compiled, in a caller too."""
+    every = (x for line in place.lines for x in _around(line, findings) if not x.is_compiled)
+    loops = [x for x in every if x.scope in ("loop", "function") and LARGE_ARRAYS not in x.verdict]
+    return min(loops, key=lambda x: (TOO_LITTLE in x.verdict, x.scope != "loop"), default=None)
+
+
 def _finding_for(place: Place, findings: Sequence[_Finding]) -> _Finding:
-    """A compiled one comes first, then a library's work, then a loop, and then a statement."""
-    filename, line, callee = place
-    around = [each for each in findings if each.filename == filename and line in each.lines]
-    around.sort(
-        key=lambda each: (not each.is_compiled, "loop" not in each.verdict[:6], len(each.lines))
-    )
-    is_large = bool(around) and "a large array" in around[0].verdict
-    known = around[is_large:]
-    library = advice.for_library(callee, _text_at(filename, line).partition("#")[0])
-    is_small_loop = known and known[0].verdict.startswith("a loop") and not library
-    if known and (
-        (known[0].is_compiled and not (callee and library)) or is_small_loop or not library
-    ):
-        return known[0]
-    return _Finding(
-        filename, range(line, line + 1), *(library or (advice.UNSEEN, advice.FOR_UNSEEN))
-    )
+    """One of those, or a new one."""
+    (filename, number), around = place.lines[0], _around(place.lines[0], findings)
+    compiled = next((each for each in around if each.is_compiled), None)
+    if compiled and (place.is_in_topi or compiled.advice):
+        return compiled
+    refusal, here = _refusal_around(place, findings), range(number, number + 1)
+    if place.function:
+        return refusal or _Finding(filename, lines_of(place.function), *advice.BRIEF_CALLS)
+    if library := advice.for_library(place.callee, _text_at(filename, number).partition("#")[0]):
+        return _Finding(filename, here, *library)
+    statements = (x for x in around if x.scope == "statements" and not x.is_compiled)
+    if found := next(statements, None):
+        return found
+    if compiled:
+        return _Finding(filename, here, *advice.beside_compiled(compiled.verdict))
+    return refusal or _Finding(filename, here, *advice.UNSEEN)
+
+
+def _by_majority(seconds: dict[Place, float]) -> dict[Place, float]:
+    """A line's time all goes to its commonest place, since any one sample may be late by chance."""
+    alike = collections.defaultdict(list)
+    for place in seconds:
+        alike[place.lines[0], place.is_in_topi].append(place)
+    return {
+        max(own, key=seconds.__getitem__): sum(seconds[x] for x in own) for own in alike.values()
+    }
 
 
 def _timed(findings: list[_Finding], timelines: Sequence[Timeline]) -> list[_Finding]:
-    by_line: dict[tuple[str, int], dict[str, float]] = collections.defaultdict(dict)
+    timed = {(x.filename, x.lines, x.verdict): x for x in findings}
     for timeline in timelines:
-        for (filename, line, callee), seconds in list(timeline.seconds.items()):
-            own = by_line[filename, line]
-            own[callee] = own.get(callee, 0) + seconds
-    timed = dict.fromkeys(findings)
-    for (filename, line), own in by_line.items():
-        finding = _finding_for(Place(filename, line, max(own, key=own.__getitem__)), findings)
-        finding.seconds += sum(own.values())
-        timed[finding] = None
-    return sorted(timed, key=lambda x: (-x.seconds, not x.is_compiled, x.filename, x.lines.start))
+        for place, seconds in _by_majority(timeline.seconds.copy()).items():
+            x = _finding_for(place, findings)
+            timed.setdefault((x.filename, x.lines, x.verdict), x).seconds += seconds
+    return sorted(
+        timed.values(), key=lambda x: (-x.seconds, not x.is_compiled, x.filename, x.lines.start)
+    )
 
 
 def _short(filename: str) -> str:

@@ -8,6 +8,7 @@ import _thread
 import atexit
 import collections
 import contextlib
+import itertools
 import os
 import sys
 import sysconfig
@@ -15,10 +16,11 @@ import threading
 import types
 import weakref
 from collections.abc import Iterator
-from time import perf_counter
+from time import perf_counter, thread_time
 from typing import NamedTuple
 
 from ..frontend.ownership import is_installed, is_topis
+from ..frontend.source import original_code
 from . import budget
 from .adoption import Adopter
 from .page_faults import FaultWatch
@@ -30,10 +32,25 @@ HAS_GIL = not sysconfig.get_config_var("Py_GIL_DISABLED")
 _SHORTEST_REST, _LONGEST_REST, _IDLE_REST, _REST_SHARE = 0.004, 0.04, 0.2, 0.02
 
 
-class Place(NamedTuple):
+_MOST_CPU_SHARE, _DEAREST_REST = 0.005, 1.0  # Each failed try for the GIL costs the program too.
+
+# A sample that is this late, and has spent this share of its wait in trying for the GIL, has got
+# that during some brief call. Its line then says little of where the time went.
+_LATE_SECONDS, _TRYING_SHARE, _WAKING_SECONDS = 2.5e-4, 0.08, 6e-5
+
+_MOST_CALLERS = 6
+
+
+class Line(NamedTuple):
     filename: str
-    line: int
-    callee: str  # The library's function that the line was waiting for, if that is Python.
+    number: int
+
+
+class Place(NamedTuple):
+    lines: tuple[Line, ...]  # The program's own, from the innermost outwards.
+    callee: str  # The library's function that the first was waiting for, if that is Python.
+    is_in_topi: bool
+    function: types.CodeType | None  # If the time is known only to be somewhere in this.
 
 
 class Timeline:
@@ -62,18 +79,27 @@ def _stack(frame: types.FrameType | None) -> Iterator[types.FrameType]:
         frame = frame.f_back
 
 
-def _place(frames: list[types.FrameType]) -> Place | None:
-    callee = ""
-    for frame in frames:
-        code = frame.f_code
-        if is_topis(frame.f_globals):
-            callee = ""
-        elif code.co_filename in followed_files or not is_installed(code.co_filename):
-            return Place(code.co_filename, frame.f_lineno or code.co_firstlineno, callee)
-        else:
-            package = str(frame.f_globals.get("__name__")).partition(".")[0]
-            callee = "import" if "importlib" in package else f"{package}.{code.co_name}"
-    return None
+def _is_the_program_s(frame: types.FrameType) -> bool:
+    filename = frame.f_code.co_filename
+    return (filename in followed_files or not is_installed(filename)) and not is_topis(
+        frame.f_globals
+    )
+
+
+def _place(frames: list[types.FrameType], is_vague: bool) -> Place | None:
+    own = list(itertools.islice(filter(_is_the_program_s, frames), 1 + _MOST_CALLERS))
+    if not own:
+        return None
+    inner = frames[: frames.index(own[0])]
+    is_in_topi, callee = any(is_topis(each.f_globals) for each in inner), ""
+    if inner and not is_in_topi:
+        package = str(inner[-1].f_globals.get("__name__")).partition(".")[0]
+        callee = "import" if "importlib" in package else f"{package}.{inner[-1].f_code.co_name}"
+    is_vague &= not is_in_topi and callee != "import"
+    lines = (Line(x.f_code.co_filename, x.f_lineno or x.f_code.co_firstlineno) for x in own)
+    return Place(
+        tuple(lines), callee, is_in_topi, original_code(own[0].f_code) if is_vague else None
+    )
 
 
 class _Sample(NamedTuple):
@@ -81,13 +107,13 @@ class _Sample(NamedTuple):
     is_own_work: bool  # Whether a thread was neither importing nor compiling.
 
 
-def _sample(seconds: float) -> _Sample:
+def _sample(seconds: float, is_vague: bool) -> _Sample:
     """It must hold no frame afterwards, or their variables would live."""
     running, own, is_own_work = dict[Timeline, None](), _thread.get_ident(), False
     for thread, innermost in sys._current_frames().items():
         frames = list(_stack(innermost)) if thread != own else []
         timelines = {_roots.get(id(each.f_code)): None for each in frames} | {whole_program: None}
-        if not (place := any(timelines) and _place(frames)):
+        if not (place := any(timelines) and _place(frames, is_vague)):
             continue
         for k, timeline in enumerate(filter(None, timelines)):
             running[timeline] = None
@@ -126,9 +152,13 @@ class _Sampler:
         rest, last, last_running = _SHORTEST_REST, perf_counter(), perf_counter()
         try:
             while self._is_wanted:
+                busy = thread_time()
                 is_woken, now = self._alarm.acquire(timeout=rest), perf_counter()
+                trying, late = thread_time() - busy - _WAKING_SECONDS, now - last - rest
                 seconds = now - max(last, self._woken if is_woken else last)
-                running, is_own_work = _sample(seconds)
+                running, is_own_work = _sample(
+                    seconds, _LATE_SECONDS < late < trying / _TRYING_SHARE
+                )
                 for timeline in running:
                     timeline.adopter.adopt()
                 last_running = now if running else last_running
@@ -136,7 +166,8 @@ class _Sampler:
                     self._faults.sample(seconds * is_own_work)
                 else:
                     self._faults.rest()
-                last, most = perf_counter(), _LONGEST_REST if running else _IDLE_REST
+                most = min(trying / _MOST_CPU_SHARE, _DEAREST_REST)
+                last, most = perf_counter(), max(most, _LONGEST_REST if running else _IDLE_REST)
                 rest = min(max(_REST_SHARE * (last - self._woken), _SHORTEST_REST), most)
         finally:
             self._faults.rest()

@@ -17,6 +17,8 @@ _MOST_ROUNDS = 9
 # Compiling empties the caches, so that quick code at first takes several times as long as it will.
 _QUICK_SECONDS, _LEAST_QUICK_ROUNDS = 2e-4, 6
 
+_STEADY_SECONDS = 2e-3  # Longer runs vary little, and each lost turn is dear.
+
 _CALL_WORK = 20_000  # As much work takes as long as a call of NumPy on nothing.
 
 
@@ -74,6 +76,7 @@ class Trial:
         rounds = min(len(self._new), len(self._written))
         least = _LEAST_QUICK_ROUNDS if self.written_seconds < _QUICK_SECONDS else 1
         is_wide = rounds >= least and self.ratio < 0.5 + 0.05 * rounds * (rounds > 2)
+        is_wide |= rounds > 1 and self.written_seconds > _STEADY_SECONDS and self.ratio < 0.8
         if not IS_RACED or (is_wide and self.ratio < 1 - _LEAST_GAIN):
             return True
         if rounds >= _MOST_ROUNDS:

@@ -9,7 +9,7 @@ from ...guards.objects import is_number
 from ...guards.sizes import Integer
 from ...ir.layout import copy_order, dense_strides, iteration_order
 from ...ir.nodes import Concatenate, Node
-from ..trace import Trace, Traced, Tracer, new_array
+from ..trace import Trace, Traced, Tracer, is_array, new_array
 from .operations import cast, copied, snapshot
 from .table import means
 from .ufuncs import apply
@@ -67,6 +67,18 @@ def stack(trace: Trace, arrays: Traced, axis: Traced = 0) -> Tracer:
     parts = _arrays(trace, arrays)
     new = one_axis(trace, axis, parts[0].ndim + 1)
     return _joined(trace, [with_new_axes(part, [new]).node for part in parts], new)
+
+
+@means(np.array)
+def array(trace: Trace, given: Traced, /) -> Tracer:
+    """Of a list of arrays, or a copy of one."""
+    if is_array(given) and (x := trace.array(given)).shape:
+        strides = dense_strides(x.shape, x.dtype.itemsize, copy_order(x.node.strides))
+        return new_array(copied(trace, x.node, x.shape, strides))
+    parts = _arrays(trace, given)
+    if not all(each.shape and each.dtype.type is parts[0].dtype.type for each in parts):
+        unsupported("this `array`")
+    return new_array(snapshot(trace, stack(trace, parts).node))
 
 
 @means(np.vstack)

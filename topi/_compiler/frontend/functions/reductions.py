@@ -1,5 +1,6 @@
 """Reductions. A sum of floats adds in NumPy's order, or is left to NumPy."""
 
+import functools
 from collections.abc import Callable
 
 import numpy as np
@@ -10,12 +11,12 @@ from ...guards.numpy_behaviour import PAIRWISE_SUMS
 from ...guards.sizes import Integer, product
 from ...ir.indexing import Coordinate
 from ...ir.layout import dense_strides, is_one_run, iteration_order
-from ...ir.nodes import Map, Node, Number, Operation, Reduce, viewed
+from ...ir.nodes import Map, Node, Number, Operation, Reduce, positions_along, viewed
 from ..trace import Trace, Traced, Tracer, new_array
-from .operations import cast, computed, copied, mapped, required, selected
+from .operations import cast, computed, copied, mapped, required, selected, snapshot
 from .selections import Selection
 from .table import means
-from .views import axes_of
+from .views import axes_of, one_axis, ravel
 
 _BOOL, _COUNT, _DOUBLE = map(np.dtype, (bool, np.intp, float))
 
@@ -198,6 +199,22 @@ def _count_nonzero(x: _Reduction) -> Node:
     if type(np.count_nonzero(np.ones(1))) is int and len(x.axes) == len(x.node.shape):
         unsupported("a count that this NumPy gives as Python's integer")
     return x.of("add", cast(x.trace, cast(x.trace, x.node, _BOOL), _COUNT), 0)
+
+
+def _place_of_extreme(name: str, trace: Trace, a: Traced, axis: Traced = None) -> Tracer:
+    """The first place that holds the extreme. That is a NaN if there is any, as NumPy has it."""
+    x = ravel(trace, a) if trace.is_none(axis) else trace.array(a)
+    along, node = 0 if trace.is_none(axis) else one_axis(trace, axis, x.ndim), x.node
+    is_extreme = computed(trace, "equal", node, reduced(trace, name, node, (along,), True))
+    if node.dtype.kind == "f":
+        is_extreme = computed(trace, "bitwise_or", is_extreme, computed(trace, "isnan", node))
+    places = positions_along((x.shape[along], *[1] * (x.ndim - 1 - along)), 0)
+    terms = selected(trace, is_extreme, places, Number((), _COUNT, (), (), x.shape[along]))
+    return new_array(snapshot(trace, reduced(trace, "minimum", terms, (along,), False)))
+
+
+means(np.argmin, np.ndarray.argmin)(functools.partial(_place_of_extreme, "minimum"))
+means(np.argmax, np.ndarray.argmax)(functools.partial(_place_of_extreme, "maximum"))
 
 
 @means(np.var, np.ndarray.var)
