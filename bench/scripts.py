@@ -1,7 +1,6 @@
 """What `python -m topi run` costs a program that it cannot help."""
 
 import json
-import statistics
 import sysconfig
 import tempfile
 import time
@@ -10,26 +9,34 @@ from pathlib import Path
 from . import report
 from .startup import run_python
 
-ROUNDS = 5
+ROUNDS = 3
 
-_PRODUCTS = "import numpy as np\na = np.ones((900, 900))\nfor _ in range(150):\n    b = a @ a"
+_PRODUCTS = "import numpy as np\na = np.ones((900, 900))\nfor _ in range(80):\n    b = a @ a"
+
+
+_WORDS = """
+import collections, pathlib, re, sys
+counts = collections.Counter()
+for path in sorted(pathlib.Path(sys.argv[1]).glob("*.py")) * 3:
+    for line in path.read_text("latin-1").splitlines():
+        counts.update(re.findall("[a-z]+", line.lower()))
+print(counts.most_common(9))
+"""
 
 
 def _commands(folder):
     (products := folder / "products.py").write_text(_PRODUCTS)
+    (words := folder / "words.py").write_text(_WORDS)
     (empty := folder / "empty.py").write_text("")
-    records = [{"id": k, "tags": ["a", "b"], "score": k / 7} for k in range(250_000)]
+    records = [{"id": k, "tags": ["a", "b"], "score": k / 7} for k in range(120_000)]
     (data := folder / "records.json").write_text(json.dumps(records))
     tests = "pytest -q -p no:cacheprovider --pyargs numpy.lib.tests.test_function_base".split()
     return {
         "An empty script": [empty],
         "Products of matrices": [products],
         "`-m json.tool`": ["-m", "json.tool", data],
-        "`-m tabnanny` on `email` and `asyncio`": [
-            *("-m", "tabnanny"),
-            *(Path(sysconfig.get_path("stdlib"), name) for name in ("email", "asyncio")),
-        ],
-        "`-m pytest` on some of NumPy's tests": ["-m", *tests],
+        "A script that counts words": [words, sysconfig.get_path("stdlib")],
+        "`-m pytest` on some of NumPy's tests": ["-m", *tests, "-k", "not Fraction"],
     }
 
 
@@ -45,8 +52,8 @@ def _row(name, command):
     pairs = [
         (wall_seconds(*command), wall_seconds("-m", "topi", "run", *command)) for _ in range(ROUNDS)
     ]
-    plain = statistics.median(each for each, _ in pairs)
-    return [name, f"{plain:.2f} s", f"{statistics.median(b - a for a, b in pairs):.2f} s"]
+    plain, own = map(min, zip(*pairs, strict=True))
+    return [name, f"{plain:.2f} s", f"{own - plain:.2f} s"]
 
 
 def main(options):

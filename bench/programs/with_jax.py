@@ -43,12 +43,16 @@ def heat_2d_small(u, rate, steps):
 
 @_static(2)
 def heat_2d(a, b, steps):
-    def step(grids):
-        a, b = grids
-        around = a[:-2, 1:-1] + a[2:, 1:-1] + a[1:-1, :-2] + a[1:-1, 2:]
-        return b.at[1:-1, 1:-1].set(0.25 * around), a
+    """Two sweeps to a turn, since XLA copies grids that a loop swaps."""
 
-    return _repeated(steps, step, (a, b))[0]
+    def swept(a, b):
+        around = a[:-2, 1:-1] + a[2:, 1:-1] + a[1:-1, :-2] + a[1:-1, 2:]
+        return b.at[1:-1, 1:-1].set(0.25 * around)
+
+    def step(grids):
+        return swept(b := swept(*grids), grids[0]), b
+
+    return _repeated(steps // 2, step, (a, b))[0]
 
 
 @jax.jit

@@ -14,7 +14,10 @@ import types
 import warnings
 from collections.abc import Callable
 
+from .._compiler.runtime import budget
 from .program import Program
+
+_STARTING_SECONDS = 0.1  # About what topi adds by being imported, and at exit.
 
 # Python empties a module's globals when it frees that, and this one's frames are still running.
 _own_main = sys.modules["__main__"]
@@ -118,6 +121,7 @@ def run(
 ) -> None:
     """`report` says whether one that is printed at exit is to be full."""
     program, scope = Program(is_exact), _new_main()
+    budget.charge(_STARTING_SECONDS)
     own = next(k for k, each in enumerate(sys.orig_argv) if each in ("topi", "-mtopi"))
     start = sys.orig_argv[: own - (sys.orig_argv[own] == "topi")]
     sys.orig_argv[:] = [*start, *["-m"] * is_module, target, *arguments]

@@ -18,7 +18,7 @@ _UNFOLLOWED = "topi", "numpy", "numba", "llvmlite", "IPython", "ipykernel"
 
 
 def _package(scope: Mapping[str, object]) -> str:
-    return str(scope.get("__name__")).partition(".")[0]
+    return str(scope.get("__package__") or scope.get("__name__")).partition(".")[0]
 
 
 @functools.cache

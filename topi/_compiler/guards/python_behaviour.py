@@ -10,8 +10,6 @@ from fractions import Fraction
 
 import numpy as np
 
-from ..._runtime.target import has_feature
-
 # A product is sure to be what `pow` gives if its error, made this much larger, still rounds away.
 TIE_MARGIN = 1.125
 
@@ -50,6 +48,8 @@ def calls_library(name: str) -> bool:
 @functools.cache
 def squares_closely() -> bool:
     """Whether `x ** 2` misses the nearest float only close to a tie, as glibc's bound promises."""
+    from ..._runtime.target import has_feature  # Only now, since it loads LLVM.
+
     if not has_feature("fma") or sys.platform != "linux":
         return False
     for x in (sample * (1 + k / 7) for sample in _SAMPLES for k in range(10)):

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ..._runtime.signals import signals_put_off
 from ..frontend import top_level
+from ..frontend.ownership import is_installed
 from ..frontend.source import imported_by
 from ..frontend.templates import Constants
 from . import budget
@@ -38,10 +39,9 @@ class Block:
         module, allowance = self._module, budget.LOOP_OVERDRAFT * top_level.loops(self._statements)
         if variables is not scope or type(scope) is not dict or not budget.has_credit(-allowance):
             return False
-        if (
-            "numpy" not in sys.modules
-            and self._statements[0].lineno <= module.last_line_before_numpy
-        ):
+        code = sys._getframe(1).f_code
+        is_early = self._statements[0].lineno <= module.last_line_before_numpy
+        if "numpy" not in sys.modules and (is_early or is_installed(code.co_filename)):
             return False
         with signals_put_off(), budget.waiting():
             import numpy as np
@@ -51,7 +51,7 @@ class Block:
             arrays = [name for name, x in list(scope.items()) if type(x) is np.ndarray]
             try:
                 code, source = top_level.function_of(
-                    self._statements, sys._getframe(1).f_code, module.imported, arrays
+                    self._statements, code, module.imported, arrays
                 )
             except (SyntaxError, RecursionError):  # It is nested too deeply.
                 return False

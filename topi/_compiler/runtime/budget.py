@@ -31,6 +31,11 @@ class _Counted(Protocol):
 savers = weakref.WeakKeyDictionary[_Counted, float]()
 
 
+def charge(seconds: float) -> None:
+    global _waited
+    _waited += seconds
+
+
 def running_time() -> float:
     """A clock that stops while the program waits for the compiler."""
     return time.perf_counter() - _waited
@@ -54,11 +59,10 @@ def allows(cost: float, spent: float) -> bool:
 
 @contextlib.contextmanager
 def waiting() -> Iterator[None]:
-    global _waited
     started = time.perf_counter()
     waiting_threads.add(threading.get_ident())
     try:
         yield
     finally:
         waiting_threads.discard(threading.get_ident())
-        _waited += time.perf_counter() - started
+        charge(time.perf_counter() - started)

@@ -146,7 +146,7 @@ class Profile(Reviewed):
         super().__init__()
         own, scope = function.__code__, function.__globals__
         self._is_exact = is_exact
-        self._scope = {name: scope.get(name) for name in ("__name__", "__file__")}
+        self._scope = {name: scope.get(name) for name in ("__name__", "__package__", "__file__")}
         self.filename, self.lines = own.co_filename, lines_of(own)
         self.timeline: sampler.Timeline | None = None  # Of a function that `jit` was given.
         self.entries: list[EntryPoint] = []

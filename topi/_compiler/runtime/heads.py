@@ -12,6 +12,7 @@ import collections
 import dataclasses
 import functools
 import math
+import sys
 import threading
 import weakref
 from collections.abc import Callable, Hashable
@@ -55,7 +56,8 @@ LARGE_ARRAYS, TOO_LITTLE = "a large array", "it does too little in each start"
 
 MOST_TRANSLATIONS: float = 5
 _MOST_PLANS = 4
-_TRANSLATION_SECONDS = 0.005
+_TRANSLATION_SECONDS, _LOADING_SECONDS = 0.005, 0.05
+_TRANSLATOR = "topi._compiler.frontend.loops.nest"
 
 # A call that is worth compiling takes at least this long.
 _CALL_SECONDS = 1.5e-5
@@ -257,7 +259,8 @@ class Head:
             return
         self._due = max(2 * self.seconds, HOT_SECONDS)
         is_cold = 1 < self.starts < _SETTLING_STARTS and self.seconds < _SETTLING_SECONDS
-        if HOT_SECONDS and (is_cold or not budget.allows(self._cost, self.seconds)):
+        cost = self._cost + _LOADING_SECONDS * (_TRANSLATOR not in sys.modules)
+        if HOT_SECONDS and (is_cold or not budget.allows(cost, self.seconds)):
             return
         try:
             self._compile_if_due(cursor, values)
@@ -270,8 +273,7 @@ class Head:
             self._refused(f"the compiler failed ({error!r})")
 
     def _compile_if_due(self, cursor: Cursor | None, values: tuple[object, ...]) -> None:
-        from ..frontend.loops.nest import translated  # Only now, since they take a while to load.
-        from .loop_plans import LoopModule, LoopPlan
+        from ..frontend.loops.nest import translated  # Only now, since it takes a while to load.
 
         entrance, (scope, *given) = self.entrance, values
         assert isinstance(scope, dict)
@@ -295,6 +297,8 @@ class Head:
         ) as translation:
             if translation.weight < LEAST_WORK:
                 raise Unsupported("")
+            from .loop_plans import LoopModule, LoopPlan
+
             require_credit(cost := (module := LoopModule(translation)).seconds_to_compile)
             plan = LoopPlan(entrance, translation, module)
         self._translations, self._setbacks = self._translations + 1, 0

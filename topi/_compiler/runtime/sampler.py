@@ -34,9 +34,10 @@ _SHORTEST_REST, _LONGEST_REST, _IDLE_REST, _REST_SHARE = 0.004, 0.04, 0.2, 0.02
 
 _MOST_CPU_SHARE, _DEAREST_REST = 0.005, 1.0  # Each failed try for the GIL costs the program too.
 
-# A sample that is this late, and has spent this share of its wait in trying for the GIL, has got
-# that during some brief call. Its line then says little of where the time went.
-_LATE_SECONDS, _TRYING_SHARE, _WAKING_SECONDS = 2.5e-4, 0.08, 6e-5
+# How late a sample may be by chance, and with both cores busy; and the CPU time of its waking.
+_LATE_SECONDS, _VERY_LATE_SECONDS, _WAKING_SECONDS = 2.5e-4, 1e-3, 6e-5
+
+_TRYING_SHARE = 0.08  # Of its wait. A sample that spends more has often tried for the GIL.
 
 _MOST_CALLERS = 6
 
@@ -102,6 +103,15 @@ def _place(frames: list[types.FrameType], is_vague: bool) -> Place | None:
     )
 
 
+def _is_vague(late: float, trying: float) -> bool:
+    """Whether a sample had to wait until the program let go of the GIL for some brief call.
+
+    That call's line says little of where the time went. A switch that Python forces is fair.
+    """
+    has_often_tried = _LATE_SECONDS < late < trying / _TRYING_SHARE
+    return has_often_tried or _VERY_LATE_SECONDS < late < sys.getswitchinterval()
+
+
 class _Sample(NamedTuple):
     running: list[Timeline]
     is_own_work: bool  # Whether a thread was neither importing nor compiling.
@@ -156,9 +166,7 @@ class _Sampler:
                 is_woken, now = self._alarm.acquire(timeout=rest), perf_counter()
                 trying, late = thread_time() - busy - _WAKING_SECONDS, now - last - rest
                 seconds = now - max(last, self._woken if is_woken else last)
-                running, is_own_work = _sample(
-                    seconds, _LATE_SECONDS < late < trying / _TRYING_SHARE
-                )
+                running, is_own_work = _sample(seconds, _is_vague(late, trying))
                 for timeline in running:
                     timeline.adopter.adopt()
                 last_running = now if running else last_running
