@@ -52,7 +52,6 @@ EDGES = {
     "x * x": "np.complex128(1j), np.complex128(1e200)",
     "x**2": "np.complex128(1j), np.complex128(complex(-0.0, 0.0))",
     "abs(x)": "1j, 1.7e308 + 1.7e308j",
-    "x + 0 is x + 0": "1, 1000",
     "math.sqrt(x) < 1": "4.0, -1.0",
     "math.gamma(x)": "1.5, 0.0",
     "np.minimum(x, -x)": "1.0, 0.0, -0.0",

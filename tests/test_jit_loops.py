@@ -419,3 +419,10 @@ def test_a_recursive_function_is_compiled_with_no_loop(eager_loops):
     source = "@topi.jit\ndef fib(n): return n if n < 2 else fib(n - 1) + fib(n - 2)"
     fib = defined(source, topi=topi)["fib"]
     assert (fib(20), fib(5.5)) == (6765, 9.0) and has_compiled_loop(fib)
+
+
+@pytest.mark.parametrize("number", [2.5, 1000, np.float32(2)])
+def test_a_loop_that_tells_numbers_apart_by_identity_sees_the_very_objects(number, eager_loops):
+    body = "n = 0\nfor k in range(9):\n x = a[0]; y = a[1]\n if x is y: n += 1\nreturn n"
+    function = jit(body)
+    assert [function([number, number]) for _ in range(3)] == [9] * 3

@@ -85,6 +85,7 @@ def test_a_loop_over_elements_soon_runs_as_written(monkeypatch):
     # A pause of the machine must not make the loop look slow, or rested.
     for limit in (heat, "_SLOW_SECONDS"), (reviews, "_SLOW_SECONDS"), (loops, "_REST_SECONDS"):
         monkeypatch.setattr(*limit, np.inf)
+    monkeypatch.setattr(budget, "FREE_SECONDS", np.inf)
     visits = counted(monkeypatch, entry_points.EntryPoint, "_missed")
     body = "for i in range(99):\n  for j in range(99): a[i, j] = twice(a[j, i]) + 1"
     same_as_plain(jit(body, before="def twice(x): return x * 2"), LARGE, calls=1)
@@ -97,7 +98,7 @@ def test_a_plan_that_loses_its_trial_is_put_aside(eager, monkeypatch):
     monkeypatch.setattr(entry_points, "perf_counter", lambda: 0.0)
     function, runs = jit("b = a * 2 + 1; return b * b"), counted(monkeypatch, plans.Plan, "attempt")
     same_as_plain(function, LARGE, calls=30)
-    assert "as written: fused, it took" in function.report(full=True) and len(runs) < 20
+    assert "as written: fusing was tried" in function.report(full=True) and len(runs) < 20
     monkeypatch.setattr(trials, "IS_RACED", False)
     monkeypatch.setattr(entry_points, "perf_counter", lambda: 9.0)  # Its rematch is due.
     same_as_plain(function, LARGE, calls=3)

@@ -56,7 +56,7 @@ SCRIPTS = {
     "a warning": "import numpy as np\na = np.zeros(9)\nfor k in range(3): b = 1 / a",
     "a future import": "from __future__ import annotations\nfor k in range(2):\n    def f(x: missing): ...\nprint(f.__annotations__)",
     "settings before NumPy": "import os, sys\nfor name in ['OMP_NUM_THREADS']: os.environ[name] = str(1)\nprint('numpy' in sys.modules)",
-    "an import still to come": "import sys\nfor k in range(2): print('numpy' in sys.modules)\nimport json",
+    "a helper that may set NumPy up": "import sys\ndef main():\n    import cloudpickle\nfor k in range(2): print('numpy' in sys.modules)",
     "another encoding": "# coding: latin-1\nprint(ascii('\xe9' * len('ab')))",
 }
 # fmt: on
@@ -113,6 +113,27 @@ def test_a_failure_to_start_has_python_s_own_message(how, tmp_path):
 @pytest.mark.parametrize("method", ["spawn", *["fork"] * hasattr(os, "fork")])
 def test_multiprocessing(method, tmp_path):
     assert_as_python(tmp_path, written(tmp_path / "job.py", WORKERS).name, method)
+
+
+@pytest.mark.parametrize("name", ["statistics", "copy"])
+def test_a_file_that_hides_a_standard_module(name, tmp_path):
+    written(tmp_path / "own" / f"{name}.py", "print('mine')")
+    text = f"total = 0\nfor k in range(900_000): total += k\nprint(total)\nimport {name}"
+    assert_as_python(tmp_path, script := str(written(tmp_path / "own" / "job.py", text)))
+    (_, _, report), _ = outcomes(tmp_path, "--report", script)
+    assert f"hides the standard module `{name}`" in report
+
+
+@pytest.mark.skipif(not hasattr(signal, "pthread_sigmask"), reason="it needs a mask")
+def test_a_blocked_signal_stays_pending(tmp_path):
+    text = """
+        import os, signal, time
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+        os.kill(os.getpid(), signal.SIGTERM)
+        time.sleep(0.1)
+        print(signal.sigpending())
+    """
+    assert_as_python(tmp_path, written(tmp_path / "job.py", text).name)
 
 
 def test_top_level_code_is_compiled(tmp_path):

@@ -24,7 +24,10 @@ def held():
 def test_a_block_is_reused_and_is_zeroed_if_it_must_be():
     text = """
 np.ones(SIZE)
-print(held(), np.empty(SIZE)[-1], np.zeros(SIZE).any())
+print(held(), np.empty(SIZE)[-1], (np.ones(99_999).any() and np.zeros(99_999).any()))
+untouched = np.zeros(SIZE)
+print(held())
+del untouched
 np.ones(SIZE)
 print(np.empty(SIZE + 1)[9])
 a = np.ones(SIZE)
@@ -32,7 +35,7 @@ a.resize(2 * SIZE, refcheck=False)
 del a
 print(np.ones(2 * SIZE).sum() == 2 * SIZE)
 """
-    assert run_script(START + text).split() == ["1", "1.0", "False", "0.0", "True"]
+    assert run_script(START + text).split() == ["1", "1.0", "False", "0", "0.0", "True"]
 
 
 def test_spare_blocks_never_add_to_the_peak_and_go_when_they_are_unused():

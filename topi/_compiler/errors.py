@@ -9,3 +9,7 @@ class Unsupported(Exception):
 
 def unsupported(construct: str) -> NoReturn:
     raise Unsupported(construct)
+
+
+class Untranslatable(Exception):
+    """The whole loop has to stay as it is written."""

@@ -14,6 +14,7 @@ import types
 import warnings
 from collections.abc import Callable
 
+from .._compiler.frontend.ownership import is_installed
 from .._compiler.runtime import budget
 from .program import Program
 
@@ -69,6 +70,21 @@ def _script(program: Program, given: str, scope: dict[str, object]) -> Callable[
         code = _instrumented(program, source, compile(source, path, "exec", dont_inherit=True))
     scope.update(__loader__=loader, __file__=path, __cached__=None)
     return functools.partial(exec, code, scope)
+
+
+def _hidden_modules(folder: str) -> list[str]:
+    """Those of the standard library that a file there stands in for. topi may need any of them."""
+    own = (each.name for each in pkgutil.iter_modules([folder]))
+    names = sys.stdlib_module_names.intersection(own).difference(sys.builtin_module_names)
+    return [] if is_installed(os.path.join(folder, "")) else sorted(names - {"__main__"})
+
+
+def _forget_own_imports(names: list[str]) -> None:
+    """Python would only have loaded what `site` needs."""
+    loaded = list(sys.modules)
+    for name in loaded[loaded.index("site") if "site" in loaded else 0 :]:
+        if name.partition(".")[0] in names:
+            del sys.modules[name]
 
 
 def _module(program: Program, name: str, sets_first_argument: bool) -> Callable[[], object]:
@@ -136,7 +152,11 @@ def run(
             main = _script(program, target, scope)
         if report is not None:
             atexit.register(_print_report, program, target, report, os.getpid())
+        if hidden := _hidden_modules(sys.path[0] or os.curdir):
+            program.give_up(f"its folder hides the standard module `{hidden[0]}`. Rename that file")
+            _forget_own_imports(hidden)
         program.begin()
+
         main()
     except SystemExit:
         raise

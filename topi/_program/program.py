@@ -2,28 +2,30 @@
 
 import types
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from .._compiler.runtime import adoption, blocks, sampler
-
-if TYPE_CHECKING:
-    from .._compiler.runtime.functions import Profile
 
 
 class Program:
     def __init__(self, is_exact: bool) -> None:
-        self._is_exact = is_exact
-        self._profiles: list[Profile] = []
+        self._blocks = blocks.Blocks(is_exact)
+        self._obstacle = ""
         self.timeline = sampler.Timeline(adoption.Adopter(is_exact))
 
     def code_of(
         self, tree: blocks.Tree, compile_tree: Callable[[blocks.Tree], types.CodeType]
     ) -> types.CodeType:
-        return blocks.module_code(tree, compile_tree, self._is_exact, self._profiles)
+        return blocks.module_code(tree, compile_tree, self._blocks)
+
+    def give_up(self, obstacle: str) -> None:
+        """Nothing is to be compiled, or even loaded."""
+        self._obstacle = obstacle
+        self._blocks.is_wanted = False
 
     def begin(self) -> None:
-        sampler.whole_program = self.timeline
-        sampler.wake()
+        if not self._obstacle:
+            sampler.whole_program = self.timeline
+            sampler.wake()
 
     def end(self) -> None:
         sampler.whole_program = None
@@ -32,7 +34,7 @@ class Program:
         """The next report is to begin here."""
         self.timeline.seconds.clear()
         self.timeline.compiling = 0.0
-        self._profiles.clear()
+        self._blocks.profiles.clear()
 
     def release(self) -> None:
         """Every function that samples have found gets its own code back."""
@@ -40,6 +42,8 @@ class Program:
             profile.release(profile.code)
 
     def report(self, name: str, full: bool = False) -> str:
+        if self._obstacle:
+            return f"{name} ran as written, since {self._obstacle}."
         from .._compiler.runtime.report import report_of  # Only now, since it loads NumPy.
 
-        return report_of(name, self._profiles, [self.timeline], full)
+        return report_of(name, self._blocks.profiles, [self.timeline], full)

@@ -11,7 +11,7 @@ from collections.abc import Callable
 import numpy as np
 
 from .cpus import cpus
-from .signals import signals_put_off
+from .signals import signals_blocked, signals_put_off
 
 MAX_THREADS = 1024
 
@@ -94,8 +94,9 @@ def hire(workers: int) -> None:
             seat, _ = lasting_words(Seat.LENGTH), _native("work_until_task")
             seat[Seat.NUMBER], seat[Seat.LOCK] = count + 1, _held_lock()
             seat[Seat.STARTED] = started = _held_lock()
-            if sys.is_finalizing() or _start_thread(_work, seat.ctypes.data) == -1:
-                return
+            with signals_blocked():
+                if sys.is_finalizing() or _start_thread(_work, seat.ctypes.data) == -1:
+                    return
             _acquire(started, 1)  # It must have entered Python before that can exit.
             board[Board.SEATS + count], board[Board.WORKERS] = seat.ctypes.data, count + 1
 

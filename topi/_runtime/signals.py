@@ -42,3 +42,18 @@ def signals_put_off() -> Iterator[None]:
             if callable(handler := signal.getsignal(number)):
                 restore.callback(_swap, number, _swap(number, put_off(handler)))
         yield
+
+
+@contextlib.contextmanager
+def signals_blocked() -> Iterator[None]:
+    """A thread that starts meanwhile never takes a signal, which the program may have blocked."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    faults = {signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL}
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, ())
+    try:
+        signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals() - faults)
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)

@@ -11,7 +11,7 @@ A block's statements stay in the module, in case the function cannot take their 
 import ast
 import copy
 import itertools
-import math
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from types import CodeType
 
@@ -21,6 +21,7 @@ from .syntax import FRAME_GETTERS, FRAME_READERS
 from .templates import expression, parsed
 
 _DEFINITIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom
+_REACH_THE_ENVIRONMENT = "environ environb putenv importlib __import__ runpy exec".split()
 _LOOPS = ast.For, ast.While, ast.ListComp
 _OPERATIONS = ast.Call, ast.BinOp, ast.AugAssign
 _ONLY_IN_MODULES = ast.AnnAssign, ast.Await, ast.AsyncFor, ast.AsyncWith
@@ -58,17 +59,18 @@ def _computes(statements: list[ast.stmt]) -> bool:
     return loops(statements) or any(isinstance(node, _OPERATIONS) for node in every)
 
 
-def last_line_before_numpy(module: ast.AST) -> float:
-    """Up to there, topi does not import NumPy ahead of the program.
+def may_import_numpy_first(module: ast.AST) -> bool:
+    """Whether topi may import it ahead of this program, for the sake of the program's loops.
 
-    That may first set variables such as `OMP_NUM_THREADS`, itself or in a module that it imports.
+    Not if that might yet set `OMP_NUM_THREADS` or its kin, itself or through another module.
     """
     every = list(ast.walk(module))
-    names = {getattr(x, "attr", getattr(x, "id", "")) for x in every}
-    if names & {"environ", "putenv"} or not any(isinstance(x, _LOOPS) for x in every):
-        return math.inf
-    imports = (x for x in _in_this_scope(module) if isinstance(x, ast.Import | ast.ImportFrom))
-    return max((each.lineno for each in imports), default=0)
+    names = {getattr(x, "attr", getattr(x, "id", getattr(x, "name", ""))) for x in every}
+    imported = {alias.name for x in every if isinstance(x, ast.Import) for alias in x.names}
+    imported |= {"" if x.level else x.module or "" for x in every if isinstance(x, ast.ImportFrom)}
+    packages = {each.partition(".")[0] for each in imported} - {"numpy"}
+    is_alone = packages <= sys.stdlib_module_names and names.isdisjoint(_REACH_THE_ENVIRONMENT)
+    return is_alone and any(isinstance(x, _LOOPS) for x in every)
 
 
 def _test(hook: str) -> str:

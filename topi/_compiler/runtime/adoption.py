@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 # A function is adopted once samples have found it running for this long.
 DUE_SECONDS = 0.015
 
-_UNPAID_SECONDS = 0.5  # With no credit, or with NumPy still to be loaded, after this long.
+_UNPAID_SECONDS = 0.5  # With no credit, after this long.
 
 _NAME = "_topi_own_code"
 
@@ -63,6 +63,8 @@ class Adopter:
 
     def notice(self, frames: list[types.FrameType], seconds: float) -> None:
         """The innermost comes first, and has the time. So has its caller, if that has a loop."""
+        if "numpy" not in sys.modules:  # The compiler needs it, and the program may yet set it up.
+            return
         own = (each for each in frames if _is_function(each.f_code) and may_gain(each))
         for k, frame in zip(range(2), own, strict=False):
             if original_code(code := frame.f_code) is not code:
@@ -70,8 +72,7 @@ class Adopter:
             if k and not has_loop(code):
                 return
             self._seconds[id(code)] += seconds
-            is_cheap = "numpy" in sys.modules and budget.has_credit(0)
-            least = DUE_SECONDS if is_cheap else _UNPAID_SECONDS
+            least = DUE_SECONDS if budget.has_credit(0) else _UNPAID_SECONDS
             # New closures have the old code again, so that it may come up more than once.
             if self._seconds[id(code)] >= least * 4 ** self._attempts[id(code)]:
                 self._attempts[id(code)] += 1

@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import dataclasses
 import sys
 import types
 from collections.abc import Callable
@@ -20,11 +21,19 @@ if TYPE_CHECKING:
 Tree = ast.Module | ast.Interactive | ast.Expression
 
 
+@dataclasses.dataclass
+class Blocks:
+    """All of a program's. Each adds its profile when it is reached."""
+
+    is_exact: bool
+    is_wanted: bool = True
+    profiles: list["Profile"] = dataclasses.field(default_factory=list)
+
+
 class _Module(NamedTuple):
     imported: tuple[str, ...]
-    last_line_before_numpy: float
-    is_exact: bool
-    profiles: list["Profile"]
+    may_import_numpy: bool
+    blocks: Blocks
 
 
 class Block:
@@ -39,9 +48,12 @@ class Block:
         module, allowance = self._module, budget.LOOP_OVERDRAFT * top_level.loops(self._statements)
         if variables is not scope or type(scope) is not dict or not budget.has_credit(-allowance):
             return False
+        if not module.blocks.is_wanted:
+            return False
         code = sys._getframe(1).f_code
-        is_early = self._statements[0].lineno <= module.last_line_before_numpy
-        if "numpy" not in sys.modules and (is_early or is_installed(code.co_filename)):
+        if "numpy" not in sys.modules and (
+            not module.may_import_numpy or is_installed(code.co_filename)
+        ):
             return False
         with signals_put_off(), budget.waiting():
             import numpy as np
@@ -55,8 +67,8 @@ class Block:
                 )
             except (SyntaxError, RecursionError):  # It is nested too deeply.
                 return False
-            profile = Profile(module.is_exact, types.FunctionType(code, scope), source)
-        module.profiles.append(profile)
+            profile = Profile(module.blocks.is_exact, types.FunctionType(code, scope), source)
+        module.blocks.profiles.append(profile)
         self.function = types.FunctionType(profile.code, scope)
         return not profile.is_plain
 
@@ -71,14 +83,12 @@ class Block:
 def module_code(
     tree: Tree,
     compile_tree: Callable[[Tree], types.CodeType],
-    is_exact: bool,
-    profiles: list["Profile"],
+    blocks: Blocks,
 ) -> types.CodeType:
-    """`profiles` is given those of its blocks, as they are reached."""
     constants = Constants()
     imported = tuple(imported_by(tree.body)) if isinstance(tree, ast.Module) else ()
 
-    module = _Module(imported, top_level.last_line_before_numpy(tree), is_exact, profiles)
+    module = _Module(imported, top_level.may_import_numpy_first(tree), blocks)
 
     def new_hook(statements: list[ast.stmt]) -> str:
         return constants.literal_for(Block(statements, module))

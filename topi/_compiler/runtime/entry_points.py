@@ -268,7 +268,10 @@ class EntryPoint:
 
     def _lost(self, plan: "Plan", trial: Trial) -> None:
         """Something else may have had the cores, such as BLAS's threads, so it gets a rematch."""
-        reason, self._losses = f"fused, it took {trial.ratio:.0%} of the time", self._losses + 1
+        reason, self._losses = (
+            f"fusing was tried, and took {trial.ratio:.0%} of the time",
+            self._losses + 1,
+        )
         if self._losses > _MOST_REMATCHES or trial.written_seconds < _LEAST_REMATCHED_SECONDS:
             self._retire(reason)
             return

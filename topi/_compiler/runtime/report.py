@@ -17,7 +17,7 @@ from .functions import Profile
 from .heads import LARGE_ARRAYS, TOO_LITTLE, Head
 from .sampler import Line, Place, Timeline
 
-_MOST_FINDINGS, _LEAST_SHARE, _WIDTH = 7, 0.01, 100  # With three lines each, they fit a screen.
+_MOST_FINDINGS, _LEAST_SHARE, _WIDTH = 7, 0.05, 100  # With three lines each, they fit a screen.
 
 
 # Where several have a line, these say which explains the time that it took as written.

@@ -19,6 +19,7 @@ from collections.abc import Iterator
 from time import perf_counter, thread_time
 from typing import NamedTuple
 
+from ..._runtime.signals import signals_blocked, signals_put_off
 from ..frontend.ownership import is_installed, is_topis
 from ..frontend.source import original_code
 from . import budget
@@ -95,7 +96,8 @@ def _place(frames: list[types.FrameType], is_vague: bool) -> Place | None:
     is_in_topi, callee = any(is_topis(each.f_globals) for each in inner), ""
     if inner and not is_in_topi:
         package = str(inner[-1].f_globals.get("__name__")).partition(".")[0]
-        callee = "import" if "importlib" in package else f"{package}.{inner[-1].f_code.co_name}"
+        name = inner[-1].f_code.co_name.removeprefix("_" * (package == "numpy"))
+        callee = "import" if "importlib" in package else f"{package}.{name}"
     is_vague &= not is_in_topi and callee != "import"
     lines = (Line(x.f_code.co_filename, x.f_lineno or x.f_code.co_firstlineno) for x in own)
     return Place(
@@ -148,10 +150,11 @@ class _Sampler:
         self._woken = perf_counter()
         if not self._is_wanted and HAS_GIL and self._is_running.acquire(blocking=False):
             self._is_wanted = True
-            try:
-                _thread.start_new_thread(self._run, ())  # `threading` is not to count it.
-            except RuntimeError:
-                self._is_running.release()
+            with signals_put_off(), signals_blocked():
+                try:
+                    _thread.start_new_thread(self._run, ())  # `threading` is not to count it.
+                except RuntimeError:
+                    self._is_running.release()
         self._ring()
 
     def _ring(self) -> None:

@@ -9,7 +9,7 @@ import contextlib
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from typing import NamedTuple
 
-from ...errors import Unsupported, unsupported
+from ...errors import Unsupported, Untranslatable, unsupported
 from ...guards.objects import Known, ObjectGuards
 from ...ir.flow import Code, Procedure, Word, equal
 from ...ir.frame import Frame
@@ -17,7 +17,7 @@ from . import boxing, iteration, kinds, places
 from .guesses import Guesses
 from .kinds import Kind, Static
 from .records import UNCHANGED, Entrance, state_names
-from .statements import MOST_INSTRUCTIONS, Head, Statements, Untranslatable
+from .statements import MOST_INSTRUCTIONS, Head, Statements
 from .unit import Context, Home, Scope, Unit
 from .values import Value, or_exit
 

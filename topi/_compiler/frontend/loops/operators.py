@@ -3,7 +3,7 @@
 import functools
 import operator
 
-from ...errors import unsupported
+from ...errors import Untranslatable, unsupported
 from ...ir.flow import equal, negated
 from ..functions.operators import UFUNCS
 from . import (
@@ -101,6 +101,10 @@ def in_place(scope: Scope, name: str, x: Value, y: Operand) -> Value:
     return by_cases(scope.code, update, x)
 
 
+def _is_constant(x: Value) -> bool:
+    return getattr(x.words[0], "constant", x.words[0]) is not None
+
+
 def is_same(scope: Scope, x: Value, y: Value) -> Value:
     """`x is y`, where identity does not depend on how Python keeps numbers."""
 
@@ -115,14 +119,19 @@ def is_same(scope: Scope, x: Value, y: Value) -> Value:
         are_objects = all(isinstance(z.kind, Items | Collection | Instance) for z in (a, b))
         if a.kind == b.kind == kinds.BOOL or are_objects:
             return Value(kinds.BOOL, (equal(a.words[0], b.words[0]),))
-        if a.kind == b.kind == kinds.INT:  # CPython has one object for each small integer.
+        if a.kind == b.kind == kinds.INT and (scope.is_callee or any(map(_is_constant, (a, b)))):
             number, is_equal = a.words[0], equal(a.words[0], b.words[0])
+            # CPython has one object for each small integer.
             scope.code.check(negated(is_equal) | (number >= -5) & (number <= 256))
             return Value(kinds.BOOL, (is_equal,))
         left, right = kinds.types_of(a.kind), kinds.types_of(b.kind)
         for each in (z.kind.known for z in (a, b) if isinstance(z.kind, Static)):
             scope.objects.kind(each)
         if not (left and right) or any(p is q for p in left for q in right):
+            if all(
+                isinstance(z.kind, Number) for z in (a, b)
+            ):  # After an exit they are new objects.
+                raise Untranslatable("`is` between numbers")
             unsupported("this `is`")
         return Value(kinds.BOOL, (False,))
 

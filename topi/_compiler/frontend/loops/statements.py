@@ -5,7 +5,7 @@ import functools
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from ...errors import Unsupported, unsupported
+from ...errors import Unsupported, Untranslatable, unsupported
 from ...ir.flow import Block, Scalar, Word, equal, negated
 from ...ir.frame import HARD_WORK, Frame
 from ..liveness import Liveness
@@ -446,7 +446,3 @@ class _Covering:
         self._scope.unit.last_reason = f"ends at {error}"
         self._scope.code.leave()
         return True
-
-
-class Untranslatable(Exception):
-    """The whole loop has to stay as it is written."""

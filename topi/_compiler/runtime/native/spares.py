@@ -8,6 +8,7 @@ that arrays have held: before a new block is made, older ones go, to make up for
 from ...._runtime.subset import Word, call, exchange, shared_words, zero_bytes
 
 LEAST_BYTES = 1 << 16  # The C library keeps smaller blocks for itself.
+MOST_ZEROED_BYTES = 1 << 22  # A program may leave most of a larger block of zeros untouched.
 MOST_BYTES, MOST_BLOCKS = 1 << 29, 64
 
 
@@ -52,12 +53,12 @@ def release_oldest(spares: Word) -> None:
     spares[Spares.BELOW_PEAK] += size
 
 
-def spare_of(size: int) -> int:
+def spare_of(size: int, is_wanted: int) -> int:
     """The newest, which may still be in cache. If there is none, it makes room for a new one."""
     spares, address = the_spares(), 0
     if size < LEAST_BYTES or exchange(spares, Spares.IS_LOCKED, 1):
         return 0
-    place: int = spares[Spares.COUNT]
+    place: int = spares[Spares.COUNT] * is_wanted
     while place and not address:
         place -= 1
         if block_at(spares, place)[Block.BYTES] == size:
@@ -72,14 +73,15 @@ def spare_of(size: int) -> int:
 
 
 def malloc(context: int, size: int) -> int:
-    address = spare_of(size)
+    address = spare_of(size, 1)
+
     if address:
         return address
     return call(the_spares()[Allocator.MALLOC], context, size)
 
 
 def calloc(context: int, count: int, size: int) -> int:
-    address = spare_of(count * size)
+    address = spare_of(count * size, count * size <= MOST_ZEROED_BYTES)
     if address:
         zero_bytes(address, count * size)
         return address
