@@ -1,6 +1,7 @@
 """`jit` fuses what it should, and changes nothing that a program can see."""
 
 import abc
+import ast
 import builtins
 import concurrent.futures
 import functools
@@ -416,3 +417,14 @@ def test_in_a_notebook(tmp_path):
     output = finish(start_python("-c", NOTEBOOK, cwd=tmp_path, IPYTHONDIR=tmp_path))
     seen = [line for line in output.splitlines() if line.startswith("saw")]
     assert seen == ["saw 3.0 True 3.0", "saw 3.0", "saw 41.0"], output
+
+
+def test_a_finaliser_that_is_instrumented_in_the_middle_of_a_parse():
+    helper = "def helper(a): return a * 2 + 1"
+    function, results = jit("return helper(a)", before=helper), []
+    gc.callbacks.append(callback := lambda *_: results.append(function(1)))
+    try:
+        ast.parse("x = [1, 2]\n" * 20_000)
+    finally:
+        gc.callbacks.remove(callback)
+    assert set(results) <= {3}

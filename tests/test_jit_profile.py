@@ -10,7 +10,16 @@ from checks import finish, start_python
 from jitted import defined, has_compiled, jit, same_as_plain
 
 import topi
-from topi._compiler.runtime import entry_points, heat, library, loops, plans, reviews, trials
+from topi._compiler.runtime import (
+    budget,
+    entry_points,
+    heat,
+    library,
+    loops,
+    plans,
+    reviews,
+    trials,
+)
 
 LARGE = np.random.default_rng(0).random((300, 300))
 

@@ -18,6 +18,7 @@ from typing import NamedTuple, NoReturn
 from llvmlite import ir
 
 from . import engine
+from .parsing import parse
 from .target import target
 
 I32, I64 = ir.IntType(32), ir.IntType(64)
@@ -165,7 +166,7 @@ _COMPARISONS = {
 class _Function:
     def __init__(self, source: FunctionType, module: ir.Module, name: str) -> None:
         try:
-            (tree,) = ast.parse(textwrap.dedent(inspect.getsource(source))).body
+            (tree,) = parse(textwrap.dedent(inspect.getsource(source))).body
         except OSError as error:
             raise OSError(
                 "topi compiles from its own .py files, so an app must include them"

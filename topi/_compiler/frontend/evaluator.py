@@ -271,6 +271,8 @@ class Evaluator:
         objects, code, source = self._objects, original_code(function.__code__), source_of(function)
         if not source or code.co_flags & NOT_PLAIN or self._depth >= _MOST_DEPTH:
             unsupported(f"a call of `{code.co_name}`")
+        if code in self._trace.inlining and not self._trace.graph.nodes:
+            unsupported(f"`{code.co_name}`, which calls itself")  # On numbers, it may never end.
         objects.same_code(original, original_code)
 
         def call(args: Arguments, kwargs: Keywords) -> Traced:
@@ -282,6 +284,7 @@ class Evaluator:
                 unsupported(f"a call of `{code.co_name}`")  # Looking a name up there may run code.
             variables, depth = code.co_varnames + code.co_cellvars, self._depth + 1
             helper = Evaluator(self._trace, scope, names, variables, code.co_filename, depth)
+            self._trace.inlining.append(code)
             try:
                 for statement in source.body:
                     helper.run(with_calls_placed(statement))
@@ -289,6 +292,8 @@ class Evaluator:
                 if isinstance(result := returned.args[0], Tracer):
                     result.is_unnamed = True  # The helper's own names are gone.
                 return result
+            finally:
+                self._trace.inlining.pop()
             return objects.constant(None)
 
         return call

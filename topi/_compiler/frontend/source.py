@@ -15,6 +15,8 @@ from collections.abc import Callable, Iterable, Iterator
 from types import CodeType, EllipsisType, FunctionType, NoneType
 from typing import NamedTuple, TypeVar
 
+from ..._runtime.parsing import parse
+
 Result = TypeVar("Result")
 AnyTree = TypeVar("AnyTree", bound=ast.AST)
 
@@ -92,8 +94,7 @@ _LITERALS = ast.Constant, ast.Tuple, ast.List, ast.Set, ast.Dict, ast.JoinedStr
 def _parsed(text: str) -> ast.Module:
     """With no warning of an invalid escape. Its backslash is hidden by a character as wide."""
     hidden = _ESCAPE.sub(lambda x: x[0] if x[1] in _VALID_ESCAPES else _HIDDEN + x[1], text)
-    flags = ast.PyCF_ONLY_AST | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
-    tree = compile(hidden, "", "exec", flags, dont_inherit=True)
+    tree = parse(hidden, ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
     for node in ast.walk(tree) if hidden != text else ():
         if isinstance(node, ast.Constant) and isinstance(node.value, str):
             node.value = node.value.replace(_HIDDEN, "\\")
@@ -190,7 +191,7 @@ def _functions_at(text: str, line: int) -> Iterator[Source]:
 
 
 def defined(name: str, parameters: Iterable[str], body: list[ast.stmt]) -> ast.FunctionDef:
-    (node,) = ast.parse(f"def _({', '.join(parameters)}): pass").body
+    (node,) = parse(f"def _({', '.join(parameters)}): pass").body
     assert isinstance(node, ast.FunctionDef)
     node.name, node.body = name, body
     return node

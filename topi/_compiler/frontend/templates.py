@@ -3,6 +3,7 @@
 import ast
 from types import CodeType
 
+from ..._runtime.parsing import parse
 from .flattening import PREFIX
 
 # Up to which position the statements are done, and up to which their entry points are skipped.
@@ -59,7 +60,7 @@ class _Filler(ast.NodeTransformer):
 
 def parsed(text: str, at: Placed, **holes: ast.expr | list[ast.stmt]) -> list[ast.stmt]:
     """Each of `holes` takes the place of its name, as an expression or as some statements."""
-    module = ast.parse(text)
+    module = parse(text)
     place = {"lineno": at.lineno, "end_lineno": at.lineno}
     place |= {"col_offset": at.col_offset, "end_col_offset": at.col_offset}
     for node in ast.walk(module):

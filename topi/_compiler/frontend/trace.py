@@ -6,6 +6,7 @@ for an array, or a tuple, list or slice of those.
 
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
+from types import CodeType
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -118,6 +119,7 @@ class Trace:
         self.graph = Graph(Sizes(), [], [], [], [])
         self.location = Location("", 0, "")
         self.has_written = False  # To memory that outlives the region, so there is no way back.
+        self.inlining: list[CodeType] = []  # The helpers that it is inside.
         self._inputs: dict[Known, Tracer] = {}
         self._integers: dict[Known, Integer] = {}
 

@@ -7,6 +7,7 @@ Whatever must see its own code, such as a pickler or Numba, is given that.
 import collections
 import gc
 import sys
+import time
 import types
 import weakref
 from typing import TYPE_CHECKING
@@ -82,7 +83,7 @@ class Adopter:
         due, self._due = self._due, []
         if not due:
             return
-        with budget.waiting():
+        with budget.waiting(time.thread_time):
             from .functions import PROFILES  # Only now, since it loads NumPy.
 
             functions = [x for x in gc.get_referrers(*due) if type(x) is types.FunctionType]

@@ -4,7 +4,7 @@ import contextlib
 import threading
 import time
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Protocol
 
 # Code is not looked at closely until it has run for this long.
@@ -58,11 +58,12 @@ def allows(cost: float, spent: float) -> bool:
 
 
 @contextlib.contextmanager
-def waiting() -> Iterator[None]:
-    started = time.perf_counter()
+def waiting(clock: Callable[[], float] = time.perf_counter) -> Iterator[None]:
+    """A thread of topi's own only costs the program its `thread_time`."""
+    started = clock()
     waiting_threads.add(threading.get_ident())
     try:
         yield
     finally:
         waiting_threads.discard(threading.get_ident())
-        charge(time.perf_counter() - started)
+        charge(clock() - started)

@@ -114,6 +114,7 @@ class Head:
         self.seconds, self.starts = 0.0, 0  # Of its turns in Python, and of its loop.
         self._due = HOT_SECONDS * (_INNER_PATIENCE if is_inner else 1)
         self._cost = _TRANSLATION_SECONDS  # What a plan is thought to take.
+        self._is_translated = False
         self._kinds: dict[Hashable, Kind] = {}
         self._translations, self._setbacks, self._last_visit = 0, 1, 0.0
         self._work = self._entries = 0  # Of all its runs, and of those that were declined.
@@ -130,6 +131,7 @@ class Head:
     def add_to(self, account: Account) -> None:
         account.saved += self._work * _WORK_SECONDS
         account.spent += self._entries * _ENTRY_SECONDS
+        account.is_promising |= self._is_translated and not self._translations
         account.is_deciding |= self.is_open and not self.ways and self._last_visit >= account.since
 
     def values_among(self, variables: dict[str, object], scope: dict[str, object]) -> list[object]:
@@ -285,9 +287,8 @@ class Head:
         def require_credit(more: float = 0.0) -> None:
             """Another attempt would start again."""
             spent = perf_counter() - started
-            self._cost = max(
-                spent + (more or 3 * spent), _TRANSLATION_SECONDS
-            )  # LLVM takes longer.
+            # LLVM takes longer than translating. A loop that translates is likely to repay it soon.
+            self._cost = max((spent + more) / 2 if more else 4 * spent, _TRANSLATION_SECONDS)
             if not budget.allows(self._cost, max(self.seconds, budget.HOT_SECONDS)):
                 raise _TooDear
 
@@ -299,6 +300,7 @@ class Head:
                 raise Unsupported("")
             from .loop_plans import LoopModule, LoopPlan
 
+            self._is_translated = True
             require_credit(cost := (module := LoopModule(translation)).seconds_to_compile)
             plan = LoopPlan(entrance, translation, module)
         self._translations, self._setbacks = self._translations + 1, 0

@@ -8,8 +8,8 @@ import ctypes
 import functools
 import os
 import sys
+import time
 from collections.abc import Callable
-from time import perf_counter
 
 from . import budget
 
@@ -45,15 +45,15 @@ class FaultWatch:
         self._last_system, self._is_used, self._next_round = os.times().system, False, 0.0
 
     def sample(self, seconds: float) -> None:
-        """The time since the last sample, or 0 if the program was importing or compiling."""
+        """The time since the last sample, or 0 if the program was not at work on large arrays."""
         before, self._last_system = self._last_system, os.times().system
         self._seconds += seconds
         self._system_seconds += (self._last_system - before) * (seconds > 0)
         if self._is_used:
-            if perf_counter() > self._next_round:
+            if time.perf_counter() > self._next_round:
                 self._tend(True)
         elif self._is_due():
-            with budget.waiting():
+            with budget.waiting(time.thread_time):
                 self._tend(True)
 
     def _is_due(self) -> bool:
@@ -64,7 +64,7 @@ class FaultWatch:
         return bool(is_compiled) or budget.allows(_COMPILING_SECONDS, self._system_seconds)
 
     def _tend(self, is_wanted: bool) -> None:
-        self._is_used, self._next_round = is_wanted, perf_counter() + _ROUND_SECONDS
+        self._is_used, self._next_round = is_wanted, time.perf_counter() + _ROUND_SECONDS
         _tender()(is_wanted)
 
     def rest(self) -> None:

@@ -18,8 +18,8 @@ HOOK_SECONDS, FOLLOW_SECONDS = 6e-8, 6e-7
 # Those are at their best, and so are a trial's savings. Among other code, hooks miss the caches.
 _MARGIN = 2.5
 
-# Hooks may lose this much while they wait for the budget, or for a race to end.
-_MOST_LOST_SECONDS = 0.05
+# Hooks may lose this much while they wait for the budget or a race, and for a likely gain.
+_MOST_LOST_SECONDS, _MOST_STAKED_SECONDS = 0.05, 0.6
 
 # Beside calls or turns that take longer, hooks cost little, so they stay for longer.
 _SLOW_SECONDS, _MOST_SLOW_USES = 2e-4, 1000
@@ -31,6 +31,7 @@ class Account:
 
     since: float  # The last review.
     is_deciding: bool = False  # Whether one has been reached since, and may yet find a gain.
+    is_promising: bool = False  # Whether a loop is translated, and only waits for the budget.
     saved: float = 0.0
     spent: float = 0.0
     seen: set[object] = dataclasses.field(default_factory=set)
@@ -60,7 +61,8 @@ class Reviewed:
         )
         self.review_at = self.uses + max(min(self.uses, 2048), FIRST_REVIEW)
         balance = account.saved - _MARGIN * account.spent
-        is_deciding = account.is_deciding and balance > -_MOST_LOST_SECONDS
+        most_lost = _MOST_STAKED_SECONDS if account.is_promising else _MOST_LOST_SECONDS
+        is_deciding = account.is_deciding and balance > -most_lost
         before, self._balance = self._balance, None if is_deciding else balance
         is_slow = (
             self._reviewed - account.since > _SLOW_SECONDS * uses and self.uses < _MOST_SLOW_USES

@@ -42,6 +42,8 @@ _TRYING_SHARE = 0.08  # Of its wait. A sample that spends more has often tried f
 
 _MOST_CALLERS = 6
 
+_IMPORT_WEIGHT = 0.03  # What is hot during an import is seldom called afterwards.
+
 
 class Line(NamedTuple):
     filename: str
@@ -133,9 +135,10 @@ def _sample(seconds: float, is_vague: bool) -> _Sample:
                 timeline.compiling += seconds
                 continue
             timeline.seconds[place] += seconds
-            is_own_work |= place.callee != "import"
+            is_importing = any(each.f_code.co_name == "_find_and_load" for each in frames)
+            is_own_work |= not is_importing
             if not k:
-                timeline.adopter.notice(frames, seconds)
+                timeline.adopter.notice(frames, seconds * (_IMPORT_WEIGHT if is_importing else 1))
     return _Sample(list(running), is_own_work)
 
 
@@ -174,7 +177,8 @@ class _Sampler:
                     timeline.adopter.adopt()
                 last_running = now if running else last_running
                 if now - last_running < _IDLE_REST:
-                    self._faults.sample(seconds * is_own_work)
+                    # NumPy lets go of the GIL for large arrays, so such samples are prompt.
+                    self._faults.sample(seconds * (is_own_work and late < _VERY_LATE_SECONDS))
                 else:
                     self._faults.rest()
                 most = min(trying / _MOST_CPU_SHARE, _DEAREST_REST)
