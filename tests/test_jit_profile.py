@@ -137,7 +137,7 @@ import sys, numpy as np, topi
 def f(a): return np.exp(a * 2).sum() + a * a
 f(np.ones(9)), f(1.0)
 print("llvmlite" in sys.modules)
-from topi._compiler.runtime import budget, trials
+from topi._compiler.runtime import budget, heads, trials
 budget.FREE_SECONDS, trials.IS_RACED = np.inf, False  # However busy the machine is.
 for _ in range(100): f(np.ones(200_000))
 print("numba" in sys.modules, ": fused" in f.report(full=True))
@@ -183,3 +183,13 @@ def test_a_forked_child_starts_its_own_threads(eager):
     child.start()
     assert queue.get(timeout=60) == 2_700_000
     child.join()
+
+
+def test_a_function_s_race_is_not_against_its_own_compiled_loop(monkeypatch):
+    monkeypatch.setattr(budget, "FREE_SECONDS", np.inf)
+    monkeypatch.setattr(heads, "_SURE_LEAD", np.inf)
+    monkeypatch.setattr(heads, "_SETTLING_STARTS", np.inf)  # So that the function goes first.
+    monkeypatch.setattr(heads, "_SETTLING_SECONDS", np.inf)
+    function = jit("for _ in range(3000): a = (a * 3 + 1) % 1001\nreturn a")
+    assert len({function(5) for _ in range(3000)}) == 1
+    assert "a function, compiled" in function.report(full=True)

@@ -86,7 +86,7 @@ class _Way:
     enter: Callable[..., tuple[object, ...] | None]
     pick: Callable[[tuple[object, ...]], tuple[object, ...]]
     credit: int  # In work.
-    is_own: bool  # Or else the plan is that of a loop around this one.
+    root: "Head"  # Whose plan it is: this head, or one around it.
 
 
 class _TooDear(Exception):
@@ -114,7 +114,7 @@ class Head:
         self.seconds, self.starts = 0.0, 0  # Of its turns in Python, and of its loop.
         self._due = HOT_SECONDS * (_INNER_PATIENCE if is_inner else 1)
         self._cost = _TRANSLATION_SECONDS  # What a plan is thought to take.
-        self._is_translated = False
+        self._is_translated = self.is_sampling = False
         self._kinds: dict[Hashable, Kind] = {}
         self._translations, self._setbacks, self._last_visit = 0, 1, 0.0
         self._work = self._entries = 0  # Of all its runs, and of those that were declined.
@@ -160,6 +160,8 @@ class Head:
     ) -> Outcome | None:
         started = perf_counter()
         for way in () if self.seconds >= self._due and self._wants_another_plan() else self.ways:
+            if way.root.is_sampling:  # Its race is to be against Python, and not against its plan.
+                return None
             receipt[0] = way
             if results := way.enter(receipt, cursor, *values):
                 break
@@ -169,7 +171,10 @@ class Head:
         assert type(position) is type(work) is type(turns) is int
         is_whole = position in (self.entrance.position, RETURNED)
         self._charge([way], 1 + _RESUMING_RUNS * (not is_whole), work)
-        if way.is_own and _SURE_LEAD * (seconds := perf_counter() - started) > work * _WORK_SECONDS:
+        if (
+            way.root is self
+            and _SURE_LEAD * (seconds := perf_counter() - started) > work * _WORK_SECONDS
+        ):
             self._race(way, turns if cursor else int(position == RETURNED), seconds)
         self._setbacks += not is_whole and position not in self._heads
         if cursor:
@@ -284,24 +289,28 @@ class Head:
         variables = dict(zip(entrance.parameters, given, strict=True))
         started = perf_counter()
 
-        def require_credit(more: float = 0.0) -> None:
-            """Another attempt would start again."""
-            spent = perf_counter() - started
-            # LLVM takes longer than translating. A loop that translates is likely to repay it soon.
-            self._cost = max((spent + more) / 2 if more else 4 * spent, _TRANSLATION_SECONDS)
-            if not budget.allows(self._cost, max(self.seconds, budget.HOT_SECONDS)):
+        def require_credit(cost: float, later_cost: float) -> None:
+            """A later attempt would start again."""
+            self._cost = max(later_cost, _TRANSLATION_SECONDS)
+            if not budget.allows(cost, max(self.seconds, budget.HOT_SECONDS)):
                 raise _TooDear
+
+        def before_attempt() -> None:
+            cost = max(4 * (perf_counter() - started), _TRANSLATION_SECONDS)  # LLVM takes longer.
+            require_credit(cost, cost)
 
         source = cursor and cursor.source
         with translated(
-            entrance, scope, variables, source, self._kinds, require_credit
+            entrance, scope, variables, source, self._kinds, before_attempt
         ) as translation:
             if translation.weight < LEAST_WORK:
                 raise Unsupported("")
             from .loop_plans import LoopModule, LoopPlan
 
             self._is_translated = True
-            require_credit(cost := (module := LoopModule(translation)).seconds_to_compile)
+            cost = (module := LoopModule(translation)).seconds_to_compile
+            # A loop that translates is likely to repay its cost soon, so only half counts.
+            require_credit(cost / 2, (perf_counter() - started + cost) / 2)
             plan = LoopPlan(entrance, translation, module)
         self._translations, self._setbacks = self._translations + 1, 0
         self._due = self.seconds + max(2 * cost, HOT_SECONDS * 4**self._translations) * bool(
@@ -316,7 +325,7 @@ class Head:
             plan.guard_for(self.entrance),
             plan.picker_for(self.entrance),
             LEAST_WORK * _FIRST_CREDIT,
-            root is self,
+            root,
         )
         self.ways, self.is_open = [way, *self.ways[: _MOST_PLANS - 1]], True
         exits = (
@@ -348,16 +357,17 @@ class FunctionHead(Head):
         self._stop = functools.partial(next, map(self._times.append, iter(perf_counter, None)))
         self._token: weakref.ref[set[None]] | None = None
         self._calls, self._long_calls = 0, 0
-        self._is_recursive = self._is_sampling = False
+        self._is_recursive = False
 
     def _run(
         self, receipt: _Receipt, cursor: Cursor | None, values: tuple[object, ...]
     ) -> Outcome | None:
         if not self.trial.wants_python:
+            self.is_sampling = False
             return super()._run(receipt, cursor, values)
-        if self._is_sampling and len(times := tuple(self._times)) == 2:
+        if self.is_sampling and len(times := tuple(self._times)) == 2:
             self.trial.record_python(1, times[1] - times[0])
-        self._is_sampling = self.trial.wants_python
+        self.is_sampling = self.trial.wants_python
         return None
 
     def token(self) -> object:

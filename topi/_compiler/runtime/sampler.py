@@ -33,7 +33,7 @@ HAS_GIL = not sysconfig.get_config_var("Py_GIL_DISABLED")
 _SHORTEST_REST, _LONGEST_REST, _IDLE_REST, _REST_SHARE = 0.004, 0.04, 0.2, 0.02
 
 
-_MOST_CPU_SHARE, _DEAREST_REST = 0.005, 1.0  # Each failed try for the GIL costs the program too.
+_MOST_CPU_SHARE, _DEAREST_REST = 0.007, 0.3  # Each failed try for the GIL costs the program too.
 
 # How late a sample may be by chance, and with both cores busy; and the CPU time of its waking.
 _LATE_SECONDS, _VERY_LATE_SECONDS, _WAKING_SECONDS = 2.5e-4, 1e-3, 6e-5
@@ -181,9 +181,9 @@ class _Sampler:
                     self._faults.sample(seconds * (is_own_work and late < _VERY_LATE_SECONDS))
                 else:
                     self._faults.rest()
-                most = min(trying / _MOST_CPU_SHARE, _DEAREST_REST)
-                last, most = perf_counter(), max(most, _LONGEST_REST if running else _IDLE_REST)
-                rest = min(max(_REST_SHARE * (last - self._woken), _SHORTEST_REST), most)
+                last, most = perf_counter(), _LONGEST_REST if running else _IDLE_REST
+                least = max(min(trying / _MOST_CPU_SHARE, _DEAREST_REST), _SHORTEST_REST)
+                rest = max(min(_REST_SHARE * (last - self._woken), most), least)
         finally:
             self._faults.rest()
             self._is_running.release()
