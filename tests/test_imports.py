@@ -1,6 +1,7 @@
 """Imports point down."""
 
 import ast
+import collections
 import importlib.util
 import sys
 from pathlib import Path
@@ -111,3 +112,10 @@ def test_compiled_code_finds_the_operators_whatever_is_imported_first(imports):
     call = "numba.njit(lambda x: topi.nn.relu(x))(np.array([-1.0, 2]))"
     script = f"{imports}\nimport numpy as np\nprint({call})"
     assert finish(start_python("-c", script)) == "[0. 2.]"
+
+
+def test_no_two_classes_share_a_name():
+    trees = (ast.parse(path.read_text("utf-8")) for path in PACKAGE.rglob("*.py"))
+    classes = (node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.ClassDef))
+    counts = collections.Counter(each.name.lstrip("_") for each in classes)
+    assert not [name for name, count in counts.items() if count > 1]

@@ -13,6 +13,7 @@ import topi
 from topi._compiler.runtime import (
     budget,
     entry_points,
+    heads,
     heat,
     library,
     loops,
@@ -105,7 +106,10 @@ def test_a_plan_that_loses_its_trial_is_put_aside(eager, monkeypatch):
     monkeypatch.setattr(trials, "IS_RACED", True)
     monkeypatch.setattr(trials, "_HOOK_SECONDS", 1e3)
     monkeypatch.setattr(entry_points, "perf_counter", lambda: 0.0)
-    function, runs = jit("b = a * 2 + 1; return b * b"), counted(monkeypatch, plans.Plan, "attempt")
+    function, runs = (
+        jit("b = a * 2 + 1; return b * b"),
+        counted(monkeypatch, plans.ExecutionPlan, "attempt"),
+    )
     same_as_plain(function, LARGE, calls=30)
     assert "as written: fusing was tried" in function.report(full=True) and len(runs) < 20
     monkeypatch.setattr(trials, "IS_RACED", False)

@@ -4,10 +4,10 @@ import operator
 
 import numpy as np
 
-from .._ops.map.functions import WHERE, Function
+from .._ops.map.functions import WHERE, ElementFunction
 from .aggregations import Aggregate
 from .errors import refuse
-from .labels import Labels, aligned
+from .labels import ArrayLabels, aligned
 from .steps import Constant, Outline, Step, arguments_of, leaves
 
 _ARRAY = np.ndarray
@@ -35,7 +35,7 @@ def _require_no_matrix_algebra(step: Step, outlines: list[Outline]) -> None:
         refuse(f"`{'*' if is_product else '**'}` of a matrix", advice)
 
 
-def labels_after(step: Step, result: Outline) -> Labels | None:
+def labels_after(step: Step, result: Outline) -> ArrayLabels | None:
     function, outlines = step[0], _outlines(step)
     if not any(each.labels for each in outlines):
         return None
@@ -51,7 +51,7 @@ def labels_after(step: Step, result: Outline) -> Labels | None:
             else None
         )
     is_operator = getattr(function, "__module__", "") == "_operator"
-    if is_operator or isinstance(function, np.ufunc | Function):
+    if is_operator or isinstance(function, np.ufunc | ElementFunction):
         if getattr(function, "signature", None):
             return require_callable(step, function.__name__)  # type: ignore[attr-defined, func-returns-value]
         _require_no_matrix_algebra(step, outlines)

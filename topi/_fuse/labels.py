@@ -1,6 +1,6 @@
 """Arguments of pandas, xarray, `numpy.matrix` and PyTorch, which are read as plain arrays.
 
-Their values carry `Labels`, so that a step which their own library would mean otherwise is refused.
+Their values carry labels, so that a step which their own library would mean otherwise is refused.
 """
 
 import sys
@@ -12,15 +12,15 @@ import numpy as np
 from .errors import refuse
 
 
-class Axis(NamedTuple):
+class LabelledAxis(NamedTuple):
     name: Any = None
     ticks: Any = None  # Equal for equal indexes. None if it has none.
     counts: bool = True  # Whether the labels are the positions.
 
 
-class Labels(NamedTuple):
+class ArrayLabels(NamedTuple):
     library: str
-    axes: tuple[Axis, ...] = ()
+    axes: tuple[LabelledAxis, ...] = ()
 
     @property
     def skips_nan(self) -> bool:
@@ -32,7 +32,7 @@ class Labels(NamedTuple):
             "Pass `numpy.asarray` of the argument for NumPy's meaning",
         )
 
-    def indexed(self, items: tuple[Any, ...], shape: tuple[int, ...]) -> "Labels | None":
+    def indexed(self, items: tuple[Any, ...], shape: tuple[int, ...]) -> "ArrayLabels | None":
         """`items` are slices, integers, None and one `...`."""
         if self.library == "torch":
             return self
@@ -56,15 +56,17 @@ class Labels(NamedTuple):
         for axis, item, n in zip(self.axes, every, shape, strict=True):
             if type(item) is slice and (taken := range(n)[item]) != range(n) and axis.ticks:
                 from_first = taken == range(len(taken))
-                kept.append(Axis(axis.name, (axis.ticks, taken), axis.counts and from_first))
+                kept.append(
+                    LabelledAxis(axis.name, (axis.ticks, taken), axis.counts and from_first)
+                )
             elif type(item) is slice:
                 kept.append(axis)
         return self._replace(axes=tuple(kept)) if kept else None
 
-    def transposed(self, order: Sequence[int]) -> "Labels":
+    def transposed(self, order: Sequence[int]) -> "ArrayLabels":
         return self._replace(axes=tuple(self.axes[k] for k in order)) if self.axes else self
 
-    def reduced(self, axes: Sequence[int], rank: int, keepdims: bool) -> "Labels | None":
+    def reduced(self, axes: Sequence[int], rank: int, keepdims: bool) -> "ArrayLabels | None":
         if self.library == "torch":
             return self
         if self.library == "matrix" and len(axes) < rank and not keepdims:
@@ -83,31 +85,31 @@ class Labels(NamedTuple):
             self.refuse(f"`{name}` along an axis")
 
 
-def labels_of(value: Any, indexes: list[Any]) -> Labels | None:
+def labels_of(value: Any, indexes: list[Any]) -> ArrayLabels | None:
     """`indexes` gathers the distinct ones of a call."""
 
-    def axis(name: Any, index: Any) -> Axis:
+    def axis(name: Any, index: Any) -> LabelledAxis:
         if index is None:
-            return Axis(name)
+            return LabelledAxis(name)
         if (k := next((k for k, own in enumerate(indexes, 1) if own.equals(index)), 0)) == 0:
             indexes.append(index)
         counts = index.dtype.kind not in "iuf" or index.equals(
             sys.modules["pandas"].RangeIndex(len(index))
         )
-        return Axis(name, k or len(indexes), counts)
+        return LabelledAxis(name, k or len(indexes), counts)
 
     library = type(value).__module__.partition(".")[0]
     if library == "pandas" and hasattr(value, "axes"):
-        return Labels(library, tuple(axis(None, index) for index in value.axes))
+        return ArrayLabels(library, tuple(axis(None, index) for index in value.axes))
     if library == "xarray":
         own = getattr(value, "indexes", {})
-        return Labels(library, tuple(axis(name, own.get(name)) for name in value.dims))
+        return ArrayLabels(library, tuple(axis(name, own.get(name)) for name in value.dims))
     if isinstance(value, np.matrix):
-        return Labels("matrix")
-    return Labels(library) if library == "torch" else None
+        return ArrayLabels("matrix")
+    return ArrayLabels(library) if library == "torch" else None
 
 
-def aligned(every: Sequence[Labels | None]) -> Labels | None:
+def aligned(every: Sequence[ArrayLabels | None]) -> ArrayLabels | None:
     """Of an elementwise result, if aligning by label is the same as broadcasting."""
     found = [labels for labels in every if labels]
     if not (named := [labels for labels in found if labels.axes]):

@@ -11,7 +11,7 @@ from .._compiler.frontend.trace import Trace, Traced, new_array
 from .._compiler.guards.objects import Known
 from .._compiler.guards.sizes import History, Integer
 from .._compiler.ir.nodes import Call, Input, Node, Number, Operation
-from .._ops.map.functions import POWER, Function
+from .._ops.map.functions import POWER, ElementFunction
 
 _INDEX = np.dtype(np.int64)
 
@@ -71,7 +71,7 @@ class FusedTrace(Trace):
         return own_operation("position", (_INDEX,) * 4)
 
 
-def elementwise(function: Function, trace: Trace, *operands: Traced) -> Traced:
+def elementwise(function: ElementFunction, trace: Trace, *operands: Traced) -> Traced:
     """The meaning of one of topi's elementwise operators."""
     if function is POWER:
         return power(trace, *operands)

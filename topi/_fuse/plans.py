@@ -31,12 +31,16 @@ def _missed(*_: object) -> None:
     return None
 
 
-def compiled(replay: Replay, parameters: list[str], epilogue: str = "return results") -> plans.Plan:
+def compiled(
+    replay: Replay, parameters: list[str], epilogue: str = "return results"
+) -> plans.ExecutionPlan:
     """Its `enter` gives None if a guard fails."""
     trace = replay.trace
     try:
         region = Region(trace.graph, trace.objects, parameters, [epilogue], 0, "")
-        return plans.Plan(region, launches_of(trace.graph), _missed, _missed, pool.serial.get)
+        return plans.ExecutionPlan(
+            region, launches_of(trace.graph), _missed, _missed, pool.serial.get
+        )
     finally:
         trace.objects.forget_values()
 

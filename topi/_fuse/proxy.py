@@ -11,7 +11,7 @@ from .._compiler.guards.objects import NUMBER_TYPES
 from .._compiler.runtime.python_calls import view_at
 from .._ops.map.planning import Deferred
 from .errors import refuse
-from .labels import Labels, labels_of
+from .labels import ArrayLabels, labels_of
 from .options import as_constant
 from .steps import Classed, Constant, Keywords, Nested, Outline, Several, State
 from .tape import Tape
@@ -63,7 +63,7 @@ def proxy_for(tape: Tape, outline: Outline) -> Proxy:
     return result
 
 
-def for_array(tape: Tape, array: np.ndarray, labels: Labels | None = None) -> Proxy:
+def for_array(tape: Tape, array: np.ndarray, labels: ArrayLabels | None = None) -> Proxy:
     state = tape.state.following.get((array.shape, array.strides, array.dtype))
     if state and not labels:  # `given` and `proxy_for`, spelled out.
         result = _new(Proxy)

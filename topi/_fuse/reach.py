@@ -122,7 +122,7 @@ def _unless_logs(values: Iterable[object]) -> Iterable[object]:
     return (value for value in values if type(value) not in _LOGS)
 
 
-class _Search:
+class _ArraySearch:
     def __init__(self, home: Mapping[str, object]) -> None:
         self._home, self._budget, self._is_reflective = home, MOST_REFERENCES, False
         self._seen: dict[int, object] = {}
@@ -245,7 +245,7 @@ class _Search:
 
 def reach(roots: Iterable[object], entry: types.FrameType, home: Mapping[str, object]) -> Reach:
     """From `roots`, and the frames since `entry`. `home` is the fused function's globals."""
-    search, frame, frames = _Search(home), sys._getframe(1), []
+    search, frame, frames = _ArraySearch(home), sys._getframe(1), []
     while frame is not entry and frame.f_back:
         frames.append(frame)
         frame = frame.f_back

@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from .._compiler.ir.indexing import Access
-from .labels import Labels
+from .labels import ArrayLabels
 
 if TYPE_CHECKING:
-    from .._compiler.runtime.plans import Plan
-    from .trials import Trial
+    from .._compiler.runtime.plans import ExecutionPlan
+    from .trials import ZerosTrial
 
 Step = tuple[Hashable, ...]
 
@@ -28,7 +28,7 @@ class Outline:
     shape: tuple[int, ...]
     dtype: np.dtype
     is_scalar: bool = False
-    labels: Labels | None = None
+    labels: ArrayLabels | None = None
     base: "Outline | None" = None  # What it is a view of.
     is_read_only: bool = False  # As a broadcast view is, whatever its base.
     source: int | None = None  # If it lies in an array of the call: that array's place,
@@ -109,9 +109,9 @@ class State:
         self.taken = 0  # Arrays and numbers, by the steps so far.
         self.written: frozenset[int] = earlier.written if earlier else frozenset()
         self.following: dict[Step, State] = {}
-        self.trials: dict[Hashable, Trial] = {}  # Of its step, if Python has to run that.
+        self.trials: dict[Hashable, ZerosTrial] = {}  # Of its step, if Python has to run that.
         # For calls that end here, by their results.
-        self.plans: dict[Hashable, list[Plan]] = {}
+        self.plans: dict[Hashable, list[ExecutionPlan]] = {}
         self.runs = 0
         # For calls that must do their writes here, with each live array's result and place in it.
-        self.early_plans: dict[Hashable, tuple[Plan | None, list[tuple[int, Access]]]] = {}
+        self.early_plans: dict[Hashable, tuple[ExecutionPlan | None, list[tuple[int, Access]]]] = {}

@@ -16,7 +16,7 @@ import numpy as np
 
 from .._args.arrays import as_source
 from .errors import PastLimit, refuse
-from .labels import Labels
+from .labels import ArrayLabels
 from .steps import Outline, State, Step
 from .tracing import Replay
 
@@ -99,7 +99,7 @@ class Tape:
         self.state = self.state.following.get(step) or self._extended(step)
         return self.state
 
-    def given(self, array: np.ndarray, labels: Labels | None = None) -> Outline:
+    def given(self, array: np.ndarray, labels: ArrayLabels | None = None) -> Outline:
         step: tuple[Hashable, ...] = array.shape, array.strides, array.dtype
         return self.after((*step, labels) if labels else step, (array,)).outline
 
@@ -107,7 +107,7 @@ class Tape:
     def written(self) -> frozenset[int]:
         return self.state.written
 
-    def captured(self, value: object, labels: Labels | None = None) -> Outline:
+    def captured(self, value: object, labels: ArrayLabels | None = None) -> Outline:
         """An array that is no argument, as it is now."""
         array = as_source(value, "an operand")
         if not any(np.may_share_memory(array, self.array_at(place)) for place in self.written):

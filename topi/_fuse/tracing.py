@@ -15,13 +15,13 @@ from .._compiler.guards.sizes import Shape
 from .._compiler.ir.layout import dense_strides
 from .._compiler.ir.nodes import Call, Input, Node, Number, Temporary, View, is_memory
 from .._compiler.runtime.python_calls import constant_access
-from .._ops.map.functions import Function
+from .._ops.map.functions import ElementFunction
 from .aggregations import Aggregate, aggregated
 from .errors import refuse
 from .label_rules import labels_after, require_callable
 from .own_maths import FusedTrace, elementwise
 from .steps import Constant, Outline, Several, State, Step, arguments_of, is_given, leaves
-from .trials import Found, Layout, Trial, checked, holds_objects, tried
+from .trials import Found, TrialLayout, ZerosTrial, checked, holds_objects, tried
 
 _OBJECT = np.dtype(object)
 
@@ -29,7 +29,7 @@ Operand = Tracer | Known
 
 
 def _meaning_of(function: Hashable) -> Callable[..., Traced] | None:
-    if isinstance(function, Function):
+    if isinstance(function, ElementFunction):
         return functools.partial(elementwise, function)
     if isinstance(function, Aggregate):
         return functools.partial(aggregated, function)
@@ -44,7 +44,7 @@ def _name_of(function: Hashable) -> str:
 
 def _plain_call(step: Step, operands: Sequence[Operand]) -> Callable[..., object]:
     """It takes an array or a number for each of the step's operands."""
-    function = step[0].plain if isinstance(step[0], Function) else step[0]
+    function = step[0].plain if isinstance(step[0], ElementFunction) else step[0]
     scalars = [
         k
         for k, x in enumerate(operands)
@@ -117,7 +117,9 @@ class Replay:
             x.storage.node = Temporary(old.shape, old.dtype, old.strides, ())
             self.trace.add(Call((), _OBJECT, (), (x.storage.node, old), _copy_to, "a copy", True))
 
-    def _between_passes(self, state: State, operands: Sequence[Operand], trial: Trial) -> Traced:
+    def _between_passes(
+        self, state: State, operands: Sequence[Operand], trial: ZerosTrial
+    ) -> Traced:
         function, name = state.step[0], _name_of(state.step[0])
         run = checked(_plain_call(state.step, operands), trial, name)
         if is_write := function is operator.setitem:
@@ -134,14 +136,14 @@ class Replay:
             self._made(found, [whole], pick, f"a result of {name}") for found, pick in parts
         )
 
-    def _trial(self, state: State, operands: Sequence[Operand]) -> Trial:
+    def _trial(self, state: State, operands: Sequence[Operand]) -> ZerosTrial:
         given = [
-            Layout(constant_access(x.node), x.dtype, x.is_scalar)
+            TrialLayout(constant_access(x.node), x.dtype, x.is_scalar)
             if isinstance(x, Tracer)
             else x.value
             for x in operands
         ]
-        key = tuple(each if type(each) is Layout else None for each in given)
+        key = tuple(each if type(each) is TrialLayout else None for each in given)
         if key not in state.trials:
             state.trials[key] = tried(_plain_call(state.step, operands), given)
         return state.trials[key]
@@ -177,7 +179,7 @@ class Replay:
             require_callable(step, _name_of(step[0]))
         return self._between_passes(state, operands, trial)
 
-    def _view(self, step: Step, operands: Sequence[Operand], trial: Trial) -> Tracer:
+    def _view(self, step: Step, operands: Sequence[Operand], trial: ZerosTrial) -> Tracer:
         x, *others = operands
         if others or trial.container or not isinstance(x, Tracer):
             refuse(f"`{_name_of(step[0])}`, which gives a view here,")
@@ -215,7 +217,7 @@ class Replay:
             self._enter(each, self._taken_step(each))
         self.state = waiting[0] if waiting else state
 
-    def _outline(self, step: Step, tracer: Tracer, trial: Trial | None) -> Outline:
+    def _outline(self, step: Step, tracer: Tracer, trial: ZerosTrial | None) -> Outline:
         outline = Outline(tuple(map(int, tracer.shape)), tracer.dtype, tracer.is_scalar)
         if is_given(step):
             outline.labels, outline.source = step[3] if step[3:] else None, self._taken - 1  # type: ignore[assignment]

@@ -15,7 +15,7 @@ from .._compiler.runtime.python_calls import view_at
 from .errors import refuse
 
 
-class Layout(NamedTuple):
+class TrialLayout(NamedTuple):
     access: Access
     dtype: np.dtype
     is_scalar: bool
@@ -24,12 +24,12 @@ class Layout(NamedTuple):
 class Found(NamedTuple):
     """One result. If it `is_view`, its offset counts from the first operand's first element."""
 
-    layout: Layout
+    layout: TrialLayout
     is_view: bool
     is_read_only: bool
 
 
-class Trial(NamedTuple):
+class ZerosTrial(NamedTuple):
     results: list[Found]
     container: Callable[[list[object]], object] | None  # If the step gives a tuple.
 
@@ -67,7 +67,7 @@ def _filled(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
     return array
 
 
-def _stand_in(layout: Layout) -> np.ndarray:
+def _stand_in(layout: TrialLayout) -> np.ndarray:
     _, shape, strides, itemsize = access = layout.access._replace(offset=0)
     is_dense = 0 in shape or strides == dense_strides(shape, itemsize)
     if is_dense or layout.dtype.kind == "T":  # NumPy lays no view over the memory of such strings.
@@ -99,23 +99,25 @@ def _found(result: object, arrays: Sequence[np.ndarray]) -> Found:
     if is_view:
         offset = array.ctypes.data - arrays[0].ctypes.data
         strides = tuple(s * (n > 1) for n, s in zip(array.shape, array.strides, strict=True))
-    layout = Layout(Access(offset, array.shape, strides, array.itemsize), array.dtype, not is_array)
+    layout = TrialLayout(
+        Access(offset, array.shape, strides, array.itemsize), array.dtype, not is_array
+    )
     return Found(layout, is_view, is_view and not array.flags.writeable)
 
 
-def tried(call: Callable[..., object], operands: Sequence[Layout | object]) -> Trial:
-    """An operand that is no `Layout` is a number."""
-    given = [_stand_in(each) if type(each) is Layout else each for each in operands]
+def tried(call: Callable[..., object], operands: Sequence[TrialLayout | object]) -> ZerosTrial:
+    """An operand that is no `TrialLayout` is a number."""
+    given = [_stand_in(each) if type(each) is TrialLayout else each for each in operands]
     arrays = [each for each in given if isinstance(each, np.ndarray)]
     with np.errstate(all="ignore"):
         example = call(*given)
     if isinstance(example, tuple):
         container = getattr(example, "_make", tuple)
-        return Trial([_found(each, arrays) for each in example], container)
-    return Trial([] if example is None else [_found(example, arrays)], None)
+        return ZerosTrial([_found(each, arrays) for each in example], container)
+    return ZerosTrial([] if example is None else [_found(example, arrays)], None)
 
 
-def _conformed(result: object, layout: Layout, name: str) -> np.ndarray:
+def _conformed(result: object, layout: TrialLayout, name: str) -> np.ndarray:
     """Later steps were planned for that shape and dtype."""
     dtype, shape = layout.dtype, layout.access.shape
     if holds_objects(dtype) and not shape and not isinstance(result, np.ndarray):
@@ -131,7 +133,7 @@ def _conformed(result: object, layout: Layout, name: str) -> np.ndarray:
     return array
 
 
-def checked(call: Callable[..., object], trial: Trial, name: str) -> Callable[..., object]:
+def checked(call: Callable[..., object], trial: ZerosTrial, name: str) -> Callable[..., object]:
     """The call, as a plan runs it."""
     layouts = [found.layout for found in trial.results]
 

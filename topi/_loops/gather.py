@@ -9,13 +9,21 @@ from numba import types
 
 from .._lang.maths.scalars import lesser, select
 from .._lang.memory.buffer import Buffer, reads, stack, writes
-from .._lang.memory.locating import LAG, NOWHERE, Access, Axes, axes_type, fetch_ahead, locator
+from .._lang.memory.locating import (
+    LAG,
+    NOWHERE,
+    Axes,
+    IndexedAccess,
+    axes_type,
+    fetch_ahead,
+    locator,
+)
 from .._lang.memory.moves import ROW_LINES_FETCHED, ROWS_AHEAD, move, per_line, prefetch
 from .._lang.memory.walk import Offsets, Pins, Walk, WalkType, offsets_type, pinned_steps, runs
 from .._runtime.compiler import helper, kernel
 
 
-def _signature(access: Access, *extras: Any) -> tuple[Any, ...]:
+def _signature(access: IndexedAccess, *extras: Any) -> tuple[Any, ...]:
     buffers = reads(access.array), reads(access.indices), writes(access.stream)
     return (*buffers, WalkType(3), axes_type(access.coordinates), *extras, types.intp, types.intp)
 
@@ -36,7 +44,7 @@ def repeats(indices: Buffer, at: int, step: int, axes: Axes) -> bool:
 
 
 @kernel
-def gather_points(access: Access, pins: Pins, distant: bool = False) -> Any:
+def gather_points(access: IndexedAccess, pins: Pins, distant: bool = False) -> Any:
     """One element per position. Each run first fetches the `own_row` elements it picks from.
 
     From a `distant` source, each step fetches a later position's element. That needs long runs,
@@ -88,7 +96,7 @@ def gather_points(access: Access, pins: Pins, distant: bool = False) -> Any:
 
 
 @kernel
-def gather_distant_points(access: Access, pins: Pins) -> Any:
+def gather_distant_points(access: IndexedAccess, pins: Pins) -> Any:
     """Hold each position back while its element is fetched, for sources that miss the cache."""
     locate, steps = locator(access.bounds, access.coordinates > 1), pinned_steps(pins)
     strict = access.bounds != "drop"
@@ -122,7 +130,7 @@ def gather_distant_points(access: Access, pins: Pins) -> Any:
 
 
 @kernel
-def gather_rows(access: Access, dense: bool, distant: bool) -> Any:
+def gather_rows(access: IndexedAccess, dense: bool, distant: bool) -> Any:
     """Each position is `row[0]` elements, `row[1]` apart in the source and `row[2]` in `out`."""
     locate, steps = locator(access.bounds), pinned_steps((None, None, None))
     strict = access.bounds != "drop"

@@ -10,7 +10,7 @@ from .._lang.memory.buffer import Buffer, reads, writes
 from .._lang.memory.key_vectors import hidden
 from .._lang.memory.moves import known_late, per_line, prefer_wide_vectors, prefetch, prefetch_outer
 from .._lang.memory.walk import Offsets, Walk, outermost, pinned_steps, runs, shifted
-from .._lang.reductions.sources import Arrays, Source, results_types, source_access
+from .._lang.reductions.sources import Arrays, TermSource, results_types, source_access
 from .._lang.reductions.states import state_access, tile_maker
 from .._lang.reductions.tallies import Tally, tallying
 from .._lang.reductions.terms import FIRST_OPERAND
@@ -27,13 +27,13 @@ _LINES_AHEAD, _MOST_ROWS_AHEAD, _LOOKUPS_AHEAD = 64, 32, 64
 _LANES, _MOST_LANES, _LEAST_DEALT = 16, 64, 64
 
 
-class Tiling(NamedTuple):
+class RunTiling(NamedTuple):
     width: int  # The columns that go together, or 0 for whatever fills a tile.
     depth: int = 1  # Above 1, that many runs of columns go together, and are all that there are.
 
 
 @functools.cache
-def _sweeper(source: Source, tally: Tally, ordered: bool, tiling: Tiling) -> Any:
+def _sweeper(source: TermSource, tally: Tally, ordered: bool, tiling: RunTiling) -> Any:
     """Fill a tile with the states of `width` columns, a row of terms at a time."""
     reducer, (place, read) = tallying(tally).reducer, source_access(source)
     step, identity, (get, put) = reducer.aggregation.step, reducer.identity, state_access(reducer)
@@ -91,7 +91,7 @@ def _sweeper(source: Source, tally: Tally, ordered: bool, tiling: Tiling) -> Any
 
 
 @functools.cache
-def _follower(source: Source, tally: Tally) -> Any:
+def _follower(source: TermSource, tally: Tally) -> Any:
     """Put the state of one column first in a tile."""
     reducer, (place, read) = tallying(tally).reducer, source_access(source)
     step, merge, identity = reducer.aggregation.step, reducer.aggregation.merge, reducer.identity
@@ -126,7 +126,7 @@ def _follower(source: Source, tally: Tally) -> Any:
 
 
 @kernel
-def reduce_runs(source: Source, tally: Tally, tiling: Tiling, ordered: bool) -> Any:
+def reduce_runs(source: TermSource, tally: Tally, tiling: RunTiling, ordered: bool) -> Any:
     """`piece` is a range of groups, a range that their runs are cut to, and a place in `parts`.
 
     If that place is not negative, the states of its one group go there, by column number.

@@ -9,7 +9,7 @@ from .._lang.maths.scalars import greater, lesser
 from .._lang.memory.buffer import Buffer, reads, stack, writes
 from .._lang.memory.moves import prefetch
 from .._lang.memory.walk import Offsets, Walk, pinned_steps, runs, shifted
-from .._lang.reductions.sources import Arrays, Source, results_types, source_access
+from .._lang.reductions.sources import Arrays, TermSource, results_types, source_access
 from .._lang.reductions.states import state_access
 from .._lang.reductions.tallies import Tally, tallying
 from .._lang.reductions.terms import FIRST_OPERAND
@@ -21,7 +21,7 @@ _BATCH, _STREAM_AHEAD, _STATES_AHEAD = 1024, 384, 32
 
 
 @kernel
-def fill_table(source: Source, tally: Tally, label: str, owned: bool) -> Any:
+def fill_table(source: TermSource, tally: Tally, label: str, owned: bool) -> Any:
     """`share` is a range of positions, a range of groups, and how many columns go together.
 
     Only with `owned` may groups be left out. Returns the greatest label.

@@ -4,7 +4,7 @@ from typing import Any
 
 from numba import types
 
-from .._lang.maths.expression import Expression
+from .._lang.maths.expression import MapExpression
 from .._lang.memory.buffer import reads, writes
 from .._lang.memory.stages import block_mapper, block_of, lanes_of
 from .._lang.memory.walk import Walk, WalkType, pinned_steps, runs, shifted
@@ -13,7 +13,7 @@ from .._runtime.compiler import kernel
 
 
 @kernel
-def map_runs(expression: Expression) -> Any:
+def map_runs(expression: MapExpression) -> Any:
     """With `in_place`, an out may be exactly one of the arrays."""
     arrays = len(expression.results) + len(expression.arrays)
     map_block, steps_of = block_mapper(expression), pinned_steps((None,) * arrays)

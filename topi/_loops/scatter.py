@@ -12,7 +12,15 @@ from numba import types
 from .._lang.maths.scalars import chain_combiner, combiner, lesser, select
 from .._lang.memory.buffer import Buffer, reads, stack, writes
 from .._lang.memory.key_vectors import LANES, lowest_bit, nonzero_bits
-from .._lang.memory.locating import LAG, NOWHERE, Access, Axes, axes_type, fetch_ahead, locator
+from .._lang.memory.locating import (
+    LAG,
+    NOWHERE,
+    Axes,
+    IndexedAccess,
+    axes_type,
+    fetch_ahead,
+    locator,
+)
 from .._lang.memory.moves import ROW_LINES_FETCHED, ROWS_AHEAD, move, per_line, prefetch
 from .._lang.memory.walk import (
     Offsets,
@@ -36,13 +44,13 @@ _POINT_BATCH = 4096
 _NEAR_LINES, _NEAR_LAG = 1 << 18, 24
 
 
-def _signature(access: Access, *extras: Any) -> tuple[Any, ...]:
+def _signature(access: IndexedAccess, *extras: Any) -> tuple[Any, ...]:
     buffers = writes(access.array), reads(access.indices), reads(access.stream)
     return (*buffers, WalkType(3), axes_type(access.coordinates), *extras)
 
 
 @kernel
-def scatter_points(access: Access, reduction: str, pins: Pins) -> Any:
+def scatter_points(access: IndexedAccess, reduction: str, pins: Pins) -> Any:
     """One element per position, applied at once: the least work when the target is in cache.
 
     Each run first copies the `fill` elements it addresses from `data`, and finds them in cache.
@@ -88,7 +96,7 @@ def scatter_points(access: Access, reduction: str, pins: Pins) -> Any:
 
 
 @kernel
-def scatter_distant_points(access: Access, reduction: str, pins: Pins, shared: bool) -> Any:
+def scatter_distant_points(access: IndexedAccess, reduction: str, pins: Pins, shared: bool) -> Any:
     """Locate a batch in vectors, then apply it, fetching ahead: for targets that miss the cache.
 
     In a `shared` target, other threads' updates are sifted out: a branch would miss half the time.
@@ -157,7 +165,7 @@ def scatter_distant_points(access: Access, reduction: str, pins: Pins, shared: b
 
 
 @kernel
-def scatter_rows(access: Access, reduction: str, dense: bool, sifts: bool) -> Any:
+def scatter_rows(access: IndexedAccess, reduction: str, dense: bool, sifts: bool) -> Any:
     """A position is `row[0]` elements, `row[1]` apart in the target and `row[2]` in the updates.
 
     One of many owners `sifts` out its few positions by their bits.

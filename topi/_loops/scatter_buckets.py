@@ -10,7 +10,7 @@ from numba import types
 
 from .._lang.maths.scalars import chain_combiner, lesser, select
 from .._lang.memory.buffer import Buffer, reads, stack, writes
-from .._lang.memory.locating import Access, Axes, axes_type, locator
+from .._lang.memory.locating import Axes, IndexedAccess, axes_type, locator
 from .._lang.memory.moves import prefetch
 from .._lang.memory.walk import Offsets, Pins, Walk, WalkType, offsets_type, pinned_steps, runs
 from .._runtime.compiler import kernel
@@ -25,7 +25,7 @@ _AHEAD = 24  # Past the next cache line of a bucket, and far enough to wait for 
 
 
 @kernel
-def sort_chunks(access: Access, pins: Pins) -> Any:
+def sort_chunks(access: IndexedAccess, pins: Pins) -> Any:
     """`plan` is `low`, the bits of an offset in its bucket, and the walk's first and last position.
 
     `bounds` gets where each bucket of each chunk starts. Returns true at a bad index.

@@ -7,14 +7,14 @@ from typing import Any
 import numba
 from numba.extending import intrinsic
 
-from .._lang.maths.expression import Expression
+from .._lang.maths.expression import MapExpression
 from .._lang.maths.numba_types import value_type
 from .._runtime.compile_lock import compiling
 from .._runtime.compiler import named
 
 
 @functools.cache
-def vectorized(expression: Expression) -> Callable[..., Any]:
+def vectorized(expression: MapExpression) -> Callable[..., Any]:
     signature = value_type(*expression.elements)(*map(value_type, expression.arrays))
 
     @intrinsic

@@ -14,7 +14,7 @@ from .._args.arrays import converted
 from .._lang.glue.arrays import element_of
 from .._lang.glue.python_calls import late
 from .._lang.maths.elements import UNITS
-from .._lang.memory.locating import Access
+from .._lang.memory.locating import IndexedAccess
 from .._ops.gather import TAKE_BOUNDS, gather, gather_nd, take
 from .._ops.scatter import scatter, scatter_add, scatter_elements, scatter_nd
 from .arguments import MOVABLE, NUMBERS, array_type, dtype_of, is_integer, literal, new_array
@@ -45,9 +45,9 @@ def _index_element(kind: Any) -> str:
     return str(kind.dtype if isinstance(kind, types.Array) else kind.dtype.dtype)
 
 
-def moving(array: Any, indices: Any, coordinates: int, bounds: str) -> Access:
+def moving(array: Any, indices: Any, coordinates: int, bounds: str) -> IndexedAccess:
     unit = UNITS[as_dtype(array.dtype).itemsize]
-    return Access(unit, unit, _index_element(indices), coordinates, bounds)
+    return IndexedAccess(unit, unit, _index_element(indices), coordinates, bounds)
 
 
 def updates_dtype(target: Any, updates: Any, combiner: str) -> np.dtype:

@@ -24,7 +24,7 @@ from .._args.promotion import (
     loop_dtypes,
 )
 from .._lang.glue.user_function import Capture, compile_function
-from .._lang.maths.expression import Expression
+from .._lang.maths.expression import MapExpression
 from .._lang.maths.numba_types import value_type
 from .._lang.reductions.aggregations import AGGREGATIONS, Aggregation
 from .._lang.reductions.terms import Term, operation_term
@@ -32,7 +32,7 @@ from .._runtime.calls import Call, operator, uncompiled
 from .._runtime.dispatch import memoised
 from .map.functions import of_ufunc
 from .map.planning import require_natural_exponent
-from .reduce.planning import Axis, Job, as_axis, plan_job
+from .reduce.planning import Axis, ReductionJob, as_axis, plan_job
 from .results import deliver
 
 # An operand this small, read this many times over in short sums, is worth laying out so that
@@ -137,7 +137,9 @@ class BroadcastTerms(NamedTuple):
     arrays: tuple[np.ndarray, ...]
     capture: Capture | None  # Keeps alive the arrays that `arrays` gives by address.
 
-    def job(self, aggregation: Aggregation, axis: Axis, keepdims: bool, partial: bool) -> Job:
+    def job(
+        self, aggregation: Aggregation, axis: Axis, keepdims: bool, partial: bool
+    ) -> ReductionJob:
         described = tuple(map(describe, self.arrays))
         return _plan(aggregation, self.term, described, axis, keepdims, partial)
 
@@ -197,6 +199,6 @@ def broadcast_reduce(
         plain = partial(reference.broadcast_reduce, terms.fn, *terms.given, **options)
         return uncompiled(terms.arrays[0], lambda: deliver(plain(), out))
     job = terms.job(aggregation, axes, bool(keepdims), partial=False)
-    if isinstance(terms.term.function, Expression):
+    if isinstance(terms.term.function, MapExpression):
         return job.route, partial(job.run, terms.arrays, out)
     return job.route, lambda: deliver(job.run(terms.arrays, None), out)  # `fn` can raise halfway.

@@ -17,7 +17,7 @@ from .copy import contiguous, copy_into
 from .map.formulas import divide_into
 
 
-class Selection(NamedTuple):
+class Compression(NamedTuple):
     mask: np.ndarray
     data: np.ndarray | None
     rows: int
@@ -30,11 +30,11 @@ def plan_selection(mask: np.ndarray, data: np.ndarray | None, rows: int = 0) -> 
 
     With `rows`, they are the last row of a matrix.
     """
-    return by_rule("compress", Selection(mask, data, rows, mask.dtype))
+    return by_rule("compress", Compression(mask, data, rows, mask.dtype))
 
 
 @rule("compress.bits")
-def _by_bits(selection: Selection) -> tuple[Run, int]:
+def _by_bits(selection: Compression) -> tuple[Run, int]:
     mask, data, rows = selection[:3]
     dtype = np.dtype(np.intp) if data is None else data.dtype
     count = count_selected(flag := element_name(mask.dtype))

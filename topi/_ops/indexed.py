@@ -21,7 +21,7 @@ from .._args.folding import (
     walk_table,
 )
 from .._lang.maths.elements import UNITS
-from .._lang.memory.locating import Access, Axes
+from .._lang.memory.locating import Axes, IndexedAccess
 from .._loops.bounds import any_outside
 from .._runtime import pool
 from .._runtime.dispatch import Run, memoised
@@ -39,7 +39,7 @@ class Indexed(NamedTuple):
     loops: list[Loop]
     axes: Axes
     unit: int  # Bytes in the element that the array's strides count.
-    access: Access
+    access: IndexedAccess
 
     @property
     def rank(self) -> int:
@@ -90,7 +90,7 @@ def fold(
         streamed = in_elements(streamed, stream.dtype.itemsize)
         loops = merge(addressing.loops(in_elements(strides, unit), index_strides, streamed))
     axes = Axes(addressing.gaps(index_strides), extents, in_elements(along, unit))
-    access = Access(*elements, indices.dtype.name, len(extents), bounds)
+    access = IndexedAccess(*elements, indices.dtype.name, len(extents), bounds)
     return Indexed(dtype, loops, axes, unit, access)
 
 

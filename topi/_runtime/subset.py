@@ -163,7 +163,7 @@ _COMPARISONS = {
 # fmt: on
 
 
-class _Function:
+class _SubsetCompiler:
     def __init__(self, source: FunctionType, module: ir.Module, name: str) -> None:
         try:
             (tree,) = parse(textwrap.dedent(inspect.getsource(source))).body
@@ -193,7 +193,7 @@ class _Function:
     def _callee(self, source: FunctionType) -> ir.Function:
         module = self._builder.module
         if source.__name__ not in module.globals:
-            _Function(source, module, source.__name__).function.linkage = "internal"
+            _SubsetCompiler(source, module, source.__name__).function.linkage = "internal"
         return module.globals[source.__name__]
 
     def _target(self, node: ast.expr) -> ir.Value:
@@ -316,7 +316,7 @@ class _Function:
 def module_of(function: Callable[..., object], name: str) -> ir.Module:
     """With all the functions that it calls."""
     assert isinstance(function, FunctionType)
-    _Function(function, module := ir.Module(), name)
+    _SubsetCompiler(function, module := ir.Module(), name)
     return module
 
 

@@ -17,7 +17,7 @@ from .._ops.unique.survey import Wanted
 from ._graph import global_positions
 
 
-class Target(NamedTuple):
+class ScatterTarget(NamedTuple):
     """The indexed axes of the data, and how updates combine into it."""
 
     starts: list[np.ndarray]  # Where each axis's chunks start, then its extent.
@@ -93,7 +93,7 @@ def _combined(
 def collect(
     indices: Any,
     updates: Any,
-    target: Target,
+    target: ScatterTarget,
     bounds: Bounds,
     rest: Shape,
     corner: Any,
@@ -125,7 +125,7 @@ def collect(
     return _combined(keys, values.reshape(count, *rest)[kept], tags, target.mode)
 
 
-def route(*batches: Batch, target: Target, residue: int, modulus: int) -> Batch:
+def route(*batches: Batch, target: ScatterTarget, residue: int, modulus: int) -> Batch:
     """Merge the updates for the chunks whose number is `residue` modulo `modulus`."""
     first = batches[0]
     if (
@@ -142,7 +142,7 @@ def route(*batches: Batch, target: Target, residue: int, modulus: int) -> Batch:
     return _combined(keys, values, tags, target.mode)
 
 
-def apply(chunk: Any, batch: Batch, target: Target) -> np.ndarray:
+def apply(chunk: Any, batch: Batch, target: ScatterTarget) -> np.ndarray:
     result = np.array(chunk, target.dtype, order="C")
     indexed = len(target.starts)
     slices = result.reshape(math.prod(result.shape[:indexed]), *result.shape[indexed:])

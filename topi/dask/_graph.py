@@ -85,7 +85,7 @@ def _serially(function: Callable[..., Any], options: dict[str, Any], *inputs: An
     return pool.serially(function, *inputs, **options)  # Dask's threads already fill the worker.
 
 
-class Graph:
+class TaskGraph:
     """Tasks on top of some Dask arrays. Equal calls get equal keys, so Dask runs them once."""
 
     def __init__(self, label: str, arrays: Sequence[Any], *options: Any) -> None:

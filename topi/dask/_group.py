@@ -23,7 +23,7 @@ from .._ops.group.reducers import (
 from .._ops.group.tables import finish_into
 from .._ops.group.terms import along, as_terms
 from .._ops.reduce.states import merged
-from ._graph import Graph, as_lazy, blocks_of, conform, finest, require_known_chunks, starts_of
+from ._graph import TaskGraph, as_lazy, blocks_of, conform, finest, require_known_chunks, starts_of
 
 
 def _tally(
@@ -98,7 +98,7 @@ def group_reduce(
     chunks = [finest(n, [own]) for n, own in zip(data.shape, data.chunks, strict=True)]
     data, labels = conform(data, chunks), conform(labels, [chunks[axis]])
     filling = is_filled, [fill.tobytes() for fill in fills]  # A repr would round them.
-    graph = Graph("group-", (data, labels), repr(reducers.tally), groups, axis, filling)
+    graph = TaskGraph("group-", (data, labels), repr(reducers.tally), groups, axis, filling)
     result_chunks, finished = [*chunks[:axis], (groups,), *chunks[axis + 1 :]], {}
     for block in blocks_of(result_chunks):
         tallies = [

@@ -15,7 +15,7 @@ from ._functions import thawed
 from ._graph import global_positions
 
 
-class Place(NamedTuple):
+class ChunkPlace(NamedTuple):
     """Where a chunk lies on the reduced axes."""
 
     extents: Shape
@@ -31,7 +31,7 @@ class ByKernels(NamedTuple):
     axes: Shape
     requested: np.dtype | None
 
-    def of_chunk(self, operands: list[Any], place: Place) -> np.ndarray:
+    def of_chunk(self, operands: list[Any], place: ChunkPlace) -> np.ndarray:
         aggregation = self.reducer.aggregation
         terms = terms_of(thawed(self.fn), operands, aggregation, self.axes, self.requested)
         states = terms.job(aggregation, self.axes, False, partial=True).run(terms.arrays, None)
@@ -78,7 +78,7 @@ class ByReference(NamedTuple):
         wide = np.dtype("c16" if self.result.kind == "c" else "f8")
         return wide if is_inexact(self.result) else self.result
 
-    def of_chunk(self, operands: list[Any], place: Place) -> _Partial:
+    def of_chunk(self, operands: list[Any], place: ChunkPlace) -> _Partial:
         def run(name: Any) -> np.ndarray:
             options: Any = {"reducer": name, "axis": self.axes, "dtype": self._accumulated_in()}
             return broadcast_reduce(thawed(self.fn), *operands, **options)

@@ -17,7 +17,7 @@ from .._ops import broadcast_reduce as eager
 from .._ops.reduce.planning import as_axis, require_terms
 from ._functions import frozen
 from ._graph import (
-    Graph,
+    TaskGraph,
     as_lazy,
     block_key,
     blocks_of,
@@ -26,7 +26,7 @@ from ._graph import (
     require_known_chunks,
     starts_of,
 )
-from ._partials import ByKernels, ByReference, Place
+from ._partials import ByKernels, ByReference, ChunkPlace
 
 
 def _with_numbers(arrays: Any, operands: list[Any]) -> list[Any]:
@@ -35,7 +35,7 @@ def _with_numbers(arrays: Any, operands: list[Any]) -> list[Any]:
     return [next(remaining) if operand is None else operand for operand in operands]
 
 
-def _reduce_chunk(*chunks: Any, partials: Any, numbers: list[Any], place: Place) -> Any:
+def _reduce_chunk(*chunks: Any, partials: Any, numbers: list[Any], place: ChunkPlace) -> Any:
     return partials.of_chunk(_with_numbers(chunks, numbers), place)
 
 
@@ -72,14 +72,14 @@ def broadcast_reduce(
         else ByReference(sent, aggregation, axes, dtype, final)
     )
 
-    graph = Graph("reduce", arrays, sent, repr((numbers, aggregation, axes, keepdims, dtype)))
+    graph = TaskGraph("reduce", arrays, sent, repr((numbers, aggregation, axes, keepdims, dtype)))
     starts = starts_of(chunks)
     kept = [k for k in range(len(shape)) if keepdims or k not in axes]
     whole, tasks = tuple(shape[k] for k in axes), collections.defaultdict(list)
     for block in blocks_of(chunks):
         extents, corner = (tuple(table[k][block[k]] for k in axes) for table in (chunks, starts))
         inputs = (block_key(array, block) for array in arrays)
-        place = Place(extents, corner, whole)
+        place = ChunkPlace(extents, corner, whole)
         task = graph.task(_reduce_chunk, *inputs, partials=partials, numbers=numbers, place=place)
         tasks[tuple(0 if k in axes else block[k] for k in kept)].append(task)
     result_chunks = [(1,) if k in axes else chunks[k] for k in kept]

@@ -14,11 +14,11 @@ from .._args.addressing import BOUNDS, REDUCTIONS, as_indices, by_coordinates
 from .._args.axes import as_choice, as_integer, require_broadcast
 from .._args.dtypes import cast_into
 from .._args.hints import Bounds, ScatterReduction
-from ._batches import Target, apply, collect, route
+from ._batches import ScatterTarget, apply, collect, route
 from ._graph import (
     FAN_IN,
-    Graph,
     Key,
+    TaskGraph,
     as_lazy,
     block_key,
     blocks_of,
@@ -30,7 +30,7 @@ from ._graph import (
 )
 
 
-def _routed(graph: Graph, batches: list[Key], target: Target, chunks: int) -> list[Key]:
+def _routed(graph: TaskGraph, batches: list[Key], target: ScatterTarget, chunks: int) -> list[Key]:
     """One batch for each chunk of the target.
 
     Splitting by residue, and not by range, deals sorted indices evenly over every stage.
@@ -85,11 +85,11 @@ def scatter_nd(
     data, updates = conform(data, indexed + rest), conform(updates, shared)
     indices = conform(indices, [(count,), *positions])
     largest = max(math.prod(map(max, indexed)), 1)
-    target = Target(
+    target = ScatterTarget(
         [np.array(each) for each in starts_of(indexed)], largest, data.dtype, mode, include_self
     )
 
-    graph = Graph("scatter-", (data, indices, updates), mode, include_self, bounds)
+    graph = TaskGraph("scatter-", (data, indices, updates), mode, include_self, bounds)
     starts = starts_of(positions)
     results = {}
     chunks = blocks_of(indexed)

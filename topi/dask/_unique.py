@@ -11,10 +11,10 @@ from .._args.hints import ScatterReduction
 from .._ops.scatter import scatter_elements
 from .._ops.unique import distinct
 from .._ops.unique.survey import Groups, Wanted
-from ._graph import Graph, as_lazy, blocks_of, global_positions, require_known_chunks, starts_of
+from ._graph import TaskGraph, as_lazy, blocks_of, global_positions, require_known_chunks, starts_of
 
 
-class Tally(NamedTuple):
+class UniqueTally(NamedTuple):
     values: np.ndarray
     firsts: Any  # None unless wanted, as are the counts.
     counts: Any
@@ -28,15 +28,15 @@ def _distinct(chunk: Any, wanted: Wanted) -> tuple[np.ndarray, Groups]:
     return found.values, Groups(found.indices, found.inverse_indices, found.counts)
 
 
-def _tally(chunk: Any, counting: bool, corner: Any, whole: Any) -> Tally:
+def _tally(chunk: Any, counting: bool, corner: Any, whole: Any) -> UniqueTally:
     values, groups = _distinct(chunk, Wanted(True, corner is not None, False, counting))
     firsts = (
         None if corner is None else global_positions(groups.firsts, np.shape(chunk), corner, whole)
     )
-    return Tally(values, firsts, groups.counts if counting else None)
+    return UniqueTally(values, firsts, groups.counts if counting else None)
 
 
-def _merge(*tallies: Tally) -> Tally:
+def _merge(*tallies: UniqueTally) -> UniqueTally:
     every, *columns = zip(*tallies, strict=True)
     values, groups = _distinct(np.concatenate(every), Wanted(True, False, True, False))
     blank = np.empty(len(values), np.int64)
@@ -49,10 +49,10 @@ def _merge(*tallies: Tally) -> Tally:
         )
         for column, how in zip(columns, reductions, strict=True)
     )
-    return Tally(values, firsts, counts)
+    return UniqueTally(values, firsts, counts)
 
 
-def _field(tally: Tally, name: str) -> np.ndarray:
+def _field(tally: UniqueTally, name: str) -> np.ndarray:
     return getattr(tally, name)
 
 
@@ -74,7 +74,7 @@ def unique(
     flags = bool(return_index), bool(return_inverse), bool(return_counts)
     if return_index:
         require_known_chunks(x, "x")
-    graph, starts, tallies = Graph("unique", [x], flags), starts_of(x.chunks), []
+    graph, starts, tallies = TaskGraph("unique", [x], flags), starts_of(x.chunks), []
     for block in blocks_of(x.chunks):
         corner = [each[k] for each, k in zip(starts, block, strict=True)] if return_index else None
         options = {"counting": bool(return_counts), "corner": corner, "whole": x.shape}

@@ -24,7 +24,9 @@ from .._ops.unique import distinct
 from .._ops.unique.survey import Wanted
 from .._runtime.pool import serially
 
-_UPDATE, _ADD = (planning.Method(by_slices, (0, 0), reduction) for reduction in ("update", "add"))
+_UPDATE, _ADD = (
+    planning.ScatterMethod(by_slices, (0, 0), reduction) for reduction in ("update", "add")
+)
 _SUM_BINDER = partial(binders.sum_into, axis=0)
 
 

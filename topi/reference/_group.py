@@ -14,6 +14,8 @@ _NAMES = [*_IDENTITIES, *"mean min max count var std first last median".split()]
 
 
 class GroupIndices(NamedTuple):
+    """Group `k` has the positions `order[offsets[k]:offsets[k + 1]]`, ascending."""
+
     offsets: np.ndarray
     order: np.ndarray
 

@@ -19,7 +19,7 @@ from ..._lang.maths import control
 from ..._lang.maths.elements import I32, I64
 from ..._lang.maths.values import Value
 from ..._runtime import engine
-from ..ir.loops import Expression, Kernel
+from ..ir.loops import Expression, KernelSpec
 from . import operations
 from .memory import (
     ADDRESS,
@@ -54,7 +54,7 @@ class Operands(NamedTuple):
 class Segments:
     """Where each step is computed, and which steps and operands need a buffer."""
 
-    def __init__(self, kernel: Kernel) -> None:
+    def __init__(self, kernel: KernelSpec) -> None:
         self._steps = steps = kernel.expression.steps
         depths: list[int] = []
         for step in steps:
@@ -88,7 +88,7 @@ class Segments:
 class Scratch:
     """The places of a kernel's buffers, by step or by ("read", k) or ("write", k)."""
 
-    def __init__(self, kernel: Kernel) -> None:
+    def __init__(self, kernel: KernelSpec) -> None:
         expression, self.segments = kernel.expression, Segments(kernel)
         elements: dict[object, str] = {
             k: expression.steps[k].operation.result for k in self.segments.buffered
@@ -133,7 +133,7 @@ class BlockEmitter:
     def __init__(
         self,
         builder: ir.IRBuilder,
-        kernel: Kernel,
+        kernel: KernelSpec,
         scratch: ir.Value,
         tables: Sequence[ir.Value],
         loops: Sequence[Sequence[Value]],

@@ -7,7 +7,7 @@ longer over them than LLVM does. The text holds no address, so its digest names 
 import struct
 from collections.abc import Iterator, Sequence
 
-from ..ir.flow import Block, Instruction, Procedure, Scalar
+from ..ir.flow import BasicBlock, Instruction, Procedure, Scalar
 
 _TYPES = {"bool": "i1", "float32": "float", "float64": "double", "": "void"}
 _TYPES |= {f"{sign}int{bits}": f"i{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)}
@@ -168,7 +168,7 @@ class _Writer:
         return [call] if is_own else [f"{frame} = inttoptr {given[0]} to i8*", call]
 
     @staticmethod
-    def _ending(block: Block) -> str:
+    def _ending(block: BasicBlock) -> str:
         labels = [f"label %b{target.number}" for target in block.targets]
         if len(labels) == 2:
             return (
@@ -198,7 +198,7 @@ class _Writer:
         yield "}"
 
 
-def _reached(first: Block) -> set[Block]:
+def _reached(first: BasicBlock) -> set[BasicBlock]:
     found, waiting = set(), [first]
     while waiting:
         if (block := waiting.pop()) not in found:

@@ -1,4 +1,4 @@
-"""A `Kernel` as an LLVM function `(words, scratch) -> flags`: its loops, around its blocks.
+"""A `KernelSpec` as an LLVM function `(words, scratch) -> flags`: its loops, around its blocks.
 
 The words are the loops' extents; each write's and read's address, with its stride in each loop
 unless it is constant; the tables' addresses; three words for each of NumPy's loops; and for a
@@ -16,14 +16,14 @@ from ..._lang.maths.elements import I64
 from ..._lang.maths.values import Value
 from ..._runtime import engine
 from ..guards.numpy_behaviour import PAIRWISE_SUMS
-from ..ir.loops import Fold, Kernel
+from ..ir.loops import Fold, KernelSpec
 from .blocks import BlockEmitter, Operands, Scratch
 from .folds import PairwiseSum, RunningTotal
 from .memory import ADDRESS, advanced, size_of, store, word
 
 
 class _Emitter:
-    def __init__(self, kernel: Kernel, function: ir.Function) -> None:
+    def __init__(self, kernel: KernelSpec, function: ir.Function) -> None:
         builder = self._builder = ir.IRBuilder(function.append_basic_block())
         self._kernel, (self._words, scratch), self._taken = kernel, function.args, 0
         # Variables are made in the entry block, so it must be finished first.
@@ -155,7 +155,7 @@ class _Emitter:
         self._builder.ret(self._blocks.status())
 
 
-def module_of(kernel: Kernel, name: str = "kernel") -> ir.Module:
+def module_of(kernel: KernelSpec, name: str = "kernel") -> ir.Module:
     module = ir.Module()
     _Emitter(
         kernel, ir.Function(module, ir.FunctionType(I64, [I64.as_pointer(), ADDRESS]), name)
@@ -168,11 +168,11 @@ class CompiledKernel(NamedTuple):
     scratch_bytes: int
 
 
-def is_ready(kernel: Kernel) -> bool:
+def is_ready(kernel: KernelSpec) -> bool:
     return engine.is_ready(engine.name_for("pass", kernel))
 
 
-def compiled(kernel: Kernel) -> CompiledKernel:
+def compiled(kernel: KernelSpec) -> CompiledKernel:
     name = engine.name_for("pass", kernel)
     address = engine.address_of(name, lambda name: module_of(kernel, name), ("PyUFunc_getfperr",))
     return CompiledKernel(address, Scratch(kernel).size)

@@ -20,7 +20,7 @@ from collections.abc import Iterator
 
 from .flattening import PREFIX
 from .liveness import Liveness, reads
-from .loops.records import RETURNED, Entrance, Function, Positions
+from .loops.records import RETURNED, EnclosingFunction, Entrance, StatementPositions
 from .syntax import last_name, rebuilt
 from .templates import DONE, HANDED, OWN_SCOPES, SKIPPED, VALUES, expression, parsed
 
@@ -50,7 +50,7 @@ def _may_pay(body: list[ast.stmt], name: str) -> bool:
 
 
 def function_entrance(
-    name: str, body: list[ast.stmt], function: Function, given: frozenset[str]
+    name: str, body: list[ast.stmt], function: EnclosingFunction, given: frozenset[str]
 ) -> Entrance:
     """Only the `given` variables have values at its start."""
     live = Liveness(body, frozenset()).before & given
@@ -77,7 +77,7 @@ def loop_entrance(loop: Loop, head: int, around: Entrance) -> Entrance:
     return Entrance(head, loop, [loop], sorted(live | kept), live, assigned, function)
 
 
-def comprehension_entrance(node: ast.ListComp, around: Function) -> Entrance:
+def comprehension_entrance(node: ast.ListComp, around: EnclosingFunction) -> Entrance:
     """As a loop in a function of its own, whose one statement is the comprehension of one item."""
     first, *others = node.generators
     single = ast.comprehension(first.target, expression(f"({_ITEM},)", node), first.ifs, 0)
@@ -89,8 +89,8 @@ def comprehension_entrance(node: ast.ListComp, around: Function) -> Entrance:
         x.id for each in node.generators for x in ast.walk(each.target) if isinstance(x, ast.Name)
     }
     live = (reads(results) & around.variables) - around.globals - own | {MADE}
-    positions = Positions({loop.body[0]: 2}, {loop: 1})
-    function = Function(around.filename, live | {_ITEM}, around.shared, positions, {})
+    positions = StatementPositions({loop.body[0]: 2}, {loop: 1})
+    function = EnclosingFunction(around.filename, live | {_ITEM}, around.shared, positions, {})
     function.entrances[1] = Entrance(1, loop, [loop], sorted(live), live, [_ITEM], function)
     return function.entrances[1]
 

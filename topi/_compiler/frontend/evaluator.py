@@ -13,7 +13,7 @@ from . import classes, semantics
 from .effects import Bound, Virtual
 from .flattening import Spent, with_calls_placed
 from .ownership import is_followed, original_of
-from .semantics import Arguments, Callee, Keywords, Method
+from .semantics import Arguments, ArrayMethod, Callee, Keywords
 from .source import original_code, source_of
 from .trace import Trace, Traced, Tracer, is_array
 
@@ -101,7 +101,7 @@ class Evaluator:
                 classes.assign(self._trace, self._value(base), _unmangled(name), value)
             case ast.Tuple(parts) | ast.List(parts):
                 values = self._objects.opened(value)
-                if not isinstance(values, tuple | list) or isinstance(values, Method | Bound):
+                if not isinstance(values, tuple | list) or isinstance(values, ArrayMethod | Bound):
                     unsupported("unpacking")
                 for part, own in zip(parts, values, strict=True):
                     self._assign(part, own)
@@ -240,7 +240,7 @@ class Evaluator:
         return classes.held(semantics.attribute(self._at(node), x, name))
 
     def _callee(self, callee: Traced) -> Callee:
-        if isinstance(callee, Method):
+        if isinstance(callee, ArrayMethod):
             return semantics.library_callee(self._trace, callee)
         if isinstance(callee, Bound):
             inner = self._callee(callee.function)

@@ -41,7 +41,7 @@ from .entrances import (
 )
 from .flattening import PREFIX, SIMPLE, Flattener, Spent, with_calls_placed
 from .liveness import Liveness, Names, binds, reads
-from .loops.records import Entrance, Function, Positions
+from .loops.records import EnclosingFunction, Entrance, StatementPositions
 from .source import MODULE, Source, compiled_like, defined
 from .syntax import AnyTree, is_builtin, is_numpy, last_name, operations, rebuilt
 from .templates import DONE, OWN_SCOPES, SKIPPED, TIMER, VALUES, Constants, expression, parsed
@@ -62,7 +62,7 @@ class Statement(NamedTuple):
     live: Names  # After it.
 
 
-class Window(NamedTuple):
+class StatementWindow(NamedTuple):
     """The statements that a region may take, from position `first`."""
 
     statements: list[Statement]
@@ -81,7 +81,7 @@ Hook = TypeVar("Hook")
 class Hooks(Protocol[Hook]):
     """It makes the objects that instrumented code calls."""
 
-    def entry_points(self, windows: Sequence[Window]) -> Sequence[Hook]:
+    def entry_points(self, windows: Sequence[StatementWindow]) -> Sequence[Hook]:
         """For one block of simple statements."""
 
     def call_site(self) -> Hook: ...
@@ -136,7 +136,9 @@ class _Instrumenter:
         closed = frozenset([*code.co_cellvars, *code.co_freevars])
         own = self._globals if code.co_name == MODULE else frozenset()
         variables = closed.union(code.co_varnames, own)
-        self.function = Function(code.co_filename, variables, closed, Positions({}, {}), {}, own)
+        self.function = EnclosingFunction(
+            code.co_filename, variables, closed, StatementPositions({}, {}), {}, own
+        )
         stars = bool(code.co_flags & inspect.CO_VARARGS) + bool(
             code.co_flags & inspect.CO_VARKEYWORDS
         )
@@ -283,7 +285,9 @@ class _Instrumenter:
                 loads = min(k + 1, len(run) - 1)
         return dict(sorted(starts.items()))
 
-    def _window(self, statements: list[Statement], first: int, lead: int, cursor: str) -> Window:
+    def _window(
+        self, statements: list[Statement], first: int, lead: int, cursor: str
+    ) -> StatementWindow:
         own, needed, bound = [], set[str](), set[str]()
         for statement in statements[:MOST_STATEMENTS]:
             own.append(statement)
@@ -291,7 +295,7 @@ class _Instrumenter:
             bound.update(statement.binds)
             if not self.function.shared.isdisjoint(statement.binds):  # A closure may read it.
                 break
-        return Window(
+        return StatementWindow(
             own,
             first,
             lead,
@@ -302,7 +306,7 @@ class _Instrumenter:
             bool(cursor),
         )
 
-    def _entering(self, window: Window, entry: str, cursor: str) -> list[ast.stmt]:
+    def _entering(self, window: StatementWindow, entry: str, cursor: str) -> list[ast.stmt]:
         """A variable that the window reads may be unbound, which only its statement may report."""
         arguments = ", ".join([f"{entry}.globals()", *window.parameters])
         queued = f"if {cursor}.queue: {VALUES}_run = {cursor}.queue.way_into({entry})"

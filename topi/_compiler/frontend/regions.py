@@ -14,8 +14,8 @@ from .evaluator import Evaluator
 from .flattening import PREFIX
 from .functions.operations import snapshot
 from .functions.selections import Selection, picked
-from .instrument import Window
-from .semantics import Method
+from .instrument import StatementWindow
+from .semantics import ArrayMethod
 from .trace import Trace, Traced, Tracer, new_array
 
 # One operation alone only gains from threads, which need this many elements.
@@ -116,7 +116,7 @@ class _Epilogue:
         match value:
             case Bound(name=""):
                 unsupported("`super`")
-            case Method(owner, name) | Bound(_, owner, name):
+            case ArrayMethod(owner, name) | Bound(_, owner, name):
                 return f"{self.source(owner)}.{name}"
             case tuple() | list():
                 parts = "".join(self.source(each) + ", " for each in value)
@@ -174,7 +174,7 @@ def _can_wait(graph: Graph) -> bool:
     return graph.input_bytes >= LEAST_QUEUED_BYTES
 
 
-def _traced(trace: Trace, window: Window, count: int, values: Sequence[object]) -> Region:
+def _traced(trace: Trace, window: StatementWindow, count: int, values: Sequence[object]) -> Region:
     statements = window.statements[:count]
     parameters = ["g", *(f"p{k}" for k in range(len(window.parameters)))]
     scope, *variables = map(trace.objects.given, values, parameters)
@@ -211,7 +211,7 @@ def _traced(trace: Trace, window: Window, count: int, values: Sequence[object]) 
 
 @contextlib.contextmanager
 def longest_region(
-    window: Window, values: Sequence[object], history: History, is_exact: bool
+    window: StatementWindow, values: Sequence[object], history: History, is_exact: bool
 ) -> Iterator[Region]:
     """`values` are the globals and the window's parameters. It raises if none is worthwhile."""
     count, ending, region = len(window.statements), "", None

@@ -24,7 +24,7 @@ from .functions import MEANINGS
 from .functions.selections import Selection
 from .functions.table import TAKE_SELECTIONS
 from .functions.ufuncs import outer
-from .trace import Recipe, Trace, Traced, Tracer, is_array
+from .trace import Trace, Traced, Tracer, ViewRecipe, is_array
 
 Arguments = Sequence[Traced]
 Keywords = Mapping[str, Traced]
@@ -58,7 +58,7 @@ OPERATORS: dict[type, tuple[str, str]] = {
 _signature_of = functools.cache(inspect.signature)
 
 
-class Method(NamedTuple):
+class ArrayMethod(NamedTuple):
     """Of an array, before it is called."""
 
     owner: Traced
@@ -91,7 +91,7 @@ def _meant(trace: Trace, function: object, args: Arguments, kwargs: Keywords) ->
         is_copied = result.storage is not trace.array(args[0]).storage  # As by `reshape`.
         base = result.storage.owner if is_copied else args[0]
         remake = function if callable(function) else operator.attrgetter(name)
-        result.recipe = Recipe(remake, [base, *args[1:]], kwargs)
+        result.recipe = ViewRecipe(remake, [base, *args[1:]], kwargs)
     return result
 
 
@@ -155,7 +155,7 @@ def attribute(trace: Trace, x: Traced, name: str) -> Traced:
     if not _has_elements(x) or (member := getattr(np.ndarray, name, None)) not in MEANINGS:
         unsupported(f"`.{name}`")
     _with_guarded_types(trace, [x])
-    return Method(x, name) if callable(member) else meant(trace, member, [x], {})
+    return ArrayMethod(x, name) if callable(member) else meant(trace, member, [x], {})
 
 
 def _length(trace: Trace, x: Traced, /) -> Known:
@@ -259,9 +259,9 @@ def _numpys_own(function: Callable[..., object]) -> Callable[..., object]:
     return vars(function)["__wrapped__"] if is_face else function
 
 
-def library_callee(trace: Trace, callee: Known | Method) -> Callee:
+def library_callee(trace: Trace, callee: Known | ArrayMethod) -> Callee:
     """Most calls are refused here, before their arguments are looked at."""
-    if isinstance(callee, Method):
+    if isinstance(callee, ArrayMethod):
         member = getattr(np.ndarray, callee.name)
         return lambda args, kwargs: meant(trace, member, [callee.owner, *args], kwargs)
     objects, function = trace.objects, _numpys_own(callee.value)

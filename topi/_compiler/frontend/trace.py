@@ -35,7 +35,7 @@ Traced = object
 AnyNode = TypeVar("AnyNode", bound=Node)
 
 
-class Recipe(NamedTuple):
+class ViewRecipe(NamedTuple):
     """The call that made a view. Python makes it again, if the view outlives the region."""
 
     function: Callable[..., object]
@@ -57,7 +57,7 @@ class Tracer:
 
     storage: Storage
     window: View | None = None
-    recipe: Recipe | None = None
+    recipe: ViewRecipe | None = None
     is_unnamed: bool = True  # Whether nothing but an expression may be referring to it.
     is_array: bool = False  # Even if it has no axes.
     subclass: type | None = None

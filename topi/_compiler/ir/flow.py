@@ -95,12 +95,12 @@ class Instruction(NamedTuple):
 
 
 @dataclasses.dataclass(eq=False)
-class Block:
+class BasicBlock:
     """It ends by going to its one target, by choosing one of two, or with none by returning."""
 
     number: int
     operand: Scalar  # What it returns, or chooses by.
-    targets: tuple["Block", ...] = ()
+    targets: tuple["BasicBlock", ...] = ()
     is_check: bool = False  # Whether the second target is rarely taken.
     instructions: list[Instruction] = dataclasses.field(default_factory=list)
 
@@ -109,7 +109,7 @@ class Block:
 class Procedure:
     name: str
     parameters: list[Scalar]
-    blocks: list[Block] = dataclasses.field(default_factory=list)
+    blocks: list[BasicBlock] = dataclasses.field(default_factory=list)
     is_cold: bool = False  # Whether it is not worth optimising.
     is_inlined: bool = True
 
@@ -134,7 +134,7 @@ class Code:
     def __init__(self, name: str, elements: Sequence[str]) -> None:
         self.count, self.exit = 0, 0
         self.procedure = Procedure(name, [Scalar(self, element) for element in elements])
-        self._exits: dict[int, Block] = {}
+        self._exits: dict[int, BasicBlock] = {}
         self._variables = self.new_block()
         self.block, self.is_reachable = self._variables, True
         self.go_on_in(self.jump(self.new_block()))
@@ -193,25 +193,25 @@ class Code:
 
     # Control.
 
-    def new_block(self) -> Block:
+    def new_block(self) -> BasicBlock:
         """Until it is given another end, it exits."""
         self.procedure.blocks.append(
-            block := Block(len(self.procedure.blocks), self.scalar(self.exit))
+            block := BasicBlock(len(self.procedure.blocks), self.scalar(self.exit))
         )
         return block
 
-    def go_on_in(self, block: Block) -> None:
+    def go_on_in(self, block: BasicBlock) -> None:
         self.block, self.is_reachable = block, True
 
-    def end(self, operand: Word, *targets: Block) -> None:
+    def end(self, operand: Word, *targets: BasicBlock) -> None:
         """What is emitted next is unreachable, until `go_on_in`."""
         self.block.operand, self.block.targets = (
             self.scalar(operand, "bool" if targets else "int64"),
             targets,
         )
-        self.block, self.is_reachable = Block(-1, self.scalar(0)), False
+        self.block, self.is_reachable = BasicBlock(-1, self.scalar(0)), False
 
-    def jump(self, target: Block) -> Block:
+    def jump(self, target: BasicBlock) -> BasicBlock:
         self.end(True, target)
         return target
 
@@ -231,7 +231,7 @@ class Code:
         self.end(truth, following := self.new_block(), self._exits[self.exit])
         self.go_on_in(following)
 
-    def branch(self, truth: Word) -> tuple[Block, Block]:
+    def branch(self, truth: Word) -> tuple[BasicBlock, BasicBlock]:
         self.end(truth, yes := self.new_block(), no := self.new_block())
         return yes, no
 

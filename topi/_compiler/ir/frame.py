@@ -18,7 +18,7 @@ class Undo:
     HOW, WHERE, OLD, INDEX, LENGTH = range(5)
 
 
-class Temporary:
+class ArenaArray:
     """What lies before a small array in the arena. Its extents follow, and then its elements."""
 
     OBJECT, RANK, BYTES, EXTENTS = range(4)
@@ -28,7 +28,7 @@ class ArrayWords:
     """An array as a value. Its extents follow, and then its strides.
 
     `OWNER` is the array that has its memory, and `OBJECT` this very array, or 0 for a view that
-    Python has yet to see. In either, an odd number is a `Temporary`'s address plus one.
+    Python has yet to see. In either, an odd number is a `ArenaArray`'s address plus one.
     `IS_WRITABLE` is 2 if only Python may write.
     """
 

@@ -1,7 +1,7 @@
 """A region once it is lowered: loops over memory, grouped into launches.
 
 A `Pass` computes an `Expression` at each position of a shape. A `Nest` is a pass with its loops
-chosen. Its `Kernel` is the part that becomes machine code, and holds no size and no number, so it
+chosen. Its `KernelSpec` is the part that becomes machine code, and holds no size or number, so it
 also names that code on disk. A `Launch` runs some nests together, a tile of rows at a time.
 """
 
@@ -130,7 +130,7 @@ class Fold(NamedTuple):
     is_split: bool
 
 
-class Kernel(NamedTuple):
+class KernelSpec(NamedTuple):
     expression: Expression
     depth: int  # Its number of loops.
     lanes: int  # The innermost loop has at least this many turns.
@@ -147,7 +147,7 @@ class Kernel(NamedTuple):
         return self.expression.can_warn or bool(self.fold and self.fold.operation.can_warn)
 
 
-class Loop(NamedTuple):
+class NestLoop(NamedTuple):
     extent: Integer
     strides: Shape  # Of each write, and then of each read.
 
@@ -157,8 +157,8 @@ class Nest:
     """A row of its launch is `scale` turns of loop `split`. With no such loop, there is one row."""
 
     source: Pass
-    kernel: Kernel
-    loops: list[Loop]
+    kernel: KernelSpec
+    loops: list[NestLoop]
     split: int | None
     scale: Integer
     # The kernel's last writes keep the old values of these reads, to find a warning's cause.

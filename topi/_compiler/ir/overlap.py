@@ -43,7 +43,7 @@ def _interleave(a: Access, b: Access) -> bool:
     if not all(isinstance(n, int) for n in numbers):
         return False
 
-    class Described:
+    class Unread:
         def __init__(self, access: Access) -> None:
             offset, shape, strides, itemsize = access
             data, code = ((1 << 48) + hint(offset), True), f"|V{itemsize}"  # It is never read.
@@ -55,7 +55,7 @@ def _interleave(a: Access, b: Access) -> bool:
             }
 
     try:
-        return not np.shares_memory(np.asarray(Described(a)), np.asarray(Described(b)), _EFFORT)  # type: ignore[arg-type]
+        return not np.shares_memory(np.asarray(Unread(a)), np.asarray(Unread(b)), _EFFORT)  # type: ignore[arg-type]
     except np.exceptions.TooHardError:
         return False
 

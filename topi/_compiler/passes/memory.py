@@ -10,7 +10,7 @@ from collections.abc import Collection, Sequence
 
 from ..guards.sizes import Integer, known_equal
 from ..ir.indexing import Access
-from ..ir.loops import Launch, Loop, Nest, Place, Stepping
+from ..ir.loops import Launch, Nest, NestLoop, Place, Stepping
 from ..ir.nodes import Call, Input, Node, Number, Positions, Temporary
 from ..ir.overlap import are_same
 from .tile import writes_input
@@ -81,7 +81,7 @@ def _save_overwritten(launch: Launch, nest: Nest) -> None:
         launch.tile_local[copy] = size if nest.split is None else strides[nest.split] * nest.scale
         source.writes += (Place(copy, Access(0, shape, copy.strides, dtype.itemsize)),)
         nest.loops = [
-            Loop(n, (*own[:count], stride, *own[count:]))
+            NestLoop(n, (*own[:count], stride, *own[count:]))
             for (n, own), stride in zip(nest.loops, strides, strict=True)
         ]
         results = (*kernel.expression.results, kernel.expression.step_of_read(read))

@@ -7,7 +7,7 @@ import numpy as np
 from ..._lang.maths.elements import computed_as
 from ..._runtime.target import has_feature, vector_bytes
 from ..guards.sizes import Integer, hint, known_equal, product
-from ..ir.loops import Expression, Fold, Kernel, Loop, Nest, Pass, Stepping
+from ..ir.loops import Expression, Fold, KernelSpec, Nest, NestLoop, Pass, Stepping
 from .costs import cost_of
 from .simple import can_join, joined, with_axes
 
@@ -151,9 +151,9 @@ def _is_crossed(source: Pass) -> bool:
 def _nest(source: Pass, split: int | None, scale: Integer) -> Nest:
     accesses = [place.access for place in (*source.writes, *source.reads)]
     loops = [
-        Loop(n, tuple(x.strides[axis] for x in accesses)) for axis, n in enumerate(source.shape)
+        NestLoop(n, tuple(x.strides[axis] for x in accesses)) for axis, n in enumerate(source.shape)
     ]
-    loops = loops or [Loop(1, (0,) * len(accesses))]
+    loops = loops or [NestLoop(1, (0,) * len(accesses))]
     steppings = tuple(_stepping(source, k) for k in range(len(accesses)))
     fold, reduction, count = None, source.reduction, len(source.writes)
     reduced = tuple(axis for axis in range(len(loops)) if reduction and is_reduced(source, axis))
@@ -162,7 +162,7 @@ def _nest(source: Pass, split: int | None, scale: Integer) -> Nest:
         fold = Fold(reduction.operation, kept, reduction.is_pairwise, reduction.form == "split")
     lanes = _lanes(source.expression, loops[-1].extent, bool(fold and not fold.is_pairwise))
     operands = steppings[:count], steppings[count:], len(source.tables), source.overwritten
-    kernel = Kernel(source.expression, len(loops), lanes, *operands, fold, reduced)
+    kernel = KernelSpec(source.expression, len(loops), lanes, *operands, fold, reduced)
     return Nest(
         source, kernel, loops, split, scale, tile_rows=source.parts and source.parts.tile_rows
     )

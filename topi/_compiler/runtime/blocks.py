@@ -36,7 +36,7 @@ class _Module(NamedTuple):
     blocks: Blocks
 
 
-class Block:
+class TopLevelBlock:
     globals, locals = builtins.globals, builtins.locals  # The module may rebind those names.
 
     def __init__(self, statements: list[ast.stmt], module: _Module) -> None:
@@ -91,7 +91,7 @@ def module_code(
     module = _Module(imported, top_level.may_import_numpy_first(tree), blocks)
 
     def new_hook(statements: list[ast.stmt]) -> str:
-        return constants.literal_for(Block(statements, module))
+        return constants.literal_for(TopLevelBlock(statements, module))
 
     if isinstance(tree, ast.Module):
         tree = ast.Module(top_level.with_blocks(tree.body, new_hook), tree.type_ignores)

@@ -15,7 +15,7 @@ import numpy as np
 
 from ..guards.float_errors import DIVIDE, INVALID, OVERFLOW
 from ..guards.numpy_behaviour import ufunc_named
-from ..ir.loops import Kernel, Nest, Reduction
+from ..ir.loops import KernelSpec, Nest, Reduction
 from ..ir.nodes import Location, Operation
 from .native.records import Run
 
@@ -28,16 +28,16 @@ _PLAIN: dict[str, Callable[..., np.ndarray]] = {"where": np.where, "real": np.re
 _REGISTRY: dict[str | tuple[str, type[Warning], int], int] = {}
 
 
-class _Call(NamedTuple):
+class _KernelCall(NamedTuple):
     """What a diagnosis needs of a nest. The nest itself would keep the traced arrays alive."""
 
-    kernel: Kernel
+    kernel: KernelSpec
     saved: tuple[int, ...]
     locations: tuple[tuple[Location, ...], ...]
     reduction: Reduction | None
 
 
-class _Memory:
+class _RawArray:
     def __init__(
         self, address: int, shape: Sequence[int], strides: Sequence[int], dtype: np.dtype
     ) -> None:
@@ -51,7 +51,7 @@ def _words_at(address: int) -> Iterator[int]:
         address += 8
 
 
-def _arrays(call: _Call, words: Iterator[int]) -> tuple[list[np.ndarray], list[np.ndarray]]:
+def _arrays(call: _KernelCall, words: Iterator[int]) -> tuple[list[np.ndarray], list[np.ndarray]]:
     """Views of the tile's writes, and of its reads as they were before it ran."""
     kernel, expression = call.kernel, call.kernel.expression
     shape = [next(words) for _ in range(kernel.depth)]
@@ -65,7 +65,7 @@ def _arrays(call: _Call, words: Iterator[int]) -> tuple[list[np.ndarray], list[n
             next(words),
             *(0 if stepping == "constant" else next(words) for _ in shape),
         )
-        arrays.append(np.asarray(_Memory(address, shape, strides, dtype)))
+        arrays.append(np.asarray(_RawArray(address, shape, strides, dtype)))
     writes, reads = arrays[: len(kernel.writes)], arrays[len(kernel.writes) :]
     for read, saved in zip(call.saved[::-1], writes[::-1], strict=False):
         reads[read] = saved
@@ -75,7 +75,7 @@ def _arrays(call: _Call, words: Iterator[int]) -> tuple[list[np.ndarray], list[n
 def _looked_up(table: int, offsets: np.ndarray, element: str) -> np.ndarray:
     """Through a view with an element at every byte."""
     first = offsets.min()
-    memory = _Memory(table + int(first), [int(offsets.max() - first) + 1], [1], np.dtype(element))
+    memory = _RawArray(table + int(first), [int(offsets.max() - first) + 1], [1], np.dtype(element))
     return np.asarray(memory)[offsets - first]
 
 
@@ -88,7 +88,7 @@ def _applied(operation: Operation, operands: list[np.ndarray]) -> np.ndarray:
     )
 
 
-def _complaints(call: _Call, words: Iterator[int]) -> Iterator[tuple[Location, str, str]]:
+def _complaints(call: _KernelCall, words: Iterator[int]) -> Iterator[tuple[Location, str, str]]:
     """Each is a line, a kind of error, and the name of the operation."""
     (writes, reads), heard = _arrays(call, words), list[str]()
     tables = [next(words) for _ in range(call.kernel.tables)]
@@ -134,7 +134,7 @@ class Diagnosis:
 
     def __init__(self, nests: Sequence[Nest], on_setback: Callable[[], object]) -> None:
         self._calls = [
-            _Call(x.kernel, x.saved, x.source.locations, x.source.reduction) for x in nests
+            _KernelCall(x.kernel, x.saved, x.source.locations, x.source.reduction) for x in nests
         ]
         self._on_setback = on_setback
         self._found: dict[int, dict[tuple[Location, str, str], None]] = collections.defaultdict(

@@ -21,7 +21,7 @@ import numpy as np
 
 from ..._runtime.signals import signals_put_off
 from ..errors import Unsupported
-from ..frontend.instrument import Window
+from ..frontend.instrument import StatementWindow
 from ..frontend.loops.records import MOST_ELEMENTS
 from ..frontend.regions import NO_ARRAYS, Region, longest_region
 from ..guards.sizes import History
@@ -31,7 +31,7 @@ from .reviews import Account
 from .trials import Trial
 
 if TYPE_CHECKING:
-    from .plans import Plan
+    from .plans import ExecutionPlan
 
 # Up to where the block is done, up to where its entry points are skipped, what was bound, and a
 # timer. Instrumented code unpacks it on every run, which is quickest from a plain tuple.
@@ -56,7 +56,7 @@ _planning = threading.Lock()
 
 
 class _Candidate(NamedTuple):
-    plan: "Plan"
+    plan: "ExecutionPlan"
     trial: Trial
 
 
@@ -65,14 +65,16 @@ class EntryPoint:
 
     globals, Unbound = builtins.globals, NameError  # The user's module may rebind those names.
 
-    def __init__(self, window: Window, is_exact: bool, block: Sequence["EntryPoint"]) -> None:
+    def __init__(
+        self, window: StatementWindow, is_exact: bool, block: Sequence["EntryPoint"]
+    ) -> None:
         """`block` has all the entry points of its block of simple statements, in order."""
         self.window, self._is_exact, self._block = window, is_exact, block
         self.run: Callable[..., object] | None = self._visit
         self.verdict = ""  # For the report.
         self.end = 0  # Of its region, once that is traced.
         self.is_large = False  # Whether that had arrays that no compiled loop would take.
-        self._plans: list[Plan] = []  # The last to be used comes first.
+        self._plans: list[ExecutionPlan] = []  # The last to be used comes first.
         self._candidate: _Candidate | None = None
         self._history, self._heat, self._last_visit = History(), Heat(), 0.0
         self._tracing_seconds, self._sees_arrays = 0.0, False  # Of its last look.
@@ -94,7 +96,7 @@ class EntryPoint:
         account.is_deciding |= self.run is not None and self._last_visit >= account.since
 
     @property
-    def queueable_plan(self) -> "Plan | None":
+    def queueable_plan(self) -> "ExecutionPlan | None":
         plan = self._plans[0] if self._plans else None
         return plan if plan and plan.is_queueable and self.run is plan.enter else None
 
@@ -110,7 +112,7 @@ class EntryPoint:
 
     # Running.
 
-    def _use(self, plans: list["Plan"]) -> None:
+    def _use(self, plans: list["ExecutionPlan"]) -> None:
         self._plans = plans[:MOST_PLANS]
         if self.run:
             self.run = plans[0].enter if plans and not self._candidate else self._visit
@@ -210,7 +212,7 @@ class EntryPoint:
         if spent < budget.HOT_SECONDS:
             return 0
         from ..passes.pipeline import launches_of  # Only now, since they load LLVM.
-        from .plans import Plan, seconds_for_interpreter, seconds_for_kernels
+        from .plans import ExecutionPlan, seconds_for_interpreter, seconds_for_kernels
 
         launches = launches_of(region.graph, region.is_queueable)
         # Each further plan has to wait twice as long, so that planning never outweighs the work.
@@ -221,7 +223,7 @@ class EntryPoint:
                 own + seconds_for_interpreter(), seconds + ahead
             )
         else:
-            plan = Plan(region, launches, self._missed, self._after_setback)
+            plan = ExecutionPlan(region, launches, self._missed, self._after_setback)
             self._candidate, self._heat = _Candidate(plan, Trial()), Heat()
             self.verdict = self.verdict if self._plans else plan.summary
             self._plans_made = min(self._plans_made + 1, 40)
@@ -266,7 +268,7 @@ class EntryPoint:
         else:
             self._lost(plan, trial)
 
-    def _lost(self, plan: "Plan", trial: Trial) -> None:
+    def _lost(self, plan: "ExecutionPlan", trial: Trial) -> None:
         """Something else may have had the cores, such as BLAS's threads, so it gets a rematch."""
         reason, self._losses = (
             f"fusing was tried, and took {trial.ratio:.0%} of the time",

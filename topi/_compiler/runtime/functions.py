@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ..._runtime.signals import signals_put_off
 from ..frontend.entrances import Pattern
-from ..frontend.instrument import Window, instrumented
+from ..frontend.instrument import StatementWindow, instrumented
 from ..frontend.loops.records import Entrance
 from ..frontend.ownership import is_followed, original_of
 from ..frontend.source import (
@@ -194,7 +194,7 @@ class Profile(Reviewed):
             self.code = code
         return ""
 
-    def entry_points(self, windows: Sequence[Window]) -> list[EntryPoint]:
+    def entry_points(self, windows: Sequence[StatementWindow]) -> list[EntryPoint]:
         block: list[EntryPoint] = []
         block += [EntryPoint(window, self._is_exact, block) for window in windows]
         self.entries += block

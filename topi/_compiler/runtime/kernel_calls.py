@@ -15,7 +15,7 @@ _WHOLE_RUN = 1 << 60
 _SCRATCH_GROWTH, _ANY_SCRATCH = 4, 1 << 20
 
 
-class Word(NamedTuple):
+class KernelWord(NamedTuple):
     """For a tile it is `value + first_row * per_first + rows * per_row + tile * per_tile`.
 
     It may count from the start of scratch.
@@ -33,32 +33,37 @@ class Word(NamedTuple):
         return self.is_in_scratch or not all(isinstance(x, int) and x == 0 for x in changes)
 
 
-def words_of(nest: Nest, launch: Launch, address_of: Callable[[Place], Integer]) -> list[Word]:
+def words_of(
+    nest: Nest, launch: Launch, address_of: Callable[[Place], Integer]
+) -> list[KernelWord]:
     """In the order that `codegen/kernels.py` reads them."""
     kernel, split = nest.kernel, nest.split
-    words = [Word(loop.extent) for loop in nest.loops]
+    words = [KernelWord(loop.extent) for loop in nest.loops]
     if split is not None:
-        words[split] = Word(0, per_row=nest.scale)
+        words[split] = KernelWord(0, per_row=nest.scale)
     for k, stepping in enumerate(kernel.writes + kernel.reads):
         place, strides = nest.source.places[k], [loop.strides[k] for loop in nest.loops]
         if place.memory in launch.tile_local:
-            words.append(Word(address_of(place), is_in_scratch=True))
+            words.append(KernelWord(address_of(place), is_in_scratch=True))
         elif (parts := nest.source.parts) and place.memory is nest.source.writes[0].memory:
-            words.append(Word(address_of(place), per_tile=parts.leap))
+            words.append(KernelWord(address_of(place), per_tile=parts.leap))
         else:
             words.append(
-                Word(address_of(place), 0 if split is None else strides[split] * nest.scale)
+                KernelWord(address_of(place), 0 if split is None else strides[split] * nest.scale)
             )
-        words += map(Word, strides if stepping != "constant" else ())
-    words += (Word(address_of(table)) for table in nest.source.tables)
+        words += map(KernelWord, strides if stepping != "constant" else ())
+    words += (KernelWord(address_of(table)) for table in nest.source.tables)
     for call in kernel.expression.calls:
         name, operands, result, *_ = kernel.expression.steps[call].operation
         loop = numpy_behaviour.inner_loop(name, (*operands, result))
         assert loop
-        words += map(Word, (loop.function, loop.context, loop.auxiliary))
+        words += map(KernelWord, (loop.function, loop.context, loop.auxiliary))
     if (fold := kernel.fold) and fold.is_pairwise:
         longest = numpy_behaviour.longest_pairwise_run(fold.operation.result)
-        words += Word(min(longest or _WHOLE_RUN, _WHOLE_RUN)), Word(0, per_first=int(fold.is_split))
+        words += (
+            KernelWord(min(longest or _WHOLE_RUN, _WHOLE_RUN)),
+            KernelWord(0, per_first=int(fold.is_split)),
+        )
     return words
 
 

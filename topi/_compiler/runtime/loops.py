@@ -10,7 +10,7 @@ from .cursors import Cursor, PlainCursor, Source, iterator_at, source_of
 from .entry_points import EntryPoint
 from .heads import LARGE_ARRAYS, Head
 from .reviews import HOOK_SECONDS, Account, Hook, Reviewed
-from .trials import Tiling
+from .trials import TimeTiling
 
 _REST_SECONDS = 0.05  # After which a loop that went plain is tried again, when it next starts.
 _START_SECONDS = 6e-6  # That it takes to begin a loop that is watched.
@@ -46,7 +46,7 @@ class LoopWatch(Reviewed):
         head.resumed = self._resumed
         entries = (each for each in inside if isinstance(each, EntryPoint))
         self.time_steps = [each for each in entries if each.window.is_in_time_loop]
-        self.tiling = Tiling()
+        self.tiling = TimeTiling()
 
     def add_to(self, account: Account) -> None:
         self._add_costs_to(account)

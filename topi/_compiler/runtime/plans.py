@@ -21,7 +21,7 @@ from . import builtin
 from .commands import CommandWriter
 from .diagnosis import Diagnosis
 from .native.interpreter import run_plan
-from .native.records import MEASURE, Program
+from .native.records import MEASURE, PlanWords
 
 # A thread that is already spinning repays its share from this much work: about 3 µs of it.
 WORK_PER_THREAD = 1 << 18
@@ -83,14 +83,14 @@ def guard_text(region: Region, launches: Sequence[Launch], arguments: Sequence[s
 
 def _program(writer: CommandWriter) -> np.ndarray:
     header = {
-        Program.BOARD: helpers.BOARD,
-        Program.NDARRAY: id(np.ndarray),
-        Program.NONE: id(None),
-        Program.WORK_PER_THREAD: WORK_PER_THREAD,
-        Program.REGISTERS: len(writer.registers),
-        Program.OBJECTS: writer.object_count,
+        PlanWords.BOARD: helpers.BOARD,
+        PlanWords.NDARRAY: id(np.ndarray),
+        PlanWords.NONE: id(None),
+        PlanWords.WORK_PER_THREAD: WORK_PER_THREAD,
+        PlanWords.REGISTERS: len(writer.registers),
+        PlanWords.OBJECTS: writer.object_count,
     }
-    words = [header.get(field, 0) for field in range(Program.FIRST)]
+    words = [header.get(field, 0) for field in range(PlanWords.FIRST)]
     return np.array([*words, *writer.registers, *itertools.chain(*writer.commands)], np.int64)
 
 
@@ -110,7 +110,7 @@ def _outcome(outcome: object, *_: object) -> object:
     return outcome
 
 
-class Plan:
+class ExecutionPlan:
     """`enter` takes the globals and the variables. Where it cannot run, it calls `missed`."""
 
     def __init__(
@@ -154,7 +154,7 @@ class Plan:
 
     @property
     def runs(self) -> int:
-        return int(self.words[Program.RUNS])
+        return int(self.words[PlanWords.RUNS])
 
     def attempt(self, *variables: object) -> object:
         """What `enter` returns. None if the guards fail, and False if the run gave up."""

@@ -6,19 +6,19 @@ import numpy as np
 
 from . import builtin
 from .native.interpreter import run_plan
-from .native.records import FINISH, LAUNCH_AND_FINISH, SPARE_REGISTERS, Program, Run
-from .plans import Plan
-from .wavefronts import Spans, Stages
+from .native.records import FINISH, LAUNCH_AND_FINISH, SPARE_REGISTERS, PlanWords, Run
+from .plans import ExecutionPlan
+from .wavefronts import Spans, StageTable
 
 
 class QueuedRun:
     """Once it is prepared, it has `stages` and `spans`."""
 
-    stages: Stages
+    stages: StageTable
     spans: Spans
 
-    def __init__(self, plan: Plan) -> None:
-        self.plan, self._count = plan, int(plan.words[Program.REGISTERS])
+    def __init__(self, plan: ExecutionPlan) -> None:
+        self.plan, self._count = plan, int(plan.words[PlanWords.REGISTERS])
         self._words = np.empty(Run.REGISTERS + self._count + SPARE_REGISTERS, np.int64)
         self._step = builtin.bound(run_plan, (*plan.parts, self._words))
 
@@ -27,9 +27,9 @@ class QueuedRun:
         self._words[Run.SWAP] = id(swap)
         results, registers = self._step(*arguments), self._words[Run.REGISTERS :]
         places, *facts = self.plan.stages
-        launches = self.plan.words.ctypes.data + 8 * (Program.FIRST + self._count + places)
+        launches = self.plan.words.ctypes.data + 8 * (PlanWords.FIRST + self._count + places)
         runs = np.full_like(launches, self._words.ctypes.data)
-        self.stages = Stages(runs, launches, *registers[facts,])
+        self.stages = StageTable(runs, launches, *registers[facts,])
         self.spans = Spans(*registers[self.plan.spans])
         return results
 

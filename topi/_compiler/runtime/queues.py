@@ -20,7 +20,7 @@ from ..guards.objects import NUMBER_TYPES
 from . import budget, wavefronts
 from .entry_points import EntryPoint
 from .queued_runs import QueuedRun
-from .trials import Tiling
+from .trials import TimeTiling
 
 # More turns read memory less often, but the rows between the first and the last must stay in cache.
 TURNS_PER_THREAD, _FEWEST_TURNS_PER_THREAD = 8, 2
@@ -44,7 +44,7 @@ def _owner(array: np.ndarray) -> np.ndarray:
 class Queue:
     Unbound = NameError  # The user's module may rebind that name.
 
-    def __init__(self, tiling: Tiling) -> None:
+    def __init__(self, tiling: TimeTiling) -> None:
         self._tiling, self._threads = tiling, _threads()
         self._runs: list[QueuedRun] = []
         self._kept: dict[int, np.ndarray] = {}  # All that the runs will touch.

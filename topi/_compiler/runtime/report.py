@@ -15,7 +15,7 @@ from . import advice
 from .entry_points import EntryPoint
 from .functions import Profile
 from .heads import LARGE_ARRAYS, TOO_LITTLE, Head
-from .sampler import Line, Place, Timeline
+from .sampler import Line, SampledPlace, Timeline
 
 _MOST_FINDINGS, _LEAST_SHARE, _WIDTH = 7, 0.05, 100  # With three lines each, they fit a screen.
 
@@ -103,14 +103,14 @@ def _around(line: Line, findings: Sequence[_Finding]) -> list[_Finding]:
     return sorted(own, key=lambda each: (_SCOPES.index(each.scope), len(each.lines)))
 
 
-def _refusal_around(place: Place, findings: Sequence[_Finding]) -> _Finding | None:
+def _refusal_around(place: SampledPlace, findings: Sequence[_Finding]) -> _Finding | None:
     """Python's own work is best explained by a loop that is not compiled, in a caller too."""
     every = (x for line in place.lines for x in _around(line, findings) if not x.is_compiled)
     loops = [x for x in every if x.scope in ("loop", "function") and LARGE_ARRAYS not in x.verdict]
     return min(loops, key=lambda x: (TOO_LITTLE in x.verdict, x.scope != "loop"), default=None)
 
 
-def _finding_for(place: Place, findings: Sequence[_Finding]) -> _Finding:
+def _finding_for(place: SampledPlace, findings: Sequence[_Finding]) -> _Finding:
     """One of those, or a new one."""
     (filename, number), around = place.lines[0], _around(place.lines[0], findings)
     compiled = next((each for each in around if each.is_compiled), None)
@@ -129,7 +129,7 @@ def _finding_for(place: Place, findings: Sequence[_Finding]) -> _Finding:
     return refusal or _Finding(filename, here, *advice.UNSEEN)
 
 
-def _by_majority(seconds: dict[Place, float]) -> dict[Place, float]:
+def _by_majority(seconds: dict[SampledPlace, float]) -> dict[SampledPlace, float]:
     """A line's time all goes to its commonest place, since any one sample may be late by chance."""
     alike = collections.defaultdict(list)
     for place in seconds:

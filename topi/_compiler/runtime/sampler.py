@@ -50,7 +50,7 @@ class Line(NamedTuple):
     number: int
 
 
-class Place(NamedTuple):
+class SampledPlace(NamedTuple):
     lines: tuple[Line, ...]  # The program's own, from the innermost outwards.
     callee: str  # The library's function that the first was waiting for, if that is Python.
     is_in_topi: bool
@@ -61,7 +61,7 @@ class Timeline:
     """Where the time has gone under one function, or in a whole program."""
 
     def __init__(self, adopter: Adopter) -> None:
-        self.seconds: dict[Place, float] = collections.defaultdict(float)
+        self.seconds: dict[SampledPlace, float] = collections.defaultdict(float)
         self.compiling, self.adopter = 0.0, adopter
 
 
@@ -90,7 +90,7 @@ def _is_the_program_s(frame: types.FrameType) -> bool:
     )
 
 
-def _place(frames: list[types.FrameType], is_vague: bool) -> Place | None:
+def _place(frames: list[types.FrameType], is_vague: bool) -> SampledPlace | None:
     own = list(itertools.islice(filter(_is_the_program_s, frames), 1 + _MOST_CALLERS))
     if not own:
         return None
@@ -102,7 +102,7 @@ def _place(frames: list[types.FrameType], is_vague: bool) -> Place | None:
         callee = "import" if "importlib" in package else f"{package}.{name}"
     is_vague &= not is_in_topi and callee != "import"
     lines = (Line(x.f_code.co_filename, x.f_lineno or x.f_code.co_firstlineno) for x in own)
-    return Place(
+    return SampledPlace(
         tuple(lines), callee, is_in_topi, original_code(own[0].f_code) if is_vague else None
     )
 
@@ -116,12 +116,12 @@ def _is_vague(late: float, trying: float) -> bool:
     return has_often_tried or _VERY_LATE_SECONDS < late < sys.getswitchinterval()
 
 
-class _Sample(NamedTuple):
+class _Sighting(NamedTuple):
     running: list[Timeline]
     is_own_work: bool  # Whether a thread was neither importing nor compiling.
 
 
-def _sample(seconds: float, is_vague: bool) -> _Sample:
+def _sample(seconds: float, is_vague: bool) -> _Sighting:
     """It must hold no frame afterwards, or their variables would live."""
     running, own, is_own_work = dict[Timeline, None](), _thread.get_ident(), False
     for thread, innermost in sys._current_frames().items():
@@ -139,7 +139,7 @@ def _sample(seconds: float, is_vague: bool) -> _Sample:
             is_own_work |= not is_importing
             if not k:
                 timeline.adopter.notice(frames, seconds * (_IMPORT_WEIGHT if is_importing else 1))
-    return _Sample(list(running), is_own_work)
+    return _Sighting(list(running), is_own_work)
 
 
 class _Sampler:

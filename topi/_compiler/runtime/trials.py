@@ -111,7 +111,7 @@ class LoopTrial:
         return self._losses >= _MOST_LOSSES
 
 
-class Tiling:
+class TimeTiling:
     """Whether a loop's turns are tiled. Tiled turns race single ones, as a new plan does."""
 
     def __init__(self) -> None:

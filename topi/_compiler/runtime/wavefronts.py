@@ -27,7 +27,7 @@ MOST_WAITING_SHARE = 0.5
 _COMPILING_SECONDS = 0.04
 
 
-class Stages(NamedTuple):
+class StageTable(NamedTuple):
     """An element for each launch. A run and a launch are the addresses of their words."""
 
     run: np.ndarray
@@ -47,7 +47,7 @@ class Spans(NamedTuple):
     leap: np.ndarray
     is_write: np.ndarray
 
-    def ends(self, stages: Stages) -> np.ndarray:
+    def ends(self, stages: StageTable) -> np.ndarray:
         return self.high + (stages.rows[self.stage] - 1) * self.leap
 
 
@@ -61,7 +61,7 @@ class _Conflicts(NamedTuple):
     leap: np.ndarray
 
 
-def _conflicts(stages: Stages, spans: Spans) -> _Conflicts:
+def _conflicts(stages: StageTable, spans: Spans) -> _Conflicts:
     """For each stage the nearest comes first, since that is the likeliest to hold it up."""
     stage, low, high, leap, is_write = spans
     starts_before_end = low[:, None] < spans.ends(stages)
@@ -72,7 +72,7 @@ def _conflicts(stages: Stages, spans: Spans) -> _Conflicts:
     return _Conflicts(stage[own], stage[other], gap, leap[other], leap[own])
 
 
-def _longest_wait(stages: Stages, conflicts: _Conflicts) -> float:
+def _longest_wait(stages: StageTable, conflicts: _Conflicts) -> float:
     """The most work that must be done, one piece after another, before some stage can start."""
     stage, earlier, gap, earlier_leap, leap = conflicts
     lacking = np.minimum(stages.tile_rows, stages.rows)[stage] * leap - gap
@@ -103,17 +103,17 @@ def native() -> Callable[[int], None]:
     return ctypes.CFUNCTYPE(None, helpers.WORD)(subset.compiled(run_wavefront))
 
 
-def joined(parts: Sequence[tuple[Stages, Spans]]) -> tuple[Stages, Spans]:
+def joined(parts: Sequence[tuple[StageTable, Spans]]) -> tuple[StageTable, Spans]:
     """Of some runs, in order."""
     firsts = np.cumsum([0, *(len(stages.rows) for stages, _ in parts)])
     spans = (x._replace(stage=x.stage + k) for (_, x), k in zip(parts, firsts, strict=False))
     return (
-        Stages(*np.concatenate([stages for stages, _ in parts], axis=1)),
+        StageTable(*np.concatenate([stages for stages, _ in parts], axis=1)),
         Spans(*np.concatenate(list(spans), axis=1)),
     )
 
 
-def run_together(stages: Stages, spans: Spans, threads: int) -> bool:
+def run_together(stages: StageTable, spans: Spans, threads: int) -> bool:
     """False if it did nothing, since they would mostly wait, as they do on a grid that wraps."""
     conflicts = _conflicts(stages, spans)
     if _longest_wait(stages, conflicts) > MOST_WAITING_SHARE * stages.work.sum():

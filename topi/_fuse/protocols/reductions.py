@@ -12,7 +12,7 @@ from ..._ops.reduce import skipping
 from ..._ops.reduce.planning import as_axis
 from ..._ops.reduce.statistics import plan_variance
 from ..aggregations import Aggregate
-from ..labels import Labels
+from ..labels import ArrayLabels
 from ..proxy import Proxy, elementwise, recorded, tape_of
 from .functions import REWRITTEN, called, rewrites
 from .writes import delivered, methods
@@ -38,7 +38,7 @@ def _plain(x: Proxy) -> Proxy:
 
 def _require_no_nan(found: np.ndarray, library: str, name: str) -> bool:
     if found:
-        Labels(library).refuse(f"`{name}` over NaN")
+        ArrayLabels(library).refuse(f"`{name}` over NaN")
     return False
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from ..._compiler.frontend.functions.operators import UFUNCS
 from ..._compiler.frontend.functions.ufuncs import OWN_POWERS
 from ..._compiler.guards.objects import NUMBER_TYPES
-from ..._ops.map.functions import Function
+from ..._ops.map.functions import ElementFunction
 from ..errors import refuse
 from ..proxy import Proxy, elementwise, lifted, number_form, quick_operators, recorded
 from ..steps import Classed
@@ -133,7 +133,9 @@ def _array_ufunc(
     return called(tape, _method_of(ufunc, method), inputs, options)
 
 
-def _by_operator(x: Proxy, function: Function, *operands: object, out: object = None) -> Proxy:
+def _by_operator(
+    x: Proxy, function: ElementFunction, *operands: object, out: object = None
+) -> Proxy:
     return delivered(
         elementwise(
             x._tape,

@@ -83,7 +83,7 @@ def _remembered(builder: Any, find: Callable[[], Any]) -> Any:
     return builder.load_atomic(slot, "acquire", 8)
 
 
-class _Constants:
+class _CallConstants:
     """Python objects for boxing, which Numba would keep in the calling function's environment."""
 
     def __init__(self, python: Any) -> None:
@@ -104,7 +104,7 @@ def emit_python_call(context: Any, builder: Any, function: Any, signature: Any, 
 
     def body(builder: Any, values: Any) -> Any:
         python = context.get_python_api(builder)
-        constants, lock = _Constants(python), python.gil_ensure()
+        constants, lock = _CallConstants(python), python.gil_ensure()
 
         def leave_if(failed: Any, leave: Callable[[], None]) -> None:
             with cgutils.if_unlikely(builder, failed):

@@ -9,15 +9,15 @@ from .operations import OPERATIONS, cast, kind_of
 from .values import Value
 
 
-class Step(NamedTuple):
+class MapStep(NamedTuple):
     operation: str  # One of `OPERATIONS`, "cast", or "read".
     element: str  # Of its result.
     arguments: tuple[int, ...]  # Earlier steps, or for "read" an array's place.
 
 
-class Expression(NamedTuple):
+class MapExpression(NamedTuple):
     arrays: tuple[str, ...]
-    steps: tuple[Step, ...]
+    steps: tuple[MapStep, ...]
     results: tuple[int, ...]
 
     @property
@@ -38,7 +38,7 @@ class Expression(NamedTuple):
         steps = (step for step in self.steps if step.operation not in ("read", "cast"))
         return sum(self._operation(step).cost for step in steps)
 
-    def _operation(self, step: Step) -> Any:
+    def _operation(self, step: MapStep) -> Any:
         return OPERATIONS[step.operation, kind_of(self.steps[step.arguments[-1]].element)]
 
     def emit(self, builder: Any, read: Callable[[int], Any]) -> list[Any]:
@@ -61,11 +61,11 @@ class ExpressionBuilder:
 
     def __init__(self) -> None:
         self._arrays: list[str] = []
-        self._places: dict[Step, int] = {}
-        self._steps: list[Step] = []
+        self._places: dict[MapStep, int] = {}
+        self._steps: list[MapStep] = []
 
     def step(self, operation: str, element: str, *arguments: Any) -> int:
-        if (step := Step(operation, element, arguments)) not in self._places:
+        if (step := MapStep(operation, element, arguments)) not in self._places:
             self._places[step] = len(self._steps)
             self._steps.append(step)
         return self._places[step]
@@ -77,5 +77,5 @@ class ExpressionBuilder:
     def cast(self, place: int, element: str) -> int:
         return place if self._steps[place].element == element else self.step("cast", element, place)
 
-    def expression(self, results: Iterable[int]) -> Expression:
-        return Expression(tuple(self._arrays), tuple(self._steps), tuple(results))
+    def expression(self, results: Iterable[int]) -> MapExpression:
+        return MapExpression(tuple(self._arrays), tuple(self._steps), tuple(results))

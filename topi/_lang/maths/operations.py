@@ -12,18 +12,18 @@ from .elements import HALVES, rounded
 from .values import Value, as_complex, from_library, lane_by_lane, unless_rare
 
 
-class Operation(NamedTuple):
+class MathsOperation(NamedTuple):
     emit: Callable[..., Value]
     cost: int  # Roughly, in vector additions.
 
 
 # By name, and the kind of the last argument.
-OPERATIONS: dict[tuple[str, str], Operation] = {}
+OPERATIONS: dict[tuple[str, str], MathsOperation] = {}
 
 
 def _define(kinds: str, cost: int = 1, **emitters: Callable[..., Value]) -> None:
     for name, emit in emitters.items():
-        OPERATIONS.update({(name, kind): Operation(emit, cost) for kind in kinds})
+        OPERATIONS.update({(name, kind): MathsOperation(emit, cost) for kind in kinds})
 
 
 def _same(x: Value) -> Value:

@@ -24,7 +24,7 @@ class Axes(NamedTuple):
     strides: Offsets
 
 
-class Access(NamedTuple):
+class IndexedAccess(NamedTuple):
     """What a scatter or gather is compiled for. The first three are elements."""
 
     array: str

@@ -35,7 +35,7 @@ def lanes_for(element: str) -> int:
     return vector_bytes() // np.dtype(element).itemsize
 
 
-class _Memory:
+class _ProductMemory:
     """A Buffer, while code is emitted."""
 
     def __init__(self, context: Any, builder: Any, kind: Any, buffer: Any) -> None:
@@ -65,11 +65,11 @@ class _Memory:
     def put(self, at: Value, vector: Value) -> None:
         self._builder.store(vector.ir, row_pointer(*self._own, at.ir, vector.lanes), align=1)
 
-    def from_on(self, at: Value) -> "_Memory":
+    def from_on(self, at: Value) -> "_ProductMemory":
         """With its own address, so that each use needs only one more register."""
         context, builder, kind, buffer = self._own
         origin = builder.bitcast(locate(*self._own, at.ir), buffer.type.elements[0])
-        return _Memory(context, builder, kind, builder.insert_value(buffer, origin, 0))
+        return _ProductMemory(context, builder, kind, builder.insert_value(buffer, origin, 0))
 
 
 class _Sum:
@@ -91,7 +91,8 @@ def _opened(context: Any, builder: Any, signature: Any, arguments: Any) -> list[
     """From a tuple of Buffers and one of integers."""
     buffers, numbers = (cgutils.unpack_tuple(builder, each) for each in arguments)
     memories = (
-        _Memory(context, builder, *pair) for pair in zip(signature.args[0], buffers, strict=True)
+        _ProductMemory(context, builder, *pair)
+        for pair in zip(signature.args[0], buffers, strict=True)
     )
     return [*memories, *(Value(builder, each, "int64") for each in numbers)]
 
@@ -156,7 +157,7 @@ def weigh_block(typing: Any, buffers: Any, numbers: Any) -> Any:
 
 
 def _add_taps(
-    sums: list[_Sum], terms: Any, weight: Any, table: _Memory, at: Value, run: int
+    sums: list[_Sum], terms: Any, weight: Any, table: _ProductMemory, at: Value, run: int
 ) -> None:
     """A run of taps lie as far apart as the results do, so each vector of terms serves them all."""
     tap = table.number(at)

@@ -14,7 +14,7 @@ from numba.extending import intrinsic
 
 from ..._runtime.target import vector_bytes
 from ..maths.elements import I32, I64, decode, encode
-from ..maths.expression import Expression
+from ..maths.expression import MapExpression
 from ..maths.numba_types import storage_type
 from ..maths.scalars import from_parts
 from ..maths.values import Value, splat
@@ -36,12 +36,12 @@ _MOST_MASKED = 3
 _MOST_DOUBLED_STEPS = 6
 
 
-def lanes_of(expression: Expression) -> int:
+def lanes_of(expression: MapExpression) -> int:
     is_short = len(expression.steps) <= _MOST_DOUBLED_STEPS
     return (LINE_BYTES if is_short else vector_bytes()) // expression.widest
 
 
-def block_of(expression: Expression) -> int:
+def block_of(expression: MapExpression) -> int:
     elements = expression.arrays + expression.elements
     row = sum(getattr(storage_type(element), "bitwidth", 8) for element in elements) // 8
     return max(_STAGES_BYTES // row // lanes_of(expression), 1) * lanes_of(expression)
@@ -96,7 +96,7 @@ def _store(builder: Any, value: Any, pointer: Any) -> None:
     builder.store(value, builder.bitcast(pointer, value.type.as_pointer()), align=1)
 
 
-class _Place:
+class _StagePlace:
     """Where one array's block lies: in the array, or on its stage."""
 
     def __init__(
@@ -107,7 +107,7 @@ class _Place:
         at: Value,
         step: Value,
         length: Value,
-        expression: Expression,
+        expression: MapExpression,
     ) -> None:
         builder = self._builder = at.builder
         self._element, self._lanes = kind.element, lanes_of(expression)
@@ -159,7 +159,7 @@ class _Place:
 
 
 @functools.cache
-def block_mapper(expression: Expression) -> Any:
+def block_mapper(expression: MapExpression) -> Any:
     """Make `map_block(outs, operands, offsets, steps, length)`.
 
     `length` is below `block_of + lanes_of`. If it is not a whole number of vectors, the last one
@@ -178,7 +178,9 @@ def block_mapper(expression: Expression) -> Any:
             length = Value(builder, arguments[4], "int64")
             arrays = zip((*outs, *operands), targets + sources, *geometry, strict=False)
             places = [
-                _Place(context, kind, buffer, length.of(at), length.of(step), length, expression)
+                _StagePlace(
+                    context, kind, buffer, length.of(at), length.of(step), length, expression
+                )
                 for kind, buffer, at, step in arrays
             ]
             written, read = places[: len(outs)], places[len(outs) :]

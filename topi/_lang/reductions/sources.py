@@ -18,7 +18,7 @@ from .terms import FIRST_OPERAND, Term, term_reader
 Arrays = Any  # `(operands, indices, leap)`: index `k` picks the data at `k * leap`.
 
 
-class Source(NamedTuple):
+class TermSource(NamedTuple):
     term: Term
     indexed: bool
     across: Pins
@@ -42,7 +42,7 @@ def results_types(tally: Tally) -> tuple[Any, Any]:
 
 
 @functools.cache
-def source_access(source: Source) -> tuple[Any, Any]:
+def source_access(source: TermSource) -> tuple[Any, Any]:
     """Make `place(arrays, column, down, position)`, and `read(operands, place)`."""
     indexed, data_only = source.indexed, (0, 0, 1, 0)[: len(source.down)]
 

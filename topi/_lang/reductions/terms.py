@@ -8,7 +8,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from ..maths.elements import I64
-from ..maths.expression import Expression, ExpressionBuilder
+from ..maths.expression import ExpressionBuilder, MapExpression
 from ..maths.numba_types import convert, value_type
 from ..memory.buffer import Buffer, load
 
@@ -23,7 +23,7 @@ class Term(NamedTuple):
 
     operands: tuple[str, ...]
     arguments: tuple[str, ...]
-    function: Any  # None, an `Expression` or a `UserFunction`.
+    function: Any  # None, an `MapExpression` or a `UserFunction`.
     casts: tuple[str, ...]
     captured: int = 0  # This many operands, at the end, are the same for every term.
 
@@ -32,7 +32,7 @@ def plain_term(element: str, cast: str) -> Term:
     return Term((element,), (element,), None, (cast,))
 
 
-def expression_term(expression: Expression, cast: str) -> Term:
+def expression_term(expression: MapExpression, cast: str) -> Term:
     return Term(expression.arrays, expression.arrays, expression, (cast,))
 
 
@@ -64,7 +64,7 @@ def term_reader(term: Term, accumulator: str) -> Any:
                 return convert(context, builder, term.arguments[k], value, value_type(own))
 
             values, element = map(read_operand, range(len(operands))), term.arguments[0]
-            if isinstance(term.function, Expression):
+            if isinstance(term.function, MapExpression):
                 (value,) = term.function.emit(builder, read_operand)
                 (element,) = term.function.elements
             elif term.function is None:

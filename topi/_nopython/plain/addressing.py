@@ -1,4 +1,4 @@
-"""The functions of `topi._args.addressing`. Each fills a `Nest` and returns its rank."""
+"""The functions of `topi._args.addressing`. Each fills a `PlainNest` and returns its rank."""
 
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ from ..._runtime.compiler import helper
 from .walks import normal_axis, start_walk, wrap_walk
 
 
-class Nest(NamedTuple):
+class PlainNest(NamedTuple):
     """The positions that indices address, and what a kernel's `Axes` holds."""
 
     shape: Buffer
@@ -20,7 +20,7 @@ class Nest(NamedTuple):
 
 
 @helper
-def _set_loop(nest: Nest, depth: int, extent: int, array_step: int, index_step: int) -> None:
+def _set_loop(nest: PlainNest, depth: int, extent: int, array_step: int, index_step: int) -> None:
     nest.shape[depth], nest.array_steps[depth], nest.index_steps[depth] = (
         extent,
         array_step,
@@ -29,12 +29,12 @@ def _set_loop(nest: Nest, depth: int, extent: int, array_step: int, index_step: 
 
 
 @helper
-def _set_coordinate(nest: Nest, k: int, gap: int, extent: int, stride: int) -> None:
+def _set_coordinate(nest: PlainNest, k: int, gap: int, extent: int, stride: int) -> None:
     nest.gaps[k], nest.extents[k], nest.strides[k] = gap, extent, stride
 
 
 @helper
-def along_axis(nest: Nest, data: Geometry, indices: Geometry, axis: int, _: int) -> int:
+def along_axis(nest: PlainNest, data: Geometry, indices: Geometry, axis: int, _: int) -> int:
     axis = normal_axis(axis, data.rank)
     if indices.rank != data.rank:
         raise ValueError("indices must have data's rank")
@@ -47,7 +47,9 @@ def along_axis(nest: Nest, data: Geometry, indices: Geometry, axis: int, _: int)
 
 
 @helper
-def broadcast_along_axis(nest: Nest, data: Geometry, indices: Geometry, axis: int, _: int) -> int:
+def broadcast_along_axis(
+    nest: PlainNest, data: Geometry, indices: Geometry, axis: int, _: int
+) -> int:
     """NumPy's rule, in which indices broadcast off the axis."""
     rank, axis = along_axis(nest, data, indices, axis, 0), normal_axis(axis, data.rank)
     for k in range(rank):
@@ -60,7 +62,7 @@ def broadcast_along_axis(nest: Nest, data: Geometry, indices: Geometry, axis: in
 
 @helper
 def by_coordinates(
-    nest: Nest, data: Geometry, indices: Geometry, index_axis: int, batch: int
+    nest: PlainNest, data: Geometry, indices: Geometry, index_axis: int, batch: int
 ) -> int:
     positions, first = indices.rank - 1, index_axis + 1
     if positions < 0 or not -1 <= index_axis <= 0:
@@ -85,7 +87,7 @@ def by_coordinates(
 
 
 @helper
-def by_slices(nest: Nest, data: Geometry, indices: Geometry, axis: int, _: int) -> int:
+def by_slices(nest: PlainNest, data: Geometry, indices: Geometry, axis: int, _: int) -> int:
     axis = normal_axis(axis, data.rank)
     for k in range(data.rank):
         if k != axis:
@@ -99,7 +101,7 @@ def by_slices(nest: Nest, data: Geometry, indices: Geometry, axis: int, _: int) 
 
 
 @helper
-def index_walk(table: Buffer, nest: Nest, rank: int) -> None:
+def index_walk(table: Buffer, nest: PlainNest, rank: int) -> None:
     """Visit each index once."""
     start_walk(table, 1)
     for k in range(rank - 1, -1, -1):
@@ -108,7 +110,7 @@ def index_walk(table: Buffer, nest: Nest, rank: int) -> None:
 
 
 @helper
-def stream_walk(table: Buffer, nest: Nest, rank: int, stream: Geometry, exactly: bool) -> int:
+def stream_walk(table: Buffer, nest: PlainNest, rank: int, stream: Geometry, exactly: bool) -> int:
     """Visit (array, indices, stream), where updates may broadcast but a result fits `exactly`.
 
     Returns the width of the dense rows that each position stands for.

@@ -20,13 +20,13 @@ from ..._lang.glue.arrays import (
 )
 from ..._lang.glue.python_calls import late, linked
 from ..._lang.memory.keys import INT64_MAX, INT64_MIN
-from ..._lang.memory.locating import Access, Axes
+from ..._lang.memory.locating import Axes, IndexedAccess
 from ..._lang.memory.walk import as_walk
 from ..._loops.bounds import any_outside
 from ..._loops.gather import gather_points, gather_rows
 from ..._loops.scatter import scatter_points, scatter_rows
 from ..._runtime.compiler import helper, inlined, named
-from .addressing import Nest, by_slices, index_walk, stream_walk
+from .addressing import PlainNest, by_slices, index_walk, stream_walk
 from .slices import copier
 from .walks import PLAIN_SIZE, apart_from, overlap, require_small, start_walk, wrap_walk
 
@@ -34,14 +34,14 @@ _UNPINNED = (None, None, None)
 
 
 @functools.cache
-def _checker(access: Access, link: Any) -> Any:
+def _checker(access: IndexedAccess, link: Any) -> Any:
     """Make a function that refuses bad indices, and returns the kernel's `Axes`."""
     outside = link(any_outside(access.indices, access.coordinates, None), types.boolean)
     raises = access.bounds == "raise"
     drops = access.bounds == "drop"
     as_tuple = leading(access.coordinates)
 
-    def check(indices: Array, nest: Nest, rank: int) -> Axes:
+    def check(indices: Array, nest: PlainNest, rank: int) -> Axes:
         axes = Axes(as_tuple(nest.gaps), as_tuple(nest.extents), as_tuple(nest.strides))
         bad = False
         if not drops:
@@ -85,7 +85,12 @@ def _stacker(kind: Any) -> Any:
 
 @functools.cache
 def scatterer(
-    rule: Any, access: Access, reduction: str, has_rows: bool, dtype: np.dtype | None, link: Any
+    rule: Any,
+    access: IndexedAccess,
+    reduction: str,
+    has_rows: bool,
+    dtype: np.dtype | None,
+    link: Any,
 ) -> Any:
     """Make `scatter(target, indices, updates, axis, dry)`, which only checks if `dry`.
 
@@ -99,7 +104,7 @@ def scatterer(
     def scatter(target: Array, given: Array, values: Array, axis: int, dry: bool) -> None:
         indices, table = apart_from(target, given), scratch()
         updates = values.astype(dtype) if casts else apart_from(target, values)
-        nest = Nest(scratch(), scratch(), scratch(), scratch(), scratch(), scratch())
+        nest = PlainNest(scratch(), scratch(), scratch(), scratch(), scratch(), scratch())
         rank = rule(nest, geometry(target), geometry(indices), axis, 0)
         if limited:
             require_small(nest.shape, rank)
@@ -158,12 +163,14 @@ def scatter_in_place(scatter: Any, coordinates: Any) -> Any:
 
 
 @functools.cache
-def _picker(access: Access, has_rows: bool, link: Any) -> Any:
+def _picker(access: IndexedAccess, has_rows: bool, link: Any) -> Any:
     """Make `pick(out, source, indices, nest, rank, axes)`, for indices that have passed."""
     points = link(gather_points(access, _UNPINNED), types.boolean)
     rows, elements = link(gather_rows(access, True, False), types.boolean), borrower(access.array)
 
-    def pick(out: Array, source: Array, indices: Array, nest: Nest, rank: int, axes: Axes) -> None:
+    def pick(
+        out: Array, source: Array, indices: Array, nest: PlainNest, rank: int, axes: Axes
+    ) -> None:
         table = scratch()
         width = stream_walk(table, nest, rank, geometry(out), True)
         common = elements(source), borrow(indices), elements(out), as_walk(table, 3), axes
@@ -176,14 +183,14 @@ def _picker(access: Access, has_rows: bool, link: Any) -> Any:
 
 
 def gather_new(
-    rule: Any, access: Access, kind: Any, has_rows: bool, flattens: bool, coordinates: Any
+    rule: Any, access: IndexedAccess, kind: Any, has_rows: bool, flattens: bool, coordinates: Any
 ) -> Any:
     check, pick, empty = _checker(access, late), _picker(access, has_rows, late), allocator(kind)
     expected, stack = kind.ndim, _stacker(coordinates)
 
     def run(data: Array, given: Any, axis: int, batch: int) -> Array:
         indices = stack(given)
-        nest = Nest(scratch(), scratch(), scratch(), scratch(), scratch(), scratch())
+        nest = PlainNest(scratch(), scratch(), scratch(), scratch(), scratch(), scratch())
         source = geometry(data)
         if flattens:
             table = scratch()
@@ -205,12 +212,12 @@ def gather_new(
     return named(run, rule.__name__, access, has_rows, flattens)
 
 
-def take_into(access: Access, has_rows: bool) -> Any:
+def take_into(access: IndexedAccess, has_rows: bool) -> Any:
     check, pick = _checker(access, linked), _picker(access, has_rows, linked)
 
     def run(out: Array, given: Array, positions: Array) -> None:
         source, indices = apart_from(out, given), apart_from(out, positions)
-        nest = Nest(scratch(), scratch(), scratch(), scratch(), scratch(), scratch())
+        nest = PlainNest(scratch(), scratch(), scratch(), scratch(), scratch(), scratch())
         rank = by_slices(nest, geometry(source), geometry(indices), 0, 0)
         pick(out, source, indices, nest, rank, check(indices, nest, rank))
 

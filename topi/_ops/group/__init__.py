@@ -20,7 +20,7 @@ from .labels import (
 )
 from .median import Medians
 from .planning import plan_pass
-from .reducers import Options, as_names, as_options, plan_tally, require_room_for_nan
+from .reducers import ReducerOptions, as_names, as_options, plan_tally, require_room_for_nan
 from .terms import GroupTerms, as_terms
 
 
@@ -29,7 +29,7 @@ def _with_median(
     keys: np.ndarray,
     groups: int | None,
     names: tuple[str, ...],
-    options: Options,
+    options: ReducerOptions,
 ) -> Call[Any] | None:
     """The other reducers share a pass, with a count that finds the empty groups."""
     dtypes, fill = [each.dtype for each in terms.operands], options.fill_value
@@ -59,7 +59,7 @@ def _plan(
     keys: np.ndarray,
     groups: int | None,
     names: tuple[str, ...],
-    options: Options,
+    options: ReducerOptions,
 ) -> Call[Any] | None:
     """None if no kernel computes one of the reducers."""
     if not names:
@@ -71,7 +71,7 @@ def _plan(
 
 
 def _reduce(
-    terms: GroupTerms, keys: np.ndarray, groups: int | None, reducer: Any, options: Options
+    terms: GroupTerms, keys: np.ndarray, groups: int | None, reducer: Any, options: ReducerOptions
 ) -> Call[Any]:
     """`keys` are labels, or offsets if `groups` is None."""
     require_room_for_nan(terms.operands, options)

@@ -3,10 +3,10 @@
 import numpy as np
 
 from ..._args.folding import inner_strides, size_of, walk_table
-from ..._lang.reductions.sources import Source
+from ..._lang.reductions.sources import TermSource
 from ..._lang.reductions.tallies import Tally, tallying
 from ..._lang.reductions.terms import FIRST_OPERAND, Term
-from ..._loops.group_runs import Tiling
+from ..._loops.group_runs import RunTiling
 from ..reduce.rules import TAILORED_SIZE
 from .terms import DescribedTerms
 
@@ -55,20 +55,20 @@ class Grouping:
         length = self.terms.length
         return max(min(length * self.columns // CHUNK_TERMS, length // 16, _MOST_CHUNKS), 1)
 
-    def tiling(self) -> Tiling:
+    def tiling(self) -> RunTiling:
         """A large job with short rows gets a kernel for their size."""
         if self.terms.length * self.columns < TAILORED_SIZE or self.row_width > _WIDEST_TAILORED:
-            return Tiling(0)
+            return RunTiling(0)
         # Weights for each of several heads keep the columns of one contiguous row in two loops.
         heads = len(self.kept) == 2 and self.kept[0].strides[FIRST_OPERAND] == self.row_width
         if heads and self.columns <= _WIDEST_TAILORED:
-            return Tiling(self.row_width, self.kept[0].extent)
-        return Tiling(self.row_width)
+            return RunTiling(self.row_width, self.kept[0].extent)
+        return RunTiling(self.row_width)
 
-    def source(self, by_rows: bool) -> Source:
+    def source(self, by_rows: bool) -> TermSource:
         """Only the strides that vectors follow are pinned, so few layouts compile anew."""
         arrays = len(self.down.strides)
         pinned = inner_strides(self.kept, arrays) if by_rows else self.down.strides
         pins, free = tuple(s if s in (0, 1) else None for s in pinned), (None,) * arrays
         across, down = (pins, (0, 0, *free[2:])) if by_rows else (free, pins)
-        return Source(self.term, self.terms.indexed, across, down)
+        return TermSource(self.term, self.terms.indexed, across, down)

@@ -21,13 +21,6 @@ _SAMPLED_LABELS = 64
 _INT64 = np.dtype(np.int64)
 
 
-class GroupIndices(NamedTuple):
-    """Group `k` has the positions `order[offsets[k]:offsets[k + 1]]`, ascending."""
-
-    offsets: np.ndarray
-    order: np.ndarray
-
-
 class Extremes(NamedTuple):
     least: int
     greatest: int

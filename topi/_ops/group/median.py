@@ -16,7 +16,7 @@ from ..map.operators import multiply
 from ..order.quantiles import median
 from ..order.sorting import argsort
 from .labels import in_order
-from .reducers import Options
+from .reducers import ReducerOptions
 from .terms import GroupTerms
 
 TILE_TERMS = 1 << 18  # They stay in cache from the gather to the medians.
@@ -37,7 +37,7 @@ class Medians(NamedTuple):
     terms: GroupTerms
     keys: np.ndarray  # Labels, or offsets if `groups` is None.
     groups: int | None
-    options: Options
+    options: ReducerOptions
     dtype: np.dtype
 
     @property

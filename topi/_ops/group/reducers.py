@@ -27,15 +27,15 @@ def as_names(reducer: Any) -> tuple[str, ...]:
     return names
 
 
-class Options(NamedTuple):
+class ReducerOptions(NamedTuple):
     skipna: bool
     fill_value: Any
     ddof: float
     dtype: np.dtype | None
 
 
-def as_options(skipna: Any, fill_value: Any, ddof: Any, dtype: Any) -> Options:
-    return Options(bool(skipna), fill_value, as_real(ddof, "ddof"), as_dtype(dtype))
+def as_options(skipna: Any, fill_value: Any, ddof: Any, dtype: Any) -> ReducerOptions:
+    return ReducerOptions(bool(skipna), fill_value, as_real(ddof, "ddof"), as_dtype(dtype))
 
 
 class TallyPlan(NamedTuple):
@@ -83,13 +83,13 @@ def _member(
     return Member(name, cast.name, result.name), result
 
 
-def require_room_for_nan(operands: Any, options: Options) -> None:
+def require_room_for_nan(operands: Any, options: ReducerOptions) -> None:
     loses_nan = options.skipna and options.dtype is not None and options.dtype.kind in "biu"
     if loses_nan and any(is_inexact(each.dtype) for each in operands):
         raise TypeError(f"dtype is {options.dtype}; with skipna it must be able to hold NaN")
 
 
-def plan_tally(names: tuple[str, ...], operands: Any, options: Options) -> TallyPlan | None:
+def plan_tally(names: tuple[str, ...], operands: Any, options: ReducerOptions) -> TallyPlan | None:
     """None if no kernel computes one of them."""
     skipna, fill_value, ddof, dtype = options
     dtypes = tuple([operand.dtype for operand in operands])

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._loops.group_runs import TILE, Tiling, reduce_runs
+from ..._loops.group_runs import TILE, RunTiling, reduce_runs
 from ..._runtime import pool
 from ..._runtime.dispatch import Run
 from .grouping import Grouping
@@ -34,7 +34,7 @@ def _pieces(offsets: np.ndarray, chunk: int, parts: int, columns: int) -> Iterat
 
 def by_runs(problem: Grouping, by_rows: bool) -> tuple[Run, int]:
     columns, groups, walks = problem.columns, problem.groups, problem.walks
-    ordered, tiling = bool(problem.label), problem.tiling() if by_rows else Tiling(1)
+    ordered, tiling = bool(problem.label), problem.tiling() if by_rows else RunTiling(1)
     kernel = reduce_runs(problem.source(by_rows), problem.tally, tiling, ordered)
     unit = tiling.depth * min(problem.row_width if by_rows else 1, TILE)
     strips = columns // unit

@@ -29,7 +29,7 @@ from ..normalise.passes import scalings_of
 from ..sharing import run_kernel
 from .labels import GroupIndices, as_group_count, as_vector, implied_groups, in_order
 from .planning import plan_pass
-from .reducers import Options, plan_tally
+from .reducers import ReducerOptions, plan_tally
 from .terms import GroupTerms, along, as_terms
 
 # Sorting the labels pays for many short rows, if no group is so large that it outgrows the cache
@@ -104,7 +104,7 @@ def _last_pass(data: Described, axis: int, groups: int, label: str, dtype: np.dt
 @rule("group_softmax.tables")
 def _by_tables(problem: GroupSoftmax) -> tuple[Run, int]:
     terms, labels, groups, dtype = problem.terms, problem.labels, problem.groups, problem.dtype
-    x, options = terms.data, Options(False, None, 0.0, problem.working)
+    x, options = terms.data, ReducerOptions(False, None, 0.0, problem.working)
     plan: Any = plan_tally((RECIPES["softmax"].statistics.name,), (x,), options)
     first_pass, find_states = plan_pass(terms, labels, groups, plan := plan.of_states(), None)
     kernel, *walk = _last_pass(describe(x), terms.axis, groups, labels.dtype.name, dtype)

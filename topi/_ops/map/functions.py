@@ -18,7 +18,7 @@ Dtypes = tuple[np.dtype, ...]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Function:
+class ElementFunction:
     name: str  # Of its operation, if it has one.
     dtypes: Callable[[Kinds], Dtypes]  # What its arguments are cast to, then its result's.
     plain: Callable[..., Any]  # The same in NumPy, for dtypes that have no operation.
@@ -34,22 +34,22 @@ def _quietly(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 @functools.cache
-def of_ufunc(ufunc: np.ufunc) -> Function:
+def of_ufunc(ufunc: np.ufunc) -> ElementFunction:
     name = ufunc.__name__ if getattr(np, ufunc.__name__, None) is ufunc else f"{ufunc!r}"
-    return Function(
+    return ElementFunction(
         name, functools.partial(loop_dtypes, ufunc), functools.partial(reference_ufunc, ufunc)
     )
 
 
 @functools.cache
-def one_result(ufunc: np.ufunc, k: int) -> Function:
+def one_result(ufunc: np.ufunc, k: int) -> ElementFunction:
     """Of a ufunc that has several."""
 
     def dtypes(kinds: Kinds) -> Dtypes:
         every = ufunc.resolve_dtypes((*(kind[0] for kind in kinds), *[None] * ufunc.nout))
         return *every[: ufunc.nin], every[ufunc.nin + k]
 
-    return Function(repr(ufunc), dtypes, _quietly(lambda *arguments: ufunc(*arguments)[k]))
+    return ElementFunction(repr(ufunc), dtypes, _quietly(lambda *arguments: ufunc(*arguments)[k]))
 
 
 def reference_ufunc(ufunc: np.ufunc, *arguments: Any) -> np.ndarray:
@@ -64,7 +64,7 @@ def _examples(kinds: Kinds) -> list[Any]:
     return [weak[kind] if isinstance(kind, str) else np.empty(0, kind[0]) for kind in kinds]
 
 
-def _typed_as(name: str, plain: Callable[..., Any], chooses: bool = False) -> Function:
+def _typed_as(name: str, plain: Callable[..., Any], chooses: bool = False) -> ElementFunction:
     """A function whose arguments all take the dtype that `plain` gives its result.
 
     If it `chooses`, its first argument is a condition.
@@ -74,22 +74,22 @@ def _typed_as(name: str, plain: Callable[..., Any], chooses: bool = False) -> Fu
         result = np.asarray(plain(*_examples(kinds))).dtype
         return np.dtype(bool) if chooses else result, *[result] * len(kinds)
 
-    return Function(name, dtypes, plain)
+    return ElementFunction(name, dtypes, plain)
 
 
 @functools.cache
-def casting(dtype: np.dtype) -> Function:
+def casting(dtype: np.dtype) -> ElementFunction:
     def dtypes(kinds: Kinds) -> Dtypes:
         (example,) = map(np.asarray, _examples(kinds))
         sized = dtype if dtype.itemsize and dtype.kind not in "mM" else example.astype(dtype).dtype
         return example.dtype, sized
 
-    return Function("cast", dtypes, functools.partial(reference.cast, dtype=dtype))
+    return ElementFunction("cast", dtypes, functools.partial(reference.cast, dtype=dtype))
 
 
-def _part(name: str) -> Function:
+def _part(name: str) -> ElementFunction:
     plain = getattr(np, name)
-    return Function(name, lambda kinds: (kinds[0][0], plain(*_examples(kinds)).dtype), plain)
+    return ElementFunction(name, lambda kinds: (kinds[0][0], plain(*_examples(kinds)).dtype), plain)
 
 
 COPY = _typed_as("positive", np.array)
@@ -116,14 +116,14 @@ COMPARISONS = frozenset(
 _SHORT_POWERS = {2: "square", 3: "cube", 0.5: "sqrt", -1: "reciprocal"}
 
 
-def short_power(exponent: Any) -> Function | None:
+def short_power(exponent: Any) -> ElementFunction | None:
     """`x ** exponent` as a function of `x` alone, for a Python number."""
     known = type(exponent) in (int, float) and exponent in _SHORT_POWERS
     return _short_power(exponent) if known else None
 
 
 @functools.lru_cache(maxsize=None, typed=True)
-def _short_power(exponent: float) -> Function:
+def _short_power(exponent: float) -> ElementFunction:
     return _typed_as(_SHORT_POWERS[exponent], _quietly(lambda x: x**exponent))
 
 
@@ -135,7 +135,7 @@ def comparable(number: Any, other: Any) -> Any:
     return number if low <= number <= high else np.float64(math.inf if number > 0 else -math.inf)
 
 
-def clipping(x: Any, low: Any, high: Any) -> tuple[Function, tuple[Any, ...]]:
+def clipping(x: Any, low: Any, high: Any) -> tuple[ElementFunction, tuple[Any, ...]]:
     """The function and arguments for a clip. A bound of None, or beyond the dtype, is none."""
     if getattr(x, "dtype", np.dtype(float)).kind in "iu":
         least, greatest = _limits(x.dtype)

@@ -18,7 +18,7 @@ from .functions import (
     RSQRT,
     SIGMOID,
     WHERE,
-    Function,
+    ElementFunction,
     casting,
     clipping,
     of_ufunc,
@@ -51,11 +51,11 @@ def _published(plan: Callable[..., Call[np.ndarray]], name: str, meaning: str) -
     return OPERATORS.setdefault(name, operator(plan))
 
 
-def _as_function(source: Function | np.ufunc) -> Function:
+def _as_function(source: ElementFunction | np.ufunc) -> ElementFunction:
     return of_ufunc(source) if isinstance(source, np.ufunc) else source
 
 
-def _of_x(name: str, source: Function | np.ufunc, meaning: str) -> _OfX:
+def _of_x(name: str, source: ElementFunction | np.ufunc, meaning: str) -> _OfX:
     function = _as_function(source)
 
     def plan(x: ArrayLike, *, out: Out = None) -> Call[np.ndarray]:

@@ -9,11 +9,11 @@ from ..._args.arrays import unbroadcast
 from ..._args.axes import common_shape
 from ..._args.folding import Described, Shape, c_ordered, describe
 from ..._args.promotion import WEAK, as_operands
-from ..._lang.maths.expression import Expression, ExpressionBuilder
+from ..._lang.maths.expression import ExpressionBuilder, MapExpression
 from ..._runtime.calls import Call, uncompiled
 from ..._runtime.dispatch import Route, memoised
 from ..results import deliver, elementwise_target
-from .functions import COMPARISONS, POWER, Dtypes, Function, comparable
+from .functions import COMPARISONS, POWER, Dtypes, ElementFunction, comparable
 from .rules import plan_map
 
 
@@ -22,7 +22,7 @@ class Deferred:
 
     __slots__ = ()
 
-    def recorded(self, function: Function, *arguments: Any, out: Any = None) -> Any:
+    def recorded(self, function: ElementFunction, *arguments: Any, out: Any = None) -> Any:
         raise NotImplementedError
 
     def reduced(
@@ -38,13 +38,13 @@ def already(result: Any) -> Call[Any]:
 class _Planned(NamedTuple):
     route: Route | None
     given: Dtypes  # Of the arrays, which the Python numbers become too.
-    expression: Expression | None
+    expression: MapExpression | None
     shape: Shape
     arrays: tuple[Described, ...]
 
 
 @memoised
-def _plan(function: Function, *operands: Any) -> _Planned | None:
+def _plan(function: ElementFunction, *operands: Any) -> _Planned | None:
     """Each operand is described, or is the name of a Python number's type.
 
     None if one must be converted first.
@@ -73,7 +73,9 @@ def require_natural_exponent(base: np.ndarray, exponent: np.ndarray, result: np.
             raise ValueError(f"the exponent holds {least}; integers take no negative power")
 
 
-def elementwise(function: Function, values: Any, names: tuple[str, ...], out: Any) -> Call[Any]:
+def elementwise(
+    function: ElementFunction, values: Any, names: tuple[str, ...], out: Any
+) -> Call[Any]:
     key: list[Any] = [function]
     numbers = False
     for x in values:
@@ -107,7 +109,9 @@ def elementwise(function: Function, values: Any, names: tuple[str, ...], out: An
     return route, lambda: deliver(route.run(arrays, (target,))[0], out)
 
 
-def _converting(function: Function, values: Any, names: tuple[str, ...], out: Any) -> Call[Any]:
+def _converting(
+    function: ElementFunction, values: Any, names: tuple[str, ...], out: Any
+) -> Call[Any]:
     for x in values:
         if isinstance(x, Deferred):
             return already(x.recorded(function, *values, out=out))
@@ -115,7 +119,7 @@ def _converting(function: Function, values: Any, names: tuple[str, ...], out: An
 
 
 def _beyond_dtype(
-    function: Function, values: Any, names: tuple[str, ...], out: Any, error: OverflowError
+    function: ElementFunction, values: Any, names: tuple[str, ...], out: Any, error: OverflowError
 ) -> Call[Any]:
     if function not in COMPARISONS:
         raise ValueError(f"a Python number does not fit: {error}") from None
@@ -125,7 +129,7 @@ def _beyond_dtype(
     return elementwise(function, replaced, names, out)
 
 
-def _on_reference(function: Function, values: Any, out: Any) -> Call[Any]:
+def _on_reference(function: ElementFunction, values: Any, out: Any) -> Call[Any]:
     def run() -> Any:
         try:
             return deliver(np.asarray(function.plain(*values), order="C"), out)

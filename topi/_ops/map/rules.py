@@ -21,7 +21,7 @@ from ..._args.folding import (
     size_of,
     walk_table,
 )
-from ..._lang.maths.expression import Expression
+from ..._lang.maths.expression import MapExpression
 from ..._loops.map import map_runs
 from ..._loops.vectorize import vectorized
 from ..._runtime import pool
@@ -41,10 +41,10 @@ PERIODIC_SIZE, _LONGEST_PERIOD, _REPEATED_LENGTH = 1 << 14, 64, 2048
 TRANSPOSED_SIZE, _TILE = 1 << 17, 256
 
 
-class Map(NamedTuple):
+class MapProblem(NamedTuple):
     """Loops over (*results, *arrays), with the fastest of most of them innermost."""
 
-    expression: Expression
+    expression: MapExpression
     shape: Shape
     loops: list[Loop]
 
@@ -104,7 +104,7 @@ def _leader(loops: list[Loop]) -> int:
 
 @memoised
 def plan_map(
-    expression: Expression,
+    expression: MapExpression,
     shape: Shape,
     arrays: tuple[Described, ...],
     outs: tuple[Shape, ...] = (),
@@ -115,7 +115,7 @@ def plan_map(
     loops = loops_over(shape, *(outs or [c_strides(shape)] * len(expression.results)), *given)
     leader = _leader(loops)
     loops = merge(sorted(loops, key=lambda loop: -abs(loop.strides[leader])))
-    return choose("map", Map(expression, shape, loops))
+    return choose("map", MapProblem(expression, shape, loops))
 
 
 def _tiled(loop: Loop, width: int, arrange: Callable[[Loop, Loop], list[Loop]]) -> list[Nest]:
@@ -128,7 +128,7 @@ def _tiled(loop: Loop, width: int, arrange: Callable[[Loop, Loop], list[Loop]]) 
     return [(merge(loops), origins) for loops, origins in nests if size_of(loops)]
 
 
-def _launch(problem: Map, nests: list[Nest]) -> tuple[Run, int]:
+def _launch(problem: MapProblem, nests: list[Nest]) -> tuple[Run, int]:
     kernel, shape = map_runs(problem.expression), problem.shape
     dtype, *others = map(np.dtype, problem.expression.elements)
     parts = [
@@ -156,14 +156,14 @@ def _launch(problem: Map, nests: list[Nest]) -> tuple[Run, int]:
     return run, max((work for *_, work in parts), default=0)
 
 
-def _is_flat_pair(problem: Map, strides: Shape, least: int) -> bool:
+def _is_flat_pair(problem: MapProblem, strides: Shape, least: int) -> bool:
     """Whether it is one operation on two arrays of the result's dtype, in one loop."""
     flat = problem.loops == [Loop(problem.size, strides)] and problem.size >= least
     pair = len(problem.expression.steps) == len(problem.elements) == 3
     return flat and pair and len(problem.expression.arrays) == 2 and len(set(problem.elements)) == 1
 
 
-def _by_ufunc(problem: Map, make: Callable[[], Any], work: int) -> tuple[Run, int]:
+def _by_ufunc(problem: MapProblem, make: Callable[[], Any], work: int) -> tuple[Run, int]:
     shape, dtype, size, paired = problem.shape, problem.dtype, problem.size, problem.loops[0][1][2]
 
     @np.errstate(all="ignore")
@@ -179,17 +179,17 @@ def _by_ufunc(problem: Map, make: Callable[[], Any], work: int) -> tuple[Run, in
     return run, work
 
 
-def _is_flat_and_complex(problem: Map) -> bool:
+def _is_flat_and_complex(problem: MapProblem) -> bool:
     """A ufunc's plain loop needs no shuffles to part complex numbers, and memory bounds both."""
     return problem.dtype.kind == "c" and _is_flat_pair(problem, (1, 1, 1), VECTORIZED_SIZE)
 
 
 @rule("map.vectorize", when=_is_flat_and_complex)
-def _vectorized(problem: Map) -> tuple[Run, int]:
+def _vectorized(problem: MapProblem) -> tuple[Run, int]:
     return _by_ufunc(problem, lambda: vectorized(problem.expression), problem.work(problem.size))
 
 
-def _has_one_divisor(problem: Map) -> bool:
+def _has_one_divisor(problem: MapProblem) -> bool:
     """NumPy turns one integer divisor into a multiplication, which no expression can."""
     divides = problem.expression.steps[-1][::2] == ("floor_divide", (0, 1))
     return (
@@ -198,13 +198,13 @@ def _has_one_divisor(problem: Map) -> bool:
 
 
 @rule("map.one_divisor", when=_has_one_divisor)
-def _one_divisor(problem: Map) -> tuple[Run, int]:
+def _one_divisor(problem: MapProblem) -> tuple[Run, int]:
     work = pool.streamed(2 * problem.size * problem.dtype.itemsize)
     return _by_ufunc(problem, lambda: np.floor_divide, work)
 
 
-@rule("map.periodic", when=Map.repeating)
-def _periodic(problem: Map) -> tuple[Run, int]:
+@rule("map.periodic", when=MapProblem.repeating)
+def _periodic(problem: MapProblem) -> tuple[Run, int]:
     *outer, rows, (period, steps) = problem.loops
     repeating, copies = problem.repeating() or [], min(_REPEATED_LENGTH // period, rows.extent)
     strides = tuple(1 if k in repeating else step for k, step in enumerate(steps))
@@ -226,7 +226,7 @@ def _periodic(problem: Map) -> tuple[Run, int]:
 
 
 @rule("map.turned", when=lambda problem: problem.size and long_depth(problem.loops) is not None)
-def _turned(problem: Map) -> tuple[Run, int]:
+def _turned(problem: MapProblem) -> tuple[Run, int]:
     depth = long_depth(problem.loops) or 0
     outer, (long, *short) = problem.loops[:depth], problem.loops[depth:]
     return _launch(
@@ -235,7 +235,7 @@ def _turned(problem: Map) -> tuple[Run, int]:
 
 
 @rule("map.transposed", when=lambda problem: problem.crossing_depth() is not None)
-def _transposed(problem: Map) -> tuple[Run, int]:
+def _transposed(problem: MapProblem) -> tuple[Run, int]:
     *outer, inner = problem.loops
     crossing = outer.pop(problem.crossing_depth() or 0)
     return _launch(
@@ -244,5 +244,5 @@ def _transposed(problem: Map) -> tuple[Run, int]:
 
 
 @rule("map.runs")
-def _runs(problem: Map) -> tuple[Run, int]:
+def _runs(problem: MapProblem) -> tuple[Run, int]:
     return _launch(problem, [(problem.loops, ())] if problem.size else [])

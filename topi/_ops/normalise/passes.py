@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..._args.folding import Described, Shape, c_ordered, describe
-from ..._lang.maths.expression import Expression, ExpressionBuilder
+from ..._lang.maths.expression import ExpressionBuilder, MapExpression
 from ..._lang.reductions.recipes import RECIPES
 from ..._lang.reductions.states import Reducer, reducer_for
 from ..._lang.reductions.terms import plain_term
@@ -27,7 +27,7 @@ def scalings_of(
     return outs
 
 
-def _results(how: Normalising) -> Expression:
+def _results(how: Normalising) -> MapExpression:
     """Of (data, centres, shifts, factors, gamma, beta)."""
     arrays = how.data, *[how.statistic] * 3, how.working, how.working
     builder = ExpressionBuilder()

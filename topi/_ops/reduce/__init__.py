@@ -32,7 +32,7 @@ from ..._runtime.dispatch import EMPTY, Route, memoised
 from ..map.planning import Deferred, already
 from ..repeats import repeatable
 from ..results import deliver, on_reference
-from .planning import Axis, Job, as_axis, plan_job, result_shape
+from .planning import Axis, ReductionJob, as_axis, plan_job, result_shape
 
 
 @memoised
@@ -44,7 +44,7 @@ def _plan(
     axis: Axis,
     keepdims: bool,
     requested: np.dtype | None,
-) -> Job | None:
+) -> ReductionJob | None:
     reduced_axes(axis, len(shape))
     data, dtype = Described(shape, strides, source), aggregation.term_dtype(source, requested)
     if dtype is None or not (is_computed(source) and data.is_operand):

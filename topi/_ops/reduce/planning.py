@@ -20,7 +20,7 @@ Axis = int | tuple[int, ...] | None
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
-class Job:
+class ReductionJob:
     shape: Shape
     dtype: np.dtype
     route: Route
@@ -54,7 +54,7 @@ def plan_job(
     axis: Axis,
     keepdims: bool,
     partial: bool = False,
-) -> Job:
+) -> ReductionJob:
     """Plan to aggregate `term` over broadcast operands. With `partial`, the job gives states."""
     shape = common_shape([operand.shape for operand in operands])
     axes, terms = reduced_axes(axis, len(shape)), np.dtype(term.casts[-1])
@@ -69,7 +69,7 @@ def plan_job(
     else:
         start = reducer.identity if partial else aggregation.empty or 0
         route = Route(EMPTY, source, 0, _filler(result, start))
-    return Job(result.shape, dtype, route)
+    return ReductionJob(result.shape, dtype, route)
 
 
 def _filler(result: Result, value: Any) -> Run:

@@ -25,7 +25,7 @@ from ..._args.folding import (
     walk_table,
     with_long_runs,
 )
-from ..._lang.maths.expression import Expression
+from ..._lang.maths.expression import MapExpression
 from ..._lang.memory.walk import Pins
 from ..._lang.reductions.states import Reducer, reducer_for
 from ..._lang.reductions.terms import FIRST_OPERAND, Term
@@ -65,7 +65,7 @@ class Result(NamedTuple):
     partial: bool  # Whether it holds states, and not finished values.
 
 
-class Reduction(NamedTuple):
+class ReductionProblem(NamedTuple):
     """Loops over (result, position, *operands): those that are kept and those that are reduced."""
 
     dtype: np.dtype
@@ -94,7 +94,7 @@ class Reduction(NamedTuple):
     @property
     def work(self) -> int:
         term, innermost = self.term, (*self.kept[-1:], *self.reduced[-1:])
-        cheap = isinstance(term.function, Expression) and term.function.cost < 8
+        cheap = isinstance(term.function, MapExpression) and term.function.cost < 8
         cheap = cheap or term.function is None
         derived = self.reducer.aggregation.made_by or self.reducer.aggregation.summary
         simple = cheap and not is_half(self.dtype) and not derived
@@ -122,7 +122,7 @@ class Reduction(NamedTuple):
     def pins(self, loops: list[Loop], largest: int) -> Pins:
         result, position, *operands = inner_strides(loops, self.arrays)
         size = self.results * self.terms
-        if isinstance(self.term.function, Expression):  # Its kernels must not depend on sizes.
+        if isinstance(self.term.function, MapExpression):  # Its kernels must not depend on sizes.
             size = SPECIALISED_SIZE
             largest = largest if loops is self.kept and _is_short(self) else 1
         return (*pins((result, position), size), *pins(operands, size, largest))
@@ -140,7 +140,7 @@ def fold(
     axes: Shape,
     strides: Sequence[Shape],
     result: Result,
-) -> Reduction:
+) -> ReductionProblem:
     """Fold a reduction over `axes` of operands whose element `strides` span `shape`."""
     groups, ranks = [], reducer.aggregation.tie
     for is_reduced in (False, True):
@@ -154,10 +154,10 @@ def fold(
         groups.append(merge(loops))
     kept, reduced = with_long_runs(groups[0], math.prod(shape)), groups[1]
     require_countable(math.prod(shape))
-    return Reduction(dtype, term, reducer, kept, reduced, result)
+    return ReductionProblem(dtype, term, reducer, kept, reduced, result)
 
 
-def _launch(problem: Reduction, kernel: Kernel, chunk: int) -> tuple[Run, int]:
+def _launch(problem: ReductionProblem, kernel: Kernel, chunk: int) -> tuple[Run, int]:
     """The result has a row for each `chunk` terms."""
     kept = problem.kept
     if chunk < problem.terms:
@@ -190,7 +190,7 @@ def _launch(problem: Reduction, kernel: Kernel, chunk: int) -> tuple[Run, int]:
     return run, work
 
 
-def _launch_in_chunks(problem: Reduction, kernel: Kernel, chunks: int) -> tuple[Run, int]:
+def _launch_in_chunks(problem: ReductionProblem, kernel: Kernel, chunks: int) -> tuple[Run, int]:
     reducer, terms = problem.reducer, problem.terms
     if chunks < 2 or not problem.may_chunk:
         return _launch(problem, kernel, terms)
@@ -209,13 +209,13 @@ def _launch_in_chunks(problem: Reduction, kernel: Kernel, chunks: int) -> tuple[
     return run, work
 
 
-def _is_short(problem: Reduction) -> bool:
+def _is_short(problem: ReductionProblem) -> bool:
     few_terms = len(problem.reduced) == 1 and problem.terms <= MOST_UNROLLED_TERMS
     short = problem.terms == 1 or (few_terms and problem.results >= LEAST_UNROLLED_RESULTS)
     return short and not problem.result.partial
 
 
-def _has_rows(problem: Reduction) -> bool:
+def _has_rows(problem: ReductionProblem) -> bool:
     if not (problem.kept and problem.reduced) or problem.kept[-1].extent < LEAST_ROW_WIDTH:
         return False
     inner = problem.reduced[-1]
@@ -223,7 +223,7 @@ def _has_rows(problem: Reduction) -> bool:
 
 
 @rule("reduce.unrolled", when=_is_short)
-def _unrolled(problem: Reduction) -> tuple[Run, int]:
+def _unrolled(problem: ReductionProblem) -> tuple[Run, int]:
     term, terms = problem.term, problem.terms
     reducer = reducer_for(problem.reducer.aggregation, np.dtype(term.casts[-1]), few=True)
     steps = problem.pins(problem.kept, max(terms, 2)), terms, problem.pins(problem.reduced, 1)
@@ -231,7 +231,7 @@ def _unrolled(problem: Reduction) -> tuple[Run, int]:
 
 
 @rule("reduce.across", when=_has_rows)
-def _across(problem: Reduction) -> tuple[Run, int]:
+def _across(problem: ReductionProblem) -> tuple[Run, int]:
     # Whole rows stream better than strips of columns, so threads share chunks of rows.
     most = _MOST_NARROW_CHUNKS if problem.results <= _NARROW_ROW else _MOST_ROW_CHUNKS
     chunks = min(most, problem.terms // 64, problem.results * problem.terms // _TERMS_PER_CHUNK)
@@ -242,7 +242,7 @@ def _across(problem: Reduction) -> tuple[Run, int]:
 
 
 @rule("reduce.along")
-def _along(problem: Reduction) -> tuple[Run, int]:
+def _along(problem: ReductionProblem) -> tuple[Run, int]:
     chunks = min(problem.results * problem.terms // _TERMS_PER_CHUNK, _MOST_CHUNKS)
     triples = 3 in inner_strides(problem.reduced, problem.arrays)[FIRST_OPERAND:]
     steps = problem.pins(problem.reduced, 4 if problem.is_tailored or triples else 1)

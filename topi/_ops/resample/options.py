@@ -53,7 +53,7 @@ def _require_narrow(axis: Resized) -> None:
         raise ValueError(f"antialias shrinks up to {_MOST_STRETCH:,} times; resize in two steps")
 
 
-class Options(NamedTuple):
+class ResizeOptions(NamedTuple):
     """As they were given."""
 
     size: Any

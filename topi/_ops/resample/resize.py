@@ -16,7 +16,7 @@ from ..._args.hints import Integers, Out
 from ..._runtime.calls import Call, operator
 from ..._runtime.dispatch import EMPTY, Route, choose
 from ..results import deliver, on_reference, workspace
-from .options import Options
+from .options import ResizeOptions
 from .pixels import as_pixel, result_dtype
 from .problem import Resize
 from .rules import has_kernel
@@ -28,7 +28,7 @@ Reals = float | Sequence[float] | ArrayLike
 @functools.lru_cache(maxsize=32)  # Its tables may take a few megabytes.
 def _plan(data: Described, given: tuple[Any, ...], _: str) -> tuple[Any, ...]:
     """The result's shape and dtype; a route, if kernels take it; and what lies beyond the data."""
-    how = (options := Options(*given)).filter()
+    how = (options := ResizeOptions(*given)).filter()
     named, fill = options.axes(data.shape, how.radius > 0)
     dtype, beyond = result_dtype(data.dtype, options.out_dtype, not how.radius), []
     for k, axis in named.items():
@@ -71,7 +71,7 @@ def resize(
     options = size, axis, method, scale, antialias, coordinates, rounding, alpha, *edges, out_dtype
     shape, dtype, route, beyond = _plan(describe(data), *as_key(options))
     if route is None:
-        return on_reference(out, reference.image.resize, data, **Options(*options)._asdict())
+        return on_reference(out, reference.image.resize, data, **ResizeOptions(*options)._asdict())
     # Equal dtypes share a plan, but may differ in their scalar type or metadata.
     result = workspace(out, shape, data.dtype if out_dtype is None else dtype, data)
 

@@ -15,7 +15,7 @@ from ..indexed import without_coordinates
 from ..repeats import repeatable
 from ..results import deliver
 from .layouts import LayoutNames, restate
-from .planning import Method, method, plan_scatter
+from .planning import ScatterMethod, method, plan_scatter
 
 
 @repeatable
@@ -111,7 +111,7 @@ def _through_view(
     data: np.ndarray,
     indices: np.ndarray,
     updates: np.ndarray,
-    how: Method,
+    how: ScatterMethod,
     names: LayoutNames | None,
     out: Any,
 ) -> Call[Any]:

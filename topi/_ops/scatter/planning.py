@@ -29,7 +29,7 @@ from .passes import Request, is_sparse, route_for
 from .rules import FILLING
 
 
-class Method(NamedTuple):
+class ScatterMethod(NamedTuple):
     address: Callable[..., Addressing]
     arguments: tuple[int, ...]  # Those of `address` that follow the shapes.
     reduction: str
@@ -38,10 +38,12 @@ class Method(NamedTuple):
 
 
 # Finding one again is quicker than making it.
-method = memoised(Method)
+method = memoised(ScatterMethod)
 
 
-def _request(target: Described, indices: Described, updates: Described, how: Method) -> Request:
+def _request(
+    target: Described, indices: Described, updates: Described, how: ScatterMethod
+) -> Request:
     addressing = how.address(target.shape, indices.shape, *how.arguments)
     require_broadcast(updates.shape, addressing.shape, "updates")
     bounds = as_choice(how.bounds, "bounds", BOUNDS)
@@ -50,7 +52,7 @@ def _request(target: Described, indices: Described, updates: Described, how: Met
 
 @memoised_for_threads
 def _plan_in_place(
-    target: Fields, indices: Fields, updates: Fields, how: Method
+    target: Fields, indices: Fields, updates: Fields, how: ScatterMethod
 ) -> tuple[Route, Run]:
     request = _request(Described(*target), Described(*indices), Described(*updates), how)
     route, addressing, shape = route_for(request), request.addressing, request.target.shape
@@ -67,7 +69,9 @@ def _plan_in_place(
 
 
 @memoised_for_threads
-def _plan_new(data: Fields, indices: Fields, updates: Fields, how: Method) -> tuple[Route, Run]:
+def _plan_new(
+    data: Fields, indices: Fields, updates: Fields, how: ScatterMethod
+) -> tuple[Route, Run]:
     source = Described(*data)
     shape, target = source.shape, c_ordered(source.shape, source.dtype)
     request = _request(target, Described(*indices), Described(*updates), how)
@@ -97,7 +101,7 @@ def scatter_into(
     data: np.ndarray | None,
     indices: np.ndarray,
     updates: np.ndarray,
-    how: Method,
+    how: ScatterMethod,
 ) -> Call[None]:
     """Fill a plain target with `data`, unless that is None, and scatter into it.
 
@@ -113,7 +117,7 @@ def scatter_into(
 
 
 def plan_scatter(
-    data: np.ndarray, indices: np.ndarray, updates: Any, how: Method, out: Any
+    data: np.ndarray, indices: np.ndarray, updates: Any, how: ScatterMethod, out: Any
 ) -> Call[Any]:
     shape, dtype = data.shape, data.dtype
     if not dtype.isnative:
@@ -133,7 +137,7 @@ def plan_scatter(
 
 
 def _plan_with_out(
-    data: np.ndarray, indices: np.ndarray, updates: np.ndarray, how: Method, out: Any
+    data: np.ndarray, indices: np.ndarray, updates: np.ndarray, how: ScatterMethod, out: Any
 ) -> Call[Any]:
     target = as_out(out, data.shape, updates.dtype)
     in_place = is_same_view(target, data)

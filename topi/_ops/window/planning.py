@@ -29,7 +29,7 @@ def count_of(terms: int) -> str:
     return "int32" if terms < 2**31 - 1 else "int64"
 
 
-class Pass(NamedTuple):
+class WindowPass(NamedTuple):
     """A route, and the results that it fills."""
 
     route: Route
@@ -49,7 +49,7 @@ class Pass(NamedTuple):
 @memoised
 def plan_windows(
     data: Described, axes: Any, statistics: Statistics, mode: str, least: int, number: float
-) -> Pass:
+) -> WindowPass:
     """`axes` are pairs of an axis's number and its `Axis`."""
     windows, route = dict(axes), Route(EMPTY, data.dtype, 0, lambda *_: None)
     shape = tuple(windows[k].results if k in windows else n for k, n in enumerate(data.shape))
@@ -57,4 +57,4 @@ def plan_windows(
     if 0 not in shape:
         own = folded(data, windows), MODES.index(mode), least, number
         route = choose("window", Windows(data.dtype, statistics, *own))
-    return Pass(route, shape, list(map(np.dtype, statistics.results)))
+    return WindowPass(route, shape, list(map(np.dtype, statistics.results)))

@@ -21,7 +21,7 @@ from ..._loops.window_tiles import Axis
 from ..._runtime.calls import Call, operator
 from ..._runtime.dispatch import memoised
 from ..results import on_reference
-from .planning import Pass, count_of, plan_windows, total_of
+from .planning import WindowPass, count_of, plan_windows, total_of
 from .tiles import plain_axis
 
 Reducer = Literal["sum", "mean", "var", "std", "min", "max", "count", "median", "quantile"]
@@ -128,7 +128,7 @@ def _counting(names: Any, terms: np.dtype, own: Rolling, axes: dict[int, Axis], 
     return None if is_extreme else count_of(most), "skipped"
 
 
-def _parts(data: Described, own: Rolling, axes: dict[int, Axis]) -> list[tuple[Any, Pass]]:
+def _parts(data: Described, own: Rolling, axes: dict[int, Axis]) -> list[tuple[Any, WindowPass]]:
     """The reducers that share each pass, and that pass."""
     terms = data.dtype if own.requested is None else own.requested
     most = math.prod((own.windows if own.mode else axes)[k].size for k in axes)

@@ -7,7 +7,7 @@ import numpy as np
 from ...errors import unsupported
 from ...guards.objects import Known
 from ...ir.nodes import Input
-from ..trace import Recipe, Trace, Traced, Tracer
+from ..trace import Trace, Traced, Tracer, ViewRecipe
 from .views import indexed
 
 
@@ -29,5 +29,5 @@ def field(trace: Trace, a: Traced, index: Traced) -> Tracer:
     assert isinstance(node := x.storage.node, Input)
     dtype, offset, *_ = array.dtype.fields[name]
     node.field = a, range(offset, offset + dtype.itemsize)
-    (view := indexed(x, [])).recipe = Recipe(operator.getitem, [a, index], {})
+    (view := indexed(x, [])).recipe = ViewRecipe(operator.getitem, [a, index], {})
     return view

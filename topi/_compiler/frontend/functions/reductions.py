@@ -95,7 +95,7 @@ def reduced(
     return trace.add(Reduce(*facts, (terms,), operation, trace.location, own, pairwise))
 
 
-class _Reduction:
+class _ReductionCall:
     """The arguments of a reduction, of an array or of a selection by a mask."""
 
     def __init__(self, trace: Trace, a: Traced, axis: Traced, keepdims: Traced) -> None:
@@ -152,13 +152,13 @@ class _Reduction:
         return self.divided(self.total(), self.count())
 
 
-def _reduces(*functions: object) -> Callable[[Callable[[_Reduction], Node]], None]:
-    def register(compute: Callable[[_Reduction], Node]) -> None:
+def _reduces(*functions: object) -> Callable[[Callable[[_ReductionCall], Node]], None]:
+    def register(compute: Callable[[_ReductionCall], Node]) -> None:
         @means(*functions, takes_selections=True)
         def meaning(
             trace: Trace, a: Traced, axis: Traced = None, *, keepdims: Traced = False
         ) -> Tracer:
-            return new_array(compute(_Reduction(trace, a, axis, keepdims)))
+            return new_array(compute(_ReductionCall(trace, a, axis, keepdims)))
 
     return register
 
@@ -171,7 +171,7 @@ def _has_no_negative_zero(node: Node) -> bool:
     return node.operation.name in ("absolute", "fabs", "square", "exp", "hypot")
 
 
-def _extreme(name: str, reduction: _Reduction) -> Node:
+def _extreme(name: str, reduction: _ReductionCall) -> Node:
     trace, terms = reduction.trace, reduction.node
     if reduction.mask:
         reduction.count()
@@ -186,8 +186,8 @@ def _extreme(name: str, reduction: _Reduction) -> Node:
     return required(trace, cast(trace, result, _BOOL), result)
 
 
-_reduces(np.sum, np.ndarray.sum)(_Reduction.total)
-_reduces(np.mean, np.ndarray.mean)(_Reduction.mean)
+_reduces(np.sum, np.ndarray.sum)(_ReductionCall.total)
+_reduces(np.mean, np.ndarray.mean)(_ReductionCall.mean)
 _reduces(np.max, np.amax, np.ndarray.max)(lambda x: _extreme("maximum", x))
 _reduces(np.min, np.amin, np.ndarray.min)(lambda x: _extreme("minimum", x))
 _reduces(np.any, np.ndarray.any)(lambda x: x.of("bitwise_or", cast(x.trace, x.node, _BOOL), False))
@@ -195,7 +195,7 @@ _reduces(np.all, np.ndarray.all)(lambda x: x.of("bitwise_and", cast(x.trace, x.n
 
 
 @_reduces(np.count_nonzero)
-def _count_nonzero(x: _Reduction) -> Node:
+def _count_nonzero(x: _ReductionCall) -> Node:
     if type(np.count_nonzero(np.ones(1))) is int and len(x.axes) == len(x.node.shape):
         unsupported("a count that this NumPy gives as Python's integer")
     return x.of("add", cast(x.trace, cast(x.trace, x.node, _BOOL), _COUNT), 0)
@@ -222,11 +222,11 @@ def var(
     trace: Trace, a: Traced, axis: Traced = None, *, ddof: Traced = 0, keepdims: Traced = False
 ) -> Tracer:
     """In NumPy's own two passes."""
-    centring, less = _Reduction(trace, a, axis, True), trace.option(ddof)
+    centring, less = _ReductionCall(trace, a, axis, True), trace.option(ddof)
     if centring.node.dtype.kind != "f" or type(less) is not int:
         unsupported("this variance")
     squares = computed(trace, "square", computed(trace, "subtract", centring.node, centring.mean()))
-    summing = _Reduction(trace, new_array(squares), axis, keepdims)
+    summing = _ReductionCall(trace, new_array(squares), axis, keepdims)
     return new_array(summing.divided(summing.total(), summing.count(less)))
 
 
@@ -246,4 +246,6 @@ def norm(trace: Trace, x: Traced, *, axis: Traced, keepdims: Traced = False) -> 
     if node.dtype.kind != "f" or type(trace.option(axis)) is not int:
         unsupported("this norm")
     squares = new_array(computed(trace, "multiply", node, node))
-    return new_array(computed(trace, "sqrt", _Reduction(trace, squares, axis, keepdims).total()))
+    return new_array(
+        computed(trace, "sqrt", _ReductionCall(trace, squares, axis, keepdims).total())
+    )

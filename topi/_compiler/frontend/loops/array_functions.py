@@ -10,11 +10,11 @@ from ...errors import unsupported
 from ...ir.flow import Word, equal, negated
 from . import arrays, boxing, conversions, iteration, kinds, numbers, rows, small_reductions
 from .arrays import CALL_WEIGHT, Memory
-from .kinds import Array, Number, Record
+from .kinds import Array, Numeric, Record
 from .library import CALLS, Meaning, means, option
 from .rows import Elements, Operand
 from .unit import Scope
-from .values import Value, is_none, parts, record
+from .values import Typed, is_none, parts, record
 
 # A list that is written out in a call of one of these arrives as a tuple.
 TAKE_DISPLAYS = np.array, np.asarray, np.concatenate, np.hstack, np.zeros, np.ones, np.empty
@@ -37,15 +37,15 @@ for _ufunc in vars(np).values():
 
 
 def _reduction_meaning(name: str) -> Meaning:
-    def call(scope: Scope, a: Operand, axis: Value | None = None) -> Value:
+    def call(scope: Scope, a: Operand, axis: Typed | None = None) -> Typed:
         reduce, number = small_reductions.REDUCTIONS[name], option(scope, axis)
         if (
             number is None
             and name in ("any", "all")
-            and isinstance(getattr(a, "kind", None), Number)
+            and isinstance(getattr(a, "kind", None), Numeric)
         ):
-            assert isinstance(a, Value)
-            return Value(Number("bool", "numpy"), (numbers.truth_of_number(scope, a),))
+            assert isinstance(a, Typed)
+            return Typed(Numeric("bool", "numpy"), (numbers.truth_of_number(scope, a),))
         if number is None:
             return reduce(scope, a)
         return (
@@ -73,7 +73,7 @@ means(np.linalg.solve, takes_elements=True)(small_reductions.solution)
 CALLS[np.transpose] = lambda _, a: arrays.transposed(arrays.memory_of(a)).value()
 
 
-def _element(scope: Scope, dtype: Value | None, usual: str) -> str:
+def _element(scope: Scope, dtype: Typed | None, usual: str) -> str:
     if (given := option(scope, dtype)) is None:
         return usual
     if not isinstance(given, type | str | np.dtype):
@@ -95,8 +95,8 @@ def _filled(
     hints: Sequence[int],
     element: str,
     at: Callable[[rows.Index], Word],
-) -> Value:
-    def number(index: rows.Index) -> Value:
+) -> Typed:
+    def number(index: rows.Index) -> Typed:
         return numbers.integer(scope.code.scalar(at(index)).to("int64"))
 
     scope.weight += CALL_WEIGHT
@@ -105,7 +105,7 @@ def _filled(
     )
 
 
-def shape_of(scope: Scope, shape: Value) -> tuple[list[Word], list[int]]:
+def shape_of(scope: Scope, shape: Typed) -> tuple[list[Word], list[int]]:
     extents = [
         numbers.as_index(scope, n)
         for n in (parts(shape) if isinstance(shape.kind, Record) else [shape])
@@ -116,13 +116,13 @@ def shape_of(scope: Scope, shape: Value) -> tuple[list[Word], list[int]]:
 
 def _constructors(number: int, by_shape: Sequence[object], by_example: Sequence[object]) -> None:
     @means(*by_shape)
-    def from_shape(scope: Scope, shape: Value, dtype: Value | None = None) -> Value:
+    def from_shape(scope: Scope, shape: Typed, dtype: Typed | None = None) -> Typed:
         return _filled(
             scope, *shape_of(scope, shape), _element(scope, dtype, "float64"), lambda _: number
         )
 
     @means(*by_example)
-    def like(scope: Scope, a: Value, dtype: Value | None = None) -> Value:
+    def like(scope: Scope, a: Typed, dtype: Typed | None = None) -> Typed:
         memory = arrays.memory_of(a)
         scope.code.check(rows.elements_of(scope, a).is_c_ordered)
         _require_strides(scope, memory)
@@ -140,7 +140,7 @@ _constructors(1, (np.ones,), (np.ones_like,))
 
 
 @means(np.eye, np.identity)
-def _eye(scope: Scope, n: Value, /) -> Value:
+def _eye(scope: Scope, n: Typed, /) -> Typed:
     extents, hints = shape_of(scope, record([n, n]))
     return _filled(scope, extents, hints, "float64", lambda index: equal(*index))
 
@@ -153,12 +153,12 @@ def _require_strides(scope: Scope, memory: Memory) -> None:
 
 
 @means(np.copy, np.ndarray.copy)
-def _copy(scope: Scope, a: Value, /) -> Value:
+def _copy(scope: Scope, a: Typed, /) -> Typed:
     return _as_type(scope, arrays.memory_of(a).value(), None)
 
 
 @means(np.array)
-def _array(scope: Scope, items: Value, /, dtype: Value | None = None) -> Operand:
+def _array(scope: Scope, items: Typed, /, dtype: Typed | None = None) -> Operand:
     if isinstance(items.kind, Array):
         return _as_type(scope, items, dtype)
     if not conversions.is_sequence(items):
@@ -167,7 +167,7 @@ def _array(scope: Scope, items: Value, /, dtype: Value | None = None) -> Operand
 
 
 @means(np.asarray, np.asanyarray)
-def _asarray(scope: Scope, a: Value, /, dtype: Value | None = None) -> Operand:
+def _asarray(scope: Scope, a: Typed, /, dtype: Typed | None = None) -> Operand:
     if not isinstance(a.kind, Array) or _element(scope, dtype, a.kind.element) != a.kind.element:
         return _array(scope, a, dtype)
     if dtype and not is_none(dtype):  # An equal dtype that is another object gives a view.
@@ -176,17 +176,17 @@ def _asarray(scope: Scope, a: Value, /, dtype: Value | None = None) -> Operand:
 
 
 @means(np.ndarray.astype, takes_elements=True)
-def _as_type(scope: Scope, a: Operand, dtype: Value | None) -> Value:
+def _as_type(scope: Scope, a: Operand, dtype: Typed | None) -> Typed:
     if not (x := rows.elements_of(scope, a)).shape:
         unsupported("`astype` of a number")
-    if isinstance(a, Value) and len(x.shape) > 1:
+    if isinstance(a, Typed) and len(x.shape) > 1:
         _require_strides(scope, arrays.memory_of(a))
     scope.weight += CALL_WEIGHT
     return rows.as_value(scope, rows.cast(scope, x, _element(scope, dtype, x.element)))
 
 
 @means(np.full)
-def _full(scope: Scope, shape: Value, fill_value: Value, dtype: Value | None = None) -> Value:
+def _full(scope: Scope, shape: Typed, fill_value: Typed, dtype: Typed | None = None) -> Typed:
     extents, hints = shape_of(scope, shape)
     own = numbers.number_of(fill_value).element
     x = Elements(own, tuple(extents), tuple(hints), lambda _: fill_value)
@@ -195,13 +195,13 @@ def _full(scope: Scope, shape: Value, fill_value: Value, dtype: Value | None = N
 
 
 @means(np.arange)
-def _arange(scope: Scope, first: Value, /, *others: Value, dtype: Value | None = None) -> Value:
+def _arange(scope: Scope, first: Typed, /, *others: Typed, dtype: Typed | None = None) -> Typed:
     if any(getattr(x.kind, "element", "") != "int64" for x in (first, *others)):
         unsupported("`arange` of what are no plain integers")
     if (element := _element(scope, dtype, "int64")) not in ("int64", "int32", "float64"):
         unsupported("`arange` with this dtype")
     bounds = CALLS[range](scope, first, *others)
-    assert isinstance(bounds, Value)
+    assert isinstance(bounds, Typed)
     scope.code.check(
         functools.reduce(operator.and_, ((n < 1 << 30) & (n > -1 << 30) for n in bounds.words))
     )
@@ -211,7 +211,7 @@ def _arange(scope: Scope, first: Value, /, *others: Value, dtype: Value | None =
 
 
 @means(np.ndarray.reshape)
-def _reshape(scope: Scope, a: Value, shape: Value, /, *others: Value) -> Value:
+def _reshape(scope: Scope, a: Typed, shape: Typed, /, *others: Typed) -> Typed:
     """Of a dense array in C order, which gives a view."""
     code, memory = scope.code, arrays.memory_of(a)
     given = parts(shape) if isinstance(shape.kind, Record) and not others else [shape, *others]
@@ -243,7 +243,7 @@ means(np.ravel, np.ndarray.ravel)(lambda scope, a, /: _reshape(scope, a, numbers
 
 
 @means(np.concatenate)
-def _concatenate(scope: Scope, every: Value, /, axis: Value | None = None) -> Value:
+def _concatenate(scope: Scope, every: Typed, /, axis: Typed | None = None) -> Typed:
     """Along the first axis."""
     if not isinstance(every.kind, Record) or (axis and option(scope, axis) != 0):
         unsupported("this `concatenate`")
@@ -274,9 +274,9 @@ def _concatenate(scope: Scope, every: Value, /, axis: Value | None = None) -> Va
 
 
 @means(np.hstack)
-def _side_by_side(scope: Scope, every: Value, /) -> Value:
+def _side_by_side(scope: Scope, every: Typed, /) -> Typed:
     given = parts(every) if isinstance(every.kind, Record) else unsupported("this `hstack`")
-    own = (record([x]) if isinstance(x.kind, Number) else x for x in given)
+    own = (record([x]) if isinstance(x.kind, Numeric) else x for x in given)
     joined = _concatenate(scope, record(own))
     return joined if len(arrays.memory_of(joined).shape) == 1 else unsupported("this `hstack`")
 
@@ -291,7 +291,7 @@ def _clip(scope: Scope, a: Operand, low: Operand, high: Operand, /) -> Operand:
     element = np.result_type(*(each.element for each in (x, *bounds))).name
     given = [rows.cast(scope, each, element) for each in (x, *bounds)]
 
-    def at(index: rows.Index) -> Value:
+    def at(index: rows.Index) -> Typed:
         own, least, most = (
             numbers.scalars(scope, rows.element_at(scope, each, index))[0] for each in given
         )
@@ -301,8 +301,8 @@ def _clip(scope: Scope, a: Operand, low: Operand, high: Operand, /) -> Operand:
             )
         scope.check(least < most)
         pick = scope.code.pick
-        return Value(
-            Number(element, "numpy"), (pick(own < least, least, pick(own > most, most, own)),)
+        return Typed(
+            Numeric(element, "numpy"), (pick(own < least, least, pick(own > most, most, own)),)
         )
 
     scope.weight += 4 * CALL_WEIGHT
@@ -311,7 +311,7 @@ def _clip(scope: Scope, a: Operand, low: Operand, high: Operand, /) -> Operand:
 
 
 @means(np.isscalar)
-def _is_scalar(_: Scope, x: Value, /) -> Value:
-    if not isinstance(x.kind, Number | Array | Record | kinds.Items):
+def _is_scalar(_: Scope, x: Typed, /) -> Typed:
+    if not isinstance(x.kind, Numeric | Array | Record | kinds.Items):
         unsupported("`isscalar` of this")
-    return Value(kinds.BOOL, (isinstance(x.kind, Number),))
+    return Typed(kinds.BOOL, (isinstance(x.kind, Numeric),))

@@ -11,13 +11,13 @@ import numpy as np
 
 from ...errors import unsupported
 from ...ir.flow import Scalar, Word, equal
-from ...ir.frame import ARENA_BYTES, SOFT_ARENA_BYTES, ArrayWords, Frame, Temporary
+from ...ir.frame import ARENA_BYTES, SOFT_ARENA_BYTES, ArenaArray, ArrayWords, Frame
 from . import kinds
 from .guesses import MOST_FIXED_EXTENT
-from .kinds import Array, Number
+from .kinds import Array, Numeric
 from .records import MOST_ELEMENTS
 from .unit import Scope
-from .values import Value
+from .values import Typed
 
 CALL_WEIGHT = 40  # A call of NumPy takes as long as so many simple operations.
 
@@ -53,18 +53,18 @@ class Memory(NamedTuple):
     def size(self) -> Word:
         return functools.reduce(operator.mul, self.shape, 1)
 
-    def value(self, whole: Word = 0) -> Value:
+    def value(self, whole: Word = 0) -> Typed:
         fixed = (
             n if isinstance(n, int) and 0 < n <= MOST_FIXED_EXTENT else None for n in self.shape
         )
         is_dense = isinstance(last := self.strides[-1], int) and last == self.itemsize
         words = self.address, self.owner, whole, self.is_writable, *self.shape, *self.strides
-        return Value(Array(self.element, tuple(fixed), is_dense, self.hints), words)
+        return Typed(Array(self.element, tuple(fixed), is_dense, self.hints), words)
 
     def offset(self, index: Sequence[Word]) -> Word:
         return sum(map(operator.mul, index, self.strides), 0)
 
-    def read(self, scope: Scope, index: Sequence[Word]) -> Value:
+    def read(self, scope: Scope, index: Sequence[Word]) -> Typed:
         offset, parts = self.offset(index), enumerate(kinds.parts_of(self.element))
         words = (
             scope.code.load(part, self.address, offset + 8 * k if k else offset)
@@ -72,7 +72,7 @@ class Memory(NamedTuple):
         )
         if self.element == "bool":  # A view can give it other bytes, which NumPy's copies keep.
             scope.check(scope.code.load("uint8", self.address, offset) <= 1)
-        return Value(Number(self.element, "numpy"), tuple(words))
+        return Typed(Numeric(self.element, "numpy"), tuple(words))
 
     def write(
         self, scope: Scope, index: Sequence[Word], parts: Sequence[Scalar], is_effect: bool = True
@@ -84,7 +84,7 @@ class Memory(NamedTuple):
             )
 
 
-def memory_of(x: Value) -> Memory:
+def memory_of(x: Typed) -> Memory:
     if not isinstance(kind := x.kind, Array):
         unsupported("what is no array in place of one")
     address, owner, _, is_writable, *sizes = x.words
@@ -100,7 +100,7 @@ def require_writable(scope: Scope, target: Memory) -> None:
     if "arrays escape" in scope.guesses.facts:  # Python then has a copy, which would not see this.
         owner = code.scalar(target.owner)
         with code.when((owner & 1).equals(1)):
-            code.check(code.load("int64", owner - 1, 8 * Temporary.OBJECT).equals(0))
+            code.check(code.load("int64", owner - 1, 8 * ArenaArray.OBJECT).equals(0))
 
 
 def require_small(scope: Scope, shape: Shape, hints: Sequence[int]) -> None:
@@ -138,14 +138,14 @@ def allocated(
     code, (size, *strides) = scope.code, dense_strides((1, *shape), np.dtype(element).itemsize)
     if not may_last and isinstance(size, int) and size <= 512:
         return Memory(element, code.scratch(size // 8 + 1), 0, 1, shape, tuple(strides), hints)
-    head = 8 * (Temporary.EXTENTS + len(shape))
+    head = 8 * (ArenaArray.EXTENTS + len(shape))
     start = from_arena(scope, head + size)
     for k, word in enumerate((0, len(shape), size, *shape) if may_last else ()):
         code.store(word, start, 8 * k)
     return Memory(element, start + head, start + 1, 1, shape, tuple(strides), hints)
 
 
-def new_value(memory: Memory) -> Value:
+def new_value(memory: Memory) -> Typed:
     """For the whole of what was `allocated`."""
     return memory.value(memory.owner)
 
@@ -220,7 +220,7 @@ def transposed(x: Memory) -> Memory:
     return x._replace(shape=x.shape[::-1], strides=x.strides[::-1], hints=x.hints[::-1])
 
 
-def read_only(x: Value) -> Value:
+def read_only(x: Typed) -> Typed:
     return x._replace(
         words=(
             *x.words[: ArrayWords.IS_WRITABLE],

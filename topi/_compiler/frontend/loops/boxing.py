@@ -22,7 +22,7 @@ from .kinds import (
     Instance,
     Items,
     Kind,
-    Number,
+    Numeric,
     Origins,
     Range,
     Record,
@@ -34,7 +34,7 @@ from .kinds import (
 from .records import Missing
 from .references import has_type
 from .unit import Home, Scope
-from .values import Value, by_cases, first_of, is_numpys, parts, record, widened
+from .values import Typed, by_cases, first_of, is_numpys, parts, record, widened
 
 # Bytes into an array, and into a dtype.
 _DATA, _RANK, _SHAPE, _STRIDES, _BASE, _DTYPE, _FLAGS = range(HEAD, HEAD + 56, 8)
@@ -51,7 +51,7 @@ def canonical(scope: Scope, x: Known) -> Known:
     return first
 
 
-def from_known(scope: Scope, x: Known) -> Value:
+def from_known(scope: Scope, x: Known) -> Typed:
     """What the guard function has found, and what stays the same throughout a run."""
     kind, unit = type(x.value), scope.unit
     if kind is Missing and scope.objects.kind(x):
@@ -63,15 +63,15 @@ def from_known(scope: Scope, x: Known) -> Value:
     ):
         number = kinds.NUMBERS[kind]
         halves = (x.value.real, x.value.imag) if number.element == "complex128" else (x.value,)
-        return Value(number, tuple(map(scope.code.scalar, halves, kinds.parts_of(number.element))))
+        return Typed(number, tuple(map(scope.code.scalar, halves, kinds.parts_of(number.element))))
     if x.is_constant and kind is str:
-        return Value(Character(), (ord(x.value),)) if len(x.value) == 1 else Value(Static(x))
+        return Typed(Character(), (ord(x.value),)) if len(x.value) == 1 else Typed(Static(x))
     if kind is int and not -1 << 63 <= x.value < 1 << 63:
         unsupported("an integer beyond 64 bits")
     if kind is float and math.isnan(x.value):
         scope.objects.kind(x)
         scope.objects.require(f"{x.source} != {x.source}")
-        return Value(Static(x))
+        return Typed(Static(x))
     is_dict = any(kind is each for each in kinds.DICTS)  # The guards may look its keys up.
     if x in unit.inputs and not is_dict:
         return unit.inputs[x].read(scope, "fixed")
@@ -81,10 +81,10 @@ def from_known(scope: Scope, x: Known) -> Value:
     scope.objects.kind(x)
     if kind is tuple and isinstance(opened := scope.objects.opened(x), tuple):
         return record((from_known(scope, each) for each in opened), reference_to(scope, x))
-    return Value(Static(scope.objects.constant(None) if x.value is None else canonical(scope, x)))
+    return Typed(Static(scope.objects.constant(None) if x.value is None else canonical(scope, x)))
 
 
-def input_of(scope: Scope, x: Known, kind: Kind) -> Value:
+def input_of(scope: Scope, x: Known, kind: Kind) -> Typed:
     """It is unboxed once, when a run begins."""
     if x not in (unit := scope.unit).inputs:
         unit.inputs[x] = Home(unit, scope.guesses.seen("input " + scope.objects.spelled(x), kind))
@@ -100,19 +100,19 @@ def reference_to(scope: Scope, x: Known) -> Word:
     return scope.field(scope.unit.references[x], scope.fixed)
 
 
-def require_no_nan(scope: Scope, x: Value) -> None:
+def require_no_nan(scope: Scope, x: Typed) -> None:
     """Python tells NaNs apart by identity, as in `x in items`. So their objects stay its own."""
 
-    def check(own: Value) -> Value:
+    def check(own: Typed) -> Typed:
         for part in parts(own) if isinstance(own.kind, Record) else ():
             require_no_nan(scope, part)
         for word in (
             own.words[: len(kinds.parts_of(own.kind.element))]
-            if isinstance(own.kind, Number)
+            if isinstance(own.kind, Numeric)
             else ()
         ):
             scope.code.check(equal(word, word))
-        return Value(kinds.BOOL, (True,))
+        return Typed(kinds.BOOL, (True,))
 
     if any(element[0] == "f" for element in kinds.elements_of(x.kind)):
         by_cases(scope.code, check, x)
@@ -135,19 +135,19 @@ def _integer(scope: Scope, reference: Word) -> Scalar:
     return number.get()
 
 
-def _number(scope: Scope, reference: Word, kind: type) -> Value:
+def _number(scope: Scope, reference: Word, kind: type) -> Typed:
     code, number = scope.code, kinds.NUMBERS[kind]
     if kind is int:
-        return Value(number, (_integer(scope, reference),))
+        return Typed(number, (_integer(scope, reference),))
     if kind is bool:
-        return Value(number, (equal(reference, scope.object(True)),))
+        return Typed(number, (equal(reference, scope.object(True)),))
     elements = enumerate(kinds.parts_of(number.element))
     words = tuple(code.load(element, reference, HEAD + 8 * k) for k, element in elements)
-    require_no_nan(scope, value := Value(number, words))
+    require_no_nan(scope, value := Typed(number, words))
     return value
 
 
-def _array(scope: Scope, reference: Word, kind: Array) -> Value:
+def _array(scope: Scope, reference: Word, kind: Array) -> Typed:
     code, rank, dtype = scope.code, len(kind.extents), np.dtype(kind.element)
     flags = code.load("uint32", reference, _FLAGS)
     code.check(
@@ -161,7 +161,7 @@ def _array(scope: Scope, reference: Word, kind: Array) -> Value:
     code.check(functools.reduce(Scalar.__and__, fits, code.scalar(True, "bool")))
     is_writable = (flags & _WRITABLE).equals(_WRITABLE).to("int64")
     address = code.load("int64", reference, _DATA)
-    return Value(kind, (address, reference, reference, is_writable, *extents, *steps))
+    return Typed(kind, (address, reference, reference, is_writable, *extents, *steps))
 
 
 def _is_array_of(scope: Scope, reference: Word, kind: Array) -> Word:
@@ -175,7 +175,7 @@ def _is_array_of(scope: Scope, reference: Word, kind: Array) -> Word:
     return found.get()
 
 
-def require_usual_dtype(scope: Scope, x: Value) -> None:
+def require_usual_dtype(scope: Scope, x: Typed) -> None:
     """That of an array is the very object that NumPy gives for its name."""
     memory, code = arrays.memory_of(x), scope.code
     with code.when(((owner := code.scalar(memory.owner)) & 1).equals(0)):
@@ -189,26 +189,26 @@ def _has_length(scope: Scope, reference: Word, container: type, length: int) -> 
     return found.get()
 
 
-def as_object(scope: Scope, reference: Word, kind: Kind) -> Value:
+def as_object(scope: Scope, reference: Word, kind: Kind) -> Typed:
     """For a kind that stays Python's object."""
     if isinstance(kind, Text):
-        return Value(kind, (reference, scope.code.load("int64", reference, HEAD)))
+        return Typed(kind, (reference, scope.code.load("int64", reference, HEAD)))
     if isinstance(kind, Collection) and kind.container in kinds.DICTS:
         # What the guards have read must not be changed, nor what a cell holds be read, through it.
         if scope.unit.storages_place is None:
             scope.unit.storages_place = scope.unit.reserve(1)
         storages = scope.field(scope.unit.storages_place, scope.fixed)
         scope.code.check(scope.call("is_among", reference, storages).equals(0))
-    return Value(kind, (reference,))
+    return Typed(kind, (reference,))
 
 
 def _options(
     scope: Scope, reference: Word, kind: Kind
-) -> list[tuple[Callable[[], Word], Callable[[], Value]]]:
+) -> list[tuple[Callable[[], Word], Callable[[], Typed]]]:
     """A test of the object, and its value if that holds."""
     code, bind = scope.code, functools.partial
     match kind:
-        case Number(types=types):
+        case Numeric(types=types):
             return [
                 (bind(has_type, scope, reference, x), bind(_number, scope, reference, x))
                 for x in types
@@ -226,28 +226,28 @@ def _options(
             ]
         case kinds.Packed(typecode):
 
-            def packed() -> Value:
+            def packed() -> Typed:
                 description = code.load("int64", reference, object_layout.PACKED_DESCRIPTION)
                 code.check(code.load("uint8", description).equals(ord(typecode)))
                 words = (
                     code.load("int64", reference, at) for at in (HEAD, object_layout.PACKED_ITEMS)
                 )
-                return Value(kind, (reference, *words))
+                return Typed(kind, (reference, *words))
 
             return [(bind(has_type, scope, reference, array.array), packed)]
         case Range():
 
-            def opened_range() -> Value:
+            def opened_range() -> Typed:
                 bounds = (code.load("int64", reference, HEAD + 8 * k) for k in range(3))
-                return Value(kind, tuple(_integer(scope, each) for each in bounds))
+                return Typed(kind, tuple(_integer(scope, each) for each in bounds))
 
             return [(bind(has_type, scope, reference, range), opened_range)]
         case Character():
-            read = lambda: Value(kind, (character_at(scope, reference, 0),))  # noqa: E731
+            read = lambda: Typed(kind, (character_at(scope, reference, 0),))  # noqa: E731
             return [(bind(_has_length, scope, reference, str, 1), read)]
         case Record(every):
 
-            def opened() -> Value:
+            def opened() -> Typed:
                 items = (
                     code.load("int64", reference, TUPLE_ITEMS + 8 * k) for k in range(len(every))
                 )
@@ -257,10 +257,10 @@ def _options(
             return [(bind(_has_length, scope, reference, tuple, len(every)), opened)]
         case Span(ends):
 
-            def bounded() -> Value:
+            def bounded() -> Typed:
                 *own, step = (code.load("int64", reference, HEAD + 8 * k) for k in range(3))
                 code.check(step.equals(scope.object(None)))
-                return Value(
+                return Typed(
                     kind,
                     record(
                         unboxed(scope, *pair) for pair in zip(own, ends.parts, strict=True)
@@ -269,18 +269,18 @@ def _options(
 
             return [(bind(has_type, scope, reference, slice), bounded)]
         case Static(known):
-            return [(bind(lambda: equal(reference, reference_to(scope, known))), bind(Value, kind))]
+            return [(bind(lambda: equal(reference, reference_to(scope, known))), bind(Typed, kind))]
         case Union(alternatives):
             ordered = sorted(alternatives, key=lambda each: isinstance(each, kinds.Unbound))
             return [option for each in ordered for option in _options(scope, reference, each)]
-    return [(bind(bool, True), bind(Value, kind))]  # Python keeps it, and a use of it exits.
+    return [(bind(bool, True), bind(Typed, kind))]  # Python keeps it, and a use of it exits.
 
 
 def character_at(scope: Scope, text: Word, index: Word) -> Scalar:
     return scope.call("PyUnicode_ReadChar", text, index, gives="uint32", is_pure=True).to("int64")
 
 
-def unboxed(scope: Scope, reference: Word, kind: Kind) -> Value:
+def unboxed(scope: Scope, reference: Word, kind: Kind) -> Typed:
     """It exits if the object is of another kind. The reference stays borrowed."""
     options = _options(scope, reference, kind)
     if len(options) == 1:
@@ -289,16 +289,16 @@ def unboxed(scope: Scope, reference: Word, kind: Kind) -> Value:
     return widened(scope.code, first_of(scope.code, options), kind)
 
 
-def _new_reference(scope: Scope, x: Value) -> Word:
+def _new_reference(scope: Scope, x: Typed) -> Word:
     code, call = scope.code, scope.call
     match x.kind:
-        case Number(element, "numpy"):
+        case Numeric(element, "numpy"):
             return call("PyArray_Scalar", code.listed(*x.words), scope.object(np.dtype(element)), 0)
-        case Number("bool"):
+        case Numeric("bool"):
             return references.take(
                 scope, code.pick(x.words[0], scope.object(True), scope.object(False))
             )
-        case Number(element):
+        case Numeric(element):
             name = {"int64": "Long_FromLongLong", "float64": "Float_FromDouble"}
             return call("Py" + name.get(element, "Complex_FromDoubles"), *x.words)
         case Array(element, extents):
@@ -307,9 +307,9 @@ def _new_reference(scope: Scope, x: Value) -> Word:
         case Character():
             return call("PyUnicode_FromOrdinal", x.words[0])
         case Span(ends):
-            return call("call_builtin", scope.object(slice), boxed(scope, Value(ends, x.words)))
+            return call("call_builtin", scope.object(slice), boxed(scope, Typed(ends, x.words)))
         case Range():
-            bounds = record(Value(kinds.INT, (word,)) for word in x.words)
+            bounds = record(Typed(kinds.INT, (word,)) for word in x.words)
             return call("call_builtin", scope.object(range), boxed(scope, bounds))
         case kinds.Closure() | kinds.Generator():
             unsupported("a lambda or a generator that is stored")
@@ -324,11 +324,11 @@ def _new_reference(scope: Scope, x: Value) -> Word:
     return references.take(scope, reference)
 
 
-def boxed(scope: Scope, x: Value) -> Scalar:
+def boxed(scope: Scope, x: Typed) -> Scalar:
     """A new reference, or 0 if there was no memory. It never exits."""
 
-    def box(each: Value) -> Value:
-        return Value(kinds.INT, (_new_reference(scope, widened(scope.code, each, each.kind)),))
+    def box(each: Typed) -> Typed:
+        return Typed(kinds.INT, (_new_reference(scope, widened(scope.code, each, each.kind)),))
 
     return scope.code.scalar(by_cases(scope.code, box, x, by_flavour=True).words[0])
 
@@ -336,13 +336,13 @@ def boxed(scope: Scope, x: Value) -> Scalar:
 # The items of containers, and the attributes of objects.
 
 
-def item_from(scope: Scope, reference: Word, origins: Origins) -> Value:
+def item_from(scope: Scope, reference: Word, origins: Origins) -> Typed:
     """It exits unless the object is like the other items from those origins."""
     found = unboxed(scope, reference, scope.guesses.items_of(origins))
     if "arrays escape" not in scope.guesses.facts or not kinds.holds(found.kind, Array):
         return found
 
-    def protected(own: Value) -> Value:
+    def protected(own: Typed) -> Typed:
         """It may be the copy of an array that the loop still has in its arena."""
         if isinstance(own.kind, Record):
             every = (by_cases(scope.code, protected, each) for each in parts(own))
@@ -352,21 +352,21 @@ def item_from(scope: Scope, reference: Word, origins: Origins) -> Value:
     return by_cases(scope.code, protected, found)
 
 
-def as_varying(scope: Scope, x: Value) -> Value:
+def as_varying(scope: Scope, x: Typed) -> Typed:
     """A dict or a plain object that the guard function found, as any other."""
     if not isinstance(x.kind, Static) or x.kind.known.is_constant:
         return x
     known = x.kind.known
     kind = scope.guesses.kind_of(known.value, "input " + scope.objects.spelled(known))
     if isinstance(kind, Instance):
-        return Value(kind, (reference_to(scope, known),))
+        return Typed(kind, (reference_to(scope, known),))
     if not isinstance(kind, Collection):
         return x
     scope.guesses.learn(("varies", known))
     return input_of(scope, known, kind)
 
 
-def admitted(scope: Scope, origins: Origins, value: Value) -> Value:
+def admitted(scope: Scope, origins: Origins, value: Typed) -> Typed:
     """As an item from those origins."""
     if any(isinstance(each, kinds.Unbound) for each in kinds.alternatives_of(value.kind)):
         value = by_cases(scope.code, lambda own: own, value)
@@ -379,7 +379,7 @@ def admitted(scope: Scope, origins: Origins, value: Value) -> Value:
     return value
 
 
-def new_item(scope: Scope, value: Value) -> Scalar:
+def new_item(scope: Scope, value: Typed) -> Scalar:
     """A new reference. There is then room to log its store, and to keep what that replaces."""
     scope.require_room()
     scope.code.check(negated((reference := boxed(scope, value)).equals(0)))
@@ -387,10 +387,10 @@ def new_item(scope: Scope, value: Value) -> Scalar:
 
 
 @contextlib.contextmanager
-def unless_overwritten(scope: Scope, old: Word, value: Value) -> Iterator[None]:
+def unless_overwritten(scope: Scope, old: Word, value: Typed) -> Iterator[None]:
     """A float that nothing else refers to can take the new value, which spares making another."""
     code, kind = scope.code, value.kind
-    if not (isinstance(kind, Number) and kind.element == "float64") or not (
+    if not (isinstance(kind, Numeric) and kind.element == "float64") or not (
         object_layout.has_plain_counts()
     ):
         yield

@@ -30,7 +30,7 @@ from .expressions import Evaluated, is_one_of, may_have_effects, plain_name
 from .helpers import Helpers
 from .kinds import Static
 from .rows import Operand
-from .values import Names, Value, by_cases, parts
+from .values import Names, Typed, by_cases, parts
 
 _signature_of = functools.cache(inspect.signature)
 
@@ -69,7 +69,7 @@ class Calls(Helpers):
         self.place = node.lineno, node.col_offset
         return by_cases(self.code, lambda own: self.call_function(own, given, kwargs), callee)
 
-    def _arguments(self, node: ast.Call) -> list[Value]:
+    def _arguments(self, node: ast.Call) -> list[Typed]:
         args = []
         for each in node.args:
             x = self.value(each.value if isinstance(each, ast.Starred) else each)
@@ -96,14 +96,14 @@ class Calls(Helpers):
 
     def _method(self, node: ast.Call, owner: Operand, name: str) -> Operand:
         scope = self.scope
-        if isinstance(owner, Value) and isinstance(owner.kind, kinds.Union):
+        if isinstance(owner, Typed) and isinstance(owner.kind, kinds.Union):
             return by_cases(
                 self.code, lambda own: rows.as_value(scope, self._method(node, own, name)), owner
             )
-        if isinstance(owner, Value) and methods.is_found_by_guards(owner):
+        if isinstance(owner, Typed) and methods.is_found_by_guards(owner):
             callee = self.attribute(owner, name)
             return self.call_function(callee, self._arguments(node), self._keywords(node, []))
-        if isinstance(owner, Value) and isinstance(owner.kind, kinds.Instance):
+        if isinstance(owner, Typed) and isinstance(owner.kind, kinds.Instance):
             function = instances.method(scope, owner, name)
             given = [owner, *self._arguments(node)]
             return self.call_function(from_known(scope, function), given, self._keywords(node, []))
@@ -135,13 +135,13 @@ class Calls(Helpers):
         is_conversion = function is int and len(args) == 1 and not kwargs
         if (
             is_conversion
-            and isinstance(x := args[0], Value)
+            and isinstance(x := args[0], Typed)
             and kinds.holds(x.kind, kinds.Character, kinds.Text)
         ):
             return by_cases(self.code, self._integer_of, x)
         return self._meant(library.CALLS[function], args, kwargs)
 
-    def _integer_of(self, x: Value) -> Value:
+    def _integer_of(self, x: Typed) -> Typed:
         if texts.text_type(x) is str:
             return self.stand_in(prelude.integer_of, [x])
         return rows.as_value(self.scope, self._meant(library.CALLS[int], [x], {}))
@@ -155,17 +155,17 @@ class Calls(Helpers):
             for x in args
         ]
         if takes_elements and meaning is not library.CALLS[abs]:
-            args = [conversions.as_array(scope, x) if isinstance(x, Value) else x for x in args]
+            args = [conversions.as_array(scope, x) if isinstance(x, Typed) else x for x in args]
         try:
             _signature_of(meaning).bind(scope, *args, **kwargs)
         except TypeError:
             unsupported("a call with these arguments")
         compute = functools.partial(meaning, scope, **kwargs)
-        if any(isinstance(x, Value) and isinstance(x.kind, kinds.Union) for x in args):
+        if any(isinstance(x, Typed) and isinstance(x.kind, kinds.Union) for x in args):
             return rows.with_plain_operands(scope, compute, args)
         return compute(*args)
 
-    def call_function(self, callee: Value, args: list[Value], kwargs: Names) -> Value:
+    def call_function(self, callee: Typed, args: list[Typed], kwargs: Names) -> Typed:
         if isinstance(callee.kind, kinds.Closure) and not kwargs:
             return self.call_closure(callee, args)
         if isinstance(callee.kind, kinds.Instance):
@@ -191,7 +191,7 @@ class Calls(Helpers):
             )
         return self._call_python(callee.kind.known, args, kwargs)
 
-    def _call_python(self, known: Known, args: list[Value], kwargs: Names) -> Value:
+    def _call_python(self, known: Known, args: list[Typed], kwargs: Names) -> Typed:
         scope, objects = self.scope, self.scope.objects
         function, kind = known.value, objects.kind(known)
         if kind is types.MethodType:
@@ -216,6 +216,6 @@ class Calls(Helpers):
                 return self._call_python(objects.constant(python), args, kwargs)
         if type(member_of(kind, "__call__")) is types.FunctionType:
             method = from_known(scope, objects.field(objects.constant(kind), "__call__"))
-            return self.call_function(method, [Value(Static(known)), *args], kwargs)
+            return self.call_function(method, [Typed(Static(known)), *args], kwargs)
         is_named = kind in (types.FunctionType, types.BuiltinFunctionType, type, type(np.sum))
         unsupported(f"a call of `{function.__name__ if is_named else kind.__name__}`")

@@ -19,7 +19,7 @@ from .unit import Scope
 from .values import (
     UNBOUND,
     Merge,
-    Value,
+    Typed,
     Variable,
     by_cases,
     chosen,
@@ -39,7 +39,7 @@ _MOST_ARGUMENTS: dict[object, int] = {enumerate: 2, reversed: 1, zip: 8, itertoo
 _COMBINERS = "enumerate", "reversed", "zip", "product"
 
 # Takes the state so far and an item. Gives the next state, and whether to stop.
-Step = Callable[[Value, Value], tuple[Value, Word]]
+Step = Callable[[Typed, Typed], tuple[Typed, Word]]
 
 Comprehension = ast.GeneratorExp | ast.ListComp | ast.SetComp | ast.DictComp
 
@@ -54,7 +54,7 @@ class Comprehensions(Expressions):
     def bind(self, target: ast.expr, value: Operand) -> None:
         raise NotImplementedError
 
-    def source(self, node: ast.expr) -> Value:
+    def source(self, node: ast.expr) -> Typed:
         if isinstance(node, Opened):
             return node.result
         if isinstance(node, ast.Name) and node.id == SOURCE:
@@ -81,7 +81,7 @@ class Comprehensions(Expressions):
             self.value(ast.Tuple(node.elts) if isinstance(node, ast.List) else node), node
         )
 
-    def _combined(self, function: object, node: ast.Call) -> Value:
+    def _combined(self, function: object, node: ast.Call) -> Typed:
         scope = self.scope
         starts = (k.value for k in node.keywords if k.arg == "start" and function is enumerate)
         args = [*node.args, *starts]
@@ -105,10 +105,10 @@ class Comprehensions(Expressions):
         self,
         clauses: Sequence[ast.comprehension],
         element: ast.expr | None,
-        state: Value,
+        state: Typed,
         step: Step,
         done: Merge,
-    ) -> Value:
+    ) -> Typed:
         """The loops of a comprehension. With no `element`, the items themselves are taken."""
         scope, code, (clause, *inner) = self.scope, self.code, clauses
         source = self.source(node := clause.iter)
@@ -152,7 +152,7 @@ class Comprehensions(Expressions):
         code.go_on_in(after)
         return state
 
-    def _consumed(self, node: ast.expr, state: Value, step: Step) -> Value:
+    def _consumed(self, node: ast.expr, state: Typed, step: Step) -> Typed:
         clauses, element = [ast.comprehension(node, node, [], 0)], None
         if isinstance(node, Comprehension):
             clauses = node.generators
@@ -166,19 +166,19 @@ class Comprehensions(Expressions):
             self.names, self.in_comprehension = outer, was_inside
         return done.finish()[""]
 
-    def collected(self, container: type, node: ast.expr) -> Value:
+    def collected(self, container: type, node: ast.expr) -> Typed:
         """A new list, set or dict, of a comprehension's results or of any other items."""
         scope = self.scope
 
-        def add(made: Value, item: Value) -> tuple[Value, Word]:
+        def add(made: Typed, item: Typed) -> tuple[Typed, Word]:
             containers.add_to_new(scope, made, item)
             return made, False
 
         origin = self.origin(node.lineno, node.col_offset)
         return self._consumed(node, containers.new(scope, container, origin), add)
 
-    def extend(self, items: Value, node: ast.GeneratorExp) -> Value:
-        def append(state: Value, item: Value) -> tuple[Value, Word]:
+    def extend(self, items: Typed, node: ast.GeneratorExp) -> Typed:
+        def append(state: Typed, item: Typed) -> tuple[Typed, Word]:
             sequences.append(self.scope, items, item)
             return state, False
 
@@ -191,7 +191,7 @@ class Comprehensions(Expressions):
             return Evaluated(self.value(node), node)
         return node
 
-    def _consumer_of(self, function: object, node: ast.expr) -> Value:
+    def _consumer_of(self, function: object, node: ast.expr) -> Typed:
         """One that makes a container."""
         scope, container = self.scope, list if function is sorted else function
         assert isinstance(container, type)
@@ -211,10 +211,10 @@ class Comprehensions(Expressions):
         convert = functools.partial(texts.converted, scope, container, function=function)
         return by_cases(self.code, convert, x)
 
-    def _sum(self, node: ast.expr, start: Value) -> Value:
+    def _sum(self, node: ast.expr, start: Typed) -> Typed:
         scope = self.scope
 
-        def add(state: Value, item: Value) -> tuple[Value, Word]:
+        def add(state: Typed, item: Typed) -> tuple[Typed, Word]:
             total, error = parts(state)
             following = rows.as_value(scope, operators.binary(scope, "add", total, item))
             if python_behaviour.sums_with_compensation():
@@ -236,7 +236,7 @@ class Comprehensions(Expressions):
             ],
         )
 
-    def _extreme(self, is_max: bool, args: Sequence[ast.expr], key: ast.expr | None) -> Value:
+    def _extreme(self, is_max: bool, args: Sequence[ast.expr], key: ast.expr | None) -> Typed:
         scope = self.scope
         given = [self.value(each) for each in args] if args[1:] else []
         if key and not given:
@@ -248,11 +248,11 @@ class Comprehensions(Expressions):
         elif key:
             key = Evaluated(self.value(key), key)
 
-        def ranked(item: Value) -> Value:
+        def ranked(item: Typed) -> Typed:
             call = key and ast.copy_location(ast.Call(key, [Evaluated(item, key)], []), key)
             return record([self.value(call), item] if call else [item])
 
-        def better(best: Value, other: Value) -> Value:
+        def better(best: Typed, other: Typed) -> Typed:
             """The earlier one stays unless the later one beats it."""
             beats = operators.binary(
                 scope, "gt" if is_max else "lt", parts(other)[0], parts(best)[0]
@@ -260,7 +260,7 @@ class Comprehensions(Expressions):
             scope.weight += 6
             return chosen(self.code, library.truth(scope, rows.as_value(scope, beats)), other, best)
 
-        def keep_better(best: Value, item: Value) -> tuple[Value, Word]:
+        def keep_better(best: Typed, item: Typed) -> tuple[Typed, Word]:
             return _with_first(scope, best, ranked(item), better), False
 
         if given:
@@ -268,14 +268,14 @@ class Comprehensions(Expressions):
         found = self._consumed(self._lazily(args[0], bool(key)), UNBOUND, keep_better)
         return by_cases(self.code, lambda own: parts(own)[-1], found)
 
-    def _test_of_each(self, is_any: bool, node: ast.expr) -> Value:
-        def test(_: Value, item: Value) -> tuple[Value, Word]:
+    def _test_of_each(self, is_any: bool, node: ast.expr) -> Typed:
+        def test(_: Typed, item: Typed) -> tuple[Typed, Word]:
             truth = library.truth(self.scope, item)
-            return Value(kinds.BOOL, (truth,)), truth if is_any else negated(truth)
+            return Typed(kinds.BOOL, (truth,)), truth if is_any else negated(truth)
 
         return self._consumed(self._lazily(node, True), self.constant(not is_any), test)
 
-    def _next(self, node: ast.expr, default: Sequence[ast.expr]) -> Value:
+    def _next(self, node: ast.expr, default: Sequence[ast.expr]) -> Typed:
         node = self._evaluated(node, is_inline=True)
         if isinstance(node, Evaluated) and not isinstance(node.result.kind, kinds.Generator):
             unsupported("`next` of this")
@@ -285,7 +285,7 @@ class Comprehensions(Expressions):
 
     def consumer(
         self, function: object, args: Sequence[ast.expr], keywords: Sequence[ast.keyword]
-    ) -> Value:
+    ) -> Typed:
         """A call of one of the `CONSUMERS`."""
         names, count = [each.arg for each in keywords], len(args)
         if function in (min, max) and count and names in ([], ["key"]):
@@ -315,14 +315,14 @@ class Comprehensions(Expressions):
 
 
 def _with_rounding_error(
-    scope: Scope, error: Value, total: Value, item: Value, following: Value
-) -> Value:
+    scope: Scope, error: Typed, total: Typed, item: Typed, following: Typed
+) -> Typed:
     """From 3.12, `sum` adds Python's floats by Neumaier's method, until it meets another type."""
 
-    def updated(a: Value, b: Value, c: Value) -> Value:
+    def updated(a: Typed, b: Typed, c: Typed) -> Typed:
         (lost,) = numbers.scalars(scope, error)
         if not (b.kind == c.kind == kinds.FLOAT):
-            is_pythons = isinstance(c.kind, kinds.Number) and c.kind.flavour == "python"
+            is_pythons = isinstance(c.kind, kinds.Numeric) and c.kind.flavour == "python"
             if is_pythons and c.kind in (kinds.FLOAT, kinds.COMPLEX):
                 unsupported("`sum` of these numbers")
             scope.code.check(lost.equals(0))
@@ -331,14 +331,14 @@ def _with_rounding_error(
             return error
         x, y, z = (numbers.scalars(scope, each)[0] for each in (a, b, c))
         is_larger = x.apply("fabs") >= y.apply("fabs")
-        return Value(kinds.FLOAT, (lost + scope.code.pick(is_larger, x - z + y, y - z + x),))
+        return Typed(kinds.FLOAT, (lost + scope.code.pick(is_larger, x - z + y, y - z + x),))
 
     return by_cases(scope.code, updated, total, item, following, by_flavour=True)
 
 
 def _with_first(
-    scope: Scope, best: Value, item: Value, better: Callable[[Value, Value], Value]
-) -> Value:
+    scope: Scope, best: Typed, item: Typed, better: Callable[[Typed, Typed], Typed]
+) -> Typed:
     """The item itself, if there is no `best` yet."""
     alternatives = kinds.alternatives_of(best.kind)
     if len(alternatives) == 1:

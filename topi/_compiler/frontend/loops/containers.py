@@ -12,26 +12,26 @@ from ...ir.flow import Scalar, Word, equal, negated
 from . import arrays, boxing, kinds, numbers, references, sequences
 from .kinds import DICTS, SETS, Collection, Items, Origins, Record, Static
 from .unit import Scope
-from .values import Names, Value, first_of, parts
+from .values import Names, Typed, first_of, parts
 
-Compute = Callable[[], Value]
-Method = Callable[..., Value]
+Compute = Callable[[], Typed]
+Method = Callable[..., Typed]
 
 _FACTORIES = int, float, list, set, dict
 _MOST_KEYWORDS = 16
 
 
-def is_dict(x: Value) -> bool:
+def is_dict(x: Typed) -> bool:
     if isinstance(x.kind, Static):
         return any(type(x.kind.known.value) is each for each in DICTS)
     return isinstance(x.kind, Collection) and x.kind.container in DICTS
 
 
-def may_be_resized(x: Value) -> bool:
+def may_be_resized(x: Typed) -> bool:
     return is_dict(x) or kinds.holds(x.kind, Collection)
 
 
-def _opened(scope: Scope, x: Value, *allowed: type) -> tuple[Word, Collection]:
+def _opened(scope: Scope, x: Typed, *allowed: type) -> tuple[Word, Collection]:
     own = boxing.as_varying(scope, x)
     if not (isinstance(own.kind, Collection) and own.kind.container in allowed):
         unsupported("this use of a container")
@@ -39,11 +39,11 @@ def _opened(scope: Scope, x: Value, *allowed: type) -> tuple[Word, Collection]:
     return own.words[0], own.kind
 
 
-def _none(scope: Scope) -> Value:
-    return Value(Static(scope.objects.constant(None)))
+def _none(scope: Scope) -> Typed:
+    return Typed(Static(scope.objects.constant(None)))
 
 
-def _key(scope: Scope, key: Value, origins: Origins = frozenset()) -> Scalar:
+def _key(scope: Scope, key: Typed, origins: Origins = frozenset()) -> Scalar:
     """A new reference. With `origins`, it may become an item there."""
     if kinds.holds(key.kind, kinds.Array):
         unsupported("an array as a key")
@@ -53,15 +53,15 @@ def _key(scope: Scope, key: Value, origins: Origins = frozenset()) -> Scalar:
     return boxing.new_item(scope, key)
 
 
-def holds(scope: Scope, container: Value, x: Value) -> Value:
+def holds(scope: Scope, container: Typed, x: Typed) -> Typed:
     """`x in container`."""
     if (is_in := _guarded_membership(scope, container, x)) is not None:
-        return Value(kinds.BOOL, (is_in,))
+        return Typed(kinds.BOOL, (is_in,))
     container = sequences.as_text(scope, boxing.as_varying(scope, container))
     kind = container.kind
     if isinstance(kind, Record) and not kinds.holds(kind, kinds.Array, kinds.Instance):
         scope.keep(boxed := boxing.new_item(scope, boxing.admitted(scope, Origins(), container)))
-        container = Value(kind := Items(tuple, Origins()), (boxed,))
+        container = Typed(kind := Items(tuple, Origins()), (boxed,))
     if not isinstance(kind, Collection | Items | kinds.Text):
         unsupported("this `in`")
     if kind.container not in (*DICTS, *SETS):
@@ -69,10 +69,10 @@ def holds(scope: Scope, container: Value, x: Value) -> Value:
     found = scope.consult("holds", container.words[0], _key(scope, x))
     scope.code.check(found >= 0)
     scope.weight += 2
-    return Value(kinds.BOOL, (found > 0,))
+    return Typed(kinds.BOOL, (found > 0,))
 
 
-def new(scope: Scope, container: type, origin: Hashable) -> Value:
+def new(scope: Scope, container: type, origin: Hashable) -> Typed:
     """An empty one."""
     if container is list:
         return sequences.new_list(scope, origin)
@@ -82,7 +82,7 @@ def new(scope: Scope, container: type, origin: Hashable) -> Value:
     return sequences.made_by(scope, kind, "PyObject_CallNoArgs", scope.object(container))
 
 
-def add_to_new(scope: Scope, made: Value, item: Value) -> None:
+def add_to_new(scope: Scope, made: Typed, item: Typed) -> None:
     """A dict's item is a pair. Nothing else has seen the container, so there is nothing to undo."""
     if isinstance(made.kind, Items):
         sequences.append(scope, made, item, is_effect=False)
@@ -96,7 +96,7 @@ def add_to_new(scope: Scope, made: Value, item: Value) -> None:
 # Dicts.
 
 
-def _guarded_table(scope: Scope, x: Value) -> Known | None:
+def _guarded_table(scope: Scope, x: Typed) -> Known | None:
     """A dict that only the guards need read, since the loop uses nothing but its literal keys."""
     is_plain = isinstance(x.kind, Static) and type(x.kind.known.value) is dict
     if (
@@ -108,10 +108,10 @@ def _guarded_table(scope: Scope, x: Value) -> Known | None:
     return x.kind.known
 
 
-def _literal(scope: Scope, key: Value) -> Known | None:
+def _literal(scope: Scope, key: Typed) -> Known | None:
     """Of a text that no cell has as its name."""
     if key.kind == kinds.Character() and isinstance(key.words[0], int):
-        key = Value(Static(scope.objects.constant(chr(key.words[0]))))
+        key = Typed(Static(scope.objects.constant(chr(key.words[0]))))
     is_text = (
         isinstance(key.kind, Static)
         and key.kind.known.is_constant
@@ -122,7 +122,7 @@ def _literal(scope: Scope, key: Value) -> Known | None:
     return None if ("assigned", key.kind.known.value) in scope.guesses.facts else key.kind.known
 
 
-def _guarded_membership(scope: Scope, x: Value, key: Value) -> bool | None:
+def _guarded_membership(scope: Scope, x: Typed, key: Typed) -> bool | None:
     """None unless the guards can say."""
     if not ((name := _literal(scope, key)) and (table := _guarded_table(scope, x))):
         return None
@@ -131,7 +131,7 @@ def _guarded_membership(scope: Scope, x: Value, key: Value) -> bool | None:
     return is_in
 
 
-def keywords(scope: Scope, x: Value) -> Names:
+def keywords(scope: Scope, x: Typed) -> Names:
     """`**x`."""
     table, objects = _guarded_table(scope, x) or unsupported("this `**`"), scope.objects
     if len(table.value) > _MOST_KEYWORDS or any(type(key) is not str for key in table.value):
@@ -139,13 +139,13 @@ def keywords(scope: Scope, x: Value) -> Names:
     objects.require(f"len({table.source}) == {len(table.value)}")
     return {
         name: _value_or(
-            scope, x, Value(Static(objects.constant(name))), lambda: unsupported("this `**`")
+            scope, x, Typed(Static(objects.constant(name))), lambda: unsupported("this `**`")
         )
         for name in table.value
     }
 
 
-def _value_or(scope: Scope, x: Value, key: Value, otherwise: Compute) -> Value:
+def _value_or(scope: Scope, x: Typed, key: Typed, otherwise: Compute) -> Typed:
     if (is_in := _guarded_membership(scope, x, key)) is not None:
         assert isinstance(x.kind, Static)
         found_by_guards = is_in and scope.objects.item(x.kind.known, _literal(scope, key))
@@ -156,22 +156,22 @@ def _value_or(scope: Scope, x: Value, key: Value, otherwise: Compute) -> Value:
     return first_of(scope.code, [(lambda: found > 0, present), (lambda: True, otherwise)])
 
 
-def put(scope: Scope, x: Value, key: Value, value: Value, is_effect: bool = True) -> Value:
+def put(scope: Scope, x: Typed, key: Typed, value: Typed, is_effect: bool = True) -> Typed:
     table, kind = _opened(scope, x, *DICTS)
     item = boxing.admitted(scope, kind.values, value)
     given = _key(scope, key, kind.origins), boxing.boxed(scope, item)
-    is_number = all(isinstance(each, kinds.Number) for each in kinds.alternatives_of(item.kind))
+    is_number = all(isinstance(each, kinds.Numeric) for each in kinds.alternatives_of(item.kind))
     scope.change("put", table, *given, int(is_number), is_effect=is_effect)
     return value
 
 
-def read(scope: Scope, x: Value, key: Value, make: Callable[[Value], Value]) -> Value:
+def read(scope: Scope, x: Typed, key: Typed, make: Callable[[Typed], Typed]) -> Typed:
     """`make` calls a `defaultdict`'s factory."""
 
-    def by_factory(factory: Value) -> Value:
+    def by_factory(factory: Typed) -> Typed:
         return put(scope, x, key, make(factory))
 
-    def missing() -> Value:
+    def missing() -> Typed:
         if (container := kinds.types_of(x.kind)[0]) is not collections.defaultdict:
             return numbers.integer(0) if container is not dict else unsupported("a missing key")
         if isinstance(x.kind, Static):
@@ -182,7 +182,7 @@ def read(scope: Scope, x: Value, key: Value, make: Callable[[Value], Value]) -> 
         options = (
             (
                 functools.partial(factory.equals, scope.object(each)),
-                functools.partial(by_factory, Value(Static(scope.objects.constant(each)))),
+                functools.partial(by_factory, Typed(Static(scope.objects.constant(each)))),
             )
             for each in _FACTORIES
             if any(("factory", origin, each) in scope.guesses.facts for origin in kind.origins)
@@ -192,33 +192,33 @@ def read(scope: Scope, x: Value, key: Value, make: Callable[[Value], Value]) -> 
     return _value_or(scope, x, key, missing)
 
 
-def remove_key(scope: Scope, x: Value, key: Value, /, *default: Value) -> Value:
+def remove_key(scope: Scope, x: Typed, key: Typed, /, *default: Typed) -> Typed:
     table, kind = _opened(scope, x, dict, collections.defaultdict)
     if scope.is_logged:
         unsupported("a key that is removed inside a helper or a longer expression")
     scope.code.check((found := scope.consult("look_up", table, _key(scope, key))) >= 0)
 
-    def present() -> Value:
+    def present() -> Typed:
         value = boxing.item_from(scope, found, kind.values)
         scope.change("remove_key", table, _key(scope, key), found)
         return value
 
-    def missing() -> Value:
+    def missing() -> Typed:
         return default[0] if len(default) == 1 else unsupported("a missing key")
 
     return first_of(scope.code, [(lambda: found.equals(0), missing), (lambda: True, present)])
 
 
-def _get(scope: Scope, x: Value, key: Value, default: Value | None = None, /) -> Value:
+def _get(scope: Scope, x: Typed, key: Typed, default: Typed | None = None, /) -> Typed:
     return _value_or(scope, x, key, lambda: default or _none(scope))
 
 
-def _set_default(scope: Scope, x: Value, key: Value, default: Value | None = None, /) -> Value:
+def _set_default(scope: Scope, x: Typed, key: Typed, default: Typed | None = None, /) -> Typed:
     return _value_or(scope, x, key, lambda: put(scope, x, key, default or _none(scope)))
 
 
 def _view(name: str) -> Method:
-    def view(scope: Scope, x: Value, /) -> Value:
+    def view(scope: Scope, x: Typed, /) -> Typed:
         table, kind = _opened(scope, x, *DICTS)
         origins = kind.values if name == "values" else kind.origins
         if name == "items":
@@ -233,7 +233,7 @@ def _view(name: str) -> Method:
 # Sets.
 
 
-def add(scope: Scope, x: Value, item: Value, /, is_effect: bool = True) -> Value:
+def add(scope: Scope, x: Typed, item: Typed, /, is_effect: bool = True) -> Typed:
     members, kind = _opened(scope, x, set)
     if scope.is_logged and is_effect:
         scope.handle(0)  # It counts each copy that it keeps of the table.
@@ -242,7 +242,7 @@ def add(scope: Scope, x: Value, item: Value, /, is_effect: bool = True) -> Value
 
 
 def _discarding(must_hold: bool) -> Method:
-    def discard(scope: Scope, x: Value, item: Value, /) -> Value:
+    def discard(scope: Scope, x: Typed, item: Typed, /) -> Typed:
         members, _ = _opened(scope, x, set)
         if isinstance(item.kind, Collection):
             unsupported("a set as a member")
@@ -266,7 +266,7 @@ def _item_of_queue(scope: Scope, queue: Word, index: Word) -> Scalar:
     return found
 
 
-def queue_item(scope: Scope, x: Value, index: Value) -> Value:
+def queue_item(scope: Scope, x: Typed, index: Typed) -> Typed:
     queue, kind = _opened(scope, x, collections.deque)
     place = arrays.position(scope, numbers.as_index(scope, index), sequences.length(scope, x))
     if abs(numbers.constant_of(index) or 0) > 64 or numbers.constant_of(index) is None:
@@ -280,7 +280,7 @@ def _drop_end(scope: Scope, queue: Word, side: str) -> None:
 
 
 def _popping(side: str) -> Method:
-    def pop(scope: Scope, x: Value, /) -> Value:
+    def pop(scope: Scope, x: Typed, /) -> Typed:
         value = queue_item(scope, x, numbers.integer(0 if side else -1))
         scope.require_room()
         _drop_end(scope, x.words[0], side)
@@ -290,7 +290,7 @@ def _popping(side: str) -> Method:
 
 
 def _appending(side: str, other_side: str) -> Method:
-    def append(scope: Scope, x: Value, item: Value, /) -> Value:
+    def append(scope: Scope, x: Typed, item: Typed, /) -> Typed:
         (queue, kind), code = _opened(scope, x, collections.deque), scope.code
         code.check(negated((most := code.load("int64", queue, MAXIMUM_LENGTH)).equals(0)))
         scope.keep(reference := boxing.new_item(scope, boxing.admitted(scope, kind.origins, item)))
@@ -305,7 +305,7 @@ def _appending(side: str, other_side: str) -> Method:
     return append
 
 
-METHODS: dict[tuple[type, ...], Mapping[str, Callable[..., Value]]] = {
+METHODS: dict[tuple[type, ...], Mapping[str, Callable[..., Typed]]] = {
     DICTS: {
         "get": _get,
         "setdefault": _set_default,

@@ -8,20 +8,20 @@ from ...errors import unsupported
 from ...ir.flow import Word, equal
 from . import arrays, kinds, numbers, sequences
 from .arrays import Memory
-from .kinds import Array, Items, Kind, Number, Record
+from .kinds import Array, Items, Kind, Numeric, Record
 from .unit import Scope
-from .values import Value, by_cases, parts, record
+from .values import Typed, by_cases, parts, record
 
 _MOST_RANK = 3
 
 
-def is_sequence(x: Value) -> bool:
+def is_sequence(x: Typed) -> bool:
     return isinstance(x.kind, Items | Record)
 
 
 def _leaves(scope: Scope, kind: Kind, depth: int = 0) -> Iterator[tuple[int, str]]:
     """The rank and the element of each kind of number in it."""
-    if isinstance(kind, Number | Array):
+    if isinstance(kind, Numeric | Array):
         yield depth + len(getattr(kind, "extents", ())), kind.element
     elif isinstance(kind, kinds.Union):
         for each in kind.alternatives:
@@ -34,10 +34,10 @@ def _leaves(scope: Scope, kind: Kind, depth: int = 0) -> Iterator[tuple[int, str
         unsupported("an array of these items")
 
 
-def _shape(scope: Scope, x: Value) -> list[Word]:
+def _shape(scope: Scope, x: Typed) -> list[Word]:
     """That of its first items."""
     if isinstance(x.kind, kinds.Union):
-        if all(isinstance(each, Number) for each in x.kind.alternatives):
+        if all(isinstance(each, Numeric) for each in x.kind.alternatives):
             return []
         extents = lambda own: record(map(numbers.integer, _shape(scope, own)))  # noqa: E731
         return [each.words[0] for each in parts(by_cases(scope.code, extents, x))]
@@ -47,9 +47,9 @@ def _shape(scope: Scope, x: Value) -> list[Word]:
     return [count, *_shape(scope, sequences.item(scope, x, 0))]
 
 
-def _copy(scope: Scope, x: Value, target: Memory, convert: Callable[[Value], Value]) -> Value:
-    def copy(own: Value) -> Value:
-        if isinstance(own.kind, Number):
+def _copy(scope: Scope, x: Typed, target: Memory, convert: Callable[[Typed], Typed]) -> Typed:
+    def copy(own: Typed) -> Typed:
+        if isinstance(own.kind, Numeric):
             target.write(scope, (), numbers.scalars(scope, convert(own)), False)
             return numbers.integer(0)
 
@@ -68,7 +68,7 @@ def _copy(scope: Scope, x: Value, target: Memory, convert: Callable[[Value], Val
     return by_cases(scope.code, copy, x)
 
 
-def array_of(scope: Scope, x: Value, element: str | None = None) -> Value:
+def array_of(scope: Scope, x: Typed, element: str | None = None) -> Typed:
     """`np.array(x, element)`."""
     code, leaves = scope.code, set(_leaves(scope, x.kind))
     if len({rank for rank, _ in leaves}) > 1:
@@ -80,12 +80,12 @@ def array_of(scope: Scope, x: Value, element: str | None = None) -> Value:
     )
     has_widest = code.local("bool", element is not None)  # Or else its dtype would be another.
 
-    def convert(number: Value) -> Value:
+    def convert(number: Typed) -> Typed:
         if (own := numbers.number_of(number).element) == widest:
             has_widest.set(True)
         elif own.endswith("int64") and widest[0] in "fc":  # NumPy may round it twice.
             numbers.converted(scope, number, "float64", is_exact=True)
-        return Value(Number(widest, "numpy"), tuple(numbers.assigned(scope, number, widest)))
+        return Typed(Numeric(widest, "numpy"), tuple(numbers.assigned(scope, number, widest)))
 
     _copy(scope, x, memory, convert)
     code.check(has_widest.get())
@@ -93,6 +93,6 @@ def array_of(scope: Scope, x: Value, element: str | None = None) -> Value:
     return arrays.new_value(memory)
 
 
-def as_array(scope: Scope, x: Value) -> Value:
+def as_array(scope: Scope, x: Typed) -> Typed:
     """As NumPy's functions take an argument. A number stays one."""
     return array_of(scope, x) if is_sequence(x) else x

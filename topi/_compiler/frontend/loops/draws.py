@@ -14,12 +14,12 @@ from ...guards.objects import Known
 from ...ir.flow import Scalar, Word, negated
 from . import array_functions, arrays, boxing, kinds, numbers
 from .unit import Scope
-from .values import Names, Value, by_cases, is_none, record
+from .values import Names, Typed, by_cases, is_none, record
 
 _WORDS, _MIDDLE = 624, 397  # Of a Mersenne twister.
 
 
-Draw = Callable[[], Value]
+Draw = Callable[[], Typed]
 
 _PARAMETERS = {
     **dict.fromkeys(["random", "random_sample", "standard_normal"], ("size",)),
@@ -64,12 +64,12 @@ class _Twister:
         return (high * (1 << 26) + low).to("float64") * 2.0**-53
 
 
-def _float(x: Scalar) -> Value:
-    return Value(kinds.FLOAT, (x,))
+def _float(x: Scalar) -> Typed:
+    return Typed(kinds.FLOAT, (x,))
 
 
 def _reals(scope: Scope, given: Names, **usual: float) -> list[Scalar]:
-    def real(x: Value) -> Value:
+    def real(x: Typed) -> Typed:
         return _float(numbers.assigned(scope, x, "float64")[0])
 
     return [
@@ -117,7 +117,7 @@ def _until(scope: Scope, attempt: Callable[[], tuple[Word, Sequence[Scalar]]]) -
     return results
 
 
-def _from_python(scope: Scope, owner: Known, name: str, given: Sequence[Value]) -> Value:
+def _from_python(scope: Scope, owner: Known, name: str, given: Sequence[Typed]) -> Typed:
     """`random`'s other functions are Python, which is compiled as any helper is."""
     start = boxing.reference_to(scope, owner) + HEAD
     twister = _Twister(scope, start + 4, start)
@@ -178,7 +178,7 @@ def _from_legacy(scope: Scope, owner: Known, name: str, given: Names) -> Draw:
     low, count = _bounds(scope, given)
     mask = (scope.code.scalar(1) << 64 - (count - 1).apply("leading_zeros")) - 1
 
-    def integer() -> Value:
+    def integer() -> Typed:
         (found,) = _until(scope, lambda: ((word := twister.word() & mask) < count, [word]))
         return numbers.integer(found + low)
 
@@ -212,14 +212,14 @@ def _from_generator(scope: Scope, owner: Known, name: str, given: Names) -> Draw
     def attempt() -> tuple[Word, list[Scalar]]:
         return ((wide := own(2, "uint32").to("int64") * count) & 0xFFFFFFFF) >= least, [wide]
 
-    def integer() -> Value:
+    def integer() -> Typed:
         (found,) = _until(scope, attempt)
-        return Value(kinds.Number("int64", "numpy"), ((found >> 32 & 0xFFFFFFFF) + low,))
+        return Typed(kinds.Numeric("int64", "numpy"), ((found >> 32 & 0xFFFFFFFF) + low,))
 
     return integer
 
 
-def _by_name(name: str, args: Sequence[Value], kwargs: Names) -> Names:
+def _by_name(name: str, args: Sequence[Typed], kwargs: Names) -> Names:
     """The arguments of one of NumPy's draws, without those that are None."""
     if name in ("rand", "randn") and not kwargs:
         return {"size": record(args)} if args else {}
@@ -234,7 +234,7 @@ def _by_name(name: str, args: Sequence[Value], kwargs: Names) -> Names:
     }
 
 
-def _several(scope: Scope, draw: Draw, element: str, size: Value) -> Value:
+def _several(scope: Scope, draw: Draw, element: str, size: Typed) -> Typed:
     extents, hints = array_functions.shape_of(scope, size)
     memory = arrays.allocated(scope, element, tuple(extents), tuple(hints))
     flat = memory._replace(strides=(memory.itemsize,))
@@ -244,7 +244,7 @@ def _several(scope: Scope, draw: Draw, element: str, size: Value) -> Value:
     return arrays.new_value(memory)
 
 
-def drawn(scope: Scope, method: Known, args: Sequence[Value], kwargs: Names) -> Value | None:
+def drawn(scope: Scope, method: Known, args: Sequence[Typed], kwargs: Names) -> Typed | None:
     """None if it is no method of a generator."""
     objects = scope.objects
     if type(method.value) not in (types.BuiltinMethodType, types.MethodType):

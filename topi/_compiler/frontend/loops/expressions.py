@@ -29,7 +29,7 @@ from .boxing import from_known
 from .kinds import Static
 from .rows import Operand
 from .unit import Context, Scope
-from .values import Names, Value, by_cases, first_of, is_none, parts, record
+from .values import Names, Typed, by_cases, first_of, is_none, parts, record
 
 # fmt: off
 OPERATORS: dict[type, str] = {
@@ -47,12 +47,12 @@ _COLLECTED: dict[type, type] = {ast.ListComp: list, ast.SetComp: set, ast.DictCo
 class Evaluated(ast.expr):
     """It stands for an expression that has been evaluated already."""
 
-    def __init__(self, result: Value, at: ast.expr | ast.stmt) -> None:
+    def __init__(self, result: Typed, at: ast.expr | ast.stmt) -> None:
         super().__init__(lineno=at.lineno, col_offset=at.col_offset)
         self.result = result
 
 
-def is_one_of(x: Value, functions: Sequence[object]) -> bool:
+def is_one_of(x: Typed, functions: Sequence[object]) -> bool:
     """By identity, since comparing the user's object could run their code."""
     return isinstance(x.kind, Static) and any(x.kind.known.value is each for each in functions)
 
@@ -109,31 +109,31 @@ class Expressions:
     def call(self, node: ast.Call) -> Operand:
         raise NotImplementedError
 
-    def call_function(self, callee: Value, args: list[Value], kwargs: Names) -> Value:
+    def call_function(self, callee: Typed, args: list[Typed], kwargs: Names) -> Typed:
         raise NotImplementedError
 
-    def collected(self, container: type, node: ast.expr) -> Value:
+    def collected(self, container: type, node: ast.expr) -> Typed:
         raise NotImplementedError
 
-    def closure(self, node: ast.Lambda) -> Value:
+    def closure(self, node: ast.Lambda) -> Typed:
         raise NotImplementedError
 
-    def generator_expression(self, node: ast.GeneratorExp) -> Value:
+    def generator_expression(self, node: ast.GeneratorExp) -> Typed:
         raise NotImplementedError
 
     def origin(self, line: int, column: int) -> Hashable:
         """Of the containers that are made there."""
         return f"{self.context.filename}:{line}:{column}"
 
-    def identified(self, x: Value) -> object:
+    def identified(self, x: Typed) -> object:
         """The object itself, which is then guarded."""
         assert isinstance(x.kind, Static)
         return self.scope.objects.same(x.kind.known)
 
-    def constant(self, value: object) -> Value:
+    def constant(self, value: object) -> Typed:
         return from_known(self.scope, self.scope.objects.constant(value))
 
-    def value(self, node: ast.expr) -> Value:
+    def value(self, node: ast.expr) -> Typed:
         return rows.as_value(self.scope, self.operand(node))
 
     def operands(self, *nodes: ast.expr) -> list[Operand]:
@@ -151,22 +151,22 @@ class Expressions:
                 return negated(self.truth(operand))
             case ast.BoolOp(op, [first, *others]) if others:
                 rest = ast.BoolOp(op, others) if others[1:] else others[0]
-                later = lambda: Value(kinds.BOOL, (self.truth(rest),))  # noqa: E731
+                later = lambda: Typed(kinds.BOOL, (self.truth(rest),))  # noqa: E731
                 return self._either(
                     self.truth(first),
                     isinstance(op, ast.Or),
-                    Value(kinds.BOOL, (isinstance(op, ast.Or),)),
+                    Typed(kinds.BOOL, (isinstance(op, ast.Or),)),
                     later,
                 ).words[0]
         return library.truth(self.scope, self.value(node))
 
     def _either(
-        self, truth: Word, ends_if: bool, first: Value, later: Callable[[], Value]
-    ) -> Value:
+        self, truth: Word, ends_if: bool, first: Typed, later: Callable[[], Typed]
+    ) -> Typed:
         ends = truth if ends_if else negated(truth)
         return first_of(self.code, [(lambda: ends, lambda: first), (lambda: True, later)])
 
-    def named(self, name: str) -> Value:
+    def named(self, name: str) -> Typed:
         context, scope = self.context, self.scope
         if (x := self.names.get(plain_name(name))) is not None:
             is_unsure = any(
@@ -181,15 +181,15 @@ class Expressions:
             unsupported("a variable that has no value")
         return places.read(scope, context.globals, name)
 
-    def _property(self, owner: Value, member: property, name: str) -> Value:
+    def _property(self, owner: Typed, member: property, name: str) -> Typed:
         if not _only_reads(member.fget):  # An array that is not stored yet may depend on it.
             unsupported(f"the property `{name}`, which may change something")
         return self.call_function(self.constant(member.fget), [owner], {})
 
-    def attribute(self, x: Value, name: str) -> Value:
+    def attribute(self, x: Typed, name: str) -> Typed:
         scope, objects = self.scope, self.scope.objects
 
-        def of(own: Value) -> Value:
+        def of(own: Typed) -> Typed:
             if isinstance(own.kind, kinds.Instance):
                 found = instances.member(scope, own, name)
                 if found and isinstance(found.value, property):
@@ -207,7 +207,7 @@ class Expressions:
 
         return by_cases(self.code, of, x)
 
-    def _bound(self, x: Value | None) -> Word | None:
+    def _bound(self, x: Typed | None) -> Word | None:
         return None if x is None or is_none(x) else numbers.as_bound(self.scope, x)
 
     def subscript(self, node: ast.expr) -> subscripts.Subscript:
@@ -215,8 +215,8 @@ class Expressions:
         for each in node.elts if isinstance(node, ast.Tuple) else [node]:
             if not isinstance(each, ast.Slice):
                 x = self.operand(each)
-                if isinstance(x, Value) and isinstance(x.kind, kinds.Span):
-                    start, stop = map(self._bound, parts(Value(x.kind.ends, x.words)))
+                if isinstance(x, Typed) and isinstance(x.kind, kinds.Span):
+                    start, stop = map(self._bound, parts(Typed(x.kind.ends, x.words)))
                     items.append(Slice(start, stop, 1))
                 else:
                     items.append(x)
@@ -232,8 +232,8 @@ class Expressions:
             unsupported("this subscript")
         return items
 
-    def item(self, x: Value, subscript: subscripts.Subscript) -> Operand:
-        def of(own: Value) -> Operand:
+    def item(self, x: Typed, subscript: subscripts.Subscript) -> Operand:
+        def of(own: Typed) -> Operand:
             if not containers.is_dict(own):
                 return subscripts.read(self.scope, subscript, own)
             key = subscripts.as_key(self.scope, subscript)
@@ -248,8 +248,8 @@ class Expressions:
         left = rows.as_value(scope, left) if may_have_effects(rest[0]) or ops[1:] else left
         if isinstance(op, ast.Is | ast.IsNot | ast.In | ast.NotIn):
             is_identity = isinstance(op, ast.Is | ast.IsNot)
-            is_hashable = isinstance(left, Value) and all(
-                isinstance(x, kinds.Number | kinds.Character)
+            is_hashable = isinstance(left, Typed) and all(
+                isinstance(x, kinds.Numeric | kinds.Character)
                 for x in kinds.alternatives_of(left.kind)
             )
             is_display = isinstance(rest[0], ast.List) or (
@@ -261,7 +261,7 @@ class Expressions:
             test = operators.is_same if is_identity else operators.is_among
             result: Operand = test(scope, rows.as_value(scope, left), right)  # type: ignore[arg-type]
             if isinstance(op, ast.IsNot | ast.NotIn):
-                result = Value(kinds.BOOL, (negated(result.words[0]),))  # type: ignore[union-attr]
+                result = Typed(kinds.BOOL, (negated(result.words[0]),))  # type: ignore[union-attr]
         else:
             right = self.value(rest[0]) if ops[1:] else self.operand(rest[0])
             result = operators.binary(scope, OPERATORS[type(op)], left, right)
@@ -271,7 +271,7 @@ class Expressions:
         later = lambda: rows.as_value(scope, self._compared(right, ops[1:], rest[1:]))  # noqa: E731
         return self._either(library.truth(scope, first), False, first, later)
 
-    def _spread(self, node: ast.expr, items: list[ast.expr]) -> Value:
+    def _spread(self, node: ast.expr, items: list[ast.expr]) -> Typed:
         """A display with `*`, whose length may be another each time."""
         scope = self.scope
         made = sequences.new_list(scope, self.origin(*self.place))
@@ -283,7 +283,7 @@ class Expressions:
                 sequences.append(scope, made, self.value(each), is_effect=False)
         return sequences.as_tuple(scope, made) if isinstance(node, ast.Tuple) else made
 
-    def _display(self, container: type, node: ast.expr, items: Sequence[ast.expr]) -> Value:
+    def _display(self, container: type, node: ast.expr, items: Sequence[ast.expr]) -> Typed:
         every = list(map(self.value, items))
         made = containers.new(self.scope, container, self.origin(node.lineno, node.col_offset))
         for each in every:
@@ -329,7 +329,7 @@ class Expressions:
             case Evaluated(result=result):
                 return result
             case ast.UnaryOp(ast.Not(), _):
-                return Value(kinds.BOOL, (self.truth(node),))
+                return Typed(kinds.BOOL, (self.truth(node),))
             case ast.UnaryOp(op, operand):
                 return operators.unary(scope, OPERATORS[type(op)], self.operand(operand))
             case ast.BinOp(left, op, right):

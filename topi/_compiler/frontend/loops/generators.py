@@ -9,11 +9,11 @@ import functools
 from collections.abc import Hashable
 
 from ...errors import unsupported
-from ...ir.flow import Block, Scalar, Word
+from ...ir.flow import BasicBlock, Scalar, Word
 from . import arrays, kinds
 from .kinds import Generator
 from .unit import Scope
-from .values import Names, Value, loaded, parts, record, store
+from .values import Names, Typed, loaded, parts, record, store
 
 YIELDED, FAILED, FINISHED = range(3)  # What the procedure returns.
 
@@ -25,7 +25,7 @@ class Resumptions:
 
     def __init__(self, scope: Scope, key: Hashable, state: Scalar) -> None:
         self._scope, self._key, self._state = scope, key, state
-        self._dispatch, self._blocks = scope.code.block, list[Block]()
+        self._dispatch, self._blocks = scope.code.block, list[BasicBlock]()
 
     def resumed(self, names: Names) -> Names:
         """From here on, the code runs when the generator is next asked for an item."""
@@ -38,7 +38,7 @@ class Resumptions:
             zip(names, parts(loaded(code, kind, self._state + 8 * _VARIABLES)), strict=True)
         )
 
-    def suspend(self, item: Value, names: Names) -> Names:
+    def suspend(self, item: Typed, names: Names) -> Names:
         scope, code = self._scope, self._scope.code
         kind = scope.guesses.widen(("result", self._key), item.kind)
         if len(kinds.elements_of(kind)) > _VARIABLES - _ITEM or kinds.watched_by(kind):
@@ -69,14 +69,14 @@ def _save(scope: Scope, state: Word, number: int, names: Names) -> None:
     store(scope.code, every := record(names.values()), every.kind, state + 8 * _VARIABLES)
 
 
-def begun(scope: Scope, key: Hashable, names: Names) -> Value:
+def begun(scope: Scope, key: Hashable, names: Names) -> Typed:
     """Of a procedure that is defined."""
     _save(scope, state := arrays.from_arena(scope, 8 * scope.unit.state_words[key]), 0, names)
     scope.weight += 10
-    return Value(Generator(key, kinds.watched_by(record(names.values()).kind)), (state,))
+    return Typed(Generator(key, kinds.watched_by(record(names.values()).kind)), (state,))
 
 
-def advance(scope: Scope, x: Value) -> Word:
+def advance(scope: Scope, x: Typed) -> Word:
     """Whether it has another item."""
     assert isinstance(x.kind, Generator)
     status = scope.enter(x.kind.key, *x.words)
@@ -85,7 +85,7 @@ def advance(scope: Scope, x: Value) -> Word:
     return status.equals(YIELDED)
 
 
-def item(scope: Scope, x: Value) -> Value:
+def item(scope: Scope, x: Typed) -> Typed:
     assert isinstance(x.kind, Generator)
     if (kind := scope.guesses.found([("result", x.kind.key)])) is None:
         unsupported(f"a generator that {scope.unit.last_reason or 'gives nothing'}")

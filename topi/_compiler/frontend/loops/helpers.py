@@ -15,7 +15,7 @@ from .boxing import canonical, from_known
 from .comprehensions import SOURCE, Comprehensions
 from .kinds import Closure
 from .unit import Context, Scope
-from .values import Names, Value, loaded, or_exit, parts, record, widened
+from .values import Names, Typed, loaded, or_exit, parts, record, widened
 
 MOST_RESULT_WORDS = 64
 
@@ -35,7 +35,7 @@ class Helpers(Comprehensions):
         raise NotImplementedError
 
     def _parameters(
-        self, callee: Known, code: types.CodeType, args: list[Value], kwargs: Names
+        self, callee: Known, code: types.CodeType, args: list[Typed], kwargs: Names
     ) -> Names:
         objects, count = self.scope.objects, code.co_argcount
         every = code.co_varnames[: count + code.co_kwonlyargcount]
@@ -57,9 +57,9 @@ class Helpers(Comprehensions):
         callee: Known,
         original: Known,
         function: types.FunctionType,
-        args: list[Value],
+        args: list[Typed],
         kwargs: Names,
-    ) -> Value:
+    ) -> Typed:
         """The code is the `original`'s, since `jit` swaps that of a function that it returns."""
         scope, objects = self.scope, self.scope.objects
         code, source = original_code(function.__code__), source_of(function)
@@ -85,8 +85,8 @@ class Helpers(Comprehensions):
         return begin(prelude.name_of(function), context, names, source.body)
 
     def stand_in(
-        self, function: Callable[..., object], args: list[Value], kwargs: Names | None = None
-    ) -> Value:
+        self, function: Callable[..., object], args: list[Typed], kwargs: Names | None = None
+    ) -> Typed:
         """A function of the prelude."""
         assert isinstance(function, types.FunctionType)
         known = self.scope.objects.constant(function)
@@ -109,12 +109,12 @@ class Helpers(Comprehensions):
 
         self.scope.define(key, build, elements)
 
-    def _called(self, name: str, context: Context, names: Names, body: list[ast.stmt]) -> Value:
+    def _called(self, name: str, context: Context, names: Names, body: list[ast.stmt]) -> Typed:
         scope, given = self.scope, record(names.values())
         context = context._replace(key=(key := (context.key, given.kind)))
 
         def run(own: Scope, words: Sequence[Scalar]) -> None:
-            values = parts(Value(given.kind, tuple(words[1:])))
+            values = parts(Typed(given.kind, tuple(words[1:])))
             self.run_helper(own, context, dict(zip(names, values, strict=True)), body, words[0])
 
         self._define(context, run, "int64", *kinds.elements_of(given.kind))
@@ -128,7 +128,7 @@ class Helpers(Comprehensions):
             unsupported(f"a call of `{name}`, which {scope.unit.last_reason or 'never returns'}")
         return loaded(self.code, kind, out)
 
-    def _generator(self, _: str, context: Context, names: Names, body: list[ast.stmt]) -> Value:
+    def _generator(self, _: str, context: Context, names: Names, body: list[ast.stmt]) -> Typed:
         scope, given = self.scope, record(names.values())
         context = context._replace(key=(context.key, given.kind), is_generator=True)
         if context.key in scope.unit.unfinished:
@@ -156,7 +156,7 @@ class Helpers(Comprehensions):
             context.filename, context.globals, context.variables | own, fixed, cells, key
         )
 
-    def closure(self, node: ast.Lambda) -> Value:
+    def closure(self, node: ast.Lambda) -> Typed:
         given = node.args
         if given.vararg or given.kwarg or given.kwonlyargs or given.posonlyargs or given.defaults:
             unsupported("this lambda")
@@ -167,7 +167,7 @@ class Helpers(Comprehensions):
         self.scope.unit.contexts[owner] = self.context
         watched = kinds.watched_by(captured.kind) | {(owner, name) for name in names}
         self.just_watched |= watched
-        return Value(
+        return Typed(
             Closure(
                 node,
                 tuple(names),
@@ -178,19 +178,19 @@ class Helpers(Comprehensions):
             captured.words,
         )
 
-    def call_closure(self, callee: Value, args: list[Value]) -> Value:
+    def call_closure(self, callee: Typed, args: list[Typed]) -> Typed:
         assert isinstance(kind := callee.kind, Closure)
         own = [x.arg for x in kind.node.args.args]
         if len(own) != len(args):
             unsupported("a call with the wrong arguments")
-        values = *parts(Value(kind.captured, callee.words)), *args
+        values = *parts(Typed(kind.captured, callee.words)), *args
         names = dict(zip([*kind.names, *own], values, strict=True))
         context = self._inside(self.scope.unit.contexts[kind.owner], kind.node, frozenset(names))
         result = ast.copy_location(ast.Return(kind.node.body), kind.node)
         x = self._called("<lambda>", context, names, [result])
         return unsupported("a lambda that makes another") if kinds.watched_by(x.kind) else x
 
-    def generator_expression(self, node: ast.GeneratorExp) -> Value:
+    def generator_expression(self, node: ast.GeneratorExp) -> Typed:
         targets = (x for each in node.generators for x in ast.walk(each.target))
         own = frozenset(x.id for x in targets if isinstance(x, ast.Name))
         body = generators.statements_of(node, SOURCE)

@@ -9,15 +9,15 @@ from ...ir.flow import Scalar, negated
 from . import boxing, references
 from .kinds import Instance, Origins
 from .unit import Scope
-from .values import Value
+from .values import Typed
 
 
-def _class_of(x: Value) -> type:
+def _class_of(x: Typed) -> type:
     assert isinstance(x.kind, Instance)
     return x.kind.container
 
 
-def member(scope: Scope, x: Value, name: str) -> Known | None:
+def member(scope: Scope, x: Typed, name: str) -> Known | None:
     """The method or the property of that name, which is then guarded."""
     found, objects = member_of(_class_of(x), name), scope.objects
     if type(found) not in (types.FunctionType, property):
@@ -26,14 +26,14 @@ def member(scope: Scope, x: Value, name: str) -> Known | None:
     return objects.constant(found)
 
 
-def _look_up(scope: Scope, x: Value, name: str) -> Scalar:
+def _look_up(scope: Scope, x: Typed, name: str) -> Scalar:
     """A new reference."""
     found = scope.consult("PyObject_GetAttr", x.words[0], scope.object(name))
     scope.code.check(negated(found.equals(0)))
     return found
 
 
-def method(scope: Scope, x: Value, name: str) -> Known:
+def method(scope: Scope, x: Typed, name: str) -> Known:
     """The function of its class, if no attribute of its own hides that."""
     if not (function := member(scope, x, name)) or isinstance(function.value, property):
         unsupported(f"a call of `.{name}`")
@@ -46,7 +46,7 @@ def method(scope: Scope, x: Value, name: str) -> Known:
     return function
 
 
-def _held(scope: Scope, x: Value, name: str) -> Scalar:
+def _held(scope: Scope, x: Typed, name: str) -> Scalar:
     """It is borrowed."""
     is_held = negated(references.count_of(scope, found := _look_up(scope, x, name)).equals(1))
     references.release(scope, found)
@@ -54,7 +54,7 @@ def _held(scope: Scope, x: Value, name: str) -> Scalar:
     return found
 
 
-def _origins(scope: Scope, x: Value, name: str) -> Origins:
+def _origins(scope: Scope, x: Typed, name: str) -> Origins:
     kind, guesses = _class_of(x), scope.guesses
     found = member_of(kind, name)
     if hasattr(type(found), "__get__") and type(found) is not types.MemberDescriptorType:
@@ -65,13 +65,13 @@ def _origins(scope: Scope, x: Value, name: str) -> Origins:
     return guesses.sample_items(f"{id(kind)}.{name}", samples)
 
 
-def read(scope: Scope, x: Value, name: str) -> Value:
+def read(scope: Scope, x: Typed, name: str) -> Typed:
     origins = _origins(scope, x, name)
     scope.weight += 1
     return boxing.item_from(scope, _held(scope, x, name), origins)
 
 
-def write(scope: Scope, x: Value, name: str, value: Value) -> None:
+def write(scope: Scope, x: Typed, name: str, value: Typed) -> None:
     """Of an attribute that the object has already."""
     kind, objects = _class_of(x), scope.objects
     found, own = member_of(kind, name), objects.constant(kind).source

@@ -22,7 +22,7 @@ from .guesses import Guesses
 from .kinds import Kind, Record, Static
 from .numbers import integer
 from .unit import Scope
-from .values import Value, by_cases, parts, record
+from .values import Typed, by_cases, parts, record
 
 _OPAQUE = kinds.Instance(object)
 _SEQUENCES = kinds.Array, kinds.Items, kinds.Text, kinds.Character, kinds.Packed, Record
@@ -32,8 +32,8 @@ _MOST_UNPAUSED = 8  # Turns of a loop that never pauses by itself.
 LARGEST_BOUND = 1 << 61  # Of a range, so that its arithmetic cannot overflow.
 
 
-def source(scope: Scope, label: str, *rest: Value) -> Value:
-    return record([Value(Static(scope.objects.constant(label))), *rest])
+def source(scope: Scope, label: str, *rest: Typed) -> Typed:
+    return record([Typed(Static(scope.objects.constant(label))), *rest])
 
 
 def kind_of_source(guesses: Guesses, sample: object, origin: Hashable) -> Kind:
@@ -60,7 +60,7 @@ def kind_of_source(guesses: Guesses, sample: object, origin: Hashable) -> Kind:
     return Record((Static(guesses.objects.constant(label)), *own))
 
 
-def counted(scope: Scope, bounds: Sequence[Word]) -> Value:
+def counted(scope: Scope, bounds: Sequence[Word]) -> Typed:
     """`range(*bounds)`, with all three."""
     code = scope.code
     start, stop, step = bounds
@@ -74,12 +74,12 @@ def counted(scope: Scope, bounds: Sequence[Word]) -> Value:
     return source(scope, "count", *map(integer, (start, step, code.pick(span > 0, length, 0))))
 
 
-def _pulled(scope: Scope, iterator: Value, origins: kinds.Origins) -> Value:
+def _pulled(scope: Scope, iterator: Typed, origins: kinds.Origins) -> Typed:
     waiting = sequences.new_list(scope, "iterators", [iterator])
     return source(scope, "pulled", waiting._replace(kind=kinds.Items(list, origins)))
 
 
-def over(scope: Scope, x: Value) -> Value:
+def over(scope: Scope, x: Typed) -> Typed:
     x = sequences.as_text(scope, boxing.as_varying(scope, x))
     if isinstance(x.kind, kinds.Range):
         return counted(scope, x.words)
@@ -93,7 +93,7 @@ def over(scope: Scope, x: Value) -> Value:
     return source(scope, "items", x)
 
 
-def product(scope: Scope, factors: Sequence[Value]) -> Value:
+def product(scope: Scope, factors: Sequence[Typed]) -> Typed:
     """`itertools.product`, of tuples."""
     each = (scope.guesses.items_of(texts.origins_of(scope, x)) for x in factors)
     scope.guesses.add_item(origins := frozenset([kind := Record(tuple(each))]), kind)
@@ -105,35 +105,35 @@ def is_pulled(kind: Kind) -> bool:
     return any(isinstance(x, Static) and x.known.value == "pulled" for x in kinds.within(kind))
 
 
-def constant_words(x: Value) -> dict[int, int]:
+def constant_words(x: Typed) -> dict[int, int]:
     """Of a `range`: those of its start, its step and its length that are written as numbers."""
     is_range = isinstance(x.kind, Record) and x.kind.parts[1:] == (kinds.INT,) * 3
     return {k: word for k, word in enumerate(x.words[:3]) if is_range and isinstance(word, int)}
 
 
-def is_single(x: Value) -> bool:
+def is_single(x: Typed) -> bool:
     _, first, *_ = parts(x)
     return (
         _opened(x)[0] == "items" and isinstance(first.kind, Record) and len(first.kind.parts) == 1
     )
 
 
-def is_short(x: Value) -> bool:
+def is_short(x: Typed) -> bool:
     return constant_words(x).get(2, _MOST_UNPAUSED + 1) <= _MOST_UNPAUSED
 
 
-def _opened(x: Value) -> tuple[str, list[Value]]:
+def _opened(x: Typed) -> tuple[str, list[Typed]]:
     label, *rest = parts(x)
     if not isinstance(label.kind, Static):
         unsupported("a loop over things of several kinds")
     return label.kind.known.value, rest
 
 
-def length(scope: Scope, x: Value) -> Word:
+def length(scope: Scope, x: Typed) -> Word:
     label, rest = _opened(x)
     if label == "items":
 
-        def of(own: Value) -> Value:
+        def of(own: Typed) -> Typed:
             if not isinstance(sequences.as_text(scope, own).kind, _SEQUENCES):
                 unsupported("a loop over this")
             return integer(sequences.length(scope, own))
@@ -142,7 +142,7 @@ def length(scope: Scope, x: Value) -> Word:
     return rest[2].words[0] if label == "count" else unsupported("`reversed` of this")
 
 
-def has_item(scope: Scope, x: Value, taken: Word) -> Word:
+def has_item(scope: Scope, x: Typed, taken: Word) -> Word:
     label, rest = _opened(x)
     if label == "generator":
         return generators.advance(scope, rest[0])
@@ -165,7 +165,7 @@ def has_item(scope: Scope, x: Value, taken: Word) -> Word:
     return taken < length(scope, x)
 
 
-def item(scope: Scope, x: Value, taken: Scalar) -> Value:
+def item(scope: Scope, x: Typed, taken: Scalar) -> Typed:
     label, rest = _opened(x)
     if label == "generator":
         return generators.item(scope, rest[0])

@@ -31,7 +31,7 @@ Watched = frozenset[tuple[Hashable, str]]
 
 
 @dataclasses.dataclass(frozen=True)
-class Number:
+class Numeric:
     """One that may be `either` has a last word that says whether it is NumPy's."""
 
     element: str
@@ -157,7 +157,7 @@ class Union:
 
 
 Kind = (
-    Number
+    Numeric
     | Array
     | Items
     | Collection
@@ -180,11 +180,11 @@ SETS = set, frozenset
 COLLECTIONS = *DICTS, *SETS, collections.deque
 
 INT, FLOAT, BOOL, COMPLEX = (
-    Number(x, "python") for x in ("int64", "float64", "bool", "complex128")
+    Numeric(x, "python") for x in ("int64", "float64", "bool", "complex128")
 )
 
-NUMBERS = {kind: Number(element, "python") for element, kind in PYTHON_TYPES.items()}
-NUMBERS |= {np.dtype(element).type: Number(element, "numpy") for element in ELEMENTS}
+NUMBERS = {kind: Numeric(element, "python") for element, kind in PYTHON_TYPES.items()}
+NUMBERS |= {np.dtype(element).type: Numeric(element, "numpy") for element in ELEMENTS}
 
 
 def parts_of(element: str) -> list[str]:
@@ -199,7 +199,7 @@ def _array_elements(rank: int) -> list[str]:
 def elements_of(kind: Kind) -> list[str]:
     """Of its words."""
     match kind:
-        case Number(element, flavour):
+        case Numeric(element, flavour):
             return parts_of(element) + ["bool"] * (flavour == "either")
         case Array(extents=extents):
             return _array_elements(len(extents))
@@ -215,7 +215,7 @@ def elements_of(kind: Kind) -> list[str]:
 def family_of(kind: Kind) -> Hashable:
     """Kinds of one family share their words, so they need no union."""
     match kind:
-        case Number(element):
+        case Numeric(element):
             return element
         case Array(element, extents):
             return element, len(extents)
@@ -232,8 +232,8 @@ def alternatives_of(kind: Kind) -> tuple[Kind, ...]:
 
 def _joined_in_family(a: Kind, b: Kind) -> Kind:
     match a, b:
-        case Number(element, flavour), Number() if flavour != b.flavour:
-            return Number(element, "either")
+        case Numeric(element, flavour), Numeric() if flavour != b.flavour:
+            return Numeric(element, "either")
         case Array() as a, Array() as b:
             extents = tuple(
                 n if n == m else None for n, m in zip(a.extents, b.extents, strict=True)
@@ -288,7 +288,7 @@ def watched_by(kind: Kind) -> Watched:
 
 def types_of(kind: Kind) -> list[type]:
     """Those that its value may have in Python. It is no union."""
-    if isinstance(kind, Number):
+    if isinstance(kind, Numeric):
         return kind.types
     if isinstance(kind, Static):
         return [type(kind.known.value)]

@@ -16,10 +16,10 @@ from ...guards import python_behaviour
 from ...guards.objects import member_of
 from ...ir.flow import Word, equal, negated
 from . import boxing, containers, kinds, numbers, rows, sequences, texts
-from .kinds import Array, Character, Number, Record, Span, Static, Text
+from .kinds import Array, Character, Numeric, Record, Span, Static, Text
 from .rows import Operand
 from .unit import Scope
-from .values import Value, by_cases, is_none, parts, record
+from .values import Typed, by_cases, is_none, parts, record
 
 Meaning = Callable[..., Operand]
 AnyMeaning = TypeVar("AnyMeaning", bound=Meaning)
@@ -40,9 +40,9 @@ def means(*functions: object, takes_elements: bool = False) -> Callable[[AnyMean
     return register
 
 
-def truth(scope: Scope, x: Value) -> Word:
-    def of(own: Value) -> Value:
-        if isinstance(own.kind, Number):
+def truth(scope: Scope, x: Typed) -> Word:
+    def of(own: Typed) -> Typed:
+        if isinstance(own.kind, Numeric):
             found = numbers.truth_of_number(scope, own)
         elif isinstance(own.kind, Static) and type(own.kind.known.value) in (
             type(None),
@@ -60,12 +60,12 @@ def truth(scope: Scope, x: Value) -> Word:
             unsupported("a branch on an array")
         else:
             found = sequences.length(scope, own) > 0
-        return Value(kinds.BOOL, (found,))
+        return Typed(kinds.BOOL, (found,))
 
     return by_cases(scope.code, of, x).words[0]
 
 
-def _constant(x: Value | None) -> object:
+def _constant(x: Typed | None) -> object:
     """Of an option."""
     if x is not None and isinstance(x.kind, Static):
         return x.kind.known.value
@@ -75,7 +75,7 @@ def _constant(x: Value | None) -> object:
     return unsupported("an option that is not constant") if x and number is None else number
 
 
-def option(scope: Scope, x: Value | None) -> object:
+def option(scope: Scope, x: Typed | None) -> object:
     if x is not None and isinstance(x.kind, Static):
         scope.objects.same(x.kind.known)
     return _constant(x)
@@ -83,7 +83,7 @@ def option(scope: Scope, x: Value | None) -> object:
 
 # Builtins.
 
-CALLS[bool] = lambda scope, x: Value(kinds.BOOL, (truth(scope, x),))
+CALLS[bool] = lambda scope, x: Typed(kinds.BOOL, (truth(scope, x),))
 CALLS[len] = lambda scope, x: numbers.integer(sequences.length(scope, x))
 CALLS[operator.index] = lambda scope, x: numbers.integer(numbers.as_index(scope, x))
 CALLS[divmod] = lambda scope, a, b: record(
@@ -92,7 +92,7 @@ CALLS[divmod] = lambda scope, a, b: record(
 
 
 @means(ord)
-def _ord(scope: Scope, x: Value, /) -> Value:
+def _ord(scope: Scope, x: Typed, /) -> Typed:
     if x.kind == Text(str):
         scope.code.check(equal(x.words[1], 1))
         x = sequences.item(scope, x, 0)
@@ -111,40 +111,40 @@ CALLS |= {own: functools.partial(texts.digits_of, own) for own in (bin, hex, oct
 
 
 @means(range)
-def _range(scope: Scope, first: Value, /, *others: Value) -> Value:
+def _range(scope: Scope, first: Typed, /, *others: Typed) -> Typed:
     given = [numbers.as_index(scope, x) for x in (first, *others)]
     bounds = (0, *given, 1) if not others else (*given, 1)[:3]
     scope.code.check(len(given) <= 3 and negated(equal(bounds[2], 0)))
-    return Value(kinds.Range(), bounds)
+    return Typed(kinds.Range(), bounds)
 
 
 @means(slice)
-def _slice(_: Scope, start: Value, stop: Value, /) -> Value:
+def _slice(_: Scope, start: Typed, stop: Typed, /) -> Typed:
     ends = record([start, stop])
-    return Value(Span(Record(tuple(map(numbers.number_of, (start, stop))))), ends.words)
+    return Typed(Span(Record(tuple(map(numbers.number_of, (start, stop))))), ends.words)
 
 
 @means(chr)
-def _chr(scope: Scope, x: Value) -> Value:
+def _chr(scope: Scope, x: Typed) -> Typed:
     scope.code.check(((point := numbers.as_index(scope, x)) >= 0) & (point < 0x110000))
-    return Value(Character(), (point,))
+    return Typed(Character(), (point,))
 
 
 @means(abs, takes_elements=True)
 def _abs(scope: Scope, x: Operand) -> Operand:
-    if isinstance(x, Value) and not rows.has_elements(x):
+    if isinstance(x, Typed) and not rows.has_elements(x):
         return numbers.unary(scope, "abs", x)
     return rows.applied(scope, np.absolute, x)
 
 
-def _conversion(kind: Number) -> Callable[..., Value]:
-    def convert(scope: Scope, x: Value | None = None, /) -> Value:
+def _conversion(kind: Numeric) -> Callable[..., Typed]:
+    def convert(scope: Scope, x: Typed | None = None, /) -> Typed:
         scope.weight += 2
         if x is None:
             x = numbers.integer(0)
         elif kind == kinds.FLOAT and texts.text_type(x) and _constant(x) in ("inf", "-inf"):
-            return Value(kind, (scope.code.scalar(float(str(_constant(x))), "float64"),))
-        return Value(kind, tuple(numbers.assigned(scope, x, kind.element)))
+            return Typed(kind, (scope.code.scalar(float(str(_constant(x))), "float64"),))
+        return Typed(kind, tuple(numbers.assigned(scope, x, kind.element)))
 
     return convert
 
@@ -153,15 +153,15 @@ CALLS |= {own: _conversion(kind) for own, kind in kinds.NUMBERS.items() if own i
 
 
 @means(complex)
-def _complex(scope: Scope, *given: Value) -> Value:
+def _complex(scope: Scope, *given: Typed) -> Typed:
     if len(given) == 1:
         return _conversion(kinds.COMPLEX)(scope, *given)
     real, imaginary = (numbers.assigned(scope, each, "float64")[0] for each in given)
-    return Value(kinds.COMPLEX, (real, imaginary))
+    return Typed(kinds.COMPLEX, (real, imaginary))
 
 
 def _to_integer(rounding: str) -> Meaning:
-    def rounded(scope: Scope, x: Value, *more: Value) -> Operand:
+    def rounded(scope: Scope, x: Typed, *more: Typed) -> Operand:
         if more:
             return (
                 _by_python(round, scope, x, *more)
@@ -186,11 +186,11 @@ CALLS |= {getattr(math, name): _to_integer(name) for name in ("floor", "ceil", "
 
 
 @means(pow)
-def _pow(scope: Scope, base: Value, exponent: Value, /) -> Operand:
+def _pow(scope: Scope, base: Typed, exponent: Typed, /) -> Operand:
     return numbers.binary(scope, "pow", base, exponent)
 
 
-def _plain_type(x: Value) -> type:
+def _plain_type(x: Typed) -> type:
     """Of a value that claims no other class, and has only its class's attributes."""
     is_builtin = not isinstance(x.kind, Static | kinds.Instance) or is_none(x) or texts.text_type(x)
     (kind,) = (
@@ -200,24 +200,24 @@ def _plain_type(x: Value) -> type:
 
 
 @means(type)
-def _type(scope: Scope, x: Value, /) -> Value:
-    def of(own: Value) -> Value:
+def _type(scope: Scope, x: Typed, /) -> Typed:
+    def of(own: Typed) -> Typed:
         (kind,) = kinds.types_of(own.kind) or unsupported("`type` of this")
-        return Value(Static(scope.objects.constant(kind)))
+        return Typed(Static(scope.objects.constant(kind)))
 
     return by_cases(scope.code, of, x, by_flavour=True)
 
 
 @means(hasattr)
-def _has_attribute(scope: Scope, x: Value, name: Value, /) -> Value:
+def _has_attribute(scope: Scope, x: Typed, name: Typed, /) -> Typed:
     if type(text := _constant(name)) is not str or not name.kind.known.is_constant:  # type: ignore[union-attr]
         unsupported("this `hasattr`")
-    test = lambda own: Value(kinds.BOOL, (hasattr(_plain_type(own), text),))  # noqa: E731
+    test = lambda own: Typed(kinds.BOOL, (hasattr(_plain_type(own), text),))  # noqa: E731
     return by_cases(scope.code, test, x, by_flavour=True)
 
 
 @means(isinstance)
-def _is_instance(scope: Scope, x: Value, classes: Value) -> Value:
+def _is_instance(scope: Scope, x: Typed, classes: Typed) -> Typed:
     every = [
         option(scope, each)
         for each in (parts(classes) if isinstance(classes.kind, Record) else [classes])
@@ -227,8 +227,8 @@ def _is_instance(scope: Scope, x: Value, classes: Value) -> Value:
     if abc.ABCMeta in metaclasses:
         scope.objects.require_same_registrations()
 
-    def test(own: Value) -> Value:
-        return Value(kinds.BOOL, (issubclass(_plain_type(own), tuple(every)),))  # type: ignore[arg-type]
+    def test(own: Typed) -> Typed:
+        return Typed(kinds.BOOL, (issubclass(_plain_type(own), tuple(every)),))  # type: ignore[arg-type]
 
     return by_cases(scope.code, test, x, by_flavour=True)
 
@@ -236,7 +236,7 @@ def _is_instance(scope: Scope, x: Value, classes: Value) -> Value:
 # `math` and `cmath`.
 
 
-def _by_python(function: Callable[..., object], scope: Scope, *given: Value) -> Value:
+def _by_python(function: Callable[..., object], scope: Scope, *given: Typed) -> Typed:
     """A pure builtin, called on objects. An error exits, and Python raises it again."""
     samples = [numbers.number_of(x).types[0] for x in given]
     if (
@@ -250,7 +250,7 @@ def _by_python(function: Callable[..., object], scope: Scope, *given: Value) -> 
             break
         except (ArithmeticError, TypeError, ValueError):
             kind = None
-    if not isinstance(kind, Number | Record):
+    if not isinstance(kind, Numeric | Record):
         unsupported(f"`{function.__name__}` of these numbers")
     scope.require_room_to_keep()
     result = scope.call("call_builtin", scope.object(function), boxing.boxed(scope, record(given)))
@@ -261,7 +261,7 @@ def _by_python(function: Callable[..., object], scope: Scope, *given: Value) -> 
 
 
 def _from_library(name: str) -> Meaning:
-    def call(scope: Scope, *given: Value) -> Value:
+    def call(scope: Scope, *given: Typed) -> Typed:
         if len(given) != 1 + (name in ("pow", "atan2", "fmod")) or not (
             name == "sqrt" or python_behaviour.calls_library(name)
         ):
@@ -280,13 +280,13 @@ def _from_library(name: str) -> Meaning:
             )
         )
         scope.weight += 2
-        return Value(kinds.FLOAT, (result,))
+        return Typed(kinds.FLOAT, (result,))
 
     return call
 
 
-def _float_test(test: Callable[..., Word], kind: Number = kinds.BOOL) -> Meaning:
-    return lambda scope, *given: Value(
+def _float_test(test: Callable[..., Word], kind: Numeric = kinds.BOOL) -> Meaning:
+    return lambda scope, *given: Typed(
         kind, (test(*(numbers.assigned(scope, x, "float64")[0] for x in given)),)
     )
 

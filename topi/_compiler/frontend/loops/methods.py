@@ -18,16 +18,16 @@ from . import (  # noqa: F401  They fill the tables.
     small_reductions,
     texts,
 )
-from .kinds import Array, Number, Static
+from .kinds import Array, Numeric, Static
 from .library import Meaning
 from .rows import Elements, Operand
 from .unit import Scope
-from .values import Value, record
+from .values import Typed, record
 
 _ARRAY_METHODS = {*small_reductions.REDUCTIONS, "dot", "transpose", "copy"}
 
 
-def is_found_by_guards(owner: Value) -> bool:
+def is_found_by_guards(owner: Typed) -> bool:
     """Whether its attributes are."""
     return isinstance(owner.kind, Static) and not (
         containers.is_dict(owner) or texts.text_type(owner)
@@ -35,37 +35,37 @@ def is_found_by_guards(owner: Value) -> bool:
 
 
 def _giving_none(change: Callable[..., object]) -> Meaning:
-    def method(scope: Scope, *given: Value) -> Value:
+    def method(scope: Scope, *given: Typed) -> Typed:
         if len(given) != change.__code__.co_argcount - 1 - len(change.__defaults__ or ()):
             unsupported("a call with these arguments")
         change(scope, *given)
-        return Value(Static(scope.objects.constant(None)))
+        return Typed(Static(scope.objects.constant(None)))
 
     return method
 
 
-def _insert(scope: Scope, x: Value, index: Value, item: Value) -> None:
+def _insert(scope: Scope, x: Typed, index: Typed, item: Typed) -> None:
     count = sequences.length(scope, x)
     _, place = arrays.sliced(scope, arrays.Slice(None, numbers.as_bound(scope, index), 1), count)
     scope.handle(count - place >> 4)
     sequences.insert(scope, x, place, item)
 
 
-def _bit_length(scope: Scope, x: Value, /) -> Value:
+def _bit_length(scope: Scope, x: Typed, /) -> Typed:
     size = numbers.scalars(scope, numbers.unary(scope, "abs", x))[0]
     return numbers.integer(64 - size.apply("leading_zeros"))
 
 
-def _conjugate(scope: Scope, x: Value, /) -> Value:
+def _conjugate(scope: Scope, x: Typed, /) -> Typed:
     if numbers.number_of(x).element != "complex128":
         return x
     return x._replace(words=(x.words[0], -numbers.scalars(scope, x)[1], *x.words[2:]))
 
 
-def _item(scope: Scope, x: Value, /) -> Value:
+def _item(scope: Scope, x: Typed, /) -> Typed:
     own = numbers.number_of(x).element
     kind = kinds.NUMBERS[type(np.dtype(own).type(0).item())]
-    return Value(kind, tuple(numbers.converted(scope, x, kind.element)))
+    return Typed(kind, tuple(numbers.converted(scope, x, kind.element)))
 
 
 _NUMPYS = tuple(kind for kind, number in kinds.NUMBERS.items() if number.flavour == "numpy")
@@ -104,20 +104,20 @@ def meaning_of(owner: Operand, name: str) -> Meaning:
     return (next(found, None) if every else None) or unsupported(f"`.{name}`")
 
 
-def attribute(scope: Scope, x: Value, name: str) -> Value:
+def attribute(scope: Scope, x: Typed, name: str) -> Typed:
     """Of a number or an array."""
     scope.weight += 1
-    if isinstance(x.kind, Number) and name in ("real", "imag"):
+    if isinstance(x.kind, Numeric) and name in ("real", "imag"):
         if x.kind.element not in ("float64", "complex128"):
             unsupported(f"`.{name}` of this number")
         both = *numbers.scalars(scope, x), scope.code.scalar(0.0, "float64")
         flavour = x.words[len(both) - 1 :]
-        return Value(Number("float64", x.kind.flavour), (both[name == "imag"], *flavour))
+        return Typed(Numeric("float64", x.kind.flavour), (both[name == "imag"], *flavour))
     memory = arrays.memory_of(x)
     if name == "shape":
         return record(map(numbers.integer, memory.shape))
     if name in ("size", "ndim"):
         return numbers.integer(memory.size if name == "size" else len(memory.shape))
     if name == "dtype":
-        return Value(Static(scope.objects.constant(np.dtype(memory.element))))
+        return Typed(Static(scope.objects.constant(np.dtype(memory.element))))
     return arrays.transposed(memory).value() if name == "T" else unsupported(f"`.{name}`")

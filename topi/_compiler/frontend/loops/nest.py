@@ -17,9 +17,9 @@ from . import boxing, iteration, kinds, places
 from .guesses import Guesses
 from .kinds import Kind, Static
 from .records import UNCHANGED, Entrance, state_names
-from .statements import MOST_INSTRUCTIONS, Head, Statements
+from .statements import MOST_INSTRUCTIONS, LoopTop, Statements
 from .unit import Context, Home, Scope, Unit
-from .values import Value, or_exit
+from .values import Typed, or_exit
 
 _MOST_TRANSLATIONS = 14
 
@@ -67,7 +67,7 @@ class _Translator:
         self._statements = Statements(self._scope, context, {}, root.body, root.function.positions)
         self._arrivals: dict[int, dict[str, Home]] = {}
 
-    def _arrive(self, entrance: Entrance, variables: Mapping[str, Kind]) -> dict[str, Value]:
+    def _arrive(self, entrance: Entrance, variables: Mapping[str, Kind]) -> dict[str, Typed]:
         homes = {name: Home(self.unit, variables[name]) for name in _arguments(entrance, variables)}
         self._arrivals[entrance.position] = homes
         return {name: home.read(self._scope, "fixed") for name, home in homes.items()}
@@ -78,7 +78,7 @@ class _Translator:
         code.exit, first = max(root.position, 1), code.block
         code.go_on_in(start := code.new_block())
         if isinstance(root.node, ast.For | ast.While):
-            statements.names = {name: Value(kind) for name, kind in self._seeds.items()}
+            statements.names = {name: Typed(kind) for name, kind in self._seeds.items()}
             statements.loop(root.node, is_begun=True)
         else:
             statements.names, statements.returns = self._arrive(root, self._seeds), True
@@ -91,7 +91,7 @@ class _Translator:
             self._enter_at(root.function.entrances[root.function.positions.heads[node]], head)
         code.jump(start)
 
-    def _enter_at(self, entrance: Entrance, head: Head) -> None:
+    def _enter_at(self, entrance: Entrance, head: LoopTop) -> None:
         self._scope.begin(entrance.position)
         with self._scope.code.when(
             self._scope.field(Frame.FLOOR, "fixed").equals(entrance.position)
@@ -149,7 +149,7 @@ class _Translator:
             for word in (position, work, scope.field(Frame.TURNS))
         ]
         items.append(
-            boxing.boxed(scope, unchanged := Value(Static(scope.objects.constant(UNCHANGED))))
+            boxing.boxed(scope, unchanged := Typed(Static(scope.objects.constant(UNCHANGED))))
         )
         for key in results:
             home, item = unit.homes[key], code.local("int64")

@@ -17,9 +17,9 @@ from ...guards import python_behaviour
 from ...guards.float_errors import DIVIDE, INVALID, OVERFLOW
 from ...ir.flow import Scalar, Word, negated
 from . import kinds
-from .kinds import Number
+from .kinds import Numeric
 from .unit import Scope
-from .values import Value, by_cases, is_numpys
+from .values import Typed, by_cases, is_numpys
 
 COMPARISONS = "lt", "le", "gt", "ge", "eq", "ne"
 
@@ -30,20 +30,20 @@ _CLOSE = 1e-14  # Far more than the rounding errors of a square and of `hypot`.
 _EXACT = 1 << 53  # A float64 holds every integer up to this.
 
 
-def number_of(x: Value) -> Number:
-    return x.kind if isinstance(x.kind, Number) else unsupported("arithmetic on what is no number")
+def number_of(x: Typed) -> Numeric:
+    return x.kind if isinstance(x.kind, Numeric) else unsupported("arithmetic on what is no number")
 
 
-def scalars(scope: Scope, x: Value) -> list[Scalar]:
+def scalars(scope: Scope, x: Typed) -> list[Scalar]:
     """One, or the two parts of a complex number."""
     return list(map(scope.code.scalar, x.words, kinds.parts_of(number_of(x).element)))
 
 
-def integer(word: Word) -> Value:
-    return Value(kinds.INT, (word,))
+def integer(word: Word) -> Typed:
+    return Typed(kinds.INT, (word,))
 
 
-def constant_of(x: Value) -> int | None:
+def constant_of(x: Typed) -> int | None:
     """Of a small integer of Python's."""
     number = getattr(x.words[0], "constant", x.words[0]) if x.kind == kinds.INT else None
     return int(number) if isinstance(number, int) and abs(number) < 1 << 30 else None
@@ -61,7 +61,7 @@ def is_unwatched(scope: Scope, flags: int = DIVIDE | OVERFLOW | INVALID) -> Scal
     return (scope.watched & flags).equals(0)
 
 
-def settled(scope: Scope, x: Value) -> Value:
+def settled(scope: Scope, x: Typed) -> Typed:
     """Infinities and NaNs pass through arithmetic, so one test of its result stands for many."""
     if not x.suspicions:
         return x
@@ -96,7 +96,7 @@ def _fits(scope: Scope, x: Scalar, low: int, high: int) -> None:
         unsupported("a number that does not fit")
 
 
-def converted(scope: Scope, x: Value, element: str, is_exact: bool = False) -> list[Scalar]:
+def converted(scope: Scope, x: Typed, element: str, is_exact: bool = False) -> list[Scalar]:
     """To an element that its promotion gives. With `is_exact`, no integer may be rounded."""
     first, *rest = scalars(scope, x)
     if element == "complex128":
@@ -127,7 +127,7 @@ def truncated(scope: Scope, x: Scalar, element: str = "int64") -> Scalar:
     return scope.code.scalar(scope.code.pick(fits, wide, 0) if scope.deferred else wide).to(element)
 
 
-def assigned(scope: Scope, x: Value, element: str) -> list[Scalar]:
+def assigned(scope: Scope, x: Typed, element: str) -> list[Scalar]:
     """As an element of an array takes it."""
     first, *rest = scalars(scope, x)
     if rest and element != "complex128":
@@ -142,7 +142,7 @@ def assigned(scope: Scope, x: Value, element: str) -> list[Scalar]:
 
 
 @functools.lru_cache(maxsize=4096)
-def promoted(function: Callable[..., object], *given: Number) -> Number | None:
+def promoted(function: Callable[..., object], *given: Numeric) -> Numeric | None:
     """The kind of a result. None if it depends on more than whether any operand is NumPy's."""
     found = set()
     for types in itertools.product(*(kind.types for kind in given)):
@@ -159,20 +159,20 @@ def promoted(function: Callable[..., object], *given: Number) -> Number | None:
         return results.pop()
     follows = all(result and (result.flavour == "numpy") == is_numpy for result, is_numpy in found)
     elements = {result.element for result in results if result}
-    return Number(elements.pop(), "either") if follows and len(elements) == 1 else None
+    return Numeric(elements.pop(), "either") if follows and len(elements) == 1 else None
 
 
-def _with_flavour(kind: Number, words: Sequence[Word], *given: Value) -> Value:
+def _with_flavour(kind: Numeric, words: Sequence[Word], *given: Typed) -> Typed:
     flag = (
         [functools.reduce(operator.or_, map(is_numpys, given))] if kind.flavour == "either" else []
     )
-    return Value(kind, (*words, *flag))
+    return Typed(kind, (*words, *flag))
 
 
 # Integers.
 
 
-def _checked(scope: Scope, name: str, a: Scalar, b: Scalar, kind: Number) -> Scalar:
+def _checked(scope: Scope, name: str, a: Scalar, b: Scalar, kind: Numeric) -> Scalar:
     """An array's elements wrap round in silence, and NumPy's scalars with a warning."""
     if not scope.deferred:
         overflows = scope.code.emit("overflows", "bool", a, b, detail=name)
@@ -199,7 +199,7 @@ def _floor_divmod(scope: Scope, a: Scalar, b: Scalar) -> tuple[Word, Word]:
     return code.pick(lower, quotient - 1, quotient), code.pick(lower, rest + b, rest)
 
 
-def _integer_power(scope: Scope, base: Scalar, exponent: Scalar, kind: Number) -> Word:
+def _integer_power(scope: Scope, base: Scalar, exponent: Scalar, kind: Numeric) -> Word:
     code = scope.code
     if exponent.constant in (1, 2, 3):
         return functools.reduce(
@@ -212,7 +212,7 @@ def _integer_power(scope: Scope, base: Scalar, exponent: Scalar, kind: Number) -
     return total.get()
 
 
-def _on_integers(scope: Scope, name: str, a: Scalar, b: Scalar, kind: Number) -> Word:
+def _on_integers(scope: Scope, name: str, a: Scalar, b: Scalar, kind: Numeric) -> Word:
     if a.element == "bool":
         name = {"add": "or_", "mul": "and_"}.get(name, name)
     if name in ("and_", "or_", "xor"):
@@ -269,7 +269,7 @@ def _square(scope: Scope, x: Scalar, two: Scalar) -> Scalar:
     return result.get()
 
 
-def _on_floats(scope: Scope, name: str, a: Scalar, b: Scalar, kind: Number) -> Word:
+def _on_floats(scope: Scope, name: str, a: Scalar, b: Scalar, kind: Numeric) -> Word:
     if name in ("floordiv", "mod"):
         return _float_divmod(scope, a, b)[name == "mod"]
     if name == "pow":
@@ -305,7 +305,7 @@ def _product(z: list[Scalar], w: list[Scalar]) -> list[Scalar]:
     return [a * c - b * d, a * d + b * c]
 
 
-def _on_complex(scope: Scope, name: str, x: Value, y: Value, kind: Number) -> list[Word]:
+def _on_complex(scope: Scope, name: str, x: Typed, y: Typed, kind: Numeric) -> list[Word]:
     z, w = (converted(scope, each, "complex128") for each in (x, y))
     is_numpy, has_real = kind.flavour == "numpy", len(scalars(scope, x)) != len(scalars(scope, y))
     if not python_behaviour.has_plain_complex_arithmetic():
@@ -341,7 +341,7 @@ def _comparable(scope: Scope, x: Scalar, bound: Scalar) -> Scalar:
     return result.get()
 
 
-def _compared(scope: Scope, name: str, x: Value, y: Value) -> Word:
+def _compared(scope: Scope, name: str, x: Typed, y: Typed) -> Word:
     a, b = number_of(x), number_of(y)
     common = promoted(operator.or_ if a.element == b.element == "bool" else operator.add, a, b)
     assert common
@@ -357,7 +357,7 @@ def _compared(scope: Scope, name: str, x: Value, y: Value) -> Word:
     return getattr(operator, name)(_comparable(scope, *left, *right), *right)
 
 
-def _binary(scope: Scope, name: str, x: Value, y: Value) -> Value:
+def _binary(scope: Scope, name: str, x: Typed, y: Typed) -> Typed:
     a, b = number_of(x), number_of(y)
     kind = promoted(getattr(operator, name), a, b)
     is_unsure = name in COMPARISONS and not promoted(operator.mul, a, b)
@@ -378,7 +378,7 @@ def _binary(scope: Scope, name: str, x: Value, y: Value) -> Value:
     if kind.element == "complex128":
         real, imaginary = map(scope.code.scalar, _on_complex(scope, name, x, y, kind))
         scope.check(is_finite(real) & is_finite(imaginary))
-        return Value(kind, (real, imaginary))
+        return Typed(kind, (real, imaginary))
     is_ratio = (
         name == "truediv" and "f" not in a.element + b.element
     )  # Python rounds that only once.
@@ -392,19 +392,19 @@ def _binary(scope: Scope, name: str, x: Value, y: Value) -> Value:
     return _with_flavour(kind, [result], x, y)._replace(suspicions=suspicions)
 
 
-def binary(scope: Scope, name: str, x: Value, y: Value) -> Value:
+def binary(scope: Scope, name: str, x: Typed, y: Typed) -> Typed:
     """`name` is that of a function in `operator`. The result may have to be `settled`."""
     scope.weight += 1 + 3 * any(getattr(each.kind, "flavour", "") != "python" for each in (x, y))
     if name in _FOLDED and (a := constant_of(x)) is not None and (b := constant_of(y)) is not None:
         result = getattr(operator, name)(a, b)  # So a test of a rank chooses only one branch.
-        return Value(kinds.NUMBERS[type(result)], (result,))
-    if isinstance(x.kind, Number) and isinstance(y.kind, Number):
+        return Typed(kinds.NUMBERS[type(result)], (result,))
+    if isinstance(x.kind, Numeric) and isinstance(y.kind, Numeric):
         return _binary(scope, name, x, y)
     x, y = settled(scope, x), settled(scope, y)
     return by_cases(scope.code, lambda *own: settled(scope, _binary(scope, name, *own)), x, y)
 
 
-def unary(scope: Scope, name: str, x: Value) -> Value:
+def unary(scope: Scope, name: str, x: Typed) -> Typed:
     """`neg`, `pos`, `invert` or `abs`, of a value that is no union."""
     code, given = scope.code, number_of(x)
     if given.element == "bool" and name == "invert" and given.flavour != "numpy":
@@ -430,16 +430,16 @@ def unary(scope: Scope, name: str, x: Value) -> Value:
     return _with_flavour(kind, words, x)
 
 
-def truth_of_number(scope: Scope, x: Value) -> Word:
+def truth_of_number(scope: Scope, x: Typed) -> Word:
     is_constant = not isinstance(first := x.words[0], Scalar) or first.constant is not None
     if is_constant and number_of(x).element != "complex128":
         return bool(getattr(first, "constant", first))
     return functools.reduce(operator.or_, (part.to("bool") for part in scalars(scope, x)))
 
 
-def as_index(scope: Scope, x: Value) -> Word:
-    def index(each: Value) -> Value:
-        if not isinstance(each.kind, Number) or "int" not in each.kind.element:
+def as_index(scope: Scope, x: Typed) -> Word:
+    def index(each: Typed) -> Typed:
+        if not isinstance(each.kind, Numeric) or "int" not in each.kind.element:
             unsupported("an index that is no integer")
         (own,) = converted(scope, each, "int64")
         return integer(own if own.constant is None else int(own.constant))
@@ -447,7 +447,7 @@ def as_index(scope: Scope, x: Value) -> Word:
     return by_cases(scope.code, index, x).words[0]
 
 
-def as_bound(scope: Scope, x: Value) -> Word:
+def as_bound(scope: Scope, x: Typed) -> Word:
     """Of a slice. It is small enough that adding a length cannot overflow."""
     scope.code.check(((bound := as_index(scope, x)) > -(1 << 62)) & (bound < 1 << 62))
     return bound

@@ -15,7 +15,7 @@ from . import instances, kinds
 from .boxing import as_varying, canonical, from_known
 from .kinds import Instance, Static
 from .unit import Scope
-from .values import Value, by_cases
+from .values import Typed, by_cases
 
 
 def looked_up(find: Callable[..., Known], *arguments: object) -> Known:
@@ -55,11 +55,11 @@ def _find(scope: Scope, owner: Known, name: str) -> Known:
     return looked_up(objects.field if is_plain else objects.attribute, owner, name)
 
 
-def _varying(scope: Scope, owner: Known, name: str) -> Value | None:
+def _varying(scope: Scope, owner: Known, name: str) -> Typed | None:
     """The owner, if the loop also changes that attribute of objects that it cannot tell from it."""
     if ("varies", name) not in scope.guesses.facts or type(owner.value) is types.CellType:
         return None
-    own = as_varying(scope, Value(Static(owner))) if type(owner.value) is not dict else None
+    own = as_varying(scope, Typed(Static(owner))) if type(owner.value) is not dict else None
     if own and isinstance(own.kind, Instance):
         return own
     names = vars(owner.value) if isinstance(owner.value, types.ModuleType) else owner.value
@@ -68,7 +68,7 @@ def _varying(scope: Scope, owner: Known, name: str) -> Value | None:
     return None
 
 
-def read(scope: Scope, owner: Known, name: str) -> Value:
+def read(scope: Scope, owner: Known, name: str) -> Typed:
     """`owner` is an object, a cell, or a module's dict."""
     is_lazy = type(owner.value) is types.ModuleType and name not in vars(owner.value)
     if is_lazy:
@@ -93,7 +93,7 @@ def _require_own_attribute(scope: Scope, owner: Known, name: str) -> None:
         scope.objects.require(f"{name!r} in {owner.source}.__dict__")
 
 
-def write(scope: Scope, owner: Known, name: str, value: Value) -> None:
+def write(scope: Scope, owner: Known, name: str, value: Typed) -> None:
     if varying := _varying(scope, owner, name):
         instances.write(scope, varying, name, value)
         return

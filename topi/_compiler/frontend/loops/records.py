@@ -18,7 +18,7 @@ class Missing(enum.Enum):
     VALUE = enum.auto()
 
 
-class Positions(NamedTuple):
+class StatementPositions(NamedTuple):
     """Where instrumented code can resume: at a statement, or at the head of a loop's next turn."""
 
     statements: dict[ast.stmt, int]
@@ -34,15 +34,15 @@ class Entrance(NamedTuple):
     parameters: list[str]  # The variables that instrumented code passes.
     live: frozenset[str]  # Those that its own turns may read before they assign them.
     assigned: list[str]
-    function: "Function"
+    function: "EnclosingFunction"
     may_pay: bool = True  # Whether one run could do enough to repay its entry.
 
 
-class Function(NamedTuple):
+class EnclosingFunction(NamedTuple):
     filename: str
     variables: frozenset[str]
     shared: frozenset[str]  # With closures.
-    positions: Positions
+    positions: StatementPositions
     entrances: dict[int, Entrance]
     globals: frozenset[str] = frozenset()  # In top-level code, these are among the variables.
 

@@ -16,9 +16,9 @@ from ..functions.operators import UFUNCS
 from ..functions.routes import SPECIAL_EXPONENTS
 from . import arrays, kinds, numbers
 from .arrays import CALL_WEIGHT, Memory, Shape, allocated, memory_of
-from .kinds import Array, Number
+from .kinds import Array, Numeric
 from .unit import Scope
-from .values import Value, by_cases, chosen
+from .values import Typed, by_cases, chosen
 
 Index = Sequence[Word]
 
@@ -29,11 +29,11 @@ class Elements(NamedTuple):
     element: str
     shape: Shape
     hints: tuple[int, ...]
-    at: Callable[[Index], Value]
+    at: Callable[[Index], Typed]
     is_c_ordered: Word = True  # As NumPy would lay it out.
 
 
-Operand = Value | Elements
+Operand = Typed | Elements
 
 
 def has_elements(x: Operand) -> bool:
@@ -50,7 +50,7 @@ def elements_of(scope: Scope, x: Operand) -> Elements:
     """A number has no axes."""
     if isinstance(x, Elements):
         return x
-    if isinstance(x.kind, Number):
+    if isinstance(x.kind, Numeric):
         return Elements(x.kind.element, (), (), lambda _: x)
     memory = memory_of(x)
     steps = [
@@ -85,7 +85,7 @@ def each_index(scope: Scope, shape: Shape) -> Iterator[Index]:
         scope.spend(code.scalar(functools.reduce(operator.mul, shape)) >> 5)
 
 
-def element_at(scope: Scope, x: Elements, index: Index, is_settled: bool = True) -> Value:
+def element_at(scope: Scope, x: Elements, index: Index, is_settled: bool = True) -> Typed:
     """It broadcasts."""
     own = zip(x.shape, index[len(index) - len(x.shape) :], strict=True)
     value = x.at([0 if isinstance(n, int) and n == 1 else i for n, i in own])
@@ -105,8 +105,8 @@ def stored(scope: Scope, x: Elements, may_last: bool = True, element: str | None
     return memory
 
 
-def as_value(scope: Scope, x: Operand) -> Value:
-    if isinstance(x, Value):
+def as_value(scope: Scope, x: Operand) -> Typed:
+    if isinstance(x, Typed):
         return numbers.settled(scope, x)
     if not x.shape:
         with each_index(scope, ()):
@@ -118,14 +118,14 @@ def as_value(scope: Scope, x: Operand) -> Value:
 
 def in_memory(scope: Scope, x: Operand) -> Memory:
     """For the length of one operation."""
-    if isinstance(x, Value):
+    if isinstance(x, Typed):
         return memory_of(x)
     scope.code.check(x.is_c_ordered)
     return stored(scope, x, may_last=False)
 
 
 def broadcast(
-    scope: Scope, every: Sequence[Elements], element: str, at: Callable[[Index], Value]
+    scope: Scope, every: Sequence[Elements], element: str, at: Callable[[Index], Typed]
 ) -> Elements:
     """Of what is computed from them. Only an extent that is known to be 1 may stretch."""
     rank = max(len(each.shape) for each in every)
@@ -160,8 +160,8 @@ def broadcast(
     return Elements(element, tuple(shape), tuple(hints), at, is_c_ordered)
 
 
-def _extreme(name: str) -> Callable[[Scope, Value, Value], Value]:
-    def emit(scope: Scope, x: Value, y: Value) -> Value:
+def _extreme(name: str) -> Callable[[Scope, Typed, Typed], Typed]:
+    def emit(scope: Scope, x: Typed, y: Typed) -> Typed:
         (a,), (b,) = (numbers.scalars(scope, each) for each in (x, y))
         if a.is_float and not numpy_behaviour.takes_second_zero(name, a.element):
             scope.check(negated(a.equals(0) & b.equals(0)))
@@ -177,26 +177,26 @@ def _extreme(name: str) -> Callable[[Scope, Value, Value], Value]:
 
 def _of_float(
     compute: Callable[[Scalar], Word], can_warn: bool = False
-) -> Callable[[Scope, Value], Value]:
-    def emit(scope: Scope, x: Value) -> Value:
+) -> Callable[[Scope, Typed], Typed]:
+    def emit(scope: Scope, x: Typed) -> Typed:
         (a,) = numbers.scalars(scope, x)
         result = scope.code.scalar(
             compute(a) if a.is_float else unsupported("this function of integers")
         )
-        return Value(Number(result.element, "numpy"), (result,), (bool,) * can_warn)
+        return Typed(Numeric(result.element, "numpy"), (result,), (bool,) * can_warn)
 
     return emit
 
 
-def _logical(combine: Callable[..., Word]) -> Callable[..., Value]:
-    def emit(scope: Scope, *given: Value) -> Value:
+def _logical(combine: Callable[..., Word]) -> Callable[..., Typed]:
+    def emit(scope: Scope, *given: Typed) -> Typed:
         truths = (scope.code.scalar(numbers.truth_of_number(scope, x), "bool") for x in given)
-        return Value(Number("bool", "numpy"), (combine(*truths),))
+        return Typed(Numeric("bool", "numpy"), (combine(*truths),))
 
     return emit
 
 
-def _by_operator(name: str, nin: int) -> Callable[..., Value]:
+def _by_operator(name: str, nin: int) -> Callable[..., Typed]:
     name += "_" * (name in ("and", "or"))
     return lambda scope, *given: (numbers.unary if nin == 1 else numbers.binary)(
         scope, name, *given
@@ -204,7 +204,7 @@ def _by_operator(name: str, nin: int) -> Callable[..., Value]:
 
 
 # What has the same bits however it is computed, on real numbers. Other ufuncs call their own loops.
-_INLINE: dict[np.ufunc, Callable[..., Value]] = {
+_INLINE: dict[np.ufunc, Callable[..., Typed]] = {
     **{ufunc: _by_operator(name, ufunc.nin) for name, ufunc in UFUNCS.items() if name != "pow"},
     **{
         getattr(np, name): _of_float(operator.methodcaller("apply", name))
@@ -253,14 +253,14 @@ def _loop_elements(ufunc: np.ufunc, operands: Sequence[Operand]) -> tuple[str, .
 
 
 def cast(scope: Scope, x: Elements, element: str) -> Elements:
-    def at(index: Index) -> Value:
+    def at(index: Index) -> Typed:
         value = x.at(index)
         if x.element == element:
-            return Value(
-                Number(element, "numpy"), tuple(numbers.scalars(scope, value)), value.suspicions
+            return Typed(
+                Numeric(element, "numpy"), tuple(numbers.scalars(scope, value)), value.suspicions
             )
-        return Value(
-            Number(element, "numpy"),
+        return Typed(
+            Numeric(element, "numpy"),
             tuple(numbers.assigned(scope, numbers.settled(scope, value), element)),
         )
 
@@ -310,7 +310,7 @@ def _by_loop(
             )
     for x in operands:  # A reversed array has a route of its own too.
         for stride in (
-            memory_of(x).strides if isinstance(x, Value) and isinstance(x.kind, Array) else ()
+            memory_of(x).strides if isinstance(x, Typed) and isinstance(x.kind, Array) else ()
         ):
             scope.code.check(stride >= 0)
     full = [
@@ -340,7 +340,7 @@ def with_plain_operands(
     compute: Callable[..., Operand],
     operands: Sequence[Operand],
     by_flavour: bool = False,
-) -> Value:
+) -> Typed:
     """Each case of each union is computed whole."""
     values = [as_value(scope, x) for x in operands]
     return by_cases(
@@ -350,9 +350,9 @@ def with_plain_operands(
 
 def applied(scope: Scope, ufunc: np.ufunc, *operands: Operand) -> Operand:
     again = functools.partial(applied, scope, ufunc)
-    if any(isinstance(x, Value) and isinstance(x.kind, kinds.Union) for x in operands):
+    if any(isinstance(x, Typed) and isinstance(x.kind, kinds.Union) for x in operands):
         return with_plain_operands(scope, again, operands)
-    operands = tuple(numbers.settled(scope, x) if isinstance(x, Value) else x for x in operands)
+    operands = tuple(numbers.settled(scope, x) if isinstance(x, Typed) else x for x in operands)
     if (elements := _loop_elements(ufunc, operands)) is None:
         return with_plain_operands(scope, again, operands, by_flavour=True)
     given = [
@@ -360,7 +360,7 @@ def applied(scope: Scope, ufunc: np.ufunc, *operands: Operand) -> Operand:
         for x, element in zip(operands, elements, strict=False)
     ]
 
-    def at(index: Index) -> Value:
+    def at(index: Index) -> Typed:
         own = (element_at(scope, x, index, ufunc not in _PASSES_ON) for x in given)
         return _INLINE[ufunc](scope, *own)
 
@@ -374,10 +374,10 @@ def raised(scope: Scope, base: Operand, exponent: Operand) -> Operand:
     """`**` sends some exponents to other ufuncs."""
     number = (
         getattr(exponent.words[0], "constant", exponent.words[0])
-        if isinstance(exponent, Value) and exponent.kind in (kinds.INT, kinds.FLOAT)
+        if isinstance(exponent, Typed) and exponent.kind in (kinds.INT, kinds.FLOAT)
         else None
     )
-    if number in (2, 0.5) and not (isinstance(base, Value) and isinstance(base.kind, kinds.Union)):
+    if number in (2, 0.5) and not (isinstance(base, Typed) and isinstance(base.kind, kinds.Union)):
         element = elements_of(scope, base).element
         ufunc, _ = numpy_behaviour.dispatched(operator.pow, element, number)
         if element[0] in "fc" or (element != "bool" and type(number) is int):
@@ -399,7 +399,7 @@ def assign(scope: Scope, target: Memory, x: Operand) -> None:
     if len(source.shape) > len(target.shape):
         unsupported("a value with more axes than its target")
     scope.code.check(functools.reduce(operator.and_, map(equal, whole.shape, target.shape)))
-    if isinstance(x, Value) and len(source.shape) == len(target.shape) == 1:
+    if isinstance(x, Typed) and len(source.shape) == len(target.shape) == 1:
         # NumPy copies overlapping lines of different strides in an order that shows.
         own = memory_of(x)
         reach = (_size(own.strides[0]) + _size(target.strides[0])) * target.shape[0]
@@ -410,8 +410,8 @@ def assign(scope: Scope, target: Memory, x: Operand) -> None:
     if source.shape:
         staged = elements_of(scope, stored(scope, source, False, target.element).value())
     else:
-        number = Value(
-            Number(target.element, "numpy"),
+        number = Typed(
+            Numeric(target.element, "numpy"),
             tuple(numbers.assigned(scope, as_value(scope, x), target.element)),
         )
         staged = elements_of(scope, number)

@@ -12,14 +12,14 @@ from . import arrays, boxing, kinds, numbers, references
 from .guesses import MOST_PARTS
 from .kinds import Array, Character, Items, Record, Static, Text
 from .unit import Scope
-from .values import Value, by_cases, chosen, parts, record
+from .values import Typed, by_cases, chosen, parts, record
 
 _NESTED_ITEMS = 4096  # That an inner container is taken to have, so that pauses come soon enough.
 
 _BYTES = bytes.__basicsize__ - 1  # Where those of a `bytes` begin.
 
 
-def length(scope: Scope, x: Value) -> Word:
+def length(scope: Scope, x: Typed) -> Word:
     match x.kind:
         case Array():
             return arrays.memory_of(x).shape[0]
@@ -43,10 +43,10 @@ def length(scope: Scope, x: Value) -> Word:
     unsupported("a length of what is no sequence")
 
 
-def handle(scope: Scope, x: Value) -> None:
+def handle(scope: Scope, x: Typed) -> None:
     """Python's own code is to go through all of it."""
 
-    def count(own: Value) -> Value:
+    def count(own: Typed) -> Typed:
         for part in parts(own) if isinstance(own.kind, Record) else ():
             handle(scope, part)
         if isinstance(own.kind, Text):
@@ -61,25 +61,25 @@ def handle(scope: Scope, x: Value) -> None:
         by_cases(scope.code, count, x)
 
 
-def as_text(scope: Scope, x: Value) -> Value:
+def as_text(scope: Scope, x: Typed) -> Typed:
     """A literal `str` as any other."""
     if isinstance(x.kind, Static) and type(text := x.kind.known.value) is str:
-        return Value(Text(str), (scope.object(text), len(text)))
+        return Typed(Text(str), (scope.object(text), len(text)))
     return x
 
 
-def _slots(scope: Scope, x: Value) -> Word:
+def _slots(scope: Scope, x: Typed) -> Word:
     is_list = isinstance(x.kind, Items) and x.kind.container is list
     return scope.code.load("int64", x.words[0], LIST_ITEMS) if is_list else x.words[0] + TUPLE_ITEMS
 
 
-def _bytes(scope: Scope, x: Value) -> Word:
+def _bytes(scope: Scope, x: Typed) -> Word:
     if x.kind == Text(bytes):
         return x.words[0] + _BYTES
     return scope.call("PyByteArray_AsString", x.words[0], is_pure=True)
 
 
-def item(scope: Scope, x: Value, index: Word) -> Value:
+def item(scope: Scope, x: Typed, index: Word) -> Typed:
     """The index is known to lie inside it."""
     code, x = scope.code, as_text(scope, x)
     scope.weight += 1
@@ -93,12 +93,12 @@ def item(scope: Scope, x: Value, index: Word) -> Value:
         case Items(origins=origins):
             return boxing.item_from(scope, code.load("int64", _slots(scope, x), index * 8), origins)
         case Text(container) if container is str:
-            return Value(Character(), (boxing.character_at(scope, x.words[0], index),))
+            return Typed(Character(), (boxing.character_at(scope, x.words[0], index),))
         case Text():
             return numbers.integer(code.load("uint8", _bytes(scope, x), index).to("int64"))
         case kinds.Packed(typecode):
             own, kind = np.dtype(typecode), kinds.FLOAT if typecode in "fd" else kinds.INT
-            return Value(
+            return Typed(
                 kind, (code.load(own.name, x.words[2], index * own.itemsize).to(kind.element),)
             )
         case Character():
@@ -115,7 +115,7 @@ def item(scope: Scope, x: Value, index: Word) -> Value:
     )
 
 
-def spread(scope: Scope, x: Value) -> list[Value]:
+def spread(scope: Scope, x: Typed) -> list[Typed]:
     """`*x`, which must stay as long as its sample was."""
     if isinstance(x.kind, Array) and x.kind.extents[0]:
         count: int | None = x.kind.extents[0]
@@ -130,11 +130,11 @@ def spread(scope: Scope, x: Value) -> list[Value]:
     return [item(scope, x, k) for k in range(count)]
 
 
-def _admitted(scope: Scope, x: Value, value: Value) -> Value:
+def _admitted(scope: Scope, x: Typed, value: Typed) -> Typed:
     return boxing.admitted(scope, _require_list(x).origins, value)
 
 
-def set_item(scope: Scope, x: Value, index: Word, value: Value) -> None:
+def set_item(scope: Scope, x: Typed, index: Word, value: Typed) -> None:
     code = scope.code
     if x.kind == Text(bytearray):
         byte = numbers.as_index(scope, value)
@@ -144,11 +144,11 @@ def set_item(scope: Scope, x: Value, index: Word, value: Value) -> None:
     if isinstance(x.kind, kinds.Packed):
         own = np.dtype(x.kind.typecode)
 
-        def converted(number: Value) -> Value:
+        def converted(number: Typed) -> Typed:
             if numbers.number_of(number).element[0] not in "iu" + "f" * (own.kind == "f"):
                 unsupported("this item of an `array`")
-            return Value(
-                kinds.Number(own.name, "numpy"), tuple(numbers.assigned(scope, number, own.name))
+            return Typed(
+                kinds.Numeric(own.name, "numpy"), tuple(numbers.assigned(scope, number, own.name))
             )
 
         (word,) = numbers.scalars(scope, by_cases(code, converted, value))
@@ -163,7 +163,7 @@ def set_item(scope: Scope, x: Value, index: Word, value: Value) -> None:
         references.let_go(scope, old)
 
 
-def insert(scope: Scope, x: Value, index: Word, value: Value, is_effect: bool = True) -> None:
+def insert(scope: Scope, x: Typed, index: Word, value: Typed, is_effect: bool = True) -> None:
     """The index lies inside it, or at its end."""
     reference = boxing.new_item(scope, _admitted(scope, x, value))
     failed = scope.call("PyList_Insert", x.words[0], index, reference, gives="int32")
@@ -173,7 +173,7 @@ def insert(scope: Scope, x: Value, index: Word, value: Value, is_effect: bool = 
         scope.log("remove_items", x.words[0], 1, index)
 
 
-def append(scope: Scope, x: Value, value: Value, is_effect: bool = True) -> None:
+def append(scope: Scope, x: Typed, value: Typed, is_effect: bool = True) -> None:
     code, reference = scope.code, boxing.new_item(scope, _admitted(scope, x, value))
     end = length(scope, x)
     with code.when(has_room := end < code.load("int64", x.words[0], LIST_ROOM)):
@@ -187,7 +187,7 @@ def append(scope: Scope, x: Value, value: Value, is_effect: bool = True) -> None
         scope.log("remove_items", x.words[0], 1, end)
 
 
-def _require_list(x: Value) -> Items:
+def _require_list(x: Typed) -> Items:
     is_list = isinstance(x.kind, Items) and x.kind.container is list
     return (
         x.kind
@@ -196,7 +196,7 @@ def _require_list(x: Value) -> Items:
     )
 
 
-def pop(scope: Scope, x: Value, index: Value | None = None, /) -> Value:
+def pop(scope: Scope, x: Typed, index: Typed | None = None, /) -> Typed:
     _require_list(x)
     code, count = scope.code, length(scope, x)
     place = arrays.position(scope, numbers.as_index(scope, index) if index else -1, count)
@@ -213,14 +213,14 @@ def pop(scope: Scope, x: Value, index: Value | None = None, /) -> Value:
     return value
 
 
-def reverse(scope: Scope, x: Value) -> None:
+def reverse(scope: Scope, x: Typed) -> None:
     scope.handle(length(scope, x))
     scope.require_room()
     scope.call("reverse_items", x.words[0], gives=None)
     scope.log("reverse_items", x.words[0])
 
 
-def made_by(scope: Scope, kind: kinds.Kind, function: str | Scalar, *arguments: Word) -> Value:
+def made_by(scope: Scope, kind: kinds.Kind, function: str | Scalar, *arguments: Word) -> Typed:
     """The new object that a function of the C API gives."""
     scope.require_room_to_keep()
     scope.code.check(negated((made := scope.call(function, *arguments)).equals(0)))
@@ -229,14 +229,14 @@ def made_by(scope: Scope, kind: kinds.Kind, function: str | Scalar, *arguments: 
     return boxing.as_object(scope, made, kind)
 
 
-def new_list(scope: Scope, origin: Hashable, items: Sequence[Value] = ()) -> Value:
+def new_list(scope: Scope, origin: Hashable, items: Sequence[Typed] = ()) -> Typed:
     made = made_by(scope, Items(list, frozenset([origin])), "PyList_New", 0)
     for each in items:
         append(scope, made, each, is_effect=False)
     return made
 
 
-def extended(scope: Scope, x: Value, other: Value, is_effect: bool = True) -> Value:
+def extended(scope: Scope, x: Typed, other: Typed, is_effect: bool = True) -> Typed:
     origins = _require_list(x).origins
     if isinstance(other.kind, Record):
         for each in parts(other):
@@ -256,11 +256,11 @@ def extended(scope: Scope, x: Value, other: Value, is_effect: bool = True) -> Va
     return x
 
 
-def as_tuple(scope: Scope, x: Value) -> Value:
+def as_tuple(scope: Scope, x: Typed) -> Typed:
     return made_by(scope, Items(tuple, _require_list(x).origins), "PyList_AsTuple", x.words[0])
 
 
-def cut(scope: Scope, x: Value, part: arrays.Slice) -> Value:
+def cut(scope: Scope, x: Typed, part: arrays.Slice) -> Typed:
     """`x[part]`, for what is no array."""
     x = as_text(scope, x)
     if isinstance(x.kind, Record) and not any(isinstance(end, Scalar) for end in part):
@@ -271,7 +271,7 @@ def cut(scope: Scope, x: Value, part: arrays.Slice) -> Value:
     scope.handle(count)
     if part.step == 1:
         return made_by(scope, x.kind, "PySequence_GetSlice", x.words[0], start, start + count)
-    none = Value(Static(scope.objects.constant(None)))
+    none = Typed(Static(scope.objects.constant(None)))
     bounds = record(none if end is None else numbers.integer(end) for end in part)
     arguments = scope.object(slice), boxing.new_item(scope, bounds)
     (key,) = made_by(scope, kinds.Instance(slice), "call_builtin", *arguments).words

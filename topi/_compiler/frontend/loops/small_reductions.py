@@ -12,21 +12,21 @@ from ...guards.numpy_behaviour import PAIRWISE_SUMS
 from ...ir.flow import Scalar, Word, equal, negated
 from . import arrays, numbers, rows
 from .arrays import CALL_WEIGHT, Memory, allocated
-from .kinds import Number
+from .kinds import Numeric
 from .rows import Elements, Operand, each_index, element_at, elements_of
 from .unit import Scope
-from .values import Value, Variable, chosen, or_exit
+from .values import Typed, Variable, chosen, or_exit
 
 _MOST_MULTIPLICATIONS = 1 << 18  # Of a product. Beyond that, BLAS has threads and needs no help.
 
 
-def _numpys(element: str, *words: Word) -> Value:
-    return Value(Number(element, "numpy"), words)
+def _numpys(element: str, *words: Word) -> Typed:
+    return Typed(Numeric(element, "numpy"), words)
 
 
 def _folded(
-    scope: Scope, terms: Elements, start: Value, step: Callable[[Value, Value], Value]
-) -> Value:
+    scope: Scope, terms: Elements, start: Typed, step: Callable[[Typed, Typed], Typed]
+) -> Typed:
     (total := Variable(scope.code, start.kind)).set(start)
     arrays.require_small(scope, terms.shape, terms.hints)
     with each_index(scope, terms.shape) as index:
@@ -43,7 +43,7 @@ def _is_short(n: Word) -> bool:
     return isinstance(n, int) and n < PAIRWISE_SUMS
 
 
-def _in_order(scope: Scope, terms: Elements) -> Value:
+def _in_order(scope: Scope, terms: Elements) -> Typed:
     zero = _numpys(terms.element, scope.code.scalar(0, terms.element))
     return _folded(scope, terms, zero, functools.partial(numbers.binary, scope, "add"))
 
@@ -55,13 +55,13 @@ def _terms(scope: Scope, x: Operand) -> Elements:
     return terms
 
 
-def total(scope: Scope, x: Operand) -> Value:
+def total(scope: Scope, x: Operand) -> Typed:
     terms = _terms(scope, x)
     if terms.element[0] != "f":
         return _in_order(scope, rows.cast(scope, terms, np.ones(1, terms.element).sum().dtype.name))
     if not numpy_behaviour.longest_pairwise_run(terms.element):
         unsupported("a sum with this NumPy")
-    if isinstance(x, Value):  # NumPy adds in the order of memory, and cuts a run at its gaps.
+    if isinstance(x, Typed):  # NumPy adds in the order of memory, and cuts a run at its gaps.
         memory = arrays.memory_of(x)
         pairs = zip(memory.strides, memory.strides[1:], memory.shape[1:], strict=False)
         scope.code.check(
@@ -83,7 +83,7 @@ def total(scope: Scope, x: Operand) -> Value:
     return result.read(scope, ())
 
 
-def along(scope: Scope, reduce: Callable[[Scope, Operand], Value], x: Operand, axis: int) -> Value:
+def along(scope: Scope, reduce: Callable[[Scope, Operand], Typed], x: Operand, axis: int) -> Typed:
     """Of a matrix, whose rows NumPy takes one by one if it reduces the first axis."""
     terms = _terms(scope, x)
     if len(terms.shape) == 1 and axis in (0, -1):
@@ -114,12 +114,12 @@ def along(scope: Scope, reduce: Callable[[Scope, Operand], Value], x: Operand, a
     return arrays.new_value(result)
 
 
-def _result_element(reduce: Callable[..., Value], element: str) -> str:
+def _result_element(reduce: Callable[..., Typed], element: str) -> str:
     name = next((name for name, each in REDUCTIONS.items() if each is reduce), "mean")
     return getattr(np.ones(1, element), name)().dtype.name
 
 
-def mean(scope: Scope, x: Operand, add: Callable[..., Value] = total) -> Value:
+def mean(scope: Scope, x: Operand, add: Callable[..., Typed] = total) -> Typed:
     terms = _terms(scope, x)
     scope.code.check((size := _size(terms)) > 0)
     if terms.element[0] != "f":
@@ -143,7 +143,7 @@ def _order_key(x: Scalar) -> Scalar:
     return own ^ (own >> bits - 1) & (1 << bits - 1) - 1
 
 
-def _extreme(scope: Scope, x: Operand, is_greatest: bool) -> Value:
+def _extreme(scope: Scope, x: Operand, is_greatest: bool) -> Typed:
     """A NaN exits, and so does a -0.0, which may tie with 0.0."""
     code, terms = scope.code, _terms(scope, x)
     code.check(_size(terms) > 0)
@@ -163,7 +163,7 @@ def _extreme(scope: Scope, x: Operand, is_greatest: bool) -> Value:
     return _numpys(terms.element, found > 0 if terms.element == "bool" else found)
 
 
-def _place_of_extreme(scope: Scope, x: Operand, is_greatest: bool) -> Value:
+def _place_of_extreme(scope: Scope, x: Operand, is_greatest: bool) -> Typed:
     """The first, in C order."""
     code, terms, (best,) = scope.code, _terms(scope, x), _extreme(scope, x, is_greatest).words
     place, count = code.local("int64", never := arrays.MOST_ELEMENTS), code.local("int64", 0)
@@ -177,8 +177,8 @@ def _place_of_extreme(scope: Scope, x: Operand, is_greatest: bool) -> Value:
 
 def _truths(
     combine: Callable[[Word, Word], Word], start: bool
-) -> Callable[[Scope, Operand], Value]:
-    def reduce(scope: Scope, x: Operand) -> Value:
+) -> Callable[[Scope, Operand], Typed]:
+    def reduce(scope: Scope, x: Operand) -> Typed:
         terms = rows.cast(scope, _terms(scope, x), "bool")
         return _folded(
             scope,
@@ -190,7 +190,7 @@ def _truths(
     return reduce
 
 
-REDUCTIONS: dict[str, Callable[[Scope, Operand], Value]] = {
+REDUCTIONS: dict[str, Callable[[Scope, Operand], Typed]] = {
     "sum": total,
     "mean": mean,
     "min": functools.partial(_extreme, is_greatest=False),
@@ -259,7 +259,7 @@ def _factor(scope: Scope, x: Operand, element: str, is_dot: bool) -> Memory:
     return memory._replace(address=address.get(), strides=(stride.get(),))
 
 
-def product(scope: Scope, x: Operand, y: Operand, is_dot: bool = False) -> Value:
+def product(scope: Scope, x: Operand, y: Operand, is_dot: bool = False) -> Typed:
     """`x @ y`. `np.dot` makes the same calls of BLAS only for operands that it need not copy."""
     element = np.result_type(*(elements_of(scope, each).element for each in (x, y))).name
     a, b = (_factor(scope, each, element, is_dot) for each in (x, y))
@@ -300,7 +300,7 @@ def product(scope: Scope, x: Operand, y: Operand, is_dot: bool = False) -> Value
 def norm(scope: Scope, x: Operand) -> Operand:
     terms = _terms(scope, x)
     scope.code.check(terms.is_c_ordered)
-    for stride in arrays.memory_of(x).strides if isinstance(x, Value) else ():
+    for stride in arrays.memory_of(x).strides if isinstance(x, Typed) else ():
         scope.code.check(stride > 0)
     own = rows.stored(scope, terms, False, terms.element if terms.element[0] == "f" else "float64")
     flat = own._replace(shape=(own.size,), strides=(own.itemsize,), hints=(1,)).value()
@@ -317,21 +317,21 @@ def _square_matrix(scope: Scope, x: Operand) -> Memory:
     return a
 
 
-def _require_regular(scope: Scope, result: Memory) -> Value:
+def _require_regular(scope: Scope, result: Memory) -> Typed:
     """A singular matrix gives NaNs here, and an error in NumPy whatever its error state."""
     with each_index(scope, result.shape) as index:
         scope.check(numbers.is_finite(numbers.scalars(scope, result.read(scope, index))[0]))
     return arrays.new_value(result)
 
 
-def inverse(scope: Scope, x: Operand) -> Value:
+def inverse(scope: Scope, x: Operand) -> Typed:
     a = _square_matrix(scope, x)
     result = allocated(scope, a.element, a.shape, a.hints)
     _call_core_loop(scope, "inv", [a, result], a.shape[:1], a.strides + result.strides)
     return _require_regular(scope, result)
 
 
-def solution(scope: Scope, x: Operand, y: Operand) -> Value:
+def solution(scope: Scope, x: Operand, y: Operand) -> Typed:
     a, b = _square_matrix(scope, x), rows.in_memory(scope, y)
     if len(b.shape) > 2:
         unsupported("a stack of systems")
@@ -357,7 +357,7 @@ def cross(scope: Scope, x: Operand, y: Operand) -> Operand:
         unsupported("`cross` of these arrays")
     scope.code.check(equal(a.shape[0], 3) & equal(b.shape[0], 3))
 
-    def at(index: rows.Index) -> Value:
+    def at(index: rows.Index) -> Typed:
         i, j = ((index[0] + k) % 3 for k in (1, 2))
         products = (
             numbers.binary(scope, "mul", a.read(scope, [p]), b.read(scope, [q]))
@@ -371,7 +371,7 @@ def cross(scope: Scope, x: Operand, y: Operand) -> Operand:
 
 def where(scope: Scope, condition: Operand, x: Operand, y: Operand) -> Operand:
     def sample(each: Operand) -> object:
-        if isinstance(each, Value) and isinstance(each.kind, Number):
+        if isinstance(each, Typed) and isinstance(each.kind, Numeric):
             return (
                 each.kind.types[0](0)
                 if each.kind.flavour != "either"
@@ -385,7 +385,7 @@ def where(scope: Scope, condition: Operand, x: Operand, y: Operand) -> Operand:
         for each, own in ((condition, "bool"), (x, element), (y, element))
     ]
 
-    def at(index: rows.Index) -> Value:
+    def at(index: rows.Index) -> Typed:
         truth, *sides = (element_at(scope, each, index) for each in given)
         return chosen(scope.code, truth.words[0], *sides)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from ...errors import Unsupported, Untranslatable, unsupported
-from ...ir.flow import Block, Scalar, Word, equal, negated
+from ...ir.flow import BasicBlock, Scalar, Word, equal, negated
 from ...ir.frame import HARD_WORK, Frame
 from ..liveness import Liveness
 from . import instances, iteration, kinds, numbers, operators, places, rows, sequences, subscripts
@@ -15,27 +15,27 @@ from .expressions import OPERATORS, plain_name
 from .generators import Resumptions
 from .helpers import MOST_RESULT_WORDS
 from .kinds import Record, Static
-from .records import RETURNED, Positions, state_names
+from .records import RETURNED, StatementPositions, state_names
 from .rows import Operand
 from .unit import Context, Scope
-from .values import UNBOUND, Merge, Names, Value, Variable, by_cases, parts, record, store
+from .values import UNBOUND, Merge, Names, Typed, Variable, by_cases, parts, record, store
 
 Loop = ast.For | ast.While
 
 MOST_INSTRUCTIONS = 16_000  # LLVM takes about a second over so many.
 
 
-class Head(NamedTuple):
+class LoopTop(NamedTuple):
     """Where a loop's turns begin, with the variables that are live there."""
 
-    block: Block
+    block: BasicBlock
     variables: dict[str, Variable]
     constants: dict[str, dict[int, int]]  # Of sources: the words that are always the same.
 
 
 class _Running(NamedTuple):
     node: Loop
-    head: Head
+    head: LoopTop
     after: Merge
     state: list[str]  # The names of its source and its count, and of those of the loops around it.
 
@@ -49,13 +49,13 @@ class Statements(Calls):
         context: Context,
         names: Names,
         body: list[ast.stmt],
-        positions: Positions,
+        positions: StatementPositions,
         out: Scalar | None = None,
     ) -> None:
         super().__init__(scope, context, names)
         (self._positions, self._heads), self._out = positions, out
         self._liveness, self._loops = Liveness(body, frozenset()), list[_Running]()
-        self.heads: dict[ast.stmt, Head] = {}
+        self.heads: dict[ast.stmt, LoopTop] = {}
         self.turning: set[ast.stmt] = set()  # The loops that can finish a turn.
         self.returns = False  # Whether it is to leave a result, and not a `return`, to Python.
         self.has_returned = False
@@ -69,7 +69,7 @@ class Statements(Calls):
     def run_helper(
         self, scope: Scope, context: Context, names: Names, body: list[ast.stmt], out: Scalar
     ) -> None:
-        helper = Statements(scope, context, names, body, Positions({}, {}), out)
+        helper = Statements(scope, context, names, body, StatementPositions({}, {}), out)
         if resumptions := helper._resumptions:
             helper.names = resumptions.resumed(names)
             helper.block(body)
@@ -85,7 +85,7 @@ class Statements(Calls):
         if scope.code.is_reachable:
             helper.give(helper.constant(None))
 
-    def give(self, x: Value) -> None:
+    def give(self, x: Typed) -> None:
         """The function's result."""
         scope, code, key = self.scope, self.code, self.context.key
         self.scope.spend_weight()
@@ -104,7 +104,7 @@ class Statements(Calls):
             scope.set_field(Frame.DEPTH, scope.field(Frame.DEPTH) + 1)
         code.end(0)
 
-    def _set(self, name: str, x: Value, is_state: bool = False) -> None:
+    def _set(self, name: str, x: Typed, is_state: bool = False) -> None:
         # Lambdas and generators have copies of variables. Any that is named, or that this very
         # statement has made, may still be used, and would miss the new value.
         has_any = self.scope.unit.contexts or self.scope.unit.state_words
@@ -139,8 +139,8 @@ class Statements(Calls):
             case _:
                 unsupported("a target with `*`")
 
-    def _write_attribute(self, owner: Value, name: str, x: Value) -> None:
-        def write(own: Value) -> Value:
+    def _write_attribute(self, owner: Typed, name: str, x: Typed) -> None:
+        def write(own: Typed) -> Typed:
             if isinstance(own.kind, kinds.Instance):
                 instances.write(self.scope, own, plain_name(name), x)
             elif isinstance(own.kind, Static) and type(own.kind.known.value) is not dict:
@@ -151,8 +151,8 @@ class Statements(Calls):
 
         by_cases(self.code, write, owner)
 
-    def _unpacked(self, x: Value, count: int) -> list[Value]:
-        def items(own: Value) -> Value:
+    def _unpacked(self, x: Typed, count: int) -> list[Typed]:
+        def items(own: Typed) -> Typed:
             if not isinstance(own.kind, Record | kinds.Array | kinds.Items | kinds.Text):
                 unsupported("unpacking this")
             if isinstance(own.kind, Record) and len(own.kind.parts) != count:
@@ -256,7 +256,7 @@ class Statements(Calls):
         finally:
             self._positions, self._heads = positions
 
-    def _loop(self, node: Loop, source: Value | None, is_begun: bool) -> None:
+    def _loop(self, node: Loop, source: Typed | None, is_begun: bool) -> None:
         scope, code = self.scope, self.code
         number = self._heads[node] if self._positions else id(node)
         own: tuple[str, ...] = state_names(number) if isinstance(node, ast.For) else ()
@@ -284,7 +284,7 @@ class Statements(Calls):
             for name in state[::2]
             if name in variables and variables[name].kind == self.names[name].kind
         }
-        head = Head(code.new_block(), variables, constants)
+        head = LoopTop(code.new_block(), variables, constants)
         if self._positions:
             self.heads[node] = head
         code.leave() if is_begun else code.jump(head.block)

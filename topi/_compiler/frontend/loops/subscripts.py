@@ -10,7 +10,7 @@ from .arrays import Item, Memory, Slice
 from .kinds import Array, Record, Static
 from .rows import Elements, Operand, element_at
 from .unit import Scope
-from .values import Value, by_cases, chosen, is_none, parts, record
+from .values import Typed, by_cases, chosen, is_none, parts, record
 
 # What stands between the brackets, item by item.
 Subscript = Sequence[Operand | Slice]
@@ -20,7 +20,7 @@ def _basic_items(scope: Scope, x: Memory, subscript: Subscript) -> list[Item] | 
     """None if an item is an array."""
     if (
         len(subscript) == 1
-        and isinstance(only := subscript[0], Value)
+        and isinstance(only := subscript[0], Typed)
         and isinstance(only.kind, Record)
     ):
         subscript = parts(only)
@@ -67,7 +67,7 @@ def _row_of(scope: Scope, x: Memory, subscript: Subscript) -> Elements:
 def _picked(scope: Scope, x: Memory, picks: Elements) -> Operand:
     if picks.element != "bool":
 
-        def at(index: rows.Index) -> Value:
+        def at(index: rows.Index) -> Typed:
             place = numbers.scalars(scope, element_at(scope, picks, index[:1]))[0].to("int64")
             return x.read(scope, [arrays.position(scope, place, x.shape[0]), *index[1:]])
 
@@ -85,8 +85,8 @@ def _picked(scope: Scope, x: Memory, picks: Elements) -> Operand:
     return arrays.new_value(result)
 
 
-def _place(scope: Scope, x: Value, subscript: Subscript) -> Word:
-    if not isinstance(index := subscript[0], Value) or len(subscript) > 1:
+def _place(scope: Scope, x: Typed, subscript: Subscript) -> Word:
+    if not isinstance(index := subscript[0], Typed) or len(subscript) > 1:
         unsupported("this subscript")
     n, place = sequences.length(scope, x), numbers.as_index(scope, index)
     if isinstance(n, int) and isinstance(place, int) and not -n <= place < n:
@@ -94,19 +94,19 @@ def _place(scope: Scope, x: Value, subscript: Subscript) -> Word:
     return arrays.position(scope, place, n)
 
 
-def as_key(scope: Scope, subscript: Subscript) -> Value:
+def as_key(scope: Scope, subscript: Subscript) -> Typed:
     every = [unsupported("a slice as a key") if isinstance(x, Slice) else x for x in subscript]
     first, *others = (rows.as_value(scope, x) for x in every)
     return record([first, *others]) if others else first
 
 
-def delete(scope: Scope, subscript: Subscript, x: Value) -> Value:
+def delete(scope: Scope, subscript: Subscript, x: Typed) -> Typed:
     remove = containers.remove_key if containers.is_dict(x) else sequences.pop
     remove(scope, x, as_key(scope, subscript))
     return x
 
 
-def read(scope: Scope, subscript: Subscript, x: Value) -> Operand:
+def read(scope: Scope, subscript: Subscript, x: Typed) -> Operand:
     """Of what is no union, and no dict."""
     if isinstance(x.kind, kinds.Collection):
         return containers.queue_item(scope, x, as_key(scope, subscript))
@@ -123,16 +123,16 @@ def read(scope: Scope, subscript: Subscript, x: Value) -> Operand:
     return arrays.viewed(scope, memory, items).value()
 
 
-def _as_number(scope: Scope, x: Value) -> Value:
+def _as_number(scope: Scope, x: Typed) -> Typed:
     """A NaN of Python's is kept as its object until an array takes it."""
     is_nan = isinstance(x.kind, Static) and type(x.kind.known.value) is float
-    return Value(kinds.FLOAT, (scope.code.scalar(math.nan, "float64"),)) if is_nan else x
+    return Typed(kinds.FLOAT, (scope.code.scalar(math.nan, "float64"),)) if is_nan else x
 
 
-def _write_element(scope: Scope, x: Memory, index: Sequence[Word], value: Value) -> None:
-    def converted(own: Value) -> Value:
-        return Value(
-            kinds.Number(x.element, "numpy"),
+def _write_element(scope: Scope, x: Memory, index: Sequence[Word], value: Typed) -> None:
+    def converted(own: Typed) -> Typed:
+        return Typed(
+            kinds.Numeric(x.element, "numpy"),
             tuple(numbers.assigned(scope, _as_number(scope, own), x.element)),
         )
 
@@ -141,7 +141,7 @@ def _write_element(scope: Scope, x: Memory, index: Sequence[Word], value: Value)
     x.write(scope, index, numbers.scalars(scope, number))
 
 
-def write(scope: Scope, subscript: Subscript, x: Value, value: Operand) -> Value:
+def write(scope: Scope, subscript: Subscript, x: Typed, value: Operand) -> Typed:
     if isinstance(x.kind, kinds.Union):
         return by_cases(scope.code, lambda own: write(scope, subscript, own, value), x)
     if containers.is_dict(x):
@@ -151,9 +151,9 @@ def write(scope: Scope, subscript: Subscript, x: Value, value: Operand) -> Value
         sequences.set_item(scope, x, _place(scope, x, subscript), rows.as_value(scope, value))
         return x
     memory = arrays.memory_of(x)
-    if isinstance(value, Value) and conversions.is_sequence(value):
+    if isinstance(value, Typed) and conversions.is_sequence(value):
         value = conversions.array_of(scope, value, memory.element)
-    elif isinstance(value, Value):
+    elif isinstance(value, Typed):
         value = _as_number(scope, numbers.settled(scope, value))
     scope.weight += 4 + 3 * len(subscript)
     if (items := _basic_items(scope, memory, subscript)) is None:
@@ -161,8 +161,8 @@ def write(scope: Scope, subscript: Subscript, x: Value, value: Operand) -> Value
         if mask.element != "bool" or rows.has_elements(value):
             unsupported("this write by an array")
         scope.code.check(negated(equal(memory.strides[0], 0)))  # Every element is written back.
-        new = Value(
-            kinds.Number(memory.element, "numpy"),
+        new = Typed(
+            kinds.Numeric(memory.element, "numpy"),
             tuple(numbers.assigned(scope, rows.as_value(scope, value), memory.element)),
         )
         both = mask._replace(
@@ -174,7 +174,7 @@ def write(scope: Scope, subscript: Subscript, x: Value, value: Operand) -> Value
         rows.assign(scope, memory, both)
     elif (index := arrays.element_index(scope, memory, items)) is not None:
         _write_element(scope, memory, index, rows.as_value(scope, value))
-    elif isinstance(value, Value):
+    elif isinstance(value, Typed):
         target = arrays.viewed(scope, memory, items)
         by_cases(scope.code, lambda own: rows.assign(scope, target, own) or x, value)  # type: ignore[func-returns-value]
     else:

@@ -18,7 +18,7 @@ from . import boxing, kinds, numbers, sequences
 from .guesses import MOST_PARTS
 from .kinds import SETS, Character, Collection, Items, Kind, Origins, Record, Static, Text
 from .unit import Scope
-from .values import Value, first_of, is_none, parts, record
+from .values import Typed, first_of, is_none, parts, record
 
 # Python grows a text in place. Beyond this length, a copy on each turn would take far longer.
 _MOST_GROWN = 4096
@@ -30,20 +30,20 @@ _TEXT_METHODS = frozenset(
 )
 
 
-def text_type(x: Value) -> type | None:
+def text_type(x: Typed) -> type | None:
     if isinstance(x.kind, Static):
         return str if x.kind.known.is_constant and type(x.kind.known.value) is str else None
     return str if x.kind == Character() else x.kind.container if isinstance(x.kind, Text) else None
 
 
-def _handle(scope: Scope, x: Value) -> None:
+def _handle(scope: Scope, x: Typed) -> None:
     if kinds.holds(x.kind, kinds.Array, kinds.Unbound):
         unsupported("an array inside a tuple")
     boxing.require_no_nan(scope, x)
     sequences.handle(scope, x)
 
 
-def called(scope: Scope, function: object, kind: Kind, *given: Value) -> Value:
+def called(scope: Scope, function: object, kind: Kind, *given: Typed) -> Typed:
     """Its result is of that kind."""
     for x in given:
         _handle(scope, x)
@@ -59,13 +59,13 @@ def called(scope: Scope, function: object, kind: Kind, *given: Value) -> Value:
 # Comparisons.
 
 
-def _are_plain(*given: Value) -> bool:
-    return all(isinstance(x.kind, kinds.Number) for x in given) or all(
+def _are_plain(*given: Typed) -> bool:
+    return all(isinstance(x.kind, kinds.Numeric) for x in given) or all(
         x.kind == Character() for x in given
     )
 
 
-def _as_tuple(scope: Scope, x: Value) -> Value:
+def _as_tuple(scope: Scope, x: Typed) -> Typed:
     """`sys.version_info` compares as one."""
     is_version = isinstance(x.kind, Static) and x.kind.known.value is sys.version_info
     if not (is_version and isinstance(x.kind, Static)):
@@ -77,15 +77,15 @@ def _as_tuple(scope: Scope, x: Value) -> Value:
 
 
 def _compared_parts(
-    scope: Scope, name: str, left: Sequence[Value], right: Sequence[Value]
-) -> Value:
+    scope: Scope, name: str, left: Sequence[Typed], right: Sequence[Typed]
+) -> Typed:
     """The first pair that differs decides."""
     if not (left and right):
-        return Value(kinds.BOOL, (getattr(operator, name)(len(left), len(right)),))
+        return Typed(kinds.BOOL, (getattr(operator, name)(len(left), len(right)),))
 
-    def outcome(how: str) -> Value:
+    def outcome(how: str) -> Typed:
         own = compared(scope, how, left[0], right[0])  # An order may be one of NumPy's bools.
-        return Value(kinds.BOOL, own.words[:1]) if how in ("eq", "ne") else own
+        return Typed(kinds.BOOL, own.words[:1]) if how in ("eq", "ne") else own
 
     rest = functools.partial(_compared_parts, scope, name, left[1:], right[1:])
     return first_of(
@@ -93,7 +93,7 @@ def _compared_parts(
     )
 
 
-def compared(scope: Scope, name: str, x: Value, y: Value) -> Value:
+def compared(scope: Scope, name: str, x: Typed, y: Typed) -> Typed:
     """Of values that are no unions, and no arrays."""
     if x.kind == y.kind == Character():
         x, y = numbers.integer(x.words[0]), numbers.integer(y.words[0])
@@ -101,7 +101,7 @@ def compared(scope: Scope, name: str, x: Value, y: Value) -> Value:
         return numbers.binary(scope, name, x, y)
     if name in ("eq", "ne") and all(kinds.types_of(z.kind) == [type] for z in (x, y)):
         first, second = (scope.objects.same(z.kind.known) for z in (x, y))  # type: ignore[union-attr]
-        return Value(kinds.BOOL, ((first is second) == (name == "eq"),))
+        return Typed(kinds.BOOL, ((first is second) == (name == "eq"),))
     x, y = (boxing.as_varying(scope, _as_tuple(scope, z)) for z in (x, y))
     if any(
         isinstance(z.kind, Static | kinds.Instance) and not (is_none(z) or text_type(z))
@@ -109,7 +109,7 @@ def compared(scope: Scope, name: str, x: Value, y: Value) -> Value:
     ):
         unsupported("a comparison of these values")
     if name in ("eq", "ne") and (is_none(x) or is_none(y)):
-        return Value(kinds.BOOL, ((is_none(x) and is_none(y)) == (name == "eq"),))
+        return Typed(kinds.BOOL, ((is_none(x) and is_none(y)) == (name == "eq"),))
     if {x.kind, y.kind} == {Character(), Text(str)} and name in ("eq", "ne"):
         letter, text = (x, y) if x.kind == Character() else (y, x)
         point = scope.code.local("int64", -1)
@@ -118,8 +118,8 @@ def compared(scope: Scope, name: str, x: Value, y: Value) -> Value:
         return numbers.binary(scope, name, *map(numbers.integer, (letter.words[0], point.get())))
     if all(isinstance(z.kind, Static) for z in (x, y)) and text_type(x) and text_type(y):
         texts = (z.kind.known.value for z in (x, y))  # type: ignore[union-attr]
-        return Value(kinds.BOOL, (getattr(operator, name)(*texts),))
-    if isinstance(x.kind, kinds.Number) or isinstance(y.kind, kinds.Number):
+        return Typed(kinds.BOOL, (getattr(operator, name)(*texts),))
+    if isinstance(x.kind, kinds.Numeric) or isinstance(y.kind, kinds.Numeric):
         unsupported("a comparison of a number with what is none")
     _handle(scope, x)
     _handle(scope, y)
@@ -136,7 +136,7 @@ def compared(scope: Scope, name: str, x: Value, y: Value) -> Value:
 # New texts and containers.
 
 
-def origins_of(scope: Scope, *given: Value) -> Origins:
+def origins_of(scope: Scope, *given: Typed) -> Origins:
     """Of what has their items."""
     found = Origins()
     for x in given:
@@ -151,20 +151,20 @@ def origins_of(scope: Scope, *given: Value) -> Origins:
     return found
 
 
-def converted(scope: Scope, container: type, x: Value, function: object = None) -> Value:
+def converted(scope: Scope, container: type, x: Typed, function: object = None) -> Typed:
     """`container(x)`, or another function that gives one with the same items."""
     x = boxing.as_varying(scope, x)
     kind = (Items if container in (list, tuple) else Collection)(container, origins_of(scope, x))
     return called(scope, function or container, kind, x)
 
 
-def _container_of(x: Value) -> type | None:
+def _container_of(x: Typed) -> type | None:
     return (
         tuple if isinstance(x.kind, Record) else text_type(x) or getattr(x.kind, "container", None)
     )
 
 
-def operated(scope: Scope, name: str, x: Value, y: Value, is_update: bool = False) -> Value:
+def operated(scope: Scope, name: str, x: Typed, y: Typed, is_update: bool = False) -> Typed:
     function, container = getattr(operator, name), _container_of(x)
     if name == "mul" and x.kind == kinds.INT:
         return operated(scope, name, y, x)
@@ -187,11 +187,11 @@ def operated(scope: Scope, name: str, x: Value, y: Value, is_update: bool = Fals
     return called(scope, function, kind, x, y)
 
 
-def text_of(scope: Scope, x: Value, /) -> Value:
+def text_of(scope: Scope, x: Typed, /) -> Typed:
     """`str(x)`, of a text or an integer."""
     if text_type(x) is str:
         return x
-    if not (isinstance(x.kind, kinds.Number) and "int" in x.kind.element):
+    if not (isinstance(x.kind, kinds.Numeric) and "int" in x.kind.element):
         unsupported("`str` of this")
     code, number = scope.code, scope.code.scalar(numbers.as_index(scope, x))
     end = code.scratch(3) + 24
@@ -209,12 +209,12 @@ def text_of(scope: Scope, x: Value, /) -> Value:
     return sequences.made_by(scope, Text(str), "PyUnicode_FromStringAndSize", first, end - first)
 
 
-def digits_of(function: Callable[[int], str], scope: Scope, x: Value, /) -> Value:
+def digits_of(function: Callable[[int], str], scope: Scope, x: Typed, /) -> Typed:
     return called(scope, function, Text(str), numbers.integer(numbers.as_index(scope, x)))
 
 
-def _text_method(name: str, scope: Scope, x: Value, /, *given: Value) -> Value:
-    def sample(each: Value) -> object:
+def _text_method(name: str, scope: Scope, x: Typed, /, *given: Typed) -> Typed:
+    def sample(each: Typed) -> object:
         if own := text_type(each):
             return own("11", *["ascii"] * (own is not str))
         return 1 if each.kind == kinds.INT else unsupported(f"this call of `.{name}`")
@@ -241,27 +241,27 @@ def _text_method(name: str, scope: Scope, x: Value, /, *given: Value) -> Value:
     )
 
 
-def _join(scope: Scope, x: Value, items: Value, /) -> Value:
+def _join(scope: Scope, x: Typed, items: Typed, /) -> Typed:
     assert (container := text_type(x))
     origins_of(scope, items)
     return called(scope, container.join, Text(container), x, items)  # type: ignore[attr-defined]
 
 
-def _set_method(name: str, scope: Scope, x: Value, other: Value, /) -> Value:
+def _set_method(name: str, scope: Scope, x: Typed, other: Typed, /) -> Typed:
     assert isinstance(x.kind, Collection)
     kind = Collection(x.kind.container, origins_of(scope, x, other))
     function = getattr(kind.container, name)
     return called(scope, function, kinds.BOOL if name.startswith("is") else kind, x, other)
 
 
-def _copy(scope: Scope, x: Value, /) -> Value:
+def _copy(scope: Scope, x: Typed, /) -> Typed:
     x = boxing.as_varying(scope, x)
     return called(scope, x.kind.container.copy, x.kind, x)  # type: ignore[union-attr]
 
 
 _SET_METHODS = "union intersection difference issubset issuperset isdisjoint".split()
 
-METHODS: dict[tuple[type, ...], Mapping[str, Callable[..., Value]]] = {
+METHODS: dict[tuple[type, ...], Mapping[str, Callable[..., Typed]]] = {
     (str, bytes): {
         "join": _join,
         **{name: functools.partial(_text_method, name) for name in _TEXT_METHODS},

@@ -18,7 +18,7 @@ from .kinds import (
     elements_of,
     holds,
 )
-from .values import Value, words_as
+from .values import Typed, words_as
 
 _MOST_PROCEDURES, _LATENESS = 60, 8
 
@@ -41,13 +41,13 @@ class Home:
     def __init__(self, unit: "Unit", kind: Kind) -> None:
         self.kind, self.place = kind, unit.reserve(1 + len(elements_of(kind)))
 
-    def read(self, scope: "Scope", region: Region = "frame") -> Value:
+    def read(self, scope: "Scope", region: Region = "frame") -> Typed:
         elements = enumerate(elements_of(self.kind), self.place + 1)
-        return Value(
+        return Typed(
             self.kind, tuple(scope.code.load(x, scope.frame, 8 * k, region) for k, x in elements)
         )
 
-    def write(self, scope: "Scope", x: Value, is_effect: bool = True) -> None:
+    def write(self, scope: "Scope", x: Typed, is_effect: bool = True) -> None:
         code = scope.code
         words = [int(is_effect), *words_as(code, x, self.kind)]
         for k, (word, element) in enumerate(

@@ -6,15 +6,15 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ...errors import Unsupported, unsupported
-from ...ir.flow import Block, Code, Local, Scalar, Word, equal
+from ...ir.flow import BasicBlock, Code, Local, Scalar, Word, equal
 from . import kinds
-from .kinds import Kind, Number, Record, Unbound, Union, alternatives_of, elements_of, family_of
+from .kinds import Kind, Numeric, Record, Unbound, Union, alternatives_of, elements_of, family_of
 
 # Emits whether an operation has raised a floating-point flag.
 Suspicion = Callable[[], Word]
 
 
-class Value(NamedTuple):
+class Typed(NamedTuple):
     """A float may carry `suspicions`, which matter only if it is not finite."""
 
     kind: Kind
@@ -22,44 +22,44 @@ class Value(NamedTuple):
     suspicions: tuple[Suspicion, ...] = ()
 
 
-UNBOUND = Value(Unbound())
+UNBOUND = Typed(Unbound())
 
-Names = dict[str, Value]
+Names = dict[str, Typed]
 
 
-def record(parts: Iterable[Value], whole: Word = 0) -> Value:
+def record(parts: Iterable[Typed], whole: Word = 0) -> Typed:
     every = list(parts)
     words = (word for x in every for word in x.words)
-    return Value(Record(tuple(x.kind for x in every)), (*words, whole))
+    return Typed(Record(tuple(x.kind for x in every)), (*words, whole))
 
 
-def _split(every: Sequence[Kind], words: Sequence[Word]) -> list[Value]:
+def _split(every: Sequence[Kind], words: Sequence[Word]) -> list[Typed]:
     values, start = [], 0
     for kind in every:
-        values.append(Value(kind, tuple(words[start : (start := start + len(elements_of(kind)))])))
+        values.append(Typed(kind, tuple(words[start : (start := start + len(elements_of(kind)))])))
     return values
 
 
-def parts(x: Value) -> list[Value]:
+def parts(x: Typed) -> list[Typed]:
     assert isinstance(x.kind, Record)
     return _split(x.kind.parts, x.words)
 
 
-def is_none(x: Value) -> bool:
+def is_none(x: Typed) -> bool:
     return isinstance(x.kind, kinds.Static) and x.kind.known.value is None
 
 
-def is_numpys(x: Value) -> Word:
+def is_numpys(x: Typed) -> Word:
     """Of a number."""
-    assert isinstance(x.kind, Number)
+    assert isinstance(x.kind, Numeric)
     return x.words[-1] if x.kind.flavour == "either" else x.kind.flavour == "numpy"
 
 
-def words_as(code: Code, x: Value, kind: Kind) -> list[Word | None]:
+def words_as(code: Code, x: Typed, kind: Kind) -> list[Word | None]:
     """For a kind that holds it. None is a word that nothing will read."""
-    if x.kind == kind or not isinstance(kind, Number | Record | Union):
+    if x.kind == kind or not isinstance(kind, Numeric | Record | Union):
         return list(x.words)
-    if isinstance(kind, Number):
+    if isinstance(kind, Numeric):
         return [*x.words, is_numpys(x)]
     if isinstance(kind, Record):
         pairs = zip(parts(x), kind.parts, strict=True)
@@ -76,12 +76,12 @@ def words_as(code: Code, x: Value, kind: Kind) -> list[Word | None]:
     return words
 
 
-def widened(code: Code, x: Value, kind: Kind) -> Value:
+def widened(code: Code, x: Typed, kind: Kind) -> Typed:
     words = zip(words_as(code, x, kind), elements_of(kind), strict=True)
-    return Value(kind, tuple(code.scalar(0 if w is None else w, element) for w, element in words))
+    return Typed(kind, tuple(code.scalar(0 if w is None else w, element) for w, element in words))
 
 
-def store(code: Code, x: Value, kind: Kind, address: Word) -> None:
+def store(code: Code, x: Typed, kind: Kind, address: Word) -> None:
     """As the words of a kind that holds it."""
     for k, (word, element) in enumerate(
         zip(words_as(code, x, kind), elements_of(kind), strict=True)
@@ -90,18 +90,18 @@ def store(code: Code, x: Value, kind: Kind, address: Word) -> None:
             code.store(code.scalar(word, element), address, 8 * k, "frame")
 
 
-def loaded(code: Code, kind: Kind, address: Word) -> Value:
+def loaded(code: Code, kind: Kind, address: Word) -> Typed:
     elements = enumerate(elements_of(kind))
-    return Value(
+    return Typed(
         kind, tuple(code.load(element, address, 8 * k, "frame") for k, element in elements)
     )
 
 
-def chosen(code: Code, truth: Word, a: Value, b: Value) -> Value:
+def chosen(code: Code, truth: Word, a: Typed, b: Typed) -> Typed:
     """`a if truth else b`, with no branch."""
     kind = kinds.joined(a.kind, b.kind)
     pairs = zip(widened(code, a, kind).words, widened(code, b, kind).words, strict=True)
-    return Value(kind, tuple(code.pick(truth, *pair) for pair in pairs))
+    return Typed(kind, tuple(code.pick(truth, *pair) for pair in pairs))
 
 
 class Variable:
@@ -111,15 +111,15 @@ class Variable:
         self.kind, self._code = kind, code
         self._locals: list[Local] = list(map(code.local, elements_of(kind)))
 
-    def set(self, x: Value) -> None:
+    def set(self, x: Typed) -> None:
         for local, word in zip(self._locals, words_as(self._code, x, self.kind), strict=True):
             if word is not None:
                 local.set(word)
 
-    def get(self, constants: Mapping[int, int] = {}) -> Value:
+    def get(self, constants: Mapping[int, int] = {}) -> Typed:
         """Some of its words may be known."""
         words = (constants[k] if k in constants else x.get() for k, x in enumerate(self._locals))
-        return Value(self.kind, tuple(words))
+        return Typed(self.kind, tuple(words))
 
 
 class Merge:
@@ -127,9 +127,9 @@ class Merge:
 
     def __init__(self, code: Code) -> None:
         self._code = code
-        self._arrivals: list[tuple[Block, Names]] = []
+        self._arrivals: list[tuple[BasicBlock, Names]] = []
 
-    def arrive(self, names: Mapping[str, Value]) -> None:
+    def arrive(self, names: Mapping[str, Typed]) -> None:
         code = self._code
         if code.is_reachable:
             self._arrivals.append((code.block, dict(names)))
@@ -168,8 +168,8 @@ def or_exit(code: Code, reasons: list[str]) -> Iterator[None]:
 
 
 def first_of(
-    code: Code, options: Sequence[tuple[Callable[[], Word], Callable[[], Value]]]
-) -> Value:
+    code: Code, options: Sequence[tuple[Callable[[], Word], Callable[[], Typed]]]
+) -> Typed:
     """The value of the first option whose test holds. With none, it exits."""
     merge, reasons = Merge(code), ["a value of another type"]
     for test, compute in options:
@@ -187,15 +187,15 @@ def first_of(
     return merge.finish().get("") or unsupported(reasons[-1])
 
 
-def _flavours(x: Value) -> list[tuple[Word, Value]]:
-    assert isinstance(x.kind, Number)
-    numpys, pythons = Number(x.kind.element, "numpy"), Number(x.kind.element, "python")
-    return [(x.words[-1], Value(numpys, x.words[:-1])), (True, Value(pythons, x.words[:-1]))]
+def _flavours(x: Typed) -> list[tuple[Word, Typed]]:
+    assert isinstance(x.kind, Numeric)
+    numpys, pythons = Numeric(x.kind.element, "numpy"), Numeric(x.kind.element, "python")
+    return [(x.words[-1], Typed(numpys, x.words[:-1])), (True, Typed(pythons, x.words[:-1]))]
 
 
 def by_cases(
-    code: Code, compute: Callable[..., Value], *given: Value, by_flavour: bool = False
-) -> Value:
+    code: Code, compute: Callable[..., Typed], *given: Typed, by_flavour: bool = False
+) -> Typed:
     """`compute` is given no union, and `by_flavour` no number that may be either's."""
     for k, x in enumerate(given):
         if isinstance(x.kind, Union):
@@ -203,12 +203,12 @@ def by_cases(
             cases = [
                 (j == len(own) - 1 or equal(x.words[0], j), each) for j, each in enumerate(own)
             ]
-        elif by_flavour and isinstance(x.kind, Number) and x.kind.flavour == "either":
+        elif by_flavour and isinstance(x.kind, Numeric) and x.kind.flavour == "either":
             cases = _flavours(x)
         else:
             continue
 
-        def case(each: Value, k: int = k) -> Value:
+        def case(each: Typed, k: int = k) -> Typed:
             return by_cases(code, compute, *given[:k], each, *given[k + 1 :], by_flavour=by_flavour)
 
         bind = functools.partial

@@ -14,7 +14,7 @@ from .records import (
     MEASURE,
     SPARE_REGISTERS,
     Command,
-    Program,
+    PlanWords,
     Run,
     allocate,
     decref,
@@ -86,7 +86,7 @@ def check(command: Word, program: Word, arguments: Word, registers: Word) -> Wor
                 own[0] = as_any_integer(given, own + 8)
                 if own[1] or own[0] > LARGEST_INTEGER or own[0] < -LARGEST_INTEGER:
                     return 0  # type: ignore[return-value]
-            elif not read_array(command, given + HEAD, program[Program.NDARRAY], registers):
+            elif not read_array(command, given + HEAD, program[PlanWords.NDARRAY], registers):
                 return 0  # type: ignore[return-value]
         elif code <= Command.DIVIDE:
             compute(command, registers)
@@ -117,12 +117,14 @@ def keep(run: Word, command: Word, array: Word) -> None:
 
 def make_array(run: Word, command: Word) -> None:
     registers, rank = run + 8 * Run.REGISTERS, command[5]
-    sizes = registers + 8 * run[Run.PROGRAM][Program.REGISTERS]  # There is room after them.
+    sizes = registers + 8 * run[Run.PROGRAM][PlanWords.REGISTERS]  # There is room after them.
     for k in range(command[1] - 7):
         sizes[k] = registers[command[7 + k]]
     incref(command[4])
     strides = sizes + 8 * rank if command[6] else 0
-    array = new_array(run[Run.PROGRAM][Program.NDARRAY], command[4], rank, sizes, strides, 0, 0, 0)
+    array = new_array(
+        run[Run.PROGRAM][PlanWords.NDARRAY], command[4], rank, sizes, strides, 0, 0, 0
+    )
     if array and run[Run.SWAP]:
         array = call_on(run[Run.SWAP], array)
     keep(run, command, array)
@@ -178,7 +180,7 @@ def execute(run: Word, command: Word) -> int:
 def launch_all(run: Word) -> None:
     """Those of a queued run."""
     program = run[Run.PROGRAM]
-    command = program + 8 * (Program.FIRST + program[Program.REGISTERS])
+    command = program + 8 * (PlanWords.FIRST + program[PlanWords.REGISTERS])
     while command[0] != Command.RETURN and not run[Run.IS_STOPPED]:
         if command[0] == Command.LAUNCH:
             launch_or_stop(run, command)
@@ -198,7 +200,7 @@ def with_error(results: int) -> int:
 
 
 def finish(run: Word, results: int) -> int:
-    for k in range(run[Run.PROGRAM][Program.OBJECTS]):
+    for k in range(run[Run.PROGRAM][PlanWords.OBJECTS]):
         decref(run[Run.REGISTERS + 1 + k])
         run[Run.REGISTERS + 1 + k] = 0
     if run[Run.IS_DIAGNOSED]:
@@ -217,18 +219,18 @@ def finish(run: Word, results: int) -> int:
 
 def start(run: Word, plan: Word, arguments: Word) -> int:
     program, registers = (plan[0] + HEAD)[DATA], run + 8 * Run.REGISTERS
-    count = program[Program.REGISTERS]
+    count = program[PlanWords.REGISTERS]
     for k in range(count):
-        registers[k] = program[Program.FIRST + k]
+        registers[k] = program[PlanWords.FIRST + k]
     registers[0] = registers
-    command = check(program + 8 * (Program.FIRST + count), program, arguments, registers)
+    command = check(program + 8 * (PlanWords.FIRST + count), program, arguments, registers)
     run[Run.WATCHED] = as_integer(arguments[0])
     if not command:
-        incref(program[Program.NONE])
-        return program[Program.NONE]
+        incref(program[PlanWords.NONE])
+        return program[PlanWords.NONE]
     if run[Run.WATCHED] == MEASURE:
         return new_integer(registers[command[2]])
-    program[Program.RUNS] += 1
+    program[PlanWords.RUNS] += 1
     run[Run.PROGRAM], run[Run.DIAGNOSE] = program, plan[1]
     run[Run.UNPOLLED], run[Run.ERROR] = 0, 0
     run[Run.IS_STOPPED], run[Run.IS_FINAL], run[Run.IS_DIAGNOSED] = 0, 0, 0
@@ -254,7 +256,7 @@ def run_plan(bound: Word, arguments: Word, _: int) -> int:
     plan = bound + TUPLE_ITEMS
     if (bound + HEAD)[0] > 3:
         return step_queued((plan[3] + HEAD)[DATA], plan, arguments)
-    count = (plan[0] + HEAD)[DATA][Program.REGISTERS]
+    count = (plan[0] + HEAD)[DATA][PlanWords.REGISTERS]
     run = allocate(8 * (Run.REGISTERS + count + SPARE_REGISTERS))
     if not run:
         return no_memory()

@@ -4,7 +4,7 @@ from ...._runtime.board import close_job, is_worth_sharing, open_job
 from ...._runtime.helpers import Board
 from ...._runtime.pool import ALONE
 from ...._runtime.subset import Word, exchange
-from .records import Launch, Program, Run, allocate, decref, free, new_integer
+from .records import LaunchWords, PlanWords, Run, allocate, decref, free, new_integer
 from .tiles import (
     LINE_WORDS,
     call_on,
@@ -30,19 +30,19 @@ def hire(run: Word, board: Word, workers: int) -> None:
 
 def launch(run: Word, command: Word) -> int:
     """0 if there was no memory for it."""
-    registers, board = run + 8 * Run.REGISTERS, run[Run.PROGRAM][Program.BOARD]
-    rows, work = registers[command[Launch.ROWS]], registers[command[Launch.WORK]]
-    threads = work // run[Run.PROGRAM][Program.WORK_PER_THREAD]
+    registers, board = run + 8 * Run.REGISTERS, run[Run.PROGRAM][PlanWords.BOARD]
+    rows, work = registers[command[LaunchWords.ROWS]], registers[command[LaunchWords.WORK]]
+    threads = work // run[Run.PROGRAM][PlanWords.WORK_PER_THREAD]
     threads = threads if threads < board[Board.THREADS] else board[Board.THREADS]
-    is_shared = (threads > 1) & (rows >= 2 * command[Launch.TILE_ROWS])
+    is_shared = (threads > 1) & (rows >= 2 * command[LaunchWords.TILE_ROWS])
     is_shared &= not run[Run.WATCHED] & ALONE
-    run[Run.IS_FINAL], run[Run.THREAD_STATE] = command[Launch.IS_FINAL], 0
+    run[Run.IS_FINAL], run[Run.THREAD_STATE] = command[LaunchWords.IS_FINAL], 0
     if not is_shared or not is_worth_sharing(board, work):
         threads = 1
     elif board[Board.WORKERS] < threads - 1:
         hire(run, board, threads - 1)
     cursors = 8 * LINE_WORDS * threads
-    memory = allocate(cursors + registers[command[Launch.SCRATCH]] + 64)
+    memory = allocate(cursors + registers[command[LaunchWords.SCRATCH]] + 64)
     if not memory:
         return 0
     scratch = memory + cursors + (-memory & 63)
@@ -57,7 +57,7 @@ def launch(run: Word, command: Word) -> int:
         open_job(board, help_with, run, threads)
         take_tiles(run, 0, scratch)
         close_job(board)
-    elif rows < 2 * command[Launch.TILE_ROWS]:
+    elif rows < 2 * command[LaunchWords.TILE_ROWS]:
         take_float_errors()
         run_tile(run, command, scratch, 0, rows)
     else:

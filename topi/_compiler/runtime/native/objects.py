@@ -2,7 +2,7 @@
 
 from ...._runtime.subset import Word, c_function, call, copy_bytes, shared_words
 from ...guards.object_layout import HEAD, TUPLE_ITEMS
-from ...ir.frame import LATE_WORK, SOFT_WORK, ArrayWords, Frame, Temporary
+from ...ir.frame import LATE_WORK, SOFT_WORK, ArenaArray, ArrayWords, Frame
 from .changes import append, find_key, has_error, keep, log, set_attribute, set_key, taken_error
 from .interpreter import DATA, WRITABLE, as_integer, new_array
 from .records import decref, incref, new_tuple, set_item
@@ -70,18 +70,18 @@ def write_back(frame: Word, owner: int, name: int, value: int, is_dict: int) -> 
 
 def real_array(frame: Word, temporary: Word, dtype: int) -> Word:
     """One array for each temporary, however many values refer to it."""
-    if not temporary[Temporary.OBJECT]:
+    if not temporary[ArenaArray.OBJECT]:
         incref(dtype)
-        extents, rank = temporary + 8 * Temporary.EXTENTS, temporary[Temporary.RANK]
+        extents, rank = temporary + 8 * ArenaArray.EXTENTS, temporary[ArenaArray.RANK]
         made = new_array(frame[Frame.NDARRAY], dtype, rank, extents, 0, 0, 0, 0)
         if made:
-            copy_bytes((made + HEAD)[DATA], extents + 8 * rank, temporary[Temporary.BYTES])
-            temporary[Temporary.OBJECT] = made
+            copy_bytes((made + HEAD)[DATA], extents + 8 * rank, temporary[ArenaArray.BYTES])
+            temporary[ArenaArray.OBJECT] = made
             keep(frame, made)
             decref(made)
             if frame[Frame.LOGGED]:  # The copy has writes that may yet be undone.
-                log(frame, 8, temporary + 8 * Temporary.OBJECT, 0, 0)
-    return temporary[Temporary.OBJECT]
+                log(frame, 8, temporary + 8 * ArenaArray.OBJECT, 0, 0)
+    return temporary[ArenaArray.OBJECT]
 
 
 def array_object(frame: Word, words: Word, rank: int, dtype: int) -> int:
@@ -97,7 +97,7 @@ def array_object(frame: Word, words: Word, rank: int, dtype: int) -> int:
         if not owner:
             return 0
         address += (
-            (owner + HEAD)[DATA] - temporary - 8 * (Temporary.EXTENTS + temporary[Temporary.RANK])
+            (owner + HEAD)[DATA] - temporary - 8 * (ArenaArray.EXTENTS + temporary[ArenaArray.RANK])
         )
     if whole:
         incref(owner)

@@ -23,17 +23,17 @@ class Command(enum.IntEnum):
     ALLOCATE = enum.auto()  # Object, address, dtype itself, rank, has strides; extents, strides.
     FREE = enum.auto()  # Object.
     CALL = enum.auto()  # Object, address, function itself; the objects that it takes.
-    LAUNCH = enum.auto()  # See `Launch`.
+    LAUNCH = enum.auto()  # See `LaunchWords`.
     RETURN = enum.auto()  # Objects.
 
 
-class Launch:
-    """Its `Call`s follow."""
+class LaunchWords:
+    """Its `CallWords`s follow."""
 
     CODE, LENGTH, ROWS, TILE_ROWS, WORK, SCRATCH, IS_FINAL, CALLS = range(8)
 
 
-class Call:
+class CallWords:
     """A register for each of the kernel's words follows, and then the `Patch`es."""
 
     LENGTH, KERNEL, NUMBER, SCRATCH, CAN_WARN, WORDS, PATCHES, FIRST = range(8)
@@ -45,7 +45,7 @@ class Patch:
     WORD, PER_FIRST, PER_ROW, PER_TILE, IS_LOCAL, LENGTH = range(6)
 
 
-class Program:
+class PlanWords:
     """The first values of the registers follow, and then the commands."""
 
     RUNS, BOARD, NDARRAY, NONE, WORK_PER_THREAD, REGISTERS, OBJECTS, FIRST = range(8)

@@ -19,14 +19,14 @@ class Allocator:
 
 
 class Spares:
-    """It starts with a copy of NumPy's own allocator. Its `Block`s follow, the oldest first."""
+    """It starts with a copy of NumPy's own allocator. Its blocks follow, the oldest first."""
 
     IS_LOCKED, ROUND, COUNT, BYTES, BELOW_PEAK, FIRST = range(
         Allocator.LENGTH, Allocator.LENGTH + 6
     )
 
 
-class Block:
+class SpareBlock:
     ADDRESS, BYTES, ROUND, LENGTH = range(4)
 
 
@@ -34,21 +34,21 @@ the_spares = shared_words("spares")
 
 
 def block_at(spares: Word, place: int) -> Word:
-    return spares + 8 * (Spares.FIRST + Block.LENGTH * place)
+    return spares + 8 * (Spares.FIRST + SpareBlock.LENGTH * place)
 
 
 def removed(spares: Word, place: int) -> int:
     block = block_at(spares, place)
-    address = block[Block.ADDRESS]
+    address = block[SpareBlock.ADDRESS]
     spares[Spares.COUNT] -= 1
-    spares[Spares.BYTES] -= block[Block.BYTES]
-    for k in range(Block.LENGTH * (spares[Spares.COUNT] - place)):
-        block[k] = block[k + Block.LENGTH]
+    spares[Spares.BYTES] -= block[SpareBlock.BYTES]
+    for k in range(SpareBlock.LENGTH * (spares[Spares.COUNT] - place)):
+        block[k] = block[k + SpareBlock.LENGTH]
     return address
 
 
 def release_oldest(spares: Word) -> None:
-    size = block_at(spares, 0)[Block.BYTES]
+    size = block_at(spares, 0)[SpareBlock.BYTES]
     call(spares[Allocator.FREE], spares[Allocator.CONTEXT], removed(spares, 0), size)
     spares[Spares.BELOW_PEAK] += size
 
@@ -61,7 +61,7 @@ def spare_of(size: int, is_wanted: int) -> int:
     place: int = spares[Spares.COUNT] * is_wanted
     while place and not address:
         place -= 1
-        if block_at(spares, place)[Block.BYTES] == size:
+        if block_at(spares, place)[SpareBlock.BYTES] == size:
             address = removed(spares, place)
     if not address:
         while spares[Spares.COUNT] and spares[Spares.BELOW_PEAK] < size:
@@ -97,7 +97,7 @@ def free(context: int, address: int, size: int) -> None:
     while spares[Spares.COUNT] == MOST_BLOCKS or spares[Spares.BYTES] + size > MOST_BYTES:
         release_oldest(spares)
     block = block_at(spares, spares[Spares.COUNT])
-    block[Block.ADDRESS], block[Block.BYTES], block[Block.ROUND] = (
+    block[SpareBlock.ADDRESS], block[SpareBlock.BYTES], block[SpareBlock.ROUND] = (
         address,
         size,
         spares[Spares.ROUND],
@@ -119,7 +119,7 @@ def tend(allocator: Word, is_wanted: int) -> None:
     if exchange(spares, Spares.IS_LOCKED, 1):
         return
     oldest_kept = spares[Spares.ROUND] + (not is_wanted)
-    while spares[Spares.COUNT] and block_at(spares, 0)[Block.ROUND] < oldest_kept:
+    while spares[Spares.COUNT] and block_at(spares, 0)[SpareBlock.ROUND] < oldest_kept:
         release_oldest(spares)
     spares[Spares.ROUND] += 1
     spares[Spares.BELOW_PEAK] *= is_wanted

@@ -3,8 +3,8 @@
 from ...._runtime.subset import Word, add_to, c_function, call, reread
 from ...codegen.operations import EXIT
 from .records import (
-    Call,
-    Launch,
+    CallWords,
+    LaunchWords,
     Patch,
     Run,
     allocate,
@@ -73,12 +73,12 @@ def diagnose(run: Word, number: int, words: int) -> None:
 def run_tile(run: Word, launch: Word, scratch: Word, tile: int, rows: int) -> None:
     """A kernel's words go at the start of scratch."""
     registers = run + 8 * Run.REGISTERS
-    each, first_row = launch + 8 * Launch.CALLS, tile * launch[Launch.TILE_ROWS]
-    while each < launch + 8 * launch[Launch.LENGTH]:
-        for k in range(each[Call.WORDS]):
-            scratch[k] = registers[each[Call.FIRST + k]]
-        patch = each + 8 * (Call.FIRST + each[Call.WORDS])
-        for _ in range(each[Call.PATCHES]):
+    each, first_row = launch + 8 * LaunchWords.CALLS, tile * launch[LaunchWords.TILE_ROWS]
+    while each < launch + 8 * launch[LaunchWords.LENGTH]:
+        for k in range(each[CallWords.WORDS]):
+            scratch[k] = registers[each[CallWords.FIRST + k]]
+        patch = each + 8 * (CallWords.FIRST + each[CallWords.WORDS])
+        for _ in range(each[CallWords.PATCHES]):
             moved = (
                 first_row * registers[patch[Patch.PER_FIRST]]
                 + rows * registers[patch[Patch.PER_ROW]]
@@ -86,13 +86,16 @@ def run_tile(run: Word, launch: Word, scratch: Word, tile: int, rows: int) -> No
             )
             scratch[patch[Patch.WORD]] += moved + scratch * patch[Patch.IS_LOCAL]
             patch += 8 * Patch.LENGTH
-        flags = call(each[Call.KERNEL], scratch, scratch + each[Call.SCRATCH]) | take_float_errors()
-        if flags & (EXIT | run[Run.WATCHED] * each[Call.CAN_WARN]):
-            if not launch[Launch.IS_FINAL]:
+        flags = (
+            call(each[CallWords.KERNEL], scratch, scratch + each[CallWords.SCRATCH])
+            | take_float_errors()
+        )
+        if flags & (EXIT | run[Run.WATCHED] * each[CallWords.CAN_WARN]):
+            if not launch[LaunchWords.IS_FINAL]:
                 run[Run.IS_STOPPED] = 1
                 return
-            diagnose(run, each[Call.NUMBER], scratch)
-        each += 8 * each[Call.LENGTH]
+            diagnose(run, each[CallWords.NUMBER], scratch)
+        each += 8 * each[CallWords.LENGTH]
 
 
 def poll_signals(run: Word) -> None:
@@ -105,9 +108,9 @@ def poll_signals(run: Word) -> None:
 def take_tiles(run: Word, thread: int, scratch: Word) -> None:
     """Each thread starts on its own share, whose data it may still have from the last launch."""
     launch, registers, shares = run[Run.LAUNCH], run + 8 * Run.REGISTERS, run[Run.SHARES]
-    rows, height = registers[launch[Launch.ROWS]], launch[Launch.TILE_ROWS]
+    rows, height = registers[launch[LaunchWords.ROWS]], launch[LaunchWords.TILE_ROWS]
     tiles = rows // height if rows > height else 1
-    tile_work = registers[launch[Launch.WORK]] // tiles
+    tile_work = registers[launch[LaunchWords.WORK]] // tiles
     unpolled: int = run[Run.UNPOLLED]
     take_float_errors()
     for k in range(shares):
@@ -129,7 +132,7 @@ def take_tiles(run: Word, thread: int, scratch: Word) -> None:
 
 
 def help_with(run: Word, thread: int) -> None:
-    memory = allocate(run[Run.REGISTERS + run[Run.LAUNCH][Launch.SCRATCH]] + 64)
+    memory = allocate(run[Run.REGISTERS + run[Run.LAUNCH][LaunchWords.SCRATCH]] + 64)
     if memory:  # Otherwise the other threads do its share.
         take_tiles(run, thread, memory + (-memory & 63))
     free(memory)

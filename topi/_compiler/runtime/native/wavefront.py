@@ -7,7 +7,7 @@ Bands are taken in order and only wait for earlier ones, so one thread alone can
 from ...._runtime.board import close_job, open_job
 from ...._runtime.helpers import Board
 from ...._runtime.subset import Word, add_to, exchange, pause, reread
-from .records import Launch
+from .records import LaunchWords
 from .tiles import run_tile, take_float_errors
 
 _ALL_ROOM = 1 << 62
@@ -51,7 +51,7 @@ def may_reach(stage: Word, rows: int) -> int:
 
 def advance(stage: Word, scratch: Word) -> int:
     """By one tile, if the earlier stages allow. The last tile takes what is left over."""
-    done, height = stage[Stage.ROWS_DONE], stage[Stage.LAUNCH][Launch.TILE_ROWS]
+    done, height = stage[Stage.ROWS_DONE], stage[Stage.LAUNCH][LaunchWords.TILE_ROWS]
     end = done + height if done + 2 * height <= stage[Stage.ROWS] else stage[Stage.ROWS]
     if not may_reach(stage, end):
         return 0
@@ -63,7 +63,7 @@ def advance(stage: Word, scratch: Word) -> int:
 def most_tiles(first: Word, end: Word) -> int:
     most = 1
     while first < end:
-        tiles = first[Stage.ROWS] // first[Stage.LAUNCH][Launch.TILE_ROWS]
+        tiles = first[Stage.ROWS] // first[Stage.LAUNCH][LaunchWords.TILE_ROWS]
         most = tiles if tiles > most else most
         first += 8 * Stage.LENGTH
     return most
