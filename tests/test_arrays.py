@@ -110,7 +110,9 @@ def test_a_late_bad_index_leaves_out_unchanged():
     assert not out.any()
 
 
-@pytest.mark.parametrize("shape, axis, rule", [((5, 40), 0, "rows"), ((9999, 5), 1, "turned")])
+@pytest.mark.parametrize(
+    "shape, axis, rule", [((5, 40), 0, "rows"), ((9999, 5), 1, "interchanged")]
+)
 def test_a_gather_of_rows_names_a_bad_index(shape, axis, rule):
     data, indices = np.ones(shape, "f4"), np.array([0, 1, 5])
     assert topi.explain(topi.take, data, indices, axis).kernel == f"gather.{rule}"

@@ -12,7 +12,7 @@ from checks import find, finish, run_script, start_python
 from rules import CASES
 
 import topi
-from topi._runtime import cpus, helpers, pool
+from topi._runtime import cpus, pool, workers
 
 pytestmark = pytest.mark.thorough
 
@@ -318,12 +318,12 @@ def test_a_bad_thread_setting_is_named(monkeypatch, setting):
 def test_helpers_linger_after_short_calls_and_then_sleep():
     script = """
         import ctypes, os, time
-        from topi._runtime import helpers
-        helpers.cpus, x = lambda: 2, np.ones(1_100_000, "f4")
+        from topi._runtime import workers
+        workers.cpus, x = lambda: 2, np.ones(1_100_000, "f4")
         for _ in range(5):
             assert topi.sum(x) == len(x)
-        seat = int(helpers.board[helpers.Board.SEATS])
-        while not ctypes.c_int64.from_address(seat + 8 * helpers.Seat.IS_ASLEEP).value:
+        seat = int(workers.descriptor[workers.JobDescriptor.SEATS])
+        while not ctypes.c_int64.from_address(seat + 8 * workers.Seat.IS_ASLEEP).value:
             time.sleep(0.001)  # No job follows, so the spin must end by itself.
         print(topi.sum(x) == len(x))
         if not (child := os.fork()):
@@ -338,8 +338,8 @@ def test_awake_helpers_take_shares_from_several_callers_and_after_a_fork():
     script = """
         import os
         from concurrent.futures import ThreadPoolExecutor
-        from topi._runtime import helpers
-        helpers.cpus = lambda: 3
+        from topi._runtime import workers
+        workers.cpus = lambda: 3
         rng = np.random.default_rng(0)
         x, weights = rng.random((2, 32, 60, 60), "f4"), rng.random((32, 1, 3, 3), "f4")
         table, rows = rng.random((5000, 64)), rng.integers(0, 5000, 40_000)
@@ -355,7 +355,7 @@ def test_awake_helpers_take_shares_from_several_callers_and_after_a_fork():
             return np.array_equal(calls[k % 4](), expected[k % 4])
 
         print(all(ThreadPoolExecutor(3).map(agrees, range(300))))
-        print(helpers.board[helpers.Board.JOBS] > 0)
+        print(workers.descriptor[workers.JobDescriptor.JOBS] > 0)
         rows[-1] = 5000
         try:
             calls[1]()
@@ -372,7 +372,7 @@ def test_awake_helpers_take_shares_from_several_callers_and_after_a_fork():
 def test_a_helper_that_has_not_begun_holds_no_array():
     topi.set_num_threads(2)
     gate, keys = threading.Event(), np.random.default_rng(0).integers(0, 100_000, 300_000)
-    helpers.start([gate.wait])
+    workers.start([gate.wait])
     try:
         results = [topi.argsort(keys), topi.sort(keys * 1.0)]
         left = list(map(weakref.ref, results))

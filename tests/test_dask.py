@@ -121,7 +121,7 @@ def test_tasks_stay_off_the_pool():
         import dask.array as da, topi.dask
         x = da.ones(4_000_000, dtype="f4", chunks=2_000_000)
         topi.dask.broadcast_reduce("multiply", x, 2).compute()
-        print(bool(topi._runtime.helpers.board[topi._runtime.helpers.Board.WORKERS]))
+        print(bool(topi._runtime.workers.descriptor[topi._runtime.workers.JobDescriptor.WORKERS]))
     """
     assert run_script(script, TOPI_NUM_THREADS=4) == "False"
 

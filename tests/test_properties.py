@@ -78,14 +78,15 @@ def test_uncached_copies_at_every_alignment_with_bounds_checking():
 def test_every_rule_with_bounds_checking():
     script = """
         import checks, rules
-        from topi._args.folding import Loop, walk_table
+        from topi._args.folding import Loop, iterator_table
         from topi._loops.copy import copy_blocks
         from topi._ops import copy
         copy.zen_generation = lambda: None  # Every CPU takes every route.
         for kernel, name, make in rules.CASES:
             checks.agrees(name, *make(), kernel=kernel, rtol=rules.rounding_of(name))
         try:  # The check itself must be able to fail.
-            copy_blocks(8).call(np.zeros(3), np.zeros(4), walk_table([Loop(4, (1, 1))], 2), 0, 0, 4)
+            nest = iterator_table([Loop(4, (1, 1))], 2)
+            copy_blocks(8).call(np.zeros(3), np.zeros(4), nest, 0, 0, 4)
         except AssertionError as error:
             print(error)
     """

@@ -10,7 +10,9 @@ from tvm import topi as tvm_topi
 import topi
 
 os.environ["TVM_NUM_THREADS"] = str(topi.get_num_threads())
-os.environ["TVM_BIND_THREADS"] = "0"  # Or TVM pins the thread that every contestant runs on.
+os.environ["TVM_BIND_THREADS"] = (
+    "0"  # Or TVM specialised_strides the thread that every contestant runs on.
+)
 
 
 class _Result:

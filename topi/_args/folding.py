@@ -111,7 +111,9 @@ def inner_strides(loops: Sequence[Loop], arrays: int) -> tuple[int, ...]:
     return loops[-1].strides if loops else (0,) * arrays
 
 
-def pins(strides: Iterable[int], size: int, largest: int = 1) -> tuple[int | None, ...]:
+def specialised_strides(
+    strides: Iterable[int], size: int, largest: int = 1
+) -> tuple[int | None, ...]:
     """The strides, up to `largest`, to compile as constants for a job of `size`; None for the rest.
 
     LLVM serves small constant strides with vector loads and shuffles.
@@ -144,8 +146,8 @@ def require_countable(elements: int) -> None:
         raise ValueError(f"the operation spans {elements} elements; the limit is 2**59")
 
 
-def walk_table(loops: Sequence[Loop], arrays: int, origins: Sequence[int] = ()) -> np.ndarray:
-    """Write a nest, outermost loop first, as the table behind a kernel's `Walk`."""
+def iterator_table(loops: Sequence[Loop], arrays: int, origins: Sequence[int] = ()) -> np.ndarray:
+    """Write a nest, outermost loop first, as the table behind a kernel's `StridedIterator`."""
     loops = loops or [Loop(1, (0,) * arrays)]
     require_countable(size_of(loops))
     table = [len(loops), size_of(loops), *(origins or [0] * arrays)]

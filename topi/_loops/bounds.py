@@ -8,24 +8,35 @@ from numba import types
 from .._lang.maths.scalars import greater, lesser
 from .._lang.memory.buffer import Buffer, reads
 from .._lang.memory.locating import Axes, axes_type, locator
-from .._lang.memory.walk import Walk, WalkType, pinned_steps, runs
+from .._lang.memory.strided_iterator import (
+    StridedIterator,
+    StridedIteratorType,
+    runs,
+    specialised_steps,
+)
 from .._runtime.compiler import kernel
 
 
 @kernel
 def any_outside(index: str, coordinates: int, step: int | None) -> Any:
     """Whether a coordinate lies outside `[-n, n)`."""
-    locate, steps = locator("raise"), pinned_steps((step,))
+    locate, steps = locator("raise"), specialised_steps((step,))
 
-    def loop(indices: Buffer, walk: Walk, axes: Axes, lo: int, hi: int) -> bool:
-        (step,) = steps(walk)
+    def loop(indices: Buffer, iterator: StridedIterator, axes: Axes, lo: int, hi: int) -> bool:
+        (step,) = steps(iterator)
         outside = 0
-        for count, (at,) in runs(walk, lo, hi):
+        for count, (at,) in runs(iterator, lo, hi):
             for i in range(count):
                 outside += not locate(indices, at + i * step, axes)[1]
         return outside > 0
 
-    return loop, (reads(index), WalkType(1), axes_type(coordinates), types.intp, types.intp)
+    return loop, (
+        reads(index),
+        StridedIteratorType(1),
+        axes_type(coordinates),
+        types.intp,
+        types.intp,
+    )
 
 
 @kernel

@@ -40,7 +40,7 @@ class Dense(NamedTuple):
     pixels: int  # In a tile of results.
     rows: int  # The pixels, rounded up to whole blocks.
     terms: int
-    is_turned: int  # Whether channels come before pixels, in the data and the result.
+    is_transposed: int  # Whether channels come before pixels, in the data and the result.
 
 
 class Direct(NamedTuple):
@@ -112,7 +112,7 @@ def convolve_dense(element: str, total: str, result: str) -> Any:
         lo: int,
         hi: int,
     ) -> None:
-        own, (rows, tile, found, turned) = _dense_at(table, 0), carve(lengths, scratch)
+        own, (rows, tile, found, transposed) = _dense_at(table, 0), carve(lengths, scratch)
         for task in range(lo, hi):
             chunk, group = task % own.chunks, task // own.chunks % own.groups
             if task == lo or chunk == 0:
@@ -122,9 +122,9 @@ def convolve_dense(element: str, total: str, result: str) -> Any:
             shape = own.rows, own.terms, panels, own.width, own.terms * panel
             places = 0, 0, first * own.terms * panel, len(own), len(own) + own.rows
             multiply((found, bias, tile, weights, table), shape, places, (first * panel, panel))
-            if own.is_turned:
-                turn(turned, 0, own.pixels, found, 0, own.width, own.pixels, own.width)
-            finished = (either(own.is_turned != 0, turned, found),)
+            if own.is_transposed:
+                turn(transposed, 0, own.pixels, found, 0, own.width, own.pixels, own.width)
+            finished = (either(own.is_transposed != 0, transposed, found),)
             empty(outs, finished, 0, rows, wanted, own.depth, task, 0, 0.0)
 
     return loop, _signature(element, total, result, 3)

@@ -18,7 +18,13 @@ from .._lang.memory.moves import (
     store_line,
     transpose_square,
 )
-from .._lang.memory.walk import Pins, Walk, WalkType, pinned_steps, runs
+from .._lang.memory.strided_iterator import (
+    StridedIterator,
+    StridedIteratorType,
+    StrideSpecialisation,
+    runs,
+    specialised_steps,
+)
 from .._runtime.compiler import kernel
 
 # Elements per side of a square that is transposed in registers, by element size.
@@ -33,7 +39,12 @@ _PIECE_BYTES = 512
 
 
 def _signature(unit: int, extras: int) -> tuple[Any, ...]:
-    return (writes(UNITS[unit]), reads(UNITS[unit]), WalkType(2), *[types.intp] * (extras + 2))
+    return (
+        writes(UNITS[unit]),
+        reads(UNITS[unit]),
+        StridedIteratorType(2),
+        *[types.intp] * (extras + 2),
+    )
 
 
 def _spacing(unit: int, width: int, step: int | None) -> tuple[int, int]:
@@ -44,11 +55,13 @@ def _spacing(unit: int, width: int, step: int | None) -> tuple[int, int]:
 @kernel
 def copy_blocks(unit: int) -> Any:
     """Each position is `width` contiguous elements; with a width of 0, each run is contiguous."""
-    steps = pinned_steps((None, None))
+    steps = specialised_steps((None, None))
 
-    def loop(out: Buffer, source: Buffer, walk: Walk, width: int, lo: int, hi: int) -> None:
-        out_step, source_step = steps(walk)
-        for count, (o, s) in runs(walk, lo, hi):
+    def loop(
+        out: Buffer, source: Buffer, iterator: StridedIterator, width: int, lo: int, hi: int
+    ) -> None:
+        out_step, source_step = steps(iterator)
+        for count, (o, s) in runs(iterator, lo, hi):
             for i in range(count if width else 1):
                 move_row(out, o + i * out_step, source, s + i * source_step, width or count)
 
@@ -56,30 +69,39 @@ def copy_blocks(unit: int) -> Any:
 
 
 @kernel
-def copy_groups(unit: int, width: int, pins: Pins, lane_pins: Pins) -> Any:
-    """Each position of the walk is a group of `width` elements, one lane step apart.
+def copy_groups(
+    unit: int,
+    width: int,
+    specialised_strides: StrideSpecialisation,
+    specialised_lanes: StrideSpecialisation,
+) -> Any:
+    """Each position of the iterator is a group of `width` elements, one lane step apart.
 
     With the width and small steps as constants, LLVM turns the gathers into shuffles.
     """
-    steps = pinned_steps(pins)
-    out_pinned, source_pinned = (pin is not None for pin in lane_pins)
-    out_pin, source_pin = (pin or 0 for pin in lane_pins)
-    spacing, vector = _spacing(unit, width, pins[1] if pins[0] == 1 else None)
-    unrolls = width == 1 and not (pins[0] == 1 and pins[1] in (-1, 0, 1))
+    steps = specialised_steps(specialised_strides)
+    out_specialised, source_specialised = (fixed is not None for fixed in specialised_lanes)
+    out_stride, source_stride = (fixed or 0 for fixed in specialised_lanes)
+    spacing, vector = _spacing(
+        unit, width, specialised_strides[1] if specialised_strides[0] == 1 else None
+    )
+    unrolls = width == 1 and not (
+        specialised_strides[0] == 1 and specialised_strides[1] in (-1, 0, 1)
+    )
 
     def loop(
         out: Buffer,
         source: Buffer,
-        walk: Walk,
+        iterator: StridedIterator,
         out_lane: int,
         source_lane: int,
         lo: int,
         hi: int,
     ) -> None:
-        out_step, source_step = steps(walk)
-        to = out_pin if out_pinned else out_lane
-        by = source_pin if source_pinned else source_lane
-        for count, (o, s) in runs(walk, lo, hi):
+        out_step, source_step = steps(iterator)
+        to = out_stride if out_specialised else out_lane
+        by = source_stride if source_specialised else source_lane
+        for count, (o, s) in runs(iterator, lo, hi):
             done = 0
             if spacing and count > vector:
                 done = count - 1
@@ -109,9 +131,11 @@ def copy_uncached(unit: int, width: int, step: int, lane_step: int) -> Any:
     room, blocks = line + piece * width, (width, step) == (1, 1)
     spacing, vector = _spacing(unit, width, step)
 
-    def loop(out: Buffer, source: Buffer, walk: Walk, ahead: int, lo: int, hi: int) -> None:
+    def loop(
+        out: Buffer, source: Buffer, iterator: StridedIterator, ahead: int, lo: int, hi: int
+    ) -> None:
         stage, staged, o = stack(element, room), 0, lo * width
-        for count, (_, start) in runs(walk, lo, hi):
+        for count, (_, start) in runs(iterator, lo, hi):
             for first in range(0, count, piece):
                 s, taken = start + first * step, lesser(piece, count - first)
                 for j in range(0, taken * abs(step), line):
@@ -147,15 +171,21 @@ def copy_uncached(unit: int, width: int, step: int, lane_step: int) -> Any:
 
 @kernel
 def copy_transposed(unit: int) -> Any:
-    """The walk's runs are contiguous in `source`; each position is a row of `width` in `out`."""
-    steps = pinned_steps((None, 1))
+    """Its runs are contiguous in `source`, and each position is a row of `width` in `out`."""
+    steps = specialised_steps((None, 1))
     side = SQUARE_SIDES[unit]
 
     def loop(
-        out: Buffer, source: Buffer, walk: Walk, width: int, pitch: int, lo: int, hi: int
+        out: Buffer,
+        source: Buffer,
+        iterator: StridedIterator,
+        width: int,
+        pitch: int,
+        lo: int,
+        hi: int,
     ) -> None:
-        out_row, _ = steps(walk)
-        for count, (o, s) in runs(walk, lo, hi):
+        out_row, _ = steps(iterator)
+        for count, (o, s) in runs(iterator, lo, hi):
             whole = count - count % side
             for band in range(0, whole, _BAND):
                 for column in range(0, width, side):

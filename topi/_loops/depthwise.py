@@ -19,7 +19,7 @@ from .pointwise import part_of
 from .turn import turner
 
 OUTSIDE = -(2**60)
-LEAST_PIXELS = 8  # They fill a block, and a square that is turned.
+LEAST_PIXELS = 8  # They fill a block, and a square that is transposed.
 
 
 class Depthwise(NamedTuple):
@@ -31,7 +31,7 @@ class Depthwise(NamedTuple):
 
     channels: int
     chunks: int  # Of channels. With channels last there is one, which is read and written in place.
-    is_turned: int
+    is_transposed: int
     pitch: int  # Room for a pixel's channels.
     taps: int
     pixels: int  # In an image.
@@ -75,8 +75,8 @@ def convolve_depthwise(element: str) -> Any:
         hi: int,
     ) -> None:
         own, (addresses, tile, found) = _depthwise_at(table, 0), carve(lengths, scratch)
-        results, is_turned = own.lines * own.line, own.is_turned != 0
-        source, target = either(is_turned, tile, data), either(is_turned, found, out)
+        results, is_transposed = own.lines * own.line, own.is_transposed != 0
+        source, target = either(is_transposed, tile, data), either(is_transposed, found, out)
         for task in range(lo, hi):
             image = task // own.bands // own.chunks
             top, bottom = part_of(task % own.bands, own.bands, own.lines, own.least)
@@ -88,7 +88,7 @@ def convolve_depthwise(element: str) -> Any:
             to = plane * results + top * own.line * width
             start = 0
             stop = own.pixels
-            if is_turned:
+            if is_transposed:
                 stop = greater(
                     lesser((bottom - 1) * own.advance + own.last + 1, stop), LEAST_PIXELS
                 )
@@ -120,7 +120,7 @@ def convolve_depthwise(element: str) -> Any:
                         lane,
                     )
                     weigh_block((target, bias, weights, addresses), numbers + (own.taps,))
-            if is_turned:
+            if is_transposed:
                 to = plane * results + top * own.line
                 turn(out, to, results, found, 0, own.pitch, count, width)
 

@@ -1,4 +1,4 @@
-"""Gathers. A walk visits (source, indices, out); coordinates add to the source's offset.
+"""Gathers. An iterator visits (source, indices, out); coordinates add to the source's offset.
 
 Every loop returns true at a bad index. Under the `drop` policy it leaves `out` as it is there.
 """
@@ -19,13 +19,28 @@ from .._lang.memory.locating import (
     locator,
 )
 from .._lang.memory.moves import ROW_LINES_FETCHED, ROWS_AHEAD, move, per_line, prefetch
-from .._lang.memory.walk import Offsets, Pins, Walk, WalkType, offsets_type, pinned_steps, runs
+from .._lang.memory.strided_iterator import (
+    Offsets,
+    StridedIterator,
+    StridedIteratorType,
+    StrideSpecialisation,
+    offsets_type,
+    runs,
+    specialised_steps,
+)
 from .._runtime.compiler import helper, kernel
 
 
 def _signature(access: IndexedAccess, *extras: Any) -> tuple[Any, ...]:
     buffers = reads(access.array), reads(access.indices), writes(access.stream)
-    return (*buffers, WalkType(3), axes_type(access.coordinates), *extras, types.intp, types.intp)
+    return (
+        *buffers,
+        StridedIteratorType(3),
+        axes_type(access.coordinates),
+        *extras,
+        types.intp,
+        types.intp,
+    )
 
 
 _locate_plain = locator("drop")
@@ -44,27 +59,33 @@ def repeats(indices: Buffer, at: int, step: int, axes: Axes) -> bool:
 
 
 @kernel
-def gather_points(access: IndexedAccess, pins: Pins, distant: bool = False) -> Any:
+def gather_points(
+    access: IndexedAccess, specialised_strides: StrideSpecialisation, distant: bool = False
+) -> Any:
     """One element per position. Each run first fetches the `own_row` elements it picks from.
 
     From a `distant` source, each step fetches a later position's element. That needs long runs,
     and is left out where indices repeat.
     """
-    locate, locate_plain, steps = locator(access.bounds), locator("drop"), pinned_steps(pins)
+    locate, locate_plain, steps = (
+        locator(access.bounds),
+        locator("drop"),
+        specialised_steps(specialised_strides),
+    )
     strict, line, stretch = access.bounds != "drop", per_line(access.array), 8 + LAG * distant
 
     def loop(
         source: Buffer,
         indices: Buffer,
         out: Buffer,
-        walk: Walk,
+        iterator: StridedIterator,
         axes: Axes,
         own_row: int,
         lo: int,
         hi: int,
     ) -> bool:
-        source_step, index_step, out_step = steps(walk)
-        for count, (s, at, o) in runs(walk, lo, hi):
+        source_step, index_step, out_step = steps(iterator)
+        for count, (s, at, o) in runs(iterator, lo, hi):
             for j in range(0, own_row, line):
                 prefetch(source, s + j)
             fetches = distant and count > LAG and not repeats(indices, at, index_step, axes)
@@ -96,19 +117,28 @@ def gather_points(access: IndexedAccess, pins: Pins, distant: bool = False) -> A
 
 
 @kernel
-def gather_distant_points(access: IndexedAccess, pins: Pins) -> Any:
+def gather_distant_points(access: IndexedAccess, specialised_strides: StrideSpecialisation) -> Any:
     """Hold each position back while its element is fetched, for sources that miss the cache."""
-    locate, steps = locator(access.bounds, access.coordinates > 1), pinned_steps(pins)
+    locate, steps = (
+        locator(access.bounds, access.coordinates > 1),
+        specialised_steps(specialised_strides),
+    )
     strict = access.bounds != "drop"
 
     def loop(
-        source: Buffer, indices: Buffer, out: Buffer, walk: Walk, axes: Axes, lo: int, hi: int
+        source: Buffer,
+        indices: Buffer,
+        out: Buffer,
+        iterator: StridedIterator,
+        axes: Axes,
+        lo: int,
+        hi: int,
     ) -> bool:
-        source_step, index_step, out_step = steps(walk)
+        source_step, index_step, out_step = steps(iterator)
         origins, places, slot = stack("int64", LAG), stack("int64", LAG), 0
         for waiting in range(LAG):
             origins[waiting] = NOWHERE
-        for count, (s, at, o) in runs(walk, lo, hi):
+        for count, (s, at, o) in runs(iterator, lo, hi):
             for i in range(count):
                 if i & 7 == 0:
                     fetch_ahead(indices, at + i * index_step, index_step, axes.gaps)
@@ -132,7 +162,7 @@ def gather_distant_points(access: IndexedAccess, pins: Pins) -> Any:
 @kernel
 def gather_rows(access: IndexedAccess, dense: bool, distant: bool) -> Any:
     """Each position is `row[0]` elements, `row[1]` apart in the source and `row[2]` in `out`."""
-    locate, steps = locator(access.bounds), pinned_steps((None, None, None))
+    locate, steps = locator(access.bounds), specialised_steps((None, None, None))
     strict = access.bounds != "drop"
     line = per_line(access.array)
 
@@ -140,16 +170,16 @@ def gather_rows(access: IndexedAccess, dense: bool, distant: bool) -> Any:
         source: Buffer,
         indices: Buffer,
         out: Buffer,
-        walk: Walk,
+        iterator: StridedIterator,
         axes: Axes,
         row: Offsets,
         lo: int,
         hi: int,
     ) -> bool:
-        source_step, index_step, out_step = steps(walk)
+        source_step, index_step, out_step = steps(iterator)
         width, lane, out_lane = row
         fetched = lesser(width, ROW_LINES_FETCHED * line) if dense else 1
-        for count, (s, at, o) in runs(walk, lo, hi):
+        for count, (s, at, o) in runs(iterator, lo, hi):
             for i in range(count):
                 if distant:
                     later = lesser(i + ROWS_AHEAD, count - 1)

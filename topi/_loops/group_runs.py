@@ -9,7 +9,14 @@ from .._lang.maths.scalars import greater, lesser
 from .._lang.memory.buffer import Buffer, reads, writes
 from .._lang.memory.key_vectors import hidden
 from .._lang.memory.moves import known_late, per_line, prefer_wide_vectors, prefetch, prefetch_outer
-from .._lang.memory.walk import Offsets, Walk, outermost, pinned_steps, runs, shifted
+from .._lang.memory.strided_iterator import (
+    Offsets,
+    StridedIterator,
+    outermost,
+    runs,
+    shifted,
+    specialised_steps,
+)
 from .._lang.reductions.sources import Arrays, TermSource, results_types, source_access
 from .._lang.reductions.states import state_access, tile_maker
 from .._lang.reductions.tallies import Tally, tallying
@@ -37,7 +44,7 @@ def _sweeper(source: TermSource, tally: Tally, ordered: bool, tiling: RunTiling)
     """Fill a tile with the states of `width` columns, a row of terms at a time."""
     reducer, (place, read) = tallying(tally).reducer, source_access(source)
     step, identity, (get, put) = reducer.aggregation.step, reducer.identity, state_access(reducer)
-    across_of, down_of = pinned_steps(source.across), pinned_steps(source.down)
+    across_of, down_of = specialised_steps(source.across), specialised_steps(source.down)
     line = per_line(source.term.operands[0])
     fetches = source.across[FIRST_OPERAND] == 1 and tally.reads_terms
     indexed, weighted = source.indexed, len(source.term.operands) > 1
@@ -48,11 +55,11 @@ def _sweeper(source: TermSource, tally: Tally, ordered: bool, tiling: RunTiling)
     fills_vectors = fixed >= 16 or fixed in (4, 8)
 
     def sweep(
-        tile: Any, arrays: Arrays, order: Buffer, walks: Any, column: Offsets, span: Offsets
+        tile: Any, arrays: Arrays, order: Buffer, iterators: Any, column: Offsets, span: Offsets
     ) -> None:
         (_, start, stop, end), operands, width = span, arrays[0], fixed if fixed else span[0]
-        across, down, lead = across_of(walks[0]), down_of(walks[1]), _MOST_ROWS_AHEAD
-        beside = outermost(walks[0])[1]
+        across, down, lead = across_of(iterators[0]), down_of(iterators[1]), _MOST_ROWS_AHEAD
+        beside = outermost(iterators[0])[1]
         while lead > 1 and lead * depth * width > _LINES_AHEAD * line:
             lead >>= 1
         reach = depth * width - 1
@@ -95,14 +102,14 @@ def _follower(source: TermSource, tally: Tally) -> Any:
     """Put the state of one column first in a tile."""
     reducer, (place, read) = tallying(tally).reducer, source_access(source)
     step, merge, identity = reducer.aggregation.step, reducer.aggregation.merge, reducer.identity
-    (get, put), down_of = state_access(reducer), pinned_steps(source.down)
+    (get, put), down_of = state_access(reducer), specialised_steps(source.down)
     deals, line = not reducer.aggregation.ordered, per_line(source.term.operands[0])
     fetches = source.down[FIRST_OPERAND] == 1 and tally.reads_terms
 
     def follow(
-        tile: Any, arrays: Arrays, order: Buffer, walks: Any, column: Offsets, span: Offsets
+        tile: Any, arrays: Arrays, order: Buffer, iterators: Any, column: Offsets, span: Offsets
     ) -> None:
-        down, start, stop, state = down_of(walks[1]), span[1], span[2], identity
+        down, start, stop, state = down_of(iterators[1]), span[1], span[2], identity
         if deals and stop - start >= _LEAST_DEALT:
             lanes = _MOST_LANES if stop - start >= _MOST_LANES * _LEAST_DEALT else _LANES
             for j in range(lanes):
@@ -135,7 +142,7 @@ def reduce_runs(source: TermSource, tally: Tally, tiling: RunTiling, ordered: bo
     fill = _sweeper(source, tally, ordered, tiling) if fixed != 1 else _follower(source, tally)
     new_tile = tile_maker(reducer, _MOST_LANES if fixed == 1 else depth * most)
     get, put = state_access(reducer)
-    across_of = pinned_steps(source.across)
+    across_of = specialised_steps(source.across)
 
     def loop(
         outs: Any,
@@ -144,8 +151,8 @@ def reduce_runs(source: TermSource, tally: Tally, tiling: RunTiling, ordered: bo
         arrays: Arrays,
         order: Buffer,
         offsets: Buffer,
-        columns: Walk,
-        along: Walk,
+        columns: StridedIterator,
+        along: StridedIterator,
         pitch: int,
         piece: Offsets,
         lo: int,
@@ -174,4 +181,10 @@ def reduce_runs(source: TermSource, tally: Tally, tiling: RunTiling, ordered: bo
 
     buffers = writes(reducer.accumulator), source.arrays_type, reads("int64"), reads("int64")
     sizes = types.intp, types.UniTuple(types.intp, 5), types.intp, types.intp
-    return loop, (*results_types(tally), *buffers, source.walk_type, source.walk_type, *sizes)
+    return loop, (
+        *results_types(tally),
+        *buffers,
+        source.iterator_type,
+        source.iterator_type,
+        *sizes,
+    )

@@ -10,7 +10,14 @@ from .._lang.maths.scalars import greater, lesser, select
 from .._lang.memory.buffer import Buffer, BufferType, reads, stack, writes
 from .._lang.memory.moves import per_line, prefer_wide_vectors, prefetch
 from .._lang.memory.short_rows import row_makers, row_operation, store_row
-from .._lang.memory.walk import Pins, Walk, WalkType, pinned_steps, runs, shifted
+from .._lang.memory.strided_iterator import (
+    StridedIterator,
+    StridedIteratorType,
+    StrideSpecialisation,
+    runs,
+    shifted,
+    specialised_steps,
+)
 from .._lang.reductions.recipes import RECIPES, in_cache
 from .._runtime.compiler import kernel
 
@@ -23,12 +30,18 @@ _add, _subtract, _multiply, _maximum = map(row_operation, "add subtract multiply
 
 
 @kernel
-def softmax_by_tables(element: str, result: str, label: str, pins: Pins) -> Any:
-    """The last step, over a walk of (data, statistics, labels) in C order.
+def softmax_by_tables(
+    element: str, result: str, label: str, specialised_strides: StrideSpecialisation
+) -> Any:
+    """The last step, over an iterator of (data, statistics, labels) in C order.
 
     A group's greatest terms and factors are `pitch` on from the last's. There are `n` labels.
     """
-    steps, number, by_rows = pinned_steps(pins), value_type(result), pins[2] == 0
+    steps, number, by_rows = (
+        specialised_steps(specialised_strides),
+        value_type(result),
+        specialised_strides[2] == 0,
+    )
     working = str(number)
 
     def loop(
@@ -37,17 +50,17 @@ def softmax_by_tables(element: str, result: str, label: str, pins: Pins) -> Any:
         tops: Buffer,
         factors: Buffer,
         labels: Buffer,
-        walk: Walk,
+        iterator: StridedIterator,
         pitch: int,
         n: int,
         lo: int,
         hi: int,
     ) -> None:
         prefer_wide_vectors()
-        inner, gaps, scales = steps(walk), stack(working, _BATCH), stack(working, _BATCH)
+        inner, gaps, scales = steps(iterator), stack(working, _BATCH), stack(working, _BATCH)
         for batch in range(lo, hi, _BATCH):  # Rows may be short, so `exp` gets a loop of its own.
             done = 0
-            for count, offsets in runs(walk, batch, lesser(batch + _BATCH, hi)):
+            for count, offsets in runs(iterator, batch, lesser(batch + _BATCH, hi)):
                 if by_rows:
                     soon = np.int64(labels[lesser(offsets[2] + _ROWS_AHEAD, n - 1)])
                     prefetch(tops, offsets[1] + soon * pitch)
@@ -63,7 +76,7 @@ def softmax_by_tables(element: str, result: str, label: str, pins: Pins) -> Any:
                 out[batch + i] = _value(gaps[i]) * scales[i]
 
     buffers = writes(result), reads(element), reads(working), reads(working), reads(label)
-    return loop, (*buffers, WalkType(3), *[types.intp] * 4)
+    return loop, (*buffers, StridedIteratorType(3), *[types.intp] * 4)
 
 
 @kernel

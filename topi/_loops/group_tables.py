@@ -8,7 +8,13 @@ from numba import types
 from .._lang.maths.scalars import greater, lesser
 from .._lang.memory.buffer import Buffer, reads, stack, writes
 from .._lang.memory.moves import prefetch
-from .._lang.memory.walk import Offsets, Walk, pinned_steps, runs, shifted
+from .._lang.memory.strided_iterator import (
+    Offsets,
+    StridedIterator,
+    runs,
+    shifted,
+    specialised_steps,
+)
 from .._lang.reductions.sources import Arrays, TermSource, results_types, source_access
 from .._lang.reductions.states import state_access
 from .._lang.reductions.tallies import Tally, tallying
@@ -28,7 +34,10 @@ def fill_table(source: TermSource, tally: Tally, label: str, owned: bool) -> Any
     """
     reducer, (place, read) = tallying(tally).reducer, source_access(source)
     step, identity, (get, put) = reducer.aggregation.step, reducer.identity, state_access(reducer)
-    across_of, down_of = pinned_steps((None,) * len(source.down)), pinned_steps(source.down)
+    across_of, down_of = (
+        specialised_steps((None,) * len(source.down)),
+        specialised_steps(source.down),
+    )
     units = reducer.record.itemsize // np.dtype(reducer.accumulator).itemsize
     reads_terms = tally.reads_terms
 
@@ -36,8 +45,8 @@ def fill_table(source: TermSource, tally: Tally, label: str, owned: bool) -> Any
         states: Buffer,
         arrays: Arrays,
         labels: Buffer,
-        columns: Walk,
-        along: Walk,
+        columns: StridedIterator,
+        along: StridedIterator,
         pitch: int,
         share: Offsets,
         lo: int,
@@ -87,7 +96,7 @@ def fill_table(source: TermSource, tally: Tally, label: str, owned: bool) -> Any
 
     buffers = writes(reducer.accumulator), source.arrays_type, reads(label)
     sizes = types.intp, types.UniTuple(types.intp, 5), types.intp, types.intp
-    return loop, (*buffers, source.walk_type, source.walk_type, *sizes)
+    return loop, (*buffers, source.iterator_type, source.iterator_type, *sizes)
 
 
 @kernel

@@ -1,6 +1,6 @@
 """Softmax and the norms. Each slice is read from memory once, and finished while it is in cache.
 
-`kept` walks the slices and `reduced` the terms of one, over (out, data, gamma, beta). Three passes
+`kept` visits the slices and `reduced` the terms of one, over (out, data, gamma, beta). Three passes
 follow the `Recipe`: for the centre, for the values and their moments, and for the results.
 A mean is measured from an *anchor* among the terms, so that equal terms give it exactly.
 """
@@ -14,7 +14,15 @@ from .._lang.maths.numba_types import value_type
 from .._lang.maths.scalars import any_order_combiner, lesser, multiply_adder, nan_remover, select
 from .._lang.memory.buffer import Buffer, BufferType, reads, stack, writes
 from .._lang.memory.moves import per_line, prefer_wide_vectors, prefetch
-from .._lang.memory.walk import Pins, Walk, WalkType, pinned_steps, runs, shifted, size
+from .._lang.memory.strided_iterator import (
+    StridedIterator,
+    StridedIteratorType,
+    StrideSpecialisation,
+    runs,
+    shifted,
+    size,
+    specialised_steps,
+)
 from .._lang.reductions.recipes import RECIPES, in_cache
 from .._lang.reductions.states import Reducer, state_access
 from .._runtime.compiler import inlined, kernel, named
@@ -55,8 +63,8 @@ class Normalising(NamedTuple):
         """`out, data, gamma, beta, kept, reduced, epsilons, width, scratch, lo, hi`."""
         scales, scratch = [reads(self.working)] * 2, BufferType(self.working, "shared")
         arrays = writes(self.result), reads(self.data), *scales
-        walks, size = [WalkType(4)] * 2, types.intp
-        return *arrays, *walks, reads("float64"), size, scratch, size, size
+        iterators, size = [StridedIteratorType(4)] * 2, types.intp
+        return *arrays, *iterators, reads("float64"), size, scratch, size, size
 
 
 def _standardiser(how: Normalising) -> Any:
@@ -66,7 +74,13 @@ def _standardiser(how: Normalising) -> Any:
     rescale = rescaler(True)
 
     def standardise(
-        arrays: Any, at: Any, steps: Any, reduced: Walk, terms: int, epsilon: float, scratch: Buffer
+        arrays: Any,
+        at: Any,
+        steps: Any,
+        reduced: StridedIterator,
+        terms: int,
+        epsilon: float,
+        scratch: Buffer,
     ) -> None:
         (out, data, gamma, beta), first, second = arrays, 0.0, 0.0
         anchor = np.float64(data[at[1]])
@@ -89,7 +103,9 @@ def _standardiser(how: Normalising) -> Any:
 
 
 @kernel
-def normalise_along(how: Normalising, pins: Pins, direct: bool) -> Any:
+def normalise_along(
+    how: Normalising, specialised_strides: StrideSpecialisation, direct: bool
+) -> Any:
     """One slice at a time, with vector lanes along it.
 
     A `direct` slice is one dense run, and needs no scratch. A softmax's values wait in `out`, so
@@ -97,11 +113,14 @@ def normalise_along(how: Normalising, pins: Pins, direct: bool) -> Any:
     worked out again, since `out` may be the data, which an extreme slice still needs.
     """
     centring, (weigh, scaling) = RECIPES[how.recipe].centre, in_cache(how.recipe)
-    kept_steps, reduced_steps = pinned_steps((None,) * 4), pinned_steps(pins)
+    kept_steps, reduced_steps = (
+        specialised_steps((None,) * 4),
+        specialised_steps(specialised_strides),
+    )
     sums_both = how.needs_first_moment
     working, statistic = getattr(types, how.working), getattr(types, how.statistic)
     tops, averages, zero = centring == "max", centring == "mean", np.dtype(how.statistic).type(0)
-    fetches, line = pins[:2] == (1, 1), per_line(how.result)
+    fetches, line = specialised_strides[:2] == (1, 1), per_line(how.result)
     start = np.dtype(how.statistic).type(-np.inf if tops else 0)
     skips_values = direct and averages and not sums_both
     standardise: Any = _standardiser(how) if skips_values else None
@@ -112,8 +131,8 @@ def normalise_along(how: Normalising, pins: Pins, direct: bool) -> Any:
         data: Buffer,
         gamma: Buffer,
         beta: Buffer,
-        kept: Walk,
-        reduced: Walk,
+        kept: StridedIterator,
+        reduced: StridedIterator,
         epsilons: Buffer,
         width: int,
         scratch: Buffer,
@@ -184,12 +203,15 @@ def normalise_along(how: Normalising, pins: Pins, direct: bool) -> Any:
 
 
 @kernel
-def normalise_across(how: Normalising, pins: Pins) -> Any:
+def normalise_across(how: Normalising, specialised_strides: StrideSpecialisation) -> Any:
     """`width` slices at a time, with a lane for each."""
     centring, (weigh, scaling) = RECIPES[how.recipe].centre, in_cache(how.recipe)
-    kept_steps, reduced_steps = pinned_steps(pins), pinned_steps((None,) * 4)
+    kept_steps, reduced_steps = (
+        specialised_steps(specialised_strides),
+        specialised_steps((None,) * 4),
+    )
     sums_both = how.needs_first_moment
-    fetches, line = pins[:2] == (1, 1), per_line(how.result)
+    fetches, line = specialised_strides[:2] == (1, 1), per_line(how.result)
     working, statistic = getattr(types, how.working), getattr(types, how.statistic)
     tops, averages = centring == "max", centring == "mean"
     centre_element, scale_element = how.statistic, how.working
@@ -200,8 +222,8 @@ def normalise_across(how: Normalising, pins: Pins) -> Any:
         data: Buffer,
         gamma: Buffer,
         beta: Buffer,
-        kept: Walk,
-        reduced: Walk,
+        kept: StridedIterator,
+        reduced: StridedIterator,
         epsilons: Buffer,
         width: int,
         scratch: Buffer,

@@ -8,7 +8,7 @@ import numpy as np
 from .._lang.maths.numba_types import scalar_operation
 from .._lang.maths.scalars import select
 from .._lang.memory.buffer import Buffer
-from .._lang.memory.walk import Walk, pinned_steps, runs, shifted, size
+from .._lang.memory.strided_iterator import StridedIterator, runs, shifted, size, specialised_steps
 from .._runtime.compiler import helper, inlined, named
 
 # Between these, a slice's factor shows that nothing left the range of its working element.
@@ -38,10 +38,16 @@ def rescaler(is_centred: bool) -> Any:
     It writes the results, and also the values before gamma and beta, from `to` on. If a term is not
     finite, it writes nothing and returns false.
     """
-    steps_of = pinned_steps((None,) * 4)
+    steps_of = specialised_steps((None,) * 4)
 
     def rescale(
-        arrays: Any, origin: Any, reduced: Walk, epsilon: float, values: Buffer, to: int, step: int
+        arrays: Any,
+        origin: Any,
+        reduced: StridedIterator,
+        epsilon: float,
+        values: Buffer,
+        to: int,
+        step: int,
     ) -> bool:
         (out, data, gamma, beta), steps, terms = arrays, steps_of(reduced), size(reduced)
         largest, scale, anchor, mean, spread = _sqrt(_abs(epsilon)), 1.0, 0.0, 0.0, 0.0

@@ -9,7 +9,13 @@ from .._lang.maths.scalars import greater, lesser
 from .._lang.memory.buffer import Buffer, reads, writes
 from .._lang.memory.edges import ENDLESS, extended
 from .._lang.memory.moves import move, move_row, per_line, prefetch
-from .._lang.memory.walk import Walk, WalkType, pinned_steps, runs, size
+from .._lang.memory.strided_iterator import (
+    StridedIterator,
+    StridedIteratorType,
+    runs,
+    size,
+    specialised_steps,
+)
 from .._runtime.compiler import helper, kernel
 
 _BAND_BYTES = 1 << 14  # Rows that get their stretches in turn stay in the nearest cache ("pad").
@@ -107,14 +113,21 @@ def pad_rows(unit: int) -> Any:
 
 @kernel
 def pad_gaps(unit: int) -> Any:
-    """Copy rows of `length`, and fill what lies between them. The walk visits (out, data).
+    """Copy rows of `length`, and fill what lies between them. The iterator visits (out, data).
 
     All that parts two rows is one stretch of the result, so a small plane costs only its rows.
     """
-    element, steps = UNITS[unit], pinned_steps((None, None))
+    element, steps = UNITS[unit], specialised_steps((None, None))
 
     def loop(
-        out: Buffer, data: Buffer, fill: Buffer, rows: Walk, length: int, end: int, lo: int, hi: int
+        out: Buffer,
+        data: Buffer,
+        fill: Buffer,
+        rows: StridedIterator,
+        length: int,
+        end: int,
+        lo: int,
+        hi: int,
     ) -> None:
         (pitch, down), value, done = steps(rows), fill[0], 0
         for _, (o, _) in runs(rows, greater(lo - 1, 0), lo):
@@ -128,4 +141,10 @@ def pad_gaps(unit: int) -> Any:
         for j in range(done, end if hi == size(rows) else 0):
             out[j] = value
 
-    return loop, (writes(element), reads(element), reads(element), WalkType(2), *[types.intp] * 4)
+    return loop, (
+        writes(element),
+        reads(element),
+        reads(element),
+        StridedIteratorType(2),
+        *[types.intp] * 4,
+    )

@@ -12,7 +12,13 @@ from .._lang.memory.buffer import Buffer, reads, stack, writes
 from .._lang.memory.key_vectors import LANES, order_pair
 from .._lang.memory.lanes import lane_function
 from .._lang.memory.moves import per_line, prefer_wide_vectors, prefetch
-from .._lang.memory.walk import Pins, Walk, WalkType, pinned_steps, runs
+from .._lang.memory.strided_iterator import (
+    StridedIterator,
+    StridedIteratorType,
+    StrideSpecialisation,
+    runs,
+    specialised_steps,
+)
 from .._runtime.compiler import inlined, kernel
 
 # A network's work grows by the square of the logarithm ("median", `python -m bench sweep`).
@@ -65,12 +71,15 @@ def interpolate(element: str, result: str) -> Any:
 
 
 @kernel
-def by_network(element: str, result: str, pins: Pins) -> Any:
-    """Each lane sorts a slice, by exchanging `pairs` of its terms. `kept` walks (out, data).
+def by_network(element: str, result: str, specialised_strides: StrideSpecialisation) -> Any:
+    """Each lane sorts a slice, by exchanging `pairs` of its terms. `kept` visits (out, data).
 
     `sizes` are the terms, their step, the number of pairs, of quantiles, and the step of those.
     """
-    working, steps = "int32" if element == "bool" else str(value_type(element)), pinned_steps(pins)
+    working, steps = (
+        "int32" if element == "bool" else str(value_type(element)),
+        specialised_steps(specialised_strides),
+    )
     last = np.dtype(working).type(np.inf if "float" in working else 0)
     line = per_line(element)
 
@@ -79,7 +88,7 @@ def by_network(element: str, result: str, pins: Pins) -> Any:
         data: Buffer,
         fractions: Buffer,
         pairs: Buffer,
-        kept: Walk,
+        kept: StridedIterator,
         sizes: Any,
         skipna: bool,
         lo: int,
@@ -113,4 +122,4 @@ def by_network(element: str, result: str, pins: Pins) -> Any:
 
     buffers = writes(result), reads(element), reads("float64"), reads("int16")
     sizes = types.UniTuple(types.intp, 5)
-    return loop, (*buffers, WalkType(2), sizes, types.boolean, types.intp, types.intp)
+    return loop, (*buffers, StridedIteratorType(2), sizes, types.boolean, types.intp, types.intp)

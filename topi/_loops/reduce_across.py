@@ -6,7 +6,14 @@ from numba import types
 
 from .._lang.maths.scalars import combiner, lesser, select
 from .._lang.memory.buffer import Buffer, BufferType, writes
-from .._lang.memory.walk import Pins, Walk, pinned_steps, runs, shifted, size
+from .._lang.memory.strided_iterator import (
+    StridedIterator,
+    StrideSpecialisation,
+    runs,
+    shifted,
+    size,
+    specialised_steps,
+)
 from .._lang.reductions.states import Reducer, result_writer, signature, state_access, tile_maker
 from .._lang.reductions.terms import Operands, Term, term_reader
 from .._runtime.compiler import kernel
@@ -24,13 +31,16 @@ LEAST_UNROLLED_RESULTS = 64
 
 
 @kernel
-def reduce_across(term: Term, reducer: Reducer, pins: Pins) -> Any:
+def reduce_across(term: Term, reducer: Reducer, specialised_strides: StrideSpecialisation) -> Any:
     """Sweep rows of terms into a tile of states."""
     aggregation, identity = reducer.aggregation, reducer.identity
     step, write, combine = aggregation.step, result_writer(reducer), combiner(aggregation.combiner)
     read, new_tile = term_reader(term, reducer.accumulator), tile_maker(reducer, _TILE)
     get, put = state_access(reducer)
-    kept_steps, reduced_steps = pinned_steps(pins), pinned_steps((0, 1, *[None] * len(pins[2:])))
+    kept_steps, reduced_steps = (
+        specialised_steps(specialised_strides),
+        specialised_steps((0, 1, *[None] * len(specialised_strides[2:]))),
+    )
     combines = bool(aggregation.combiner) and not aggregation.tie
     # A short last group repeats its final row. That cannot change a min or max; others mask it.
     masks = aggregation.combiner not in ("min", "max")
@@ -38,8 +48,8 @@ def reduce_across(term: Term, reducer: Reducer, pins: Pins) -> Any:
     def loop(
         out: Buffer,
         operands: Operands,
-        kept: Walk,
-        reduced: Walk,
+        kept: StridedIterator,
+        reduced: StridedIterator,
         chunk: int,
         partial: bool,
         lo: int,
@@ -78,7 +88,13 @@ def reduce_across(term: Term, reducer: Reducer, pins: Pins) -> Any:
 
 
 @kernel
-def reduce_unrolled(term: Term, reducer: Reducer, pins: Pins, terms: int, term_pins: Pins) -> Any:
+def reduce_unrolled(
+    term: Term,
+    reducer: Reducer,
+    specialised_strides: StrideSpecialisation,
+    terms: int,
+    specialised_terms: StrideSpecialisation,
+) -> Any:
     """Each result has a few terms, so its state stays in registers. It is never `partial`.
 
     `terms` is their number, or 0 to leave that until the loop runs.
@@ -86,13 +102,16 @@ def reduce_unrolled(term: Term, reducer: Reducer, pins: Pins, terms: int, term_p
     aggregation, identity = reducer.aggregation, reducer.identity
     start, step, finish = aggregation.start, aggregation.step, aggregation.finish
     read, several = term_reader(term, reducer.accumulator), terms != 1
-    kept_steps, reduced_steps = pinned_steps(pins), pinned_steps(term_pins)
+    kept_steps, reduced_steps = (
+        specialised_steps(specialised_strides),
+        specialised_steps(specialised_terms),
+    )
 
     def loop(
         out: Buffer,
         operands: Operands,
-        kept: Walk,
-        reduced: Walk,
+        kept: StridedIterator,
+        reduced: StridedIterator,
         chunk: int,
         partial: bool,
         lo: int,

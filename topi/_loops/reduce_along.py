@@ -1,6 +1,6 @@
 """Reductions that finish one result at a time, vectorised along the reduced axis.
 
-`kept` walks the results and `reduced` the terms of one. A result covers `chunk` terms, from the
+`kept` visits the results and `reduced` the terms of one. A result covers `chunk` terms, from the
 running position that `kept` gives it. A loop returns true if a result needed only some of them.
 """
 
@@ -19,7 +19,16 @@ from .._lang.maths.scalars import (
     select,
 )
 from .._lang.memory.buffer import Buffer
-from .._lang.memory.walk import Offsets, Pins, Walk, outermost, pinned_steps, runs, shifted, size
+from .._lang.memory.strided_iterator import (
+    Offsets,
+    StridedIterator,
+    StrideSpecialisation,
+    outermost,
+    runs,
+    shifted,
+    size,
+    specialised_steps,
+)
 from .._lang.reductions.states import Reducer, result_writer, signature
 from .._lang.reductions.terms import FIRST_OPERAND, Operands, Term, term_reader
 from .._runtime.compiler import inlined, kernel, named
@@ -113,26 +122,35 @@ def _block_searcher(term: Term, accumulator: str, last: bool) -> Any:
 
 
 @kernel
-def reduce_along(term: Term, reducer: Reducer, pins: Pins) -> Any:
+def reduce_along(term: Term, reducer: Reducer, specialised_strides: StrideSpecialisation) -> Any:
     aggregation = reducer.aggregation
     step, how = aggregation.step, aggregation.combiner
     read, write = term_reader(term, reducer.accumulator), result_writer(reducer)
-    combine_run = _run_combiner(term, how, reducer.accumulator, None in pins[FIRST_OPERAND:])
+    combine_run = _run_combiner(
+        term, how, reducer.accumulator, None in specialised_strides[FIRST_OPERAND:]
+    )
     combine_streams = _block_combiner(term, how, reducer.accumulator, STREAMS)
-    kept_steps, reduced_steps = pinned_steps((None,) * len(pins)), pinned_steps(pins)
+    kept_steps, reduced_steps = (
+        specialised_steps((None,) * len(specialised_strides)),
+        specialised_steps(specialised_strides),
+    )
     identity, short_circuits, combines = reducer.identity, reducer.short_circuits, bool(how)
     neutral = identity[0]
-    streams = combines and not (None in pins[FIRST_OPERAND:] or short_circuits)
+    streams = combines and not (None in specialised_strides[FIRST_OPERAND:] or short_circuits)
     block = _BLOCK
     if how == "add" and len(reducer.state) > 1:
-        strided = not set(pins[FIRST_OPERAND:]) <= {-1, 0, 1}  # LLVM may then use a single lane.
+        strided = not set(specialised_strides[FIRST_OPERAND:]) <= {
+            -1,
+            0,
+            1,
+        }  # LLVM may then use a single lane.
         block = _COMPENSATED_STRIDED_BLOCK if strided else _COMPENSATED_BLOCK
 
     def loop(
         out: Buffer,
         operands: Operands,
-        kept: Walk,
-        reduced: Walk,
+        kept: StridedIterator,
+        reduced: StridedIterator,
         chunk: int,
         partial: bool,
         lo: int,
@@ -186,13 +204,18 @@ def reduce_along(term: Term, reducer: Reducer, pins: Pins) -> Any:
 
 
 @kernel
-def search_along(term: Term, reducer: Reducer, pins: Pins) -> Any:
+def search_along(term: Term, reducer: Reducer, specialised_strides: StrideSpecialisation) -> Any:
     """An arg reduction: find the best block by its extreme, then the position within it."""
     how, last_wins = reducer.aggregation.combiner, reducer.aggregation.tie == "last"
     write = result_writer(reducer)
-    combine_run = _run_combiner(term, how, reducer.accumulator, None in pins[FIRST_OPERAND:])
+    combine_run = _run_combiner(
+        term, how, reducer.accumulator, None in specialised_strides[FIRST_OPERAND:]
+    )
     wins = ranker(how, last_wins)
-    kept_steps, reduced_steps = pinned_steps((None,) * len(pins)), pinned_steps(pins)
+    kept_steps, reduced_steps = (
+        specialised_steps((None,) * len(specialised_strides)),
+        specialised_steps(specialised_strides),
+    )
     (neutral, _), short_circuits, stops = (
         reducer.identity,
         reducer.short_circuits,
@@ -203,8 +226,8 @@ def search_along(term: Term, reducer: Reducer, pins: Pins) -> Any:
     def loop(
         out: Buffer,
         operands: Operands,
-        kept: Walk,
-        reduced: Walk,
+        kept: StridedIterator,
+        reduced: StridedIterator,
         chunk: int,
         partial: bool,
         lo: int,

@@ -1,9 +1,9 @@
 """A separable resize in three steps, on a few rows at a time.
 
-A *line* is a weighted sum of the data's rows. Lines are turned, so that lanes are lines and a tap
-along them is one load, whatever the scale and the channels. Turned back, they join a ring. A row
-of the result is a weighted sum of the ring's. So an axis that shrinks does so before the turns, and
-one that grows does so after them.
+A *line* is a weighted sum of the data's rows. Lines are transposed, so that lanes are lines and a
+tap along them is one load, whatever the scale and the channels. Transposed back, they join a ring.
+A row of the result is a weighted sum of the ring's. So an axis that shrinks does so before the
+turns, and one that grows does so after them.
 """
 
 from typing import Any, NamedTuple
@@ -15,7 +15,12 @@ from .._lang.maths.scalars import greater, lesser
 from .._lang.memory.buffer import Buffer, reads, writes
 from .._lang.memory.lanes import in_lanes, lane_function, loaders, put, put_some, record_reader
 from .._lang.memory.scratch import carver, scratch_types
-from .._lang.memory.walk import Walk, WalkType, pinned_steps, runs
+from .._lang.memory.strided_iterator import (
+    StridedIterator,
+    StridedIteratorType,
+    runs,
+    specialised_steps,
+)
 from .._runtime.compiler import helper, inlined, kernel, named
 from .turn import turner
 
@@ -31,7 +36,7 @@ class Resampling(NamedTuple):
     rows: int
     row_length: int
     pitch: int  # Of lines.
-    zeros: int  # Vectors before the turned lines, for taps that are only padding.
+    zeros: int  # Vectors before the transposed lines, for taps that are only padding.
     channel_step: int
     width: int  # Along a line.
     first_width: int  # Of the two axes whose taps make a line.
@@ -54,7 +59,7 @@ class Piece(NamedTuple):
 
 _resampling_at, _piece_at = record_reader(Resampling), record_reader(Piece)
 FIRST_PIECE = len(Resampling._fields) // len(Piece._fields)
-_steps = pinned_steps((None,) * 3)
+_steps = specialised_steps((None,) * 3)
 
 
 def _weighers(work: str, lanes: int) -> tuple[Any, Any]:
@@ -94,15 +99,15 @@ def _line_maker(element: str, work: str) -> Any:
     def make_lines(
         lines: Buffer,
         data: Buffer,
-        walk: Walk,
+        iterator: StridedIterator,
         own: Any,
         outer: Any,
         listed: Any,
         piece: Any,
         top: int,
     ) -> None:
-        (offsets, weights), (places, factors), steps, to = outer, listed, _steps(walk), 0
-        for count, (d, a, b) in runs(walk, top, lesser(top + LINES, own.lines)):
+        (offsets, weights), (places, factors), steps, to = outer, listed, _steps(iterator), 0
+        for count, (d, a, b) in runs(iterator, top, lesser(top + LINES, own.lines)):
             for i in range(count):
                 taps, at = 0, d + i * steps[0] + piece.start
                 for p in range(a + i * steps[1], a + i * steps[1] + own.first_width):
@@ -119,30 +124,30 @@ def _line_maker(element: str, work: str) -> Any:
 def _line_resampler(work: str) -> Any:
     (begin, add), (load, _) = _weighers(work, LINES), loaders(LINES)
 
-    def take_taps(found: Buffer, turned: Buffer, inner: Any, piece: Any, sizes: Any) -> None:
+    def take_taps(found: Buffer, transposed: Buffer, inner: Any, piece: Any, sizes: Any) -> None:
         (offsets, weights), (width, channels, step) = inner, sizes
         for x in range(piece.results):
             first = (piece.first + x) * width
             for c in range(channels):
-                total = begin((weights[first], load(turned, offsets[first] + c * step)))
+                total = begin((weights[first], load(transposed, offsets[first] + c * step)))
                 for k in range(1, width):
                     total = add(
-                        (total, weights[first + k], load(turned, offsets[first + k] + c * step))
+                        (total, weights[first + k], load(transposed, offsets[first + k] + c * step))
                     )
                 put((found,), (x * channels + c) * LINES, (total,))
 
     along = inlined(named(take_taps, work))
 
-    def by_width(found: Buffer, turned: Buffer, inner: Any, piece: Any, sizes: Any) -> None:
+    def by_width(found: Buffer, transposed: Buffer, inner: Any, piece: Any, sizes: Any) -> None:
         """LLVM unrolls a loop whose count is a constant."""
         if sizes[0] == 1:
-            along(found, turned, inner, piece, (1,) + sizes[1:])
+            along(found, transposed, inner, piece, (1,) + sizes[1:])
         elif sizes[0] == 2:
-            along(found, turned, inner, piece, (2,) + sizes[1:])
+            along(found, transposed, inner, piece, (2,) + sizes[1:])
         elif sizes[0] == 4:
-            along(found, turned, inner, piece, (4,) + sizes[1:])
+            along(found, transposed, inner, piece, (4,) + sizes[1:])
         else:
-            along(found, turned, inner, piece, sizes)
+            along(found, transposed, inner, piece, sizes)
 
     return inlined(named(by_width, work))
 
@@ -151,9 +156,9 @@ def _line_resampler(work: str) -> Any:
 def resample_rows(element: str, work: str, result: str, channels: int) -> Any:
     """A task is a row of a piece. `channels` is each piece's, or 0 if that is not a constant.
 
-    `walk` visits the lines: their offset in the data, and where their two axes' taps are in
-    `outer`. That, `inner` and `late` are offsets and weights: in the data, the turned lines, and
-    the lines of one image.
+    `iterator` visits the lines: their offset in the data, and where their two axes' taps are in
+    `outer`. That, `inner` and `late` are offsets and weights: in the data, the transposed lines,
+    and the lines of one image.
     """
     make_lines, resample = _line_maker(element, work), _line_resampler(work)
     sum_rows = _row_summer(work, work, result)
@@ -163,7 +168,7 @@ def resample_rows(element: str, work: str, result: str, channels: int) -> Any:
     def loop(
         out: Buffer,
         data: Buffer,
-        walk: Walk,
+        iterator: StridedIterator,
         table: Buffer,
         outer: Any,
         inner: Any,
@@ -174,10 +179,10 @@ def resample_rows(element: str, work: str, result: str, channels: int) -> Any:
         hi: int,
     ) -> None:
         own = _resampling_at(table, 0)
-        places, factors, lines, turned, found, ring = carve(lengths, scratch)
+        places, factors, lines, transposed, found, ring = carve(lengths, scratch)
         (indices, weights), zeros = late, own.zeros * LINES
         for j in range(zeros):
-            turned[j] = 0
+            transposed[j] = 0
         for part in range(lo // own.rows, (hi - 1) // own.rows + 1):
             piece, top = _piece_at(table, FIRST_PIECE + part), greater(lo - part * own.rows, 0)
             sizes = own.width, channels if channels else piece.channels, own.channel_step * LINES
@@ -189,9 +194,9 @@ def resample_rows(element: str, work: str, result: str, channels: int) -> Any:
                 first, taps = i * own.late_width, 0
                 done = greater(done, (image * own.late_lines + indices[first]) & -LINES)
                 while done <= image * own.late_lines + indices[first + own.late_width - 1]:
-                    make_lines(lines, data, walk, own, outer, (places, factors), piece, done)
+                    make_lines(lines, data, iterator, own, outer, (places, factors), piece, done)
                     turn(
-                        turned,
+                        transposed,
                         zeros,
                         LINES,
                         lines,
@@ -200,7 +205,7 @@ def resample_rows(element: str, work: str, result: str, channels: int) -> Any:
                         LINES,
                         piece.length + -piece.length % LINES,
                     )
-                    resample(found, turned, inner, piece, sizes)
+                    resample(found, transposed, inner, piece, sizes)
                     turn(
                         ring,
                         done % RING * own.pitch,
@@ -222,5 +227,5 @@ def resample_rows(element: str, work: str, result: str, channels: int) -> Any:
                 image, i = (image + 1, 0) if i + 1 == own.late_rows else (image, i + 1)
 
     taps = [types.Tuple([reads("int64"), reads(work)])] * 3
-    given = writes(result), reads(element), WalkType(3), reads("int64"), *taps
+    given = writes(result), reads(element), StridedIteratorType(3), reads("int64"), *taps
     return loop, (*given, *scratch_types(6), types.intp, types.intp)

@@ -1,4 +1,4 @@
-"""Running totals. `kept` walks the slices, over (out, nothing, data). `down` steps along one."""
+"""Running totals. `kept` visits the slices, over (out, nothing, data). `down` steps along one."""
 
 from typing import Any
 
@@ -7,7 +7,15 @@ from numba import types
 from .._lang.maths.scalars import lesser
 from .._lang.memory.buffer import Buffer, reads, writes
 from .._lang.memory.moves import per_line, prefetch
-from .._lang.memory.walk import Offsets, Pins, Walk, WalkType, pinned_steps, runs, shifted
+from .._lang.memory.strided_iterator import (
+    Offsets,
+    StridedIterator,
+    StridedIteratorType,
+    StrideSpecialisation,
+    runs,
+    shifted,
+    specialised_steps,
+)
 from .._lang.reductions.states import Reducer, state_access, tile_maker
 from .._lang.reductions.terms import Operands, Term, term_reader
 from .._runtime.compiler import kernel
@@ -21,21 +29,30 @@ def _signature(term: Term, reducer: Reducer) -> tuple[Any, ...]:
     """`out, operands, kept, down, n, seeded, lo, hi`. If `seeded`, `out` has the first totals."""
     out, operands = writes(reducer.result), types.Tuple([reads(term.operands[0])])
     down = types.UniTuple(types.intp, 3)
-    return out, operands, WalkType(3), down, types.intp, types.boolean, types.intp, types.intp
+    return (
+        out,
+        operands,
+        StridedIteratorType(3),
+        down,
+        types.intp,
+        types.boolean,
+        types.intp,
+        types.intp,
+    )
 
 
 @kernel
-def scan_across(term: Term, reducer: Reducer, pins: Pins) -> Any:
+def scan_across(term: Term, reducer: Reducer, specialised_strides: StrideSpecialisation) -> Any:
     step = reducer.aggregation.step
     read = term_reader(term, reducer.accumulator)
-    steps = pinned_steps(pins)
+    steps = specialised_steps(specialised_strides)
     new_tile, (get, put) = tile_maker(reducer, TILE), state_access(reducer)
-    fetches, line = pins[2] == 1, per_line(reducer.result)
+    fetches, line = specialised_strides[2] == 1, per_line(reducer.result)
 
     def loop(
         out: Buffer,
         operands: Operands,
-        kept: Walk,
+        kept: StridedIterator,
         down: Offsets,
         n: int,
         seeded: bool,
@@ -68,14 +85,14 @@ def scan_across(term: Term, reducer: Reducer, pins: Pins) -> Any:
 @kernel
 def scan_along(term: Term, reducer: Reducer) -> Any:
     step, read = reducer.aggregation.step, term_reader(term, reducer.accumulator)
-    steps = pinned_steps((None,) * 3)
+    steps = specialised_steps((None,) * 3)
     new_tile = tile_maker(reducer, CHAINS)
     get, put = state_access(reducer)
 
     def loop(
         out: Buffer,
         operands: Operands,
-        kept: Walk,
+        kept: StridedIterator,
         down: Offsets,
         n: int,
         seeded: bool,

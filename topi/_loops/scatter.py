@@ -1,6 +1,6 @@
-"""Scatters. A walk visits (target, indices, updates); coordinates add to the target's offset.
+"""Scatters. An iterator visits (target, indices, updates); coordinates add to the target's offset.
 
-Every loop applies the updates of one element in the walk's order, and returns true at a bad
+Every loop applies the updates of one element in the iterator's order, and returns true at a bad
 index. Those that take `first` and `last` apply only updates whose coordinates give an offset in
 that range, so threads that own disjoint ranges need no locks and keep the order.
 """
@@ -22,15 +22,15 @@ from .._lang.memory.locating import (
     locator,
 )
 from .._lang.memory.moves import ROW_LINES_FETCHED, ROWS_AHEAD, move, per_line, prefetch
-from .._lang.memory.walk import (
+from .._lang.memory.strided_iterator import (
     Offsets,
-    Pins,
-    Walk,
-    WalkType,
+    StridedIterator,
+    StridedIteratorType,
+    StrideSpecialisation,
     offsets_type,
-    pinned_steps,
     runs,
     size,
+    specialised_steps,
 )
 from .._runtime.compiler import kernel
 
@@ -46,29 +46,35 @@ _NEAR_LINES, _NEAR_LAG = 1 << 18, 24
 
 def _signature(access: IndexedAccess, *extras: Any) -> tuple[Any, ...]:
     buffers = writes(access.array), reads(access.indices), reads(access.stream)
-    return (*buffers, WalkType(3), axes_type(access.coordinates), *extras)
+    return (*buffers, StridedIteratorType(3), axes_type(access.coordinates), *extras)
 
 
 @kernel
-def scatter_points(access: IndexedAccess, reduction: str, pins: Pins) -> Any:
+def scatter_points(
+    access: IndexedAccess, reduction: str, specialised_strides: StrideSpecialisation
+) -> Any:
     """One element per position, applied at once: the least work when the target is in cache.
 
     Each run first copies the `fill` elements it addresses from `data`, and finds them in cache.
     """
-    combine, steps, strict = chain_combiner(reduction), pinned_steps(pins), access.bounds != "drop"
+    combine, steps, strict = (
+        chain_combiner(reduction),
+        specialised_steps(specialised_strides),
+        access.bounds != "drop",
+    )
     locate, locate_plain = locator(access.bounds), locator("drop")
 
     def loop(
         target: Buffer,
         indices: Buffer,
         updates: Buffer,
-        walk: Walk,
+        iterator: StridedIterator,
         axes: Axes,
         data: Buffer,
         fill: int,
     ) -> bool:
-        target_step, index_step, update_step = steps(walk)
-        for count, (t, at, u) in runs(walk, 0, size(walk)):
+        target_step, index_step, update_step = steps(iterator)
+        for count, (t, at, u) in runs(iterator, 0, size(iterator)):
             if fill:
                 move(target, t, data, t, fill)
             # Indices that need no policy are quicker, until the first that does.
@@ -96,12 +102,18 @@ def scatter_points(access: IndexedAccess, reduction: str, pins: Pins) -> Any:
 
 
 @kernel
-def scatter_distant_points(access: IndexedAccess, reduction: str, pins: Pins, shared: bool) -> Any:
+def scatter_distant_points(
+    access: IndexedAccess, reduction: str, specialised_strides: StrideSpecialisation, shared: bool
+) -> Any:
     """Locate a batch in vectors, then apply it, fetching ahead: for targets that miss the cache.
 
     In a `shared` target, other threads' updates are sifted out: a branch would miss half the time.
     """
-    combine, steps, strict = chain_combiner(reduction), pinned_steps(pins), access.bounds != "drop"
+    combine, steps, strict = (
+        chain_combiner(reduction),
+        specialised_steps(specialised_strides),
+        access.bounds != "drop",
+    )
     locate, update, room = locator(access.bounds), access.stream, _POINT_BATCH + LAG
     # With several coordinates, it pays to try first whether they need the policy at all.
     locate_first = locate if access.coordinates == 1 else locator("narrow")
@@ -111,17 +123,17 @@ def scatter_distant_points(access: IndexedAccess, reduction: str, pins: Pins, sh
         target: Buffer,
         indices: Buffer,
         updates: Buffer,
-        walk: Walk,
+        iterator: StridedIterator,
         axes: Axes,
         first: int,
         last: int,
     ) -> bool:
-        target_step, index_step, update_step = steps(walk)
-        places, values, total, held = stack("int64", room), stack(update, room), size(walk), 0
+        target_step, index_step, update_step = steps(iterator)
+        places, values, total, held = stack("int64", room), stack(update, room), size(iterator), 0
         is_near = not shared and last - first < near
         for batch in range(0, total, _POINT_BATCH):
             start, sifts = held, shared
-            for count, (t, at, u) in runs(walk, batch, lesser(batch + _POINT_BATCH, total)):
+            for count, (t, at, u) in runs(iterator, batch, lesser(batch + _POINT_BATCH, total)):
                 plain = True
                 for i in range(count):
                     offset, inside = locate_first(indices, at + i * index_step, axes)
@@ -173,7 +185,7 @@ def scatter_rows(access: IndexedAccess, reduction: str, dense: bool, sifts: bool
     combine, locate, steps = (
         combiner(reduction),
         locator(access.bounds, sifts),
-        pinned_steps((None,) * 3),
+        specialised_steps((None,) * 3),
     )
     strict = access.bounds != "drop"
     line, copies, room = per_line(access.array), dense and reduction == "update", 2 * _BATCH
@@ -182,21 +194,21 @@ def scatter_rows(access: IndexedAccess, reduction: str, dense: bool, sifts: bool
         target: Buffer,
         indices: Buffer,
         updates: Buffer,
-        walk: Walk,
+        iterator: StridedIterator,
         axes: Axes,
         row: Offsets,
         first: int,
         last: int,
     ) -> bool:
-        target_step, index_step, update_step = steps(walk)
+        target_step, index_step, update_step = steps(iterator)
         width, target_lane, update_lane = (row[0], 1, 1) if dense else row
         fetched = lesser(width, ROW_LINES_FETCHED * line) if dense else 1
         places, origins, owned, valid = stack("int64", room), stack("int64", room), 0, True
         found, mine = stack("int64", _BATCH), stack("uint8", _BATCH)
         for i in range(_BATCH if sifts else 0):
             mine[i] = 0
-        for batch in range(0, size(walk), _BATCH):
-            for count, (t, at, u) in runs(walk, batch, lesser(batch + _BATCH, size(walk))):
+        for batch in range(0, size(iterator), _BATCH):
+            for count, (t, at, u) in runs(iterator, batch, lesser(batch + _BATCH, size(iterator))):
                 for i in range(count):
                     offset, inside = locate(indices, at + i * index_step, axes)
                     own, valid = inside & (offset >= first) & (offset <= last), valid & inside
@@ -213,7 +225,7 @@ def scatter_rows(access: IndexedAccess, reduction: str, dense: bool, sifts: bool
                         origins[owned], owned = u + i * update_step, owned + 1
             if strict and not valid:
                 return True
-            if owned < _BATCH and batch + _BATCH < size(walk):
+            if owned < _BATCH and batch + _BATCH < size(iterator):
                 continue  # The first rows of a list are not fetched ahead, so lists are long.
             for k in range(owned):
                 later = lesser(k + ROWS_AHEAD, owned - 1)

@@ -1,7 +1,7 @@
 """A scatter in two steps that any number of threads can share, and that keep the updates' order.
 
-First each chunk of the walk is sorted, stably, by the bucket of the target that it aims at. Then a
-bucket takes its part of each chunk in turn. Offsets count from the target's `low`est.
+First each chunk of the iterator is sorted, stably, by the bucket of the target that it aims at.
+Then a bucket takes its part of each chunk in turn. Offsets count from the target's `low`est.
 """
 
 from typing import Any
@@ -12,7 +12,15 @@ from .._lang.maths.scalars import chain_combiner, lesser, select
 from .._lang.memory.buffer import Buffer, reads, stack, writes
 from .._lang.memory.locating import Axes, IndexedAccess, axes_type, locator
 from .._lang.memory.moves import prefetch
-from .._lang.memory.walk import Offsets, Pins, Walk, WalkType, offsets_type, pinned_steps, runs
+from .._lang.memory.strided_iterator import (
+    Offsets,
+    StridedIterator,
+    StridedIteratorType,
+    StrideSpecialisation,
+    offsets_type,
+    runs,
+    specialised_steps,
+)
 from .._runtime.compiler import kernel
 
 # A chunk is sorted in cache ("scatter_add into 10M bins"). Dropped updates get a spare bucket.
@@ -25,12 +33,16 @@ _AHEAD = 24  # Past the next cache line of a bucket, and far enough to wait for 
 
 
 @kernel
-def sort_chunks(access: IndexedAccess, pins: Pins) -> Any:
-    """`plan` is `low`, the bits of an offset in its bucket, and the walk's first and last position.
+def sort_chunks(access: IndexedAccess, specialised_strides: StrideSpecialisation) -> Any:
+    """`plan` is `low`, the bits of an offset in its bucket, and the iterator's first and last position.
 
     `bounds` gets where each bucket of each chunk starts. Returns true at a bad index.
     """
-    locate, locate_plain, steps = locator(access.bounds), locator("narrow"), pinned_steps(pins)
+    locate, locate_plain, steps = (
+        locator(access.bounds),
+        locator("narrow"),
+        specialised_steps(specialised_strides),
+    )
     strict = access.bounds != "drop"
 
     def loop(
@@ -40,17 +52,17 @@ def sort_chunks(access: IndexedAccess, pins: Pins) -> Any:
         found: Buffer,
         indices: Buffer,
         updates: Buffer,
-        walk: Walk,
+        iterator: StridedIterator,
         axes: Axes,
         plan: Offsets,
         lo: int,
         hi: int,
     ) -> bool:
-        (target_step, index_step, update_step), (low, shift, begin, end) = steps(walk), plan
+        (target_step, index_step, update_step), (low, shift, begin, end) = steps(iterator), plan
         starts = stack("int64", BOUNDS)
         for chunk in range(lo, hi):
             first, k = begin + chunk * CHUNK, 0
-            for count, (t, at, _) in runs(walk, first, lesser(first + CHUNK, end)):
+            for count, (t, at, _) in runs(iterator, first, lesser(first + CHUNK, end)):
                 plain = True
                 for i in range(count):
                     offset, inside = locate_plain(indices, at + i * index_step, axes)
@@ -74,7 +86,7 @@ def sort_chunks(access: IndexedAccess, pins: Pins) -> Any:
                 size = starts[bucket]
                 bounds[chunk * BOUNDS + bucket] = starts[bucket] = place
                 place += size
-            for count, (_, _, u) in runs(walk, first, lesser(first + CHUNK, end)):
+            for count, (_, _, u) in runs(iterator, first, lesser(first + CHUNK, end)):
                 for i in range(count):
                     offset, update = found[k + i] >> _RANK_BITS, updates[u + i * update_step]
                     place = starts[offset >> shift] + (found[k + i] & (1 << _RANK_BITS) - 1)
@@ -85,7 +97,12 @@ def sort_chunks(access: IndexedAccess, pins: Pins) -> Any:
         return False
 
     scratch = writes("uint32"), writes(access.stream), writes("int64"), writes("int64")
-    given = reads(access.indices), reads(access.stream), WalkType(3), axes_type(access.coordinates)
+    given = (
+        reads(access.indices),
+        reads(access.stream),
+        StridedIteratorType(3),
+        axes_type(access.coordinates),
+    )
     return loop, (*scratch, *given, offsets_type(4), types.intp, types.intp)
 
 

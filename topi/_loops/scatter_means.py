@@ -6,20 +6,35 @@ from numba import types
 
 from .._lang.maths.scalars import corrected
 from .._lang.memory.buffer import Buffer, reads, writes
-from .._lang.memory.walk import Pins, Walk, WalkType, pinned_steps, runs
+from .._lang.memory.strided_iterator import (
+    StridedIterator,
+    StridedIteratorType,
+    StrideSpecialisation,
+    runs,
+    specialised_steps,
+)
 from .._runtime.compiler import kernel
 
 
 @kernel
-def finish_means(element: str, total: str, pins: Pins) -> Any:
-    """A walk visits (target, totals, arrivals). Elements that nothing reached stay as they are."""
-    steps, has_error = pinned_steps(pins), total == "complex128"
+def finish_means(element: str, total: str, specialised_strides: StrideSpecialisation) -> Any:
+    """An iterator visits (target, totals, arrivals).
+
+    Elements that nothing reached stay as they are.
+    """
+    steps, has_error = specialised_steps(specialised_strides), total == "complex128"
 
     def loop(
-        target: Buffer, totals: Buffer, arrivals: Buffer, walk: Walk, own: bool, lo: int, hi: int
+        target: Buffer,
+        totals: Buffer,
+        arrivals: Buffer,
+        iterator: StridedIterator,
+        own: bool,
+        lo: int,
+        hi: int,
     ) -> None:
-        target_step, total_step, arrival_step = steps(walk)
-        for count, (t, s, a) in runs(walk, lo, hi):
+        target_step, total_step, arrival_step = steps(iterator)
+        for count, (t, s, a) in runs(iterator, lo, hi):
             for i in range(count):
                 terms, found = arrivals[a + i * arrival_step], totals[s + i * total_step]
                 if terms:
@@ -28,4 +43,4 @@ def finish_means(element: str, total: str, pins: Pins) -> Any:
                     target[t + i * target_step] = whole / (terms + own)
 
     buffers = writes(element), reads(total), reads("int64")
-    return loop, (*buffers, WalkType(3), types.boolean, types.intp, types.intp)
+    return loop, (*buffers, StridedIteratorType(3), types.boolean, types.intp, types.intp)

@@ -11,7 +11,12 @@ from .._lang.memory.buffer import Buffer, either, reads, stack, writes
 from .._lang.memory.key_vectors import LANES, bit_count, hidden, limit_tester
 from .._lang.memory.keys import KeyType, key_reader, row_hasher, shift_down, table_slot
 from .._lang.memory.moves import per_line, prefetch
-from .._lang.memory.walk import Walk, WalkType, pinned_steps, runs
+from .._lang.memory.strided_iterator import (
+    StridedIterator,
+    StridedIteratorType,
+    runs,
+    specialised_steps,
+)
 from .._runtime.compiler import kernel
 
 # This many searches go in step, so that their cache misses overlap ("searchsorted").
@@ -27,22 +32,26 @@ _wrapping_less = combiner("sub")  # Takes NaT to the top.
 def search_sorted(
     sequence_element: str, value_element: str, common: str, times: bool, right: bool
 ) -> Any:
-    """A walk visits (out, sequence, values). A sequence has `n` elements, `step` apart."""
-    steps, exceeds, as_common = pinned_steps((None,) * 3), ranker("max", False), value_type(common)
+    """An iterator visits (out, sequence, values). A sequence has `n` elements, `step` apart."""
+    steps, exceeds, as_common = (
+        specialised_steps((None,) * 3),
+        ranker("max", False),
+        value_type(common),
+    )
 
     def loop(
         out: Buffer,
         sequence: Buffer,
         values: Buffer,
-        walk: Walk,
+        iterator: StridedIterator,
         n: int,
         step: int,
         lo: int,
         hi: int,
     ) -> None:
-        out_step, sequence_step, value_step = steps(walk)
+        out_step, sequence_step, value_step = steps(iterator)
         sought, passed = stack(common, _SEARCHES), stack("int64", _SEARCHES)
-        for count, (o, s, v) in runs(walk, lo, hi):
+        for count, (o, s, v) in runs(iterator, lo, hi):
             for batch in range(0, count, _SEARCHES):
                 searches, left = lesser(_SEARCHES, count - batch), n
                 for j in range(searches):
@@ -62,7 +71,7 @@ def search_sorted(
                     out[o + (batch + j) * out_step] = passed[j]
 
     buffers = writes("int64"), reads(sequence_element), reads(value_element)
-    return loop, (*buffers, WalkType(3), *[types.intp] * 4)
+    return loop, (*buffers, StridedIteratorType(3), *[types.intp] * 4)
 
 
 @kernel

@@ -6,7 +6,14 @@ from typing import Any, NamedTuple
 from .._lang.maths.scalars import any_order_combiner, divided, is_nan, lesser, nan_remover, select
 from .._lang.memory.buffer import Buffer, stack
 from .._lang.memory.moves import per_line, prefer_wide_vectors, prefetch
-from .._lang.memory.walk import Pins, Walk, pinned_steps, runs, shifted, size
+from .._lang.memory.strided_iterator import (
+    StridedIterator,
+    StrideSpecialisation,
+    runs,
+    shifted,
+    size,
+    specialised_steps,
+)
 from .._lang.reductions.states import Reducer, result_writer, signature, state_access, tile_maker
 from .._lang.reductions.terms import FIRST_OPERAND, Operands, Term, term_reader
 from .._runtime.compiler import inlined, kernel, named
@@ -59,20 +66,23 @@ def _passes(reducer: Reducer) -> _Passes:
 
 
 @kernel
-def summarise_along(term: Term, reducer: Reducer, pins: Pins) -> Any:
+def summarise_along(term: Term, reducer: Reducer, specialised_strides: StrideSpecialisation) -> Any:
     merge, identity, write = reducer.aggregation.merge, reducer.identity, result_writer(reducer)
     read = term_reader(term, reducer.accumulator)
     include, centre_of, add_moments, state_of, neutral, *flags = _passes(reducer)
     has_first, has_second, averages = flags
-    kept_steps, reduced_steps = pinned_steps((None,) * len(pins)), pinned_steps(pins)
+    kept_steps, reduced_steps = (
+        specialised_steps((None,) * len(specialised_strides)),
+        specialised_steps(specialised_strides),
+    )
     summary: Any = reducer.aggregation.summary
     counts = summary.combiner not in ("min", "max")  # An extreme only asks if there are any.
 
     def loop(
         out: Buffer,
         operands: Operands,
-        kept: Walk,
-        reduced: Walk,
+        kept: StridedIterator,
+        reduced: StridedIterator,
         chunk: int,
         partial: bool,
         lo: int,
@@ -116,20 +126,25 @@ def summarise_along(term: Term, reducer: Reducer, pins: Pins) -> Any:
 
 
 @kernel
-def summarise_across(term: Term, reducer: Reducer, pins: Pins) -> Any:
+def summarise_across(
+    term: Term, reducer: Reducer, specialised_strides: StrideSpecialisation
+) -> Any:
     merge, identity, write = reducer.aggregation.merge, reducer.identity, result_writer(reducer)
     read, (get, put) = term_reader(term, reducer.accumulator), state_access(reducer)
     include, centre_of, add_moments, state_of, neutral, *flags = _passes(reducer)
     has_first, has_second, averages = flags
-    kept_steps, reduced_steps = pinned_steps(pins), pinned_steps((None,) * len(pins))
-    fetches, line = pins[FIRST_OPERAND] == 1, per_line(term.operands[0])
+    kept_steps, reduced_steps = (
+        specialised_steps(specialised_strides),
+        specialised_steps((None,) * len(specialised_strides)),
+    )
+    fetches, line = specialised_strides[FIRST_OPERAND] == 1, per_line(term.operands[0])
     new_tile, element = tile_maker(reducer, _TILE), reducer.accumulator
 
     def loop(
         out: Buffer,
         operands: Operands,
-        kept: Walk,
-        reduced: Walk,
+        kept: StridedIterator,
+        reduced: StridedIterator,
         chunk: int,
         partial: bool,
         lo: int,

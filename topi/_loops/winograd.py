@@ -83,7 +83,7 @@ def convolve_squares(element: str, result: str) -> Any:
         hi: int,
     ) -> bool:
         own, parts = squares_at(table, 0), carve(lengths, scratch)
-        rows, verdicts, highs, lows, tile, found, turned, inputs, products, filters = parts
+        rows, verdicts, highs, lows, tile, found, transposed, inputs, products, filters = parts
         channels, width, zeros = own.channels, own.width, own.groups * own.panels * PANEL
         area, each, down = own.rows * channels + LANES, own.rows * width + LANES, own.result_row
         trusted, met_huge = 0, False
@@ -91,9 +91,12 @@ def convolve_squares(element: str, result: str) -> Any:
             chunk, group = task % own.chunks, task // own.chunks % own.groups
             if task == lo or chunk == 0:
                 fill((tile,), data, rows, given, own.rank, task, CONSTANT, 0)
-                if own.is_turned:
-                    turn(turned, 0, channels, tile, 0, own.filled, channels, own.filled)
-                source, at = either(own.is_turned != 0, turned, tile), group * (2 * channels + 1)
+                if own.is_transposed:
+                    turn(transposed, 0, channels, tile, 0, own.filled, channels, own.filled)
+                source, at = (
+                    either(own.is_transposed != 0, transposed, tile),
+                    group * (2 * channels + 1),
+                )
                 measure_pixels(highs, lows, source, scales, at, own)
                 limit = scales[at + 2 * channels]
                 trusted = judge_squares(verdicts, (highs, lows), limit, table, wanted, task)
@@ -124,7 +127,7 @@ def convolve_squares(element: str, result: str) -> Any:
             for s in range(own.squares):
                 if verdicts[s] > TRUSTED:
                     met_huge |= verdicts[s] == HUGE
-                    corner = table[own.corners_at + s] * select(own.is_turned != 0, 1, channels)
+                    corner = table[own.corners_at + s] * select(own.is_transposed != 0, 1, channels)
                     shape = SQUARE_ROWS, 9 * channels, panels, width, 9 * channels * PANEL
                     places = 0, corner, first * shape[4], own.windows_at, own.terms_at
                     multiply(
@@ -134,9 +137,9 @@ def convolve_squares(element: str, result: str) -> Any:
                     for c in range(0, panels * PANEL, LANES):
                         results = _load_four(products, c, 4 * width, width)
                         _store_four(found, to + c, down * width, width, results)
-            if own.is_turned:
-                turn(turned, 0, own.pixels, found, 0, width, own.pixels, width)
-            finished = (either(own.is_turned != 0, turned, found),)
+            if own.is_transposed:
+                turn(transposed, 0, own.pixels, found, 0, width, own.pixels, width)
+            finished = (either(own.is_transposed != 0, transposed, found),)
             empty(outs, finished, 0, rows, wanted, own.depth, task, 0, 0.0)
         return met_huge
 

@@ -179,7 +179,7 @@ def judge_squares(
 ) -> int:
     """Returns how many are trusted. Windows are judged by 2x2 blocks, for smaller filters' sake."""
     (highs, lows), own, trusted, s = sizes, squares_at(table, 0), 0, 0
-    first = 2 * own.is_turned
+    first = 2 * own.is_transposed
     images, down = axis_at(wanted, first), axis_at(wanted, first + 1)
     across = axis_at(wanted, first + 2)
     for image in range(images.taken):

@@ -26,7 +26,7 @@ class Squares(NamedTuple):
     groups: int
     panels: int  # In a group. Each is two vectors of result channels.
     channels: int  # Of the data, in a group.
-    is_turned: int  # Whether channels come before pixels, in the data and the result.
+    is_transposed: int  # Whether channels come before pixels, in the data and the result.
     transforms: int  # Whether each task transforms its own weights.
     filled: int  # Pixels in a tile of data, and in one row of it.
     filled_row: int

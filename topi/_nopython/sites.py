@@ -18,7 +18,7 @@ from .._runtime import pipeline, pool
 from .._runtime.compiler import machine_code
 from .arguments import array_type, constant_or_type, require_writable
 from .boxes import conformer, restorer
-from .plain.walks import PLAIN_SIZE
+from .plain.iterators import PLAIN_SIZE
 from .stamp import stamp
 
 

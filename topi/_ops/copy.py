@@ -15,10 +15,10 @@ from .._args.folding import (
     c_strides,
     in_units,
     inner_strides,
+    iterator_table,
     loops_over,
-    pins,
     size_of,
-    walk_table,
+    specialised_strides,
 )
 from .._loops.copy import SQUARE_SIDES, copy_blocks, copy_groups, copy_transposed, copy_uncached
 from .._runtime import pool
@@ -30,7 +30,7 @@ from .results import deliver, elementwise_target, overlaps
 from .sharing import run_kernel
 
 WIDEST_GROUP = 8
-_LARGEST_PIN = 4
+_LARGEST_SPECIALISED = 4
 
 # A copy that reads and writes this many bytes outgrows the cache. In long enough runs it pays to
 # write past the cache, and to fetch the source this far ahead ("crop", "[::2, ::2]").
@@ -59,8 +59,10 @@ class Copy(NamedTuple):
     def large(self) -> bool:
         return size_of(self.loops) >= SPECIALISED_SIZE
 
-    def pins(self, strides: Shape, largest: int = _LARGEST_PIN) -> tuple[int | None, ...]:
-        return pins(strides, size_of(self.loops), largest)
+    def specialised_strides(
+        self, strides: Shape, largest: int = _LARGEST_SPECIALISED
+    ) -> tuple[int | None, ...]:
+        return specialised_strides(strides, size_of(self.loops), largest)
 
     def in_groups(self) -> tuple[list[Loop], Loop]:
         """The loops over groups, and the short loop within one."""
@@ -78,7 +80,8 @@ class Copy(NamedTuple):
             size_of(outer) * (width + abs(step)) * self.unit >= UNCACHED_BYTES
             and extent * width * self.unit >= _LEAST_UNCACHED_RUN_BYTES
             and all(loop.strides[1] for loop in outer)  # A broadcast reads little ("nearest 2x").
-            and None not in (*self.pins((step,)), *self.pins((lane,), 1))
+            and None
+            not in (*self.specialised_strides((step,)), *self.specialised_strides((lane,), 1))
             and c_strides([k.extent for k in self.loops]) == tuple(k.strides[0] for k in self.loops)
             # Zen 3 gains only if much of the source is skipped, and else loses up to half.
             and (abs(step) > width or zen_generation() != 3)
@@ -94,7 +97,7 @@ class Copy(NamedTuple):
         return next((k for k in self.loops[:-1] if k.strides[1] == 1 and k.extent >= side), None)
 
     def launch(self, kernel: Kernel, loops: list[Loop], *extras: int) -> tuple[Run, int]:
-        arguments, count = (walk_table(loops, 2), *extras), size_of(loops)
+        arguments, count = (iterator_table(loops, 2), *extras), size_of(loops)
         work = 2 * size_of(self.loops) * self.unit
         if inner_strides(self.loops, 2) == (1, 1):
             work = pool.streamed(work)
@@ -130,7 +133,12 @@ def _uncached(copy: Copy) -> tuple[Run, int]:
 @rule("copy.groups", when=lambda copy: copy.large and copy.in_groups()[1].extent > 1)
 def _groups(copy: Copy) -> tuple[Run, int]:
     outer, (width, lanes) = copy.in_groups()
-    kernel = copy_groups(copy.unit, width, copy.pins(outer[-1].strides), copy.pins(lanes, 1))
+    kernel = copy_groups(
+        copy.unit,
+        width,
+        copy.specialised_strides(outer[-1].strides),
+        copy.specialised_strides(lanes, 1),
+    )
     return copy.launch(kernel, outer, *lanes)
 
 
@@ -150,7 +158,7 @@ def _transposed(copy: Copy) -> tuple[Run, int]:
 
 @rule("copy.strided")
 def _strided(copy: Copy) -> tuple[Run, int]:
-    steps = copy.pins(copy.loops[-1].strides)
+    steps = copy.specialised_strides(copy.loops[-1].strides)
     return copy.launch(copy_groups(copy.unit, 1, steps, (0, 0)), copy.loops, 0, 0)
 
 

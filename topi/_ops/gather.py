@@ -27,9 +27,9 @@ from .._args.folding import (
     Fields,
     Loop,
     c_ordered,
+    iterator_table,
     long_depth,
     size_of,
-    walk_table,
     with_long_runs,
 )
 from .._args.hints import Out, TakeMode
@@ -54,7 +54,8 @@ from .sharing import run_kernel
 
 _LEAST_ROW = 8  # Narrower strided rows are quicker as points (`python -m bench sweep`).
 
-# A tile of turned loops reads and writes about this many bytes, which stay in the nearest cache.
+# A tile of interchanged loops reads and writes about this many bytes, which stay in the nearest
+# cache.
 _TILE_BYTES, _LEAST_TILE = 1 << 13, 32
 
 LEAST_AHEAD_RUN = 4096  # The start of each run is not fetched ahead.
@@ -66,7 +67,7 @@ TAKE_BOUNDS = {"raise": "raise", "fast": "raise", "clip": "clip", "wrap": "wrap"
 
 
 def _launch(problem: Indexed, kernel: Kernel, loops: list[Loop], *extras: Any) -> tuple[Run, int]:
-    arguments, count = (walk_table(loops, 3), problem.axes, *extras), size_of(loops)
+    arguments, count = (iterator_table(loops, 3), problem.axes, *extras), size_of(loops)
     missing = 64 if problem.reach > 4 * DISTANT_REACH else 16  # A cache line for each.
     work = pool.streamed(2 * problem.unit * size_of(problem.loops)) + missing * count
     work, whole = pool.shared(work, count), (*arguments, 0, count)
@@ -109,8 +110,8 @@ def _repeating_depth(problem: Indexed) -> int | None:
     return next((d for d in depths if d is not None and loops[d].strides[1] == 0), None)
 
 
-@rule("gather.turned", when=lambda problem: _repeating_depth(problem) is not None)
-def _turned(problem: Indexed) -> tuple[Run, int]:
+@rule("gather.interchanged", when=lambda problem: _repeating_depth(problem) is not None)
+def _interchanged(problem: Indexed) -> tuple[Run, int]:
     """Each index is located once for a tile of that loop."""
     depth, kernel = _repeating_depth(problem) or 0, gather_rows(problem.access, False, False)
     outer, (long, *inner) = problem.loops[:depth], problem.loops[depth:]
@@ -120,9 +121,12 @@ def _turned(problem: Indexed) -> tuple[Run, int]:
     for first, tiles, length in ((0, whole, width), (whole * width, 1, rest)):
         if tiles and length:
             loops = [*outer, Loop(tiles, (width * lane, 0, width * out_lane)), *inner]
-            walk, count = walk_table(loops, 3, (first * lane, 0, first * out_lane)), size_of(loops)
+            iterator, count = (
+                iterator_table(loops, 3, (first * lane, 0, first * out_lane)),
+                size_of(loops),
+            )
             work = pool.shared(8 * length * count, count)
-            parts.append(((walk, problem.axes, (length, lane, out_lane)), count, work))
+            parts.append(((iterator, problem.axes, (length, lane, out_lane)), count, work))
 
     def run(*arrays: np.ndarray) -> bool:
         is_bad = False
@@ -143,12 +147,16 @@ def _looks_ahead(problem: Indexed) -> bool:
 
 @rule("gather.ahead", when=_looks_ahead)
 def _ahead(problem: Indexed) -> tuple[Run, int]:
-    return _launch(problem, gather_points(problem.access, problem.pins, True), problem.loops, 0)
+    return _launch(
+        problem, gather_points(problem.access, problem.specialised_strides, True), problem.loops, 0
+    )
 
 
 @rule("gather.distant_points", when=lambda problem: problem.reach > DISTANT_REACH)
 def _distant_points(problem: Indexed) -> tuple[Run, int]:
-    return _launch(problem, gather_distant_points(problem.access, problem.pins), problem.loops)
+    return _launch(
+        problem, gather_distant_points(problem.access, problem.specialised_strides), problem.loops
+    )
 
 
 @rule("gather.points")
@@ -158,7 +166,7 @@ def _points(problem: Indexed) -> tuple[Run, int]:
     own_row = problem.own_row
     dense = own_row and problem.loops[0].extent * own_row * problem.unit > DISTANT_REACH
     dense = dense and own_row * problem.unit <= 64 * problem.loops[-1].extent
-    kernel = gather_points(problem.access, problem.pins)
+    kernel = gather_points(problem.access, problem.specialised_strides)
     return _launch(problem, kernel, problem.loops, own_row if dense else 0)
 
 

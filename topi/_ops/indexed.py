@@ -14,11 +14,11 @@ from .._args.folding import (
     in_elements,
     in_units,
     inner_strides,
+    iterator_table,
     loops_over,
     merge,
-    pins,
     size_of,
-    walk_table,
+    specialised_strides,
 )
 from .._lang.maths.elements import UNITS
 from .._lang.memory.locating import Axes, IndexedAccess
@@ -52,8 +52,8 @@ class Indexed(NamedTuple):
         return index_step == 0 and array_step != 0
 
     @property
-    def pins(self) -> tuple[int | None, ...]:
-        return pins(inner_strides(self.loops, 3), size_of(self.loops))
+    def specialised_strides(self) -> tuple[int | None, ...]:
+        return specialised_strides(inner_strides(self.loops, 3), size_of(self.loops))
 
     @property
     def own_row(self) -> int:
@@ -106,8 +106,10 @@ def _checker(addressing: Addressing, shape: Shape, fields: Fields) -> tuple[Run,
     loops = [k for axis, k in enumerate(loops) if axis != addressing.coordinate_axis]
     loops = merge(sorted((k for k in loops if k.strides[0]), key=lambda k: -abs(k.strides[0])))
     extents, count = tuple(shape[axis] for axis in addressing.indexed), size_of(loops)
-    kernel = any_outside(indices.dtype.name, len(extents), *pins(inner_strides(loops, 1), count))
-    arguments = walk_table(loops, 1), Axes(addressing.gaps(indices.steps), extents, extents)
+    kernel = any_outside(
+        indices.dtype.name, len(extents), *specialised_strides(inner_strides(loops, 1), count)
+    )
+    arguments = iterator_table(loops, 1), Axes(addressing.gaps(indices.steps), extents, extents)
     work = pool.shared(indices.nbytes, count)
     return lambda array: run_kernel(kernel, (array, *arguments), count, work), work
 

@@ -16,11 +16,11 @@ from .._args.folding import (
     Loop,
     describe,
     inner_strides,
+    iterator_table,
     loops_over,
     merge,
-    pins,
     size_of,
-    walk_table,
+    specialised_strides,
 )
 from .._args.hints import Out
 from .._lang.reductions.aggregations import MAX, MIN, PAST_NAN, PROD, SUM, Aggregation
@@ -59,7 +59,7 @@ class Scan(NamedTuple):
         return size_of([*self.kept, self.down]) * self.dtype.itemsize
 
     def launch(self, kernel: Kernel, work: int, unit: int) -> tuple[Run, int]:
-        count, fixed = size_of(self.kept), (walk_table(self.kept, 3), *self.down[::-1], False)
+        count, fixed = size_of(self.kept), (iterator_table(self.kept, 3), *self.down[::-1], False)
         work = pool.shared(work, -(-count // unit))
 
         def run(out: np.ndarray, data: np.ndarray) -> None:
@@ -79,7 +79,9 @@ def _has_rows(scan: Scan) -> bool:
 
 @rule("scan.across", when=_has_rows)
 def _across(scan: Scan) -> tuple[Run, int]:
-    kernel = scan_across(scan.term, scan.reducer, pins(inner_strides(scan.kept, 3), scan.work))
+    kernel = scan_across(
+        scan.term, scan.reducer, specialised_strides(inner_strides(scan.kept, 3), scan.work)
+    )
     return scan.launch(kernel, scan.work // 2, 4 * LONG_RUN)
 
 
@@ -93,12 +95,12 @@ def _may_regroup(scan: Scan) -> bool:
 @rule("scan.split", when=_may_regroup)
 def _split(scan: Scan) -> tuple[Run, int]:
     kernel = scan_along(scan.term, scan.reducer)
-    walk = walk_table([], 3)
+    iterator = iterator_table([], 3)
     aggregation = scan.reducer.aggregation
     combine = {SUM: np.add, PROD: np.multiply, MIN: np.minimum, MAX: np.maximum}[aggregation]
 
     def finish(out: np.ndarray, data: np.ndarray, lo: int, hi: int) -> None:
-        kernel.call(out[lo:], (data[lo:],), walk, scan.down.strides, hi - lo, True, 0, 1)
+        kernel.call(out[lo:], (data[lo:],), iterator, scan.down.strides, hi - lo, True, 0, 1)
 
     def run(out: np.ndarray, data: np.ndarray) -> None:
         out, data, threads = out.squeeze(), data.squeeze(), pool.threads_for(scan.work)

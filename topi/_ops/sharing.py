@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from .._lang.glue.words import flat, recipe_for
-from .._runtime import helpers, pool, subset
+from .._runtime import pool, subset, workers
 from .._runtime.compiler import Kernel
-from .._runtime.helpers import WORD, Board
 from .._runtime.shares import BUSY, RAISED, share_kernel
+from .._runtime.workers import WORD, JobDescriptor
 
 # Beyond this, Python's 60 µs do not show. It also lets a waiting caller sleep, and hear Ctrl-C.
 _MOST_NATIVE_WORK = 64 * pool.WORK_PER_THREAD
@@ -34,9 +34,11 @@ def _natively(kernel: Kernel, arguments: Any, cuts: np.ndarray, threads: int, sc
         return BUSY
     values = (*flat(arguments), np.empty(threads * scratch, np.uint8))
     numbers = [scratch, threads, len(cuts) - 1, *[values[k] for k in recipe.numbers]]
-    if helpers.board.item(Board.WORKERS) < threads - 1:
-        helpers.hire(threads - 1)
-    outcome = _sharer()(helpers.BOARD, (recipe.words, np.array(numbers, np.int64), cuts), values)
+    if workers.descriptor.item(JobDescriptor.WORKERS) < threads - 1:
+        workers.hire(threads - 1)
+    outcome = _sharer()(
+        workers.DESCRIPTOR, (recipe.words, np.array(numbers, np.int64), cuts), values
+    )
     if outcome >= RAISED:
         raise RuntimeError("a topi kernel failed")
     return outcome
@@ -47,7 +49,7 @@ def run_kernel(
 ) -> Any:
     """As `pool.run_split`. With `scratch`, a share's last Buffer is that many bytes of its own."""
     threads = pool.threads_for(work)
-    if threads > 1 and work <= _MOST_NATIVE_WORK and helpers.board.item(Board.SPINS):
+    if threads > 1 and work <= _MOST_NATIVE_WORK and workers.descriptor.item(JobDescriptor.SPINS):
         cuts = _cuts(count, work, threads, unit)
         if len(cuts) > 2 and (outcome := _natively(kernel, arguments, cuts, threads, scratch)) >= 0:
             pool.report(min(threads, len(cuts) - 1))

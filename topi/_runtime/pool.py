@@ -13,9 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from . import helpers
+from . import workers
 from .cpus import cpus
-from .helpers import MAX_THREADS
+from .workers import MAX_THREADS
 
 # Work is counted in bytes handled an element at a time. Launching a thread costs about as much as
 # this (`python -m bench sweep`, sizes 1e5 to 1e6).
@@ -64,7 +64,7 @@ def get_num_threads() -> int:
     """
     global _threads
     if _threads is None:
-        helpers.set_limit(_threads := _default_threads())
+        workers.set_limit(_threads := _default_threads())
     return _threads
 
 
@@ -76,7 +76,7 @@ def set_num_threads(n: int) -> None:
     if not 1 <= n <= MAX_THREADS:
         raise ValueError(f"n is {n}; it must be from 1 to {MAX_THREADS}")
     if n != _threads:
-        helpers.set_limit(_threads := operator.index(n))
+        workers.set_limit(_threads := operator.index(n))
         for notify in on_resize:
             notify()
 
@@ -224,7 +224,7 @@ def _run_together(
                 pending.clear()
 
     try:
-        helpers.start([functools.partial(assist, lock) for lock in busy])
+        workers.start([functools.partial(assist, lock) for lock in busy])
         drain(0)
     finally:
         while busy:

@@ -7,9 +7,9 @@ Apple's ARM packs narrow arguments on the stack. A lone bool is still padded to 
 follows it, but two would share one, so a test checks that no kernel has two in a row.
 """
 
-from .board import close_job, open_job
-from .helpers import Board
+from .spin_dispatch import close_job, open_job
 from .subset import Word, add_to, call_on_words, exchange, local_words
+from .workers import JobDescriptor
 
 MOST_WORDS = 66  # With Numba's two before the arguments, and the range after them.
 
@@ -49,14 +49,16 @@ def address_in(arrays: Word, place: int) -> Word:
     return ((arrays + _ITEMS)[place] + _DATA)[0]
 
 
-def share_kernel(board: Word, tables: Word, values: Word) -> int:
-    """How many shares returned true, with `RAISED` for each error. `BUSY` if the board is taken.
+def share_kernel(descriptor: Word, tables: Word, values: Word) -> int:
+    """How many shares returned true, with `RAISED` for each error.
+
+    `BUSY` if the descriptor is taken.
 
     `tables` is a tuple of a recipe, numbers and cuts. A recipe is the kernel's address, a count,
     and that many places in the tuple of `values`. The numbers are the scratch bytes of a thread,
     the threads, the shares, and then each `NUMBER` of the recipe.
     """
-    if exchange(board, Board.IS_TAKEN, 1):
+    if exchange(descriptor, JobDescriptor.IS_TAKEN, 1):
         return BUSY
     job, recipe, numbers, used = new_words(), address_in(tables, 0), address_in(tables, 1), 3
     for k in range(recipe[1]):
@@ -72,8 +74,8 @@ def share_kernel(board: Word, tables: Word, values: Word) -> int:
         0,
         0,
     )
-    board[Board.SINCE_HOPE] = 0
-    open_job(board, take_shares, job, numbers[1])
+    descriptor[JobDescriptor.SINCE_HOPE] = 0
+    open_job(descriptor, take_shares, job, numbers[1])
     take_shares(job, 0)
-    close_job(board)
+    close_job(descriptor)
     return job[Job.OUTCOME]

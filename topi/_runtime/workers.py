@@ -1,4 +1,4 @@
-"""The worker threads that all calls share, nested ones too. They wait in `board.py`."""
+"""The worker threads that all calls share, nested ones too. They wait in `spin_dispatch.py`."""
 
 import collections
 import ctypes
@@ -18,7 +18,7 @@ MAX_THREADS = 1024
 _SPINS = 8000  # Turns that a worker waits for the next job: about 0.2 ms.
 
 
-class Board:
+class JobDescriptor:
     """Where the threads meet. Fields that different threads write are on different cache lines."""
 
     OPEN, FUNCTION, ARGUMENT, SHARERS, TASKS, SPINS, THREADS, HIRE = range(8)
@@ -51,8 +51,8 @@ def lasting_words(count: int) -> np.ndarray:
     return np.ctypeslib.as_array((ctypes.c_int64 * count).from_address(_calloc(count, 8)))
 
 
-board = lasting_words(Board.SEATS + MAX_THREADS)
-BOARD = board.ctypes.data
+descriptor = lasting_words(JobDescriptor.SEATS + MAX_THREADS)
+DESCRIPTOR = descriptor.ctypes.data
 
 _tasks: collections.deque[Callable[[], None]] = collections.deque()
 _hiring = threading.RLock()
@@ -61,10 +61,10 @@ _hiring = threading.RLock()
 @functools.cache
 def _native(name: str) -> Callable[[int, int], int]:
     """Only a worker's wait gives up the GIL."""
-    from . import board, subset  # Only now, since they load LLVM.
+    from . import spin_dispatch, subset  # Only now, since they load LLVM.
 
     kind = ctypes.CFUNCTYPE if name == "work_until_task" else ctypes.PYFUNCTYPE
-    return kind(WORD, WORD, WORD)(subset.compiled(getattr(board, name)))
+    return kind(WORD, WORD, WORD)(subset.compiled(getattr(spin_dispatch, name)))
 
 
 @_Entry
@@ -72,7 +72,7 @@ def _work(seat: int) -> None:
     wait = _native("work_until_task")
     _release(WORD.from_address(seat + 8 * Seat.STARTED).value)
     while True:
-        wait(BOARD, seat)
+        wait(DESCRIPTOR, seat)
         while _tasks:
             try:
                 task = _tasks.popleft()
@@ -87,10 +87,10 @@ def _held_lock() -> int:
     return lock
 
 
-def hire(workers: int) -> None:
+def hire(wanted: int) -> None:
     """Start threads until there are that many, or the system refuses."""
     with signals_put_off(), _hiring:
-        while (count := board.item(Board.WORKERS)) < workers:
+        while (count := descriptor.item(JobDescriptor.WORKERS)) < wanted:
             seat, _ = lasting_words(Seat.LENGTH), _native("work_until_task")
             seat[Seat.NUMBER], seat[Seat.LOCK] = count + 1, _held_lock()
             seat[Seat.STARTED] = started = _held_lock()
@@ -98,29 +98,37 @@ def hire(workers: int) -> None:
                 if sys.is_finalizing() or _start_thread(_work, seat.ctypes.data) == -1:
                     return
             _acquire(started, 1)  # It must have entered Python before that can exit.
-            board[Board.SEATS + count], board[Board.WORKERS] = seat.ctypes.data, count + 1
+            descriptor[JobDescriptor.SEATS + count], descriptor[JobDescriptor.WORKERS] = (
+                seat.ctypes.data,
+                count + 1,
+            )
 
 
-board[Board.HIRE] = id(hire)
+descriptor[JobDescriptor.HIRE] = id(hire)
 
 
 def set_limit(threads: int) -> None:
     """With more threads than CPUs, a spin would keep another from its work."""
-    board[Board.THREADS], board[Board.SPINS] = threads, _SPINS * (threads <= cpus())
+    descriptor[JobDescriptor.THREADS], descriptor[JobDescriptor.SPINS] = (
+        threads,
+        _SPINS * (threads <= cpus()),
+    )
 
 
 def start(tasks: list[Callable[[], None]]) -> None:
     """Offer each to a worker. The caller must not rely on any of them, and none may raise."""
-    if board.item(Board.WORKERS) < (workers := board.item(Board.THREADS) - 1):
-        hire(workers)
-    if board.item(Board.WORKERS):
+    if descriptor.item(JobDescriptor.WORKERS) < (
+        wanted := descriptor.item(JobDescriptor.THREADS) - 1
+    ):
+        hire(wanted)
+    if descriptor.item(JobDescriptor.WORKERS):
         _tasks.extend(tasks)
-        _native("post_tasks")(BOARD, len(tasks))
+        _native("post_tasks")(DESCRIPTOR, len(tasks))
 
 
 def _forget_workers() -> None:
     global _hiring
-    board[: Board.SPINS] = board[Board.INSIDE :] = 0
+    descriptor[: JobDescriptor.SPINS] = descriptor[JobDescriptor.INSIDE :] = 0
     _hiring = threading.RLock()
     _tasks.clear()
 

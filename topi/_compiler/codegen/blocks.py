@@ -114,7 +114,7 @@ class Scratch:
             self.size += (self.block + 64) * size_of(element) + _GAP_BYTES
 
 
-def _steps_to_pin(expression: Expression) -> set[int]:
+def _steps_to_specialise(expression: Expression) -> set[int]:
     """Those whose flags LLVM could lose, by seeing that a reader needs only some lanes, or none."""
     leads_to_warning: list[bool] = []
     pinned: set[int] = set()
@@ -145,7 +145,7 @@ class BlockEmitter:
         self.layout = Scratch(kernel)
         self._status = control.variable(builder, I64(0))
         self._reported: dict[int, ir.Value] = {}  # By flags, the lanes that have reported them.
-        self._pinned = _steps_to_pin(kernel.expression)
+        self._pinned = _steps_to_specialise(kernel.expression)
         self._read_steps: Sequence[ir.Value] = ()
         self.is_first: Value | None = None  # Of an accumulation's turns.
         # In place of a store. It is told how many lanes repeat the vector before.

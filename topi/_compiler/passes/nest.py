@@ -188,8 +188,8 @@ def nest_alone(original: Pass) -> Nest:
     source, _ = with_joins(original)
     if source.parts:
         return _nest(source, source.parts.axis, 1)
-    if turned := _with_long_runs(source):
-        return _nest(turned, len(turned.shape) - 1, 1)
+    if interchanged := _with_long_runs(source):
+        return _nest(interchanged, len(interchanged.shape) - 1, 1)
     if _is_crossed(source):
         return dataclasses.replace(_nest(source, len(source.shape) - 1, 1), tile_rows=_CROSSED_RUN)
     free = [axis for axis in range(len(source.shape)) if not is_reduced(source, axis)]

@@ -5,7 +5,7 @@ import functools
 from collections.abc import Callable
 
 from ..._runtime import pool, subset
-from ..._runtime.helpers import WORD, lasting_words
+from ..._runtime.workers import WORD, lasting_words
 
 _METH_FASTCALL = 0x80
 
@@ -17,7 +17,7 @@ _new_builtin = ctypes.PYFUNCTYPE(ctypes.py_object, WORD, ctypes.py_object, WORD)
 @functools.cache
 def _method_definition(function: Callable[..., int]) -> int:
     """CPython's `PyMethodDef`, and then the name that it points to."""
-    pool.get_num_threads()  # The board has the limit from then on.
+    pool.get_num_threads()  # The descriptor has the limit from then on.
     definition, address = lasting_words(5), subset.compiled(function)
     definition[:] = (
         definition[4:].ctypes.data,

@@ -9,7 +9,7 @@ from collections.abc import Callable, Hashable
 import numpy as np
 
 from ..._runtime import engine, subset
-from ..._runtime.helpers import lasting_words
+from ..._runtime.workers import lasting_words
 from ..codegen.flow import module_text
 from ..frontend.loops.nest import Translation
 from ..frontend.loops.records import Entrance, state_names

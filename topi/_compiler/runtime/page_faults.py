@@ -26,16 +26,16 @@ _DEFAULT_HANDLER = b"default_allocator".ljust(_NAME_BYTES - 1, b"\0") + b"\1"
 @functools.cache
 def _tender() -> Callable[[bool], object]:
     """It does nothing if NumPy's handler is not the one that topi knows."""
-    from ..._runtime import engine, helpers, subset  # Only now, since they load LLVM.
+    from ..._runtime import engine, subset, workers  # Only now, since they load LLVM.
     from .native.spares import MOST_BLOCKS, Allocator, SpareBlock, Spares, tend
 
     handler = engine.default_memory_handler()
     if ctypes.string_at(handler, _NAME_BYTES) != _DEFAULT_HANDLER:
         return bool
-    spares = helpers.lasting_words(Spares.FIRST + MOST_BLOCKS * SpareBlock.LENGTH)
+    spares = workers.lasting_words(Spares.FIRST + MOST_BLOCKS * SpareBlock.LENGTH)
     ctypes.memmove(spares.ctypes.data, handler + _NAME_BYTES, 8 * Allocator.LENGTH)
     engine.export("spares", spares.ctypes.data)
-    native = ctypes.PYFUNCTYPE(None, helpers.WORD, helpers.WORD)(subset.compiled(tend))
+    native = ctypes.PYFUNCTYPE(None, workers.WORD, workers.WORD)(subset.compiled(tend))
     return functools.partial(native, handler + _NAME_BYTES)
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._runtime import helpers, subset
+from ..._runtime import subset, workers
 from ..codegen import kernels
 from ..frontend.regions import Region
 from ..guards import float_errors
@@ -83,7 +83,7 @@ def guard_text(region: Region, launches: Sequence[Launch], arguments: Sequence[s
 
 def _program(writer: CommandWriter) -> np.ndarray:
     header = {
-        PlanWords.BOARD: helpers.BOARD,
+        PlanWords.DESCRIPTOR: workers.DESCRIPTOR,
         PlanWords.NDARRAY: id(np.ndarray),
         PlanWords.NONE: id(None),
         PlanWords.WORK_PER_THREAD: WORK_PER_THREAD,

@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._runtime import helpers, subset
+from ..._runtime import subset, workers
 from .native.wavefront import Conflict, Stage, Wavefront, run_wavefront
 
 # If a stage cannot start before this share of all the work is done, threads would mostly wait.
@@ -100,7 +100,7 @@ def seconds_to_compile() -> float:
 
 @functools.cache
 def native() -> Callable[[int], None]:
-    return ctypes.CFUNCTYPE(None, helpers.WORD)(subset.compiled(run_wavefront))
+    return ctypes.CFUNCTYPE(None, workers.WORD)(subset.compiled(run_wavefront))
 
 
 def joined(parts: Sequence[tuple[StageTable, Spans]]) -> tuple[StageTable, Spans]:
@@ -133,14 +133,14 @@ def run_together(stages: StageTable, spans: Spans, threads: int) -> bool:
     scratch_bytes = (int(stages.scratch_bytes.max()) // 4096 + 2) * 4096  # With a page between.
     scratch = np.empty(threads * scratch_bytes, np.uint8)
     header = {
-        Wavefront.BOARD: helpers.BOARD,
+        Wavefront.DESCRIPTOR: workers.DESCRIPTOR,
         Wavefront.SCRATCH: scratch.ctypes.data + -scratch.ctypes.data % 64,
         Wavefront.SCRATCH_BYTES: scratch_bytes,
         Wavefront.BANDS: threads,
     }
     words = [header.get(field, 0) for field in range(Wavefront.FIRST)]
     wavefront = np.array([*words, *_addresses(stage_table, np.append(bands, len(middles)))])
-    if helpers.board[helpers.Board.WORKERS] < threads - 1:
-        helpers.hire(threads - 1)
+    if workers.descriptor[workers.JobDescriptor.WORKERS] < threads - 1:
+        workers.hire(threads - 1)
     native()(wavefront.ctypes.data)
     return True

@@ -19,7 +19,7 @@ Array = Any  # For annotations.
 
 _WORDS = BufferType("int64", "shared")
 
-# Enough for the table of a Walk over three arrays, each of NumPy's 64 axes.
+# Enough for the table of a StridedIterator over three arrays, each of NumPy's 64 axes.
 _SCRATCH_WORDS = 8 + 4 * 2 * 64
 
 
@@ -62,7 +62,7 @@ def keep_alive(typing: Any, arrays: Any) -> Any:
 
 @intrinsic
 def scratch(typing: Any) -> Any:
-    """Uninitialised words on the stack, for a shape or a Walk's table."""
+    """Uninitialised words on the stack, for a shape or a StridedIterator's table."""
     return _WORDS(), lambda context, builder, *_: emit_stack(
         context, builder, _WORDS, _SCRATCH_WORDS
     )

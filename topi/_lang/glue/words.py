@@ -12,7 +12,7 @@ from ..._runtime import pipeline
 from ..._runtime.compiler import Kernel
 from ..._runtime.shares import MOST_WORDS, NUMBER
 from ..memory.buffer import BufferType
-from ..memory.walk import WalkType
+from ..memory.strided_iterator import StridedIteratorType
 
 
 class CallRecipe(NamedTuple):
@@ -30,7 +30,10 @@ def flat(items: Iterable[Any], nests: type = tuple) -> list[Any]:
 @functools.lru_cache(maxsize=512)
 def recipe_for(shared: Kernel) -> CallRecipe | None:
     """None if words cannot carry the call."""
-    kinds, widths = flat(shared.signature[:-2], types.BaseTuple), {BufferType: 3, WalkType: 1}
+    kinds, widths = (
+        flat(shared.signature[:-2], types.BaseTuple),
+        {BufferType: 3, StridedIteratorType: 1},
+    )
     numbers = [k for k, kind in enumerate(kinds) if kind in (types.int64, types.boolean)]
     places = flat((widths.get(type(x), 0) * [k] or [NUMBER] for k, x in enumerate(kinds)), list)
     if places.count(NUMBER) > len(numbers) or len(places) + 4 > MOST_WORDS:

@@ -1,1 +1,1 @@
-"""Reaching arrays: buffers, walks, indices, keys, and moves of whole vectors."""
+"""Reaching arrays: buffers, iterators, indices, keys, and moves of whole vectors."""

@@ -13,7 +13,7 @@ from ..maths.numba_types import value_type
 from ..maths.values import Value
 from .buffer import Buffer, load
 from .moves import prefetch
-from .walk import Offsets, offsets_type
+from .strided_iterator import Offsets, offsets_type
 
 
 class Axes(NamedTuple):

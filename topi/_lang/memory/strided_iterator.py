@@ -1,12 +1,12 @@
-"""`Walk`: a loop nest of any depth over several arrays at once, given as data.
+"""`StridedIterator`: a loop nest of any depth over several arrays at once, given as data.
 
-    for count, (o, s) in runs(walk, lo, hi):
+    for count, (o, s) in runs(iterator, lo, hi):
 
 visits positions `lo` to `hi` of the nest, one stretch of the innermost loop at a time, with each
-array's offset at the start of that stretch. `steps(walk)` gives the innermost strides.
+array's offset at the start of that stretch. `steps(iterator)` gives the innermost strides.
 
 The int64 table behind it is `rank, size, *origins`, then `extent, *strides` for each loop from
-the innermost out. `topi._args.folding.walk_table` writes it.
+the innermost out. `topi._args.folding.iterator_table` writes it.
 """
 
 import functools
@@ -21,9 +21,9 @@ from numba.extending import NativeValue, intrinsic, lower_builtin, models, regis
 from ..maths.elements import I64
 from .buffer import tag, unbox_array
 
-Walk = Any  # For annotations; `WalkType` is the Numba type.
+StridedIterator = Any  # For annotations; `StridedIteratorType` is the Numba type.
 Offsets = tuple[int, ...]
-Pins = tuple[int | None, ...]
+StrideSpecialisation = tuple[int | None, ...]
 
 _MAX_RANK = 66  # NumPy's 64, one loop over an item's bytes and one over chunks.
 _WORDS = types.CPointer(types.int64)
@@ -33,21 +33,23 @@ def offsets_type(arrays: int) -> Any:
     return types.UniTuple(types.intp, arrays)
 
 
-class WalkType(types.Type):
+class StridedIteratorType(types.Type):
     def __init__(self, arrays: int, role: str = "input") -> None:
         self.arrays, self.role = arrays, role
-        super().__init__(f"{role}_walk{arrays}")
+        super().__init__(f"{role}_iterator{arrays}")
 
 
 class _RunsType(types.SimpleIteratorType):
-    def __init__(self, walk: WalkType) -> None:
-        self.walk = walk
-        super().__init__(f"runs_{walk}", types.Tuple([types.intp, offsets_type(walk.arrays)]))
+    def __init__(self, iterator: StridedIteratorType) -> None:
+        self.iterator = iterator
+        super().__init__(
+            f"runs_{iterator}", types.Tuple([types.intp, offsets_type(iterator.arrays)])
+        )
 
 
-@register_model(WalkType)
-class _WalkModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: WalkType) -> None:
+@register_model(StridedIteratorType)
+class _IteratorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: StridedIteratorType) -> None:
         super().__init__(manager, kind, I64.as_pointer())
 
 
@@ -60,22 +62,22 @@ class _RunsModel(models.StructModel):
         super().__init__(manager, kind, members)
 
 
-@unbox(WalkType)
-def _unbox_table(kind: WalkType, table: Any, c: Any) -> NativeValue:
+@unbox(StridedIteratorType)
+def _unbox_table(kind: StridedIteratorType, table: Any, c: Any) -> NativeValue:
     origin = c.builder.extract_value(unbox_array(kind, table, c).value, 0)
     return NativeValue(c.builder.bitcast(origin, I64.as_pointer()))
 
 
 @intrinsic(prefer_literal=True)
-def as_walk(typing: Any, table: Any, arrays: Any) -> Any:
-    """View an int64 Buffer as the Walk of a constant number of arrays."""
+def as_iterator(typing: Any, table: Any, arrays: Any) -> Any:
+    """View an int64 Buffer as the StridedIterator of a constant number of arrays."""
     if not isinstance(arrays, types.IntegerLiteral):
         return None
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.bitcast(builder.extract_value(arguments[0], 0), I64.as_pointer())
 
-    return WalkType(arrays.literal_value, "shared")(table, arrays), emit
+    return StridedIteratorType(arrays.literal_value, "shared")(table, arrays), emit
 
 
 def _words(builder: Any, kind: Any, table: Any, first: Any, count: int) -> list[Any]:
@@ -83,13 +85,13 @@ def _words(builder: Any, kind: Any, table: Any, first: Any, count: int) -> list[
     return [tag(builder, kind, builder.load(place)) for place in places]
 
 
-def _loop(builder: Any, kind: WalkType, table: Any, depth: Any) -> list[Any]:
+def _loop(builder: Any, kind: StridedIteratorType, table: Any, depth: Any) -> list[Any]:
     """Emit `extent, *strides` of one loop."""
     first = builder.add(builder.mul(depth, I64(kind.arrays + 1)), I64(kind.arrays + 2))
     return _words(builder, kind, table, first, kind.arrays + 1)
 
 
-def _slots(builder: Any, kind: WalkType, cursor: Any) -> list[Any]:
+def _slots(builder: Any, kind: StridedIteratorType, cursor: Any) -> list[Any]:
     return [builder.gep(cursor, [I64(slot)]) for slot in range(kind.arrays + 2)]
 
 
@@ -99,38 +101,41 @@ def _move(builder: Any, offsets: list[Any], strides: list[Any], times: Any) -> N
 
 
 @intrinsic
-def size(typing: Any, walk: Any) -> Any:
+def size(typing: Any, iterator: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _words(builder, walk, arguments[0], I64(1), 1)[0]
+        return _words(builder, iterator, arguments[0], I64(1), 1)[0]
 
-    return types.intp(walk), emit
+    return types.intp(iterator), emit
 
 
 @intrinsic
-def outermost(typing: Any, walk: Any) -> Any:
+def outermost(typing: Any, iterator: Any) -> Any:
     """The extent and strides of the outermost loop."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        (rank,) = _words(builder, walk, arguments[0], I64(0), 1)
-        extent, *strides = _loop(builder, walk, arguments[0], builder.sub(rank, I64(1)))
+        (rank,) = _words(builder, iterator, arguments[0], I64(0), 1)
+        extent, *strides = _loop(builder, iterator, arguments[0], builder.sub(rank, I64(1)))
         fields = [extent, cgutils.pack_array(builder, strides)]
         return context.make_tuple(builder, signature.return_type, fields)
 
-    return types.Tuple([types.intp, offsets_type(walk.arrays)])(walk), emit
+    return types.Tuple([types.intp, offsets_type(iterator.arrays)])(iterator), emit
 
 
 @functools.cache
-def pinned_steps(pins: Pins) -> Any:
-    """Make `steps(walk)`, with each stride that `pins` gives as a compile-time constant."""
+def specialised_steps(specialised_strides: StrideSpecialisation) -> Any:
+    """Make `steps(iterator)`, with each specialised stride as a compile-time constant."""
 
     @intrinsic
-    def steps(typing: Any, walk: Any) -> Any:
+    def steps(typing: Any, iterator: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            _, *strides = _loop(builder, walk, arguments[0], I64(0))
-            chosen = (s if p is None else I64(p) for s, p in zip(strides, pins, strict=True))
+            _, *strides = _loop(builder, iterator, arguments[0], I64(0))
+            chosen = (
+                s if p is None else I64(p)
+                for s, p in zip(strides, specialised_strides, strict=True)
+            )
             return cgutils.pack_array(builder, list(chosen))
 
-        return offsets_type(walk.arrays)(walk), emit
+        return offsets_type(iterator.arrays)(iterator), emit
 
     return steps
 
@@ -153,7 +158,13 @@ def _scratch(builder: Any, words: int) -> Any:
 
 
 def _seek(
-    builder: Any, kind: WalkType, table: Any, cursor: Any, counters: Any, lo: Any, hi: Any
+    builder: Any,
+    kind: StridedIteratorType,
+    table: Any,
+    cursor: Any,
+    counters: Any,
+    lo: Any,
+    hi: Any,
 ) -> None:
     """Emit the start of a visit to positions `lo` to `hi`."""
     left, column, *offsets = _slots(builder, kind, cursor)
@@ -174,7 +185,9 @@ def _seek(
     builder.store(builder.load(counters), column)
 
 
-def _advance(builder: Any, kind: WalkType, table: Any, cursor: Any, counters: Any) -> list[Any]:
+def _advance(
+    builder: Any, kind: StridedIteratorType, table: Any, cursor: Any, counters: Any
+) -> list[Any]:
     """Emit the next `count, offsets`, and step past them."""
     left, column, *offsets = _slots(builder, kind, cursor)
     extent, *strides = _loop(builder, kind, table, I64(0))
@@ -192,13 +205,13 @@ def _advance(builder: Any, kind: WalkType, table: Any, cursor: Any, counters: An
 
 
 @intrinsic
-def runs(typing: Any, walk: Any, lo: Any, hi: Any) -> Any:
+def runs(typing: Any, iterator: Any, lo: Any, hi: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        state = [arguments[0], _scratch(builder, walk.arrays + 2), _scratch(builder, _MAX_RANK)]
-        _seek(builder, walk, *state, *arguments[1:])
+        state = [arguments[0], _scratch(builder, iterator.arrays + 2), _scratch(builder, _MAX_RANK)]
+        _seek(builder, iterator, *state, *arguments[1:])
         return cgutils.make_anonymous_struct(builder, state)
 
-    return _RunsType(walk)(walk, types.intp, types.intp), emit
+    return _RunsType(iterator)(iterator, types.intp, types.intp), emit
 
 
 @lower_builtin("iternext", _RunsType)
@@ -207,11 +220,13 @@ def _next_run(context: Any, builder: Any, signature: Any, arguments: Any, result
     kind = signature.args[0]
     table, cursor, counters = (builder.extract_value(arguments[0], field) for field in range(3))
     result.set_valid(builder.icmp_signed(">", builder.load(cursor), I64(0)))
-    run = _advance(builder, kind.walk, table, cursor, counters)
+    run = _advance(builder, kind.iterator, table, cursor, counters)
     result.yield_(context.make_tuple(builder, kind.yield_type, run))
 
 
-def _carry(builder: Any, kind: WalkType, table: Any, counters: Any, offsets: list[Any]) -> None:
+def _carry(
+    builder: Any, kind: StridedIteratorType, table: Any, counters: Any, offsets: list[Any]
+) -> None:
     """Emit one tick of the outer loops, as on an odometer."""
     depth = cgutils.alloca_once_value(builder, I64(1))
     tick, wrap, done = (builder.append_basic_block(name) for name in ("tick", "wrap", "done"))

@@ -1,7 +1,7 @@
 """The terms of a group reduction: an array's slices, perhaps picked by indices and weighted.
 
-Walks visit (result, column number, data), and then any weights. `columns` covers the axes that are
-kept. `along` has one loop, whose steps lead from a group or a position to the next.
+Its iterators visit (result, column number, data), and then any weights. `columns` covers the axes
+that are kept. `along` has one loop, whose steps lead from a group or a position to the next.
 """
 
 import functools
@@ -11,7 +11,7 @@ from numba import types
 
 from ..._runtime.compiler import inlined, named
 from ..memory.buffer import reads, writes
-from ..memory.walk import Offsets, Pins, WalkType, shifted
+from ..memory.strided_iterator import Offsets, StridedIteratorType, StrideSpecialisation, shifted
 from .tallies import Tally, tallying
 from .terms import FIRST_OPERAND, Term, term_reader
 
@@ -21,8 +21,8 @@ Arrays = Any  # `(operands, indices, leap)`: index `k` picks the data at `k * le
 class TermSource(NamedTuple):
     term: Term
     indexed: bool
-    across: Pins
-    down: Pins
+    across: StrideSpecialisation
+    down: StrideSpecialisation
 
     @property
     def arrays_type(self) -> Any:
@@ -30,8 +30,8 @@ class TermSource(NamedTuple):
         return types.Tuple([operands, reads("int64"), types.intp])
 
     @property
-    def walk_type(self) -> Any:
-        return WalkType(FIRST_OPERAND + len(self.term.operands))
+    def iterator_type(self) -> Any:
+        return StridedIteratorType(FIRST_OPERAND + len(self.term.operands))
 
 
 def results_types(tally: Tally) -> tuple[Any, Any]:

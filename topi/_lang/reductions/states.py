@@ -12,7 +12,7 @@ from ..._runtime.compiler import inlined, named
 from ..maths.elements import I64
 from ..maths.numba_types import value_type
 from ..memory.buffer import Buffer, BufferType, emit_stack, load, reads, store, writes
-from ..memory.walk import WalkType
+from ..memory.strided_iterator import StridedIteratorType
 from .aggregations import Aggregation, Elements, State
 from .terms import FIRST_OPERAND, Term
 
@@ -71,10 +71,10 @@ def signature(term: Term, reducer: Reducer) -> tuple[Any, ...]:
 
     With `partial`, `out` is an array of states and not of results.
     """
-    walk = WalkType(FIRST_OPERAND + len(term.operands))
+    iterator = StridedIteratorType(FIRST_OPERAND + len(term.operands))
     operands = types.Tuple([reads(element) for element in term.operands])
     sizes = types.intp, types.boolean, types.intp, types.intp
-    return (writes(reducer.result), operands, walk, walk, *sizes)
+    return (writes(reducer.result), operands, iterator, iterator, *sizes)
 
 
 def _state_type(reducer: Reducer) -> Any:

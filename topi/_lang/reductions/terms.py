@@ -12,7 +12,7 @@ from ..maths.expression import ExpressionBuilder, MapExpression
 from ..maths.numba_types import convert, value_type
 from ..memory.buffer import Buffer, load
 
-# A reduction's walks visit the result, then a running position, then the operands.
+# A reduction's iterators visit the result, then a running position, then the operands.
 FIRST_OPERAND = 2
 
 Operands = tuple[Buffer, ...]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from ..._lang.glue.arrays import Geometry
 from ..._lang.memory.buffer import Buffer
 from ..._runtime.compiler import helper
-from .walks import normal_axis, start_walk, wrap_walk
+from .iterators import normal_axis, start_iterator, wrap_iterator
 
 
 class PlainNest(NamedTuple):
@@ -101,23 +101,25 @@ def by_slices(nest: PlainNest, data: Geometry, indices: Geometry, axis: int, _: 
 
 
 @helper
-def index_walk(table: Buffer, nest: PlainNest, rank: int) -> None:
+def index_iterator(table: Buffer, nest: PlainNest, rank: int) -> None:
     """Visit each index once."""
-    start_walk(table, 1)
+    start_iterator(table, 1)
     for k in range(rank - 1, -1, -1):
         if nest.index_steps[k]:
-            wrap_walk(table, nest.shape[k], (nest.index_steps[k],))
+            wrap_iterator(table, nest.shape[k], (nest.index_steps[k],))
 
 
 @helper
-def stream_walk(table: Buffer, nest: PlainNest, rank: int, stream: Geometry, exactly: bool) -> int:
+def stream_iterator(
+    table: Buffer, nest: PlainNest, rank: int, stream: Geometry, exactly: bool
+) -> int:
     """Visit (array, indices, stream), where updates may broadcast but a result fits `exactly`.
 
     Returns the width of the dense rows that each position stands for.
     """
     skipped, width = rank - stream.rank, 1
     fits = skipped == 0 or (skipped > 0 and not exactly)
-    start_walk(table, 3)
+    start_iterator(table, 3)
     for k in range(rank - 1, -1, -1):
         extent, step = nest.shape[k], 0
         if fits and k >= skipped:
@@ -127,7 +129,7 @@ def stream_walk(table: Buffer, nest: PlainNest, rank: int, stream: Geometry, exa
         if dense and table[1] == 1:
             width *= extent
         else:
-            wrap_walk(table, extent, (nest.array_steps[k], nest.index_steps[k], step))
+            wrap_iterator(table, extent, (nest.array_steps[k], nest.index_steps[k], step))
     if not fits:
         raise ValueError("the shape of updates or out is not the one that indices addresses")
     return width

@@ -21,16 +21,16 @@ from ..._lang.glue.arrays import (
 from ..._lang.glue.python_calls import late, linked
 from ..._lang.memory.keys import INT64_MAX, INT64_MIN
 from ..._lang.memory.locating import Axes, IndexedAccess
-from ..._lang.memory.walk import as_walk
+from ..._lang.memory.strided_iterator import as_iterator
 from ..._loops.bounds import any_outside
 from ..._loops.gather import gather_points, gather_rows
 from ..._loops.scatter import scatter_points, scatter_rows
 from ..._runtime.compiler import helper, inlined, named
-from .addressing import PlainNest, by_slices, index_walk, stream_walk
+from .addressing import PlainNest, by_slices, index_iterator, stream_iterator
+from .iterators import PLAIN_SIZE, apart_from, overlap, require_small, start_iterator, wrap_iterator
 from .slices import copier
-from .walks import PLAIN_SIZE, apart_from, overlap, require_small, start_walk, wrap_walk
 
-_UNPINNED = (None, None, None)
+_UNSPECIALISED = (None, None, None)
 
 
 @functools.cache
@@ -49,8 +49,8 @@ def _checker(access: IndexedAccess, link: Any) -> Any:
                 bad |= extent == 0
         if raises and indices.size:
             table = scratch()
-            index_walk(table, nest, rank)
-            bad |= outside((borrow(indices), as_walk(table, 1), axes, 0, table[1]))
+            index_iterator(table, nest, rank)
+            bad |= outside((borrow(indices), as_iterator(table, 1), axes, 0, table[1]))
         if bad and indices.size:
             raise IndexError("an index is out of bounds for its axis")
         return axes
@@ -97,7 +97,7 @@ def scatterer(
     Updates are first cast to `dtype`, if there is one.
     """
     check, elements = _checker(access, link), borrower(access.array)
-    points = link(scatter_points(access, reduction, _UNPINNED), types.boolean)
+    points = link(scatter_points(access, reduction, _UNSPECIALISED), types.boolean)
     rows, limited = link(scatter_rows(access, reduction, True, False), types.boolean), link is late
     stream, casts = borrower(access.stream), dtype is not None
 
@@ -108,10 +108,10 @@ def scatterer(
         rank = rule(nest, geometry(target), geometry(indices), axis, 0)
         if limited:
             require_small(nest.shape, rank)
-        width = stream_walk(table, nest, rank, geometry(updates), False)
+        width = stream_iterator(table, nest, rank, geometry(updates), False)
         axes, into = check(indices, nest, rank), elements(target)
         if not dry:
-            common = into, borrow(indices), stream(updates), as_walk(table, 3), axes
+            common = into, borrow(indices), stream(updates), as_iterator(table, 3), axes
             if has_rows and width != 1:
                 rows((*common, (width, 1, 1), INT64_MIN, INT64_MAX))
             else:
@@ -165,15 +165,15 @@ def scatter_in_place(scatter: Any, coordinates: Any) -> Any:
 @functools.cache
 def _picker(access: IndexedAccess, has_rows: bool, link: Any) -> Any:
     """Make `pick(out, source, indices, nest, rank, axes)`, for indices that have passed."""
-    points = link(gather_points(access, _UNPINNED), types.boolean)
+    points = link(gather_points(access, _UNSPECIALISED), types.boolean)
     rows, elements = link(gather_rows(access, True, False), types.boolean), borrower(access.array)
 
     def pick(
         out: Array, source: Array, indices: Array, nest: PlainNest, rank: int, axes: Axes
     ) -> None:
         table = scratch()
-        width = stream_walk(table, nest, rank, geometry(out), True)
-        common = elements(source), borrow(indices), elements(out), as_walk(table, 3), axes
+        width = stream_iterator(table, nest, rank, geometry(out), True)
+        common = elements(source), borrow(indices), elements(out), as_iterator(table, 3), axes
         if has_rows and width != 1:
             rows((*common, (width, 1, 1), 0, table[1]))
         else:
@@ -194,9 +194,9 @@ def gather_new(
         source = geometry(data)
         if flattens:
             table = scratch()
-            start_walk(table, 1)
+            start_iterator(table, 1)
             for k in range(source.rank - 1, -1, -1):
-                wrap_walk(table, source.shape[k], (source.steps[k],))
+                wrap_iterator(table, source.shape[k], (source.steps[k],))
             if table[0] != 1:
                 raise NotImplementedError
             source.shape[0], source.steps[0] = table[3], table[4]

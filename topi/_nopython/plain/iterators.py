@@ -1,11 +1,11 @@
-"""Axes, walks and overlap, from the geometry of Numba arrays."""
+"""Axes, iterators and overlap, from the geometry of Numba arrays."""
 
 import numpy as np
 
 from ..._lang.glue.arrays import Array, Geometry, address, geometry
 from ..._lang.maths.scalars import greater, lesser
 from ..._lang.memory.buffer import Buffer
-from ..._lang.memory.walk import Offsets
+from ..._lang.memory.strided_iterator import Offsets
 from ..._runtime.compiler import helper
 
 # From this many elements, Python's planner repays the call to it (`python -m bench njit`).
@@ -29,15 +29,15 @@ def normal_axis(axis: int, rank: int) -> int:
 
 
 @helper
-def start_walk(table: Buffer, arrays: int) -> None:
-    """Write the table of a Walk with one position."""
+def start_iterator(table: Buffer, arrays: int) -> None:
+    """Write the table of a StridedIterator with one position."""
     for k in range(2 * arrays + 3):
         table[k] = 0
     table[0] = table[1] = table[arrays + 2] = 1
 
 
 @helper
-def wrap_walk(table: Buffer, extent: int, strides: Offsets) -> None:
+def wrap_iterator(table: Buffer, extent: int, strides: Offsets) -> None:
     """Put a loop around those in the table, or lengthen the outermost if it goes on evenly."""
     arrays = len(strides)
     at, joins = 1 + table[0] * (arrays + 1), True

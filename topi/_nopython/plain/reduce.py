@@ -13,7 +13,7 @@ from ..._args.folding import LONG_RUN, SPECIALISED_SIZE
 from ..._lang.glue.arrays import Array, Geometry, allocator, borrow, geometry, keep_alive, scratch
 from ..._lang.glue.python_calls import late, linked
 from ..._lang.memory.buffer import Buffer
-from ..._lang.memory.walk import as_walk
+from ..._lang.memory.strided_iterator import as_iterator
 from ..._lang.reductions.aggregations import SUM, Aggregation
 from ..._lang.reductions.states import reducer_for
 from ..._lang.reductions.terms import plain_term
@@ -26,11 +26,11 @@ from ..._loops.reduce_across import (
 )
 from ..._loops.reduce_along import along
 from ..._runtime.compiler import helper, named
-from .walks import apart_from, normal_axis, require_small, start_walk, wrap_walk
+from .iterators import apart_from, normal_axis, require_small, start_iterator, wrap_iterator
 
 # Where a table of three arrays holds its innermost loop, and that loop's stride in the data.
 _EXTENT, _STRIDE, _LOOP_WORDS = 5, 8, 4
-_UNPINNED = (None, None, None)
+_UNSPECIALISED = (None, None, None)
 
 
 @helper
@@ -47,8 +47,8 @@ def _fold(
     kept: Buffer, terms: Buffer, out: Geometry, data: Geometry, reduced: int, ranks: bool
 ) -> None:
     order, places, place = scratch(), scratch(), 0
-    start_walk(kept, 3)
-    start_walk(terms, 3)
+    start_iterator(kept, 3)
+    start_iterator(terms, 3)
     for axis in range(data.rank):
         places[axis], k = place, axis
         place += out.rank == data.rank or not reduced >> axis & 1
@@ -58,10 +58,10 @@ def _fold(
     for k in range(data.rank - 1, -1, -1):
         axis = order[k]
         if not reduced >> axis & 1:
-            wrap_walk(kept, data.shape[axis], (out.steps[places[axis]], 0, data.steps[axis]))
+            wrap_iterator(kept, data.shape[axis], (out.steps[places[axis]], 0, data.steps[axis]))
         axis = k if ranks else axis  # Ties are broken by the order of the terms.
         if reduced >> axis & 1:
-            wrap_walk(terms, data.shape[axis], (0, terms[1] * ranks, data.steps[axis]))
+            wrap_iterator(terms, data.shape[axis], (0, terms[1] * ranks, data.steps[axis]))
     for at in range(_EXTENT, _EXTENT + _LOOP_WORDS * kept[0], _LOOP_WORDS):
         if kept[_EXTENT] < LONG_RUN <= kept[at]:
             for k in range(_LOOP_WORDS):
@@ -75,11 +75,11 @@ def _reducer(aggregation: Aggregation, source: str, dtype: np.dtype, link: Any) 
     reducer = reducer_for(aggregation, dtype)
     ranks = bool(aggregation.tie)
     few = reducer_for(aggregation, dtype, few=True)
-    unrolled = link(reduce_unrolled(term, few, _UNPINNED, 0, _UNPINNED))
-    across = link(reduce_across(term, reducer, _UNPINNED))
+    unrolled = link(reduce_unrolled(term, few, _UNSPECIALISED, 0, _UNSPECIALISED))
+    across = link(reduce_across(term, reducer, _UNSPECIALISED))
     short, dense, strided = (
-        link(along(reducer)(term, reducer, pins))
-        for pins in (_UNPINNED, (0, int(ranks), 1), (0, int(ranks), None))
+        link(along(reducer)(term, reducer, specialised_strides))
+        for specialised_strides in (_UNSPECIALISED, (0, int(ranks), 1), (0, int(ranks), None))
     )
     # The mean of nothing is left to Python too: 0 / 0 here is a NaN with other bits.
     mirrors, needs_terms = link is late, aggregation.empty not in (0, 1)
@@ -93,8 +93,8 @@ def _reducer(aggregation: Aggregation, source: str, dtype: np.dtype, link: Any) 
         job = (
             borrow(out),
             (borrow(data),),
-            as_walk(kept, 3),
-            as_walk(terms, 3),
+            as_iterator(kept, 3),
+            as_iterator(terms, 3),
             count,
             False,
             0,

@@ -10,10 +10,10 @@ from ..._lang.glue.arrays import Array, Geometry, allocator, borrower, geometry,
 from ..._lang.glue.python_calls import late, linked
 from ..._lang.maths.elements import UNITS
 from ..._lang.maths.scalars import greater, lesser
-from ..._lang.memory.walk import as_walk
+from ..._lang.memory.strided_iterator import as_iterator
 from ..._loops.copy import copy_groups
 from ..._runtime.compiler import helper, named
-from .walks import apart_from, normal_axis, require_small, start_walk, wrap_walk
+from .iterators import apart_from, normal_axis, require_small, start_iterator, wrap_iterator
 
 
 @helper
@@ -42,11 +42,11 @@ def _view_copier(dtype: Any, link: Any) -> Any:
 
     def copy(out: Array, source: Array, view: Geometry, origin: int) -> None:
         table, to = scratch(), geometry(out)
-        start_walk(table, 2)
+        start_iterator(table, 2)
         for axis in range(to.rank - 1, -1, -1):
-            wrap_walk(table, to.shape[axis], (to.steps[axis], view.steps[axis]))
+            wrap_iterator(table, to.shape[axis], (to.steps[axis], view.steps[axis]))
         table[3] = origin
-        loop((elements(out), elements(source), as_walk(table, 2), 0, 0, 0, table[1]))
+        loop((elements(out), elements(source), as_iterator(table, 2), 0, 0, 0, table[1]))
 
     return helper(named(copy, unit, link.__name__))
 

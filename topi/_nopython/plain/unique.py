@@ -14,7 +14,7 @@ from ..._lang.memory.buffer import Buffer
 from ..._lang.memory.keys import key_reader, key_type
 from ..._loops.unique_hash import hash_rows, rehash
 from ..._runtime.compiler import helper, named
-from .walks import overlap
+from .iterators import overlap
 
 # Sorting the keys of more elements than this is quicker through Python (`python -m bench njit`).
 PLAIN_UNIQUE_SIZE = 1 << 9

@@ -81,8 +81,8 @@ def build(problem: Convolution) -> tuple[Run, int]:
     fetched = ROWS * panel * advance // line if fetches else 0
     head = Depthwise(*sizes, advance, first, last, longest * line, fetched)
     table, zeros = np.concatenate([head, listed, [0] * LISTED]), np.zeros(width, problem.total)
-    turned = min((longest - 1) * advance + last - first + LEAST_PIXELS, pixels), longest * line
-    lengths = taps * LISTED, *(n * width * head.is_turned for n in turned)
+    transposed = min((longest - 1) * advance + last - first + LEAST_PIXELS, pixels), longest * line
+    lengths = taps * LISTED, *(n * width * head.is_transposed for n in transposed)
     scratch = scratch_bytes(lengths, ("int64", problem.total, problem.total))
     kernel, tasks = convolve_depthwise(problem.total), batch * chunks * bands
     work = pool.shared(2 * batch * channels * (pixels + lines * line * (4 + taps // 3)), tasks)

@@ -1,4 +1,4 @@
-"""Convolutions with one tap and one group. Neither operand need be turned round."""
+"""Convolutions with one tap and one group. Neither operand need be transposed."""
 
 import math
 from typing import Any

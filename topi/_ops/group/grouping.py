@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..._args.folding import inner_strides, size_of, walk_table
+from ..._args.folding import inner_strides, iterator_table, size_of
 from ..._lang.reductions.sources import TermSource
 from ..._lang.reductions.tallies import Tally, tallying
 from ..._lang.reductions.terms import FIRST_OPERAND, Term
@@ -38,9 +38,9 @@ class Grouping:
         return 1
 
     @property
-    def walks(self) -> tuple[np.ndarray, np.ndarray, int]:
+    def iterators(self) -> tuple[np.ndarray, np.ndarray, int]:
         arrays = len(self.down.strides)
-        return walk_table(self.kept, arrays), walk_table([self.down], arrays), self.pitch
+        return iterator_table(self.kept, arrays), iterator_table([self.down], arrays), self.pitch
 
     @property
     def work(self) -> int:
@@ -66,9 +66,14 @@ class Grouping:
         return RunTiling(self.row_width)
 
     def source(self, by_rows: bool) -> TermSource:
-        """Only the strides that vectors follow are pinned, so few layouts compile anew."""
+        """Only the strides that vectors follow are specialised, so few layouts compile anew."""
         arrays = len(self.down.strides)
-        pinned = inner_strides(self.kept, arrays) if by_rows else self.down.strides
-        pins, free = tuple(s if s in (0, 1) else None for s in pinned), (None,) * arrays
-        across, down = (pins, (0, 0, *free[2:])) if by_rows else (free, pins)
+        specialised = inner_strides(self.kept, arrays) if by_rows else self.down.strides
+        specialised_strides, free = (
+            tuple(s if s in (0, 1) else None for s in specialised),
+            (None,) * arrays,
+        )
+        across, down = (
+            (specialised_strides, (0, 0, *free[2:])) if by_rows else (free, specialised_strides)
+        )
         return TermSource(self.term, self.terms.indexed, across, down)

@@ -11,6 +11,7 @@ from ..._lang.memory.keys import INT64_MAX, key_type
 from ..._loops.bounds import extremes
 from ..._runtime import pool
 from ..._runtime.dispatch import Run, rule
+from ...reference._group import GroupIndices
 from ..copy import contiguous
 from ..order.words import count_sort
 

@@ -33,7 +33,7 @@ def _pieces(offsets: np.ndarray, chunk: int, parts: int, columns: int) -> Iterat
 
 
 def by_runs(problem: Grouping, by_rows: bool) -> tuple[Run, int]:
-    columns, groups, walks = problem.columns, problem.groups, problem.walks
+    columns, groups, iterators = problem.columns, problem.groups, problem.iterators
     ordered, tiling = bool(problem.label), problem.tiling() if by_rows else RunTiling(1)
     kernel = reduce_runs(problem.source(by_rows), problem.tally, tiling, ordered)
     unit = tiling.depth * min(problem.row_width if by_rows else 1, TILE)
@@ -43,7 +43,7 @@ def by_runs(problem: Grouping, by_rows: bool) -> tuple[Run, int]:
 
     def run(outs: Any, fills: Any, arrays: Any, keys: np.ndarray) -> bool:
         offsets, order = in_order(keys, groups) if ordered else (keys, keys)
-        common, threads = (arrays, order, offsets, *walks), pool.threads_for(work)
+        common, threads = (arrays, order, offsets, *iterators), pool.threads_for(work)
         if chunks == threads == 1:
             whole = 0, groups, 0, int(offsets[-1]), -1
             return kernel.call(outs, fills, no_parts, *common, whole, 0, columns)

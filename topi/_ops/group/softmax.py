@@ -15,9 +15,9 @@ from ..._args.folding import (
     c_strides,
     describe,
     inner_strides,
+    iterator_table,
     loops_over,
     merge,
-    walk_table,
 )
 from ..._lang.reductions.recipes import RECIPES
 from ..._lang.reductions.tallies import tallying
@@ -92,13 +92,15 @@ def _by_groups(problem: GroupSoftmax) -> tuple[Run, int]:
 
 @memoised
 def _last_pass(data: Described, axis: int, groups: int, label: str, dtype: np.dtype) -> Any:
-    """The kernel, its walk, and the step from one group's numbers to the next's."""
+    """The kernel, its iterator, and the step from one group's numbers to the next's."""
     tables, rank = c_strides(along(data.shape, axis, groups)), len(data.shape)
     steps = data.steps, along(tables, axis, 0), along((0,) * rank, axis, 1)
     loops = merge(loops_over(data.shape, *steps))
-    pins = tuple(step if step in (0, 1) else None for step in inner_strides(loops, 3))
-    kernel = softmax_by_tables(data.dtype.name, dtype.name, label, pins)
-    return kernel, walk_table(loops, 3), tables[axis]
+    specialised_strides = tuple(
+        step if step in (0, 1) else None for step in inner_strides(loops, 3)
+    )
+    kernel = softmax_by_tables(data.dtype.name, dtype.name, label, specialised_strides)
+    return kernel, iterator_table(loops, 3), tables[axis]
 
 
 @rule("group_softmax.tables")
@@ -107,14 +109,14 @@ def _by_tables(problem: GroupSoftmax) -> tuple[Run, int]:
     x, options = terms.data, ReducerOptions(False, None, 0.0, problem.working)
     plan: Any = plan_tally((RECIPES["softmax"].statistics.name,), (x,), options)
     first_pass, find_states = plan_pass(terms, labels, groups, plan := plan.of_states(), None)
-    kernel, *walk = _last_pass(describe(x), terms.axis, groups, labels.dtype.name, dtype)
+    kernel, *iterator = _last_pass(describe(x), terms.axis, groups, labels.dtype.name, dtype)
     reducer, work = tallying(plan.tally).reducer, 2 * x.size * dtype.itemsize
 
     def run() -> np.ndarray:
         tops, _, factors = scalings_of("softmax", reducer, find_states()[0], problem.working.name)
         out = np.empty(x.shape, dtype) if groups else np.full(x.shape, np.nan, dtype)
         if groups and out.size:
-            arguments = out, x, tops, factors, labels, *walk, len(labels)
+            arguments = out, x, tops, factors, labels, *iterator, len(labels)
             run_kernel(kernel, arguments, out.size, work)
         return out
 

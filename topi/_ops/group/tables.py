@@ -38,7 +38,7 @@ def _columns_together(problem: Grouping) -> int:
 def by_tables(problem: Grouping, owned: bool) -> tuple[Run, int]:
     length, groups, columns = problem.terms.length, problem.groups, problem.columns
     kernel = fill_table(problem.source(False), problem.tally, problem.label, owned)
-    work, walks = problem.work, problem.walks
+    work, iterators = problem.work, problem.iterators
     together = _columns_together(problem)
     strips = max(columns // together, 1)
     per_group = length // groups
@@ -52,12 +52,14 @@ def by_tables(problem: Grouping, owned: bool) -> tuple[Run, int]:
         states, threads = pool.tables_apart(len(stretches), size, record), pool.threads_for(work)
         if threads == len(stretches) == 1:
             whole = 0, length, 0, groups, together
-            require_below(kernel.call(states, arrays, labels, *walks, whole, 0, columns), groups)
+            require_below(
+                kernel.call(states, arrays, labels, *iterators, whole, 0, columns), groups
+            )
             return finish.call(outs, fills, states, 1, size, 0, size)
         shares = pool.ranges(columns, min(strips, 4 * threads - 3))
         owners = min(-(-threads // (len(stretches) * len(shares))), _MOST_OWNERS) if owned else 1
         tasks = [
-            (table, arrays, labels, *walks, (*stretch, *own, together), *share)
+            (table, arrays, labels, *iterators, (*stretch, *own, together), *share)
             for table, stretch in zip(states, stretches, strict=True)
             for own, share in itertools.product(pool.ranges(groups, owners), shares)
         ]

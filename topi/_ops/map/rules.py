@@ -14,12 +14,12 @@ from ..._args.folding import (
     Shape,
     broadcast_strides,
     c_strides,
+    iterator_table,
     long_depth,
     loops_over,
     merge,
     require_countable,
     size_of,
-    walk_table,
 )
 from ..._lang.maths.expression import MapExpression
 from ..._loops.map import map_runs
@@ -133,7 +133,7 @@ def _launch(problem: MapProblem, nests: list[Nest]) -> tuple[Run, int]:
     dtype, *others = map(np.dtype, problem.expression.elements)
     parts = [
         (
-            walk_table(loops, len(problem.elements), origins),
+            iterator_table(loops, len(problem.elements), origins),
             size_of(loops),
             problem.work(size_of(loops)),
         )
@@ -146,11 +146,11 @@ def _launch(problem: MapProblem, nests: list[Nest]) -> tuple[Run, int]:
             outs = (np.empty(shape, dtype),)
             for other in others:
                 outs += (np.empty(shape, other),)
-        for walk, count, work in parts:
+        for iterator, count, work in parts:
             if work < pool.THREADED_WORK:
-                kernel.call(outs, operands, walk, in_place, 0, count)
+                kernel.call(outs, operands, iterator, in_place, 0, count)
             else:
-                run_kernel(kernel, (outs, operands, walk, in_place), count, work)
+                run_kernel(kernel, (outs, operands, iterator, in_place), count, work)
         return outs
 
     return run, max((work for *_, work in parts), default=0)
@@ -225,8 +225,10 @@ def _periodic(problem: MapProblem) -> tuple[Run, int]:
     return run, work
 
 
-@rule("map.turned", when=lambda problem: problem.size and long_depth(problem.loops) is not None)
-def _turned(problem: MapProblem) -> tuple[Run, int]:
+@rule(
+    "map.interchanged", when=lambda problem: problem.size and long_depth(problem.loops) is not None
+)
+def _interchanged(problem: MapProblem) -> tuple[Run, int]:
     depth = long_depth(problem.loops) or 0
     outer, (long, *short) = problem.loops[:depth], problem.loops[depth:]
     return _launch(

@@ -15,9 +15,9 @@ from ..._args.folding import (
     Shape,
     c_strides,
     describe,
+    iterator_table,
     loops_over,
     require_countable,
-    walk_table,
 )
 from ..._args.hints import Integers, Out, PadMode
 from ..._lang.maths.elements import UNITS
@@ -77,7 +77,7 @@ def _by_gaps(problem: Pad) -> tuple[Run, int]:
     extents, leads, (*lengths, length), strides = zip(*problem.axes, strict=True)
     pitches, downs = c_strides(extents), [stride // problem.size for stride in strides]
     corner = sum(lead * pitch for lead, pitch in zip(leads, pitches, strict=True))
-    rows = walk_table(loops_over(lengths, pitches[:-1], downs[:-1]), 2, (corner, 0))
+    rows = iterator_table(loops_over(lengths, pitches[:-1], downs[:-1]), 2, (corner, 0))
     kernel, count, end = pad_gaps(problem.size), math.prod(lengths), math.prod(extents)
     work = end * problem.size // 2
 

@@ -13,11 +13,11 @@ from ..._args.folding import (
     broadcast_strides,
     c_strides,
     inner_strides,
+    iterator_table,
     loops_over,
     merge,
-    pins,
     size_of,
-    walk_table,
+    specialised_strides,
 )
 from ..._loops.normalise import WIDEST_TILE, Normalising, normalise_across, normalise_along
 from ..._runtime import pool
@@ -81,14 +81,14 @@ def plan_slices(how: Normalising, axes: Shape, *arrays: Fields) -> Route:
 
 
 def _launch(problem: Slices, kernel: Kernel, width: int) -> tuple[Run, int]:
-    walks = walk_table(problem.kept, 4), walk_table(problem.reduced, 4)
+    iterators = iterator_table(problem.kept, 4), iterator_table(problem.reduced, 4)
     count = size_of(problem.kept)
     work = pool.shared(problem.work, -(-count // width))
     room = max(problem.slice_bytes * width, 1)
 
     def run(out: Any, data: Any, gamma: Any, beta: Any, epsilon: float) -> None:
         # A job for the workers carries no floats, so epsilon goes in an array.
-        arguments = out, data, gamma, beta, *walks, np.array(epsilon, np.float64), width
+        arguments = out, data, gamma, beta, *iterators, np.array(epsilon, np.float64), width
         if work < pool.THREADED_WORK:
             kernel.call(*arguments, np.empty(room, np.uint8), 0, count)
         else:
@@ -112,13 +112,13 @@ def _across(problem: Slices) -> tuple[Run, int]:
         _TILE_BYTES // problem.slice_bytes, min(SCRATCH_BYTES // 4 // problem.slice_bytes, 64)
     )
     width = min(max(fitting // LONG_RUN, 1) * LONG_RUN, WIDEST_TILE)
-    steps = pins(inner_strides(problem.kept, 4), problem.size)
+    steps = specialised_strides(inner_strides(problem.kept, 4), problem.size)
     return _launch(problem, normalise_across(problem.how, steps), width)
 
 
 @rule("normalise.along")
 def _along(problem: Slices) -> tuple[Run, int]:
-    steps = pins(inner_strides(problem.reduced, 4), problem.size)
+    steps = specialised_strides(inner_strides(problem.reduced, 4), problem.size)
     dense = steps[:2] == (1, 1) and len(problem.reduced) == 1
     direct = dense and problem.how.working == problem.how.result
     return _launch(problem, normalise_along(problem.how, steps, direct), 1)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._args.dtypes import is_half
-from ..._args.folding import LONG_RUN, Described, Loop, c_strides, loops_over, merge, walk_table
+from ..._args.folding import LONG_RUN, Described, Loop, c_strides, iterator_table, loops_over, merge
 from ..._lang.maths.ranks import sorting_network
 from ..._lang.memory.key_vectors import LANES
 from ..._loops.quantile import LONGEST_NETWORK, by_network, interpolate
@@ -66,14 +66,17 @@ def _fills_lanes(problem: Quantiles) -> bool:
 @rule("quantile.network", when=_fills_lanes)
 def _by_network(problem: Quantiles) -> tuple[Run, int]:
     data, kept, pairs = problem.slices, problem.kept, sorting_network(problem.length)
-    pins = None, 1 if kept[-1].strides[1] == 1 else None
-    kernel, walk = by_network(data.dtype.name, problem.dtype.name, pins), walk_table(kept, 2)
+    specialised_strides = None, 1 if kept[-1].strides[1] == 1 else None
+    kernel, iterator = (
+        by_network(data.dtype.name, problem.dtype.name, specialised_strides),
+        iterator_table(kept, 2),
+    )
     slices, work = math.prod(problem.shape), problem.ordering.work // 2
     sizes = problem.length, data.steps[problem.axis], len(pairs), problem.fractions, slices
 
     def run(data: np.ndarray, fractions: np.ndarray) -> np.ndarray:
         out = np.empty((problem.fractions, slices), problem.dtype)
-        arguments = out, data, fractions, pairs, walk, sizes, problem.skipna
+        arguments = out, data, fractions, pairs, iterator, sizes, problem.skipna
         run_kernel(kernel, arguments, slices, work, LANES)
         return out
 

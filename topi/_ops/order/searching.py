@@ -17,9 +17,9 @@ from ..._args.folding import (
     c_ordered,
     c_strides,
     describe,
+    iterator_table,
     loops_over,
     merge,
-    walk_table,
 )
 from ..._args.hints import Out
 from ..._lang.memory.key_vectors import LANES
@@ -94,11 +94,11 @@ def _in_step(search: Search) -> tuple[Run, int]:
     dtypes = [np.dtype("i8") if times else each.dtype for each in (sequence, values)]
     common = np.promote_types(*(np.float32 if is_half(dtype) else dtype for dtype in dtypes))
     kernel = search_sorted(dtypes[0].name, dtypes[1].name, common.name, times, right)
-    walk, count, work = walk_table(search.loops, 3), math.prod(values.shape), search.work
+    iterator, count, work = iterator_table(search.loops, 3), math.prod(values.shape), search.work
 
     def run(sequence: np.ndarray, values: np.ndarray) -> np.ndarray:
         out = np.empty(values.shape, np.int64)
-        run_kernel(kernel, (out, sequence, values, walk, n, step), count, work)
+        run_kernel(kernel, (out, sequence, values, iterator, n, step), count, work)
         return out
 
     return run, work

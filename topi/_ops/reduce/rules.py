@@ -17,16 +17,16 @@ from ..._args.folding import (
     Shape,
     c_strides,
     inner_strides,
+    iterator_table,
     loops_over,
     merge,
-    pins,
     require_countable,
     size_of,
-    walk_table,
+    specialised_strides,
     with_long_runs,
 )
 from ..._lang.maths.expression import MapExpression
-from ..._lang.memory.walk import Pins
+from ..._lang.memory.strided_iterator import StrideSpecialisation
 from ..._lang.reductions.states import Reducer, reducer_for
 from ..._lang.reductions.terms import FIRST_OPERAND, Term
 from ..._loops.reduce_across import (
@@ -119,13 +119,16 @@ class ReductionProblem(NamedTuple):
     def is_tailored(self) -> bool:
         return self.results * self.terms >= TAILORED_SIZE
 
-    def pins(self, loops: list[Loop], largest: int) -> Pins:
+    def specialised_strides(self, loops: list[Loop], largest: int) -> StrideSpecialisation:
         result, position, *operands = inner_strides(loops, self.arrays)
         size = self.results * self.terms
         if isinstance(self.term.function, MapExpression):  # Its kernels must not depend on sizes.
             size = SPECIALISED_SIZE
             largest = largest if loops is self.kept and _is_short(self) else 1
-        return (*pins((result, position), size), *pins(operands, size, largest))
+        return (
+            *specialised_strides((result, position), size),
+            *specialised_strides(operands, size, largest),
+        )
 
 
 def _jump(loop: Loop) -> int:
@@ -163,7 +166,10 @@ def _launch(problem: ReductionProblem, kernel: Kernel, chunk: int) -> tuple[Run,
     if chunk < problem.terms:
         strides = (problem.results, chunk, *[0] * len(problem.term.operands))
         kept = [Loop(-(-problem.terms // chunk), strides), *kept]
-    outer, inner = walk_table(kept, problem.arrays), walk_table(problem.reduced, problem.arrays)
+    outer, inner = (
+        iterator_table(kept, problem.arrays),
+        iterator_table(problem.reduced, problem.arrays),
+    )
     count, (shape, dtype, partial) = size_of(kept), problem.result
     work = pool.shared(problem.work, count)
 
@@ -226,7 +232,11 @@ def _has_rows(problem: ReductionProblem) -> bool:
 def _unrolled(problem: ReductionProblem) -> tuple[Run, int]:
     term, terms = problem.term, problem.terms
     reducer = reducer_for(problem.reducer.aggregation, np.dtype(term.casts[-1]), few=True)
-    steps = problem.pins(problem.kept, max(terms, 2)), terms, problem.pins(problem.reduced, 1)
+    steps = (
+        problem.specialised_strides(problem.kept, max(terms, 2)),
+        terms,
+        problem.specialised_strides(problem.reduced, 1),
+    )
     return _launch(problem, reduce_unrolled(term, reducer, *steps), terms)
 
 
@@ -236,7 +246,7 @@ def _across(problem: ReductionProblem) -> tuple[Run, int]:
     most = _MOST_NARROW_CHUNKS if problem.results <= _NARROW_ROW else _MOST_ROW_CHUNKS
     chunks = min(most, problem.terms // 64, problem.results * problem.terms // _TERMS_PER_CHUNK)
     chunks = chunks if problem.results < _TERMS_PER_CHUNK else 1
-    steps = problem.pins(problem.kept, 2 if problem.is_tailored else 1)
+    steps = problem.specialised_strides(problem.kept, 2 if problem.is_tailored else 1)
     across = summarise_across if problem.reducer.aggregation.summary else reduce_across
     return _launch_in_chunks(problem, across(problem.term, problem.reducer, steps), chunks)
 
@@ -245,6 +255,6 @@ def _across(problem: ReductionProblem) -> tuple[Run, int]:
 def _along(problem: ReductionProblem) -> tuple[Run, int]:
     chunks = min(problem.results * problem.terms // _TERMS_PER_CHUNK, _MOST_CHUNKS)
     triples = 3 in inner_strides(problem.reduced, problem.arrays)[FIRST_OPERAND:]
-    steps = problem.pins(problem.reduced, 4 if problem.is_tailored or triples else 1)
+    steps = problem.specialised_strides(problem.reduced, 4 if problem.is_tailored or triples else 1)
     kernel = along(problem.reducer)(problem.term, problem.reducer, steps)
     return _launch_in_chunks(problem, kernel, chunks if problem.results < LEAST_ROW_WIDTH else 1)

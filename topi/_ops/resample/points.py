@@ -89,14 +89,14 @@ def _rereads_planes(problem: Points) -> bool:
     return channels >= WIDE and step != 1 and taps >= LEAST_REREADS * images * math.prod(extents)
 
 
-@rule("sample.turned", when=_rereads_planes)
-def _turned(problem: Points) -> tuple[Run, int]:
+@rule("sample.transposed", when=_rereads_planes)
+def _transposed(problem: Points) -> tuple[Run, int]:
     """A copy of the data with its channels last makes each tap a few loads."""
     (shape, strides, dtype), order = problem.data, (0, 2, 3, 1)
     last = Described(tuple(shape[k] for k in order), tuple(strides[k] for k in order), dtype)
     image, down, across, channel = c_strides(last.shape, dtype.itemsize)
-    turned = Described(shape, (image, channel, down, across), dtype)
-    route, (copy, _) = choose("sample", problem._replace(data=turned)), copier(last)
+    transposed = Described(shape, (image, channel, down, across), dtype)
+    route, (copy, _) = choose("sample", problem._replace(data=transposed)), copier(last)
     return lambda out, data, *own: route.run(out, copy(data), *own), route.work
 
 

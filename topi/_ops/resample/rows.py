@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._args.folding import Loop, merge, size_of, walk_table
+from ..._args.folding import Loop, iterator_table, merge, size_of
 from ..._lang.memory.scratch import scratch_bytes
 from ..._loops.resample import LINES, MOST_LATE_TAPS, RING, WIDE, Piece, Resampling, resample_rows
 from ..._runtime import pool
@@ -23,7 +23,7 @@ PIECE_ELEMENTS = 8192
 MOST_TAPS = 1 << 18
 
 _ALONE = Taps(np.zeros((1, 1), np.int64), np.ones((1, 1)))
-_PINNED_CHANNELS = 1, 3
+_SPECIALISED_CHANNELS = 1, 3
 
 
 def _late_axis(problem: Resize, outer: int, others: list[Loop]) -> Resized | None:
@@ -34,7 +34,7 @@ def _late_axis(problem: Resize, outer: int, others: list[Loop]) -> Resized | Non
 
 
 def _lines(problem: Resize, axes: list[Resized | None], others: list[Loop]) -> tuple[Any, ...]:
-    """The walk over lines and their count; and the taps of its two axes, and their widths."""
+    """The iterator over lines and their count; and the taps of its two axes, and their widths."""
     loops, taps, origins = [], [_ALONE], [0]
     for axis, n, step in zip(axes, problem.data.shape, problem.data.steps, strict=False):
         if axis:
@@ -46,7 +46,7 @@ def _lines(problem: Resize, axes: list[Resized | None], others: list[Loop]) -> t
     loops += [Loop(n, (step, 0, 0)) for n, (step,) in others]
     widths = [*(each.weights.shape[1] for each in taps[1:]), 1, 1][:2]
     joined = Taps(*(np.concatenate(each, None) for each in zip(*taps, strict=True)))
-    return walk_table(merge(loops), 3, [*origins, 0, 0][:3]), size_of(loops), joined, widths
+    return iterator_table(merge(loops), 3, [*origins, 0, 0][:3]), size_of(loops), joined, widths
 
 
 def _resized_pieces(taps: Taps, lo: int, channels: int, step: int, gap: float) -> tuple[Any, Taps]:
@@ -88,14 +88,16 @@ def build(problem: Resize) -> tuple[Run, int]:
     outer, is_resized, (*others, (channels, (step,))) = problem.split()
     (_, work, _), axis = problem.elements, problem.axes[outer] if is_resized else None
     late, axes = _late_axis(problem, outer, others), list(problem.axes[:outer])
-    walk, lines, line_taps, widths = _lines(problem, [*axes[:-1], None] if late else axes, others)
+    iterator, lines, line_taps, widths = _lines(
+        problem, [*axes[:-1], None] if late else axes, others
+    )
     row_taps = late.taps(problem.filter, 0, late.size) if late else _ALONE
     last = row_taps.weights.shape[1], *((late.size, late.extent) if late else (1, 1))
     length = channels * (axis.size if axis else 1)
     zeros = (channels - 1) * abs(step) + 1 if axis else 0
     rows, most = math.prod(problem.shape) // length, math.prod(widths)
-    pinned = channels if axis and channels in _PINNED_CHANNELS else 0
-    kernel = resample_rows(*problem.elements, pinned)
+    specialised = channels if axis and channels in _SPECIALISED_CHANNELS else 0
+    kernel = resample_rows(*problem.elements, specialised)
 
     def launch(fields: Any, taps: Taps) -> tuple[Any, ...]:
         pieces, width = np.stack(np.broadcast_arrays(*fields), 1), taps.weights.shape[1]
@@ -107,7 +109,7 @@ def build(problem: Resize) -> tuple[Run, int]:
         every = line_taps, Taps((taps.indices + zeros) * LINES, taps.weights), row_taps
         listed = [max(most, MOST_LATE_TAPS)] * 2
         lengths = *listed, LINES * pitch, LINES * (pitch + zeros), LINES * pitch, RING * pitch
-        arguments = walk, table, *((at, weights.astype(work)) for at, weights in every), lengths
+        arguments = iterator, table, *((at, weights.astype(work)) for at, weights in every), lengths
         each = int(read.sum() * (4 + most) // 2 + made.sum() * (2 + width))
         amount = max(lines, LINES) * each + 2 * rows * int(made.sum())
         scratch = scratch_bytes(lengths, ("int64", *[work] * 5))

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._args.folding import size_of, walk_table
+from ..._args.folding import iterator_table, size_of
 from ..._loops.scatter_buckets import BOUNDS, BUCKETS, CHUNK, apply_buckets, sort_chunks
 from ..._runtime import pool
 from ..._runtime.dispatch import Run
@@ -33,8 +33,12 @@ def fits_buckets(indexed: Indexed) -> bool:
 
 
 def by_buckets(indexed: Indexed, combiner: str, work: int) -> Run:
-    access, count, walk = indexed.access, size_of(indexed.loops), walk_table(indexed.loops, 3)
-    sort = sort_chunks(access, indexed.pins)
+    access, count, iterator = (
+        indexed.access,
+        size_of(indexed.loops),
+        iterator_table(indexed.loops, 3),
+    )
+    sort = sort_chunks(access, indexed.specialised_strides)
     apply = apply_buckets(access.array, access.stream, combiner)
     span, size = _span(indexed), min(count, ROUND_POSITIONS)
     stored = np.dtype("uint16" if access.stream == "bfloat16" else access.stream)
@@ -53,7 +57,7 @@ def by_buckets(indexed: Indexed, combiner: str, work: int) -> Run:
             plan = *span, begin, end
             shares = pool.ranges(-(-(end - begin) // CHUNK), 8 * threads)
             tasks: Any = [
-                (*scratch, indices, updates, walk, indexed.axes, plan, *own) for own in shares
+                (*scratch, indices, updates, iterator, indexed.axes, plan, *own) for own in shares
             ]
             if any(pool.run_tasks(sort_share, tasks, threads)):
                 return True

@@ -17,10 +17,10 @@ from ..._args.folding import (
     c_ordered,
     describe,
     inner_strides,
+    iterator_table,
     loops_over,
     merge,
-    pins,
-    walk_table,
+    specialised_strides,
 )
 from ..._lang.maths.scalars import UNSET_BITS
 from ..._loops.scatter_means import finish_means
@@ -203,9 +203,11 @@ def _float_means(
     steps = (broadcast_strides(a.shape, describe(a).steps, a.ndim) for a in arrays)
     loops = merge(loops_over(target.shape, *steps))
     finish = finish_means(
-        target.dtype.name, totals.dtype.name, pins(inner_strides(loops, 3), target.size)
+        target.dtype.name,
+        totals.dtype.name,
+        specialised_strides(inner_strides(loops, 3), target.size),
     )
-    arguments = *arrays, walk_table(loops, 3), request.include_self
+    arguments = *arrays, iterator_table(loops, 3), request.include_self
     pool.run_split(finish.call, arguments, target.size, _finishing_work(target.shape))
 
 

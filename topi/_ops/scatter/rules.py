@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._args.folding import Loop, inner_strides, size_of, walk_table
+from ..._args.folding import Loop, inner_strides, iterator_table, size_of
 from ..._loops.scatter import scatter_distant_points, scatter_points, scatter_rows
 from ..._runtime import pool
 from ..._runtime.compiler import Kernel
@@ -64,16 +64,16 @@ class Scatter(NamedTuple):
         span = loop.extent * abs(loop.strides[0]) * self.indexed.unit
         return min(loop.extent, span // pool.LEAST_SHARE_BYTES)
 
-    def walks(self, loops: list[Loop], depth: int | None, threads: int) -> list[np.ndarray]:
+    def iterators(self, loops: list[Loop], depth: int | None, threads: int) -> list[np.ndarray]:
         """The nest, cut along its free loop if it has one."""
         if depth is None:
-            return [walk_table(loops, 3)]
+            return [iterator_table(loops, 3)]
         extent, strides = loops[depth]
         # Spare shares cover for a thread that wakes late, but each rereads any outer loop.
         threads *= 4 if threads > 1 and depth == 0 and len(loops) > 1 else 1
         parts = min(threads, self.most_shares(loops[depth]))
         return [
-            walk_table(
+            iterator_table(
                 [*loops[:depth], Loop(hi - lo, strides), *loops[depth + 1 :]],
                 3,
                 [lo * stride for stride in strides],
@@ -115,9 +115,13 @@ def _launch_owned(
 
     @functools.lru_cache(maxsize=2)
     def tasks_for(threads: int) -> tuple[Kernel, Tasks]:
-        walks = scatter.walks(loops, depth, threads)
+        iterators = scatter.iterators(loops, depth, threads)
         owners = scatter.owned_offsets(threads if depth is None else 1)
-        tasks = [(walk, scatter.indexed.axes, *row, *owned) for walk in walks for owned in owners]
+        tasks = [
+            (iterator, scatter.indexed.axes, *row, *owned)
+            for iterator in iterators
+            for owned in owners
+        ]
         return kernel_for(len(owners)), tasks
 
     alone, (whole,) = tasks_for(1)
@@ -134,19 +138,26 @@ def _launch_owned(
 
 def _launch_points(scatter: Scatter, fill: int) -> tuple[Run, int]:
     loops, axes = scatter.indexed.loops, scatter.indexed.axes
-    kernel = scatter_points(scatter.indexed.access, scatter.combiner, scatter.indexed.pins)
+    kernel = scatter_points(
+        scatter.indexed.access, scatter.combiner, scatter.indexed.specialised_strides
+    )
     depth = scatter.free_depth(loops)
     work = scatter.work + pool.streamed(2 * scatter.unfilled) * bool(fill)
     work = 0 if depth is None else pool.shared(work, scatter.most_shares(loops[depth]))
-    walks_for = functools.lru_cache(maxsize=2)(functools.partial(scatter.walks, loops, depth))
-    (whole,) = walks_for(1)
+    iterators_for = functools.lru_cache(maxsize=2)(
+        functools.partial(scatter.iterators, loops, depth)
+    )
+    (whole,) = iterators_for(1)
 
     def run(target: np.ndarray, indices: np.ndarray, updates: np.ndarray, data: Any = None) -> bool:
         data = data if fill else target
         if work < pool.THREADED_WORK:
             return kernel.call(target, indices, updates, whole, axes, data, fill)
         threads = pool.threads_for(work)
-        tasks = [(target, indices, updates, walk, axes, data, fill) for walk in walks_for(threads)]
+        tasks = [
+            (target, indices, updates, iterator, axes, data, fill)
+            for iterator in iterators_for(threads)
+        ]
         return any(pool.run_tasks(kernel.call, tasks, threads))
 
     return run, work
@@ -196,7 +207,9 @@ def _buckets(scatter: Scatter) -> tuple[Run, int]:
 def _distant_points(scatter: Scatter) -> tuple[Run, int]:
     def kernel_for(owners: int) -> Kernel:
         indexed = scatter.indexed
-        return scatter_distant_points(indexed.access, scatter.combiner, indexed.pins, owners > 1)
+        return scatter_distant_points(
+            indexed.access, scatter.combiner, indexed.specialised_strides, owners > 1
+        )
 
     pays = scatter.indexed.reach > _OWNED_REACH
     return _launch_owned(scatter, kernel_for, scatter.indexed.loops, pays)

@@ -1,9 +1,9 @@
 """A launch, whose tiles the worker threads share if there are enough of them."""
 
-from ...._runtime.board import close_job, is_worth_sharing, open_job
-from ...._runtime.helpers import Board
 from ...._runtime.pool import ALONE
+from ...._runtime.spin_dispatch import close_job, is_worth_sharing, open_job
 from ...._runtime.subset import Word, exchange
+from ...._runtime.workers import JobDescriptor
 from .records import LaunchWords, PlanWords, Run, allocate, decref, free, new_integer
 from .tiles import (
     LINE_WORDS,
@@ -21,8 +21,8 @@ from .tiles import (
 LEAST_UNLOCKED_WORK = 1 << 16
 
 
-def hire(run: Word, board: Word, workers: int) -> None:
-    result = call_on(board[Board.HIRE], new_integer(workers))
+def hire(run: Word, descriptor: Word, workers: int) -> None:
+    result = call_on(descriptor[JobDescriptor.HIRE], new_integer(workers))
     if not result:
         hold_error(run)
     decref(result)
@@ -30,23 +30,27 @@ def hire(run: Word, board: Word, workers: int) -> None:
 
 def launch(run: Word, command: Word) -> int:
     """0 if there was no memory for it."""
-    registers, board = run + 8 * Run.REGISTERS, run[Run.PROGRAM][PlanWords.BOARD]
+    registers, descriptor = run + 8 * Run.REGISTERS, run[Run.PROGRAM][PlanWords.DESCRIPTOR]
     rows, work = registers[command[LaunchWords.ROWS]], registers[command[LaunchWords.WORK]]
     threads = work // run[Run.PROGRAM][PlanWords.WORK_PER_THREAD]
-    threads = threads if threads < board[Board.THREADS] else board[Board.THREADS]
+    threads = (
+        threads
+        if threads < descriptor[JobDescriptor.THREADS]
+        else descriptor[JobDescriptor.THREADS]
+    )
     is_shared = (threads > 1) & (rows >= 2 * command[LaunchWords.TILE_ROWS])
     is_shared &= not run[Run.WATCHED] & ALONE
     run[Run.IS_FINAL], run[Run.THREAD_STATE] = command[LaunchWords.IS_FINAL], 0
-    if not is_shared or not is_worth_sharing(board, work):
+    if not is_shared or not is_worth_sharing(descriptor, work):
         threads = 1
-    elif board[Board.WORKERS] < threads - 1:
-        hire(run, board, threads - 1)
+    elif descriptor[JobDescriptor.WORKERS] < threads - 1:
+        hire(run, descriptor, threads - 1)
     cursors = 8 * LINE_WORDS * threads
     memory = allocate(cursors + registers[command[LaunchWords.SCRATCH]] + 64)
     if not memory:
         return 0
     scratch = memory + cursors + (-memory & 63)
-    if threads > 1 and exchange(board, Board.IS_TAKEN, 1):
+    if threads > 1 and exchange(descriptor, JobDescriptor.IS_TAKEN, 1):
         threads = 1
     run[Run.LAUNCH], run[Run.SHARES], run[Run.CURSORS] = command, threads, memory
     for k in range(threads):
@@ -54,9 +58,9 @@ def launch(run: Word, command: Word) -> int:
     if threads > 1 or work >= LEAST_UNLOCKED_WORK:
         run[Run.THREAD_STATE] = save_thread()
     if threads > 1:
-        open_job(board, help_with, run, threads)
+        open_job(descriptor, help_with, run, threads)
         take_tiles(run, 0, scratch)
-        close_job(board)
+        close_job(descriptor)
     elif rows < 2 * command[LaunchWords.TILE_ROWS]:
         take_float_errors()
         run_tile(run, command, scratch, 0, rows)

@@ -48,7 +48,7 @@ class Patch:
 class PlanWords:
     """The first values of the registers follow, and then the commands."""
 
-    RUNS, BOARD, NDARRAY, NONE, WORK_PER_THREAD, REGISTERS, OBJECTS, FIRST = range(8)
+    RUNS, DESCRIPTOR, NDARRAY, NONE, WORK_PER_THREAD, REGISTERS, OBJECTS, FIRST = range(8)
 
 
 class Run:

@@ -4,9 +4,9 @@ Each thread takes a *band* of neighbouring launches, and sweeps over them, a til
 Bands are taken in order and only wait for earlier ones, so one thread alone can finish them all.
 """
 
-from ...._runtime.board import close_job, open_job
-from ...._runtime.helpers import Board
+from ...._runtime.spin_dispatch import close_job, open_job
 from ...._runtime.subset import Word, add_to, exchange, pause, reread
+from ...._runtime.workers import JobDescriptor
 from .records import LaunchWords
 from .tiles import run_tile, take_float_errors
 
@@ -16,7 +16,7 @@ _ALL_ROOM = 1 << 62
 class Wavefront:
     """The address of each band's first `Stage` follows, and that of the last band's end."""
 
-    BOARD, SCRATCH, SCRATCH_BYTES, BANDS, BANDS_TAKEN, FIRST = range(6)
+    DESCRIPTOR, SCRATCH, SCRATCH_BYTES, BANDS, BANDS_TAKEN, FIRST = range(6)
 
 
 class Stage:
@@ -103,10 +103,10 @@ def take_bands(wavefront: Word, thread: int) -> None:
 
 def run_wavefront(wavefront: Word) -> None:
     """It is called without the GIL."""
-    board, bands = wavefront[Wavefront.BOARD], wavefront[Wavefront.BANDS]
-    if bands == 1 or exchange(board, Board.IS_TAKEN, 1):
+    descriptor, bands = wavefront[Wavefront.DESCRIPTOR], wavefront[Wavefront.BANDS]
+    if bands == 1 or exchange(descriptor, JobDescriptor.IS_TAKEN, 1):
         take_bands(wavefront, 0)
         return
-    open_job(board, take_bands, wavefront, bands)
+    open_job(descriptor, take_bands, wavefront, bands)
     take_bands(wavefront, 0)
-    close_job(board)
+    close_job(descriptor)
