@@ -1,5 +1,8 @@
 import os
 
+import same_caches  # noqa: F401
+
+# isort: split
 import low_limits
 import pytest
 from hypothesis import HealthCheck, settings
@@ -23,7 +26,7 @@ settings.load_profile("seeded")
 def three_threads(monkeypatch):
     """Reach the kernels and the threaded paths, with uneven shares, on any machine."""
     monkeypatch.setattr(join, "LEAST_PIECE_BYTES", 0)  # Or NumPy would join every small array.
-    monkeypatch.setattr(copy, "zen_generation", lambda: None)
+    monkeypatch.setattr(copy, "vector_bytes", lambda: 64)
     topi.set_num_threads(int(os.environ.get("TOPI_NUM_THREADS", 3)))
 
 

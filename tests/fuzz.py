@@ -99,7 +99,7 @@ def lower_limits():
         for module in holders:
             module[name] = value
     LEAST_SIZE.update(dict.fromkeys(LEAST_SIZE, 0))
-    copy.zen_generation = lambda: None  # Every CPU takes every route.
+    copy.vector_bytes = lambda: 64  # Every CPU takes every route.
     topi.set_num_threads(3)
 
 

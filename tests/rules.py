@@ -17,7 +17,7 @@ from topi._ops.normalise.rules import SCRATCH_BYTES
 from topi._ops.order.rules import SURVEYED_LENGTH
 from topi._ops.reduce import rules as reduce
 from topi._ops.scan import SPLIT_LENGTH
-from topi._ops.scatter import passes
+from topi._ops.scatter import planning
 from topi._ops.scatter.buckets import LEAST_BUCKETED
 from topi._ops.unique import rules as unique
 
@@ -95,8 +95,8 @@ CASES = [
     ("scatter.points", "scatter", lambda: (noise(9999, 16), picks(9999, (140_001, 16)), noise(140_001, 16))),
     ("scatter.rows", "scatter_nd", lambda: (noise(50, 33), picks(50, (1, 9001)), noise(9001, 33), "add")),
     ("scatter.rows", "scatter_nd", lambda: (noise(50, 3), picks(50, (1, 99)), noise(3, 99).T, "add")),
-    ("widened_scatter.dense", "scatter_add", lambda: into_bins(passes.SPARSE_RATIO * 9, 9, "f2")),
-    ("widened_scatter.sparse", "scatter_add", lambda: into_bins(passes.SPARSE_RATIO * 9 + 1, 9, "f2")),
+    ("widened_scatter.dense", "scatter_add", lambda: into_bins(planning.SPARSE_RATIO * 9, 9, "f2")),
+    ("widened_scatter.sparse", "scatter_add", lambda: into_bins(planning.SPARSE_RATIO * 9 + 1, 9, "f2")),
     ("gather.points", "take", lambda: (noise(FAR), picks(99, 200_003))),
     ("gather.points", "gather", lambda: (noise(600, 1001), 1, abs(picks(1000, (600, 333))))),
     ("gather.distant_points", "take", lambda: (noise(FAR + 1), picks(99999, LEAST_AHEAD_RUN - 1))),

@@ -99,7 +99,7 @@ def test_quantiles_with_gaps(n, skipna):
 
 @pytest.mark.parametrize("own_selection", [False, True])
 def test_a_few_quantiles_of_long_slices(own_selection, monkeypatch):
-    monkeypatch.setattr("topi._ops.order.words.zen_generation", lambda: 3 + own_selection)
+    monkeypatch.setattr("topi._ops.order.words.has_slow_sort", lambda: own_selection)
     x = RNG.standard_normal((200, 1500))
     x[::7, 3], x[1::7, 5] = np.nan, -np.nan
     for data in (x, RNG.zipf(1.3, x.shape) % 1000):

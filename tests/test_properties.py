@@ -81,7 +81,7 @@ def test_every_rule_with_bounds_checking():
         from topi._args.folding import Loop, iterator_table
         from topi._loops.copy import copy_blocks
         from topi._ops import copy
-        copy.zen_generation = lambda: None  # Every CPU takes every route.
+        copy.vector_bytes = lambda: 64  # Every CPU takes every route.
         for kernel, name, make in rules.CASES:
             checks.agrees(name, *make(), kernel=kernel, rtol=rules.rounding_of(name))
         try:  # The check itself must be able to fail.

@@ -11,7 +11,7 @@ from rules import CASES, IDS, rounding_of
 
 import topi
 from topi._lang.glue.words import flat
-from topi._runtime import compiler, dispatch, pool
+from topi._runtime import compiler, dispatch, pool, target
 
 PACKAGE = Path(topi.__file__).parent
 
@@ -54,10 +54,10 @@ def test_the_cases_run_every_kernel(monkeypatch):
         vars(kernel)["call"] = call  # Kernels outlive this test.
 
     monkeypatch.setattr(compiler.Kernel, "call", property(noted, kept), raising=False)
-    monkeypatch.setattr("topi._ops.order.words.zen_generation", lambda: 4)
+    monkeypatch.setattr("topi._ops.order.words.has_slow_sort", lambda: True)
     for _, name, make in CASES:
         find(topi, name)(*make())
-    assert len(factories) > 50 and factories - ran == {"sign"}  # That one only repeats a call.
+    assert len(factories) > 50 and not factories - ran
 
 
 def test_a_plan_follows_the_number_of_threads():
@@ -68,8 +68,21 @@ def test_a_plan_follows_the_number_of_threads():
         pool.serially(agrees, "scatter_add", *arguments)
 
 
-def test_zen_3_writes_past_the_cache_only_if_it_skips_elements(monkeypatch):
-    monkeypatch.setattr("topi._ops.copy.zen_generation", lambda: 3)
+def test_a_cpu_with_narrow_vectors_writes_past_the_cache_only_if_it_skips_elements(monkeypatch):
+    monkeypatch.setattr("topi._ops.copy.vector_bytes", lambda: 32)
     data = sample((2903, 2909), "f4")  # No other test has planned this shape.
     agrees("strided_slice", data, [1, 1], [], kernel="copy.blocks")
     agrees("strided_slice", data, [], [], [1, 2], kernel="copy.uncached")
+
+
+@pytest.mark.parametrize(
+    "sizes, expected",
+    [((), (1024, 32768)), (("512K", "16384K"), (512, 16384)), (("256K", "266240K"), (512, 32768))],
+)
+def test_the_caches_are_read_from_the_machine(sizes, expected, tmp_path, monkeypatch):
+    for level, size in enumerate(sizes, 2):
+        (folder := tmp_path / f"index{level}").mkdir()
+        (folder / "level").write_text(f"{level}\n")
+        (folder / "size").write_text(f"{size}\n")
+    monkeypatch.setattr(target, "CACHE_FOLDER", tmp_path)
+    assert tuple(target.cache_bytes.__wrapped__(level) // 1024 for level in (2, 3)) == expected

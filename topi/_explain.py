@@ -22,7 +22,32 @@ def _is_passed_on(function: Any) -> bool:
 
 
 def explain(operator: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Plan:
-    """Return the `Plan` for `operator(*args, **kwargs)`, without computing its result."""
+    """Say what a call would run, without computing its result.
+
+    Parameters
+    ----------
+    operator : callable
+        An operator of topi, a function of `topi.numpy`, or a fused function.
+    *args, **kwargs
+        Its arguments.
+
+    Returns
+    -------
+    Plan
+        `kernel` names the main dispatch rule, and may change between releases. `rank` counts the
+        loops left after folding. `threads` is the most that any step uses. `compiled` is false on
+        the reference, and where NumPy is left to do it.
+
+    Raises
+    ------
+    TypeError
+        If `operator` is none of those. The call's own errors are raised too.
+
+    Examples
+    --------
+    >>> topi.explain(topi.sum, np.ones((100, 3), np.float32), axis=1)
+    Plan(kernel='reduce.unrolled', dtype=dtype('float32'), rank=2, threads=1, compiled=True)
+    """
     if hasattr(operator, "_explain"):
         return operator._explain(*args, **kwargs)
     if hasattr(operator, "_plan"):

@@ -12,9 +12,8 @@ Shape = tuple[int, ...]
 # Fewer elements than this are not worth compiling a kernel for their strides.
 SPECIALISED_SIZE = 1024
 
-# A job of up to this size stays in cache, so its loops may go in any order. A shorter run than
-# `LONG_RUN` costs more to start than to finish (`python -m bench sweep`).
-_CACHED_SIZE, LONG_RUN = 1 << 17, 16
+# A shorter run costs more to start than to finish (`python -m bench sweep`).
+LONG_RUN = 16
 
 
 class Loop(NamedTuple):
@@ -90,9 +89,9 @@ def merge(loops: Iterable[Loop]) -> list[Loop]:
     return merged
 
 
-def with_long_runs(loops: list[Loop], size: int) -> list[Loop]:
+def with_long_runs(loops: list[Loop], size: int, cache_bytes: int) -> list[Loop]:
     """Reorder independent loops: in a job that fits the cache, long runs beat short steps."""
-    if size > _CACHED_SIZE:
+    if 8 * size > cache_bytes:
         return loops
     return sorted(loops, key=lambda loop: loop.extent >= LONG_RUN)
 

@@ -23,11 +23,12 @@ from .._compiler.ir.nodes import Node, Positions, Reduce, is_memory, viewed
 from .._lang.maths.elements import computed_as
 from .._lang.reductions.aggregations import Aggregation
 from .._ops.reduce import reduce
+from .._runtime.target import target
 
 _BOOL, _COUNT, _DOUBLE = map(np.dtype, (bool, np.int64, float))
 
 
-_CACHED_BYTES = 1 << 20
+_CACHED_BYTES = target().core_cache_bytes
 
 
 class Aggregate(NamedTuple):

@@ -4,7 +4,7 @@ import inspect
 import sys
 import types
 from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
+from typing import ParamSpec, Protocol, TypeVar, overload
 
 import numpy as np
 
@@ -24,7 +24,8 @@ from .purity import instructions
 from .shortcuts import Shortcuts
 from .tape import CLOSED, Tape
 
-Result = TypeVar("Result")
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result", covariant=True)
 
 # Through these types and modules a function finds no other name for an argument.
 _INERT = NUMBER_TYPES | {str, type(None), np.ufunc}
@@ -206,11 +207,43 @@ class Fused(Wrapper):
         return outcome
 
 
-def fuse(function: Callable[..., Result]) -> Callable[..., Result]:
-    """Make a NumPy function run as threaded, vectorised passes, with no temporaries.
+class FusedFunction(Protocol[Parameters, Result]):
+    """What a type checker sees. Python's types cannot add a keyword to a signature."""
 
-    The function runs with proxies for its array arguments, and what it does to
-    them is compiled once for each form. The result also takes `out=`.
+    @overload
+    def __call__(self, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Result: ...
+    @overload
+    def __call__(self, *args: object, out: object, **kwargs: object) -> Result: ...
+
+
+def fuse(function: Callable[Parameters, Result]) -> FusedFunction[Parameters, Result]:
+    """Compile a NumPy function into a few threaded, vectorised passes, with no temporaries.
+
+    It is strict: what cannot be fused is an error. It uses topi's own maths, and gives the same
+    bits on every call. For a whole program, use `jit`.
+
+    Parameters
+    ----------
+    function : callable
+        It runs with proxies for its array arguments.
+
+    Returns
+    -------
+    callable
+        It is called as `function` is, and also takes `out=`.
+
+    Raises
+    ------
+    TypeError
+        If `function` is not callable. A call raises it at anything that cannot be fused.
+
+    Examples
+    --------
+    >>> @topi.fuse
+    ... def distance(x, y):
+    ...     return np.sqrt(x * x + y * y)
+    >>> distance(np.array([3.0, 5.0]), np.array([4.0, 12.0]))
+    array([ 5., 13.])
     """
     if not callable(function):
         raise TypeError(f"fuse takes a function, not {function!r}")

@@ -23,7 +23,7 @@ from .._lang.memory.products import (
 from .._lang.memory.scratch import carver, scratch_types
 from .._lang.reductions.windows import lone
 from .._runtime.compiler import inlined, kernel, named
-from .turn import turner
+from .transpose import transposer
 from .window_ahead import MOST_LINES, fetch_some, list_data, list_results
 from .window_tiles import axis_at, first_result, tile_emptier, tile_filler
 
@@ -95,7 +95,7 @@ def multiplier(element: str) -> Any:
 @kernel
 def convolve_dense(element: str, total: str, result: str) -> Any:
     """Lanes are result channels. A task is a chunk of a tile. `weights` are by panel and term."""
-    lanes, turn, carve = lanes_for(total), turner(total), carver("int64", *[total] * 3)
+    lanes, transpose, carve = lanes_for(total), transposer(total), carver("int64", *[total] * 3)
     fill, empty = tile_filler(lone(total), element, lanes), tile_emptier(lone(total, result))
     multiply, panel = multiplier(total), 2 * lanes
 
@@ -123,7 +123,7 @@ def convolve_dense(element: str, total: str, result: str) -> Any:
             places = 0, 0, first * own.terms * panel, len(own), len(own) + own.rows
             multiply((found, bias, tile, weights, table), shape, places, (first * panel, panel))
             if own.is_transposed:
-                turn(transposed, 0, own.pixels, found, 0, own.width, own.pixels, own.width)
+                transpose(transposed, 0, own.pixels, found, 0, own.width, own.pixels, own.width)
             finished = (either(own.is_transposed != 0, transposed, found),)
             empty(outs, finished, 0, rows, wanted, own.depth, task, 0, 0.0)
 

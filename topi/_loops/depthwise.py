@@ -16,7 +16,7 @@ from .._lang.memory.products import LISTED, ROWS, lanes_for, weigh_block
 from .._lang.memory.scratch import carver, scratch_types
 from .._runtime.compiler import kernel
 from .pointwise import part_of
-from .turn import turner
+from .transpose import transposer
 
 OUTSIDE = -(2**60)
 LEAST_PIXELS = 8  # They fill a block, and a square that is transposed.
@@ -57,7 +57,7 @@ def _address(listed: Any, shift: Any, size: Any, origin: Any, zeros: Any) -> Any
 @kernel
 def convolve_depthwise(element: str) -> Any:
     """`weights` are by tap and channel."""
-    panel, turn = 2 * lanes_for(element), turner(element)
+    panel, transpose = 2 * lanes_for(element), transposer(element)
     cache_line = per_line(element)
     carve, (load, _) = carver("int64", element, element), loaders(LISTED)
     itemsize, address = np.dtype(element).itemsize, lane_function(_address, "int64", LISTED)
@@ -93,7 +93,7 @@ def convolve_depthwise(element: str) -> Any:
                     lesser((bottom - 1) * own.advance + own.last + 1, stop), LEAST_PIXELS
                 )
                 start = greater(lesser(top * own.advance + own.first, stop - LEAST_PIXELS), 0)
-                turn(tile, 0, own.pitch, data, at + start, own.pixels, width, stop - start)
+                transpose(tile, 0, own.pitch, data, at + start, own.pixels, width, stop - start)
                 at = to = 0
             shift, size = (top * own.advance - start) * own.pitch, (stop - start) * own.pitch
             bounds = (
@@ -122,7 +122,7 @@ def convolve_depthwise(element: str) -> Any:
                     weigh_block((target, bias, weights, addresses), numbers + (own.taps,))
             if is_transposed:
                 to = plane * results + top * own.line
-                turn(out, to, results, found, 0, own.pitch, count, width)
+                transpose(out, to, results, found, 0, own.pitch, count, width)
 
     arrays = BufferType(element, "shared"), *[reads(element)] * 4, reads("int64")
     return loop, (*arrays, *scratch_types(3), types.intp, types.intp)

@@ -22,7 +22,7 @@ from .._lang.memory.strided_iterator import (
     specialised_steps,
 )
 from .._runtime.compiler import helper, inlined, kernel, named
-from .turn import turner
+from .transpose import transposer
 
 LINES, RING = 8, 16
 MOST_LATE_TAPS = 4  # The ring holds that many beside its newest lines.
@@ -162,7 +162,7 @@ def resample_rows(element: str, work: str, result: str, channels: int) -> Any:
     """
     make_lines, resample = _line_maker(element, work), _line_resampler(work)
     sum_rows = _row_summer(work, work, result)
-    turn = turner(work)
+    transpose = transposer(work)
     carve = carver("int64", *[work] * 5)
 
     def loop(
@@ -195,7 +195,7 @@ def resample_rows(element: str, work: str, result: str, channels: int) -> Any:
                 done = greater(done, (image * own.late_lines + indices[first]) & -LINES)
                 while done <= image * own.late_lines + indices[first + own.late_width - 1]:
                     make_lines(lines, data, iterator, own, outer, (places, factors), piece, done)
-                    turn(
+                    transpose(
                         transposed,
                         zeros,
                         LINES,
@@ -206,7 +206,7 @@ def resample_rows(element: str, work: str, result: str, channels: int) -> Any:
                         piece.length + -piece.length % LINES,
                     )
                     resample(found, transposed, inner, piece, sizes)
-                    turn(
+                    transpose(
                         ring,
                         done % RING * own.pitch,
                         own.pitch,

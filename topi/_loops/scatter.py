@@ -33,6 +33,7 @@ from .._lang.memory.strided_iterator import (
     specialised_steps,
 )
 from .._runtime.compiler import kernel
+from .._runtime.target import target
 
 # Rows are located a batch at a time, so that later ones can be fetched early ("scatter_nd rows").
 _BATCH = 1024
@@ -41,7 +42,7 @@ _BATCH = 1024
 _POINT_BATCH = 4096
 
 # A target of up to this many lines lies in the last cache, from which a short wait is enough.
-_NEAR_LINES, _NEAR_LAG = 1 << 18, 24
+_NEAR_LINES, _NEAR_LAG = target().shared_cache_bytes // 2 // 64, 24
 
 
 def _signature(access: IndexedAccess, *extras: Any) -> tuple[Any, ...]:

@@ -34,7 +34,7 @@ _AHEAD = 24  # Past the next cache line of a bucket, and far enough to wait for 
 
 @kernel
 def sort_chunks(access: IndexedAccess, specialised_strides: StrideSpecialisation) -> Any:
-    """`plan` is `low`, the bits of an offset in its bucket, and the iterator's first and last position.
+    """`plan` is `low`, the bits of an offset in its bucket, and the first and last position.
 
     `bounds` gets where each bucket of each chunk starts. Returns true at a bad index.
     """

@@ -13,11 +13,11 @@ from .copy import SQUARE_SIDES
 
 
 @functools.cache
-def turner(element: str) -> Any:
+def transposer(element: str) -> Any:
     """Make a function that transposes `rows` by `columns`. Short rows overrun into the next."""
     side = SQUARE_SIDES[np.dtype(element).itemsize]
 
-    def turn(
+    def transpose(
         out: Buffer,
         to: int,
         pitch: int,
@@ -34,4 +34,4 @@ def turner(element: str) -> Any:
                 target, own = to + column * pitch + row, at + row * step + column
                 transpose_square(side, out, target, pitch, source, own, step)
 
-    return helper(named(turn, element))
+    return helper(named(transpose, element))

@@ -12,10 +12,12 @@ from .._lang.memory.buffer import Buffer, reads, writes
 from .._lang.memory.keys import KeyType, key_reader, table_slot
 from .._lang.memory.moves import prefetch
 from .._runtime.compiler import kernel
+from .._runtime.target import target
 
 # A row's slot is fetched this many rows early, which covers a trip to memory ("first-seen").
 _AHEAD = 32
-CACHED_SPAN = 1 << 17  # Stores into a longer table wait for memory in turn ("voxels").
+# Stores into a longer table wait for memory in turn ("voxels").
+CACHED_SPAN = target().core_cache_bytes // 8
 
 
 @kernel

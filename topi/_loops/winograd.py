@@ -20,7 +20,7 @@ from .._lang.memory.scratch import carver, scratch_types
 from .._lang.reductions.windows import lone
 from .._runtime.compiler import kernel
 from .convolve import multiplier
-from .turn import turner
+from .transpose import transposer
 from .window_tiles import tile_emptier, tile_filler
 from .winograd_guard import HUGE, TRUSTED, judge_squares, measure_pixels
 from .winograd_squares import ELEMENT, LANES, PANEL, SQUARE_ROWS, on_vectors, squares_at
@@ -63,7 +63,7 @@ def convolve_squares(element: str, result: str) -> Any:
     Task `t` is a chunk of a tile. `packed` is by group, panel and term. `weights` is its
     transform, unless each task makes its own, and `scales` is from `weigh_channels`.
     """
-    turn, carve = turner(ELEMENT), carver("int64", "int64", *[ELEMENT] * 8)
+    transpose, carve = transposer(ELEMENT), carver("int64", "int64", *[ELEMENT] * 8)
     fill, multiply = tile_filler(lone(ELEMENT), element, LANES), multiplier(ELEMENT)
     empty, transform = tile_emptier(lone(ELEMENT, result)), transform_weights().nested
 
@@ -92,7 +92,7 @@ def convolve_squares(element: str, result: str) -> Any:
             if task == lo or chunk == 0:
                 fill((tile,), data, rows, given, own.rank, task, CONSTANT, 0)
                 if own.is_transposed:
-                    turn(transposed, 0, channels, tile, 0, own.filled, channels, own.filled)
+                    transpose(transposed, 0, channels, tile, 0, own.filled, channels, own.filled)
                 source, at = (
                     either(own.is_transposed != 0, transposed, tile),
                     group * (2 * channels + 1),
@@ -138,7 +138,7 @@ def convolve_squares(element: str, result: str) -> Any:
                         results = _load_four(products, c, 4 * width, width)
                         _store_four(found, to + c, down * width, width, results)
             if own.is_transposed:
-                turn(transposed, 0, own.pixels, found, 0, width, own.pixels, width)
+                transpose(transposed, 0, own.pixels, found, 0, width, own.pixels, width)
             finished = (either(own.is_transposed != 0, transposed, found),)
             empty(outs, finished, 0, rows, wanted, own.depth, task, 0, 0.0)
         return met_huge

@@ -1,6 +1,7 @@
 """Operators with no plain plan, whose result's type is found by trying the reference."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -54,7 +55,7 @@ def _example(kind: Any, name: str) -> Any:
 
 def _type_of(result: Any) -> Any:
     if isinstance(result, tuple):
-        named = group.GroupIndices if hasattr(result, "offsets") else None
+        named = type(result) if hasattr(result, "_fields") else None
         return types.BaseTuple.from_types(list(map(_type_of, result)), named)
     return (
         new_array(result.dtype, result.ndim) if isinstance(result, np.ndarray) else typeof(result)
@@ -108,6 +109,7 @@ def _matrices_for(given: dict[str, Any]) -> np.ndarray:
     return np.zeros((1, rank, rank + 1), _example(given["data"], "data").dtype)
 
 
+_operator: Callable[..., object]
 for _operator in (*OPERATORS.values(), statistics.var, statistics.std, statistics.logsumexp):
     by_trial(_operator)
 for _operator in (normalise.softmax, normalise.log_softmax):

@@ -12,7 +12,33 @@ from .copy import materialise
 
 @operator
 def broadcast_to(data: ArrayLike, shape: Integers, *, out: Out = None) -> Call[np.ndarray]:
-    """Return a new array of `shape` that repeats `data` as broadcasting would."""
+    """Repeat an array as broadcasting would, into a new one.
+
+    Parameters
+    ----------
+    data : array_like
+        What is repeated.
+    shape : sequence of int
+        The result's shape.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        A copy, and not a view.
+
+    Raises
+    ------
+    ValueError
+        If `data` does not broadcast to `shape`.
+
+    Examples
+    --------
+    >>> topi.broadcast_to([1, 2], (2, 2))
+    array([[1, 2],
+           [1, 2]])
+    """
     data, shape = as_source(data, "data"), as_shape(shape, "shape")
     require_broadcast(data.shape, shape, "data")
     return materialise(np.broadcast_to(data, shape), out)

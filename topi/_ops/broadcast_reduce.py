@@ -187,10 +187,45 @@ def broadcast_reduce(
     dtype: DTypeLike | None = None,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """Compute `reducer(fn(*operands), axis)` without an array of the broadcast shape.
+    """Compute `reducer(fn(*operands), axis)` in one pass, with no array of the broadcast shape.
 
-    `fn` is the name of a broadcast operator, a NumPy ufunc, or a function of scalars that Numba
-    can compile. `reducer` names a reduction, and `dtype` is the type that terms are reduced in.
+    Parameters
+    ----------
+    fn : str, ufunc or callable
+        The name of a broadcast operator, a NumPy ufunc, or a function of scalars that Numba can
+        compile.
+    *operands : array_like
+        They broadcast together.
+    reducer : {"sum", "prod", "mean", "min", "max", "all", "any", "argmin", "argmax"}
+        The reduction.
+    axis : int or sequence of int, optional
+        The axes that are reduced. The default is all.
+    keepdims : bool
+        Whether the reduced axes stay, with an extent of 1.
+    dtype : dtype, optional
+        What the terms are reduced in.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        The reduced array.
+
+    Raises
+    ------
+    ValueError
+        If the operands do not broadcast, or a name is unknown.
+    TypeError
+        If `fn` cannot be compiled for their dtypes.
+
+    Examples
+    --------
+    >>> topi.broadcast_reduce("multiply", np.arange(5), 0.5)
+    array(5.)
+    >>> gap = lambda a, b: abs(a - b)
+    >>> topi.broadcast_reduce(gap, [[0], [1], [2]], [0, 3], reducer="argmin", axis=1)
+    array([0, 0, 1])
     """
     aggregation, axes, dtype = as_aggregation(reducer), as_axis(axis), as_dtype(dtype)
     terms = terms_of(fn, operands, aggregation, axes, dtype)

@@ -25,7 +25,7 @@ from .._runtime import pool
 from .._runtime.calls import Call
 from .._runtime.compiler import Kernel
 from .._runtime.dispatch import REFERENCE, Route, Run, choose, memoised, rule
-from .._runtime.pipeline import zen_generation
+from .._runtime.target import LINE_BYTES, target, vector_bytes
 from .results import deliver, elementwise_target, overlaps
 from .sharing import run_kernel
 
@@ -34,7 +34,7 @@ _LARGEST_SPECIALISED = 4
 
 # A copy that reads and writes this many bytes outgrows the cache. In long enough runs it pays to
 # write past the cache, and to fetch the source this far ahead ("crop", "[::2, ::2]").
-UNCACHED_BYTES = 40 << 20
+UNCACHED_BYTES = target().shared_cache_bytes * 5 // 4
 _LEAST_UNCACHED_RUN_BYTES = 256
 _AHEAD_BYTES = 1 << 14
 
@@ -83,8 +83,8 @@ class Copy(NamedTuple):
             and None
             not in (*self.specialised_strides((step,)), *self.specialised_strides((lane,), 1))
             and c_strides([k.extent for k in self.loops]) == tuple(k.strides[0] for k in self.loops)
-            # Zen 3 gains only if much of the source is skipped, and else loses up to half.
-            and (abs(step) > width or zen_generation() != 3)
+            # Where no store fills a line, it gains only if much of the source is skipped.
+            and (abs(step) > width or vector_bytes() >= LINE_BYTES)
         )
 
     def transposed_loop(self) -> Loop | None:

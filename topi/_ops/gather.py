@@ -38,6 +38,7 @@ from .._runtime import pool
 from .._runtime.calls import AnyCall, Call, deferred, operator
 from .._runtime.compiler import Kernel
 from .._runtime.dispatch import REFERENCE, Route, Run, choose, memoised, rule
+from .._runtime.target import target
 from .copy import contiguous, copier
 from .indexed import (
     DISTANT_REACH,
@@ -161,7 +162,9 @@ def _distant_points(problem: Indexed) -> tuple[Run, int]:
 
 @rule("gather.points")
 def _points(problem: Indexed) -> tuple[Run, int]:
-    problem = problem._replace(loops=with_long_runs(problem.loops, size_of(problem.loops)))
+    problem = problem._replace(
+        loops=with_long_runs(problem.loops, size_of(problem.loops), target().core_cache_bytes)
+    )
     # A run that picks from most lines of its own stretch of the source fetches them in order.
     own_row = problem.own_row
     dense = own_row and problem.loops[0].extent * own_row * problem.unit > DISTANT_REACH
@@ -246,7 +249,39 @@ def _gather(
 
 @operator
 def gather(data: ArrayLike, axis: int, indices: ArrayLike, *, out: Out = None) -> Call[np.ndarray]:
-    """Pick elements along `axis`: for axis 1, `result[i, j] = data[i, indices[i, j]]`."""
+    """Pick elements along one axis.
+
+    For axis 1, `result[i, j] = data[i, indices[i, j]]`.
+
+    Parameters
+    ----------
+    data : array_like
+        What is read.
+    axis : int
+        The axis that `indices` speak of.
+    indices : array_like of int
+        Of `data`'s rank. A negative one counts from the end.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        Of the shape of `indices`.
+
+    Raises
+    ------
+    IndexError
+        If an index is outside the axis.
+    ValueError
+        If `indices` does not fit `data`.
+
+    Examples
+    --------
+    >>> topi.gather([[1, 2], [3, 4]], 1, [[1], [0]])
+    array([[2],
+           [3]])
+    """
     if type(data) is not np.ndarray or type(axis) is not int:
         data, axis = as_source(data, "data"), as_integer(axis, "axis")
     return _gather(along_axis, (axis,), data, as_indices(indices), "raise", out)
@@ -261,9 +296,37 @@ def gather_nd(
     index_axis: Literal[0, -1] = 0,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """Pick the elements or slices of `a` at coordinates that lie along `index_axis` (0 or -1).
+    """Pick elements or slices at coordinates for the leading axes.
 
-    The first `batch_dims` axes are shared by `a` and the positions in `indices`.
+    Parameters
+    ----------
+    a : array_like
+        What is read.
+    indices : array_like of int
+        The coordinates, which lie along `index_axis`. A negative one counts from the end.
+    batch_dims : int
+        How many leading axes the array and its indices share.
+    index_axis : {0, -1}
+        The axis of `indices` that lists a coordinate's parts.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        An element or a slice for each coordinate.
+
+    Raises
+    ------
+    IndexError
+        If a coordinate is outside its axis.
+    ValueError
+        If there are too many coordinates, or the batch axes differ.
+
+    Examples
+    --------
+    >>> topi.gather_nd([[1, 2], [3, 4]], [[1, 0]], index_axis=-1)
+    array([3])
     """
     a, indices = as_source(a, "a"), as_indices(indices)
     options = as_integer(index_axis, "index_axis"), as_integer(batch_dims, "batch_dims")
@@ -283,9 +346,40 @@ def take(
     *,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """Pick slices along `axis`, or elements of the flattened array.
+    """Pick whole slices along one axis.
 
-    `mode` treats indices outside the axis: "raise" (or "fast"), "clip", "wrap" or "nan".
+    Parameters
+    ----------
+    a : array_like
+        What is read.
+    indices : array_like of int
+        Of any shape.
+    axis : int, optional
+        By default `a` is flattened.
+    batch_dims : int
+        How many leading axes the array and its indices share.
+    mode : {"raise", "fast", "clip", "wrap", "nan"}
+        What an index outside the axis does. The first two are the same, and count a negative one
+        from the end. "nan" gives NaN or NaT.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        `a` with the axes of `indices` in place of `axis`.
+
+    Raises
+    ------
+    IndexError
+        If an index is outside the axis, and `mode` is "raise" or "fast".
+    TypeError
+        If `mode` is "nan", and the dtype has no NaN or NaT.
+
+    Examples
+    --------
+    >>> topi.take([[1, 2], [3, 4]], [5, -1], mode="wrap")
+    array([2, 4])
     """
     a, indices = as_source(a, "a"), as_indices(indices)
     bounds = TAKE_BOUNDS[as_choice(mode, "mode", TAKE_BOUNDS)]

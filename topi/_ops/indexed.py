@@ -25,11 +25,12 @@ from .._lang.memory.locating import Axes, IndexedAccess
 from .._loops.bounds import any_outside
 from .._runtime import pool
 from .._runtime.dispatch import Run, memoised
+from .._runtime.target import target
 from .sharing import run_kernel
 
 # Beyond this many bytes an array misses the cache, and its elements are prefetched ("gather_nd
 # points", "scatter_nd points").
-DISTANT_REACH = 1 << 21
+DISTANT_REACH = 2 * target().core_cache_bytes
 
 
 class Indexed(NamedTuple):

@@ -50,9 +50,35 @@ def _reblocked(array: np.ndarray, source: Layout, target: Layout, name: str, out
 def layout_transform(
     array: ArrayLike, src_layout: str, dst_layout: str, *, out: Out = None
 ) -> Call[np.ndarray]:
-    """Copy `array` from one layout to another, such as "NCHW" to "NHWC" or "NCHW4c".
+    """Copy an array from one layout of its axes to another.
 
-    An extent that a sub-axis's factor does not divide is padded with zeros.
+    A layout names each axis by a capital. A factor and a lower-case letter split a sub-axis from
+    its capital, as in "NCHW4c". An extent that the factor does not divide is padded with zeros. The
+    way back keeps that padding, since the array does not record it.
+
+    Parameters
+    ----------
+    array : array_like
+        What is copied.
+    src_layout, dst_layout : str
+        Its layout, and the result's.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        In `dst_layout`.
+
+    Raises
+    ------
+    ValueError
+        If a layout is malformed, or does not fit the array or the other layout.
+
+    Examples
+    --------
+    >>> topi.layout_transform(np.ones((1, 6, 5, 5)), "NCHW", "NCHW4c").shape
+    (1, 2, 5, 5, 4)
     """
     array = as_array(array, "array")
     source = layouts.parse(src_layout, "src_layout")

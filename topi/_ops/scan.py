@@ -174,7 +174,41 @@ def cumsum(
     reverse: bool = False,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """Running sums along `axis`, or of the flattened array. `exclusive` stops one term short."""
+    """Take running sums.
+
+    Those of float32 and float64 have the bits of the plain running total, so one long slice of them
+    takes one thread.
+
+    Parameters
+    ----------
+    data : array_like
+        The elements.
+    axis : int, optional
+        By default `data` is flattened.
+    dtype : dtype, optional
+        What the elements are cast to, and the result's. The default is NumPy's.
+    exclusive : bool
+        Whether each result stops short of its own element.
+    reverse : bool
+        Whether to go from the end.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        The sums so far.
+
+    Raises
+    ------
+    numpy.exceptions.AxisError
+        If `axis` is outside the array's axes.
+
+    Examples
+    --------
+    >>> topi.cumsum([1, 2, 3], exclusive=True)
+    array([0, 1, 3])
+    """
     return _scan(SUM, data, axis, dtype, exclusive, reverse, out)
 
 
@@ -188,7 +222,38 @@ def cumprod(
     reverse: bool = False,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """Running products, with the options of `cumsum`."""
+    """Take running products.
+
+    Parameters
+    ----------
+    data : array_like
+        The elements.
+    axis : int, optional
+        By default `data` is flattened.
+    dtype : dtype, optional
+        What the elements are cast to, and the result's. The default is NumPy's.
+    exclusive : bool
+        Whether each result stops short of its own element.
+    reverse : bool
+        Whether to go from the end.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        The products so far.
+
+    Raises
+    ------
+    numpy.exceptions.AxisError
+        If `axis` is outside the array's axes.
+
+    Examples
+    --------
+    >>> topi.cumprod([1, 2, 3], reverse=True)
+    array([6, 6, 3])
+    """
     return _scan(PROD, data, axis, dtype, exclusive, reverse, out)
 
 
@@ -212,7 +277,37 @@ def cummax(
     skipna: bool = False,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """The greatest element so far. NaN spreads to all after it, unless `skipna`."""
+    """Find the greatest element so far.
+
+    Parameters
+    ----------
+    data : array_like
+        The elements.
+    axis : int, optional
+        By default `data` is flattened.
+    reverse : bool
+        Whether to go from the end.
+    skipna : bool
+        Whether a NaN is passed over, and so stays only before the first number. Otherwise it
+        spreads to all that follows.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        The running maxima.
+
+    Raises
+    ------
+    numpy.exceptions.AxisError
+        If `axis` is outside the array's axes.
+
+    Examples
+    --------
+    >>> topi.cummax([1, 3, np.nan, 2, 5], skipna=True)
+    array([1., 3., 3., 3., 5.])
+    """
     return _extremes(MAX, data, axis, reverse, skipna, out)
 
 
@@ -225,5 +320,35 @@ def cummin(
     skipna: bool = False,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """The least element so far, with the options of `cummax`."""
+    """Find the least element so far.
+
+    Parameters
+    ----------
+    data : array_like
+        The elements.
+    axis : int, optional
+        By default `data` is flattened.
+    reverse : bool
+        Whether to go from the end.
+    skipna : bool
+        Whether a NaN is passed over, and so stays only before the first number. Otherwise it
+        spreads to all that follows.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        The running minima.
+
+    Raises
+    ------
+    numpy.exceptions.AxisError
+        If `axis` is outside the array's axes.
+
+    Examples
+    --------
+    >>> topi.cummin([4, 2, 3], reverse=True)
+    array([2, 2, 3])
+    """
     return _extremes(MIN, data, axis, reverse, skipna, out)

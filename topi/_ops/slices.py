@@ -59,10 +59,45 @@ def strided_slice(
     *,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """Copy `a[begin:end:strides]`, taken along `axes` or else the leading axes.
+    """Copy `a[begin:end:strides]`.
 
-    Indices wrap and clamp as in Python, unless `assume_inbound`, which takes them literally and
-    raises IndexError if they leave the array. With `slice_mode="size"`, `end` holds counts.
+    Parameters
+    ----------
+    a : array_like
+        What is read.
+    begin, end : sequence of int or None
+        The bounds along each axis. A missing or None entry means what it does in Python.
+    strides : sequence of int, optional
+        The steps.
+    axes : sequence of int, optional
+        The axes that are sliced, one for each bound. The default is the leading ones.
+    slice_mode : {"end", "size"}
+        With "size", `end` holds counts, -1 is all the rest, and `strides` is ignored.
+    assume_inbound : bool
+        Whether bounds are taken literally. Otherwise they wrap and clamp as in Python. The length
+        is then `ceildiv(end - begin, stride)`, so `end=-1` with a negative stride runs through
+        element 0.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        A copy, and not a view.
+
+    Raises
+    ------
+    IndexError
+        If `assume_inbound`, and a length is negative or a read is outside its axis.
+    ValueError
+        If a stride is 0, or the sequences do not fit the axes.
+
+    Examples
+    --------
+    >>> topi.strided_slice(np.arange(5), [-9], [99], [2])
+    array([0, 2, 4])
+    >>> topi.strided_slice(np.arange(5), [2], [-1], [-1], assume_inbound=True)
+    array([2, 1, 0])
     """
     if type(a) is not np.ndarray:
         a = as_source(a, "a")
@@ -82,7 +117,42 @@ def strided_slice_shape(
     slice_mode: SliceMode = "end",
     assume_inbound: bool = False,
 ) -> tuple[int | None, ...]:
-    """Return the shape `strided_slice` would give. An extent may be None, for unknown."""
+    """Work out the shape that `strided_slice` would give.
+
+    Parameters
+    ----------
+    shape : sequence of int or None
+        Of the array. None is an unknown extent.
+    begin, end : sequence of int or None
+        The bounds along each axis. A missing or None entry means what it does in Python.
+    strides : sequence of int, optional
+        The steps.
+    axes : sequence of int, optional
+        The axes that are sliced, one for each bound. The default is the leading ones.
+    slice_mode : {"end", "size"}
+        With "size", `end` holds counts, -1 is all the rest, and `strides` is ignored.
+    assume_inbound : bool
+        Whether bounds are taken literally. Otherwise they wrap and clamp as in Python. The length
+        is then `ceildiv(end - begin, stride)`, so `end=-1` with a negative stride runs through
+        element 0.
+
+    Returns
+    -------
+    tuple of int or None
+        With None where it cannot be known.
+
+    Raises
+    ------
+    IndexError
+        If `assume_inbound`, and a length is negative or a read is outside its axis.
+    ValueError
+        If a stride is 0, or the sequences do not fit the axes.
+
+    Examples
+    --------
+    >>> topi.strided_slice_shape((None, 4), [1], [8], [3], assume_inbound=True)
+    (3, 4)
+    """
     extents = as_entries(shape, "shape")
     as_shape([n for n in extents if n is not None], "shape")
     slicing = as_slicing(begin, end, strides, axes, slice_mode, assume_inbound)
@@ -99,7 +169,36 @@ def dynamic_strided_slice(
     *,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """`strided_slice` with run-time bounds. A given `output_shape` is checked."""
+    """Copy `a[begin:end:strides]`, for bounds that are arrays.
+
+    Parameters
+    ----------
+    a : array_like
+        What is read.
+    begin, end : sequence of int or None
+        The bounds along each axis. A missing or None entry means what it does in Python.
+    strides : sequence of int, optional
+        The steps.
+    output_shape : sequence of int, optional
+        What the result's shape must be.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        A copy, and not a view.
+
+    Raises
+    ------
+    ValueError
+        If a stride is 0, or the result would not have `output_shape`.
+
+    Examples
+    --------
+    >>> topi.dynamic_strided_slice(np.arange(5), np.array([1]), np.array([5]), np.array([2]))
+    array([1, 3])
+    """
     a = as_source(a, "a")
     view = a[_subscript(a.shape, as_slicing(begin, end, strides, None, "end", False))]
     if output_shape is not None and as_shape(output_shape, "output_shape") != view.shape:
@@ -136,7 +235,36 @@ def _assign(a: np.ndarray, values: Any, name: str, slicing: Slicing, out: Any) -
 def strided_set(
     a: ArrayLike, v: ArrayLike, begin: Ends, end: Ends, strides: Ends = None, *, out: Out = None
 ) -> Call[np.ndarray]:
-    """Return `a` with `v`, which broadcasts, written to `a[begin:end:strides]`."""
+    """Write `v` into a copy of `a`, at `a[begin:end:strides]`.
+
+    Parameters
+    ----------
+    a : array_like
+        What is updated.
+    v : array_like
+        It broadcasts to the slice.
+    begin, end : sequence of int or None
+        The bounds along each axis. A missing or None entry means what it does in Python.
+    strides : sequence of int, optional
+        The steps.
+    out : ndarray, optional
+        Where to write the result. `out=a` works in place.
+
+    Returns
+    -------
+    ndarray
+        `a` with the slice replaced.
+
+    Raises
+    ------
+    ValueError
+        If a stride is 0, or `v` does not broadcast.
+
+    Examples
+    --------
+    >>> topi.strided_set(np.arange(5), 9, [1], [5], [2])
+    array([0, 9, 2, 9, 4])
+    """
     slicing = as_slicing(begin, end, strides, None, "end", False)
     return _assign(as_source(a, "a"), v, "v", slicing, out)
 
@@ -152,6 +280,35 @@ def slice_scatter(
     *,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """Return `input_tensor` with `src` written to `start:end:step` along `axis`."""
+    """Write `src` into a copy of an array, at a slice along one axis.
+
+    Parameters
+    ----------
+    input_tensor : array_like
+        What is updated.
+    src : array_like
+        It broadcasts to the slice.
+    start, end, step : int
+        As in `start:end:step`.
+    axis : int
+        The axis that is sliced.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        `input_tensor` with the slice replaced.
+
+    Raises
+    ------
+    ValueError
+        If `step` is 0, or `src` does not broadcast.
+
+    Examples
+    --------
+    >>> topi.slice_scatter(np.zeros(4, int), [7, 8], 1, 4, 2, 0)
+    array([0, 7, 0, 8])
+    """
     slicing = as_slicing([start], [end], [step], [axis], "end", False)
     return _assign(as_source(input_tensor, "input_tensor"), src, "src", slicing, out)

@@ -69,10 +69,39 @@ def nms(
     score_threshold: float | None = None,
     max_output: int | None = None,
 ) -> Call[np.ndarray]:
-    """The positions of the boxes that no better one of their label overlaps, best first.
+    """Keep the boxes that no better one overlaps.
 
-    A box is two opposite corners. It is dropped if the area that it shares with a kept box, over
-    that of their union, exceeds `iou_threshold`.
+    Time grows with the boxes times those that are kept.
+
+    Parameters
+    ----------
+    boxes : array_like
+        A row for each: two opposite corners, in either order.
+    scores : array_like
+        One for each box. Ties keep their order, and NaN comes last.
+    iou_threshold : float
+        A box is dropped if its intersection over union with a kept one exceeds this.
+    labels : array_like of int, optional
+        Only boxes of one label are compared.
+    score_threshold : float, optional
+        What a score must exceed.
+    max_output : int, optional
+        The most boxes to keep.
+
+    Returns
+    -------
+    ndarray
+        The positions of the kept boxes, best first.
+
+    Raises
+    ------
+    ValueError
+        If the boxes have another shape, or there is not a score for each.
+
+    Examples
+    --------
+    >>> topi.vision.nms([[0, 0, 4, 4], [1, 0, 5, 4], [6, 6, 8, 8]], [0.8, 0.9, 0.3], 0.5)
+    array([1, 2])
     """
     boxes, scores = as_reals(boxes, "boxes"), as_reals(scores, "scores")
     boxes = boxes.reshape(0, 4) if boxes.shape == (0,) else boxes

@@ -4,8 +4,8 @@ import ctypes
 import functools
 from collections.abc import Callable
 
-from ..._runtime import pool, subset
-from ..._runtime.workers import WORD, lasting_words
+from . import pool, subset
+from .workers import WORD, lasting_words
 
 _METH_FASTCALL = 0x80
 

@@ -30,6 +30,9 @@ AnyCall = Call[Any]  # For inner functions, whose annotations are evaluated at e
 bound: Callable[[Callable[[Any], Any], Any], Callable[[], Any]] = types.MethodType
 
 
+_MOST_REPEATS = 64  # For each operator. They keep their plans alive.
+
+
 @dataclasses.dataclass(frozen=True)
 class Plan:
     """What a call would run: the dispatch rule, its dtype and folded rank, and its threads."""
@@ -47,11 +50,35 @@ class NeedsValues(TypeError):
     record: Callable[[Any, Any, Any], Any]
 
 
-# A test of a call's arguments; a function of so many of the first; and what the test keeps alive.
-Repeat = tuple[Callable[[Any], bool], Callable[[Any], Any], int, Any]
+@dataclasses.dataclass(frozen=True, slots=True)
+class Repeat:
+    """If a call's arguments `fit`, its result is `run` of so many `arrays`, which come first."""
 
-# Calls in a row with one route, after which a `Repeat` is made. It saves each about 1 µs.
-STREAK = 10_000
+    fit: Callable[[tuple[object, ...]], object]
+    run: Callable[[tuple[object, ...]], Any]
+    arrays: int
+    options: object  # `fit` knows them by their ids, so they are kept alive.
+
+
+class _Repeats:
+    """Those of one operator. A route gets one on its second use, so a lone call pays nothing."""
+
+    def __init__(self, repeat_of: Callable[..., Repeat | None]) -> None:
+        self._repeat_of = repeat_of
+        self._made: dict[int, tuple[object, Repeat | None]] = {}  # By the id of a route it holds.
+        self._seen: dict[int, object] = {}
+
+    def after(self, args: tuple[object, ...], route: object, call: object) -> Repeat | None:
+        if (key := id(route)) in self._made:
+            return self._made[key][1]
+        if len(self._seen) >= _MOST_REPEATS:
+            self._seen, self._made = {}, {}
+        if key not in self._seen:
+            self._seen[key] = route
+            return None
+        is_small = getattr(route, "work", 0) < pool.THREADED_WORK
+        self._made[key] = route, (repeat := self._repeat_of(args, call) if is_small else None)
+        return repeat
 
 
 def operator(
@@ -61,23 +88,19 @@ def operator(
 
     planned: Callable[..., Call[Result]] = plan
     repeat: Repeat | None = None
-    last = streak = 0
+    repeats = repeat_of and _Repeats(repeat_of)
 
     @functools.wraps(plan)
     def run(*args: Any, **kwargs: Any) -> Any:
-        nonlocal repeat, last, streak
+        nonlocal repeat
         try:
             if not kwargs:  # Passing on none would still copy a dict, which small calls feel.
-                if not repeat_of:
+                if not repeats:
                     return planned(*args)[1]()
-                if known := repeat:
-                    if known[0](args):
-                        return known[1](args[: known[2]])
-                    repeat, streak = None, 0
+                if (known := repeat) and known.fit(args):
+                    return known.run(args[: known.arrays])
                 route, call = planned(*args)
-                streak, last = streak + 1 if id(route) == last else 0, id(route)
-                if streak == STREAK and getattr(route, "work", 0) < pool.THREADED_WORK:
-                    repeat = repeat_of(args, call)
+                repeat = repeats.after(args, route, call)
                 return call()
             result = planned(*args, **kwargs)[1]()
         except NeedsValues as refusal:

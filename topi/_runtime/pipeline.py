@@ -1,6 +1,5 @@
 """From a Python function to LLVM IR or machine code, and calls of it from compiled code."""
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -11,7 +10,6 @@ from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin
 
 from .internals import needed_for, optional
-from .target import has_feature, target
 
 Function = Callable[..., Any]
 Kinds = tuple[Any, ...]  # Numba types.
@@ -75,9 +73,3 @@ def declare(function: Function, signature_for: Function, emit: Function) -> None
 
     infer_global(function, types.Function(Template))
     lower_builtin(function, types.VarArg(types.Any))(emit)
-
-
-@functools.cache
-def zen_generation() -> int | None:
-    """3 or 4 on those CPUs of AMD's. LLVM 15 takes Zen 4 for Zen 3, which has no AVX-512."""
-    return 3 + has_feature("avx512f") if target().cpu in ("znver3", "znver4") else None

@@ -57,10 +57,25 @@ def _default_threads() -> int:
 
 
 def get_num_threads() -> int:
-    """Return the most threads one call may use.
+    """Give the most threads that one call may use.
 
     The default is the first that is set of `TOPI_NUM_THREADS`, `NUMBA_NUM_THREADS` and
     `OMP_NUM_THREADS`, or else the CPUs that the process may use, within its container's quota.
+
+    Returns
+    -------
+    int
+        From 1 to 1,024.
+
+    Raises
+    ------
+    ValueError
+        If `TOPI_NUM_THREADS` is not such a number.
+
+    Examples
+    --------
+    >>> topi.get_num_threads() >= 1
+    True
     """
     global _threads
     if _threads is None:
@@ -69,7 +84,28 @@ def get_num_threads() -> int:
 
 
 def set_num_threads(n: int) -> None:
-    """Let each later call, from any thread, use at most `n` threads. Results do not change."""
+    """Limit the threads of each later call, from any thread. Results do not change.
+
+    Parameters
+    ----------
+    n : int
+        From 1 to 1,024.
+
+    Raises
+    ------
+    ValueError
+        If it is outside that range.
+    TypeError
+        If it is no integer.
+
+    Examples
+    --------
+    >>> before = topi.get_num_threads()
+    >>> topi.set_num_threads(1)
+    >>> topi.get_num_threads()
+    1
+    >>> topi.set_num_threads(before)
+    """
     global _threads
     if isinstance(n, bool) or not hasattr(n, "__index__"):
         raise TypeError(f"n must be an integer, not {n!r}")

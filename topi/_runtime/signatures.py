@@ -1,61 +1,56 @@
-"""Whether a call's arguments are like those of an earlier one."""
+"""Whether a call's arguments are like those of an earlier one. This is machine code (`subset.py`).
 
-from typing import Any
+A *signature* has two words for each value, and an array's extents and strides besides. A float
+counts by its bits, and any other object by its identity. Python would take longer to read all that
+than NumPy takes over a tiny call.
+"""
 
-from .._lang.glue.objects import (
-    id_of,
-    python_tuple,
-    word_at,
-)
-from .._lang.maths.scalars import select
-from .._lang.memory.buffer import Buffer, stack, writes
-from .._runtime.compiler import kernel
+from .subset import Word, c_function, half_word_at
 
-# A signature's words, and where those that describe its values begin.
-MOST_SIGNED, FIRST = 1024, 5
-
-# Bytes into an object, as CPython's and NumPy's C macros have them.
+# Bytes into an object, and words after an array's head, as the C APIs' macros have them.
 _HEAD, _ITEMS = object.__basicsize__, tuple.__basicsize__
-_TYPE, _, _RANK, _SHAPE, _STRIDES, _, _DTYPE, _FLAGS = range(_HEAD - 8, _HEAD + 56, 8)
-_DTYPE_CODES, _WRITABLE = _HEAD + 8, 0x400
+_TYPE, _DATA, _RANK, _SHAPE, _STRIDES, _, _DTYPE, _FLAGS = range(-1, 7)
+_DTYPE_CODE, _WRITABLE = 1, 0x400
+
+new_bool = c_function("PyBool_FromLong")
 
 
-@kernel
-def sign() -> Any:
-    """Whether a tuple fits a signature. One of length 0 is filled in first.
+class Signature:
+    """The ids of three types are here, since they differ between processes. The values follow."""
 
-    A signature is its length, the count of values, the ids of `ndarray`, `float` and `float64`,
-    and then each value's words.
-    """
+    IS_BLANK, COUNT, NDARRAY, FLOAT, FLOAT64, FIRST = range(6)
 
-    def loop(signature: Buffer, values: Any) -> bool:
-        count, ndarray, real, float64 = signature[1], signature[2], signature[3], signature[4]
-        words = stack("int64", MOST_SIGNED)
-        if word_at(id_of(values) + _HEAD) != count or FIRST + 2 * count > MOST_SIGNED:
-            return False
-        at = FIRST
-        for k in range(count):
-            item = word_at(id_of(values) + _ITEMS + 8 * k)
-            kind = words[at] = word_at(item + _TYPE)
-            words[at + 1] = word_at(item + _HEAD) if (kind == real) | (kind == float64) else item
-            if kind == ndarray:
-                rank, dtype = word_at(item + _RANK) & 0xFF, word_at(item + _DTYPE)
-                if at + 2 * rank + 2 * count + 4 > MOST_SIGNED:
-                    return False
-                words[at] = rank + (word_at(item + _FLAGS) & _WRITABLE)
-                words[at + 1] = word_at(dtype + _DTYPE_CODES)
-                for axis in range(rank):
-                    words[at + 2] = word_at(word_at(item + _SHAPE) + 8 * axis)
-                    words[at + 3] = word_at(word_at(item + _STRIDES) + 8 * axis)
-                    at += 2
-            at += 2
-        if signature[0] == 0:
-            signature[0] = at
-            for k in range(FIRST, at):
-                signature[k] = words[k]
-        same = signature[0] == at
-        for k in range(FIRST, select(same, at, 0)):
-            same &= signature[k] == words[k]
-        return same
 
-    return loop, (writes("int64"), python_tuple)
+def differs(signature: Word, at: int, first: int, second: int) -> int:
+    if signature[Signature.IS_BLANK]:
+        signature[at], signature[at + 1] = first, second
+    return (signature[at] != first) | (signature[at + 1] != second)
+
+
+def are_alike(signature: Word, values: Word) -> int:
+    at = Signature.FIRST
+    for k in range(signature[Signature.COUNT]):
+        item = values[k] + _HEAD
+        kind, second, rank = item[_TYPE], values[k], 0
+        if kind == signature[Signature.NDARRAY]:
+            rank, second = half_word_at(item + 8 * _RANK), (item[_DTYPE] + _HEAD)[_DTYPE_CODE]
+            kind = rank + (item[_FLAGS] & _WRITABLE)  # type: ignore[assignment]
+        elif kind == signature[Signature.FLOAT] or kind == signature[Signature.FLOAT64]:
+            second = item[0]
+        if differs(signature, at, kind, second):
+            return 0
+        for axis in range(rank):
+            if differs(signature, at + 2 + 2 * axis, item[_SHAPE][axis], item[_STRIDES][axis]):
+                return 0
+        at += 2 + 2 * rank
+    return 1
+
+
+def fits(bound: Word, arguments: Word, _: int) -> int:
+    """It is bound to a tuple with the signature's array, and given a tuple. It fills in a blank."""
+    signature, values = ((bound + _ITEMS)[0] + _HEAD)[_DATA], arguments[0]
+    if (values + _HEAD)[0] != signature[Signature.COUNT]:
+        return new_bool(0)
+    outcome = are_alike(signature, values + _ITEMS)
+    signature[Signature.IS_BLANK] = 0
+    return new_bool(outcome)

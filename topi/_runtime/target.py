@@ -1,8 +1,14 @@
-"""The CPU that code is compiled for. Numba's settings choose it, but this does not import Numba."""
+"""The CPU that code is compiled and tuned for: its features, its vectors and its caches.
 
+Numba's settings choose the features, but this does not import Numba. No choice in topi goes by a
+CPU's model. It goes by what is here, or by a measurement.
+"""
+
+import contextlib
 import functools
 import os
 import sys
+from pathlib import Path
 from typing import NamedTuple
 
 import llvmlite.binding as llvm
@@ -11,10 +17,38 @@ import llvmlite.binding as llvm
 _ON_EVERY_ARM = "fma", "f16c"
 
 
+LINE_BYTES = 64
+
+# For each level: the size to assume where the system does not say, and the least and most to
+# believe. A vast last cache is shared with many other cores, and often with other machines' guests.
+_CACHE_SIZES = {2: (1 << 20, 1 << 19, 1 << 21), 3: (1 << 25, 1 << 23, 1 << 25)}
+CACHE_FOLDER = Path("/sys/devices/system/cpu/cpu0/cache")
+
+
+@functools.cache
+def cache_bytes(level: int) -> int:
+    size, least, most = _CACHE_SIZES[level]
+    with contextlib.suppress(OSError, ValueError):
+        for each in CACHE_FOLDER.glob("index*"):
+            if int((each / "level").read_text()) == level:
+                size = 1024 * int((each / "size").read_text().strip().removesuffix("K"))
+    return min(max(size, least), most)
+
+
 class Target(NamedTuple):
+    """Its fields decide machine code. The sizes of its caches only decide speed."""
+
     triple: str
     cpu: str
     features: str  # As LLVM lists them: "+avx2,-avx512f".
+
+    @property
+    def core_cache_bytes(self) -> int:
+        return cache_bytes(2)
+
+    @property
+    def shared_cache_bytes(self) -> int:
+        return cache_bytes(3)
 
     @property
     def is_arm(self) -> bool:

@@ -68,7 +68,37 @@ def group_reduce(
     ddof: float = 0,
     dtype: DTypeLike | None = None,
 ) -> Any:
-    """Like `topi.group_reduce`, lazily and without `median`. The groups come as one chunk."""
+    """Do `topi.group_reduce`, lazily.
+
+    Parameters
+    ----------
+    data, labels : dask array or array_like
+        As for `topi.group_reduce`, chunked in any way. The dtype must be a compiled one.
+    reducer : str or tuple of str
+        Any but "median".
+    num_groups : int
+        It is required, since the labels are not looked at beforehand.
+    axis, skipna, fill_value, ddof, dtype
+        As for `topi.group_reduce`.
+
+    Returns
+    -------
+    dask array or tuple of dask arrays
+        One for each reducer, with one chunk along the groups.
+
+    Raises
+    ------
+    IndexError
+        When it is computed, if a label is `num_groups` or more.
+    ValueError
+        If the lengths differ, or chunks have unknown sizes.
+
+    Examples
+    --------
+    >>> x = da.arange(100, chunks=30)
+    >>> topi.dask.group_reduce(x, x % 2, num_groups=2).compute()
+    array([2450, 2500])
+    """
     names, options = as_names(reducer), as_options(skipna, fill_value, ddof, dtype)
     groups = as_group_count(as_integer(num_groups, "num_groups")) or 0
     lazy = isinstance(labels, da.Array)

@@ -47,7 +47,33 @@ def broadcast_reduce(
     keepdims: bool = False,
     dtype: DTypeLike | None = None,
 ) -> Any:
-    """Like `topi.broadcast_reduce`, lazily. A task holds one chunk of each operand."""
+    """Do `topi.broadcast_reduce`, lazily. A task holds one chunk of each operand.
+
+    Parameters
+    ----------
+    fn : str, ufunc or callable
+        As for `topi.broadcast_reduce`. A function compiles once in each worker.
+    *operands : dask array or array_like
+        Chunked in any way.
+    reducer, axis, keepdims, dtype
+        As for `topi.broadcast_reduce`.
+
+    Returns
+    -------
+    dask array
+        The reduced array.
+
+    Raises
+    ------
+    ValueError
+        If the operands do not broadcast, or chunks have unknown sizes.
+
+    Examples
+    --------
+    >>> x = da.arange(100, chunks=30)
+    >>> int(topi.dask.broadcast_reduce("multiply", x, x).compute())
+    328350
+    """
     numbers = [x if type(x) in WEAK else None for x in operands]
     arrays = [as_lazy(x, "operand") for x in operands if type(x) not in WEAK]
     for array in arrays:

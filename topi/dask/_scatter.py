@@ -59,7 +59,33 @@ def scatter_nd(
     include_self: bool = True,
     bounds: Bounds = "raise",
 ) -> Any:
-    """Like `topi.scatter_nd`, lazily. A bad index raises IndexError when the result is computed."""
+    """Do `topi.scatter_nd`, lazily.
+
+    Parameters
+    ----------
+    data, indices, updates : dask array or array_like
+        As for `topi.scatter_nd`, chunked in any way.
+    mode, index_axis, include_self, bounds
+        As for `topi.scatter_nd`.
+
+    Returns
+    -------
+    dask array
+        `data` with the updates.
+
+    Raises
+    ------
+    IndexError
+        When it is computed, if a coordinate is outside its axis and `bounds` is "raise".
+    ValueError
+        If the shapes do not agree, or chunks have unknown sizes.
+
+    Examples
+    --------
+    >>> ids = da.arange(900, chunks=100) % 3
+    >>> topi.dask.scatter_nd(da.zeros(4, chunks=2), ids[None], 0.5, "add").compute()
+    array([150., 150., 150.,   0.])
+    """
     mode = REDUCTIONS[as_choice(mode, "mode", REDUCTIONS)]
     bounds, include_self = as_choice(bounds, "bounds", BOUNDS), bool(include_self)
     data = as_lazy(data, "data")

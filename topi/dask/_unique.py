@@ -69,7 +69,37 @@ def _places(chunk: Any, values: np.ndarray) -> np.ndarray:
 def unique(
     x: Any, return_index: bool = False, return_inverse: bool = False, return_counts: bool = False
 ) -> Any:
-    """Like `numpy.unique`, lazily. The distinct values must fit in one worker's memory."""
+    """Find the sorted distinct elements, lazily, as `numpy.unique` does.
+
+    They must fit in one worker's memory, a few times over.
+
+    Parameters
+    ----------
+    x : dask array or array_like
+        The elements.
+    return_index : bool
+        Whether to give where each first occurs.
+    return_inverse : bool
+        Whether to give each element's place among them.
+    return_counts : bool
+        Whether to give how often each occurs.
+
+    Returns
+    -------
+    dask array or tuple of dask arrays
+        The values, and then whatever else was asked for.
+
+    Raises
+    ------
+    ValueError
+        If `return_index` is given with chunks of unknown size.
+
+    Examples
+    --------
+    >>> ids = da.arange(1_000_000, chunks=100_000) % 3
+    >>> dask.compute(*topi.dask.unique(ids, return_counts=True))
+    (array([0, 1, 2]), array([333334, 333333, 333333]))
+    """
     x = as_lazy(x, "x")
     flags = bool(return_index), bool(return_inverse), bool(return_counts)
     if return_index:

@@ -43,7 +43,30 @@ def rolling(
     q: float | None = None,
     dtype: DTypeLike | None = None,
 ) -> Any:
-    """Like `topi.rolling`, lazily. A task holds one chunk and its margins."""
+    """Do `topi.rolling`, lazily. A task holds one chunk and its margins.
+
+    Parameters
+    ----------
+    data : dask array or array_like
+        Chunks that are shorter than a window are joined.
+    window, reducer, axis, center, mode, min_count, ddof, q, dtype
+        As for `topi.rolling`.
+
+    Returns
+    -------
+    dask array or tuple of dask arrays
+        One of `data`'s shape for each reducer.
+
+    Raises
+    ------
+    ValueError
+        If an option is out of range, or chunks have unknown sizes.
+
+    Examples
+    --------
+    >>> topi.dask.rolling(da.arange(5.0, chunks=2), 2, "sum").compute()
+    array([nan,  1.,  3.,  5.,  7.])
+    """
     require_known_chunks(data := as_lazy(data, "data"), "data")
     own = eager.as_rolling(
         data.ndim, window, reducer, axis, center, mode, min_count, ddof, q, dtype
@@ -78,7 +101,32 @@ def correlate(
     mode: PadMode = "constant",
     pad_value: ArrayLike = 0,
 ) -> Any:
-    """Like `topi.correlate`, lazily. The weights are one NumPy array."""
+    """Do `topi.correlate`, lazily. A task holds one chunk and its margins.
+
+    Parameters
+    ----------
+    data : dask array or array_like
+        Chunks that are shorter than the weights are joined.
+    weights : array_like
+        One array in memory.
+    axis, mode, pad_value
+        As for `topi.correlate`.
+
+    Returns
+    -------
+    dask array
+        Of `data`'s shape.
+
+    Raises
+    ------
+    ValueError
+        If the weights do not fit `axis`, or chunks have unknown sizes.
+
+    Examples
+    --------
+    >>> topi.dask.correlate(da.arange(5.0, chunks=2), [1, 0, 1]).compute()
+    array([1., 2., 4., 6., 3.])
+    """
     require_known_chunks(data := as_lazy(data, "data"), "data")
     own, windows, dtype = filters.as_correlation(data, weights, axis)
     function = functools.partial(

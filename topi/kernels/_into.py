@@ -31,25 +31,121 @@ _SUM_BINDER = partial(binders.sum_into, axis=0)
 
 
 def scatter_into(target: np.ndarray, indices: np.ndarray, updates: np.ndarray) -> None:
-    """`target[indices] = updates`, along the first axis. The last duplicate wins."""
+    """Do `target[indices] = updates`, along the first axis. The last duplicate wins.
+
+    Parameters
+    ----------
+    target : ndarray
+        It is changed in place.
+    indices : ndarray of int
+        A negative one counts from the end.
+    updates : ndarray
+        A row for each index, of `target`'s dtype.
+
+    Raises
+    ------
+    IndexError
+        If an index is outside the axis. Nothing is then written.
+    ValueError
+        If the shapes do not agree.
+
+    Examples
+    --------
+    >>> target = np.zeros(3)
+    >>> topi.kernels.scatter_into(target, np.array([2, 0]), np.array([7.0, 8.0]))
+    >>> target
+    array([8., 0., 7.])
+    """
     target, indices, updates = as_strict_arrays(binders.scatter_into, target, indices, updates)
     serially(planning.scatter_into(target, None, indices, updates, _UPDATE)[1])
 
 
 def scatter_add_into(target: np.ndarray, indices: np.ndarray, updates: np.ndarray) -> None:
-    """`numpy.add.at(target, indices, updates)`, along the first axis."""
+    """Do `numpy.add.at(target, indices, updates)`, along the first axis.
+
+    Parameters
+    ----------
+    target : ndarray
+        It is changed in place.
+    indices : ndarray of int
+        A negative one counts from the end.
+    updates : ndarray
+        A row for each index, of `target`'s dtype.
+
+    Raises
+    ------
+    IndexError
+        If an index is outside the axis. Nothing is then written.
+    ValueError
+        If the shapes do not agree.
+
+    Examples
+    --------
+    >>> target = np.zeros(3)
+    >>> topi.kernels.scatter_add_into(target, np.array([2, 2]), np.array([7.0, 8.0]))
+    >>> target
+    array([ 0.,  0., 15.])
+    """
     target, indices, updates = as_strict_arrays(binders.scatter_add_into, target, indices, updates)
     serially(planning.scatter_into(target, None, indices, updates, _ADD)[1])
 
 
 def take_into(out: np.ndarray, source: np.ndarray, indices: np.ndarray) -> None:
-    """`out[...] = source[indices]`, along the first axis."""
+    """Do `out[...] = source[indices]`, along the first axis.
+
+    Parameters
+    ----------
+    out : ndarray
+        It is filled.
+    source : ndarray
+        What is read, of `out`'s dtype.
+    indices : ndarray of int
+        A negative one counts from the end.
+
+    Raises
+    ------
+    IndexError
+        If an index is outside the axis. Nothing is then written.
+    ValueError
+        If the shapes do not agree.
+
+    Examples
+    --------
+    >>> out = np.empty(2)
+    >>> topi.kernels.take_into(out, np.array([1.0, 2.0, 3.0]), np.array([2, 0]))
+    >>> out
+    array([3., 1.])
+    """
     out, source, indices = as_strict_arrays(binders.take_into, out, source, indices)
     serially(gather.take, source, indices, 0, out=out)
 
 
 def slice_into(out: np.ndarray, source: np.ndarray, begin: np.ndarray, strides: np.ndarray) -> None:
-    """Fill `out` from `source`, starting at `begin` and stepping by `strides` on each axis."""
+    """Fill `out` from a strided slice of `source`.
+
+    Parameters
+    ----------
+    out : ndarray
+        It is filled.
+    source : ndarray
+        What is read, of `out`'s dtype.
+    begin, strides : ndarray of int
+        The first position and the step along each axis. They are taken literally.
+
+    Raises
+    ------
+    IndexError
+        If a read is outside `source`. Nothing is then written.
+    ValueError
+        If there is not an entry for each axis.
+
+    Examples
+    --------
+    >>> out = np.empty(2)
+    >>> topi.kernels.slice_into(out, np.arange(5.0), np.array([4]), np.array([-3]))
+    >>> out
+    array([4., 1.])
+    """
     out, source, begin, strides = as_strict_arrays(binders.slice_into, out, source, begin, strides)
     if not out.ndim == source.ndim == len(begin) == len(strides):
         raise ValueError("out, begin and strides must have an entry for each axis of source")
@@ -59,14 +155,62 @@ def slice_into(out: np.ndarray, source: np.ndarray, begin: np.ndarray, strides: 
 
 
 def sum_into(out: np.ndarray, data: np.ndarray, axis: int) -> None:
-    """`out[...] = data.sum(axis, dtype=out.dtype)`."""
+    """Do `out[...] = data.sum(axis, out.dtype)`.
+
+    Parameters
+    ----------
+    out : ndarray
+        It is filled. Its dtype is the one that is added in.
+    data : ndarray
+        The terms.
+    axis : int
+        The axis that is summed.
+
+    Raises
+    ------
+    ValueError
+        If `out` has another shape.
+
+    Examples
+    --------
+    >>> out = np.empty(2)
+    >>> topi.kernels.sum_into(out, np.ones((3, 2)), 0)
+    >>> out
+    array([3., 3.])
+    """
     out, data = as_strict_arrays(_SUM_BINDER, out, data)
     serially(reduce.sum, data, as_integer(axis, "axis"), dtype=out.dtype, out=out)
 
 
 def unique_into(values: np.ndarray, inverse: np.ndarray, data: np.ndarray) -> int:
-    """Write the sorted distinct elements of 1-D `data` to the start of `values`, and each
-    element's place among them to `inverse`, which is int64. Return how many there are."""
+    """Find the sorted distinct elements of a vector.
+
+    Parameters
+    ----------
+    values : ndarray
+        They are written to its start.
+    inverse : ndarray of int64
+        It gets each element's place among them.
+    data : ndarray
+        The vector, of `values`' dtype.
+
+    Returns
+    -------
+    int
+        How many there are.
+
+    Raises
+    ------
+    ValueError
+        If `values` is too short, or `inverse` is not as long as `data`.
+
+    Examples
+    --------
+    >>> values, inverse = np.empty(3), np.empty(3, np.int64)
+    >>> count = topi.kernels.unique_into(values, inverse, np.array([5.0, 1.0, 5.0]))
+    >>> values[:count], inverse
+    (array([1., 5.]), array([1, 0, 1]))
+    """
     values, inverse, data = as_strict_arrays(binders.unique_into, values, inverse, data)
     if len(inverse) != len(data) or np.may_share_memory(values, inverse):
         raise ValueError("inverse must be as long as data, and apart from values")

@@ -1,6 +1,6 @@
 """Convolution by one tap at a time, and the layers that go with it."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
@@ -247,6 +247,14 @@ def softplus(x: Any, beta: float = 1.0, threshold: float = 20.0, *, out: Any = N
     )
 
 
+class BatchNormResult(NamedTuple):
+    """What `batch_norm` returns."""
+
+    output: np.ndarray
+    moving_mean: np.ndarray
+    moving_var: np.ndarray
+
+
 @np.errstate(all="ignore")
 def batch_norm(
     data: Any,
@@ -260,7 +268,7 @@ def batch_norm(
     scale: bool = True,
     training: bool = False,
     momentum: float = 0.1,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+) -> BatchNormResult:
     (data, dtype), moving = as_precise(data), list(map(as_precise, (moving_mean, moving_var)))
     axis = normalize_axis_index(axis, data.ndim)
     mean, var = (_along(each, data, axis) for each, _ in moving)
@@ -282,7 +290,7 @@ def batch_norm(
         result = (data - mean) / np.sqrt(var + epsilon)
     result = result * _along(as_precise(gamma)[0], data, axis) if scale else result
     result = result + _along(as_precise(beta)[0], data, axis) if center else result
-    return deliver(rounded(result, dtype), None), rounded(*moving[0]), rounded(*moving[1])
+    return BatchNormResult(deliver(rounded(result, dtype), None), *(rounded(*x) for x in moving))
 
 
 @np.errstate(all="ignore")

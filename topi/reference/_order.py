@@ -1,7 +1,7 @@
 """Sorting, searching and quantiles."""
 
 import bisect
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -45,6 +45,13 @@ def sort(data: Any, axis: int = -1, is_ascend: bool = True, *, out: Any = None) 
     return deliver(_along(read(data), argsort(data, axis, is_ascend), axis), out)
 
 
+class TopK(NamedTuple):
+    """What `topk` returns, unless it is asked for just one of these."""
+
+    values: np.ndarray
+    indices: np.ndarray
+
+
 def topk(
     data: Any,
     k: int = 1,
@@ -61,7 +68,7 @@ def topk(
     if ret_type == "values":
         return values
     indices = _positions(first, dtype, order.shape[axis] - 1)
-    return indices if ret_type == "indices" else (values, indices)
+    return indices if ret_type == "indices" else TopK(values, indices)
 
 
 def _search(sequence: np.ndarray, values: np.ndarray, right: bool) -> Any:

@@ -132,9 +132,13 @@ def jit(function: Callable[..., object] | None = None, *, exact: bool = True) ->
     callable
         It is called as `function` is. Its ``report()`` says where the time went, and why.
 
+    Raises
+    ------
+    TypeError
+        If `function` is not callable.
+
     Examples
     --------
-    >>> import numpy as np, topi
     >>> @topi.jit
     ... def energy(m, v):
     ...     return (0.5 * m * v**2).sum()

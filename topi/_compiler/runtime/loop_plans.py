@@ -8,14 +8,13 @@ from collections.abc import Callable, Hashable
 
 import numpy as np
 
-from ..._runtime import engine, subset
+from ..._runtime import builtin, engine, subset
 from ..._runtime.workers import lasting_words
 from ..codegen.flow import module_text
 from ..frontend.loops.nest import Translation
 from ..frontend.loops.records import Entrance, state_names
 from ..guards import float_errors
 from ..ir.frame import ARENA_BYTES, HARD_KEPT, LOG_ENTRIES, Frame, Undo
-from . import builtin
 from .native import changes, objects
 from .plans import Miss
 

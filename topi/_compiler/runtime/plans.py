@@ -11,13 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._runtime import subset, workers
+from ..._runtime import builtin, subset, workers
 from ..codegen import kernels
 from ..frontend.regions import Region
 from ..guards import float_errors
 from ..guards.sizes import hint
 from ..ir.loops import Launch
-from . import builtin
 from .commands import CommandWriter
 from .diagnosis import Diagnosis
 from .native.interpreter import run_plan

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from . import builtin
+from ..._runtime import builtin
 from .native.interpreter import run_plan
 from .native.records import FINISH, LAUNCH_AND_FINISH, SPARE_REGISTERS, PlanWords, Run
 from .plans import ExecutionPlan

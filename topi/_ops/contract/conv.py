@@ -72,10 +72,50 @@ def conv(
     bias: ArrayLike | None = None,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """A convolution layer over one to three spatial axes. The filter is not flipped.
+    """Apply a convolution layer, over one to three spatial axes. The filter is not flipped.
 
-    Channels come first unless `data_layout` says otherwise. The filter is "OIHW" for
-    channels first, and "HWIO" for channels last.
+    Parameters
+    ----------
+    inp : array_like
+        A batch.
+    filt : array_like
+        The weights.
+    stride : int or sequence of int
+        The step between results.
+    padding : int, sequence of int or str
+        Zeros, given as for `pool2d`; or "VALID" for none; or "SAME", which keeps the size at a
+        stride of 1, and puts an odd element before.
+    dilation : int or sequence of int
+        The step between taps.
+    groups : int
+        It divides both counts of channels. A depthwise layer has as many groups as channels.
+    data_layout : str, optional
+        Letters such as "NHWC". The default has channels first.
+    kernel_layout : str
+        The default is "OIHW" for channels first, and "HWIO" for channels last.
+    out_dtype : dtype, optional
+        The result's. Integers are exact, and wrap in it. 16-bit floats are summed in float32.
+    bias : array_like, optional
+        What is added to each channel of the result.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        In the data's layout.
+
+    Raises
+    ------
+    ValueError
+        If the channels, the groups or the layouts do not agree.
+
+    Examples
+    --------
+    >>> images, filt = np.ones((2, 3, 8, 8), "f4"), np.ones((16, 3, 3, 3), "f4")
+    >>> topi.nn.conv(images, filt, 2, 1, bias=np.ones(16, "f4"))[0, 0, :2]
+    array([[13., 19., 19., 19.],
+           [19., 28., 28., 28.]], dtype=float32)
     """
     options = stride, padding, dilation, groups, data_layout, kernel_layout, out_dtype
     layer, result, data, weights, biases = as_layer(inp, filt, bias, out, options)
@@ -107,7 +147,47 @@ def conv1d(
     *,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """`conv` along one axis."""
+    """Apply `conv` along one axis, with TOPI's arguments.
+
+    Parameters
+    ----------
+    data : array_like
+        A batch.
+    kernel : array_like
+        The weights.
+    strides : int or sequence of int
+        The step between results.
+    padding : int, sequence of int or str
+        Zeros, given as for `pool2d`; or "VALID" for none; or "SAME", which keeps the size at a
+        stride of 1, and puts an odd element before.
+    dilation : int or sequence of int
+        The step between taps.
+    groups : int
+        It divides both counts of channels. A depthwise layer has as many groups as channels.
+    data_layout : str, optional
+        Letters such as "NHWC". The default has channels first.
+    kernel_layout : str
+        The default is "OIHW" for channels first, and "HWIO" for channels last.
+    out_dtype : dtype, optional
+        The result's. Integers are exact, and wrap in it. 16-bit floats are summed in float32.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        In the data's layout.
+
+    Raises
+    ------
+    ValueError
+        If the channels, the groups or the layouts do not agree.
+
+    Examples
+    --------
+    >>> topi.nn.conv1d([[[1, 2, 3]]], [[[1, 10]]])
+    array([[[21, 32]]])
+    """
     options = groups, data_layout, kernel_layout, out_dtype
     return planner(conv)(data, kernel, strides, padding, dilation, *options, out=out)
 
@@ -125,6 +205,45 @@ def conv2d(
     *,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """`conv` over two axes, in one group."""
+    """Apply `conv` over two axes in one group, with TOPI's arguments.
+
+    Parameters
+    ----------
+    input : array_like
+        A batch.
+    filter : array_like
+        The weights.
+    strides : int or sequence of int
+        The step between results.
+    padding : int, sequence of int or str
+        Zeros, given as for `pool2d`; or "VALID" for none; or "SAME", which keeps the size at a
+        stride of 1, and puts an odd element before.
+    dilation : int or sequence of int
+        The step between taps.
+    data_layout : str, optional
+        Letters such as "NHWC". The default has channels first.
+    kernel_layout : str
+        The default is "OIHW" for channels first, and "HWIO" for channels last.
+    out_dtype : dtype, optional
+        The result's. Integers are exact, and wrap in it. 16-bit floats are summed in float32.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        In the data's layout.
+
+    Raises
+    ------
+    ValueError
+        If the channels, the groups or the layouts do not agree.
+
+    Examples
+    --------
+    >>> images, filt = np.ones((2, 3, 8, 8), "f4"), np.ones((16, 3, 3, 3), "f4")
+    >>> topi.nn.conv2d(images, filt, 1, "SAME", 1).shape
+    (2, 16, 8, 8)
+    """
     options = 1, data_layout, kernel_layout, out_dtype
     return planner(conv)(input, filter, strides, padding, dilation, *options, out=out)

@@ -96,7 +96,41 @@ def correlate(
     pad_value: ArrayLike = 0,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """Each element's neighbourhood, weighted and summed. The weights' centre is at `shape // 2`."""
+    """Take a weighted sum of each element's neighbours.
+
+    It is SciPy's `ndimage.correlate`, whose default mode is "symmetric" here. Time grows with the
+    count of weights. For thousands of them an FFT is quicker, but spreads a NaN everywhere.
+
+    Parameters
+    ----------
+    data : array_like
+        The elements.
+    weights : array_like
+        With an axis for each of `axis`. Their centre is at `shape // 2`.
+    axis : int or sequence of int, optional
+        The default is the last axes.
+    mode : str
+        What lies beyond an edge: a mode of `nn.pad`.
+    pad_value : scalar
+        What "constant" pads with.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        Of `data`'s shape. Floats keep their dtype, and integers with float weights give floats.
+
+    Raises
+    ------
+    ValueError
+        If `weights` is empty, or has no axis for each of `axis`.
+
+    Examples
+    --------
+    >>> topi.correlate([1, 2, 4, 8], [0.5, 0, 0.5], mode="edge")
+    array([1.5, 2.5, 5. , 6. ])
+    """
     data, mode = as_operand(data, "data"), as_choice(mode, "mode", MODES)
     own, windows, dtype = as_correlation(data, weights, axis)
     margin = as_scalar(pad_value, dtype, "pad_value")

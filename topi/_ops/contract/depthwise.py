@@ -11,6 +11,7 @@ from ..._lang.memory.scratch import scratch_bytes
 from ..._loops.depthwise import LEAST_PIXELS, OUTSIDE, Depthwise, convolve_depthwise
 from ..._runtime import pool
 from ..._runtime.dispatch import Run
+from ..._runtime.target import target
 from ..sharing import run_kernel
 from .problem import Convolution, arranger
 
@@ -20,7 +21,7 @@ _CHUNK_PANELS = 4
 
 # The CPU does not foresee a block's reads. Larger data misses the cache, and is fetched a line of
 # results ahead (`python -m bench layers`).
-_DISTANT_BYTES = 1 << 23
+_DISTANT_BYTES = target().shared_cache_bytes // 4
 
 
 def _least_lines(problem: Convolution) -> int:

@@ -98,7 +98,46 @@ def conv_transpose(
     bias: ArrayLike | None = None,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """Each element spreads the filter, which is always [in, out / groups, ...], over the result."""
+    """Apply a transposed convolution layer, in which each element spreads the filter out.
+
+    Parameters
+    ----------
+    inp : array_like
+        A batch.
+    filt : array_like
+        The weights, always as `[in, out / groups, ...]`.
+    stride : int or sequence of int
+        How far apart neighbouring elements spread it.
+    padding : int or sequence of int
+        The results that are cut from each end, given as for `conv`.
+    dilation : int or sequence of int
+        The step between taps.
+    groups : int
+        It divides both counts of channels. A depthwise layer has as many groups as channels.
+    output_padding : int or sequence of int
+        More results at the end of each axis.
+    data_layout : str, optional
+        Letters such as "NHWC". The default has channels first.
+    bias : array_like, optional
+        What is added to each channel of the result.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        In the data's layout.
+
+    Raises
+    ------
+    ValueError
+        If the channels, the groups or the layouts do not agree.
+
+    Examples
+    --------
+    >>> topi.nn.conv_transpose([[[1, 2, 3]]], [[[1, 10]]], 2)
+    array([[[ 1, 10,  2, 20,  3, 30]]])
+    """
     first = stride, padding, dilation, groups
     options = *first, data_layout, "", None
     layer, result, data, weights, biases = as_layer(inp, filt, bias, out, options, output_padding)

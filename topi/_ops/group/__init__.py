@@ -103,10 +103,54 @@ def group_reduce(
     ddof: float = 0,
     dtype: DTypeLike | None = None,
 ) -> Call[np.ndarray | tuple[np.ndarray, ...]]:
-    """Reduce the terms along `axis` that share a label. A negative label is in no group.
+    """Reduce the terms that share a label.
 
-    The terms are `take(data, indices, axis) * weights`. A tuple of reducers gives a tuple. A group
-    with no terms gets `fill_value`, or else the identity, -1 for a position, or NaN.
+    Parameters
+    ----------
+    data : array_like
+        The terms.
+    labels : array_like of int
+        One for each position along `axis`, in any order. A negative one is in no group.
+    reducer : str or tuple of str
+        "sum", "prod", "mean", "min", "max", "any", "all", "count", "var", "std", "first", "last",
+        "argmin", "argmax", "logsumexp" or "median". A tuple takes one pass, and "median" another.
+    num_groups : int, optional
+        The default, the largest label plus one, costs a pass. It is refused if it makes over 2**27
+        results, and over 16 groups for each label.
+    axis : int
+        The axis that the terms lie along.
+    indices : array_like of int, optional
+        The terms are then `take(data, indices, axis)`, though that is never built.
+    weights : array_like, optional
+        They multiply the terms. They are 1-D along `axis`, or have the terms' rank and broadcast.
+    skipna : bool
+        Whether NaNs are left out. Otherwise they propagate.
+    fill_value : scalar, optional
+        The result where there are no terms, apart from a count. The default is the identity, -1 for
+        a position, or NaN or NaT.
+    ddof : int
+        What is taken from the count, to divide a variance by.
+    dtype : dtype, optional
+        What the terms are cast to, except for counts, positions, "any" and "all".
+
+    Returns
+    -------
+    ndarray or tuple of ndarray
+        One for each reducer, with the groups along `axis`. A position is the first best one, and
+        counts from the start of the whole axis.
+
+    Raises
+    ------
+    IndexError
+        If a label is `num_groups` or more, or an index is outside the axis.
+    ValueError
+        If the lengths differ, or an empty group needs a `fill_value`.
+
+    Examples
+    --------
+    >>> rain, month = [3, 1, np.nan, 4, 6], [0, 1, 1, 2, 2]
+    >>> topi.group_reduce(rain, month, ("mean", "count"), skipna=True)
+    (array([3., 1., 5.]), array([1, 1, 2]))
     """
     terms, labels = as_terms(data, axis, indices, weights), as_vector(labels, "labels")
     terms.require_length(labels)
@@ -133,7 +177,52 @@ def segment_reduce(
     ddof: float = 0,
     dtype: DTypeLike | None = None,
 ) -> Call[np.ndarray | tuple[np.ndarray, ...]]:
-    """Like `group_reduce`, where group `k` runs from position `offsets[k]` to `offsets[k + 1]`."""
+    """Reduce runs of neighbouring terms.
+
+    With a CSR matrix `a`, `a @ x` is `segment_reduce(x, a.indptr, indices=a.indices,
+    weights=a.data)`.
+
+    Parameters
+    ----------
+    data : array_like
+        The terms.
+    offsets : array_like of int
+        Segment `k` runs from `offsets[k]` to `offsets[k + 1]`.
+    reducer : str or tuple of str
+        As for `group_reduce`.
+    axis : int
+        The axis that the terms lie along.
+    indices : array_like of int, optional
+        The terms are then `take(data, indices, axis)`, though that is never built.
+    weights : array_like, optional
+        They multiply the terms. They are 1-D along `axis`, or have the terms' rank and broadcast.
+    skipna : bool
+        Whether NaNs are left out. Otherwise they propagate.
+    fill_value : scalar, optional
+        The result where there are no terms, apart from a count. The default is the identity, -1 for
+        a position, or NaN or NaT.
+    ddof : int
+        What is taken from the count, to divide a variance by.
+    dtype : dtype, optional
+        What the terms are cast to, except for counts, positions, "any" and "all".
+
+    Returns
+    -------
+    ndarray or tuple of ndarray
+        One for each reducer, with the segments along `axis`.
+
+    Raises
+    ------
+    ValueError
+        If the offsets fall or leave the axis, or an empty segment needs a `fill_value`.
+    IndexError
+        If an index is outside the axis.
+
+    Examples
+    --------
+    >>> topi.segment_reduce([1, 2, 3, 4], [0, 1, 1, 4])
+    array([1, 0, 9])
+    """
     terms, cuts = as_terms(data, axis, indices, weights), as_vector(offsets, "offsets", ValueError)
     options = as_options(skipna, fill_value, ddof, dtype)
     return deferred(
@@ -143,6 +232,30 @@ def segment_reduce(
 
 @operator
 def group_indices(labels: ArrayLike, num_groups: int | None = None) -> Call[GroupIndices]:
-    """`(offsets, order)`: group `k` has the positions `order[offsets[k]:offsets[k + 1]]`."""
+    """List the positions that have each label.
+
+    Parameters
+    ----------
+    labels : array_like of int
+        1-D, in any order. A negative one is in no group.
+    num_groups : int, optional
+        The default, the largest label plus one, costs a pass. It is refused if it makes over 2**27
+        results, and over 16 groups for each label.
+
+    Returns
+    -------
+    GroupIndices
+        A named pair. Group `k` has the positions `order[offsets[k]:offsets[k + 1]]`.
+
+    Raises
+    ------
+    IndexError
+        If a label is `num_groups` or more.
+
+    Examples
+    --------
+    >>> topi.group_indices([1, 0, -1, 1])
+    GroupIndices(offsets=array([0, 1, 3]), order=array([1, 0, 3]))
+    """
     vector, groups = as_vector(labels, "labels"), as_group_count(num_groups)
     return by_rule("group_indices", Labels(vector, groups, vector.dtype))

@@ -4,13 +4,14 @@
 """
 
 from ..._runtime.dispatch import Run, rule
+from ..._runtime.target import target
 from .grouping import Grouping
 from .runs import by_runs
 from .tables import by_tables
 
 # Rows this wide repay a sort of the labels, and a larger table than this misses the cache
 # (`python -m bench sweep`).
-LEAST_SORTED_WIDTH, CACHED_TABLE_BYTES = 8, 1 << 22
+LEAST_SORTED_WIDTH, CACHED_TABLE_BYTES = 8, 4 * target().core_cache_bytes
 
 
 def _misses_cache(problem: Grouping) -> bool:

@@ -127,7 +127,37 @@ def _by_tables(problem: GroupSoftmax) -> tuple[Run, int]:
 def group_softmax(
     data: ArrayLike, labels: ArrayLike, *, num_groups: int | None = None, axis: int = 0
 ) -> Call[np.ndarray]:
-    """Softmax among the terms along `axis` that share a label. A negative label gives NaN."""
+    """Take the softmax among the terms that share a label.
+
+    Parameters
+    ----------
+    data : array_like
+        The terms.
+    labels : array_like of int
+        One for each position along `axis`, in any order. A negative one is in no group.
+    num_groups : int, optional
+        The default, the largest label plus one, costs a pass. It is refused if it makes over 2**27
+        results, and over 16 groups for each label.
+    axis : int
+        The axis that the terms lie along.
+
+    Returns
+    -------
+    ndarray
+        Of `data`'s shape. It is NaN where the label is negative.
+
+    Raises
+    ------
+    IndexError
+        If a label is `num_groups` or more.
+    ValueError
+        If `labels` is not as long as the axis.
+
+    Examples
+    --------
+    >>> topi.group_softmax([9, 0, 9], [1, 0, 1])
+    array([0.5, 1. , 0.5])
+    """
     terms, vector = as_terms(data, axis), as_vector(labels, "labels")
     x, groups = terms.data, as_group_count(num_groups)
     terms.require_length(vector)

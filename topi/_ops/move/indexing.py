@@ -87,7 +87,34 @@ def _picked(data: Any, indices: Any, out: Any) -> Call[Any]:
 def adv_index(
     data: ArrayLike, indices: Sequence[ArrayLike], *, out: Out = None
 ) -> Call[np.ndarray]:
-    """`data[tuple(indices)]`, for integer arrays that broadcast together."""
+    """Read `data[tuple(indices)]`.
+
+    Parameters
+    ----------
+    data : array_like
+        What is read.
+    indices : sequence of array_like
+        Integer arrays that broadcast together, one for each leading axis. Masks are not taken.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        An element or a slice for each position of the indices.
+
+    Raises
+    ------
+    IndexError
+        If an index is outside its axis.
+    TypeError
+        If the indices are not integers.
+
+    Examples
+    --------
+    >>> topi.adv_index([[1, 2], [3, 4]], [[1, 0], 1])
+    array([4, 2])
+    """
     return _picked(data, indices, out)
 
 
@@ -95,7 +122,34 @@ def adv_index(
 def index_tensor(
     data: ArrayLike, indices: Sequence[ArrayLike], *, out: Out = None
 ) -> Call[np.ndarray]:
-    """Another name for `adv_index`."""
+    """Read `data[tuple(indices)]`, as `adv_index` does.
+
+    Parameters
+    ----------
+    data : array_like
+        What is read.
+    indices : sequence of array_like
+        Integer arrays that broadcast together, one for each leading axis.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        An element or a slice for each position of the indices.
+
+    Raises
+    ------
+    IndexError
+        If an index is outside its axis.
+    TypeError
+        If the indices are not integers.
+
+    Examples
+    --------
+    >>> topi.index_tensor([[1, 2], [3, 4]], [[1]])
+    array([[3, 4]])
+    """
     return _picked(data, indices, out)
 
 
@@ -108,7 +162,38 @@ def index_put(
     *,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """Return `data` with `values` written, or added, at `tuple(indices)`."""
+    """Write `values` into a copy of `data`, at `tuple(indices)`.
+
+    Parameters
+    ----------
+    data : array_like
+        What is updated.
+    indices : sequence of array_like
+        Integer arrays that broadcast together, one for each leading axis.
+    values : array_like
+        They broadcast to what is picked.
+    accumulate : bool
+        Whether they are added. Otherwise the last duplicate wins.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        `data` with the values.
+
+    Raises
+    ------
+    IndexError
+        If an index is outside its axis.
+    TypeError
+        If the indices are not integers.
+
+    Examples
+    --------
+    >>> topi.index_put([0, 0], [[1, 1]], 5, accumulate=True)
+    array([ 0, 10])
+    """
     data, mode = as_array(data, "data"), "add" if as_flag(accumulate, "accumulate") else "update"
     coordinates = _as_coordinates(indices, data.shape)
     if len(coordinates) < 2:
@@ -132,9 +217,35 @@ def sparse_to_dense(
     *,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """An array of `default_value`, with values at the coordinates in each row of the indices.
+    """Make an array that has given values at some coordinates.
 
-    For a 1-D result they may be a vector or a scalar. The last duplicate wins.
+    Parameters
+    ----------
+    sparse_indices : array_like of int
+        A row of coordinates for each value. For a 1-D result it may be a vector or a scalar.
+    output_shape : int or sequence of int
+        The result's shape.
+    sparse_values : array_like
+        One for each row, or one for all. The last duplicate wins.
+    default_value : scalar
+        What the other elements hold.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        Of `output_shape`.
+
+    Raises
+    ------
+    IndexError
+        If a coordinate is outside its axis.
+
+    Examples
+    --------
+    >>> topi.sparse_to_dense([2], 3, [7])
+    array([0, 0, 7])
     """
     indices = as_indices(sparse_indices, "sparse_indices")
     shape = as_shape(output_shape, "output_shape")
@@ -154,7 +265,36 @@ def sparse_to_dense(
 def reverse_sequence(
     a: ArrayLike, seq_lengths: ArrayLike, seq_axis: int = 1, batch_axis: int = 0, *, out: Out = None
 ) -> Call[np.ndarray]:
-    """For each position along `batch_axis`, reverse its first `seq_lengths` along `seq_axis`."""
+    """Reverse the start of each sequence in a batch.
+
+    Parameters
+    ----------
+    a : array_like
+        The sequences.
+    seq_lengths : array_like of int
+        How many positions are reversed in each.
+    seq_axis : int
+        The axis that a sequence runs along.
+    batch_axis : int
+        The axis that has a position for each length.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        Of `a`'s shape.
+
+    Raises
+    ------
+    ValueError
+        If a length is negative or beyond its axis, or there is not one for each sequence.
+
+    Examples
+    --------
+    >>> topi.reverse_sequence([[1, 2, 3]], [2])
+    array([[2, 1, 3]])
+    """
     a = as_array(a, "a")
     given = as_integer(seq_axis, "seq_axis"), as_integer(batch_axis, "batch_axis")
     along, batch = several_axes(given, a.ndim, "(seq_axis, batch_axis)")
@@ -207,7 +347,32 @@ def _by_divisions(problem: Unravelling) -> tuple[Run, int]:
 
 @operator
 def unravel_index(indices: ArrayLike, shape: Integers, *, out: Out = None) -> Call[np.ndarray]:
-    """The coordinates of C-order positions in `shape`, along a new first axis, as int64."""
+    """Turn positions in C order into coordinates.
+
+    Parameters
+    ----------
+    indices : array_like of int
+        The positions. A negative one counts from the end.
+    shape : sequence of int
+        Of the array that they are in.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        The int64 coordinates, along a new first axis.
+
+    Raises
+    ------
+    IndexError
+        If a position is outside the array.
+
+    Examples
+    --------
+    >>> topi.unravel_index(5, (2, 3))
+    array([1, 2])
+    """
     indices, shape = as_indices(indices), as_shape(shape, "shape")
     if math.prod(shape) >= 2**63:
         raise ValueError(f"shape is {shape}, which has more elements than int64 can count")

@@ -144,14 +144,65 @@ def plan_join(arrays: list[np.ndarray], axis: int, out: Any) -> Call[Any]:
 def concatenate(
     a_tuple: Sequence[ArrayLike], axis: int = 0, *, out: Out = None
 ) -> Call[np.ndarray]:
-    """Join arrays along an axis that they have, in the dtype that they promote to."""
+    """Join arrays along an axis that they have.
+
+    Parameters
+    ----------
+    a_tuple : sequence of array_like
+        Their other extents are the same. Those of under 128 KB each are joined by NumPy itself.
+    axis : int
+        The axis that grows.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        In the dtype that they promote to.
+
+    Raises
+    ------
+    ValueError
+        If there are none, or their shapes do not agree.
+
+    Examples
+    --------
+    >>> topi.concatenate([[1], [2, 3]])
+    array([1, 2, 3])
+    """
     arrays = as_arrays(a_tuple, "a_tuple")
     return plan_join(arrays, one_axis(axis, arrays[0].ndim), out)
 
 
 @operator
 def stack(tensors: Sequence[ArrayLike], axis: int = 0, *, out: Out = None) -> Call[np.ndarray]:
-    """Join arrays of one shape along a new axis."""
+    """Join arrays along a new axis.
+
+    Parameters
+    ----------
+    tensors : sequence of array_like
+        Of one shape.
+    axis : int
+        The new axis's place in the result.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        In the dtype that they promote to.
+
+    Raises
+    ------
+    ValueError
+        If there are none, or their shapes do not agree.
+
+    Examples
+    --------
+    >>> topi.stack([[1, 2], [3, 4]], 1)
+    array([[1, 3],
+           [2, 4]])
+    """
     arrays = as_arrays(tensors, "tensors")
     axis, shapes = one_axis(axis, arrays[0].ndim + 1), dict.fromkeys([x.shape for x in arrays])
     if len(shapes) > 1:

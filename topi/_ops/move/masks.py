@@ -51,7 +51,41 @@ def one_hot(
     *,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """A new `axis` with `on_value` at each index. One outside `[0, depth)` marks nothing."""
+    """Mark each index along a new axis.
+
+    Parameters
+    ----------
+    indices : array_like of int
+        One outside `[0, depth)` marks nothing.
+    on_value : scalar
+        The mark.
+    off_value : scalar
+        What the other elements hold.
+    depth : int
+        The new axis's extent.
+    axis : int
+        Its place in the result.
+    dtype : dtype, optional
+        The default is the one that the two values promote to.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        With one more axis than `indices`.
+
+    Raises
+    ------
+    ValueError
+        If `depth` is negative.
+
+    Examples
+    --------
+    >>> topi.one_hot([1, -1], 1, 0, 2)
+    array([[0, 1],
+           [0, 0]])
+    """
     indices, depth = as_indices(indices), as_integer(depth, "depth")
     axis, values = one_axis(axis, indices.ndim + 1), {"on_value": on_value, "off_value": off_value}
     if depth < 0:
@@ -67,7 +101,35 @@ def one_hot(
 
 @operator
 def trilu(data: ArrayLike, k: int, upper: bool, *, out: Out = None) -> Call[np.ndarray]:
-    """Zero each matrix of the last two axes below its `k`th diagonal, or unless `upper` above."""
+    """Keep a triangle of each matrix, and make the rest zeros.
+
+    Parameters
+    ----------
+    data : array_like
+        The matrices, in its last two axes.
+    k : int
+        The diagonal at the triangle's edge. It is 0 for the main one, and positive above that.
+    upper : bool
+        Whether the triangle above the diagonal is kept, or the one below.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        Of `data`'s shape.
+
+    Raises
+    ------
+    ValueError
+        If `data` has under two axes.
+
+    Examples
+    --------
+    >>> topi.trilu([[1, 2], [3, 4]], 0, True)
+    array([[1, 2],
+           [0, 4]])
+    """
     data, k, upper = as_array(data, "data"), as_integer(k, "k"), as_flag(upper, "upper")
     if data.ndim < 2:
         raise ValueError(f"data has shape {data.shape}; it needs two axes or more")
@@ -90,7 +152,36 @@ def sequence_mask(
     *,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """Replace what lies past each length along `axis`, 0 or 1. The other of those is the batch."""
+    """Replace what lies beyond the end of each sequence in a batch.
+
+    Parameters
+    ----------
+    data : array_like
+        The sequences and the batch, in its first two axes.
+    valid_length : array_like of int
+        The length of each.
+    mask_value : scalar
+        What is put beyond it.
+    axis : {0, 1}
+        The axis that a sequence runs along.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        Of `data`'s shape.
+
+    Raises
+    ------
+    ValueError
+        If a length is negative or beyond its axis, or there is not one for each sequence.
+
+    Examples
+    --------
+    >>> topi.sequence_mask([[1, 2, 3]], [2], axis=1)
+    array([[1, 2, 0]])
+    """
     data, axis = as_array(data, "data"), as_integer(axis, "axis")
     if data.ndim < 2 or axis not in (0, 1):
         raise ValueError(

@@ -136,7 +136,38 @@ def pad(
     mode: PadMode = "constant",
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """Extend each axis, as `numpy.pad` does. `pad_after` defaults to `pad_before`."""
+    """Extend each axis, as `numpy.pad` does.
+
+    Parameters
+    ----------
+    data : array_like
+        What is copied.
+    pad_before : int or sequence of int
+        A width for each axis, or one for all. It may be wider than its axis.
+    pad_after : int or sequence of int, optional
+        The default is `pad_before`.
+    pad_value : scalar
+        What "constant" pads with.
+    mode : {"constant", "edge", "reflect", "symmetric", "wrap"}
+        What lies beyond an edge.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        The larger array.
+
+    Raises
+    ------
+    ValueError
+        If a width is negative, or there is not one for each axis.
+
+    Examples
+    --------
+    >>> topi.nn.pad([1, 2, 3], [2], [1], mode="reflect")
+    array([3, 2, 1, 2, 3, 2])
+    """
     data, mode = as_array(data, "data"), as_choice(mode, "mode", MODES)
     before = _widths(pad_before, "pad_before", data.ndim)
     after = before if pad_after is None else _widths(pad_after, "pad_after", data.ndim)

@@ -87,7 +87,34 @@ def _by_counts(a: np.ndarray, counts: np.ndarray, axis: int, out: Any) -> Call[A
 def repeat(
     a: ArrayLike, repeats: ArrayLike, axis: int | None, *, out: Out = None
 ) -> Call[np.ndarray]:
-    """Repeat each position along `axis` by one count, or by its own. None flattens."""
+    """Repeat each position along an axis.
+
+    Parameters
+    ----------
+    a : array_like
+        What is copied.
+    repeats : int or array_like of int
+        One count for all positions, or one for each.
+    axis : int or None
+        With None, `a` is flattened.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        The longer array.
+
+    Raises
+    ------
+    ValueError
+        If a count is negative, or there is not one for each position.
+
+    Examples
+    --------
+    >>> topi.repeat([1, 2, 3], [2, 0, 1], 0)
+    array([1, 1, 3])
+    """
     a, counts = as_array(a, "a"), as_indices(repeats, "repeats")
     if axis is None or not a.ndim:
         a, axis = a if a.ndim == 1 else contiguous(a).reshape(-1), axis or 0

@@ -36,7 +36,33 @@ def restrided(data: np.ndarray, nests: list[Nest], out: Any) -> Call[Any]:
 
 @operator
 def transpose(a: ArrayLike, axes: Integers | None = None, *, out: Out = None) -> Call[np.ndarray]:
-    """A copy with the axes in the order given, or reversed."""
+    """Copy an array with its axes in another order.
+
+    Parameters
+    ----------
+    a : array_like
+        What is copied.
+    axes : sequence of int, optional
+        The old axis for each new one. By default they are reversed.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        A copy, and not a view.
+
+    Raises
+    ------
+    ValueError
+        If `axes` does not name each axis once.
+
+    Examples
+    --------
+    >>> topi.transpose([[1, 2], [3, 4]])
+    array([[1, 3],
+           [2, 4]])
+    """
     a = as_source(a, "a")
     order = None if axes is None else several_axes(as_integers(axes, "axes"), a.ndim, "axes")
     if order is not None and len(order) != a.ndim:
@@ -46,7 +72,32 @@ def transpose(a: ArrayLike, axes: Integers | None = None, *, out: Out = None) ->
 
 @operator
 def flip(a: ArrayLike, axis: Integers = 0, *, out: Out = None) -> Call[np.ndarray]:
-    """A copy that is reversed along one axis or several."""
+    """Copy an array in reverse.
+
+    Parameters
+    ----------
+    a : array_like
+        What is copied.
+    axis : int or sequence of int
+        The axes that are reversed.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        A copy, and not a view.
+
+    Raises
+    ------
+    numpy.exceptions.AxisError
+        If `axis` is outside the array's axes.
+
+    Examples
+    --------
+    >>> topi.flip([1, 2, 3])
+    array([3, 2, 1])
+    """
     a = as_source(a, "a")
     axes = several_axes(as_integers(axis, "axis"), a.ndim)
     return materialise(np.flip(a, axes) if axes else a, out)
@@ -54,7 +105,32 @@ def flip(a: ArrayLike, axis: Integers = 0, *, out: Out = None) -> Call[np.ndarra
 
 @operator
 def tile(a: ArrayLike, reps: Integers, *, out: Out = None) -> Call[np.ndarray]:
-    """`reps[k]` copies along each of the last axes. More `reps` than axes add leading ones."""
+    """Lay copies of an array side by side.
+
+    Parameters
+    ----------
+    a : array_like
+        What is copied.
+    reps : int or sequence of int
+        The copies along each of the last axes. More counts than axes add leading ones.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        The tiled array.
+
+    Raises
+    ------
+    ValueError
+        If a count is negative.
+
+    Examples
+    --------
+    >>> topi.tile([1, 2], 2)
+    array([1, 2, 1, 2])
+    """
     a, counts = as_array(a, "a"), as_shape(reps, "reps")
     if not is_movable(a.dtype):
         return on_reference(out, reference.tile, a, counts)
@@ -83,7 +159,37 @@ def depth_to_space(
     *,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """Spread channels over squares of pixels. With "CRD", neighbouring channels fill a square."""
+    """Spread channels over squares of pixels.
+
+    Parameters
+    ----------
+    data : array_like
+        A batch of images.
+    block_size : int
+        The side of a square.
+    layout : {"NCHW", "NHWC"}
+        The data's axes.
+    mode : {"DCR", "CRD"}
+        As in ONNX. With "CRD", neighbouring channels fill a square.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        With fewer channels, and more rows and columns.
+
+    Raises
+    ------
+    ValueError
+        If the square of `block_size` does not divide the channels.
+
+    Examples
+    --------
+    >>> topi.nn.depth_to_space(np.arange(4).reshape(1, 4, 1, 1), 2)
+    array([[[[0, 1],
+             [2, 3]]]])
+    """
     data, side, axes = _as_image(data, block_size, layout)
     (channels, step), mode = axes["C"], as_choice(mode, "mode", ("DCR", "CRD"))
     depth, rest = divmod(channels, side * side)
@@ -101,7 +207,34 @@ def depth_to_space(
 def space_to_depth(
     data: ArrayLike, block_size: int, layout: Literal["NCHW", "NHWC"] = "NCHW", *, out: Out = None
 ) -> Call[np.ndarray]:
-    """The inverse of `depth_to_space` in its default mode."""
+    """Gather squares of pixels into channels. It undoes `depth_to_space` in its default mode.
+
+    Parameters
+    ----------
+    data : array_like
+        A batch of images.
+    block_size : int
+        The side of a square.
+    layout : {"NCHW", "NHWC"}
+        The data's axes.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        With more channels, and fewer rows and columns.
+
+    Raises
+    ------
+    ValueError
+        If `block_size` does not divide the rows and the columns.
+
+    Examples
+    --------
+    >>> topi.nn.space_to_depth([[[[0, 1], [2, 3]]]], 2).shape
+    (1, 4, 1, 1)
+    """
     data, side, axes = _as_image(data, block_size, layout)
     (height, down), (width, across) = axes["H"], axes["W"]
     if height % side or width % side:

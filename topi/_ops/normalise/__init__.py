@@ -103,13 +103,65 @@ def _softmax(recipe: str, x: Any, axis: Any, out: Any) -> Call[Any]:
 
 @operator
 def softmax(x: ArrayLike, axis: Integers | None = -1, *, out: Out = None) -> Call[np.ndarray]:
-    """`exp(x) / sum(exp(x))` over `axis`, without overflow. `-inf` weighs nothing."""
+    """Compute `exp(x) / sum(exp(x))`, with no overflow.
+
+    `-inf` weighs nothing, and a slice of only `-inf` gives NaN.
+
+    Parameters
+    ----------
+    x : array_like
+        Real numbers.
+    axis : int or sequence of int
+        The axes that are normalised together.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        Of `x`'s shape.
+
+    Raises
+    ------
+    TypeError
+        If the data is not real.
+
+    Examples
+    --------
+    >>> topi.nn.softmax([900, 900, -np.inf])
+    array([0.5, 0.5, 0. ])
+    """
     return _softmax("softmax", x, axis, out)
 
 
 @operator
 def log_softmax(x: ArrayLike, axis: Integers | None = -1, *, out: Out = None) -> Call[np.ndarray]:
-    """`x - logsumexp(x)` over `axis`."""
+    """Compute `x - logsumexp(x)`.
+
+    Parameters
+    ----------
+    x : array_like
+        Real numbers.
+    axis : int or sequence of int
+        The axes that are normalised together.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        Of `x`'s shape.
+
+    Raises
+    ------
+    TypeError
+        If the data is not real.
+
+    Examples
+    --------
+    >>> topi.nn.log_softmax([900, -np.inf])
+    array([  0., -inf])
+    """
     return _softmax("log_softmax", x, axis, out)
 
 
@@ -123,7 +175,39 @@ def layer_norm(
     *,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """`(data - mean) / sqrt(var + epsilon) * gamma + beta` over `axis`."""
+    """Compute `(data - mean) / sqrt(var + epsilon) * gamma + beta` over some axes.
+
+    Parameters
+    ----------
+    data : array_like
+        Real numbers.
+    gamma, beta : array_like or None
+        With the extents of the normalised axes, in the data's order.
+    axis : int or sequence of int
+        The axes that are normalised together.
+    epsilon : float
+        It is added to the variance.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        Of `data`'s shape.
+
+    Raises
+    ------
+    ValueError
+        If `gamma` or `beta` has another shape.
+    TypeError
+        If the data is not real.
+
+    Examples
+    --------
+    >>> topi.nn.layer_norm([[1, 3], [10, 30]], [1, 2], None, axis=1, epsilon=0)
+    array([[-1.,  2.],
+           [-1.,  2.]])
+    """
     data = as_operand(data, "data")
     axes = reduced_axes(as_axis(axis), data.ndim)
     if typed := _typed("standardise", data.dtype):
@@ -140,7 +224,38 @@ def rms_norm(
     *,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """`data / sqrt(mean(data ** 2) + epsilon) * weight` over `axis`, along which `weight` lies."""
+    """Compute `data / sqrt(mean(data ** 2) + epsilon) * weight` over some axes.
+
+    Parameters
+    ----------
+    data : array_like
+        Real numbers.
+    weight : array_like or None
+        With the extents of the normalised axes, in the data's order.
+    axis : int or sequence of int
+        The axes that are normalised together.
+    epsilon : float
+        It is added to the mean square.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        Of `data`'s shape.
+
+    Raises
+    ------
+    ValueError
+        If `weight` has another shape.
+    TypeError
+        If the data is not real.
+
+    Examples
+    --------
+    >>> topi.nn.rms_norm([1, 7], [5, 10], axis=0, epsilon=0)
+    array([ 1., 14.])
+    """
     data = as_operand(data, "data")
     axes = reduced_axes(as_axis(axis), data.ndim)
     if typed := _typed("rms", data.dtype):
@@ -159,7 +274,41 @@ def instance_norm(
     *,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """Like `layer_norm` over `axis`, with a `gamma` and a `beta` for each channel."""
+    """Normalise each channel of each sample, as `layer_norm` does.
+
+    Parameters
+    ----------
+    data : array_like
+        Real numbers.
+    gamma, beta : array_like or None
+        A scale and a shift for each channel.
+    channel_axis : int
+        The axis of the channels.
+    axis : int or sequence of int
+        The axes that are normalised together.
+    epsilon : float
+        It is added to the variance.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        Of `data`'s shape.
+
+    Raises
+    ------
+    ValueError
+        If `gamma` or `beta` has another shape.
+    TypeError
+        If the data is not real.
+
+    Examples
+    --------
+    >>> topi.nn.instance_norm([[[1, 3], [10, 30]]], None, [0, 5], 1, 2, epsilon=0)
+    array([[[-1.,  1.],
+            [ 4.,  6.]]])
+    """
     data = as_operand(data, "data")
     channel = one_axis(channel_axis, data.ndim, "channel_axis")
     axes = reduced_axes(as_axis(axis), data.ndim)
@@ -180,7 +329,42 @@ def group_norm(
     *,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """Like `instance_norm`, over `axes` and each of `num_groups` runs of channels."""
+    """Normalise each run of channels of each sample, as `layer_norm` does.
+
+    Parameters
+    ----------
+    data : array_like
+        Real numbers.
+    gamma, beta : array_like or None
+        A scale and a shift for each channel.
+    num_groups : int
+        The number of runs.
+    channel_axis : int
+        The axis of the channels.
+    axes : int or sequence of int
+        Those that are normalised together with a run's channels.
+    epsilon : float
+        It is added to the variance.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        Of `data`'s shape.
+
+    Raises
+    ------
+    ValueError
+        If `num_groups` does not divide the channels, or `gamma` or `beta` has another shape.
+    TypeError
+        If the data is not real.
+
+    Examples
+    --------
+    >>> topi.nn.group_norm([[[1], [3], [10], [30]]], None, None, 2, 1, [2], epsilon=0).ravel()
+    array([-1.,  1., -1.,  1.])
+    """
     data, groups = as_operand(data, "data"), as_integer(num_groups, "num_groups")
     channel = one_axis(channel_axis, data.ndim, "channel_axis")
     within = reduced_axes(as_axis(axes), data.ndim)

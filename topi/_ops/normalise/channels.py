@@ -11,6 +11,7 @@ from ..._args.axes import as_flag, as_integer, as_real, one_axis
 from ..._args.dtypes import is_half, is_inexact, is_real
 from ..._args.hints import Out
 from ..._runtime.calls import Call, deferred, followed_by, operator, planner
+from ...reference._convolution import BatchNormResult
 from ..map.functions import DAMPED, LEAKY_RELU, RESCALED, SOFTPLUS
 from ..map.operators import cast, multiply
 from ..map.planning import Deferred, elementwise
@@ -58,7 +59,34 @@ def _in_dtype(function: Any, values: Any, dtype: np.dtype, out: Any) -> Call[Any
 
 @operator
 def prelu(x: ArrayLike, slope: ArrayLike, axis: int = 1, *, out: Out = None) -> Call[np.ndarray]:
-    """`x` where it is positive, and elsewhere its product with its channel's slope."""
+    """Keep `x` where it is positive, and elsewhere multiply it by its channel's slope.
+
+    Parameters
+    ----------
+    x : array_like
+        The elements.
+    slope : array_like
+        One for each channel.
+    axis : int
+        The axis of the channels.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        Of `x`'s shape.
+
+    Raises
+    ------
+    ValueError
+        If there is not one slope for each channel.
+
+    Examples
+    --------
+    >>> topi.nn.prelu([[3.0, -4.0]], [0.5, 0.25])
+    array([[ 3., -1.]])
+    """
     data = _array(x, "x")
     own = _for_each_channel(slope, "slope", data, one_axis(axis, data.ndim))
     return elementwise(LEAKY_RELU, (data, own), ("x", "slope"), out)
@@ -68,7 +96,34 @@ def prelu(x: ArrayLike, slope: ArrayLike, axis: int = 1, *, out: Out = None) -> 
 def softplus(
     x: ArrayLike, beta: float = 1.0, threshold: float = 20.0, *, out: Out = None
 ) -> Call[np.ndarray]:
-    """`log(1 + exp(beta * x)) / beta`, or `x` where `beta * x` is above `threshold`."""
+    """Compute `log(1 + exp(beta * x)) / beta`.
+
+    Parameters
+    ----------
+    x : array_like
+        Real numbers.
+    beta : float
+        The sharpness of the bend.
+    threshold : float
+        Where `beta * x` is above this, the result is `x`.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        Of `x`'s shape.
+
+    Raises
+    ------
+    TypeError
+        If `x` is not real.
+
+    Examples
+    --------
+    >>> topi.nn.softplus([3.0, -4.0]).round(3)
+    array([3.049, 0.018])
+    """
     values = _floats(x, "x"), as_real(beta, "beta"), as_real(threshold, "threshold")
     return _in_dtype(SOFTPLUS, values, values[0].dtype, out)
 
@@ -86,11 +141,42 @@ def batch_norm(
     scale: bool = True,
     training: bool = False,
     momentum: float = 0.1,
-) -> Call[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """`(data - mean) / sqrt(var + epsilon) * gamma + beta`, and the new moving mean and variance.
+) -> Call[BatchNormResult]:
+    """Compute `(data - mean) / sqrt(var + epsilon) * gamma + beta` for each channel.
 
-    In `training` the batch's own statistics are used, and the moving ones go `momentum` of the way
-    to them. `center` and `scale` say whether `beta` and `gamma` are applied.
+    Parameters
+    ----------
+    data : array_like
+        Real numbers.
+    gamma, beta : array_like
+        A scale and a shift for each channel.
+    moving_mean, moving_var : array_like
+        The statistics so far, for each channel.
+    axis : int
+        The axis of the channels.
+    epsilon : float
+        It is added to the variance.
+    center, scale : bool
+        Whether `beta` is applied, and whether `gamma` is.
+    training : bool
+        Whether the batch's own mean and biased variance are used.
+    momentum : float
+        In training, how far the moving statistics go towards those.
+
+    Returns
+    -------
+    BatchNormResult
+        A named tuple of the `output`, the new `moving_mean` and the new `moving_var`.
+
+    Raises
+    ------
+    ValueError
+        If a vector has not one value for each channel.
+
+    Examples
+    --------
+    >>> topi.nn.batch_norm([[3.0, -4.0]], [1, 2], [0, 0], [1, 0], [4, 4], epsilon=0).output
+    array([[ 1., -4.]])
     """
     own = _floats(data, "data")
     axis, dtype = one_axis(axis, own.ndim), _precise(own.dtype)
@@ -114,9 +200,8 @@ def batch_norm(
         def moved(result: np.ndarray) -> Any:
             found = (f(own, others, dtype=np.promote_types(dtype, float)) for f in (mean, var))  # type: ignore[operator]
             pairs = zip(moving, found, strict=True)
-            return result, *(
-                ((1 - momentum) * x.ravel() + momentum * y).astype(x.dtype) for x, y in pairs
-            )
+            new = (((1 - momentum) * x.ravel() + momentum * y).astype(x.dtype) for x, y in pairs)
+            return BatchNormResult(result, *new)
 
         return followed_by(normalised, moved)
 
@@ -125,7 +210,9 @@ def batch_norm(
         factor = gamma / np.sqrt(moving[1].astype(np.float64) + epsilon)
         values = [x if type(x) is float else x.astype(dtype) for x in (moving[0], factor, beta)]
         call = _in_dtype(RESCALED, (own, *values), own.dtype, None)
-        return followed_by(call, lambda result: (result, *(x.flatten() for x in moving)))
+        return followed_by(
+            call, lambda result: BatchNormResult(result, *(x.flatten() for x in moving))
+        )
 
     return deferred(plan)
 
@@ -154,7 +241,37 @@ def lrn(
     *,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """`data / (bias + alpha * mean) ** beta`, by the mean square of `size` nearby channels."""
+    """Compute `data / (bias + alpha * mean) ** beta`, by the mean square of nearby channels.
+
+    Parameters
+    ----------
+    data : array_like
+        Real numbers.
+    size : int
+        The channels in a window, from `size // 2` before. Those beyond an end are zeros. That is
+        PyTorch's window; ONNX starts an even one a channel later.
+    axis : int
+        The axis of the channels.
+    alpha, beta, bias : float
+        As in the formula.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        Of `data`'s shape.
+
+    Raises
+    ------
+    ValueError
+        If `size` is under 1.
+
+    Examples
+    --------
+    >>> topi.nn.lrn([[3.0, -4.0]], 3, alpha=3, beta=0.5, bias=0).round(3)
+    array([[ 0.6, -0.8]])
+    """
     own = _floats(as_operand(data, "data"), "data")
     if (size := as_integer(size, "size")) < 1:
         raise ValueError(f"size is {size}; it cannot be below 1")

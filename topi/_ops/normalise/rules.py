@@ -23,12 +23,13 @@ from ..._loops.normalise import WIDEST_TILE, Normalising, normalise_across, norm
 from ..._runtime import pool
 from ..._runtime.compiler import Kernel
 from ..._runtime.dispatch import Route, Run, choose, memoised, rule
+from ..._runtime.target import target
 from ..sharing import run_kernel
 from .passes import by_passes
 
 # A slice, or a tile of them, must fit this much scratch. A tile this size stays nearer still
 # ("softmax, axis 1").
-SCRATCH_BYTES, _TILE_BYTES = 1 << 21, 1 << 15
+SCRATCH_BYTES, _TILE_BYTES = 2 * target().core_cache_bytes, 1 << 15
 
 
 class Slices(NamedTuple):

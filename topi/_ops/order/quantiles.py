@@ -75,7 +75,36 @@ def median(
     skipna: bool = False,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """The middle value over `axis`, or the mean of the two. NaN propagates unless `skipna`."""
+    """Find the middle value, or the mean of the middle two.
+
+    Parameters
+    ----------
+    data : array_like
+        The elements.
+    axis : int or sequence of int, optional
+        The axes that are reduced. The default is all.
+    keepdims : bool
+        Whether the reduced axes stay, with an extent of 1.
+    skipna : bool
+        Whether NaNs are left out. Otherwise they propagate.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        The medians.
+
+    Raises
+    ------
+    numpy.exceptions.AxisError
+        If `axis` is outside the array's axes.
+
+    Examples
+    --------
+    >>> topi.median([7, np.nan, 2, 7, 5], skipna=True)
+    array(6.)
+    """
     data = as_array(data, "data")
     if not is_real(data.dtype):
         return on_reference(out, reference.median, data, axis, keepdims, skipna=skipna)
@@ -94,7 +123,40 @@ def quantile(
     skipna: bool = False,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """Quantiles over `axis`, interpolated linearly. The axes of `q` lead the result's."""
+    """Find quantiles, interpolated linearly.
+
+    They do not overflow, and an infinite neighbour of weight zero does not count.
+
+    Parameters
+    ----------
+    data : array_like
+        The elements.
+    q : array_like
+        Fractions from 0 to 1.
+    axis : int or sequence of int, optional
+        The axes that are reduced. The default is all.
+    keepdims : bool
+        Whether the reduced axes stay, with an extent of 1.
+    skipna : bool
+        Whether NaNs are left out. Otherwise they propagate.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        The quantiles. The axes of `q` come first.
+
+    Raises
+    ------
+    ValueError
+        If a fraction is outside that range.
+
+    Examples
+    --------
+    >>> topi.quantile([8, np.inf, 2], [0.25, 0.5])
+    array([5., 8.])
+    """
     data, fractions = as_array(data, "data"), as_fractions(q)
     given = None if type(q) in (int, float) else as_array(q, "q").dtype
     if not (is_real(data.dtype) and is_real(dtype := _result_dtype(data.dtype, given))):

@@ -122,9 +122,35 @@ def searchsorted(
     *,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """Where each value belongs along the last axis: before its equals, or with `right` after them.
+    """Find where values would go in a sorted sequence.
 
-    `sorted_sequence` is 1-D, or has the leading axes of `values`.
+    Parameters
+    ----------
+    sorted_sequence : array_like
+        1-D, or with the leading axes of `values`.
+    values : array_like
+        What is looked for.
+    right : bool
+        Whether a value goes after its equals.
+    out_dtype : dtype
+        Of the positions.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        Of the shape of `values`.
+
+    Raises
+    ------
+    ValueError
+        If the leading axes differ, or `out_dtype` is too small.
+
+    Examples
+    --------
+    >>> topi.searchsorted([1, 5, 9], [7, np.nan, 5])
+    array([2, 3, 1])
     """
     sequence, sought = as_operand(sorted_sequence, "sorted_sequence"), as_operand(values, "values")
     if not sequence.ndim or (sequence.ndim > 1 and sequence.shape[:-1] != sought.shape[:-1]):

@@ -12,6 +12,7 @@ from ..._args.axes import as_choice, as_flag, as_integer, one_axis
 from ..._args.dtypes import as_index_dtype, is_movable
 from ..._args.hints import Out
 from ..._runtime.calls import Call, followed_by, operator, uncompiled
+from ...reference._order import TopK
 from ..gather import gather
 from ..results import deliver, on_reference, workspace
 from .along_axis import over_slices
@@ -49,7 +50,34 @@ def _ordered(
 def sort(
     data: ArrayLike, axis: int = -1, is_ascend: bool = True, *, out: Out = None
 ) -> Call[np.ndarray]:
-    """Sort along `axis`. NaN and NaT are greatest, and ties keep their order."""
+    """Sort along an axis.
+
+    Parameters
+    ----------
+    data : array_like
+        Numbers, times or strings. NaN and NaT are greatest.
+    axis : int
+        The axis that is ordered.
+    is_ascend : bool
+        Whether the least comes first. Either way, ties keep their order.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        A sorted copy.
+
+    Raises
+    ------
+    numpy.exceptions.AxisError
+        If `axis` is outside the array's axes.
+
+    Examples
+    --------
+    >>> topi.sort([7, np.nan, 2, 5])
+    array([ 2.,  5.,  7., nan])
+    """
     data = as_array(data, "data")
     axis = one_axis(axis, data.ndim)
     if not is_movable(data.dtype):
@@ -66,7 +94,36 @@ def argsort(
     *,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """The positions that sort `data` along `axis`. Ties keep their order, descending too."""
+    """Find the positions that sort along an axis.
+
+    Parameters
+    ----------
+    data : array_like
+        Numbers, times or strings. NaN and NaT are greatest.
+    axis : int
+        The axis that is ordered.
+    is_ascend : bool
+        Whether the least comes first. Either way, ties keep their order.
+    dtype : dtype
+        Of the positions.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        Of `data`'s shape.
+
+    Raises
+    ------
+    ValueError
+        If `dtype` is too small for the axis.
+
+    Examples
+    --------
+    >>> topi.argsort([7, np.nan, 2, 7, 5], is_ascend=False)
+    array([1, 0, 3, 4, 2])
+    """
     data = as_array(data, "data")
     axis = one_axis(axis, data.ndim)
     dtype = as_index_dtype(dtype, "dtype", data.shape[axis] - 1)
@@ -83,8 +140,39 @@ def topk(
     ret_type: Literal["both", "values", "indices"] = "both",
     is_ascend: bool = False,
     dtype: DTypeLike = "int64",
-) -> Call[np.ndarray | tuple[np.ndarray, np.ndarray]]:
-    """The `k` greatest along `axis` (or least), sorted, as `(values, indices)` or one of those."""
+) -> Call[np.ndarray | TopK]:
+    """Find the `k` greatest elements along an axis, in order.
+
+    Parameters
+    ----------
+    data : array_like
+        Numbers, times or strings. NaN and NaT are greatest.
+    k : int
+        From 0 to the axis's length.
+    axis : int
+        The axis that is ordered.
+    ret_type : {"both", "values", "indices"}
+        What is returned.
+    is_ascend : bool
+        If true, it finds the least.
+    dtype : dtype
+        Of the positions.
+
+    Returns
+    -------
+    TopK or ndarray
+        A named pair of `values` and `indices`, or the one that was asked for.
+
+    Raises
+    ------
+    ValueError
+        If `k` is out of range, or `dtype` is too small for the axis.
+
+    Examples
+    --------
+    >>> topi.topk([7, 9, 2, 5], 2)
+    TopK(values=array([9, 7]), indices=array([1, 0]))
+    """
     data, k = as_array(data, "data"), as_integer(k, "k")
     axis = one_axis(axis, data.ndim)
     wanted = as_choice(ret_type, "ret_type", ("both", "values", "indices"))
@@ -96,7 +184,7 @@ def topk(
 
     def with_values(positions: np.ndarray) -> Any:
         values = gather(data, axis, positions)
-        return values if wanted == "values" else (values, positions.astype(index, copy=False))
+        return values if wanted == "values" else TopK(values, positions.astype(index, copy=False))
 
     if wanted == "indices":
         return _ordered(data, axis, k, is_ascend, index, None)

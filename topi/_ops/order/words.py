@@ -1,8 +1,10 @@
 """Counting sorts, and SIMD sorts of values, or of words with a key above a row number."""
 
+import functools
 import itertools
+import timeit
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -11,7 +13,7 @@ from ..._loops.distribute import by_key, by_splitters, within_buckets
 from ..._loops.quicksort import quicksort
 from ..._loops.unique_sort import pack_departures, pack_words, tie_breaker
 from ..._runtime import pool
-from ..._runtime.pipeline import zen_generation
+from ..._runtime.target import has_feature, target
 from .keys import Keys
 
 # A longer disordered run of ties is packed and sorted again. The cap on rounds keeps keys that
@@ -30,7 +32,10 @@ _SAMPLES_PER_BUCKET, _MOST_BUCKETS = 512, 24  # Each key meets every splitter.
 
 # Beyond this many words, a counting sort first fills few buckets, whose ends stay in cache
 # ("argsort, 4M int64").
-CACHED_WORDS, _BUCKET_BITS = 1 << 17, 9
+CACHED_WORDS, _BUCKET_BITS = target().core_cache_bytes // 8, 9
+
+# NumPy's vector sort leads its scalar one by about 20 times, or on those CPUs by a fifth of that.
+_LEAST_VECTOR_LEAD = 9
 
 
 def distribute(
@@ -78,12 +83,24 @@ def count_sort(out: np.ndarray, keys: np.ndarray, kind: KeyType, low: int, span:
     return ends[:span]
 
 
+@functools.cache
+def has_slow_sort() -> bool:
+    """NumPy's AVX-512 sort compresses lanes straight to memory, which some CPUs do very slowly."""
+    if not has_feature("avx512f"):
+        return False
+    rows = np.random.default_rng(0).random((8, 2048), np.float32)  # So that no branch is learnt.
+
+    def seconds(kind: Literal["quicksort", "stable"]) -> float:
+        return min(timeit.timeit(functools.partial(np.sort, x, kind=kind), number=1) for x in rows)
+
+    return seconds("stable") < _LEAST_VECTOR_LEAD * seconds("quicksort")
+
+
 def quicksorted(values: np.ndarray, places: Sequence[int] = ()) -> bool:
     """Sort rows in place, or get only `places` right. False leaves the work to NumPy."""
     length = values.shape[-1]
     long = length >= QUICKSORTED_LENGTH and values.size >= 8 * QUICKSORTED_LENGTH
-    # NumPy's AVX-512 sort compresses lanes straight to memory, which makes it 5x slower on Zen 4.
-    if not (long and values.itemsize in (4, 8) and zen_generation() == 4):
+    if not (long and values.itemsize in (4, 8) and has_slow_sort()):
         return False
     sizes = values.size // length, length, 3 * length * length.bit_length()
     wanted = np.array(places, np.int64)

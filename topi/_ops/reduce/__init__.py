@@ -108,7 +108,38 @@ def sum(
     skipna: bool = False,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """Sum over `axis`: None, an int or several. Rounding error does not grow with the length."""
+    """Add elements up. The rounding error does not grow with their number.
+
+    Parameters
+    ----------
+    data : array_like
+        The elements.
+    axis : int or sequence of int, optional
+        The axes that are reduced. The default is all.
+    keepdims : bool
+        Whether the reduced axes stay, with an extent of 1.
+    dtype : dtype, optional
+        What the elements are cast to, and the result's. The default is NumPy's.
+    skipna : bool
+        Whether NaNs are left out. Otherwise they propagate.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        The sums. That of no elements is 0.
+
+    Raises
+    ------
+    numpy.exceptions.AxisError
+        If `axis` is outside the array's axes.
+
+    Examples
+    --------
+    >>> topi.sum([[1, 2], [3, 4]], axis=0)
+    array([4, 6])
+    """
     return (skipping if skipna else reduce)(SUM, data, axis, keepdims, out, dtype)
 
 
@@ -122,7 +153,38 @@ def prod(
     skipna: bool = False,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """Multiply over `axis`: None, an int or several."""
+    """Multiply elements together.
+
+    Parameters
+    ----------
+    data : array_like
+        The elements.
+    axis : int or sequence of int, optional
+        The axes that are reduced. The default is all.
+    keepdims : bool
+        Whether the reduced axes stay, with an extent of 1.
+    dtype : dtype, optional
+        What the elements are cast to, and the result's. The default is NumPy's.
+    skipna : bool
+        Whether NaNs are left out. Otherwise they propagate.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        The products. That of no elements is 1.
+
+    Raises
+    ------
+    numpy.exceptions.AxisError
+        If `axis` is outside the array's axes.
+
+    Examples
+    --------
+    >>> topi.prod([2, np.nan, 4], skipna=True)
+    array(8.)
+    """
     return (skipping if skipna else reduce)(PROD, data, axis, keepdims, out, dtype)
 
 
@@ -136,7 +198,39 @@ def mean(
     skipna: bool = False,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """Average over `axis`: None, an int or several. The mean of no elements is NaN."""
+    """Average elements.
+
+    Parameters
+    ----------
+    data : array_like
+        The elements.
+    axis : int or sequence of int, optional
+        The axes that are reduced. The default is all.
+    keepdims : bool
+        Whether the reduced axes stay, with an extent of 1.
+    dtype : dtype, optional
+        What the elements are cast to, and the result's. The default is NumPy's.
+    skipna : bool
+        Whether NaNs are left out. Otherwise they propagate.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        The means. That of no elements is NaN.
+
+    Raises
+    ------
+    numpy.exceptions.AxisError
+        If `axis` is outside the array's axes.
+
+    Examples
+    --------
+    >>> topi.mean([[1, 2], [3, 5]], axis=1, keepdims=True)
+    array([[1.5],
+           [4. ]])
+    """
     return (skipping if skipna else reduce)(MEAN, data, axis, keepdims, out, dtype)
 
 
@@ -184,7 +278,38 @@ def min(
     skipna: bool = False,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """The least element over `axis`, and of `initial`. NaN propagates unless `skipna`."""
+    """Find the least element.
+
+    Parameters
+    ----------
+    data : array_like
+        The elements.
+    axis : int or sequence of int, optional
+        The axes that are reduced. The default is all.
+    keepdims : bool
+        Whether the reduced axes stay, with an extent of 1.
+    initial : scalar, optional
+        One more element for every slice.
+    skipna : bool
+        Whether NaNs are left out. Otherwise they propagate.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        The least elements.
+
+    Raises
+    ------
+    ValueError
+        If there are no elements, and no `initial`.
+
+    Examples
+    --------
+    >>> topi.min([[4, 2], [1, 3]], axis=1)
+    array([2, 1])
+    """
     return _extreme(
         MIN, np.fmin if skipna else np.minimum, data, axis, keepdims, initial, skipna, out
     )
@@ -200,7 +325,38 @@ def max(
     skipna: bool = False,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """The greatest element over `axis`, and of `initial`. NaN propagates unless `skipna`."""
+    """Find the greatest element.
+
+    Parameters
+    ----------
+    data : array_like
+        The elements.
+    axis : int or sequence of int, optional
+        The axes that are reduced. The default is all.
+    keepdims : bool
+        Whether the reduced axes stay, with an extent of 1.
+    initial : scalar, optional
+        One more element for every slice.
+    skipna : bool
+        Whether NaNs are left out. Otherwise they propagate.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        The greatest elements.
+
+    Raises
+    ------
+    ValueError
+        If there are no elements, and no `initial`.
+
+    Examples
+    --------
+    >>> topi.max([4, np.nan, 1], skipna=True)
+    array(4.)
+    """
     return _extreme(
         MAX, np.fmax if skipna else np.maximum, data, axis, keepdims, initial, skipna, out
     )
@@ -210,7 +366,34 @@ def max(
 def all(
     data: ArrayLike, axis: Integers | None = None, keepdims: bool = False, *, out: Out = None
 ) -> Call[np.ndarray]:
-    """Whether every element over `axis` is nonzero."""
+    """Test whether every element is nonzero.
+
+    Parameters
+    ----------
+    data : array_like
+        The elements.
+    axis : int or sequence of int, optional
+        The axes that are reduced. The default is all.
+    keepdims : bool
+        Whether the reduced axes stay, with an extent of 1.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        Of bools. With no elements it is true.
+
+    Raises
+    ------
+    numpy.exceptions.AxisError
+        If `axis` is outside the array's axes.
+
+    Examples
+    --------
+    >>> topi.all([[1, 0], [1, 1]], axis=1)
+    array([False,  True])
+    """
     return reduce(ALL, data, axis, keepdims, out)
 
 
@@ -218,7 +401,34 @@ def all(
 def any(
     data: ArrayLike, axis: Integers | None = None, keepdims: bool = False, *, out: Out = None
 ) -> Call[np.ndarray]:
-    """Whether some element over `axis` is nonzero."""
+    """Test whether some element is nonzero.
+
+    Parameters
+    ----------
+    data : array_like
+        The elements.
+    axis : int or sequence of int, optional
+        The axes that are reduced. The default is all.
+    keepdims : bool
+        Whether the reduced axes stay, with an extent of 1.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        Of bools. With no elements it is false.
+
+    Raises
+    ------
+    numpy.exceptions.AxisError
+        If `axis` is outside the array's axes.
+
+    Examples
+    --------
+    >>> topi.any([[0, 0], [0, 1]], axis=1)
+    array([False,  True])
+    """
     return reduce(ANY, data, axis, keepdims, out)
 
 
@@ -232,7 +442,38 @@ def argmin(
     skipna: bool = False,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """The C-order position, within `axis`, of the first (or last) least element or NaN."""
+    """Find the position of the least element, or of a NaN.
+
+    Parameters
+    ----------
+    data : array_like
+        The elements.
+    axis : int or sequence of int, optional
+        The axes that are reduced. The default is all.
+    keepdims : bool
+        Whether the reduced axes stay, with an extent of 1.
+    select_last_index : bool
+        Whether the last of equals wins, or the first.
+    skipna : bool
+        Whether NaNs are left out. Otherwise they propagate.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        The positions, which count any NaNs. Over several axes, they are in C order within those.
+
+    Raises
+    ------
+    ValueError
+        If a slice has no elements, or with `skipna` only NaNs.
+
+    Examples
+    --------
+    >>> topi.argmin([3, 1, 1], select_last_index=True)
+    array(2)
+    """
     aggregation = LAST_OF_TIES[ARGMIN] if select_last_index else ARGMIN
     return (skipping if skipna else reduce)(aggregation, data, axis, keepdims, out)
 
@@ -247,14 +488,70 @@ def argmax(
     skipna: bool = False,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """The C-order position, within `axis`, of the first (or last) greatest element or NaN."""
+    """Find the position of the greatest element, or of a NaN.
+
+    Parameters
+    ----------
+    data : array_like
+        The elements.
+    axis : int or sequence of int, optional
+        The axes that are reduced. The default is all.
+    keepdims : bool
+        Whether the reduced axes stay, with an extent of 1.
+    select_last_index : bool
+        Whether the last of equals wins, or the first.
+    skipna : bool
+        Whether NaNs are left out. Otherwise they propagate.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        The positions, which count any NaNs. Over several axes, they are in C order within those.
+
+    Raises
+    ------
+    ValueError
+        If a slice has no elements, or with `skipna` only NaNs.
+
+    Examples
+    --------
+    >>> topi.argmax([[1, 2], [3, 0]], axis=0)
+    array([1, 0])
+    """
     aggregation = LAST_OF_TIES[ARGMAX] if select_last_index else ARGMAX
     return (skipping if skipna else reduce)(aggregation, data, axis, keepdims, out)
 
 
 @operator
 def collapse_sum(data: ArrayLike, target_shape: Integers, *, out: Out = None) -> Call[np.ndarray]:
-    """Sum `data` down to `target_shape`: the adjoint of `broadcast_to`."""
+    """Sum an array down to a shape that broadcasts to its own.
+
+    Parameters
+    ----------
+    data : array_like
+        The terms.
+    target_shape : sequence of int
+        The result's shape.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        The sums. It is the adjoint of `broadcast_to`.
+
+    Raises
+    ------
+    ValueError
+        If `target_shape` does not broadcast to `data`'s.
+
+    Examples
+    --------
+    >>> topi.collapse_sum(np.ones((2, 3)), (3,))
+    array([2., 2., 2.])
+    """
     data, target = as_operand(data, "data"), as_shape(target_shape, "target_shape")
     if not broadcasts_to(target, data.shape):
         raise ValueError(f"target_shape is {target}, which does not broadcast to {data.shape}")

@@ -41,6 +41,7 @@ from ..._loops.summarise import summarise_across
 from ..._runtime import pool
 from ..._runtime.compiler import Kernel
 from ..._runtime.dispatch import Run, rule
+from ..._runtime.target import target
 from ..sharing import run_kernel
 from .states import finish_into, merged
 
@@ -155,7 +156,10 @@ def fold(
         if not (is_reduced and ranks):  # Ties are broken by the order of the terms.
             loops.sort(key=lambda loop: -_jump(loop) - (0 if axes else abs(loop.strides[0])))
         groups.append(merge(loops))
-    kept, reduced = with_long_runs(groups[0], math.prod(shape)), groups[1]
+    kept, reduced = (
+        with_long_runs(groups[0], math.prod(shape), target().core_cache_bytes),
+        groups[1],
+    )
     require_countable(math.prod(shape))
     return ReductionProblem(dtype, term, reducer, kept, reduced, result)
 

@@ -50,7 +50,52 @@ def resize1d(
     *,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """`resize` of the width, with TOPI's arguments."""
+    """Apply `resize` to W, with TOPI's arguments.
+
+    Parameters
+    ----------
+    data : array_like
+        A batch.
+    roi : sequence of float or None
+        As for `resize`.
+    size : int or sequence of int
+        The new extents.
+    layout : str
+        The data's axes.
+    method : {"nearest_neighbor", "linear", "cubic"}
+        The filter.
+    coordinate_transformation_mode : str
+        The `coordinates` of `resize`.
+    rounding_method : str
+        Its `rounding`. If empty, that is "floor", or "round" with "align_corners".
+    bicubic_alpha : float
+        Its `alpha`.
+    bicubic_exclude : int
+        Its `exclude_outside`.
+    extrapolation_value : scalar
+        What a `roi` gives beyond the data.
+    out_dtype : dtype, optional
+        The result's. The default is the data's.
+    output_shape : sequence of int, optional
+        What the result's shape must be.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        With `size` in place of W.
+
+    Raises
+    ------
+    ValueError
+        If the layout or `output_shape` does not fit, or an option is unknown.
+
+    Examples
+    --------
+    >>> topi.image.resize1d([[[0.0, 4.0]]], None, 4)
+    array([[[0., 1., 3., 4.]]])
+    """
     modes = layout, method, coordinate_transformation_mode, rounding_method
     others = bicubic_alpha, bicubic_exclude, extrapolation_value, out_dtype, output_shape
     return _as_in_topi("W", data, roi, size, *modes, *others, out=out)
@@ -73,7 +118,52 @@ def resize2d(
     *,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """`resize` of the height and width, with TOPI's arguments."""
+    """Apply `resize` to H and W, with TOPI's arguments.
+
+    Parameters
+    ----------
+    data : array_like
+        A batch.
+    roi : sequence of float or None
+        As for `resize`.
+    size : int or sequence of int
+        The new extents.
+    layout : str
+        The data's axes.
+    method : {"nearest_neighbor", "linear", "cubic"}
+        The filter.
+    coordinate_transformation_mode : str
+        The `coordinates` of `resize`.
+    rounding_method : str
+        Its `rounding`. If empty, that is "floor", or "round" with "align_corners".
+    bicubic_alpha : float
+        Its `alpha`.
+    bicubic_exclude : int
+        Its `exclude_outside`.
+    extrapolation_value : scalar
+        What a `roi` gives beyond the data.
+    out_dtype : dtype, optional
+        The result's. The default is the data's.
+    output_shape : sequence of int, optional
+        What the result's shape must be.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        With `size` in place of H and W.
+
+    Raises
+    ------
+    ValueError
+        If the layout or `output_shape` does not fit, or an option is unknown.
+
+    Examples
+    --------
+    >>> topi.image.resize2d(np.arange(16.0).reshape(1, 1, 4, 4), None, (1, 2))
+    array([[[[6.5, 8.5]]]])
+    """
     modes = layout, method, coordinate_transformation_mode, rounding_method
     others = bicubic_alpha, bicubic_exclude, extrapolation_value, out_dtype, output_shape
     return _as_in_topi("HW", data, roi, size, *modes, *others, out=out)
@@ -96,7 +186,52 @@ def resize3d(
     *,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """`resize` of the depth, height and width, with TOPI's arguments."""
+    """Apply `resize` to D, H and W, with TOPI's arguments.
+
+    Parameters
+    ----------
+    data : array_like
+        A batch.
+    roi : sequence of float or None
+        As for `resize`.
+    size : int or sequence of int
+        The new extents.
+    layout : str
+        The data's axes.
+    method : {"nearest_neighbor", "linear", "cubic"}
+        The filter.
+    coordinate_transformation_mode : str
+        The `coordinates` of `resize`.
+    rounding_method : str
+        Its `rounding`. If empty, that is "floor", or "round" with "align_corners".
+    bicubic_alpha : float
+        Its `alpha`.
+    bicubic_exclude : int
+        Its `exclude_outside`.
+    extrapolation_value : scalar
+        What a `roi` gives beyond the data.
+    out_dtype : dtype, optional
+        The result's. The default is the data's.
+    output_shape : sequence of int, optional
+        What the result's shape must be.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        With `size` in place of D, H and W.
+
+    Raises
+    ------
+    ValueError
+        If the layout or `output_shape` does not fit, or an option is unknown.
+
+    Examples
+    --------
+    >>> topi.image.resize3d(np.ones((1, 1, 1, 4, 4)), None, (2, 8, 8)).shape
+    (1, 1, 2, 8, 8)
+    """
     modes = layout, method, coordinate_transformation_mode, rounding_method
     others = bicubic_alpha, bicubic_exclude, extrapolation_value, out_dtype, output_shape
     return _as_in_topi("DHW", data, roi, size, *modes, *others, out=out)

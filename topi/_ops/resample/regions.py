@@ -84,9 +84,47 @@ def crop_and_resize(
     *,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """Resample a box of an image for each of `box_indices`.
+    """Resample boxes of images, from corner to corner.
 
-    A box is [y0, x0, y1, x1], where 0 and 1 are the centres of the first and last pixels.
+    Parameters
+    ----------
+    data : array_like
+        A batch of images.
+    boxes : array_like
+        A row `[y0, x0, y1, x1]` for each, where 0 and 1 are the centres of the first and last
+        pixels.
+    box_indices : array_like of int
+        The image of each box.
+    crop_size : sequence of int
+        The rows and columns of each result.
+    layout : str
+        The data's axes.
+    method : {"bilinear", "nearest_neighbor", "cubic"}
+        The filter.
+    extrapolation_value : scalar, optional
+        What lies outside an image. The default is 0.
+    out_dtype : dtype, optional
+        The result's. The default is the data's.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        An image for each box.
+
+    Raises
+    ------
+    IndexError
+        If an image's index is negative or beyond the batch.
+    ValueError
+        If the boxes have another shape.
+
+    Examples
+    --------
+    >>> square = np.arange(16.0).reshape(1, 1, 4, 4)
+    >>> topi.image.crop_and_resize(square, [[0, 0, 1, 1]], [0], (1, 2))
+    array([[[[6., 9.]]]])
     """
     data, corners = as_operand(data, "data"), _as_rows(boxes, "boxes", 4)
     (images, is_last), indices = as_images(data, layout, (4,)), as_reals(box_indices, "box_indices")
@@ -122,9 +160,47 @@ def roi_align(
     *,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """Cut each roi, [image, x0, y0, x1, y1], into bins, and pool bilinear samples of each.
+    """Cut regions of images into bins, and pool bilinear samples of each bin.
 
-    A bin has `sample_ratio` samples each way, or by default one for each pixel that it spans.
+    Parameters
+    ----------
+    data : array_like
+        A batch of images.
+    rois : array_like
+        A row `[image, x0, y0, x1, y1]` for each region.
+    pooled_size : int or sequence of int
+        The bins down and across.
+    spatial_scale : float
+        It turns the corners into pixels.
+    mode : {"avg", "max"}
+        How a bin's samples are pooled.
+    sample_ratio : int
+        A bin's samples each way, up to 1,024. By default there is one for each pixel.
+    aligned : bool
+        Whether a region is shifted by half a pixel, as PyTorch and ONNX do and TVM does not.
+        Otherwise it is at least one pixel each way.
+    layout : str
+        The data's axes.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        An image of bins for each region.
+
+    Raises
+    ------
+    IndexError
+        If an image's index is negative or beyond the batch.
+    ValueError
+        If the regions have another shape.
+
+    Examples
+    --------
+    >>> square = np.arange(16.0).reshape(1, 1, 4, 4)
+    >>> topi.vision.roi_align(square, [[0, 1, 1, 3, 3]], 1, 1.0, aligned=True)
+    array([[[[7.5]]]])
     """
     data, rows = as_operand(data, "data"), _as_rows(rois, "rois", 5)
     images, is_last = as_images(data, layout, (4,))

@@ -63,9 +63,66 @@ def resize(
     out_dtype: DTypeLike | None = None,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """Resample to a `size`, or by a `scale`, along each of `axis`: by default, the last axes.
+    """Resample some axes to a new size.
 
-    A photo is `axis=(0, 1)`. Use `antialias` to shrink one. The other options are ONNX's.
+    Positions are exact, so a tie always goes as `rounding` says. A float such as `1 / 3` counts as
+    its simple fraction.
+
+    Parameters
+    ----------
+    data : array_like
+        What is resampled.
+    size : int or sequence of int, optional
+        The new extent of each of `axis`.
+    axis : int or sequence of int, optional
+        The default is the last axes, one for each number of `size` or `scale`. A photo with its
+        channels last is `(0, 1)`.
+    method : {"nearest_neighbor", "linear", "cubic"}
+        The filter.
+    scale : float or sequence of float, optional
+        Alone, it gives a size of `floor(n * scale)`, worked out in floats. With a `size`, it sets
+        only the positions.
+    antialias : bool
+        Widens the filter of an axis that shrinks, by up to 65,536 to one, so that every element
+        counts. Use it to shrink a photo. Nearest ignores it.
+    coordinates : str
+        Where result `i` lies, as in ONNX: "half_pixel", "half_pixel_symmetric",
+        "pytorch_half_pixel", "align_corners", "asymmetric", "tf_half_pixel_for_nn" or
+        "tf_crop_and_resize".
+    rounding : str
+        Which element is nearest: "round_prefer_floor", "round_prefer_ceil", "floor", "ceil", or
+        "round" for ties to even.
+    alpha : float
+        The cubic's curve, from -16 to 16.
+    exclude_outside : bool, optional
+        Whether taps beyond an edge are dropped, and the rest scaled up. Otherwise they take the
+        edge. The default is `antialias`.
+    roi : sequence of float, optional
+        Only for "tf_crop_and_resize": each axis's start and then each one's end, from 0 to 1.
+    extrapolation_value : scalar
+        What a `roi` gives beyond the data.
+    out_dtype : dtype, optional
+        The result's. The default is the data's.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        The resampled array.
+
+    Raises
+    ------
+    ValueError
+        If there is neither `size` nor `scale`, or an option is out of range.
+
+    Examples
+    --------
+    >>> topi.image.resize([0.0, 4.0], 4)
+    array([0., 1., 3., 4.])
+    >>> photo = np.full((480, 640, 3), 200, np.uint8)
+    >>> topi.image.resize(photo, (120, 160), (0, 1), antialias=True).shape
+    (120, 160, 3)
     """
     data, edges = as_operand(data, "data"), (exclude_outside, roi, extrapolation_value)
     options = size, axis, method, scale, antialias, coordinates, rounding, alpha, *edges, out_dtype

@@ -53,9 +53,42 @@ def grid_sample(
     *,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """Sample images or volumes at a grid's points, which run from -1 to 1 across the data.
+    """Read images or volumes at the points of a grid.
 
-    The grid is [N, 2, H, W] or [N, 3, D, H, W], with x first.
+    Parameters
+    ----------
+    data : array_like
+        A batch of them.
+    grid : array_like
+        `[N, 2, H, W]` or `[N, 3, D, H, W]`, with x first, from -1 to 1 across the data. For
+        PyTorch's, pass `np.moveaxis(grid, -1, 1)`.
+    method : {"bilinear", "nearest", "bicubic"}
+        The filter.
+    layout : str
+        The data's axes. Channels may come first or last.
+    padding_mode : {"zeros", "border", "reflection"}
+        What lies beyond an edge.
+    align_corners : bool
+        Whether -1 and 1 are the centres of the first and last pixels, or else their outer edges.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        The channels at each point, in `layout`.
+
+    Raises
+    ------
+    ValueError
+        If the grid does not fit the data, or an option is unknown.
+
+    Examples
+    --------
+    >>> mirror = topi.image.affine_grid([[[-1, 0, 0], [0, 1, 0]]], (2, 2))
+    >>> topi.image.grid_sample(np.arange(16.0).reshape(1, 1, 4, 4), mirror)[0, 0]
+    array([[ 3.,  0.],
+           [15., 12.]])
     """
     data, grid = as_operand(data, "data"), as_reals(grid, "grid")
     images, is_last = as_images(data, layout, (4, 5))
@@ -92,7 +125,35 @@ def grid_sample(
 def affine_grid(
     data: ArrayLike, target_shape: Integers, align_corners: bool = True, *, out: Out = None
 ) -> Call[np.ndarray]:
-    """The grid for `grid_sample` that applies each [2, 3] or [3, 4] matrix of `data`."""
+    """Make the grid for `grid_sample` that applies affine maps.
+
+    Parameters
+    ----------
+    data : array_like
+        The matrices, `[N, 2, 3]` or `[N, 3, 4]`.
+    target_shape : sequence of int
+        The grid's `(H, W)` or `(D, H, W)`.
+    align_corners : bool
+        As for `grid_sample`.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        `[N, 2, H, W]` or `[N, 3, D, H, W]`.
+
+    Raises
+    ------
+    ValueError
+        If the matrices do not fit `target_shape`.
+
+    Examples
+    --------
+    >>> topi.image.affine_grid([[[2, 0, 0], [0, 1, 0]]], (2, 2))[0, 0]
+    array([[-2.,  2.],
+           [-2.,  2.]])
+    """
     matrices, rank = as_reals(data, "data"), len(as_integers(target_shape, "target_shape"))
     counts = per_axis(target_shape, "target_shape", rank)
     is_aligned = as_flag(align_corners, "align_corners")

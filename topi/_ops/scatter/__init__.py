@@ -14,6 +14,7 @@ from ..._runtime.calls import Call, followed_by
 from ..indexed import without_coordinates
 from ..repeats import repeatable
 from ..results import deliver
+from . import widened as _widened  # noqa: F401  (It registers its rules.)
 from .layouts import LayoutNames, restate
 from .planning import ScatterMethod, method, plan_scatter
 
@@ -28,9 +29,46 @@ def scatter(
     bounds: Bounds = "raise",
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """Return `data` with `updates` written along `axis`. The last duplicate wins.
+    """Write `updates` into a copy of `data`, along one axis.
 
-    For axis 1, `result[i, indices[i, j]] = updates[i, j]`. `out=data` works in place.
+    For axis 1, `result[i, indices[i, j]] = updates[i, j]`. The last duplicate wins.
+
+    Parameters
+    ----------
+    data : array_like
+        What is updated.
+    indices : array_like of int
+        Of `data`'s rank. It may be smaller off the axis.
+    updates : array_like
+        They broadcast to `indices`, and are cast to `data`'s dtype under `same_kind`.
+    axis : int
+        The axis that `indices` speak of.
+    bounds : {"raise", "drop", "clip", "wrap"}
+        What an index outside `[0, n)` does. "raise" counts one from `-n` up from the end. "drop"
+        skips it, so -1 serves as padding. "clip" moves it to the nearer end, and "wrap" takes it
+        modulo `n`.
+    out : ndarray, optional
+        Where to write the result. `out=data` works in place.
+
+    Returns
+    -------
+    ndarray
+        `data` with the updates.
+
+    Raises
+    ------
+    IndexError
+        If an index is outside the axis, and `bounds` is "raise".
+    ValueError
+        If `indices` does not fit `data`, or `updates` does not broadcast to it.
+    TypeError
+        If `indices` are not integers, or `updates` cannot be cast.
+
+    Examples
+    --------
+    >>> topi.scatter([[0, 0, 0], [0, 0, 0]], [[2], [0]], [[7], [8]], axis=1)
+    array([[0, 0, 7],
+           [8, 0, 0]])
     """
     how = method(along_axis, (as_integer(axis, "axis"),), "update", True, bounds)
     return plan_scatter(as_source(data, "data"), as_indices(indices), updates, how, out)
@@ -46,7 +84,46 @@ def scatter_add(
     bounds: Bounds = "raise",
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """Like `scatter`, but add the updates, in order, as `numpy.add.at` does."""
+    """Add `updates` into a copy of `data`, along one axis.
+
+    Duplicates add in order, so floats have the bits of `numpy.add.at`.
+
+    Parameters
+    ----------
+    data : array_like
+        What is updated.
+    indices : array_like of int
+        Of `data`'s rank. It may be smaller off the axis.
+    updates : array_like
+        They broadcast to `indices`, and are cast to `data`'s dtype under `same_kind`.
+    axis : int
+        The axis that `indices` speak of.
+    bounds : {"raise", "drop", "clip", "wrap"}
+        What an index outside `[0, n)` does. "raise" counts one from `-n` up from the end. "drop"
+        skips it, so -1 serves as padding. "clip" moves it to the nearer end, and "wrap" takes it
+        modulo `n`.
+    out : ndarray, optional
+        Where to write the result. `out=data` works in place.
+
+    Returns
+    -------
+    ndarray
+        `data` with the updates added.
+
+    Raises
+    ------
+    IndexError
+        If an index is outside the axis, and `bounds` is "raise".
+    ValueError
+        If `indices` does not fit `data`, or `updates` does not broadcast to it.
+    TypeError
+        If `indices` are not integers, or `updates` cannot be cast.
+
+    Examples
+    --------
+    >>> topi.scatter_add(np.zeros(3), [2, 0, 2], [1, 2, 4])
+    array([2., 0., 5.])
+    """
     axis = axis if type(axis) is int else as_integer(axis, "axis")  # Spares small calls a frame.
     how = method(along_axis, (axis,), "add", True, bounds)
     return plan_scatter(as_source(data, "data"), as_indices(indices), updates, how, out)
@@ -64,11 +141,49 @@ def scatter_elements(
     bounds: Bounds = "raise",
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """Like `scatter`, with a `reduction`: "update", "add", "mul", "min", "max" or "mean".
+    """Combine `updates` into a copy of `data`, along one axis.
 
-    "sum", "prod", "amin" and "amax" are other spellings. `include_self=False` leaves the old value
-    out wherever an update arrives. `bounds` treats indices outside the axis: "raise", "drop",
-    "clip" or "wrap".
+    It addresses elements as `scatter` does.
+
+    Parameters
+    ----------
+    data : array_like
+        What is updated.
+    indices : array_like of int
+        Of `data`'s rank. It may be smaller off the axis.
+    updates : array_like
+        They broadcast to `indices`, and are cast to `data`'s dtype under `same_kind`.
+    axis : int
+        The axis that `indices` speak of.
+    reduction : {"update", "add", "mul", "min", "max", "mean"}
+        How an update joins what is there. "sum", "prod", "amin" and "amax" are other spellings.
+    include_self : bool
+        If false, the old value is left out wherever an update arrives.
+    bounds : {"raise", "drop", "clip", "wrap"}
+        What an index outside `[0, n)` does. "raise" counts one from `-n` up from the end. "drop"
+        skips it, so -1 serves as padding. "clip" moves it to the nearer end, and "wrap" takes it
+        modulo `n`.
+    out : ndarray, optional
+        Where to write the result. `out=data` works in place.
+
+    Returns
+    -------
+    ndarray
+        `data` with the updates.
+
+    Raises
+    ------
+    IndexError
+        If an index is outside the axis, and `bounds` is "raise".
+    ValueError
+        If `indices` does not fit `data`, or `updates` does not broadcast to it.
+    TypeError
+        If `indices` are not integers, or `updates` cannot be cast.
+
+    Examples
+    --------
+    >>> topi.scatter_elements([0, 0], [0, 0], [-5, -2], reduction="max", include_self=False)
+    array([-2,  0])
     """
     reduction = REDUCTIONS[as_choice(reduction, "reduction", REDUCTIONS)]
     how = method(along_axis, (as_integer(axis, "axis"),), reduction, bool(include_self), bounds)
@@ -90,10 +205,62 @@ def scatter_nd(
     updates_layout: str | None = None,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """Return `data` with `updates` applied at coordinates that lie along `index_axis` (0 or -1).
+    """Combine `updates` into a copy of `data`, at coordinates for its leading axes.
 
-    `mode`, `include_self` and `bounds` are as in `scatter_elements`. The coordinates speak
-    `layout`, while `data` and `updates` are stored in `data_layout` and `updates_layout`.
+    Parameters
+    ----------
+    data : array_like
+        What is updated.
+    indices : array_like of int
+        The coordinates, which lie along `index_axis`. With fewer than `data` has axes, each picks a
+        whole slice.
+    updates : array_like
+        They broadcast to what is picked, and are cast to `data`'s dtype under `same_kind`.
+    mode : {"update", "add", "mul", "min", "max", "mean"}
+        As the `reduction` of `scatter_elements`.
+    index_axis : {0, -1}
+        The axis of `indices` that lists a coordinate's parts.
+    include_self : bool
+        If false, the old value is left out wherever an update arrives.
+    bounds : {"raise", "drop", "clip", "wrap"}
+        What an index outside `[0, n)` does. "raise" counts one from `-n` up from the end. "drop"
+        skips it, so -1 serves as padding. "clip" moves it to the nearer end, and "wrap" takes it
+        modulo `n`.
+    layout : str, optional
+        The axes that the coordinates speak of, such as "NCHW". On a padded axis, bounds, negative
+        indices and broadcast updates go by the padded extent.
+    data_layout : str, optional
+        How `data` and the result are stored, as for `layout_transform`. They are addressed where
+        they lie.
+    updates_layout : str, optional
+        How `updates` is stored. The default is `data_layout`, if that has no sub-axis and `updates`
+        has as many axes as `layout`. Otherwise it is the logical order.
+    out : ndarray, optional
+        Where to write the result. `out=data` works in place.
+
+    Returns
+    -------
+    ndarray
+        `data` with the updates.
+
+    Raises
+    ------
+    IndexError
+        If a coordinate is outside its axis, and `bounds` is "raise".
+    ValueError
+        If the shapes or the layouts do not agree.
+    TypeError
+        If `indices` are not integers, or `updates` cannot be cast.
+
+    Examples
+    --------
+    >>> rows, columns = [0, 0, 1], [1, 2, 0]
+    >>> topi.scatter_nd(np.zeros((2, 3), int), [rows, columns], [7, 8, 9])
+    array([[0, 7, 8],
+           [9, 0, 0]])
+    >>> topi.scatter_nd(np.zeros((2, 2), int), [rows], [[1, 2], [3, 4], [5, 6]], "add")
+    array([[4, 6],
+           [5, 6]])
     """
     data, indices = as_source(data, "data"), as_indices(indices)
     mode = REDUCTIONS[as_choice(mode, "mode", REDUCTIONS)]

@@ -1,12 +1,20 @@
-"""A whole scatter: the copy of its data, the check of its indices, and its passes."""
+"""A scatter, from its arguments to its route. Read upwards from `plan_scatter`, at the end.
 
+A `Request` has the arrays' shapes, strides and dtypes, and no data, so its plan can be kept.
+`route_for` folds it into one nest of loops, and `rules.py` picks the kernel for that.
+"""
+
+import functools
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from ..._args.addressing import BOUNDS, Addressing
+from ... import reference
+from ..._args.addressing import BOUNDS, Addressing, by_slices, flat_positions
 from ..._args.arrays import (
     apart_from,
     as_array,
@@ -16,17 +24,23 @@ from ..._args.arrays import (
     is_plain_target,
     is_same_view,
     native,
+    unbroadcast,
 )
 from ..._args.axes import as_choice, require_broadcast
-from ..._args.dtypes import cast_into
-from ..._args.folding import Described, Fields, c_ordered, describe
+from ..._args.dtypes import cast_into, is_computed, is_half, is_movable
+from ..._args.folding import (
+    Described,
+    Fields,
+    c_ordered,
+    describe,
+)
+from ..._lang.maths.scalars import UNSET_BITS
 from ..._runtime.calls import Call, bound, followed_by
-from ..._runtime.dispatch import Route, Run, choose, memoised, memoised_for_threads
+from ..._runtime.dispatch import REFERENCE, Route, Run, choose, memoised, memoised_for_threads
 from ..copy import copier, route_between
-from ..indexed import check_indices, check_work, is_vacuous, raise_bad_index
+from ..indexed import check_indices, check_work, fold, is_vacuous, raise_bad_index
 from ..results import deliver
-from .passes import Request, is_sparse, route_for
-from .rules import FILLING
+from .rules import FILLING, Scatter
 
 
 class ScatterMethod(NamedTuple):
@@ -39,6 +53,122 @@ class ScatterMethod(NamedTuple):
 
 # Finding one again is quicker than making it.
 method = memoised(ScatterMethod)
+
+
+# Widening a target this many times larger than its updates costs more than finding the elements
+# that they touch (`python -m bench sweep`, float16 into a huge target).
+SPARSE_RATIO = 16
+
+
+class Request(NamedTuple):
+    addressing: Addressing
+    target: Described
+    indices: Described
+    updates: Described
+    reduction: str
+    include_self: bool
+    bounds: str
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.target.dtype
+
+    @property
+    def rank(self) -> int:
+        return len(self.addressing.shape)
+
+    def run(
+        self, target: np.ndarray, indices: np.ndarray, updates: np.ndarray, **changes: Any
+    ) -> bool:
+        """Scatter as requested, apart from `changes`, into other arrays."""
+        request = self._replace(
+            target=describe(target), indices=describe(indices), updates=describe(updates), **changes
+        )
+        return route_for(request).run(target, indices, updates)
+
+    def work_in(self, dtype: DTypeLike, **changes: Any) -> int:
+        """The work of such a pass into a new target of `dtype`."""
+        target = c_ordered(self.target.shape, np.dtype(dtype))
+        return route_for(self._replace(target=target, **changes)).work
+
+
+@memoised_for_threads
+def route_for(request: Request, unfilled: int = 0) -> Route:
+    """The route's `run(target, indices, updates)` returns true if it met a bad index."""
+    addressing, target, indices, updates, reduction, include_self, bounds = request
+    if not (is_movable if reduction == "update" else is_computed)(request.dtype):
+        run = by_touched_rows if is_sparse(request) else _on_reference
+        return Route(REFERENCE, request.dtype, request.rank, functools.partial(run, request))
+    # A min or max of halves is exact in place, but quicker widened if there are many updates.
+    widens = reduction in ("add", "mul") or (reduction != "update" and not is_sparse(request))
+    if reduction == "mean" or (widens and is_half(request.dtype)):
+        return choose("widened_scatter", request)
+    indexed = fold(addressing, target, indices, updates, bounds, moving=reduction == "update")
+    if include_self or reduction == "update":
+        return choose("scatter", Scatter(indexed, reduction, unfilled if include_self else 0))
+    combiner, start = _fresh_start(reduction, request.dtype)
+    route = choose("scatter", Scatter(indexed, combiner, 0))
+
+    def reset_and_run(target: np.ndarray, indices: np.ndarray, updates: np.ndarray) -> bool:
+        first = updates if start is None else start
+        if first.dtype != target.dtype:
+            first = unbroadcast(first).astype(target.dtype)
+        bad = request.run(target, indices, first, reduction="update")
+        return bad or route.run(target, indices, updates)
+
+    return Route(route.name, route.dtype, route.rank, reset_and_run, route.work)
+
+
+def _fresh_start(reduction: str, dtype: np.dtype) -> tuple[str, np.ndarray | None]:
+    """A combiner, and a value that it turns into the first update. None means any of them."""
+    if reduction == "add":  # Only -0.0 leaves every sum as it is.
+        return "add", np.array(complex(-0.0, -0.0) if dtype.kind == "c" else -0.0, dtype)
+    if reduction == "mul" and dtype.kind == "c":  # Times one, an infinity gains a NaN part.
+        return "mul_unless_unset", np.full(
+            2, UNSET_BITS[4 * dtype.itemsize], f"u{dtype.itemsize // 2}"
+        ).view(dtype).reshape(())
+    return reduction, np.array(1, dtype) if reduction == "mul" else None
+
+
+def _on_reference(
+    request: Request, target: np.ndarray, indices: np.ndarray, updates: np.ndarray
+) -> None:
+    positions = flat_positions(request.addressing, indices, target.shape, request.bounds)
+    target[...] = reference.scatter_nd(
+        target.reshape(-1),
+        positions.reshape(1, -1),
+        np.broadcast_to(updates, positions.shape).reshape(-1),
+        request.reduction,
+        include_self=request.include_self,
+        bounds="drop",
+    ).reshape(target.shape)
+
+
+def is_sparse(request: Request) -> bool:
+    return math.prod(request.target.shape) > SPARSE_RATIO * math.prod(request.addressing.shape)
+
+
+def leading_axes(request: Request) -> tuple[Addressing, tuple[int, ...]]:
+    """The addressing of whole rows, and the extents of the target that it ranges over."""
+    rows, shape = request.addressing.without_rows(), request.target.shape
+    return rows, shape[: len(shape) - request.rank + len(rows.shape)]
+
+
+def by_touched_rows(
+    request: Request, target: np.ndarray, indices: np.ndarray, updates: np.ndarray
+) -> None:
+    """Scatter into a copy of the rows addressed. NumPy moves those, so any target serves."""
+    rows, leading = leading_axes(request)
+    slots = flat_positions(rows, indices, leading, request.bounds)
+    kept = slots >= 0
+    touched, slots[kept] = np.unique(slots[kept], return_inverse=True)
+    if touched.size and target.size:
+        target = target.squeeze(tuple(axis for axis, n in enumerate(leading) if n == 1))
+        where = np.unravel_index(touched, [n for n in leading if n != 1])
+        compact = as_array(target[where], "data")
+        addressing = by_slices(compact.shape, slots.shape, 0, 0)
+        request.run(compact, slots, updates, addressing=addressing, bounds="drop")
+        target[where] = compact
 
 
 def _request(

@@ -15,13 +15,14 @@ from ..._loops.scatter import scatter_distant_points, scatter_points, scatter_ro
 from ..._runtime import pool
 from ..._runtime.compiler import Kernel
 from ..._runtime.dispatch import Route, Run, choose, rule
+from ..._runtime.target import target
 from ..indexed import DISTANT_REACH, Indexed
 from .buckets import by_buckets, fits_buckets
 
 # A second thread's pass over all the indices pays for rows this many bytes wide ("scatter_nd
 # rows"), and for points in a target this large ("scatter_nd points").
 _OWNED_ROW_BYTES = 32
-_OWNED_REACH = 1 << 24
+_OWNED_REACH = target().shared_cache_bytes // 2
 
 _MOST_OWNERS = 16  # Each reads all the indices.
 

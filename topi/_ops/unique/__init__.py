@@ -97,11 +97,38 @@ def distinct(data: np.ndarray, axis: int | None, wanted: Wanted) -> Distinct:
 def unique(
     data: ArrayLike, is_sorted: bool = True, return_counts: bool = False, *, axis: int | None = None
 ) -> Call[UniqueResult | UniqueCountsResult]:
-    """Find the distinct elements of `data`, or its distinct slices along `axis`.
+    """Find the distinct elements, or the distinct slices along an axis.
 
-    Returns `(values, indices, inverse_indices, num_unique[, counts])`, where `indices` are first
-    occurrences. `is_sorted=False` gives the order of first appearance. All NaNs are one value and
-    sort last.
+    All NaNs and NaTs are one value, and sort last, inside slices too. `-0.0` equals `0.0`, and the
+    first seen is kept. To compute only some of the results, use `topi.numpy.unique`.
+
+    Parameters
+    ----------
+    data : array_like
+        Numbers, times or strings.
+    is_sorted : bool
+        If false, the values come in the order of their first appearance.
+    return_counts : bool
+        Whether the result has `counts`.
+    axis : int, optional
+        By default, single elements are compared.
+
+    Returns
+    -------
+    UniqueResult or UniqueCountsResult
+        A named tuple of the `values`; the `indices` where each first occurs; `inverse_indices`,
+        which have `data`'s shape, or one axis with `axis`; `num_unique`; and perhaps `counts`.
+
+    Raises
+    ------
+    numpy.exceptions.AxisError
+        If `axis` is outside the array's axes.
+
+    Examples
+    --------
+    >>> found = topi.unique([5, 1, 5, 3], is_sorted=False, return_counts=True)
+    >>> found.values, found.inverse_indices, found.counts
+    (array([5, 1, 3]), array([0, 1, 0, 2]), array([2, 1, 1]))
     """
     array = as_array(data, "data")
     if axis is not None:

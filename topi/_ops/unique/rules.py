@@ -6,6 +6,7 @@ from collections.abc import Callable
 from ..._loops.unique_sort import FEW_ROWS
 from ..._runtime import pool
 from ..._runtime.dispatch import choose, rule
+from ..._runtime.target import target
 from ..order.words import packed_words
 from .direct import CORE_SPAN, by_core_table, by_direct_table, core_start, table_work
 from .hashing import BYTES_PER_SLOT, by_hashing, by_hashing_parts, hash_threads, in_first_seen_order
@@ -24,7 +25,7 @@ from .survey import Groups, Survey
 # Fewer rows are sorted sooner than a sample can pick a method (`python -m bench sweep`).
 SAMPLED_ROWS = 2048
 _WIDEST_PACKED = 8
-_CACHED_BYTES = 1 << 22
+_CACHED_BYTES = 4 * target().core_cache_bytes
 # Hashing in parts takes this many times one table's work (`python -m bench cores`).
 _PARTING_COST = 3
 CORE_ROWS = 4 * CORE_SPAN

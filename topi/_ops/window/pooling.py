@@ -163,7 +163,42 @@ def pool1d(
     *,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """Like `pool2d`, along W."""
+    """Pool windows along W.
+
+    Parameters
+    ----------
+    data : array_like
+        A batch.
+    kernel, stride, dilation : int or sequence of int
+        A window's taps, the step between windows, and that between taps, for each axis or for all.
+    padding : int or sequence of int
+        One number, one for each axis, or all the befores and then all the afters.
+    pool_type : {"max", "avg"}
+        "max" ignores the padding, and NaN wins. The "avg" of integers is float64.
+    ceil_mode : bool
+        Whether a last window may hang over the padding's end. The overhang is never counted.
+    layout : str
+        The data's axes, as for `layout_transform`. The pooled ones may not be split.
+    count_include_pad : bool
+        Whether "avg" counts the padding.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        With a position for each window.
+
+    Raises
+    ------
+    ValueError
+        If a window holds no element, or the layout does not fit the data.
+
+    Examples
+    --------
+    >>> topi.nn.pool1d([[[0.0, 1, 2, 3]]], 3, 2, 1, 1, "avg", count_include_pad=False)
+    array([[[0.5, 2. ]]])
+    """
     sides = kernel, stride, dilation, padding
     return _pool("W", data, *sides, pool_type, ceil_mode, layout, count_include_pad, out=out)
 
@@ -182,9 +217,42 @@ def pool2d(
     *,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """The greatest element or the average of each window over H and W.
+    """Pool windows over H and W.
 
-    `padding` is one number, one for each axis, or all the befores and then all the afters.
+    Parameters
+    ----------
+    data : array_like
+        A batch.
+    kernel, stride, dilation : int or sequence of int
+        A window's taps, the step between windows, and that between taps, for each axis or for all.
+    padding : int or sequence of int
+        One number, one for each axis, or all the befores and then all the afters.
+    pool_type : {"max", "avg"}
+        "max" ignores the padding, and NaN wins. The "avg" of integers is float64.
+    ceil_mode : bool
+        Whether a last window may hang over the padding's end. The overhang is never counted.
+    layout : str
+        The data's axes, as for `layout_transform`. The pooled ones may not be split.
+    count_include_pad : bool
+        Whether "avg" counts the padding.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        With a position for each window.
+
+    Raises
+    ------
+    ValueError
+        If a window holds no element, or the layout does not fit the data.
+
+    Examples
+    --------
+    >>> topi.nn.pool2d(np.arange(16.0).reshape(1, 1, 4, 4), 2, 2, 1, 0, "max")[0, 0]
+    array([[ 5.,  7.],
+           [13., 15.]])
     """
     sides = kernel, stride, dilation, padding
     return _pool("HW", data, *sides, pool_type, ceil_mode, layout, count_include_pad, out=out)
@@ -204,7 +272,42 @@ def pool3d(
     *,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """Like `pool2d`, over D, H and W."""
+    """Pool windows over D, H and W.
+
+    Parameters
+    ----------
+    data : array_like
+        A batch.
+    kernel, stride, dilation : int or sequence of int
+        A window's taps, the step between windows, and that between taps, for each axis or for all.
+    padding : int or sequence of int
+        One number, one for each axis, or all the befores and then all the afters.
+    pool_type : {"max", "avg"}
+        "max" ignores the padding, and NaN wins. The "avg" of integers is float64.
+    ceil_mode : bool
+        Whether a last window may hang over the padding's end. The overhang is never counted.
+    layout : str
+        The data's axes, as for `layout_transform`. The pooled ones may not be split.
+    count_include_pad : bool
+        Whether "avg" counts the padding.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        With a position for each window.
+
+    Raises
+    ------
+    ValueError
+        If a window holds no element, or the layout does not fit the data.
+
+    Examples
+    --------
+    >>> topi.nn.pool3d(np.arange(8.0).reshape(1, 1, 2, 2, 2), 2, 1, 1, 0, "max").item()
+    7.0
+    """
     sides = kernel, stride, dilation, padding
     return _pool("DHW", data, *sides, pool_type, ceil_mode, layout, count_include_pad, out=out)
 
@@ -218,7 +321,37 @@ def adaptive_pool1d(
     *,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """Like `adaptive_pool`, along W."""
+    """Pool W to a given size.
+
+    Parameters
+    ----------
+    data : array_like
+        A batch.
+    output_size : int or sequence of int
+        The windows along each axis. Window `i` of `m` runs from `floor(i * n / m)` to
+        `ceil((i + 1) * n / m)`.
+    pool_type : {"max", "avg"}
+        "max" ignores the padding, and NaN wins. The "avg" of integers is float64.
+    layout : str
+        The data's axes, as for `layout_transform`. The pooled ones may not be split.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        With `output_size` in place of W.
+
+    Raises
+    ------
+    ValueError
+        If a window holds no element, or the layout does not fit the data.
+
+    Examples
+    --------
+    >>> topi.nn.adaptive_pool1d([[[0.0, 1, 2, 3]]], 2, "max")
+    array([[[1., 3.]]])
+    """
     return _adaptive("W", data, output_size, pool_type, layout, out)
 
 
@@ -231,7 +364,37 @@ def adaptive_pool(
     *,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """Pool H and W to `m` each. Window `i` is `floor(i * n / m)` to `ceil((i + 1) * n / m)`."""
+    """Pool H and W to a given size.
+
+    Parameters
+    ----------
+    data : array_like
+        A batch.
+    output_size : int or sequence of int
+        The windows along each axis. Window `i` of `m` runs from `floor(i * n / m)` to
+        `ceil((i + 1) * n / m)`.
+    pool_type : {"max", "avg"}
+        "max" ignores the padding, and NaN wins. The "avg" of integers is float64.
+    layout : str
+        The data's axes, as for `layout_transform`. The pooled ones may not be split.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        With `output_size` in place of H and W.
+
+    Raises
+    ------
+    ValueError
+        If a window holds no element, or the layout does not fit the data.
+
+    Examples
+    --------
+    >>> topi.nn.adaptive_pool(np.arange(16.0).reshape(1, 1, 4, 4), (1, 3), "avg").ravel()
+    array([6.5, 7.5, 8.5])
+    """
     return _adaptive("HW", data, output_size, pool_type, layout, out)
 
 
@@ -244,7 +407,37 @@ def adaptive_pool3d(
     *,
     out: Out = None,
 ) -> Call[np.ndarray]:
-    """Like `adaptive_pool`, over D, H and W."""
+    """Pool D, H and W to a given size.
+
+    Parameters
+    ----------
+    data : array_like
+        A batch.
+    output_size : int or sequence of int
+        The windows along each axis. Window `i` of `m` runs from `floor(i * n / m)` to
+        `ceil((i + 1) * n / m)`.
+    pool_type : {"max", "avg"}
+        "max" ignores the padding, and NaN wins. The "avg" of integers is float64.
+    layout : str
+        The data's axes, as for `layout_transform`. The pooled ones may not be split.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        With `output_size` in place of D, H and W.
+
+    Raises
+    ------
+    ValueError
+        If a window holds no element, or the layout does not fit the data.
+
+    Examples
+    --------
+    >>> topi.nn.adaptive_pool3d(np.arange(8.0).reshape(1, 1, 2, 2, 2), (2, 1, 1), "avg").ravel()
+    array([1.5, 5.5])
+    """
     return _adaptive("DHW", data, output_size, pool_type, layout, out)
 
 
@@ -252,5 +445,32 @@ def adaptive_pool3d(
 def global_pool(
     data: ArrayLike, pool_type: PoolType, layout: str = "NCHW", *, out: Out = None
 ) -> Call[np.ndarray]:
-    """Pool each of the layout's D, H and W to one element."""
+    """Pool each of the layout's D, H and W to one element.
+
+    Parameters
+    ----------
+    data : array_like
+        A batch.
+    pool_type : {"max", "avg"}
+        "max" ignores the padding, and NaN wins. The "avg" of integers is float64.
+    layout : str
+        The data's axes, as for `layout_transform`. The pooled ones may not be split.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray
+        With an extent of 1 along those axes.
+
+    Raises
+    ------
+    ValueError
+        If a window holds no element, or the layout does not fit the data.
+
+    Examples
+    --------
+    >>> topi.nn.global_pool(np.arange(16.0).reshape(1, 1, 4, 4), "avg").item()
+    7.5
+    """
     return _adaptive(None, data, 1, pool_type, layout, out)

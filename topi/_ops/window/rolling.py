@@ -195,10 +195,52 @@ def rolling(
     dtype: DTypeLike | None = None,
     out: Out = None,
 ) -> Call[np.ndarray | tuple[np.ndarray, ...]]:
-    """A statistic of the window that ends at each element, or with `center`, lies around it.
+    """Take a statistic of the window at each element.
 
-    NaN is missing, and so is what lies beyond an edge, unless `mode` says what does.
-    A window with fewer than `min_count` terms, by default all, gives NaN.
+    Parameters
+    ----------
+    data : array_like
+        The elements. A NaN is missing.
+    window : int or sequence of int
+        Its length along each of `axis`.
+    reducer : str or tuple of str
+        "sum", "mean", "var", "std", "min", "max", "count", "median" or "quantile". In a tuple, all
+        but the last two share one pass.
+    axis : int or sequence of int, optional
+        The default is the last axes.
+    center : bool
+        Whether a window starts `window // 2` before its element. Otherwise it ends there.
+    mode : str, optional
+        What lies beyond an edge: a mode of `nn.pad`, where "constant" is zeros. By default that is
+        missing.
+    min_count : int, optional
+        A window with fewer terms gives NaN, except for "count". The default is all of them.
+    ddof : int
+        What is taken from the count, to divide a variance by.
+    q : float, optional
+        The fraction for "quantile".
+    dtype : dtype, optional
+        What the data is cast to, and the result's.
+    out : ndarray, optional
+        Where to write the result, of its shape and dtype.
+
+    Returns
+    -------
+    ndarray or tuple of ndarray
+        One of `data`'s shape for each reducer. Integers give float64 if a window can fall short of
+        `min_count`.
+
+    Raises
+    ------
+    ValueError
+        If a window is shorter than 1, `min_count` is beyond it, or `q` is amiss.
+
+    Examples
+    --------
+    >>> topi.rolling([1, np.inf, 2, 3, np.nan, 5], 2, "sum")
+    array([nan, inf, inf,  5., nan, nan])
+    >>> topi.rolling([1, 4, np.nan, 2], 3, ("mean", "max"), min_count=1)
+    (array([1. , 2.5, 2.5, 3. ]), array([1., 4., 4., 4.]))
     """
     data, options = as_operand(data, "data"), (center, mode, min_count, ddof, q, dtype)
     key = as_key((window, reducer, axis, *options))
