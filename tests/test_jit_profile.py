@@ -44,7 +44,7 @@ CHANGING = {
 
 @pytest.mark.parametrize("name", CHANGING)
 def test_new_numbers_need_no_new_plan(name, eager, monkeypatch):
-    (body, numbers), made = CHANGING[name], counted(monkeypatch, plans, "Plan")
+    (body, numbers), made = CHANGING[name], counted(monkeypatch, plans, "ExecutionPlan")
     function, a = jit(body, "a, k"), LARGE.ravel() if name == "lengths" else LARGE
     for k in numbers:
         same_as_plain(function, a, k, calls=1)

@@ -60,7 +60,7 @@ class Repeat:
     options: object  # `fit` knows them by their ids, so they are kept alive.
 
 
-class _Repeats:
+class _RepeatTable:
     """Those of one operator. A route gets one on its second use, so a lone call pays nothing."""
 
     def __init__(self, repeat_of: Callable[..., Repeat | None]) -> None:
@@ -88,7 +88,7 @@ def operator(
 
     planned: Callable[..., Call[Result]] = plan
     repeat: Repeat | None = None
-    repeats = repeat_of and _Repeats(repeat_of)
+    repeats = repeat_of and _RepeatTable(repeat_of)
 
     @functools.wraps(plan)
     def run(*args: Any, **kwargs: Any) -> Any:
