@@ -122,7 +122,7 @@ def finish(process, timeout=900):
     return output.strip()
 
 
-def run_script(source, **options):
+def run_script(source, first="", **options):
     """The output of a script that must succeed. It starts with `np` and all of `topi`."""
-    script = "import numpy as np, topi.kernels\n" + textwrap.dedent(source)
+    script = f"{first}\nimport numpy as np, topi.kernels\n" + textwrap.dedent(source)
     return finish(start_python("-c", script, **options))

@@ -82,7 +82,7 @@ def test_recursion_that_cannot_be_compiled_goes_back_to_its_own_code():
         @topi.jit
         def odd(n): return str(n) != "0" and even(n - 1)
         @topi.jit
-        def fib(n): return n if len(bin(n)) < 4 else fib(n - 1) + fib(n - 2)
+        def fib(n): return n if len(f"{n:b}") < 2 else fib(n - 1) + fib(n - 2)
         """,
         topi=topi,
     )

@@ -64,7 +64,7 @@ reveal_type(topi.nn.relu([1.0]))  # note: Revealed type is "numpy.ndarray
 reveal_type(topi.unique(x).values)  # note: Revealed type is "numpy.ndarray
 reveal_type(topi.group_indices([1]).order)  # note: Revealed type is "numpy.ndarray
 scaled(x, "twice")  # error: Argument 2
-shifted(x, 0.5)  # error: Argument 2
+shifted(x, 0.5)  # error: No overload
 topi.scatter(x, [0], [1], bounds="ignore")  # error: Argument "bounds"
 topi.exp(x, x)  # error: Too many positional arguments
 """

@@ -90,4 +90,5 @@ def test_every_rule_with_bounds_checking():
         except AssertionError as error:
             print(error)
     """
-    assert "outside an array" in run_script(script, NUMBA_BOUNDSCHECK=1, TOPI_NUM_THREADS=3)
+    said = run_script(script, "import same_caches", NUMBA_BOUNDSCHECK=1, TOPI_NUM_THREADS=3)
+    assert "outside an array" in said

@@ -1,4 +1,7 @@
-"""`python -m topi run`, `info` and `warm`."""
+"""The command line.
+
+`run` speeds up a script, `info` describes the setup, and `warm` fills the cache.
+"""
 
 import argparse
 import sys

@@ -1,4 +1,4 @@
-"""`explain`."""
+"""`explain`: plan a call as its operator would, and describe the route in place of running it."""
 
 import importlib
 from collections.abc import Callable
@@ -21,7 +21,7 @@ def _is_passed_on(function: Any) -> bool:
     return getattr(np, name, None) is not function or getattr(face, name) is function
 
 
-def explain(operator: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Plan:
+def explain(operator: Callable[..., Any], /, *args: object, **kwargs: object) -> Plan:
     """Say what a call would run, without computing its result.
 
     Parameters

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .arrays import as_operand, unbroadcast
 from .axes import as_integer, one_axis
@@ -23,7 +24,7 @@ BLOCK_POSITIONS = 1 << 18
 _INT64 = np.dtype(np.int64)
 
 
-def as_indices(indices: Any, name: str = "indices") -> np.ndarray:
+def as_indices(indices: ArrayLike, name: str = "indices") -> np.ndarray:
     if type(indices) is np.ndarray and indices.dtype is _INT64 and indices.flags.forc:
         return indices
     array = as_operand(indices, name)
@@ -175,7 +176,9 @@ def resolve(index: np.ndarray, axis: int, extent: int, bounds: str) -> np.ndarra
     return np.asarray(positions, np.int64)
 
 
-def flat_positions(addressing: Addressing, indices: np.ndarray, data: Shape, bounds: str) -> Any:
+def flat_positions(
+    addressing: Addressing, indices: np.ndarray, data: Shape, bounds: str
+) -> np.ndarray:
     """The C-order element each position addresses, or -1 if it is dropped."""
     strides, shape = c_strides(data), addressing.shape
     moving = [

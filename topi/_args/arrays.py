@@ -10,14 +10,14 @@ from . import foreign
 _ndarray = np.ndarray
 
 
-def as_array(value: Any, name: str) -> np.ndarray:
+def as_array(value: object, name: str) -> np.ndarray:
     """A native-order ndarray of `value`."""
     if type(value) is not _ndarray:
         value = foreign.readable(value, name)
     return value if value.dtype.isnative else converted(value, native(value.dtype))
 
 
-def as_source(value: Any, name: str) -> np.ndarray:
+def as_source(value: object, name: str) -> np.ndarray:
     """An ndarray in its own byte order, for operators that may read only a little of it."""
     return value if type(value) is _ndarray else foreign.readable(value, name)
 
@@ -26,7 +26,7 @@ def native(dtype: np.dtype) -> np.dtype:
     return dtype if dtype.isnative else dtype.newbyteorder("=")
 
 
-def as_operand(value: Any, name: str) -> np.ndarray:
+def as_operand(value: object, name: str) -> np.ndarray:
     """Like `as_array`, and a whole number of elements apart, unlike a packed record's field."""
     if type(value) is _ndarray and value.flags.forc and value.dtype.isnative:
         return value

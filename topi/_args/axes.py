@@ -1,4 +1,4 @@
-"""Axes, shapes and named options."""
+"""Axes, shapes and named options, checked once, with an error that names the argument."""
 
 import operator
 from collections.abc import Collection
@@ -24,13 +24,13 @@ def as_integer(value: Any, name: str) -> int:
     raise TypeError(f"{name} must be an integer, not {value!r}")
 
 
-def as_real(value: Any, name: str) -> float:
+def as_real(value: object, name: str) -> float:
     if not isinstance(value, _REALS):
         raise TypeError(f"{name} must be a real number, not {value!r}")
     return float(value)
 
 
-def as_flag(value: Any, name: str) -> bool:
+def as_flag(value: object, name: str) -> bool:
     """Refuse what is merely truthy, such as a dtype given in NumPy's argument order."""
     if not isinstance(value, _FLAGS):
         raise TypeError(f"{name} must be True or False, not {value!r}")
@@ -48,7 +48,7 @@ def as_integers(values: Any, name: str) -> tuple[int, ...]:
     return (as_integer(values, name),)
 
 
-def one_axis(axis: Any, rank: int, name: str = "axis") -> int:
+def one_axis(axis: object, rank: int, name: str = "axis") -> int:
     axis = as_integer(axis, name)
     if not -rank <= axis < rank:  # NumPy's normaliser overflows beyond a C int.
         raise AxisError(axis, rank, None if name == "axis" else name)
@@ -99,7 +99,7 @@ def common_shape(shapes: Collection[Shape]) -> Shape:
     return common
 
 
-def _hashable(numbers: Any) -> Any:
+def _hashable(numbers: object) -> tuple[float, ...]:
     own = np.asarray(numbers).tolist()
     return tuple(own) if isinstance(own, list) else own
 
@@ -120,7 +120,7 @@ def as_key(options: tuple[Any, ...]) -> tuple[tuple[Any, ...], str]:
     return options, repr(options)
 
 
-def as_choice(value: Any, name: str, allowed: Collection[str]) -> Any:
+def as_choice(value: object, name: str, allowed: Collection[str]) -> Any:
     if not isinstance(value, str) or value not in allowed:
         raise ValueError(f"{name} is {value!r}; it must be one of {', '.join(map(repr, allowed))}")
     return value

@@ -4,6 +4,7 @@ import functools
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
 from .arrays import as_array, converted, native
 
@@ -47,7 +48,7 @@ def is_inexact(dtype: np.dtype) -> bool:
     return dtype.kind in "fc" or is_half(dtype)
 
 
-def cast_into(values: Any, dtype: np.dtype, name: str) -> np.ndarray:
+def cast_into(values: ArrayLike, dtype: np.dtype, name: str) -> np.ndarray:
     """Cast under `same_kind`; Python integers go wherever they fit."""
     array = as_array(values, name)
     if array.dtype == dtype:
@@ -77,7 +78,7 @@ def as_scalar(value: Any, dtype: np.dtype, name: str) -> np.ndarray:
     return scalar
 
 
-def _is_python_data(values: Any) -> bool:
+def _is_python_data(values: ArrayLike) -> bool:
     while isinstance(values, list | tuple) and values:
         values = values[0]
     return type(values) in (*PYTHON_NUMBERS, list, tuple, range)
@@ -106,7 +107,7 @@ def as_dtype(dtype: Any) -> np.dtype | None:
     return None if dtype is None else native(np.dtype(dtype))
 
 
-def as_index_dtype(dtype: Any, name: str, greatest: int) -> np.dtype:
+def as_index_dtype(dtype: DTypeLike | None, name: str, greatest: int) -> np.dtype:
     """A dtype for positions up to `greatest`. TOPI's may be floats."""
     dtype = native(np.dtype(dtype))
     if dtype.kind not in "iuf":

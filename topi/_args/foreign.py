@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from .hints import Out
+
 # DLPack device types whose memory the CPU can read: plain, CUDA-pinned and ROCm-pinned.
 _HOST_DEVICES = (1, 3, 11)
 
 
-def _is_tensor(value: Any) -> bool:
+def _is_tensor(value: object) -> bool:
     torch = sys.modules.get("torch")
     return torch is not None and isinstance(value, torch.Tensor)
 
@@ -29,7 +31,7 @@ def readable(value: Any, name: str, copy: bool | None = None) -> np.ndarray:
     return np.asarray(value, copy=copy)
 
 
-def writable(out: Any) -> np.ndarray:
+def writable(out: Out) -> np.ndarray:
     """The memory that `out` itself holds."""
     refusal = f"out must be a writable array, not {type(out).__name__}"
     if getattr(out, "__dask_graph__", lambda: None)() is not None:
@@ -44,7 +46,7 @@ def writable(out: Any) -> np.ndarray:
     return array
 
 
-def report_write(out: Any) -> None:
+def report_write(out: Out) -> None:
     """Let autograd refuse a backward pass that needs the values that `out` held."""
     if _is_tensor(out):
         sys.modules["torch"].autograd.graph.increment_version(out)

@@ -1,4 +1,4 @@
-"""The types in public signatures."""
+"""The types in public signatures, so that a type checker knows each option's choices."""
 
 from collections.abc import Sequence
 from typing import Literal, SupportsIndex

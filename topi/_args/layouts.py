@@ -51,7 +51,7 @@ class Layout(NamedTuple):
         return Layout("".join(self.capitals), tuple(self.capitals), {})
 
 
-def parse(text: Any, name: str) -> Layout:
+def parse(text: object, name: str) -> Layout:
     if not isinstance(text, str):
         raise TypeError(f"{name} must be a string such as 'NCHW', not {text!r}")
     axes = re.findall(_AXIS, text)

@@ -20,7 +20,7 @@ UFUNCS = {
 }
 
 
-def as_operands(values: Sequence[Any], names: Sequence[str]) -> list[Any]:
+def as_operands(values: Sequence[Any], names: Sequence[str]) -> list[int | np.ndarray]:
     """Arrays, except that Python numbers stay as they are."""
     return [v if type(v) in WEAK else as_operand(v, n) for v, n in zip(values, names, strict=True)]
 
@@ -39,7 +39,7 @@ def loop_dtypes(ufunc: np.ufunc, kinds: tuple[Any, ...]) -> tuple[np.dtype, ...]
     return ufunc.resolve_dtypes((*given, None))
 
 
-def as_typed(number: Any, dtype: np.dtype) -> np.ndarray:
+def as_typed(number: object, dtype: np.dtype) -> np.ndarray:
     try:
         return np.array(number, dtype)
     except OverflowError:
@@ -51,7 +51,7 @@ def beside(number: Any, operands: Sequence[Any]) -> np.ndarray:
     return as_typed(number, np.result_type(*(x for x in operands if type(x) not in WEAK), number))
 
 
-def fits_beside(number: Any, operands: Sequence[Any]) -> bool:
+def fits_beside(number: object, operands: Sequence[Any]) -> bool:
     try:
         beside(number, operands)
     except ValueError:

@@ -92,7 +92,9 @@ def _ends_from_size(
     return start, None if size is None or size == -1 else start + size
 
 
-def _literal(axis: int, extent: int | None, start: int | None, stop: int | None, step: int) -> Any:
+def _literal(
+    axis: int, extent: int | None, start: int | None, stop: int | None, step: int
+) -> range | None:
     last = None if extent is None else extent - 1
     start = (0 if step > 0 else last) if start is None else start
     stop = (extent if step > 0 else -1) if stop is None else stop

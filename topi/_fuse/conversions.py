@@ -11,13 +11,16 @@ import types
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
 from .proxy import Proxy, recorded
 from .purity import instructions
 
 
 def _asking(convert: Any) -> Any:
-    def converted(a: Any, dtype: Any = None, *args: Any, **kwargs: Any) -> Any:
+    def converted(
+        a: ArrayLike, dtype: "DTypeLike | None" = None, *args: object, **kwargs: object
+    ) -> np.ndarray:
         if type(a) is not Proxy or args or kwargs:
             return convert(a, dtype, *args, **kwargs)
         plain: Any = recorded(a._tape, np.asarray, (a,))
@@ -40,7 +43,7 @@ _SUBSTITUTES = {id(np): _NumPy(), **{id(getattr(np, name)): f for name, f in _AS
 
 
 class _Type:
-    def __call__(self, *arguments: Any) -> type:
+    def __call__(self, *arguments: np.ndarray) -> type:
         return arguments[0].__class__ if type(arguments[0]) is Proxy else type(*arguments)
 
     def __instancecheck__(self, value: object) -> bool:

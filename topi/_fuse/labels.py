@@ -74,7 +74,7 @@ class ArrayLabels(NamedTuple):
         kept = tuple(axis for k, axis in enumerate(self.axes) if k not in axes)
         return self._replace(axes=kept) if kept and not keepdims else None
 
-    def check_method(self, name: str, given: Any, rank: int) -> None:
+    def check_method(self, name: str, given: list[str], rank: int) -> None:
         """A reduction's method has other defaults. `given` names the arguments that it got."""
         spread = name in ("var", "std") and not {"ddof", "correction"} & set(given)
         if spread and self.library in ("pandas", "torch"):
@@ -88,7 +88,7 @@ class ArrayLabels(NamedTuple):
 def labels_of(value: Any, indexes: list[Any]) -> ArrayLabels | None:
     """`indexes` gathers the distinct ones of a call."""
 
-    def axis(name: Any, index: Any) -> LabelledAxis:
+    def axis(name: "str | None", index: Any) -> LabelledAxis:
         if index is None:
             return LabelledAxis(name)
         if (k := next((k for k, own in enumerate(indexes, 1) if own.equals(index)), 0)) == 0:

@@ -55,7 +55,7 @@ def _computes(attribute: str) -> bool:
     return is_operator or attribute in _ATTRIBUTES
 
 
-def is_constant(value: Any) -> bool:
+def is_constant(value: object) -> bool:
     """Whether nothing can change it, or be changed through it."""
     if type(value) is tuple:
         return all(map(is_constant, value))

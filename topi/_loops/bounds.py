@@ -14,11 +14,13 @@ from .._lang.memory.strided_iterator import (
     runs,
     specialised_steps,
 )
-from .._runtime.compiler import kernel
+from .._runtime.compiler import Function, kernel
 
 
 @kernel
-def any_outside(index: str, coordinates: int, step: int | None) -> Any:
+def any_outside(
+    index: str, coordinates: int, step: int | None
+) -> tuple[Function, tuple[types.Type, ...]]:
     """Whether a coordinate lies outside `[-n, n)`."""
     locate, steps = locator("raise"), specialised_steps((step,))
 
@@ -40,7 +42,7 @@ def any_outside(index: str, coordinates: int, step: int | None) -> Any:
 
 
 @kernel
-def extremes(index: str) -> Any:
+def extremes(index: str) -> tuple[Function, tuple[types.Type, ...]]:
     """The least and greatest of some contiguous integers, and whether one is below the last."""
 
     def loop(indices: Buffer, lo: int, hi: int) -> tuple[Any, Any, bool]:

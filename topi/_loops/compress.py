@@ -1,21 +1,19 @@
 """Keep what a contiguous mask selects. Threads count their shares, and then write them."""
 
-from typing import Any
-
 from numba import types
 
 from .._lang.memory.buffer import Buffer, reads, writes
 from .._lang.memory.compression import compressor
 from .._lang.memory.key_vectors import LANES, bit_count, nonzero_bits
 from .._lang.memory.moves import per_line, prefer_wide_vectors, prefetch
-from .._runtime.compiler import kernel
+from .._runtime.compiler import Function, kernel
 
 # Elements fetched ahead: the CPU's own guesses lag behind stores of uneven length ("compress").
 _AHEAD = 512
 
 
 @kernel
-def count_selected(mask: str) -> Any:
+def count_selected(mask: str) -> tuple[Function, tuple[types.Type, ...]]:
     def loop(flags: Buffer, lo: int, hi: int) -> int:
         count = 0
         while lo + LANES <= hi:
@@ -29,7 +27,7 @@ def count_selected(mask: str) -> Any:
 
 
 @kernel
-def keep_selected(mask: str, unit: str | None) -> Any:
+def keep_selected(mask: str, unit: str | None) -> tuple[Function, tuple[types.Type, ...]]:
     """Fill `out` from `o` to `end` with `data`'s elements, or with no `unit` their positions."""
     element, by_position = unit or "int64", unit is None
     compress, line = compressor(unit), per_line(element)

@@ -4,7 +4,7 @@
 """
 
 import functools
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from numba import types
 
@@ -22,7 +22,7 @@ from .._lang.memory.products import (
 )
 from .._lang.memory.scratch import carver, scratch_types
 from .._lang.reductions.windows import lone
-from .._runtime.compiler import inlined, kernel, named
+from .._runtime.compiler import Function, inlined, kernel, named
 from .transpose import transposer
 from .window_ahead import MOST_LINES, fetch_some, list_data, list_results
 from .window_tiles import axis_at, first_result, tile_emptier, tile_filler
@@ -58,14 +58,14 @@ class Direct(NamedTuple):
 _dense_at, _direct_at = record_reader(Dense), record_reader(Direct)
 
 
-def _signature(element: str, total: str, result: str, parts: int) -> tuple[Any, ...]:
+def _signature(element: str, total: str, result: str, parts: int) -> tuple[types.Type, ...]:
     """`outs, data, weights, bias, given, wanted, table, lengths, scratch, lo, hi`."""
     arrays = types.Tuple([writes(result)]), reads(element), reads(total), reads(total)
     return *arrays, *[reads("int64")] * 3, *scratch_types(1 + parts), types.intp, types.intp
 
 
 @functools.cache
-def multiplier(element: str) -> Any:
+def multiplier(element: str) -> Function:
     """Make `multiply(buffers, shape, places, start)`, for `sums = start + terms @ weights`.
 
     `buffers` are as for `multiply_block`. `shape` is the rows, the terms and the panels, and the
@@ -75,7 +75,12 @@ def multiplier(element: str) -> Any:
     """
     panel = 2 * lanes_for(element)
 
-    def multiply(buffers: Any, shape: Any, places: Any, start: Any) -> None:
+    def multiply(
+        buffers: tuple[Buffer, ...],
+        shape: tuple[int, ...],
+        places: tuple[int, ...],
+        start: tuple[int, ...],
+    ) -> None:
         sums, starts, terms, weights, table = buffers
         (rows, length, panels, pitch, stride), (to, a, b, rows_at, terms_at) = shape, places
         for k in range(0, length, SUMMED_TERMS):
@@ -93,21 +98,23 @@ def multiplier(element: str) -> Any:
 
 
 @kernel
-def convolve_dense(element: str, total: str, result: str) -> Any:
+def convolve_dense(
+    element: str, total: str, result: str
+) -> tuple[Function, tuple[types.Type, ...]]:
     """Lanes are result channels. A task is a chunk of a tile. `weights` are by panel and term."""
     lanes, transpose, carve = lanes_for(total), transposer(total), carver("int64", *[total] * 3)
     fill, empty = tile_filler(lone(total), element, lanes), tile_emptier(lone(total, result))
     multiply, panel = multiplier(total), 2 * lanes
 
     def loop(
-        outs: Any,
+        outs: tuple[Buffer, ...],
         data: Buffer,
         weights: Buffer,
         bias: Buffer,
         given: Buffer,
         wanted: Buffer,
         table: Buffer,
-        lengths: Any,
+        lengths: tuple[int, ...],
         scratch: Buffer,
         lo: int,
         hi: int,
@@ -131,20 +138,22 @@ def convolve_dense(element: str, total: str, result: str) -> Any:
 
 
 @kernel
-def convolve_direct(element: str, total: str, result: str, step: int, has_channels: bool) -> Any:
+def convolve_direct(
+    element: str, total: str, result: str, step: int, has_channels: bool
+) -> tuple[Function, tuple[types.Type, ...]]:
     """Lanes are neighbouring results. `bias` holds what a constant margin is made of."""
     fill, carve = tile_filler(lone(total), element, lanes_for(total)), carver("int64", total, total)
     empty, sum_taps = tile_emptier(lone(total, result)), tap_summer(step, has_channels)
 
     def loop(
-        outs: Any,
+        outs: tuple[Buffer, ...],
         data: Buffer,
         weights: Buffer,
         bias: Buffer,
         given: Buffer,
         wanted: Buffer,
         table: Buffer,
-        lengths: Any,
+        lengths: tuple[int, ...],
         scratch: Buffer,
         lo: int,
         hi: int,

@@ -1,7 +1,5 @@
 """Strided copies: the loops behind slices, layout changes and broadcasts."""
 
-from typing import Any
-
 from numba import types
 
 from .._lang.maths.elements import UNITS
@@ -25,7 +23,7 @@ from .._lang.memory.strided_iterator import (
     runs,
     specialised_steps,
 )
-from .._runtime.compiler import kernel
+from .._runtime.compiler import Function, kernel
 
 # Elements per side of a square that is transposed in registers, by element size.
 SQUARE_SIDES = {1: 16, 2: 8, 4: 8, 8: 4}
@@ -38,7 +36,7 @@ _BAND = 64
 _PIECE_BYTES = 512
 
 
-def _signature(unit: int, extras: int) -> tuple[Any, ...]:
+def _signature(unit: int, extras: int) -> tuple[types.Type, ...]:
     return (
         writes(UNITS[unit]),
         reads(UNITS[unit]),
@@ -53,7 +51,7 @@ def _spacing(unit: int, width: int, step: int | None) -> tuple[int, int]:
 
 
 @kernel
-def copy_blocks(unit: int) -> Any:
+def copy_blocks(unit: int) -> tuple[Function, tuple[types.Type, ...]]:
     """Each position is `width` contiguous elements; with a width of 0, each run is contiguous."""
     steps = specialised_steps((None, None))
 
@@ -74,7 +72,7 @@ def copy_groups(
     width: int,
     specialised_strides: StrideSpecialisation,
     specialised_lanes: StrideSpecialisation,
-) -> Any:
+) -> tuple[Function, tuple[types.Type, ...]]:
     """Each position of the iterator is a group of `width` elements, one lane step apart.
 
     With the width and small steps as constants, LLVM turns the gathers into shuffles.
@@ -121,7 +119,9 @@ def copy_groups(
 
 
 @kernel
-def copy_uncached(unit: int, width: int, step: int, lane_step: int) -> Any:
+def copy_uncached(
+    unit: int, width: int, step: int, lane_step: int
+) -> tuple[Function, tuple[types.Type, ...]]:
     """Like `copy_groups`, into a contiguous `out` that is written past the cache.
 
     Pieces gather on the stack and leave as whole lines. The source is fetched `ahead` elements on.
@@ -170,7 +170,7 @@ def copy_uncached(unit: int, width: int, step: int, lane_step: int) -> Any:
 
 
 @kernel
-def copy_transposed(unit: int) -> Any:
+def copy_transposed(unit: int) -> tuple[Function, tuple[types.Type, ...]]:
     """Its runs are contiguous in `source`, and each position is a row of `width` in `out`."""
     steps = specialised_steps((None, 1))
     side = SQUARE_SIDES[unit]

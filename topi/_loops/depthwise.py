@@ -14,7 +14,7 @@ from .._lang.memory.lanes import lane_function, loaders, put, record_reader
 from .._lang.memory.moves import per_line, prefetch_outer
 from .._lang.memory.products import LISTED, ROWS, lanes_for, weigh_block
 from .._lang.memory.scratch import carver, scratch_types
-from .._runtime.compiler import kernel
+from .._runtime.compiler import Function, kernel
 from .pointwise import part_of
 from .transpose import transposer
 
@@ -55,7 +55,7 @@ def _address(listed: Any, shift: Any, size: Any, origin: Any, zeros: Any) -> Any
 
 
 @kernel
-def convolve_depthwise(element: str) -> Any:
+def convolve_depthwise(element: str) -> tuple[Function, tuple[types.Type, ...]]:
     """`weights` are by tap and channel."""
     panel, transpose = 2 * lanes_for(element), transposer(element)
     cache_line = per_line(element)
@@ -69,7 +69,7 @@ def convolve_depthwise(element: str) -> Any:
         bias: Buffer,
         zeros: Buffer,
         table: Buffer,
-        lengths: Any,
+        lengths: tuple[int, ...],
         scratch: Buffer,
         lo: int,
         hi: int,

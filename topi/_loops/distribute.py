@@ -1,7 +1,5 @@
 """Stable passes that move keys into buckets. Threads count their shares, then move them."""
 
-from typing import Any
-
 from numba import types
 
 from .._lang.maths.scalars import lesser
@@ -10,14 +8,14 @@ from .._lang.memory.compression import compressor
 from .._lang.memory.key_vectors import LANES, limit_tester
 from .._lang.memory.keys import KeyType, key_reader, row_comparer, table_slot
 from .._lang.memory.moves import prefer_wide_vectors, prefetch
-from .._runtime.compiler import kernel
+from .._runtime.compiler import Function, kernel
 
 _BATCH = 512
 _AHEAD = 8  # A bucket's next cache line is fetched early ("argsort, 4M int64").
 
 
 @kernel
-def by_splitters(keys: KeyType) -> Any:
+def by_splitters(keys: KeyType) -> tuple[Function, tuple[types.Type, ...]]:
     """A key's bucket is the number of splitters below it.
 
     Without `moving`, add the buckets' sizes to `places`. With it, write at `places`.
@@ -72,7 +70,7 @@ def by_splitters(keys: KeyType) -> Any:
 
 
 @kernel
-def by_key(keys: KeyType) -> Any:
+def by_key(keys: KeyType) -> tuple[Function, tuple[types.Type, ...]]:
     """Each `2**shift` keys from `low` on have a bucket. Otherwise as `by_splitters`.
 
     It gets words that hold a position above the `shift` bits that tell its keys apart.
@@ -104,7 +102,7 @@ def by_key(keys: KeyType) -> Any:
 
 
 @kernel
-def within_buckets() -> Any:
+def within_buckets() -> tuple[Function, tuple[types.Type, ...]]:
     """Order buckets of `by_key`'s words, leave their positions, and write where each key ends."""
 
     def loop(
@@ -130,7 +128,7 @@ def within_buckets() -> Any:
 
 
 @kernel
-def any_descent(keys: KeyType) -> Any:
+def any_descent(keys: KeyType) -> tuple[Function, tuple[types.Type, ...]]:
     """Whether one of the first `rows` sorts after the next."""
     compare = row_comparer(keys)
 

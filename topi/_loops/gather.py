@@ -3,8 +3,6 @@
 Every loop returns true at a bad index. Under the `drop` policy it leaves `out` as it is there.
 """
 
-from typing import Any
-
 from numba import types
 
 from .._lang.maths.scalars import lesser, select
@@ -28,10 +26,10 @@ from .._lang.memory.strided_iterator import (
     runs,
     specialised_steps,
 )
-from .._runtime.compiler import helper, kernel
+from .._runtime.compiler import Function, helper, kernel
 
 
-def _signature(access: IndexedAccess, *extras: Any) -> tuple[Any, ...]:
+def _signature(access: IndexedAccess, *extras: types.Type) -> tuple[types.Type, ...]:
     buffers = reads(access.array), reads(access.indices), writes(access.stream)
     return (
         *buffers,
@@ -61,7 +59,7 @@ def repeats(indices: Buffer, at: int, step: int, axes: Axes) -> bool:
 @kernel
 def gather_points(
     access: IndexedAccess, specialised_strides: StrideSpecialisation, distant: bool = False
-) -> Any:
+) -> tuple[Function, tuple[types.Type, ...]]:
     """One element per position. Each run first fetches the `own_row` elements it picks from.
 
     From a `distant` source, each step fetches a later position's element. That needs long runs,
@@ -117,7 +115,9 @@ def gather_points(
 
 
 @kernel
-def gather_distant_points(access: IndexedAccess, specialised_strides: StrideSpecialisation) -> Any:
+def gather_distant_points(
+    access: IndexedAccess, specialised_strides: StrideSpecialisation
+) -> tuple[Function, tuple[types.Type, ...]]:
     """Hold each position back while its element is fetched, for sources that miss the cache."""
     locate, steps = (
         locator(access.bounds, access.coordinates > 1),
@@ -160,7 +160,9 @@ def gather_distant_points(access: IndexedAccess, specialised_strides: StrideSpec
 
 
 @kernel
-def gather_rows(access: IndexedAccess, dense: bool, distant: bool) -> Any:
+def gather_rows(
+    access: IndexedAccess, dense: bool, distant: bool
+) -> tuple[Function, tuple[types.Type, ...]]:
     """Each position is `row[0]` elements, `row[1]` apart in the source and `row[2]` in `out`."""
     locate, steps = locator(access.bounds), specialised_steps((None, None, None))
     strict = access.bounds != "drop"

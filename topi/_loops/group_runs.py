@@ -1,7 +1,7 @@
 """Reduce segments: runs of positions, or with `ordered` runs of a list of positions."""
 
 import functools
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from numba import types
 
@@ -21,7 +21,7 @@ from .._lang.reductions.sources import Arrays, TermSource, results_types, source
 from .._lang.reductions.states import state_access, tile_maker
 from .._lang.reductions.tallies import Tally, tallying
 from .._lang.reductions.terms import FIRST_OPERAND
-from .._runtime.compiler import inlined, kernel, named
+from .._runtime.compiler import Function, inlined, kernel, named
 
 # Columns reduced together. A wider tile reads longer stretches, but its states must stay in the
 # nearest cache ("mean into 12 months").
@@ -40,7 +40,7 @@ class RunTiling(NamedTuple):
 
 
 @functools.cache
-def _sweeper(source: TermSource, tally: Tally, ordered: bool, tiling: RunTiling) -> Any:
+def _sweeper(source: TermSource, tally: Tally, ordered: bool, tiling: RunTiling) -> Function:
     """Fill a tile with the states of `width` columns, a row of terms at a time."""
     reducer, (place, read) = tallying(tally).reducer, source_access(source)
     step, identity, (get, put) = reducer.aggregation.step, reducer.identity, state_access(reducer)
@@ -55,7 +55,12 @@ def _sweeper(source: TermSource, tally: Tally, ordered: bool, tiling: RunTiling)
     fills_vectors = fixed >= 16 or fixed in (4, 8)
 
     def sweep(
-        tile: Any, arrays: Arrays, order: Buffer, iterators: Any, column: Offsets, span: Offsets
+        tile: tuple[Buffer, ...],
+        arrays: Arrays,
+        order: Buffer,
+        iterators: tuple[StridedIterator, ...],
+        column: Offsets,
+        span: Offsets,
     ) -> None:
         (_, start, stop, end), operands, width = span, arrays[0], fixed if fixed else span[0]
         across, down, lead = across_of(iterators[0]), down_of(iterators[1]), _MOST_ROWS_AHEAD
@@ -98,7 +103,7 @@ def _sweeper(source: TermSource, tally: Tally, ordered: bool, tiling: RunTiling)
 
 
 @functools.cache
-def _follower(source: TermSource, tally: Tally) -> Any:
+def _follower(source: TermSource, tally: Tally) -> Function:
     """Put the state of one column first in a tile."""
     reducer, (place, read) = tallying(tally).reducer, source_access(source)
     step, merge, identity = reducer.aggregation.step, reducer.aggregation.merge, reducer.identity
@@ -107,7 +112,12 @@ def _follower(source: TermSource, tally: Tally) -> Any:
     fetches = source.down[FIRST_OPERAND] == 1 and tally.reads_terms
 
     def follow(
-        tile: Any, arrays: Arrays, order: Buffer, iterators: Any, column: Offsets, span: Offsets
+        tile: tuple[Buffer, ...],
+        arrays: Arrays,
+        order: Buffer,
+        iterators: tuple[StridedIterator, ...],
+        column: Offsets,
+        span: Offsets,
     ) -> None:
         down, start, stop, state = down_of(iterators[1]), span[1], span[2], identity
         if deals and stop - start >= _LEAST_DEALT:
@@ -133,7 +143,9 @@ def _follower(source: TermSource, tally: Tally) -> Any:
 
 
 @kernel
-def reduce_runs(source: TermSource, tally: Tally, tiling: RunTiling, ordered: bool) -> Any:
+def reduce_runs(
+    source: TermSource, tally: Tally, tiling: RunTiling, ordered: bool
+) -> tuple[Function, tuple[types.Type, ...]]:
     """`piece` is a range of groups, a range that their runs are cut to, and a place in `parts`.
 
     If that place is not negative, the states of its one group go there, by column number.
@@ -145,8 +157,8 @@ def reduce_runs(source: TermSource, tally: Tally, tiling: RunTiling, ordered: bo
     across_of = specialised_steps(source.across)
 
     def loop(
-        outs: Any,
-        fills: Any,
+        outs: tuple[Buffer, ...],
+        fills: tuple[Buffer, ...],
         parts: Buffer,
         arrays: Arrays,
         order: Buffer,

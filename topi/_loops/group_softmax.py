@@ -1,6 +1,4 @@
-"""Softmax by groups, by its `Recipe`."""
-
-from typing import Any
+"""Softmax by groups, by its `Recipe`: from tables of statistics, or a whole group at a time."""
 
 import numpy as np
 from numba import types
@@ -19,7 +17,7 @@ from .._lang.memory.strided_iterator import (
     specialised_steps,
 )
 from .._lang.reductions.recipes import RECIPES, in_cache
-from .._runtime.compiler import kernel
+from .._runtime.compiler import Function, kernel
 
 # A batch of terms fills vectors however short the rows are, and fits the nearest cache. Rows lie
 # at random, so each is fetched this many early ("softmax of 8 heads").
@@ -32,7 +30,7 @@ _add, _subtract, _multiply, _maximum = map(row_operation, "add subtract multiply
 @kernel
 def softmax_by_tables(
     element: str, result: str, label: str, specialised_strides: StrideSpecialisation
-) -> Any:
+) -> tuple[Function, tuple[types.Type, ...]]:
     """The last step, over an iterator of (data, statistics, labels) in C order.
 
     A group's greatest terms and factors are `pitch` on from the last's. There are `n` labels.
@@ -80,7 +78,9 @@ def softmax_by_tables(
 
 
 @kernel
-def softmax_by_groups(element: str, result: str, width: int) -> Any:
+def softmax_by_groups(
+    element: str, result: str, width: int
+) -> tuple[Function, tuple[types.Type, ...]]:
     """All steps, for contiguous rows listed in `order`. Each group must fit `scratch`."""
     working, line = str(value_type(result)), per_line(result)
     (load, filled, _), (_, wide, widened) = (row_makers(e, width) for e in (working, "float64"))

@@ -1,7 +1,5 @@
 """Reduce by labels in any order, into a table of states that is laid out as the result is."""
 
-from typing import Any
-
 import numpy as np
 from numba import types
 
@@ -19,7 +17,7 @@ from .._lang.reductions.sources import Arrays, TermSource, results_types, source
 from .._lang.reductions.states import state_access
 from .._lang.reductions.tallies import Tally, tallying
 from .._lang.reductions.terms import FIRST_OPERAND
-from .._runtime.compiler import kernel
+from .._runtime.compiler import Function, kernel
 
 # Positions whose labels stay in cache for several columns; and those by which streams, and the
 # states of a large table, are fetched ahead ("std into 1,000 groups", `python -m bench sweep`).
@@ -27,7 +25,9 @@ _BATCH, _STREAM_AHEAD, _STATES_AHEAD = 1024, 384, 32
 
 
 @kernel
-def fill_table(source: TermSource, tally: Tally, label: str, owned: bool) -> Any:
+def fill_table(
+    source: TermSource, tally: Tally, label: str, owned: bool
+) -> tuple[Function, tuple[types.Type, ...]]:
     """`share` is a range of positions, a range of groups, and how many columns go together.
 
     Only with `owned` may groups be left out. Returns the greatest label.
@@ -100,13 +100,19 @@ def fill_table(source: TermSource, tally: Tally, label: str, owned: bool) -> Any
 
 
 @kernel
-def finish_tables(tally: Tally) -> Any:
+def finish_tables(tally: Tally) -> tuple[Function, tuple[types.Type, ...]]:
     """Merge `parts` tables, `pitch` states apart, in order. Returns whether a group was empty."""
     reducer, write, _ = tallying(tally)
     merge, (get, _) = reducer.aggregation.merge, state_access(reducer)
 
     def loop(
-        outs: Any, fills: Any, states: Buffer, parts: int, pitch: int, lo: int, hi: int
+        outs: tuple[Buffer, ...],
+        fills: tuple[Buffer, ...],
+        states: Buffer,
+        parts: int,
+        pitch: int,
+        lo: int,
+        hi: int,
     ) -> bool:
         met_empty = False
         for at in range(lo, hi):

@@ -9,13 +9,15 @@ from .._lang.maths.scalars import lesser, select
 from .._lang.memory.buffer import Buffer, reads, stack, writes
 from .._lang.memory.key_vectors import LANES, lowest_bit, nonzero_bits
 from .._lang.memory.moves import prefer_wide_vectors, prefetch
-from .._runtime.compiler import kernel
+from .._runtime.compiler import Function, kernel
 
 _BATCH = 256
 
 
 @kernel
-def fill_bins(element: str, rank: int, contiguous: bool, weight: str | None) -> Any:
+def fill_bins(
+    element: str, rank: int, contiguous: bool, weight: str | None
+) -> tuple[Function, tuple[types.Type, ...]]:
     """Each axis is `(data, step, edges, bins, margin)`. Slot 0 takes what lies outside the bins.
 
     Scaling finds the bin of a number that is over `margin` of a bin from any edge.

@@ -1,7 +1,5 @@
 """An elementwise expression. An iterator visits its results, then its arrays."""
 
-from typing import Any
-
 from numba import types
 
 from .._lang.maths.expression import MapExpression
@@ -15,11 +13,11 @@ from .._lang.memory.strided_iterator import (
     specialised_steps,
 )
 from .._lang.reductions.terms import Operands
-from .._runtime.compiler import kernel
+from .._runtime.compiler import Function, kernel
 
 
 @kernel
-def map_runs(expression: MapExpression) -> Any:
+def map_runs(expression: MapExpression) -> tuple[Function, tuple[types.Type, ...]]:
     """With `in_place`, an out may be exactly one of the arrays."""
     arrays = len(expression.results) + len(expression.arrays)
     map_block, steps_of = block_mapper(expression), specialised_steps((None,) * arrays)

@@ -25,7 +25,7 @@ from .._lang.memory.strided_iterator import (
 )
 from .._lang.reductions.recipes import RECIPES, in_cache
 from .._lang.reductions.states import Reducer, state_access
-from .._runtime.compiler import inlined, kernel, named
+from .._runtime.compiler import Function, inlined, kernel, named
 from .normalise_extremes import extreme_tester, rescaler
 
 WIDEST_TILE = 256
@@ -67,7 +67,7 @@ class Normalising(NamedTuple):
         return *arrays, *iterators, reads("float64"), size, scratch, size, size
 
 
-def _standardiser(how: Normalising) -> Any:
+def _standardiser(how: Normalising) -> Function:
     """Two passes do for a dense run of narrow floats, whose moments have digits to spare."""
     working = getattr(types, how.working)
     scaling, is_extreme = in_cache(how.recipe)[1], extreme_tester(how.working)
@@ -105,7 +105,7 @@ def _standardiser(how: Normalising) -> Any:
 @kernel
 def normalise_along(
     how: Normalising, specialised_strides: StrideSpecialisation, direct: bool
-) -> Any:
+) -> tuple[Function, tuple[types.Type, ...]]:
     """One slice at a time, with vector lanes along it.
 
     A `direct` slice is one dense run, and needs no scratch. A softmax's values wait in `out`, so
@@ -203,7 +203,9 @@ def normalise_along(
 
 
 @kernel
-def normalise_across(how: Normalising, specialised_strides: StrideSpecialisation) -> Any:
+def normalise_across(
+    how: Normalising, specialised_strides: StrideSpecialisation
+) -> tuple[Function, tuple[types.Type, ...]]:
     """`width` slices at a time, with a lane for each."""
     centring, (weigh, scaling) = RECIPES[how.recipe].centre, in_cache(how.recipe)
     kept_steps, reduced_steps = (
@@ -299,11 +301,13 @@ def normalise_across(how: Normalising, specialised_strides: StrideSpecialisation
 
 
 @kernel
-def scalings(recipe: str, reducer: Reducer, element: str) -> Any:
+def scalings(
+    recipe: str, reducer: Reducer, element: str
+) -> tuple[Function, tuple[types.Type, ...]]:
     """For slices that were aggregated in a pass of their own: each state's three numbers."""
     scaling, (get, _) = RECIPES[recipe].scaling, state_access(reducer)
 
-    def loop(outs: Any, states: Buffer, epsilon: float, lo: int, hi: int) -> None:
+    def loop(outs: tuple[Buffer, ...], states: Buffer, epsilon: float, lo: int, hi: int) -> None:
         centres, shifts, factors = outs
         for k in range(lo, hi):
             state = get(states, k)

@@ -1,7 +1,6 @@
 """A slice whose squares overflow or vanish is normalised again, scaled by a power of two."""
 
 import functools
-from typing import Any
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from .._lang.maths.numba_types import scalar_operation
 from .._lang.maths.scalars import select
 from .._lang.memory.buffer import Buffer
 from .._lang.memory.strided_iterator import StridedIterator, runs, shifted, size, specialised_steps
-from .._runtime.compiler import helper, inlined, named
+from .._runtime.compiler import Function, helper, inlined, named
 
 # Between these, a slice's factor shows that nothing left the range of its working element.
 USUAL_FACTORS = {"float32": (1e-30, 1e30), "float64": (1e-150, 1e145)}
@@ -22,7 +21,7 @@ _abs, _sqrt = map(scalar_operation, ("fabs", "sqrt"))
 
 
 @functools.cache
-def extreme_tester(working: str) -> Any:
+def extreme_tester(working: str) -> Function:
     low, high = USUAL_FACTORS[working]
 
     def is_extreme(factor: float) -> bool:
@@ -32,7 +31,7 @@ def extreme_tester(working: str) -> Any:
 
 
 @functools.cache
-def rescaler(is_centred: bool) -> Any:
+def rescaler(is_centred: bool) -> Function:
     """Make `rescale(arrays, origin, reduced, epsilon, values, to, step)`, for one slice.
 
     It writes the results, and also the values before gamma and beta, from `to` on. If a term is not
@@ -41,8 +40,8 @@ def rescaler(is_centred: bool) -> Any:
     steps_of = specialised_steps((None,) * 4)
 
     def rescale(
-        arrays: Any,
-        origin: Any,
+        arrays: tuple[Buffer, ...],
+        origin: tuple[int, ...],
         reduced: StridedIterator,
         epsilon: float,
         values: Buffer,

@@ -1,14 +1,12 @@
 """Orders within each of the contiguous rows of a matrix. Positions count from a row's start."""
 
-from typing import Any
-
 from numba import types
 
 from .._lang.maths.scalars import greater, lesser, select
 from .._lang.memory.buffer import Buffer, reads, stack, writes
 from .._lang.memory.key_vectors import LANES, rank_row
 from .._lang.memory.keys import INFINITY_BITS, INT64_MAX, INT64_MIN, KeyType, key_reader, shift_down
-from .._runtime.compiler import kernel
+from .._runtime.compiler import Function, kernel
 from .unique_sort import tie_breaker
 
 # Counting ranks takes time by the square of a row ("argsort, 200k x 16", "median").
@@ -18,7 +16,7 @@ _BLOCK = 256  # Keys searched by vectors for a rare tie ("sort, 10M").
 
 
 @kernel
-def order_short_rows(keys: KeyType, positions: bool) -> Any:
+def order_short_rows(keys: KeyType, positions: bool) -> tuple[Function, tuple[types.Type, ...]]:
     """Write the first `k` positions, or else values, of each row. A lane ranks each row."""
     element, room = keys.narrowest, LONGEST_RANKED * LANES
     key = key_reader(keys, element)
@@ -51,7 +49,7 @@ def order_short_rows(keys: KeyType, positions: bool) -> Any:
 
 
 @kernel
-def pack_rows(keys: KeyType) -> Any:
+def pack_rows(keys: KeyType) -> tuple[Function, tuple[types.Type, ...]]:
     """Words of each key's leading bits, within its row's range, above its place in the matrix."""
     key, exact = key_reader(keys), keys.narrowest == "int32"
 
@@ -71,7 +69,7 @@ def pack_rows(keys: KeyType) -> Any:
 
 
 @kernel
-def unpack_rows(keys: KeyType) -> Any:
+def unpack_rows(keys: KeyType) -> tuple[Function, tuple[types.Type, ...]]:
     """Turn each row of sorted words into positions."""
     break_ties, exact = tie_breaker(keys).nested, keys.narrowest == "int32"
 
@@ -86,7 +84,7 @@ def unpack_rows(keys: KeyType) -> Any:
 
 
 @kernel
-def restore_ties(keys: KeyType) -> Any:
+def restore_ties(keys: KeyType) -> tuple[Function, tuple[types.Type, ...]]:
     """Put the zeros and NaNs of sorted rows of floats back as they came, or else backwards."""
     key, nan = key_reader(keys, keys.narrowest), INFINITY_BITS[keys.meaning] + 1
 

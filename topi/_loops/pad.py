@@ -1,7 +1,5 @@
 """Extend an array beyond its edges, writing each row of the result once."""
 
-from typing import Any
-
 from numba import types
 
 from .._lang.maths.elements import UNITS
@@ -16,7 +14,7 @@ from .._lang.memory.strided_iterator import (
     size,
     specialised_steps,
 )
-from .._runtime.compiler import helper, kernel
+from .._runtime.compiler import Function, helper, kernel
 
 _BAND_BYTES = 1 << 14  # Rows that get their stretches in turn stay in the nearest cache ("pad").
 _LINES_AHEAD = 256
@@ -30,7 +28,9 @@ def _stretch(axes: Buffer, axis: int, at: int, mode: int) -> tuple[int, int, int
 
 
 @helper
-def _copy_box(out: Buffer, o: int, pitch: int, source: Buffer, s: int, box: Any) -> None:
+def _copy_box(
+    out: Buffer, o: int, pitch: int, source: Buffer, s: int, box: tuple[int, ...]
+) -> None:
     rows, down, count, step, width, line = box
     ahead = _LINES_AHEAD * line
     if step == width and count * width >= _LEAST_MOVED:
@@ -60,7 +60,7 @@ def _copy_box(out: Buffer, o: int, pitch: int, source: Buffer, s: int, box: Any)
 
 
 @kernel
-def pad_rows(unit: int) -> Any:
+def pad_rows(unit: int) -> tuple[Function, tuple[types.Type, ...]]:
     """There are two axes or more. A position is `width` contiguous units, and so is `fill`."""
 
     element = UNITS[unit]
@@ -112,7 +112,7 @@ def pad_rows(unit: int) -> Any:
 
 
 @kernel
-def pad_gaps(unit: int) -> Any:
+def pad_gaps(unit: int) -> tuple[Function, tuple[types.Type, ...]]:
     """Copy rows of `length`, and fill what lies between them. The iterator visits (out, data).
 
     All that parts two rows is one stretch of the result, so a small plane costs only its rows.

@@ -1,6 +1,6 @@
 """A convolution with one tap, as a product of matrices that is written straight to its result."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from numba import types
 
@@ -9,7 +9,7 @@ from .._lang.memory.buffer import Buffer, BufferType, either, reads
 from .._lang.memory.lanes import loaders, put, record_reader
 from .._lang.memory.products import ROWS, SUMMED_TERMS, lanes_for, multiply_block
 from .._lang.memory.scratch import carver, scratch_types
-from .._runtime.compiler import helper, kernel
+from .._runtime.compiler import Function, helper, kernel
 
 
 class Product(NamedTuple):
@@ -35,7 +35,7 @@ def part_of(k: int, parts: int, extent: int, unit: int) -> tuple[int, int]:
 
 
 @kernel
-def multiply_matrices(element: str) -> Any:
+def multiply_matrices(element: str) -> tuple[Function, tuple[types.Type, ...]]:
     """Scratch holds a block of sums, one of biases, and then a chunk of `right` in panels."""
     lanes = lanes_for(element)
     (load, _), panel = loaders(lanes), 2 * lanes
@@ -47,7 +47,7 @@ def multiply_matrices(element: str) -> Any:
         right: Buffer,
         bias: Buffer,
         table: Buffer,
-        lengths: Any,
+        lengths: tuple[int, ...],
         scratch: Buffer,
         lo: int,
         hi: int,

@@ -1,7 +1,5 @@
 """Quantiles, interpolated between the sorted neighbours of each."""
 
-from typing import Any
-
 import numpy as np
 from numba import types
 
@@ -19,7 +17,7 @@ from .._lang.memory.strided_iterator import (
     runs,
     specialised_steps,
 )
-from .._runtime.compiler import inlined, kernel
+from .._runtime.compiler import Function, inlined, kernel
 
 # A network's work grows by the square of the logarithm ("median", `python -m bench sweep`).
 LONGEST_NETWORK = 512
@@ -40,7 +38,7 @@ def _quantile(data: Buffer, start: int, step: int, present: int, fraction: float
 
 
 @kernel
-def interpolate(element: str, result: str) -> Any:
+def interpolate(element: str, result: str) -> tuple[Function, tuple[types.Type, ...]]:
     """The neighbours are in their places in contiguous rows.
 
     A row with NaNs has one last. With `skipna` it is sorted throughout.
@@ -71,7 +69,9 @@ def interpolate(element: str, result: str) -> Any:
 
 
 @kernel
-def by_network(element: str, result: str, specialised_strides: StrideSpecialisation) -> Any:
+def by_network(
+    element: str, result: str, specialised_strides: StrideSpecialisation
+) -> tuple[Function, tuple[types.Type, ...]]:
     """Each lane sorts a slice, by exchanging `pairs` of its terms. `kept` visits (out, data).
 
     `sizes` are the terms, their step, the number of pairs, of quantiles, and the step of those.
@@ -89,7 +89,7 @@ def by_network(element: str, result: str, specialised_strides: StrideSpecialisat
         fractions: Buffer,
         pairs: Buffer,
         kept: StridedIterator,
-        sizes: Any,
+        sizes: tuple[int, ...],
         skipna: bool,
         lo: int,
         hi: int,

@@ -1,7 +1,5 @@
 """Reductions vectorised across neighbouring results. The arguments are as in `reduce_along`."""
 
-from typing import Any
-
 from numba import types
 
 from .._lang.maths.scalars import combiner, lesser, select
@@ -16,7 +14,7 @@ from .._lang.memory.strided_iterator import (
 )
 from .._lang.reductions.states import Reducer, result_writer, signature, state_access, tile_maker
 from .._lang.reductions.terms import Operands, Term, term_reader
-from .._runtime.compiler import kernel
+from .._runtime.compiler import Function, kernel
 
 # A wide tile of results reads long stretches of each row, while its states still fit the cache.
 # Taking several rows a trip saves loads and stores of those states ("sum, axis 0").
@@ -31,7 +29,9 @@ LEAST_UNROLLED_RESULTS = 64
 
 
 @kernel
-def reduce_across(term: Term, reducer: Reducer, specialised_strides: StrideSpecialisation) -> Any:
+def reduce_across(
+    term: Term, reducer: Reducer, specialised_strides: StrideSpecialisation
+) -> tuple[Function, tuple[types.Type, ...]]:
     """Sweep rows of terms into a tile of states."""
     aggregation, identity = reducer.aggregation, reducer.identity
     step, write, combine = aggregation.step, result_writer(reducer), combiner(aggregation.combiner)
@@ -94,7 +94,7 @@ def reduce_unrolled(
     specialised_strides: StrideSpecialisation,
     terms: int,
     specialised_terms: StrideSpecialisation,
-) -> Any:
+) -> tuple[Function, tuple[types.Type, ...]]:
     """Each result has a few terms, so its state stays in registers. It is never `partial`.
 
     `terms` is their number, or 0 to leave that until the loop runs.
@@ -132,7 +132,7 @@ def reduce_unrolled(
 
 
 @kernel
-def merge_states(reducer: Reducer) -> Any:
+def merge_states(reducer: Reducer) -> tuple[Function, tuple[types.Type, ...]]:
     """Merge `parts` rows of states into the first, and unless `partial`, finish it into `out`."""
     merge, finish = reducer.aggregation.merge, reducer.aggregation.finish
     get, put = state_access(reducer)

@@ -5,10 +5,11 @@ running position that `kept` gives it. A loop returns true if a result needed on
 """
 
 import functools
-from typing import Any
 
 import numpy as np
+from numba import types
 
+from .._lang.hints import Scalar
 from .._lang.maths.scalars import (
     any_order_combiner,
     combiner,
@@ -31,7 +32,7 @@ from .._lang.memory.strided_iterator import (
 )
 from .._lang.reductions.states import Reducer, result_writer, signature
 from .._lang.reductions.terms import FIRST_OPERAND, Operands, Term, term_reader
-from .._runtime.compiler import inlined, kernel, named
+from .._runtime.compiler import Function, inlined, kernel, named
 from .summarise import summarise_along
 
 # Terms combined in vector lanes before they join the state. It bounds a compensated sum's error
@@ -51,7 +52,7 @@ _STREAMED_TERMS = 1 << 14
 
 
 @functools.cache
-def _block_combiner(term: Term, how: str | None, accumulator: str, streams: int) -> Any:
+def _block_combiner(term: Term, how: str | None, accumulator: str, streams: int) -> Function:
     """Make a function that combines `count` terms from each of `streams` places into `part`."""
     # The streams meet pairwise in the terms' own type, which has more lanes than the accumulator.
     read, combine = term_reader(term, term.casts[-1]), combiner(how)
@@ -60,8 +61,8 @@ def _block_combiner(term: Term, how: str | None, accumulator: str, streams: int)
     nan = np.dtype(accumulator).type("nan") if watches_nan else None
 
     def combine_run(
-        part: Any, operands: Operands, at: Offsets, steps: Offsets, count: int, apart: Offsets
-    ) -> Any:
+        part: Scalar, operands: Operands, at: Offsets, steps: Offsets, count: int, apart: Offsets
+    ) -> Scalar:
         saw_nan = False
         for i in range(count):
             place = shifted(at, steps, i)
@@ -77,14 +78,14 @@ def _block_combiner(term: Term, how: str | None, accumulator: str, streams: int)
 
 
 @functools.cache
-def _run_combiner(term: Term, how: str | None, accumulator: str, strided: bool) -> Any:
+def _run_combiner(term: Term, how: str | None, accumulator: str, strided: bool) -> Function:
     """The same for one place. Strided terms fill no vector, so four at a time meet first."""
     single, fourfold = (_block_combiner(term, how, accumulator, n) for n in (1, STREAMS))
     picks_extreme = how != "add"
 
     def combine_run(
-        part: Any, operands: Operands, at: Offsets, steps: Offsets, count: int, _: Offsets
-    ) -> Any:
+        part: Scalar, operands: Operands, at: Offsets, steps: Offsets, count: int, _: Offsets
+    ) -> Scalar:
         groups = count // STREAMS
         part = fourfold(part, operands, at, shifted(steps, steps, STREAMS - 1), groups, steps)
         rest = shifted(at, steps, groups * STREAMS)
@@ -96,11 +97,11 @@ def _run_combiner(term: Term, how: str | None, accumulator: str, strided: bool) 
 
 
 @functools.cache
-def _block_searcher(term: Term, accumulator: str, last: bool) -> Any:
+def _block_searcher(term: Term, accumulator: str, last: bool) -> Function:
     """Make a function that finds the first or `last` of `count` terms that is `best` or NaN."""
     read = term_reader(term, accumulator)
 
-    def search(best: Any, operands: Operands, at: Offsets, steps: Offsets, count: int) -> int:
+    def search(best: Scalar, operands: Operands, at: Offsets, steps: Offsets, count: int) -> int:
         start = 0
         while start + _SEARCHED < count:  # A constant length leaves no scalar tail.
             corner, hit = shifted(at, steps, count - _SEARCHED - start if last else start), False
@@ -122,7 +123,9 @@ def _block_searcher(term: Term, accumulator: str, last: bool) -> Any:
 
 
 @kernel
-def reduce_along(term: Term, reducer: Reducer, specialised_strides: StrideSpecialisation) -> Any:
+def reduce_along(
+    term: Term, reducer: Reducer, specialised_strides: StrideSpecialisation
+) -> tuple[Function, tuple[types.Type, ...]]:
     aggregation = reducer.aggregation
     step, how = aggregation.step, aggregation.combiner
     read, write = term_reader(term, reducer.accumulator), result_writer(reducer)
@@ -204,7 +207,9 @@ def reduce_along(term: Term, reducer: Reducer, specialised_strides: StrideSpecia
 
 
 @kernel
-def search_along(term: Term, reducer: Reducer, specialised_strides: StrideSpecialisation) -> Any:
+def search_along(
+    term: Term, reducer: Reducer, specialised_strides: StrideSpecialisation
+) -> tuple[Function, tuple[types.Type, ...]]:
     """An arg reduction: find the best block by its extreme, then the position within it."""
     how, last_wins = reducer.aggregation.combiner, reducer.aggregation.tie == "last"
     write = result_writer(reducer)
@@ -265,7 +270,7 @@ def search_along(term: Term, reducer: Reducer, specialised_strides: StrideSpecia
     return loop, signature(term, reducer)
 
 
-def along(reducer: Reducer) -> Any:
+def along(reducer: Reducer) -> Function:
     """The kernel factory for a reducer."""
     if reducer.aggregation.summary:
         return summarise_along

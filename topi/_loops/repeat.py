@@ -1,7 +1,5 @@
 """Repeats by counts. The result is written in order."""
 
-from typing import Any
-
 from numba import types
 
 from .._lang.maths.elements import UNITS
@@ -9,13 +7,13 @@ from .._lang.maths.scalars import lesser
 from .._lang.memory.buffer import Buffer, reads, writes
 from .._lang.memory.moves import move, prefetch
 from .._lang.memory.short_rows import row_makers, store_row
-from .._runtime.compiler import kernel
+from .._runtime.compiler import Function, kernel
 
 _BURST_BYTES = 128  # Written whatever the count is, so that few branches are missed ("repeat").
 
 
 @kernel
-def repeat_by_counts(unit: int, single: bool) -> Any:
+def repeat_by_counts(unit: int, single: bool) -> tuple[Function, tuple[types.Type, ...]]:
     """Fill `out` from `o` to `end` with positions `lo` to `hi` of some rows of `n` contiguous ones.
 
     A position is `width` units. With `single`, that is one, of at most eight bytes.

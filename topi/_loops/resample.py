@@ -6,7 +6,7 @@ A row of the result is a weighted sum of the ring's. So an axis that shrinks doe
 turns, and one that grows does so after them.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from numba import types
 
@@ -21,7 +21,7 @@ from .._lang.memory.strided_iterator import (
     runs,
     specialised_steps,
 )
-from .._runtime.compiler import helper, inlined, kernel, named
+from .._runtime.compiler import Function, helper, inlined, kernel, named
 from .transpose import transposer
 
 LINES, RING = 8, 16
@@ -62,11 +62,11 @@ FIRST_PIECE = len(Resampling._fields) // len(Piece._fields)
 _steps = specialised_steps((None,) * 3)
 
 
-def _weighers(work: str, lanes: int) -> tuple[Any, Any]:
+def _weighers(work: str, lanes: int) -> tuple[Function, Function]:
     return lane_function(weighed, work, lanes), lane_function(weighed_onto, work, lanes)
 
 
-def _row_summer(element: str, work: str, result: str) -> Any:
+def _row_summer(element: str, work: str, result: str) -> Function:
     (load, _), (_, load_some) = loaders(WIDE), loaders(LINES)
     (begin, add), (begin_some, add_some) = _weighers(work, WIDE), _weighers(work, LINES)
     finish, finish_some = (
@@ -93,17 +93,17 @@ def _row_summer(element: str, work: str, result: str) -> Any:
     return inlined(named(sum_rows, element, work, result))
 
 
-def _line_maker(element: str, work: str) -> Any:
+def _line_maker(element: str, work: str) -> Function:
     sum_rows = _row_summer(element, work, work)
 
     def make_lines(
         lines: Buffer,
         data: Buffer,
         iterator: StridedIterator,
-        own: Any,
-        outer: Any,
-        listed: Any,
-        piece: Any,
+        own: Resampling,
+        outer: tuple[Buffer, ...],
+        listed: tuple[Buffer, ...],
+        piece: Piece,
         top: int,
     ) -> None:
         (offsets, weights), (places, factors), steps, to = outer, listed, _steps(iterator), 0
@@ -121,10 +121,16 @@ def _line_maker(element: str, work: str) -> Any:
     return helper(named(make_lines, element, work))
 
 
-def _line_resampler(work: str) -> Any:
+def _line_resampler(work: str) -> Function:
     (begin, add), (load, _) = _weighers(work, LINES), loaders(LINES)
 
-    def take_taps(found: Buffer, transposed: Buffer, inner: Any, piece: Any, sizes: Any) -> None:
+    def take_taps(
+        found: Buffer,
+        transposed: Buffer,
+        inner: tuple[Buffer, ...],
+        piece: Piece,
+        sizes: tuple[int, ...],
+    ) -> None:
         (offsets, weights), (width, channels, step) = inner, sizes
         for x in range(piece.results):
             first = (piece.first + x) * width
@@ -138,7 +144,13 @@ def _line_resampler(work: str) -> Any:
 
     along = inlined(named(take_taps, work))
 
-    def by_width(found: Buffer, transposed: Buffer, inner: Any, piece: Any, sizes: Any) -> None:
+    def by_width(
+        found: Buffer,
+        transposed: Buffer,
+        inner: tuple[Buffer, ...],
+        piece: Piece,
+        sizes: tuple[int, ...],
+    ) -> None:
         """LLVM unrolls a loop whose count is a constant."""
         if sizes[0] == 1:
             along(found, transposed, inner, piece, (1,) + sizes[1:])
@@ -153,7 +165,9 @@ def _line_resampler(work: str) -> Any:
 
 
 @kernel
-def resample_rows(element: str, work: str, result: str, channels: int) -> Any:
+def resample_rows(
+    element: str, work: str, result: str, channels: int
+) -> tuple[Function, tuple[types.Type, ...]]:
     """A task is a row of a piece. `channels` is each piece's, or 0 if that is not a constant.
 
     `iterator` visits the lines: their offset in the data, and where their two axes' taps are in
@@ -170,10 +184,10 @@ def resample_rows(element: str, work: str, result: str, channels: int) -> Any:
         data: Buffer,
         iterator: StridedIterator,
         table: Buffer,
-        outer: Any,
-        inner: Any,
-        late: Any,
-        lengths: Any,
+        outer: tuple[Buffer, ...],
+        inner: tuple[Buffer, ...],
+        late: tuple[Buffer, ...],
+        lengths: tuple[int, ...],
         scratch: Buffer,
         lo: int,
         hi: int,

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 from numba import types
 
+from .._lang.hints import Scalar
 from .._lang.maths.scalars import greater, lesser, select
 from .._lang.memory.buffer import Buffer, BufferType, reads
 from .._lang.memory.scratch import carver, scratch_types
-from .._runtime.compiler import helper, inlined, kernel
+from .._runtime.compiler import Function, helper, inlined, kernel
 from .sample_points import (
     BATCH_POINTS,
     FARTHEST,
@@ -31,7 +32,7 @@ def scratch_elements(work: str) -> tuple[str, ...]:
     return "int64", work, "int64", "int64", "int64", "float64"
 
 
-def _signature(element: str, result: str, *own: Any) -> tuple[Any, ...]:
+def _signature(element: str, result: str, *own: types.Type) -> tuple[types.Type, ...]:
     arrays = BufferType(result, "shared"), reads(element), reads("int64")
     return *arrays, *own, *scratch_types(6), types.intp, types.intp
 
@@ -47,7 +48,9 @@ def _is_full(own: Any, count: int, end: int) -> bool:
 
 
 @kernel
-def sample_grid(element: str, work: str, result: str, coordinate: str, rank: int) -> Any:
+def sample_grid(
+    element: str, work: str, result: str, coordinate: str, rank: int
+) -> tuple[Function, tuple[types.Type, ...]]:
     """`steps` are the grid's: by image, by coordinate and by point."""
     sum_batch, carve = batch_summer(element, work, result, False), carver(*scratch_elements(work))
 
@@ -56,9 +59,9 @@ def sample_grid(element: str, work: str, result: str, coordinate: str, rank: int
         data: Buffer,
         table: Buffer,
         grid: Buffer,
-        steps: Any,
+        steps: tuple[int, ...],
         is_aligned: bool,
-        lengths: Any,
+        lengths: tuple[int, ...],
         scratch: Buffer,
         lo: int,
         hi: int,
@@ -108,14 +111,14 @@ def _side(boxes: Buffer, at: int, bins: int, is_crop: bool) -> tuple[float, ...]
 
 
 @inlined
-def _position(side: Any, place: int, sample: int) -> float:
+def _position(side: tuple[Scalar, ...], place: int, sample: int) -> float:
     start, stop, samples, bins, early = side
     found = start + (stop - start) * (place + ((sample + 0.5) / samples - early)) / bins
     return select((found > stop) == (stop > start), stop, found)  # Rounding may overshoot.
 
 
 @helper
-def _near_samples(side: Any, place: int, extent: int) -> tuple[Any, Any]:
+def _near_samples(side: tuple[Scalar, ...], place: int, extent: int) -> tuple[Any, Any]:
     """A range of a bin's samples, with all that are inside the data and one of any others."""
     start, stop, samples, bins, _ = side
     step, first = (stop - start) / (bins * samples), _position(side, place, 0)
@@ -127,7 +130,14 @@ def _near_samples(side: Any, place: int, extent: int) -> tuple[Any, Any]:
 
 
 @helper
-def _bin_taps(taps: Any, first: int, side: Any, samples: Any, axis: Any, how: Any) -> int:
+def _bin_taps(
+    taps: tuple[Buffer, ...],
+    first: int,
+    side: tuple[Scalar, ...],
+    samples: tuple[int, ...],
+    axis: tuple[int, ...],
+    how: tuple[int, ...],
+) -> int:
     (place, begin, stop), (method, margin), end = samples, how, first
     for sample in range(begin, stop):
         position = _position(side, place, sample)
@@ -137,7 +147,9 @@ def _bin_taps(taps: Any, first: int, side: Any, samples: Any, axis: Any, how: An
 
 
 @kernel
-def sample_boxes(element: str, work: str, result: str, is_max: bool) -> Any:
+def sample_boxes(
+    element: str, work: str, result: str, is_max: bool
+) -> tuple[Function, tuple[types.Type, ...]]:
     """Each bin is the mean of its samples, or is raised to their greatest. A task is a row."""
     sum_batch, carve = batch_summer(element, work, result, is_max), carver(*scratch_elements(work))
 
@@ -149,7 +161,7 @@ def sample_boxes(element: str, work: str, result: str, is_max: bool) -> Any:
         fill: Buffer,
         columns: int,
         is_crop: bool,
-        lengths: Any,
+        lengths: tuple[int, ...],
         scratch: Buffer,
         lo: int,
         hi: int,

@@ -14,7 +14,7 @@ from .._lang.maths.scalars import lesser, select
 from .._lang.memory.buffer import Buffer
 from .._lang.memory.edges import REFLECT, extended
 from .._lang.memory.lanes import in_lanes, lane_function, loaders, put, put_spaced, record_reader
-from .._runtime.compiler import helper, inlined, named
+from .._runtime.compiler import Function, helper, inlined, named
 
 NEAREST, LINEAR, CUBIC = range(3)
 
@@ -54,7 +54,9 @@ def _cubic(distance: float, alpha: float) -> float:
 
 
 @inlined
-def _tap(taps: Any, first: int, end: int, index: int, weight: float, axis: Any) -> int:
+def _tap(
+    taps: tuple[Buffer, ...], first: int, end: int, index: int, weight: float, axis: tuple[int, ...]
+) -> int:
     """One that is among the last two joins it, so a long run of samples makes few."""
     (offsets, weights), (extent, step, mode) = taps, axis
     offset, _, length = extended(index, extent, step, mode)
@@ -70,7 +72,13 @@ def _tap(taps: Any, first: int, end: int, index: int, weight: float, axis: Any) 
 
 @inlined
 def axis_taps(
-    taps: Any, first: int, end: int, position: float, axis: Any, method: int, alpha: float
+    taps: tuple[Buffer, ...],
+    first: int,
+    end: int,
+    position: float,
+    axis: tuple[int, ...],
+    method: int,
+    alpha: float,
 ) -> int:
     """Add to the taps from `first` to `end`. `axis` is an extent, a step and a mode."""
     if not abs(position) < FARTHEST:
@@ -94,13 +102,13 @@ def axis_taps(
 
 
 @functools.cache
-def batch_summer(element: str, work: str, result: str, keeps_greatest: bool) -> Any:
+def batch_summer(element: str, work: str, result: str, keeps_greatest: bool) -> Function:
     """Make `sum_batch(out, data, batch, count, sampling, fill)`. A point with no taps is `fill`."""
 
     def greatest(old: Any, new: Any) -> Any:
         return ((old > new) | old.is_nan()).pick(old, new)
 
-    def functions(lanes: int) -> list[Any]:
+    def functions(lanes: int) -> list[Function]:
         lane = in_lanes(result)
         every = (
             (lambda x: x.to(work), work),
@@ -114,7 +122,9 @@ def batch_summer(element: str, work: str, result: str, keeps_greatest: bool) -> 
     (spread, add, finish, keep), narrow = functions(WIDE), functions(_NARROW)
     spread_some, add_some, finish_some, keep_some = narrow
 
-    def sum_batch(out: Buffer, data: Buffer, batch: Any, count: int, own: Any, fill: float) -> None:
+    def sum_batch(
+        out: Buffer, data: Buffer, batch: tuple[Buffer, ...], count: int, own: Sampling, fill: float
+    ) -> None:
         (offsets, weights, ends, targets), apart = batch, own.result_channel_step
         if own.channel_step == 1 and own.channels >= WIDE:
             for p in range(count):
@@ -147,7 +157,14 @@ def batch_summer(element: str, work: str, result: str, keeps_greatest: bool) -> 
 
 
 @inlined
-def add_products(batch: Any, end: int, at: int, factor: float, taps: Any, ranges: Any) -> int:
+def add_products(
+    batch: tuple[Buffer, ...],
+    end: int,
+    at: int,
+    factor: float,
+    taps: tuple[Buffer, ...],
+    ranges: tuple[int, ...],
+) -> int:
     """Add to a batch each pair from two ranges of `taps`."""
     (offsets, weights), (top, bottom, left, right) = taps, ranges
     for i in range(top, bottom):

@@ -1,7 +1,5 @@
 """Running totals. `kept` visits the slices, over (out, nothing, data). `down` steps along one."""
 
-from typing import Any
-
 from numba import types
 
 from .._lang.maths.scalars import lesser
@@ -16,16 +14,17 @@ from .._lang.memory.strided_iterator import (
     shifted,
     specialised_steps,
 )
+from .._lang.reductions.aggregations import State
 from .._lang.reductions.states import Reducer, state_access, tile_maker
 from .._lang.reductions.terms import Operands, Term, term_reader
-from .._runtime.compiler import kernel
+from .._runtime.compiler import Function, kernel
 
 # Slices that advance together in vector lanes. Their totals must stay in cache ("cumsum, axis 0").
 TILE = 2048
 CHAINS = 4  # Slices that hide each other's latency ("cumsum, axis 1").
 
 
-def _signature(term: Term, reducer: Reducer) -> tuple[Any, ...]:
+def _signature(term: Term, reducer: Reducer) -> tuple[types.Type, ...]:
     """`out, operands, kept, down, n, seeded, lo, hi`. If `seeded`, `out` has the first totals."""
     out, operands = writes(reducer.result), types.Tuple([reads(term.operands[0])])
     down = types.UniTuple(types.intp, 3)
@@ -42,7 +41,9 @@ def _signature(term: Term, reducer: Reducer) -> tuple[Any, ...]:
 
 
 @kernel
-def scan_across(term: Term, reducer: Reducer, specialised_strides: StrideSpecialisation) -> Any:
+def scan_across(
+    term: Term, reducer: Reducer, specialised_strides: StrideSpecialisation
+) -> tuple[Function, tuple[types.Type, ...]]:
     step = reducer.aggregation.step
     read = term_reader(term, reducer.accumulator)
     steps = specialised_steps(specialised_strides)
@@ -83,7 +84,7 @@ def scan_across(term: Term, reducer: Reducer, specialised_strides: StrideSpecial
 
 
 @kernel
-def scan_along(term: Term, reducer: Reducer) -> Any:
+def scan_along(term: Term, reducer: Reducer) -> tuple[Function, tuple[types.Type, ...]]:
     step, read = reducer.aggregation.step, term_reader(term, reducer.accumulator)
     steps = specialised_steps((None,) * 3)
     new_tile = tile_maker(reducer, CHAINS)
@@ -117,7 +118,7 @@ def scan_along(term: Term, reducer: Reducer) -> Any:
                 done += CHAINS
             for j in range(done, count):
                 at = shifted(base, across, j)
-                total = (out[at[0]] if seeded else read(operands, at),)
+                total: State = (out[at[0]] if seeded else read(operands, at),)
                 out[at[0]] = total[0]
                 for i in range(1, n):
                     total = step(total, read(operands, shifted(at, down, i)), i)

@@ -5,8 +5,6 @@ index. Those that take `first` and `last` apply only updates whose coordinates g
 that range, so threads that own disjoint ranges need no locks and keep the order.
 """
 
-from typing import Any
-
 from numba import types
 
 from .._lang.maths.scalars import chain_combiner, combiner, lesser, select
@@ -32,7 +30,7 @@ from .._lang.memory.strided_iterator import (
     size,
     specialised_steps,
 )
-from .._runtime.compiler import kernel
+from .._runtime.compiler import Function, kernel
 from .._runtime.target import target
 
 # Rows are located a batch at a time, so that later ones can be fetched early ("scatter_nd rows").
@@ -45,7 +43,7 @@ _POINT_BATCH = 4096
 _NEAR_LINES, _NEAR_LAG = target().shared_cache_bytes // 2 // 64, 24
 
 
-def _signature(access: IndexedAccess, *extras: Any) -> tuple[Any, ...]:
+def _signature(access: IndexedAccess, *extras: types.Type) -> tuple[types.Type, ...]:
     buffers = writes(access.array), reads(access.indices), reads(access.stream)
     return (*buffers, StridedIteratorType(3), axes_type(access.coordinates), *extras)
 
@@ -53,7 +51,7 @@ def _signature(access: IndexedAccess, *extras: Any) -> tuple[Any, ...]:
 @kernel
 def scatter_points(
     access: IndexedAccess, reduction: str, specialised_strides: StrideSpecialisation
-) -> Any:
+) -> tuple[Function, tuple[types.Type, ...]]:
     """One element per position, applied at once: the least work when the target is in cache.
 
     Each run first copies the `fill` elements it addresses from `data`, and finds them in cache.
@@ -105,7 +103,7 @@ def scatter_points(
 @kernel
 def scatter_distant_points(
     access: IndexedAccess, reduction: str, specialised_strides: StrideSpecialisation, shared: bool
-) -> Any:
+) -> tuple[Function, tuple[types.Type, ...]]:
     """Locate a batch in vectors, then apply it, fetching ahead: for targets that miss the cache.
 
     In a `shared` target, other threads' updates are sifted out: a branch would miss half the time.
@@ -178,7 +176,9 @@ def scatter_distant_points(
 
 
 @kernel
-def scatter_rows(access: IndexedAccess, reduction: str, dense: bool, sifts: bool) -> Any:
+def scatter_rows(
+    access: IndexedAccess, reduction: str, dense: bool, sifts: bool
+) -> tuple[Function, tuple[types.Type, ...]]:
     """A position is `row[0]` elements, `row[1]` apart in the target and `row[2]` in the updates.
 
     One of many owners `sifts` out its few positions by their bits.

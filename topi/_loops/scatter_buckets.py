@@ -4,8 +4,6 @@ First each chunk of the iterator is sorted, stably, by the bucket of the target 
 Then a bucket takes its part of each chunk in turn. Offsets count from the target's `low`est.
 """
 
-from typing import Any
-
 from numba import types
 
 from .._lang.maths.scalars import chain_combiner, lesser, select
@@ -21,7 +19,7 @@ from .._lang.memory.strided_iterator import (
     runs,
     specialised_steps,
 )
-from .._runtime.compiler import kernel
+from .._runtime.compiler import Function, kernel
 
 # A chunk is sorted in cache ("scatter_add into 10M bins"). Dropped updates get a spare bucket.
 # Even buckets take an odd number of cache lines, or they would all compete for the same sets.
@@ -33,7 +31,9 @@ _AHEAD = 24  # Past the next cache line of a bucket, and far enough to wait for 
 
 
 @kernel
-def sort_chunks(access: IndexedAccess, specialised_strides: StrideSpecialisation) -> Any:
+def sort_chunks(
+    access: IndexedAccess, specialised_strides: StrideSpecialisation
+) -> tuple[Function, tuple[types.Type, ...]]:
     """`plan` is `low`, the bits of an offset in its bucket, and the first and last position.
 
     `bounds` gets where each bucket of each chunk starts. Returns true at a bad index.
@@ -107,7 +107,9 @@ def sort_chunks(access: IndexedAccess, specialised_strides: StrideSpecialisation
 
 
 @kernel
-def apply_buckets(element: str, update: str, reduction: str) -> Any:
+def apply_buckets(
+    element: str, update: str, reduction: str
+) -> tuple[Function, tuple[types.Type, ...]]:
     combine = chain_combiner(reduction)
 
     def loop(

@@ -1,6 +1,4 @@
-"""The last pass of a scatter's mean."""
-
-from typing import Any
+"""The last pass of a scatter's mean, which divides each total by the updates that arrived."""
 
 from numba import types
 
@@ -13,11 +11,13 @@ from .._lang.memory.strided_iterator import (
     runs,
     specialised_steps,
 )
-from .._runtime.compiler import kernel
+from .._runtime.compiler import Function, kernel
 
 
 @kernel
-def finish_means(element: str, total: str, specialised_strides: StrideSpecialisation) -> Any:
+def finish_means(
+    element: str, total: str, specialised_strides: StrideSpecialisation
+) -> tuple[Function, tuple[types.Type, ...]]:
     """An iterator visits (target, totals, arrivals).
 
     Elements that nothing reached stay as they are.

@@ -1,7 +1,5 @@
 """Many lookups at once, so that their waits for memory overlap."""
 
-from typing import Any
-
 import numpy as np
 from numba import types
 
@@ -17,7 +15,7 @@ from .._lang.memory.strided_iterator import (
     runs,
     specialised_steps,
 )
-from .._runtime.compiler import kernel
+from .._runtime.compiler import Function, kernel
 
 # This many searches go in step, so that their cache misses overlap ("searchsorted").
 _SEARCHES = 32
@@ -31,7 +29,7 @@ _wrapping_less = combiner("sub")  # Takes NaT to the top.
 @kernel
 def search_sorted(
     sequence_element: str, value_element: str, common: str, times: bool, right: bool
-) -> Any:
+) -> tuple[Function, tuple[types.Type, ...]]:
     """An iterator visits (out, sequence, values). A sequence has `n` elements, `step` apart."""
     steps, exceeds, as_common = (
         specialised_steps((None,) * 3),
@@ -75,7 +73,7 @@ def search_sorted(
 
 
 @kernel
-def search_tree(keys: KeyType) -> Any:
+def search_tree(keys: KeyType) -> tuple[Function, tuple[types.Type, ...]]:
     """Search one contiguous sequence, by a vector of keys at each level.
 
     `guide` holds the `levels` above the sequence, from the top, with their lengths in `lengths`.
@@ -127,7 +125,7 @@ def search_tree(keys: KeyType) -> Any:
 
 
 @kernel
-def find_in_table(keys: KeyType) -> Any:
+def find_in_table(keys: KeyType) -> tuple[Function, tuple[types.Type, ...]]:
     """`table` has a flag for each key from `low` on, and a last one for all others."""
     key = key_reader(keys)
 
@@ -141,7 +139,7 @@ def find_in_table(keys: KeyType) -> Any:
 
 
 @kernel
-def find_in_hash(keys: KeyType) -> Any:
+def find_in_hash(keys: KeyType) -> tuple[Function, tuple[types.Type, ...]]:
     """`table` is one that `hash_rows` filled. `sieve` has a bit for the leading bits of each hash.
 
     The sieve is small enough to stay in cache, and stops most keys that the table lacks.

@@ -1,13 +1,11 @@
 """The stable order of keys that are sorted but for a few strays, in time by their number."""
 
-from typing import Any
-
 from numba import types
 
 from .._lang.maths.scalars import lesser, select
 from .._lang.memory.buffer import Buffer, reads, writes
 from .._lang.memory.keys import INT64_MIN, KeyType, key_reader
-from .._runtime.compiler import kernel
+from .._runtime.compiler import Function, kernel
 
 # Sifting gives up when strays outnumber this head start plus one for every few keys read. So random
 # keys cost it next to nothing.
@@ -17,7 +15,7 @@ _BLOCK = 128  # Keys checked by vectors. A block that holds a stray is then read
 
 
 @kernel
-def sift(keys: KeyType) -> Any:
+def sift(keys: KeyType) -> tuple[Function, tuple[types.Type, ...]]:
     """List positions whose keys ascend, and the strays. Returns how many stray, or -1 past `room`.
 
     Where a key falls, both it and the last one kept stray, since one of the two must.
@@ -52,7 +50,7 @@ def sift(keys: KeyType) -> Any:
 
 
 @kernel
-def put_back(keys: KeyType) -> Any:
+def put_back(keys: KeyType) -> tuple[Function, tuple[types.Type, ...]]:
     """Merge sorted `strays` into the `kept` positions at the start of `order`, from the end."""
     key = key_reader(keys)
 

@@ -3,6 +3,9 @@
 import functools
 from typing import Any, NamedTuple
 
+from numba import types
+
+from .._lang.hints import Scalar
 from .._lang.maths.scalars import any_order_combiner, divided, is_nan, lesser, nan_remover, select
 from .._lang.memory.buffer import Buffer, stack
 from .._lang.memory.moves import per_line, prefer_wide_vectors, prefetch
@@ -16,7 +19,7 @@ from .._lang.memory.strided_iterator import (
 )
 from .._lang.reductions.states import Reducer, result_writer, signature, state_access, tile_maker
 from .._lang.reductions.terms import FIRST_OPERAND, Operands, Term, term_reader
-from .._runtime.compiler import inlined, kernel, named
+from .._runtime.compiler import Function, inlined, kernel, named
 
 # A block is read twice, so it must fit the cache, and ends in a merge, so it should be large. It is
 # terms along one result ("nanmean"), or results by rows across them ("std, axis 0").
@@ -45,19 +48,21 @@ def _passes(reducer: Reducer) -> _Passes:
     identity, moments, state_of = reducer.identity, summary.moments, summary.state
     skips, averages = summary.skips_nan, summary.combiner == "add" and moments is not None
 
-    def include(term: Any, anchor: Any, centre: Any, present: int) -> Any:
+    def include(term: Scalar, anchor: Scalar, centre: Scalar, present: int) -> tuple[Scalar, ...]:
         # A NaN that is not skipped shows in the second pass.
         part = clean(term - anchor if averages else term, neutral)
         return regroup(centre, part), present + (not skips & is_nan(term))
 
-    def centre(anchor: Any, joined: Any, present: int) -> Any:
+    def centre(anchor: Scalar, joined: Scalar, present: int) -> Scalar:
         return anchor + divided(joined, present) if averages else joined
 
-    def add_moments(term: Any, centre: Any, first: float, second: float) -> Any:
+    def add_moments(
+        term: Scalar, centre: Scalar, first: float, second: float
+    ) -> tuple[Scalar, ...]:
         pair = select(skips & is_nan(term), (0.0, 0.0), moments(term, centre))
         return add(first, pair[0]), add(second, pair[1])
 
-    def state(present: int, centre: Any, first: float, second: float) -> Any:
+    def state(present: int, centre: Scalar, first: float, second: float) -> tuple[Scalar, ...]:
         return select(present == 0, identity, state_of(identity, present, centre, first, second))
 
     steps: Any = (inlined(named(each, reducer)) for each in (include, centre, add_moments, state))
@@ -66,7 +71,9 @@ def _passes(reducer: Reducer) -> _Passes:
 
 
 @kernel
-def summarise_along(term: Term, reducer: Reducer, specialised_strides: StrideSpecialisation) -> Any:
+def summarise_along(
+    term: Term, reducer: Reducer, specialised_strides: StrideSpecialisation
+) -> tuple[Function, tuple[types.Type, ...]]:
     merge, identity, write = reducer.aggregation.merge, reducer.identity, result_writer(reducer)
     read = term_reader(term, reducer.accumulator)
     include, centre_of, add_moments, state_of, neutral, *flags = _passes(reducer)
@@ -128,7 +135,7 @@ def summarise_along(term: Term, reducer: Reducer, specialised_strides: StrideSpe
 @kernel
 def summarise_across(
     term: Term, reducer: Reducer, specialised_strides: StrideSpecialisation
-) -> Any:
+) -> tuple[Function, tuple[types.Type, ...]]:
     merge, identity, write = reducer.aggregation.merge, reducer.identity, result_writer(reducer)
     read, (get, put) = term_reader(term, reducer.accumulator), state_access(reducer)
     include, centre_of, add_moments, state_of, neutral, *flags = _passes(reducer)

@@ -1,13 +1,11 @@
 """Greedy suppression of overlapping boxes. Lanes are the boxes kept so far."""
 
-from typing import Any
-
 from numba import types
 
 from .._lang.maths.values import Value
 from .._lang.memory.buffer import Buffer, BufferType, reads, writes
 from .._lang.memory.lanes import any_lane, lane_function, loaders
-from .._runtime.compiler import kernel
+from .._runtime.compiler import Function, kernel
 
 # Kept boxes lie in blocks of this many: each of their four sides, and then their areas.
 BLOCK, FIELDS = 8, 5
@@ -32,7 +30,7 @@ def _exceeds(threshold: Value, shared: Value, union: Value) -> Value:
 
 
 @kernel
-def suppress() -> Any:
+def suppress() -> tuple[Function, tuple[types.Type, ...]]:
     """Mark the boxes that stay, which come best first within each label. A label keeps `most`.
 
     A box is its two least coordinates and its two greatest. `kept` has room for every box.

@@ -1,7 +1,5 @@
 """The looks that `unique` takes at its keys before it picks an algorithm."""
 
-from typing import Any
-
 from numba import types
 
 from .._lang.maths.scalars import greater, lesser
@@ -17,7 +15,7 @@ from .._lang.memory.keys import (
     shift_down,
 )
 from .._lang.memory.moves import prefetch
-from .._runtime.compiler import inlined, kernel
+from .._runtime.compiler import Function, inlined, kernel
 
 MAX_SAMPLE = 4096
 _AHEAD = 16  # Samples.
@@ -29,7 +27,7 @@ def _sampled(k: int, spacing: int) -> int:
 
 
 @kernel
-def key_ranges(keys: KeyType) -> Any:
+def key_ranges(keys: KeyType) -> tuple[Function, tuple[types.Type, ...]]:
     """Write the least keys of `period` columns to `ranges`, and then the greatest.
 
     `period` may span several rows, to fill vectors. `lo` and `hi` count elements.
@@ -55,7 +53,7 @@ def key_ranges(keys: KeyType) -> Any:
 
 
 @kernel
-def sample_rows(keys: KeyType) -> Any:
+def sample_rows(keys: KeyType) -> tuple[Function, tuple[types.Type, ...]]:
     """Look at `count` rows, one from each stretch of `spacing`. `count` is a power of two.
 
     Returns how many were distinct, seen once and seen twice, whether they ascend, and the least
@@ -64,7 +62,7 @@ def sample_rows(keys: KeyType) -> Any:
     key, hash_row, compare = key_reader(keys), row_hasher(keys), row_comparer(keys)
     capacity = 2 * MAX_SAMPLE
 
-    def loop(data: Buffer, width: int, count: int, spacing: int) -> tuple[Any, ...]:
+    def loop(data: Buffer, width: int, count: int, spacing: int) -> tuple[int, ...]:
         hashes, seen = stack("int64", capacity), stack("int32", capacity)
         for slot in range(2 * count):
             seen[slot] = 0

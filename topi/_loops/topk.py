@@ -5,7 +5,6 @@ it are looked at singly.
 """
 
 import functools
-from typing import Any
 
 import numpy as np
 from numba import types
@@ -15,7 +14,7 @@ from .._lang.memory.buffer import Buffer, reads, stack, writes
 from .._lang.memory.key_vectors import LANES, limit_tester, lowest_bit
 from .._lang.memory.keys import KeyType, key_reader
 from .._lang.memory.moves import per_line, prefer_wide_vectors, prefetch
-from .._runtime.compiler import helper, inlined, kernel, named
+from .._runtime.compiler import Function, helper, inlined, kernel, named
 
 # Up to this `k`, counting the candidates' ranks beats a heap ("topk").
 MOST_RANKED = 64
@@ -27,7 +26,7 @@ _PREVIEW, _HEAP_PREVIEW = 2048, 128
 
 
 @functools.cache
-def _scanner(keys: KeyType) -> Any:
+def _scanner(keys: KeyType) -> Function:
     """Make `scan(data, at, left, limit)`: a bit for each key from `at` that may be within it."""
     within, line = limit_tester(keys), per_line(keys.element)
 
@@ -53,13 +52,13 @@ def _rank(ranks: Buffer, found: Buffer, count: int) -> None:
                 ranks[first + j] += (key < own) | ((key == own) & (earlier < np.int32(j)))
 
 
-def _signature(keys: KeyType) -> tuple[Any, ...]:
+def _signature(keys: KeyType) -> tuple[types.Type, ...]:
     """`out, data, scratch, rows, n, k`, with scratch for `k + 1` pairs of words."""
     return writes("int64"), reads(keys.element), writes("int64"), *[types.intp] * 3
 
 
 @kernel
-def least_by_ranks(keys: KeyType) -> Any:
+def least_by_ranks(keys: KeyType) -> tuple[Function, tuple[types.Type, ...]]:
     element, key, scan = keys.narrowest, key_reader(keys, keys.narrowest), _scanner(keys)
     fewest, most = np.iinfo(element).min, np.iinfo(element).max
 
@@ -119,7 +118,7 @@ def _sink(heap: Buffer, size: int, key: int, position: int) -> None:
 
 
 @kernel
-def least_by_heap(keys: KeyType) -> Any:
+def least_by_heap(keys: KeyType) -> tuple[Function, tuple[types.Type, ...]]:
     key, scan = key_reader(keys), _scanner(keys)
     fewest, most = np.iinfo(keys.narrowest).min, np.iinfo(keys.narrowest).max
 

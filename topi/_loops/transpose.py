@@ -1,19 +1,18 @@
 """Transposition inside a kernel, which changes the axis that lanes run along."""
 
 import functools
-from typing import Any
 
 import numpy as np
 
 from .._lang.maths.scalars import greater, lesser
 from .._lang.memory.buffer import Buffer
 from .._lang.memory.moves import transpose_square
-from .._runtime.compiler import helper, named
+from .._runtime.compiler import Function, helper, named
 from .copy import SQUARE_SIDES
 
 
 @functools.cache
-def transposer(element: str) -> Any:
+def transposer(element: str) -> Function:
     """Make a function that transposes `rows` by `columns`. Short rows overrun into the next."""
     side = SQUARE_SIDES[np.dtype(element).itemsize]
 

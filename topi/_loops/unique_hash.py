@@ -3,15 +3,13 @@
 A table has `2**bits` slots of two words: a row's hash, and its group plus one, or 0 if empty.
 """
 
-from typing import Any
-
 from numba import types
 
 from .._lang.maths.scalars import lesser
 from .._lang.memory.buffer import Buffer, reads, stack, writes
 from .._lang.memory.keys import KeyType, row_comparer, row_hasher, shift_down
 from .._lang.memory.moves import prefetch
-from .._runtime.compiler import kernel
+from .._runtime.compiler import Function, kernel
 
 # Rows are hashed a batch at a time, so that their slots can be fetched early ("1M distinct").
 _BATCH = 512
@@ -19,7 +17,9 @@ _AHEAD = 16
 
 
 @kernel
-def hash_rows(keys: KeyType, inverting: bool, counting: bool) -> Any:
+def hash_rows(
+    keys: KeyType, inverting: bool, counting: bool
+) -> tuple[Function, tuple[types.Type, ...]]:
     """Add rows to the table until it holds half as many groups as slots.
 
     Returns the first row not added and the number of groups.
@@ -72,7 +72,7 @@ def hash_rows(keys: KeyType, inverting: bool, counting: bool) -> Any:
 
 
 @kernel
-def hash_parts(keys: KeyType) -> Any:
+def hash_parts(keys: KeyType) -> tuple[Function, tuple[types.Type, ...]]:
     """A label below `parts`, a power of two, that equal rows share."""
     hash_row = row_hasher(keys)
 
@@ -86,7 +86,7 @@ def hash_parts(keys: KeyType) -> Any:
 
 
 @kernel
-def rehash() -> Any:
+def rehash() -> tuple[Function, tuple[types.Type, ...]]:
     def loop(old: Buffer, slots: int, table: Buffer, bits: int) -> None:
         for source in range(slots):
             if old[2 * source + 1]:

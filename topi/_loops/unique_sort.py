@@ -5,7 +5,6 @@ NumPy's SIMD sort orders the words several times faster than an argsort orders t
 """
 
 import functools
-from typing import Any
 
 from numba import types
 
@@ -13,7 +12,7 @@ from .._lang.maths.scalars import lesser
 from .._lang.memory.buffer import Buffer, reads, stack, writes
 from .._lang.memory.keys import INT64_MAX, INT64_MIN, KeyType, key_reader, row_comparer, shift_down
 from .._lang.memory.moves import prefetch
-from .._runtime.compiler import helper, kernel, named
+from .._runtime.compiler import Function, helper, kernel, named
 
 FEW_ROWS = 128
 ALL_TIED = 62  # With this many bits for its row, a word has none for its key.
@@ -23,7 +22,7 @@ _AHEAD = 24
 
 
 @kernel
-def pack_words(keys: KeyType) -> Any:
+def pack_words(keys: KeyType) -> tuple[Function, tuple[types.Type, ...]]:
     """`fields` holds (column, least key, low bits dropped, bits kept) for each column packed."""
     key, single = key_reader(keys), keys.single
 
@@ -49,7 +48,7 @@ def pack_words(keys: KeyType) -> Any:
 
 
 @kernel
-def pack_departures(keys: KeyType) -> Any:
+def pack_departures(keys: KeyType) -> tuple[Function, tuple[types.Type, ...]]:
     """Words that order rows by where, and to which side, they first depart from row `pivot`."""
     key = key_reader(keys)
 
@@ -69,7 +68,7 @@ def pack_departures(keys: KeyType) -> Any:
 
 
 @functools.cache
-def _heap_sorter(keys: KeyType) -> Any:
+def _heap_sorter(keys: KeyType) -> Function:
     compare = row_comparer(keys)
 
     def heap_sort(data: Buffer, width: int, rows: Buffer, lo: int, count: int) -> None:
@@ -97,7 +96,7 @@ def _heap_sorter(keys: KeyType) -> Any:
 
 
 @kernel
-def tie_breaker(keys: KeyType) -> Any:
+def tie_breaker(keys: KeyType) -> tuple[Function, tuple[types.Type, ...]]:
     """Order each run of equal leading bits by whole keys, unless those bits are `exact`.
 
     Returns `(start, stop, groups)`. A disordered run above `longest` is left to the caller as
@@ -150,7 +149,7 @@ def tie_breaker(keys: KeyType) -> Any:
 
 
 @kernel
-def label_groups(inverting: bool, counting: bool) -> Any:
+def label_groups(inverting: bool, counting: bool) -> tuple[Function, tuple[types.Type, ...]]:
     """Number the groups of fully ordered `words[lo:hi]` from `group` on."""
 
     def loop(
@@ -173,7 +172,7 @@ def label_groups(inverting: bool, counting: bool) -> Any:
 
 
 @kernel
-def sort_few(keys: KeyType, counting: bool) -> Any:
+def sort_few(keys: KeyType, counting: bool) -> tuple[Function, tuple[types.Type, ...]]:
     """Group at most `FEW_ROWS` rows in one call, and return how many groups there are."""
     break_ties, label = tie_breaker(keys).nested, label_groups(True, counting).nested
 
@@ -191,7 +190,7 @@ def sort_few(keys: KeyType, counting: bool) -> Any:
 
 
 @kernel
-def collapse_runs(keys: KeyType, counting: bool) -> Any:
+def collapse_runs(keys: KeyType, counting: bool) -> tuple[Function, tuple[types.Type, ...]]:
     """Move one value of each run of sorted `values` to the front, and return how many."""
     key = key_reader(keys)
 
@@ -212,7 +211,7 @@ def collapse_runs(keys: KeyType, counting: bool) -> Any:
 
 
 @kernel
-def count_runs(keys: KeyType) -> Any:
+def count_runs(keys: KeyType) -> tuple[Function, tuple[types.Type, ...]]:
     key = key_reader(keys)
 
     def loop(values: Buffer, size: int) -> int:

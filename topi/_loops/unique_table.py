@@ -3,15 +3,13 @@
 Any key outside the range gets the table's last slot.
 """
 
-from typing import Any
-
 from numba import types
 
 from .._lang.maths.scalars import greater, lesser
 from .._lang.memory.buffer import Buffer, reads, writes
 from .._lang.memory.keys import KeyType, key_reader, table_slot
 from .._lang.memory.moves import prefetch
-from .._runtime.compiler import kernel
+from .._runtime.compiler import Function, kernel
 from .._runtime.target import target
 
 # A row's slot is fetched this many rows early, which covers a trip to memory ("first-seen").
@@ -21,7 +19,9 @@ CACHED_SPAN = target().core_cache_bytes // 8
 
 
 @kernel
-def mark_table(keys: KeyType, entry: str, counting: bool, spilling: bool) -> Any:
+def mark_table(
+    keys: KeyType, entry: str, counting: bool, spilling: bool
+) -> tuple[Function, tuple[types.Type, ...]]:
     """Record where each key first occurs, and how often.
 
     With `spilling`, list the rows of the last slot at the end of `spill`, and return where the
@@ -63,7 +63,7 @@ def mark_table(keys: KeyType, entry: str, counting: bool, spilling: bool) -> Any
 
 
 @kernel
-def look_up(keys: KeyType, entry: str) -> Any:
+def look_up(keys: KeyType, entry: str) -> tuple[Function, tuple[types.Type, ...]]:
     key = key_reader(keys)
 
     def loop(
@@ -77,7 +77,7 @@ def look_up(keys: KeyType, entry: str) -> Any:
 
 
 @kernel
-def put_numbers() -> Any:
+def put_numbers() -> tuple[Function, tuple[types.Type, ...]]:
     """`out[places] = numbers[picks]`, where `places` rise by wide steps."""
 
     def loop(out: Buffer, places: Buffer, numbers: Buffer, picks: Buffer, count: int) -> None:
@@ -89,7 +89,7 @@ def put_numbers() -> Any:
 
 
 @kernel
-def renumber() -> Any:
+def renumber() -> tuple[Function, tuple[types.Type, ...]]:
     def loop(inverse: Buffer, numbers: Buffer, lo: int, hi: int) -> None:
         for row in range(lo, hi):
             prefetch(numbers, inverse[lesser(row + _AHEAD, hi - 1)])

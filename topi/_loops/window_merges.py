@@ -14,7 +14,7 @@ from .._lang.maths.scalars import greater, lesser, select
 from .._lang.memory.buffer import Buffer
 from .._lang.memory.lanes import bundle_loader, put
 from .._lang.reductions.windows import Statistics, compiled
-from .._runtime.compiler import helper, inlined, kernel, named
+from .._runtime.compiler import Function, helper, inlined, kernel, named
 from .window_tiles import (
     CLIPPED,
     UNFOLDED,
@@ -31,11 +31,11 @@ LEAST_BLOCK = 6  # Fewer terms are quicker to merge one by one ("7x7x7 mean").
 
 
 @functools.cache
-def _folder(statistics: Statistics, step: int) -> Any:
+def _folder(statistics: Statistics, step: int) -> Function:
     """Make `fold(states, at, terms, gap)`, whose lanes lie `step` apart."""
     merge, get = compiled(statistics, statistics.lanes).merge, bundle_loader(statistics.lanes, step)
 
-    def fold(states: Any, at: int, terms: int, gap: int) -> Any:
+    def fold(states: tuple[Buffer, ...], at: int, terms: int, gap: int) -> Any:
         state = get(states, at)
         if terms == 3:  # The commonest.
             return merge(merge(state + get(states, at + gap)) + get(states, at + 2 * gap))
@@ -47,12 +47,14 @@ def _folder(statistics: Statistics, step: int) -> Any:
 
 
 @functools.cache
-def _block_merger(statistics: Statistics) -> Any:
+def _block_merger(statistics: Statistics) -> Function:
     """Make a function that gives `count` rows of `width`, each from `size` rows of the source."""
     lanes = statistics.lanes
     merge, get = compiled(statistics, lanes).merge, bundle_loader(lanes)
 
-    def by_blocks(states: Any, to: int, at: int, count: int, size: int, width: int) -> None:
+    def by_blocks(
+        states: tuple[Buffer, ...], to: int, at: int, count: int, size: int, width: int
+    ) -> None:
         for first in range(0, count, size):
             rows = lesser(size, count - first)
             for column in range(0, width, lanes):
@@ -75,12 +77,14 @@ def _block_merger(statistics: Statistics) -> Any:
 
 
 @functools.cache
-def _lengthener(statistics: Statistics) -> Any:
+def _lengthener(statistics: Statistics) -> Function:
     """Make a function that merges into each result what its window is short of."""
     lanes, fold = statistics.lanes, _folder(statistics, 1)
     (identity, _, merge, _), get = compiled(statistics, lanes), bundle_loader(lanes)
 
-    def lengthen(states: Any, to: int, at: int, spare: int, inner: int, axis: Any) -> None:
+    def lengthen(
+        states: tuple[Buffer, ...], to: int, at: int, spare: int, inner: int, axis: Any
+    ) -> None:
         for j in range(0, inner, lanes):
             more = identity((0,))
             for end in range(2):
@@ -101,7 +105,9 @@ def _lengthener(statistics: Statistics) -> Any:
 
 
 @kernel
-def merge_windows(statistics: Statistics, element: str, lengthens: bool) -> Any:
+def merge_windows(
+    statistics: Statistics, element: str, lengthens: bool
+) -> tuple[Function, tuple[types.Type, ...]]:
     """`states` has three parts. The first is filled, and `places` says where the others start."""
     lanes = statistics.lanes
     fill, empty = tile_filler(statistics, element, lanes), tile_emptier(statistics)
@@ -109,7 +115,9 @@ def merge_windows(statistics: Statistics, element: str, lengthens: bool) -> Any:
     by_blocks, lengthen = _block_merger(statistics), _lengthener(statistics)
     merge = compiled(statistics, lanes).merge
 
-    def along(states: Any, to: int, at: int, spare: int, inner: int, axis: Any, first: int) -> None:
+    def along(
+        states: tuple[Buffer, ...], to: int, at: int, spare: int, inner: int, axis: Any, first: int
+    ) -> None:
         steps = axis.stride, axis.dilation
         stride, dilation = select(axis.form == UNFOLDED, (1, axis.taken), steps)
         count, gap, size = axis.taken * inner, dilation * inner, axis.size
@@ -147,14 +155,14 @@ def merge_windows(statistics: Statistics, element: str, lengthens: bool) -> Any:
     slide = inlined(named(along, statistics))
 
     def loop(
-        outs: Any,
+        outs: tuple[Buffer, ...],
         data: Buffer,
         rows: Buffer,
         axes: Buffer,
-        sizes: Any,
+        sizes: tuple[int, ...],
         number: float,
-        states: Any,
-        places: Any,
+        states: tuple[Buffer, ...],
+        places: tuple[int, ...],
         lo: int,
         hi: int,
     ) -> None:

@@ -13,6 +13,7 @@ import numpy as np
 from numba import types
 from numba.core import cgutils
 
+from .._lang.hints import Scalar
 from .._lang.maths.ranks import between, sorting_network
 from .._lang.maths.scalars import is_nan, lesser, select
 from .._lang.maths.values import Value
@@ -29,7 +30,7 @@ from .._lang.memory.lanes import (
     spread_loader,
 )
 from .._lang.reductions.windows import lone
-from .._runtime.compiler import helper, inlined, kernel, named
+from .._runtime.compiler import Function, helper, inlined, kernel, named
 from .quantile import interpolated
 from .window_tiles import scratch, signature, tile_emptier, tile_filler
 
@@ -76,11 +77,13 @@ def _median(least: Value, *terms: Value) -> Value:
     return ((len(terms) - missing).to("int64") < least.at_least(1)).pick(np.nan, value)
 
 
-def _by_network(element: str, lanes: int, size: int) -> Any:
+def _by_network(element: str, lanes: int, size: int) -> Function:
     """Its lines lie along the last axis, with the whole window as their cross-section."""
     median, load = lane_function(_median, "float64", lanes), spread_loader(lanes, size)
 
-    def rank(found: Any, terms: Buffer, lines: Buffer, _: Any, least: int, __: float) -> None:
+    def rank(
+        found: tuple[Buffer, ...], terms: Buffer, lines: Buffer, _: object, least: int, __: float
+    ) -> None:
         own = _lines_at(lines, 0)
         for line in range(len(own), len(own) + own.many):
             at, to = lines[line], lines[line + own.many]
@@ -91,20 +94,22 @@ def _by_network(element: str, lanes: int, size: int) -> Any:
     return rank
 
 
-def _by_sorting(element: str, lanes: int, _: int) -> Any:
+def _by_sorting(element: str, lanes: int, _: int) -> Function:
     """Each lane keeps its line's window in order. One sweep drops a term and inserts another."""
     (load, _), get = loaders(lanes), bundle_loader(lanes)
     far, nothing = (np.dtype(element).type(each) for each in (np.inf, np.nan))
 
-    def swap(gone: Value, new: Value, count: Value) -> Any:
+    def swap(gone: Value, new: Value, count: Value) -> tuple[Value, ...]:
         count = count.to("int32") + gone.is_nan().to("int32") - new.is_nan().to("int32")
         return *(each.is_nan().pick(np.inf, each) for each in (gone, new)), count
 
-    def sweep(here: Value, above: Value, gone: Value, new: Value, below: Value) -> Any:
+    def sweep(
+        here: Value, above: Value, gone: Value, new: Value, below: Value
+    ) -> tuple[Value, ...]:
         kept = (here < gone).pick(here, above)
         return kept, kept.at_most(new).at_least(below)
 
-    def ranks(count: Value, fraction: Value) -> Any:
+    def ranks(count: Value, fraction: Value) -> tuple[Value, ...]:
         place = (last := (count - 1).at_least(0)).to("float64") * fraction
         low = place.to("int32")
         own = (each * lanes + lane_numbers(count) for each in (low, (low + 1).at_most(last)))
@@ -115,7 +120,14 @@ def _by_sorting(element: str, lanes: int, _: int) -> Any:
     ranked = lane_function(ranks, ("int32", "int32", "float64"), lanes)
     finish = lane_function(_finished, "float64", lanes)
 
-    def rank(found: Any, terms: Buffer, lines: Buffer, work: Any, least: int, q: float) -> None:
+    def rank(
+        found: tuple[Buffer, ...],
+        terms: Buffer,
+        lines: Buffer,
+        work: tuple[Buffer, ...],
+        least: int,
+        q: float,
+    ) -> None:
         own, ordered = _lines_at(lines, 0), work[:1]
         (top, bottom), blank = filled((far,)), filled((nothing,))[0]
         total, cross = own.size * own.across, len(own) + 2 * own.many
@@ -146,7 +158,9 @@ def _by_sorting(element: str, lanes: int, _: int) -> Any:
 
 
 @helper
-def _sift(work: Any, total: int, root: int, size: int, at: int, key: Any, slot: int) -> None:
+def _sift(
+    work: tuple[Buffer, ...], total: int, root: int, size: int, at: int, key: Scalar, slot: int
+) -> None:
     """Put a key into the hole `at` of a heap whose least is at `root`, and move it to its place.
 
     `work` has the keys; and the slot of each, followed by the place of each slot.
@@ -167,14 +181,14 @@ def _sift(work: Any, total: int, root: int, size: int, at: int, key: Any, slot: 
 
 
 @inlined
-def _move_top(work: Any, total: int, root: int, size: int, other_size: int) -> None:
+def _move_top(work: tuple[Buffer, ...], total: int, root: int, size: int, other_size: int) -> None:
     keys, links = work
     key, slot, last = keys[root], links[root], root + size - 1
     _sift(work, total, root, size - 1, 0, keys[last], links[last])
     _sift(work, total, total - root, other_size + 1, other_size, -key, slot)
 
 
-def _by_heaps(is_weighted: bool, element: str, lanes: int, _: int) -> Any:
+def _by_heaps(is_weighted: bool, element: str, lanes: int, _: int) -> Function:
     """One heap holds the terms up to the quantile, negated, and another at `total` the rest."""
 
     def weigh(lines: Buffer, at: int) -> int:
@@ -182,7 +196,14 @@ def _by_heaps(is_weighted: bool, element: str, lanes: int, _: int) -> Any:
 
     weight_at, nothing = inlined(named(weigh, is_weighted)), np.dtype(element).type(np.nan)
 
-    def rank(found: Any, terms: Buffer, lines: Buffer, work: Any, least: int, q: float) -> None:
+    def rank(
+        found: tuple[Buffer, ...],
+        terms: Buffer,
+        lines: Buffer,
+        work: tuple[Buffer, ...],
+        least: int,
+        q: float,
+    ) -> None:
         own, (keys, links) = _lines_at(lines, 0), work
         kept, cross = select(is_weighted, own.period + 1, 0), len(own) + 2 * own.many
         total, weights = (kept + own.size) * own.across, cross + own.across
@@ -246,20 +267,22 @@ _METHODS: dict[str, Callable[[str, int, int], Any]] = {
 
 
 @kernel
-def rank_windows(method: str, element: str, terms: str, result: str, size: int) -> Any:
+def rank_windows(
+    method: str, element: str, terms: str, result: str, size: int
+) -> tuple[Function, tuple[types.Type, ...]]:
     """`terms` is a float. Only a network has its `size` compiled in."""
     held, given = lone(terms), lone("float64", result)
     fill, empty = tile_filler(held, element, held.lanes), tile_emptier(given)
     rank = inlined(named(_METHODS[method](terms, held.lanes, size), method, terms, size))
 
     def loop(
-        outs: Any,
+        outs: tuple[Buffer, ...],
         data: Buffer,
         rows: Buffer,
         axes: Buffer,
-        sizes: Any,
+        sizes: tuple[int, ...],
         q: float,
-        states: Any,
+        states: tuple[Buffer, ...],
         lines: Buffer,
         lo: int,
         hi: int,

@@ -10,13 +10,14 @@ from typing import Any, NamedTuple
 
 from numba import types
 
+from .._lang.hints import Scalar
 from .._lang.maths.scalars import greater, lesser, select
 from .._lang.memory.buffer import Buffer, BufferType, reads, writes
 from .._lang.memory.edges import extended
 from .._lang.memory.lanes import bundle_loader, loaders, put, put_some, record_reader
 from .._lang.memory.moves import per_line, prefetch
 from .._lang.reductions.windows import Statistics, compiled
-from .._runtime.compiler import helper, inlined, named
+from .._runtime.compiler import Function, helper, inlined, named
 
 # In place of an offset: padding that is the constant, and nothing at all.
 ZEROS, _NOTHING = 2**61, 2**62
@@ -60,17 +61,17 @@ axis_at = record_reader(Axis)
 
 
 @inlined
-def first_result(axis: Any, tile: int) -> int:
+def first_result(axis: Axis, tile: int) -> int:
     return tile // axis.leap % -(-axis.results // axis.taken) * axis.taken
 
 
 @inlined
-def start_of(axis: Any, result: int) -> int:
+def start_of(axis: Axis, result: int) -> int:
     return result * axis.stride // axis.parts - axis.before
 
 
 @inlined
-def _position(axis: Any, i: int) -> int:
+def _position(axis: Axis, i: int) -> int:
     """Of a tile's position `i`, counted in the data from the tile's start."""
     if axis.form == UNFOLDED:
         return i // axis.taken * axis.dilation + i % axis.taken * axis.stride
@@ -78,7 +79,7 @@ def _position(axis: Any, i: int) -> int:
 
 
 @helper
-def _source(axis: Any, at: int, mode: int) -> tuple[int, int, int]:
+def _source(axis: Axis, at: int, mode: int) -> tuple[int, int, int]:
     if at < axis.low or at >= axis.high:
         return _NOTHING, 0, select(at < axis.low, axis.low - at, _NOTHING)
     offset, step, length = extended(at, axis.extent, axis.step, mode)
@@ -109,20 +110,20 @@ def list_rows(rows: Buffer, axes: Buffer, rank: int, tile: int, mode: int) -> in
 
 
 @functools.cache
-def tile_filler(statistics: Statistics, element: str, lanes: int) -> Any:
+def tile_filler(statistics: Statistics, element: str, lanes: int) -> Function:
     """Make `fill(states, data, rows, axes, rank, tile, mode, constant)`. `rows` is scratch."""
     (identity, lift, *_), (load, load_some) = compiled(statistics, lanes), loaders(lanes)
     line = per_line(element)
 
     def fill(
-        states: Any,
+        states: tuple[Buffer, ...],
         data: Buffer,
         rows: Buffer,
         axes: Buffer,
         rank: int,
         tile: int,
         mode: int,
-        constant: Any,
+        constant: Scalar,
     ) -> None:
         count, last = list_rows(rows, axes, rank - 1, tile, mode), axis_at(axes, rank - 1)
         start, group, done = start_of(last, first_result(last, tile)), last.group, 0
@@ -164,7 +165,7 @@ def tile_filler(statistics: Statistics, element: str, lanes: int) -> Any:
 
 
 @functools.cache
-def tile_emptier(statistics: Statistics) -> Any:
+def tile_emptier(statistics: Statistics) -> Function:
     """Make `empty(outs, states, at, rows, axes, depth, tile, least, number)`.
 
     A tile takes all of each axis after `depth`, so its results there are one run.
@@ -173,8 +174,8 @@ def tile_emptier(statistics: Statistics) -> Any:
     finish, get = compiled(statistics, lanes).finish, bundle_loader(lanes)
 
     def empty(
-        outs: Any,
-        states: Any,
+        outs: tuple[Buffer, ...],
+        states: tuple[Buffer, ...],
         at: int,
         rows: Buffer,
         axes: Buffer,
@@ -199,11 +200,11 @@ def tile_emptier(statistics: Statistics) -> Any:
     return helper(named(empty, statistics))
 
 
-def scratch(statistics: Statistics) -> Any:
+def scratch(statistics: Statistics) -> types.Type:
     return types.Tuple([BufferType(each, "shared") for each in statistics.fields.values()])
 
 
-def signature(results: tuple[str, ...], element: str, *more: Any) -> tuple[Any, ...]:
+def signature(results: tuple[str, ...], element: str, *more: types.Type) -> tuple[Any, ...]:
     """`outs, data, rows, axes, sizes, number, *more, lo, hi`.
 
     `sizes` are the rank, `empty`'s depth, the mode, and the least count.

@@ -3,8 +3,6 @@
 A square that `winograd_guard` does not trust is summed directly.
 """
 
-from typing import Any
-
 from numba import types
 
 from .._lang.maths import winograd
@@ -18,7 +16,7 @@ from .._lang.memory.lanes import (
 )
 from .._lang.memory.scratch import carver, scratch_types
 from .._lang.reductions.windows import lone
-from .._runtime.compiler import kernel
+from .._runtime.compiler import Function, kernel
 from .convolve import multiplier
 from .transpose import transposer
 from .window_tiles import tile_emptier, tile_filler
@@ -38,7 +36,7 @@ _of_products = on_vectors(_with_bias, 16)
 
 
 @kernel
-def transform_weights() -> Any:
+def transform_weights() -> tuple[Function, tuple[types.Type, ...]]:
     """From panels of (channel, 3, 3) to panels of (6, 6, channel), which start at `first`.
 
     Those have one channel to spare, or their 36 parts would compete for the same places in cache.
@@ -57,7 +55,7 @@ def transform_weights() -> Any:
 
 
 @kernel
-def convolve_squares(element: str, result: str) -> Any:
+def convolve_squares(element: str, result: str) -> tuple[Function, tuple[types.Type, ...]]:
     """Lanes are result channels. Returns true if some data was huge, or not finite.
 
     Task `t` is a chunk of a tile. `packed` is by group, panel and term. `weights` is its
@@ -68,7 +66,7 @@ def convolve_squares(element: str, result: str) -> Any:
     empty, transform = tile_emptier(lone(ELEMENT, result)), transform_weights().nested
 
     def loop(
-        outs: Any,
+        outs: tuple[Buffer, ...],
         data: Buffer,
         packed: Buffer,
         weights: Buffer,
@@ -77,7 +75,7 @@ def convolve_squares(element: str, result: str) -> Any:
         given: Buffer,
         wanted: Buffer,
         table: Buffer,
-        lengths: Any,
+        lengths: tuple[int, ...],
         scratch: Buffer,
         lo: int,
         hi: int,

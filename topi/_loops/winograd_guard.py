@@ -22,7 +22,7 @@ from .._lang.memory.lanes import (
     sum_lanes,
 )
 from .._lang.memory.scratch import carver, scratch_types
-from .._runtime.compiler import helper, inlined, kernel
+from .._runtime.compiler import Function, helper, inlined, kernel
 from .window_tiles import axis_at, first_result
 from .winograd_squares import ELEMENT, LANES, PANEL, on_vectors, squares_at
 
@@ -58,14 +58,18 @@ def _summed_up(*totals: Value) -> list[Value]:
     return [whole, (best < whole * _LEAST_TAP_SHARE).to(ELEMENT)]
 
 
-def _add_share(size: Value, total: Value, shares: Value, most: Value, least: Value) -> Any:
+def _add_share(
+    size: Value, total: Value, shares: Value, most: Value, least: Value
+) -> tuple[Value, ...]:
     """A result channel with no weights at all has no say."""
     is_dead = total.equals(0)
     share = is_dead.pick(0, size / total)
     return shares + share, most.at_least(share), is_dead.pick(least, least.at_most(share))
 
 
-def _add_term(term: Value, high_weight: Value, low_weight: Value, high: Value, low: Value) -> Any:
+def _add_term(
+    term: Value, high_weight: Value, low_weight: Value, high: Value, low: Value
+) -> tuple[Value, ...]:
     return abs(term).times_plus(high_weight, high), abs(term).times_plus(low_weight, low)
 
 
@@ -88,7 +92,7 @@ def _smaller(a: float, b: float) -> float:
 
 
 @kernel
-def weigh_channels() -> Any:
+def weigh_channels() -> tuple[Function, tuple[types.Type, ...]]:
     """How much each channel of the data counts in a pixel's size, for groups `lo` to `hi`.
 
     A group's row of `out` has each channel's weight as a source of error, then its weight as a
@@ -101,7 +105,7 @@ def weigh_channels() -> Any:
         packed: Buffer,
         channels: int,
         panels: int,
-        lengths: Any,
+        lengths: tuple[int, ...],
         scratch: Buffer,
         lo: int,
         hi: int,
@@ -175,7 +179,12 @@ _OUTSIDE, TRUSTED, _UNEVEN, HUGE = range(4)
 
 @helper
 def judge_squares(
-    verdicts: Buffer, sizes: Any, limit: float, table: Buffer, wanted: Buffer, task: int
+    verdicts: Buffer,
+    sizes: tuple[Buffer, ...],
+    limit: float,
+    table: Buffer,
+    wanted: Buffer,
+    task: int,
 ) -> int:
     """Returns how many are trusted. Windows are judged by 2x2 blocks, for smaller filters' sake."""
     (highs, lows), own, trusted, s = sizes, squares_at(table, 0), 0, 0

@@ -1,7 +1,7 @@
 """What the loops of Winograd's method share: its element, and the table that describes a tile."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from .._lang.maths.values import Value
 from .._lang.memory.lanes import (
@@ -9,6 +9,7 @@ from .._lang.memory.lanes import (
     record_reader,
 )
 from .._lang.memory.products import ROWS, lanes_for
+from .._runtime.compiler import Function
 
 ELEMENT = "float32"
 LANES = lanes_for(ELEMENT)
@@ -45,5 +46,5 @@ class Squares(NamedTuple):
 squares_at = record_reader(Squares)
 
 
-def on_vectors(compute: Callable[..., Sequence[Value]], results: int) -> Any:
+def on_vectors(compute: Callable[..., Sequence[Value]], results: int) -> Function:
     return lane_function(compute, (ELEMENT,) * results, LANES)

@@ -21,7 +21,7 @@ _SCALARS = (types.Number, types.Boolean, types.NPDatetime, types.NPTimedelta)
 WEAK = {types.int64: int, types.float64: float, types.complex128: complex}
 
 
-def constant_or_type(kind: Any, name: str) -> Any:
+def constant_or_type(kind: types.Type, name: str) -> types.Type:
     """The value of what Numba's type alone decides, else the type of what can be boxed."""
     if isinstance(kind, types.NoneType | types.Omitted):
         return getattr(kind, "value", None)
@@ -79,7 +79,7 @@ def new_array(dtype: Any, rank: int) -> Any:
     return types.Array(from_dtype(np.dtype(dtype)), rank, "C")
 
 
-def array_type(kind: Any, name: str) -> Any:
+def array_type(kind: types.Type, name: str) -> types.Array:
     """The array that stands for a number, or for a list or tuple of numbers."""
     if isinstance(kind, types.Array):
         return kind
@@ -93,7 +93,7 @@ def array_type(kind: Any, name: str) -> Any:
     raise TypingError(f"{name} must be an array, a number, or a flat sequence, not {kind}")
 
 
-def dtype_of(kind: Any, name: str, allowed: str) -> np.dtype:
+def dtype_of(kind: types.Type, name: str, allowed: str) -> np.dtype:
     """The dtype of an array, or of what stands for one, which must be of an `allowed` kind."""
     dtype = as_dtype(array_type(kind, name).dtype)
     if dtype.kind not in allowed:
@@ -113,7 +113,7 @@ def integers_type(kind: Any) -> Any:
     return array if fits and array.ndim == 1 else None
 
 
-def require_writable(kind: Any, name: str) -> None:
+def require_writable(kind: types.Array, name: str) -> None:
     if not isinstance(kind, types.Array):
         raise TypingError(f"{name} must be an array, not {kind}")
     if not kind.mutable:

@@ -12,7 +12,7 @@ from .arguments import WEAK
 Convert = Callable[[Any], Any]
 
 
-def restorer(kind: Any) -> Convert | None:
+def restorer(kind: types.Type) -> Convert | None:
     """Boxing makes a Python number of every number. This gives back the type that it had."""
     kind = types.unliteral(kind)
     if isinstance(kind, types.Number) and kind not in WEAK:
@@ -23,7 +23,7 @@ def restorer(kind: Any) -> Convert | None:
     return lambda items: tuple(f(x) if f else x for f, x in zip(parts, items, strict=True))
 
 
-def conformer(kind: Any, name: str) -> Convert:
+def conformer(kind: types.Type, name: str) -> Convert:
     """Compiled code trusts a result to have the type that it was told. This sees that it does."""
     if isinstance(kind, types.BaseTuple):
         parts = [conformer(item, name) for item in kind]

@@ -20,6 +20,7 @@ from .._ops.reduce import statistics
 from .._ops.resample import by_layout, regions, resize, warps
 from .._ops.suppress import nms
 from .._ops.window import pooling, rolling
+from .._runtime.compiler import Function
 from .arguments import WEAK, array_type, literal, new_array
 from .sites import Binding, binds
 
@@ -81,7 +82,7 @@ def _bind(twin: Any, sequence: str | None, fixed: dict[str, Any], /, **given: An
     return Binding(_type_of(twin(**examples | own)))
 
 
-def by_trial(operator: Any, sequence: str | None = None, **fixed: Any) -> None:
+def by_trial(operator: Function, sequence: str | None = None, **fixed: Any) -> None:
     """`fixed` are arguments for the trial, in place of some that do not affect the type.
 
     One may be a function of the arguments' types. `sequence` names one that holds several arrays.

@@ -14,6 +14,7 @@ from numba.core.errors import TypingError
 
 from .._lang.reductions.aggregations import AGGREGATIONS
 from .._ops.reduce import reduce
+from .._runtime.compiler import Function
 from .arguments import MOVABLE, NUMBERS, array_type, dtype_of, literal, require_writable
 from .indexed import cast, coordinates_type, plain_scatter, require_integer, updates_dtype
 from .plain import indexed
@@ -26,7 +27,7 @@ from .unique import WORDS, outputs
 Addition = tuple[Any, Binder]
 
 
-def _reduction_binder(function: Any) -> Binder:
+def _reduction_binder(function: Function) -> Binder:
     aggregation = AGGREGATIONS[
         {"amin": "min", "amax": "max"}.get(function.__name__, function.__name__)
     ]
@@ -41,18 +42,18 @@ def _reduction_binder(function: Any) -> Binder:
     return bind
 
 
-def _accumulation(function: Any) -> Addition:
+def _accumulation(function: Function) -> Addition:
     return lambda a, axis=None, dtype=None, out=None, keepdims=False: None, _reduction_binder(
         function
     )
 
 
-def _selection(function: Any) -> Addition:
+def _selection(function: Function) -> Addition:
     return lambda a, axis=None, out=None, keepdims=False: None, _reduction_binder(function)
 
 
 def at(function: Any, combiner: str) -> Addition:
-    def bind(a: Any, indices: Any, b: Any) -> Binding:
+    def bind(a: types.Array, indices: types.Array, b: types.Type) -> Binding:
         require_writable(a, "a")
         dtype, own = updates_dtype(a, b, combiner), coordinates_type(indices)
         if dtype.kind == "b" and combiner == "sub":
@@ -78,7 +79,7 @@ def at(function: Any, combiner: str) -> Addition:
     return lambda a, indices, b: None, bind
 
 
-def _put_along_axis(function: Any) -> Addition:
+def _put_along_axis(function: Function) -> Addition:
     def bind(arr: Any, indices: Any, values: Any, axis: Any) -> Binding:
         require_writable(arr, "arr")
         require_integer(axis, "axis")
@@ -99,7 +100,7 @@ def _put_along_axis(function: Any) -> Addition:
     return lambda arr, indices, values, axis: None, bind
 
 
-def _unique(function: Any) -> Addition:
+def _unique(function: Function) -> Addition:
     def handle(
         ar: Any,
         return_index: Any = False,

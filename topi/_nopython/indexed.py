@@ -1,4 +1,4 @@
-"""Scatters and gathers in compiled code."""
+"""Scatters and gathers in compiled code: check the types, and bind a plain plan if one fits."""
 
 import functools
 from collections.abc import Callable
@@ -17,6 +17,7 @@ from .._lang.maths.elements import UNITS
 from .._lang.memory.locating import IndexedAccess
 from .._ops.gather import TAKE_BOUNDS, gather, gather_nd, take
 from .._ops.scatter import scatter, scatter_add, scatter_elements, scatter_nd
+from .._runtime.compiler import Function
 from .arguments import MOVABLE, NUMBERS, array_type, dtype_of, is_integer, literal, new_array
 from .plain import indexed as plain
 from .plain.addressing import along_axis, by_coordinates, by_slices
@@ -28,7 +29,7 @@ def require_integer(value: Any, name: str) -> None:
         raise TypingError(f"{name} must be an integer, not {value}")
 
 
-def coordinates_type(indices: Any) -> Any:
+def coordinates_type(indices: types.Array) -> types.Array:
     """Indices as a plain plan takes them, or None for a tuple of unlike arrays."""
     parts = list(indices) if isinstance(indices, types.BaseTuple) and len(indices) else [indices]
     dtypes = {dtype_of(part, "indices", "iu") for part in parts}
@@ -41,16 +42,18 @@ def coordinates_type(indices: Any) -> Any:
     return types.UniTuple(types.Array(from_dtype(*dtypes), rank, "A", readonly=True), len(parts))
 
 
-def _index_element(kind: Any) -> str:
+def _index_element(kind: types.Array) -> str:
     return str(kind.dtype if isinstance(kind, types.Array) else kind.dtype.dtype)
 
 
-def moving(array: Any, indices: Any, coordinates: int, bounds: str) -> IndexedAccess:
+def moving(
+    array: types.Array, indices: types.Array, coordinates: int, bounds: str
+) -> IndexedAccess:
     unit = UNITS[as_dtype(array.dtype).itemsize]
     return IndexedAccess(unit, unit, _index_element(indices), coordinates, bounds)
 
 
-def updates_dtype(target: Any, updates: Any, combiner: str) -> np.dtype:
+def updates_dtype(target: types.Array, updates: types.Type, combiner: str) -> np.dtype:
     """The target's dtype, which updates are cast to. Integers wrap around, as Numba's do."""
     kinds = MOVABLE if combiner == "update" else NUMBERS
     dtype, given = dtype_of(target, "data", kinds), dtype_of(updates, "updates", kinds)
@@ -65,14 +68,14 @@ def updates_dtype(target: Any, updates: Any, combiner: str) -> np.dtype:
 
 
 def plain_scatter(
-    rule: Any,
-    target: Any,
-    indices: Any,
-    updates: Any,
+    rule: Function,
+    target: types.Array,
+    indices: types.Array,
+    updates: types.Type,
     dtype: np.dtype,
     combiner: str,
     bounds: str,
-    link: Any = late,
+    link: Function = late,
 ) -> tuple[Callable[[], Any], Any]:
     """A maker of `plain.scatterer`, for updates combined in `dtype`; and the type they come as."""
     given, stream = array_type(updates, "updates"), from_dtype(dtype)

@@ -8,6 +8,7 @@ from numba import types
 from numba.core.errors import TypingError
 
 from .._lang.glue.python_calls import linked
+from .._runtime.compiler import Function
 from .arguments import MOVABLE, NUMBERS, ORDERED, dtype_of, require_writable
 from .indexed import moving, plain_scatter, require_integer
 from .plain import indexed, reduce, slices, unique
@@ -15,7 +16,7 @@ from .plain.addressing import by_slices
 from .sites import Binding, Plain
 
 
-def _array_dtype(kind: Any, name: str, allowed: str) -> np.dtype:
+def _array_dtype(kind: types.Array, name: str, allowed: str) -> np.dtype:
     if not isinstance(kind, types.Array):
         raise TypingError(f"{name} must be an array, not {kind}")
     return dtype_of(kind, name, allowed)
@@ -29,7 +30,9 @@ def _require_pair(allowed: str, **pair: Any) -> np.dtype:
     return dtype
 
 
-def _standalone(make: Any, *constants: Any, result: Any = types.none, **operands: Any) -> Binding:
+def _standalone(
+    make: Function, *constants: Any, result: types.Type = types.none, **operands: Any
+) -> Binding:
     return Binding(result, Plain(make, [*operands.items(), *constants]), standalone=True)
 
 
@@ -54,7 +57,7 @@ def scatter_add_into(target: Any, indices: Any, updates: Any) -> Binding:
     return scatter_into(target, indices, updates, "add")
 
 
-def take_into(out: Any, source: Any, indices: Any) -> Binding:
+def take_into(out: types.Array, source: types.Array, indices: types.Array) -> Binding:
     _require_pair(MOVABLE, out=out, source=source)
     _array_dtype(indices, "indices", "iu")
     make = functools.partial(

@@ -1,4 +1,4 @@
-"""Reductions in compiled code."""
+"""Reductions in compiled code, where the result's rank must follow from the arguments' types."""
 
 import functools
 from typing import Any

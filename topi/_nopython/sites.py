@@ -8,14 +8,17 @@ import inspect
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from llvmlite import ir
 from numba import typeof, types
+from numba.core.base import BaseContext
+from numba.core.compiler import CompileResult
 from numba.core.errors import TypingError
 from numba.core.typing import Signature
 
 from .._lang.glue.arrays import emit_as
 from .._lang.glue.python_calls import emit_attempt, emit_function, emit_python_call
 from .._runtime import pipeline, pool
-from .._runtime.compiler import machine_code
+from .._runtime.compiler import Function, machine_code
 from .arguments import array_type, constant_or_type, require_writable
 from .boxes import conformer, restorer
 from .plain.iterators import PLAIN_SIZE
@@ -44,7 +47,7 @@ _registered: dict[str, tuple[Any, inspect.Signature, Binder]] = {}
 class Site:
     """One call. It pickles as the public name and the arguments, whatever plans it leads to."""
 
-    def __init__(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+    def __init__(self, name: str, args: tuple[types.Type, ...], kwargs: dict[str, Any]) -> None:
         self._recipe = name, args, kwargs
         self._operator, parameters, binder = _registered[name]
         self._given = [*args, *kwargs.values()]
@@ -78,17 +81,19 @@ class Site:
         named = dict(zip(kwargs, given[len(args) :], strict=True)) if kwargs else kwargs
         return self._conform(pool.serially(self._operator, *given[: len(args)], **named))
 
-    def _signature(self, kinds: Any) -> Any:
+    def _signature(self, kinds: Any) -> Signature:
         return Signature(self._returns, tuple(kinds), None)
 
-    def compile(self) -> Any:
+    def compile(self) -> CompileResult:
         plain: Any = self._binding.plain
         return machine_code(plain.make(), self._signature(kind for _, kind in plain.operands))
 
-    def emit(self, context: Any, builder: Any, values: Any) -> Any:
+    def emit(
+        self, context: BaseContext, builder: ir.IRBuilder, values: tuple[ir.Value, ...]
+    ) -> ir.Value:
         kinds = [self._given[place] for place in self._dynamic]
 
-        def body(builder: Any, own: Any) -> Any:
+        def body(builder: ir.IRBuilder, own: list[ir.Value]) -> ir.Value:
             if plain := self._binding.plain:
                 operands = self._emit_operands(context, builder, plain, own)
                 if self._binding.standalone:
@@ -112,7 +117,9 @@ class Site:
         context.nrt.incref(builder, self._out, out := values[self._places["out"]])
         return out
 
-    def _emit_operands(self, context: Any, builder: Any, plain: Plain, values: Any) -> list[Any]:
+    def _emit_operands(
+        self, context: BaseContext, builder: ir.IRBuilder, plain: Plain, values: list[ir.Value]
+    ) -> list[ir.Value]:
         operands = []
         for source, wanted in plain.operands:
             kind = self._arguments[source] if isinstance(source, str) else source
@@ -133,7 +140,9 @@ def _require_out(out: Any, result: Any) -> None:
         raise TypingError(f"out is {out}; the result is {result}")
 
 
-def binds(operator: Any, handle: Any = None, name: str = "") -> Callable[[Binder], Binder]:
+def binds(
+    operator: Function, handle: Function | None = None, name: str = ""
+) -> Callable[[Binder], Binder]:
     """Let compiled code call `operator`. The binder gets each of its parameters by name.
 
     A face is called through a `handle`, whose parameters are those that compiled code may pass.
@@ -141,7 +150,7 @@ def binds(operator: Any, handle: Any = None, name: str = "") -> Callable[[Binder
     name = name or f"topi.{operator.__name__}"
     parameters = inspect.signature(handle or operator)
 
-    def site_for(kinds: Any, keywords: dict[str, Any]) -> Site:
+    def site_for(kinds: tuple[types.Type, ...], keywords: dict[str, Any]) -> Site:
         try:
             labels = parameters.bind(*kinds, **keywords).arguments
             names = [*labels, *[next(reversed(labels))] * len(kinds)]
@@ -150,14 +159,19 @@ def binds(operator: Any, handle: Any = None, name: str = "") -> Callable[[Binder
         except (TypingError, TypeError, ValueError) as error:
             raise TypingError(f"{name} cannot be compiled for this call: {error}") from None
 
-    def signature_for(kinds: Any, keywords: dict[str, Any]) -> Any:
+    def signature_for(kinds: tuple[types.Type, ...], keywords: dict[str, Any]) -> Signature:
         # Numba lines arguments up by this, so each call gets one that lists just what it passes.
         names = [*(f"_{k}" for k in range(len(kinds))), *keywords]
         passed = [inspect.Parameter(n, inspect.Parameter.POSITIONAL_OR_KEYWORD) for n in names]
         signature = Signature(site_for(kinds, keywords).result, (*kinds, *keywords.values()), None)
         return signature.replace(pysig=inspect.Signature(passed))
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: tuple[ir.Value, ...],
+    ) -> ir.Value:
         stamp(context)
         pairs = zip(signature.pysig.parameters, signature.args, strict=True)
         keywords = {key: kind for key, kind in pairs if not key.startswith("_")}

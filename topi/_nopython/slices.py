@@ -1,4 +1,4 @@
-"""Slices and layouts in compiled code."""
+"""Slices and layouts in compiled code: check the types, and bind a plain plan if one fits."""
 
 import functools
 from typing import Any
@@ -42,22 +42,22 @@ def _strided_slice(
 
 @binds(operators.dynamic_strided_slice)
 @binds(operators.strided_set)
-def _same_type(a: Any, **_: Any) -> Binding:
+def _same_type(a: Any, **_: object) -> Binding:
     return Binding(_like(a, "a"))
 
 
 @binds(operators.slice_scatter)
-def _slice_scatter(input_tensor: Any, **_: Any) -> Binding:
+def _slice_scatter(input_tensor: Any, **_: object) -> Binding:
     return Binding(_like(input_tensor, "input_tensor"))
 
 
 @binds(operators.strided_slice_shape)
-def _strided_slice_shape(shape: Any, **_: Any) -> Binding:
+def _strided_slice_shape(shape: Any, **_: object) -> Binding:
     dtype_of(shape, "shape", "iu")
     return Binding(types.BaseTuple.from_types([types.intp] * length_of(shape, "shape")))
 
 
 @binds(layout_transform)
-def _layout_transform(array: Any, dst_layout: Any, **_: Any) -> Binding:
+def _layout_transform(array: Any, dst_layout: Any, **_: object) -> Binding:
     target = layouts.parse(literal(dst_layout, "dst_layout"), "dst_layout")
     return Binding(new_array(dtype_of(array, "array", MOVABLE), len(target.letters)))

@@ -10,13 +10,14 @@ from numba.core.errors import TypingError
 
 from .._args.dtypes import is_computed, is_half
 from .._args.folding import describe
+from .._runtime.compiler import Function
 
 # Bits of `flags.num`, as in NumPy's C API.
 _CONTIGUOUS, _ALIGNED, _WRITABLE = 0x3, 0x100, 0x400
 
 
 @functools.lru_cache(maxsize=256)
-def _require_types(binder: Any, *described: Any) -> None:
+def _require_types(binder: Function, *described: tuple[np.dtype, int, int]) -> None:
     kinds = []
     for name, (dtype, rank, bits) in zip(
         inspect.signature(binder).parameters, described, strict=False
@@ -40,7 +41,7 @@ def _plain(array: Any, name: str) -> np.ndarray:
     return np.asarray(array)
 
 
-def as_strict_arrays(binder: Any, *arrays: Any) -> tuple[np.ndarray, ...]:
+def as_strict_arrays(binder: Function, *arrays: np.ndarray) -> tuple[np.ndarray, ...]:
     """`arrays` are the binder's leading arguments."""
     described, contiguous = [], _CONTIGUOUS
     for array in arrays:

@@ -1,7 +1,7 @@
-"""`unique` in compiled code."""
+"""`unique` in compiled code: its result's types, and whether a plain plan can find it."""
 
 import functools
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
@@ -14,11 +14,16 @@ from .sites import Binding, Plain, binds
 WORDS = types.int64[::1]
 
 
-def outputs(data: Any, axis: Any) -> tuple[Any, Any, bool]:
-    """The types of the values and the inverse, and whether a plain plan can find them."""
+class UniqueTypes(NamedTuple):
+    values: Any
+    inverse: Any
+    is_plain: bool  # Whether a plain plan can find them.
+
+
+def outputs(data: Any, axis: Any) -> UniqueTypes:
     dtype, rank = dtype_of(data, "data", MOVABLE), array_type(data, "data").ndim
     values, inverse = (1, rank) if axis is None else (rank, 1)
-    return (
+    return UniqueTypes(
         new_array(dtype, values),
         new_array(np.int64, inverse),
         axis is None and dtype.kind in ORDERED,

@@ -1,4 +1,4 @@
-"""`broadcast_to`."""
+"""`broadcast_to`: a copy of a view whose new axes have no stride."""
 
 import numpy as np
 from numpy.typing import ArrayLike

@@ -89,7 +89,7 @@ def _worth_transposing(shapes: tuple[Shape, ...], axis: Axis) -> tuple[int, list
     return kept[-1], varying if all(math.prod(shapes[k]) <= limit for k in varying) else []
 
 
-def _transposed(arrays: Any, axis: Axis) -> tuple[np.ndarray, ...]:
+def _transposed(arrays: Sequence[np.ndarray], axis: Axis) -> tuple[np.ndarray, ...]:
     last, chosen = _worth_transposing(tuple([array.shape for array in arrays]), axis)
     arrays = list(arrays)
     for k in chosen:
@@ -97,7 +97,9 @@ def _transposed(arrays: Any, axis: Axis) -> tuple[np.ndarray, ...]:
     return tuple(arrays)
 
 
-def _compiled_term(fn: Any, arrays: Any, dtypes: Any) -> tuple[Term, Capture] | tuple[None, None]:
+def _compiled_term(
+    fn: Any, arrays: tuple[np.ndarray, ...], dtypes: Any
+) -> tuple[Term, Capture] | tuple[None, None]:
     """The term for a function that Numba compiles, and the values it captured."""
     given = [array.dtype for array in arrays]
     if not all(map(is_computed, (*given, *dtypes))) or (dtypes and not _trusts_numba(fn, dtypes)):
@@ -145,7 +147,7 @@ class BroadcastTerms(NamedTuple):
 
 
 def terms_of(
-    fn: Any, operands: Sequence[Any], aggregation: Aggregation, axis: Axis, dtype: Any
+    fn: Any, operands: Sequence[Any], aggregation: Aggregation, axis: Axis, dtype: np.dtype | None
 ) -> BroadcastTerms:
     if isinstance(fn, str):
         fn = UFUNCS[as_choice(fn, "fn", UFUNCS)]
@@ -173,7 +175,7 @@ def terms_of(
     return BroadcastTerms(fn, given, term and _cast_term(term, aggregation, dtype), arrays, capture)
 
 
-def as_aggregation(reducer: Any) -> Aggregation:
+def as_aggregation(reducer: str) -> Aggregation:
     return AGGREGATIONS[as_choice(reducer, "reducer", AGGREGATIONS)]
 
 

@@ -12,7 +12,7 @@ from .._lang.maths.elements import UNITS
 from .._loops.compress import count_selected, keep_selected
 from .._runtime import pool
 from .._runtime.calls import Call, by_rule
-from .._runtime.dispatch import Run, rule
+from .._runtime.dispatch import Runner, rule
 from .copy import contiguous, copy_into
 from .map.formulas import divide_into
 
@@ -34,7 +34,7 @@ def plan_selection(mask: np.ndarray, data: np.ndarray | None, rows: int = 0) -> 
 
 
 @rule("compress.bits")
-def _by_bits(selection: Compression) -> tuple[Run, int]:
+def _by_bits(selection: Compression) -> Runner:
     mask, data, rows = selection[:3]
     dtype = np.dtype(np.intp) if data is None else data.dtype
     count = count_selected(flag := element_name(mask.dtype))
@@ -53,7 +53,7 @@ def _by_bits(selection: Compression) -> tuple[Run, int]:
         pool.run_tasks(keep.call, tasks, threads)
         return result
 
-    return run, work
+    return Runner(run, work)
 
 
 def unravel_into(coordinates: np.ndarray, positions: np.ndarray, shape: Shape) -> np.ndarray:

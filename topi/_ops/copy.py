@@ -20,11 +20,12 @@ from .._args.folding import (
     size_of,
     specialised_strides,
 )
+from .._args.hints import Out
 from .._loops.copy import SQUARE_SIDES, copy_blocks, copy_groups, copy_transposed, copy_uncached
 from .._runtime import pool
 from .._runtime.calls import Call
 from .._runtime.compiler import Kernel
-from .._runtime.dispatch import REFERENCE, Route, Run, choose, memoised, rule
+from .._runtime.dispatch import REFERENCE, Route, Runner, choose, memoised, rule
 from .._runtime.target import LINE_BYTES, target, vector_bytes
 from .results import deliver, elementwise_target, overlaps
 from .sharing import run_kernel
@@ -96,7 +97,7 @@ class Copy(NamedTuple):
             return None
         return next((k for k in self.loops[:-1] if k.strides[1] == 1 and k.extent >= side), None)
 
-    def launch(self, kernel: Kernel, loops: list[Loop], *extras: int) -> tuple[Run, int]:
+    def launch(self, kernel: Kernel, loops: list[Loop], *extras: int) -> Runner:
         arguments, count = (iterator_table(loops, 2), *extras), size_of(loops)
         work = 2 * size_of(self.loops) * self.unit
         if inner_strides(self.loops, 2) == (1, 1):
@@ -109,7 +110,7 @@ class Copy(NamedTuple):
             else:
                 run_kernel(kernel, (out, source, *arguments), count, work)
 
-        return run, work
+        return Runner(run, work)
 
 
 def _offset_ahead(loops: list[Loop], elements: int) -> int:
@@ -124,14 +125,14 @@ def _offset_ahead(loops: list[Loop], elements: int) -> int:
 
 
 @rule("copy.uncached", when=Copy.outgrows_cache)
-def _uncached(copy: Copy) -> tuple[Run, int]:
+def _uncached(copy: Copy) -> Runner:
     outer, (width, (_, lane)) = copy.in_groups()
     kernel = copy_uncached(copy.unit, width, outer[-1].strides[1], lane)
     return copy.launch(kernel, outer, _offset_ahead(outer, _AHEAD_BYTES // copy.unit))
 
 
 @rule("copy.groups", when=lambda copy: copy.large and copy.in_groups()[1].extent > 1)
-def _groups(copy: Copy) -> tuple[Run, int]:
+def _groups(copy: Copy) -> Runner:
     outer, (width, lanes) = copy.in_groups()
     kernel = copy_groups(
         copy.unit,
@@ -143,21 +144,21 @@ def _groups(copy: Copy) -> tuple[Run, int]:
 
 
 @rule("copy.blocks", when=lambda copy: not copy.loops or copy.loops[-1].strides == (1, 1))
-def _blocks(copy: Copy) -> tuple[Run, int]:
+def _blocks(copy: Copy) -> Runner:
     if copy.rank > 1 and copy.loops[-1].extent * copy.unit <= _LONGEST_BLOCK_BYTES:
         return copy.launch(copy_blocks(copy.unit), copy.loops[:-1], copy.loops[-1].extent)
     return copy.launch(copy_blocks(copy.unit), copy.loops, 0)
 
 
 @rule("copy.transposed", when=Copy.transposed_loop)
-def _transposed(copy: Copy) -> tuple[Run, int]:
+def _transposed(copy: Copy) -> Runner:
     *outer, (width, (_, pitch)) = copy.loops
     outer.sort(key=lambda loop: loop is copy.transposed_loop())
     return copy.launch(copy_transposed(copy.unit), outer, width, pitch)
 
 
 @rule("copy.strided")
-def _strided(copy: Copy) -> tuple[Run, int]:
+def _strided(copy: Copy) -> Runner:
     steps = copy.specialised_strides(copy.loops[-1].strides)
     return copy.launch(copy_groups(copy.unit, 1, steps, (0, 0)), copy.loops, 0, 0)
 
@@ -210,13 +211,13 @@ def contiguous(source: np.ndarray) -> np.ndarray:
     return source if source.flags.c_contiguous else materialise(source, None)[1]()
 
 
-def materialise(view: np.ndarray, out: Any) -> Call[Any]:
+def materialise(view: np.ndarray, out: Out) -> Call[Any]:
     """Plan an operator whose result is a view of its input."""
     shape, dtype = view.shape, native(view.dtype)
     result = np.empty(shape, dtype) if out is None else elementwise_target(out, shape, dtype, view)
     route = copy_route(shape, result.strides, view.strides, view.dtype)
 
-    def run() -> Any:
+    def run() -> np.ndarray:
         if out is None or not overlaps(result, view):
             route.run(result, view)
         return result if out is None else deliver(result, out)

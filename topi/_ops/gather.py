@@ -37,7 +37,7 @@ from .._loops.gather import gather_distant_points, gather_points, gather_rows
 from .._runtime import pool
 from .._runtime.calls import AnyCall, Call, deferred, operator
 from .._runtime.compiler import Kernel
-from .._runtime.dispatch import REFERENCE, Route, Run, choose, memoised, rule
+from .._runtime.dispatch import REFERENCE, Route, Run, Runner, choose, memoised, rule
 from .._runtime.target import target
 from .copy import contiguous, copier
 from .indexed import (
@@ -67,7 +67,9 @@ _UNRAVEL_COST = 16
 TAKE_BOUNDS = {"raise": "raise", "fast": "raise", "clip": "clip", "wrap": "wrap", "nan": "drop"}
 
 
-def _launch(problem: Indexed, kernel: Kernel, loops: list[Loop], *extras: Any) -> tuple[Run, int]:
+def _launch(
+    problem: Indexed, kernel: Kernel, loops: list[Loop], *extras: tuple[int, ...] | int
+) -> Runner:
     arguments, count = (iterator_table(loops, 3), problem.axes, *extras), size_of(loops)
     missing = 64 if problem.reach > 4 * DISTANT_REACH else 16  # A cache line for each.
     work = pool.streamed(2 * problem.unit * size_of(problem.loops)) + missing * count
@@ -78,7 +80,7 @@ def _launch(problem: Indexed, kernel: Kernel, loops: list[Loop], *extras: Any) -
             return kernel.call(source, indices, out, *whole)
         return run_kernel(kernel, (source, indices, out, *arguments), count, work)
 
-    return run, work
+    return Runner(run, work)
 
 
 def _moves_rows(problem: Indexed) -> bool:
@@ -89,7 +91,7 @@ def _moves_rows(problem: Indexed) -> bool:
 
 
 @rule("gather.rows", when=_moves_rows)
-def _rows(problem: Indexed) -> tuple[Run, int]:
+def _rows(problem: Indexed) -> Runner:
     *outer, (width, (lane, _, _)) = problem.loops
     kernel = gather_rows(problem.access, lane == 1, problem.reach > DISTANT_REACH)
     return _launch(problem, kernel, outer, (width, lane, 1))
@@ -112,7 +114,7 @@ def _repeating_depth(problem: Indexed) -> int | None:
 
 
 @rule("gather.interchanged", when=lambda problem: _repeating_depth(problem) is not None)
-def _interchanged(problem: Indexed) -> tuple[Run, int]:
+def _interchanged(problem: Indexed) -> Runner:
     """Each index is located once for a tile of that loop."""
     depth, kernel = _repeating_depth(problem) or 0, gather_rows(problem.access, False, False)
     outer, (long, *inner) = problem.loops[:depth], problem.loops[depth:]
@@ -138,7 +140,7 @@ def _interchanged(problem: Indexed) -> tuple[Run, int]:
                 is_bad |= run_kernel(kernel, arrays + own, count, work)
         return is_bad
 
-    return run, max(work for *_, work in parts)
+    return Runner(run, max(work for *_, work in parts))
 
 
 def _looks_ahead(problem: Indexed) -> bool:
@@ -147,21 +149,21 @@ def _looks_ahead(problem: Indexed) -> bool:
 
 
 @rule("gather.ahead", when=_looks_ahead)
-def _ahead(problem: Indexed) -> tuple[Run, int]:
+def _ahead(problem: Indexed) -> Runner:
     return _launch(
         problem, gather_points(problem.access, problem.specialised_strides, True), problem.loops, 0
     )
 
 
 @rule("gather.distant_points", when=lambda problem: problem.reach > DISTANT_REACH)
-def _distant_points(problem: Indexed) -> tuple[Run, int]:
+def _distant_points(problem: Indexed) -> Runner:
     return _launch(
         problem, gather_distant_points(problem.access, problem.specialised_strides), problem.loops
     )
 
 
 @rule("gather.points")
-def _points(problem: Indexed) -> tuple[Run, int]:
+def _points(problem: Indexed) -> Runner:
     problem = problem._replace(
         loops=with_long_runs(problem.loops, size_of(problem.loops), target().core_cache_bytes)
     )
@@ -215,7 +217,7 @@ def _plan(
     vacuous = is_vacuous(addressing, source.shape)
     checks, swaps = vacuous or has_out, swapped and is_movable(swapped)
 
-    def run(data: np.ndarray, indices: np.ndarray, out: Any) -> Any:
+    def run(data: np.ndarray, indices: np.ndarray, out: Out) -> np.ndarray:
         dtype = swapped or data.dtype  # Not the plan's: equal dtypes share one.
         result = workspace(out, shape, dtype, data, indices) if has_out else np.empty(shape, dtype)
         if checks:
@@ -239,7 +241,7 @@ def _gather(
     data: np.ndarray,
     indices: np.ndarray,
     bounds: str,
-    out: Any,
+    out: Out,
 ) -> Call[Any]:
     source = data.shape, data.strides, data.dtype
     picks = indices.shape, indices.strides, indices.dtype
@@ -392,7 +394,7 @@ def take(
 
 
 def _take_flattened(
-    options: tuple[int, ...], a: np.ndarray, indices: np.ndarray, bounds: str, out: Any
+    options: tuple[int, ...], a: np.ndarray, indices: np.ndarray, bounds: str, out: Out
 ) -> Call[Any]:
     if a.flags.c_contiguous:
         return _gather(by_slices, options, a.reshape(-1), indices, bounds, out)

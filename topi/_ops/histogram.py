@@ -1,4 +1,4 @@
-"""Histograms, for `topi.numpy`."""
+"""Histograms, for `topi.numpy`. Nearly even edges let a bin be computed, and not searched for."""
 
 import functools
 import math
@@ -11,7 +11,7 @@ from .._args.arrays import as_operand
 from .._loops.histogram import fill_bins
 from .._runtime import pool
 from .._runtime.calls import Call, by_rule
-from .._runtime.dispatch import Run, rule
+from .._runtime.dispatch import Runner, rule
 from .copy import contiguous
 
 # Chunks have totals of their own, and depend on the sizes alone ("histogram").
@@ -53,7 +53,7 @@ def plan_histogram(
 
 
 @rule("histogram.even")
-def _by_scaling(histogram: Histogram) -> tuple[Run, int]:
+def _by_scaling(histogram: Histogram) -> Runner:
     samples, edges, margins, weights = histogram
     count, shape = len(samples[0]), [len(own) - 1 for own in edges]
     bins, work = math.prod(shape), 8 * count * len(samples)
@@ -73,4 +73,4 @@ def _by_scaling(histogram: Histogram) -> tuple[Run, int]:
         pool.run_tasks(kernel.call, tasks, pool.threads_for(work))
         return functools.reduce(np.add, parts)[1:].reshape(shape)
 
-    return run, work
+    return Runner(run, work)

@@ -24,7 +24,7 @@ from .._lang.maths.elements import UNITS
 from .._lang.memory.locating import Axes, IndexedAccess
 from .._loops.bounds import any_outside
 from .._runtime import pool
-from .._runtime.dispatch import Run, memoised
+from .._runtime.dispatch import Runner, memoised
 from .._runtime.target import target
 from .sharing import run_kernel
 
@@ -101,7 +101,7 @@ def is_vacuous(addressing: Addressing, shape: Shape) -> bool:
 
 
 @memoised
-def _checker(addressing: Addressing, shape: Shape, fields: Fields) -> tuple[Run, int]:
+def _checker(addressing: Addressing, shape: Shape, fields: Fields) -> Runner:
     indices = Described(*fields)
     loops = loops_over(indices.shape, indices.steps)
     loops = [k for axis, k in enumerate(loops) if axis != addressing.coordinate_axis]
@@ -112,7 +112,7 @@ def _checker(addressing: Addressing, shape: Shape, fields: Fields) -> tuple[Run,
     )
     arguments = iterator_table(loops, 1), Axes(addressing.gaps(indices.steps), extents, extents)
     work = pool.shared(indices.nbytes, count)
-    return lambda array: run_kernel(kernel, (array, *arguments), count, work), work
+    return Runner(lambda array: run_kernel(kernel, (array, *arguments), count, work), work)
 
 
 def check_work(addressing: Addressing, shape: Shape, indices: Described, bounds: str) -> int:

@@ -1,4 +1,4 @@
-"""`layout_transform`."""
+"""`layout_transform`: read two layouts as a way to split and permute axes, then copy."""
 
 from typing import Any
 
@@ -25,7 +25,7 @@ def relayout(array: np.ndarray, source: Layout, target: Layout, name: str) -> np
     return array.transpose([source.letters.index(letter) for letter in target.letters])
 
 
-def _reblocked(array: np.ndarray, source: Layout, target: Layout, name: str, out: Any) -> Call[Any]:
+def _reblocked(array: np.ndarray, source: Layout, target: Layout, name: str, out: Out) -> Call[Any]:
     layouts.require_same_axes(source, target)
     extents = source.extents(array.shape, name)
     if not is_movable(array.dtype):
@@ -38,7 +38,7 @@ def _reblocked(array: np.ndarray, source: Layout, target: Layout, name: str, out
     if result.size != array.size:
         copies.insert(0, [result, np.broadcast_to(np.zeros((), array.dtype), result.shape)])
 
-    def run() -> Any:
+    def run() -> np.ndarray:
         for copy in copies:
             copy_into(*copy)
         return deliver(result, out)

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._args.arrays import as_out, is_plain_target, is_same_view
 from .._args.folding import Shape
+from .._args.hints import Out
 from .._runtime.calls import Call, uncompiled
 
 
@@ -17,7 +18,7 @@ def overlaps(target: np.ndarray, *inputs: np.ndarray) -> bool:
     return False
 
 
-def workspace(out: Any, shape: Shape, dtype: np.dtype, *inputs: np.ndarray) -> np.ndarray:
+def workspace(out: Out, shape: Shape, dtype: np.dtype, *inputs: np.ndarray) -> np.ndarray:
     """A C-contiguous array for a kernel to fill: `out` itself where that is safe."""
     if out is not None:
         target = as_out(out, shape, dtype)
@@ -26,7 +27,7 @@ def workspace(out: Any, shape: Shape, dtype: np.dtype, *inputs: np.ndarray) -> n
     return np.empty(shape, dtype)
 
 
-def elementwise_target(out: Any, shape: Shape, dtype: np.dtype, *inputs: np.ndarray) -> np.ndarray:
+def elementwise_target(out: Out, shape: Shape, dtype: np.dtype, *inputs: np.ndarray) -> np.ndarray:
     """Like `workspace`, for kernels that take any strides and read each element before its turn."""
     target = as_out(out, shape, dtype)
     if is_plain_target(target) and all(
@@ -36,7 +37,7 @@ def elementwise_target(out: Any, shape: Shape, dtype: np.dtype, *inputs: np.ndar
     return np.empty(shape, dtype)
 
 
-def deliver(result: np.ndarray, out: Any) -> Any:
+def deliver(result: np.ndarray, out: Out) -> Any:
     """Return the result, through `out` if there is one."""
     if out is None or out is result:
         return result
@@ -47,7 +48,7 @@ def deliver(result: np.ndarray, out: Any) -> Any:
 
 
 def on_reference(
-    out: Any, function: Callable[..., Any], data: np.ndarray, *args: Any, **kwargs: Any
+    out: Out, function: Callable[..., Any], data: np.ndarray, *args: object, **kwargs: object
 ) -> Call[Any]:
     """Call a reference, for a dtype that has no kernel."""
     return uncompiled(data, lambda: deliver(function(data, *args, **kwargs), out))

@@ -22,7 +22,7 @@ from .._args.folding import (
     size_of,
     specialised_strides,
 )
-from .._args.hints import Out
+from .._args.hints import Integers, Out
 from .._lang.reductions.aggregations import MAX, MIN, PAST_NAN, PROD, SUM, Aggregation
 from .._lang.reductions.states import Reducer, reducer_for
 from .._lang.reductions.terms import Term, plain_term
@@ -30,7 +30,7 @@ from .._loops.scan import CHAINS, scan_across, scan_along
 from .._runtime import pool
 from .._runtime.calls import Call, operator
 from .._runtime.compiler import Kernel
-from .._runtime.dispatch import EMPTY, Route, Run, choose, memoised, rule
+from .._runtime.dispatch import EMPTY, Route, Runner, choose, memoised, rule
 from .copy import contiguous
 from .reduce import reduce
 from .results import deliver, on_reference, workspace
@@ -58,7 +58,7 @@ class Scan(NamedTuple):
     def work(self) -> int:
         return size_of([*self.kept, self.down]) * self.dtype.itemsize
 
-    def launch(self, kernel: Kernel, work: int, unit: int) -> tuple[Run, int]:
+    def launch(self, kernel: Kernel, work: int, unit: int) -> Runner:
         count, fixed = size_of(self.kept), (iterator_table(self.kept, 3), *self.down[::-1], False)
         work = pool.shared(work, -(-count // unit))
 
@@ -68,7 +68,7 @@ class Scan(NamedTuple):
             tasks = [arguments + share for share in pool.ranges(count, threads)]
             pool.run_tasks(kernel.call, tasks, threads)
 
-        return run, work
+        return Runner(run, work)
 
 
 def _has_rows(scan: Scan) -> bool:
@@ -78,7 +78,7 @@ def _has_rows(scan: Scan) -> bool:
 
 
 @rule("scan.across", when=_has_rows)
-def _across(scan: Scan) -> tuple[Run, int]:
+def _across(scan: Scan) -> Runner:
     kernel = scan_across(
         scan.term, scan.reducer, specialised_strides(inner_strides(scan.kept, 3), scan.work)
     )
@@ -93,7 +93,7 @@ def _may_regroup(scan: Scan) -> bool:
 
 
 @rule("scan.split", when=_may_regroup)
-def _split(scan: Scan) -> tuple[Run, int]:
+def _split(scan: Scan) -> Runner:
     kernel = scan_along(scan.term, scan.reducer)
     iterator = iterator_table([], 3)
     aggregation = scan.reducer.aggregation
@@ -111,11 +111,11 @@ def _split(scan: Scan) -> tuple[Run, int]:
         out[starts] = combine.accumulate([data[0].astype(scan.dtype), *totals], dtype=scan.dtype)
         pool.run_tasks(finish, [(out, data, *share) for share in shares], threads)
 
-    return run, scan.work
+    return Runner(run, scan.work)
 
 
 @rule("scan.along")
-def _along(scan: Scan) -> tuple[Run, int]:
+def _along(scan: Scan) -> Runner:
     return scan.launch(scan_along(scan.term, scan.reducer), scan.work, CHAINS)
 
 
@@ -131,12 +131,12 @@ def _plan(aggregation: Aggregation, axis: int, out: Fields, data: Fields) -> Rou
 
 def _scan(
     aggregation: Aggregation,
-    data: Any,
-    axis: Any,
-    dtype: Any,
-    exclusive: Any,
-    reverse: Any,
-    out: Any,
+    data: ArrayLike,
+    axis: Integers | None,
+    dtype: DTypeLike | None,
+    exclusive: bool,
+    reverse: bool,
+    out: Out,
 ) -> Call[Any]:
     data, requested = as_operand(data, "data"), as_dtype(dtype)
     exclusive, reverse = as_flag(exclusive, "exclusive"), as_flag(reverse, "reverse")
@@ -155,7 +155,7 @@ def _scan(
     else:
         route = Route(EMPTY, dtype, 0, lambda *_: None)
 
-    def run() -> Any:
+    def run() -> np.ndarray:
         if exclusive:
             whole[(*before, slice(1))] = aggregation.empty
         route.run(target, source)
@@ -258,7 +258,12 @@ def cumprod(
 
 
 def _extremes(
-    aggregation: Aggregation, data: Any, axis: Any, reverse: Any, skipna: Any, out: Any
+    aggregation: Aggregation,
+    data: ArrayLike,
+    axis: Integers | None,
+    reverse: bool,
+    skipna: bool,
+    out: Out,
 ) -> Call[Any]:
     data, skipna = as_operand(data, "data"), as_flag(skipna, "skipna")
     if not is_computed(data.dtype):

@@ -57,7 +57,7 @@ def run_kernel(
     if not scratch:
         return pool.run_split(kernel.call, arguments, count, work, unit)
 
-    def share(*own: Any) -> Any:
+    def share(*own: object) -> Any:
         return kernel.call(*own[:-2], np.empty(scratch, np.uint8), *own[-2:])
 
     return pool.run_split(share, arguments, count, work, unit)

@@ -1,4 +1,4 @@
-"""The slice family."""
+"""The slice family. Bounds become a view, and the copy engine reads or writes it."""
 
 from functools import partial
 from typing import Any
@@ -206,7 +206,7 @@ def dynamic_strided_slice(
     return materialise(view, out)
 
 
-def _assign(a: np.ndarray, values: Any, name: str, slicing: Slicing, out: Any) -> Call[Any]:
+def _assign(a: np.ndarray, values: ArrayLike, name: str, slicing: Slicing, out: Out) -> Call[Any]:
     dtype = native(a.dtype)
     subscript, values = _subscript(a.shape, slicing), cast_into(values, dtype, name)
     require_broadcast(values.shape, a[subscript].shape, name)
@@ -222,7 +222,7 @@ def _assign(a: np.ndarray, values: Any, name: str, slicing: Slicing, out: Any) -
         return followed_by(uncompiled(a, partial(np.copyto, region, values)), lambda _: out)
     route = route_between(region, values)
 
-    def run() -> Any:
+    def run() -> np.ndarray:
         if not in_place:
             copy_into(target, a)
         route.run(region, values)

@@ -1,4 +1,4 @@
-"""`nms`, and its dispatch rule."""
+"""`nms`, and its dispatch rule. Boxes go best first, so each meets only better ones."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from .._args.axes import as_integer, as_real
 from .._loops.suppress import BLOCK, FIELDS, suppress
 from .._runtime import pool
 from .._runtime.calls import Call, by_rule, operator
-from .._runtime.dispatch import Run, rule
+from .._runtime.dispatch import Runner, rule
 from .order.sorting import argsort
 from .resample.pixels import as_reals
 
@@ -39,7 +39,7 @@ def _best_first(scores: np.ndarray, least: float | None) -> np.ndarray:
 
 
 @rule("suppress.greedy")
-def _greedy(problem: Candidates) -> tuple[Run, int]:
+def _greedy(problem: Candidates) -> Runner:
     def run() -> np.ndarray:
         order = _best_first(problem.scores, problem.least)
         labels = np.zeros(len(order), np.int8) if problem.labels is None else problem.labels[order]
@@ -56,7 +56,7 @@ def _greedy(problem: Candidates) -> tuple[Run, int]:
         pool.run_split(suppress().call, arguments, len(starts) - 1, work)
         return order[np.sort(by_label[stays])[: problem.most]]
 
-    return run, 0
+    return Runner(run, 0)
 
 
 @operator

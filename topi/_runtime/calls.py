@@ -91,7 +91,7 @@ def operator(
     repeats = repeat_of and _RepeatTable(repeat_of)
 
     @functools.wraps(plan)
-    def run(*args: Any, **kwargs: Any) -> Any:
+    def run(*args: object, **kwargs: Any) -> Any:
         nonlocal repeat
         try:
             if not kwargs:  # Passing on none would still copy a dict, which small calls feel.

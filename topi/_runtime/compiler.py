@@ -7,7 +7,11 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
+from llvmlite import ir
 from numba import types
+from numba.core.base import BaseContext
+from numba.core.compiler import CompileResult
+from numba.core.typing import Signature
 
 from . import cache, pipeline
 from .compile_lock import compiling
@@ -41,21 +45,23 @@ def named(closure: Function, *parameters: object) -> Function:
     return twin
 
 
-def helper(function: Function, inline: bool = False) -> Any:
+def helper(function: Function, inline: bool = False) -> Function:
     """Make `function` callable from compiled code, with positional arguments."""
     compiled = functools.cache(lambda kinds: pipeline.compile_linkable(function, kinds, inline))
 
-    def signature_for(kinds: pipeline.Kinds, _: Any) -> Any:
+    def signature_for(kinds: pipeline.Kinds, _: object) -> Signature:
         return compiled(tuple(map(types.unliteral, kinds))).signature
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: list[ir.Value]
+    ) -> ir.Value:
         return pipeline.emit_call(context, builder, compiled(signature.args), values)
 
     pipeline.declare(function, signature_for, emit)
     return function
 
 
-def inlined(function: Function) -> Any:
+def inlined(function: Function) -> Function:
     """A `helper` for hot loops."""
     return helper(function, inline=True)
 
@@ -88,7 +94,7 @@ class Kernel:
             self._nested = helper(named(self._loop, self._parameters, "nested"))
         return self._nested
 
-    def compile(self) -> Any:
+    def compile(self) -> CompileResult:
         with compiling():
             if self._compiled is None:
                 loop, how = named(self._loop, self._parameters), (self.signature, None, True)
@@ -96,11 +102,11 @@ class Kernel:
                 self.call = self._compiled.entry_point
         return self._compiled
 
-    def _compile_and_call(self, *arguments: Any) -> Any:
+    def _compile_and_call(self, *arguments: Any) -> int | None:
         return self.compile().entry_point(*arguments)
 
 
-def _load_or_compile(label: str, loop: Function, storable: bool, *how: Any) -> Any:
+def _load_or_compile(label: str, loop: Function, storable: bool, *how: Any) -> CompileResult:
     name = f"{label}_{loop.__name__.rpartition('_')[2]}"
     compiled = cache.load(name) if storable else None
     if compiled is None:
@@ -127,7 +133,7 @@ def _made_by(module: str, factory: str, parameters: tuple[Any, ...]) -> Kernel:
 _machine_code: dict[Any, Any] = {}
 
 
-def machine_code(function: Function, signature: Any) -> Any:
+def machine_code(function: Function, signature: Signature) -> CompileResult:
     """Cached machine code of a `named` function, for compiled callers alone."""
     with compiling():
         if (key := (function.__name__, signature)) not in _machine_code:

@@ -12,7 +12,16 @@ from . import pool
 
 Run = Callable[..., Any]
 Condition = Callable[[Any], object]
-Builder = TypeVar("Builder", bound=Callable[[Any], tuple[Run, int]])
+
+
+class Runner(NamedTuple):
+    """What a rule makes of a problem."""
+
+    run: Run
+    work: int  # How much of it threads can share.
+
+
+Builder = TypeVar("Builder", bound=Callable[[Any], Runner])
 
 # The routes that no rule gives, since they run no kernel.
 REFERENCE, NUMPY, EMPTY = "reference", "numpy", "empty"
@@ -38,7 +47,7 @@ class Problem(Protocol):
 class Rule(NamedTuple):
     name: str
     applies: Condition
-    build: Callable[[Any], tuple[Run, int]]
+    build: Callable[[Any], Runner]
 
 
 @dataclasses.dataclass(slots=True)
@@ -60,7 +69,7 @@ TABLE: dict[str, list[Rule]] = collections.defaultdict(list)
 
 
 def rule(name: str, when: Condition = lambda _: True) -> Callable[[Builder], Builder]:
-    """Append rule `family.algorithm`. The decorated function maps a problem to `(run, work)`."""
+    """Append rule `family.algorithm`. The decorated function maps a problem to a `Runner`."""
 
     def register(build: Builder) -> Builder:
         TABLE[name.partition(".")[0]].append(Rule(name, when, build))

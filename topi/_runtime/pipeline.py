@@ -3,9 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
+from llvmlite import ir
 from numba import types
 from numba.core import compiler, config
+from numba.core.base import BaseContext
+from numba.core.compiler import CompileResult
 from numba.core.registry import cpu_target
+from numba.core.typing import Signature
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin
 
@@ -15,7 +19,9 @@ Function = Callable[..., Any]
 Kinds = tuple[Any, ...]  # Numba types.
 
 
-def _compile(function: Function, kinds: Kinds, result: Any, finished: bool, **options: bool) -> Any:
+def _compile(
+    function: Function, kinds: Kinds, result: Any, finished: bool, **options: bool
+) -> CompileResult:
     if config.DISABLE_JIT:
         raise RuntimeError("topi cannot run with NUMBA_DISABLE_JIT; topi.reference can")
     typing, context = cpu_target.typing_context, cpu_target.target_context
@@ -37,24 +43,28 @@ def _compile(function: Function, kinds: Kinds, result: Any, finished: bool, **op
         return compiler.compile_extra(*job)
 
 
-def compile_finished(function: Function, kinds: Kinds, result: Any, for_python: bool) -> Any:
+def compile_finished(
+    function: Function, kinds: Kinds, result: Any, for_python: bool
+) -> CompileResult:
     """Machine code. With `for_python`, its `entry_point` takes objects and releases the GIL."""
     options = {"release_gil": True, "no_cpython_wrapper": not for_python}
     return _compile(function, kinds, result, True, **options)
 
 
-def compile_linkable(function: Function, kinds: Kinds, inline: bool) -> Any:
+def compile_linkable(function: Function, kinds: Kinds, inline: bool) -> CompileResult:
     """LLVM IR, for `emit_call` to link into its caller."""
     options = {"no_compile": True, "no_cpython_wrapper": True, "forceinline": inline}
     return _compile(function, kinds, None, False, **options)
 
 
-def address_of(compiled: Any) -> int:
+def address_of(compiled: CompileResult) -> int:
     """Where finished code starts, for callers that follow Numba's calling convention."""
     return compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
 
 
-def emit_call(context: Any, builder: Any, compiled: Any, values: Any) -> Any:
+def emit_call(
+    context: BaseContext, builder: ir.IRBuilder, compiled: CompileResult, values: list[ir.Value]
+) -> ir.Value:
     context.add_linking_libs([compiled.library])
     return context.call_internal(builder, compiled.fndesc, compiled.signature, values)
 
@@ -68,7 +78,7 @@ def declare(function: Function, signature_for: Function, emit: Function) -> None
     class Template(AbstractTemplate):
         key, prefer_literal = function, True
 
-        def generic(self, kinds: Kinds, keywords: Any) -> Any:
+        def generic(self, kinds: Kinds, keywords: Any) -> Signature:
             return signature_for(kinds, dict(keywords))
 
     infer_global(function, types.Function(Template))

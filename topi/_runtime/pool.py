@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from . import workers
 from .cpus import cpus
@@ -117,7 +118,7 @@ def set_num_threads(n: int) -> None:
             notify()
 
 
-def serially(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+def serially(function: Callable[..., Any], /, *args: object, **kwargs: object) -> Any:
     """Make a call that stays off the pool, for callers that may already run in parallel."""
     token = serial.set(ALONE)
     try:
@@ -165,7 +166,7 @@ def ranges(count: int, parts: int) -> list[tuple[int, int]]:
     return [(count * part // parts, count * (part + 1) // parts) for part in range(parts)]
 
 
-def tables_apart(count: int, size: int, dtype: Any) -> np.ndarray:
+def tables_apart(count: int, size: int, dtype: DTypeLike | None) -> np.ndarray:
     """Uninitialised rows that threads can each update without taking another's cache lines."""
     gap = -(-_GAP_BYTES // np.dtype(dtype).itemsize) if count > 1 else 0
     return np.empty((count, size + gap), dtype)[:, :size]

@@ -19,7 +19,7 @@ class Wrapper:
     def __repr__(self) -> str:
         return f"<{type(self).__name__.lower()} {self._function!r}>"
 
-    def __get__(self, instance: Any, owner: Any = None) -> Any:
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else types.MethodType(self, instance)
 
     @functools.cached_property

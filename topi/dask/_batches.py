@@ -2,7 +2,7 @@
 
 import functools
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -39,7 +39,7 @@ class ScatterTarget(NamedTuple):
         widens = is_half(self.dtype) and self.mode in ("add", "mul")
         return np.dtype(np.float32) if widens else self.dtype
 
-    def keys(self, coordinates: Any, count: int) -> np.ndarray:
+    def keys(self, coordinates: np.ndarray, count: int) -> np.ndarray:
         """`chunk * largest + slice within the chunk`, both in C order."""
         chunk, within = np.zeros(count, np.int64), np.zeros(count, np.int64)
         for coordinate, starts in zip(coordinates, self.starts, strict=True):
@@ -91,12 +91,12 @@ def _combined(
 
 
 def collect(
-    indices: Any,
-    updates: Any,
+    indices: np.ndarray,
+    updates: np.ndarray,
     target: ScatterTarget,
     bounds: Bounds,
     rest: Shape,
-    corner: Any,
+    corner: list[int],
     whole: Shape,
 ) -> Batch:
     """`indices` has coordinates first, and lies at `corner` among positions of shape `whole`."""
@@ -142,7 +142,7 @@ def route(*batches: Batch, target: ScatterTarget, residue: int, modulus: int) ->
     return _combined(keys, values, tags, target.mode)
 
 
-def apply(chunk: Any, batch: Batch, target: ScatterTarget) -> np.ndarray:
+def apply(chunk: np.ndarray, batch: Batch, target: ScatterTarget) -> np.ndarray:
     result = np.array(chunk, target.dtype, order="C")
     indexed = len(target.starts)
     slices = result.reshape(math.prod(result.shape[:indexed]), *result.shape[indexed:])

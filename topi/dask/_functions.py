@@ -3,6 +3,7 @@
 import functools
 import io
 import uuid
+from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
@@ -23,7 +24,7 @@ def _revived(token: str, payload: bytes) -> Any:
 
 
 class _Pickler(cloudpickle.Pickler):
-    def __init__(self, file: io.BytesIO, unwrapped: Any) -> None:
+    def __init__(self, file: io.BytesIO, unwrapped: object) -> None:
         super().__init__(file)
         self._unwrapped = unwrapped
 
@@ -39,17 +40,17 @@ class _Pickler(cloudpickle.Pickler):
         return _revived, (token, _pickled(value))
 
 
-def _dumps(value: Any, unwrapped: Any) -> bytes:
+def _dumps(value: object, unwrapped: object) -> bytes:
     _Pickler(file := io.BytesIO(), unwrapped).dump(value)
     return file.getvalue()
 
 
 @functools.cache
-def _pickled(known: Any) -> bytes:
+def _pickled(known: object) -> bytes:
     return _dumps(known, known)
 
 
-def frozen(fn: Any) -> bytes:
+def frozen(fn: str | Callable[..., object]) -> bytes:
     """`fn`, with what it captures as that is now."""
     return _dumps(fn, None)
 

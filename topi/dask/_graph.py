@@ -1,4 +1,4 @@
-"""Chunks and task graphs."""
+"""Chunks and task graphs: line the operands' chunks up, then add one task for each."""
 
 import functools
 import itertools
@@ -22,7 +22,7 @@ Key = tuple[Any, ...]
 Chunks = tuple[int, ...]
 
 
-def as_lazy(value: Any, name: str) -> Any:
+def as_lazy(value: object, name: str) -> Any:
     if da.Array is not da.core.Array:
         raise NotImplementedError(
             "topi.dask builds task graphs, for which Dask's experimental `array.query-planning` "
@@ -81,30 +81,32 @@ def global_positions(local: np.ndarray, block: Shape, corner: Sequence[int], who
     return np.ravel_multi_index([c + at for c, at in zip(coordinates, corner, strict=True)], whole)
 
 
-def _serially(function: Callable[..., Any], options: dict[str, Any], *inputs: Any) -> Any:
+def _serially(function: Callable[..., Any], options: dict[str, Any], *inputs: object) -> Any:
     return pool.serially(function, *inputs, **options)  # Dask's threads already fill the worker.
 
 
 class TaskGraph:
     """Tasks on top of some Dask arrays. Equal calls get equal keys, so Dask runs them once."""
 
-    def __init__(self, label: str, arrays: Sequence[Any], *options: Any) -> None:
+    def __init__(self, label: str, arrays: Sequence[Any], *options: object) -> None:
         self._label, self._arrays = f"topi-{label}", arrays
         self._token = tokenize(label, [(a.name, a.chunks, a.dtype) for a in arrays], options)
         self._tasks: dict[Key, Any] = {}
 
-    def task(self, function: Callable[..., Any], *inputs: Key, **options: Any) -> Key:
+    def task(self, function: Callable[..., Any], *inputs: Key, **options: object) -> Key:
         key = f"{self._label}{function.__name__.replace('_', '-')}-{self._token}", len(self._tasks)
         self._tasks[key] = functools.partial(_serially, function, options), *inputs
         return key
 
-    def tree(self, merge: Callable[..., Any], keys: Sequence[Key], **options: Any) -> Key:
+    def tree(self, merge: Callable[..., Any], keys: Sequence[Key], **options: object) -> Key:
         """Merge neighbours, in order, until one is left."""
         while len(keys) > 1:
             keys = [self.task(merge, *group, **options) for group in in_groups(keys)]
         return keys[0]
 
-    def array(self, blocks: dict[Shape, Key], chunks: Any, dtype: np.dtype) -> Any:
+    def array(
+        self, blocks: dict[Shape, Key], chunks: Sequence[tuple[float, ...]], dtype: np.dtype
+    ) -> Any:
         name = f"{self._label}-{tokenize(self._token, list(blocks.values()))}"
         layer = {**self._tasks, **{(name, *block): key for block, key in blocks.items()}}
         graph = HighLevelGraph.from_collections(name, layer, self._arrays)

@@ -27,7 +27,7 @@ from ._graph import TaskGraph, as_lazy, blocks_of, conform, finest, require_know
 
 
 def _tally(
-    data: Any, labels: Any, *, axis: int, groups: int, start: int, reducers: TallyPlan
+    data: ArrayLike, labels: ArrayLike, *, axis: int, groups: int, start: int, reducers: TallyPlan
 ) -> np.ndarray:
     terms, vector = as_terms(data, axis), as_vector(labels, "labels")
     _, run = plan_pass(terms, vector, groups, reducers.of_states(), None)
@@ -57,7 +57,7 @@ def _pick(results: tuple[np.ndarray, ...], *, place: int) -> np.ndarray:
 
 
 def group_reduce(
-    data: Any,
+    data: ArrayLike,
     labels: Any,
     reducer: GroupReducer = "sum",
     *,

@@ -79,7 +79,7 @@ class ByReference(NamedTuple):
         return wide if is_inexact(self.result) else self.result
 
     def of_chunk(self, operands: list[Any], place: ChunkPlace) -> _Partial:
-        def run(name: Any) -> np.ndarray:
+        def run(name: object) -> np.ndarray:
             options: Any = {"reducer": name, "axis": self.axes, "dtype": self._accumulated_in()}
             return broadcast_reduce(thawed(self.fn), *operands, **options)
 

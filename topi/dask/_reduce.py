@@ -41,7 +41,7 @@ def _reduce_chunk(*chunks: Any, partials: Any, numbers: list[Any], place: ChunkP
 
 def broadcast_reduce(
     fn: str | Callable[..., Any],
-    *operands: Any,
+    *operands: object,
     reducer: ReducerName = "sum",
     axis: Integers | None = None,
     keepdims: bool = False,

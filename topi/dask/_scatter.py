@@ -9,6 +9,7 @@ from typing import Any
 
 import dask.array as da
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._args.addressing import BOUNDS, REDUCTIONS, as_indices, by_coordinates
 from .._args.axes import as_choice, as_integer, require_broadcast
@@ -52,7 +53,7 @@ def _routed(graph: TaskGraph, batches: list[Key], target: ScatterTarget, chunks:
 def scatter_nd(
     data: Any,
     indices: Any,
-    updates: Any,
+    updates: ArrayLike,
     mode: ScatterReduction = "update",
     *,
     index_axis: int = 0,

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .. import reference
 from .._args.arrays import as_array
@@ -24,11 +25,11 @@ def _distinct(chunk: Any, wanted: Wanted) -> tuple[np.ndarray, Groups]:
     chunk = as_array(chunk, "x")
     if is_movable(chunk.dtype):
         return distinct(chunk, None, wanted)
-    found = reference.unique(chunk.reshape(-1), True, True)
-    return found.values, Groups(found.indices, found.inverse_indices, found.counts)
+    values, *groups = reference.unique(chunk.reshape(-1), True, True)
+    return values, Groups(*groups)
 
 
-def _tally(chunk: Any, counting: bool, corner: Any, whole: Any) -> UniqueTally:
+def _tally(chunk: np.ndarray, counting: bool, corner: Any, whole: tuple[int, ...]) -> UniqueTally:
     values, groups = _distinct(chunk, Wanted(True, corner is not None, False, counting))
     firsts = (
         None if corner is None else global_positions(groups.firsts, np.shape(chunk), corner, whole)
@@ -67,7 +68,10 @@ def _places(chunk: Any, values: np.ndarray) -> np.ndarray:
 
 
 def unique(
-    x: Any, return_index: bool = False, return_inverse: bool = False, return_counts: bool = False
+    x: ArrayLike,
+    return_index: bool = False,
+    return_inverse: bool = False,
+    return_counts: bool = False,
 ) -> Any:
     """Find the sorted distinct elements, lazily, as `numpy.unique` does.
 
@@ -111,7 +115,7 @@ def unique(
         tallies.append(graph.task(_tally, (x.name, *block), **options))
     total, index = graph.tree(_merge, tallies), np.dtype(np.int64)
 
-    def column(key: Any, dtype: np.dtype) -> Any:
+    def column(key: "tuple[str, int]", dtype: np.dtype) -> Any:
         return graph.array({(0,): key}, [(np.nan,)], dtype)
 
     values = graph.task(_field, total, name="values")

@@ -16,7 +16,11 @@ from ._graph import as_lazy, require_known_chunks
 
 
 def overlapped(
-    function: Callable[..., Any], data: Any, windows: dict[int, Window], mode: Any, dtype: np.dtype
+    function: Callable[..., Any],
+    data: Any,
+    windows: dict[int, Window],
+    mode: object,
+    dtype: np.dtype,
 ) -> Any:
     """`function` meets the data's own edges as they are, and its results at the others are cut."""
     depth, boundary = dict[int, Any](), dict.fromkeys(range(data.ndim), "none")
@@ -31,7 +35,7 @@ def overlapped(
 
 
 def rolling(
-    data: Any,
+    data: ArrayLike,
     window: Integers,
     reducer: eager.Reducer | Sequence[eager.Reducer] = "mean",
     axis: Integers | None = None,
@@ -94,7 +98,7 @@ def rolling(
 
 
 def correlate(
-    data: Any,
+    data: ArrayLike,
     weights: ArrayLike,
     axis: Integers | None = None,
     *,

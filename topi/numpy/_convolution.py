@@ -1,8 +1,9 @@
-"""`convolve` and `correlate`."""
+"""NumPy's `convolve` and `correlate`, as topi's correlation along one axis."""
 
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._args.arrays import as_operand
 from .._args.windows import Window
@@ -35,10 +36,10 @@ def _filtered(a: Any, v: Any, mode: Any, is_flipped: bool) -> Adapted:
 
 
 @accelerates(np.convolve, "filter")
-def convolve(a: Any, v: Any, mode: Any = "full") -> Adapted:
+def convolve(a: ArrayLike, v: ArrayLike, mode: object = "full") -> Adapted:
     return _filtered(a, v, mode, True)
 
 
 @accelerates(np.correlate, "filter")
-def correlate(a: Any, v: Any, mode: Any = "valid") -> Adapted:
+def correlate(a: ArrayLike, v: ArrayLike, mode: object = "valid") -> Adapted:
     return _filtered(a, v, mode, False)

@@ -4,9 +4,11 @@ import math
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
 from .._args.axes import one_axis
 from .._args.dtypes import is_half, is_movable
+from .._args.hints import Integers
 from .._lang.maths.elements import UNITS
 from .._ops import reduce, scan
 from .._ops.compress import plan_selection, unravel_into
@@ -15,6 +17,7 @@ from .._ops.gather import take
 from .._ops.group import segment_reduce
 from .._ops.histogram import plan_histogram
 from .._runtime.calls import AnyCall, deferred, followed_by, left_to_numpy, planner
+from .._runtime.compiler import Function
 from ._handover import LEAST_SIZE, Adapted, accelerates, is_plain, traps_float_errors
 from ._indexing import is_index
 from ._overflow import unless_overflowed
@@ -30,8 +33,10 @@ def _is_simple(a: Any, kinds: str = "biuf") -> bool:
     return known and a.size > 0 and a.ndim > 0
 
 
-def _running(original: Any, operator: Any) -> Any:
-    def adapter(a: np.ndarray, axis: Any = None, dtype: Any = None) -> Adapted:
+def _running(original: Function, operator: Function) -> Function:
+    def adapter(
+        a: np.ndarray, axis: "Integers | None" = None, dtype: "DTypeLike | None" = None
+    ) -> Adapted:
         if not (_is_simple(a) and a.flags.c_contiguous) or traps_float_errors():
             return None
         if dtype is not None and not _is_simple(np.empty(1, dtype)):
@@ -81,12 +86,12 @@ def _selected(condition: np.ndarray, a: Any, axis: Any) -> Adapted:
 
 
 @accelerates(np.compress, "mask")
-def compress(condition: np.ndarray, a: Any, axis: Any = None) -> Adapted:
+def compress(condition: np.ndarray, a: ArrayLike, axis: Integers | None = None) -> Adapted:
     return _selected(condition, a, axis) if condition.ndim == 1 else None
 
 
 @accelerates(np.extract, "mask")
-def extract(condition: np.ndarray, arr: Any) -> Adapted:
+def extract(condition: np.ndarray, arr: np.ndarray) -> Adapted:
     return _selected(condition, arr, None)
 
 
@@ -133,7 +138,7 @@ def histogram(a: np.ndarray, bins: Any = 10, range: Any = None, *, weights: Any 
 
 @accelerates(np.histogram2d, "at")
 def histogram2d(
-    x: np.ndarray, y: Any, bins: Any = 10, range: Any = None, *, weights: Any = None
+    x: np.ndarray, y: Any, bins: Any = 10, range: Any = None, *, weights: ArrayLike | None = None
 ) -> Adapted:
     if not (_is_simple(x, "iuf") and _is_simple(y, "iuf") and _are_weights(weights, x)):
         return None

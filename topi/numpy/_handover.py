@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from .._runtime.calls import AnyCall, Call, left_to_numpy
+from .._runtime.compiler import Function
 
 # Calls on fewer elements go to NumPy, whose fixed cost is lower (`python -m bench dropin`).
 # The tests set each to zero.
@@ -49,7 +50,7 @@ class LeftToNumPy(Exception):
     """Running a call has shown that its answer may not be NumPy's. Nothing has been written."""
 
 
-def is_plain(array: Any) -> bool:
+def is_plain(array: object) -> bool:
     """Whether it is exactly an ndarray, with a dtype that a result of topi's would preserve."""
     return type(array) is _ndarray and array.dtype.isnative and not array.dtype.metadata
 
@@ -66,7 +67,7 @@ def warn_caller(message: str) -> None:
     warnings.warn(message, RuntimeWarning, stacklevel=1 + len(list(own)))
 
 
-def standing_in(original: Any, adapter: Any, is_large: Callable[[Any, Any], bool]) -> Any:
+def standing_in(original: Function, adapter: Any, is_large: Callable[[Any, Any], bool]) -> Any:
     """A function that tries `adapter` on the calls for which `is_large(args, kwargs)`."""
 
     def attempt(args: Any, kwargs: Any) -> Adapted:
@@ -76,7 +77,7 @@ def standing_in(original: Any, adapter: Any, is_large: Callable[[Any, Any], bool
             return None
 
     @functools.wraps(original, updated=())
-    def function(*args: Any, **kwargs: Any) -> Any:
+    def function(*args: object, **kwargs: object) -> object:
         if not is_large(args, kwargs) or (call := attempt(args, kwargs)) is None:
             return original(*args, **kwargs)
         try:
@@ -90,7 +91,7 @@ def standing_in(original: Any, adapter: Any, is_large: Callable[[Any, Any], bool
             raise found
         return result
 
-    def plan(*args: Any, **kwargs: Any) -> AnyCall:
+    def plan(*args: object, **kwargs: object) -> AnyCall:
         call = attempt(args, kwargs) if is_large(args, kwargs) else None
         return call or left_to_numpy(original, *args, **kwargs)
 
@@ -100,7 +101,7 @@ def standing_in(original: Any, adapter: Any, is_large: Callable[[Any, Any], bool
 
 
 def accelerates(
-    original: Any, family: str, sized_by: int = 0, sequence: bool = False
+    original: Function, family: str, sized_by: int = 0, sequence: bool = False
 ) -> Callable[[Any], Any]:
     """Stand in for `original`, and try the adapter when argument `sized_by` is large.
 
@@ -108,7 +109,7 @@ def accelerates(
     not name sends the call to NumPy.
     """
 
-    def decorate(adapter: Any) -> Any:
+    def decorate(adapter: Function) -> Function:
         keyword = list(inspect.signature(adapter).parameters)[sized_by]
 
         def is_large(args: Any, kwargs: Any) -> bool:

@@ -5,11 +5,13 @@ import sys
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._args.addressing import along_axis
 from .._args.arrays import as_operand, converted, is_plain_target
 from .._args.axes import as_integer, common_shape, one_axis
 from .._args.dtypes import is_computed, is_movable
+from .._args.hints import Integers
 from .._ops import gather, reduce
 from .._ops.copy import materialise
 from .._ops.scatter.planning import method, scatter_into
@@ -29,7 +31,9 @@ def is_writable(array: Any) -> bool:
     return is_plain(array) and array.flags.writeable and is_plain_target(array)
 
 
-def _take(a: Any, indices: Any, axis: Any = None, out: Any = None, mode: Any = "raise") -> Adapted:
+def _take(
+    a: Any, indices: Any, axis: Integers | None = None, out: Any = None, mode: object = "raise"
+) -> Adapted:
     if type(indices) in (int, list):
         indices = np.asarray(indices)
     if not (is_plain(a) and a.size and is_movable(a.dtype) and is_index(indices) and out is None):
@@ -69,13 +73,17 @@ def _lined_up(arr: Any, indices: Any, axis: Any) -> Any:
 
 
 @accelerates(np.take_along_axis, "index", sized_by=1)
-def take_along_axis(arr: Any, indices: Any, axis: Any = _DEFAULT_AXIS) -> Adapted:
+def take_along_axis(
+    arr: ArrayLike, indices: ArrayLike, axis: Integers | None = _DEFAULT_AXIS
+) -> Adapted:
     arr, indices, axis = _lined_up(arr, indices, axis)
     return planner(gather.gather)(arr, axis, indices)
 
 
 @accelerates(np.put_along_axis, "index", sized_by=1)
-def put_along_axis(arr: Any, indices: Any, values: Any, axis: Any) -> Adapted:
+def put_along_axis(
+    arr: ArrayLike, indices: ArrayLike, values: ArrayLike, axis: Integers | None
+) -> Adapted:
     target, indices, axis = _lined_up(arr, indices, axis)
     if target is not arr or not is_writable(arr):
         return None
@@ -93,7 +101,7 @@ def put_along_axis(arr: Any, indices: Any, values: Any, axis: Any) -> Adapted:
 
 
 @accelerates(np.bincount, "bins")
-def bincount(x: Any, /, weights: Any = None, minlength: Any = 0) -> Adapted:
+def bincount(x: np.ndarray, /, weights: Any = None, minlength: Any = 0) -> Adapted:
     if not (is_index(x) and x.ndim == 1 and x.size) or as_integer(minlength, "minlength") < 0:
         return None
     if weights is not None:

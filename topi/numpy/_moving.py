@@ -1,18 +1,22 @@
 """NumPy's functions that join, pad, roll and repeat."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._args.axes import as_integers, one_axis
 from .._args.dtypes import is_movable
+from .._args.hints import Integers
 from .._lang.memory.edges import MODES
 from .._ops.move import join, views
 from .._ops.move.pad import pad as padded
 from .._ops.move.pad import plan_extension
 from .._ops.move.repeat import repeat as repeated
 from .._runtime.calls import followed_by, planner
+from .._runtime.compiler import Function
 from ._handover import LEAST_SIZE, Adapted, accelerates, is_plain, standing_in
 from ._indexing import is_index
 
@@ -22,7 +26,7 @@ def _is_c_ordered(a: Any) -> bool:
     return is_plain(a) and a.flags.c_contiguous and is_movable(a.dtype) and a.ndim > 0
 
 
-def _joined(operator: Any, arrays: Any, axis: Any) -> Adapted:
+def _joined(operator: Function, arrays: Any, axis: Integers | None) -> Adapted:
     if type(arrays) not in (list, tuple) or axis is None:
         return None
     if not (all(map(is_plain, arrays[:: len(arrays) // 8 + 1])) and join.are_large(arrays)):
@@ -35,12 +39,12 @@ def _joined(operator: Any, arrays: Any, axis: Any) -> Adapted:
 
 
 @accelerates(np.concatenate, "join", sequence=True)
-def concatenate(arrays: Any, /, axis: Any = 0) -> Adapted:
+def concatenate(arrays: Sequence[ArrayLike], /, axis: Integers | None = 0) -> Adapted:
     return _joined(join.concatenate, arrays, axis)
 
 
 @accelerates(np.stack, "join", sequence=True)
-def stack(arrays: Any, axis: Any = 0) -> Adapted:
+def stack(arrays: Sequence[ArrayLike], axis: Integers | None = 0) -> Adapted:
     return _joined(join.stack, arrays, axis)
 
 
@@ -52,7 +56,9 @@ def column_stack(tup: Any) -> Adapted:
 
 
 @accelerates(np.pad, "join")
-def pad(array: np.ndarray, pad_width: Any, mode: Any = "constant", **options: Any) -> Adapted:
+def pad(
+    array: np.ndarray, pad_width: object, mode: object = "constant", **options: object
+) -> Adapted:
     if not (_is_c_ordered(array) and array.dtype.kind in "biufc" and mode in MODES):
         return None
     if options.keys() - (["constant_values"] if mode == "constant" else []):
@@ -69,7 +75,7 @@ def pad(array: np.ndarray, pad_width: Any, mode: Any = "constant", **options: An
 
 
 @accelerates(np.roll, "join")
-def roll(a: np.ndarray, shift: Any, axis: Any = None) -> Adapted:
+def roll(a: np.ndarray, shift: Any, axis: Integers | None = None) -> Adapted:
     if not (_is_c_ordered(a) and a.size):
         return None
     source, axes = (a.reshape(-1), (0,)) if axis is None else (a, as_integers(axis, "axis"))
@@ -91,13 +97,13 @@ def _growth(counts: Any) -> int:
     return math.prod([n if type(n) is int else 4 for n in counts])
 
 
-def _makes_much(args: Any, kwargs: Any) -> bool:
+def _makes_much(args: Any, kwargs: object) -> bool:
     if len(args) < 2 or type(args[0]) is not np.ndarray:
         return False
     return args[0].size * _growth(args[1]) >= LEAST_SIZE["join"]
 
 
-def _fills_threads(a: np.ndarray, counts: Any) -> bool:
+def _fills_threads(a: np.ndarray, counts: object) -> bool:
     """NumPy copies long runs as quickly as one of topi's threads."""
     return a.nbytes * _growth(counts) >= LEAST_SIZE["threaded bytes"]
 

@@ -12,11 +12,13 @@ from numba import types
 from numba.core.errors import TypingError
 from numba.core.imputils import lower_getattr_generic
 from numba.core.registry import cpu_target
+from numba.core.typing import Signature
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import NativeValue, models, register_model, unbox
 
 from .._nopython import faces
 from .._nopython.sites import binds
+from .._runtime.compiler import Function
 from ._ufuncs import Ufunc
 
 # By public name: the handle that has topi's binder, since the face itself has `FaceType`.
@@ -25,7 +27,7 @@ _additions: dict[str, Any] = {}
 _MISMATCHES = (TypingError, TypeError, ValueError, AssertionError, NotImplementedError)
 
 
-def _lowerable_signature(context: Any, function: Any, args: Any, kws: Any) -> Any:
+def _lowerable_signature(context: Any, function: Any, args: Any, kws: Any) -> Signature:
     """Numba 0.61 types calls of `sum` that it cannot compile, such as any with `keepdims`."""
     signature = context.resolve_function_type(function, args, kws)
     if signature is None:
@@ -36,7 +38,7 @@ def _lowerable_signature(context: Any, function: Any, args: Any, kws: Any) -> An
     return signature
 
 
-def _identity(signature: Any) -> Any:
+def _identity(signature: Signature) -> tuple[tuple[types.Type, ...], tuple[str, ...]]:
     return signature.args, signature.pysig and tuple(signature.pysig.parameters)
 
 
@@ -53,7 +55,7 @@ class FaceType(types.Callable, types.Opaque):
     def __reduce__(self) -> Any:
         return FaceType, (self.function,)
 
-    def get_call_type(self, context: Any, args: Any, kws: Any) -> Any:
+    def get_call_type(self, context: Any, args: Any, kws: Any) -> Signature:
         failure = None
         for candidate in (getattr(np, self.function, None), _additions.get(self.function)):
             if candidate is not None:
@@ -70,7 +72,7 @@ class FaceType(types.Callable, types.Opaque):
     def get_call_signatures(self) -> Any:
         return (), True
 
-    def get_impl_key(self, signature: Any) -> Any:
+    def get_impl_key(self, signature: Signature) -> Function:
         return self._keys[_identity(signature)]
 
 

@@ -1,10 +1,11 @@
-"""NumPy's sorts and searches."""
+"""NumPy's sorts and searches. A glance at the data finds the calls that NumPy does sooner."""
 
 from typing import Any
 
 import numpy as np
 
 from .._args.dtypes import is_movable
+from .._args.hints import Integers
 from .._ops.order import searching, sorting
 from .._ops.order.keys import Keys
 from .._ops.order.membership import plan_membership
@@ -38,7 +39,7 @@ def _looks_ordered(a: np.ndarray) -> bool:
     return len(sample) >= _SAMPLE // 2 and bool(ordered)
 
 
-def _sortable(a: np.ndarray, axis: Any, kind: Any, order: Any, stable: Any) -> Any:
+def _sortable(a: np.ndarray, axis: Any, kind: object, order: object, stable: object) -> Any:
     """The array and its axis, or None."""
     usual = (
         order is None
@@ -54,7 +55,12 @@ def _sortable(a: np.ndarray, axis: Any, kind: Any, order: Any, stable: Any) -> A
 
 @accelerates(np.sort, "order")
 def sort(
-    a: np.ndarray, axis: Any = -1, kind: Any = None, order: Any = None, *, stable: Any = None
+    a: np.ndarray,
+    axis: Integers | None = -1,
+    kind: object = None,
+    order: object = None,
+    *,
+    stable: object = None,
 ) -> Adapted:
     given = _sortable(a, axis, kind, order, stable)
     if given is None or not given[0].flags.c_contiguous:  # NumPy's result is laid out as `a` is.
@@ -72,7 +78,12 @@ def sort(
 
 @accelerates(np.argsort, "order")
 def argsort(
-    a: np.ndarray, axis: Any = -1, kind: Any = None, order: Any = None, *, stable: Any = None
+    a: np.ndarray,
+    axis: Integers | None = -1,
+    kind: object = None,
+    order: object = None,
+    *,
+    stable: object = None,
 ) -> Adapted:
     given = _sortable(a, axis, kind, order, stable)
     return None if given is None or _looks_constant(a) else planner(sorting.argsort)(*given)
@@ -107,7 +118,7 @@ def _searched(sequence: Any, values: Any, right: bool) -> Adapted:
     return followed_by(planner(searching.searchsorted)(sequence, values, right), scalar_if_0d)
 
 
-def _searchsorted(a: Any, v: Any, side: Any = "left") -> Adapted:
+def _searchsorted(a: Any, v: Any, side: object = "left") -> Adapted:
     values = np.asarray(v) if isinstance(v, int | float | list | tuple | np.generic) else v
     if not (holds_reals(a) and holds_reals(values) and side in ("left", "right")):
         return None
@@ -131,7 +142,7 @@ searchsorted = standing_in(np.searchsorted, _searchsorted, _searches_much)
 
 
 @accelerates(np.digitize, "at")
-def digitize(x: np.ndarray, bins: Any, right: Any = False) -> Adapted:
+def digitize(x: np.ndarray, bins: Any, right: object = False) -> Adapted:
     bins = np.asarray(bins) if type(bins) is list else bins
     rising = (
         holds_reals(bins)
@@ -144,7 +155,10 @@ def digitize(x: np.ndarray, bins: Any, right: Any = False) -> Adapted:
 
 @accelerates(np.isin, "order")
 def isin(
-    element: np.ndarray, test_elements: Any, assume_unique: Any = False, invert: Any = False
+    element: np.ndarray,
+    test_elements: np.ndarray,
+    assume_unique: object = False,
+    invert: object = False,
 ) -> Adapted:
     members = np.asarray(test_elements) if type(test_elements) is list else test_elements
     if not (holds_reals(element) and holds_reals(members) and element.ndim) or assume_unique:

@@ -1,22 +1,27 @@
-"""NumPy's medians, quantiles and percentiles."""
+"""NumPy's medians, quantiles and percentiles, all as fractions for one planner."""
 
 import math
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._args.axes import reduced_axes
 from .._args.dtypes import is_half
+from .._args.hints import Integers
 from .._ops import reduce
 from .._ops.order import quantiles
 from .._ops.reduce.planning import as_axis
 from .._runtime.calls import AnyCall, deferred, followed_by, left_to_numpy
+from .._runtime.compiler import Function
 from ._handover import Adapted, accelerates, scalar_if_0d, traps_float_errors, warn_caller
 from ._order import holds_reals
 from ._reductions import UNSET
 
 
-def _fractions(q: Any, scale: int, a: np.ndarray, axis: Any, skipna: bool) -> np.ndarray | None:
+def _fractions(
+    q: ArrayLike, scale: int, a: np.ndarray, axis: Integers | None, skipna: bool
+) -> np.ndarray | None:
     """The float64 fractions that reach the places that NumPy finds in the dtype of `q`."""
     given = np.asarray(np.true_divide(q, scale))
     if (
@@ -40,8 +45,8 @@ def _plan(
     original: Any,
     a: np.ndarray,
     q: tuple[Any, ...],
-    axis: Any,
-    keepdims: Any,
+    axis: Integers | None,
+    keepdims: bool,
     skipna: bool,
     scale: int,
 ) -> Adapted:
@@ -78,16 +83,21 @@ def _plan(
     return deferred(unless_huge) if q or a.dtype.kind == "f" else followed_by(call, finish)
 
 
-def _median(original: Any, skipna: bool) -> Any:
-    def adapter(a: np.ndarray, axis: Any = None, *, keepdims: Any = UNSET) -> Adapted:
+def _median(original: Function, skipna: bool) -> Function:
+    def adapter(a: np.ndarray, axis: "Integers | None" = None, *, keepdims: Any = UNSET) -> Adapted:
         return _plan(original, a, (), axis, keepdims, skipna, 1)
 
     return accelerates(original, "reduce")(adapter)
 
 
-def _quantile(original: Any, skipna: bool, scale: int) -> Any:
+def _quantile(original: Function, skipna: bool, scale: int) -> Function:
     def adapter(
-        a: np.ndarray, q: Any, axis: Any = None, *, method: Any = "linear", keepdims: Any = UNSET
+        a: np.ndarray,
+        q: ArrayLike,
+        axis: "Integers | None" = None,
+        *,
+        method: object = "linear",
+        keepdims: Any = UNSET,
     ) -> Adapted:
         linear = method == "linear"
         return _plan(original, a, (q,), axis, keepdims, skipna, scale) if linear else None

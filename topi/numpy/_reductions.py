@@ -1,4 +1,4 @@
-"""NumPy's reductions."""
+"""NumPy's reductions, with its dtypes and memory order. What it ends early is left to it."""
 
 import builtins
 import math
@@ -9,6 +9,7 @@ import numpy as np
 from .._args.axes import as_integers, several_axes
 from .._args.dtypes import is_half
 from .._args.folding import Shape, c_strides
+from .._args.hints import Integers, Out
 from .._lang.reductions.aggregations import (
     ALL,
     ANY,
@@ -23,6 +24,7 @@ from .._lang.reductions.aggregations import (
 )
 from .._ops.reduce import reduce
 from .._runtime.calls import Call, followed_by
+from .._runtime.compiler import Function
 from .._runtime.dispatch import memoised
 from ._handover import LEAST_SIZE, Adapted, accelerates, is_plain, scalar_if_0d, traps_float_errors
 from ._overflow import unless_overflowed
@@ -41,7 +43,7 @@ def is_usual(dtype: np.dtype) -> bool:
     return dtype.type in _USUAL and dtype.isnative and not dtype.metadata
 
 
-def _numpy_stops_early(aggregation: Aggregation, a: np.ndarray, axis: Any) -> bool:
+def _numpy_stops_early(aggregation: Aggregation, a: np.ndarray, axis: Integers | None) -> bool:
     """NumPy reads a mask at memory speed until it knows, and searches numbers only up to a NaN."""
     if aggregation.made_by:
         return False
@@ -57,7 +59,12 @@ def _numpy_stops_early(aggregation: Aggregation, a: np.ndarray, axis: Any) -> bo
 
 
 def reduced(
-    aggregation: Aggregation, a: np.ndarray, axis: Any, dtype: Any, out: Any, keepdims: Any
+    aggregation: Aggregation,
+    a: np.ndarray,
+    axis: Integers | None,
+    dtype: Any,
+    out: Out,
+    keepdims: bool,
 ) -> Adapted:
     keepdims = False if keepdims is UNSET else keepdims
     if not (is_plain(a) and a.size and a.ndim and out is None and type(keepdims) is bool):
@@ -88,7 +95,7 @@ def _result_order(shape: Shape, strides: Shape, axes: Shape) -> list[int]:
 
 
 def _in_memory_order(
-    aggregation: Aggregation, a: np.ndarray, axis: Any, keepdims: bool, dtype: Any
+    aggregation: Aggregation, a: np.ndarray, axis: Integers | None, keepdims: bool, dtype: Any
 ) -> Call[Any]:
     """NumPy lays a result out as its input is, which programs can see."""
     axes = several_axes(as_integers(axis, "axis"), a.ndim)
@@ -106,9 +113,13 @@ def _in_memory_order(
     return followed_by(call, lambda _: scalar_if_0d(result))
 
 
-def _accumulation(original: Any, aggregation: Aggregation) -> Any:
+def _accumulation(original: Function, aggregation: Aggregation) -> Function:
     def adapter(
-        a: np.ndarray, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: Any = UNSET
+        a: np.ndarray,
+        axis: "Integers | None" = None,
+        dtype: Any = None,
+        out: Out = None,
+        keepdims: Any = UNSET,
     ) -> Adapted:
         if dtype is not None and not is_usual(dtype := np.dtype(dtype)):
             return None
@@ -120,16 +131,18 @@ def _accumulation(original: Any, aggregation: Aggregation) -> Any:
     return accelerates(original, "reduce")(adapter)
 
 
-def _selection(original: Any, aggregation: Aggregation) -> Any:
-    def adapter(a: np.ndarray, axis: Any = None, out: Any = None, keepdims: Any = UNSET) -> Adapted:
+def _selection(original: Function, aggregation: Aggregation) -> Function:
+    def adapter(
+        a: np.ndarray, axis: "Integers | None" = None, out: Out = None, keepdims: Any = UNSET
+    ) -> Adapted:
         return reduced(aggregation, a, axis, None, out, keepdims)
 
     return accelerates(original, "reduce")(adapter)
 
 
-def _search(original: Any, aggregation: Aggregation) -> Any:
+def _search(original: Function, aggregation: Aggregation) -> Function:
     def adapter(
-        a: np.ndarray, axis: Any = None, out: Any = None, *, keepdims: Any = UNSET
+        a: np.ndarray, axis: "Integers | None" = None, out: Out = None, *, keepdims: Any = UNSET
     ) -> Adapted:
         return (
             None if isinstance(axis, tuple) else reduced(aggregation, a, axis, None, out, keepdims)

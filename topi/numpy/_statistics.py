@@ -5,15 +5,18 @@ import math
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
 from .._args.axes import reduced_axes
 from .._args.dtypes import is_half
+from .._args.hints import Integers, Out
 from .._fuse.fused import fuse
 from .._lang.reductions.aggregations import ARGMAX, ARGMIN, MAX, MEAN, MIN, SUM, Aggregation
 from .._lang.reductions.statistics import counted, variance
 from .._ops.map import operators
 from .._ops.reduce.planning import as_axis
 from .._runtime.calls import AnyCall, followed_by, planner
+from .._runtime.compiler import Function
 from .._runtime.dispatch import Route
 from ._handover import Adapted, accelerates, is_plain, scalar_if_0d, traps_float_errors, warn_caller
 from ._reductions import UNSET, is_usual, reduced
@@ -21,7 +24,7 @@ from ._reductions import UNSET, is_usual, reduced
 _COUNTS_IN_INTP = isinstance(np.count_nonzero([1]), np.intp)
 
 
-def _is_exact(a: np.ndarray, dtype: Any, kinds: str) -> bool:
+def _is_exact(a: np.ndarray, dtype: DTypeLike | None, kinds: str) -> bool:
     """Whether topi computes these as NumPy does, rounding aside. NumPy's halves round each step."""
     return (
         a.dtype.kind in kinds
@@ -40,13 +43,13 @@ def _warning_of_nan(call: Adapted, message: str) -> Adapted:
     return call and followed_by(call, warn)
 
 
-def _variance(original: Any, root: bool, skipna: bool) -> Any:
+def _variance(original: Function, root: bool, skipna: bool) -> Function:
     def adapter(
         a: np.ndarray,
-        axis: Any = None,
-        dtype: Any = None,
-        out: Any = None,
-        ddof: Any = 0,
+        axis: "Integers | None" = None,
+        dtype: "DTypeLike | None" = None,
+        out: Out = None,
+        ddof: object = 0,
         keepdims: Any = UNSET,
     ) -> Adapted:
         if not (_is_exact(a, dtype, "f" if skipna else "biuf") and type(ddof) is int):
@@ -62,16 +65,22 @@ def _variance(original: Any, root: bool, skipna: bool) -> Any:
     return accelerates(original, "statistics")(adapter)
 
 
-def _skipping(original: Any, aggregation: Aggregation, warning: str | None) -> Any:
+def _skipping(original: Function, aggregation: Aggregation, warning: str | None) -> Function:
     def accumulate(
-        a: np.ndarray, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: Any = UNSET
+        a: np.ndarray,
+        axis: "Integers | None" = None,
+        dtype: "DTypeLike | None" = None,
+        out: Out = None,
+        keepdims: Any = UNSET,
     ) -> Adapted:
         if not _is_exact(a, dtype, "f"):
             return None
         call = reduced(counted(aggregation, True), a, axis, None, out, keepdims)
         return _warning_of_nan(call, warning) if warning else call
 
-    def select(a: np.ndarray, axis: Any = None, out: Any = None, keepdims: Any = UNSET) -> Adapted:
+    def select(
+        a: np.ndarray, axis: "Integers | None" = None, out: Out = None, keepdims: Any = UNSET
+    ) -> Adapted:
         return accumulate(a, axis, None, out, keepdims)
 
     if aggregation.empty is None:
@@ -79,18 +88,18 @@ def _skipping(original: Any, aggregation: Aggregation, warning: str | None) -> A
     return accelerates(original, "statistics")(accumulate)
 
 
-def _search(original: Any, aggregation: Aggregation, extreme: Aggregation) -> Any:
+def _search(original: Function, aggregation: Aggregation, extreme: Aggregation) -> Function:
     (neutral,) = extreme.identity(("float64",))
 
     @fuse
-    def position(a: Any, axis: Any, keepdims: bool) -> Any:
+    def position(a: ArrayLike, axis: "Integers | None", keepdims: bool) -> Any:
         """NumPy's way, in which a NaN before an infinity can win."""
         return getattr(np.where(np.isnan(a), float(neutral), a), aggregation.name)(
             axis, keepdims=keepdims
         )
 
     def adapter(
-        a: np.ndarray, axis: Any = None, out: Any = None, *, keepdims: Any = UNSET
+        a: np.ndarray, axis: "Integers | None" = None, out: Out = None, *, keepdims: Any = UNSET
     ) -> Adapted:
         if not _is_exact(a, None, "f") or isinstance(axis, tuple):
             return None
@@ -121,7 +130,9 @@ def _nonzeros(a: Any, axis: Any, keepdims: bool) -> Any:
 
 
 @accelerates(np.count_nonzero, "reduce")
-def count_nonzero(a: np.ndarray, axis: Any = None, *, keepdims: Any = False) -> Adapted:
+def count_nonzero(
+    a: np.ndarray, axis: Integers | None = None, *, keepdims: bool = False
+) -> Adapted:
     if not (is_plain(a) and is_usual(a.dtype) and a.flags.c_contiguous and a.size and a.ndim):
         return None
     if not (axis is None or isinstance(axis, int | tuple)) or type(keepdims) is not bool:
@@ -156,14 +167,14 @@ def _give_c_order(*operands: Any) -> bool:
 
 
 @accelerates(np.where, "index")
-def where(condition: np.ndarray, x: Any, y: Any, /) -> Adapted:
+def where(condition: np.ndarray, x: ArrayLike, y: ArrayLike, /) -> Adapted:
     if x is None or y is None or not _give_c_order(condition, x, y):
         return None
     return planner(operators.where)(condition, x, y)
 
 
 @accelerates(np.clip, "search")
-def clip(a: np.ndarray, a_min: Any, a_max: Any) -> Adapted:
+def clip(a: np.ndarray, a_min: object, a_max: object) -> Adapted:
     if (a_min is None and a_max is None) or not (a.ndim and _give_c_order(a, a_min, a_max)):
         return None
     return planner(operators.clip)(a, a_min, a_max)

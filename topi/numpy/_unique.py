@@ -9,8 +9,10 @@ from numpy.lib._arraysetops_impl import UniqueAllResult, UniqueCountsResult, Uni
 
 from .._args.axes import one_axis
 from .._args.dtypes import element_name, is_movable
+from .._args.hints import Integers
 from .._ops.unique import plan_distinct, wanting
 from .._runtime.calls import followed_by
+from .._runtime.compiler import Function
 from ._handover import LEAST_SIZE, Adapted, accelerates, is_plain
 
 _TAKES_SORTED = "sorted" in inspect.signature(np.unique).parameters
@@ -21,13 +23,13 @@ _FLAT_INVERSE = np.__version__ != "2.0.0"
 
 def _unique(
     ar: np.ndarray,
-    return_index: Any = False,
-    return_inverse: Any = False,
-    return_counts: Any = False,
-    axis: Any = None,
+    return_index: object = False,
+    return_inverse: object = False,
+    return_counts: object = False,
+    axis: Integers | None = None,
     *,
-    equal_nan: Any = True,
-    sorted: Any = True,
+    equal_nan: object = True,
+    sorted: object = True,
 ) -> Adapted:
     values_only = not (return_index or return_inverse or return_counts)
     if values_only and axis is None and ar.size < LEAST_SIZE["unique values"]:
@@ -49,7 +51,7 @@ def _unique(
     wanted = wanting(True, bool(return_index), bool(return_inverse), bool(return_counts))
     plan = partial(plan_distinct, ar, axis, wanted)
 
-    def run() -> Any:
+    def run() -> "tuple[np.ndarray, ...] | np.ndarray":
         values, groups = plan()[1]()
         results = [values]
         if return_index:
@@ -64,7 +66,7 @@ def _unique(
     return plan, run
 
 
-def _array_api(original: Any, result: Any, **outputs: bool) -> Any:
+def _array_api(original: Function, result: Any, **outputs: bool) -> Function:
     def adapter(x: np.ndarray) -> Adapted:
         call = _unique(x, equal_nan=False, **outputs)
         return followed_by(call, result._make) if outputs and call else call

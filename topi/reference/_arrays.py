@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 
 def read(value: Any) -> np.ndarray:
@@ -33,7 +34,7 @@ def widened(array: np.ndarray) -> np.ndarray:
     return array.astype(np.float32) if is_half(array.dtype) else array
 
 
-def cast(values: Any, dtype: np.dtype) -> np.ndarray:
+def cast(values: ArrayLike, dtype: np.dtype) -> np.ndarray:
     """`same_kind`, except that Python integers go wherever they fit."""
     array = read(values)
     if isinstance(values, int | list | tuple) and dtype.kind in "iu":
@@ -58,7 +59,7 @@ def scalar(value: Any, dtype: np.dtype) -> np.ndarray:
     return cast(value, dtype)
 
 
-def read_indices(indices: Any) -> np.ndarray:
+def read_indices(indices: ArrayLike) -> np.ndarray:
     array = read(indices)
     if isinstance(indices, list | tuple) and array.size == 0:
         return array.astype(np.int64)
@@ -89,7 +90,9 @@ def grid(shape: tuple[int, ...], axis: int) -> np.ndarray:
     return np.broadcast_to(column, shape)
 
 
-def flatten(coordinates: list[np.ndarray], data_shape: tuple[int, ...], shape: Any) -> np.ndarray:
+def flatten(
+    coordinates: list[np.ndarray], data_shape: tuple[int, ...], shape: tuple[int, ...]
+) -> np.ndarray:
     """C-order element numbers from one coordinate array per axis, with -1 where any is -1."""
     flat, dropped = np.zeros(shape, np.int64), np.zeros(shape, bool)
     for coordinate, extent in zip(coordinates, data_shape, strict=True):
@@ -97,7 +100,9 @@ def flatten(coordinates: list[np.ndarray], data_shape: tuple[int, ...], shape: A
     return np.where(dropped, -1, flat)
 
 
-def elements_along(shape: tuple[int, ...], indices: Any, axis: int, policy: str) -> np.ndarray:
+def elements_along(
+    shape: tuple[int, ...], indices: ArrayLike, axis: int, policy: str
+) -> np.ndarray:
     """The element each entry of `indices` addresses: its own position, but itself on `axis`."""
     indices = read_indices(indices)
     axis = np.lib.array_utils.normalize_axis_index(axis, len(shape))
@@ -110,7 +115,7 @@ def elements_along(shape: tuple[int, ...], indices: Any, axis: int, policy: str)
 
 
 def elements_at(
-    shape: tuple[int, ...], indices: Any, index_axis: int, batch_dims: int, policy: str
+    shape: tuple[int, ...], indices: ArrayLike, index_axis: int, batch_dims: int, policy: str
 ) -> np.ndarray:
     """The elements that each tuple of coordinates addresses, with the unindexed axes last."""
     indices = read_indices(indices)

@@ -3,7 +3,9 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
+from .._args.hints import Integers, Out
 from . import _reduce
 from ._arrays import read
 from ._broadcast import apply
@@ -27,12 +29,12 @@ def _call_on_scalars(fn: Any, operands: Any) -> np.ndarray:
 
 def broadcast_reduce(
     fn: Any,
-    *operands: Any,
+    *operands: complex | np.generic | np.ndarray,
     reducer: str = "sum",
-    axis: Any = None,
+    axis: Integers | None = None,
     keepdims: bool = False,
-    dtype: Any = None,
-    out: Any = None,
+    dtype: DTypeLike | None = None,
+    out: Out = None,
 ) -> np.ndarray:
     if reducer not in _REDUCERS or (isinstance(fn, str) and fn not in _OPERATORS):
         raise ValueError(f"unknown reducer {reducer!r} or operator {fn!r}")

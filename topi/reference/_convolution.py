@@ -4,7 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+from numpy.typing import ArrayLike, DTypeLike
 
+from .._args.hints import Integers, Out
 from ._arrays import deliver, is_half, read, scalar, widened
 from ._nn import as_precise, leaky_relu, rounded, standardised, unit_for
 from ._window import each_axis
@@ -37,8 +39,8 @@ def correlate(
     axis: Any = None,
     *,
     mode: Any = "constant",
-    pad_value: Any = 0,
-    out: Any = None,
+    pad_value: ArrayLike = 0,
+    out: Out = None,
 ) -> np.ndarray:
     data, weights = read(data), read(weights)
     axes = normalize_axis_tuple(range(-weights.ndim, 0) if axis is None else axis, data.ndim)
@@ -87,15 +89,15 @@ def _arranged(array: np.ndarray, layout: str, first: str) -> tuple[np.ndarray, l
 
 
 def _layer(
-    inp: Any,
-    filt: Any,
+    inp: ArrayLike,
+    filt: ArrayLike,
     sides: Any,
     groups: int,
-    layouts: Any,
-    dtype: Any,
-    bias: Any,
+    layouts: tuple[str | None, str],
+    dtype: DTypeLike | None,
+    bias: ArrayLike | None,
     extra: Any,
-    out: Any,
+    out: Out,
 ) -> np.ndarray:
     """With `extra`, which is the output's padding, it is transposed."""
     data, weights, (stride, padding, dilation) = read(inp), read(filt), sides
@@ -156,18 +158,18 @@ def _layer(
 
 @np.errstate(all="ignore")
 def conv(
-    inp: Any,
-    filt: Any,
-    stride: Any = 1,
+    inp: ArrayLike,
+    filt: ArrayLike,
+    stride: Integers = 1,
     padding: Any = 0,
-    dilation: Any = 1,
+    dilation: Integers = 1,
     groups: int = 1,
     data_layout: str | None = None,
     kernel_layout: str = "",
-    out_dtype: Any = None,
+    out_dtype: DTypeLike | None = None,
     *,
-    bias: Any = None,
-    out: Any = None,
+    bias: ArrayLike | None = None,
+    out: Out = None,
 ) -> np.ndarray:
     layouts = data_layout, kernel_layout
     return _layer(
@@ -176,33 +178,33 @@ def conv(
 
 
 def conv1d(
-    data: Any,
-    kernel: Any,
-    strides: Any = 1,
+    data: ArrayLike,
+    kernel: ArrayLike,
+    strides: Integers = 1,
     padding: Any = "VALID",
-    dilation: Any = 1,
+    dilation: Integers = 1,
     groups: int = 1,
     data_layout: str = "NCW",
     kernel_layout: str = "",
-    out_dtype: Any = None,
+    out_dtype: DTypeLike | None = None,
     *,
-    out: Any = None,
+    out: Out = None,
 ) -> np.ndarray:
     options = groups, data_layout, kernel_layout, out_dtype
     return conv(data, kernel, strides, padding, dilation, *options, out=out)
 
 
 def conv2d(
-    input: Any,
-    filter: Any,
-    strides: Any,
+    input: ArrayLike,
+    filter: ArrayLike,
+    strides: Integers,
     padding: Any,
-    dilation: Any,
+    dilation: Integers,
     data_layout: str = "NCHW",
     kernel_layout: str = "",
-    out_dtype: Any = None,
+    out_dtype: DTypeLike | None = None,
     *,
-    out: Any = None,
+    out: Out = None,
 ) -> np.ndarray:
     options = 1, data_layout, kernel_layout, out_dtype
     return conv(input, filter, strides, padding, dilation, *options, out=out)
@@ -210,17 +212,17 @@ def conv2d(
 
 @np.errstate(all="ignore")
 def conv_transpose(
-    inp: Any,
-    filt: Any,
-    stride: Any = 1,
+    inp: ArrayLike,
+    filt: ArrayLike,
+    stride: Integers = 1,
     padding: Any = 0,
-    dilation: Any = 1,
+    dilation: Integers = 1,
     groups: int = 1,
-    output_padding: Any = 0,
+    output_padding: Integers = 0,
     data_layout: str | None = None,
     *,
-    bias: Any = None,
-    out: Any = None,
+    bias: ArrayLike | None = None,
+    out: Out = None,
 ) -> np.ndarray:
     layouts = data_layout, "OI" + "DHW"[2 - np.ndim(filt) :]
     return _layer(
@@ -234,13 +236,15 @@ def _along(values: np.ndarray, data: np.ndarray, axis: int) -> np.ndarray:
     return values.reshape(-1, *[1] * (data.ndim - 1 - axis))
 
 
-def prelu(x: Any, slope: Any, axis: int = 1, *, out: Any = None) -> np.ndarray:
+def prelu(x: ArrayLike, slope: ArrayLike, axis: int = 1, *, out: Out = None) -> np.ndarray:
     x = read(x)
     return leaky_relu(x, _along(read(slope), x, normalize_axis_index(axis, x.ndim)), out=out)
 
 
 @np.errstate(all="ignore")
-def softplus(x: Any, beta: float = 1.0, threshold: float = 20.0, *, out: Any = None) -> np.ndarray:
+def softplus(
+    x: ArrayLike, beta: float = 1.0, threshold: float = 20.0, *, out: Out = None
+) -> np.ndarray:
     x, dtype = as_precise(x)
     return deliver(
         rounded(np.where(beta * x > threshold, x, np.logaddexp(0, beta * x) / beta), dtype), out
@@ -257,11 +261,11 @@ class BatchNormResult(NamedTuple):
 
 @np.errstate(all="ignore")
 def batch_norm(
-    data: Any,
-    gamma: Any,
-    beta: Any,
-    moving_mean: Any,
-    moving_var: Any,
+    data: ArrayLike,
+    gamma: ArrayLike,
+    beta: ArrayLike,
+    moving_mean: ArrayLike,
+    moving_var: ArrayLike,
     axis: int = 1,
     epsilon: float = 1e-5,
     center: bool = True,
@@ -295,14 +299,14 @@ def batch_norm(
 
 @np.errstate(all="ignore")
 def lrn(
-    data: Any,
+    data: ArrayLike,
     size: int,
     axis: int = 1,
     alpha: float = 0.0001,
     beta: float = 0.75,
     bias: float = 2,
     *,
-    out: Any = None,
+    out: Out = None,
 ) -> np.ndarray:
     (data, dtype), (size,) = as_precise(data), each_axis(size, 1)
     channels = np.moveaxis(data, axis, 0)

@@ -1,11 +1,13 @@
-"""Elementwise operators."""
+"""Elementwise operators, which mean what NumPy's functions do, without their warnings."""
 
 import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from .._args.hints import Out
 from ._arrays import deliver, is_half, read
 from ._broadcast import apply
 
@@ -19,18 +21,18 @@ def _of_x(name: str, function: Any) -> Callable[..., np.ndarray]:
     return _named(lambda x, *, out=None: apply(function, [x], out), name)
 
 
-def _of_data(name: str, function: Any) -> Callable[..., np.ndarray]:
+def _of_data(name: str, function: np.ufunc) -> Callable[..., np.ndarray]:
     return _named(lambda data, *, out=None: apply(function, [data], out), name)
 
 
-def _of_pair(name: str, function: Any) -> Callable[..., np.ndarray]:
+def _of_pair(name: str, function: np.ufunc) -> Callable[..., np.ndarray]:
     return _named(lambda lhs, rhs, *, out=None: apply(function, [lhs, rhs], out), name)
 
 
 def _in_double(function: Callable[[np.ndarray], Any]) -> Callable[[Any], np.ndarray]:
     """With the dtype that `exp` would give."""
 
-    def rounded_once(x: Any) -> np.ndarray:
+    def rounded_once(x: np.ndarray) -> np.ndarray:
         dtype = np.exp(np.empty(0, np.asarray(x).dtype)).dtype
         wide = np.float64 if is_half(dtype) else np.promote_types(dtype, np.float64)
         return np.asarray(function(np.asarray(x, wide))).astype(dtype)
@@ -53,7 +55,7 @@ def _sigmoid(x: np.ndarray) -> np.ndarray:
 _rsqrt = _in_double(lambda x: 1 / np.sqrt(x))
 
 
-def _round(x: Any) -> Any:
+def _round(x: np.ndarray) -> np.ndarray:
     return x if np.asarray(x).dtype.kind in "iu" else np.rint(x)
 
 
@@ -117,8 +119,8 @@ logical_or = _of_pair("logical_or", np.logical_or)
 logical_xor = _of_pair("logical_xor", np.logical_xor)
 
 
-def where(condition: Any, x: Any, y: Any, *, out: Any = None) -> np.ndarray:
-    def choose(condition: Any, x: Any, y: Any) -> np.ndarray:
+def where(condition: ArrayLike, x: Any, y: Any, *, out: Out = None) -> np.ndarray:
+    def choose(condition: np.ndarray, x: Any, y: Any) -> np.ndarray:
         dtype = np.where(
             True, *(v if np.isscalar(v) else np.empty(0, v.dtype) for v in (x, y))
         ).dtype
@@ -127,7 +129,9 @@ def where(condition: Any, x: Any, y: Any, *, out: Any = None) -> np.ndarray:
     return apply(choose, [condition, x, y], out)
 
 
-def clip(x: Any, a_min: Any, a_max: Any, *, out: Any = None) -> np.ndarray:
+def clip(
+    x: ArrayLike, a_min: ArrayLike | None, a_max: ArrayLike | None, *, out: Out = None
+) -> np.ndarray:
     x = x if type(x) in (int, float, complex) else read(x)
     if isinstance(x, np.ndarray) and x.dtype.kind in "iu":
         limits = np.iinfo(x.dtype)
@@ -138,7 +142,7 @@ def clip(x: Any, a_min: Any, a_max: Any, *, out: Any = None) -> np.ndarray:
     if a_max is None:
         return apply(np.maximum, [x, a_min], out)
 
-    def between(*values: Any) -> np.ndarray:
+    def between(*values: ArrayLike) -> np.ndarray:
         x, low, high = (np.asarray(each, np.result_type(*values)) for each in values)
         clipped = np.minimum(np.maximum(x, low), high)
         keeps_zeros = x.dtype.kind == "f" and low.size == high.size == 1
@@ -147,7 +151,7 @@ def clip(x: Any, a_min: Any, a_max: Any, *, out: Any = None) -> np.ndarray:
     return apply(between, [x, a_min, a_max], out)
 
 
-def cast(x: Any, dtype: Any, *, out: Any = None) -> np.ndarray:
+def cast(x: ArrayLike, dtype: Any, *, out: Out = None) -> np.ndarray:
     x, dtype = read(x), np.dtype(dtype).newbyteorder("=")
     x = x.real if x.dtype.kind == "c" and (dtype.kind in "iuf" or is_half(dtype)) else x
     with np.errstate(all="ignore"):

@@ -1,9 +1,9 @@
-"""Gathers."""
-
-from typing import Any
+"""Gathers: check the indices, then subscript with them."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from .._args.hints import Out
 from ._arrays import (
     bound,
     deliver,
@@ -21,26 +21,26 @@ def _pick(data: np.ndarray, elements: np.ndarray) -> np.ndarray:
     return data.reshape(-1)[elements.reshape(-1)].reshape(elements.shape)
 
 
-def gather(data: Any, axis: int, indices: Any, *, out: Any = None) -> np.ndarray:
+def gather(data: ArrayLike, axis: int, indices: ArrayLike, *, out: Out = None) -> np.ndarray:
     data = read(data)
     return deliver(_pick(data, elements_along(data.shape, indices, axis, "raise")), out)
 
 
 def gather_nd(
-    a: Any, indices: Any, batch_dims: int = 0, *, index_axis: int = 0, out: Any = None
+    a: ArrayLike, indices: ArrayLike, batch_dims: int = 0, *, index_axis: int = 0, out: Out = None
 ) -> np.ndarray:
     a = read(a)
     return deliver(_pick(a, elements_at(a.shape, indices, index_axis, batch_dims, "raise")), out)
 
 
 def take(
-    a: Any,
-    indices: Any,
+    a: ArrayLike,
+    indices: ArrayLike,
     axis: int | None = None,
     batch_dims: int = 0,
     mode: str = "raise",
     *,
-    out: Any = None,
+    out: Out = None,
 ) -> np.ndarray:
     a, indices = read(a), read_indices(indices)
     if axis is None:

@@ -4,7 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
+from numpy.typing import ArrayLike, DTypeLike
 
+from .._args.hints import GroupReducer
 from . import _nn, _order, _reduce, _statistics
 from ._arrays import bound, is_half, read, read_indices, scalar
 
@@ -26,7 +28,9 @@ def _vector(integers: Any) -> list[int]:
     return read_indices(integers).tolist()
 
 
-def _members(labels: Any, num_groups: Any, length: int | None = None) -> list[list[int]]:
+def _members(
+    labels: ArrayLike, num_groups: int | None, length: int | None = None
+) -> list[list[int]]:
     labels = _vector(labels)
     groups = max([-1, *labels]) + 1 if num_groups is None else num_groups
     if length not in (None, len(labels)) or not 0 <= groups <= 2**27:
@@ -38,13 +42,13 @@ def _members(labels: Any, num_groups: Any, length: int | None = None) -> list[li
     return members
 
 
-def group_indices(labels: Any, num_groups: Any = None) -> GroupIndices:
+def group_indices(labels: ArrayLike, num_groups: int | None = None) -> GroupIndices:
     members = _members(labels, num_groups)
     order = np.array([position for own in members for position in own], np.int64)
     return GroupIndices(np.cumsum([0, *map(len, members)], dtype=np.int64), order)
 
 
-def _terms(data: Any, axis: int, indices: Any, weights: Any) -> np.ndarray:
+def _terms(data: ArrayLike, axis: int, indices: Any, weights: ArrayLike | None) -> np.ndarray:
     """With the axis last."""
     data = read(data)
     axis = normalize_axis_index(axis, data.ndim)
@@ -61,7 +65,9 @@ def _terms(data: Any, axis: int, indices: Any, weights: Any) -> np.ndarray:
     return terms * np.broadcast_to(weights, terms.shape)
 
 
-def _of_rows(name: str, rows: np.ndarray, skipna: bool, ddof: float, dtype: Any) -> np.ndarray:
+def _of_rows(
+    name: str, rows: np.ndarray, skipna: bool, ddof: float, dtype: DTypeLike | None
+) -> np.ndarray:
     """Rows with no terms give anything."""
     present = rows == rows if skipna else np.ones(rows.shape, bool)
     if name in ("first", "last", "min", "max", "median", "logsumexp") and dtype is not None:
@@ -88,11 +94,11 @@ def _of_rows(name: str, rows: np.ndarray, skipna: bool, ddof: float, dtype: Any)
 def _one_reducer(
     name: str,
     rows: np.ndarray,
-    members: Any,
+    members: list[list[int]],
     skipna: bool,
-    fill_value: Any,
+    fill_value: float | None,
     ddof: float,
-    dtype: Any,
+    dtype: DTypeLike | None,
 ) -> np.ndarray:
     if name not in _NAMES:
         raise ValueError(f"unknown reducer {name!r}")
@@ -130,37 +136,37 @@ def _reduced(terms: np.ndarray, members: Any, reducer: Any, axis: int, *options:
 
 
 def group_reduce(
-    data: Any,
-    labels: Any,
-    reducer: Any = "sum",
+    data: ArrayLike,
+    labels: ArrayLike,
+    reducer: GroupReducer = "sum",
     *,
-    num_groups: Any = None,
+    num_groups: int | None = None,
     axis: int = 0,
-    indices: Any = None,
-    weights: Any = None,
+    indices: ArrayLike | None = None,
+    weights: ArrayLike | None = None,
     skipna: bool = False,
     fill_value: Any = None,
     ddof: float = 0,
     dtype: Any = None,
-) -> Any:
+) -> np.ndarray:
     terms = _terms(data, axis, indices, weights)
     members = _members(labels, num_groups, terms.shape[-1])
     return _reduced(terms, members, reducer, axis, skipna, fill_value, ddof, dtype)
 
 
 def segment_reduce(
-    data: Any,
-    offsets: Any,
-    reducer: Any = "sum",
+    data: ArrayLike,
+    offsets: ArrayLike,
+    reducer: GroupReducer = "sum",
     *,
     axis: int = 0,
-    indices: Any = None,
-    weights: Any = None,
+    indices: ArrayLike | None = None,
+    weights: ArrayLike | None = None,
     skipna: bool = False,
     fill_value: Any = None,
     ddof: float = 0,
     dtype: Any = None,
-) -> Any:
+) -> np.ndarray:
     terms, cuts = _terms(data, axis, indices, weights), _vector(offsets)
     if not cuts or cuts != sorted(cuts) or cuts[0] < 0 or cuts[-1] > terms.shape[-1]:
         raise ValueError("offsets must rise, within the axis")
@@ -168,7 +174,9 @@ def segment_reduce(
     return _reduced(terms, members, reducer, axis, skipna, fill_value, ddof, dtype)
 
 
-def group_softmax(data: Any, labels: Any, *, num_groups: Any = None, axis: int = 0) -> np.ndarray:
+def group_softmax(
+    data: ArrayLike, labels: ArrayLike, *, num_groups: int | None = None, axis: int = 0
+) -> np.ndarray:
     terms = _terms(data, axis, None, None)
     result = np.full(terms.shape, np.nan, _nn.as_precise(terms)[1])
     for own in _members(labels, num_groups, terms.shape[-1]):

@@ -1,10 +1,11 @@
-"""Layout changes."""
+"""Layout changes, such as NCHW to NCHW16c, as reshapes and a transpose."""
 
 import re
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from .._args.hints import Out
 from ._arrays import deliver, read
 
 
@@ -21,7 +22,7 @@ def _letters(layout: str) -> list[str]:
 
 
 def layout_transform(
-    array: Any, src_layout: str, dst_layout: str, *, out: Any = None
+    array: ArrayLike, src_layout: str, dst_layout: str, *, out: Out = None
 ) -> np.ndarray:
     array, source, target = read(array), _letters(src_layout), _letters(dst_layout)
     capitals = sorted(filter(str.isupper, source))

@@ -1,21 +1,24 @@
-"""Operators that only move data."""
+"""Operators that only move data, by NumPy's own functions and subscripts."""
 
 import math
 import operator
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
+from .._args.hints import Integers, Out
 from ._arrays import bound, deliver, read, read_indices, scalar
 from ._gather import gather_nd
 from ._scatter import scatter_nd
 
 
-def concatenate(a_tuple: Any, axis: int = 0, *, out: Any = None) -> np.ndarray:
+def concatenate(a_tuple: Sequence[ArrayLike], axis: int = 0, *, out: Out = None) -> np.ndarray:
     return deliver(np.concatenate([read(each) for each in a_tuple], axis), out)
 
 
-def stack(tensors: Any, axis: int = 0, *, out: Any = None) -> np.ndarray:
+def stack(tensors: Sequence[ArrayLike], axis: int = 0, *, out: Out = None) -> np.ndarray:
     return deliver(np.stack([read(each) for each in tensors], axis), out)
 
 
@@ -31,7 +34,7 @@ def tile(a: Any, reps: Any, *, out: Any = None) -> np.ndarray:
     return deliver(np.tile(read(a), reps), out)
 
 
-def repeat(a: Any, repeats: Any, axis: Any, *, out: Any = None) -> np.ndarray:
+def repeat(a: ArrayLike, repeats: ArrayLike, axis: int | None, *, out: Out = None) -> np.ndarray:
     counts = read_indices(repeats).astype(np.int64)
     if (counts < 0).any() or counts.sum(dtype=float) > 2**59:  # NumPy lets their sum wrap around.
         raise ValueError("a count is negative, or their sum is too large")
@@ -39,14 +42,14 @@ def repeat(a: Any, repeats: Any, axis: Any, *, out: Any = None) -> np.ndarray:
 
 
 def one_hot(
-    indices: Any,
-    on_value: Any,
-    off_value: Any,
+    indices: ArrayLike,
+    on_value: ArrayLike,
+    off_value: ArrayLike,
     depth: int,
     axis: int = -1,
-    dtype: Any = None,
+    dtype: DTypeLike | None = None,
     *,
-    out: Any = None,
+    out: Out = None,
 ) -> np.ndarray:
     indices, values = read_indices(indices), (on_value, off_value)
     if dtype is None:
@@ -60,7 +63,7 @@ def one_hot(
     return deliver(np.moveaxis(result.reshape(*indices.shape, depth), -1, axis), out)
 
 
-def trilu(data: Any, k: int, upper: bool, *, out: Any = None) -> np.ndarray:
+def trilu(data: ArrayLike, k: int, upper: bool, *, out: Out = None) -> np.ndarray:
     result = read(data).copy()
     height, width = result.shape[-2:]
     diagonals = np.arange(width) - np.arange(height)[:, None]
@@ -68,7 +71,7 @@ def trilu(data: Any, k: int, upper: bool, *, out: Any = None) -> np.ndarray:
     return deliver(result, out)
 
 
-def unravel_index(indices: Any, shape: Any, *, out: Any = None) -> np.ndarray:
+def unravel_index(indices: ArrayLike, shape: Integers, *, out: Out = None) -> np.ndarray:
     shape = [operator.index(extent) for extent in np.atleast_1d(np.array(shape, object))]
     if min(shape, default=0) < 0 or math.prod(shape) >= 2**63:
         raise ValueError(f"{shape} is no shape of an array")
@@ -89,7 +92,12 @@ def _sequences(data: np.ndarray, lengths: Any, along: int, batch: int) -> Any:
 
 
 def sequence_mask(
-    data: Any, valid_length: Any, mask_value: Any = 0, axis: int = 0, *, out: Any = None
+    data: ArrayLike,
+    valid_length: ArrayLike,
+    mask_value: ArrayLike = 0,
+    axis: int = 0,
+    *,
+    out: Out = None,
 ) -> np.ndarray:
     result = read(data).copy()
     fill = scalar(mask_value, result.dtype)
@@ -99,7 +107,7 @@ def sequence_mask(
 
 
 def reverse_sequence(
-    a: Any, seq_lengths: Any, seq_axis: int = 1, batch_axis: int = 0, *, out: Any = None
+    a: ArrayLike, seq_lengths: ArrayLike, seq_axis: int = 1, batch_axis: int = 0, *, out: Out = None
 ) -> np.ndarray:
     result = read(a).copy()
     for sequence, length in _sequences(result, seq_lengths, seq_axis, batch_axis):
@@ -108,12 +116,12 @@ def reverse_sequence(
 
 
 def sparse_to_dense(
-    sparse_indices: Any,
+    sparse_indices: ArrayLike,
     output_shape: Any,
-    sparse_values: Any,
+    sparse_values: ArrayLike,
     default_value: Any = 0,
     *,
-    out: Any = None,
+    out: Out = None,
 ) -> np.ndarray:
     indices, values = read_indices(sparse_indices), read(sparse_values)
     blank = np.full(output_shape, scalar(default_value, values.dtype))
@@ -132,16 +140,21 @@ def _stacked(indices: Any, shape: tuple[int, ...]) -> np.ndarray:
     return np.array([bound(each, extent, "raise") for each, extent in pairs], np.int64)
 
 
-def adv_index(data: Any, indices: Any, *, out: Any = None) -> np.ndarray:
+def adv_index(data: ArrayLike, indices: Sequence[ArrayLike], *, out: Out = None) -> np.ndarray:
     return gather_nd(data, _stacked(indices, read(data).shape), out=out)
 
 
-def index_tensor(data: Any, indices: Any, *, out: Any = None) -> np.ndarray:
+def index_tensor(data: ArrayLike, indices: Sequence[ArrayLike], *, out: Out = None) -> np.ndarray:
     return adv_index(data, indices, out=out)
 
 
 def index_put(
-    data: Any, indices: Any, values: Any, accumulate: bool = False, *, out: Any = None
+    data: ArrayLike,
+    indices: Sequence[ArrayLike],
+    values: ArrayLike,
+    accumulate: bool = False,
+    *,
+    out: Out = None,
 ) -> np.ndarray:
     mode = "add" if accumulate else "update"
     return scatter_nd(data, _stacked(indices, read(data).shape), values, mode, out=out)
@@ -170,7 +183,7 @@ def pad(
     return deliver(result, out)
 
 
-def _through_nchw(data: Any, side: int, layout: str, out: Any, change: Any) -> np.ndarray:
+def _through_nchw(data: Any, side: int, layout: str, out: Out, change: Any) -> np.ndarray:
     if layout not in ("NCHW", "NHWC") or side < 1:
         raise ValueError(f"layout is {layout!r} and block_size is {side}")
     image = read(data).transpose([layout.index(letter) for letter in "NCHW"])
@@ -178,7 +191,7 @@ def _through_nchw(data: Any, side: int, layout: str, out: Any, change: Any) -> n
 
 
 def depth_to_space(
-    data: Any, block_size: int, layout: str = "NCHW", mode: str = "DCR", *, out: Any = None
+    data: ArrayLike, block_size: int, layout: str = "NCHW", mode: str = "DCR", *, out: Out = None
 ) -> np.ndarray:
     def change(image: np.ndarray, n: int, c: int, h: int, w: int) -> np.ndarray:
         b, (depth, rest) = block_size, divmod(c, block_size**2)
@@ -194,7 +207,7 @@ def depth_to_space(
 
 
 def space_to_depth(
-    data: Any, block_size: int, layout: str = "NCHW", *, out: Any = None
+    data: ArrayLike, block_size: int, layout: str = "NCHW", *, out: Out = None
 ) -> np.ndarray:
     def change(image: np.ndarray, n: int, c: int, h: int, w: int) -> np.ndarray:
         b = block_size

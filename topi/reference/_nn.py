@@ -1,23 +1,26 @@
-"""Activations and normalisations."""
+"""Activations and normalisations. The latter are computed in the widest float, then rounded."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+from numpy.typing import ArrayLike
 
+from .._args.hints import Integers, Out
 from ._arrays import deliver, is_half, read
 from ._broadcast import apply
 
 
-def relu(x: Any, *, out: Any = None) -> np.ndarray:
+def relu(x: ArrayLike, *, out: Out = None) -> np.ndarray:
     return apply(lambda x: np.where(x <= 0, np.zeros((), np.asarray(x).dtype), x), [x], out)
 
 
-def leaky_relu(x: Any, alpha: Any, *, out: Any = None) -> np.ndarray:
+def leaky_relu(x: ArrayLike, alpha: ArrayLike, *, out: Out = None) -> np.ndarray:
     return apply(lambda x, alpha: np.where(x > 0, x, np.multiply(x, alpha)), [x, alpha], out)
 
 
-def as_precise(data: Any) -> tuple[np.ndarray, np.dtype]:
+def as_precise(data: ArrayLike) -> tuple[np.ndarray, np.dtype]:
     """Real numbers in the widest float, and the dtype of a result."""
     data = read(data)
     if data.dtype.kind not in "biuf" and not is_half(data.dtype):
@@ -26,7 +29,7 @@ def as_precise(data: Any) -> tuple[np.ndarray, np.dtype]:
     return (data.astype(np.float32) if is_half(dtype) else data).astype(np.longdouble), dtype
 
 
-def rounded(result: Any, dtype: np.dtype) -> np.ndarray:
+def rounded(result: list[complex | np.generic] | np.ndarray, dtype: np.dtype) -> np.ndarray:
     return np.asarray(result, np.float64 if is_half(dtype) else dtype).astype(dtype)
 
 
@@ -38,7 +41,7 @@ def _axes(axis: Any, rank: int) -> tuple[int, ...]:
 
 
 @np.errstate(all="ignore")
-def _softmax(x: Any, axis: Any, out: Any, logarithm: bool) -> np.ndarray:
+def _softmax(x: ArrayLike, axis: Integers | None, out: Out, logarithm: bool) -> np.ndarray:
     x, dtype = as_precise(x)
     axes = _axes(axis, x.ndim)
     x = x - x.max(axes, keepdims=True, initial=-np.inf)
@@ -46,15 +49,15 @@ def _softmax(x: Any, axis: Any, out: Any, logarithm: bool) -> np.ndarray:
     return deliver(rounded(x if logarithm else np.exp(x), dtype), out)
 
 
-def softmax(x: Any, axis: Any = -1, *, out: Any = None) -> np.ndarray:
+def softmax(x: ArrayLike, axis: Integers | None = -1, *, out: Out = None) -> np.ndarray:
     return _softmax(x, axis, out, False)
 
 
-def log_softmax(x: Any, axis: Any = -1, *, out: Any = None) -> np.ndarray:
+def log_softmax(x: ArrayLike, axis: Integers | None = -1, *, out: Out = None) -> np.ndarray:
     return _softmax(x, axis, out, True)
 
 
-def unit_for(largest: Any, addend: float) -> np.ndarray:
+def unit_for(largest: np.ndarray, addend: float) -> np.ndarray:
     """A power of two near a term, or near the root of what its square is added to.
 
     Measured in it, no square overflows or vanishes, even where a long double is a double.
@@ -64,7 +67,9 @@ def unit_for(largest: Any, addend: float) -> np.ndarray:
 
 
 @np.errstate(all="ignore")
-def standardised(x: np.ndarray, axes: Any, epsilon: float, centred: bool = True) -> np.ndarray:
+def standardised(
+    x: np.ndarray, axes: tuple[int, ...], epsilon: float, centred: bool = True
+) -> np.ndarray:
     if not x.size:
         return x
     unit = unit_for(abs(x).max(axes, keepdims=True), epsilon := float(epsilon))
@@ -76,11 +81,16 @@ def standardised(x: np.ndarray, axes: Any, epsilon: float, centred: bool = True)
 
 @np.errstate(all="ignore")
 def _scaled(
-    x: np.ndarray, gamma: Any, beta: Any, axes: Any, dtype: np.dtype, out: Any
+    x: np.ndarray,
+    gamma: ArrayLike | None,
+    beta: ArrayLike | None,
+    axes: Sequence[int],
+    dtype: np.dtype,
+    out: Out,
 ) -> np.ndarray:
     """`gamma` and `beta` lie along `axes`."""
 
-    def lined_up(values: Any) -> np.ndarray:
+    def lined_up(values: ArrayLike) -> np.ndarray:
         own = np.broadcast_to(as_precise(values)[0], [x.shape[k] for k in axes])
         return own.reshape([n if k in axes else 1 for k, n in enumerate(x.shape)])
 
@@ -89,7 +99,13 @@ def _scaled(
 
 
 def layer_norm(
-    data: Any, gamma: Any, beta: Any, axis: Any, epsilon: float = 1e-5, *, out: Any = None
+    data: ArrayLike,
+    gamma: ArrayLike | None,
+    beta: ArrayLike | None,
+    axis: Integers,
+    epsilon: float = 1e-5,
+    *,
+    out: Out = None,
 ) -> np.ndarray:
     x, dtype = as_precise(data)
     axes = _axes(axis, x.ndim)
@@ -97,7 +113,12 @@ def layer_norm(
 
 
 def rms_norm(
-    data: Any, weight: Any, axis: Any, epsilon: float = 1e-5, *, out: Any = None
+    data: ArrayLike,
+    weight: ArrayLike | None,
+    axis: Integers,
+    epsilon: float = 1e-5,
+    *,
+    out: Out = None,
 ) -> np.ndarray:
     x, dtype = as_precise(data)
     axes = _axes(axis, x.ndim)
@@ -105,14 +126,14 @@ def rms_norm(
 
 
 def instance_norm(
-    data: Any,
-    gamma: Any,
-    beta: Any,
+    data: ArrayLike,
+    gamma: ArrayLike | None,
+    beta: ArrayLike | None,
     channel_axis: int,
-    axis: Any,
+    axis: Integers,
     epsilon: float = 1e-5,
     *,
-    out: Any = None,
+    out: Out = None,
 ) -> np.ndarray:
     x, dtype = as_precise(data)
     channel = normalize_axis_index(channel_axis, x.ndim)
@@ -122,15 +143,15 @@ def instance_norm(
 
 
 def group_norm(
-    data: Any,
-    gamma: Any,
-    beta: Any,
+    data: ArrayLike,
+    gamma: ArrayLike | None,
+    beta: ArrayLike | None,
     num_groups: int,
     channel_axis: int,
-    axes: Any,
+    axes: Integers,
     epsilon: float = 1e-5,
     *,
-    out: Any = None,
+    out: Out = None,
 ) -> np.ndarray:
     x, dtype = as_precise(data)
     channel = normalize_axis_index(channel_axis, x.ndim)

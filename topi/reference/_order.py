@@ -1,16 +1,18 @@
-"""Sorting, searching and quantiles."""
+"""Sorting, searching and quantiles, in one order: NaN is greatest, and ties keep their places."""
 
 import bisect
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
+from .._args.hints import Out
 from ._arrays import deliver, read, widened
 from ._nn import as_precise, rounded
 from ._reduce import over
 
 
-def _positions(positions: Any, dtype: Any, greatest: int) -> np.ndarray:
+def _positions(positions: np.ndarray, dtype: Any, greatest: int) -> np.ndarray:
     dtype = np.dtype(dtype)
     if dtype.kind not in "iuf":
         raise TypeError("positions need an integer or a float dtype")
@@ -20,7 +22,12 @@ def _positions(positions: Any, dtype: Any, greatest: int) -> np.ndarray:
 
 
 def argsort(
-    data: Any, axis: int = -1, is_ascend: bool = True, dtype: Any = "int64", *, out: Any = None
+    data: ArrayLike,
+    axis: int = -1,
+    is_ascend: bool = True,
+    dtype: DTypeLike = "int64",
+    *,
+    out: Out = None,
 ) -> np.ndarray:
     data = widened(read(data))
     last = data.shape[np.lib.array_utils.normalize_axis_index(axis, data.ndim)] - 1
@@ -41,7 +48,7 @@ def _along(data: np.ndarray, order: np.ndarray, axis: int) -> np.ndarray:
     return np.ascontiguousarray(np.moveaxis(flat, -1, axis))
 
 
-def sort(data: Any, axis: int = -1, is_ascend: bool = True, *, out: Any = None) -> np.ndarray:
+def sort(data: Any, axis: int = -1, is_ascend: bool = True, *, out: Out = None) -> np.ndarray:
     return deliver(_along(read(data), argsort(data, axis, is_ascend), axis), out)
 
 
@@ -53,12 +60,12 @@ class TopK(NamedTuple):
 
 
 def topk(
-    data: Any,
+    data: ArrayLike,
     k: int = 1,
     axis: int = -1,
     ret_type: str = "both",
     is_ascend: bool = False,
-    dtype: Any = "int64",
+    dtype: DTypeLike = "int64",
 ) -> Any:
     order = argsort(data, axis, is_ascend)
     if not 0 <= k <= order.shape[axis] or ret_type not in ("both", "values", "indices"):
@@ -71,7 +78,7 @@ def topk(
     return indices if ret_type == "indices" else TopK(values, indices)
 
 
-def _search(sequence: np.ndarray, values: np.ndarray, right: bool) -> Any:
+def _search(sequence: np.ndarray, values: np.ndarray, right: bool) -> np.ndarray:
     if sequence.dtype.kind in "iu" and values.dtype.kind in "iu":  # NumPy may go through floats.
         find, exact = bisect.bisect_right if right else bisect.bisect_left, sequence.tolist()
         return np.reshape(
@@ -81,12 +88,12 @@ def _search(sequence: np.ndarray, values: np.ndarray, right: bool) -> Any:
 
 
 def searchsorted(
-    sorted_sequence: Any,
-    values: Any,
+    sorted_sequence: ArrayLike,
+    values: ArrayLike,
     right: bool = False,
-    out_dtype: Any = "int64",
+    out_dtype: DTypeLike = "int64",
     *,
-    out: Any = None,
+    out: Out = None,
 ) -> np.ndarray:
     sequence, values = read(sorted_sequence), read(values)
     if not sequence.ndim or (sequence.ndim > 1 and sequence.shape[:-1] != values.shape[:-1]):
@@ -97,7 +104,7 @@ def searchsorted(
     return deliver(_positions(found, out_dtype, sequence.shape[-1]), out)
 
 
-def _quantile(row: np.ndarray, share: float, skipna: bool) -> Any:
+def _quantile(row: np.ndarray, share: float, skipna: bool) -> complex | np.generic:
     present = np.sort(row[row == row])
     if not present.size or (present.size < row.size and not skipna):
         return np.nan

@@ -1,4 +1,4 @@
-"""Reductions."""
+"""Reductions: lay each result's terms out as a row, and let NumPy reduce the rows."""
 
 import builtins
 import math
@@ -6,12 +6,14 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
+from .._args.hints import Integers, Out
 from ._arrays import cast, deliver, is_half, read, widened
 
 
 def over(
-    data: np.ndarray, axis: Any, keepdims: bool, out: Any, reduce_rows: Callable[..., Any]
+    data: np.ndarray, axis: Any, keepdims: bool, out: Out, reduce_rows: Callable[..., Any]
 ) -> np.ndarray:
     """Lay each result's terms out as one contiguous row, where NumPy sums pairwise."""
     axes = range(data.ndim) if axis is None else np.atleast_1d(axis).tolist()
@@ -27,7 +29,7 @@ def over(
     return deliver(result.reshape(shape), out)
 
 
-def _accumulate(ufunc: np.ufunc, rows: np.ndarray, dtype: Any) -> np.ndarray:
+def _accumulate(ufunc: np.ufunc, rows: np.ndarray, dtype: DTypeLike | None) -> np.ndarray:
     if is_half(rows.dtype if dtype is None else np.dtype(dtype)):
         return ufunc.reduce(widened(rows.astype(dtype or rows.dtype)), 1).astype(
             dtype or rows.dtype
@@ -35,46 +37,46 @@ def _accumulate(ufunc: np.ufunc, rows: np.ndarray, dtype: Any) -> np.ndarray:
     return ufunc.reduce(rows if dtype is None else rows.astype(dtype), 1, dtype)
 
 
-def _without_nan(rows: np.ndarray, stand_in: Any, dtype: Any = None) -> np.ndarray:
+def _without_nan(rows: np.ndarray, stand_in: float, dtype: DTypeLike | None = None) -> np.ndarray:
     if dtype is not None and np.dtype(dtype).kind in "biu" and rows.dtype.kind not in "biu":
         raise TypeError("with skipna, dtype must be able to hold NaN")
     return np.where(rows != rows, np.array(stand_in).astype(rows.dtype), rows)
 
 
 def sum(
-    data: Any,
-    axis: Any = None,
+    data: ArrayLike,
+    axis: Integers | None = None,
     keepdims: bool = False,
     *,
-    dtype: Any = None,
+    dtype: DTypeLike | None = None,
     skipna: bool = False,
-    out: Any = None,
+    out: Out = None,
 ) -> np.ndarray:
     data = _without_nan(read(data), 0, dtype) if skipna else read(data)
     return over(data, axis, keepdims, out, lambda rows: _accumulate(np.add, rows, dtype))
 
 
 def prod(
-    data: Any,
-    axis: Any = None,
+    data: ArrayLike,
+    axis: Integers | None = None,
     keepdims: bool = False,
     *,
-    dtype: Any = None,
+    dtype: DTypeLike | None = None,
     skipna: bool = False,
-    out: Any = None,
+    out: Out = None,
 ) -> np.ndarray:
     data = _without_nan(read(data), 1, dtype) if skipna else read(data)
     return over(data, axis, keepdims, out, lambda rows: _accumulate(np.multiply, rows, dtype))
 
 
 def mean(
-    data: Any,
-    axis: Any = None,
+    data: ArrayLike,
+    axis: Integers | None = None,
     keepdims: bool = False,
     *,
-    dtype: Any = None,
+    dtype: DTypeLike | None = None,
     skipna: bool = False,
-    out: Any = None,
+    out: Out = None,
 ) -> np.ndarray:
     data = read(data)
     if dtype is None:
@@ -88,7 +90,9 @@ def mean(
     return over(data, axis, keepdims, out, average)
 
 
-def _extreme(ufunc: np.ufunc, data: Any, axis: Any, keepdims: bool, initial: Any, out: Any) -> Any:
+def _extreme(
+    ufunc: np.ufunc, data: ArrayLike, axis: Integers | None, keepdims: bool, initial: Any, out: Out
+) -> np.ndarray:
     data = read(data)
 
     def extreme(rows: np.ndarray) -> np.ndarray:
@@ -100,30 +104,32 @@ def _extreme(ufunc: np.ufunc, data: Any, axis: Any, keepdims: bool, initial: Any
 
 
 def min(
-    data: Any,
-    axis: Any = None,
+    data: ArrayLike,
+    axis: Integers | None = None,
     keepdims: bool = False,
     *,
-    initial: Any = None,
+    initial: ArrayLike | None = None,
     skipna: bool = False,
-    out: Any = None,
+    out: Out = None,
 ) -> np.ndarray:
     return _extreme(np.fmin if skipna else np.minimum, data, axis, keepdims, initial, out)
 
 
 def max(
-    data: Any,
-    axis: Any = None,
+    data: ArrayLike,
+    axis: Integers | None = None,
     keepdims: bool = False,
     *,
-    initial: Any = None,
+    initial: ArrayLike | None = None,
     skipna: bool = False,
-    out: Any = None,
+    out: Out = None,
 ) -> np.ndarray:
     return _extreme(np.fmax if skipna else np.maximum, data, axis, keepdims, initial, out)
 
 
-def all(data: Any, axis: Any = None, keepdims: bool = False, *, out: Any = None) -> np.ndarray:
+def all(
+    data: ArrayLike, axis: Integers | None = None, keepdims: bool = False, *, out: Out = None
+) -> np.ndarray:
     return over(read(data), axis, keepdims, out, lambda rows: rows.astype(bool).all(1))
 
 
@@ -132,7 +138,13 @@ def any(data: Any, axis: Any = None, keepdims: bool = False, *, out: Any = None)
 
 
 def _position(
-    find: Any, data: Any, axis: Any, keepdims: bool, last: bool, skipna: bool, out: Any
+    find: Any,
+    data: ArrayLike,
+    axis: Integers | None,
+    keepdims: bool,
+    last: bool,
+    skipna: bool,
+    out: Out,
 ) -> np.ndarray:
     def position(rows: np.ndarray) -> np.ndarray:
         rows = widened(rows)[:, :: -1 if last else 1]
@@ -147,30 +159,30 @@ def _position(
 
 
 def argmin(
-    data: Any,
-    axis: Any = None,
+    data: ArrayLike,
+    axis: Integers | None = None,
     keepdims: bool = False,
     select_last_index: bool = False,
     *,
     skipna: bool = False,
-    out: Any = None,
+    out: Out = None,
 ) -> np.ndarray:
     return _position(np.argmin, data, axis, keepdims, select_last_index, skipna, out)
 
 
 def argmax(
-    data: Any,
-    axis: Any = None,
+    data: ArrayLike,
+    axis: Integers | None = None,
     keepdims: bool = False,
     select_last_index: bool = False,
     *,
     skipna: bool = False,
-    out: Any = None,
+    out: Out = None,
 ) -> np.ndarray:
     return _position(np.argmax, data, axis, keepdims, select_last_index, skipna, out)
 
 
-def collapse_sum(data: Any, target_shape: Any, *, out: Any = None) -> np.ndarray:
+def collapse_sum(data: Any, target_shape: Any, *, out: Out = None) -> np.ndarray:
     data, target = read(data), tuple(np.atleast_1d(target_shape).astype(int).tolist())
     padded = (1,) * (data.ndim - len(target)) + target
     pairs = list(zip(padded, data.shape, strict=True))

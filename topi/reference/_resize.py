@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
+from numpy.typing import ArrayLike, DTypeLike
 
+from .._args.hints import Integers, Out
 from ._arrays import deliver, is_half, read, widened
 from ._window import each_axis, spatial_axes
 
@@ -22,14 +24,14 @@ _NEAREST: dict[str, Any] = {
 }
 
 
-def reals(values: Any) -> np.ndarray:
+def reals(values: ArrayLike) -> np.ndarray:
     array = widened(read(values))
     if array.dtype.kind not in "biuf":
         raise TypeError("real numbers are needed")
     return array.astype(float)
 
 
-def pixel_dtype(data: np.ndarray, out_dtype: Any, is_nearest: bool) -> np.dtype:
+def pixel_dtype(data: np.ndarray, out_dtype: DTypeLike | None, is_nearest: bool) -> np.dtype:
     dtype = data.dtype if out_dtype is None else np.dtype(out_dtype).newbyteorder("=")
     kinds = "".join("f" if is_half(each) else each.kind for each in (data.dtype, dtype))
     is_valid = (kinds[0] in "biuf" and kinds[1] in "iufc") or kinds == "cc"
@@ -43,7 +45,7 @@ def precise(data: np.ndarray) -> np.ndarray:
 
 
 @np.errstate(all="ignore")
-def as_pixels(values: Any, dtype: np.dtype) -> np.ndarray:
+def as_pixels(values: ArrayLike, dtype: np.dtype) -> np.ndarray:
     if dtype.kind not in "biu":
         return np.asarray(values).astype(dtype)
     low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
@@ -51,7 +53,7 @@ def as_pixels(values: Any, dtype: np.dtype) -> np.ndarray:
     return np.rint(np.clip(np.nan_to_num(values), low, high)).astype(dtype)
 
 
-def cubic(x: Any, alpha: float) -> Any:
+def cubic(x: np.ndarray, alpha: float) -> np.ndarray:
     x = abs(x)
     near, far = (alpha + 2) * x**3 - (alpha + 3) * x**2 + 1, alpha * (x**3 - 5 * x**2 + 8 * x - 4)
     return np.where(x < 1, near, np.where(x < 2, far, 0))
@@ -83,8 +85,8 @@ def _position(i: int, n: int, m: int, scale: Fraction, mode: str, ends: Any) -> 
 
 
 def _interpolated(
-    lines: np.ndarray, x: Fraction, stretch: Fraction, alpha: Any, excludes: bool
-) -> Any:
+    lines: np.ndarray, x: Fraction, stretch: Fraction, alpha: float | None, excludes: bool
+) -> np.generic | np.ndarray:
     """With no `alpha` it is linear."""
     n, reach = len(lines), math.ceil(2 * stretch)
     x = min(max(x, Fraction(-reach - 1)), Fraction(n + reach))
@@ -106,15 +108,15 @@ def resize(
     method: Any = "linear",
     *,
     scale: Any = None,
-    antialias: Any = False,
-    coordinates: Any = "half_pixel",
-    rounding: Any = "round_prefer_floor",
-    alpha: Any = -0.75,
-    exclude_outside: Any = None,
+    antialias: bool = False,
+    coordinates: str = "half_pixel",
+    rounding: str = "round_prefer_floor",
+    alpha: float = -0.75,
+    exclude_outside: bool | None = None,
     roi: Any = None,
-    extrapolation_value: Any = 0.0,
-    out_dtype: Any = None,
-    out: Any = None,
+    extrapolation_value: float = 0.0,
+    out_dtype: DTypeLike | None = None,
+    out: Out = None,
 ) -> np.ndarray:
     if size is None and scale is None:
         raise TypeError("a size or a scale is needed")
@@ -162,7 +164,9 @@ def resize(
     return deliver(result, out)
 
 
-def _as_in_topi(letters: str, data: Any, roi: Any, size: Any, *given: Any, out: Any) -> np.ndarray:
+def _as_in_topi(
+    letters: str, data: ArrayLike, roi: list[float] | None, size: Any, *given: Any, out: Out
+) -> np.ndarray:
     layout, method, coordinates, rounding, alpha, excludes, fill, out_dtype, output_shape = given
     axes = spatial_axes(read(data), layout, letters)
     roi = roi if coordinates == "tf_crop_and_resize" else None
@@ -177,20 +181,20 @@ def _as_in_topi(letters: str, data: Any, roi: Any, size: Any, *given: Any, out: 
 
 
 def resize1d(
-    data: Any,
+    data: ArrayLike,
     roi: Any,
-    size: Any,
-    layout: Any = "NCW",
+    size: Integers,
+    layout: str = "NCW",
     method: Any = "linear",
-    coordinate_transformation_mode: Any = "half_pixel",
-    rounding_method: Any = "",
-    bicubic_alpha: Any = -0.75,
-    bicubic_exclude: Any = 0,
-    extrapolation_value: Any = 0.0,
-    out_dtype: Any = None,
-    output_shape: Any = None,
+    coordinate_transformation_mode: str = "half_pixel",
+    rounding_method: str = "",
+    bicubic_alpha: float = -0.75,
+    bicubic_exclude: int = 0,
+    extrapolation_value: float = 0.0,
+    out_dtype: DTypeLike | None = None,
+    output_shape: Integers | None = None,
     *,
-    out: Any = None,
+    out: Out = None,
 ) -> np.ndarray:
     modes = layout, method, coordinate_transformation_mode, rounding_method
     others = bicubic_alpha, bicubic_exclude, extrapolation_value, out_dtype, output_shape
@@ -198,20 +202,20 @@ def resize1d(
 
 
 def resize2d(
-    data: Any,
+    data: ArrayLike,
     roi: Any,
-    size: Any,
-    layout: Any = "NCHW",
+    size: Integers,
+    layout: str = "NCHW",
     method: Any = "linear",
-    coordinate_transformation_mode: Any = "half_pixel",
-    rounding_method: Any = "",
-    bicubic_alpha: Any = -0.75,
-    bicubic_exclude: Any = 0,
-    extrapolation_value: Any = 0.0,
-    out_dtype: Any = None,
-    output_shape: Any = None,
+    coordinate_transformation_mode: str = "half_pixel",
+    rounding_method: str = "",
+    bicubic_alpha: float = -0.75,
+    bicubic_exclude: int = 0,
+    extrapolation_value: float = 0.0,
+    out_dtype: DTypeLike | None = None,
+    output_shape: Integers | None = None,
     *,
-    out: Any = None,
+    out: Out = None,
 ) -> np.ndarray:
     modes = layout, method, coordinate_transformation_mode, rounding_method
     others = bicubic_alpha, bicubic_exclude, extrapolation_value, out_dtype, output_shape
@@ -219,20 +223,20 @@ def resize2d(
 
 
 def resize3d(
-    data: Any,
+    data: ArrayLike,
     roi: Any,
-    size: Any,
-    layout: Any = "NCDHW",
+    size: Integers,
+    layout: str = "NCDHW",
     method: Any = "linear",
-    coordinate_transformation_mode: Any = "half_pixel",
-    rounding_method: Any = "",
-    bicubic_alpha: Any = -0.75,
-    bicubic_exclude: Any = 0,
-    extrapolation_value: Any = 0.0,
-    out_dtype: Any = None,
-    output_shape: Any = None,
+    coordinate_transformation_mode: str = "half_pixel",
+    rounding_method: str = "",
+    bicubic_alpha: float = -0.75,
+    bicubic_exclude: int = 0,
+    extrapolation_value: float = 0.0,
+    out_dtype: DTypeLike | None = None,
+    output_shape: Integers | None = None,
     *,
-    out: Any = None,
+    out: Out = None,
 ) -> np.ndarray:
     modes = layout, method, coordinate_transformation_mode, rounding_method
     others = bicubic_alpha, bicubic_exclude, extrapolation_value, out_dtype, output_shape

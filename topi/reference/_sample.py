@@ -3,16 +3,19 @@
 import functools
 import itertools
 import operator
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
+from .._args.hints import Integers, Out
 from ._arrays import deliver, is_half, read
 from ._resize import FAR, as_pixels, cubic, pixel_dtype, precise, reals
 from ._window import each_axis
 
 
-def _channels_last(data: np.ndarray, layout: Any, layouts: tuple[str, ...]) -> np.ndarray:
+def _channels_last(data: np.ndarray, layout: str, layouts: tuple[str, ...]) -> np.ndarray:
     if layout not in layouts or data.ndim not in map(len, layouts) or len(layout) > data.ndim:
         raise ValueError(f"the layout {layout!r} does not suit data of shape {data.shape}")
     images = data if layout[-1] == "C" else np.moveaxis(data, 1, -1)
@@ -27,19 +30,24 @@ def _kind(data: np.ndarray) -> str:
     return "f" if is_half(data.dtype) else data.dtype.kind
 
 
-def _laid_out(result: np.ndarray, layout: str, dtype: np.dtype, out: Any) -> np.ndarray:
+def _laid_out(result: np.ndarray, layout: str, dtype: np.dtype, out: Out) -> np.ndarray:
     return deliver(
         as_pixels(result if layout[-1] == "C" else np.moveaxis(result, -1, 1), dtype), out
     )
 
 
-def _reflected(x: Any, low: float, high: float) -> Any:
+def _reflected(x: np.ndarray, low: float, high: float) -> np.ndarray:
     span = high - low
     return high - abs((x - low) % (2 * span) - span) if span else 0 * x
 
 
 def _sampled(
-    image: np.ndarray, places: Any, taps: int, edge: str, alpha: float, margin: float = 0
+    image: np.ndarray,
+    places: Sequence[np.ndarray],
+    taps: int,
+    edge: str,
+    alpha: float,
+    margin: float = 0,
 ) -> np.ndarray:
     """At arrays of positions, with so many taps along each axis. A mirror is `margin` outside."""
     axes = []
@@ -64,14 +72,14 @@ def _sampled(
 
 @np.errstate(all="ignore")
 def grid_sample(
-    data: Any,
-    grid: Any,
-    method: Any = "bilinear",
-    layout: Any = "NCHW",
-    padding_mode: Any = "zeros",
-    align_corners: Any = True,
+    data: ArrayLike,
+    grid: ArrayLike,
+    method: Literal["bilinear", "nearest", "bicubic"] = "bilinear",
+    layout: str = "NCHW",
+    padding_mode: Literal["zeros", "border", "reflection"] = "zeros",
+    align_corners: bool = True,
     *,
-    out: Any = None,
+    out: Out = None,
 ) -> np.ndarray:
     data, grid = read(data), reals(grid)
     images = _channels_last(data, layout, ("NCHW", "NHWC", "NCDHW", "NDHWC"))
@@ -94,7 +102,7 @@ def grid_sample(
 
 @np.errstate(all="ignore")
 def affine_grid(
-    data: Any, target_shape: Any, align_corners: Any = True, *, out: Any = None
+    data: Any, target_shape: Any, align_corners: bool = True, *, out: Out = None
 ) -> np.ndarray:
     matrices, counts = reals(data), each_axis(target_shape, np.size(target_shape))
     if len(counts) not in (2, 3) or matrices.shape[1:] != (len(counts), len(counts) + 1):
@@ -107,7 +115,7 @@ def affine_grid(
     return deliver(np.einsum("nij,j...->ni...", matrices, points).astype(dtype), out)
 
 
-def _rows(values: Any, width: int) -> np.ndarray:
+def _rows(values: ArrayLike, width: int) -> np.ndarray:
     rows = reals(values)
     if rows.shape != (0,) and rows.shape[1:] != (width,):
         raise ValueError(f"a box has {width} numbers")
@@ -119,12 +127,12 @@ def _require_images(indices: np.ndarray, images: np.ndarray) -> None:
         raise IndexError("an image index is out of range")
 
 
-def _between(start: float, stop: float, steps: Any, count: int) -> np.ndarray:
+def _between(start: float, stop: float, steps: int | np.ndarray, count: int) -> np.ndarray:
     return np.clip(start + (stop - start) * steps / count, min(start, stop), max(start, stop))
 
 
 def _sampled_within(
-    image: np.ndarray, ys: Any, xs: Any, taps: int, margin: int, fill: float
+    image: np.ndarray, ys: np.ndarray, xs: np.ndarray, taps: int, margin: int, fill: float
 ) -> np.ndarray:
     places = np.ix_(ys, xs)
     in_y, in_x = (
@@ -135,16 +143,16 @@ def _sampled_within(
 
 @np.errstate(all="ignore")
 def crop_and_resize(
-    data: Any,
-    boxes: Any,
-    box_indices: Any,
-    crop_size: Any,
-    layout: Any = "NCHW",
-    method: Any = "bilinear",
-    extrapolation_value: Any = None,
-    out_dtype: Any = None,
+    data: ArrayLike,
+    boxes: ArrayLike,
+    box_indices: ArrayLike,
+    crop_size: Integers,
+    layout: str = "NCHW",
+    method: Literal["bilinear", "nearest_neighbor", "cubic"] = "bilinear",
+    extrapolation_value: float | None = None,
+    out_dtype: DTypeLike | None = None,
     *,
-    out: Any = None,
+    out: Out = None,
 ) -> np.ndarray:
     data, boxes, indices = read(data), _rows(boxes, 4), read(box_indices)
     images = _channels_last(data, layout, ("NCHW", "NHWC"))
@@ -185,16 +193,16 @@ def _samples(
 
 @np.errstate(all="ignore")
 def roi_align(
-    data: Any,
-    rois: Any,
-    pooled_size: Any,
-    spatial_scale: Any,
-    mode: Any = "avg",
-    sample_ratio: Any = -1,
-    aligned: Any = False,
-    layout: Any = "NCHW",
+    data: ArrayLike,
+    rois: ArrayLike,
+    pooled_size: Integers,
+    spatial_scale: float,
+    mode: Literal["avg", "max"] = "avg",
+    sample_ratio: int = -1,
+    aligned: bool = False,
+    layout: str = "NCHW",
     *,
-    out: Any = None,
+    out: Out = None,
 ) -> np.ndarray:
     data, rois = read(data), _rows(rois, 5)
     images, bins = _channels_last(data, layout, ("NCHW", "NHWC")), each_axis(pooled_size, 2)

@@ -1,9 +1,11 @@
-"""Running totals."""
+"""Running totals, products and extremes, as NumPy accumulates them."""
 
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
+from .._args.hints import Out
 from ._arrays import deliver, is_half, read, widened
 
 
@@ -27,36 +29,46 @@ def _scan(
 
 
 def cumsum(
-    data: Any,
-    axis: Any = None,
-    dtype: Any = None,
+    data: ArrayLike,
+    axis: int | None = None,
+    dtype: DTypeLike | None = None,
     exclusive: bool = False,
     *,
     reverse: bool = False,
-    out: Any = None,
+    out: Out = None,
 ) -> np.ndarray:
     return _scan(np.add, data, axis, dtype, exclusive, reverse, out)
 
 
 def cumprod(
-    data: Any,
-    axis: Any = None,
-    dtype: Any = None,
+    data: ArrayLike,
+    axis: int | None = None,
+    dtype: DTypeLike | None = None,
     exclusive: bool = False,
     *,
     reverse: bool = False,
-    out: Any = None,
+    out: Out = None,
 ) -> np.ndarray:
     return _scan(np.multiply, data, axis, dtype, exclusive, reverse, out)
 
 
 def cummax(
-    data: Any, axis: Any = None, *, reverse: bool = False, skipna: bool = False, out: Any = None
+    data: ArrayLike,
+    axis: int | None = None,
+    *,
+    reverse: bool = False,
+    skipna: bool = False,
+    out: Out = None,
 ) -> np.ndarray:
     return _scan(np.fmax if skipna else np.maximum, data, axis, None, False, reverse, out)
 
 
 def cummin(
-    data: Any, axis: Any = None, *, reverse: bool = False, skipna: bool = False, out: Any = None
+    data: ArrayLike,
+    axis: int | None = None,
+    *,
+    reverse: bool = False,
+    skipna: bool = False,
+    out: Out = None,
 ) -> np.ndarray:
     return _scan(np.fmin if skipna else np.minimum, data, axis, None, False, reverse, out)

@@ -1,9 +1,9 @@
-"""Scatters."""
-
-from typing import Any
+"""Scatters: find where each update goes, then apply the updates in order."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from .._args.hints import Out
 from ._arrays import cast, deliver, elements_along, elements_at, is_half, read, widened
 from ._layout import layout_transform, split_factors
 
@@ -12,7 +12,7 @@ _UFUNCS = {"add": np.add, "mean": np.add, "mul": np.multiply, "min": np.minimum,
 
 
 def _apply(
-    data: np.ndarray, elements: np.ndarray, updates: Any, reduction: str, include_self: bool
+    data: np.ndarray, elements: np.ndarray, updates: ArrayLike, reduction: str, include_self: bool
 ) -> np.ndarray:
     reduction = _SPELLINGS.get(reduction, reduction)
     if reduction != "update" and reduction not in _UFUNCS:
@@ -50,15 +50,15 @@ def _apply(
 
 
 def scatter_elements(
-    data: Any,
-    indices: Any,
-    updates: Any,
+    data: ArrayLike,
+    indices: ArrayLike,
+    updates: ArrayLike,
     axis: int = 0,
     reduction: str = "update",
     *,
     include_self: bool = True,
     bounds: str = "raise",
-    out: Any = None,
+    out: Out = None,
 ) -> np.ndarray:
     data = read(data)
     elements = elements_along(data.shape, indices, axis, bounds)
@@ -66,21 +66,33 @@ def scatter_elements(
 
 
 def scatter(
-    data: Any, indices: Any, updates: Any, axis: int = 0, *, bounds: str = "raise", out: Any = None
+    data: ArrayLike,
+    indices: ArrayLike,
+    updates: ArrayLike,
+    axis: int = 0,
+    *,
+    bounds: str = "raise",
+    out: Out = None,
 ) -> np.ndarray:
     return scatter_elements(data, indices, updates, axis, "update", bounds=bounds, out=out)
 
 
 def scatter_add(
-    data: Any, indices: Any, updates: Any, axis: int = 0, *, bounds: str = "raise", out: Any = None
+    data: ArrayLike,
+    indices: ArrayLike,
+    updates: ArrayLike,
+    axis: int = 0,
+    *,
+    bounds: str = "raise",
+    out: Out = None,
 ) -> np.ndarray:
     return scatter_elements(data, indices, updates, axis, "add", bounds=bounds, out=out)
 
 
 def scatter_nd(
-    data: Any,
-    indices: Any,
-    updates: Any,
+    data: ArrayLike,
+    indices: ArrayLike,
+    updates: ArrayLike,
     mode: str = "update",
     *,
     index_axis: int = 0,
@@ -89,7 +101,7 @@ def scatter_nd(
     layout: str | None = None,
     data_layout: str | None = None,
     updates_layout: str | None = None,
-    out: Any = None,
+    out: Out = None,
 ) -> np.ndarray:
     data = read(data)
     updates = cast(updates, data.dtype)

@@ -1,14 +1,16 @@
-"""Slices."""
+"""Slices, from the range of positions that each axis gives."""
 
 import operator
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from .._args.hints import Ends, Integers, Out
 from ._arrays import cast, deliver, read
 
 
-def _positions(n: Any, begin: Any, end: Any, stride: Any, mode: str, inbound: bool) -> Any:
+def _positions(n: Any, begin: Any, end: Any, stride: Any, mode: str, inbound: bool) -> range | None:
     """The range taken from an axis of extent `n`, or None if that cannot be known."""
     stride = 1 if stride is None else stride
     if stride == 0 or (mode == "size" and end is not None and end < -1):
@@ -52,15 +54,15 @@ def _ranges(
 
 
 def strided_slice(
-    a: Any,
+    a: ArrayLike,
     begin: Any,
-    end: Any,
-    strides: Any = None,
-    axes: Any = None,
+    end: Ends,
+    strides: Ends = None,
+    axes: Integers | None = None,
     slice_mode: str = "end",
     assume_inbound: bool = False,
     *,
-    out: Any = None,
+    out: Out = None,
 ) -> np.ndarray:
     a = read(a)
     for axis, taken in enumerate(
@@ -71,11 +73,11 @@ def strided_slice(
 
 
 def strided_slice_shape(
-    shape: Any,
-    begin: Any,
-    end: Any,
-    strides: Any = None,
-    axes: Any = None,
+    shape: Ends,
+    begin: Ends,
+    end: Ends,
+    strides: Ends = None,
+    axes: Integers | None = None,
     slice_mode: str = "end",
     assume_inbound: bool = False,
 ) -> tuple[int | None, ...]:
@@ -84,7 +86,13 @@ def strided_slice_shape(
 
 
 def dynamic_strided_slice(
-    a: Any, begin: Any, end: Any, strides: Any, output_shape: Any = None, *, out: Any = None
+    a: ArrayLike,
+    begin: Ends,
+    end: Ends,
+    strides: Ends,
+    output_shape: Any = None,
+    *,
+    out: Out = None,
 ) -> np.ndarray:
     result = strided_slice(a, begin, end, strides)
     if output_shape is not None and tuple(output_shape) != result.shape:
@@ -92,7 +100,7 @@ def dynamic_strided_slice(
     return deliver(result, out)
 
 
-def _set(a: np.ndarray, v: Any, *window: Any) -> np.ndarray:
+def _set(a: np.ndarray, v: ArrayLike, *window: Any) -> np.ndarray:
     elements = strided_slice(np.arange(a.size).reshape(a.shape), *window)
     result = a.flatten()
     result[elements.reshape(-1)] = np.broadcast_to(cast(v, a.dtype), elements.shape).reshape(-1)
@@ -100,7 +108,7 @@ def _set(a: np.ndarray, v: Any, *window: Any) -> np.ndarray:
 
 
 def strided_set(
-    a: Any, v: Any, begin: Any, end: Any, strides: Any = None, *, out: Any = None
+    a: Any, v: Any, begin: Ends, end: Ends, strides: Ends = None, *, out: Any = None
 ) -> np.ndarray:
     return deliver(_set(read(a), v, begin, end, strides), out)
 

@@ -1,9 +1,9 @@
 """Variances and logsumexp, in the widest float."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
+from .._args.hints import Integers, Out
 from ._arrays import read
 from ._nn import as_precise, rounded
 from ._reduce import over
@@ -11,13 +11,13 @@ from ._reduce import over
 
 def _variance(
     root: bool,
-    data: Any,
-    axis: Any,
+    data: ArrayLike,
+    axis: Integers | None,
     keepdims: bool,
     ddof: float,
-    dtype: Any,
+    dtype: DTypeLike | None,
     skipna: bool,
-    out: Any,
+    out: Out,
 ) -> np.ndarray:
     data = read(data)
     if dtype is not None:
@@ -40,33 +40,33 @@ def _variance(
 
 
 def var(
-    data: Any,
-    axis: Any = None,
+    data: ArrayLike,
+    axis: Integers | None = None,
     keepdims: bool = False,
     *,
     ddof: float = 0,
-    dtype: Any = None,
+    dtype: DTypeLike | None = None,
     skipna: bool = False,
-    out: Any = None,
+    out: Out = None,
 ) -> np.ndarray:
     return _variance(False, data, axis, keepdims, ddof, dtype, skipna, out)
 
 
 def std(
-    data: Any,
-    axis: Any = None,
+    data: ArrayLike,
+    axis: Integers | None = None,
     keepdims: bool = False,
     *,
     ddof: float = 0,
-    dtype: Any = None,
+    dtype: DTypeLike | None = None,
     skipna: bool = False,
-    out: Any = None,
+    out: Out = None,
 ) -> np.ndarray:
     return _variance(True, data, axis, keepdims, ddof, dtype, skipna, out)
 
 
 def logsumexp(
-    data: Any, axis: Any = None, keepdims: bool = False, *, out: Any = None
+    data: ArrayLike, axis: Integers | None = None, keepdims: bool = False, *, out: Out = None
 ) -> np.ndarray:
     terms, dtype = as_precise(data)
     return over(

@@ -1,9 +1,9 @@
 """Suppression, by one box at a time."""
 
 import operator
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ._arrays import read, widened
 from ._resize import reals
@@ -11,13 +11,13 @@ from ._resize import reals
 
 @np.errstate(all="ignore")
 def nms(
-    boxes: Any,
-    scores: Any,
-    iou_threshold: Any,
+    boxes: ArrayLike,
+    scores: ArrayLike,
+    iou_threshold: float,
     *,
-    labels: Any = None,
-    score_threshold: Any = None,
-    max_output: Any = None,
+    labels: ArrayLike | None = None,
+    score_threshold: float | None = None,
+    max_output: int | None = None,
 ) -> np.ndarray:
     boxes, count, scores = reals(boxes), reals(scores).size, read(scores)
     labels = np.zeros(count) if labels is None else read(labels)

@@ -1,9 +1,10 @@
-"""Unique."""
+"""Unique: number the values in sorted order, and read each result from those numbers."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ._arrays import read, widened
 
@@ -33,8 +34,8 @@ def _ranks(values: np.ndarray) -> np.ndarray:
 
 
 def unique(
-    data: Any, is_sorted: bool = True, return_counts: bool = False, *, axis: int | None = None
-) -> Any:
+    data: ArrayLike, is_sorted: bool = True, return_counts: bool = False, *, axis: int | None = None
+) -> Unique | UniqueWithCounts:
     data = read(data)
     items = data.reshape(-1) if axis is None else np.moveaxis(data, axis, 0)
     rows = _ranks(items.reshape(-1)).reshape(len(items), math.prod(items.shape[1:]))

@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
+from numpy.typing import ArrayLike, DTypeLike
 
+from .._args.hints import Integers, Out
 from ._arrays import deliver, is_half, read, widened
 
 _REDUCERS = "sum", "mean", "var", "std", "min", "max", "count", "median", "quantile"
@@ -104,8 +106,8 @@ def rolling(
     min_count: int | None = None,
     ddof: float = 0,
     q: float | None = None,
-    dtype: Any = None,
-    out: Any = None,
+    dtype: DTypeLike | None = None,
+    out: Out = None,
 ) -> Any:
     data = read(data) if dtype is None else read(data).astype(dtype)
     if axis is None and not 0 < np.size(window) <= data.ndim:
@@ -168,7 +170,7 @@ def spatial_axes(data: np.ndarray, layout: str, letters: str) -> list[int]:
 
 @np.errstate(all="ignore")
 def _pooled(
-    data: np.ndarray, windows: dict[int, list[Any]], pool_type: str, out: Any
+    data: np.ndarray, windows: dict[int, list[Any]], pool_type: str, out: Out
 ) -> np.ndarray:
     """Each window is its positions in the data, and how many it counts as."""
     if pool_type not in ("max", "avg") or not all(p for own in windows.values() for p, _ in own):
@@ -186,17 +188,17 @@ def _pooled(
 
 def _pool(letters: str, default: str) -> Any:
     def pool(
-        data: Any,
-        kernel: Any,
-        stride: Any,
-        dilation: Any,
-        padding: Any,
+        data: np.ndarray,
+        kernel: "tuple[int, ...] | int",
+        stride: int,
+        dilation: int,
+        padding: "tuple[int, ...] | int",
         pool_type: str,
         ceil_mode: bool = False,
         layout: str = default,
         count_include_pad: bool = True,
         *,
-        out: Any = None,
+        out: Out = None,
     ) -> np.ndarray:
         data, rank, windows = read(data), len(letters), {}
         pads = each_axis(np.tile(padding, 2) if np.size(padding) == rank else padding, 2 * rank, 0)
@@ -221,7 +223,7 @@ def _pool(letters: str, default: str) -> Any:
 
 
 def _adapted(
-    letters: str, data: Any, output_size: Any, pool_type: str, layout: str, out: Any
+    letters: str, data: Any, output_size: Any, pool_type: str, layout: str, out: Out
 ) -> np.ndarray:
     data, windows = read(data), {}
     for k, m in zip(
@@ -236,24 +238,31 @@ pool1d, pool2d, pool3d = _pool("W", "NCW"), _pool("HW", "NCHW"), _pool("DHW", "N
 
 
 def adaptive_pool1d(
-    data: Any, output_size: Any, pool_type: str, layout: str = "NCW", *, out: Any = None
+    data: ArrayLike, output_size: Integers, pool_type: str, layout: str = "NCW", *, out: Out = None
 ) -> np.ndarray:
     return _adapted("W", data, output_size, pool_type, layout, out)
 
 
 def adaptive_pool(
-    data: Any, output_size: Any, pool_type: str, layout: str = "NCHW", *, out: Any = None
+    data: ArrayLike, output_size: Integers, pool_type: str, layout: str = "NCHW", *, out: Out = None
 ) -> np.ndarray:
     return _adapted("HW", data, output_size, pool_type, layout, out)
 
 
 def adaptive_pool3d(
-    data: Any, output_size: Any, pool_type: str, layout: str = "NCDHW", *, out: Any = None
+    data: ArrayLike,
+    output_size: Integers,
+    pool_type: str,
+    layout: str = "NCDHW",
+    *,
+    out: Out = None,
 ) -> np.ndarray:
     return _adapted("DHW", data, output_size, pool_type, layout, out)
 
 
-def global_pool(data: Any, pool_type: str, layout: str = "NCHW", *, out: Any = None) -> np.ndarray:
+def global_pool(
+    data: ArrayLike, pool_type: str, layout: str = "NCHW", *, out: Out = None
+) -> np.ndarray:
     return _adapted(
         "".join(c for c in "DHW" if c in layout) or "W", data, 1, pool_type, layout, out
     )

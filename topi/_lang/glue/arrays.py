@@ -4,18 +4,23 @@ Numba compiles each of its array functions anew for every type, and they allocat
 """
 
 import functools
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Context as TypingContext
+from numba.core.typing import Signature
 from numba.cpython.listobj import ListInstance
 from numba.extending import intrinsic
 from numba.np.numpy_support import as_dtype
 
+from ..._runtime.compiler import Function
+from ..hints import Intrinsic
 from ..maths.elements import I64
 from ..memory.buffer import Buffer, BufferType, emit_borrowed, emit_stack, load, store
-
-Array = Any  # For annotations.
 
 _WORDS = BufferType("int64", "shared")
 
@@ -29,21 +34,26 @@ class Geometry(NamedTuple):
     steps: Buffer  # In elements. An axis of one has step 0, to broadcast.
 
 
-def element_of(dtype: Any) -> str:
+def element_of(dtype: types.Type) -> str:
     """Name the element that holds Numba scalar type `dtype`."""
     return "int64" if as_dtype(dtype).kind in "mM" else str(dtype)
 
 
 @functools.cache
-def borrower(element: str | None) -> Any:
+def borrower(element: str | None) -> Function:
     """Make a function that views an array as a Buffer of `element`, or else of its own.
 
     An array that the function made must be used again after the Buffer's last use.
     """
 
     @intrinsic
-    def borrow(typing: Any, array: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def borrow(typing: TypingContext, array: types.Array) -> Intrinsic:
+        def emit(
+            context: BaseContext,
+            builder: ir.IRBuilder,
+            signature: Signature,
+            arguments: Sequence[ir.Value],
+        ) -> ir.Value:
             return emit_borrowed(context, builder, array, *arguments)
 
         return BufferType(element or element_of(array.dtype), "shared")(array), emit
@@ -55,13 +65,13 @@ borrow = borrower(None)
 
 
 @intrinsic
-def keep_alive(typing: Any, arrays: Any) -> Any:
+def keep_alive(typing: TypingContext, arrays: types.Type) -> Intrinsic:
     """Count as a use of `arrays`, so that Numba does not free them under a borrowed Buffer."""
     return types.none(arrays), lambda context, *_: context.get_dummy_value()
 
 
 @intrinsic
-def scratch(typing: Any) -> Any:
+def scratch(typing: TypingContext) -> Intrinsic:
     """Uninitialised words on the stack, for a shape or a StridedIterator's table."""
     return _WORDS(), lambda context, builder, *_: emit_stack(
         context, builder, _WORDS, _SCRATCH_WORDS
@@ -69,10 +79,15 @@ def scratch(typing: Any) -> Any:
 
 
 @intrinsic
-def geometry(typing: Any, array: Any) -> Any:
+def geometry(typing: TypingContext, array: types.Array) -> Intrinsic:
     kind = types.NamedTuple([types.intp, _WORDS, _WORDS], Geometry)
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> ir.Value:
         parts = context.make_array(array)(context, builder, arguments[0])
         shape, steps = (emit_stack(context, builder, _WORDS, array.ndim + 1) for _ in range(2))
         itemsize = I64(context.get_abi_sizeof(context.get_data_type(array.dtype)))
@@ -93,19 +108,29 @@ def geometry(typing: Any, array: Any) -> Any:
 
 @intrinsic
 def address(typing: Any, array: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> ir.Value:
         return builder.ptrtoint(context.make_array(array)(context, builder, arguments[0]).data, I64)
 
     return types.intp(array), emit
 
 
 @functools.cache
-def leading(count: int) -> Any:
+def leading(count: int) -> Function:
     """Make a function from a Buffer of words to a tuple of the first `count`."""
 
     @intrinsic
-    def as_tuple(typing: Any, words: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def as_tuple(typing: TypingContext, words: BufferType) -> Intrinsic:
+        def emit(
+            context: BaseContext,
+            builder: ir.IRBuilder,
+            signature: Signature,
+            arguments: Sequence[ir.Value],
+        ) -> ir.Value:
             values = [load(context, builder, words, arguments[0], I64(k)) for k in range(count)]
             return cgutils.pack_array(builder, values, I64)
 
@@ -114,7 +139,13 @@ def leading(count: int) -> Any:
     return as_tuple
 
 
-def _emit_array(context: Any, builder: Any, kind: Any, shape: list[Any], memory: Any) -> Any:
+def _emit_array(
+    context: BaseContext,
+    builder: ir.IRBuilder,
+    kind: types.Array,
+    shape: list[Any],
+    memory: Function,
+) -> ir.Value:
     """Emit a C-contiguous array on `memory(bytes)`, which emits its data and its owner."""
     array, stored = context.make_array(kind)(context, builder), context.get_data_type(kind.dtype)
     strides = [I64(context.get_abi_sizeof(stored))]
@@ -129,12 +160,17 @@ def _emit_array(context: Any, builder: Any, kind: Any, shape: list[Any], memory:
 
 
 @functools.cache
-def allocator(kind: Any, zeroed: bool = False) -> Any:
+def allocator(kind: types.Array, zeroed: bool = False) -> Function:
     """Make `empty(shape)` for an array type. The shape is a Buffer or tuple, and its size fits."""
 
     @intrinsic
-    def empty(typing: Any, shape: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def empty(typing: TypingContext, shape: types.Type) -> Intrinsic:
+        def emit(
+            context: BaseContext,
+            builder: ir.IRBuilder,
+            signature: Signature,
+            arguments: Sequence[ir.Value],
+        ) -> ir.Value:
             def allocate(size: Any) -> Any:
                 owner = context.nrt.meminfo_alloc_aligned(builder, size, 32)
                 data = context.nrt.meminfo_data(builder, owner)
@@ -155,7 +191,13 @@ def allocator(kind: Any, zeroed: bool = False) -> Any:
     return empty
 
 
-def emit_as(context: Any, builder: Any, kind: Any, value: Any, array: Any) -> Any:
+def emit_as(
+    context: BaseContext,
+    builder: ir.IRBuilder,
+    kind: types.Type,
+    value: ir.Value,
+    array: types.Type,
+) -> ir.Value:
     """Emit a cast. None, a number, a tuple or a list can become an array that owns no memory."""
     if isinstance(kind, types.Array) or not isinstance(array, types.Array):
         return context.cast(builder, value, kind, array)

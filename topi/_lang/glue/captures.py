@@ -10,9 +10,12 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import typeof, types
 from numba.core import cgutils
+from numba.core.base import BaseContext
 
+from ..hints import Scalar
 from ..maths.elements import I64
 from ..maths.numba_types import value_type
 from ..memory.buffer import array_fields
@@ -38,7 +41,7 @@ def is_passable(value: Any) -> bool:
     return _is_number(value)
 
 
-def leaves(value: Any) -> Iterator[Any]:
+def leaves(value: tuple[Scalar, ...] | Scalar) -> Iterator[Any]:
     if isinstance(value, tuple):
         for item in value:
             yield from leaves(item)
@@ -46,7 +49,7 @@ def leaves(value: Any) -> Iterator[Any]:
         yield value
 
 
-def as_passed(leaf: Any) -> np.ndarray:
+def as_passed(leaf: Any) -> Any:
     """A number or an array, native and aligned, in a view that its owner cannot reshape."""
     array = np.asarray(leaf)
     if not (array.dtype.isnative and array.flags.aligned):
@@ -59,7 +62,7 @@ def as_operand(passed: np.ndarray) -> np.ndarray:
     return np.asarray(id(passed)) if passed.ndim else passed
 
 
-def form(value: Any, passed: Iterator[np.ndarray]) -> Hashable:
+def form(value: tuple[Scalar, ...] | Scalar, passed: Iterator[np.ndarray]) -> Hashable:
     """A key that changes whenever `argument_type` does, and is far quicker to make."""
     if isinstance(value, tuple):
         return type(value), *[form(item, passed) for item in value]
@@ -67,7 +70,7 @@ def form(value: Any, passed: Iterator[np.ndarray]) -> Hashable:
     return array.dtype, array.ndim, array.flags.c_contiguous, array.flags.f_contiguous
 
 
-def argument_type(value: Any, passed: Iterator[np.ndarray]) -> Any:
+def argument_type(value: Any, passed: Iterator[np.ndarray]) -> types.Type:
     """The Numba type of `value`, whose leaves come next in `passed`."""
     if isinstance(value, tuple):
         items = [argument_type(item, passed) for item in value]
@@ -76,7 +79,9 @@ def argument_type(value: Any, passed: Iterator[np.ndarray]) -> Any:
     return typeof(array).copy(readonly=True) if array.ndim else value_type(array.dtype.name)
 
 
-def emit_argument(context: Any, builder: Any, kind: Any, operands: Iterator[Any]) -> Any:
+def emit_argument(
+    context: BaseContext, builder: ir.IRBuilder, kind: types.Type, operands: Iterator[Any]
+) -> ir.Value:
     """Emit an argument of type `kind`, from the operands that stand for it."""
     if isinstance(kind, types.BaseTuple):
         items = [emit_argument(context, builder, item, operands) for item in kind]
@@ -84,7 +89,7 @@ def emit_argument(context: Any, builder: Any, kind: Any, operands: Iterator[Any]
     if not isinstance(kind, types.Array):
         return next(operands)
 
-    def read(pointer: Any) -> Any:
+    def read(pointer: ir.Value) -> ir.Value:
         value = builder.load(pointer)
         value.set_metadata("invariant.load", builder.module.add_metadata([]))  # Out of the loop.
         return value

@@ -33,7 +33,7 @@ def _raise(slot: int) -> None:
 def _keeping_errors(original: Callable[..., Any], calls_topi: Test) -> Callable[..., Any]:
     """In place of the code that calls a loop's body in a worker."""
 
-    def emit(wrapper: Any, builder: ir.IRBuilder, python: Any, body: Any, values: Any) -> Any:
+    def emit(wrapper: Any, builder: ir.IRBuilder, python: Any, body: Any, values: Any) -> ir.Value:
         if not (wrapper.is_parfors and calls_topi(wrapper.cres)):
             return original(wrapper, builder, python, body, values)
         convention, signature = wrapper.call_conv, wrapper.signature

@@ -5,16 +5,21 @@ The callee is pickled into the caller, which holds no address and so can be cach
 
 import functools
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Context as TypingContext
+from numba.core.typing import Signature
 from numba.extending import intrinsic
 
 from ..._runtime import pipeline
-from ..._runtime.compiler import Kernel, inlined, named
+from ..._runtime.compiler import Function, Kernel, inlined, named
+from ..hints import Intrinsic
 from ..memory.buffer import ADDRESS
 
 # Python's own error flag would outlive an `except` in compiled code. These are by thread. A
@@ -44,7 +49,13 @@ class _Guarded:
             return self
 
 
-def emit_function(context: Any, builder: Any, signature: Any, values: Any, body: Any) -> Any:
+def emit_function(
+    context: BaseContext,
+    builder: ir.IRBuilder,
+    signature: Signature,
+    values: Sequence[ir.Value],
+    body: Function,
+) -> ir.Value:
     """Emit a call to a new function, whose `body(builder, values)` may raise and return early.
 
     Only an error that comes out of a call can reach the caller's `except`.
@@ -62,17 +73,21 @@ def emit_function(context: Any, builder: Any, signature: Any, values: Any, body:
     )
 
 
-def emit_return(context: Any, builder: Any, kind: Any, value: Any) -> None:
+def emit_return(
+    context: BaseContext, builder: ir.IRBuilder, kind: types.Type, value: ir.Value
+) -> None:
     context.call_conv.return_value(builder, context.get_return_value(builder, kind, value))
 
 
-def unless_raised(context: Any, builder: Any, status: Any, value: Any) -> Any:
+def unless_raised(
+    context: BaseContext, builder: ir.IRBuilder, status: Any, value: ir.Value
+) -> ir.Value:
     with cgutils.if_unlikely(builder, status.is_error):
         context.call_conv.return_status_propagate(builder, status)
     return value
 
 
-def _remembered(builder: Any, find: Callable[[], Any]) -> Any:
+def _remembered(builder: ir.IRBuilder, find: Callable[[], Any]) -> ir.Value:
     """Emit a pointer that `find` emits, and that is kept once it is not null."""
     slot = ir.GlobalVariable(builder.module, ADDRESS, builder.module.get_unique_name("topi_found"))
     slot.linkage, slot.initializer = "internal", ADDRESS(None)
@@ -89,24 +104,30 @@ class _CallConstants:
     def __init__(self, python: Any) -> None:
         self._python = python
 
-    def add_const(self, value: Any) -> Any:
+    def add_const(self, value: object) -> object:
         return value
 
-    def read_const(self, value: Any) -> Any:
+    def read_const(self, value: _Guarded | np.dtype) -> ir.Value:
         python = self._python
         return _remembered(
             python.builder, lambda: python.unserialize(python.serialize_object(value))
         )
 
 
-def emit_python_call(context: Any, builder: Any, function: Any, signature: Any, values: Any) -> Any:
+def emit_python_call(
+    context: BaseContext,
+    builder: ir.IRBuilder,
+    function: Any,
+    signature: Signature,
+    values: Sequence[ir.Value],
+) -> ir.Value:
     """Emit `function(*values)` under the GIL. It must return just what the signature says."""
 
-    def body(builder: Any, values: Any) -> Any:
+    def body(builder: ir.IRBuilder, values: list[ir.Value]) -> ir.Value:
         python = context.get_python_api(builder)
         constants, lock = _CallConstants(python), python.gil_ensure()
 
-        def leave_if(failed: Any, leave: Callable[[], None]) -> None:
+        def leave_if(failed: ir.Value, leave: Callable[[], None]) -> None:
             with cgutils.if_unlikely(builder, failed):
                 python.gil_release(lock)
                 leave()
@@ -139,10 +160,16 @@ def _address_of(owner: Any) -> int:
     return pipeline.address_of(owner.compile())
 
 
-def emit_late_call(context: Any, builder: Any, owner: Any, signature: Any, values: Any) -> Any:
+def emit_late_call(
+    context: BaseContext,
+    builder: ir.IRBuilder,
+    owner: Any,
+    signature: Signature,
+    values: list[ir.Value],
+) -> Any:
     """Emit the status and result of a call to `owner.compile()`, which the first call runs."""
 
-    def find() -> Any:
+    def find() -> ir.Value:
         asked = functools.partial(_address_of, owner)
         return builder.inttoptr(
             emit_python_call(context, builder, asked, types.uintp(), ()), ADDRESS
@@ -155,7 +182,12 @@ def emit_late_call(context: Any, builder: Any, owner: Any, signature: Any, value
 
 
 def emit_attempt(
-    context: Any, builder: Any, owner: Any, signature: Any, values: Any, limits: dict[int, int]
+    context: BaseContext,
+    builder: ir.IRBuilder,
+    owner: Any,
+    signature: Signature,
+    values: list[ir.Value],
+    limits: dict[int, int],
 ) -> None:
     """Emit a late call and a return of its result, unless it raises or is over the `limits`.
 
@@ -172,15 +204,17 @@ def emit_attempt(
 
 
 @functools.cache
-def late(kernel: Kernel, result: Any = types.none) -> Any:
+def late(kernel: Kernel, result: types.Type = types.none) -> Function:
     """Make `loop(arguments)`, which runs the very machine code that Python's calls run.
 
     It is compiled only if it is reached. Like `Kernel.call`, this trusts the arguments' types.
     """
 
     @intrinsic
-    def loop(typing: Any, kinds: Any) -> Any:
-        def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+    def loop(typing: TypingContext, kinds: types.Type) -> Intrinsic:
+        def emit(
+            context: BaseContext, builder: ir.IRBuilder, _: object, arguments: Sequence[ir.Value]
+        ) -> ir.Value:
             values = cgutils.unpack_tuple(builder, arguments[0])
             signature = result(*kernel.signature)
             return unless_raised(

@@ -8,7 +8,7 @@ process, so guards go into the linked LLVM IR.
 import itertools
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from types import BuiltinFunctionType
 from typing import Any
 
@@ -22,6 +22,7 @@ from numba.core.cpu import CPUContext
 from numba.core.registry import cpu_target
 from numba.core.typing import Signature
 
+from ..._runtime.compiler import Function
 from ..maths.operations import OPERATIONS
 from ..maths.values import Value
 
@@ -35,7 +36,9 @@ _OPERATIONS_OF = {
 
 
 def _divider(names: tuple[str, ...]) -> Callable[..., ir.Value]:
-    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, pair: Any) -> Any:
+    def emit(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, pair: Sequence[ir.Value]
+    ) -> ir.Value:
         returned = signature.return_type
         kind = returned[0] if len(names) > 1 else returned
         given = zip(pair, signature.args, strict=True)
@@ -54,7 +57,7 @@ class _DividingContext(CPUContext):
         whole = [codes for codes in loops if codes[0] in np.typecodes["AllInteger"]]
         return loops | dict.fromkeys(whole, _divider(names)) if names else loops
 
-    def get_function(self, function: Any, signature: Signature, **options: bool) -> Any:
+    def get_function(self, function: Any, signature: Signature, **options: bool) -> Function:
         key = getattr(function, "typing_key", function)
         is_operator = isinstance(key, BuiltinFunctionType) and key in _OPERATIONS_OF
         if is_operator and all(isinstance(kind, types.Integer) for kind in signature.args):

@@ -8,12 +8,14 @@ from types import CodeType, FunctionType
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import types
+from numba.core.base import BaseContext
 from numba.core.registry import cpu_target
 from numba.extending import is_jitted, register_jitable
 
 from ..._runtime.compile_lock import compiling
-from ..._runtime.compiler import Transient
+from ..._runtime.compiler import Function, Transient
 from ..._runtime.internals import needed_for
 from ..maths.numba_types import value_type
 from . import captures
@@ -25,7 +27,7 @@ class UserFunction(Transient):
     result: str
     serial: int  # Makes the kernel's symbol unique.
 
-    def emit(self, context: Any, builder: Any, values: list[Any]) -> Any:
+    def emit(self, context: BaseContext, builder: ir.IRBuilder, values: list[ir.Value]) -> ir.Value:
         context.add_linking_libs([self.compiled.library])
         signature, operands = self.compiled.signature, iter(values)
         arguments = [captures.emit_argument(context, builder, k, operands) for k in signature.args]
@@ -42,7 +44,9 @@ def _codes(code: CodeType) -> Iterator[CodeType]:
             yield from _codes(constant)
 
 
-def compile_function(function: Any, elements: tuple[str, ...]) -> tuple[UserFunction, "Capture"]:
+def compile_function(
+    function: Function, elements: tuple[str, ...]
+) -> tuple[UserFunction, "Capture"]:
     """Compile for operands of these types, or raise TypeError."""
     for lifting in (True, False):  # Some code needs its captures to be constants.
         capture = Capture(function, len(elements), lifting)
@@ -55,7 +59,7 @@ def compile_function(function: Any, elements: tuple[str, ...]) -> tuple[UserFunc
 class Capture:
     """What a function means right now. Its `operands` follow the user's, while this is alive."""
 
-    def __init__(self, function: Any, arity: int, lifting: bool) -> None:
+    def __init__(self, function: Function, arity: int, lifting: bool) -> None:
         if not isinstance(function, FunctionType):
             function = _forwarder(function, arity)
         code, defaults = function.__code__, function.__defaults__ or ()
@@ -144,7 +148,7 @@ class Capture:
         body._definitions = build_definitions(body.blocks)
 
 
-def is_vectorized(value: Any) -> bool:
+def is_vectorized(value: object) -> bool:
     return any(kind.__name__ == "DUFunc" for kind in type(value).__mro__)
 
 
@@ -162,7 +166,7 @@ def is_helper(function: FunctionType) -> bool:
 as_helper = register_jitable
 
 
-def _forwarder(callee: Any, arity: int) -> Any:
+def _forwarder(callee: Function, arity: int) -> Any:
     """Wrap a ufunc or an `@njit` function in a plain function."""
     forwarders = {
         1: lambda a: callee(a),

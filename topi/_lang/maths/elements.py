@@ -4,8 +4,6 @@ Numba has no 16-bit floats, so they are stored as uint16 and computed as float32
 the conversions are integer arithmetic, because LLVM's own then crash.
 """
 
-from typing import Any
-
 from llvmlite import ir
 
 from ..._runtime.target import has_feature
@@ -23,11 +21,11 @@ def computed_as(element: str) -> str:
     return "float32" if element in HALVES else element
 
 
-def _like(value: Any, lane: Any) -> Any:
+def _like(value: ir.Value, lane: ir.Type) -> ir.Type:
     return ir.VectorType(lane, value.type.count) if isinstance(value.type, ir.VectorType) else lane
 
 
-def decode(builder: Any, element: str, stored: Any) -> Any:
+def decode(builder: ir.IRBuilder, element: str, stored: ir.Value) -> ir.Value:
     """Emit the value of a stored element, or of a vector of them."""
     if element == "bool":
         return Value(builder, stored, "uint8").differs(0).ir
@@ -41,7 +39,7 @@ def decode(builder: Any, element: str, stored: Any) -> Any:
     return (_widen_float16(half) if element == "float16" else half << 16).view("float32").ir
 
 
-def encode(builder: Any, element: str, value: Any) -> Any:
+def encode(builder: ir.IRBuilder, element: str, value: ir.Value) -> ir.Value:
     """Emit the stored form of a value of the type that it is computed as, or of a vector."""
     if element == "bool":
         return Value(builder, value, "bool").to("uint8").ir
@@ -55,7 +53,7 @@ def encode(builder: Any, element: str, value: Any) -> Any:
     return narrow(Value(builder, value, "float32").view("uint32")).to("uint16").ir
 
 
-def rounded(builder: Any, element: str, value: Any) -> Any:
+def rounded(builder: ir.IRBuilder, element: str, value: ir.Value) -> ir.Value:
     """Emit a value as it would be once stored."""
     return decode(builder, element, encode(builder, element, value)) if element in HALVES else value
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..._runtime.target import has_feature
+from ..hints import Scalar
 from .coefficients import ERF, ERFC, EXP, LN2, LOG, LOG2_E, LOG10_2, LOG10_E, TANH_P, TANH_Q
 from .values import Value, from_library, lane_by_lane, unless_rare
 
@@ -171,7 +172,7 @@ def log(x: Value) -> Value:
     return _at_log_edges(x, _natural(*_log_parts(x)))
 
 
-def _rebased(x: Value, of_two: Any, of_e: Any) -> Value:
+def _rebased(x: Value, of_two: tuple[Scalar, ...], of_e: tuple[Scalar, ...]) -> Value:
     """Precise enough to be exact at powers of the base."""
     n, f, tail = _log_parts(x)
     small = tail.times_plus(of_e[0], f.times_plus(of_e[1], n * of_two[1]))

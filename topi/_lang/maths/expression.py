@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
+from llvmlite import ir
+
 from .elements import rounded
 from .numba_types import value_type
 from .operations import OPERATIONS, cast, kind_of
@@ -41,7 +43,7 @@ class MapExpression(NamedTuple):
     def _operation(self, step: MapStep) -> Any:
         return OPERATIONS[step.operation, kind_of(self.steps[step.arguments[-1]].element)]
 
-    def emit(self, builder: Any, read: Callable[[int], Any]) -> list[Any]:
+    def emit(self, builder: ir.IRBuilder, read: Callable[[int], Any]) -> list[ir.Value]:
         values: list[Value] = []
         for step in self.steps:
             name, element, arguments = step

@@ -1,4 +1,4 @@
-"""What every median and quantile shares."""
+"""What every median and quantile shares: sorting a few terms, and interpolating between two."""
 
 import functools
 

@@ -5,14 +5,20 @@ Numba's own operators widen small integers, and its `max` drops NaN.
 
 import functools
 import operator
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Context as TypingContext
+from numba.core.typing import Signature
 from numba.extending import intrinsic
 
+from ..._runtime.compiler import Function
+from ..hints import Intrinsic
 from .values import Value
 
 _BOOLEAN = {"add": "or_", "max": "or_", "mul": "and_", "min": "and_"}
@@ -22,25 +28,27 @@ _ORDER = {"max": ">", "min": "<"}
 UNSET_BITS = {32: 0x7F800001, 64: 0x7FF0000000000001}
 
 
-def parts(builder: Any, kind: Any, value: Any) -> list[Any]:
+def parts(builder: ir.IRBuilder, kind: types.Type, value: ir.Value) -> list[Any]:
     """Emit a number's real and imaginary parts, or the number alone."""
     if isinstance(kind, types.Complex):
         return [builder.extract_value(value, part) for part in range(2)]
     return [value]
 
 
-def from_parts(builder: Any, values: list[Any]) -> Any:
+def from_parts(builder: ir.IRBuilder, values: list[ir.Value]) -> ir.Value:
     return values[0] if len(values) == 1 else cgutils.make_anonymous_struct(builder, values)
 
 
-def emit_is_nan(builder: Any, kind: Any, value: Any) -> Any:
+def emit_is_nan(builder: ir.IRBuilder, kind: types.Type, value: ir.Value) -> ir.Value:
     if not isinstance(kind, types.Float | types.Complex):
         return cgutils.false_bit
     numbers = parts(builder, kind, value)
     return builder.fcmp_unordered("uno", numbers[0], numbers[-1])
 
 
-def emit_beats(builder: Any, extreme: str, kind: Any, new: Any, old: Any) -> Any:
+def emit_beats(
+    builder: ir.IRBuilder, extreme: str, kind: types.Type, new: ir.Value, old: ir.Value
+) -> ir.Value:
     """Emit whether `new` is strictly more extreme than `old`. NaN beats every number."""
     order = _ORDER[extreme]
     if isinstance(kind, types.Complex):
@@ -59,7 +67,14 @@ def emit_beats(builder: Any, extreme: str, kind: Any, new: Any, old: Any) -> Any
     return builder.and_(ahead, builder.not_(emit_is_nan(builder, kind, old)))
 
 
-def emit_binary(context: Any, builder: Any, name: str, kind: Any, a: Any, b: Any) -> Any:
+def emit_binary(
+    context: BaseContext,
+    builder: ir.IRBuilder,
+    name: str,
+    kind: types.Type,
+    a: ir.Value,
+    b: ir.Value,
+) -> ir.Value:
     """Emit `name(a, b)` for two values of Numba type `kind`, with a result of that type."""
     if name == "update":
         return b
@@ -92,7 +107,9 @@ def emit_binary(context: Any, builder: Any, name: str, kind: Any, a: Any, b: Any
     return context.get_function(function, kind(kind, kind))(builder, (a, b))
 
 
-def _product_unless_unset(context: Any, builder: Any, kind: Any, a: Any, b: Any) -> Any:
+def _product_unless_unset(
+    context: BaseContext, builder: ir.IRBuilder, kind: Any, a: Any, b: Any
+) -> Any:
     word = ir.IntType(kind.bitwidth // 2)
     unset_a, unset_b = (
         builder.icmp_unsigned(
@@ -104,7 +121,7 @@ def _product_unless_unset(context: Any, builder: Any, kind: Any, a: Any, b: Any)
     return builder.select(first, b, emit_binary(context, builder, "mul", kind, a, b))
 
 
-def _integer_power(builder: Any, base: Any, exponent: Any) -> Any:
+def _integer_power(builder: ir.IRBuilder, base: ir.Value, exponent: ir.Value) -> ir.Value:
     """Emit square-and-multiply with wraparound. The exponent is not negative."""
     one, zero = base.type(1), base.type(0)
     slots = [cgutils.alloca_once_value(builder, start) for start in (one, base, exponent)]
@@ -126,10 +143,15 @@ def combiner(name: str) -> Any:
     """Make `combine(a, b)` for update, add, sub, mul, div, pow, min or max."""
 
     @intrinsic
-    def combine(typing: Any, a: Any, b: Any) -> Any:
+    def combine(typing: TypingContext, a: types.Type, b: types.Type) -> Intrinsic:
         kind = typing.unify_pairs(types.unliteral(a), types.unliteral(b))
 
-        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def emit(
+            context: BaseContext,
+            builder: ir.IRBuilder,
+            signature: Signature,
+            arguments: Sequence[ir.Value],
+        ) -> ir.Value:
             return emit_binary(context, builder, name, kind, *arguments)
 
         return kind(kind, kind), emit
@@ -138,17 +160,22 @@ def combiner(name: str) -> Any:
 
 
 @functools.cache
-def chain_combiner(name: str) -> Any:
+def chain_combiner(name: str) -> Function:
     """Like `combiner`, for scalar code in which `a` may be the last result, just stored.
 
     A float min or max then branches on a NaN, which keeps that test out of the chain.
     """
 
     @intrinsic
-    def combine(typing: Any, a: Any, b: Any) -> Any:
+    def combine(typing: TypingContext, a: types.Type, b: types.Type) -> Intrinsic:
         kind = typing.unify_pairs(types.unliteral(a), types.unliteral(b))
 
-        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def emit(
+            context: BaseContext,
+            builder: ir.IRBuilder,
+            signature: Signature,
+            arguments: Sequence[ir.Value],
+        ) -> ir.Value:
             if not (name in _ORDER and isinstance(kind, types.Float)):
                 return emit_binary(context, builder, name, kind, *arguments)
             old, new = arguments
@@ -163,15 +190,22 @@ def chain_combiner(name: str) -> Any:
     return combine
 
 
-def multiply_adder(any_order: bool) -> Any:
+def multiply_adder(any_order: bool) -> Function:
     """Make `a * b + c` for floats of one type, rounded once if the CPU can.
 
     With `any_order`, a loop that sums into `c` may be regrouped.
     """
 
     @intrinsic
-    def times_plus(typing: Any, kind: Any, _: Any, __: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def times_plus(
+        typing: TypingContext, kind: types.Type, _: types.Type, __: types.Type
+    ) -> Intrinsic:
+        def emit(
+            context: BaseContext,
+            builder: ir.IRBuilder,
+            signature: Signature,
+            arguments: Sequence[ir.Value],
+        ) -> ir.Value:
             a, b, c = (Value(builder, value, str(kind)) for value in arguments)
             result = a.times_plus(b, c).ir
             result.fastmath.update(["reassoc"] * any_order)
@@ -183,15 +217,20 @@ def multiply_adder(any_order: bool) -> Any:
 
 
 @functools.cache
-def any_order_combiner(name: str) -> Any:
+def any_order_combiner(name: str) -> Function:
     """Like `combiner`, but LLVM may regroup a chain of these into vector lanes.
 
     A float min or max that met a NaN is undefined, so the caller watches for NaN itself.
     """
 
     @intrinsic
-    def combine(typing: Any, kind: Any, _: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def combine(typing: TypingContext, kind: types.Type, _: types.Type) -> Intrinsic:
+        def emit(
+            context: BaseContext,
+            builder: ir.IRBuilder,
+            signature: Signature,
+            arguments: Sequence[ir.Value],
+        ) -> ir.Value:
             if name == "add" and isinstance(kind, types.Float | types.Complex):
                 pairs = zip(*(parts(builder, kind, value) for value in arguments), strict=True)
                 return from_parts(builder, [builder.fadd(*p, flags=["reassoc"]) for p in pairs])
@@ -208,12 +247,17 @@ def any_order_combiner(name: str) -> Any:
 
 
 @functools.cache
-def nan_remover(name: str) -> Any:
+def nan_remover(name: str) -> Function:
     """Make `clean(term, neutral)`: the neutral value of combiner `name` in place of a NaN."""
 
     @intrinsic
-    def clean(typing: Any, kind: Any, _: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def clean(typing: TypingContext, kind: types.Type, _: types.Type) -> Intrinsic:
+        def emit(
+            context: BaseContext,
+            builder: ir.IRBuilder,
+            signature: Signature,
+            arguments: Sequence[ir.Value],
+        ) -> ir.Value:
             if name in _ORDER and isinstance(kind, types.Float):
                 # LLVM would move a select out past the fold, and then not vectorise it.
                 term, neutral = (Value(builder, each, str(kind)) for each in arguments)
@@ -226,12 +270,17 @@ def nan_remover(name: str) -> Any:
 
 
 @functools.cache
-def ranker(extreme: str, last: bool) -> Any:
+def ranker(extreme: str, last: bool) -> Function:
     """Make `wins(new, old)` for an arg reduction; with `last`, a tie goes to `new`."""
 
     @intrinsic
-    def wins(typing: Any, kind: Any, _: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def wins(typing: TypingContext, kind: types.Type, _: types.Type) -> Intrinsic:
+        def emit(
+            context: BaseContext,
+            builder: ir.IRBuilder,
+            signature: Signature,
+            arguments: Sequence[ir.Value],
+        ) -> ir.Value:
             if last:
                 return builder.not_(emit_beats(builder, extreme, kind, *reversed(arguments)))
             return emit_beats(builder, extreme, kind, *arguments)
@@ -242,19 +291,31 @@ def ranker(extreme: str, last: bool) -> Any:
 
 
 @intrinsic
-def is_nan(typing: Any, kind: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def is_nan(typing: TypingContext, kind: types.Type) -> Intrinsic:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> ir.Value:
         return emit_is_nan(builder, kind, arguments[0])
 
     return types.boolean(kind), emit
 
 
 @intrinsic
-def select(typing: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
+def select(
+    typing: TypingContext, condition: types.Type, chosen: types.Type, otherwise: types.Type
+) -> Intrinsic:
     """`chosen if condition else otherwise` with no branch, in the type of `otherwise`."""
     kind = types.unliteral(otherwise)
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: tuple[ir.Value, ...],
+    ) -> ir.Value:
         if not isinstance(kind, types.BaseTuple):
             return builder.select(*values)
         # Field by field, or LLVM would not vectorise it.
@@ -264,12 +325,17 @@ def select(typing: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
     return kind(types.boolean, kind, kind), emit
 
 
-def _by_parts(emit_part: Any) -> Any:
+def _by_parts(emit_part: Function) -> Function:
     """An intrinsic of two real or complex numbers, from its meaning for real ones."""
 
     @intrinsic
-    def function(typing: Any, kind: Any, _: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def function(typing: TypingContext, kind: types.Type, _: types.Type) -> Intrinsic:
+        def emit(
+            context: BaseContext,
+            builder: ir.IRBuilder,
+            signature: Signature,
+            arguments: Sequence[ir.Value],
+        ) -> ir.Value:
             pairs = zip(*(parts(builder, kind, value) for value in arguments), strict=True)
             return from_parts(builder, [emit_part(builder, *pair) for pair in pairs])
 
@@ -278,7 +344,7 @@ def _by_parts(emit_part: Any) -> Any:
     return function
 
 
-def _emit_rounding_error(builder: Any, a: Any, b: Any) -> Any:
+def _emit_rounding_error(builder: ir.IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value:
     """What `a + b` loses to rounding, exactly (Knuth's two-sum)."""
     total = builder.fadd(a, b)
     b_kept = builder.fsub(total, a)
@@ -290,17 +356,22 @@ rounding_error = _by_parts(_emit_rounding_error)
 
 
 @_by_parts
-def corrected(builder: Any, total: Any, error: Any) -> Any:
+def corrected(builder: ir.IRBuilder, total: ir.Value, error: ir.Value) -> ir.Value:
     """`total + error`, unless an infinite total has left NaN as its error."""
     usable = builder.fcmp_ordered("ord", error, error)
     return builder.select(usable, builder.fadd(total, error), total)
 
 
 @intrinsic
-def divided(typing: Any, kind: Any, count: Any) -> Any:
+def divided(typing: TypingContext, kind: types.Type, count: types.Type) -> Intrinsic:
     """A real or complex number over an integer, in the number's own type."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> ir.Value:
         numbers = parts(builder, kind, arguments[0])
         divisor = builder.sitofp(arguments[1], numbers[0].type)
         return from_parts(builder, [builder.fdiv(number, divisor) for number in numbers])
@@ -308,10 +379,15 @@ def divided(typing: Any, kind: Any, count: Any) -> Any:
     return kind(kind, types.intp), emit
 
 
-def _index_extreme(order: str) -> Any:
+def _index_extreme(order: str) -> Function:
     @intrinsic
-    def extreme(typing: Any, a: Any, b: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, pair: Any) -> Any:
+    def extreme(typing: TypingContext, a: types.Type, b: types.Type) -> Intrinsic:
+        def emit(
+            context: BaseContext,
+            builder: ir.IRBuilder,
+            signature: Signature,
+            pair: tuple[ir.Value, ...],
+        ) -> ir.Value:
             return builder.select(builder.icmp_signed(order, *pair), *pair)
 
         return types.int64(types.int64, types.int64), emit

@@ -10,12 +10,14 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 
+from ..._runtime.compiler import Function
+from ..hints import Scalar
 from . import control
 
 _FLOATS = {"float32": ir.FloatType(), "float64": ir.DoubleType()}
 
 
-def _lane_type(element: str) -> Any:
+def _lane_type(element: str) -> ir.Type:
     bits = 1 if element == "bool" else 8 * np.dtype(element).itemsize
     return _FLOATS.get(element) or ir.IntType(bits)
 
@@ -25,16 +27,18 @@ def _vector_text(lane: str, lanes: int) -> str:
     return f"<{', '.join([lane] * lanes)}>"
 
 
-def _arithmetic(floating: str | None, signed: str | None, unsigned: str | None = None) -> Any:
-    def forward(self: "Value", other: Any) -> "Value":
+def _arithmetic(
+    floating: str | None, signed: str | None, unsigned: str | None = None
+) -> tuple[Function, ...]:
+    def forward(self: "Value", other: "Scalar | Value") -> "Value":
         name = floating if self.kind == "f" else signed if self.kind == "i" else unsigned or signed
         return self.of(getattr(self.builder, str(name))(self.ir, self.like(other).ir))
 
     return forward, lambda self, other: forward(self.like(other), self)
 
 
-def _comparison(sign: str) -> Any:
-    def compare(self: "Value", other: Any) -> "Value":
+def _comparison(sign: str) -> Function:
+    def compare(self: "Value", other: "Scalar | Value") -> "Value":
         real = "fcmp_unordered" if sign == "!=" else "fcmp_ordered"
         name = {"f": real, "i": "icmp_signed"}.get(self.kind, "icmp_unsigned")
         return self.of(getattr(self.builder, name)(sign, self.ir, self.like(other).ir), "bool")
@@ -45,7 +49,7 @@ def _comparison(sign: str) -> Any:
 class Value:
     """Both sides of an operator have one element type, or one side is a Python number."""
 
-    def __init__(self, builder: Any, value: Any, element: str) -> None:
+    def __init__(self, builder: ir.IRBuilder, value: ir.Value, element: str) -> None:
         self.builder, self.ir, self.element = builder, value, element
         self.kind, self.bits = np.dtype(element).kind, 8 * np.dtype(element).itemsize
         self.lanes = value.type.count if isinstance(value.type, ir.VectorType) else 0
@@ -76,7 +80,7 @@ class Value:
     def of(self, value: Any, element: str | None = None) -> "Value":
         return Value(self.builder, value, element or self.element)
 
-    def type_of(self, element: str) -> Any:
+    def type_of(self, element: str) -> ir.Type:
         """With as many lanes."""
         return ir.VectorType(_lane_type(element), self.lanes) if self.lanes else _lane_type(element)
 
@@ -106,14 +110,14 @@ class Value:
             self.builder.select(self.ir, typed.like(chosen).ir, typed.like(otherwise).ir)
         )
 
-    def at_most(self, limit: Any) -> "Value":
+    def at_most(self, limit: "Scalar | Value") -> "Value":
         """NaN stays."""
         return (self > limit).pick(limit, self)
 
-    def at_least(self, limit: Any) -> "Value":
+    def at_least(self, limit: "Scalar | Value") -> "Value":
         return (self < limit).pick(limit, self)
 
-    def is_never(self) -> Any:
+    def is_never(self) -> ir.Value:
         """Emit whether no lane is true."""
         flags = self.builder.bitcast(self.ir, ir.IntType(self.lanes or 1))
         return self.builder.icmp_unsigned("==", flags, flags.type(0))
@@ -121,12 +125,12 @@ class Value:
     def is_nan(self) -> "Value":
         return self.differs(self)
 
-    def call(self, intrinsic: str, *others: Any) -> "Value":
+    def call(self, intrinsic: str, *others: "Scalar | Value") -> "Value":
         """One of LLVM's float intrinsics."""
         name = f"llvm.{intrinsic}.{f'v{self.lanes}' * bool(self.lanes)}f{self.bits}"
         return self._call(name, others)
 
-    def call_library(self, name: str, *others: Any) -> "Value":
+    def call_library(self, name: str, *others: "Value") -> "Value":
         """A function of the C library, for a scalar."""
         return self._call(name + "f" * (self.bits == 32), others)
 
@@ -136,7 +140,7 @@ class Value:
         function = control.declared(self.builder.module, name, shape)
         return self.of(self.builder.call(function, arguments))
 
-    def times_plus(self, factor: Any, addend: Any) -> "Value":
+    def times_plus(self, factor: "Scalar | Value", addend: "Scalar | Value") -> "Value":
         """`self * factor + addend`, rounded once if the CPU can."""
         return self.call("fmuladd", factor, addend)
 
@@ -170,7 +174,7 @@ def as_complex(real: Value, imaginary: Value) -> Value:
     return real.of(pair, f"complex{2 * real.bits}")
 
 
-def splat(builder: Any, scalar: Any, lanes: int) -> Any:
+def splat(builder: ir.IRBuilder, scalar: ir.Value, lanes: int) -> ir.Value:
     if isinstance(scalar.type, ir.LiteralStructType):
         parts = [splat(builder, builder.extract_value(scalar, k), lanes) for k in range(2)]
         return control.structure(builder, parts)

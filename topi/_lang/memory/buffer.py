@@ -6,11 +6,16 @@ With `NUMBA_BOUNDSCHECK=1` every access is checked against the memory the array 
 """
 
 import operator
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Protocol, SupportsIndex
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils, config
+from numba.core.base import BaseContext
+from numba.core.datamodel import DataModelManager
+from numba.core.typing import Context as TypingContext
+from numba.core.typing import Signature
 from numba.extending import (
     NativeValue,
     intrinsic,
@@ -21,13 +26,20 @@ from numba.extending import (
     unbox,
 )
 
+from ..._runtime.compiler import Function
+from ..hints import Intrinsic
 from ..maths.elements import I32, I64, decode, encode
 from ..maths.numba_types import storage_type, value_type
 
-Buffer = Any  # For annotations; `BufferType` is the Numba type.
-
 BYTE = ir.IntType(8)
 ADDRESS = BYTE.as_pointer()
+
+
+class Buffer(Protocol):
+    """As compiled code sees it. `BufferType` is its Numba type, and decides an element's type."""
+
+    def __getitem__(self, at: SupportsIndex, /) -> Any: ...
+    def __setitem__(self, at: SupportsIndex, value: object, /) -> None: ...
 
 
 class BufferType(types.Type):
@@ -47,18 +59,25 @@ def writes(element: str) -> BufferType:
 
 @register_model(BufferType)
 class _BufferModel(models.StructModel):
-    def __init__(self, manager: Any, kind: BufferType) -> None:
+    def __init__(self, manager: DataModelManager, kind: BufferType) -> None:
         members = [(name, types.voidptr) for name in ("origin", "low", "high")]
         super().__init__(manager, kind, members)
 
 
-def emit_span(builder: Any, origin: Any, low: Any, high: Any) -> Any:
+def emit_span(builder: ir.IRBuilder, origin: ir.Value, low: ir.Value, high: ir.Value) -> ir.Value:
     pointer = builder.bitcast(origin, ADDRESS)
     ends = [builder.gep(pointer, [end]) for end in (low, high)]
     return cgutils.make_anonymous_struct(builder, [pointer, *ends])
 
 
-def _span(builder: Any, origin: Any, itemsize: Any, rank: Any, shape: Any, strides: Any) -> Any:
+def _span(
+    builder: ir.IRBuilder,
+    origin: ir.Value,
+    itemsize: ir.Value,
+    rank: ir.Value,
+    shape: ir.Value,
+    strides: ir.Value,
+) -> ir.Value:
     """Emit a Buffer that knows the lowest and highest byte of a strided array."""
     low, high = (cgutils.alloca_once_value(builder, end) for end in (I64(0), itemsize))
     filled = cgutils.alloca_once_value(builder, cgutils.true_bit)
@@ -74,7 +93,7 @@ def _span(builder: Any, origin: Any, itemsize: Any, rank: Any, shape: Any, strid
     return emit_span(builder, origin, *ends)
 
 
-def array_fields(builder: Any, array: Any) -> list[Any]:
+def array_fields(builder: ir.IRBuilder, array: ir.Value) -> list[ir.Value]:
     """Emit pointers to an ndarray's data, rank, shape and strides, as NumPy's C macros do."""
     header = ir.ArrayType(BYTE, object.__basicsize__)
     layout = ir.LiteralStructType([header, ADDRESS, I32, I64.as_pointer(), I64.as_pointer()])
@@ -83,7 +102,7 @@ def array_fields(builder: Any, array: Any) -> list[Any]:
 
 
 @unbox(BufferType)
-def unbox_array(kind: Any, array: Any, c: Any) -> NativeValue:
+def unbox_array(kind: types.Type, array: ir.Value, c: Any) -> NativeValue:
     origin, rank, shape, strides = map(c.builder.load, array_fields(c.builder, array))
     itemsize = I64(0)
     if config.BOUNDSCHECK:
@@ -95,7 +114,9 @@ def unbox_array(kind: Any, array: Any, c: Any) -> NativeValue:
     )
 
 
-def emit_borrowed(context: Any, builder: Any, kind: Any, array: Any) -> Any:
+def emit_borrowed(
+    context: BaseContext, builder: ir.IRBuilder, kind: types.Array, array: ir.Value
+) -> ir.Value:
     """Emit a Buffer on a Numba array's memory."""
     parts = context.make_array(kind)(context, builder, array)
     shape, strides = (
@@ -105,7 +126,9 @@ def emit_borrowed(context: Any, builder: Any, kind: Any, array: Any) -> Any:
     return _span(builder, parts.data, parts.itemsize, I64(kind.ndim), shape, strides)
 
 
-def emit_stack(context: Any, builder: Any, kind: BufferType, count: int) -> Any:
+def emit_stack(
+    context: BaseContext, builder: ir.IRBuilder, kind: BufferType, count: int
+) -> ir.Value:
     stored = stored_type(context, kind)
     with builder.goto_entry_block():
         memory = builder.alloca(ir.ArrayType(stored, count))
@@ -114,32 +137,39 @@ def emit_stack(context: Any, builder: Any, kind: BufferType, count: int) -> Any:
 
 
 @intrinsic(prefer_literal=True)
-def stack(typing: Any, element: Any, count: Any) -> Any:
+def stack(typing: TypingContext, element: types.Type, count: types.Type) -> Intrinsic:
     """An uninitialised Buffer on the stack. Both arguments are constants."""
     if not (isinstance(element, types.StringLiteral) and isinstance(count, types.IntegerLiteral)):
         return None
     kind = BufferType(element.literal_value, "shared")
 
-    def emit(context: Any, builder: Any, *_: Any) -> Any:
+    def emit(context: BaseContext, builder: ir.IRBuilder, *_: object) -> ir.Value:
         return emit_stack(context, builder, kind, count.literal_value)
 
     return kind(element, count), emit
 
 
 @intrinsic
-def either(typing: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
+def either(
+    typing: TypingContext, condition: types.Type, chosen: BufferType, otherwise: BufferType
+) -> Intrinsic:
     """One of two Buffers of the same element, picked with no branch."""
     kind = BufferType(chosen.element, "shared")
     return kind(types.boolean, chosen, otherwise), lambda _, builder, __, v: builder.select(*v)
 
 
-def stored_type(context: Any, kind: BufferType) -> Any:
+def stored_type(context: BaseContext, kind: BufferType) -> ir.Type:
     return context.get_data_type(storage_type(kind.element))
 
 
 def locate(
-    context: Any, builder: Any, kind: BufferType, buffer: Any, at: Any, count: Any = None
-) -> Any:
+    context: BaseContext,
+    builder: ir.IRBuilder,
+    kind: BufferType,
+    buffer: ir.Value,
+    at: ir.Value,
+    count: ir.Value | None = None,
+) -> ir.Value:
     """Emit a pointer to `count` elements from offset `at`; a count of None is not checked."""
     origin, low, high = (builder.extract_value(buffer, field) for field in range(3))
     first = builder.gep(builder.bitcast(origin, stored_type(context, kind).as_pointer()), [at])
@@ -154,16 +184,23 @@ def locate(
 
 
 @intrinsic
-def address_at(typing: Any, buffer: Any, at: Any, count: Any) -> Any:
+def address_at(
+    typing: TypingContext, buffer: BufferType, at: types.Type, count: types.Type
+) -> Intrinsic:
     """Of `count` elements, which are checked here if anywhere."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> ir.Value:
         return builder.ptrtoint(locate(context, builder, buffer, *arguments), I64)
 
     return types.intp(buffer, types.intp, types.intp), emit
 
 
-def tag(builder: Any, kind: BufferType, access: Any) -> Any:
+def tag(builder: ir.IRBuilder, kind: BufferType, access: ir.Value) -> ir.Value:
     """Tell LLVM that inputs and outputs are disjoint, so it vectorises without overlap tests."""
     if kind.role != "shared":
         add = builder.module.add_metadata
@@ -172,13 +209,21 @@ def tag(builder: Any, kind: BufferType, access: Any) -> Any:
     return access
 
 
-def load(context: Any, builder: Any, kind: BufferType, buffer: Any, at: Any) -> Any:
+def load(
+    context: BaseContext, builder: ir.IRBuilder, kind: BufferType, buffer: ir.Value, at: ir.Value
+) -> ir.Value:
     stored = builder.load(locate(context, builder, kind, buffer, at, I64(1)), align=1)
     return decode(builder, kind.element, tag(builder, kind, stored))
 
 
 def store(
-    context: Any, builder: Any, kind: BufferType, buffer: Any, at: Any, value: Any, value_kind: Any
+    context: BaseContext,
+    builder: ir.IRBuilder,
+    kind: BufferType,
+    buffer: ir.Value,
+    at: ir.Value,
+    value: ir.Value,
+    value_kind: types.Type,
 ) -> None:
     stored = encode(
         builder, kind.element, context.cast(builder, value, value_kind, value_type(kind.element))
@@ -188,8 +233,8 @@ def store(
 
 
 @type_callable(operator.getitem)
-def _type_getitem(typing: Any) -> Any:
-    def typer(buffer: Any, at: Any) -> Any:
+def _type_getitem(typing: TypingContext) -> Function:
+    def typer(buffer: types.Type, at: types.Type) -> Signature | None:
         if isinstance(buffer, BufferType) and isinstance(at, types.Integer):
             return value_type(buffer.element)(buffer, types.intp)
         return None
@@ -198,8 +243,8 @@ def _type_getitem(typing: Any) -> Any:
 
 
 @type_callable(operator.setitem)
-def _type_setitem(typing: Any) -> Any:
-    def typer(buffer: Any, at: Any, value: Any) -> Any:
+def _type_setitem(typing: TypingContext) -> Function:
+    def typer(buffer: BufferType, at: types.Type, value: types.Type) -> Signature:
         if isinstance(buffer, BufferType) and buffer.role != "input":
             return types.none(buffer, types.intp, types.unliteral(value))
         return None
@@ -208,12 +253,16 @@ def _type_setitem(typing: Any) -> Any:
 
 
 @lower_builtin(operator.getitem, BufferType, types.Integer)
-def _getitem(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def _getitem(
+    context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Sequence[ir.Value]
+) -> ir.Value:
     return load(context, builder, signature.args[0], *arguments)
 
 
 @lower_builtin(operator.setitem, BufferType, types.Integer, types.Any)
-def _setitem(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def _setitem(
+    context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Sequence[ir.Value]
+) -> ir.Value:
     (kind, _, value_kind), (buffer, at, value) = signature.args, arguments
     store(context, builder, kind, buffer, at, value, value_kind)
     return context.get_dummy_value()

@@ -1,29 +1,35 @@
 """Storing the chosen lanes of a vector with no gaps."""
 
 import functools
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Context as TypingContext
+from numba.core.typing import Signature
 from numba.extending import intrinsic
 
-from ..._runtime.compiler import inlined, named
+from ..._runtime.compiler import Function, inlined, named
 from ..._runtime.target import has_feature
+from ..hints import Intrinsic
 from ..maths.elements import I32, I64
 from ..maths.values import splat
 from .buffer import Buffer, locate
 from .key_vectors import LANES, bit_count, lowest_bit, vector_at
 
 
-def _emit_compressed_store(builder: Any, to: Any, values: Any, bits: Any) -> None:
+def _emit_compressed_store(
+    builder: ir.IRBuilder, to: ir.Value, values: ir.Value, bits: ir.Value
+) -> None:
     """AVX-512 compresses in a register, since doing so straight to memory is slow on some CPUs."""
     lane = ir.IntType(64 if values.type.element in (I64, ir.DoubleType()) else 32)
     values, count = builder.bitcast(values, ir.VectorType(lane, LANES)), 512 // lane.width
     vector, flags = ir.VectorType(lane, count), ir.VectorType(ir.IntType(1), count)
 
-    def call(name: str, result: Any, *values: Any) -> Any:
+    def call(name: str, result: ir.Type, *values: ir.Value) -> ir.Value:
         shape = ir.FunctionType(result, [value.type for value in values])
         return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), values)
 
@@ -41,7 +47,7 @@ def _emit_compressed_store(builder: Any, to: Any, values: Any, bits: Any) -> Non
 
 
 @functools.cache
-def compressor(element: str | None) -> Any:
+def compressor(element: str | None) -> Function:
     """Make `compress(out, o, data, at, bits)`, which returns the offset after what it wrote.
 
     It copies those of `LANES` elements whose bit is set, or with None writes their positions.
@@ -50,8 +56,20 @@ def compressor(element: str | None) -> Any:
     by_vectors = np.dtype(element or "int64").itemsize in (4, 8) and has_feature("avx512f")
 
     @intrinsic
-    def compress_vectors(typing: Any, out: Any, o: Any, data: Any, at: Any, bits: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def compress_vectors(
+        typing: TypingContext,
+        out: types.Type,
+        o: types.Type,
+        data: types.Type,
+        at: types.Type,
+        bits: types.Type,
+    ) -> Intrinsic:
+        def emit(
+            context: BaseContext,
+            builder: ir.IRBuilder,
+            signature: Signature,
+            arguments: Sequence[ir.Value],
+        ) -> ir.Value:
             target, start, source, first, chosen = arguments
             if copies:
                 values = builder.load(vector_at(context, builder, data, source, first), align=1)

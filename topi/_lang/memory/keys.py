@@ -5,12 +5,19 @@ numbers and slices along an axis have several.
 """
 
 import functools
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
+import numpy as np
+from llvmlite import ir
 from numba import types
+from numba.core.base import BaseContext
+from numba.core.typing import Context as TypingContext
+from numba.core.typing import Signature
 from numba.extending import intrinsic
 
-from ..._runtime.compiler import inlined, named
+from ..._runtime.compiler import Function, inlined, named
+from ..hints import Intrinsic
 from ..maths.elements import I64
 from ..maths.numba_types import value_type
 from ..maths.values import Value
@@ -41,7 +48,7 @@ class KeyType(NamedTuple):
 
 
 @functools.lru_cache(maxsize=128)
-def key_type(dtype: Any, single: bool, descending: bool = False) -> KeyType:
+def key_type(dtype: np.dtype, single: bool, descending: bool = False) -> KeyType:
     """For a NumPy dtype of real numbers or times."""
     if dtype.kind in "mM":
         return KeyType("int64", "time", single, descending)
@@ -64,12 +71,17 @@ def as_key(keys: KeyType, stored: Value, element: str) -> Value:
 
 
 @functools.cache
-def key_reader(keys: KeyType, element: str = "int64") -> Any:
+def key_reader(keys: KeyType, element: str = "int64") -> Function:
     """Make `key(data, at)`."""
 
     @intrinsic
-    def key(typing: Any, data: Any, at: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def key(typing: TypingContext, data: types.Type, at: types.Type) -> Intrinsic:
+        def emit(
+            context: BaseContext,
+            builder: ir.IRBuilder,
+            signature: Signature,
+            arguments: Sequence[ir.Value],
+        ) -> ir.Value:
             stored = Value(builder, load(context, builder, data, *arguments), keys.element)
             return as_key(keys, stored, element).ir
 
@@ -79,16 +91,23 @@ def key_reader(keys: KeyType, element: str = "int64") -> Any:
 
 
 @intrinsic
-def shift_down(typing: Any, word: Any, bits: Any) -> Any:
+def shift_down(typing: TypingContext, word: types.Type, bits: types.Type) -> Intrinsic:
     """`word >> bits`, filling with zeros."""
     return types.int64(types.int64, types.int64), lambda _, builder, __, v: builder.lshr(*v)
 
 
 @intrinsic
-def table_slot(typing: Any, key: Any, low: Any, span: Any) -> Any:
+def table_slot(
+    typing: TypingContext, key: types.Type, low: types.Type, span: types.Type
+) -> Intrinsic:
     """`key - low` if that lies in `range(span)`, and otherwise `span - 1`."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> ir.Value:
         slot, last = builder.sub(*arguments[:2]), builder.sub(arguments[2], I64(1))
         return builder.select(builder.icmp_unsigned("<", slot, last), slot, last)
 
@@ -96,10 +115,15 @@ def table_slot(typing: Any, key: Any, low: Any, span: Any) -> Any:
 
 
 @intrinsic
-def mix(typing: Any, word: Any) -> Any:
+def mix(typing: TypingContext, word: types.Type) -> Intrinsic:
     """Scramble a word one-to-one, so that every bit affects the top ones."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> ir.Value:
         (value,) = arguments
         for mixer in (_FIRST_MIXER, _SECOND_MIXER):
             value = builder.mul(builder.xor(value, builder.lshr(value, I64(32))), I64(mixer))
@@ -109,7 +133,7 @@ def mix(typing: Any, word: Any) -> Any:
 
 
 @functools.cache
-def row_hasher(keys: KeyType) -> Any:
+def row_hasher(keys: KeyType) -> Function:
     """Make `hash_row(data, width, row, seed)`. With one column, equal hashes mean equal keys."""
     key, single = key_reader(keys), keys.single
 
@@ -124,7 +148,7 @@ def row_hasher(keys: KeyType) -> Any:
 
 
 @functools.cache
-def row_comparer(keys: KeyType) -> Any:
+def row_comparer(keys: KeyType) -> Function:
     """Make `compare(data, width, a, b)`: -1, 0 or 1 as row `a` sorts before, with or after `b`."""
     key, single = key_reader(keys), keys.single
 

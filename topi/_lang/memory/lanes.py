@@ -4,14 +4,19 @@ A *bundle* is a tuple of vectors of one width, each with a Buffer of its own.
 """
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Context as TypingContext
+from numba.core.typing import Signature
 from numba.extending import intrinsic
 
+from ..._runtime.compiler import Function
+from ..hints import Intrinsic
 from ..maths.elements import I32, I64, decode, encode
 from ..maths.numba_types import value_type
 from ..maths.values import Value, splat
@@ -19,19 +24,21 @@ from .buffer import locate
 from .short_rows import RowType, row_pointer
 
 
-def _kind(elements: Any, width: int) -> Any:
+def _kind(elements: tuple[str, ...] | str, width: int) -> types.Type:
     if isinstance(elements, tuple):
         return types.BaseTuple.from_types([_kind(each, width) for each in elements])
     return RowType(elements, width) if width else value_type(elements)
 
 
-def _value(builder: Any, kind: Any, value: Any, width: int) -> Value:
+def _value(builder: ir.IRBuilder, kind: types.Type, value: ir.Value, width: int) -> Value:
     if isinstance(kind, RowType):
         return Value(builder, value, kind.element)
     return Value(builder, splat(builder, value, width) if width else value, str(kind))
 
 
-def lane_function(compute: Callable[..., Any], results: str | tuple[str, ...], width: int) -> Any:
+def lane_function(
+    compute: Callable[..., Any], results: str | tuple[str, ...], width: int
+) -> Function:
     """Make a function of one tuple of vectors and numbers, from a function of `Value`s.
 
     A number fills every lane. With a `width` of 0, all are numbers.
@@ -39,10 +46,15 @@ def lane_function(compute: Callable[..., Any], results: str | tuple[str, ...], w
     result = _kind(results, width)
 
     @intrinsic
-    def apply(typing: Any, given: Any) -> Any:
+    def apply(typing: TypingContext, given: types.Type) -> Intrinsic:
         given = types.BaseTuple.from_types([types.unliteral(each) for each in given])
 
-        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def emit(
+            context: BaseContext,
+            builder: ir.IRBuilder,
+            signature: Signature,
+            arguments: Sequence[ir.Value],
+        ) -> ir.Value:
             pairs = zip(given, cgutils.unpack_tuple(builder, arguments[0], len(given)), strict=True)
             found = compute(*(_value(builder, *pair, width) for pair in pairs))
             if isinstance(found, Value):
@@ -55,20 +67,30 @@ def lane_function(compute: Callable[..., Any], results: str | tuple[str, ...], w
 
 
 @intrinsic
-def any_lane(typing: Any, row: Any) -> Any:
+def any_lane(typing: TypingContext, row: RowType) -> Intrinsic:
     """Whether one is not 0."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> ir.Value:
         return builder.not_(Value(builder, arguments[0], row.element).differs(0).is_never())
 
     return types.boolean(row), emit
 
 
 @intrinsic
-def sum_lanes(typing: Any, row: Any) -> Any:
+def sum_lanes(typing: TypingContext, row: RowType) -> Intrinsic:
     """By halves. The width is a power of two."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> ir.Value:
         total = Value(builder, arguments[0], row.element)
         while half := total.lanes // 2:
             picks = (ir.VectorType(I32, half)(list(range(k, k + half))) for k in (0, half))
@@ -80,12 +102,17 @@ def sum_lanes(typing: Any, row: Any) -> Any:
 
 
 @functools.cache
-def row_summer(width: int) -> Any:
+def row_summer(width: int) -> Function:
     """Make `sums(buffer)`: a vector with the sum of each row of a square of that `width`."""
 
     @intrinsic
-    def sums(typing: Any, buffer: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def sums(typing: TypingContext, buffer: types.Type) -> Intrinsic:
+        def emit(
+            context: BaseContext,
+            builder: ir.IRBuilder,
+            signature: Signature,
+            arguments: Sequence[ir.Value],
+        ) -> ir.Value:
             own, starts = (context, builder, buffer, arguments[0]), range(0, width**2, width)
             rows = [_whole(*own, I64(at), width) for at in starts]
             picks = [ir.VectorType(I32, width)(list(range(k, 2 * width, 2))) for k in (0, 1)]
@@ -102,11 +129,20 @@ def row_summer(width: int) -> Any:
     return sums
 
 
-def _whole(context: Any, builder: Any, kind: Any, buffer: Any, at: Any, width: int) -> Any:
+def _whole(
+    context: BaseContext,
+    builder: ir.IRBuilder,
+    kind: types.Type,
+    buffer: ir.Value,
+    at: ir.Value,
+    width: int,
+) -> ir.Value:
     return builder.load(row_pointer(context, builder, kind, buffer, at, width), align=1)
 
 
-def _one_by_one(context: Any, builder: Any, kind: Any, buffer: Any, at: Value) -> Any:
+def _one_by_one(
+    context: BaseContext, builder: ir.IRBuilder, kind: types.Type, buffer: ir.Value, at: Value
+) -> ir.Value:
     places = (builder.extract_element(at.ir, I32(lane)) for lane in range(at.lanes))
     items = [
         builder.load(locate(context, builder, kind, buffer, p, I64(1)), align=1) for p in places
@@ -117,7 +153,7 @@ def _one_by_one(context: Any, builder: Any, kind: Any, buffer: Any, at: Value) -
     return vector
 
 
-def _decoded(builder: Any, kind: Any, stored: Any) -> Any:
+def _decoded(builder: ir.IRBuilder, kind: types.Type, stored: ir.Value) -> ir.Value:
     """A vector of bools is one of bytes."""
     value = decode(builder, kind.element, stored)
     return Value(builder, value, "bool").to("uint8").ir if kind.element == "bool" else value
@@ -128,7 +164,7 @@ def in_lanes(element: str) -> str:
     return "uint8" if element == "bool" else str(value_type(element))
 
 
-def _encoded(builder: Any, kind: Any, row: Any) -> Any:
+def _encoded(builder: ir.IRBuilder, kind: types.Type, row: ir.Value) -> ir.Value:
     return row if kind.element == "bool" else encode(builder, kind.element, row)
 
 
@@ -141,16 +177,32 @@ def loaders(width: int) -> tuple[Any, Any]:
     """Make `load(buffer, at)` and `load_some(buffer, at, step, count)`, which repeats its last."""
 
     @intrinsic
-    def load(typing: Any, buffer: Any, at: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def load(typing: TypingContext, buffer: types.Type, at: types.Type) -> Intrinsic:
+        def emit(
+            context: BaseContext,
+            builder: ir.IRBuilder,
+            signature: Signature,
+            arguments: Sequence[ir.Value],
+        ) -> ir.Value:
             whole = _whole(context, builder, buffer, arguments[0], arguments[1], width)
             return _decoded(builder, buffer, whole)
 
         return RowType(in_lanes(buffer.element), width)(buffer, types.intp), emit
 
     @intrinsic
-    def load_some(typing: Any, buffer: Any, at: Any, step: Any, count: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def load_some(
+        typing: TypingContext,
+        buffer: types.Type,
+        at: types.Type,
+        step: types.Type,
+        count: types.Type,
+    ) -> Intrinsic:
+        def emit(
+            context: BaseContext,
+            builder: ir.IRBuilder,
+            signature: Signature,
+            arguments: Sequence[ir.Value],
+        ) -> ir.Value:
             memory, *numbers = arguments
             at, step, count = (Value(builder, each, "int64") for each in numbers)
             vector = None
@@ -168,7 +220,7 @@ def loaders(width: int) -> tuple[Any, Any]:
     return load, load_some
 
 
-def are_neighbours(offsets: Value) -> tuple[Any, Any]:
+def are_neighbours(offsets: Value) -> tuple[ir.Value, ir.Value]:
     """Emit whether they count up by one, and the first."""
     builder = offsets.builder
     first = builder.extract_element(offsets.ir, I32(0))
@@ -178,15 +230,22 @@ def are_neighbours(offsets: Value) -> tuple[Any, Any]:
     ).ir
 
 
-def _wide(builder: Any, at: Any, offsets: Value) -> Value:
+def _wide(builder: ir.IRBuilder, at: ir.Value, offsets: Value) -> Value:
     return offsets.to("int64") + offsets.of(splat(builder, at, offsets.lanes), "int64")
 
 
 @intrinsic
-def gather(typing: Any, buffer: Any, at: Any, offsets: Any) -> Any:
+def gather(
+    typing: TypingContext, buffer: types.Type, at: types.Type, offsets: RowType
+) -> Intrinsic:
     """`buffer[at + offsets]`. Neighbours cost one load."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> ir.Value:
         (memory, start, _), places = arguments, Value(builder, arguments[2], offsets.element)
         together, first = are_neighbours(places)
         with builder.if_else(together) as (row, points):
@@ -203,8 +262,15 @@ def gather(typing: Any, buffer: Any, at: Any, offsets: Any) -> Any:
 
 
 @intrinsic
-def scatter(typing: Any, buffer: Any, at: Any, offsets: Any, row: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def scatter(
+    typing: TypingContext, buffer: types.Type, at: types.Type, offsets: RowType, row: RowType
+) -> Intrinsic:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> ir.Value:
         (memory, start), places = arguments[:2], Value(builder, arguments[2], offsets.element)
         (together, first), stored = are_neighbours(places), _encoded(builder, buffer, arguments[3])
         with builder.if_else(together) as (whole, points):
@@ -224,7 +290,9 @@ def scatter(typing: Any, buffer: Any, at: Any, offsets: Any, row: Any) -> Any:
     return types.none(buffer, types.intp, offsets, row), emit
 
 
-def _each(builder: Any, kinds: Any, values: Any) -> list[tuple[Any, Any]]:
+def _each(
+    builder: ir.IRBuilder, kinds: types.Type, values: ir.Value
+) -> list[tuple[types.Type, ir.Value]]:
     return list(zip(kinds, cgutils.unpack_tuple(builder, values, len(kinds)), strict=True))
 
 
@@ -233,10 +301,15 @@ def bundle_loader(width: int, step: int = 1) -> Any:
     """Make `get(buffers, at)`, whose lanes lie a constant `step` apart."""
 
     @intrinsic
-    def get(typing: Any, buffers: Any, at: Any) -> Any:
+    def get(typing: TypingContext, buffers: types.Type, at: types.Type) -> Intrinsic:
         bundle = _kind(tuple(each.element for each in buffers), width)
 
-        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def emit(
+            context: BaseContext,
+            builder: ir.IRBuilder,
+            signature: Signature,
+            arguments: Sequence[ir.Value],
+        ) -> ir.Value:
             picks = ir.VectorType(I32, width)(list(range(0, step * width, step)))
             rows = (
                 _whole(context, builder, *pair, arguments[1], step * width)
@@ -253,7 +326,12 @@ def bundle_loader(width: int, step: int = 1) -> Any:
 
 @intrinsic
 def put(typing: Any, buffers: Any, at: Any, bundle: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> ir.Value:
         pairs = _each(builder, buffers, arguments[0]), _each(builder, bundle, arguments[2])
         for (kind, memory), (row, value) in zip(*pairs, strict=True):
             pointer = row_pointer(context, builder, kind, memory, arguments[1], row.width)
@@ -264,10 +342,21 @@ def put(typing: Any, buffers: Any, at: Any, bundle: Any) -> Any:
 
 
 @intrinsic
-def put_some(typing: Any, buffers: Any, at: Any, bundle: Any, count: Any) -> Any:
+def put_some(
+    typing: TypingContext,
+    buffers: types.Type,
+    at: types.Type,
+    bundle: types.Type,
+    count: types.Type,
+) -> Intrinsic:
     """The first `count` lanes."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> ir.Value:
         pairs = _each(builder, buffers, arguments[0]), _each(builder, bundle, arguments[2])
         for (kind, memory), (row, value) in zip(*pairs, strict=True):
             stored = _encoded(builder, kind, value)
@@ -282,10 +371,22 @@ def put_some(typing: Any, buffers: Any, at: Any, bundle: Any, count: Any) -> Any
 
 
 @intrinsic
-def put_spaced(typing: Any, buffer: Any, at: Any, step: Any, count: Any, row: Any) -> Any:
+def put_spaced(
+    typing: TypingContext,
+    buffer: types.Type,
+    at: types.Type,
+    step: types.Type,
+    count: types.Type,
+    row: RowType,
+) -> Intrinsic:
     """The inverse of `load_some`, whose last place takes the lanes that repeat it."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> ir.Value:
         at, step, count = (Value(builder, each, "int64") for each in arguments[1:4])
         stored = _encoded(builder, buffer, arguments[4])
         for lane in range(row.width):
@@ -298,13 +399,18 @@ def put_spaced(typing: Any, buffer: Any, at: Any, step: Any, count: Any, row: An
 
 
 @functools.cache
-def record_reader(record: Any) -> Any:
+def record_reader(record: Any) -> Function:
     """Make `read(table, k)`, which gives row `k` of an int64 Buffer as that named tuple."""
     kind = types.NamedUniTuple(types.int64, len(record._fields), record)
 
     @intrinsic
-    def read(typing: Any, table: Any, k: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def read(typing: TypingContext, table: types.Type, k: types.Type) -> Intrinsic:
+        def emit(
+            context: BaseContext,
+            builder: ir.IRBuilder,
+            signature: Signature,
+            arguments: Sequence[ir.Value],
+        ) -> ir.Value:
             first = builder.mul(arguments[1], I64(len(kind)))
             words = locate(context, builder, table, arguments[0], first, I64(len(kind)))
             fields = [builder.load(builder.gep(words, [I64(j)])) for j in range(len(kind))]
@@ -316,14 +422,25 @@ def record_reader(record: Any) -> Any:
 
 
 @functools.cache
-def spread_loader(width: int, count: int) -> Any:
+def spread_loader(width: int, count: int) -> Function:
     """Make `load(buffer, at, table, first)`: a vector at each of `count` offsets of the table."""
 
     @intrinsic
-    def load(typing: Any, buffer: Any, at: Any, table: Any, first: Any) -> Any:
+    def load(
+        typing: TypingContext,
+        buffer: types.Type,
+        at: types.Type,
+        table: types.Type,
+        first: types.Type,
+    ) -> Intrinsic:
         kind = _kind((buffer.element,) * count, width)
 
-        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def emit(
+            context: BaseContext,
+            builder: ir.IRBuilder,
+            signature: Signature,
+            arguments: Sequence[ir.Value],
+        ) -> ir.Value:
             words = locate(context, builder, table, arguments[2], arguments[3], I64(count))
             offsets = (builder.load(builder.gep(words, [I64(k)])) for k in range(count))
             places = (builder.add(arguments[1], each) for each in offsets)
@@ -336,21 +453,32 @@ def spread_loader(width: int, count: int) -> Any:
 
 
 @functools.cache
-def grid_mover(width: int, side: int) -> tuple[Any, Any]:
+def grid_mover(width: int, side: int) -> tuple[Function, Function]:
     """Make `load(buffer, at, down, across)` and `store(buffer, at, down, across, vectors)`.
 
     They move a square of vectors, row by row.
     """
 
-    def places(builder: Any, arguments: Any) -> list[Any]:
+    def places(builder: ir.IRBuilder, arguments: Sequence[ir.Value]) -> list[ir.Value]:
         at, down, across = (Value(builder, each, "int64") for each in arguments[1:4])
         return [(at + down * i + across * j).ir for i in range(side) for j in range(side)]
 
     @intrinsic
-    def load(typing: Any, buffer: Any, at: Any, down: Any, across: Any) -> Any:
+    def load(
+        typing: TypingContext,
+        buffer: types.Type,
+        at: types.Type,
+        down: types.Type,
+        across: types.Type,
+    ) -> Intrinsic:
         kind = _kind((buffer.element,) * side**2, width)
 
-        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def emit(
+            context: BaseContext,
+            builder: ir.IRBuilder,
+            signature: Signature,
+            arguments: Sequence[ir.Value],
+        ) -> ir.Value:
             own = context, builder, buffer, arguments[0]
             rows = [_whole(*own, each, width) for each in places(builder, arguments)]
             return context.make_tuple(builder, kind, rows)
@@ -358,8 +486,20 @@ def grid_mover(width: int, side: int) -> tuple[Any, Any]:
         return kind(buffer, *[types.intp] * 3), emit
 
     @intrinsic
-    def store(typing: Any, buffer: Any, at: Any, down: Any, across: Any, vectors: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def store(
+        typing: TypingContext,
+        buffer: types.Type,
+        at: types.Type,
+        down: types.Type,
+        across: types.Type,
+        vectors: types.Type,
+    ) -> Intrinsic:
+        def emit(
+            context: BaseContext,
+            builder: ir.IRBuilder,
+            signature: Signature,
+            arguments: Sequence[ir.Value],
+        ) -> ir.Value:
             own = (context, builder, buffer, arguments[0])
             rows = _each(builder, vectors, arguments[4])
             for place, (_, row) in zip(places(builder, arguments), rows, strict=True):

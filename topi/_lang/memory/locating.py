@@ -1,13 +1,19 @@
 """From a user's coordinates to an offset, under a bounds policy."""
 
 import functools
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Context as TypingContext
+from numba.core.typing import Signature
 from numba.extending import intrinsic
 
-from ..._runtime.compiler import inlined
+from ..._runtime.compiler import Function, inlined
+from ..hints import Intrinsic
 from ..maths.elements import I64
 from ..maths.numba_types import value_type
 from ..maths.values import Value
@@ -50,11 +56,13 @@ def fetch_ahead(stream: Buffer, at: int, step: int, gaps: Offsets) -> None:
         prefetch(stream, at + _STREAM_AHEAD * step + gap)
 
 
-def axes_type(coordinates: int) -> Any:
+def axes_type(coordinates: int) -> types.Type:
     return types.NamedUniTuple(offsets_type(coordinates), 3, Axes)
 
 
-def _resolve(builder: Any, bounds: str, signed: bool, index: Any, extent: Any) -> Any:
+def _resolve(
+    builder: ir.IRBuilder, bounds: str, signed: bool, index: ir.Value, extent: ir.Value
+) -> ir.Value:
     """Emit the position `index` means. Read as unsigned, it is below `extent` only if valid."""
     if bounds == "wrap":
         position = cgutils.alloca_once_value(builder, index)
@@ -71,7 +79,9 @@ def _resolve(builder: Any, bounds: str, signed: bool, index: Any, extent: Any) -
     return index
 
 
-def _emit_offset(builder: Any, bounds: str, signed: bool, coordinates: list[Any]) -> list[Any]:
+def _emit_offset(
+    builder: ir.IRBuilder, bounds: str, signed: bool, coordinates: list[tuple[ir.Value, ...]]
+) -> list[ir.Value]:
     offset, inside = I64(0), cgutils.true_bit
     for index, extent, stride in coordinates:
         position = _resolve(builder, bounds, signed, index, extent)
@@ -80,7 +90,7 @@ def _emit_offset(builder: Any, bounds: str, signed: bool, coordinates: list[Any]
     return [offset, inside]
 
 
-def _emit_narrow_offset(builder: Any, coordinates: list[Any]) -> list[Any]:
+def _emit_narrow_offset(builder: ir.IRBuilder, coordinates: list[Any]) -> list[Any]:
     offset, inside = Value(builder, I64(0), "int64"), Value(builder, cgutils.true_bit, "bool")
     for index, extent, stride in (map(offset.of, each) for each in coordinates):
         fits = (extent | abs(stride)) < 2**31
@@ -90,7 +100,7 @@ def _emit_narrow_offset(builder: Any, coordinates: list[Any]) -> list[Any]:
 
 
 @functools.cache
-def locator(bounds: str, expect_plain: bool = False) -> Any:
+def locator(bounds: str, expect_plain: bool = False) -> Function:
     """Make `locate(indices, at, axes) -> (offset, inside)`. Clip and wrap need extents above 0.
 
     `expect_plain` puts the policy behind a branch, which pays with several coordinates.
@@ -99,10 +109,17 @@ def locator(bounds: str, expect_plain: bool = False) -> Any:
     """
 
     @intrinsic
-    def locate(typing: Any, indices: Any, at: Any, axes: Any) -> Any:
+    def locate(
+        typing: TypingContext, indices: types.Type, at: types.Type, axes: types.Type
+    ) -> Intrinsic:
         kind = value_type(indices.element)
 
-        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def emit(
+            context: BaseContext,
+            builder: ir.IRBuilder,
+            signature: Signature,
+            arguments: Sequence[ir.Value],
+        ) -> ir.Value:
             buffer, place, geometry = arguments
             columns = [
                 cgutils.unpack_tuple(builder, c) for c in cgutils.unpack_tuple(builder, geometry)

@@ -1,12 +1,18 @@
 """Block moves, prefetches, uncached stores and register transposes, as portable LLVM IR."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Context as TypingContext
+from numba.core.typing import Signature
 from numba.extending import intrinsic
 
+from ..._runtime.compiler import Function
+from ..hints import Intrinsic
 from ..maths.elements import I32, I64
 from ..maths.numba_types import storage_type
 from ..maths.values import Value
@@ -27,17 +33,22 @@ def per_line(element: str) -> int:
     return 8 * LINE_BYTES // getattr(storage_type(element), "bitwidth", 8)
 
 
-def emit_prefetch(builder: Any, pointer: Any, locality: int = 3) -> None:
+def emit_prefetch(builder: ir.IRBuilder, pointer: ir.Value, locality: int = 3) -> None:
     """A `locality` of 3 is the nearest cache, and 2 the next."""
     kind = ir.FunctionType(ir.VoidType(), [ADDRESS, I32, I32, I32])
     function = builder.module.declare_intrinsic("llvm.prefetch", [ADDRESS], kind)
     builder.call(function, [builder.bitcast(pointer, ADDRESS), I32(0), I32(locality), I32(1)])
 
 
-def _prefetcher(locality: int) -> Any:
+def _prefetcher(locality: int) -> Function:
     @intrinsic
-    def prefetch(typing: Any, buffer: Any, at: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def prefetch(typing: TypingContext, buffer: types.Type, at: types.Type) -> Intrinsic:
+        def emit(
+            context: BaseContext,
+            builder: ir.IRBuilder,
+            signature: Signature,
+            arguments: Sequence[ir.Value],
+        ) -> ir.Value:
             emit_prefetch(builder, locate(context, builder, buffer, *arguments), locality)
             return context.get_dummy_value()
 
@@ -51,10 +62,15 @@ prefetch, prefetch_outer = _prefetcher(3), _prefetcher(2)
 
 
 @intrinsic
-def prefetch_address(typing: Any, address: Any) -> Any:
+def prefetch_address(typing: TypingContext, address: types.Type) -> Intrinsic:
     """Into the second-level cache."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> ir.Value:
         emit_prefetch(builder, builder.inttoptr(arguments[0], ADDRESS), 2)
         return context.get_dummy_value()
 
@@ -62,10 +78,22 @@ def prefetch_address(typing: Any, address: Any) -> Any:
 
 
 @intrinsic
-def move(typing: Any, out: Any, o: Any, source: Any, s: Any, count: Any) -> Any:
+def move(
+    typing: TypingContext,
+    out: types.Type,
+    o: types.Type,
+    source: types.Type,
+    s: types.Type,
+    count: types.Type,
+) -> Intrinsic:
     """`out[o:o + count] = source[s:s + count]`, for ranges that do not overlap."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> ir.Value:
         to = locate(context, builder, out, arguments[0], arguments[1], arguments[4])
         origin = locate(context, builder, source, *arguments[2:])
         itemsize = context.get_abi_sizeof(stored_type(context, out))
@@ -76,10 +104,22 @@ def move(typing: Any, out: Any, o: Any, source: Any, s: Any, count: Any) -> Any:
 
 
 @intrinsic
-def move_row(typing: Any, out: Any, o: Any, source: Any, s: Any, count: Any) -> Any:
+def move_row(
+    typing: TypingContext,
+    out: types.Type,
+    o: types.Type,
+    source: types.Type,
+    s: types.Type,
+    count: types.Type,
+) -> Intrinsic:
     """`move`, with no call for a row of a few vectors."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> ir.Value:
         to = locate(context, builder, out, arguments[0], arguments[1], arguments[4])
         origin = locate(context, builder, source, *arguments[2:])
         to, origin = (builder.bitcast(pointer, ADDRESS) for pointer in (to, origin))
@@ -106,7 +146,15 @@ def move_row(typing: Any, out: Any, o: Any, source: Any, s: Any, count: Any) -> 
 
 
 @intrinsic(prefer_literal=True)
-def move_spaced(typing: Any, count: Any, step: Any, out: Any, o: Any, source: Any, s: Any) -> Any:
+def move_spaced(
+    typing: TypingContext,
+    count: types.Type,
+    step: types.Type,
+    out: types.Type,
+    o: types.Type,
+    source: types.Type,
+    s: types.Type,
+) -> Intrinsic:
     """`out[o:o + count] = source[s::step]`, by shuffles. It reads up to the next element wanted.
 
     LLVM would load them one by one. `count` and `step` are constants.
@@ -115,8 +163,13 @@ def move_spaced(typing: Any, count: Any, step: Any, out: Any, o: Any, source: An
         return None
     n, span = count.literal_value, count.literal_value * step.literal_value
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        def pointer(kind: Any, place: Any, lanes: int) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> ir.Value:
+        def pointer(kind: types.Type, place: Any, lanes: int) -> ir.Value:
             first = locate(context, builder, kind, place[0], place[1], I64(lanes))
             return builder.bitcast(first, ir.VectorType(first.type.pointee, lanes).as_pointer())
 
@@ -129,8 +182,13 @@ def move_spaced(typing: Any, count: Any, step: Any, out: Any, o: Any, source: An
 
 
 @intrinsic
-def bytes_into_line(typing: Any, buffer: Any, at: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def bytes_into_line(typing: TypingContext, buffer: types.Type, at: types.Type) -> Intrinsic:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> ir.Value:
         address = builder.ptrtoint(locate(context, builder, buffer, *arguments), I64)
         return builder.and_(address, I64(LINE_BYTES - 1))
 
@@ -138,13 +196,20 @@ def bytes_into_line(typing: Any, buffer: Any, at: Any) -> Any:
 
 
 @intrinsic
-def store_line(typing: Any, out: Any, o: Any, source: Any, s: Any) -> Any:
+def store_line(
+    typing: TypingContext, out: types.Type, o: types.Type, source: types.Type, s: types.Type
+) -> Intrinsic:
     """Write the cache line that starts at `out[o]` straight to memory, without first reading it.
 
     Other threads may not see it until `finish_stores`.
     """
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> ir.Value:
         line, count = ir.VectorType(I64, LINE_BYTES // 8).as_pointer(), I64(per_line(out.element))
         to, origin = (
             builder.bitcast(
@@ -160,8 +225,8 @@ def store_line(typing: Any, out: Any, o: Any, source: Any, s: Any) -> Any:
 
 
 @intrinsic
-def finish_stores(typing: Any) -> Any:
-    def emit(context: Any, builder: Any, *_: Any) -> Any:
+def finish_stores(typing: TypingContext) -> Intrinsic:
+    def emit(context: BaseContext, builder: ir.IRBuilder, *_: object) -> ir.Value:
         builder.fence("seq_cst")
         return context.get_dummy_value()
 
@@ -170,17 +235,31 @@ def finish_stores(typing: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def transpose_square(
-    typing: Any, side: Any, out: Any, o: Any, out_row: Any, source: Any, s: Any, source_row: Any
-) -> Any:
+    typing: TypingContext,
+    side: types.Type,
+    out: types.Type,
+    o: types.Type,
+    out_row: types.Type,
+    source: types.Type,
+    s: types.Type,
+    source_row: types.Type,
+) -> Intrinsic:
     """`out[o + i * out_row + j] = source[s + j * source_row + i]` for `i, j < side`."""
     if not isinstance(side, types.IntegerLiteral):
         return None
     n = side.literal_value
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> ir.Value:
         vector = ir.VectorType(stored_type(context, out), n)
 
-        def rows(kind: Any, buffer: Any, first: Any, pitch: Any) -> list[Any]:
+        def rows(
+            kind: types.Type, buffer: ir.Value, first: ir.Value, pitch: ir.Value
+        ) -> list[ir.Value]:
             starts = (builder.add(first, builder.mul(pitch, I64(i))) for i in range(n))
             pointers = (locate(context, builder, kind, buffer, at, I64(n)) for at in starts)
             return [builder.bitcast(pointer, vector.as_pointer()) for pointer in pointers]
@@ -220,15 +299,15 @@ def _interleavings(n: int, lane: int) -> list[list[int]]:
     ]
 
 
-def _shuffle(builder: Any, left: Any, right: Any, picks: list[int]) -> Any:
+def _shuffle(builder: ir.IRBuilder, left: ir.Value, right: ir.Value, picks: list[int]) -> ir.Value:
     return builder.shuffle_vector(left, right, ir.Constant(ir.VectorType(I32, len(picks)), picks))
 
 
 @intrinsic
-def prefer_wide_vectors(typing: Any) -> Any:
+def prefer_wide_vectors(typing: TypingContext) -> Intrinsic:
     """Let LLVM use AVX-512 in the calling loop. It repays only heavy arithmetic."""
 
-    def emit(context: Any, builder: Any, *_: Any) -> Any:
+    def emit(context: BaseContext, builder: ir.IRBuilder, *_: object) -> ir.Value:
         set.add(builder.function.attributes, '"prefer-vector-width"="512"')
         return context.get_dummy_value()
 
@@ -236,13 +315,18 @@ def prefer_wide_vectors(typing: Any) -> Any:
 
 
 @intrinsic
-def known_late(typing: Any, count: Any, unknown: Any) -> Any:
+def known_late(typing: TypingContext, count: types.Type, unknown: types.Type) -> Intrinsic:
     """A constant `count` that LLVM learns only when it comes to vectorise.
 
     It would first unroll a short loop into scalars. `unknown` is any word known only at run time.
     """
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> ir.Value:
         kind = ir.FunctionType(ir.IntType(1), [I64])
         is_constant = builder.module.declare_intrinsic("llvm.is.constant", [I64], kind)
         return builder.select(builder.call(is_constant, arguments[1:]), *arguments[::-1])

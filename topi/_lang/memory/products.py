@@ -1,12 +1,15 @@
 """Sums of products that stay in vector registers: the inner loops of convolution."""
 
 import functools
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Signature
 from numba.extending import intrinsic
 
 from ..._runtime.target import vector_bytes
@@ -38,7 +41,9 @@ def lanes_for(element: str) -> int:
 class _ProductMemory:
     """A Buffer, while code is emitted."""
 
-    def __init__(self, context: Any, builder: Any, kind: Any, buffer: Any) -> None:
+    def __init__(
+        self, context: BaseContext, builder: ir.IRBuilder, kind: types.Type, buffer: ir.Value
+    ) -> None:
         self._own = (context, builder, kind, buffer)
         self._builder = builder
         self._element = kind.element
@@ -87,7 +92,9 @@ class _Sum:
         self.set(a.times_plus(b, self.get()) if a.kind == "f" else a * b + self.get())
 
 
-def _opened(context: Any, builder: Any, signature: Any, arguments: Any) -> list[Any]:
+def _opened(
+    context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Sequence[ir.Value]
+) -> list[Any]:
     """From a tuple of Buffers and one of integers."""
     buffers, numbers = (cgutils.unpack_tuple(builder, each) for each in arguments)
     memories = (

@@ -5,14 +5,20 @@ emitted once, and one kernel serves every size and stride.
 """
 
 import functools
+from collections.abc import Sequence
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Context as TypingContext
+from numba.core.typing import Signature
 from numba.extending import intrinsic
 
+from ..._runtime.compiler import Function
 from ..._runtime.target import vector_bytes
+from ..hints import Intrinsic
 from ..maths.elements import I32, I64, decode, encode
 from ..maths.expression import MapExpression
 from ..maths.numba_types import storage_type
@@ -47,7 +53,7 @@ def block_of(expression: MapExpression) -> int:
     return max(_STAGES_BYTES // row // lanes_of(expression), 1) * lanes_of(expression)
 
 
-def _mover(module: Any, pointer: Any) -> Any:
+def _mover(module: ir.Module, pointer: ir.Type) -> ir.Value:
     """A function `move(to, to_step, origin, origin_step, count)`, shared by the whole module."""
     name = "topi_move_" + "".join(filter(str.isalnum, str(pointer.pointee)))
     if name in module.globals:
@@ -69,12 +75,12 @@ def _mover(module: Any, pointer: Any) -> Any:
     return function
 
 
-def _shuffled(builder: Any, first: Any, second: Any, places: Any) -> Any:
+def _shuffled(builder: ir.IRBuilder, first: ir.Value, second: ir.Value, places: Any) -> ir.Value:
     order = list(places)
     return builder.shuffle_vector(first, second, ir.VectorType(I32, len(order))(order))
 
 
-def _load(builder: Any, pointer: Any, lanes: int) -> Any:
+def _load(builder: ir.IRBuilder, pointer: ir.Value, lanes: int) -> ir.Value:
     """Emit a vector, or for complex numbers one of real parts and one of imaginary parts."""
     parts = getattr(pointer.type.pointee, "elements", [pointer.type.pointee])
     vector = ir.VectorType(parts[0], len(parts) * lanes)
@@ -86,7 +92,7 @@ def _load(builder: Any, pointer: Any, lanes: int) -> Any:
     )
 
 
-def _store(builder: Any, value: Any, pointer: Any) -> None:
+def _store(builder: ir.IRBuilder, value: ir.Value, pointer: ir.Value) -> None:
     if isinstance(value.type, ir.LiteralStructType):
         real, imaginary = (builder.extract_value(value, k) for k in range(2))
         lanes = real.type.count
@@ -101,9 +107,9 @@ class _StagePlace:
 
     def __init__(
         self,
-        context: Any,
-        kind: Any,
-        buffer: Any,
+        context: BaseContext,
+        kind: BufferType,
+        buffer: ir.Value,
         at: Value,
         step: Value,
         length: Value,
@@ -121,12 +127,12 @@ class _StagePlace:
         self._staged = (step.differs(1) | (length < self._lanes)).ir
         self._start = builder.select(self._staged, self._stage, self._first)
 
-    def _move(self, *arguments: Any) -> None:
+    def _move(self, *arguments: ir.Value) -> None:
         self._builder.call(
             _mover(self._builder.module, self._first.type), [*arguments, self._length.ir]
         )
 
-    def in_lanes(self, scalar: Any) -> Any:
+    def in_lanes(self, scalar: ir.Value) -> ir.Value:
         return splat(self._builder, scalar, self._lanes)
 
     def fill_stage(self) -> None:
@@ -148,18 +154,18 @@ class _StagePlace:
         bytes_ahead = self._builder.bitcast(self._builder.gep(self._start, [i.ir]), ADDRESS)
         emit_prefetch(self._builder, self._builder.gep(bytes_ahead, [I64(_AHEAD_BYTES)]))
 
-    def read(self, i: Value) -> Any:
+    def read(self, i: Value) -> ir.Value:
         at = i & -self._step.differs(0).to("int64") if self._masks else i
         pointer = self._builder.gep(self._start, [at.ir])
         return decode(self._builder, self._element, _load(self._builder, pointer, self._lanes))
 
-    def write(self, i: Value, value: Any) -> None:
+    def write(self, i: Value, value: ir.Value) -> None:
         stored = encode(self._builder, self._element, value)
         _store(self._builder, stored, self._builder.gep(self._start, [i.ir]))
 
 
 @functools.cache
-def block_mapper(expression: MapExpression) -> Any:
+def block_mapper(expression: MapExpression) -> Function:
     """Make `map_block(outs, operands, offsets, steps, length)`.
 
     `length` is below `block_of + lanes_of`. If it is not a whole number of vectors, the last one
@@ -169,8 +175,20 @@ def block_mapper(expression: MapExpression) -> Any:
     per_line = LINE_BYTES // expression.widest
 
     @intrinsic
-    def map_block(typing: Any, outs: Any, operands: Any, offsets: Any, steps: Any, _: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def map_block(
+        typing: TypingContext,
+        outs: types.Type,
+        operands: types.Type,
+        offsets: types.Type,
+        steps: types.Type,
+        _: types.Type,
+    ) -> Intrinsic:
+        def emit(
+            context: BaseContext,
+            builder: ir.IRBuilder,
+            signature: Signature,
+            arguments: Sequence[ir.Value],
+        ) -> ir.Value:
             targets, sources, *geometry = (
                 cgutils.unpack_tuple(builder, value, len(kind))
                 for value, kind in zip(arguments[:4], signature.args, strict=False)

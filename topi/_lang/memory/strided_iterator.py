@@ -10,18 +10,24 @@ the innermost out. `topi._args.folding.iterator_table` writes it.
 """
 
 import functools
+from collections.abc import Sequence
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.datamodel import DataModelManager
 from numba.core.imputils import RefType, iternext_impl
+from numba.core.typing import Context as TypingContext
+from numba.core.typing import Signature
 from numba.extending import NativeValue, intrinsic, lower_builtin, models, register_model, unbox
 
+from ..._runtime.compiler import Function
+from ..hints import Intrinsic
 from ..maths.elements import I64
 from .buffer import tag, unbox_array
 
-StridedIterator = Any  # For annotations; `StridedIteratorType` is the Numba type.
 Offsets = tuple[int, ...]
 StrideSpecialisation = tuple[int | None, ...]
 
@@ -29,7 +35,11 @@ _MAX_RANK = 66  # NumPy's 64, one loop over an item's bytes and one over chunks.
 _WORDS = types.CPointer(types.int64)
 
 
-def offsets_type(arrays: int) -> Any:
+class StridedIterator:
+    """As compiled code sees it: only the intrinsics here look inside."""
+
+
+def offsets_type(arrays: int) -> types.Type:
     return types.UniTuple(types.intp, arrays)
 
 
@@ -49,13 +59,13 @@ class _RunsType(types.SimpleIteratorType):
 
 @register_model(StridedIteratorType)
 class _IteratorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: StridedIteratorType) -> None:
+    def __init__(self, manager: DataModelManager, kind: StridedIteratorType) -> None:
         super().__init__(manager, kind, I64.as_pointer())
 
 
 @register_model(_RunsType)
 class _RunsModel(models.StructModel):
-    def __init__(self, manager: Any, kind: _RunsType) -> None:
+    def __init__(self, manager: DataModelManager, kind: _RunsType) -> None:
         # `cursor` is (positions left, innermost position, *offsets). It is apart from `counters`,
         # which is subscripted at run time, so that it can live in registers.
         members = [(name, _WORDS) for name in ("table", "cursor", "counters")]
@@ -63,56 +73,77 @@ class _RunsModel(models.StructModel):
 
 
 @unbox(StridedIteratorType)
-def _unbox_table(kind: StridedIteratorType, table: Any, c: Any) -> NativeValue:
+def _unbox_table(kind: StridedIteratorType, table: ir.Value, c: Any) -> NativeValue:
     origin = c.builder.extract_value(unbox_array(kind, table, c).value, 0)
     return NativeValue(c.builder.bitcast(origin, I64.as_pointer()))
 
 
 @intrinsic(prefer_literal=True)
-def as_iterator(typing: Any, table: Any, arrays: Any) -> Any:
+def as_iterator(typing: TypingContext, table: types.Type, arrays: types.Type) -> Intrinsic:
     """View an int64 Buffer as the StridedIterator of a constant number of arrays."""
     if not isinstance(arrays, types.IntegerLiteral):
         return None
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> ir.Value:
         return builder.bitcast(builder.extract_value(arguments[0], 0), I64.as_pointer())
 
     return StridedIteratorType(arrays.literal_value, "shared")(table, arrays), emit
 
 
-def _words(builder: Any, kind: Any, table: Any, first: Any, count: int) -> list[Any]:
+def _words(
+    builder: ir.IRBuilder, kind: StridedIteratorType, table: ir.Value, first: ir.Value, count: int
+) -> list[ir.Value]:
     places = (builder.gep(table, [builder.add(first, I64(k))]) for k in range(count))
     return [tag(builder, kind, builder.load(place)) for place in places]
 
 
-def _loop(builder: Any, kind: StridedIteratorType, table: Any, depth: Any) -> list[Any]:
+def _loop(
+    builder: ir.IRBuilder, kind: StridedIteratorType, table: ir.Value, depth: ir.Value
+) -> list[ir.Value]:
     """Emit `extent, *strides` of one loop."""
     first = builder.add(builder.mul(depth, I64(kind.arrays + 1)), I64(kind.arrays + 2))
     return _words(builder, kind, table, first, kind.arrays + 1)
 
 
-def _slots(builder: Any, kind: StridedIteratorType, cursor: Any) -> list[Any]:
+def _slots(builder: ir.IRBuilder, kind: StridedIteratorType, cursor: ir.Value) -> list[ir.Value]:
     return [builder.gep(cursor, [I64(slot)]) for slot in range(kind.arrays + 2)]
 
 
-def _move(builder: Any, offsets: list[Any], strides: list[Any], times: Any) -> None:
+def _move(
+    builder: ir.IRBuilder, offsets: list[ir.Value], strides: list[ir.Value], times: ir.Value
+) -> None:
     for offset, stride in zip(offsets, strides, strict=True):
         builder.store(builder.add(builder.load(offset), builder.mul(stride, times)), offset)
 
 
 @intrinsic
-def size(typing: Any, iterator: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def size(typing: Any, iterator: StridedIteratorType) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> ir.Value:
         return _words(builder, iterator, arguments[0], I64(1), 1)[0]
 
     return types.intp(iterator), emit
 
 
 @intrinsic
-def outermost(typing: Any, iterator: Any) -> Any:
+def outermost(typing: TypingContext, iterator: StridedIteratorType) -> Intrinsic:
     """The extent and strides of the outermost loop."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> ir.Value:
         (rank,) = _words(builder, iterator, arguments[0], I64(0), 1)
         extent, *strides = _loop(builder, iterator, arguments[0], builder.sub(rank, I64(1)))
         fields = [extent, cgutils.pack_array(builder, strides)]
@@ -122,12 +153,17 @@ def outermost(typing: Any, iterator: Any) -> Any:
 
 
 @functools.cache
-def specialised_steps(specialised_strides: StrideSpecialisation) -> Any:
+def specialised_steps(specialised_strides: StrideSpecialisation) -> Function:
     """Make `steps(iterator)`, with each specialised stride as a compile-time constant."""
 
     @intrinsic
-    def steps(typing: Any, iterator: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def steps(typing: TypingContext, iterator: StridedIteratorType) -> Intrinsic:
+        def emit(
+            context: BaseContext,
+            builder: ir.IRBuilder,
+            signature: Signature,
+            arguments: Sequence[ir.Value],
+        ) -> ir.Value:
             _, *strides = _loop(builder, iterator, arguments[0], I64(0))
             chosen = (
                 s if p is None else I64(p)
@@ -141,10 +177,17 @@ def specialised_steps(specialised_strides: StrideSpecialisation) -> Any:
 
 
 @intrinsic
-def shifted(typing: Any, offsets: Any, steps: Any, times: Any) -> Any:
+def shifted(
+    typing: TypingContext, offsets: types.Type, steps: types.Type, times: types.Type
+) -> Intrinsic:
     """`offsets + steps * times`, for tuples."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> ir.Value:
         pairs = zip(*(cgutils.unpack_tuple(builder, t) for t in arguments[:2]), strict=True)
         moved = [builder.add(at, builder.mul(step, arguments[2])) for at, step in pairs]
         return cgutils.pack_array(builder, moved)
@@ -152,19 +195,19 @@ def shifted(typing: Any, offsets: Any, steps: Any, times: Any) -> Any:
     return offsets(offsets, steps, types.intp), emit
 
 
-def _scratch(builder: Any, words: int) -> Any:
+def _scratch(builder: ir.IRBuilder, words: int) -> ir.Value:
     with builder.goto_entry_block():
         return builder.bitcast(builder.alloca(ir.ArrayType(I64, words)), I64.as_pointer())
 
 
 def _seek(
-    builder: Any,
+    builder: ir.IRBuilder,
     kind: StridedIteratorType,
-    table: Any,
-    cursor: Any,
-    counters: Any,
-    lo: Any,
-    hi: Any,
+    table: ir.Value,
+    cursor: ir.Value,
+    counters: ir.Value,
+    lo: ir.Value,
+    hi: ir.Value,
 ) -> None:
     """Emit the start of a visit to positions `lo` to `hi`."""
     left, column, *offsets = _slots(builder, kind, cursor)
@@ -186,8 +229,12 @@ def _seek(
 
 
 def _advance(
-    builder: Any, kind: StridedIteratorType, table: Any, cursor: Any, counters: Any
-) -> list[Any]:
+    builder: ir.IRBuilder,
+    kind: StridedIteratorType,
+    table: ir.Value,
+    cursor: ir.Value,
+    counters: ir.Value,
+) -> list[ir.Value]:
     """Emit the next `count, offsets`, and step past them."""
     left, column, *offsets = _slots(builder, kind, cursor)
     extent, *strides = _loop(builder, kind, table, I64(0))
@@ -205,8 +252,15 @@ def _advance(
 
 
 @intrinsic
-def runs(typing: Any, iterator: Any, lo: Any, hi: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def runs(
+    typing: TypingContext, iterator: StridedIteratorType, lo: types.Type, hi: types.Type
+) -> Intrinsic:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> ir.Value:
         state = [arguments[0], _scratch(builder, iterator.arrays + 2), _scratch(builder, _MAX_RANK)]
         _seek(builder, iterator, *state, *arguments[1:])
         return cgutils.make_anonymous_struct(builder, state)
@@ -216,7 +270,13 @@ def runs(typing: Any, iterator: Any, lo: Any, hi: Any) -> Any:
 
 @lower_builtin("iternext", _RunsType)
 @iternext_impl(RefType.UNTRACKED)
-def _next_run(context: Any, builder: Any, signature: Any, arguments: Any, result: Any) -> None:
+def _next_run(
+    context: BaseContext,
+    builder: ir.IRBuilder,
+    signature: Signature,
+    arguments: Sequence[ir.Value],
+    result: Any,
+) -> None:
     kind = signature.args[0]
     table, cursor, counters = (builder.extract_value(arguments[0], field) for field in range(3))
     result.set_valid(builder.icmp_signed(">", builder.load(cursor), I64(0)))
@@ -225,7 +285,11 @@ def _next_run(context: Any, builder: Any, signature: Any, arguments: Any, result
 
 
 def _carry(
-    builder: Any, kind: StridedIteratorType, table: Any, counters: Any, offsets: list[Any]
+    builder: ir.IRBuilder,
+    kind: StridedIteratorType,
+    table: ir.Value,
+    counters: ir.Value,
+    offsets: list[ir.Value],
 ) -> None:
     """Emit one tick of the outer loops, as on an odometer."""
     depth = cgutils.alloca_once_value(builder, I64(1))

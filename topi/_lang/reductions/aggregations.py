@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._args.dtypes import is_computed, is_inexact
-from ..._runtime.compiler import inlined, named
+from ..._runtime.compiler import Function, inlined, named
+from ..hints import Scalar
 from ..maths.numba_types import value_type
 from ..maths.scalars import combiner, corrected, divided, is_nan, ranker, rounding_error, select
 
-State = Any  # A tuple of scalars.
+State = tuple[Any, ...]  # Numbers, each of the dtype that `Aggregation.state` names.
 Elements = tuple[str, ...]
 
 
@@ -125,12 +126,12 @@ _add = combiner("add")
 
 
 @inlined
-def _start(identity: State, term: Any) -> State:
+def _start(identity: State, term: Scalar) -> State:
     return (term,) if len(identity) == 1 else (term, identity[1])
 
 
 @inlined
-def _add_term(state: State, term: Any, position: int) -> State:
+def _add_term(state: State, term: Scalar, position: int) -> State:
     if len(state) == 1:
         return (_add(state[0], term),)
     return state[0] + term, state[1] + rounding_error(state[0], term)
@@ -144,25 +145,27 @@ def _add_totals(a: State, b: State) -> State:
 
 
 @inlined
-def _total(state: State, count: int) -> Any:
+def _total(state: State, count: int) -> Scalar:
     return state[0] if len(state) == 1 else corrected(state[0], state[1])
 
 
 @inlined
-def _average(state: State, count: int) -> Any:
+def _average(state: State, count: int) -> Scalar:
     return divided(state[0] if len(state) == 1 else corrected(state[0], state[1]), count)
 
 
 @inlined
-def _position(state: State, count: int) -> int:
+def _position(state: State, count: int) -> Scalar:
     return state[1]
 
 
-def _combining(name: str, how: str, dtype: Any, identity: Any, **fields: Any) -> Aggregation:
+def _combining(
+    name: str, how: str, dtype: Function, identity: Function, **fields: Any
+) -> Aggregation:
     """An aggregation whose state is one value, kept by the combiner `how`."""
     combine = combiner(how)
 
-    def step(state: State, term: Any, position: int) -> State:
+    def step(state: State, term: Scalar, position: int) -> State:
         return (combine(state[0], term),)
 
     def merge(a: State, b: State) -> State:
@@ -177,7 +180,7 @@ def _ranking(extreme: str, tie: str) -> Aggregation:
     last = tie == "last"
     wins, beats = ranker(extreme, last), ranker(extreme, False)
 
-    def step(state: State, term: Any, position: int) -> State:
+    def step(state: State, term: Scalar, position: int) -> State:
         return select(wins(term, state[0]), (term, position), state)
 
     def merge(a: State, b: State) -> State:
@@ -217,7 +220,7 @@ def _past_nan(extreme: Aggregation) -> Aggregation:
     """For a scan. Its state is NaN only until the first number."""
     wins = ranker(extreme.name, False)
 
-    def step(state: State, term: Any, position: int) -> State:
+    def step(state: State, term: Scalar, position: int) -> State:
         return (select(is_nan(state[0]) | (wins(term, state[0]) & (term == term)), term, state[0]),)
 
     name = f"{extreme.name}_past_nan"

@@ -8,7 +8,8 @@ state as it goes. Any other runs the aggregation first.
 import functools
 from typing import Any, NamedTuple
 
-from ..._runtime.compiler import inlined, named
+from ..._runtime.compiler import Function, inlined, named
+from ..hints import Scalar
 from ..maths.exponentials import LIFT
 from ..maths.numba_types import scalar_operation
 from .aggregations import Aggregation, State
@@ -27,17 +28,17 @@ class Recipe(NamedTuple):
 
 # In these two, `state[0] - state[0]` makes a slice NaN if its greatest term is infinite.
 @inlined
-def _over_total(state: State, epsilon: float) -> Any:
+def _over_total(state: State, epsilon: float) -> tuple[Scalar, ...]:
     return 0.0, (state[0] - state[0] + 1 / LIFT) / (state[1] + 1)
 
 
 @inlined
-def _less_logarithm(state: State, epsilon: float) -> Any:
+def _less_logarithm(state: State, epsilon: float) -> tuple[Scalar, ...]:
     return state[0] - state[0] + _log1p(state[1]), 1.0
 
 
 @inlined
-def _to_unit_scale(state: State, epsilon: float) -> Any:
+def _to_unit_scale(state: State, epsilon: float) -> tuple[Scalar, ...]:
     """The shift is what the centre lacks of the mean, which may lie between two floats."""
     return state[1], _rsqrt(state[2] / state[3] + epsilon)
 
@@ -51,7 +52,7 @@ RECIPES = {
 
 
 @functools.cache
-def in_cache(name: str) -> tuple[Any, Any]:
+def in_cache(name: str) -> tuple[Function, Function]:
     """Make the two steps of a loop that has a slice in cache and knows its centre.
 
     `weigh(term, centre)` gives the value and two moments. From the sums of those,
@@ -62,11 +63,13 @@ def in_cache(name: str) -> tuple[Any, Any]:
     value_of, moments, state_of = scalar_operation(operation), summary.moments, summary.state
     unit = 1 / LIFT if sums_values else 1.0
 
-    def weigh(term: Any, centre: Any) -> Any:
+    def weigh(term: Scalar, centre: Scalar) -> tuple[Scalar, tuple[Scalar, ...]]:
         value = value_of(term - centre)
         return value, (0.0, value) if sums_values else moments(term, centre)
 
-    def scaling(count: int, centre: Any, first: float, second: float, epsilon: float) -> Any:
+    def scaling(
+        count: int, centre: Scalar, first: float, second: float, epsilon: float
+    ) -> tuple[Scalar, ...]:
         return from_state(state_of((), count, centre, first, second * unit), epsilon)
 
     return inlined(named(weigh, name)), inlined(named(scaling, name))

@@ -5,17 +5,18 @@ that are kept. `along` has one loop, whose steps lead from a group or a position
 """
 
 import functools
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from numba import types
 
-from ..._runtime.compiler import inlined, named
-from ..memory.buffer import reads, writes
+from ..._runtime.compiler import Function, inlined, named
+from ..memory.buffer import Buffer, reads, writes
 from ..memory.strided_iterator import Offsets, StridedIteratorType, StrideSpecialisation, shifted
 from .tallies import Tally, tallying
 from .terms import FIRST_OPERAND, Term, term_reader
 
-Arrays = Any  # `(operands, indices, leap)`: index `k` picks the data at `k * leap`.
+# The operands, the indices and a leap: index `k` picks the data at `k * leap`.
+Arrays = tuple[tuple[Buffer, ...], Buffer, int]
 
 
 class TermSource(NamedTuple):
@@ -25,16 +26,16 @@ class TermSource(NamedTuple):
     down: StrideSpecialisation
 
     @property
-    def arrays_type(self) -> Any:
+    def arrays_type(self) -> types.Type:
         operands = types.Tuple([reads(element) for element in self.term.operands])
         return types.Tuple([operands, reads("int64"), types.intp])
 
     @property
-    def iterator_type(self) -> Any:
+    def iterator_type(self) -> StridedIteratorType:
         return StridedIteratorType(FIRST_OPERAND + len(self.term.operands))
 
 
-def results_types(tally: Tally) -> tuple[Any, Any]:
+def results_types(tally: Tally) -> tuple[types.Type, types.Type]:
     """`outs, fills`."""
     elements = [member.result for member in tally.members]
     written = [tallying(tally).reducer.accumulator] if tally.partial else elements
@@ -42,7 +43,7 @@ def results_types(tally: Tally) -> tuple[Any, Any]:
 
 
 @functools.cache
-def source_access(source: TermSource) -> tuple[Any, Any]:
+def source_access(source: TermSource) -> tuple[Function, Function]:
     """Make `place(arrays, column, down, position)`, and `read(operands, place)`."""
     indexed, data_only = source.indexed, (0, 0, 1, 0)[: len(source.down)]
 

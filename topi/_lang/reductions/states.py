@@ -1,14 +1,20 @@
 """An aggregation made ready for one dtype, and its states in memory."""
 
 import functools
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Context as TypingContext
+from numba.core.typing import Signature
 from numba.extending import intrinsic
 
-from ..._runtime.compiler import inlined, named
+from ..._runtime.compiler import Function, inlined, named
+from ..hints import Intrinsic
 from ..maths.elements import I64
 from ..maths.numba_types import value_type
 from ..memory.buffer import Buffer, BufferType, emit_stack, load, reads, store, writes
@@ -77,11 +83,13 @@ def signature(term: Term, reducer: Reducer) -> tuple[Any, ...]:
     return (writes(reducer.result), operands, iterator, iterator, *sizes)
 
 
-def _state_type(reducer: Reducer) -> Any:
+def _state_type(reducer: Reducer) -> types.Type:
     return types.BaseTuple.from_types([value_type(element) for element in reducer.state])
 
 
-def _fields(builder: Any, reducer: Reducer, kind: Any, memory: Any, at: Any) -> list[Any]:
+def _fields(
+    builder: ir.IRBuilder, reducer: Reducer, kind: types.Type, memory: ir.Value, at: ir.Value
+) -> list[tuple[BufferType, ir.Value, ir.Value]]:
     """Emit the type, Buffer and offset of each field of state `at`, in a tile or an array."""
     if isinstance(kind, types.BaseTuple):
         buffers = cgutils.unpack_tuple(builder, memory, len(kind))
@@ -96,21 +104,33 @@ def _fields(builder: Any, reducer: Reducer, kind: Any, memory: Any, at: Any) -> 
 
 
 @functools.cache
-def state_access(reducer: Reducer) -> tuple[Any, Any]:
+def state_access(reducer: Reducer) -> tuple[Function, Function]:
     """Make `get(states, at)` and `put(states, at, state)`, for a tile or an array of states."""
     state = _state_type(reducer)
 
     @intrinsic
-    def get(typing: Any, states: Any, at: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def get(typing: TypingContext, states: types.Type, at: types.Type) -> Intrinsic:
+        def emit(
+            context: BaseContext,
+            builder: ir.IRBuilder,
+            signature: Signature,
+            arguments: Sequence[ir.Value],
+        ) -> ir.Value:
             places = _fields(builder, reducer, states, *arguments)
             return context.make_tuple(builder, state, [load(context, builder, *p) for p in places])
 
         return state(states, types.intp), emit
 
     @intrinsic
-    def put(typing: Any, states: Any, at: Any, value: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def put(
+        typing: TypingContext, states: types.Type, at: types.Type, value: types.Type
+    ) -> Intrinsic:
+        def emit(
+            context: BaseContext,
+            builder: ir.IRBuilder,
+            signature: Signature,
+            arguments: Sequence[ir.Value],
+        ) -> ir.Value:
             places = _fields(builder, reducer, states, *arguments[:2])
             for k, (kind, buffer, offset) in enumerate(places):
                 field = builder.extract_value(arguments[2], k)
@@ -123,7 +143,7 @@ def state_access(reducer: Reducer) -> tuple[Any, Any]:
 
 
 @functools.cache
-def result_writer(reducer: Reducer) -> Any:
+def result_writer(reducer: Reducer) -> Function:
     """Make `write(out, at, state, terms, partial)`, which stores the result or else the state."""
     finish, (_, put) = reducer.aggregation.finish, state_access(reducer)
 
@@ -137,14 +157,14 @@ def result_writer(reducer: Reducer) -> Any:
 
 
 @functools.cache
-def tile_maker(reducer: Reducer, count: int) -> Any:
+def tile_maker(reducer: Reducer, count: int) -> Function:
     """Make `new_tile()`: states on the stack, a Buffer for each field so that they fill vectors."""
     kinds = [BufferType(element, "shared") for element in reducer.state]
     tile = types.BaseTuple.from_types(kinds)
 
     @intrinsic
-    def new_tile(typing: Any) -> Any:
-        def emit(context: Any, builder: Any, *_: Any) -> Any:
+    def new_tile(typing: TypingContext) -> Intrinsic:
+        def emit(context: BaseContext, builder: ir.IRBuilder, *_: object) -> ir.Value:
             buffers = [emit_stack(context, builder, kind, count) for kind in kinds]
             return context.make_tuple(builder, tile, buffers)
 

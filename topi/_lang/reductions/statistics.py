@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..._runtime.compiler import inlined, named
+from ..._runtime.compiler import Function, inlined, named
+from ..hints import Scalar
 from ..maths.numba_types import scalar_operation, value_type
 from ..maths.scalars import is_nan, select
 from .aggregations import Aggregation, Elements, State, Summary, inexact
@@ -19,8 +20,8 @@ def _real(source: np.dtype, requested: np.dtype | None) -> np.dtype | None:
     return None if dtype is None or dtype.kind == "c" else dtype
 
 
-def _starting(step: Any, *identity: object) -> Any:
-    def start(state: State, term: Any) -> State:
+def _starting(step: Function, *identity: object) -> Function:
+    def start(state: State, term: Scalar) -> State:
         return step(state, term, 0)
 
     return inlined(named(start, *identity))
@@ -31,7 +32,7 @@ def _starting(step: Any, *identity: object) -> Any:
 
 
 @inlined
-def _deviate(state: State, term: Any, position: int) -> State:
+def _deviate(state: State, term: Scalar, position: int) -> State:
     origin, count = select(state[3] == 0, term, state[0]), state[3] + 1
     gap = term - origin - state[1]
     mean = state[1] + gap / count
@@ -47,12 +48,14 @@ def _pool_deviations(a: State, b: State) -> State:
 
 
 @inlined
-def _deviations(term: Any, centre: Any) -> Any:
+def _deviations(term: Scalar, centre: Scalar) -> tuple[Scalar, ...]:
     return term - centre, (term - centre) * (term - centre)
 
 
 @inlined
-def _of_deviations(identity: State, count: int, centre: Any, gaps: Any, squares: Any) -> State:
+def _of_deviations(
+    identity: State, count: int, centre: Scalar, gaps: Scalar, squares: Scalar
+) -> State:
     overflowed = (squares == np.inf) & (gaps - gaps == 0)
     squares -= select(overflowed, 0.0, gaps * (gaps / count))
     return centre, gaps / count, select(squares < 0, 0.0, squares), np.float64(count)
@@ -63,7 +66,7 @@ def variance(ddof: float, root: bool, skipna: bool) -> Aggregation:
     def step(state: State, term: Any, position: int) -> State:
         return select(is_nan(term), state, _deviate(state, term, position))
 
-    def finish(state: State, terms: int) -> Any:
+    def finish(state: State, terms: int) -> Scalar:
         freedom = state[3] - ddof
         result = state[2] / select(freedom > 0, freedom, np.nan if skipna else 0.0)
         result = select(state[3] == 0, np.nan, result)
@@ -106,12 +109,12 @@ def _pool_squares(a: State, b: State) -> State:
 
 
 @inlined
-def _square(term: Any, centre: Any) -> Any:
+def _square(term: Scalar, centre: Scalar) -> tuple[Scalar, ...]:
     return 0.0, term * term
 
 
 @inlined
-def _of_squares(identity: State, count: int, centre: Any, _: Any, squares: Any) -> State:
+def _of_squares(identity: State, count: int, centre: Scalar, _: object, squares: Scalar) -> State:
     return 0.0, 0.0, squares, np.float64(count)
 
 
@@ -139,22 +142,22 @@ def _pool_exponentials(a: State, b: State) -> State:
 
 
 @inlined
-def _exponentiate(state: State, term: Any, position: int) -> State:
+def _exponentiate(state: State, term: Scalar, position: int) -> State:
     return _pool_exponentials(state, (term, 0.0))
 
 
 @inlined
-def _exponentials(term: Any, top: Any) -> Any:
+def _exponentials(term: Scalar, top: Scalar) -> tuple[Scalar, ...]:
     return np.float64(term == top), np.float64(select(term == top, 0, _exp(term - top)))
 
 
 @inlined
-def _of_exponentials(identity: State, count: int, top: Any, ties: Any, rest: Any) -> State:
+def _of_exponentials(identity: State, count: int, top: Scalar, ties: Scalar, rest: Scalar) -> State:
     return top, ties - 1 + rest
 
 
 @inlined
-def _logarithm(state: State, terms: int) -> Any:
+def _logarithm(state: State, terms: int) -> Scalar:
     return state[0] + _log1p(state[1])
 
 
@@ -165,7 +168,7 @@ def _exponentiate_number(state: State, term: Any, position: int) -> State:
 
 @functools.cache
 def log_sum_exp(skipna: bool = False) -> Aggregation:
-    def lowest(state: Elements) -> Any:
+    def lowest(state: Elements) -> Scalar:
         return np.dtype(state[0]).type(-np.inf)
 
     step = _exponentiate_number if skipna else _exponentiate
@@ -193,7 +196,7 @@ def counted(inner: Aggregation, skipna: bool) -> Aggregation:
     begin, advance, join, end = inner.start, inner.step, inner.merge, inner.finish
     ranks, has_identity = bool(inner.tie), inner.empty is not None
 
-    def step(state: State, term: Any, position: int) -> State:
+    def step(state: State, term: Scalar, position: int) -> State:
         later = advance(state[:-1], term, position)
         if ranks:  # The first term wins, even if it ties with the identity.
             later = select(state[-1] == 0, (term, position), later)
@@ -203,13 +206,13 @@ def counted(inner: Aggregation, skipna: bool) -> Aggregation:
         both = join(a[:-1], b[:-1]) + (a[-1] + b[-1],)
         return select(a[-1] == 0, b, select(b[-1] == 0, a, both))
 
-    def finish(state: State, terms: int) -> Any:
+    def finish(state: State, terms: int) -> Scalar:
         result = end(state[:-1], state[-1])
         if has_identity:
             return result
         return select(state[-1] == 0, -1 if ranks else np.nan, result)
 
-    def of_block(identity: State, count: int, part: Any, first: Any, second: Any) -> State:
+    def of_block(identity: State, count: int, part: Scalar, first: Scalar, second: Scalar) -> State:
         return begin(identity[:-1], part) + (count,)
 
     step, merge, finish, of_block = (

@@ -2,12 +2,19 @@
 
 import dataclasses
 import functools
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core.base import BaseContext
+from numba.core.typing import Context as TypingContext
+from numba.core.typing import Signature
 from numba.extending import intrinsic
 
-from ..._runtime.compiler import inlined, named
+from ..._runtime.compiler import Function, inlined, named
+from ..hints import Intrinsic, Scalar
 from ..maths.numba_types import convert, value_type
 from ..maths.scalars import combiner, is_nan, select
 from ..memory.buffer import Buffer
@@ -20,7 +27,7 @@ _wrapping_add = combiner("add")
 
 
 @inlined
-def _keep(state: State, term: Any, position: int) -> State:
+def _keep(state: State, term: Scalar, position: int) -> State:
     return state
 
 
@@ -40,7 +47,7 @@ def _later(a: State, b: State) -> State:
 
 
 @inlined
-def _value(state: State, count: int) -> Any:
+def _value(state: State, count: int) -> Scalar:
     return state[0]
 
 
@@ -58,12 +65,12 @@ def _keep_first(a: State, b: State) -> State:
 
 
 @inlined
-def _step_time(state: State, term: Any, position: int) -> State:
+def _step_time(state: State, term: Scalar, position: int) -> State:
     return _step_max(state, _wrapping_add(term, -1), position)
 
 
 @inlined
-def _time(state: State, count: int) -> Any:
+def _time(state: State, count: int) -> int:
     return _wrapping_add(state[0], 1)
 
 
@@ -111,10 +118,15 @@ class Tallying(NamedTuple):
 
 
 @functools.cache
-def _caster(element: str, accumulator: str) -> Any:
+def _caster(element: str, accumulator: str) -> Function:
     @intrinsic
-    def cast(typing: Any, kind: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def cast(typing: TypingContext, kind: types.Type) -> Intrinsic:
+        def emit(
+            context: BaseContext,
+            builder: ir.IRBuilder,
+            signature: Signature,
+            arguments: Sequence[ir.Value],
+        ) -> ir.Value:
             term = convert(context, builder, element, arguments[0], kind)
             return context.cast(builder, term, value_type(element), value_type(accumulator))
 
@@ -144,7 +156,7 @@ def _joint(members: tuple[Member, ...], ddof: float, skipna: bool) -> _Joint:
     advance_rest, join_rest, write_rest = rest.step, rest.merge, rest.write
     cast, number = _caster(members[0].terms, elements[0]), value_type(members[0].result)
 
-    def step(state: State, term: Any, position: int) -> State:
+    def step(state: State, term: Scalar, position: int) -> State:
         later = advance(state[:size], cast(term), position)
         if ranks:  # The first term wins, even if it ties with the identity.
             later = select(state[1] < 0, (cast(term), position), later)
@@ -157,7 +169,9 @@ def _joint(members: tuple[Member, ...], ddof: float, skipna: bool) -> _Joint:
             return join(a[:size], b[:size]) + join_rest(a[size:], b[size:])
         return join(a, b)
 
-    def write(outs: Any, fills: Any, at: int, state: State, count: int) -> None:
+    def write(
+        outs: tuple[Buffer, ...], fills: tuple[Buffer, ...], at: int, state: State, count: int
+    ) -> None:
         result = number(end(state[:size], count))
         outs[0][at] = select(fills_in & (count == 0), fills[0][0], result)
         if has_more:
@@ -178,7 +192,7 @@ def tallying(tally: Tally) -> Tallying:
     # A variance's state ends with a count already.
     size, adds_count = len(joint.state), counts and tally.members[-1].name not in ("var", "std")
 
-    def step(state: State, term: Any, position: int) -> State:
+    def step(state: State, term: Scalar, position: int) -> State:
         later = advance(state[:size], term, position)
         missing = term == INT64_MIN if skips_nat else skips_nan & is_nan(term)
         if adds_count:
@@ -191,7 +205,7 @@ def tallying(tally: Tally) -> Tallying:
         )
         return select(a[-1] == 0, b, select(b[-1] == 0, a, both))
 
-    def write(outs: tuple[Buffer, ...], fills: Any, at: int, state: State) -> bool:
+    def write(outs: tuple[Buffer, ...], fills: tuple[Buffer, ...], at: int, state: State) -> bool:
         count = np.int64(state[-1]) if counts else 1
         if partial:
             put(outs[0], at, state)

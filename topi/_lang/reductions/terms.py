@@ -1,12 +1,19 @@
 """What a reduction adds up: one array's element, or a function of several arrays' elements."""
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+from llvmlite import ir
+from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Context as TypingContext
+from numba.core.typing import Signature
 from numba.extending import intrinsic
 
+from ..._runtime.compiler import Function
+from ..hints import Intrinsic
 from ..maths.elements import I64
 from ..maths.expression import ExpressionBuilder, MapExpression
 from ..maths.numba_types import convert, value_type
@@ -46,17 +53,22 @@ def operation_term(
 
 
 @functools.cache
-def term_reader(term: Term, accumulator: str) -> Any:
+def term_reader(term: Term, accumulator: str) -> Function:
     """Make `read(operands, offsets)`, which gives the term in the accumulator's type."""
 
     @intrinsic
-    def read(typing: Any, operands: Any, offsets: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def read(typing: TypingContext, operands: types.Type, offsets: types.Type) -> Intrinsic:
+        def emit(
+            context: BaseContext,
+            builder: ir.IRBuilder,
+            signature: Signature,
+            arguments: Sequence[ir.Value],
+        ) -> ir.Value:
             buffers = cgutils.unpack_tuple(builder, arguments[0], len(operands))
             places = cgutils.unpack_tuple(builder, arguments[1])
             places[len(places) - term.captured :] = [I64(0)] * term.captured
 
-            def read_operand(k: int) -> Any:
+            def read_operand(k: int) -> ir.Value:
                 at, own = places[FIRST_OPERAND + k], term.operands[k]
                 value = load(context, builder, operands[k], buffers[k], at)
                 if term.arguments[k] == own:

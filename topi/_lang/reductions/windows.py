@@ -9,7 +9,9 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from ..._runtime.compiler import Function
 from ..._runtime.target import vector_bytes
+from ..hints import Scalar
 from ..maths.operations import cast
 from ..maths.values import Value
 from ..memory.lanes import in_lanes, lane_function
@@ -47,7 +49,7 @@ class Statistics(NamedTuple):
         widest = max(np.dtype(each).itemsize for each in self.fields.values())
         return min(vector_bytes() // widest, _MOST_LANES)
 
-    def _neutral(self, name: str) -> Any:
+    def _neutral(self, name: str) -> Scalar:
         """For a term that is missing."""
         dtype, is_least = np.dtype(self.fields[name]), name == "min"
         if dtype.kind == "f" and (self.missing == "fatal" or self._marks_with_nan):
@@ -135,10 +137,10 @@ class Compiled(NamedTuple):
 def compiled(statistics: Statistics, lanes: int) -> Compiled:
     names, elements = zip(*statistics.fields.items(), strict=True)
 
-    def state(values: Any) -> State:
+    def state(values: tuple[Value, ...]) -> State:
         return dict(zip(names, values, strict=False))
 
-    def of_state(compute: Any) -> Any:
+    def of_state(compute: Function) -> Function:
         return lane_function(lambda *x: map(compute(*x).get, names), elements, lanes)
 
     def finish(*values: Value) -> list[Value]:

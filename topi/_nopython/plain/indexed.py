@@ -1,4 +1,4 @@
-"""Scatters and gathers."""
+"""Scatters and gathers, planned in compiled code. Indices are checked before any write."""
 
 import functools
 from typing import Any
@@ -7,7 +7,6 @@ import numpy as np
 from numba import types
 
 from ..._lang.glue.arrays import (
-    Array,
     Geometry,
     address,
     allocator,
@@ -25,7 +24,7 @@ from ..._lang.memory.strided_iterator import as_iterator
 from ..._loops.bounds import any_outside
 from ..._loops.gather import gather_points, gather_rows
 from ..._loops.scatter import scatter_points, scatter_rows
-from ..._runtime.compiler import helper, inlined, named
+from ..._runtime.compiler import Function, helper, inlined, named
 from .addressing import PlainNest, by_slices, index_iterator, stream_iterator
 from .iterators import PLAIN_SIZE, apart_from, overlap, require_small, start_iterator, wrap_iterator
 from .slices import copier
@@ -34,14 +33,14 @@ _UNSPECIALISED = (None, None, None)
 
 
 @functools.cache
-def _checker(access: IndexedAccess, link: Any) -> Any:
+def _checker(access: IndexedAccess, link: Function) -> Function:
     """Make a function that refuses bad indices, and returns the kernel's `Axes`."""
     outside = link(any_outside(access.indices, access.coordinates, None), types.boolean)
     raises = access.bounds == "raise"
     drops = access.bounds == "drop"
     as_tuple = leading(access.coordinates)
 
-    def check(indices: Array, nest: PlainNest, rank: int) -> Axes:
+    def check(indices: np.ndarray, nest: PlainNest, rank: int) -> Axes:
         axes = Axes(as_tuple(nest.gaps), as_tuple(nest.extents), as_tuple(nest.strides))
         bad = False
         if not drops:
@@ -59,19 +58,19 @@ def _checker(access: IndexedAccess, link: Any) -> Any:
 
 
 @inlined
-def _unchanged(indices: Array) -> Array:
+def _unchanged(indices: np.ndarray) -> np.ndarray:
     return indices
 
 
 @functools.cache
-def _stacker(kind: Any) -> Any:
+def _stacker(kind: types.Array) -> Function:
     """Make a function that joins a tuple of index arrays along a new first axis."""
     if isinstance(kind, types.Array):
         return _unchanged
     empty = allocator(kind.dtype.copy(ndim=kind.dtype.ndim + 1, layout="C", readonly=False))
     copy = copier(kind.dtype.dtype, late)
 
-    def stack(indices: Any) -> Array:
+    def stack(indices: Any) -> np.ndarray:
         for each in indices:
             if each.shape != indices[0].shape or each.size >= PLAIN_SIZE:
                 raise NotImplementedError
@@ -85,13 +84,13 @@ def _stacker(kind: Any) -> Any:
 
 @functools.cache
 def scatterer(
-    rule: Any,
+    rule: Function,
     access: IndexedAccess,
     reduction: str,
     has_rows: bool,
     dtype: np.dtype | None,
-    link: Any,
-) -> Any:
+    link: Function,
+) -> Function:
     """Make `scatter(target, indices, updates, axis, dry)`, which only checks if `dry`.
 
     Updates are first cast to `dtype`, if there is one.
@@ -101,7 +100,9 @@ def scatterer(
     rows, limited = link(scatter_rows(access, reduction, True, False), types.boolean), link is late
     stream, casts = borrower(access.stream), dtype is not None
 
-    def scatter(target: Array, given: Array, values: Array, axis: int, dry: bool) -> None:
+    def scatter(
+        target: np.ndarray, given: np.ndarray, values: np.ndarray, axis: int, dry: bool
+    ) -> None:
         indices, table = apart_from(target, given), scratch()
         updates = values.astype(dtype) if casts else apart_from(target, values)
         nest = PlainNest(scratch(), scratch(), scratch(), scratch(), scratch(), scratch())
@@ -124,7 +125,7 @@ def scatterer(
 def scatter_copy(scatter: Any, kind: Any) -> Any:
     empty, copy = allocator(kind), copier(kind.dtype, late)
 
-    def run(data: Array, indices: Array, updates: Array, axis: int) -> Array:
+    def run(data: np.ndarray, indices: np.ndarray, updates: np.ndarray, axis: int) -> np.ndarray:
         result = empty(data.shape)
         copy(result, data)
         scatter(result, indices, updates, axis, False)
@@ -136,7 +137,9 @@ def scatter_copy(scatter: Any, kind: Any) -> Any:
 def scatter_out(scatter: Any, kind: Any) -> Any:
     copy = copier(kind.dtype, late)
 
-    def run(out: Array, data: Array, indices: Array, updates: Array, axis: int) -> None:
+    def run(
+        out: np.ndarray, data: np.ndarray, indices: np.ndarray, updates: np.ndarray, axis: int
+    ) -> None:
         if address(out) != address(data) or out.strides != data.strides or out.shape != data.shape:
             if (
                 out.shape != data.shape
@@ -153,10 +156,10 @@ def scatter_out(scatter: Any, kind: Any) -> Any:
     return named(run, scatter.__name__)
 
 
-def scatter_in_place(scatter: Any, coordinates: Any) -> Any:
+def scatter_in_place(scatter: Function, coordinates: types.Array) -> Function:
     stack = _stacker(coordinates)
 
-    def run(target: Array, indices: Any, updates: Array, axis: int) -> None:
+    def run(target: np.ndarray, indices: np.ndarray, updates: np.ndarray, axis: int) -> None:
         scatter(target, stack(indices), updates, axis, False)
 
     return named(run, scatter.__name__)
@@ -169,7 +172,12 @@ def _picker(access: IndexedAccess, has_rows: bool, link: Any) -> Any:
     rows, elements = link(gather_rows(access, True, False), types.boolean), borrower(access.array)
 
     def pick(
-        out: Array, source: Array, indices: Array, nest: PlainNest, rank: int, axes: Axes
+        out: np.ndarray,
+        source: np.ndarray,
+        indices: np.ndarray,
+        nest: PlainNest,
+        rank: int,
+        axes: Axes,
     ) -> None:
         table = scratch()
         width = stream_iterator(table, nest, rank, geometry(out), True)
@@ -188,7 +196,7 @@ def gather_new(
     check, pick, empty = _checker(access, late), _picker(access, has_rows, late), allocator(kind)
     expected, stack = kind.ndim, _stacker(coordinates)
 
-    def run(data: Array, given: Any, axis: int, batch: int) -> Array:
+    def run(data: np.ndarray, given: Any, axis: int, batch: int) -> np.ndarray:
         indices = stack(given)
         nest = PlainNest(scratch(), scratch(), scratch(), scratch(), scratch(), scratch())
         source = geometry(data)
@@ -215,7 +223,7 @@ def gather_new(
 def take_into(access: IndexedAccess, has_rows: bool) -> Any:
     check, pick = _checker(access, linked), _picker(access, has_rows, linked)
 
-    def run(out: Array, given: Array, positions: Array) -> None:
+    def run(out: np.ndarray, given: np.ndarray, positions: np.ndarray) -> None:
         source, indices = apart_from(out, given), apart_from(out, positions)
         nest = PlainNest(scratch(), scratch(), scratch(), scratch(), scratch(), scratch())
         rank = by_slices(nest, geometry(source), geometry(indices), 0, 0)

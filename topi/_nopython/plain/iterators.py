@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..._lang.glue.arrays import Array, Geometry, address, geometry
+from ..._lang.glue.arrays import Geometry, address, geometry
 from ..._lang.maths.scalars import greater, lesser
 from ..._lang.memory.buffer import Buffer
 from ..._lang.memory.strided_iterator import Offsets
@@ -67,13 +67,13 @@ def _reach(of: Geometry, start: int, itemsize: int) -> tuple[int, int]:
 
 
 @helper
-def overlap(a: Array, b: Array) -> bool:
+def overlap(a: np.ndarray, b: np.ndarray) -> bool:
     a_low, a_high = _reach(geometry(a), address(a), a.itemsize)
     b_low, b_high = _reach(geometry(b), address(b), b.itemsize)
     return a_low < b_high and b_low < a_high
 
 
 @helper
-def apart_from(target: Array, source: Array) -> Array:
+def apart_from(target: np.ndarray, source: np.ndarray) -> np.ndarray:
     """`source`, or a copy of it if writing `target` could change it."""
     return source.copy() if overlap(target, source) else source

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..._args.folding import LONG_RUN, SPECIALISED_SIZE
-from ..._lang.glue.arrays import Array, Geometry, allocator, borrow, geometry, keep_alive, scratch
+from ..._lang.glue.arrays import Geometry, allocator, borrow, geometry, keep_alive, scratch
 from ..._lang.glue.python_calls import late, linked
 from ..._lang.memory.buffer import Buffer
 from ..._lang.memory.strided_iterator import as_iterator
@@ -84,7 +84,7 @@ def _reducer(aggregation: Aggregation, source: str, dtype: np.dtype, link: Any) 
     # The mean of nothing is left to Python too: 0 / 0 here is a NaN with other bits.
     mirrors, needs_terms = link is late, aggregation.empty not in (0, 1)
 
-    def reduce(out: Array, data: Array, reduced: int) -> None:
+    def reduce(out: np.ndarray, data: np.ndarray, reduced: int) -> None:
         kept, terms = scratch(), scratch()
         _fold(kept, terms, geometry(out), geometry(data), reduced, ranks)
         results, count, stride = kept[1], terms[1], terms[_STRIDE]
@@ -131,7 +131,7 @@ def reduction(
     reduce, empty = _reducer(aggregation, source, dtype, late), allocator(kind)
     rank = kind.ndim
 
-    def run(data: Array, axes: Array) -> Any:
+    def run(data: np.ndarray, axes: np.ndarray) -> Any:
         reduced, shape = -1 if everything else 0, scratch()
         for k in range(axes.size):
             flag = 1 << normal_axis(np.int64(axes[k]), data.ndim)
@@ -150,7 +150,7 @@ def reduction(
 def sum_into(source: str, dtype: np.dtype) -> Any:
     reduce = _reducer(SUM, source, dtype, linked)
 
-    def run(out: Array, given: Array, axis: int) -> None:
+    def run(out: np.ndarray, given: np.ndarray, axis: int) -> None:
         data, shape, own = apart_from(out, given), scratch(), geometry(out)
         reduced = 1 << normal_axis(axis, data.ndim) if data.ndim or not -1 <= axis <= 0 else 0
         fits = _result_shape(shape, geometry(data), reduced, False) == own.rank

@@ -1,4 +1,4 @@
-"""Slices and copies."""
+"""Slices and copies, planned in compiled code: narrow a view axis by axis, then copy it."""
 
 import functools
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numba.np.numpy_support import as_dtype
 
-from ..._lang.glue.arrays import Array, Geometry, allocator, borrower, geometry, keep_alive, scratch
+from ..._lang.glue.arrays import Geometry, allocator, borrower, geometry, keep_alive, scratch
 from ..._lang.glue.python_calls import late, linked
 from ..._lang.maths.elements import UNITS
 from ..._lang.maths.scalars import greater, lesser
@@ -40,7 +40,7 @@ def _view_copier(dtype: Any, link: Any) -> Any:
     unit = as_dtype(dtype).itemsize
     loop, elements = link(copy_groups(unit, 1, (None, None), (0, 0))), borrower(UNITS[unit])
 
-    def copy(out: Array, source: Array, view: Geometry, origin: int) -> None:
+    def copy(out: np.ndarray, source: np.ndarray, view: Geometry, origin: int) -> None:
         table, to = scratch(), geometry(out)
         start_iterator(table, 2)
         for axis in range(to.rank - 1, -1, -1):
@@ -55,7 +55,7 @@ def _view_copier(dtype: Any, link: Any) -> Any:
 def copier(dtype: Any, link: Any) -> Any:
     copy_view = _view_copier(dtype, link)
 
-    def copy(out: Array, source: Array) -> None:
+    def copy(out: np.ndarray, source: np.ndarray) -> None:
         copy_view(out, source, geometry(source), 0)
 
     return helper(named(copy, copy_view.__name__))
@@ -66,8 +66,13 @@ def strided_slice(kind: Any, by_size: bool, stepped: bool, leading: bool) -> Any
     copy, empty = _view_copier(kind.dtype, late), allocator(kind)
 
     def run(
-        a: Array, begin: Array, end: Array, strides: Array, axes: Array, inbound: bool
-    ) -> Array:
+        a: np.ndarray,
+        begin: np.ndarray,
+        end: np.ndarray,
+        strides: np.ndarray,
+        axes: np.ndarray,
+        inbound: bool,
+    ) -> np.ndarray:
         view, origin, seen = geometry(a), 0, 0
         count, steps = view.rank if leading else len(axes), len(strides) if stepped else 0
         agree = len(begin) == len(end) == count and (steps == count or not stepped)
@@ -105,7 +110,7 @@ def strided_slice(kind: Any, by_size: bool, stepped: bool, leading: bool) -> Any
 def slice_into(dtype: Any) -> Any:
     copy = _view_copier(dtype, linked)
 
-    def run(out: Array, given: Array, begin: Array, strides: Array) -> None:
+    def run(out: np.ndarray, given: np.ndarray, begin: np.ndarray, strides: np.ndarray) -> None:
         if not out.ndim == given.ndim == len(begin) == len(strides):
             raise ValueError("out, begin and strides must have an entry for each axis of source")
         source = apart_from(out, given)

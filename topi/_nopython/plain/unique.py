@@ -7,7 +7,7 @@ import numpy as np
 from numba import from_dtype, types
 from numba.np.numpy_support import as_dtype
 
-from ..._lang.glue.arrays import Array, address, allocator, borrow, borrower, geometry, keep_alive
+from ..._lang.glue.arrays import address, allocator, borrow, borrower, geometry, keep_alive
 from ..._lang.glue.python_calls import late, linked
 from ..._lang.maths.scalars import lesser, select
 from ..._lang.memory.buffer import Buffer
@@ -41,7 +41,9 @@ def _merge_sort(pairs: Buffer, count: int) -> int:
 
 
 @helper
-def _in_order(keyed: Array, seen: Array, tallies: Array, inverse: Array) -> tuple[Array, Array]:
+def _in_order(
+    keyed: np.ndarray, seen: np.ndarray, tallies: np.ndarray, inverse: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Renumber groups by their keys. Returns their first positions and their counts."""
     groups = len(keyed) // 4
     pairs, firsts, counts = borrow(keyed), _new_words((groups,)), _new_words((groups,))
@@ -67,7 +69,9 @@ def _grouper(dtype: np.dtype, link: Any) -> Any:
     add_rows = link(hash_rows(keys, True, True), types.UniTuple(types.intp, 2))
     move_slots, key, as_bits = link(rehash()), key_reader(keys), borrower(keys.element)
 
-    def group(data: Array, inverse: Array, ordered: bool) -> tuple[Array, Array, Array]:
+    def group(
+        data: np.ndarray, inverse: np.ndarray, ordered: bool
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         words, size, row, groups, bits = as_bits(data), data.size, 0, 0, 2
         while bits < _FIRST_TABLE_BITS and 1 << bits < 2 * size:
             bits += 1
@@ -101,7 +105,7 @@ def finder(kind: Any) -> Any:
     group, strided = _grouper(as_dtype(kind.dtype), late), kind.layout != "C"
     empty = allocator(types.Array(types.int64, kind.ndim, "C"))
 
-    def find(data: Array, ordered: bool) -> tuple[Array, ...]:
+    def find(data: np.ndarray, ordered: bool) -> tuple[np.ndarray, ...]:
         inverse = empty(geometry(data).shape)
         values, firsts, counts = group(data.copy() if strided else data, inverse, ordered)
         return values, firsts, inverse, counts
@@ -112,7 +116,7 @@ def finder(kind: Any) -> Any:
 def unique(kind: Any, result: Any, counting: bool) -> Any:
     find = finder(kind)
 
-    def run(data: Array, ordered: bool) -> Any:
+    def run(data: np.ndarray, ordered: bool) -> Any:
         values, firsts, inverse, counts = find(data, ordered)
         number = _new_words((1,))
         borrow(number)[0] = len(values)
@@ -128,7 +132,7 @@ def unique(kind: Any, result: Any, counting: bool) -> Any:
 def numpy_unique(kind: Any, with_firsts: bool, with_inverse: bool, with_counts: bool) -> Any:
     find, alone = finder(kind), not (with_firsts or with_inverse or with_counts)
 
-    def run(data: Array) -> Any:
+    def run(data: np.ndarray) -> Any:
         values, firsts, inverse, counts = find(data, True)
         first = (values, firsts) if with_firsts else (values,)
         second = (*first, inverse) if with_inverse else first
@@ -140,7 +144,7 @@ def numpy_unique(kind: Any, with_firsts: bool, with_inverse: bool, with_counts: 
 def unique_into(kind: Any) -> Any:
     group, strided = _grouper(as_dtype(kind.dtype), linked), kind.layout != "C"
 
-    def run(values: Array, inverse: Array, data: Array) -> int:
+    def run(values: np.ndarray, inverse: np.ndarray, data: np.ndarray) -> int:
         if len(inverse) != len(data) or overlap(values, inverse):
             raise ValueError("inverse must be as long as data, and apart from values")
         places = _new_words((len(data),))

@@ -1,1 +1,1 @@
-"""Convolution and correlation."""
+"""Convolution and correlation: sums of products of weights with a window of the data."""

@@ -1,6 +1,6 @@
-"""`conv`, and TOPI's forms of it."""
+"""`conv`, and TOPI's forms of it. Axes are simplified first, so that few rules serve them all."""
 
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -45,7 +45,7 @@ def route_for(layer: Layer, data: Described, weights: Described) -> Route:
         given = data, weights, layer.windows, layer.counts, is_last
         return choose("conv", _simplified(Convolution(dtype, str(layer.total), *given)))
 
-    def only_bias(out: np.ndarray, _: Any, __: Any, bias: np.ndarray) -> None:
+    def only_bias(out: np.ndarray, _: object, __: object, bias: np.ndarray) -> None:
         np.copyto(out, bias.reshape(-1, *[1] * len(layer.counts) * (not is_last)), "unsafe")
 
     return Route(EMPTY, dtype, 0, only_bias)
@@ -123,7 +123,7 @@ def conv(
         return on_reference(out, reference.nn.conv, as_array(inp, "inp"), filt, *options, bias=bias)
     route, is_last = route_for(layer, describe(data), describe(weights)), layer.is_last
 
-    def run() -> Any:
+    def run() -> np.ndarray:
         if layer.order[0] == 0 and (is_last or layer.order[1] == 1):
             route.run(result, data, weights, biases)
         else:

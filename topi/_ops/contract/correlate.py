@@ -1,6 +1,6 @@
-"""`correlate`."""
+"""`correlate`: one small array of weights slides over the data, with no channels to mix."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -34,7 +34,9 @@ def product_dtype(a: np.dtype, b: np.dtype) -> np.dtype:
 
 
 @memoised
-def _route(data: Described, dtype: np.dtype, windows: Any, mode: str) -> Route:
+def _route(
+    data: Described, dtype: np.dtype, windows: tuple[tuple[int, Window], ...], mode: str
+) -> Route:
     own = {k: endless_axis(data.shape[k], 0, w, w.count(data.shape[k])) for k, w in windows}
     axes, total = folded(data, own), total_for(data.dtype, dtype)
     return choose("correlate", Correlation(dtype, total, data.dtype.name, axes, MODES.index(mode)))
@@ -46,7 +48,7 @@ def plan_correlation(
     windows: dict[int, Window],
     mode: str,
     margin: np.ndarray,
-    out: Any,
+    out: Out,
 ) -> Call[np.ndarray]:
     """The windows are in the order of the weights' axes. `margin` has the result's dtype."""
     shape: Shape = tuple(
@@ -59,17 +61,22 @@ def plan_correlation(
     if result.size:
         route = _route(describe(data), margin.dtype, tuple(windows.items()), mode)
 
-    def run() -> Any:
+    def run() -> np.ndarray:
         route.run(result, data, weights.transpose(np.argsort(list(windows))), margin)
         return deliver(result, out)
 
     return route, run
 
 
+class CorrelationWeights(NamedTuple):
+    weights: np.ndarray
+    windows: dict[int, Window]  # By axis.
+    dtype: np.dtype  # Of the result.
+
+
 def as_correlation(
-    data: Any, weights: Any, axis: Any
-) -> tuple[np.ndarray, dict[int, Window], np.dtype]:
-    """The weights, their windows, and the result's dtype."""
+    data: np.ndarray, weights: ArrayLike | None, axis: Integers | None
+) -> CorrelationWeights:
     own = as_array(weights, "weights")
     if not (own.size and 0 < own.ndim <= data.ndim):
         raise ValueError(f"weights of shape {own.shape} cannot filter data of shape {data.shape}")
@@ -83,7 +90,7 @@ def as_correlation(
     }
     keeps = is_inexact(data.dtype) and is_real(own.dtype)
     dtype = data.dtype if keeps else product_dtype(data.dtype, own.dtype)
-    return own, windows, np.dtype(np.int64) if dtype.kind == "b" else dtype
+    return CorrelationWeights(own, windows, np.dtype(np.int64) if dtype.kind == "b" else dtype)
 
 
 @operator

@@ -1,7 +1,7 @@
 """Convolutions whose groups have result channels enough to fill vectors."""
 
 import math
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from ..._lang.memory.scratch import empty_on_a_line, scratch_bytes
 from ..._loops.convolve import Dense, convolve_dense
 from ..._loops.window_tiles import Axis
 from ..._runtime import pool
-from ..._runtime.dispatch import Run
+from ..._runtime.dispatch import Runner
 from ..copy import copy_route
 from ..sharing import run_kernel
 from ..window.tiles import SPACED_COST, Tiling, cut, in_tile, offsets
@@ -59,8 +59,13 @@ def packer(problem: Convolution, panels: int, channels_last: bool) -> Arrange:
     return pack
 
 
-def tilings(problem: Convolution, taken: list[int], width: int) -> tuple[Tiling, Tiling, int]:
-    """Of the data and of the result, and the count of tasks."""
+class DenseTilings(NamedTuple):
+    data: Tiling
+    result: Tiling
+    tasks: int
+
+
+def tilings(problem: Convolution, taken: list[int], width: int) -> DenseTilings:
     (batch, groups, channels, *extents), steps = problem.data.shape, problem.data.steps
     counts = [batch, *problem.counts, groups, problem.channels]
     cuts = [-(-n // t) for n, t in zip(counts, [*taken, 1, width], strict=True)]
@@ -82,10 +87,10 @@ def tilings(problem: Convolution, taken: list[int], width: int) -> tuple[Tiling,
     for k, step in zip(order, c_strides([counts[k] for k in order]), strict=True):
         wanted[k] = wanted[k]._replace(result_step=step)
     if problem.is_last:
-        return Tiling(_with_long_rows(given)), Tiling(wanted), math.prod(cuts)
+        return DenseTilings(Tiling(_with_long_rows(given)), Tiling(wanted), math.prod(cuts))
     # A tile's images come after its channels, so that it is one matrix of those by pixels.
     given, wanted = ([*axes[-2:], *axes[:-2]] for axes in (given, wanted))
-    return Tiling(given), Tiling(wanted, least_depth=3), math.prod(cuts)
+    return DenseTilings(Tiling(given), Tiling(wanted, least_depth=3), math.prod(cuts))
 
 
 def _with_long_rows(axes: list[Axis]) -> list[Axis]:
@@ -135,7 +140,7 @@ def _offsets(problem: Convolution, taken: list[int]) -> tuple[np.ndarray, np.nda
     return np.resize(rows, len(rows) + -len(rows) % ROWS), terms
 
 
-def build(problem: Convolution) -> tuple[Run, int]:
+def build(problem: Convolution) -> Runner:
     groups, total, taken = problem.data.shape[1], problem.total, _taken(problem)
     (panels, width), pixels = chunk_width(problem, _CHUNK_PANELS), math.prod(taken)
     chunks, lanes = -(-problem.channels // width), lanes_for(total)
@@ -149,9 +154,9 @@ def build(problem: Convolution) -> tuple[Run, int]:
     work, pack = pool.shared(problem.work, tasks), packer(problem, panels, problem.is_last)
     unit = chunks if tasks >= 4 * chunks else 1  # Each share of a tile would fill it again.
 
-    def run(out: np.ndarray, data: np.ndarray, weights: np.ndarray, bias: Any) -> None:
+    def run(out: np.ndarray, data: np.ndarray, weights: np.ndarray, bias: np.ndarray) -> None:
         arrays = (out,), data, pack(weights), padded_bias(problem, panels, bias)
         arguments = *arrays, given.table, wanted.table, table, lengths
         run_kernel(kernel, arguments, tasks, work, unit, scratch)
 
-    return run, work
+    return Runner(run, work)

@@ -1,7 +1,6 @@
 """Convolutions that filter each of many channels alone."""
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from ..._lang.memory.products import LISTED, ROWS, SUMMED_TERMS, lanes_for
 from ..._lang.memory.scratch import scratch_bytes
 from ..._loops.depthwise import LEAST_PIXELS, OUTSIDE, Depthwise, convolve_depthwise
 from ..._runtime import pool
-from ..._runtime.dispatch import Run
+from ..._runtime.dispatch import Runner
 from ..._runtime.target import target
 from ..sharing import run_kernel
 from .problem import Convolution, arranger
@@ -59,7 +58,7 @@ def _offsets(problem: Convolution, lines: int, pitch: int) -> np.ndarray:
     return np.where(is_inside, pixels * pitch, OUTSIDE).reshape(-1)
 
 
-def build(problem: Convolution) -> tuple[Run, int]:
+def build(problem: Convolution) -> Runner:
     (batch, channels, _, *extents), (lines, *others) = problem.data.shape, problem.counts
     window, panel, taps = problem.windows[0], 2 * lanes_for(problem.total), problem.taps
     line, down, pixels = math.prod(others), math.prod(extents[1:]), math.prod(extents)
@@ -90,8 +89,8 @@ def build(problem: Convolution) -> tuple[Run, int]:
     dense_data = problem.dense_data()
     by_tap = arranger(problem.weights, (*range(1, len(problem.weights.shape)), 0))
 
-    def run(out: np.ndarray, data: np.ndarray, weights: np.ndarray, bias: Any) -> None:
+    def run(out: np.ndarray, data: np.ndarray, weights: np.ndarray, bias: np.ndarray) -> None:
         arguments = out, dense_data(data), by_tap(weights), bias, zeros, table, lengths
         run_kernel(kernel, arguments, tasks, work, 1, scratch)
 
-    return run, work
+    return Runner(run, work)

@@ -4,7 +4,7 @@ import collections
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from ..._lang.memory.scratch import scratch_bytes
 from ..._loops.convolve import Direct, convolve_direct
 from ..._loops.window_tiles import Axis
 from ..._runtime import pool
-from ..._runtime.dispatch import Run
+from ..._runtime.dispatch import Runner
 from ..copy import copy_into
 from ..sharing import run_kernel
 from ..window.tiles import Tiling, in_tile, least_taken, offsets, tiled
@@ -74,14 +74,20 @@ def _parts(taps: np.ndarray, gap: int, down: int) -> list[list[int]]:
     return [[run, 2 + len(words), *words] for run, words in cut]
 
 
+class DirectLaunch(NamedTuple):
+    launch: Callable[..., None]
+    work: int
+    weights_read: int  # How many it may read.
+
+
 def launcher(
     axes: list[Axis],
     weight_steps: Sequence[int],
     gap: int,
     mode: int,
     elements: tuple[str, str, str],
-) -> tuple[Callable[..., None], int, int]:
-    """Make `launch(out, data, weights, margin)`. Also its work, and the weights it may read.
+) -> DirectLaunch:
+    """Make `launch(out, data, weights, margin)`.
 
     `weights` has a bias and then each tap's weight, `gap` apart, at a step along each axis.
     """
@@ -111,7 +117,7 @@ def launcher(
     each = np.dtype(total).itemsize * (1.5 + len(taps) / 12)
     work = pool.shared(int(tiling.count * tiling.results * each), tiling.count)
 
-    def launch(out: np.ndarray, data: np.ndarray, weights: Any, margin: Any) -> None:
+    def launch(out: np.ndarray, data: np.ndarray, weights: np.ndarray, margin: np.ndarray) -> None:
         arguments = (out,), data, weights, margin, tiling.table, tiling.table, table, lengths
         run_kernel(kernel, arguments, tiling.count, work, 1, scratch)
 
@@ -119,10 +125,10 @@ def launcher(
         (x.results + -x.results % x.taken) * s
         for x, s in zip(tiling.axes, weight_steps, strict=True)
     )
-    return launch, work, sum(ends) + (len(taps) + 1) * gap + lanes
+    return DirectLaunch(launch, work, sum(ends) + (len(taps) + 1) * gap + lanes)
 
 
-def build(problem: Convolution) -> tuple[Run, int]:
+def build(problem: Convolution) -> Runner:
     (batch, groups, channels, *extents), steps = problem.data.shape, problem.data.steps
     total, many, taps = problem.total, problem.channels, problem.taps
     spatial = list(map(endless_axis, extents, steps[3:], problem.windows, problem.counts))
@@ -141,7 +147,7 @@ def build(problem: Convolution) -> tuple[Run, int]:
     elements = problem.data.dtype.name, total, problem.dtype.name
     launch, work, room = launcher(axes, weight_steps, gap, CONSTANT, elements)
 
-    def run(out: np.ndarray, data: np.ndarray, weights: np.ndarray, bias: Any) -> None:
+    def run(out: np.ndarray, data: np.ndarray, weights: np.ndarray, bias: np.ndarray) -> None:
         packed = np.zeros(room, total)
         rows = packed[: groups * many * (taps + 1)].reshape(
             (taps + 1, -1) if across else (-1, taps + 1)
@@ -155,4 +161,4 @@ def build(problem: Convolution) -> tuple[Run, int]:
             launch(first, data, packed, np.zeros(1, total))
             copy_into(out.reshape(batch, *problem.counts, -1), np.moveaxis(first, 1, -1))
 
-    return run, work
+    return Runner(run, work)

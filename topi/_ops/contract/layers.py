@@ -4,11 +4,13 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..._args.arrays import as_array, as_operand
 from ..._args.axes import as_choice, as_integer, as_key
 from ..._args.dtypes import as_dtype, is_inexact, is_real
 from ..._args.folding import Shape, require_countable
+from ..._args.hints import Integers, Out
 from ..._args.windows import Window, as_padding, per_axis
 from ..._runtime.dispatch import memoised
 from ..results import workspace
@@ -32,7 +34,7 @@ class Layer(NamedTuple):
         return self.order[1] == len(self.order) - 1
 
 
-def _order(layout: Any, name: str, first: str, rank: int, shapes: str) -> Shape:
+def _order(layout: str, name: str, first: str, rank: int, shapes: str) -> Shape:
     """The places of the two `first` letters, and then of the others as they come."""
     if not isinstance(layout, str):
         raise TypeError(f"{name} must be a string, not {layout!r}")
@@ -42,7 +44,7 @@ def _order(layout: Any, name: str, first: str, rank: int, shapes: str) -> Shape:
     return *map(layout.index, first), *(k for k, letter in enumerate(layout) if letter not in first)
 
 
-def _result_dtype(dtypes: tuple[np.dtype, ...], requested: Any) -> np.dtype:
+def _result_dtype(dtypes: tuple[np.dtype, ...], requested: str | type | None) -> np.dtype:
     dtype = product_dtype(*dtypes[:2]) if requested is None else as_dtype(requested)
     if dtype is None or dtype.kind == "b" or any(map(is_inexact, dtypes)) > is_inexact(dtype):
         raise TypeError(f"the result's dtype is {dtype}, which cannot hold its sums")
@@ -50,7 +52,9 @@ def _result_dtype(dtypes: tuple[np.dtype, ...], requested: Any) -> np.dtype:
     return np.dtype(dtype.name) if is_real(dtype) else dtype
 
 
-def _windows(sizes: list[int], stride: Any, padding: Any, dilation: Any) -> tuple[Window, ...]:
+def _windows(
+    sizes: list[int], stride: Integers, padding: object, dilation: Integers
+) -> tuple[Window, ...]:
     rank = len(sizes)
     strides, gaps = per_axis(stride, "stride", rank), per_axis(dilation, "dilation", rank)
     if isinstance(padding, str):
@@ -107,7 +111,7 @@ def _layer(
 
 
 def as_layer(
-    inp: Any, filt: Any, bias: Any, out: Any, options: Any, output_padding: Any = _PLAIN
+    inp: ArrayLike, filt: ArrayLike, bias: Any, out: Out, options: Any, output_padding: Any = _PLAIN
 ) -> tuple[Any, ...]:
     """The `Layer` and its result; and the data, weights and bias as rules take them.
 

@@ -1,7 +1,7 @@
 """Convolutions with one tap and one group. Neither operand need be transposed."""
 
 import math
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from ..._lang.memory.products import ROWS, lanes_for
 from ..._lang.memory.scratch import scratch_bytes
 from ..._loops.pointwise import Product, multiply_matrices
 from ..._runtime import pool
-from ..._runtime.dispatch import Run
+from ..._runtime.dispatch import Runner
 from ..sharing import run_kernel
 from .problem import Convolution, arranger
 
@@ -19,12 +19,18 @@ CHUNK_BYTES = 1 << 18
 _LEAST_TASKS = 16
 
 
-def _shape(problem: Convolution) -> tuple[int, int, int]:
-    """Images, rows and columns of the result."""
+class _ProductShape(NamedTuple):
+    images: int
+    rows: int
+    columns: int
+
+
+def _shape(problem: Convolution) -> _ProductShape:
+    """Of the result."""
     batch, pixels = problem.data.shape[0], math.prod(problem.counts)
     if problem.is_last:
-        return 1, batch * pixels, problem.channels
-    return batch, problem.channels, pixels
+        return _ProductShape(1, batch * pixels, problem.channels)
+    return _ProductShape(batch, problem.channels, pixels)
 
 
 def suits(problem: Convolution) -> bool:
@@ -35,7 +41,7 @@ def suits(problem: Convolution) -> bool:
     return is_plain and is_wide and problem.has_one_dtype
 
 
-def build(problem: Convolution) -> tuple[Run, int]:
+def build(problem: Convolution) -> Runner:
     (images, rows, columns), terms, dtype = _shape(problem), problem.taps, problem.dtype
     panel, elements = 2 * lanes_for(problem.total), CHUNK_BYTES // dtype.itemsize
     panels, work = columns // panel, problem.work
@@ -57,9 +63,9 @@ def build(problem: Convolution) -> tuple[Run, int]:
     scratch, dense_data = scratch_bytes(lengths, [problem.total]), problem.dense_data()
     dense_weights = arranger(problem.weights, (2, 1) if problem.is_last else (1, 2))
 
-    def run(out: np.ndarray, data: np.ndarray, weights: np.ndarray, bias: Any) -> None:
+    def run(out: np.ndarray, data: np.ndarray, weights: np.ndarray, bias: np.ndarray) -> None:
         pair = dense_weights(weights), dense_data(data)
         arguments = out, *pair[:: -1 if problem.is_last else 1], bias, table, lengths
         run_kernel(kernel, arguments, tasks, work, unit, scratch)
 
-    return run, work
+    return Runner(run, work)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._loops.window_tiles import Axis
-from ..._runtime.dispatch import Run, rule
+from ..._runtime.dispatch import Runner, rule
 from . import dense, depthwise, direct, pointwise, winograd
 
 _LEAST_DENSE_CHANNELS = 4
@@ -32,7 +32,7 @@ class Correlation(NamedTuple):
 
 
 @rule("correlate.direct")
-def _correlate(problem: Correlation) -> tuple[Run, int]:
+def _correlate(problem: Correlation) -> Runner:
     elements = problem.element, problem.total, problem.dtype.name
     launch, work, room = direct.launcher(
         problem.axes, [0] * problem.rank, 1, problem.mode, elements
@@ -43,4 +43,4 @@ def _correlate(problem: Correlation) -> tuple[Run, int]:
         packed[1 : 1 + weights.size] = weights.reshape(-1)
         launch(out, data, packed, margin.astype(problem.total))
 
-    return run, work
+    return Runner(run, work)

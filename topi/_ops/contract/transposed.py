@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -153,7 +152,7 @@ def conv_transpose(
         parts.append((route_for(plain, describe(data), describe(chosen)), part, chosen))
     quick = _all_at_once(layer, axes, result, data, weights, biases)
 
-    def run() -> Any:
+    def run() -> np.ndarray:
         if not (quick and quick[1]()):
             for route, part, chosen in parts:
                 through_a_copy(route, part, layer.is_last, data, chosen, biases)

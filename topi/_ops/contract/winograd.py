@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from typing import Any
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from ..._loops.winograd import convolve_squares, transform_weights
 from ..._loops.winograd_guard import weigh_channels
 from ..._loops.winograd_squares import ELEMENT, LANES, PANEL, SQUARE_ROWS, Squares
 from ..._runtime import pool
-from ..._runtime.dispatch import Run
+from ..._runtime.dispatch import Runner
 from ..sharing import run_kernel
 from ..window.tiles import offsets
 from .dense import chunk_width, packer, padded_bias, tile_of, tilings
@@ -63,7 +62,7 @@ def _offsets(
     return [rows, np.arange(channels), *corners, windows, terms]
 
 
-def build(problem: Convolution) -> tuple[Run, int]:
+def build(problem: Convolution) -> Runner:
     """Its `run` returns whether some data was huge, or not finite."""
     batch, groups, channels, *_ = problem.data.shape
     squares = tile_of((batch, *(-(-n // 4) for n in problem.counts)), _SQUARES)
@@ -89,7 +88,7 @@ def build(problem: Convolution) -> tuple[Run, int]:
     work, pack = pool.shared(problem.work, tasks), packer(problem, panels, False)
     unit = chunks if tasks >= 4 * chunks else 1  # Each share of a tile would fill it again.
 
-    def run(out: np.ndarray, data: np.ndarray, weights: np.ndarray, bias: Any) -> bool:
+    def run(out: np.ndarray, data: np.ndarray, weights: np.ndarray, bias: np.ndarray) -> bool:
         packed, biases = pack(weights), padded_bias(problem, panels, bias)
         filters = packed, packed if transforms else _transformed(packed), _channel_weights(packed)
         tables = given.table, wanted.table, table
@@ -97,4 +96,4 @@ def build(problem: Convolution) -> tuple[Run, int]:
         share = -(-tasks // pool.threads_for(work)) if transforms else unit
         return run_kernel(kernel, arguments, tasks, work, share, scratch)
 
-    return run, work
+    return Runner(run, work)

@@ -1,4 +1,4 @@
-"""Reductions over groups and segments."""
+"""Reductions over groups and segments. Several reducers share one pass over the terms."""
 
 from typing import Any
 

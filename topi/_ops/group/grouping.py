@@ -1,5 +1,7 @@
 """The problem that the dispatch rules for groups are given."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..._args.folding import inner_strides, iterator_table, size_of
@@ -16,6 +18,12 @@ CHUNK_TERMS, _MOST_CHUNKS = 1 << 16, 64
 # A row up to this wide keeps its states in registers, if the width is compiled in. A wider one
 # gains too little to repay that ("embedding bag", "graph attention").
 _WIDEST_TAILORED = 128
+
+
+class _ColumnIterators(NamedTuple):
+    columns: np.ndarray
+    down: np.ndarray  # Along the axis.
+    pitch: int
 
 
 class Grouping:
@@ -38,9 +46,11 @@ class Grouping:
         return 1
 
     @property
-    def iterators(self) -> tuple[np.ndarray, np.ndarray, int]:
+    def iterators(self) -> _ColumnIterators:
         arrays = len(self.down.strides)
-        return iterator_table(self.kept, arrays), iterator_table([self.down], arrays), self.pitch
+        return _ColumnIterators(
+            iterator_table(self.kept, arrays), iterator_table([self.down], arrays), self.pitch
+        )
 
     @property
     def work(self) -> int:

@@ -10,7 +10,7 @@ from ..._args.dtypes import element_name
 from ..._lang.memory.keys import INT64_MAX, key_type
 from ..._loops.bounds import extremes
 from ..._runtime import pool
-from ..._runtime.dispatch import Run, rule
+from ..._runtime.dispatch import Runner, rule
 from ...reference._group import GroupIndices
 from ..copy import contiguous
 from ..order.words import count_sort
@@ -52,7 +52,7 @@ def as_vector(integers: Any, name: str, error: type[Exception] = IndexError) -> 
     return contiguous(vector)
 
 
-def as_group_count(num_groups: Any) -> int | None:
+def as_group_count(num_groups: int | None) -> int | None:
     if num_groups is not None and (num_groups := as_integer(num_groups, "num_groups")) < 0:
         raise ValueError(f"num_groups is {num_groups}; it cannot be negative")
     return num_groups
@@ -127,11 +127,11 @@ class Labels(NamedTuple):
 
 
 @rule("group_indices.counted")
-def _counted(problem: Labels) -> tuple[Run, int]:
+def _counted(problem: Labels) -> Runner:
     labels, groups = problem[:2]
 
     def run() -> GroupIndices:
         offsets, order = in_order(labels, implied_groups(labels, 1) if groups is None else groups)
         return GroupIndices(offsets, order[: offsets[-1]])
 
-    return run, 16 * len(labels)
+    return Runner(run, 16 * len(labels))

@@ -10,7 +10,7 @@ import numpy as np
 from ..._args.addressing import blocks
 from ..._args.folding import Shape
 from ..._runtime import pool
-from ..._runtime.dispatch import Run, rule
+from ..._runtime.dispatch import Runner, rule
 from ..gather import take
 from ..map.operators import multiply
 from ..order.quantiles import median
@@ -46,9 +46,9 @@ class Medians(NamedTuple):
 
 
 @rule("group_median.tiles")
-def _by_tiles(problem: Medians) -> tuple[Run, int]:
+def _by_tiles(problem: Medians) -> Runner:
     work = 16 * problem.terms.length * problem.terms.columns
-    return partial(_medians, problem, work), work
+    return Runner(partial(_medians, problem, work), work)
 
 
 def _medians(problem: Medians, work: int) -> np.ndarray:

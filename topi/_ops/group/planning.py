@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,21 +24,33 @@ LEAST_SORTED_LABELS, _LEAST_RUN = 1 << 15, 32
 _NO_INDICES = np.empty(0, np.int64)
 
 
+class _GroupPlan(NamedTuple):
+    route: Route
+    shape: Shape  # Of the result.
+    leap: int
+
+
 @memoised
 def _plan(
     terms: DescribedTerms, term: Term, tally: Tally, groups: int, label: str | None
-) -> tuple[Route, Shape, int]:
+) -> _GroupPlan:
     data = terms.operands[0]
     require_countable(math.prod(shape := along(data.shape, terms.axis, groups)))
     if 0 in shape:
-        return Route(EMPTY, data.dtype, 0, lambda *_: False), shape, 0
+        return _GroupPlan(Route(EMPTY, data.dtype, 0, lambda *_: False), shape, 0)
     if terms.length < 2**31 and not tally.partial:  # Dask goes on adding to a partial count.
         tally = tally._replace(counter="int32")
-    return choose("group", Grouping(terms, term, tally, groups, label)), shape, terms.leap
+    return _GroupPlan(
+        choose("group", Grouping(terms, term, tally, groups, label)), shape, terms.leap
+    )
 
 
 def plan_pass(
-    terms: GroupTerms, keys: np.ndarray, groups: int | None, reducers: TallyPlan, fill_value: Any
+    terms: GroupTerms,
+    keys: np.ndarray,
+    groups: int | None,
+    reducers: TallyPlan,
+    fill_value: float | None,
 ) -> tuple[Route, Callable[[], tuple[np.ndarray, ...]]]:
     """`keys` are labels below `groups`, or with None checked offsets. Any indices are checked."""
     label = None if groups is None else element_name(keys.dtype)

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ..._args.axes import as_choice, as_real
 from ..._args.dtypes import as_dtype, as_scalar, is_computed, is_inexact
@@ -34,7 +35,7 @@ class ReducerOptions(NamedTuple):
     dtype: np.dtype | None
 
 
-def as_options(skipna: Any, fill_value: Any, ddof: Any, dtype: Any) -> ReducerOptions:
+def as_options(skipna: bool, fill_value: Any, ddof: Any, dtype: DTypeLike | None) -> ReducerOptions:
     return ReducerOptions(bool(skipna), fill_value, as_real(ddof, "ddof"), as_dtype(dtype))
 
 
@@ -49,7 +50,7 @@ class TallyPlan(NamedTuple):
         return self._replace(tally=self.tally._replace(partial=True))
 
 
-def _default(name: str, dtype: np.dtype) -> Any:
+def _default(name: str, dtype: np.dtype) -> float | str | None:
     value = -1 if name in _POSITIONS else aggregation_named(name).empty
     if value is None and dtype.kind not in "biu":
         return "NaT" if dtype.kind in "mM" else np.nan
@@ -83,13 +84,15 @@ def _member(
     return Member(name, cast.name, result.name), result
 
 
-def require_room_for_nan(operands: Any, options: ReducerOptions) -> None:
+def require_room_for_nan(operands: tuple[np.ndarray, ...], options: ReducerOptions) -> None:
     loses_nan = options.skipna and options.dtype is not None and options.dtype.kind in "biu"
     if loses_nan and any(is_inexact(each.dtype) for each in operands):
         raise TypeError(f"dtype is {options.dtype}; with skipna it must be able to hold NaN")
 
 
-def plan_tally(names: tuple[str, ...], operands: Any, options: ReducerOptions) -> TallyPlan | None:
+def plan_tally(
+    names: tuple[str, ...], operands: tuple[np.ndarray, ...], options: ReducerOptions
+) -> TallyPlan | None:
     """None if no kernel computes one of them."""
     skipna, fill_value, ddof, dtype = options
     dtypes = tuple([operand.dtype for operand in operands])

@@ -3,7 +3,7 @@
 `keys` are labels or offsets. How terms are grouped never depends on the thread count.
 """
 
-from ..._runtime.dispatch import Run, rule
+from ..._runtime.dispatch import Runner, rule
 from ..._runtime.target import target
 from .grouping import Grouping
 from .runs import by_runs
@@ -24,20 +24,20 @@ def _has_rows(problem: Grouping) -> bool:
 
 
 @rule("group.across", when=_has_rows)
-def _across(problem: Grouping) -> tuple[Run, int]:
+def _across(problem: Grouping) -> Runner:
     return by_runs(problem, True)
 
 
 @rule("group.along", when=lambda problem: problem.label is None)
-def _along(problem: Grouping) -> tuple[Run, int]:
+def _along(problem: Grouping) -> Runner:
     return by_runs(problem, False)
 
 
 @rule("group.owned", when=_misses_cache)
-def _owned(problem: Grouping) -> tuple[Run, int]:
+def _owned(problem: Grouping) -> Runner:
     return by_tables(problem, True)
 
 
 @rule("group.tables")
-def _tables(problem: Grouping) -> tuple[Run, int]:
+def _tables(problem: Grouping) -> Runner:
     return by_tables(problem, False)

@@ -1,13 +1,12 @@
 """Groups as runs of positions, in pieces that threads share."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from ..._loops.group_runs import TILE, RunTiling, reduce_runs
 from ..._runtime import pool
-from ..._runtime.dispatch import Run
+from ..._runtime.dispatch import Runner
 from .grouping import Grouping
 from .labels import in_order
 from .tables import finish_into
@@ -32,7 +31,7 @@ def _pieces(offsets: np.ndarray, chunk: int, parts: int, columns: int) -> Iterat
     yield [(done, len(offsets) - 1, begin, end, -1)]
 
 
-def by_runs(problem: Grouping, by_rows: bool) -> tuple[Run, int]:
+def by_runs(problem: Grouping, by_rows: bool) -> Runner:
     columns, groups, iterators = problem.columns, problem.groups, problem.iterators
     ordered, tiling = bool(problem.label), problem.tiling() if by_rows else RunTiling(1)
     kernel = reduce_runs(problem.source(by_rows), problem.tally, tiling, ordered)
@@ -41,7 +40,12 @@ def by_runs(problem: Grouping, by_rows: bool) -> tuple[Run, int]:
     record, work, chunks = problem.reducer.record, problem.work, max(problem.chunks // strips, 1)
     chunk, no_parts = max(-(-problem.terms.length // chunks), 1), np.empty(0, record)
 
-    def run(outs: Any, fills: Any, arrays: Any, keys: np.ndarray) -> bool:
+    def run(
+        outs: "tuple[np.ndarray, ...]",
+        fills: "tuple[np.ndarray, ...]",
+        arrays: "tuple[tuple[np.ndarray, ...], np.ndarray, int]",
+        keys: np.ndarray,
+    ) -> bool:
         offsets, order = in_order(keys, groups) if ordered else (keys, keys)
         common, threads = (arrays, order, offsets, *iterators), pool.threads_for(work)
         if chunks == threads == 1:
@@ -65,4 +69,4 @@ def by_runs(problem: Grouping, by_rows: bool) -> tuple[Run, int]:
                 out.reshape(-1, groups, problem.pitch)[:, group] = own.reshape(-1, problem.pitch)
         return met_empty
 
-    return run, work
+    return Runner(run, work)

@@ -24,7 +24,7 @@ from ..._lang.reductions.tallies import tallying
 from ..._loops.group_softmax import softmax_by_groups, softmax_by_tables
 from ..._runtime import pool
 from ..._runtime.calls import AnyCall, Call, by_rule, deferred, operator, uncompiled
-from ..._runtime.dispatch import Run, memoised, rule
+from ..._runtime.dispatch import Runner, memoised, rule
 from ..normalise.passes import scalings_of
 from ..sharing import run_kernel
 from .labels import GroupIndices, as_group_count, as_vector, implied_groups, in_order
@@ -69,7 +69,7 @@ def _has_short_rows(problem: GroupSoftmax) -> bool:
 
 
 @rule("group_softmax.groups", when=_has_short_rows)
-def _by_groups(problem: GroupSoftmax) -> tuple[Run, int]:
+def _by_groups(problem: GroupSoftmax) -> Runner:
     """Short rows cost a cache miss each, so a group's are visited once."""
     x, (offsets, order) = problem.terms.data, problem.members
     width, work = x[0].size, 8 * x.size
@@ -87,7 +87,7 @@ def _by_groups(problem: GroupSoftmax) -> tuple[Run, int]:
         pool.run_tasks(share, list(itertools.pairwise(cuts.tolist())), threads)
         return out
 
-    return run, work
+    return Runner(run, work)
 
 
 @memoised
@@ -104,7 +104,7 @@ def _last_pass(data: Described, axis: int, groups: int, label: str, dtype: np.dt
 
 
 @rule("group_softmax.tables")
-def _by_tables(problem: GroupSoftmax) -> tuple[Run, int]:
+def _by_tables(problem: GroupSoftmax) -> Runner:
     terms, labels, groups, dtype = problem.terms, problem.labels, problem.groups, problem.dtype
     x, options = terms.data, ReducerOptions(False, None, 0.0, problem.working)
     plan: Any = plan_tally((RECIPES["softmax"].statistics.name,), (x,), options)
@@ -120,7 +120,7 @@ def _by_tables(problem: GroupSoftmax) -> tuple[Run, int]:
             run_kernel(kernel, arguments, out.size, work)
         return out
 
-    return run, max(work, first_pass.work)
+    return Runner(run, max(work, first_pass.work))
 
 
 @operator

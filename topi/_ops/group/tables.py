@@ -1,14 +1,13 @@
 """Groups as tables of states, one for each chunk of the labels."""
 
 import itertools
-from typing import Any
 
 import numpy as np
 
 from ..._lang.reductions.tallies import Tally
 from ..._loops.group_tables import fill_table, finish_tables
 from ..._runtime import pool
-from ..._runtime.dispatch import Run
+from ..._runtime.dispatch import Runner
 from .grouping import Grouping
 from .labels import require_below
 
@@ -21,7 +20,9 @@ _MOST_OWNERS = 8  # Each thread that owns a range of a table reads all the label
 _NEARBY_TERMS = 4096  # Columns that span no more than this go through a table together.
 
 
-def finish_into(outs: Any, fills: Any, tally: Tally, states: np.ndarray) -> bool:
+def finish_into(
+    outs: tuple[np.ndarray, ...], fills: tuple[np.ndarray, ...], tally: Tally, states: np.ndarray
+) -> bool:
     """Merge tables along the first axis into results. True if a group was empty."""
     arguments = outs, fills, states, len(states), states.strides[0] // states.itemsize
     return pool.run_split(finish_tables(tally).call, arguments, outs[0].size, states.nbytes // 2)
@@ -35,7 +36,7 @@ def _columns_together(problem: Grouping) -> int:
     return max(nearby, pool.LEAST_SHARE_BYTES // spacing, 1)
 
 
-def by_tables(problem: Grouping, owned: bool) -> tuple[Run, int]:
+def by_tables(problem: Grouping, owned: bool) -> Runner:
     length, groups, columns = problem.terms.length, problem.groups, problem.columns
     kernel = fill_table(problem.source(False), problem.tally, problem.label, owned)
     work, iterators = problem.work, problem.iterators
@@ -48,7 +49,12 @@ def by_tables(problem: Grouping, owned: bool) -> tuple[Run, int]:
     size, record, finish = problem.size, problem.reducer.record, finish_tables(problem.tally)
     work = pool.shared(work, len(stretches) * strips * (_MOST_OWNERS if owned else 1))
 
-    def run(outs: Any, fills: Any, arrays: Any, labels: np.ndarray) -> bool:
+    def run(
+        outs: "tuple[np.ndarray, ...]",
+        fills: "tuple[np.ndarray, ...]",
+        arrays: "tuple[tuple[np.ndarray, ...], np.ndarray, int]",
+        labels: np.ndarray,
+    ) -> bool:
         states, threads = pool.tables_apart(len(stretches), size, record), pool.threads_for(work)
         if threads == len(stretches) == 1:
             whole = 0, length, 0, groups, together
@@ -66,4 +72,4 @@ def by_tables(problem: Grouping, owned: bool) -> tuple[Run, int]:
         require_below(max(pool.run_tasks(kernel.call, tasks, threads)), groups)
         return finish_into(outs, fills, problem.tally, states)
 
-    return run, work
+    return Runner(run, work)

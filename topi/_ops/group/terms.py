@@ -1,9 +1,10 @@
 """The terms of a call, and the loops that reach them."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..._args.arrays import as_operand
 from ..._args.axes import broadcasts_to, one_axis
@@ -57,7 +58,9 @@ class GroupTerms(NamedTuple):
             raise ValueError(f"labels has length {len(labels)}; {what} has length {self.length}")
 
 
-def as_terms(data: Any, axis: Any, indices: Any = None, weights: Any = None) -> GroupTerms:
+def as_terms(
+    data: ArrayLike, axis: int, indices: ArrayLike | None = None, weights: ArrayLike | None = None
+) -> GroupTerms:
     data = as_operand(data, "data")
     indices = None if indices is None else as_vector(indices, "indices")
     terms = GroupTerms(data, one_axis(axis, data.ndim), indices, None)
@@ -75,6 +78,12 @@ def as_terms(data: Any, axis: Any, indices: Any = None, weights: Any = None) -> 
     return terms._replace(weights=weights)
 
 
+class TermLoops(NamedTuple):
+    columns: list[Loop]
+    down: Loop  # Along the axis.
+    pitch: int  # The result's step from a group to the next.
+
+
 class DescribedTerms(NamedTuple):
     """A call's terms, as planning sees them."""
 
@@ -87,12 +96,11 @@ class DescribedTerms(NamedTuple):
     def leap(self) -> int:
         return self.operands[0].steps[self.axis]
 
-    def loops(self, groups: int) -> tuple[list[Loop], Loop, int]:
-        """Over the columns, and along the axis; and the result's step from a group to the next."""
+    def loops(self, groups: int) -> TermLoops:
         shape = along(self.operands[0].shape, self.axis, 1)
         result = c_strides(along(shape, self.axis, groups))
         given = [broadcast_strides(each.shape, each.steps, len(shape)) for each in self.operands]
         loops = loops_over(shape, result, c_strides(shape), *given)
         down = 0, 0, 0 if self.indexed else self.leap, *loops[self.axis].strides[3:]
         columns = merge(sorted(loops, key=lambda loop: -abs(loop.strides[2])))
-        return columns, Loop(self.length, down), result[self.axis]
+        return TermLoops(columns, Loop(self.length, down), result[self.axis])

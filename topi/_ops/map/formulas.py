@@ -8,6 +8,7 @@ import numpy as np
 from ..._args.arrays import as_operand
 from ..._args.axes import common_shape
 from ..._args.folding import Described, describe
+from ..._args.hints import Out
 from ..._lang.maths.expression import ExpressionBuilder
 from ..._runtime.calls import Call
 from ..._runtime.dispatch import Route, memoised
@@ -35,7 +36,9 @@ def _where_less(builder: ExpressionBuilder, elements: list[str], *arrays: int) -
     return [builder.step("where", elements[2], _less(builder, elements, *arrays[:2]), *arrays[2:])]
 
 
-def plan_where_less(a: Any, b: Any, chosen: Any, otherwise: Any, out: Any) -> Call[np.ndarray]:
+def plan_where_less(
+    a: np.ndarray, b: np.ndarray, chosen: np.ndarray, otherwise: np.ndarray, out: Out
+) -> Call[np.ndarray]:
     """`where(a < b, chosen, otherwise)`. The last two have one dtype."""
     arrays = a, b, as_operand(chosen, "data"), as_operand(otherwise, "data")
     route, shape = _plan(_where_less, *map(describe, arrays))

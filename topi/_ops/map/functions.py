@@ -52,7 +52,7 @@ def one_result(ufunc: np.ufunc, k: int) -> ElementFunction:
     return ElementFunction(repr(ufunc), dtypes, _quietly(lambda *arguments: ufunc(*arguments)[k]))
 
 
-def reference_ufunc(ufunc: np.ufunc, *arguments: Any) -> np.ndarray:
+def reference_ufunc(ufunc: np.ufunc, *arguments: object) -> np.ndarray:
     with np.errstate(all="ignore"):
         if ufunc in (np.maximum, np.minimum):
             return getattr(reference, ufunc.__name__)(*arguments)
@@ -116,7 +116,7 @@ COMPARISONS = frozenset(
 _SHORT_POWERS = {2: "square", 3: "cube", 0.5: "sqrt", -1: "reciprocal"}
 
 
-def short_power(exponent: Any) -> ElementFunction | None:
+def short_power(exponent: object) -> ElementFunction | None:
     """`x ** exponent` as a function of `x` alone, for a Python number."""
     known = type(exponent) in (int, float) and exponent in _SHORT_POWERS
     return _short_power(exponent) if known else None
@@ -127,7 +127,7 @@ def _short_power(exponent: float) -> ElementFunction:
     return _typed_as(_SHORT_POWERS[exponent], _quietly(lambda x: x**exponent))
 
 
-def comparable(number: Any, other: Any) -> Any:
+def comparable(number: int | np.ndarray, other: Any) -> Any:
     """A Python integer that `other`'s dtype cannot hold compares with it as an infinity does."""
     if type(number) is not int or getattr(other, "dtype", np.dtype(float)).kind not in "biu":
         return number

@@ -124,84 +124,86 @@ def _of_pair(name: str, source: np.ufunc, *words: str) -> _OfPair:
 # Each line has a name, a function, its meaning, and an example's arguments and result.
 # fmt: off
 abs = _of_x("abs", np.absolute, "`|x|`", "[-2, 0, 3]", "[2, 0, 3]")
-negative = _of_x("negative", np.negative, "`-x`", "[-2, 0, 3]", "[2, 0, -3]")
-sign = _of_x("sign", np.sign, "-1, 0 or 1 by the sign of `x`, or NaN", "[-2, 0, 3]", "[-1, 0, 1]")
-floor = _of_x("floor", np.floor, "`x` rounded down", "[-1.5, 0.5, 2.7]", "[-2., 0., 2.]")
-ceil = _of_x("ceil", np.ceil, "`x` rounded up", "[-1.5, 0.5, 2.7]", "[-1., 1., 3.]")
-trunc = _of_x("trunc", np.trunc, "`x` rounded towards zero", "[-1.5, 0.5, 2.7]", "[-1., 0., 2.]")
+negative = _of_x("negative", np.negative, "`-x`", "[-2, 0, 3]", "[ 2,  0, -3]")
+sign = _of_x("sign", np.sign, "-1, 0 or 1 by the sign of `x`, or NaN", "[-2, 0, 3]", "[-1,  0,  1]")
+floor = _of_x("floor", np.floor, "`x` rounded down", "[-1.5, 0.5, 2.7]", "[-2.,  0.,  2.]")
+ceil = _of_x("ceil", np.ceil, "`x` rounded up", "[-1.5, 0.5, 2.7]", "[-1.,  1.,  3.]")
+trunc = _of_x("trunc", np.trunc, "`x` rounded towards zero", "[-1.5, 0.5, 2.7]", "[-1.,  0.,  2.]")
 round = _of_x("round", ROUND, "The integer nearest to `x`, with ties going to the even one",
-    "[-1.5, 0.5, 2.7]", "[-2., 0., 3.]")
+    "[-1.5, 0.5, 2.7]", "[-2.,  0.,  3.]")
 sqrt = _of_x("sqrt", np.sqrt, "The square root of `x`", "[4, 16]", "[2., 4.]")
-rsqrt = _of_x("rsqrt", RSQRT, "`1 / sqrt(x)`", "[4, 16]", "[0.5, 0.25]")
-exp = _of_x("exp", np.exp, "`e ** x`", "[0, 1]", "[1., 2.71828183]")
-log = _of_x("log", np.log, "The natural logarithm of `x`", "[1, 2]", "[0., 0.69314718]")
+rsqrt = _of_x("rsqrt", RSQRT, "`1 / sqrt(x)`", "[4, 16]", "[0.5 , 0.25]")
+exp = _of_x("exp", np.exp, "`e ** x`", "[0, 1]", "[1.        , 2.71828183]")
+log = _of_x("log", np.log, "The natural logarithm of `x`", "[1, 2]", "[0.        , 0.69314718]")
 log2 = _of_x("log2", np.log2, "The logarithm of `x` to base 2", "[1, 8]", "[0., 3.]")
 log10 = _of_x("log10", np.log10, "The logarithm of `x` to base 10", "[1, 1000]", "[0., 3.]")
-sigmoid = _of_x("sigmoid", SIGMOID, "`1 / (1 + exp(-x))`", "[0, 1]", "[0.5, 0.73105858]")
-erf = _of_x("erf", ERF, "The error function of a real `x`", "[0, 1]", "[0., 0.84270079]")
-sin = _of_x("sin", np.sin, "The sine of `x`, in radians", "[0, 1]", "[0., 0.84147098]")
-cos = _of_x("cos", np.cos, "The cosine of `x`, in radians", "[0, 1]", "[1., 0.54030231]")
-tan = _of_x("tan", np.tan, "The tangent of `x`, in radians", "[0, 1]", "[0., 1.55740772]")
-asin = _of_x("asin", np.arcsin, "The angle whose sine is `x`", "[0, 1]", "[0., 1.57079633]")
-acos = _of_x("acos", np.arccos, "The angle whose cosine is `x`", "[0, 1]", "[1.57079633, 0.]")
-atan = _of_x("atan", np.arctan, "The angle whose tangent is `x`", "[0, 1]", "[0., 0.78539816]")
-sinh = _of_x("sinh", np.sinh, "The hyperbolic sine of `x`", "[0, 1]", "[0., 1.17520119]")
-cosh = _of_x("cosh", np.cosh, "The hyperbolic cosine of `x`", "[0, 1]", "[1., 1.54308063]")
-tanh = _of_x("tanh", np.tanh, "The hyperbolic tangent of `x`", "[0, 1]", "[0., 0.76159416]")
+sigmoid = _of_x("sigmoid", SIGMOID, "`1 / (1 + exp(-x))`", "[0, 1]", "[0.5       , 0.73105858]")
+erf = _of_x("erf", ERF, "The error function of a real `x`", "[0, 1]", "[0.        , 0.84270079]")
+sin = _of_x("sin", np.sin, "The sine of `x`, in radians", "[0, 1]", "[0.        , 0.84147098]")
+cos = _of_x("cos", np.cos, "The cosine of `x`, in radians", "[0, 1]", "[1.        , 0.54030231]")
+tan = _of_x("tan", np.tan, "The tangent of `x`, in radians", "[0, 1]", "[0.        , 1.55740772]")
+asin = _of_x("asin", np.arcsin, "The angle whose sine is `x`", "[0, 1]", "[0.        , 1.57079633]")
+acos = _of_x("acos", np.arccos, "The angle whose cosine is `x`",
+    "[0, 1]", "[1.57079633, 0.        ]")
+atan = _of_x("atan", np.arctan, "The angle whose tangent is `x`",
+    "[0, 1]", "[0.        , 0.78539816]")
+sinh = _of_x("sinh", np.sinh, "The hyperbolic sine of `x`", "[0, 1]", "[0.        , 1.17520119]")
+cosh = _of_x("cosh", np.cosh, "The hyperbolic cosine of `x`", "[0, 1]", "[1.        , 1.54308063]")
+tanh = _of_x("tanh", np.tanh, "The hyperbolic tangent of `x`", "[0, 1]", "[0.        , 0.76159416]")
 asinh = _of_x("asinh", np.arcsinh, "The inverse hyperbolic sine of `x`",
-    "[0, 1]", "[0., 0.88137359]")
+    "[0, 1]", "[0.        , 0.88137359]")
 acosh = _of_x("acosh", np.arccosh, "The inverse hyperbolic cosine of `x`",
-    "[1, 2]", "[0., 1.3169579]")
+    "[1, 2]", "[0.       , 1.3169579]")
 atanh = _of_x("atanh", np.arctanh, "The inverse hyperbolic tangent of `x`",
-    "[0, 0.5]", "[0., 0.54930614]")
+    "[0, 0.5]", "[0.        , 0.54930614]")
 isnan = _of_x("isnan", np.isnan, "Whether `x` is NaN or NaT",
-    "[1, np.inf, np.nan]", "[False, False, True]")
+    "[1, np.inf, np.nan]", "[False, False,  True]")
 isinf = _of_x("isinf", np.isinf, "Whether `x` is infinite",
-    "[1, np.inf, np.nan]", "[False, True, False]")
+    "[1, np.inf, np.nan]", "[False,  True, False]")
 isfinite = _of_x("isfinite", np.isfinite, "Whether `x` is neither infinite nor NaN",
-    "[1, np.inf, np.nan]", "[True, False, False]")
+    "[1, np.inf, np.nan]", "[ True, False, False]")
 relu = _of_x("relu", RELU, "`maximum(x, 0)`", "[-2, 0, 3]", "[0, 0, 3]")
 
 logical_not = _of_data("logical_not", np.logical_not, "Whether `data` is zero",
-    "[0, 5]", "[True, False]")
+    "[0, 5]", "[ True, False]")
 bitwise_not = _of_data("bitwise_not", np.invert, "`~data`", "[0, 5]", "[-1, -6]")
 
 add = _of_pair("add", np.add, "`lhs + rhs`", "[1, 6], 2", "[3, 8]")
-subtract = _of_pair("subtract", np.subtract, "`lhs - rhs`", "[1, 6], 2", "[-1, 4]")
-multiply = _of_pair("multiply", np.multiply, "`lhs * rhs`", "[1, 6], 2", "[2, 12]")
-divide = _of_pair("divide", np.divide, "`lhs / rhs`, true division", "[1, 6], 2", "[0.5, 3.]")
-power = _of_pair("power", np.power, "`lhs ** rhs`", "[1, 6], 2", "[1, 36]")
+subtract = _of_pair("subtract", np.subtract, "`lhs - rhs`", "[1, 6], 2", "[-1,  4]")
+multiply = _of_pair("multiply", np.multiply, "`lhs * rhs`", "[1, 6], 2", "[ 2, 12]")
+divide = _of_pair("divide", np.divide, "`lhs / rhs`, true division", "[1, 6], 2", "[0.5, 3. ]")
+power = _of_pair("power", np.power, "`lhs ** rhs`", "[1, 6], 2", "[ 1, 36]")
 maximum = _of_pair("maximum", np.maximum, "The greater of each pair, or NaN", "[1, 6], 2", "[2, 6]")
 minimum = _of_pair("minimum", np.minimum, "The lesser of each pair, or NaN", "[1, 6], 2", "[1, 2]")
 floor_divide = _of_pair("floor_divide", np.floor_divide, "`lhs // rhs`, or 0 for an integer over 0",
-    "[7, -7], 3", "[2, -3]")
+    "[7, -7], 3", "[ 2, -3]")
 floor_mod = _of_pair("floor_mod", np.remainder, "`lhs % rhs`, which has the sign of `rhs`",
     "[7, -7], 3", "[1, 2]")
-mod = _of_pair("mod", np.fmod, "The remainder that has the sign of `lhs`", "[7, -7], 3", "[1, -1]")
+mod = _of_pair("mod", np.fmod, "The remainder that has the sign of `lhs`", "[7, -7], 3", "[ 1, -1]")
 atan2 = _of_pair("atan2", np.arctan2, "The angle of the point `(rhs, lhs)`",
-    "[0, 1], 1", "[0., 0.78539816]")
+    "[0, 1], 1", "[0.        , 0.78539816]")
 log_add_exp = _of_pair("log_add_exp", np.logaddexp, "`log(exp(lhs) + exp(rhs))`, without overflow",
-    "1000, [0, 1000]", "[1000., 1000.69314718]")
-left_shift = _of_pair("left_shift", np.left_shift, "`lhs << rhs`", "[1, 6], 1", "[2, 12]")
+    "1000, [0, 1000]", "[1000.        , 1000.69314718]")
+left_shift = _of_pair("left_shift", np.left_shift, "`lhs << rhs`", "[1, 6], 1", "[ 2, 12]")
 right_shift = _of_pair("right_shift", np.right_shift, "`lhs >> rhs`", "[1, 6], 1", "[0, 3]")
-equal = _of_pair("equal", np.equal, "`lhs == rhs`", "[1, 2, 3], 2", "[False, True, False]")
+equal = _of_pair("equal", np.equal, "`lhs == rhs`", "[1, 2, 3], 2", "[False,  True, False]")
 not_equal = _of_pair("not_equal", np.not_equal, "`lhs != rhs`",
-    "[1, 2, 3], 2", "[True, False, True]")
-less = _of_pair("less", np.less, "`lhs < rhs`", "[1, 2, 3], 2", "[True, False, False]")
+    "[1, 2, 3], 2", "[ True, False,  True]")
+less = _of_pair("less", np.less, "`lhs < rhs`", "[1, 2, 3], 2", "[ True, False, False]")
 less_equal = _of_pair("less_equal", np.less_equal, "`lhs <= rhs`",
-    "[1, 2, 3], 2", "[True, True, False]")
-greater = _of_pair("greater", np.greater, "`lhs > rhs`", "[1, 2, 3], 2", "[False, False, True]")
+    "[1, 2, 3], 2", "[ True,  True, False]")
+greater = _of_pair("greater", np.greater, "`lhs > rhs`", "[1, 2, 3], 2", "[False, False,  True]")
 greater_equal = _of_pair("greater_equal", np.greater_equal, "`lhs >= rhs`",
-    "[1, 2, 3], 2", "[False, True, True]")
+    "[1, 2, 3], 2", "[False,  True,  True]")
 bitwise_and = _of_pair("bitwise_and", np.bitwise_and, "`lhs & rhs`", "[1, 6], 3", "[1, 2]")
 bitwise_or = _of_pair("bitwise_or", np.bitwise_or, "`lhs | rhs`", "[1, 6], 3", "[3, 7]")
 bitwise_xor = _of_pair("bitwise_xor", np.bitwise_xor, "`lhs ^ rhs`", "[1, 6], 3", "[2, 5]")
 logical_and = _of_pair("logical_and", np.logical_and, "Whether both are nonzero",
-    "[0, 1, 1], [0, 0, 1]", "[False, False, True]")
+    "[0, 1, 1], [0, 0, 1]", "[False, False,  True]")
 logical_or = _of_pair("logical_or", np.logical_or, "Whether either is nonzero",
-    "[0, 1, 1], [0, 0, 1]", "[False, True, True]")
+    "[0, 1, 1], [0, 0, 1]", "[False,  True,  True]")
 logical_xor = _of_pair("logical_xor", np.logical_xor, "Whether just one is nonzero",
-    "[0, 1, 1], [0, 0, 1]", "[False, True, False]")
+    "[0, 1, 1], [0, 0, 1]", "[False,  True, False]")
 # fmt: on
 
 

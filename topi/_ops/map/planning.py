@@ -4,10 +4,12 @@ import operator
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ..._args.arrays import unbroadcast
 from ..._args.axes import common_shape
 from ..._args.folding import Described, Shape, c_ordered, describe
+from ..._args.hints import Integers, Out
 from ..._args.promotion import WEAK, as_operands
 from ..._lang.maths.expression import ExpressionBuilder, MapExpression
 from ..._runtime.calls import Call, uncompiled
@@ -22,11 +24,16 @@ class Deferred:
 
     __slots__ = ()
 
-    def recorded(self, function: ElementFunction, *arguments: Any, out: Any = None) -> Any:
+    def recorded(self, function: ElementFunction, *arguments: object, out: Out = None) -> Any:
         raise NotImplementedError
 
     def reduced(
-        self, aggregation: Any, axis: Any, keepdims: Any, dtype: Any = None, out: Any = None
+        self,
+        aggregation: Any,
+        axis: Integers | None,
+        keepdims: bool,
+        dtype: DTypeLike | None = None,
+        out: Out = None,
     ) -> Any:
         raise NotImplementedError
 
@@ -44,7 +51,9 @@ class _Planned(NamedTuple):
 
 
 @memoised
-def _plan(function: ElementFunction, *operands: Any) -> _Planned | None:
+def _plan(
+    function: ElementFunction, *operands: tuple[tuple[int, ...], tuple[int, ...], np.dtype] | str
+) -> _Planned | None:
     """Each operand is described, or is the name of a Python number's type.
 
     None if one must be converted first.
@@ -119,7 +128,7 @@ def _converting(
 
 
 def _beyond_dtype(
-    function: ElementFunction, values: Any, names: tuple[str, ...], out: Any, error: OverflowError
+    function: ElementFunction, values: Any, names: tuple[str, ...], out: Out, error: OverflowError
 ) -> Call[Any]:
     if function not in COMPARISONS:
         raise ValueError(f"a Python number does not fit: {error}") from None

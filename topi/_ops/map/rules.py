@@ -25,7 +25,8 @@ from ..._lang.maths.expression import MapExpression
 from ..._loops.map import map_runs
 from ..._loops.vectorize import vectorized
 from ..._runtime import pool
-from ..._runtime.dispatch import Route, Run, choose, memoised, rule
+from ..._runtime.compiler import Function
+from ..._runtime.dispatch import Route, Runner, choose, memoised, rule
 from ..sharing import run_kernel
 
 Arrays = tuple[np.ndarray, ...]
@@ -128,7 +129,7 @@ def _tiled(loop: Loop, width: int, arrange: Callable[[Loop, Loop], list[Loop]]) 
     return [(merge(loops), origins) for loops, origins in nests if size_of(loops)]
 
 
-def _launch(problem: MapProblem, nests: list[Nest]) -> tuple[Run, int]:
+def _launch(problem: MapProblem, nests: list[Nest]) -> Runner:
     kernel, shape = map_runs(problem.expression), problem.shape
     dtype, *others = map(np.dtype, problem.expression.elements)
     parts = [
@@ -153,7 +154,7 @@ def _launch(problem: MapProblem, nests: list[Nest]) -> tuple[Run, int]:
                 run_kernel(kernel, (outs, operands, iterator, in_place), count, work)
         return outs
 
-    return run, max((work for *_, work in parts), default=0)
+    return Runner(run, max((work for *_, work in parts), default=0))
 
 
 def _is_flat_pair(problem: MapProblem, strides: Shape, least: int) -> bool:
@@ -163,11 +164,11 @@ def _is_flat_pair(problem: MapProblem, strides: Shape, least: int) -> bool:
     return flat and pair and len(problem.expression.arrays) == 2 and len(set(problem.elements)) == 1
 
 
-def _by_ufunc(problem: MapProblem, make: Callable[[], Any], work: int) -> tuple[Run, int]:
+def _by_ufunc(problem: MapProblem, make: Callable[[], Any], work: int) -> Runner:
     shape, dtype, size, paired = problem.shape, problem.dtype, problem.size, problem.loops[0][1][2]
 
     @np.errstate(all="ignore")
-    def apply(ufunc: Any, out: Any, lhs: Any, rhs: Any, lo: int, hi: int) -> None:
+    def apply(ufunc: "Function | np.ufunc", out: Any, lhs: Any, rhs: Any, lo: int, hi: int) -> None:
         ufunc(lhs[lo:hi], rhs[lo:hi] if paired else rhs, out[lo:hi])
 
     def run(operands: Arrays, outs: Any = None) -> Arrays:
@@ -176,7 +177,7 @@ def _by_ufunc(problem: MapProblem, make: Callable[[], Any], work: int) -> tuple[
         pool.run_split(apply, (make(), *flat), size, work)
         return outs
 
-    return run, work
+    return Runner(run, work)
 
 
 def _is_flat_and_complex(problem: MapProblem) -> bool:
@@ -185,7 +186,7 @@ def _is_flat_and_complex(problem: MapProblem) -> bool:
 
 
 @rule("map.vectorize", when=_is_flat_and_complex)
-def _vectorized(problem: MapProblem) -> tuple[Run, int]:
+def _vectorized(problem: MapProblem) -> Runner:
     return _by_ufunc(problem, lambda: vectorized(problem.expression), problem.work(problem.size))
 
 
@@ -198,13 +199,13 @@ def _has_one_divisor(problem: MapProblem) -> bool:
 
 
 @rule("map.one_divisor", when=_has_one_divisor)
-def _one_divisor(problem: MapProblem) -> tuple[Run, int]:
+def _one_divisor(problem: MapProblem) -> Runner:
     work = pool.streamed(2 * problem.size * problem.dtype.itemsize)
     return _by_ufunc(problem, lambda: np.floor_divide, work)
 
 
 @rule("map.periodic", when=MapProblem.repeating)
-def _periodic(problem: MapProblem) -> tuple[Run, int]:
+def _periodic(problem: MapProblem) -> Runner:
     *outer, rows, (period, steps) = problem.loops
     repeating, copies = problem.repeating() or [], min(_REPEATED_LENGTH // period, rows.extent)
     strides = tuple(1 if k in repeating else step for k, step in enumerate(steps))
@@ -213,7 +214,7 @@ def _periodic(problem: MapProblem) -> tuple[Run, int]:
     )
     (launch, work), results = _launch(problem, nests), len(problem.expression.results)
 
-    def run(operands: Arrays, outs: Any = None) -> Arrays:
+    def run(operands: Arrays, outs: "tuple[np.ndarray, ...] | None" = None) -> Arrays:
         written_out = list(operands)
         for k in repeating:
             short = operands[k - results]
@@ -222,13 +223,13 @@ def _periodic(problem: MapProblem) -> tuple[Run, int]:
             ).copy()
         return launch(tuple(written_out), outs)
 
-    return run, work
+    return Runner(run, work)
 
 
 @rule(
     "map.interchanged", when=lambda problem: problem.size and long_depth(problem.loops) is not None
 )
-def _interchanged(problem: MapProblem) -> tuple[Run, int]:
+def _interchanged(problem: MapProblem) -> Runner:
     depth = long_depth(problem.loops) or 0
     outer, (long, *short) = problem.loops[:depth], problem.loops[depth:]
     return _launch(
@@ -237,7 +238,7 @@ def _interchanged(problem: MapProblem) -> tuple[Run, int]:
 
 
 @rule("map.transposed", when=lambda problem: problem.crossing_depth() is not None)
-def _transposed(problem: MapProblem) -> tuple[Run, int]:
+def _transposed(problem: MapProblem) -> Runner:
     *outer, inner = problem.loops
     crossing = outer.pop(problem.crossing_depth() or 0)
     return _launch(
@@ -246,5 +247,5 @@ def _transposed(problem: MapProblem) -> tuple[Run, int]:
 
 
 @rule("map.runs")
-def _runs(problem: MapProblem) -> tuple[Run, int]:
+def _runs(problem: MapProblem) -> Runner:
     return _launch(problem, [(problem.loops, ())] if problem.size else [])

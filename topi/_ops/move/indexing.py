@@ -23,7 +23,7 @@ from ..._args.folding import Shape, require_countable
 from ..._args.hints import Integers, Out
 from ..._runtime import pool
 from ..._runtime.calls import AnyCall, Call, by_rule, followed_by, operator, planner
-from ..._runtime.dispatch import Route, Run, rule
+from ..._runtime.dispatch import Route, Runner, rule
 from ..compress import unravel_into
 from ..copy import materialise
 from ..gather import gather, gather_nd, take
@@ -37,12 +37,12 @@ BLOCK_INDICES = 1 << 15  # Indices that are made together, and read while they a
 
 
 def _in_blocks(
-    plan: Callable[[Any], Call[Any]], parts: list[Any], result: np.ndarray, out: Any
+    plan: Callable[[Any], Call[Any]], parts: list[Any], result: np.ndarray, out: Out
 ) -> Call[Any]:
     """`plan(part)` is a call that fills that part of `result`."""
     (route, first), work = plan(parts[0]), pool.shared(2 * result.nbytes, len(parts))
 
-    def run() -> Any:
+    def run() -> np.ndarray:
         if len(parts) == 1:
             first()
         else:
@@ -63,7 +63,7 @@ def _as_coordinates(indices: Any, shape: Shape) -> list[np.ndarray]:
     return coordinates
 
 
-def _picked(data: Any, indices: Any, out: Any) -> Call[Any]:
+def _picked(data: Any, indices: Any, out: Out) -> Call[Any]:
     data = as_source(data, "data")
     coordinates = _as_coordinates(indices, data.shape)
     if len(coordinates) < 2:
@@ -330,7 +330,7 @@ class Unravelling(NamedTuple):
 
 
 @rule("unravel.divisions")
-def _by_divisions(problem: Unravelling) -> tuple[Run, int]:
+def _by_divisions(problem: Unravelling) -> Runner:
     (indices, shape, result), size = problem[:3], math.prod(problem.shape)
 
     def run() -> None:
@@ -342,7 +342,7 @@ def _by_divisions(problem: Unravelling) -> tuple[Run, int]:
             positions = indices.astype(np.int64, copy=False)
             unravel_into(result, np.asarray(positions % size) if least < 0 else positions, shape)
 
-    return run, result.nbytes
+    return Runner(run, result.nbytes)
 
 
 @operator

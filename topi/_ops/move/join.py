@@ -18,7 +18,7 @@ from ..._lang.maths.elements import UNITS
 from ..._loops.interleave import interleave
 from ..._runtime import pool
 from ..._runtime.calls import Call, operator, uncompiled
-from ..._runtime.dispatch import NUMPY, Run, choose, rule
+from ..._runtime.dispatch import NUMPY, Runner, choose, rule
 from ..copy import WIDEST_GROUP, contiguous, copy_into
 from ..results import deliver, workspace
 from ..sharing import run_kernel
@@ -58,9 +58,9 @@ def _are_columns(join: Join) -> bool:
 
 
 @rule("join.interleaved", when=_are_columns)
-def _interleaved(join: Join) -> tuple[Run, int]:
+def _interleaved(join: Join) -> Runner:
     kernel, work = interleave(join.arrays[0].nbytes // join.rows, len(join.arrays)), join.nbytes
-    return lambda out: run_kernel(kernel, (out, tuple(join.arrays)), join.rows, work), work
+    return Runner(lambda out: run_kernel(kernel, (out, tuple(join.arrays)), join.rows, work), work)
 
 
 def _place(out: np.ndarray, axis: int, arrays: Sequence[np.ndarray]) -> None:
@@ -72,7 +72,7 @@ def _place(out: np.ndarray, axis: int, arrays: Sequence[np.ndarray]) -> None:
 
 
 @rule("join.blocks")
-def _blocks(join: Join) -> tuple[Run, int]:
+def _blocks(join: Join) -> Runner:
     arrays, axis, work = join.arrays, join.axis, join.nbytes // 2
     block = max(_BLOCK_BYTES, len(arrays) * LEAST_PIECE_BYTES // 2)
 
@@ -92,7 +92,7 @@ def _blocks(join: Join) -> tuple[Run, int]:
         tasks = by_rows(out) if short_rows else by_arrays(out)
         pool.run_tasks(pool.serially, tasks, pool.threads_for(work))
 
-    return run, work
+    return Runner(run, work)
 
 
 def as_arrays(values: Any, name: str) -> list[np.ndarray]:
@@ -108,13 +108,13 @@ def are_large(arrays: Sequence[np.ndarray]) -> bool:
     return sum([x.nbytes for x in sample]) >= LEAST_PIECE_BYTES * len(sample)
 
 
-def _by_numpy(arrays: list[np.ndarray], axis: int, out: Any) -> Call[Any]:
+def _by_numpy(arrays: list[np.ndarray], axis: int, out: Out) -> Call[Any]:
     return uncompiled(
         arrays[0], lambda: deliver(contiguous(np.concatenate(arrays, axis)), out), NUMPY
     )
 
 
-def plan_join(arrays: list[np.ndarray], axis: int, out: Any) -> Call[Any]:
+def plan_join(arrays: list[np.ndarray], axis: int, out: Out) -> Call[Any]:
     if not are_large(arrays):
         return _by_numpy(arrays, axis, out)
     first, dtype = arrays[0].shape, native(np.result_type(*{x.dtype for x in arrays}))
@@ -133,7 +133,7 @@ def plan_join(arrays: list[np.ndarray], axis: int, out: Any) -> Call[Any]:
     result = workspace(out, shape, dtype, *arrays)
     route = choose("join", Join(arrays, axis, shape, dtype))
 
-    def run() -> Any:
+    def run() -> np.ndarray:
         route.run(result)
         return deliver(result, out)
 

@@ -24,7 +24,7 @@ from ..._lang.maths.elements import UNITS
 from ..._lang.memory.edges import MODES
 from ..._loops.pad import pad_gaps, pad_rows
 from ..._runtime.calls import Call, operator
-from ..._runtime.dispatch import Route, Run, choose, memoised, rule
+from ..._runtime.dispatch import Route, Runner, choose, memoised, rule
 from ..results import deliver, on_reference, workspace
 from ..sharing import run_kernel
 
@@ -73,7 +73,7 @@ def _is_mostly_rows(problem: Pad) -> bool:
 
 
 @rule("pad.gaps", when=_is_mostly_rows)
-def _by_gaps(problem: Pad) -> tuple[Run, int]:
+def _by_gaps(problem: Pad) -> Runner:
     extents, leads, (*lengths, length), strides = zip(*problem.axes, strict=True)
     pitches, downs = c_strides(extents), [stride // problem.size for stride in strides]
     corner = sum(lead * pitch for lead, pitch in zip(leads, pitches, strict=True))
@@ -84,11 +84,11 @@ def _by_gaps(problem: Pad) -> tuple[Run, int]:
     def run(out: np.ndarray, data: np.ndarray, fill: np.ndarray) -> None:
         run_kernel(kernel, (out, data, fill, rows, length, end), count, work)
 
-    return run, work
+    return Runner(run, work)
 
 
 @rule("pad.rows")
-def _by_rows(problem: Pad) -> tuple[Run, int]:
+def _by_rows(problem: Pad) -> Runner:
     _, axes, size, mode = problem
     unit = math.gcd(16, size, *(axis[3] for axis in axes))
     axes = [[1, 0, 1, 0]] * (2 - len(axes)) + [[*axis[:3], axis[3] // unit] for axis in axes]
@@ -98,18 +98,18 @@ def _by_rows(problem: Pad) -> tuple[Run, int]:
     def run(out: np.ndarray, data: np.ndarray, fill: np.ndarray) -> None:
         run_kernel(kernel, (out, data, fill, *fixed), count, work)
 
-    return run, work
+    return Runner(run, work)
 
 
 def plan_extension(
-    data: np.ndarray, before: Shape, shape: Shape, mode: str, fill: np.ndarray, out: Any
+    data: np.ndarray, before: Shape, shape: Shape, mode: str, fill: np.ndarray, out: Out
 ) -> Call[Any]:
     """The result has `shape`, with the data from `before` on. The dtype is movable."""
     require_countable(math.prod(shape))
     result = workspace(out, shape, data.dtype, data, fill)
     route = _plan(describe(data), before, shape, mode)
 
-    def run() -> Any:
+    def run() -> np.ndarray:
         if result.size:
             route.run(result, data, fill)
         return deliver(result, out)

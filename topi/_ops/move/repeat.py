@@ -1,4 +1,4 @@
-"""`repeat`."""
+"""`repeat`. With a count for each position, threads need to know where their shares start."""
 
 import itertools
 import math
@@ -17,7 +17,7 @@ from ..._args.hints import Out
 from ..._loops.repeat import repeat_by_counts
 from ..._runtime import pool
 from ..._runtime.calls import Call, by_rule, deferred, followed_by, operator, planner
-from ..._runtime.dispatch import Run, rule
+from ..._runtime.dispatch import Runner, rule
 from ..copy import contiguous
 from ..gather import take
 from ..group.labels import as_vector, extremes_of
@@ -53,7 +53,7 @@ class Repeats(NamedTuple):
 
 
 @rule("repeat.counts")
-def _in_bursts(problem: Repeats) -> tuple[Run, int]:
+def _in_bursts(problem: Repeats) -> Runner:
     a, counts, axis, starts, result = problem[:5]
     size = math.prod(a.shape[axis + 1 :]) * a.itemsize
     unit, work = math.gcd(size, 8), result.nbytes // 2 + 8 * starts[-1][1]
@@ -65,10 +65,10 @@ def _in_bursts(problem: Repeats) -> tuple[Run, int]:
         tasks = [(*fixed, o * width, end * width, lo, hi) for (o, lo), (end, hi) in shares]
         pool.run_tasks(kernel.call, tasks if result.size else [], threads)
 
-    return run, work
+    return Runner(run, work)
 
 
-def _by_counts(a: np.ndarray, counts: np.ndarray, axis: int, out: Any) -> Call[Any]:
+def _by_counts(a: np.ndarray, counts: np.ndarray, axis: int, out: Out) -> Call[Any]:
     least, greatest, _ = extremes_of(counts := counts.astype(np.int64, copy=False))
     if least < 0:
         raise ValueError(f"repeats holds {least}; a count cannot be negative")

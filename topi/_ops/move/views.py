@@ -1,7 +1,7 @@
 """Operators whose result is a strided reading of their input."""
 
 import math
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,7 +19,7 @@ from ..results import deliver, on_reference, workspace
 Nest = list[tuple[int, int]]  # The extent of each loop, and its stride in the source's bytes.
 
 
-def restrided(data: np.ndarray, nests: list[Nest], out: Any) -> Call[Any]:
+def restrided(data: np.ndarray, nests: list[Nest], out: Out) -> Call[Any]:
     """Each axis of the result runs through a nest of loops. The dtype is movable."""
     shape = tuple(math.prod(extent for extent, _ in nest) for nest in nests)
     require_countable(math.prod(shape))
@@ -27,7 +27,7 @@ def restrided(data: np.ndarray, nests: list[Nest], out: Any) -> Call[Any]:
     result = workspace(out, shape, data.dtype, data)
     route = copy_route(extents, c_strides(extents, data.itemsize), strides, data.dtype)
 
-    def run() -> Any:
+    def run() -> np.ndarray:
         route.run(result, data)
         return deliver(result, out)
 
@@ -139,15 +139,22 @@ def tile(a: ArrayLike, reps: Integers, *, out: Out = None) -> Call[np.ndarray]:
     return restrided(a, [[(n, 0), loop] for n, loop in zip(counts, loops, strict=True)], out)
 
 
-def _as_image(data: Any, block_size: Any, layout: Any) -> tuple[np.ndarray, int, dict[str, Shape]]:
-    """Also the block's side, and the extent and stride of each axis by its letter."""
+class _BlockedImage(NamedTuple):
+    data: np.ndarray
+    side: int  # Of a block.
+    axes: dict[str, Shape]  # The extent and stride of each, by its letter.
+
+
+def _as_image(data: Any, block_size: int, layout: str) -> _BlockedImage:
     data, side = as_array(data, "data"), as_integer(block_size, "block_size")
     as_choice(layout, "layout", ("NCHW", "NHWC"))
     if data.ndim != 4:
         raise ValueError(f"data has shape {data.shape}; layout {layout} needs four axes")
     if side < 1:
         raise ValueError(f"block_size is {side}; it must be positive")
-    return data, side, dict(zip(layout, zip(data.shape, data.strides, strict=True), strict=True))
+    return _BlockedImage(
+        data, side, dict(zip(layout, zip(data.shape, data.strides, strict=True), strict=True))
+    )
 
 
 @operator

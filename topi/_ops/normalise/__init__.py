@@ -1,4 +1,4 @@
-"""Softmax and the normalisations."""
+"""Softmax and the normalisations. Each takes statistics over some axes, then maps by them."""
 
 from typing import Any
 
@@ -32,7 +32,9 @@ def _typed(
     return how, np.dtype(how.result), np.array(1, how.working), np.array(-0.0, how.working)
 
 
-def _lined_up(values: Any, name: str, default: np.ndarray, shape: Shape, axes: Shape) -> np.ndarray:
+def _lined_up(
+    values: ArrayLike | None, name: str, default: np.ndarray, shape: Shape, axes: Shape
+) -> np.ndarray:
     """Gamma or beta, given along `axes`, as an array that broadcasts against `shape`."""
     if values is None:
         return default
@@ -43,7 +45,9 @@ def _lined_up(values: Any, name: str, default: np.ndarray, shape: Shape, axes: S
     return values.reshape(wanted)
 
 
-def _in_groups(arrays: Any, axes: Shape, channel: int, groups: int) -> tuple[Any, Shape]:
+def _in_groups(
+    arrays: tuple[np.ndarray, ...], axes: Shape, channel: int, groups: int
+) -> tuple[Any, Shape]:
     """Views whose channel axis is two: the groups, and the channels of one. Also the new `axes`."""
     shape = arrays[0].shape
     kept = [
@@ -61,12 +65,12 @@ def _in_groups(arrays: Any, axes: Shape, channel: int, groups: int) -> tuple[Any
 
 
 def _normalise(
-    typed: Any,
+    typed: tuple[Normalising, np.dtype, np.ndarray, np.ndarray],
     data: np.ndarray,
     axes: Shape,
-    out: Any,
+    out: Out,
     scales: Any = None,
-    epsilon: Any = 0.0,
+    epsilon: float = 0.0,
     groups: Any = None,
 ) -> Call[Any]:
     """`scales` are gamma, beta and their axes. `groups` are the channel axis and its parts."""
@@ -87,14 +91,14 @@ def _normalise(
         arrays, axes = _in_groups(arrays, axes, *groups)
     route = plan_slices(how, axes, *[(each.shape, each.strides, each.dtype) for each in arrays[1:]])
 
-    def run() -> Any:
+    def run() -> np.ndarray:
         route.run(*arrays, epsilon)
         return deliver(result, out)
 
     return route, run
 
 
-def _softmax(recipe: str, x: Any, axis: Any, out: Any) -> Call[Any]:
+def _softmax(recipe: str, x: ArrayLike, axis: Any, out: Out) -> Call[Any]:
     x = as_operand(x, "x")
     if typed := _typed(recipe, x.dtype):
         return _normalise(typed, x, reduced_axes(as_axis(axis), x.ndim), out)

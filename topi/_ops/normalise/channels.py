@@ -27,14 +27,14 @@ def _array(value: Any, name: str) -> Any:
     return value if isinstance(value, Deferred) else as_operand(value, name)
 
 
-def _floats(value: Any, name: str) -> Any:
+def _floats(value: Any, name: str) -> np.ndarray:
     array = _array(value, name)
     if not (is_real(array.dtype) or array.dtype.kind == "f"):
         raise TypeError(f"{name} has dtype {array.dtype}; it must hold real numbers")
     return array if is_inexact(array.dtype) else array.astype(np.float64)
 
 
-def _for_each_channel(value: Any, name: str, data: Any, axis: int) -> Any:
+def _for_each_channel(value: Any, name: str, data: np.ndarray, axis: int) -> np.ndarray:
     array = _array(value, name)
     if array.shape != (data.shape[axis],):
         raise ValueError(
@@ -184,7 +184,7 @@ def batch_norm(
     if (training := as_flag(training, "training")) and not 0 <= momentum <= 1:
         raise ValueError(f"momentum is {momentum}; it must be from 0 to 1")
 
-    def parameter(value: Any, name: str, is_used: Any = True, default: float = 0.0) -> Any:
+    def parameter(value: Any, name: str, is_used: bool = True, default: float = 0.0) -> Any:
         return _for_each_channel(_floats(value, name), name, own, axis) if is_used else default
 
     gamma = parameter(gamma, "gamma", as_flag(scale, "scale"), 1.0)
@@ -197,7 +197,7 @@ def batch_norm(
         normalised = planner(instance_norm)(own, *scales, axis, others, epsilon)
 
         @np.errstate(all="ignore")
-        def moved(result: np.ndarray) -> Any:
+        def moved(result: np.ndarray) -> BatchNormResult:
             found = (f(own, others, dtype=np.promote_types(dtype, float)) for f in (mean, var))  # type: ignore[operator]
             pairs = zip(moving, found, strict=True)
             new = (((1 - momentum) * x.ravel() + momentum * y).astype(x.dtype) for x, y in pairs)

@@ -1,7 +1,5 @@
 """Slices that do not fit the cache: one pass aggregates them, and a map writes the results."""
 
-from typing import Any
-
 import numpy as np
 
 from ..._args.folding import Described, Shape, c_ordered, describe
@@ -11,7 +9,7 @@ from ..._lang.reductions.states import Reducer, reducer_for
 from ..._lang.reductions.terms import plain_term
 from ..._loops.normalise import Normalising, scalings
 from ..._loops.normalise_extremes import RESCALING, TINY, USUAL_FACTORS
-from ..._runtime.dispatch import Run
+from ..._runtime.dispatch import Runner
 from ..map.rules import plan_map
 from ..reduce.planning import plan_job
 from ..sharing import run_kernel
@@ -53,7 +51,7 @@ def _extremes(factors: np.ndarray) -> list[tuple[float, np.ndarray]]:
 
 def by_passes(
     how: Normalising, axes: Shape, data: Described, *scales: Described, rescales: bool = True
-) -> tuple[Run, int]:
+) -> Runner:
     statistics, terms = RECIPES[how.recipe].statistics, np.dtype(how.statistic)
     job = plan_job(statistics, plain_term(how.data, terms.name), [data], axes, True, partial=True)
     reducer, each_slice = reducer_for(statistics, terms), c_ordered(job.shape, terms)
@@ -62,7 +60,9 @@ def by_passes(
     # Narrower data cannot leave the range of float64, in which all of this is worked out.
     may_be_extreme = how.data == "float64" and RECIPES[how.recipe].centre != "max"
 
-    def run(out: Any, data: Any, gamma: Any, beta: Any, epsilon: float) -> None:
+    def run(
+        out: np.ndarray, data: np.ndarray, gamma: np.ndarray, beta: np.ndarray, epsilon: float
+    ) -> None:
         found = scalings_of(how.recipe, reducer, job.run((data,)), terms.name, epsilon)
         redone = []  # Before anything is written, since `out` may be the data.
         for scale, is_wanted in _extremes(found[2]) if may_be_extreme and rescales else ():
@@ -75,4 +75,4 @@ def by_passes(
         for results, is_wanted in redone:
             np.copyto(out, results, where=is_wanted)
 
-    return run, max(job.route.work, last.work)
+    return Runner(run, max(job.route.work, last.work))

@@ -1,6 +1,6 @@
 """Dispatch rules for softmax and the norms. `run(out, data, gamma, beta, epsilon)` fills `out`."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,10 +19,11 @@ from ..._args.folding import (
     size_of,
     specialised_strides,
 )
+from ..._args.hints import Out
 from ..._loops.normalise import WIDEST_TILE, Normalising, normalise_across, normalise_along
 from ..._runtime import pool
 from ..._runtime.compiler import Kernel
-from ..._runtime.dispatch import Route, Run, choose, memoised, rule
+from ..._runtime.dispatch import Route, Runner, choose, memoised, rule
 from ..._runtime.target import target
 from ..sharing import run_kernel
 from .passes import by_passes
@@ -81,13 +82,15 @@ def plan_slices(how: Normalising, axes: Shape, *arrays: Fields) -> Route:
     )
 
 
-def _launch(problem: Slices, kernel: Kernel, width: int) -> tuple[Run, int]:
+def _launch(problem: Slices, kernel: Kernel, width: int) -> Runner:
     iterators = iterator_table(problem.kept, 4), iterator_table(problem.reduced, 4)
     count = size_of(problem.kept)
     work = pool.shared(problem.work, -(-count // width))
     room = max(problem.slice_bytes * width, 1)
 
-    def run(out: Any, data: Any, gamma: Any, beta: Any, epsilon: float) -> None:
+    def run(
+        out: Out, data: np.ndarray, gamma: np.ndarray, beta: np.ndarray, epsilon: float
+    ) -> None:
         # A job for the workers carries no floats, so epsilon goes in an array.
         arguments = out, data, gamma, beta, *iterators, np.array(epsilon, np.float64), width
         if work < pool.THREADED_WORK:
@@ -95,7 +98,7 @@ def _launch(problem: Slices, kernel: Kernel, width: int) -> tuple[Run, int]:
         else:
             run_kernel(kernel, arguments, count, work, width, room)
 
-    return run, work
+    return Runner(run, work)
 
 
 def _outgrows_scratch(problem: Slices) -> bool:
@@ -103,12 +106,12 @@ def _outgrows_scratch(problem: Slices) -> bool:
 
 
 @rule("normalise.passes", when=_outgrows_scratch)
-def _passes(problem: Slices) -> tuple[Run, int]:
+def _passes(problem: Slices) -> Runner:
     return by_passes(problem.how, problem.axes, *problem.arrays)
 
 
 @rule("normalise.across", when=Slices.lies_across)
-def _across(problem: Slices) -> tuple[Run, int]:
+def _across(problem: Slices) -> Runner:
     fitting = max(
         _TILE_BYTES // problem.slice_bytes, min(SCRATCH_BYTES // 4 // problem.slice_bytes, 64)
     )
@@ -118,7 +121,7 @@ def _across(problem: Slices) -> tuple[Run, int]:
 
 
 @rule("normalise.along")
-def _along(problem: Slices) -> tuple[Run, int]:
+def _along(problem: Slices) -> Runner:
     steps = specialised_strides(inner_strides(problem.reduced, 4), problem.size)
     dense = steps[:2] == (1, 1) and len(problem.reduced) == 1
     direct = dense and problem.how.working == problem.how.result

@@ -1,13 +1,13 @@
 """The test of membership behind `topi.numpy.isin`, and its dispatch rules."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..._loops.search import SIEVE_BITS, find_in_hash, find_in_table
 from ..._runtime.calls import Call, by_rule
 from ..._runtime.compiler import Kernel
-from ..._runtime.dispatch import Run, rule
+from ..._runtime.dispatch import Runner, rule
 from ..copy import contiguous
 from ..sharing import run_kernel
 from ..unique.hashing import hashed
@@ -24,7 +24,7 @@ class Membership(NamedTuple):
     def dtype(self) -> np.dtype:
         return self.elements.dtype
 
-    def launch(self, kernel: Kernel, *arguments: Any) -> tuple[Run, int]:
+    def launch(self, kernel: Kernel, *arguments: int | np.ndarray) -> Runner:
         work = self.elements.nbytes + 8 * self.elements.size
 
         def run() -> np.ndarray:
@@ -32,7 +32,7 @@ class Membership(NamedTuple):
             run_kernel(kernel, (out, self.elements, *arguments), out.size, work)
             return out
 
-        return run, work
+        return Runner(run, work)
 
 
 def _fits_table(problem: Membership) -> bool:
@@ -41,7 +41,7 @@ def _fits_table(problem: Membership) -> bool:
 
 
 @rule("member.table", when=_fits_table)
-def _table(problem: Membership) -> tuple[Run, int]:
+def _table(problem: Membership) -> Runner:
     members, values = problem.members, problem.members.data
     table = np.full(members.span + 1, problem.invert)
     table[(values - values.min()).view(f"u{values.itemsize}")] = not problem.invert
@@ -49,7 +49,7 @@ def _table(problem: Membership) -> tuple[Run, int]:
 
 
 @rule("member.hash")
-def _hash(problem: Membership) -> tuple[Run, int]:
+def _hash(problem: Membership) -> Runner:
     table, bits, seed = hashed(problem.members)
     hashes = table[::2].compress(table[1::2] != 0).view(np.uint64)
     sieve = np.zeros(1 << bits + SIEVE_BITS, bool)

@@ -9,7 +9,7 @@ from ..._lang.memory.keys import INT64_MAX
 from ..._loops.strays import put_back, sift
 from ..._loops.unique_sort import ALL_TIED
 from ..._runtime.calls import Call, by_rule
-from ..._runtime.dispatch import Run, rule
+from ..._runtime.dispatch import Runner, rule
 from ..map.operators import bitwise_and
 from .keys import Keys
 from .words import break_all_ties, count_sort, sorted_words
@@ -34,12 +34,12 @@ class Permutation:
 
 
 @rule("permutation.ordered", when=lambda problem: problem.matrix.is_ordered())
-def _ordered(problem: Permutation) -> tuple[Run, int]:
-    return lambda: np.copyto(problem.out, np.arange(problem.matrix.rows)), 0
+def _ordered(problem: Permutation) -> Runner:
+    return Runner(lambda: np.copyto(problem.out, np.arange(problem.matrix.rows)), 0)
 
 
 @rule("permutation.strays", when=lambda problem: problem.strays is not None)
-def _strays(problem: Permutation) -> tuple[Run, int]:
+def _strays(problem: Permutation) -> Runner:
     matrix, strays = problem.matrix, np.sort(problem.strays)
 
     def run() -> None:
@@ -48,7 +48,7 @@ def _strays(problem: Permutation) -> tuple[Run, int]:
         arrays = problem.out, strays & INT64_MAX, matrix.data
         put_back(matrix.keys).call(*arrays, matrix.rows - count, count)
 
-    return run, 32 * len(strays)
+    return Runner(run, 32 * len(strays))
 
 
 def _is_narrow(problem: Permutation) -> bool:
@@ -57,18 +57,18 @@ def _is_narrow(problem: Permutation) -> bool:
 
 
 @rule("permutation.counted", when=_is_narrow)
-def _counted(problem: Permutation) -> tuple[Run, int]:
+def _counted(problem: Permutation) -> Runner:
     matrix = problem.matrix
     keys = matrix.data, matrix.keys, matrix.ranges[0][0], matrix.span
-    return lambda: count_sort(problem.out, *keys), 16 * matrix.rows
+    return Runner(lambda: count_sort(problem.out, *keys), 16 * matrix.rows)
 
 
 @rule("permutation.words")
-def _words(problem: Permutation) -> tuple[Run, int]:
+def _words(problem: Permutation) -> Runner:
     def run() -> None:
         bitwise_and(sorted_words(problem.matrix)[0], INT64_MAX, out=problem.out)
 
-    return run, max(problem.matrix.work, 32 * problem.matrix.rows)
+    return Runner(run, max(problem.matrix.work, 32 * problem.matrix.rows))
 
 
 def plan_order(matrix: Keys, out: np.ndarray) -> Call[None]:

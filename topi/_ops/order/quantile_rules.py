@@ -13,7 +13,7 @@ from ..._lang.maths.ranks import sorting_network
 from ..._lang.memory.key_vectors import LANES
 from ..._loops.quantile import LONGEST_NETWORK, by_network, interpolate
 from ..._runtime import pool
-from ..._runtime.dispatch import Run, rule
+from ..._runtime.dispatch import Runner, rule
 from ..copy import contiguous
 from ..sharing import run_kernel
 from .along_axis import over_slices
@@ -64,7 +64,7 @@ def _fills_lanes(problem: Quantiles) -> bool:
 
 
 @rule("quantile.network", when=_fills_lanes)
-def _by_network(problem: Quantiles) -> tuple[Run, int]:
+def _by_network(problem: Quantiles) -> Runner:
     data, kept, pairs = problem.slices, problem.kept, sorting_network(problem.length)
     specialised_strides = None, 1 if kept[-1].strides[1] == 1 else None
     kernel, iterator = (
@@ -80,10 +80,10 @@ def _by_network(problem: Quantiles) -> tuple[Run, int]:
         run_kernel(kernel, arguments, slices, work, LANES)
         return out
 
-    return run, pool.shared(work, -(-slices // LANES))
+    return Runner(run, pool.shared(work, -(-slices // LANES)))
 
 
-def _by_rows(problem: Quantiles, arrange: Callable[..., None]) -> tuple[Run, int]:
+def _by_rows(problem: Quantiles, arrange: Callable[..., None]) -> Runner:
     """`arrange(rows, out, fractions)` puts each quantile's neighbours in their places."""
     working, work, axis = problem.ordering.dtype, problem.ordering.work, problem.axis
     kernel = interpolate(working.name, problem.dtype.name)
@@ -102,7 +102,7 @@ def _by_rows(problem: Quantiles, arrange: Callable[..., None]) -> tuple[Run, int
             over_slices(functools.partial(process, fractions), data, axis, found, work)
         return contiguous(np.moveaxis(found, axis, 0))
 
-    return run, work
+    return Runner(run, work)
 
 
 def _select(rows: np.ndarray, out: np.ndarray, fractions: np.ndarray) -> None:
@@ -126,11 +126,11 @@ def _are_few(problem: Quantiles) -> bool:
 
 
 @rule("quantile.select", when=_are_few)
-def _by_selection(problem: Quantiles) -> tuple[Run, int]:
+def _by_selection(problem: Quantiles) -> Runner:
     return _by_rows(problem, _select)
 
 
 @rule("quantile.sort")
-def _by_sorting(problem: Quantiles) -> tuple[Run, int]:
+def _by_sorting(problem: Quantiles) -> Runner:
     sorting = plan_ordering(problem.ordering)
     return _by_rows(problem, lambda rows, out, _: sorting.run(rows, out))

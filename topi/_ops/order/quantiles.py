@@ -1,4 +1,4 @@
-"""`median` and `quantile`."""
+"""`median` and `quantile`, planned alike from the fractions that are wanted."""
 
 import math
 from typing import Any
@@ -32,10 +32,10 @@ def plan_quantiles(
     data: np.ndarray,
     fractions: np.ndarray,
     dtype: np.dtype,
-    axis: Any,
-    keepdims: Any,
+    axis: Integers | None,
+    keepdims: bool,
     skipna: bool,
-    out: Any,
+    out: Out,
 ) -> Call[Any]:
     axes = reduced_axes(as_axis(axis), data.ndim)
     shape = fractions.shape + result_shape(data.shape, axes, as_flag(keepdims, "keepdims"))
@@ -46,7 +46,7 @@ def plan_quantiles(
     return route, lambda: deliver(route.run(slices, fractions.reshape(-1)).reshape(shape), out)
 
 
-def as_fractions(q: Any) -> np.ndarray:
+def as_fractions(q: ArrayLike) -> np.ndarray:
     fractions = as_array(q, "q")
     if fractions.dtype.kind not in "biuf":
         raise TypeError(f"q has dtype {fractions.dtype}; it must hold real numbers")
@@ -57,7 +57,7 @@ def as_fractions(q: Any) -> np.ndarray:
 
 
 @memoised
-def _result_dtype(data: np.dtype, q: Any) -> np.dtype:
+def _result_dtype(data: np.dtype, q: np.dtype | None) -> np.dtype:
     """`q` is the dtype of the quantiles, or None for a Python number."""
     own = np.dtype(np.float64) if data.kind in "biu" else np.dtype(data.name)
     return own if q is None or data.name == "bfloat16" else np.promote_types(own, q)

@@ -16,7 +16,7 @@ from ..._loops.order_rows import (
 from ..._loops.topk import MOST_RANKED, least_by_heap, least_by_ranks
 from ..._runtime import pool
 from ..._runtime.compiler import Kernel
-from ..._runtime.dispatch import Route, Run, choose, memoised, rule
+from ..._runtime.dispatch import Route, Runner, choose, memoised, rule
 from ..copy import copy_into
 from ..gather import gather
 from .keys import Keys, as_columns
@@ -66,9 +66,9 @@ def _is_short(problem: Ordering) -> bool:
 
 
 @rule("order.ranks", when=lambda problem: _is_short(problem) and not problem.has_columns)
-def _ranks(problem: Ordering) -> tuple[Run, int]:
+def _ranks(problem: Ordering) -> Runner:
     kernel = order_short_rows(problem.keys, problem.positions)
-    return lambda rows, out: kernel.call(out, rows, *rows.shape, problem.kept), problem.work
+    return Runner(lambda rows, out: kernel.call(out, rows, *rows.shape, problem.kept), problem.work)
 
 
 def _is_native_sort(problem: Ordering) -> bool:
@@ -79,7 +79,7 @@ def _is_native_sort(problem: Ordering) -> bool:
 
 
 @rule("order.values", when=_is_native_sort)
-def _values(problem: Ordering) -> tuple[Run, int]:
+def _values(problem: Ordering) -> Runner:
     kind, narrow = problem.dtype.kind, problem.dtype.itemsize <= 2
 
     def run(rows: np.ndarray, out: np.ndarray) -> None:
@@ -105,18 +105,18 @@ def _values(problem: Ordering) -> tuple[Run, int]:
         if problem.descending:
             copy_into(out, ascending[:, ::-1])
 
-    return run, problem.work
+    return Runner(run, problem.work)
 
 
 @rule("order.gathered", when=Ordering.wants_every_value)
-def _gathered(problem: Ordering) -> tuple[Run, int]:
+def _gathered(problem: Ordering) -> Runner:
     find: Route = plan_ordering(problem._replace(positions=True))
 
     def run(rows: np.ndarray, out: np.ndarray) -> None:
         find.run(rows, positions := np.empty(out.shape, np.int64))
         gather(rows, 1, positions, out=out)
 
-    return run, find.work
+    return Runner(run, find.work)
 
 
 def _keeps_few(problem: Ordering) -> bool:
@@ -125,16 +125,16 @@ def _keeps_few(problem: Ordering) -> bool:
 
 
 @rule("order.filter", when=lambda problem: _keeps_few(problem) and problem.kept <= MOST_RANKED)
-def _filter(problem: Ordering) -> tuple[Run, int]:
+def _filter(problem: Ordering) -> Runner:
     return _launch_least(problem, least_by_ranks(problem.keys))
 
 
 @rule("order.heap", when=_keeps_few)
-def _heap(problem: Ordering) -> tuple[Run, int]:
+def _heap(problem: Ordering) -> Runner:
     return _launch_least(problem, least_by_heap(problem.keys))
 
 
-def _launch_least(problem: Ordering, kernel: Kernel) -> tuple[Run, int]:
+def _launch_least(problem: Ordering, kernel: Kernel) -> Runner:
     k = problem.kept
     work = problem.length * problem.dtype.itemsize // 2 + 256 * k
 
@@ -152,22 +152,22 @@ def _launch_least(problem: Ordering, kernel: Kernel) -> tuple[Run, int]:
         least(rows.take(finalists, 1), out)
         out[...] = finalists[out]
 
-    return run, work * problem.slices
+    return Runner(run, work * problem.slices)
 
 
 @rule("order.prefix", when=lambda problem: problem.kept < problem.length)
-def _prefix(problem: Ordering) -> tuple[Run, int]:
+def _prefix(problem: Ordering) -> Runner:
     whole: Route = plan_ordering(problem._replace(kept=problem.length))
 
     def run(rows: np.ndarray, out: np.ndarray) -> None:
         whole.run(rows, ordered := np.empty(rows.shape, out.dtype))
         out[...] = ordered[:, : problem.kept]
 
-    return run, whole.work
+    return Runner(run, whole.work)
 
 
 @rule("order.columns", when=lambda problem: problem.has_columns)
-def _columns(problem: Ordering) -> tuple[Run, int]:
+def _columns(problem: Ordering) -> Runner:
     def run(rows: np.ndarray, out: np.ndarray) -> None:
         columns = as_columns(rows.reshape(-1, 1))
         if rows.dtype.kind == "c" and (missing := np.isnan(columns)).any():
@@ -181,20 +181,20 @@ def _columns(problem: Ordering) -> tuple[Run, int]:
             order_of(Keys(owners[:, None]), order)
             order[...] = places[order]
 
-    return run, problem.work * math.ceil(problem.dtype.itemsize / 8)
+    return Runner(run, problem.work * math.ceil(problem.dtype.itemsize / 8))
 
 
 @rule("order.surveyed", when=lambda problem: problem.length >= SURVEYED_LENGTH)
-def _surveyed(problem: Ordering) -> tuple[Run, int]:
+def _surveyed(problem: Ordering) -> Runner:
     def run(rows: np.ndarray, out: np.ndarray) -> None:
         for own, order in zip(rows, out, strict=True):
             order_of(Keys(own[:, None], problem.descending), order)
 
-    return run, problem.work
+    return Runner(run, problem.work)
 
 
 @rule("order.words")
-def _words(problem: Ordering) -> tuple[Run, int]:
+def _words(problem: Ordering) -> Runner:
     pack, unpack = pack_rows(problem.keys), unpack_rows(problem.keys)
 
     def run(rows: np.ndarray, out: np.ndarray) -> None:
@@ -202,4 +202,4 @@ def _words(problem: Ordering) -> tuple[Run, int]:
         sort_in_place(out)
         unpack.call(out, rows, *rows.shape, rows.size.bit_length())
 
-    return run, problem.work
+    return Runner(run, problem.work)

@@ -27,7 +27,7 @@ from ..._lang.memory.keys import key_type
 from ..._loops.search import search_sorted, search_tree
 from ..._runtime import pool
 from ..._runtime.calls import Call, operator
-from ..._runtime.dispatch import Run, choose, memoised, rule
+from ..._runtime.dispatch import Runner, choose, memoised, rule
 from ..results import deliver, on_reference
 from ..sharing import run_kernel
 
@@ -68,9 +68,9 @@ def _repays_a_tree(search: Search) -> bool:
 
 
 @rule("search.tree", when=_repays_a_tree)
-def _tree(search: Search) -> tuple[Run, int]:
+def _tree(search: Search) -> Runner:
     work = 2 * search.work // 5
-    return partial(_by_tree, search.right, work), work
+    return Runner(partial(_by_tree, search.right, work), work)
 
 
 def _by_tree(right: bool, work: int, sequence: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -88,7 +88,7 @@ def _by_tree(right: bool, work: int, sequence: np.ndarray, values: np.ndarray) -
 
 
 @rule("search.in_step")
-def _in_step(search: Search) -> tuple[Run, int]:
+def _in_step(search: Search) -> Runner:
     sequence, values, right = search
     times, step, n = sequence.dtype.kind in "mM", sequence.steps[-1], sequence.shape[-1]
     dtypes = [np.dtype("i8") if times else each.dtype for each in (sequence, values)]
@@ -101,7 +101,7 @@ def _in_step(search: Search) -> tuple[Run, int]:
         run_kernel(kernel, (out, sequence, values, iterator, n, step), count, work)
         return out
 
-    return run, work
+    return Runner(run, work)
 
 
 _plan: Any = memoised(partial(choose, "search"))
@@ -175,7 +175,7 @@ def searchsorted(
         outside = sought.view(np.int64) < 0
     route = _plan(Search(describe(sequence), describe(sought), right))
 
-    def run() -> Any:
+    def run() -> np.ndarray:
         positions = route.run(sequence, sought)
         if outside is not None:
             positions[outside] = sequence.shape[-1] if sequence.dtype.kind == "i" else 0

@@ -1,4 +1,4 @@
-"""`sort`, `argsort` and `topk`."""
+"""`sort`, `argsort` and `topk`. Each asks one planner for the first so many of each row."""
 
 from collections.abc import Callable
 from typing import Any, Literal
@@ -20,7 +20,7 @@ from .rules import FILTERED_SHARE, Ordering, plan_ordering
 
 
 def _ordered(
-    data: np.ndarray, axis: int, kept: int, ascends: Any, dtype: np.dtype | None, out: Any
+    data: np.ndarray, axis: int, kept: int, ascends: bool, dtype: np.dtype | None, out: Out
 ) -> Call[Any]:
     """The first `kept` positions as `dtype`, or with None the values."""
     shape = *data.shape[:axis], kept, *data.shape[axis + 1 :]
@@ -39,7 +39,7 @@ def _ordered(
 
     process: Callable[..., None] = route.run if dtype is None or dtype == np.int64 else narrowing
 
-    def run() -> Any:
+    def run() -> np.ndarray:
         over_slices(process, data, axis, result, route.work)
         return deliver(result, out)
 
@@ -182,7 +182,7 @@ def topk(
     if not is_movable(data.dtype):
         return on_reference(None, reference.topk, data, k, axis, wanted, is_ascend, index)
 
-    def with_values(positions: np.ndarray) -> Any:
+    def with_values(positions: np.ndarray) -> "TopK | np.ndarray":
         values = gather(data, axis, positions)
         return values if wanted == "values" else TopK(values, positions.astype(index, copy=False))
 

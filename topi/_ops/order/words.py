@@ -13,6 +13,7 @@ from ..._loops.distribute import by_key, by_splitters, within_buckets
 from ..._loops.quicksort import quicksort
 from ..._loops.unique_sort import pack_departures, pack_words, tie_breaker
 from ..._runtime import pool
+from ..._runtime.compiler import Function
 from ..._runtime.target import has_feature, target
 from .keys import Keys
 
@@ -39,7 +40,7 @@ _LEAST_VECTOR_LEAD = 9
 
 
 def distribute(
-    move: Any, arguments: tuple[Any, ...], count: int, buckets: int, threads: int
+    move: Function, arguments: tuple[Any, ...], count: int, buckets: int, threads: int
 ) -> np.ndarray:
     """Run a kernel of `_loops.distribute`. Returns where each bucket ends."""
     shares = pool.ranges(count, threads)

@@ -1,4 +1,4 @@
-"""The reductions of one array."""
+"""The reductions of one array. Each hands its `Aggregation` to one planner."""
 
 from functools import partial
 from typing import Any
@@ -53,7 +53,12 @@ def _plan(
 
 
 def reduce(
-    aggregation: Aggregation, data: Any, axis: Any, keepdims: Any, out: Any, dtype: Any = None
+    aggregation: Aggregation,
+    data: Any,
+    axis: Integers | None,
+    keepdims: bool,
+    out: Any,
+    dtype: DTypeLike | None = None,
 ) -> Call[Any]:
     if type(data) is not np.ndarray:
         if isinstance(data, Deferred):
@@ -90,7 +95,7 @@ def skipping(
     if isinstance(data, Deferred):
         raise TypeError(f"{aggregation.name} with skipna cannot be fused; call it on the result")
 
-    def checked(positions: np.ndarray) -> Any:
+    def checked(positions: np.ndarray) -> np.ndarray:
         if positions.size and positions.min() < 0:
             raise ValueError(f"a slice holds only NaN, so it has no {aggregation.name}")
         return deliver(positions, out)
@@ -237,12 +242,12 @@ def mean(
 def _extreme(
     aggregation: Aggregation,
     pick: np.ufunc,
-    data: Any,
-    axis: Any,
-    keepdims: Any,
+    data: ArrayLike,
+    axis: Integers | None,
+    keepdims: bool,
     initial: Any,
     skipna: bool,
-    out: Any,
+    out: Out,
 ) -> Call[Any]:
     plan = skipping if skipna else reduce
     if initial is None:
@@ -261,7 +266,7 @@ def _extreme(
         )
         return Route(EMPTY, data.dtype, 0, fill), lambda: deliver(fill(), out)
 
-    def from_start(result: np.ndarray) -> Any:
+    def from_start(result: np.ndarray) -> np.ndarray:
         with np.errstate(invalid="ignore"):
             return deliver(pick(start, result, out=result), out)
 

@@ -72,7 +72,7 @@ def plan_job(
     return ReductionJob(result.shape, dtype, route)
 
 
-def _filler(result: Result, value: Any) -> Run:
+def _filler(result: Result, value: object) -> Run:
     def run(_: Operands, out: np.ndarray | None = None) -> np.ndarray:
         out = np.empty(result.shape, result.dtype) if out is None else out
         out[...] = value

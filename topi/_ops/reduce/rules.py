@@ -40,7 +40,7 @@ from ..._loops.reduce_along import STREAMS, along
 from ..._loops.summarise import summarise_across
 from ..._runtime import pool
 from ..._runtime.compiler import Kernel
-from ..._runtime.dispatch import Run, rule
+from ..._runtime.dispatch import Runner, rule
 from ..._runtime.target import target
 from ..sharing import run_kernel
 from .states import finish_into, merged
@@ -164,7 +164,7 @@ def fold(
     return ReductionProblem(dtype, term, reducer, kept, reduced, result)
 
 
-def _launch(problem: ReductionProblem, kernel: Kernel, chunk: int) -> tuple[Run, int]:
+def _launch(problem: ReductionProblem, kernel: Kernel, chunk: int) -> Runner:
     """The result has a row for each `chunk` terms."""
     kept = problem.kept
     if chunk < problem.terms:
@@ -197,10 +197,10 @@ def _launch(problem: ReductionProblem, kernel: Kernel, chunk: int) -> tuple[Run,
             run_kernel(kernel, arguments, count, work, together)
         return out
 
-    return run, work
+    return Runner(run, work)
 
 
-def _launch_in_chunks(problem: ReductionProblem, kernel: Kernel, chunks: int) -> tuple[Run, int]:
+def _launch_in_chunks(problem: ReductionProblem, kernel: Kernel, chunks: int) -> Runner:
     reducer, terms = problem.reducer, problem.terms
     if chunks < 2 or not problem.may_chunk:
         return _launch(problem, kernel, terms)
@@ -216,7 +216,7 @@ def _launch_in_chunks(problem: ReductionProblem, kernel: Kernel, chunks: int) ->
         out.reshape(-1)[:] = merged(reducer, run_chunks(operands))
         return out
 
-    return run, work
+    return Runner(run, work)
 
 
 def _is_short(problem: ReductionProblem) -> bool:
@@ -233,7 +233,7 @@ def _has_rows(problem: ReductionProblem) -> bool:
 
 
 @rule("reduce.unrolled", when=_is_short)
-def _unrolled(problem: ReductionProblem) -> tuple[Run, int]:
+def _unrolled(problem: ReductionProblem) -> Runner:
     term, terms = problem.term, problem.terms
     reducer = reducer_for(problem.reducer.aggregation, np.dtype(term.casts[-1]), few=True)
     steps = (
@@ -245,7 +245,7 @@ def _unrolled(problem: ReductionProblem) -> tuple[Run, int]:
 
 
 @rule("reduce.across", when=_has_rows)
-def _across(problem: ReductionProblem) -> tuple[Run, int]:
+def _across(problem: ReductionProblem) -> Runner:
     # Whole rows stream better than strips of columns, so threads share chunks of rows.
     most = _MOST_NARROW_CHUNKS if problem.results <= _NARROW_ROW else _MOST_ROW_CHUNKS
     chunks = min(most, problem.terms // 64, problem.results * problem.terms // _TERMS_PER_CHUNK)
@@ -256,7 +256,7 @@ def _across(problem: ReductionProblem) -> tuple[Run, int]:
 
 
 @rule("reduce.along")
-def _along(problem: ReductionProblem) -> tuple[Run, int]:
+def _along(problem: ReductionProblem) -> Runner:
     chunks = min(problem.results * problem.terms // _TERMS_PER_CHUNK, _MOST_CHUNKS)
     triples = 3 in inner_strides(problem.reduced, problem.arrays)[FIRST_OPERAND:]
     steps = problem.specialised_strides(problem.reduced, 4 if problem.is_tailored or triples else 1)

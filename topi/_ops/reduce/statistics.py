@@ -1,4 +1,4 @@
-"""`var`, `std` and `logsumexp`."""
+"""`var`, `std` and `logsumexp`: reductions whose state has several numbers."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ from . import reduce
 
 
 def plan_variance(
-    root: bool, data: Any, axis: Any, keepdims: Any, ddof: Any, dtype: Any, skipna: Any, out: Any
+    root: bool, data: Any, axis: Any, keepdims: Any, ddof: Any, dtype: Any, skipna: bool, out: Any
 ) -> Call[Any]:
     if dtype is not None and np.dtype(dtype).kind in "biu":
         raise TypeError(f"dtype is {np.dtype(dtype)}; a variance needs a float dtype")

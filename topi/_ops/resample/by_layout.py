@@ -15,7 +15,9 @@ from .positions import COORDINATES, ROUNDINGS
 from .resize import Method, Reals, resize
 
 
-def _as_in_topi(letters: str, data: Any, roi: Any, size: Any, *given: Any, out: Any) -> Call[Any]:
+def _as_in_topi(
+    letters: str, data: ArrayLike, roi: Any, size: Any, *given: object, out: Out
+) -> Call[Any]:
     layout, method, coordinates, rounding, alpha, excludes, fill, out_dtype, output_shape = given
     data = as_operand(data, "data")
     axes, sizes = spatial_axes(data, layout, letters), per_axis(size, "size", len(letters))

@@ -4,9 +4,11 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..._args.axes import as_choice, as_flag, as_integers, as_real, several_axes
 from ..._args.folding import Shape
+from ..._args.hints import Integers
 from ..._args.windows import per_axis
 from .pixels import as_reals
 from .positions import COORDINATES, RADII, ROUNDINGS, Filter, Resized, resized
@@ -16,11 +18,13 @@ _MOST_STRETCH = 1 << 16  # Each tap of one result takes a few hundred bytes.
 _LARGEST_ALPHA = 16
 
 
-def _numbers(values: Any, name: str) -> tuple[float, ...]:
+def _numbers(values: ArrayLike, name: str) -> tuple[float, ...]:
     return tuple(np.atleast_1d(as_reals(values, name)).astype(float).ravel().tolist())
 
 
-def _sized(shape: Shape, size: Any, axis: Any, scale: Any) -> tuple[Shape, Shape, tuple[Any, ...]]:
+def _sized(
+    shape: Shape, size: Any, axis: Integers | None, scale: float | None
+) -> tuple[Shape, Shape, tuple[Any, ...]]:
     """The axes, and each one's size and its scale or None."""
     if size is None and scale is None:
         raise TypeError("resize needs a size or a scale")

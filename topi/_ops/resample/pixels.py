@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..._args.arrays import as_operand
 from ..._args.dtypes import as_dtype, is_computed, is_half, is_inexact, is_real
@@ -11,7 +12,7 @@ from ..._args.dtypes import as_dtype, is_computed, is_half, is_inexact, is_real
 MOST_NARROW_TAPS = 256
 
 
-def as_reals(values: Any, name: str) -> np.ndarray:
+def as_reals(values: ArrayLike, name: str) -> np.ndarray:
     array = as_operand(values, name)
     if not (is_real(array.dtype) or array.dtype.kind == "f"):
         raise TypeError(f"{name} has dtype {array.dtype}; it must hold real numbers")

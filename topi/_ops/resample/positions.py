@@ -33,6 +33,12 @@ class Taps(NamedTuple):
     weights: np.ndarray
 
 
+class _MixedNumbers(NamedTuple):
+    whole: np.ndarray  # The element at or before each result.
+    numerators: np.ndarray  # How far beyond that it lies.
+    denominator: int
+
+
 class Resized(NamedTuple):
     """Result `i` of `size` lies at `origin + i * slope`, among `extent` elements."""
 
@@ -59,13 +65,14 @@ class Resized(NamedTuple):
             min(max(math.ceil(low), 0), self.size), max(min(math.floor(high) + 1, self.size), 0)
         )
 
-    def _divided(self, lo: int, hi: int) -> tuple[np.ndarray, np.ndarray, int]:
-        """The element at or before each result, and how many parts of how many it lies beyond."""
+    def _divided(self, lo: int, hi: int) -> _MixedNumbers:
         parts = math.lcm(self.origin.denominator, self.slope.denominator)
         origin, slope = int(self.origin * parts), int(self.slope * parts)
         fits = abs(origin) + abs(slope) * hi + parts < 2**61
         scaled = np.arange(lo, hi, dtype=np.int64 if fits else object) * slope + origin
-        return np.clip(scaled // parts, -(2**61), 2**61).astype(np.int64), scaled % parts, parts
+        return _MixedNumbers(
+            np.clip(scaled // parts, -(2**61), 2**61).astype(np.int64), scaled % parts, parts
+        )
 
     def taps(self, how: Filter, lo: int, hi: int) -> Taps:
         below, beyond, parts = self._divided(lo, hi)

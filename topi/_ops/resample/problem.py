@@ -14,6 +14,18 @@ from .positions import Filter, Resized
 MOST_CHANNELS = 256
 
 
+class ResampleElements(NamedTuple):
+    data: str
+    sums: str
+    result: str
+
+
+class RowSplit(NamedTuple):
+    outer: int  # How many axes come before a row's.
+    is_resized: bool  # Whether a row begins with a resized axis.
+    inner: list[Loop]  # Its other loops.
+
+
 class Resize(NamedTuple):
     """A rule's `run(out, data)` fills `out`."""
 
@@ -39,20 +51,18 @@ class Resize(NamedTuple):
         return not self.filter.radius and self.dtype == self.data.dtype
 
     @property
-    def elements(self) -> tuple[str, str, str]:
-        """Of the data, of the sums, and of the result."""
+    def elements(self) -> ResampleElements:
         if self.is_moved:
             unit = UNITS[self.dtype.itemsize]
-            return unit, UNITS[max(self.dtype.itemsize, 4)], unit
+            return ResampleElements(unit, UNITS[max(self.dtype.itemsize, 4)], unit)
         *outer, last = [axis.width(self.filter) for axis in self.resized.values()] or [1]
         work = work_for(self.data.dtype, self.dtype, math.prod(outer) + last)
-        return self.data.dtype.name, work, self.dtype.name
+        return ResampleElements(self.data.dtype.name, work, self.dtype.name)
 
-    def split(self) -> tuple[int, bool, list[Loop]]:
-        """The axes before a row's; whether a row begins with a resized one; and its other loops."""
+    def split(self) -> RowSplit:
         last, steps = max(self.resized, default=-1), self.data.steps
         inner = merge(
             Loop(n, (step,)) for n, step in list(zip(self.shape, steps, strict=True))[last + 1 :]
         )
         is_resized = last >= 0 and size_of(inner) <= MOST_CHANNELS
-        return last + (not is_resized), is_resized, inner or [Loop(1, (0,))]
+        return RowSplit(last + (not is_resized), is_resized, inner or [Loop(1, (0,))])

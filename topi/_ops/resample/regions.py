@@ -1,7 +1,7 @@
-"""`crop_and_resize` and `roi_align`."""
+"""`crop_and_resize` and `roi_align`. Both turn boxes into evenly spaced points to sample."""
 
 import math
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -27,7 +27,7 @@ _METHODS = {"nearest_neighbor": NEAREST, "bilinear": LINEAR, "linear": LINEAR, "
 MOST_SAMPLES = 1024
 
 
-def _as_rows(values: Any, name: str, width: int) -> np.ndarray:
+def _as_rows(values: ArrayLike, name: str, width: int) -> np.ndarray:
     rows = as_reals(values, name)
     if rows.shape != (0,) and rows.shape[1:] != (width,):
         raise ValueError(f"{name} has shape {rows.shape}; it must be (n, {width})")
@@ -42,7 +42,7 @@ def _require_images(indices: np.ndarray, count: int, name: str) -> None:
 
 
 def _plan(
-    problem: Points, images: np.ndarray, boxes: np.ndarray, fill: float, is_crop: bool, out: Any
+    problem: Points, images: np.ndarray, boxes: np.ndarray, fill: float, is_crop: bool, out: Out
 ) -> Call[np.ndarray]:
     """A box is its image, and the start, the stop and a bin's samples along each axis."""
     dtype, sides = problem.dtype, boxes[:, 1:].reshape(-1, 2, 3)
@@ -61,7 +61,7 @@ def _plan(
     route = choose("sample", problem._replace(taps=own, typical=typical))
     table = np.ascontiguousarray(np.hstack([boxes[:, :1], sides.reshape(-1, 6)]))
 
-    def run() -> Any:
+    def run() -> np.ndarray:
         if problem.is_max:
             result[...] = as_pixel(-math.inf, dtype)
         route.run(result, images, table, np.array(fill), problem.counts[1], is_crop)

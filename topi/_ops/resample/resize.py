@@ -1,4 +1,4 @@
-"""`resize`."""
+"""`resize`: check the options, work out each axis's taps, and choose a rule."""
 
 import functools
 import math
@@ -132,7 +132,7 @@ def resize(
     # Equal dtypes share a plan, but may differ in their scalar type or metadata.
     result = workspace(out, shape, data.dtype if out_dtype is None else dtype, data)
 
-    def run() -> Any:
+    def run() -> np.ndarray:
         route.run(result, data)
         for part, value in beyond:
             result[part] = value

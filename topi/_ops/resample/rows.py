@@ -1,9 +1,9 @@
-"""The tables of `resample_rows`."""
+"""The tables of `resample_rows`: the lines that it visits, their pieces, and each one's taps."""
 
 import functools
 import math
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from ..._args.folding import Loop, iterator_table, merge, size_of
 from ..._lang.memory.scratch import scratch_bytes
 from ..._loops.resample import LINES, MOST_LATE_TAPS, RING, WIDE, Piece, Resampling, resample_rows
 from ..._runtime import pool
-from ..._runtime.dispatch import Run
+from ..._runtime.dispatch import Runner
 from ..sharing import run_kernel
 from .positions import Resized, Taps
 from .problem import Resize
@@ -33,8 +33,14 @@ def _late_axis(problem: Resize, outer: int, others: list[Loop]) -> Resized | Non
     return axis if grows else None
 
 
-def _lines(problem: Resize, axes: list[Resized | None], others: list[Loop]) -> tuple[Any, ...]:
-    """The iterator over lines and their count; and the taps of its two axes, and their widths."""
+class _ResampledLines(NamedTuple):
+    iterator: np.ndarray
+    size: int
+    taps: Taps  # Of two axes.
+    widths: list[int]
+
+
+def _lines(problem: Resize, axes: list[Resized | None], others: list[Loop]) -> _ResampledLines:
     loops, taps, origins = [], [_ALONE], [0]
     for axis, n, step in zip(axes, problem.data.shape, problem.data.steps, strict=False):
         if axis:
@@ -46,7 +52,9 @@ def _lines(problem: Resize, axes: list[Resized | None], others: list[Loop]) -> t
     loops += [Loop(n, (step, 0, 0)) for n, (step,) in others]
     widths = [*(each.weights.shape[1] for each in taps[1:]), 1, 1][:2]
     joined = Taps(*(np.concatenate(each, None) for each in zip(*taps, strict=True)))
-    return iterator_table(merge(loops), 3, [*origins, 0, 0][:3]), size_of(loops), joined, widths
+    return _ResampledLines(
+        iterator_table(merge(loops), 3, [*origins, 0, 0][:3]), size_of(loops), joined, widths
+    )
 
 
 def _resized_pieces(taps: Taps, lo: int, channels: int, step: int, gap: float) -> tuple[Any, Taps]:
@@ -84,9 +92,9 @@ def _parts(problem: Resize) -> Iterator[tuple[Any, Taps]]:
         yield _resized_pieces(Taps(indices * across, weights), lo, channels, step, gap)
 
 
-def build(problem: Resize) -> tuple[Run, int]:
+def build(problem: Resize) -> Runner:
     outer, is_resized, (*others, (channels, (step,))) = problem.split()
-    (_, work, _), axis = problem.elements, problem.axes[outer] if is_resized else None
+    work, axis = problem.elements.sums, problem.axes[outer] if is_resized else None
     late, axes = _late_axis(problem, outer, others), list(problem.axes[:outer])
     iterator, lines, line_taps, widths = _lines(
         problem, [*axes[:-1], None] if late else axes, others
@@ -125,4 +133,4 @@ def build(problem: Resize) -> tuple[Run, int]:
         for arguments, tasks, amount, scratch in listed():
             run_kernel(kernel, (out, data, *arguments), tasks, amount, min(rows, LINES), scratch)
 
-    return run, next(listed())[2]
+    return Runner(run, next(listed())[2])

@@ -1,4 +1,4 @@
-"""The dispatch rules of `resize`."""
+"""The dispatch rules of `resize`: a copy where pixels only repeat, and weighted taps elsewhere."""
 
 import math
 
@@ -8,7 +8,7 @@ from ..._args.dtypes import is_real
 from ..._args.folding import c_ordered, c_strides
 from ..._loops.resample import WIDE
 from ..._runtime import pool
-from ..._runtime.dispatch import Run, choose, rule
+from ..._runtime.dispatch import Runner, choose, rule
 from ..copy import copier, copy_route
 from ..gather import take
 from . import rows
@@ -31,14 +31,14 @@ def _repeats(problem: Resize) -> bool:
 
 
 @rule("resize.repeated", when=_repeats)
-def _repeated(problem: Resize) -> tuple[Run, int]:
+def _repeated(problem: Resize) -> Runner:
     """A copy of a broadcast view."""
     axes = zip(problem.shape, problem.data.shape, problem.data.strides, strict=True)
     shape, strides = zip(
         *(pair for m, n, step in axes for pair in ((n, step), (m // n, 0))), strict=True
     )
     route = copy_route(shape, c_strides(shape, problem.dtype.itemsize), strides, problem.dtype)
-    return route.run, route.work
+    return Runner(route.run, route.work)
 
 
 def _has_wide_pixels(problem: Resize) -> bool:
@@ -54,7 +54,7 @@ def _has_wide_pixels(problem: Resize) -> bool:
 
 
 @rule("resize.taken", when=_has_wide_pixels)
-def _taken(problem: Resize) -> tuple[Run, int]:
+def _taken(problem: Resize) -> Runner:
     """Each pixel is a row of a table."""
     first, last, shape = min(problem.resized), max(problem.resized) + 1, problem.data.shape
     places = [
@@ -67,7 +67,7 @@ def _taken(problem: Resize) -> tuple[Run, int]:
     def run(out: np.ndarray, data: np.ndarray) -> None:
         take(data.reshape(table), pixels, 1, mode="clip", out=out.reshape(table))
 
-    return run, pool.streamed(2 * math.prod(problem.shape) * problem.dtype.itemsize)
+    return Runner(run, pool.streamed(2 * math.prod(problem.shape) * problem.dtype.itemsize))
 
 
 def _has_many_axes(problem: Resize) -> bool:
@@ -75,9 +75,9 @@ def _has_many_axes(problem: Resize) -> bool:
 
 
 @rule("resize.stages", when=_has_many_axes)
-def _stages(problem: Resize) -> tuple[Run, int]:
+def _stages(problem: Resize) -> Runner:
     """Two axes go first, into sums that are not yet rounded. They are those that shrink most."""
-    resized, work = problem.resized, problem.elements[1]
+    resized, work = problem.resized, problem.elements.sums
     chosen = sorted(resized, key=lambda k: resized[k].size / resized[k].extent)[:2]
     first, second = (
         tuple(x if (k in chosen) == is_first else None for k, x in enumerate(problem.axes))
@@ -91,7 +91,7 @@ def _stages(problem: Resize) -> tuple[Run, int]:
         routes[0].run(between := np.empty(before.shape, before.dtype), data)
         routes[1].run(out, between)
 
-    return run, max(route.work for route in routes)
+    return Runner(run, max(route.work for route in routes))
 
 
 def _has_scattered_rows(problem: Resize) -> bool:
@@ -103,10 +103,10 @@ def _has_scattered_rows(problem: Resize) -> bool:
 
 
 @rule("resize.copied", when=_has_scattered_rows)
-def _copied(problem: Resize) -> tuple[Run, int]:
+def _copied(problem: Resize) -> Runner:
     (copy, work), (shape, _, dtype) = copier(problem.data), problem.data
     route = choose("resize", problem._replace(data=c_ordered(shape, dtype)))
-    return lambda out, data: route.run(out, copy(data)), max(work, route.work)
+    return Runner(lambda out, data: route.run(out, copy(data)), max(work, route.work))
 
 
 rule("resize.rows")(rows.build)

@@ -1,7 +1,7 @@
-"""`grid_sample` and `affine_grid`."""
+"""`grid_sample` and `affine_grid`: images read at any points, and the points of an affine map."""
 
 import math
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,7 +26,7 @@ _METHODS = {"nearest": NEAREST, "bilinear": LINEAR, "bicubic": CUBIC}
 _PADDINGS = {"zeros": CONSTANT, "border": EDGE, "reflection": SYMMETRIC}
 
 
-def as_images(data: np.ndarray, layout: Any, ranks: tuple[int, ...]) -> tuple[np.ndarray, bool]:
+def as_images(data: np.ndarray, layout: str, ranks: tuple[int, ...]) -> tuple[np.ndarray, bool]:
     """A view with its channels first, and whether they came last. "NCHW" serves volumes too."""
     layouts = ("NCHW", "NHWC", "NCDHW", "NDHWC")[: 2 * len(ranks)]
     if data.ndim not in ranks or len(as_choice(layout, "layout", layouts)) > data.ndim:
@@ -37,7 +37,9 @@ def as_images(data: np.ndarray, layout: Any, ranks: tuple[int, ...]) -> tuple[np
     return images, layout[-1] == "C"
 
 
-def sampled_shape(sets: int, channels: int, counts: Any, is_last: bool) -> tuple[int, ...]:
+def sampled_shape(
+    sets: int, channels: int, counts: tuple[int, ...], is_last: bool
+) -> tuple[int, ...]:
     require_countable(sets * channels * math.prod(counts))
     return (sets, *counts, channels) if is_last else (sets, channels, *counts)
 
@@ -113,7 +115,7 @@ def grid_sample(
     own = len(data), counts, how, mode, taps, math.prod(taps), coordinate
     route = choose("sample", Points(dtype, describe(images), is_last, *own))
 
-    def run() -> Any:
+    def run() -> np.ndarray:
         points = grid.astype(coordinate, copy=False).reshape(len(data), rank, -1)
         route.run(result, images, points, describe(points).steps, is_aligned)
         return deliver(result, out)

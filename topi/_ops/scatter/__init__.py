@@ -280,7 +280,7 @@ def _through_view(
     updates: np.ndarray,
     how: ScatterMethod,
     names: LayoutNames | None,
-    out: Any,
+    out: Out,
 ) -> Call[Any]:
     """A `scatter_nd` into a view of its result, whose axes are as the coordinates see them."""
     order, (index_axis, _), bounds = list(range(data.ndim)), how.arguments, how.bounds

@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from ... import reference
 from ..._args.addressing import BOUNDS, Addressing, by_slices, flat_positions
@@ -34,6 +34,7 @@ from ..._args.folding import (
     c_ordered,
     describe,
 )
+from ..._args.hints import Out
 from ..._lang.maths.scalars import UNSET_BITS
 from ..._runtime.calls import Call, bound, followed_by
 from ..._runtime.dispatch import REFERENCE, Route, Run, choose, memoised, memoised_for_threads
@@ -247,7 +248,7 @@ def scatter_into(
 
 
 def plan_scatter(
-    data: np.ndarray, indices: np.ndarray, updates: Any, how: ScatterMethod, out: Any
+    data: np.ndarray, indices: np.ndarray, updates: ArrayLike, how: ScatterMethod, out: Out
 ) -> Call[Any]:
     shape, dtype = data.shape, data.dtype
     if not dtype.isnative:
@@ -267,7 +268,7 @@ def plan_scatter(
 
 
 def _plan_with_out(
-    data: np.ndarray, indices: np.ndarray, updates: np.ndarray, how: ScatterMethod, out: Any
+    data: np.ndarray, indices: np.ndarray, updates: np.ndarray, how: ScatterMethod, out: Out
 ) -> Call[Any]:
     target = as_out(out, data.shape, updates.dtype)
     in_place = is_same_view(target, data)

@@ -9,12 +9,13 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..._args.folding import Loop, inner_strides, iterator_table, size_of
 from ..._loops.scatter import scatter_distant_points, scatter_points, scatter_rows
 from ..._runtime import pool
 from ..._runtime.compiler import Kernel
-from ..._runtime.dispatch import Route, Run, choose, rule
+from ..._runtime.dispatch import Route, Runner, choose, rule
 from ..._runtime.target import target
 from ..indexed import DISTANT_REACH, Indexed
 from .buckets import by_buckets, fits_buckets
@@ -101,8 +102,12 @@ class Scatter(NamedTuple):
 
 
 def _launch_owned(
-    scatter: Scatter, kernel_for: Callable[[int], Kernel], loops: list[Loop], pays: bool, *row: Any
-) -> tuple[Run, int]:
+    scatter: Scatter,
+    kernel_for: Callable[[int], Kernel],
+    loops: list[Loop],
+    pays: bool,
+    *row: tuple[int, ...],
+) -> Runner:
     """Share out a free loop if there is one, else the offsets, if that `pays`."""
     depth = scatter.free_depth(loops)
     if depth is None:
@@ -134,10 +139,10 @@ def _launch_owned(
         kernel, tasks = tasks_for(threads)
         return any(pool.run_tasks(kernel.call, [arrays + task for task in tasks], threads))
 
-    return run, work
+    return Runner(run, work)
 
 
-def _launch_points(scatter: Scatter, fill: int) -> tuple[Run, int]:
+def _launch_points(scatter: Scatter, fill: int) -> Runner:
     loops, axes = scatter.indexed.loops, scatter.indexed.axes
     kernel = scatter_points(
         scatter.indexed.access, scatter.combiner, scatter.indexed.specialised_strides
@@ -150,7 +155,12 @@ def _launch_points(scatter: Scatter, fill: int) -> tuple[Run, int]:
     )
     (whole,) = iterators_for(1)
 
-    def run(target: np.ndarray, indices: np.ndarray, updates: np.ndarray, data: Any = None) -> bool:
+    def run(
+        target: np.ndarray,
+        indices: np.ndarray,
+        updates: np.ndarray,
+        data: "ArrayLike | None" = None,
+    ) -> bool:
         data = data if fill else target
         if work < pool.THREADED_WORK:
             return kernel.call(target, indices, updates, whole, axes, data, fill)
@@ -161,7 +171,7 @@ def _launch_points(scatter: Scatter, fill: int) -> tuple[Run, int]:
         ]
         return any(pool.run_tasks(kernel.call, tasks, threads))
 
-    return run, work
+    return Runner(run, work)
 
 
 def _direct(scatter: Scatter) -> Route:
@@ -181,7 +191,7 @@ def _has_idle_threads(scatter: Scatter) -> bool:
 
 
 @rule("scatter.rows", when=lambda scatter: scatter.indexed.has_rows)
-def _rows(scatter: Scatter) -> tuple[Run, int]:
+def _rows(scatter: Scatter) -> Runner:
     *outer, (width, (target_lane, _, update_lane)) = scatter.indexed.loops
 
     def kernel_for(owners: int) -> Kernel:
@@ -193,7 +203,7 @@ def _rows(scatter: Scatter) -> tuple[Run, int]:
 
 
 @rule("scatter.buckets", when=_has_idle_threads)
-def _buckets(scatter: Scatter) -> tuple[Run, int]:
+def _buckets(scatter: Scatter) -> Runner:
     direct, work = _direct(scatter), scatter.work
     run_sorted = by_buckets(scatter.indexed, scatter.combiner, work)
 
@@ -201,11 +211,11 @@ def _buckets(scatter: Scatter) -> tuple[Run, int]:
         """A caller that stays off the pool, such as a Dask task, shares this plan."""
         return (run_sorted if pool.threads_for(work) > 1 else direct.run)(*arrays)
 
-    return run, work
+    return Runner(run, work)
 
 
 @rule("scatter.distant_points", when=Scatter.is_distant)
-def _distant_points(scatter: Scatter) -> tuple[Run, int]:
+def _distant_points(scatter: Scatter) -> Runner:
     def kernel_for(owners: int) -> Kernel:
         indexed = scatter.indexed
         return scatter_distant_points(
@@ -217,10 +227,10 @@ def _distant_points(scatter: Scatter) -> tuple[Run, int]:
 
 
 @rule(FILLING, when=Scatter.fills_by_runs)
-def _filling_points(scatter: Scatter) -> tuple[Run, int]:
+def _filling_points(scatter: Scatter) -> Runner:
     return _launch_points(scatter, scatter.indexed.own_row)
 
 
 @rule("scatter.points")
-def _points(scatter: Scatter) -> tuple[Run, int]:
+def _points(scatter: Scatter) -> Runner:
     return _launch_points(scatter, 0)

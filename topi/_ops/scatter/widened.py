@@ -5,9 +5,9 @@ Each is made of plain scatters, into a wider copy of the target or of the rows t
 
 import functools
 import math
-from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ..._args.arrays import unbroadcast
 from ..._args.dtypes import is_inexact
@@ -22,18 +22,18 @@ from ..._args.folding import (
 )
 from ..._loops.scatter_means import finish_means
 from ..._runtime import pool
-from ..._runtime.dispatch import Run, rule
+from ..._runtime.dispatch import Runner, rule
 from ..copy import copy_into
 from .planning import Request, by_touched_rows, is_sparse, leading_axes
 
 
 @rule("widened_scatter.sparse", when=is_sparse)
-def _sparse(request: Request) -> tuple[Run, int]:
-    return functools.partial(by_touched_rows, request), 0
+def _sparse(request: Request) -> Runner:
+    return Runner(functools.partial(by_touched_rows, request), 0)
 
 
 @rule("widened_scatter.dense")
-def _dense(request: Request) -> tuple[Run, int]:
+def _dense(request: Request) -> Runner:
     def run(target: np.ndarray, indices: np.ndarray, updates: np.ndarray) -> bool:
         wide = target.astype(np.float32, "C")
         bad = request.run(wide, indices, updates)
@@ -42,11 +42,11 @@ def _dense(request: Request) -> tuple[Run, int]:
         return bad
 
     if request.reduction != "mean":
-        return run, request.work_in(np.float32)
+        return Runner(run, request.work_in(np.float32))
     wide = "i8" if not is_inexact(request.dtype) else "c16" if request.dtype.char in "dD" else "f8"
     finishing = _finishing_work(request.target.shape) if is_inexact(request.dtype) else 0
     work = request.work_in(wide, reduction="add")
-    return functools.partial(_mean, request), max(work, finishing)
+    return Runner(functools.partial(_mean, request), max(work, finishing))
 
 
 def _finishing_work(shape: tuple[int, ...]) -> int:
@@ -102,7 +102,7 @@ def _integer_means(
     touched, updates = np.broadcast_to(arrivals > 0, target.shape), unbroadcast(updates)
     counts = np.broadcast_to(arrivals, target.shape)[touched] + request.include_self
 
-    def totals(old: np.ndarray, new: np.ndarray, dtype: Any) -> np.ndarray:
+    def totals(old: np.ndarray, new: np.ndarray, dtype: "DTypeLike | None") -> np.ndarray:
         wide = (
             np.array(old, dtype, order="C") if request.include_self else np.zeros(old.shape, dtype)
         )

@@ -2,7 +2,7 @@
 
 import math
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -141,7 +141,7 @@ def unique(
         plan_distinct, array, axis, wanting(bool(is_sorted), True, True, bool(return_counts))
     )
 
-    def run() -> Any:
+    def run() -> "UniqueCountsResult | UniqueResult":
         values, groups = plan()[1]()
         inverse = groups.inverse.reshape(array.shape) if axis is None else groups.inverse
         fields = values, groups.firsts, inverse, np.array([len(groups.firsts)], np.int64)

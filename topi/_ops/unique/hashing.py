@@ -1,7 +1,7 @@
-"""Unique by hash table."""
+"""Unique by hash table, in one pass. It suits values that are few beside the rows."""
 
 import os
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -129,15 +129,21 @@ def by_hashing_parts(survey: Survey) -> Groups:
     return Groups(firsts, leaders, counts)
 
 
-def hashed(survey: Survey) -> tuple[np.ndarray, int, int]:
-    """A table of every row, with its bits and seed."""
+class HashedRows(NamedTuple):
+    table: np.ndarray
+    bits: int
+    seed: int
+
+
+def hashed(survey: Survey) -> HashedRows:
+    """A table of every row."""
     bits = (2 * survey.rows).bit_length()
     table, firsts = np.zeros(2 << bits, np.int64), np.empty(survey.rows, np.int64)
     state = table, firsts, UNUSED, bits, 0
     hash_rows(survey.keys, False, False).call(
         survey.data, survey.width, _SEED, UNUSED, *state, 0, survey.rows
     )
-    return table, bits, _SEED
+    return HashedRows(table, bits, _SEED)
 
 
 def in_first_seen_order(groups: Groups) -> Groups:

@@ -1,11 +1,11 @@
-"""Unique's dispatch rules."""
+"""Unique's dispatch rules. The best method depends on the data, so they read a `Survey` of it."""
 
 import functools
 from collections.abc import Callable
 
 from ..._loops.unique_sort import FEW_ROWS
 from ..._runtime import pool
-from ..._runtime.dispatch import choose, rule
+from ..._runtime.dispatch import Runner, choose, rule
 from ..._runtime.target import target
 from ..order.words import packed_words
 from .direct import CORE_SPAN, by_core_table, by_direct_table, core_start, table_work
@@ -29,8 +29,6 @@ _CACHED_BYTES = 4 * target().core_cache_bytes
 # Hashing in parts takes this many times one table's work (`python -m bench cores`).
 _PARTING_COST = 3
 CORE_ROWS = 4 * CORE_SPAN
-
-Algorithm = tuple[Callable[[Survey], Groups], int]
 
 
 def _sorts_quickly(survey: Survey) -> bool:
@@ -77,8 +75,10 @@ def _ascends(survey: Survey) -> bool:
     return survey.rows >= SAMPLED_ROWS and not sorts_values(survey) and survey.sample.ascending
 
 
-def _reordered(sort: Callable[[Survey], Groups], survey: Survey) -> Algorithm:
-    return sort if survey.wanted.ordered else lambda survey: in_first_seen_order(sort(survey)), 0
+def _reordered(sort: Callable[[Survey], Groups], survey: Survey) -> Runner:
+    return Runner(
+        sort if survey.wanted.ordered else lambda survey: in_first_seen_order(sort(survey)), 0
+    )
 
 
 def _hash_or_sort(survey: Survey) -> Groups:
@@ -86,26 +86,28 @@ def _hash_or_sort(survey: Survey) -> Groups:
 
 
 @rule("unique.few", when=lambda survey: survey.rows <= FEW_ROWS)
-def _few(survey: Survey) -> Algorithm:
-    return (by_sorting_few, 0) if survey.wanted.ordered else _reordered(by_sorting_few, survey)
+def _few(survey: Survey) -> Runner:
+    return (
+        Runner(by_sorting_few, 0) if survey.wanted.ordered else _reordered(by_sorting_few, survey)
+    )
 
 
 @rule("unique.packed", when=_fits_word)
-def _packed(survey: Survey) -> Algorithm:
+def _packed(survey: Survey) -> Runner:
     words = Survey(packed_words(survey, 0)[0][:, None], survey.wanted._replace(firsts=True))
     route = choose("unique", words)
-    return lambda _: route.run(words)._replace(values=None), route.work
+    return Runner(lambda _: route.run(words)._replace(values=None), route.work)
 
 
 @rule("unique.table", when=_fits_table)
-def _table(survey: Survey) -> Algorithm:
-    return by_direct_table, table_work(survey, survey.span)
+def _table(survey: Survey) -> Runner:
+    return Runner(by_direct_table, table_work(survey, survey.span))
 
 
 @rule("unique.core_table", when=_has_core)
-def _core_table(survey: Survey) -> Algorithm:
+def _core_table(survey: Survey) -> Runner:
     run = functools.partial(by_core_table, start=core_start(survey) or 0)
-    return run, table_work(survey, CORE_SPAN + 1)
+    return Runner(run, table_work(survey, CORE_SPAN + 1))
 
 
 def _outgrows_tables(survey: Survey) -> bool:
@@ -115,27 +117,27 @@ def _outgrows_tables(survey: Survey) -> bool:
 
 
 @rule("unique.hash_parts", when=_outgrows_tables)
-def _hash_parts(survey: Survey) -> Algorithm:
-    return by_hashing_parts, survey.work
+def _hash_parts(survey: Survey) -> Runner:
+    return Runner(by_hashing_parts, survey.work)
 
 
 @rule("unique.hash", when=_fits_hash)
-def _hash(survey: Survey) -> Algorithm:
+def _hash(survey: Survey) -> Runner:
     # Ordering the groups is a sort of one row from each.
     sorting = survey.work // survey.rows * survey.sample.distinct if survey.wanted.ordered else 0
-    return _hash_or_sort, max(hash_threads(survey) * pool.WORK_PER_THREAD, sorting)
+    return Runner(_hash_or_sort, max(hash_threads(survey) * pool.WORK_PER_THREAD, sorting))
 
 
 @rule("unique.ascending", when=_ascends)
-def _ascending(survey: Survey) -> Algorithm:
+def _ascending(survey: Survey) -> Runner:
     return _reordered(by_scanning, survey)
 
 
 @rule("unique.sort_values", when=sorts_values)
-def _sort_values(survey: Survey) -> Algorithm:
-    return by_sorting_values, sorting_work(survey)
+def _sort_values(survey: Survey) -> Runner:
+    return Runner(by_sorting_values, sorting_work(survey))
 
 
 @rule("unique.sort_words")
-def _sort_words(survey: Survey) -> Algorithm:
-    return by_sorting_words, survey.work
+def _sort_words(survey: Survey) -> Runner:
+    return Runner(by_sorting_words, survey.work)

@@ -1,4 +1,4 @@
-"""Unique by sorting."""
+"""Unique by sorting, after which equal rows are neighbours. It suits many distinct values."""
 
 import numpy as np
 

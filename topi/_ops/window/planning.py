@@ -1,4 +1,4 @@
-"""From a call's windows to its route."""
+"""From a call's windows to its route. Pooling and `rolling` both end here."""
 
 import math
 from typing import Any, NamedTuple
@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._args.folding import Described, Shape, require_countable
+from ..._args.hints import Out
 from ..._lang.memory.edges import MODES
 from ..._lang.reductions.windows import Statistics
 from ..._runtime.calls import Call
@@ -36,7 +37,7 @@ class WindowPass(NamedTuple):
     shape: Shape
     dtypes: list[np.dtype]
 
-    def on(self, data: np.ndarray, out: Any) -> Call[tuple[np.ndarray, ...]]:
+    def on(self, data: np.ndarray, out: Out) -> Call[tuple[np.ndarray, ...]]:
         outs = tuple([workspace(out, self.shape, dtype, data) for dtype in self.dtypes])
 
         def run() -> tuple[np.ndarray, ...]:

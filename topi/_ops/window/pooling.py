@@ -1,4 +1,4 @@
-"""Pooling: plain, adaptive and global."""
+"""Pooling: plain, adaptive and global. Each describes its windows axis by axis, for one planner."""
 
 import math
 from typing import Any, Literal
@@ -40,7 +40,7 @@ def spatial_axes(data: np.ndarray, layout: Any, letters: str | None) -> list[int
 
 
 def _plan(
-    data: np.ndarray, axes: dict[int, Axis], pool_type: str, terms: int | None, out: Any
+    data: np.ndarray, axes: dict[int, Axis], pool_type: str, terms: int | None, out: Out
 ) -> Call[Any]:
     """`terms` is how many every window has, if they all have the same."""
     is_max, own = pool_type == "max", data.dtype
@@ -82,7 +82,7 @@ def _without_padding(n: int, window: Window, count: int) -> Axis:
 
 
 def _leave_out_overhang(
-    averages: np.ndarray, shape: Shape, windows: dict[int, Window], out: Any
+    averages: np.ndarray, shape: Shape, windows: dict[int, Window], out: Out
 ) -> Any:
     """They were divided by all their taps, but those beyond the padding do not count."""
     for k, window in windows.items():
@@ -93,7 +93,7 @@ def _leave_out_overhang(
     return deliver(averages, out)
 
 
-def _pool(letters: str, data: Any, *given: Any, out: Any) -> Call[Any]:
+def _pool(letters: str, data: Any, *given: object, out: Out) -> Call[Any]:
     kernel, stride, dilation, padding, pool_type, ceil_mode, layout, counts_padding = given
     data, rank = as_operand(data, "data"), len(letters)
     pool_type = as_choice(pool_type, "pool_type", ("max", "avg"))
@@ -130,7 +130,7 @@ def _pool(letters: str, data: Any, *given: Any, out: Any) -> Call[Any]:
 
 
 def _adaptive(
-    letters: str | None, data: Any, size: Any, pool_type: Any, layout: Any, out: Any
+    letters: str | None, data: Any, size: Any, pool_type: str, layout: str, out: Out
 ) -> Call[Any]:
     data, pool_type = as_operand(data, "data"), as_choice(pool_type, "pool_type", ("max", "avg"))
     spatial = spatial_axes(data, layout, letters)

@@ -1,4 +1,4 @@
-"""`rolling`."""
+"""`rolling`: a window at each element. Statistics that need the same pass share it."""
 
 import math
 from collections.abc import Sequence
@@ -46,7 +46,7 @@ class Rolling(NamedTuple):
         own = (min(w.before + 1, w.after + 1, shape[k] or 1) for k, w in self.windows.items())
         return self.mode is None and math.prod(own) < self.least
 
-    def result_dtype(self, name: str, data: Any) -> np.dtype:
+    def result_dtype(self, name: str, data: Described) -> np.dtype:
         if name == "count":
             return np.dtype(np.int64)
         dtype = data.dtype if self.requested is None else self.requested
@@ -65,12 +65,12 @@ def as_rolling(
     rank: int,
     window: Any,
     reducer: Any,
-    axis: Any,
-    center: Any,
+    axis: Integers | None,
+    center: bool,
     mode: Any,
-    min_count: Any,
+    min_count: int | None,
     ddof: Any,
-    q: Any,
+    q: float | None,
     dtype: Any,
 ) -> Rolling:
     many = len(as_integers(window, "window"))
@@ -115,7 +115,9 @@ def _axis(n: int, window: Window, mode: str | None) -> Axis:
     return axis._replace(period=period, more_first=more[0], more_last=more[1])
 
 
-def _counting(names: Any, terms: np.dtype, own: Rolling, axes: dict[int, Axis], most: int) -> Any:
+def _counting(
+    names: tuple[str, ...], terms: np.dtype, own: Rolling, axes: dict[int, Axis], most: int
+) -> Any:
     """The element of a count, if they need one, and what becomes of a missing term."""
     needs_all = own.least == most == math.prod(each.size for each in own.windows.values())
     is_whole = needs_all and is_inexact(terms) or (own.mode and not is_inexact(terms))
@@ -255,7 +257,7 @@ def rolling(
         return on_reference(out, reference.rolling, data, window, reducer, axis, **given)
     parts = [(names, each.on(data, out)) for names, each in passes]
 
-    def run() -> Any:
+    def run() -> "tuple[np.ndarray, ...] | np.ndarray":
         found = {n: x for names, (_, each) in parts for n, x in zip(names, each(), strict=True)}
         results = [
             found[name].copy() if name in own.reducers[:k] else found[name]

@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from ..._loops.window_ranks import Lines, rank_windows
 from ..._loops.window_tiles import CLIPPED, Axis
 from ..._runtime import pool
 from ..._runtime.compiler import Kernel
-from ..._runtime.dispatch import Run, rule
+from ..._runtime.dispatch import Runner, rule
 from .tiles import Tiling, has_window, least_taken, offsets, tiled
 
 # A tile's states take about this much, so that all its parts stay in the second-level cache.
@@ -60,17 +60,22 @@ class Windows(NamedTuple):
         return (lone(self.statistics.terms) if self.is_ranked else self.statistics).lanes
 
     def launch(
-        self, kernel: Kernel, tiling: Tiling, scratch: list[tuple[int, str]], last: Any, each: int
-    ) -> tuple[Run, int]:
+        self,
+        kernel: Kernel,
+        tiling: Tiling,
+        scratch: list[tuple[int, str]],
+        last: tuple[int, ...] | np.ndarray,
+        each: int,
+    ) -> Runner:
         """`each` is the work for an element of a tile."""
         fixed = tiling.table, (self.rank, tiling.depth, self.mode, self.least), self.number
         work = pool.shared(tiling.count * tiling.filled * each, tiling.count)
 
-        def share(outs: Any, data: np.ndarray, lo: int, hi: int) -> None:
+        def share(outs: "tuple[np.ndarray, ...]", data: np.ndarray, lo: int, hi: int) -> None:
             states = tuple([np.empty(*own) for own in scratch])
             kernel.call(outs, data, np.empty(tiling.words, np.int64), *fixed, states, last, lo, hi)
 
-        return lambda *arrays: pool.run_split(share, arrays, tiling.count, work), work
+        return Runner(lambda *arrays: pool.run_split(share, arrays, tiling.count, work), work)
 
 
 def _repeats(axis: Axis) -> np.ndarray:
@@ -89,9 +94,7 @@ def _weights(axes: list[Axis], along: int) -> np.ndarray:
     return functools.reduce(np.multiply.outer, others, own).reshape(-1)
 
 
-def _ranked(
-    problem: Windows, method: str, along: int, least: Callable[[Axis], int]
-) -> tuple[Run, int]:
+def _ranked(problem: Windows, method: str, along: int, least: Callable[[Axis], int]) -> Runner:
     statistics, lanes, is_network = problem.statistics, problem.lanes, method == "network"
     tiling = Tiling(
         tiled(problem.axes, 2 * TILE_BYTES // np.dtype(statistics.terms).itemsize, least)
@@ -126,7 +129,7 @@ def _ranked(
     return problem.launch(kernel, tiling, scratch, np.concatenate([own, *lists]), 64)
 
 
-def _along_lines(problem: Windows, method: str) -> tuple[Run, int]:
+def _along_lines(problem: Windows, method: str) -> Runner:
     """Lines follow the window's longest side, whose cross-section is the smallest."""
     along = max(range(problem.rank), key=lambda k: problem.axes[k].size)
     chosen, last = problem.axes[along], problem.axes[-1]
@@ -149,7 +152,7 @@ def _suits_a_network(problem: Windows) -> bool:
 
 
 @rule("window.network", when=_suits_a_network)
-def _network(problem: Windows) -> tuple[Run, int]:
+def _network(problem: Windows) -> Runner:
     return _ranked(problem, "network", problem.rank - 1, lambda _: 1)
 
 
@@ -159,17 +162,17 @@ def _suits_sorting(problem: Windows) -> bool:
 
 
 @rule("window.sorting", when=_suits_sorting)
-def _sorting(problem: Windows) -> tuple[Run, int]:
+def _sorting(problem: Windows) -> Runner:
     return _along_lines(problem, "sorting")
 
 
 @rule("window.heaps", when=lambda problem: problem.is_ranked)
-def _heaps(problem: Windows) -> tuple[Run, int]:
+def _heaps(problem: Windows) -> Runner:
     return _along_lines(problem, "weighted" if problem.is_cut_short else "heaps")
 
 
 @rule("window.merges")
-def _merges(problem: Windows) -> tuple[Run, int]:
+def _merges(problem: Windows) -> Runner:
     statistics, lanes = problem.statistics, problem.lanes
     elements = list(statistics.fields.values())
     state = sum(np.dtype(each).itemsize for each in elements)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -118,7 +117,7 @@ def tiled(
     return [cut(x, n)._replace(leap=leap) for x, n, leap in zip(axes, taken, leaps, strict=True)]
 
 
-def offsets(extents: Sequence[int], steps: Any) -> np.ndarray:
+def offsets(extents: Sequence[int], steps: Sequence[int] | np.ndarray) -> np.ndarray:
     """Of each position of a box, in C order."""
     grid = np.zeros(1, np.int64)
     for n, step in zip(extents, steps, strict=True):

@@ -1,0 +1,16 @@
+"""The types in the signatures of compiled functions, and of the intrinsics that extend them.
+
+An intrinsic has two halves. The outer one is given Numba's types, and returns a signature with the
+inner one, which is given LLVM's values and emits the code.
+"""
+
+from collections.abc import Callable
+
+from llvmlite import ir
+from numba.core.typing import Signature
+
+# A number of any dtype. `float` is the nearest type for a checker, which takes integers for it too.
+Scalar = float
+
+Emit = Callable[..., ir.Value]
+Intrinsic = tuple[Signature, Emit] | None  # None declines the types.
