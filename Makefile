@@ -4,7 +4,7 @@ VENV ?= .venv
 RUN = $(VENV)/bin/python
 PYTEST = $(RUN) -m pytest -n auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test test-all test-slow lint fuzz libraries mutate matrix bench bench-quick bench-packages figures
+.PHONY: demo test test-all test-slow lint docs fuzz libraries mutate matrix bench bench-quick bench-packages figures
 
 demo: $(VENV)/.core
 	@$(RUN) examples/ripples.py
@@ -26,6 +26,12 @@ lint: $(VENV)/.lint
 	$(RUN) -m ruff check .
 	$(RUN) -m ruff format --check .
 	$(RUN) -m mypy
+
+# The pages link to files beside their folder, so the site is built from a copy of them all.
+docs: $(VENV)/.docs
+	rm -rf build/manual && mkdir -p build/manual
+	cp -R README.md CHANGELOG.md LICENSE docs examples build/manual
+	$(RUN) -m mkdocs build --strict
 
 fuzz: $(VENV)/.test
 	NUMBA_BOUNDSCHECK=1 $(RUN) tests/fuzz.py --calls 100000 --dtypes f4 i4 c8 U2 --low-limits --every-rule $(ARGS)
