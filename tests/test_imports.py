@@ -57,6 +57,8 @@ def test_imports_point_down(part):
         top, _, rest = module.partition(".")
         if path.name == "library.py" and module == "topi.numpy":  # `jit` hands it some calls.
             continue
+        if module.startswith("topi._args.hints."):  # Names of types, which hold no logic.
+            continue
         assert top != "topi" or rest.partition(".")[0] in (part, *below), (path, module)
 
 
@@ -65,7 +67,7 @@ def test_imports_point_down_within_the_language(job):
     assert {path.parent.name for path in PACKAGE.glob("_lang/*/__init__.py")} == set(JOBS)
     for path, module in imported_by(f"_lang/{job}"):
         if module.startswith("topi._lang."):
-            assert module.split(".")[2] in JOBS[: JOBS.index(job) + 1], (path, module)
+            assert module.split(".")[2] in ("hints", *JOBS[: JOBS.index(job) + 1]), (path, module)
 
 
 @pytest.mark.parametrize("stage", STAGES)
@@ -92,7 +94,7 @@ def test_the_cache_sees_all_that_compiled_code_imports():
 def test_the_compiler_stays_in_its_parts(part):
     allowed = {
         "numba": ("_runtime", "_lang", "_loops", "_nopython", "numpy"),
-        "llvmlite": ("_runtime", "_lang", "_compiler"),
+        "llvmlite": ("_runtime", "_lang", "_compiler", "_nopython"),
     }
     for path, module in imported_by(part):
         assert part in allowed.get(module.partition(".")[0], [part]), (path, module)

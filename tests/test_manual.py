@@ -34,8 +34,9 @@ def test_a_docstring_has_each_parameter_its_result_its_errors_and_an_example(nam
     sections, signature = sections_of(PUBLIC[name]), inspect.signature(PUBLIC[name])
     heads = re.findall(r"^(\S.*?)(?: : .*)?$", sections.get("Parameters", ""), re.MULTILINE)
     assert set(re.findall(r"\w+", " ".join(heads))) == set(signature.parameters)
-    assert ("Returns" in sections) == (signature.return_annotation is not None)
+    assert ("Returns" in sections) == (signature.return_annotation != "None")
     assert "Error" in sections["Raises"] and name in sections["Examples"]
+    assert "numpy._typing" not in str(signature)  # `ArrayLike`, spelled out, fills a screen.
 
 
 @pytest.mark.thorough

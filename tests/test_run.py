@@ -51,7 +51,7 @@ SCRIPTS = {
     "syntax that draws a warning": "x = len('\\d')\nfor k in range(3): print(k is 1, x is 1.5)",
     "a status": "import sys\nfor k in range(3): sys.exit(k + 3)",
     "a message": "raise SystemExit(str(2 * 3))",
-    "an interrupt": "import signal\nfor k in range(9): signal.raise_signal(signal.SIGINT)",
+    "an interrupt": "import signal\nsignal.signal(2, signal.default_int_handler)\nfor k in range(9): signal.raise_signal(signal.SIGINT)",
     "a hook of its own": "import sys, traceback\nsys.excepthook = lambda *e: print(len(traceback.extract_tb(e[2])))\nint('x')",
     "a warning": "import numpy as np\na = np.zeros(9)\nfor k in range(3): b = 1 / a",
     "a future import": "from __future__ import annotations\nfor k in range(2):\n    def f(x: missing): ...\nprint(f.__annotations__)",

@@ -1,5 +1,7 @@
 """`explain`: plan a call as its operator would, and describe the route in place of running it."""
 
+from __future__ import annotations
+
 import importlib
 from collections.abc import Callable
 from typing import Any

@@ -1,5 +1,7 @@
 """`fuse`: run a NumPy function on proxies, then run what it did as compiled passes."""
 
+from __future__ import annotations
+
 import inspect
 import sys
 import types

@@ -5,12 +5,15 @@ inner one, which is given LLVM's values and emits the code.
 """
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from llvmlite import ir
-from numba.core.typing import Signature
+
+if TYPE_CHECKING:  # `jit` uses the maths, and loads no Numba.
+    from numba.core.typing import Signature
 
 # A number of any dtype. `float` is the nearest type for a checker, which takes integers for it too.
 Scalar = float
 
 Emit = Callable[..., ir.Value]
-Intrinsic = tuple[Signature, Emit] | None  # None declines the types.
+Intrinsic = tuple["Signature", Emit] | None  # None declines the types.

@@ -1,6 +1,7 @@
 """Convolution, a tile at a time. `window_tiles` fills each one, and empties its results.
 
-`given` and `wanted` are the axes of the data and of the result, which number their tiles alike.
+`given` and `wanted` are tables of `Axis` records, for the data and for the result, which number
+their tiles alike.
 """
 
 import functools
@@ -32,14 +33,14 @@ class Dense(NamedTuple):
     """It heads a table, which goes on with each row's offset in a tile, and then each term's."""
 
     rank: int
-    depth: int  # For `empty`.
+    depth: int  # A tile takes all of each result axis after this one.
     chunks: int  # Of a group's result channels.
     width: int  # Channels in a chunk.
     groups: int
     panels: int  # In a group. Each is two vectors of result channels.
     pixels: int  # In a tile of results.
     rows: int  # The pixels, rounded up to whole blocks.
-    terms: int
+    terms: int  # In each sum: the taps times a group's channels.
     is_transposed: int  # Whether channels come before pixels, in the data and the result.
 
 
@@ -52,16 +53,16 @@ class Direct(NamedTuple):
     down: int  # From one vector of a set to the next, in a tile.
     apart: int  # From one lane to the next.
     sets: int  # Each is its bias's offset, its source, and `ABREAST` targets.
-    parts: int
+    parts: int  # Batches of taps that are summed apart. See `tap_summer`.
 
 
 _dense_at, _direct_at = record_reader(Dense), record_reader(Direct)
 
 
-def _signature(element: str, total: str, result: str, parts: int) -> tuple[types.Type, ...]:
+def _signature(element: str, total: str, result: str, buffers: int) -> tuple[types.Type, ...]:
     """`outs, data, weights, bias, given, wanted, table, lengths, scratch, lo, hi`."""
     arrays = types.Tuple([writes(result)]), reads(element), reads(total), reads(total)
-    return *arrays, *[reads("int64")] * 3, *scratch_types(1 + parts), types.intp, types.intp
+    return *arrays, *[reads("int64")] * 3, *scratch_types(1 + buffers), types.intp, types.intp
 
 
 @functools.cache
@@ -77,22 +78,24 @@ def multiplier(element: str) -> Function:
 
     def multiply(
         buffers: tuple[Buffer, ...],
-        shape: tuple[int, ...],
-        places: tuple[int, ...],
-        start: tuple[int, ...],
+        shape: tuple[int, int, int, int, int],
+        places: tuple[int, int, int, int, int],
+        start: tuple[int, int],
     ) -> None:
         sums, starts, terms, weights, table = buffers
         (rows, length, panels, pitch, stride), (to, a, b, rows_at, terms_at) = shape, places
         for k in range(0, length, SUMMED_TERMS):
             count = lesser(SUMMED_TERMS, length - k)
-            own = sums, either(k == 0, starts, sums), terms, weights, table
+            operands = sums, either(k == 0, starts, sums), terms, weights, table
             for p in range(panels):
+                # What to prefetch: the next panel, or after the last, the first one's next terms.
                 ahead = select(p + 1 < panels, stride, count * panel - p * stride)
                 for r in range(0, rows, ROWS):
                     at = to + r * pitch + p * panel
+                    # The first terms add to the one row of starts, and later ones to the sums.
                     first = select(k == 0, (start[0] + p * start[1], 0), (at, pitch))
                     rest = a, b + p * stride + k * panel, rows_at + r, terms_at + k, count, ahead
-                    multiply_block(own, (at, pitch) + first + rest)
+                    multiply_block(operands, (at, pitch) + first + rest)
 
     return inlined(named(multiply, element))
 
@@ -101,7 +104,12 @@ def multiplier(element: str) -> Function:
 def convolve_dense(
     element: str, total: str, result: str
 ) -> tuple[Function, tuple[types.Type, ...]]:
-    """Lanes are result channels. A task is a chunk of a tile. `weights` are by panel and term."""
+    """A product of matrices: a tile's pixels by its terms, times the weights.
+
+    The first is never built: its element lies at a pixel's offset plus a term's. Lanes are result
+    channels. Tasks run through chunks, then groups, then tiles. `weights` are by group, panel,
+    term and lane, and `total` is the element of the sums.
+    """
     lanes, transpose, carve = lanes_for(total), transposer(total), carver("int64", *[total] * 3)
     fill, empty = tile_filler(lone(total), element, lanes), tile_emptier(lone(total, result))
     multiply, panel = multiplier(total), 2 * lanes
@@ -119,20 +127,21 @@ def convolve_dense(
         lo: int,
         hi: int,
     ) -> None:
-        own, (rows, tile, found, transposed) = _dense_at(table, 0), carve(lengths, scratch)
+        head, (offsets, tile, sums, transposed) = _dense_at(table, 0), carve(lengths, scratch)
         for task in range(lo, hi):
-            chunk, group = task % own.chunks, task // own.chunks % own.groups
-            if task == lo or chunk == 0:
-                fill((tile,), data, rows, given, own.rank, task, CONSTANT, 0)
-            first = group * own.panels + chunk * own.width // panel
-            panels = lesser(own.width // panel, (group + 1) * own.panels - first)
-            shape = own.rows, own.terms, panels, own.width, own.terms * panel
-            places = 0, 0, first * own.terms * panel, len(own), len(own) + own.rows
-            multiply((found, bias, tile, weights, table), shape, places, (first * panel, panel))
-            if own.is_transposed:
-                transpose(transposed, 0, own.pixels, found, 0, own.width, own.pixels, own.width)
-            finished = (either(own.is_transposed != 0, transposed, found),)
-            empty(outs, finished, 0, rows, wanted, own.depth, task, 0, 0.0)
+            chunk, group = task % head.chunks, task // head.chunks % head.groups
+            if task == lo or chunk == 0:  # The chunks of one tile and group read the same data.
+                fill((tile,), data, offsets, given, head.rank, task, CONSTANT, 0)
+            first = group * head.panels + chunk * head.width // panel
+            panels = lesser(head.width // panel, (group + 1) * head.panels - first)
+            shape = head.rows, head.terms, panels, head.width, head.terms * panel
+            # The lists of pixels and of terms follow the head's fields in the table.
+            places = 0, 0, first * head.terms * panel, len(head), len(head) + head.rows
+            multiply((sums, bias, tile, weights, table), shape, places, (first * panel, panel))
+            if head.is_transposed:
+                transpose(transposed, 0, head.pixels, sums, 0, head.width, head.pixels, head.width)
+            finished = (either(head.is_transposed != 0, transposed, sums),)
+            empty(outs, finished, 0, offsets, wanted, head.depth, task, 0, 0.0)
 
     return loop, _signature(element, total, result, 3)
 
@@ -141,7 +150,7 @@ def convolve_dense(
 def convolve_direct(
     element: str, total: str, result: str, step: int, has_channels: bool
 ) -> tuple[Function, tuple[types.Type, ...]]:
-    """Lanes are neighbouring results. `bias` holds what a constant margin is made of."""
+    """Lanes are neighbouring results. `bias[0]` fills a constant margin; biases are weights."""
     fill, carve = tile_filler(lone(total), element, lanes_for(total)), carver("int64", total, total)
     empty, sum_taps = tile_emptier(lone(total, result)), tap_summer(step, has_channels)
 
@@ -158,30 +167,32 @@ def convolve_direct(
         lo: int,
         hi: int,
     ) -> None:
-        own, (rows, tile, found) = _direct_at(table, 0), carve(lengths, scratch)
-        sets, lines = len(own) + own.rank, stack("int64", MOST_LINES)
-        parts = sets + own.sets * (2 + ABREAST)
+        head, (offsets, tile, sums) = _direct_at(table, 0), carve(lengths, scratch)
+        sets, lines = len(head) + head.rank, stack("int64", MOST_LINES)
+        parts = sets + head.sets * (2 + ABREAST)
         for task in range(lo, hi):
-            fill((tile,), data, rows, given, own.rank, task, own.mode, bias[0])
+            fill((tile,), data, offsets, given, head.rank, task, head.mode, bias[0])
             first = 0
-            for k in range(own.rank):
-                first += first_result(axis_at(wanted, k), task) * table[len(own) + k]
-            listed = list_results(lines, outs[0], rows, wanted, own.depth, task)
+            for k in range(head.rank):
+                first += first_result(axis_at(wanted, k), task) * table[len(head) + k]
+            listed = list_results(lines, outs[0], offsets, wanted, head.depth, task)
             if task + 1 < hi:
-                listed = list_data(lines, listed, data, rows, given, own.rank, task + 1, own.mode)
-            fetched, some = 0, listed // own.sets + 1
+                listed = list_data(
+                    lines, listed, data, offsets, given, head.rank, task + 1, head.mode
+                )
+            fetched, some = 0, listed // head.sets + 1
             for at in range(sets, parts, 2 + ABREAST):
                 fetched = fetch_some(lines, fetched, some, listed)
                 numbers = (
                     first + table[at],
                     table[at + 1],
-                    own.down,
+                    head.down,
                     at + 2,
                     parts,
-                    parts + own.parts,
-                    own.apart,
+                    parts + head.parts,
+                    head.apart,
                 )
-                sum_taps((found, tile, weights, table), numbers)
-            empty(outs, (found,), 0, rows, wanted, own.depth, task, 0, 0.0)
+                sum_taps((sums, tile, weights, table), numbers)
+            empty(outs, (sums,), 0, offsets, wanted, head.depth, task, 0, 0.0)
 
     return loop, _signature(element, total, result, 2)

@@ -60,7 +60,7 @@ def _sweeper(source: TermSource, tally: Tally, ordered: bool, tiling: RunTiling)
         order: Buffer,
         iterators: tuple[StridedIterator, ...],
         column: Offsets,
-        span: Offsets,
+        span: tuple[int, int, int, int],
     ) -> None:
         (_, start, stop, end), operands, width = span, arrays[0], fixed if fixed else span[0]
         across, down, lead = across_of(iterators[0]), down_of(iterators[1]), _MOST_ROWS_AHEAD
@@ -117,7 +117,7 @@ def _follower(source: TermSource, tally: Tally) -> Function:
         order: Buffer,
         iterators: tuple[StridedIterator, ...],
         column: Offsets,
-        span: Offsets,
+        span: tuple[int, int, int, int],
     ) -> None:
         down, start, stop, state = down_of(iterators[1]), span[1], span[2], identity
         if deals and stop - start >= _LEAST_DEALT:

@@ -21,7 +21,7 @@ _SCALARS = (types.Number, types.Boolean, types.NPDatetime, types.NPTimedelta)
 WEAK = {types.int64: int, types.float64: float, types.complex128: complex}
 
 
-def constant_or_type(kind: types.Type, name: str) -> types.Type:
+def constant_or_type(kind: types.Type, name: str) -> Any:
     """The value of what Numba's type alone decides, else the type of what can be boxed."""
     if isinstance(kind, types.NoneType | types.Omitted):
         return getattr(kind, "value", None)

@@ -53,7 +53,7 @@ def _selection(function: Function) -> Addition:
 
 
 def at(function: Any, combiner: str) -> Addition:
-    def bind(a: types.Array, indices: types.Array, b: types.Type) -> Binding:
+    def bind(a: types.Array, indices: types.Type, b: types.Type) -> Binding:
         require_writable(a, "a")
         dtype, own = updates_dtype(a, b, combiner), coordinates_type(indices)
         if dtype.kind == "b" and combiner == "sub":

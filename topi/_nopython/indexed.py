@@ -29,7 +29,7 @@ def require_integer(value: Any, name: str) -> None:
         raise TypingError(f"{name} must be an integer, not {value}")
 
 
-def coordinates_type(indices: types.Array) -> types.Array:
+def coordinates_type(indices: types.Type) -> Any:
     """Indices as a plain plan takes them, or None for a tuple of unlike arrays."""
     parts = list(indices) if isinstance(indices, types.BaseTuple) and len(indices) else [indices]
     dtypes = {dtype_of(part, "indices", "iu") for part in parts}
@@ -42,13 +42,11 @@ def coordinates_type(indices: types.Array) -> types.Array:
     return types.UniTuple(types.Array(from_dtype(*dtypes), rank, "A", readonly=True), len(parts))
 
 
-def _index_element(kind: types.Array) -> str:
+def _index_element(kind: types.Type) -> str:
     return str(kind.dtype if isinstance(kind, types.Array) else kind.dtype.dtype)
 
 
-def moving(
-    array: types.Array, indices: types.Array, coordinates: int, bounds: str
-) -> IndexedAccess:
+def moving(array: types.Type, indices: types.Type, coordinates: int, bounds: str) -> IndexedAccess:
     unit = UNITS[as_dtype(array.dtype).itemsize]
     return IndexedAccess(unit, unit, _index_element(indices), coordinates, bounds)
 
@@ -70,7 +68,7 @@ def updates_dtype(target: types.Array, updates: types.Type, combiner: str) -> np
 def plain_scatter(
     rule: Function,
     target: types.Array,
-    indices: types.Array,
+    indices: types.Type,
     updates: types.Type,
     dtype: np.dtype,
     combiner: str,

@@ -1,5 +1,7 @@
 """`broadcast_to`: a copy of a view whose new axes have no stride."""
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import ArrayLike
 

@@ -1,5 +1,7 @@
 """`broadcast_reduce`: a broadcast function and a reduction in one pass."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Sequence
 from functools import partial

@@ -1,5 +1,7 @@
 """`gather`, `gather_nd` and `take`, and their dispatch rules."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 from functools import partial

@@ -1,5 +1,7 @@
 """`layout_transform`: read two layouts as a way to split and permute axes, then copy."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Running totals and extremes, and their dispatch rules. A rule's `run(out, data)` fills `out`."""
 
+from __future__ import annotations
+
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,7 +24,7 @@ from .._args.folding import (
     size_of,
     specialised_strides,
 )
-from .._args.hints import Integers, Out
+from .._args.hints import Out
 from .._lang.reductions.aggregations import MAX, MIN, PAST_NAN, PROD, SUM, Aggregation
 from .._lang.reductions.states import Reducer, reducer_for
 from .._lang.reductions.terms import Term, plain_term
@@ -132,7 +134,7 @@ def _plan(aggregation: Aggregation, axis: int, out: Fields, data: Fields) -> Rou
 def _scan(
     aggregation: Aggregation,
     data: ArrayLike,
-    axis: Integers | None,
+    axis: int | None,
     dtype: DTypeLike | None,
     exclusive: bool,
     reverse: bool,
@@ -260,7 +262,7 @@ def cumprod(
 def _extremes(
     aggregation: Aggregation,
     data: ArrayLike,
-    axis: Integers | None,
+    axis: int | None,
     reverse: bool,
     skipna: bool,
     out: Out,

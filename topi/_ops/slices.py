@@ -1,5 +1,7 @@
 """The slice family. Bounds become a view, and the copy engine reads or writes it."""
 
+from __future__ import annotations
+
 from functools import partial
 from typing import Any
 

@@ -1,5 +1,7 @@
 """`nms`, and its dispatch rule. Boxes go best first, so each meets only better ones."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import numpy as np

@@ -8,7 +8,6 @@ import dataclasses
 import functools
 import inspect
 import types
-import typing
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
@@ -109,7 +108,8 @@ def operator(
             foreign.report_write(kwargs["out"])
         return result
 
-    result = typing.get_args(typing.get_args(plan.__annotations__["return"])[1])[1]
+    # An operator's annotations are left as text, so that `help` shows their short names.
+    result = plan.__annotations__["return"].removeprefix("Call[").removesuffix("]")
     run.__annotations__ = {**plan.__annotations__, "return": result}
     vars(run).update(
         _plan=plan, __signature__=inspect.signature(plan).replace(return_annotation=result)

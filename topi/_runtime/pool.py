@@ -1,5 +1,7 @@
 """How work is shared between threads. Numba's own layers abort under Python threads, or hang."""
 
+from __future__ import annotations
+
 import collections
 import contextlib
 import contextvars
@@ -166,7 +168,7 @@ def ranges(count: int, parts: int) -> list[tuple[int, int]]:
     return [(count * part // parts, count * (part + 1) // parts) for part in range(parts)]
 
 
-def tables_apart(count: int, size: int, dtype: DTypeLike | None) -> np.ndarray:
+def tables_apart(count: int, size: int, dtype: DTypeLike) -> np.ndarray:
     """Uninitialised rows that threads can each update without taking another's cache lines."""
     gap = -(-_GAP_BYTES // np.dtype(dtype).itemsize) if count > 1 else 0
     return np.empty((count, size + gap), dtype)[:, :size]

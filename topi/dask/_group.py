@@ -1,5 +1,7 @@
 """`group_reduce`: tally each chunk into states, then merge those along the axis in a tree."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import dask.array as da

@@ -1,5 +1,7 @@
 """`broadcast_reduce`: reduce each chunk to states, then merge those in a tree."""
 
+from __future__ import annotations
+
 import collections
 import math
 from collections.abc import Callable

@@ -4,6 +4,8 @@ Each stage merges `FAN_IN` batches and splits them `FAN_IN` ways, so P chunks of
 chunks of data in O((P + T) log) tasks, not P * T.
 """
 
+from __future__ import annotations
+
 import math
 from typing import Any
 

@@ -1,5 +1,7 @@
 """`unique`: tally each chunk, then merge the tallies in a tree."""
 
+from __future__ import annotations
+
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -115,7 +117,7 @@ def unique(
         tallies.append(graph.task(_tally, (x.name, *block), **options))
     total, index = graph.tree(_merge, tallies), np.dtype(np.int64)
 
-    def column(key: "tuple[str, int]", dtype: np.dtype) -> Any:
+    def column(key: tuple[str, int], dtype: np.dtype) -> Any:
         return graph.array({(0,): key}, [(np.nan,)], dtype)
 
     values = graph.task(_field, total, name="values")

@@ -1,5 +1,7 @@
 """Windows on Dask's own `map_overlap`: each chunk borrows a margin from its neighbours."""
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Callable, Sequence
 from typing import Any

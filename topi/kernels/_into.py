@@ -9,6 +9,8 @@
 In `@njit` code, `_nopython/kernels.py` plans them instead.
 """
 
+from __future__ import annotations
+
 from functools import partial
 
 import numpy as np

@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from .._args.axes import one_axis
 from .._args.dtypes import is_half, is_movable
-from .._args.hints import Integers
 from .._lang.maths.elements import UNITS
 from .._ops import reduce, scan
 from .._ops.compress import plan_selection, unravel_into
@@ -35,7 +34,7 @@ def _is_simple(a: Any, kinds: str = "biuf") -> bool:
 
 def _running(original: Function, operator: Function) -> Function:
     def adapter(
-        a: np.ndarray, axis: "Integers | None" = None, dtype: "DTypeLike | None" = None
+        a: np.ndarray, axis: "int | None" = None, dtype: "DTypeLike | None" = None
     ) -> Adapted:
         if not (_is_simple(a) and a.flags.c_contiguous) or traps_float_errors():
             return None
@@ -86,7 +85,7 @@ def _selected(condition: np.ndarray, a: Any, axis: Any) -> Adapted:
 
 
 @accelerates(np.compress, "mask")
-def compress(condition: np.ndarray, a: ArrayLike, axis: Integers | None = None) -> Adapted:
+def compress(condition: np.ndarray, a: ArrayLike, axis: int | None = None) -> Adapted:
     return _selected(condition, a, axis) if condition.ndim == 1 else None
 
 

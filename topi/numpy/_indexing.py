@@ -11,7 +11,6 @@ from .._args.addressing import along_axis
 from .._args.arrays import as_operand, converted, is_plain_target
 from .._args.axes import as_integer, common_shape, one_axis
 from .._args.dtypes import is_computed, is_movable
-from .._args.hints import Integers
 from .._ops import gather, reduce
 from .._ops.copy import materialise
 from .._ops.scatter.planning import method, scatter_into
@@ -32,7 +31,7 @@ def is_writable(array: Any) -> bool:
 
 
 def _take(
-    a: Any, indices: Any, axis: Integers | None = None, out: Any = None, mode: object = "raise"
+    a: Any, indices: Any, axis: int | None = None, out: Any = None, mode: object = "raise"
 ) -> Adapted:
     if type(indices) in (int, list):
         indices = np.asarray(indices)
@@ -74,7 +73,7 @@ def _lined_up(arr: Any, indices: Any, axis: Any) -> Any:
 
 @accelerates(np.take_along_axis, "index", sized_by=1)
 def take_along_axis(
-    arr: ArrayLike, indices: ArrayLike, axis: Integers | None = _DEFAULT_AXIS
+    arr: ArrayLike, indices: ArrayLike, axis: int | None = _DEFAULT_AXIS
 ) -> Adapted:
     arr, indices, axis = _lined_up(arr, indices, axis)
     return planner(gather.gather)(arr, axis, indices)
@@ -82,7 +81,7 @@ def take_along_axis(
 
 @accelerates(np.put_along_axis, "index", sized_by=1)
 def put_along_axis(
-    arr: ArrayLike, indices: ArrayLike, values: ArrayLike, axis: Integers | None
+    arr: ArrayLike, indices: ArrayLike, values: ArrayLike, axis: int | None
 ) -> Adapted:
     target, indices, axis = _lined_up(arr, indices, axis)
     if target is not arr or not is_writable(arr):

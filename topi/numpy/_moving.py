@@ -26,7 +26,7 @@ def _is_c_ordered(a: Any) -> bool:
     return is_plain(a) and a.flags.c_contiguous and is_movable(a.dtype) and a.ndim > 0
 
 
-def _joined(operator: Function, arrays: Any, axis: Integers | None) -> Adapted:
+def _joined(operator: Function, arrays: Any, axis: int | None) -> Adapted:
     if type(arrays) not in (list, tuple) or axis is None:
         return None
     if not (all(map(is_plain, arrays[:: len(arrays) // 8 + 1])) and join.are_large(arrays)):
@@ -39,12 +39,12 @@ def _joined(operator: Function, arrays: Any, axis: Integers | None) -> Adapted:
 
 
 @accelerates(np.concatenate, "join", sequence=True)
-def concatenate(arrays: Sequence[ArrayLike], /, axis: Integers | None = 0) -> Adapted:
+def concatenate(arrays: Sequence[ArrayLike], /, axis: int | None = 0) -> Adapted:
     return _joined(join.concatenate, arrays, axis)
 
 
 @accelerates(np.stack, "join", sequence=True)
-def stack(arrays: Sequence[ArrayLike], axis: Integers | None = 0) -> Adapted:
+def stack(arrays: Sequence[ArrayLike], axis: int | None = 0) -> Adapted:
     return _joined(join.stack, arrays, axis)
 
 

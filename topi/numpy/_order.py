@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from .._args.dtypes import is_movable
-from .._args.hints import Integers
 from .._ops.order import searching, sorting
 from .._ops.order.keys import Keys
 from .._ops.order.membership import plan_membership
@@ -56,7 +55,7 @@ def _sortable(a: np.ndarray, axis: Any, kind: object, order: object, stable: obj
 @accelerates(np.sort, "order")
 def sort(
     a: np.ndarray,
-    axis: Integers | None = -1,
+    axis: int | None = -1,
     kind: object = None,
     order: object = None,
     *,
@@ -79,7 +78,7 @@ def sort(
 @accelerates(np.argsort, "order")
 def argsort(
     a: np.ndarray,
-    axis: Integers | None = -1,
+    axis: int | None = -1,
     kind: object = None,
     order: object = None,
     *,

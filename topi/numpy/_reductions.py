@@ -142,7 +142,7 @@ def _selection(original: Function, aggregation: Aggregation) -> Function:
 
 def _search(original: Function, aggregation: Aggregation) -> Function:
     def adapter(
-        a: np.ndarray, axis: "Integers | None" = None, out: Out = None, *, keepdims: Any = UNSET
+        a: np.ndarray, axis: "int | None" = None, out: Out = None, *, keepdims: Any = UNSET
     ) -> Adapted:
         return (
             None if isinstance(axis, tuple) else reduced(aggregation, a, axis, None, out, keepdims)

@@ -92,14 +92,14 @@ def _search(original: Function, aggregation: Aggregation, extreme: Aggregation) 
     (neutral,) = extreme.identity(("float64",))
 
     @fuse
-    def position(a: ArrayLike, axis: "Integers | None", keepdims: bool) -> Any:
+    def position(a: ArrayLike, axis: "int | None", keepdims: bool) -> Any:
         """NumPy's way, in which a NaN before an infinity can win."""
         return getattr(np.where(np.isnan(a), float(neutral), a), aggregation.name)(
             axis, keepdims=keepdims
         )
 
     def adapter(
-        a: np.ndarray, axis: "Integers | None" = None, out: Out = None, *, keepdims: Any = UNSET
+        a: np.ndarray, axis: "int | None" = None, out: Out = None, *, keepdims: Any = UNSET
     ) -> Adapted:
         if not _is_exact(a, None, "f") or isinstance(axis, tuple):
             return None

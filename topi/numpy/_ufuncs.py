@@ -9,7 +9,6 @@ import numpy as np
 from .._args.arrays import as_operand, converted
 from .._args.axes import common_shape
 from .._args.dtypes import is_computed, is_half, is_real
-from .._args.hints import Integers
 from .._ops import scan
 from .._ops.scatter.coordinates import scatter_apart
 from .._runtime.calls import planner
@@ -72,7 +71,7 @@ def _is_large(args: Any, _: Any) -> bool:
     return size >= LEAST_SIZE["at" if getattr(args[0], "ndim", 1) > 1 else "bins"]
 
 
-def _accumulate(operator: Function, array: np.ndarray, axis: Integers | None = 0) -> Adapted:
+def _accumulate(operator: Function, array: np.ndarray, axis: int | None = 0) -> Adapted:
     is_simple = is_plain(array) and is_real(array.dtype) and array.flags.c_contiguous
     is_simple = is_simple and is_usual(array.dtype) and not traps_float_errors()
     return planner(operator)(array, axis) if is_simple and type(axis) is int else None

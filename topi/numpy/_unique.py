@@ -9,7 +9,6 @@ from numpy.lib._arraysetops_impl import UniqueAllResult, UniqueCountsResult, Uni
 
 from .._args.axes import one_axis
 from .._args.dtypes import element_name, is_movable
-from .._args.hints import Integers
 from .._ops.unique import plan_distinct, wanting
 from .._runtime.calls import followed_by
 from .._runtime.compiler import Function
@@ -26,7 +25,7 @@ def _unique(
     return_index: object = False,
     return_inverse: object = False,
     return_counts: object = False,
-    axis: Integers | None = None,
+    axis: int | None = None,
     *,
     equal_nan: object = True,
     sorted: object = True,

@@ -1,5 +1,7 @@
 """How the references read arrays and indices, and hand back results."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np

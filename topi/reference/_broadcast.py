@@ -1,5 +1,7 @@
 """Operators of two arrays that broadcast, which mean what NumPy's ufuncs do."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np

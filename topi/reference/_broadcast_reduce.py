@@ -1,5 +1,7 @@
 """A broadcast function and a reduction, one after the other."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np

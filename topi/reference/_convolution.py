@@ -1,5 +1,7 @@
 """Convolution by one tap at a time, and the layers that go with it."""
 
+from __future__ import annotations
+
 from typing import Any, NamedTuple
 
 import numpy as np

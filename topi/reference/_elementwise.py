@@ -1,5 +1,7 @@
 """Elementwise operators, which mean what NumPy's functions do, without their warnings."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 from typing import Any

@@ -1,5 +1,7 @@
 """Gathers: check the indices, then subscript with them."""
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import ArrayLike
 

@@ -1,5 +1,7 @@
 """Groups and segments, one at a time."""
 
+from __future__ import annotations
+
 from typing import Any, NamedTuple
 
 import numpy as np

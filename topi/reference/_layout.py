@@ -1,5 +1,7 @@
 """Layout changes, such as NCHW to NCHW16c, as reshapes and a transpose."""
 
+from __future__ import annotations
+
 import re
 
 import numpy as np

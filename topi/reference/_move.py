@@ -1,5 +1,7 @@
 """Operators that only move data, by NumPy's own functions and subscripts."""
 
+from __future__ import annotations
+
 import math
 import operator
 from collections.abc import Sequence

@@ -1,5 +1,7 @@
 """Activations and normalisations. The latter are computed in the widest float, then rounded."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 

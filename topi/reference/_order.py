@@ -1,5 +1,7 @@
 """Sorting, searching and quantiles, in one order: NaN is greatest, and ties keep their places."""
 
+from __future__ import annotations
+
 import bisect
 from typing import Any, NamedTuple
 

@@ -1,5 +1,7 @@
 """Reductions: lay each result's terms out as a row, and let NumPy reduce the rows."""
 
+from __future__ import annotations
+
 import builtins
 import math
 from collections.abc import Callable

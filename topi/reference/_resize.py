@@ -1,5 +1,7 @@
 """Resizing by one axis and one result at a time, at exact positions."""
 
+from __future__ import annotations
+
 import math
 from fractions import Fraction
 from typing import Any

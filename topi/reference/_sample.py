@@ -1,5 +1,7 @@
 """Images sampled at points: by a grid, or within boxes."""
 
+from __future__ import annotations
+
 import functools
 import itertools
 import operator

@@ -1,5 +1,7 @@
 """Running totals, products and extremes, as NumPy accumulates them."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np

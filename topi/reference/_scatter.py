@@ -1,5 +1,7 @@
 """Scatters: find where each update goes, then apply the updates in order."""
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import ArrayLike
 

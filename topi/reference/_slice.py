@@ -1,5 +1,7 @@
 """Slices, from the range of positions that each axis gives."""
 
+from __future__ import annotations
+
 import operator
 from typing import Any
 

@@ -1,5 +1,7 @@
 """Variances and logsumexp, in the widest float."""
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 

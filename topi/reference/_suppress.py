@@ -1,5 +1,7 @@
 """Suppression, by one box at a time."""
 
+from __future__ import annotations
+
 import operator
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Unique: number the values in sorted order, and read each result from those numbers."""
 
+from __future__ import annotations
+
 import math
 from typing import NamedTuple
 

@@ -1,5 +1,7 @@
 """Rolling statistics and pooling, by listing each window's elements."""
 
+from __future__ import annotations
+
 import math
 import operator
 import re
@@ -189,10 +191,10 @@ def _pooled(
 def _pool(letters: str, default: str) -> Any:
     def pool(
         data: np.ndarray,
-        kernel: "tuple[int, ...] | int",
+        kernel: tuple[int, ...] | int,
         stride: int,
         dilation: int,
-        padding: "tuple[int, ...] | int",
+        padding: tuple[int, ...] | int,
         pool_type: str,
         ceil_mode: bool = False,
         layout: str = default,

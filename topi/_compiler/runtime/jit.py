@@ -5,6 +5,8 @@ extra, and costs what it did once that code is swapped back. Pickle finds a func
 a function that still holds its own name gets a small callable object instead.
 """
 
+from __future__ import annotations
+
 import functools
 import types
 import weakref
@@ -27,7 +29,7 @@ class Jitted(Protocol[Parameters, Result]):
     def report(self, *, full: bool = False) -> str: ...
 
 
-def _root_site(is_exact: bool) -> "CallSite":
+def _root_site(is_exact: bool) -> CallSite:
     from .functions import CallSite  # Only now, so that importing topi stays quick.
 
     return CallSite(is_exact, {})

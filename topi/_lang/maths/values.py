@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 
-from ..._runtime.compiler import Function
 from ..hints import Scalar
 from . import control
+
+_Method = Callable[["Value", "Scalar | Value"], "Value"]
 
 _FLOATS = {"float32": ir.FloatType(), "float64": ir.DoubleType()}
 
@@ -29,7 +30,7 @@ def _vector_text(lane: str, lanes: int) -> str:
 
 def _arithmetic(
     floating: str | None, signed: str | None, unsigned: str | None = None
-) -> tuple[Function, ...]:
+) -> tuple[_Method, _Method]:
     def forward(self: "Value", other: "Scalar | Value") -> "Value":
         name = floating if self.kind == "f" else signed if self.kind == "i" else unsigned or signed
         return self.of(getattr(self.builder, str(name))(self.ir, self.like(other).ir))
@@ -37,7 +38,7 @@ def _arithmetic(
     return forward, lambda self, other: forward(self.like(other), self)
 
 
-def _comparison(sign: str) -> Function:
+def _comparison(sign: str) -> Callable[..., Any]:
     def compare(self: "Value", other: "Scalar | Value") -> "Value":
         real = "fcmp_unordered" if sign == "!=" else "fcmp_ordered"
         name = {"f": real, "i": "icmp_signed"}.get(self.kind, "icmp_unsigned")

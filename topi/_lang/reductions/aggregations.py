@@ -155,7 +155,7 @@ def _average(state: State, count: int) -> Scalar:
 
 
 @inlined
-def _position(state: State, count: int) -> Scalar:
+def _position(state: State, count: int) -> int:
     return state[1]
 
 

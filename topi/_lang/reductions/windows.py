@@ -16,7 +16,7 @@ from ..maths.operations import cast
 from ..maths.values import Value
 from ..memory.lanes import in_lanes, lane_function
 
-State = dict[str, Value]
+NamedState = dict[str, Value]
 
 # A variance sums the distances from a pivot, which is one of its own terms, and their squares. Its
 # count is a float64.
@@ -64,10 +64,10 @@ class Statistics(NamedTuple):
     def _marks_with_nan(self) -> bool:
         return self.missing == "skipped" and not self.counter
 
-    def identity(self, like: Value) -> State:
+    def identity(self, like: Value) -> NamedState:
         return {name: like.to(own).like(self._neutral(name)) for name, own in self.fields.items()}
 
-    def lifted(self, term: Value) -> State:
+    def lifted(self, term: Value) -> NamedState:
         x = cast(term, self.terms).to(in_lanes(self.terms))
         state = {name: x.to(own) for name, own in self.fields.items() if name != "count"}
         if "pivot" in state:  # NaN for an infinity.
@@ -86,7 +86,7 @@ class Statistics(NamedTuple):
             return quick
         return (quick.as_bits() | -b.is_nan().to(f"int{a.bits}")).view(a.element)
 
-    def merged(self, a: State, b: State) -> State:
+    def merged(self, a: NamedState, b: NamedState) -> NamedState:
         state = {name: a[name] + b[name] for name in a if name in ("sum", "count")}
         state |= {name: self._extreme(name, a[name], b[name]) for name in a if name in _EXTREMES}
         if "pivot" in a:
@@ -100,7 +100,9 @@ class Statistics(NamedTuple):
             state["squares"] = a["squares"] + gap.times_plus(moved + b["distances"], b["squares"])
         return state
 
-    def finished(self, name: str, result: str, state: State, least: Value, number: Value) -> Value:
+    def finished(
+        self, name: str, result: str, state: NamedState, least: Value, number: Value
+    ) -> Value:
         """`number` is a variance's `ddof`, or the terms of a mean that has no count."""
         count = state.get("count", number)
         if name in ("var", "std"):
@@ -137,7 +139,7 @@ class Compiled(NamedTuple):
 def compiled(statistics: Statistics, lanes: int) -> Compiled:
     names, elements = zip(*statistics.fields.items(), strict=True)
 
-    def state(values: tuple[Value, ...]) -> State:
+    def state(values: tuple[Value, ...]) -> NamedState:
         return dict(zip(names, values, strict=False))
 
     def of_state(compute: Function) -> Function:

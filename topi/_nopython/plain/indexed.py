@@ -63,7 +63,7 @@ def _unchanged(indices: np.ndarray) -> np.ndarray:
 
 
 @functools.cache
-def _stacker(kind: types.Array) -> Function:
+def _stacker(kind: types.Type) -> Function:
     """Make a function that joins a tuple of index arrays along a new first axis."""
     if isinstance(kind, types.Array):
         return _unchanged
@@ -156,10 +156,10 @@ def scatter_out(scatter: Any, kind: Any) -> Any:
     return named(run, scatter.__name__)
 
 
-def scatter_in_place(scatter: Function, coordinates: types.Array) -> Function:
+def scatter_in_place(scatter: Function, coordinates: types.Type) -> Function:
     stack = _stacker(coordinates)
 
-    def run(target: np.ndarray, indices: np.ndarray, updates: np.ndarray, axis: int) -> None:
+    def run(target: np.ndarray, indices: Any, updates: np.ndarray, axis: int) -> None:
         scatter(target, stack(indices), updates, axis, False)
 
     return named(run, scatter.__name__)

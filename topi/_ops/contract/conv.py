@@ -1,5 +1,7 @@
 """`conv`, and TOPI's forms of it. Axes are simplified first, so that few rules serve them all."""
 
+from __future__ import annotations
+
 from typing import Literal
 
 import numpy as np

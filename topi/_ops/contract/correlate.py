@@ -1,5 +1,7 @@
 """`correlate`: one small array of weights slides over the data, with no channels to mix."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import numpy as np
@@ -75,7 +77,7 @@ class CorrelationWeights(NamedTuple):
 
 
 def as_correlation(
-    data: np.ndarray, weights: ArrayLike | None, axis: Integers | None
+    data: np.ndarray, weights: ArrayLike, axis: Integers | None
 ) -> CorrelationWeights:
     own = as_array(weights, "weights")
     if not (own.size and 0 < own.ndim <= data.ndim):

@@ -4,7 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from ..._args.arrays import as_array, as_operand
 from ..._args.axes import as_choice, as_integer, as_key
@@ -44,7 +44,7 @@ def _order(layout: str, name: str, first: str, rank: int, shapes: str) -> Shape:
     return *map(layout.index, first), *(k for k, letter in enumerate(layout) if letter not in first)
 
 
-def _result_dtype(dtypes: tuple[np.dtype, ...], requested: str | type | None) -> np.dtype:
+def _result_dtype(dtypes: tuple[np.dtype, ...], requested: DTypeLike | None) -> np.dtype:
     dtype = product_dtype(*dtypes[:2]) if requested is None else as_dtype(requested)
     if dtype is None or dtype.kind == "b" or any(map(is_inexact, dtypes)) > is_inexact(dtype):
         raise TypeError(f"the result's dtype is {dtype}, which cannot hold its sums")
@@ -53,7 +53,7 @@ def _result_dtype(dtypes: tuple[np.dtype, ...], requested: str | type | None) ->
 
 
 def _windows(
-    sizes: list[int], stride: Integers, padding: object, dilation: Integers
+    sizes: list[int], stride: Integers, padding: Integers | str, dilation: Integers
 ) -> tuple[Window, ...]:
     rank = len(sizes)
     strides, gaps = per_axis(stride, "stride", rank), per_axis(dilation, "dilation", rank)

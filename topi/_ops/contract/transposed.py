@@ -1,5 +1,7 @@
 """`conv_transpose`, as a convolution for each phase of its stride."""
 
+from __future__ import annotations
+
 import itertools
 import math
 from collections.abc import Callable

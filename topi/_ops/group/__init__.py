@@ -1,5 +1,7 @@
 """Reductions over groups and segments. Several reducers share one pass over the terms."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np

@@ -50,7 +50,7 @@ def plan_pass(
     keys: np.ndarray,
     groups: int | None,
     reducers: TallyPlan,
-    fill_value: float | None,
+    fill_value: object,
 ) -> tuple[Route, Callable[[], tuple[np.ndarray, ...]]]:
     """`keys` are labels below `groups`, or with None checked offsets. Any indices are checked."""
     label = None if groups is None else element_name(keys.dtype)

@@ -1,5 +1,7 @@
 """`group_softmax`, and its dispatch rules. A rule's `run()` returns the result."""
 
+from __future__ import annotations
+
 import dataclasses
 import functools
 import itertools

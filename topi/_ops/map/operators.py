@@ -1,5 +1,7 @@
 """The elementwise operators: a table on the map engine."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Protocol
 

@@ -1,5 +1,7 @@
 """Operators that are a gather or a scatter in other words, and `unravel_index`."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple

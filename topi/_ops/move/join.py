@@ -1,5 +1,7 @@
 """`concatenate` and `stack`, and their dispatch rules. A rule's `run(out)` fills `out`."""
 
+from __future__ import annotations
+
 import itertools
 import math
 from collections.abc import Sequence

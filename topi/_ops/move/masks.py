@@ -1,5 +1,7 @@
 """Operators that choose between values by position."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np

@@ -1,5 +1,7 @@
 """`pad`, and the `roll` of `topi.numpy`, which is a wrapping pad that cuts off as much."""
 
+from __future__ import annotations
+
 import math
 from typing import Any, NamedTuple
 

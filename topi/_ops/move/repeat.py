@@ -1,5 +1,7 @@
 """`repeat`. With a count for each position, threads need to know where their shares start."""
 
+from __future__ import annotations
+
 import itertools
 import math
 from typing import Any, NamedTuple

@@ -1,5 +1,7 @@
 """Operators whose result is a strided reading of their input."""
 
+from __future__ import annotations
+
 import math
 from typing import Any, Literal, NamedTuple
 

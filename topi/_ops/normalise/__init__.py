@@ -1,5 +1,7 @@
 """Softmax and the normalisations. Each takes statistics over some axes, then maps by them."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np

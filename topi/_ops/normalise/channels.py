@@ -1,5 +1,7 @@
 """Layers with a parameter for each channel. Most are made of maps, so `fuse` can join them."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np

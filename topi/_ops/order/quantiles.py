@@ -1,5 +1,7 @@
 """`median` and `quantile`, planned alike from the fractions that are wanted."""
 
+from __future__ import annotations
+
 import math
 from typing import Any
 

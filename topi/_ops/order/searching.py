@@ -1,5 +1,7 @@
 """`searchsorted`, and its dispatch rules. A rule's `run(sequence, values)` gives positions."""
 
+from __future__ import annotations
+
 import math
 from functools import partial
 from typing import Any, NamedTuple

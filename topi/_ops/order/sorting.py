@@ -1,5 +1,7 @@
 """`sort`, `argsort` and `topk`. Each asks one planner for the first so many of each row."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Any, Literal
 
@@ -182,7 +184,7 @@ def topk(
     if not is_movable(data.dtype):
         return on_reference(None, reference.topk, data, k, axis, wanted, is_ascend, index)
 
-    def with_values(positions: np.ndarray) -> "TopK | np.ndarray":
+    def with_values(positions: np.ndarray) -> TopK | np.ndarray:
         values = gather(data, axis, positions)
         return values if wanted == "values" else TopK(values, positions.astype(index, copy=False))
 

@@ -1,5 +1,7 @@
 """The reductions of one array. Each hands its `Aggregation` to one planner."""
 
+from __future__ import annotations
+
 from functools import partial
 from typing import Any
 

@@ -1,5 +1,7 @@
 """`var`, `std` and `logsumexp`: reductions whose state has several numbers."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np

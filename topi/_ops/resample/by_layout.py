@@ -1,5 +1,7 @@
 """TOPI's forms of `resize`, whose axes come from a layout."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np

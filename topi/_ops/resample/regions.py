@@ -1,5 +1,7 @@
 """`crop_and_resize` and `roi_align`. Both turn boxes into evenly spaced points to sample."""
 
+from __future__ import annotations
+
 import math
 from typing import Literal
 

@@ -1,5 +1,7 @@
 """`resize`: check the options, work out each axis's taps, and choose a rule."""
 
+from __future__ import annotations
+
 import functools
 import math
 from collections.abc import Sequence

@@ -1,5 +1,7 @@
 """`grid_sample` and `affine_grid`: images read at any points, and the points of an affine map."""
 
+from __future__ import annotations
+
 import math
 from typing import Literal
 

@@ -1,5 +1,7 @@
 """`scatter`, `scatter_add`, `scatter_elements` and `scatter_nd`."""
 
+from __future__ import annotations
+
 from typing import Any, Literal
 
 import numpy as np

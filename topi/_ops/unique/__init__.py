@@ -1,5 +1,7 @@
 """`unique`, and the general form of it that the NumPy and Dask faces share."""
 
+from __future__ import annotations
+
 import math
 from functools import partial
 from typing import NamedTuple
@@ -141,7 +143,7 @@ def unique(
         plan_distinct, array, axis, wanting(bool(is_sorted), True, True, bool(return_counts))
     )
 
-    def run() -> "UniqueCountsResult | UniqueResult":
+    def run() -> UniqueCountsResult | UniqueResult:
         values, groups = plan()[1]()
         inverse = groups.inverse.reshape(array.shape) if axis is None else groups.inverse
         fields = values, groups.firsts, inverse, np.array([len(groups.firsts)], np.int64)

@@ -1,5 +1,7 @@
 """Pooling: plain, adaptive and global. Each describes its windows axis by axis, for one planner."""
 
+from __future__ import annotations
+
 import math
 from typing import Any, Literal
 

@@ -1,5 +1,7 @@
 """`rolling`: a window at each element. Statistics that need the same pass share it."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, get_args
@@ -257,7 +259,7 @@ def rolling(
         return on_reference(out, reference.rolling, data, window, reducer, axis, **given)
     parts = [(names, each.on(data, out)) for names, each in passes]
 
-    def run() -> "tuple[np.ndarray, ...] | np.ndarray":
+    def run() -> tuple[np.ndarray, ...] | np.ndarray:
         found = {n: x for names, (_, each) in parts for n, x in zip(names, each(), strict=True)}
         results = [
             found[name].copy() if name in own.reducers[:k] else found[name]
