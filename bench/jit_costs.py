@@ -22,8 +22,9 @@ TURNS, WARMING_SECONDS = 500, 0.5
 
 
 def formula(a, b):
-    for _ in range(TURNS):
-        c = (a * 0.5 + b) * a - 1.0
+    c = a
+    for _ in range(TURNS):  # Each turn needs the last, so that none can be skipped.
+        c = (c * 0.5 + b) * a - 1.0
     return c
 
 

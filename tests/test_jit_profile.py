@@ -197,3 +197,21 @@ def test_a_function_s_race_is_not_against_its_own_compiled_loop(monkeypatch):
     function = jit("for _ in range(3000): a = (a * 3 + 1) % 1001\nreturn a")
     assert len({function(5) for _ in range(3000)}) == 1
     assert "a function, compiled" in function.report(full=True)
+
+
+@pytest.mark.parametrize(
+    "change",
+    ["f.__defaults__ = (5,)", "f.__kwdefaults__ = {'c': 5}", "f.__code__ = g.__code__"],
+)
+def test_a_function_that_keeps_its_name_may_change_between_calls(change, monkeypatch):
+    source = "def f(a, b=1, *, c=2): return a * b + c\ndef g(a, b, *, c): return a - b - c"
+    scope = defined(source)
+    monkeypatch.setattr("topi._compiler.runtime.jit.named_like", lambda function: function)
+    jitted = topi.jit(scope["f"])
+    first = jitted.__call__
+    assert jitted.__call__ is first and jitted(3) == 5
+    for _ in range(500):
+        jitted(3)
+    assert jitted.__call__.__code__ == scope["f"].__code__ != first.__code__
+    exec(change, scope)
+    assert jitted(3) == scope["f"](3) != 5

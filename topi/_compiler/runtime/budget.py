@@ -12,7 +12,7 @@ HOT_SECONDS = 2e-3
 
 # A process may wait this long on trust, then this share of its running time, and this share of
 # what it saves. Savings are measured at their best, and the user should see some of them.
-FREE_SECONDS, _SHARE, _SAVINGS_SHARE = 0.3, 0.03, 0.4
+FREE_SECONDS, _SHARE, _SAVINGS_SHARE = 0.3, 0.015, 0.4
 
 # A loop may run only once and take all of the time, so it is instrumented even with this much debt.
 LOOP_OVERDRAFT = 0.15

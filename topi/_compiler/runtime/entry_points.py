@@ -45,6 +45,9 @@ _MOST_REFUSALS, _MOST_MISSES = 2, 200
 
 _BRIEF_SECONDS = 1e-5
 
+# What observing a visit costs at best. It ends a long wait for a budget that never comes.
+_VISIT_SECONDS = 1.5e-6
+
 # Tracing may take this share of the statements' time, and as long as observing each visit has.
 _TRACING_SHARE, _OBSERVING_SECONDS = 0.2, 4e-6
 
@@ -78,6 +81,7 @@ class EntryPoint:
         self._candidate: _Candidate | None = None
         self._history, self._heat, self._last_visit = History(), Heat(), 0.0
         self._tracing_seconds, self._sees_arrays = 0.0, False  # Of its last look.
+        self._observed = 0  # The visits in which its statements ran as written, and were timed.
         self._is_affordable: Callable[[float], bool] | None = None  # Of the plan that it awaits.
         self._refusals = self._setbacks = self._losses = self._plans_made = self._runs_seen = 0
 
@@ -93,6 +97,7 @@ class EntryPoint:
 
     def add_to(self, account: Account) -> None:
         account.saved += sum(plan.runs * budget.savers.get(plan, 0) for plan in self._plans)
+        account.spent += self._observed * _VISIT_SECONDS
         account.is_deciding |= self.run is not None and self._last_visit >= account.since
 
     @property
@@ -133,6 +138,7 @@ class EntryPoint:
         if outcome := self._raced(values):
             return outcome
         self._heat.visits += 1
+        self._observed += 1
         if self._is_due(values):
             self._plan_alone(values)
             if outcome := self._raced(values):

@@ -17,7 +17,11 @@ from ..._runtime.wrapper import Wrapper, named_like
 from ..frontend.ownership import original_of
 
 if TYPE_CHECKING:
-    from .functions import CallSite
+    from .functions import CallSite, Profile
+
+# A function, its code at the time, and its copy with a profile's code. Making the copy would show
+# in a brief call, so it is kept. That call unpacks this, which is quickest from a plain tuple.
+_Copy = tuple[types.FunctionType, types.CodeType, types.FunctionType, "Profile"]
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result", covariant=True)
@@ -76,12 +80,27 @@ class JittedCallable(Wrapper):
     def __init__(self, plain: Callable[..., object], is_exact: bool) -> None:
         super().__init__(plain, is_exact)
         self.report = _Report(plain, is_exact)
-        self._twin_of = self.report.site.twin_of
+        self._last_copy: _Copy | None = None
 
     @property
     def __call__(self) -> object:  # type: ignore[override]
         """Python calls what this gives, so no frame of topi's lies under the function's."""
-        return self._twin_of(self._function, True)
+        if known := self._last_copy:
+            function, code, twin, profile = known
+            if (
+                function.__code__ is code
+                and twin.__code__ is profile.code
+                and function.__defaults__ is twin.__defaults__
+                and function.__kwdefaults__ is twin.__kwdefaults__
+            ):
+                return twin
+        plain, site = self._function, self.report.site
+        made = site.twin_of(plain, True)
+        if type(plain) is types.FunctionType and type(made) is types.FunctionType:
+            callee = site.callees.get(id(plain.__code__))
+            if callee and callee.profile:
+                self._last_copy = plain, callee.code, made, callee.profile
+        return made
 
     def __get__(self, instance: object, owner: type | None = None) -> object:
         is_function = isinstance(self._function, types.FunctionType)  # Nothing else binds.
