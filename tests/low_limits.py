@@ -51,6 +51,12 @@ PATIENT = [(budget, "FREE_SECONDS", np.inf)]
 # What `jit` fuses it keeps, however busy the machine is.
 UNRACED = [*PATIENT, (trials, "IS_RACED", False)]
 
+# The same, as statements for another process.
+UNRACED_SOURCE = """
+from topi._compiler.runtime import budget, trials
+budget.FREE_SECONDS, trials.IS_RACED = float("inf"), False
+"""
+
 # `jit` compiles every loop, at once and for good.
 EAGER_LOOPS = [*PATIENT, (heads, "HOT_SECONDS", 0), (heads, "LEAST_WORK", 0)]
 

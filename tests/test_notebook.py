@@ -4,6 +4,7 @@ import os
 import re
 import time
 
+import low_limits
 import pytest
 
 manager = pytest.importorskip("jupyter_client.manager")
@@ -38,7 +39,7 @@ def notebook(tmp_path_factory):
     kernel, client = manager.start_new_kernel(cwd=folder, env=environment)
     own = Notebook(kernel, client)
     own.run("%load_ext topi\nimport numpy as np")
-    own.run("from topi._compiler.runtime import budget; budget.FREE_SECONDS = np.inf")
+    own.run(low_limits.UNRACED_SOURCE)
     yield own
     client.stop_channels()
     kernel.shutdown_kernel(now=True)

@@ -7,6 +7,7 @@ import sys
 import textwrap
 import zipfile
 
+import low_limits
 import pytest
 
 FACTS = """
@@ -84,7 +85,9 @@ def written(path, text):
 
 
 def report_of(folder, text, *options):
-    command = [sys.executable, "-m", "topi", "run", *options, written(folder / "job.py", text).name]
+    """What a report says must not hang on a race, which a busy machine can turn either way."""
+    start = f"{low_limits.UNRACED_SOURCE}\nfrom topi.__main__ import main\nmain()"
+    command = [sys.executable, "-c", start, "run", *options, written(folder / "job.py", text).name]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=120)
     assert not done.returncode, done.stderr
     return done.stdout, done.stderr
@@ -102,6 +105,13 @@ def test_a_program_sees_what_it_would(how, tmp_path):
     with zipfile.ZipFile(tmp_path / "tools.zip", "w") as archive:
         archive.write(tmp_path / "tools" / "__main__.py", "__main__.py")
     assert_as_python(tmp_path, *how.split(), "--report", "-m", "--", "x")
+
+
+@pytest.mark.parametrize("how", ["-u -m topi", "-um topi", "-u -mtopi", "-umtopi"])
+def test_the_interpreter_s_own_flags_stay_in_orig_argv(how, tmp_path):
+    written(tmp_path / "job.py", "import sys; print(*sys.orig_argv[1:])")
+    command = [sys.executable, *how.split(), "run", "job.py", "topi"]
+    assert subprocess.check_output(command, cwd=tmp_path, text=True) == "-u job.py topi\n"
 
 
 @pytest.mark.parametrize("how", ["missing.py", "-m missing", "-m job"])

@@ -132,15 +132,20 @@ def _is_beneath_its_block(entry: types.TracebackType) -> bool:
     return are_modules and frames[0].f_code.co_filename == frames[1].f_code.co_filename
 
 
+def _interpreter_arguments() -> list[str]:
+    """Those before `-m topi`, whose `m` may end a run of flags, as in `-um topi` and `-umtopi`."""
+    *earlier, last = sys.orig_argv[: 1 - len(sys.argv)]
+    flags = (earlier.pop() if last == "topi" else last.removesuffix("topi")).removesuffix("m")
+    return earlier if flags == "-" else [*earlier, flags]
+
+
 def run(
     target: str, arguments: list[str], is_module: bool, is_exact: bool, report: bool | None
 ) -> None:
     """`report` says whether one that is printed at exit is to be full."""
     program, scope = Program(is_exact), _new_main()
     budget.charge(_STARTING_SECONDS)
-    own = next(k for k, each in enumerate(sys.orig_argv) if each in ("topi", "-mtopi"))
-    start = sys.orig_argv[: own - (sys.orig_argv[own] == "topi")]
-    sys.orig_argv[:] = [*start, *["-m"] * is_module, target, *arguments]
+    sys.orig_argv[:] = [*_interpreter_arguments(), *["-m"] * is_module, target, *arguments]
     sys.argv[:] = ["-m" if is_module else target, *arguments]
     try:
         if is_module:
