@@ -51,10 +51,11 @@ PATIENT = [(budget, "FREE_SECONDS", np.inf)]
 # What `jit` fuses it keeps, however busy the machine is.
 UNRACED = [*PATIENT, (trials, "IS_RACED", False)]
 
-# The same, as statements for another process.
+# As statements for another process. No race means no savings, so a review would undo it all.
 UNRACED_SOURCE = """
-from topi._compiler.runtime import budget, trials
-budget.FREE_SECONDS, trials.IS_RACED = float("inf"), False
+from topi._compiler.runtime import budget, reviews, trials
+budget.FREE_SECONDS = reviews.FIRST_REVIEW = float("inf")
+trials.IS_RACED = False
 """
 
 # `jit` compiles every loop, at once and for good.
