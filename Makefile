@@ -60,7 +60,7 @@ bench-quick: $(VENV)/.core
 	$(RUN) -m bench race --numpy-only --processes 1 $(if $(GROUP),--group $(GROUP))
 
 figures: $(VENV)/.bench $(VENV)/.packages
-	for part in race whole_programs stencil loops packages scripts jit_costs layers cores sweep dropin njit accuracy memory startup cluster; do $(RUN) -m bench $$part --write || exit; done
+	for part in race whole_programs stencil loops packages scripts jit_costs layers cores sweep elementwise dropin njit accuracy memory startup cluster; do $(RUN) -m bench $$part --write || exit; done
 
 bench-packages: $(VENV)/.packages
 	$(RUN) -m bench packages $(ARGS)

@@ -14,6 +14,7 @@ BENCHMARKS = {
     "layers": "the convolutions of two networks, against PyTorch",
     "cores": "a model of many cores, and the CPU time of many threads",
     "sweep": "dtypes, layouts, sizes and distributions, against NumPy",
+    "elementwise": "single functions, other layouts and tiny calls, against NumPy",
     "dropin": "each accelerated function of topi.numpy, against NumPy",
     "njit": "calls inside @njit, against the same calls from Python",
     "accuracy": "the errors of the float functions",

@@ -30,6 +30,7 @@ HALF_LN2, QUARTER_PI = 0.347, 0.7865
 POLYNOMIALS = {
     "EXP": ("exp(r) = 1 + r + r**2 * P(r)", lambda r: (mp.expm1(r) - r) / r**2, (-HALF_LN2, HALF_LN2 + 1e-9), 0.4),
     "LOG": ("atanh(s) = s + s**3 * P(s**2)", odd(mp.atanh), (0, 0.0295), 0.03),
+    "LOG_TAIL": ("2 * atanh(s) = 2 * s + 2 / 3 * s**3 + s**5 * P(s**2)", lambda z: (2 * odd(mp.atanh)(z) - mp.mpf(2) / 3) / z, (0, 0.0295), 0.3),
     "SIN": ("sin(r) = r + r**3 * P(r**2)", odd(mp.sin), (0, QUARTER_PI**2), 0.7),
     "COS": ("cos(r) = 1 + r**2 * P(r**2)", lambda z: (mp.cos(mp.sqrt(z)) - 1) / z, (0, QUARTER_PI**2), 0.9),
     "ASIN": ("asin(r) = r + r**3 * P(r**2)", odd(mp.asin), (0, 0.25), 0.5),
@@ -46,6 +47,7 @@ SPLITS = {
     "LOG10_2": (mp.log10(2), [15], [41]),
     "LOG2_E": (1 / mp.log(2), [24], [53]),
     "LOG10_E": (1 / mp.log(10), [24], [53]),
+    "TWO_THIRDS": (mp.mpf(2) / 3, [24], [53]),
     "HALF_PI": (mp.pi / 2, [24], [53]),
     "QUARTER_TURN": (mp.pi / 2, [33], [33, 33, 33]),  # Both are used in float64.
 }

@@ -4,6 +4,7 @@
 """
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from ..._runtime.target import has_feature
 from ..hints import Scalar
 from .coefficients import ERF, ERFC, EXP, LN2, LOG, LOG2_E, LOG10_2, LOG10_E, TANH_P, TANH_Q
-from .values import Value, from_library, lane_by_lane, unless_rare
+from .values import Value, with_shortcut
 
 
 def polynomial(x: Value, table: dict[int, Any]) -> Value:
@@ -34,12 +35,21 @@ def _power_of_two(n: Value) -> Value:
     return (n + (info.maxexp - 1) << info.nmant).view(info.dtype.name)
 
 
-def _scaled(x: Value, n: Value) -> Value:
+def scaled(x: Value, n: Value) -> Value:
     """`x * 2**n`, in two steps, so that subnormal and infinite results are within reach."""
     return x * _power_of_two(n >> 1) * _power_of_two(n - (n >> 1))
 
 
-def _exp_limits(x: Value) -> tuple[float, float]:
+def scaled_to_normal(x: Value, n: Value) -> Value:
+    """The same, for a result that is neither."""
+    return (x.as_bits() + (n << np.finfo(x.element).nmant)).view(x.element)
+
+
+def has_normal_exp(x: Value) -> Value:
+    return abs(x) < -(np.finfo(x.element).minexp + 1) * math.log(2)
+
+
+def exp_limits(x: Value) -> tuple[float, float]:
     """Beyond these, exp is zero, and half of it is infinite."""
     info = np.finfo(x.element)
     return (info.minexp - info.nmant - 1) * math.log(2), (info.maxexp + 2) * math.log(2)
@@ -58,10 +68,17 @@ def _exp_parts(x: Value) -> tuple[Value, Value]:
 
 
 def exp(x: Value) -> Value:
-    low, high = _exp_limits(x)
-    vanishes = x < low  # Arithmetic that underflows is slow, and masks of -inf are common.
-    q, n = _exp_parts(vanishes.pick(0, x.at_most(high)))
-    return vanishes.pick(0, _scaled(q + 1, n))
+    def usual() -> Value:
+        q, n = _exp_parts(x)
+        return scaled_to_normal(q + 1, n)
+
+    def anywhere() -> Value:
+        low, high = exp_limits(x)
+        vanishes = x < low  # Arithmetic that underflows is slow, and masks of -inf are common.
+        q, n = _exp_parts(vanishes.pick(0, x.at_most(high)))
+        return vanishes.pick(0, scaled(q + 1, n))
+
+    return with_shortcut(has_normal_exp(x), usual, anywhere)
 
 
 _LIFT_BITS = 64
@@ -72,14 +89,14 @@ def lifted_exp(x: Value) -> Value:
     """`exp(x) * LIFT` for `x <= 0`. It is never subnormal, so one step scales it."""
     q, n = _exp_parts(x)
     scale = _power_of_two(n + _LIFT_BITS)
-    return (x < _exp_limits(x)[0]).pick(0, scale.times_plus(q, scale))
+    return (x < exp_limits(x)[0]).pick(0, scale.times_plus(q, scale))
 
 
 def exp2(x: Value) -> Value:
-    low, high = (limit / math.log(2) for limit in _exp_limits(x))
+    low, high = (limit / math.log(2) for limit in exp_limits(x))
     x = x.at_least(low - 1).at_most(high)
     count, n = nearest_integer(x, 1)
-    return _scaled(_small_expm1((x - count) * math.log(2)) + 1, n)
+    return scaled(_small_expm1((x - count) * math.log(2)) + 1, n)
 
 
 def _less_one(q: Value, n: Value) -> Value:
@@ -91,8 +108,8 @@ _FLAT = 40  # From here on, 1 is lost beside exp(x) in either width.
 
 
 def expm1(x: Value) -> Value:
-    q, n = _exp_parts(x.at_least(-_FLAT).at_most(_exp_limits(x)[1]))
-    return (x > _FLAT).pick(_scaled(q + 1, n), _less_one(q, n)).call("copysign", x)
+    q, n = _exp_parts(x.at_least(-_FLAT).at_most(exp_limits(x)[1]))
+    return (x > _FLAT).pick(scaled(q + 1, n), _less_one(q, n)).call("copysign", x)
 
 
 def _tanh_by_exp(a: Value) -> Value:
@@ -123,15 +140,15 @@ def tanh(x: Value) -> Value:
 
 
 def sinh(x: Value) -> Value:
-    q, n = _exp_parts(abs(x).at_most(_exp_limits(x)[1]))
+    q, n = _exp_parts(abs(x).at_most(exp_limits(x)[1]))
     grown = _less_one(q, n)
     near = (grown + grown / (grown + 1)) * 0.5
-    return (abs(x) > _FLAT).pick(_scaled(q + 1, n - 1), near).call("copysign", x)
+    return (abs(x) > _FLAT).pick(scaled(q + 1, n - 1), near).call("copysign", x)
 
 
 def cosh(x: Value) -> Value:
-    q, n = _exp_parts(abs(x).at_most(_exp_limits(x)[1]))
-    half = _scaled(q + 1, n - 1)
+    q, n = _exp_parts(abs(x).at_most(exp_limits(x)[1]))
+    half = scaled(q + 1, n - 1)
     return half + 0.25 / half
 
 
@@ -147,20 +164,35 @@ def erf(x: Value) -> Value:
     return (a < 1).pick(a.times_plus(polynomial(a * a, ERF), a), far).call("copysign", x)
 
 
-def _log_parts(x: Value) -> tuple[Value, Value, Value]:
-    """`n, f, tail` such that `log(x) = n * log(2) + f + tail`, for a finite positive `x`."""
-    info = np.finfo(x.element)
-    subnormal, start = x < info.tiny, x.like(math.sqrt(0.5)).as_bits()
-    bits = subnormal.pick(x * 2.0**info.nmant, x).as_bits() - start
-    n = (bits >> info.nmant).to("int32").to(x.element) - subnormal.pick(x.like(info.nmant), 0)
-    f = ((bits & (1 << info.nmant) - 1) + start).view(x.element) - 1
-    s = f / (f + 2)  # log(1 + f) = 2 * atanh(s), and 2 * s = f - s * f.
-    return n, f, s * (s * s * 2).times_plus(polynomial(s * s, LOG), -f)
+def is_normal(x: Value) -> Value:
+    """Positive, finite and not subnormal."""
+    info, bits = np.finfo(x.element), x.view(f"uint{x.bits}")
+    return bits - (1 << info.nmant) < 2 * (info.maxexp - 1) << info.nmant
 
 
-def _at_log_edges(x: Value, usual: Value) -> Value:
-    edge = x.equals(0).pick(-math.inf, (x < 0).pick(math.nan, x))
-    return ((x > 0) & (x < math.inf)).pick(usual, edge)
+def exponent_and_fraction(x: Value) -> tuple[Value, Value]:
+    """`n, f` such that a normal `x` is `2**n * (1 + f)`, with `1 + f` within a factor √2 of 1."""
+    places, start = np.finfo(x.element).nmant, x.like(math.sqrt(0.5)).as_bits()
+    bits = x.as_bits() - start
+    n = (bits >> places) if has_feature("avx512dq") else (bits >> places).to("int32")
+    return n.to(x.element), ((bits & (1 << places) - 1) + start).view(x.element) - 1
+
+
+def _logarithm(x: Value, combine: Callable[[Value, Value, Value], Value]) -> Value:
+    """`combine` takes `n, f, tail` such that `log(x) = n * log(2) + f + tail`."""
+
+    def of_parts(n: Value, f: Value) -> Value:
+        s = f / (f + 2)  # log(1 + f) = 2 * atanh(s), and 2 * s = f - s * f.
+        return combine(n, f, s * (s * s * 2).times_plus(polynomial(s * s, LOG), -f))
+
+    def anywhere() -> Value:
+        info = np.finfo(x.element)
+        n, f = exponent_and_fraction((subnormal := x < info.tiny).pick(x * 2.0**info.nmant, x))
+        usual = of_parts(n - subnormal.pick(x.like(info.nmant), 0), f)
+        edge = x.equals(0).pick(-math.inf, (x < 0).pick(math.nan, x))
+        return ((x > 0) & (x < math.inf)).pick(usual, edge)
+
+    return with_shortcut(is_normal(x), lambda: of_parts(*exponent_and_fraction(x)), anywhere)
 
 
 def _natural(n: Value, f: Value, tail: Value) -> Value:
@@ -169,14 +201,17 @@ def _natural(n: Value, f: Value, tail: Value) -> Value:
 
 
 def log(x: Value) -> Value:
-    return _at_log_edges(x, _natural(*_log_parts(x)))
+    return _logarithm(x, _natural)
 
 
 def _rebased(x: Value, of_two: tuple[Scalar, ...], of_e: tuple[Scalar, ...]) -> Value:
     """Precise enough to be exact at powers of the base."""
-    n, f, tail = _log_parts(x)
-    small = tail.times_plus(of_e[0], f.times_plus(of_e[1], n * of_two[1]))
-    return _at_log_edges(x, n.times_plus(of_two[0], f.times_plus(of_e[0], small)))
+
+    def combine(n: Value, f: Value, tail: Value) -> Value:
+        low = f.times_plus(of_e[1], n * of_two[1]) if of_two[1] else f * of_e[1]
+        return n.times_plus(of_two[0], f.times_plus(of_e[0], tail.times_plus(of_e[0], low)))
+
+    return _logarithm(x, combine)
 
 
 def log2(x: Value) -> Value:
@@ -187,19 +222,24 @@ def log10(x: Value) -> Value:
     return _rebased(x, LOG10_2[x.bits], LOG10_E[x.bits])
 
 
-def log1p(x: Value) -> Value:
-    whole = x + 1
-    n, f, tail = _log_parts(whole)
-    usual = _natural(n, f, tail + (x - (whole - 1)) / whole)
-    return x.equals(0).pick(x, _at_log_edges(whole, usual))
-
-
 _HUGE = 2.0**60  # From here on, 1 is lost beside it, and its square nears float32's limit.
+
+
+def _log1p_of_nonzero(x: Value) -> Value:
+    """What `x + 1` loses is tiny, so a rough inverse, made from the bits alone, can weigh it."""
+    whole = x + 1
+    inverse = (x.like(1).as_bits() * 2 - whole.at_most(_HUGE).as_bits()).view(x.element)
+    lost = (x - (whole - 1)) * inverse
+    return _logarithm(whole, lambda n, f, tail: _natural(n, f, tail + lost))
+
+
+def log1p(x: Value) -> Value:
+    return x.equals(0).pick(x, _log1p_of_nonzero(x))
 
 
 def _log1p_or_doubled(near: Value, x: Value) -> Value:
     """`log1p(near)`, or `log(2 * x)` for a huge `x`, whose square could overflow."""
-    return log1p((x > _HUGE).pick(x, near)) + (x > _HUGE).pick(x.like(math.log(2)), 0)
+    return _log1p_of_nonzero((x > _HUGE).pick(x, near)) + (x > _HUGE).pick(x.like(math.log(2)), 0)
 
 
 def arcsinh(x: Value) -> Value:
@@ -216,27 +256,10 @@ def arccosh(x: Value) -> Value:
 
 def arctanh(x: Value) -> Value:
     a = abs(x)
-    return (log1p(a * 2 / (1 - a)) * 0.5).call("copysign", x)
+    return (_log1p_of_nonzero(a * 2 / (1 - a)) * 0.5).call("copysign", x)
 
 
 def logaddexp(x: Value, y: Value) -> Value:
     a, b = x.to("float64"), y.to("float64")
     gap = a.equals(b).pick(0, -abs(a - b))
     return (a.at_least(b) + log1p(exp(gap))).to(x.element)
-
-
-def cbrt(x: Value) -> Value:
-    """One of Halley's steps, from a root so short that its square is exact. So a cube's is too."""
-    a, dropped = abs(x), np.finfo(x.element).nmant // 2 + 1
-    rough = (exp(log(a) * (1 / 3)).as_bits() >> dropped << dropped).view(x.element)
-    other = a / (rough * rough)
-    root = rough.times_plus((other - rough) / (rough + rough + other), rough)
-    return ((a > 0) & (a < math.inf)).pick(root.call("copysign", x), x)
-
-
-def power(x: Value, y: Value) -> Value:
-    if x.bits == 64:
-        return lane_by_lane(from_library("pow"), x, y)
-    exponent = log(x.to("float64")) * y.to("float64")
-    rare = (x.as_bits() < 0) | exponent.is_nan()
-    return unless_rare(exp(exponent).to(x.element), rare, from_library("pow"), x, y)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from . import exponentials, trigonometry
+from . import exponentials, powers, trigonometry
 from .elements import HALVES, rounded
 from .values import Value, as_complex, from_library, lane_by_lane, unless_rare
 
@@ -284,14 +284,15 @@ _define("f", 30, lifted_exp=exponentials.lifted_exp)
 _define("f", 3, rescaled=lambda x, mean, factor, shift: (x - mean) * factor + shift)
 _define("f", 80, softplus=_softplus)
 _define("f", 200, damped=lambda x, sums, alpha, bias, beta:
-        x / exponentials.power(bias + alpha * sums, beta))
+        x / powers.power(bias + alpha * sums, beta))
 _define("f", 30, **{name: getattr(exponentials, name) for name in
                     "exp exp2 expm1 sinh cosh tanh sigmoid log log2 log10 log1p".split()})
 _define("f", 50, **{name: getattr(trigonometry, name) for name in
                     "sin cos tan arcsin arccos arctan arctan2".split()},
         **{name: getattr(exponentials, name) for name in "erf arcsinh arccosh arctanh".split()})
-_define("f", 200, logaddexp=exponentials.logaddexp, power=exponentials.power)
-_define("f", 90, cbrt=exponentials.cbrt)
+_define("f", 200, logaddexp=exponentials.logaddexp)
+_define("f", 90, power=powers.power)
+_define("f", 30, cbrt=powers.cbrt)
 _define("c", 4, add=_by_parts(operator.add), subtract=_by_parts(operator.sub),
         negative=_by_parts(operator.neg), multiply=_complex_product,
         square=lambda z: _complex_product(z, z),

@@ -207,5 +207,25 @@ def unless_rare(usual: Value, rare: Value, function: Callable[..., Value], *valu
     return usual.of(builder.load(result))
 
 
+def with_shortcut(
+    is_plain: Value, shortcut: Callable[[], Value], general: Callable[[], Value]
+) -> Value:
+    """`general()`, or where every lane is plain, a `shortcut()` to the same bits.
+
+    A scalar gets no branch, which would stop LLVM vectorising its loop.
+    """
+    if not is_plain.lanes:
+        return general()
+    builder, ends = is_plain.builder, []
+    with builder.if_else((~is_plain).is_never(), likely=True) as branches:
+        for branch, compute in zip(branches, (shortcut, general), strict=True):
+            with branch:
+                ends.append((compute(), builder.block))
+    joined = builder.phi(ends[0][0].ir.type)
+    for value, block in ends:
+        joined.add_incoming(value.ir, block)
+    return ends[0][0].of(joined)
+
+
 def from_library(name: str) -> Callable[..., Value]:
     return lambda x, *others: x.call_library(name, *others)
