@@ -202,8 +202,7 @@ class Case:
             self.pick(["same", "row", "number"])
         ]
         ours, theirs = getattr(topi, name), getattr(np, name)
-        # topi's results are C-contiguous, so NumPy is asked for the same.
-        return lambda: ours(data, other), lambda: theirs(data, other, order="C")
+        return lambda: ours(data, other), lambda: theirs(data, other)
 
     def elementwise(self):
         name = self.pick(
@@ -218,7 +217,7 @@ class Case:
             return lambda: _formula(data, other), lambda: _formula.__wrapped__(data, other)
         operands = (data, 7) if name in ("floor_divide", "less") else (data,)
         ours, theirs = getattr(topi, name), getattr(np, name)
-        return lambda: ours(*operands), lambda: theirs(*operands, order="C")
+        return lambda: ours(*operands), lambda: theirs(*operands)
 
     def statistics(self):
         name = self.pick(

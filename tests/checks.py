@@ -14,6 +14,7 @@ import numpy as np
 
 import topi
 import topi.numpy
+from topi._ops.map.operators import OPERATORS
 from topi._runtime import dispatch
 
 ROOT = Path(__file__).parent.parent
@@ -71,6 +72,10 @@ def assert_same(got, expected, rtol=0.0, terms=0):
         np.testing.assert_array_equal(got, expected)
 
 
+def keeps_order(name):
+    return name.removeprefix("nn.") in {*OPERATORS, "prelu", "softplus", "batch_norm"}
+
+
 def agrees(name, *args, kernel=None, rtol=0.0, **kwargs):
     """Check an operator against its reference, and that the expected rule ran."""
     plan = topi.explain(find(topi, name), *args, **kwargs)
@@ -81,7 +86,9 @@ def agrees(name, *args, kernel=None, rtol=0.0, **kwargs):
     got = find(topi, name)(*args, **kwargs)
     assert_same(got, expected, rtol)
     for array in got if isinstance(got, tuple) else [got]:
-        assert array.flags.c_contiguous and array.flags.writeable and array.dtype.isnative
+        order = np.argsort(array.strides)[::-1] if keeps_order(name) else range(array.ndim)
+        assert array.transpose(order).flags.c_contiguous
+        assert array.flags.writeable and array.dtype.isnative
         assert not any(np.may_share_memory(array, x) for x in args if isinstance(x, np.ndarray))
     return got
 

@@ -196,3 +196,41 @@ def test_every_cast(dtype):
     results = topi.fuse(lambda x: [topi.cast(x, wanted) for wanted in COMPUTED])(x)
     for got, wanted in zip(results, COMPUTED, strict=True):
         assert_same(got, topi.reference.cast(x, wanted))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_an_edge_in_one_lane_leaves_its_neighbours_bits_alone(dtype):
+    """A vector of usual numbers takes a shortcut, and one with an edge does not."""
+    usual = np.random.default_rng(0).uniform(1.1, 9, 640).astype(dtype)
+    mixed = np.where(np.arange(640) % 4, usual, np.nan)
+    every = topi.fuse(lambda x: [np.exp(x), np.log(x), np.log1p(x), np.cbrt(x), x**x])
+    for got, expected in zip(every(mixed), every(usual), strict=True):
+        assert_same(got, np.where(np.isnan(mixed), np.nan, expected))
+
+
+@pytest.mark.skipif(np.finfo(np.longdouble).nmant < 63, reason="needs a wide long double")
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_a_huge_exponent_does_not_magnify_a_power_s_error(dtype):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0.5, 2, 50_000).astype(dtype)
+    y = (rng.uniform(-0.68, 0.68, x.size) * np.finfo(dtype).maxexp / np.log(x)).astype(dtype)
+    exact = x.astype(np.longdouble) ** y
+    assert (abs(topi.power(x, y) - exact) <= 2 * np.spacing(exact.astype(dtype))).all()
+
+
+@pytest.mark.parametrize("axes", [(0, 1, 2), (2, 1, 0), (1, 2, 0)])
+@pytest.mark.parametrize("function", [topi.subtract, topi.fuse(lambda a, b: a - b)])
+def test_a_result_lies_as_numpy_s_does(function, axes):
+    x = np.arange(240, dtype="f4").reshape(4, 6, 10).transpose(axes)
+    for a, b in [(x, x * x), (x, 2), (x, x[0, 0]), (x[::-1, ::2], 2), (x, x.copy())]:
+        for _ in range(3):  # Later calls skip planning.
+            assert_same(got := function(a, b), a - b)
+            assert got.strides == (a - b).strides
+    assert_same(function(x, x * x, out=np.empty(x.shape, "f4")), x - x * x)
+
+
+def test_a_repeated_power_still_looks_for_a_negative_exponent():
+    base, exponent = np.arange(3), np.arange(3)
+    assert [topi.power(base, exponent).tolist() for _ in range(3)] == [[1, 1, 4]] * 3
+    with pytest.raises(ValueError, match="negative"):
+        topi.power(base, -exponent)

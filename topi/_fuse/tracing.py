@@ -6,13 +6,14 @@ from collections.abc import Callable, Hashable, Sequence
 
 import numpy as np
 
+from .._args.axis_order import is_c_order, iteration_order
 from .._compiler.errors import Unsupported
 from .._compiler.frontend.functions import MEANINGS
 from .._compiler.frontend.functions.operations import copied
 from .._compiler.frontend.trace import Storage, Traced, Tracer, new_array
 from .._compiler.guards.objects import Known, is_plain_dtype
 from .._compiler.guards.sizes import Shape
-from .._compiler.ir.layout import dense_strides
+from .._compiler.ir.layout import AxisOrder, dense_strides
 from .._compiler.ir.nodes import Call, Input, Node, Number, Temporary, View, is_memory
 from .._compiler.runtime.python_calls import constant_access
 from .._ops.map.functions import ElementFunction
@@ -248,10 +249,17 @@ class Replay:
 
     # Results.
 
+    def _order_of(self, x: Tracer) -> AxisOrder | None:
+        """NumPy's, which spares a transposition. But arrays in C order give results in C order."""
+        inputs = self.trace.graph.inputs
+        if all(is_c_order(iteration_order(len(each.shape), [each.strides])) for each in inputs):
+            return None
+        return iteration_order(x.ndim, [x.node.strides]) if _is_plain(x) else None
+
     def add_result(self, x: Tracer, strides: Shape | None = None) -> None:
-        """A new array with those strides, or else in C order."""
+        """A new array with those strides, or else in its own order."""
         x, results = self._cleaned(x) if strides is None else x, self.trace.graph.results  # type: ignore[assignment]
-        node, wanted = x.node, dense_strides(x.shape, x.dtype.itemsize)
+        node, wanted = x.node, dense_strides(x.shape, x.dtype.itemsize, self._order_of(x))
         wanted = wanted if strides is None else tuple(strides)
         if isinstance(node, Input | View | Number) or node.strides != wanted or node in results:
             if 0 in x.shape:

@@ -23,7 +23,7 @@ def _signature_test(values: tuple[object, ...]) -> Callable[[tuple[object, ...]]
 def _is_option(value: object) -> bool:
     if type(value) is tuple:
         return all(map(_is_option, value))
-    return value is None or type(value) in (int, bool, str)
+    return value is None or type(value) in (int, bool, float, str)
 
 
 def _repeat_of(args: tuple[object, ...], call: Callable[[], object]) -> Repeat | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,8 +15,8 @@ def read(value: Any) -> np.ndarray:
     return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
 
 
-def deliver(result: Any, out: Any) -> np.ndarray:
-    result = np.array(result, order="C")
+def deliver(result: Any, out: Any, order: Literal["C", "K"] = "C") -> np.ndarray:
+    result = np.array(result, order=order)
     if out is None:
         return result
     if out.shape != result.shape:

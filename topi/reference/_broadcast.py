@@ -18,7 +18,7 @@ def apply(ufunc: Any, operands: Any, out: Out = None) -> np.ndarray:
         return deliver(np.array(ufunc(*map(widened, map(np.asarray, weak))), strings[0]), out)
     try:
         with np.errstate(all="ignore"):
-            return deliver(ufunc(*weak), out)
+            return deliver(ufunc(*weak), out, "K")
     except OverflowError as error:
         raise ValueError(str(error)) from None
 

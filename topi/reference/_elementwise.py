@@ -140,7 +140,7 @@ def clip(
         a_min = None if type(a_min) is int and a_min < limits.min else a_min
         a_max = None if type(a_max) is int and a_max > limits.max else a_max
     if a_min is None:
-        return deliver(x, out) if a_max is None else apply(np.minimum, [x, a_max], out)
+        return deliver(x, out, "K") if a_max is None else apply(np.minimum, [x, a_max], out)
     if a_max is None:
         return apply(np.maximum, [x, a_min], out)
 
@@ -158,9 +158,9 @@ def cast(x: ArrayLike, dtype: Any, *, out: Out = None) -> np.ndarray:
     x = x.real if x.dtype.kind == "c" and (dtype.kind in "iuf" or is_half(dtype)) else x
     with np.errstate(all="ignore"):
         if dtype.kind not in "iu" or not (x.dtype.kind == "f" or is_half(x.dtype)):
-            return deliver(x.astype(dtype), out)
+            return deliver(x.astype(dtype), out, "K")
         x = x.astype(np.promote_types("f4" if is_half(x.dtype) else x.dtype, "f8"))
         limits = np.iinfo(dtype)
         above = x >= float(limits.max) + 1
         inside = np.where(above | np.isnan(x), 0, np.maximum(x, limits.min)).astype(dtype)
-        return deliver(np.where(above, dtype.type(limits.max), inside), out)
+        return deliver(np.where(above, dtype.type(limits.max), inside), out, "K")

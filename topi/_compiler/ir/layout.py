@@ -45,24 +45,6 @@ def copy_order(strides: Shape) -> AxisOrder:
     return tuple(sorted(range(len(strides)), key=lambda axis: -abs(strides[axis])))
 
 
-def iteration_order(rank: int, operands: Sequence[Shape]) -> AxisOrder:
-    """That of a ufunc's loops and of its result, from its operands' strides.
-
-    An axis moves inside another only if no operand that moves along both wants it outside.
-    """
-    padded = [(0,) * (rank - len(strides)) + strides for strides in operands]
-    fastest_first: list[int] = []
-    for axis in reversed(range(rank)):
-        place = len(fastest_first)
-        for k, other in reversed(list(enumerate(fastest_first))):
-            votes = [abs(own[axis]) < abs(own[other]) for own in padded if own[axis] and own[other]]
-            if votes and not all(votes):
-                break
-            place = k if votes else place
-        fastest_first.insert(place, axis)
-    return tuple(reversed(fastest_first))
-
-
 def is_one_run(shape: Shape, strides: Shape, axes: Sequence[int]) -> bool:
     """Whether these axes, slowest first, are sure to be crossed in even steps."""
     long = [axis for axis in axes if shape[axis] != 1]

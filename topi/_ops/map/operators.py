@@ -12,6 +12,7 @@ from ..._args.arrays import as_source, native
 from ..._args.hints import Out
 from ..._args.promotion import WEAK
 from ..._runtime.calls import Call, operator
+from ..repeats import repeatable
 from .functions import (
     ERF,
     LEAKY_RELU,
@@ -89,7 +90,7 @@ def _published(
         given=given,
         result=result,
     )
-    return OPERATORS.setdefault(name, operator(plan))
+    return OPERATORS.setdefault(name, repeatable(plan))
 
 
 def _as_function(source: ElementFunction | np.ufunc) -> ElementFunction:
@@ -209,7 +210,7 @@ logical_xor = _of_pair("logical_xor", np.logical_xor, "Whether just one is nonze
 # fmt: on
 
 
-@operator
+@repeatable
 def where(condition: ArrayLike, x: ArrayLike, y: ArrayLike, *, out: Out = None) -> Call[np.ndarray]:
     """Choose each element from one of two arrays.
 
@@ -311,7 +312,7 @@ def cast(x: ArrayLike, dtype: DTypeLike, *, out: Out = None) -> Call[np.ndarray]
     return elementwise(casting(native(np.dtype(dtype))), (x,), ("x",), out)
 
 
-@operator
+@repeatable
 def leaky_relu(x: ArrayLike, alpha: ArrayLike, *, out: Out = None) -> Call[np.ndarray]:
     """Keep `x` where it is positive, and take `alpha * x` elsewhere.
 

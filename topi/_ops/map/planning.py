@@ -1,6 +1,7 @@
 """One elementwise function of a caller's arrays."""
 
 import operator
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,15 +9,16 @@ from numpy.typing import DTypeLike
 
 from ..._args.arrays import unbroadcast
 from ..._args.axes import common_shape
-from ..._args.folding import Described, Shape, c_ordered, describe
+from ..._args.axis_order import is_c_order, iteration_order
+from ..._args.folding import Described, Shape, broadcast_strides, c_ordered, c_strides, describe
 from ..._args.hints import Integers, Out
 from ..._args.promotion import WEAK, as_operands
 from ..._lang.maths.expression import ExpressionBuilder, MapExpression
-from ..._runtime.calls import Call, uncompiled
+from ..._runtime.calls import Call, bound, uncompiled
 from ..._runtime.dispatch import Route, memoised
 from ..results import deliver, elementwise_target
 from .functions import COMPARISONS, POWER, Dtypes, ElementFunction, comparable
-from .rules import plan_map
+from .rules import Arrays, plan_map
 
 
 class Deferred:
@@ -44,10 +46,31 @@ def already(result: Any) -> Call[Any]:
 
 class _Planned(NamedTuple):
     route: Route | None
+    new_result: Callable[[Arrays], np.ndarray] | None
     given: Dtypes  # Of the arrays, which the Python numbers become too.
     expression: MapExpression | None
     shape: Shape
     arrays: tuple[Described, ...]
+
+
+def _in_their_order(
+    expression: MapExpression, shape: Shape, arrays: tuple[Described, ...]
+) -> tuple[Route, Callable[[Arrays], np.ndarray]]:
+    """The result lies as its operands do, since to transpose costs more than most maps."""
+    strides = [broadcast_strides(x.shape, x.strides, len(shape)) for x in arrays]
+    order = iteration_order(len(shape), strides)
+    if is_c_order(order) or 0 in shape:
+        run = (route := plan_map(expression, shape, arrays)).run
+        return route, lambda operands: run(operands)[0]
+    sorted_steps = c_strides([shape[axis] for axis in order])
+    steps = tuple(sorted_steps[order.index(axis)] for axis in range(len(shape)))
+    route = plan_map(expression, shape, arrays, (steps,))
+    in_bytes = tuple(step * route.dtype.itemsize for step in steps)
+
+    def new_result(operands: Arrays) -> np.ndarray:
+        return route.run(operands, (np.ndarray(shape, route.dtype, strides=in_bytes),))[0]
+
+    return route, new_result
 
 
 @memoised
@@ -67,12 +90,12 @@ def _plan(
     )
     shape, given = common_shape([x.shape for x in arrays]), tuple(x.dtype for x in arrays)
     if not function.is_compiled(given, dtypes):
-        return _Planned(None, given, None, shape, arrays)
+        return _Planned(None, None, given, None, shape, arrays)
     builder = ExpressionBuilder()
     reads = [builder.array(dtype.name) for dtype in given]
     inputs = map(builder.cast, reads, (dtype.name for dtype in dtypes))
     expression = builder.expression([builder.step(function.name, dtypes[-1].name, *inputs)])
-    return _Planned(plan_map(expression, shape, arrays), given, expression, shape, arrays)
+    return _Planned(*_in_their_order(expression, shape, arrays), given, expression, shape, arrays)
 
 
 def require_natural_exponent(base: np.ndarray, exponent: np.ndarray, result: np.dtype) -> None:
@@ -99,7 +122,7 @@ def elementwise(
     if planned is None:
         return _converting(function, values, names, out)
     route, arrays = planned[0], values
-    if route is None:
+    if route is None or planned.new_result is None:
         return _on_reference(function, values, out)
     if numbers:
         try:
@@ -109,12 +132,14 @@ def elementwise(
     if function is POWER:
         require_natural_exponent(arrays[0], arrays[1], route.dtype)
     if out is None:
-        return route, lambda: route.run(arrays)[0]
+        new_result = planned.new_result
+        if function is POWER and route.dtype.kind == "i":  # A repeat would skip the check above.
+            return route, lambda: new_result(arrays)
+        if numbers and type(values[-1]) in WEAK:
+            return route, bound(lambda leading: new_result(leading + arrays[-1:]), arrays[:-1])
+        return route, bound(new_result, arrays)
     target = elementwise_target(out, planned.shape, route.dtype, *arrays)
-    if not target.flags.c_contiguous:
-        route = plan_map(
-            planned.expression, planned.shape, planned.arrays, (describe(target).steps,)
-        )
+    route = plan_map(planned.expression, planned.shape, planned.arrays, (describe(target).steps,))
     return route, lambda: deliver(route.run(arrays, (target,))[0], out)
 
 
@@ -141,7 +166,7 @@ def _beyond_dtype(
 def _on_reference(function: ElementFunction, values: Any, out: Any) -> Call[Any]:
     def run() -> Any:
         try:
-            return deliver(np.asarray(function.plain(*values), order="C"), out)
+            return deliver(np.asarray(function.plain(*values)), out)
         except OverflowError as error:
             raise ValueError(f"a Python number does not fit: {error}") from None
         except AttributeError as error:  # NumPy asks an object for a method of the ufunc's name.

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ...._args.axis_order import iteration_order
 from ...errors import unsupported
 from ...guards.objects import is_number
 from ...guards.sizes import Integer
-from ...ir.layout import copy_order, dense_strides, iteration_order
+from ...ir.layout import copy_order, dense_strides
 from ...ir.nodes import Concatenate, Node
 from ..trace import Trace, Traced, Tracer, is_array, new_array
 from .operations import cast, copied, snapshot

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ...._args.axis_order import iteration_order
 from ...errors import unsupported
 from ...guards import numpy_behaviour
 from ...guards.sizes import Shape
-from ...ir.layout import common_shape, dense_strides, iteration_order
+from ...ir.layout import common_shape, dense_strides
 from ...ir.nodes import Map, Node, Operation
 from ..trace import Trace, checked_dtype
 

@@ -5,12 +5,13 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ...._args.axis_order import iteration_order
 from ...errors import unsupported
 from ...guards import numpy_behaviour
 from ...guards.numpy_behaviour import PAIRWISE_SUMS
 from ...guards.sizes import Integer, product
 from ...ir.indexing import Coordinate
-from ...ir.layout import dense_strides, is_one_run, iteration_order
+from ...ir.layout import dense_strides, is_one_run
 from ...ir.nodes import Map, Node, Number, Operation, Reduce, positions_along, viewed
 from ..trace import Trace, Traced, Tracer, new_array
 from .operations import cast, computed, copied, mapped, required, selected, snapshot

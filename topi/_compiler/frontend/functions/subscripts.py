@@ -6,10 +6,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ...._args.axis_order import iteration_order
 from ...errors import unsupported
 from ...guards.objects import Known, is_integer
 from ...guards.sizes import Integer
-from ...ir.layout import common_shape, copy_order, dense_strides, iteration_order
+from ...ir.layout import common_shape, copy_order, dense_strides
 from ...ir.nodes import Lookup, Node, Number, positions_along
 from ..trace import Trace, Traced, Tracer, is_array, new_array
 from . import fields

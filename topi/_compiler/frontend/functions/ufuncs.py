@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from ...._args.axis_order import iteration_order
 from ...errors import unsupported
 from ...guards.objects import Known, is_number
-from ...ir.layout import dense_strides, iteration_order
+from ...ir.layout import dense_strides
 from ...ir.nodes import Map, Node, Operation
 from ..trace import Trace, Traced, Tracer, is_array, new_array
 from . import routes
