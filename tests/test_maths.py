@@ -234,3 +234,9 @@ def test_a_repeated_power_still_looks_for_a_negative_exponent():
     assert [topi.power(base, exponent).tolist() for _ in range(3)] == [[1, 1, 4]] * 3
     with pytest.raises(ValueError, match="negative"):
         topi.power(base, -exponent)
+
+
+def test_a_small_angle_s_bits_do_not_depend_on_a_large_one_beside_it():
+    small = np.random.default_rng(0).uniform(-16_000, 16_000, 6400).astype("f4")
+    mixed = np.where(np.arange(6400) % 4, small, 9e5)
+    assert_same(topi.sin(mixed), np.where(mixed == 9e5, topi.sin(np.float32(9e5)), topi.sin(small)))

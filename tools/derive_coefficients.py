@@ -50,6 +50,7 @@ SPLITS = {
     "TWO_THIRDS": (mp.mpf(2) / 3, [24], [53]),
     "HALF_PI": (mp.pi / 2, [24], [53]),
     "QUARTER_TURN": (mp.pi / 2, [33], [33, 33, 33]),  # Both are used in float64.
+    "SHORT_QUARTER_TURN": (mp.pi / 2, [24, 24], [53, 53]),
 }
 
 # The ratio for tanh is exact at these, which about level the error of the result.
