@@ -377,3 +377,14 @@ def test_topis_own_fused_functions_do_not_search_topi():
     x = np.arange(90_000.0).reshape(300, 300)
     x[0] = np.nan
     assert (tnp.nanargmin(x), tnp.nanargmax(x)) == (300, 89_999)
+
+
+@pytest.mark.parametrize("keepdims", [False, True])
+@pytest.mark.parametrize("axis", [None, 0, -1])
+def test_nanargmax_takes_the_first_of_ties_and_numpy_s_view_of_infinity(axis, keepdims):
+    x = np.random.default_rng(0).integers(0, 50, (300, 200)).astype("f8")
+    x[x < 9] = np.nan
+    for data in (x, x.T, np.where(np.isnan(x), x, -np.inf)):
+        got, expected = (own.nanargmax(data, axis, keepdims=keepdims) for own in (tnp, np))
+        assert type(got) is type(expected)
+        np.testing.assert_array_equal(got, expected, strict=True)

@@ -156,9 +156,13 @@ def tile_filler(statistics: Statistics, element: str, lanes: int) -> Function:
                         put(states, to + j, lift((load(data, source + j),)))
                     put(states, to + length - lanes, lift((load(data, source + length - lanes),)))
                 else:
-                    for j in range(0, length, lanes):
-                        terms = load_some(data, source + j * step, step, length - j)
+                    whole = length - length % lanes  # With a constant count, no lane is clamped.
+                    for j in range(0, whole, lanes):
+                        terms = load_some(data, source + j * step, step, lanes)
                         put(states, to + j, lift((terms,)))
+                    if whole < length:
+                        terms = load_some(data, source + whole * step, step, length - whole)
+                        put(states, to + whole, lift((terms,)))
                 to += length
 
     return helper(named(fill, statistics, element, lanes))

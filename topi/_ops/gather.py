@@ -189,6 +189,11 @@ def _route(addressing: Addressing, data: Described, indices: Described, bounds: 
     return Route(REFERENCE, data.dtype, len(data.shape), run)
 
 
+def clipped_take_route(table: Described, indices: Described, axis: int) -> Route:
+    """For a caller that plans ahead. Its `run(table, indices, out)` fills a C-contiguous `out`."""
+    return _route(by_slices(table.shape, indices.shape, axis, 0), table, indices, "clip")
+
+
 def _repays_a_copy(addressing: Addressing, source: Described) -> bool:
     """Whether the result holds each scattered row of the source many times over."""
     if not (addressing.shape and addressing.index_axes[-1] is None and source.dtype.isnative):

@@ -22,6 +22,7 @@ LEAST_SIZE = {
     "at": 1 << 10,
     "statistics": 1 << 10,
     "index": 1 << 13,
+    "take": 1 << 15,
     "order": 1 << 13,
     "mask": 1 << 15,
     "threaded sort": 1 << 19,

@@ -46,7 +46,7 @@ def _takes_much(args: Any, kwargs: Any) -> bool:
     """Whether there are many indices, or NumPy would first copy a large source."""
     a = args[0] if args else kwargs.get("a")
     indices = args[1] if len(args) > 1 else kwargs.get("indices")
-    if type(indices) is np.ndarray and indices.size >= LEAST_SIZE["index"]:
+    if type(indices) is np.ndarray and indices.size >= LEAST_SIZE["take"]:
         odd_items = type(a) is np.ndarray and 16 % (a.itemsize or 1)  # They move in several parts.
         return not odd_items or indices.size >= LEAST_SIZE["bins"]
     return type(a) is np.ndarray and a.size >= LEAST_SIZE["bins"] and not a.flags.c_contiguous

@@ -11,14 +11,24 @@ from .._args.axes import reduced_axes
 from .._args.dtypes import is_half
 from .._args.hints import Integers, Out
 from .._fuse.fused import fuse
-from .._lang.reductions.aggregations import ARGMAX, ARGMIN, MAX, MEAN, MIN, SUM, Aggregation
+from .._lang.reductions.aggregations import MAX, MEAN, MIN, SUM, Aggregation
 from .._lang.reductions.statistics import counted, variance
 from .._ops.map import operators
+from .._ops.map.operators import equal
+from .._ops.reduce import argmax
 from .._ops.reduce.planning import as_axis
 from .._runtime.calls import AnyCall, followed_by, planner
 from .._runtime.compiler import Function
 from .._runtime.dispatch import Route
-from ._handover import Adapted, accelerates, is_plain, scalar_if_0d, traps_float_errors, warn_caller
+from ._handover import (
+    Adapted,
+    LeftToNumPy,
+    accelerates,
+    is_plain,
+    scalar_if_0d,
+    traps_float_errors,
+    warn_caller,
+)
 from ._reductions import UNSET, is_usual, reduced
 
 _COUNTS_IN_INTP = isinstance(np.count_nonzero([1]), np.intp)
@@ -88,15 +98,8 @@ def _skipping(original: Function, aggregation: Aggregation, warning: str | None)
     return accelerates(original, "statistics")(accumulate)
 
 
-def _search(original: Function, aggregation: Aggregation, extreme: Aggregation) -> Function:
+def _search(original: Function, extreme: Aggregation) -> Function:
     (neutral,) = extreme.identity(("float64",))
-
-    @fuse
-    def position(a: ArrayLike, axis: "int | None", keepdims: bool) -> Any:
-        """NumPy's way, in which a NaN before an infinity can win."""
-        return getattr(np.where(np.isnan(a), float(neutral), a), aggregation.name)(
-            axis, keepdims=keepdims
-        )
 
     def adapter(
         a: np.ndarray, axis: "int | None" = None, out: Out = None, *, keepdims: Any = UNSET
@@ -108,7 +111,12 @@ def _search(original: Function, aggregation: Aggregation, extreme: Aggregation) 
         def search(found: Any) -> Any:
             if np.isnan(found).any():
                 raise ValueError("All-NaN slice encountered")
-            return scalar_if_0d(position(a, axis, keepdims is True))
+            if (found == neutral).any():  # In NumPy's way, a NaN before an infinity can win.
+                raise LeftToNumPy
+            is_extreme = equal(
+                a, found if axis is None or keepdims is True else np.expand_dims(found, axis)
+            )
+            return scalar_if_0d(argmax(is_extreme, axis, keepdims is True))
 
         return extremes and followed_by(extremes, search)
 
@@ -121,7 +129,7 @@ nansum = _skipping(np.nansum, SUM, None)
 nanmean = _skipping(np.nanmean, MEAN, "Mean of empty slice")
 nanmin = _skipping(np.nanmin, MIN, "All-NaN slice encountered")
 nanmax = _skipping(np.nanmax, MAX, "All-NaN slice encountered")
-nanargmin, nanargmax = _search(np.nanargmin, ARGMIN, MIN), _search(np.nanargmax, ARGMAX, MAX)
+nanargmin, nanargmax = _search(np.nanargmin, MIN), _search(np.nanargmax, MAX)
 
 
 @fuse

@@ -173,6 +173,8 @@ def block_mapper(expression: MapExpression) -> Function:
     """
     lanes = lanes_of(expression)
     per_line = LINE_BYTES // expression.widest
+    # One cheap step leaves the CPU free to fetch by itself, and asking would double its time.
+    fetches = expression.cost > 1 or len(expression.arrays) > 2
 
     @intrinsic
     def map_block(
@@ -208,7 +210,7 @@ def block_mapper(expression: MapExpression) -> Function:
             with cgutils.for_range_slice(builder, I64(0), length.ir, I64(lanes)) as (index, _):
                 i = length.of(index).at_most(last)
                 with builder.if_then(builder.not_((length.of(index) & per_line - 1).differs(0).ir)):
-                    for place in places:
+                    for place in places * fetches:
                         place.fetch_ahead(i)
                 values = expression.emit(builder, lambda k: read[k].read(i))
                 for place, value in zip(written, values, strict=True):

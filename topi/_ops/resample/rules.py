@@ -5,17 +5,17 @@ import math
 import numpy as np
 
 from ..._args.dtypes import is_real
-from ..._args.folding import c_ordered, c_strides
+from ..._args.folding import c_ordered, c_strides, describe
 from ..._loops.resample import WIDE
-from ..._runtime import pool
 from ..._runtime.dispatch import Runner, choose, rule
 from ..copy import copier, copy_route
-from ..gather import take
+from ..gather import clipped_take_route
 from . import rows
 from .positions import Filter
 from .problem import Resize
 
-_LEAST_PIXEL_BYTES = 8
+# A gather moves a pixel at a time. That repays narrow ones only in a small result.
+_LEAST_PIXEL_BYTES, _MOST_NARROW_PIXELS = 8, 4096
 _WIDEST_GAP = 8  # A row is read with its gaps, unless they make it this many times longer.
 
 
@@ -41,19 +41,20 @@ def _repeated(problem: Resize) -> Runner:
     return Runner(route.run, route.work)
 
 
-def _has_wide_pixels(problem: Resize) -> bool:
+def _suits_a_gather(problem: Resize) -> bool:
     first, last = min(problem.resized, default=0), max(problem.resized, default=0) + 1
     (shape, strides, dtype), pixels = problem.data, math.prod(problem.shape[first:last])
     is_wide = math.prod(shape[last:]) * dtype.itemsize >= _LEAST_PIXEL_BYTES
+    is_small = bool(problem.resized) and math.prod(problem.shape[:last]) <= _MOST_NARROW_PIXELS
     return (
         problem.is_moved
-        and is_wide
+        and (is_wide or is_small)
         and pixels <= rows.MOST_TAPS
         and strides == c_strides(shape, dtype.itemsize)
     )
 
 
-@rule("resize.taken", when=_has_wide_pixels)
+@rule("resize.taken", when=_suits_a_gather)
 def _taken(problem: Resize) -> Runner:
     """Each pixel is a row of a table."""
     first, last, shape = min(problem.resized), max(problem.resized) + 1, problem.data.shape
@@ -62,12 +63,14 @@ def _taken(problem: Resize) -> Runner:
         for axis, n in zip(problem.axes[first:last], shape[first:last], strict=True)
     ]
     pixels = np.ravel_multi_index(np.ix_(*places), shape[first:last]).reshape(-1)
-    table = math.prod(shape[:first]), -1, math.prod(shape[last:])
+    table = tuple(map(math.prod, (shape[:first], shape[first:last], shape[last:])))
+    route = clipped_take_route(c_ordered(table, problem.dtype), describe(pixels), 1)
+    taken = table[0], len(pixels), table[2]
 
     def run(out: np.ndarray, data: np.ndarray) -> None:
-        take(data.reshape(table), pixels, 1, mode="clip", out=out.reshape(table))
+        route.run(data.reshape(table), pixels, out.reshape(taken))
 
-    return Runner(run, pool.streamed(2 * math.prod(problem.shape) * problem.dtype.itemsize))
+    return Runner(run, route.work)
 
 
 def _has_many_axes(problem: Resize) -> bool:
