@@ -1,5 +1,6 @@
 """Threads, forks, exits and interrupts."""
 
+import _thread
 import os
 import signal
 import threading
@@ -138,7 +139,7 @@ def test_no_thread_writes_after_a_failed_call(trouble):
                 if k == max(running) and trouble is ZeroDivisionError:
                     raise trouble
                 if k == max(running):
-                    signal.raise_signal(signal.SIGINT)  # While the caller waits for the rest.
+                    _thread.interrupt_main()  # While the caller waits for the rest.
                 time.sleep(0.2)
         finally:
             running.remove(k)
@@ -271,12 +272,15 @@ def test_first_calls_leave_the_warning_filters_alone(tmp_path):
     (tmp_path / "program.py").write_text(r"""
 import numpy as np
 def pattern(a): return a * len("\d") + len(b"\d") + len(r"\d\\")
-def sloppy(a, k=1): return a * 2 + (k is 1)
+def sloppy(a, k=1): return a * 2 + (k is not 1.5)
 def product(a): return np.sort(a, 0) + 1
 """)
     script = f"""
         import sys, warnings; sys.path.insert(0, {str(tmp_path)!r})
         from concurrent.futures import ThreadPoolExecutor
+        import low_limits
+        for limit in low_limits.EAGER:
+            setattr(*limit)
         with warnings.catch_warnings(record=True):
             from program import pattern, product, sloppy
         class Watched(warnings.catch_warnings):
@@ -295,7 +299,7 @@ def product(a): return np.sort(a, 0) + 1
     assert run_script(script).split() == "2.0 3.0 8.0 True False True".split()
 
 
-@pytest.mark.parametrize("imports", ["topi, threadpoolctl", "threadpoolctl, topi"])
+@pytest.mark.parametrize("imports", ["topi, threadpoolctl", "numpy, threadpoolctl, topi"])
 def test_threadpoolctl(imports):
     script = f"""import {imports}
 with threadpoolctl.threadpool_limits(1):

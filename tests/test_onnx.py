@@ -295,7 +295,7 @@ def test_node_cases(cases, library):
             inputs = [next(given) if name else None for name in node.input]
             results = OPERATORS[node.op_type](library, *inputs, **attributes)
             for got, expected in zip(
-                results if type(results) is tuple else [results], outputs, strict=False
+                results if isinstance(results, tuple) else [results], outputs, strict=False
             ):
                 assert (got.shape, got.dtype) == (expected.shape, expected.dtype), case.name
                 got, expected = (

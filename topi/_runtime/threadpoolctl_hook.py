@@ -6,14 +6,20 @@ from typing import Any
 from .imports import when_imported
 
 
+class _LoadedLibrary:
+    """Controllers attach to one. topi has none, so it takes NumPy's, or until then Python's."""
+
+    def __get__(self, *_: object) -> tuple[str]:
+        return ("_multiarray_umath",) if "numpy" in sys.modules else ("_ctypes",)
+
+
 def _register(threadpoolctl: Any) -> None:
     if not hasattr(threadpoolctl, "register"):  # Added in threadpoolctl 3.2.
         return
 
     class TopiController(threadpoolctl.LibController):
         user_api = internal_api = "topi"
-        # Controllers attach to a loaded library. topi has none, and always loads NumPy's.
-        filename_prefixes = ("_multiarray_umath",)
+        filename_prefixes = _LoadedLibrary()
 
         def get_num_threads(self) -> int:
             return sys.modules["topi"].get_num_threads()
