@@ -232,6 +232,6 @@ KINDS = {
 }
 DRIVERS = {driver.__name__: driver for drivers in KINDS.values() for driver in drivers}
 
-# Nothing is tuned on these. They only show whether a gain is general.
+# These are kept aside from tuning, to show whether a gain is general.
 HELD_OUT = "pylev", "frechetdist", "crccheck", "lttb", "filterpy", "ahrs"
 HELD_OUT += "padasip", "rainflow", "pykalman", "emcee", "pyswarms", "skyfield"
