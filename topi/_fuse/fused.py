@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 import sys
 import types
@@ -116,7 +117,9 @@ class Fused(Wrapper):
         super().__init__(function)
         self._shortcuts = Shortcuts(function)
         self._converting = converting(function) is not function
-        self._owns_out = "out" not in inspect.signature(function).parameters
+        self._owns_out = True
+        with contextlib.suppress(ValueError):  # Some built-in functions have no signature.
+            self._owns_out = "out" not in inspect.signature(function).parameters
         self._globals, self._names = getattr(function, "__globals__", {}), None
         if type(function) is types.FunctionType and not function.__closure__:
             defaults = *(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()

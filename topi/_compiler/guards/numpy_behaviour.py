@@ -139,6 +139,13 @@ def takes_second_zero(name: str, element: str) -> bool:
     return all((np.signbit(ufunc(a, b)) == np.signbit(b)).all() for a, b in pairs)
 
 
+@functools.cache
+@np.errstate(all="ignore")
+def power_takes_roots() -> bool:
+    """Whether `np.power(x, 0.5)` is a square root, as `x ** 0.5` is. They differ at -inf and -0."""
+    return bool(np.isnan(np.power(np.full(2, -np.inf), 0.5)[0]))
+
+
 def _pairwise(terms: np.ndarray) -> np.ndarray:
     """The sums along the last axis, in the order that topi's kernels add."""
     n = terms.shape[-1]

@@ -6,6 +6,7 @@ import numpy as np
 
 from ...._args.axis_order import iteration_order
 from ...errors import unsupported
+from ...guards import numpy_behaviour
 from ...guards.objects import Known, is_number
 from ...ir.layout import dense_strides
 from ...ir.nodes import Map, Node, Operation
@@ -109,6 +110,15 @@ def power(trace: Trace, base: Traced, exponent: Traced) -> Elements:
     return apply(trace, np.power, base, exponent, operation=operation)
 
 
+def _called_power(trace: Trace, base: Traced, exponent: Traced) -> Elements:
+    is_own_root = (
+        trace.has_own_maths and is_number(exponent) and trace.objects.is_among(exponent, (0.5,))
+    )
+    if is_own_root and not numpy_behaviour.power_takes_roots():
+        return apply(trace, np.power, base, exponent)
+    return power(trace, base, exponent)
+
+
 def outer(ufunc: np.ufunc, trace: Trace, a: Traced, b: Traced) -> Elements:
     """`ufunc.outer`."""
     left, right = trace.array(a), trace.array(b)
@@ -148,7 +158,8 @@ def _meaning_of(ufunc: np.ufunc) -> Callable[..., Traced]:
             operands, out = operands[:-1], operands[-1]
         if len(operands) != ufunc.nin or all(map(is_number, operands)):
             unsupported(f"this call of `{ufunc.__name__}`")
-        result = power(trace, *operands) if ufunc is np.power else apply(trace, ufunc, *operands)
+        is_power = ufunc is np.power
+        result = _called_power(trace, *operands) if is_power else apply(trace, ufunc, *operands)
         return result if trace.is_none(out) else write_out(trace, out, result, operands)
 
     return meaning
