@@ -7,7 +7,7 @@ import types
 import numba
 import numpy as np
 import pytest
-from checks import agrees, assert_same, sample
+from checks import agrees, sample
 from draws import Always, disguise
 
 import topi
@@ -201,13 +201,3 @@ def test_a_captured_view_is_not_confused_with_an_equal_one():
 
 def test_a_declared_signature_holds():
     assert total(numba.njit("f8(f8)")(lambda a: a * a), np.array([2**32])) == 2.0**64
-
-
-@pytest.mark.thorough
-@pytest.mark.parametrize("view", [np.s_[:], np.s_[::-1, ::-1], np.s_[::2]])
-def test_a_small_table_that_every_row_reads_is_transposed_first(view):
-    rng = np.random.default_rng(0)
-    points, centres = rng.random((9001, 1, 5), "f4"), rng.random((67, 5), "f4")[view]
-    for a, b in [(points, centres), (centres, points)]:
-        got = topi.broadcast_reduce("subtract", a, b, reducer="max", axis=-1)
-        assert_same(got, (a - b).max(-1))

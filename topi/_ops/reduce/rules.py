@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
 from ..._args.dtypes import is_half
 from ..._args.folding import (
@@ -56,9 +55,6 @@ CHUNKED_TERMS = 1 << 18
 _TERMS_PER_CHUNK = 1 << 16
 _MOST_CHUNKS = 1 << 12
 _MOST_ROW_CHUNKS, _MOST_NARROW_CHUNKS, _NARROW_ROW = 8, 64, 512
-
-# An operand is worth copying if it stays in cache, and is read this many times.
-_WIDEST_TABLE, _LEAST_REUSES = 4096, 16
 
 
 Operands = tuple[np.ndarray, ...]
@@ -236,42 +232,8 @@ def _has_rows(problem: ReductionProblem) -> bool:
     return _jump(problem.kept[-1]) < _jump(inner) or inner.extent < LEAST_ROW_WIDTH
 
 
-def _reused_table(problem: ReductionProblem) -> int | None:
-    """A small operand that every row of results reads again, with its lanes lying apart."""
-    if len(problem.kept) < 2 or len(problem.reduced) != 1 or not problem.is_tailored:
-        return None
-    *outer, (width, strides) = problem.kept
-    if not LEAST_ROW_WIDTH <= width <= min(_WIDEST_TABLE, problem.results // _LEAST_REUSES):
-        return None
-    apart = (k for k in range(FIRST_OPERAND, problem.arrays) if abs(strides[k]) > 1)
-    return next((k for k in apart if not any(loop.strides[k] for loop in outer)), None)
-
-
-def _with_table_transposed(problem: ReductionProblem, table: int) -> Runner:
-    """One copy spares every row its shuffles ("k-means distances")."""
-    (*outer, across), (down,) = problem.kept, problem.reduced
-    shape, steps = (down.extent, across.extent), (down.strides[table], across.strides[table])
-
-    def with_stride(loop: Loop, stride: int) -> Loop:
-        return Loop(loop.extent, (*loop.strides[:table], stride, *loop.strides[table + 1 :]))
-
-    kept, reduced = [*outer, with_stride(across, 1)], [with_stride(down, across.extent)]
-    (launch, work), k = (
-        _unrolled(problem._replace(kept=kept, reduced=reduced)),
-        table - FIRST_OPERAND,
-    )
-
-    def run(operands: Operands, out: np.ndarray | None = None) -> np.ndarray:
-        copy = as_strided(operands[k], shape, [s * operands[k].itemsize for s in steps]).copy()
-        return launch((*operands[:k], copy, *operands[k + 1 :]), out)
-
-    return Runner(run, work)
-
-
 @rule("reduce.unrolled", when=_is_short)
 def _unrolled(problem: ReductionProblem) -> Runner:
-    if (table := _reused_table(problem)) is not None:
-        return _with_table_transposed(problem, table)
     term, terms = problem.term, problem.terms
     reducer = reducer_for(problem.reducer.aggregation, np.dtype(term.casts[-1]), few=True)
     steps = (
