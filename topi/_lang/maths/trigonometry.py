@@ -1,17 +1,15 @@
 """Trigonometry for float32 and float64. Huge angles go to the C library."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
 from ..._runtime.target import has_feature
 from .coefficients import ASIN, ATAN, COS, HALF_PI, QUARTER_TURN, SHORT_QUARTER_TURN, SIN
 from .exponentials import nearest_integer, polynomial
-from .values import Value, from_library, unless_rare, with_shortcut
+from .values import Value, from_library, unless_rare
 
 _LARGEST_ANGLE = 2.0**20  # `QUARTER_TURN` leaves this many bits for the count.
-_LARGEST_SMALL_ANGLE = 2.0**14  # Beyond it, a count in float32 would leave too large a rest.
 
 
 def _odd(r: Value, table: dict[int, tuple[float, ...]]) -> Value:
@@ -19,70 +17,56 @@ def _odd(r: Value, table: dict[int, tuple[float, ...]]) -> Value:
 
 
 def _reduced_in_float32(a: Value) -> tuple[Value, Value]:
-    """Twice the lanes, for fused multiply-adds that round each step only once."""
+    """Twice the lanes. It needs fused multiply-adds, which round each step only once."""
     count, turns = nearest_integer(a, 2 / math.pi)
     for part in SHORT_QUARTER_TURN[32]:
         a = count.call("fma", -part, a)
     return turns, a
 
 
-def _reduced_in_float64(x: Value) -> tuple[Value, Value]:
-    rest = x.to("float64")
+def _reduced_in_float64(a: Value) -> tuple[Value, Value]:
+    rest = a.to("float64")
     count, turns = nearest_integer(rest, 2 / math.pi)
-    first, *parts, last = QUARTER_TURN[x.bits]
+    first, *parts, last = QUARTER_TURN[a.bits]
     rest, lost = count.times_plus(-first, rest), count * -last
     for part in parts:
         nearer = count.times_plus(-part, rest)
         rest, lost = nearer, lost + count.times_plus(-part, rest - nearer)
-    return turns.to(f"int{x.bits}"), (rest + lost).to(x.element)
+    return turns.to(f"int{a.bits}"), (rest + lost).to(a.element)
 
 
-def _periodic(name: str, x: Value, combine: Callable[[Value, Value, Value], Value]) -> Value:
-    """`combine` takes the quarter turns in `|x|`, and the sine and cosine of the rest."""
-    a = abs(x)
-
-    def of_reduced(turns: Value, r: Value) -> Value:
-        return combine(turns, _odd(r, SIN), (r * r).times_plus(polynomial(r * r, COS), 1))
-
-    def anywhere(reduced: tuple[Value, Value]) -> Value:
-        return unless_rare(of_reduced(*reduced), a > _LARGEST_ANGLE, from_library(name), x)
-
-    if x.bits == 64 or not has_feature("fma"):
-        return anywhere(_reduced_in_float64(a))
-    is_small, small = ~(a > _LARGEST_SMALL_ANGLE), _reduced_in_float32(a)
-
-    def mixed() -> Value:
-        turns, r = map(is_small.pick, small, _reduced_in_float64(a))
-        return anywhere((turns, r))
-
-    return with_shortcut(is_small, lambda: of_reduced(*small), mixed)
+def _within_octant(x: Value) -> tuple[Value, Value, Value]:
+    """The quarter turns in `|x|`, and the sine and cosine of the rest."""
+    is_narrow = x.bits == 32 and has_feature("fma")
+    turns, r = (_reduced_in_float32 if is_narrow else _reduced_in_float64)(abs(x))
+    return turns, _odd(r, SIN), (r * r).times_plus(polynomial(r * r, COS), 1)
 
 
 def _signed(x: Value, sign_bit: Value) -> Value:
     return (x.as_bits() ^ sign_bit & -(1 << x.bits - 1)).view(x.element)
 
 
-def sin(x: Value) -> Value:
-    def combine(turns: Value, sine: Value, cosine: Value) -> Value:
-        return _signed((turns & 1).equals(0).pick(sine, cosine), turns << x.bits - 2 ^ x.as_bits())
+def _or_huge(name: str, x: Value, usual: Value) -> Value:
+    return unless_rare(usual, abs(x) > _LARGEST_ANGLE, from_library(name), x)
 
-    return _periodic("sin", x, combine)
+
+def sin(x: Value) -> Value:
+    turns, sine, cosine = _within_octant(x)
+    magnitude = (turns & 1).equals(0).pick(sine, cosine)
+    return _or_huge("sin", x, _signed(magnitude, turns << x.bits - 2 ^ x.as_bits()))
 
 
 def cos(x: Value) -> Value:
-    def combine(turns: Value, sine: Value, cosine: Value) -> Value:
-        return _signed((turns & 1).equals(0).pick(cosine, sine), turns + 1 << x.bits - 2)
-
-    return _periodic("cos", x, combine)
+    turns, sine, cosine = _within_octant(x)
+    magnitude = (turns & 1).equals(0).pick(cosine, sine)
+    return _or_huge("cos", x, _signed(magnitude, turns + 1 << x.bits - 2))
 
 
 def tan(x: Value) -> Value:
-    def combine(turns: Value, sine: Value, cosine: Value) -> Value:
-        even = (turns & 1).equals(0)
-        ratio = even.pick(sine, cosine) / even.pick(cosine, sine)
-        return _signed(ratio, turns << x.bits - 1 ^ x.as_bits())
-
-    return _periodic("tan", x, combine)
+    turns, sine, cosine = _within_octant(x)
+    even = (turns & 1).equals(0)
+    ratio = even.pick(sine, cosine) / even.pick(cosine, sine)
+    return _or_huge("tan", x, _signed(ratio, turns << x.bits - 1 ^ x.as_bits()))
 
 
 def _quarter_turns_plus(turns: Value, angle: Value) -> Value:
