@@ -15,7 +15,7 @@ from .workloads import WORKLOADS, Inputs
 
 CORES, MANY_THREADS, REPEATS = (4, 16), 64, 8
 FAMILIES = {"scatter and unique": ("scatter", "unique")}
-FAMILIES |= {group: (group,) for group in ("order", "group", "graphs", "window", "conv", "image")}
+FAMILIES |= {group: (group,) for group in ("order", "group", "window", "conv", "image")}
 FIXED_ORDER = "scatter_add, 10M into 1,000 bins"
 
 

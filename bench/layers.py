@@ -71,16 +71,16 @@ def _calls(layer, batch, layout):
     return {"topi": ours, "PyTorch": theirs}
 
 
-def _shares_of_peak():
-    """The peak is BLAS's best rate on a large product, which is within a tenth of the CPU's."""
+def _rates():
+    """Beside BLAS's best on a large product."""
     square = np.ones((2000, 2000), np.float32)
-    peak = len(square) ** 3 / best_times({"": lambda: square @ square})[""]
+    blas = len(square) ** 3 / best_times({"": lambda: square @ square})[""]
     for workload in (each for each in WORKLOADS if each.operation == "conv"):
         x, weights, bias, stride, groups = workload.make(Inputs())
         call = functools.partial(topi.nn.conv, x, weights, stride, "SAME", 1, groups, bias=bias)
         if groups == 1:
             rate = call().size * weights[0].size / best_times({"": call}, pause=0.2)[""]
-            yield f"`{workload.name}`", f"{2 * rate / 1e9:.0f}", f"{rate / peak:.0%}"
+            yield f"`{workload.name}`", f"{2 * rate / 1e9:.0f}", f"{rate / blas:.0%}"
 
 
 def main(options):
@@ -112,7 +112,7 @@ def main(options):
             )
     parts = [
         report.table(
-            ["Layer", "GFLOP/s, counted as direct sums", "Share of the peak"], _shares_of_peak()
+            ["Layer", "GFLOP/s, counted as direct sums", "Share of BLAS's rate"], _rates()
         ),
         report.table(["Network", "Batch", "Layout", "Lead over PyTorch", "Least"], summary),
         report.table([f"Below {FLOOR}x", "topi", "PyTorch", "Lead"], losses) * bool(losses),
