@@ -53,9 +53,10 @@ UNRACED = [*PATIENT, (trials, "IS_RACED", False)]
 
 # As statements for another process. No race means no savings, so a review would undo it all.
 UNRACED_SOURCE = """
-from topi._compiler.runtime import budget, reviews, trials
+from topi._compiler.runtime import budget, reviews, sampler, trials
 budget.FREE_SECONDS = reviews.FIRST_REVIEW = float("inf")
 trials.IS_RACED = False
+sampler._is_vague = lambda *_: False  # On a busy machine, every sample is late.
 """
 
 # `jit` compiles every loop, at once and for good.

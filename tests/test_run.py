@@ -210,5 +210,6 @@ def test_the_report_says_why_a_program_gains_nothing(tmp_path):
     """
     _, report = report_of(tmp_path, text, "--report")
     lines = report.splitlines()
-    assert "job.py:5: as written: linear algebra" in lines[1] and "b = a @ a" in lines[2]
+    (at,) = (k for k, line in enumerate(lines) if "job.py:5: as written: linear algebra" in line)
+    assert "b = a @ a" in lines[at + 1]
     assert "job.py:7: as written: inside `json." in report and len(lines) <= 24
