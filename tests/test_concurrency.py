@@ -299,7 +299,9 @@ def product(a): return np.sort(a, 0) + 1
     assert run_script(script).split() == "2.0 3.0 8.0 True False True".split()
 
 
-@pytest.mark.parametrize("imports", ["topi, threadpoolctl", "numpy, threadpoolctl, topi"])
+@pytest.mark.parametrize(
+    "imports", ["topi, threadpoolctl", "threadpoolctl, topi", "numpy, threadpoolctl, topi"]
+)
 def test_threadpoolctl(imports):
     script = f"""import {imports}
 with threadpoolctl.threadpool_limits(1):

@@ -33,6 +33,15 @@ def test_every_float32_tanh_is_within_4_ulp():
     assert found.min() == 1
 
 
+@pytest.mark.thorough
+def test_every_float32_tan_is_within_4_ulp():
+    """Its worst is close to that too. Smaller angles need no reduction, and larger are libm's."""
+    for exponent in range(-3, 20):
+        x = (np.arange(2**23, dtype="i4") + (127 + exponent << 23)).view("f4")
+        exact = topi.tan(x.astype("f8"))
+        assert (abs(topi.tan(x) - exact) <= np.ldexp(4.0, np.frexp(exact)[1] - 24)).all()
+
+
 def whole_numbers(limit, count=2000):
     return np.random.default_rng(0).integers(1, int(limit), count).astype(object)
 

@@ -373,7 +373,7 @@ def test_at_with_leading_slices(updates):
     assert_same(ours, theirs)
 
 
-def test_topis_own_fused_functions_do_not_search_topi():
+def test_nanargmin_and_nanargmax_pass_over_leading_nans():
     x = np.arange(90_000.0).reshape(300, 300)
     x[0] = np.nan
     assert (tnp.nanargmin(x), tnp.nanargmax(x)) == (300, 89_999)

@@ -14,7 +14,6 @@ from .._fuse.fused import fuse
 from .._lang.reductions.aggregations import MAX, MEAN, MIN, SUM, Aggregation
 from .._lang.reductions.statistics import counted, variance
 from .._ops.map import operators
-from .._ops.map.operators import equal
 from .._ops.reduce import argmax
 from .._ops.reduce.planning import as_axis
 from .._runtime.calls import AnyCall, followed_by, planner
@@ -113,10 +112,9 @@ def _search(original: Function, extreme: Aggregation) -> Function:
                 raise ValueError("All-NaN slice encountered")
             if (found == neutral).any():  # In NumPy's way, a NaN before an infinity can win.
                 raise LeftToNumPy
-            is_extreme = equal(
-                a, found if axis is None or keepdims is True else np.expand_dims(found, axis)
-            )
-            return scalar_if_0d(argmax(is_extreme, axis, keepdims is True))
+            if axis is not None and keepdims is not True:
+                found = np.expand_dims(found, axis)
+            return scalar_if_0d(argmax(operators.equal(a, found), axis, keepdims is True))
 
         return extremes and followed_by(extremes, search)
 
