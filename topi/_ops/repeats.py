@@ -8,7 +8,7 @@ import numpy as np
 
 from .._runtime import builtin
 from .._runtime.calls import Arguments, Call, Repeat, Result, operator
-from .._runtime.signatures import Signature, fits
+from .._runtime.repeated_calls import Signature, fits
 
 
 def _signature_test(values: tuple[object, ...]) -> Callable[[tuple[object, ...]], object]:
