@@ -240,7 +240,7 @@ def _run_together(
     pending = collections.deque(zip(itertools.count(), itertools.repeat(loop), tasks))
     results: list[Any] = [None] * len(tasks)
     failures: list[BaseException] = []
-    busy = [threading.Lock() for _ in range(min(threads, len(tasks)) - 1)]
+    busy = [threading.RLock() for _ in range(min(threads, len(tasks)) - 1)]
     report(len(busy) + 1)
 
     # Waking a thread costs as much as a small task, so this one should finish last, and not wait.
@@ -254,13 +254,16 @@ def _run_together(
                 return
             results[place] = run(*task)
 
-    def assist(lock: threading.Lock) -> None:
-        with lock:
-            try:
-                drain(reserved)
-            except BaseException as failure:
-                failures.append(failure)
-                pending.clear()
+    def assist(lock: threading.RLock) -> None:
+        if not lock.acquire(blocking=False):  # The caller has finished.
+            return
+        try:
+            drain(reserved)
+        except BaseException as failure:
+            failures.append(failure)
+            pending.clear()
+        finally:
+            lock.release()
 
     try:
         workers.start([functools.partial(assist, lock) for lock in busy])
@@ -269,8 +272,8 @@ def _run_together(
         while busy:
             try:
                 pending.clear()
-                with busy[-1]:
-                    busy.pop()
+                busy[-1].acquire()  # For good, and perhaps again: an interrupt may come just after.
+                busy.pop()
             except BaseException as interrupt:  # Ctrl-C has to wait for the writers too.
                 failures.append(interrupt)
     if failures:
