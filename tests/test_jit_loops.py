@@ -125,6 +125,7 @@ CASES = {
     "attributes": ("c = Counter()\nfor k in a: c.add(k); c.n *= 2\nreturn c.n", INTEGERS),
     "text": ("n = 0\nfor i, c in enumerate(a): n += ord(c) * (c == a[-1 - i])\nreturn n", "a\u20acb\U0001f600b\u20acc"),
     "bytes": ("s = 1\nfor b in a: s = (s * 31 + b) & 0xFFFFFFFF\nreturn s", b"\xff\x00checksum"),
+    "a real over a complex number": ("r = []\nfor z in a:\n for x in (0.0, -0.0, 1.5, -2): r.append(x / z)\nreturn repr(r)", [complex(x, y) for x in (0.0, -0.0, 3.0, -0.7) for y in (0.0, -0.0, 0.3, -9.0) if x or y]),
     "complex numbers": ("z = 0j\nfor _ in range(20): z = z * z + a; r = abs(z) / z\nreturn z, r", 0.1 - 0.6j),
     "nested lists": ("t = [[0] * 4 for _ in a]\nfor i in range(1, len(a)):\n for j in range(4): t[i][j] = t[i - 1][j - 1] + a[i]\nreturn t", [1, 2.5, 3]),
     "a row that a list keeps": ("r, x = [], a[0]\nfor _ in range(4): x = x * 2; r.append(x); x += 1\nreturn r, x", MATRIX),

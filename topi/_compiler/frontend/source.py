@@ -150,7 +150,7 @@ def _instructions(code: CodeType) -> list[object]:
     own = (each for each in dis.get_instructions(code) if each.opname != "NOP")
     return [
         (
-            x.opname,
+            x.opname.replace("_BORROW", ""),  # Python 3.14 borrows only within a straight run.
             _instructions(x.argval)
             if isinstance(x.argval, CodeType)
             else repr(x.argval) * (x.opcode not in _JUMPS),

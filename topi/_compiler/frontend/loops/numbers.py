@@ -291,12 +291,17 @@ def _on_floats(scope: Scope, name: str, a: Scalar, b: Scalar, kind: Numeric) -> 
 
 
 def _complex_quotient(scope: Scope, z: list[Scalar], w: list[Scalar], is_numpy: bool) -> list[Word]:
-    """Smith's method. NumPy multiplies by a reciprocal, where Python divides."""
-    pick, ((a, b), (c, d)) = scope.code.pick, (z, w)
+    """Smith's method. NumPy multiplies by a reciprocal, where Python divides. `z` may be real."""
+    pick, (a, *imaginary), (c, d) = scope.code.pick, z, w
     is_wide = c.apply("fabs") >= d.apply("fabs")
     large, small = pick(is_wide, c, d), pick(is_wide, d, c)
     scope.check(is_finite(scale := scope.code.scalar(large + small * (ratio := small / large))))
-    tops = pick(is_wide, a + b * ratio, a * ratio + b), pick(is_wide, b - a * ratio, b * ratio - a)
+    if imaginary:
+        (b,) = imaginary
+        wide, tall = (a + b * ratio, b - a * ratio), (a * ratio + b, b * ratio - a)
+    else:
+        wide, tall = (a, -a * ratio), (a * ratio, -a)
+    tops = [pick(is_wide, *pair) for pair in zip(wide, tall, strict=True)]
     return [top * (1.0 / scale) if is_numpy else top / scale for top in tops]
 
 
@@ -321,6 +326,8 @@ def _on_complex(scope: Scope, name: str, x: Typed, y: Typed, kind: Numeric) -> l
             return [getattr(operator, name)(z[0], w[0]), -b if is_first and name == "sub" else b]
         if name == "mul" or (name == "truediv" and not is_first):
             return [getattr(operator, name)(part, real) for part in (a, b)]
+        if name == "truediv":
+            return _complex_quotient(scope, [real], w, is_numpy)
     elif name in ("add", "sub"):
         return list(map(getattr(operator, name), z, w))
     elif name in ("mul", "truediv"):
