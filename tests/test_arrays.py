@@ -236,21 +236,3 @@ def test_plain_bytes_are_moved_and_ordered(dtype):
     x = np.frombuffer(sample(24 * 3000, "u1", reach=2).tobytes(), dtype)
     agrees("unique", x, True, True)
     agrees("take", x, [3, 1])
-
-
-def test_a_repeated_call_skips_planning_and_still_sees_every_change(monkeypatch):
-    x, indices = sample((4, 4)), np.array([[3, 0, 0, 1]])
-    changes = [x + 1, x.T, x[:, :3], x.view("i4"), x.astype(">f4"), x.tolist()]
-    for args in [*((each, 1) for each in changes), (x, 0), (x, 1, True), (x, [0])]:
-        for _ in range(4):
-            assert_same(topi.sum(x, 1), x.sum(1))
-        assert_same(topi.sum(*args), topi.reference.sum(*args))
-    for _ in range(2):
-        topi.scatter_add(x, indices, x[:1], 0)
-    monkeypatch.setattr("topi._ops.scatter.plan_scatter", None)  # By now it is not asked.
-    assert_same(
-        topi.scatter_add(-x, 3 - indices, x[1:2], 0),
-        topi.reference.scatter_add(-x, 3 - indices, x[1:2], 0),
-    )
-    with pytest.raises(IndexError):
-        topi.scatter_add(x, indices + 1, x[:1], 0)

@@ -37,9 +37,20 @@ from .._args.folding import (
 from .._args.hints import Out, TakeMode
 from .._loops.gather import gather_distant_points, gather_points, gather_rows
 from .._runtime import pool
-from .._runtime.calls import AnyCall, Call, deferred, operator
+from .._runtime.calls import AnyCall, Call, bound, deferred
 from .._runtime.compiler import Kernel
-from .._runtime.dispatch import REFERENCE, Route, Run, Runner, choose, memoised, rule
+from .._runtime.dispatch import (
+    REFERENCE,
+    RESULT,
+    Launch,
+    Route,
+    Run,
+    Runner,
+    choose,
+    each_operand,
+    memoised,
+    rule,
+)
 from .._runtime.target import target
 from .copy import contiguous, copier
 from .indexed import (
@@ -52,6 +63,7 @@ from .indexed import (
     raise_bad_index,
     without_coordinates,
 )
+from .repeats import repeatable
 from .results import deliver, workspace
 from .sharing import run_kernel
 
@@ -82,7 +94,7 @@ def _launch(
             return kernel.call(source, indices, out, *whole)
         return run_kernel(kernel, (source, indices, out, *arguments), count, work)
 
-    return Runner(run, work)
+    return Runner(run, work, (Launch(kernel, (*each_operand(2), RESULT, *whole), True),))
 
 
 def _moves_rows(problem: Indexed) -> bool:
@@ -213,18 +225,19 @@ def _plan(
     bounds: str,
     has_out: bool,
 ) -> tuple[Route, Run]:
-    """The route, and the whole gather as `run(data, indices, out)`."""
+    """The route, and the whole gather as `run((data, indices), out)`."""
     source, picks = Described(*data_fields), Described(*index_fields)
     addressing = address(source.shape, picks.shape, *options)
     copies, shape = _repays_a_copy(addressing, source), addressing.shape
     copy, copy_work = copier(source) if copies else (None, 0)
     source = c_ordered(source.shape, source.dtype) if copies else source
-    route = _route(addressing, source, picks, bounds).beside(copy_work)
+    route = _route(addressing, source, picks, bounds)
     swapped = None if source.dtype.isnative else native(source.dtype)
     vacuous = is_vacuous(addressing, source.shape)
     checks, swaps = vacuous or has_out, swapped and is_movable(swapped)
 
-    def run(data: np.ndarray, indices: np.ndarray, out: Out) -> np.ndarray:
+    def run(arrays: tuple[np.ndarray, np.ndarray], out: Out = None) -> np.ndarray:
+        data, indices = arrays
         dtype = swapped or data.dtype  # Not the plan's: equal dtypes share one.
         result = workspace(out, shape, dtype, data, indices) if has_out else np.empty(shape, dtype)
         if checks:
@@ -239,7 +252,10 @@ def _plan(
             result.byteswap(inplace=True)
         return deliver(result, out) if has_out else result
 
-    return route.beside(checks and check_work(addressing, source.shape, picks, bounds)), run
+    if not (copies or checks or swapped or bounds == "drop"):
+        return route, run
+    check = checks and check_work(addressing, source.shape, picks, bounds)
+    return route.beside(copy_work, check), run
 
 
 def _gather(
@@ -253,10 +269,10 @@ def _gather(
     source = data.shape, data.strides, data.dtype
     picks = indices.shape, indices.strides, indices.dtype
     route, run = _plan(address, options, source, picks, bounds, out is not None)
-    return route, partial(run, data, indices, out)
+    return route, bound(run, (data, indices)) if out is None else partial(run, (data, indices), out)
 
 
-@operator
+@repeatable
 def gather(data: ArrayLike, axis: int, indices: ArrayLike, *, out: Out = None) -> Call[np.ndarray]:
     """Pick elements along one axis.
 
@@ -296,7 +312,7 @@ def gather(data: ArrayLike, axis: int, indices: ArrayLike, *, out: Out = None) -
     return _gather(along_axis, (axis,), data, as_indices(indices), "raise", out)
 
 
-@operator
+@repeatable
 def gather_nd(
     a: ArrayLike,
     indices: ArrayLike,
@@ -345,7 +361,7 @@ def gather_nd(
     return _gather(by_coordinates, options, a, indices, "raise", out)
 
 
-@operator
+@repeatable
 def take(
     a: ArrayLike,
     indices: ArrayLike,

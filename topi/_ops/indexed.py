@@ -125,7 +125,7 @@ def check_indices(addressing: Addressing, shape: Shape, indices: np.ndarray, bou
     if bounds == "drop" or indices.size == 0:
         return
     if bounds == "raise":
-        finds_bad, _ = _checker(addressing, shape, (indices.shape, indices.strides, indices.dtype))
+        finds_bad = _checker(addressing, shape, (indices.shape, indices.strides, indices.dtype)).run
         if finds_bad(indices):
             raise_bad_index(addressing, shape, indices)
     for axis in addressing.indexed:

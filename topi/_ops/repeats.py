@@ -1,44 +1,149 @@
-"""Small calls that repeat an earlier one, and so can skip their checks and their planning."""
+"""Small calls that repeat an earlier one, and so can skip their checks and their planning.
 
+The earlier call is written down as words, which `_runtime/repeated_calls.py` reads.
+"""
+
+import itertools
 import types
-from collections.abc import Callable
-from operator import is_
+from collections.abc import Callable, Sequence
+from operator import index, is_
+from typing import NamedTuple
 
 import numpy as np
 
-from .._runtime import builtin
-from .._runtime.calls import Arguments, Call, Repeat, Result, operator
-from .._runtime.repeated_calls import Signature, fits
+from .._lang.glue.words import flat, recipe_for
+from .._runtime import builtin, pool
+from .._runtime.calls import Args, Arguments, Call, Kwargs, Repeated, Result, operator
+from .._runtime.dispatch import RESULT, Launch, Operand, Route
+from .._runtime.repeated_calls import MOST_VALUES, MOST_WORDS, RepeatWords, run_repeat
 
-
-def _signature_test(values: tuple[object, ...]) -> Callable[[tuple[object, ...]], object]:
-    """Whether a tuple is like `values`, whose objects the caller keeps alive."""
-    axes = sum(each.ndim for each in values if type(each) is np.ndarray)
-    words = np.zeros(Signature.FIRST + 2 * (len(values) + axes), np.int64)
-    words[: Signature.FIRST] = True, len(values), id(np.ndarray), id(float), id(np.float64)
-    (test := builtin.bound(fits, (words,)))(values)
-    return test
+_MOST_REPEATS = 8  # For each operator. They are tried in turn, and keep their plans alive.
+_MOST_COUNTED = 64  # Routes.
+_MOST_UNDER_GIL = 1000  # Elements. Fewer take about as long as to free the GIL and take it again.
 
 
 def _is_option(value: object) -> bool:
+    """Whether it cannot change, so that its identity vouches for it."""
     if type(value) is tuple:
         return all(map(_is_option, value))
-    return value is None or type(value) in (int, bool, float, str)
+    if isinstance(value, np.dtype):
+        return value.kind in "biufc"
+    return value is None or type(value) in (int, bool, float, str, type)
 
 
-def _repeat_of(args: tuple[object, ...], call: Callable[[], object]) -> Repeat | None:
+def _signature(value: object) -> list[int]:
+    if type(value) is np.ndarray:
+        return [id(np.ndarray), id(value.dtype), value.ndim, *value.shape, *value.strides]
+    own = np.float64(value).view(np.int64).item() if type(value) is float else id(value)
+    return [id(type(value)), own]
+
+
+def _kernel_word(argument: object) -> tuple[int, int]:
+    """A number, and whose address to add to it."""
+    if isinstance(argument, Operand):
+        return 0, 1 + argument.place - RESULT.place
+    return argument.ctypes.data if isinstance(argument, np.ndarray) else index(argument), 0  # type: ignore[arg-type]
+
+
+def _launch_words(launches: Sequence[Launch]) -> list[int]:
+    """Empty if words cannot carry them all."""
+    words: list[int] = []
+    for kernel, arguments, checks_indices in launches:
+        if not (recipe := recipe_for(kernel)) or len(recipe.places) + 2 > MOST_WORDS:
+            return []
+        values = flat(arguments)
+        passed = [values[place] for place in (*recipe.places, -2, -1)]
+        words += recipe.address, len(passed), checks_indices
+        words += itertools.chain(*map(_kernel_word, passed))
+    return words
+
+
+class _Repeat(NamedTuple):
+    words: np.ndarray
+    kept: object  # All that the words point to. None of the caller's arrays is among it.
+
+
+def _repeat_of(
+    args: Args, kwargs: Kwargs, route: Route, call: Callable[[], object], result: object
+) -> _Repeat | None:
+    """None unless `call` is bound to the call's very arrays, and all else in it is constant."""
     if type(call) is not types.MethodType or type(arrays := call.__self__) is not tuple:
         return None
-    are_numbers = all(each.dtype.kind in "biufc" for each in arrays)
-    options = args[len(arrays) :]
-    if not (all(map(is_, arrays, args)) and are_numbers and _is_option(options)):
+    values = [*args, *itertools.chain(*kwargs.items())]
+    places = [k for k, value in enumerate(args) if type(value) is np.ndarray]
+    given, options = [args[k] for k in places], [x for k, x in enumerate(values) if k not in places]
+    is_given = [any(array is each for each in given) for array in arrays]
+    if not (
+        type(result) is np.ndarray
+        and len(values) <= MOST_VALUES
+        and all(map(_is_option, options))
+        and all(array.dtype.kind in "biufc" for array in arrays)
+        and sum(is_given) == len(given)
+        and all(map(is_, itertools.compress(arrays, is_given), given))
+    ):
         return None
-    return Repeat(_signature_test(args), call.__func__, len(arrays), options)
+    constants = [array for array, own in zip(arrays, is_given, strict=True) if not own]
+    operands = [places.pop(0) if own else id(x) for x, own in zip(arrays, is_given, strict=True)]
+    launches = _launch_words(route.launches)
+    lists = {
+        RepeatWords.SIGNATURE: [word for value in values for word in _signature(value)],
+        RepeatWords.OPERANDS: operands,
+        RepeatWords.LAUNCHES: launches,
+        RepeatWords.SHAPE: result.shape,
+        RepeatWords.STRIDES: result.strides,
+    }
+    tables = {field: np.array(own, np.int64) for field, own in lists.items()}
+    fields = {field: table.ctypes.data for field, table in tables.items()} | {
+        RepeatWords.NDARRAY: id(np.ndarray),
+        RepeatWords.FLOAT: id(float),
+        RepeatWords.POSITIONAL: len(args),
+        RepeatWords.VALUES: len(values),
+        RepeatWords.OPERAND_COUNT: len(arrays),
+        RepeatWords.RUN: id(call.__func__),
+        RepeatWords.LAUNCH_COUNT: len(route.launches) if launches else 0,
+        RepeatWords.DTYPE: id(result.dtype),
+        RepeatWords.RANK: result.ndim,
+        RepeatWords.FREES_GIL: max(x.size for x in (result, *arrays)) > _MOST_UNDER_GIL,
+    }
+    words = np.array([fields[field] for field in range(RepeatWords.SIZE)], np.int64)
+    dtypes = [array.dtype for array in (result, *arrays)]
+    return _Repeat(words, (tables, options, constants, dtypes, route, call.__func__))
+
+
+class _Repeats:
+    """Those of one operator, newest first."""
+
+    def __init__(self) -> None:
+        self._kept: tuple[_Repeat, ...] = ()
+        self._planned: dict[int, tuple[Route, int]] = {}  # How often, by the id of each route.
+
+    def after(
+        self, args: Args, kwargs: Kwargs, route: object, call: Callable[[], object], result: object
+    ) -> Repeated | None:
+        """Note a call that was planned. It may give the function that now runs them all.
+
+        A lone call pays for no repeat. Nor do many with ever-changing options, since a route gets
+        one only at its second, fourth and eighth call, and so on.
+        """
+        if type(route) is not Route or route.work >= pool.THREADED_WORK:
+            return None
+        if len(self._planned) >= _MOST_COUNTED:
+            self._planned = {}
+        count = self._planned.get(id(route), (route, 0))[1] + 1
+        self._planned[id(route)] = route, count
+        if count == 1 or count & (count - 1):
+            return None
+        if (repeat := _repeat_of(args, kwargs, route, call, result)) is None:
+            return None
+        self._kept = kept = repeat, *self._kept[: _MOST_REPEATS - 1]
+        table = np.array([each.words.ctypes.data for each in kept], np.int64)
+        return builtin.bound(run_repeat, (None, table, kept))
 
 
 def repeatable(plan: Callable[Arguments, Call[Result]]) -> Callable[Arguments, Result]:
     """An `operator` whose small calls skip planning once they have been seen.
 
-    Its plan must read no element, and be `bound` to the tuple of its leading arrays.
+    For that, its plan must read no element, and be `bound` to the tuple of its arrays, in the
+    order of its parameters. If its route has `launches`, they must be all that the call does.
     """
-    return operator(plan, _repeat_of)
+    return operator(plan, _Repeats().after)

@@ -16,6 +16,7 @@ from .._args.folding import (
     Described,
     Fields,
     Loop,
+    c_ordered,
     describe,
     inner_strides,
     iterator_table,
@@ -30,11 +31,23 @@ from .._lang.reductions.states import Reducer, reducer_for
 from .._lang.reductions.terms import Term, plain_term
 from .._loops.scan import CHAINS, scan_across, scan_along
 from .._runtime import pool
-from .._runtime.calls import Call, operator
+from .._runtime.calls import Call, bound
 from .._runtime.compiler import Kernel
-from .._runtime.dispatch import EMPTY, Route, Runner, choose, memoised, rule
+from .._runtime.dispatch import (
+    EMPTY,
+    RESULT,
+    Launch,
+    Route,
+    Run,
+    Runner,
+    choose,
+    each_operand,
+    memoised,
+    rule,
+)
 from .copy import contiguous
 from .reduce import reduce
+from .repeats import repeatable
 from .results import deliver, on_reference, workspace
 
 # A lone slice this long is read twice if no rounding can tell, so that threads can share it
@@ -70,7 +83,7 @@ class Scan(NamedTuple):
             tasks = [arguments + share for share in pool.ranges(count, threads)]
             pool.run_tasks(kernel.call, tasks, threads)
 
-        return Runner(run, work)
+        return Runner(run, work, (Launch(kernel, (RESULT, each_operand(1), *fixed, 0, count)),))
 
 
 def _has_rows(scan: Scan) -> bool:
@@ -131,6 +144,21 @@ def _plan(aggregation: Aggregation, axis: int, out: Fields, data: Fields) -> Rou
     )
 
 
+@memoised
+def _plan_plain(
+    aggregation: Aggregation, axis: int, dtype: np.dtype, data: Fields
+) -> tuple[Route, Run]:
+    """The route of an inclusive, forward scan into a new result, and a function of `(data,)`."""
+    shape = data[0]
+    route = _plan(aggregation, axis, c_ordered(shape, dtype), data)
+
+    def run(arrays: tuple[np.ndarray]) -> np.ndarray:
+        route.run(result := np.empty(shape, dtype), arrays[0])
+        return result
+
+    return route, run
+
+
 def _scan(
     aggregation: Aggregation,
     data: ArrayLike,
@@ -148,6 +176,9 @@ def _scan(
     if dtype is None or not is_computed(data.dtype):
         plain = getattr(reference, f"cum{aggregation.name}")
         return on_reference(out, plain, data, axis, requested, exclusive, reverse=reverse)
+    if data.size and out is None and not (exclusive or reverse):
+        route, plain = _plan_plain(aggregation, axis, dtype, (data.shape, data.strides, data.dtype))
+        return route, bound(plain, (data,))
     result, before = workspace(out, data.shape, dtype, data), (slice(None),) * axis
     whole, source = (np.flip(result, axis), np.flip(data, axis)) if reverse else (result, data)
     target = whole[(*before, slice(1, None))] if exclusive else whole
@@ -166,7 +197,7 @@ def _scan(
     return route, run
 
 
-@operator
+@repeatable
 def cumsum(
     data: ArrayLike,
     axis: int | None = None,
@@ -214,7 +245,7 @@ def cumsum(
     return _scan(SUM, data, axis, dtype, exclusive, reverse, out)
 
 
-@operator
+@repeatable
 def cumprod(
     data: ArrayLike,
     axis: int | None = None,
@@ -275,7 +306,7 @@ def _extremes(
     return _scan(own, data, axis, None, False, reverse, out)
 
 
-@operator
+@repeatable
 def cummax(
     data: ArrayLike,
     axis: int | None = None,
@@ -318,7 +349,7 @@ def cummax(
     return _extremes(MAX, data, axis, reverse, skipna, out)
 
 
-@operator
+@repeatable
 def cummin(
     data: ArrayLike,
     axis: int | None = None,

@@ -28,8 +28,9 @@ AnyCall = Call[Any]  # For inner functions, whose annotations are evaluated at e
 # `bound(run, argument)` is `partial(run, argument)` at a third of the cost, for the smallest calls.
 bound: Callable[[Callable[[Any], Any], Any], Callable[[], Any]] = types.MethodType
 
-
-_MOST_REPEATS = 64  # For each operator. They keep their plans alive.
+Args = tuple[object, ...]
+Kwargs = dict[str, object]
+Repeated = Callable[[Args, Kwargs], object]  # It gives a known call's result, or else None.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,63 +50,29 @@ class NeedsValues(TypeError):
     record: Callable[[Any, Any, Any], Any]
 
 
-@dataclasses.dataclass(frozen=True, slots=True)
-class Repeat:
-    """If a call's arguments `fit`, its result is `run` of so many `arrays`, which come first."""
-
-    fit: Callable[[tuple[object, ...]], object]
-    run: Callable[[tuple[object, ...]], Any]
-    arrays: int
-    options: object  # `fit` knows them by their ids, so they are kept alive.
-
-
-class _RepeatTable:
-    """Those of one operator. A route gets one on its second use, so a lone call pays nothing."""
-
-    def __init__(self, repeat_of: Callable[..., Repeat | None]) -> None:
-        self._repeat_of = repeat_of
-        self._made: dict[int, tuple[object, Repeat | None]] = {}  # By the id of a route it holds.
-        self._seen: dict[int, object] = {}
-
-    def after(self, args: tuple[object, ...], route: object, call: object) -> Repeat | None:
-        if (key := id(route)) in self._made:
-            return self._made[key][1]
-        if len(self._seen) >= _MOST_REPEATS:
-            self._seen, self._made = {}, {}
-        if key not in self._seen:
-            self._seen[key] = route
-            return None
-        is_small = getattr(route, "work", 0) < pool.THREADED_WORK
-        self._made[key] = route, (repeat := self._repeat_of(args, call) if is_small else None)
-        return repeat
-
-
 def operator(
-    plan: Callable[Arguments, Call[Result]], repeat_of: Callable[..., Repeat | None] | None = None
+    plan: Callable[Arguments, Call[Result]], note: Callable[..., Repeated | None] | None = None
 ) -> Callable[Arguments, Result]:
-    """Make the public function that runs what `plan` returns."""
+    """Make the public function that runs what `plan` returns. For `note`, see `_ops/repeats.py`."""
 
     planned: Callable[..., Call[Result]] = plan
-    repeat: Repeat | None = None
-    repeats = repeat_of and _RepeatTable(repeat_of)
+    repeated: Repeated | None = None
 
     @functools.wraps(plan)
     def run(*args: object, **kwargs: Any) -> Any:
-        nonlocal repeat
+        nonlocal repeated
+        if repeated and (result := repeated(args, kwargs)) is not None:
+            return result
         try:
-            if not kwargs:  # Passing on none would still copy a dict, which small calls feel.
-                if not repeats:
-                    return planned(*args)[1]()
-                if (known := repeat) and known.fit(args):
-                    return known.run(args[: known.arrays])
-                route, call = planned(*args)
-                repeat = repeats.after(args, route, call)
-                return call()
-            result = planned(*args, **kwargs)[1]()
+            # Passing on no keywords would still copy a dict, which small calls feel.
+            route, call = planned(*args, **kwargs) if kwargs else planned(*args)
+            result = call()
         except NeedsValues as refusal:
             return refusal.record(run, args, kwargs)
         if "out" in kwargs:
             foreign.report_write(kwargs["out"])
+        elif note:
+            repeated = note(args, kwargs, route, call, result) or repeated
         return result
 
     # An operator's annotations are left as text, so that `help` shows their short names.

@@ -9,9 +9,28 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import numpy as np
 
 from . import pool
+from .compiler import Kernel
 
 Run = Callable[..., Any]
 Condition = Callable[[Any], object]
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Operand:
+    """In a launch, it stands for one of the call's arrays."""
+
+    place: int
+
+
+RESULT = Operand(-1)
+
+
+class Launch(NamedTuple):
+    """A call of a kernel on one thread."""
+
+    kernel: Kernel
+    arguments: tuple[object, ...]  # They end in two integers.
+    checks_indices: bool = False  # Then the kernel returns true at a bad one.
 
 
 class Runner(NamedTuple):
@@ -19,6 +38,11 @@ class Runner(NamedTuple):
 
     run: Run
     work: int  # How much of it threads can share.
+    launches: tuple[Launch, ...] = ()  # If a new result needs only these, for `_ops/repeats.py`.
+
+
+def each_operand(count: int) -> tuple[Operand, ...]:
+    return tuple(map(Operand, range(count)))
 
 
 Builder = TypeVar("Builder", bound=Callable[[Any], Runner])
@@ -59,6 +83,7 @@ class Route:
     rank: int
     run: Run
     work: int = 0
+    launches: tuple[Launch, ...] = ()
 
     def beside(self, *works: int) -> "Route":
         """This route as the main step among others, which may use more threads."""
@@ -83,6 +108,5 @@ def choose(family: str, problem: Problem) -> Route:
     pool.get_num_threads()  # Reports a bad setting at the first call, not the first large one.
     for name, applies, build in TABLE[family]:
         if applies(problem):
-            run, work = build(problem)
-            return Route(name, problem.dtype, problem.rank, run, work)
+            return Route(name, problem.dtype, problem.rank, *build(problem))
     raise LookupError(f"no {family} rule applies to {problem}")

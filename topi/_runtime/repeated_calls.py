@@ -1,56 +1,149 @@
-"""Whether a call's arguments are like those of an earlier one. This is machine code (`subset.py`).
+"""Run a small call that is like an earlier one. This is machine code (`subset.py`).
 
-A *signature* has two words for each value, and an array's extents and strides besides. A float
-counts by its bits, and any other object by its identity. Python would take longer to read all that
-than NumPy takes over a tiny call.
+Python would take longer to compare the arguments than NumPy takes over a tiny call.
+`_ops/repeats.py` writes the words that are read here.
 """
 
-from .subset import Word, c_function, half_word_at
+from .shares import RETURNED_NONE
+from .subset import Word, c_function, call_on_words, half_word_at, local_words
+
+MOST_VALUES = 16  # Of a call: its arguments, and the names of its keywords.
+MOST_WORDS = 32  # Of a kernel's arguments.
 
 # Bytes into an object, and words after an array's head, as the C APIs' macros have them.
 _HEAD, _ITEMS = object.__basicsize__, tuple.__basicsize__
-_TYPE, _DATA, _RANK, _SHAPE, _STRIDES, _, _DTYPE, _FLAGS = range(-1, 7)
-_DTYPE_CODE, _WRITABLE = 1, 0x400
+_TYPE, _DATA, _RANK, _SHAPE, _STRIDES, _, _DTYPE = range(-1, 6)
 
-new_bool = c_function("PyBool_FromLong")
+_HIDDEN_WORDS = 2  # Numba passes places for a result and an error. See `shares.py`.
 
-
-class Signature:
-    """The ids of three types are here, since they differ between processes. The values follow."""
-
-    IS_BLANK, COUNT, NDARRAY, FLOAT, FLOAT64, FIRST = range(6)
-
-
-def differs(signature: Word, at: int, first: int, second: int) -> int:
-    if signature[Signature.IS_BLANK]:
-        signature[at], signature[at + 1] = first, second
-    return (signature[at] != first) | (signature[at + 1] != second)
+incref, decref = c_function("Py_IncRef"), c_function("Py_DecRef")
+new_array, new_tuple = c_function("PyArray_NewFromDescr"), c_function("PyTuple_New")
+next_item, call_with = (
+    c_function("PyDict_Next", returns_int=True),
+    c_function("PyObject_Vectorcall"),
+)
+free_gil, take_gil = c_function("PyEval_SaveThread"), c_function("PyEval_RestoreThread")
+call_kernel = call_on_words(_HIDDEN_WORDS + MOST_WORDS)
+some_words, kernel_words = local_words(MOST_VALUES + 2), local_words(_HIDDEN_WORDS + MOST_WORDS)
 
 
-def are_alike(signature: Word, values: Word) -> int:
-    at = Signature.FIRST
-    for k in range(signature[Signature.COUNT]):
-        item = values[k] + _HEAD
-        kind, second, rank = item[_TYPE], values[k], 0
-        if kind == signature[Signature.NDARRAY]:
-            rank, second = half_word_at(item + 8 * _RANK), (item[_DTYPE] + _HEAD)[_DTYPE_CODE]
-            kind = rank + (item[_FLAGS] & _WRITABLE)  # type: ignore[assignment]
-        elif kind == signature[Signature.FLOAT] or kind == signature[Signature.FLOAT64]:
-            second = item[0]
-        if differs(signature, at, kind, second):
+class RepeatWords:
+    """Objects are here by their ids, and lists by their addresses.
+
+    The signature has each value's type, and then an array's dtype, rank, extents and strides, or a
+    float's bits, or any other object's id. An operand is an argument's place, or else an array.
+    A launch is a kernel's address, its number of words and whether it checks indices. A pair
+    follows for each word: a number, and whose address to add. That is 0 for none, 1 for the result,
+    and from 2 on for the operands.
+    """
+
+    NDARRAY, FLOAT, POSITIONAL, VALUES, SIGNATURE, OPERAND_COUNT, OPERANDS = range(7)
+    RUN, LAUNCH_COUNT, LAUNCHES, DTYPE, RANK, SHAPE, STRIDES, FREES_GIL, SIZE = range(7, 16)
+
+
+def fits(repeat: Word, values: Word) -> int:
+    signature = repeat[RepeatWords.SIGNATURE]
+    for k in range(repeat[RepeatWords.VALUES]):
+        item, rank = values[k] + _HEAD, 0
+        if item[_TYPE] != signature[0]:
+            return 0
+        if signature[0] == repeat[RepeatWords.NDARRAY]:
+            rank = half_word_at(item + 8 * _RANK)
+            if item[_DTYPE] != signature[1] or rank != signature[2]:
+                return 0
+            signature += 8
+        elif signature[1] != (item[0] if signature[0] == repeat[RepeatWords.FLOAT] else values[k]):
             return 0
         for axis in range(rank):
-            if differs(signature, at + 2 + 2 * axis, item[_SHAPE][axis], item[_STRIDES][axis]):
+            if item[_SHAPE][axis] != signature[2 + axis]:
                 return 0
-        at += 2 + 2 * rank
+            if item[_STRIDES][axis] != signature[2 + rank + axis]:
+                return 0
+        signature += 16 * (1 + rank)
     return 1
 
 
-def fits(bound: Word, arguments: Word, _: int) -> int:
-    """It is bound to a tuple with the signature's array, and given a tuple. It fills in a blank."""
-    signature, values = ((bound + _ITEMS)[0] + _HEAD)[_DATA], arguments[0]
-    if (values + _HEAD)[0] != signature[Signature.COUNT]:
-        return new_bool(0)
-    outcome = are_alike(signature, values + _ITEMS)
-    signature[Signature.IS_BLANK] = 0
-    return new_bool(outcome)
+def operand(repeat: Word, values: Word, k: int) -> Word:
+    own = repeat[RepeatWords.OPERANDS][k]
+    if own < MOST_VALUES:
+        return values[own]
+    return own
+
+
+def run_in_python(repeat: Word, values: Word) -> int:
+    given = some_words()
+    given[0] = new_tuple(repeat[RepeatWords.OPERAND_COUNT])
+    if not given[0]:
+        return 0
+    for k in range(repeat[RepeatWords.OPERAND_COUNT]):
+        incref(operand(repeat, values, k))
+        (given[0] + _ITEMS)[k] = operand(repeat, values, k)
+    result = call_with(repeat[RepeatWords.RUN], given, 1, 0)
+    decref(given[0])
+    return result
+
+
+def launches_succeed(repeat: Word, values: Word, result: Word) -> int:
+    addresses, words, outcome = some_words(), kernel_words(), some_words()
+    addresses[0], addresses[1] = 0, (result + _HEAD)[_DATA]
+    for k in range(repeat[RepeatWords.OPERAND_COUNT]):
+        addresses[2 + k] = (operand(repeat, values, k) + _HEAD)[_DATA]
+    launch, thread, succeeded = repeat[RepeatWords.LAUNCHES], 0, 1
+    if repeat[RepeatWords.FREES_GIL]:
+        thread = free_gil()
+    for _launch in range(repeat[RepeatWords.LAUNCH_COUNT]):
+        outcome[0], words[0], words[1] = 0, outcome, outcome + 8
+        for k in range(launch[1]):
+            words[_HIDDEN_WORDS + k] = launch[3 + 2 * k] + addresses[launch[4 + 2 * k]]
+        status = call_kernel(launch[0], words) & 0xFFFFFFFF
+        if status != RETURNED_NONE and (status or outcome[0] & launch[2]):
+            succeeded = 0
+        launch += 8 * (3 + 2 * launch[1])
+    if thread:
+        take_gil(thread)
+    return succeeded
+
+
+def new_result(repeat: Word) -> Word:
+    dtype, rank = repeat[RepeatWords.DTYPE], repeat[RepeatWords.RANK]
+    shape, strides = repeat[RepeatWords.SHAPE], repeat[RepeatWords.STRIDES]
+    incref(dtype)
+    return new_array(repeat[RepeatWords.NDARRAY], dtype, rank, shape, strides, 0, 0, 0)
+
+
+def read_values(args: Word, kwargs: int, values: Word) -> int:
+    """The number that it wrote, or -1 if there are too many."""
+    count, position = (args + _HEAD)[0], some_words()
+    if count > MOST_VALUES:
+        return -1
+    for k in range(count):
+        values[k] = (args + _ITEMS)[k]
+    position[0] = 0
+    while next_item(kwargs, position, values + 8 * count, values + 8 * (count + 1)):
+        count += 2
+        if count > MOST_VALUES:
+            return -1
+    return count
+
+
+def run_repeat(bound: Word, arguments: Word, _: int) -> int:
+    """It is given a call's `args` and `kwargs`, and gives its result, or else None.
+
+    It is bound to None, and an array of the addresses of `RepeatWords`. At a bad index it gives
+    None too, and the operator then finds that index again, and names it.
+    """
+    none, table, values = (bound + _ITEMS)[0], (bound + _ITEMS)[1] + _HEAD, some_words()
+    positional, count = (arguments[0] + _HEAD)[0], read_values(arguments[0], arguments[1], values)
+    for k in range(table[_SHAPE][0]):
+        repeat = table[_DATA][k]
+        if repeat[RepeatWords.POSITIONAL] != positional or repeat[RepeatWords.VALUES] != count:
+            continue
+        if fits(repeat, values):
+            if not repeat[RepeatWords.LAUNCH_COUNT]:
+                return run_in_python(repeat, values)
+            result = new_result(repeat)
+            if not result or launches_succeed(repeat, values, result):
+                return result
+            decref(result)
+    incref(none)
+    return none

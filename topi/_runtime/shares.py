@@ -16,7 +16,7 @@ MOST_WORDS = 66  # With Numba's two before the arguments, and the range after th
 NUMBER = -1  # In a recipe, in place of an array's place.
 BUSY, RAISED = -1, 1 << 32
 
-_RETURNED_NONE = 0xFFFFFFFE  # The one status besides 0 that is no error.
+RETURNED_NONE = 0xFFFFFFFE  # The one status besides 0 that is no error.
 _ITEMS, _DATA = tuple.__basicsize__, object.__basicsize__  # Bytes into a tuple, and an array.
 
 call_kernel, new_words = call_on_words(MOST_WORDS), local_words(MOST_WORDS + 8)
@@ -41,7 +41,7 @@ def take_shares(job: Word, thread: int) -> None:
         words[last], words[last + 1] = job[Job.CUTS][share], job[Job.CUTS][share + 1]
         words[MOST_WORDS] = 0
         status = call_kernel(job[Job.KERNEL], words) & 0xFFFFFFFF
-        is_error = (status != 0) & (status != _RETURNED_NONE)
+        is_error = (status != 0) & (status != RETURNED_NONE)
         add_to(job, Job.OUTCOME, RAISED if is_error else words[MOST_WORDS] & 1)
 
 

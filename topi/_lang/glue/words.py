@@ -16,7 +16,11 @@ from ..memory.strided_iterator import StridedIteratorType
 
 
 class CallRecipe(NamedTuple):
-    words: np.ndarray  # As `share_kernel` reads them.
+    """Places are among the flattened arguments, less the last two, which are a range."""
+
+    address: int
+    places: list[int]  # For each word.
+    words: np.ndarray  # The same, as `share_kernel` reads them.
     numbers: list[int]  # The places of the arguments that are numbers.
 
 
@@ -35,11 +39,11 @@ def recipe_for(shared: Kernel) -> CallRecipe | None:
         {BufferType: 3, StridedIteratorType: 1},
     )
     numbers = [k for k, kind in enumerate(kinds) if kind in (types.int64, types.boolean)]
-    places = flat((widths.get(type(x), 0) * [k] or [NUMBER] for k, x in enumerate(kinds)), list)
-    if places.count(NUMBER) > len(numbers) or len(places) + 4 > MOST_WORDS:
+    places = flat((widths.get(type(x), 1) * [k] for k, x in enumerate(kinds)), list)
+    spelled = [k if type(kinds[k]) in widths else NUMBER for k in places]
+    if spelled.count(NUMBER) > len(numbers) or len(places) + 4 > MOST_WORDS:
         return None
     if config.BOUNDSCHECK or not shared.is_own:  # Their errors need Python.
         return None
-    return CallRecipe(
-        np.array([pipeline.address_of(shared.compile()), len(places), *places]), numbers
-    )
+    address = pipeline.address_of(shared.compile())
+    return CallRecipe(address, places, np.array([address, len(places), *spelled]), numbers)

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from ..._args.arrays import as_source, native
 from ..._args.hints import Out
 from ..._args.promotion import WEAK
-from ..._runtime.calls import Call, operator
+from ..._runtime.calls import Call
 from ..repeats import repeatable
 from .functions import (
     ERF,
@@ -241,7 +241,7 @@ def where(condition: ArrayLike, x: ArrayLike, y: ArrayLike, *, out: Out = None) 
     return elementwise(WHERE, (condition, x, y), ("condition", "x", "y"), out)
 
 
-@operator
+@repeatable
 def clip(
     x: ArrayLike, a_min: ArrayLike | None, a_max: ArrayLike | None, *, out: Out = None
 ) -> Call[np.ndarray]:
@@ -278,7 +278,7 @@ def clip(
     return elementwise(*clipping(x, a_min, a_max), ("x", "a bound", "a bound"), out)
 
 
-@operator
+@repeatable
 def cast(x: ArrayLike, dtype: DTypeLike, *, out: Out = None) -> Call[np.ndarray]:
     """Convert to another dtype.
 

@@ -135,8 +135,6 @@ def elementwise(
         new_result = planned.new_result
         if function is POWER and route.dtype.kind == "i":  # A repeat would skip the check above.
             return route, lambda: new_result(arrays)
-        if numbers and type(values[-1]) in WEAK:
-            return route, bound(lambda leading: new_result(leading + arrays[-1:]), arrays[:-1])
         return route, bound(new_result, arrays)
     target = elementwise_target(out, planned.shape, route.dtype, *arrays)
     route = plan_map(planned.expression, planned.shape, planned.arrays, (describe(target).steps,))

@@ -26,7 +26,7 @@ from ..._loops.map import map_runs
 from ..._loops.vectorize import vectorized
 from ..._runtime import pool
 from ..._runtime.compiler import Function
-from ..._runtime.dispatch import Route, Runner, choose, memoised, rule
+from ..._runtime.dispatch import RESULT, Launch, Route, Runner, choose, each_operand, memoised, rule
 from ..sharing import run_kernel
 
 Arrays = tuple[np.ndarray, ...]
@@ -154,7 +154,9 @@ def _launch(problem: MapProblem, nests: list[Nest]) -> Runner:
                 run_kernel(kernel, (outs, operands, iterator, in_place), count, work)
         return outs
 
-    return Runner(run, max((work for *_, work in parts), default=0))
+    given = each_operand(len(problem.expression.arrays))
+    launches = [Launch(kernel, ((RESULT,), given, own, False, 0, count)) for own, count, _ in parts]
+    return Runner(run, max((work for *_, work in parts), default=0), () if others else (*launches,))
 
 
 def _is_flat_pair(problem: MapProblem, strides: Shape, least: int) -> bool:
@@ -212,7 +214,7 @@ def _periodic(problem: MapProblem) -> Runner:
     nests = _tiled(
         rows, copies, lambda tiles, within: [*outer, tiles, Loop(within.extent * period, strides)]
     )
-    (launch, work), results = _launch(problem, nests), len(problem.expression.results)
+    (launch, work, _), results = _launch(problem, nests), len(problem.expression.results)
 
     def run(operands: Arrays, outs: "tuple[np.ndarray, ...] | None" = None) -> Arrays:
         written_out = list(operands)

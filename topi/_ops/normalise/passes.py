@@ -68,7 +68,7 @@ def by_passes(
         for scale, is_wanted in _extremes(found[2]) if may_be_extreme and rescales else ():
             with np.errstate(all="ignore"):
                 scaled, results = data * scale, np.empty(out.shape)
-            again, _ = by_passes(how, axes, describe(scaled), *scales, rescales=False)
+            again = by_passes(how, axes, describe(scaled), *scales, rescales=False).run
             again(results, scaled, gamma, beta, epsilon * scale * scale + TINY * (epsilon > 0))
             redone.append((results, is_wanted))
         last.run((data, *found, gamma, beta), (out,))

@@ -16,12 +16,12 @@ from ..._loops.order_rows import (
 from ..._loops.topk import MOST_RANKED, least_by_heap, least_by_ranks
 from ..._runtime import pool
 from ..._runtime.compiler import Kernel
-from ..._runtime.dispatch import Route, Runner, choose, memoised, rule
+from ..._runtime.dispatch import RESULT, Launch, Operand, Route, Runner, choose, memoised, rule
 from ..copy import copy_into
 from ..gather import gather
 from .keys import Keys, as_columns
 from .permutation import order_of
-from .words import sort_in_place, sorted_copy
+from .words import QUICKSORTED_LENGTH, sort_in_place, sorted_copy
 
 # A slice this long repays a survey of its keys, and is sorted alone (`python -m bench sweep`).
 SURVEYED_LENGTH = 1 << 13
@@ -68,7 +68,10 @@ def _is_short(problem: Ordering) -> bool:
 @rule("order.ranks", when=lambda problem: _is_short(problem) and not problem.has_columns)
 def _ranks(problem: Ordering) -> Runner:
     kernel = order_short_rows(problem.keys, problem.positions)
-    return Runner(lambda rows, out: kernel.call(out, rows, *rows.shape, problem.kept), problem.work)
+    whole = Launch(kernel, (RESULT, Operand(0), problem.slices, problem.length, problem.kept))
+    return Runner(
+        lambda rows, out: kernel.call(out, rows, *rows.shape, problem.kept), problem.work, (whole,)
+    )
 
 
 def _is_native_sort(problem: Ordering) -> bool:
@@ -81,6 +84,18 @@ def _is_native_sort(problem: Ordering) -> bool:
 @rule("order.values", when=_is_native_sort)
 def _values(problem: Ordering) -> Runner:
     kind, narrow = problem.dtype.kind, problem.dtype.itemsize <= 2
+
+    restore = restore_ties(key_type(problem.dtype, True)) if kind == "f" else None
+
+    def run_on_few(rows: np.ndarray, out: np.ndarray) -> None:
+        out[...] = rows
+        out.sort()
+        if restore:
+            restore.call(out, rows, len(rows), problem.length, False)
+
+    is_plain = kind in "iuf" and not (narrow or problem.descending)
+    if is_plain and problem.slices * problem.length < QUICKSORTED_LENGTH:
+        return Runner(run_on_few, problem.work)
 
     def run(rows: np.ndarray, out: np.ndarray) -> None:
         if len(rows) == 1 and Keys(rows.T, problem.descending).is_ordered():
@@ -98,10 +113,8 @@ def _values(problem: Ordering) -> Runner:
             sort_in_place(target)
         if kind in "mM":
             target += 1
-        elif kind == "f":
-            restore_ties(key_type(problem.dtype, True)).call(
-                target, rows, *rows.shape, problem.descending
-            )
+        elif restore:
+            restore.call(target, rows, *rows.shape, problem.descending)
         if problem.descending:
             copy_into(out, ascending[:, ::-1])
 

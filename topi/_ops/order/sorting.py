@@ -13,11 +13,12 @@ from ..._args.arrays import as_array
 from ..._args.axes import as_choice, as_flag, as_integer, one_axis
 from ..._args.dtypes import as_index_dtype, is_movable
 from ..._args.hints import Out
-from ..._runtime.calls import Call, followed_by, operator, uncompiled
+from ..._runtime.calls import Call, bound, followed_by, operator, uncompiled
 from ...reference._order import TopK
 from ..gather import gather
+from ..repeats import repeatable
 from ..results import deliver, on_reference, workspace
-from .along_axis import over_slices
+from .along_axis import BLOCK_SIZE, over_slices
 from .rules import FILTERED_SHARE, Ordering, plan_ordering
 
 
@@ -27,19 +28,35 @@ def _ordered(
     """The first `kept` positions as `dtype`, or with None the values."""
     shape = *data.shape[:axis], kept, *data.shape[axis + 1 :]
     descending = not as_flag(ascends, "is_ascend")
-    result = workspace(out, shape, data.dtype if dtype is None else dtype, data)
-    if not result.size:
-        return uncompiled(data, lambda: deliver(result, out))
+    written = data.dtype if dtype is None else dtype
+    if 0 in shape:
+        empty = workspace(out, shape, written, data)
+        return uncompiled(data, lambda: deliver(empty, out))
     length = data.shape[axis]
     route = plan_ordering(
         Ordering(data.dtype, data.size // length, length, kept, descending, dtype is not None)
     )
 
+    is_direct = dtype is None or dtype == np.int64
+    is_one_block = data.size <= BLOCK_SIZE and axis == data.ndim - 1 and data.flags.c_contiguous
+
+    def in_one_block(arrays: tuple[np.ndarray]) -> np.ndarray:
+        result = np.empty(shape, written)
+        if len(shape) == 2:
+            route.run(arrays[0], result)
+        else:
+            route.run(arrays[0].reshape(-1, length), result.reshape(-1, kept))
+        return result
+
+    if out is None and is_direct and is_one_block:
+        return route, bound(in_one_block, (data,))
+    result = workspace(out, shape, written, data)
+
     def narrowing(rows: np.ndarray, out: np.ndarray) -> None:
         route.run(rows, positions := np.empty(out.shape, np.int64))
         out[...] = positions
 
-    process: Callable[..., None] = route.run if dtype is None or dtype == np.int64 else narrowing
+    process: Callable[..., None] = route.run if is_direct else narrowing
 
     def run() -> np.ndarray:
         over_slices(process, data, axis, result, route.work)
@@ -48,7 +65,7 @@ def _ordered(
     return route, run
 
 
-@operator
+@repeatable
 def sort(
     data: ArrayLike, axis: int = -1, is_ascend: bool = True, *, out: Out = None
 ) -> Call[np.ndarray]:
@@ -87,7 +104,7 @@ def sort(
     return _ordered(data, axis, data.shape[axis], is_ascend, None, out)
 
 
-@operator
+@repeatable
 def argsort(
     data: ArrayLike,
     axis: int = -1,

@@ -40,7 +40,7 @@ from ..._loops.reduce_along import STREAMS, along
 from ..._loops.summarise import summarise_across
 from ..._runtime import pool
 from ..._runtime.compiler import Kernel
-from ..._runtime.dispatch import Runner, rule
+from ..._runtime.dispatch import RESULT, Launch, Runner, each_operand, rule
 from ..._runtime.target import target
 from ..sharing import run_kernel
 from .states import finish_into, merged
@@ -197,7 +197,8 @@ def _launch(problem: ReductionProblem, kernel: Kernel, chunk: int) -> Runner:
             run_kernel(kernel, arguments, count, work, together)
         return out
 
-    return Runner(run, work)
+    whole = RESULT, each_operand(len(problem.term.operands)), outer, inner, chunk, partial, 0, count
+    return Runner(run, work, () if searches else (Launch(kernel, whole),))
 
 
 def _launch_in_chunks(problem: ReductionProblem, kernel: Kernel, chunks: int) -> Runner:
@@ -206,7 +207,7 @@ def _launch_in_chunks(problem: ReductionProblem, kernel: Kernel, chunks: int) ->
         return _launch(problem, kernel, terms)
     chunk = -(-terms // (chunks * STREAMS)) * STREAMS
     rows = Result((-(-terms // chunk), problem.results), reducer.record, partial=True)
-    run_chunks, work = _launch(problem._replace(result=rows), kernel, chunk)
+    run_chunks, work, _ = _launch(problem._replace(result=rows), kernel, chunk)
     shape, dtype, partial = problem.result
 
     def run(operands: Operands, out: np.ndarray | None = None) -> np.ndarray:

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike, DTypeLike
 from ..._args.axes import as_real
 from ..._args.hints import Integers, Out
 from ..._lang.reductions.statistics import log_sum_exp, variance
-from ..._runtime.calls import Call, operator
+from ..._runtime.calls import Call
+from ..repeats import repeatable
 from . import reduce
 
 
@@ -23,7 +24,7 @@ def plan_variance(
     return reduce(aggregation, data, axis, keepdims, out, dtype)
 
 
-@operator
+@repeatable
 def var(
     data: ArrayLike,
     axis: Integers | None = None,
@@ -73,7 +74,7 @@ def var(
     return plan_variance(False, data, axis, keepdims, ddof, dtype, skipna, out)
 
 
-@operator
+@repeatable
 def std(
     data: ArrayLike,
     axis: Integers | None = None,
@@ -121,7 +122,7 @@ def std(
     return plan_variance(True, data, axis, keepdims, ddof, dtype, skipna, out)
 
 
-@operator
+@repeatable
 def logsumexp(
     data: ArrayLike, axis: Integers | None = None, keepdims: bool = False, *, out: Out = None
 ) -> Call[np.ndarray]:
