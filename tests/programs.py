@@ -23,6 +23,7 @@ from variations import PARAMETERS, Variation, variations, with_names
 import topi
 
 DTYPES = "? u1 i2 i4 i8 u8 f2 f4 f8 c8 c16".split()
+MOST_ELEMENTS = 400_000  # Of a value that a program keeps.
 
 
 class Writer:
@@ -74,12 +75,14 @@ class Writer:
     def move(self, a, x, axis):
         mode = self.one("constant", "edge", "wrap", "reflect", "symmetric")
         alike = self.one(*(name for name in self.names if self.scope[name].shape == x.shape))
+        # Each index picks a whole row, so that all of a large array's would take gigabytes.
+        some = ".ravel()[:3]" * (x.ndim and x.size * x[:1].size >= MOST_ELEMENTS)
         return self.one(
             f"np.roll({a}, {self.one(1, -1, 2, 7)}, {self.one(axis, axis, None)})",
             f"np.pad({a}, {self.one(1, (0, 2))}, '{mode}')", f"np.diff({a}, axis={axis})",
             f"np.concatenate([{a}, {alike}], {axis})", f"np.stack([{alike}, {a}], {axis})",
             f"np.take({a}, [0, -1, 0], {axis})", f"{a}[np.array([-1, 0])]",
-            f"{a}[{a}.real.astype(int) % {x.shape[0] if x.ndim else 1}]",
+            f"{a}[{a}{some}.real.astype(int) % {x.shape[0] if x.ndim else 1}]",
             f"{a}[..., np.array([[0, -1, 0]] * 70)].real.astype('f8').round().clip(-9, 9).sum(-1)",
             f"np.add.outer({a}.ravel()[:5], {alike}.ravel()[:40])",
         )  # fmt: skip
@@ -118,7 +121,7 @@ class Writer:
             exec(line, self.scope)
         except (TypeError, ValueError, IndexError, OverflowError, MemoryError):
             return
-        if not kind or self.scope[name].size < 400_000:
+        if not kind or self.scope[name].size < MOST_ELEMENTS:
             self.lines.append(line)
             self.names += [name] * bool(kind)
 
