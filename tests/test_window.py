@@ -115,3 +115,34 @@ def test_dask(window, center, mode):
     lazy = da.from_array(x, ((1, 9, 2, 11), (3, 20, 7, 1)))
     got = da.compute(*topi.dask.rolling(lazy, window, ("mean", "count"), **options))
     assert_same(got, topi.rolling(x, window, ("mean", "count"), **options), 1e-12)
+
+
+def _short_window(rng):
+    """A call with a short window over planes."""
+    sizes, dtype = (rng.randint(2, 5), rng.randint(1, 5)), rng.choice(["f4", "f4", "u1"])
+    channels, plane = rng.choice([1, 3, 17, 40]), (rng.randint(9, 12), rng.randint(40, 70))
+    is_last = rng.random() < 0.5
+    x = sample((2, *plane, channels) if is_last else (2, channels, *plane), dtype)
+    x = x[:, ::-1] if is_last and rng.random() < 0.3 else x
+    if dtype == "f4":
+        x[0, 0, 0, 0] = np.nan
+    if dtype == "f4" and rng.random() < 0.4:
+        options = rng.choice([{}, {"mode": "constant"}, {"min_count": 1}])
+        reducers = rng.choice([("sum", "min"), ("var",)])
+        options = {"center": rng.random() < 0.5, **options}
+        return "rolling", (x, sizes, reducers, (1, 2) if is_last else (2, 3)), options
+    strides, dilations = ([rng.randint(1, most) for _ in sizes] for most in (2 + is_last, 2))
+    padding = [rng.randrange(size) for size in sizes * 2]
+    kind, counts_padding = rng.choice(["max", "avg"] if dtype == "f4" else ["max"]), rng.random()
+    options = {"layout": "NHWC" if is_last else "NCHW", "count_include_pad": counts_padding < 0.5}
+    return "nn.pool2d", (x, sizes, strides, dilations, padding, kind, rng.random() < 0.5), options
+
+
+def test_short_windows_over_planes():
+    rng, by_rows = random.Random(0), 0
+    for _ in range(300):
+        name, args, options = _short_window(rng)
+        agrees(name, *args, rtol=1e-5, **options)
+        function = topi.rolling if name == "rolling" else topi.nn.pool2d
+        by_rows += topi.explain(function, *args, **options).kernel == "window.rows"
+    assert by_rows > 200

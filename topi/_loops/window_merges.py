@@ -31,7 +31,7 @@ LEAST_BLOCK = 6  # Fewer terms are quicker to merge one by one ("7x7x7 mean").
 
 
 @functools.cache
-def _folder(statistics: Statistics, step: int) -> Function:
+def state_folder(statistics: Statistics, step: int) -> Function:
     """Make `fold(states, at, terms, gap)`, whose lanes lie `step` apart."""
     merge, get = compiled(statistics, statistics.lanes).merge, bundle_loader(statistics.lanes, step)
 
@@ -79,7 +79,7 @@ def _block_merger(statistics: Statistics) -> Function:
 @functools.cache
 def _lengthener(statistics: Statistics) -> Function:
     """Make a function that merges into each result what its window is short of."""
-    lanes, fold = statistics.lanes, _folder(statistics, 1)
+    lanes, fold = statistics.lanes, state_folder(statistics, 1)
     (identity, _, merge, _), get = compiled(statistics, lanes), bundle_loader(lanes)
 
     def lengthen(
@@ -111,7 +111,7 @@ def merge_windows(
     """`states` has three parts. The first is filled, and `places` says where the others start."""
     lanes = statistics.lanes
     fill, empty = tile_filler(statistics, element, lanes), tile_emptier(statistics)
-    fold, fold_evens = _folder(statistics, 1), _folder(statistics, 2)
+    fold, fold_evens = state_folder(statistics, 1), state_folder(statistics, 2)
     by_blocks, lengthen = _block_merger(statistics), _lengthener(statistics)
     merge = compiled(statistics, lanes).merge
 

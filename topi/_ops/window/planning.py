@@ -12,7 +12,8 @@ from ..._lang.reductions.windows import Statistics
 from ..._runtime.calls import Call
 from ..._runtime.dispatch import EMPTY, Route, choose, memoised
 from ..results import deliver, workspace
-from .rules import Windows
+from . import rules as _rules  # noqa: F401  (registers the dispatch rules)
+from .problem import Windows
 from .tiles import folded
 
 # A float32 sum this short along each axis needs no wider total.

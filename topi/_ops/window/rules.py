@@ -3,18 +3,16 @@
 import functools
 import math
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
 from ..._args.folding import c_strides
-from ..._lang.reductions.windows import Statistics, lone
 from ..._loops.window_merges import merge_windows
 from ..._loops.window_ranks import Lines, rank_windows
 from ..._loops.window_tiles import CLIPPED, Axis
-from ..._runtime import pool
-from ..._runtime.compiler import Kernel
 from ..._runtime.dispatch import Runner, rule
+from . import rows
+from .problem import Windows
 from .tiles import Tiling, has_window, least_taken, offsets, tiled
 
 # A tile's states take about this much, so that all its parts stay in the second-level cache.
@@ -25,57 +23,6 @@ TILE_BYTES = 1 << 16
 NETWORK_RESULTS, MOST_NETWORK_TERMS, MOST_SORTED_EACH = 1 << 16, 49, 100
 
 _WINDOWS_IN_LINE = 6  # A line spends one window's length on its start.
-
-
-class Windows(NamedTuple):
-    dtype: np.dtype
-    statistics: Statistics
-    axes: list[Axis]
-    mode: int
-    least: int
-    number: float  # For `Statistics.finished`, or a quantile's fraction.
-
-    @property
-    def rank(self) -> int:
-        return len(self.axes)
-
-    @property
-    def terms(self) -> int:
-        return math.prod(axis.size for axis in self.axes)
-
-    @property
-    def results(self) -> int:
-        return math.prod(axis.results * axis.group for axis in self.axes)
-
-    @property
-    def is_ranked(self) -> bool:
-        return self.statistics.reducers == ("quantile",)
-
-    @property
-    def is_cut_short(self) -> bool:
-        return any(axis.period for axis in self.axes)
-
-    @property
-    def lanes(self) -> int:
-        return (lone(self.statistics.terms) if self.is_ranked else self.statistics).lanes
-
-    def launch(
-        self,
-        kernel: Kernel,
-        tiling: Tiling,
-        scratch: list[tuple[int, str]],
-        last: tuple[int, ...] | np.ndarray,
-        each: int,
-    ) -> Runner:
-        """`each` is the work for an element of a tile."""
-        fixed = tiling.table, (self.rank, tiling.depth, self.mode, self.least), self.number
-        work = pool.shared(tiling.count * tiling.filled * each, tiling.count)
-
-        def share(outs: "tuple[np.ndarray, ...]", data: np.ndarray, lo: int, hi: int) -> None:
-            states = tuple([np.empty(*own) for own in scratch])
-            kernel.call(outs, data, np.empty(tiling.words, np.int64), *fixed, states, last, lo, hi)
-
-        return Runner(lambda *arrays: pool.run_split(share, arrays, tiling.count, work), work)
 
 
 def _repeats(axis: Axis) -> np.ndarray:
@@ -171,11 +118,13 @@ def _heaps(problem: Windows) -> Runner:
     return _along_lines(problem, "weighted" if problem.is_cut_short else "heaps")
 
 
+rule("window.rows", when=rows.as_planes)(rows.build)
+
+
 @rule("window.merges")
 def _merges(problem: Windows) -> Runner:
     statistics, lanes = problem.statistics, problem.lanes
-    elements = list(statistics.fields.values())
-    state = sum(np.dtype(each).itemsize for each in elements)
+    elements, state = list(statistics.fields.values()), problem.state_bytes
 
     def least(axis: Axis) -> int:
         if axis.period or axis.form == CLIPPED:  # Each of its tiles needs the whole axis.
