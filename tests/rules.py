@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 from checks import picks, sample
 
+from topi._lang.memory.products import lanes_for
 from topi._loops.order_rows import LONGEST_RANKED
 from topi._loops.quantile import LONGEST_NETWORK
 from topi._ops import copy
@@ -170,6 +171,7 @@ CASES = [
             ("reduce.along", name, lambda: (sample((RESULTS - 1, WIDTH)), 1)),
             ("reduce.across", name, lambda: (sample((RESULTS, UNROLLED + 1)), 1)),
             ("reduce.across", name, lambda: (sample((99, WIDTH)), 0)),
+            ("reduce.reordered", name, lambda: (sample((50, 70, 19)).T, 2)),
             ("reduce.along", name, lambda: (sample((99, WIDTH - 1)), 0)),
             ("reduce.along", name, lambda: (noise(CHUNKED - 1).round(),)),
             ("reduce.along", name, lambda: (noise(CHUNKED).round(),)),
@@ -234,6 +236,8 @@ CASES = [
     ("window.sorting", "rolling", lambda: (noise(300, 70), 9, "median", 0)),
     ("window.heaps", "rolling", lambda: (noise(2, 70, 80), (41, 41), "median")),
     ("window.merges", "rolling", lambda: (sample((150, 500)), 131, "max")),
+    ("window.transposed", "rolling", lambda: (noise(999, 3), 2, "max")),
+    ("window.transposed", "nn.pool2d", lambda: (noise(3, 40, 7, 9), 3, 2, 1, 1, "max")),
     ("window.rows", "nn.pool2d", lambda: (noise(2, 30, 101, 99), 3, 2, 1, 1, "max")),
     ("window.merges", "nn.pool2d", lambda: (noise(2, 30, 101, 99), 3, 3, 1, 1, "max")),
     ("resize.rows", "image.resize", lambda: (noise(301, 1403, 3), (97, 911), (0, 1), "cubic")),
@@ -247,6 +251,7 @@ CASES = [
     ("sample.boxes", "vision.roi_align", lambda: (noise(2, 15, 31, 29), abs(noise(99, 5)) * [0, 9, 9, 30, 30], 5, 1)),
     ("suppress.greedy", "vision.nms", lambda: (np.tile(noise(999, 2), 2) + [0, 0, 1, 1], noise(999), 0.5)),
     ("conv.pointwise", "nn.conv", lambda: (noise(2, 200, 31, 29), noise(45, 200, 1, 1))),
+    ("conv.pointwise", "nn.conv", lambda: (noise(2, 200, 1, 2 * lanes_for("float32") - 3), noise(45, 200, 1, 1))),
     ("conv.winograd", "nn.conv", lambda: (noise(2, 33, 31, 29), noise(45, 33, 3, 3), 1, 1)),
     ("conv.dense", "nn.conv", lambda: (noise(2, 61, 59, 9), noise(5, 5, 9, 45), 2, 1, 1, 1, "NHWC")),
     ("conv.depthwise", "nn.conv", lambda: (noise(2, 69, 71, 59), noise(69, 1, 3, 3), 1, 1, 1, 69)),

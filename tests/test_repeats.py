@@ -27,6 +27,8 @@ CALLS = [
     ("argmax", (X, 1), {}),
     ("any", (sample((3, 200)) > 0, 1), {}),
     ("std", (X,), {"ddof": 1}),
+    ("one_hot", (PICKS, np.int8(-1), np.int8(0), 5, 0), {}),
+    ("trilu", (X, 1, True), {}),
     ("cumsum", (X, 0), {}),
     ("take", (X, PICKS), {"axis": 1}),
     ("take", (X, PICKS + 9, 1), {"mode": "nan"}),
@@ -87,7 +89,8 @@ def test_every_change_is_seen():
 def test_numbers_count_by_their_bits_and_types():
     operator, _ = counting("multiply")
     for x in (X, PICKS):
-        for number in [*[0.0] * 3, -0.0, 2.0, *[2] * 9, 3, True]:
+        own = [*map(np.float32, [2] * 9 + [3]), *map(np.int8, [-1] * 40 + [1]), np.uint8(255)]
+        for number in [*[0.0] * 3, -0.0, 2.0, *[2] * 9, 3, True, *own]:
             assert operator(x, number).tobytes() == (x * number).tobytes()
 
 

@@ -12,6 +12,7 @@ from rules import CASES, IDS, rounding_of
 import topi
 from topi._lang.glue.words import flat
 from topi._runtime import compiler, dispatch, pool, target
+from topi._runtime.calls import planner
 
 PACKAGE = Path(topi.__file__).parent
 
@@ -56,7 +57,9 @@ def test_the_cases_run_every_kernel(monkeypatch):
     monkeypatch.setattr(compiler.Kernel, "call", property(noted, kept), raising=False)
     monkeypatch.setattr("topi._ops.order.words.has_slow_sort", lambda: True)
     for _, name, make in CASES:
-        find(topi, name)(*make())
+        function, args = find(topi, name), make()
+        # A repeated call would reach its kernel by the address.
+        planner(function)(*args)[1]() if hasattr(function, "_plan") else function(*args)
     assert len(factories) > 50 and not factories - ran
 
 

@@ -138,6 +138,16 @@ def _short_window(rng):
     return "nn.pool2d", (x, sizes, strides, dilations, padding, kind, rng.random() < 0.5), options
 
 
+@pytest.mark.parametrize("mode", [None, "edge", "wrap"])
+@pytest.mark.parametrize("reducers", [("max", "count"), ("median",)])
+def test_very_short_rows(mode, reducers):
+    x = sample((40, 30, 2, 6))
+    cases = [(x, 4, 3), (x[::-1, :, :, :4:2], 2, 0), (x[..., :3].copy(), 2, 2), (x, (2, 3), (2, 3))]
+    for data, window, axis in [*cases, (x[..., :3], 900, 3)]:
+        options = {"mode": mode, "min_count": 1}
+        agrees("rolling", data, window, reducers, axis, kernel="window.transposed", **options)
+
+
 def test_short_windows_over_planes():
     rng, by_rows = random.Random(0), 0
     for _ in range(300):

@@ -17,8 +17,8 @@ from .._lang.memory.products import (
     ABREAST,
     ROWS,
     SUMMED_TERMS,
+    block_multiplier,
     lanes_for,
-    multiply_block,
     tap_summer,
 )
 from .._lang.memory.scratch import carver, scratch_types
@@ -69,12 +69,12 @@ def _signature(element: str, total: str, result: str, buffers: int) -> tuple[typ
 def multiplier(element: str) -> Function:
     """Make `multiply(buffers, shape, places, start)`, for `sums = start + terms @ weights`.
 
-    `buffers` are as for `multiply_block`. `shape` is the rows, the terms and the panels, and the
+    `buffers` are as for `block_multiplier`. `shape` is the rows, the terms and the panels, and the
     steps from row to row of the sums and from panel to panel of the weights. `places` are where the
     sums, the terms, the weights and the lists of rows and of terms begin. `start` is where the one
     row of starts begins, and its step from panel to panel.
     """
-    panel = 2 * lanes_for(element)
+    panel, multiply_block = 2 * lanes_for(element), block_multiplier(2)
 
     def multiply(
         buffers: tuple[Buffer, ...],

@@ -7,7 +7,7 @@ from numba import types
 from .._lang.maths.scalars import lesser, select
 from .._lang.memory.buffer import Buffer, BufferType, either, reads
 from .._lang.memory.lanes import loaders, put, record_reader
-from .._lang.memory.products import ROWS, SUMMED_TERMS, lanes_for, multiply_block
+from .._lang.memory.products import ROWS, SUMMED_TERMS, block_multiplier, lanes_for
 from .._lang.memory.scratch import carver, scratch_types
 from .._runtime.compiler import Function, helper, kernel
 
@@ -35,10 +35,14 @@ def part_of(k: int, parts: int, extent: int, unit: int) -> tuple[int, int]:
 
 
 @kernel
-def multiply_matrices(element: str) -> tuple[Function, tuple[types.Type, ...]]:
-    """Scratch holds a block of sums, one of biases, and then a chunk of `right` in panels."""
+def multiply_matrices(element: str, vectors: int) -> tuple[Function, tuple[types.Type, ...]]:
+    """Scratch holds a block of sums, one of biases, and then a chunk of `right` in panels.
+
+    A panel is so many `vectors` wide.
+    """
     lanes = lanes_for(element)
-    (load, _), panel = loaders(lanes), 2 * lanes
+    (load, _), panel = loaders(lanes), vectors * lanes
+    multiply_block = block_multiplier(vectors)
     block, carve = ROWS * panel, carver(element)
 
     def loop(
@@ -63,8 +67,8 @@ def multiply_matrices(element: str) -> tuple[Function, tuple[types.Type, ...]]:
                 for p in range(panels):
                     at = image * own.image_step + k * own.columns
                     at, to = at + lesser(first + p * panel, end - panel), 2 * block + p * area
-                    put((packed,), to + k * panel, (load(right, at),))
-                    put((packed,), to + k * panel + lanes, (load(right, at + lanes),))
+                    for j in range(0, panel, lanes):
+                        put((packed,), to + k * panel + j, (load(right, at + j),))
             for r in range(top, bottom, ROWS):
                 row = lesser(r, bottom - ROWS)
                 for j in range(ROWS * own.has_row_bias):

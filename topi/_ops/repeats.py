@@ -22,20 +22,31 @@ _MOST_COUNTED = 64  # Routes.
 _MOST_UNDER_GIL = 1000  # Elements. Fewer take about as long as to free the GIL and take it again.
 
 
+def _counts_by_bits(value: object) -> bool:
+    """Whether it is a number that lies in the word after its object's head."""
+    is_numpys = isinstance(value, np.generic) and type(value) is value.dtype.type
+    return type(value) is float or (is_numpys and value.dtype.kind in "biufc" and value.nbytes <= 8)  # type: ignore[attr-defined]
+
+
 def _is_option(value: object) -> bool:
-    """Whether it cannot change, so that its identity vouches for it."""
+    """Whether it cannot change, so that its bits or its identity vouch for it."""
     if type(value) is tuple:
         return all(map(_is_option, value))
     if isinstance(value, np.dtype):
         return value.kind in "biufc"
-    return value is None or type(value) in (int, bool, float, str, type)
+    if _counts_by_bits(value):
+        return True
+    return value is None or type(value) in (int, bool, str, type)
 
 
 def _signature(value: object) -> list[int]:
     if type(value) is np.ndarray:
         return [id(np.ndarray), id(value.dtype), value.ndim, *value.shape, *value.strides]
-    own = np.float64(value).view(np.int64).item() if type(value) is float else id(value)
-    return [id(type(value)), own]
+    if not _counts_by_bits(value):
+        return [id(type(value)), 0, id(value)]
+    own = np.asarray(value).tobytes()
+    words = (each.ljust(8, b"\0") for each in (b"\xff" * len(own), own))
+    return [id(type(value)), *np.frombuffer(b"".join(words), np.int64).tolist()]
 
 
 def _kernel_word(argument: object) -> tuple[int, int]:
@@ -95,7 +106,6 @@ def _repeat_of(
     tables = {field: np.array(own, np.int64) for field, own in lists.items()}
     fields = {field: table.ctypes.data for field, table in tables.items()} | {
         RepeatWords.NDARRAY: id(np.ndarray),
-        RepeatWords.FLOAT: id(float),
         RepeatWords.POSITIONAL: len(args),
         RepeatWords.VALUES: len(values),
         RepeatWords.OPERAND_COUNT: len(arrays),

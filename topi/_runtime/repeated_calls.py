@@ -30,15 +30,15 @@ some_words, kernel_words = local_words(MOST_VALUES + 2), local_words(_HIDDEN_WOR
 class RepeatWords:
     """Objects are here by their ids, and lists by their addresses.
 
-    The signature has each value's type, and then an array's dtype, rank, extents and strides, or a
-    float's bits, or any other object's id. An operand is an argument's place, or else an array.
+    The signature has each value's type, and then an array's dtype, rank, extents and strides; or a
+    number's mask and bits; or 0 and an id. An operand is an argument's place, or else an array.
     A launch is a kernel's address, its number of words and whether it checks indices. A pair
     follows for each word: a number, and whose address to add. That is 0 for none, 1 for the result,
     and from 2 on for the operands.
     """
 
-    NDARRAY, FLOAT, POSITIONAL, VALUES, SIGNATURE, OPERAND_COUNT, OPERANDS = range(7)
-    RUN, LAUNCH_COUNT, LAUNCHES, DTYPE, RANK, SHAPE, STRIDES, FREES_GIL, SIZE = range(7, 16)
+    NDARRAY, POSITIONAL, VALUES, SIGNATURE, OPERAND_COUNT, OPERANDS = range(6)
+    RUN, LAUNCH_COUNT, LAUNCHES, DTYPE, RANK, SHAPE, STRIDES, FREES_GIL, SIZE = range(6, 15)
 
 
 def fits(repeat: Word, values: Word) -> int:
@@ -51,15 +51,17 @@ def fits(repeat: Word, values: Word) -> int:
             rank = half_word_at(item + 8 * _RANK)
             if item[_DTYPE] != signature[1] or rank != signature[2]:
                 return 0
-            signature += 8
-        elif signature[1] != (item[0] if signature[0] == repeat[RepeatWords.FLOAT] else values[k]):
+        elif signature[1]:
+            if item[0] & signature[1] != signature[2]:
+                return 0
+        elif values[k] != signature[2]:
             return 0
         for axis in range(rank):
-            if item[_SHAPE][axis] != signature[2 + axis]:
+            if item[_SHAPE][axis] != signature[3 + axis]:
                 return 0
-            if item[_STRIDES][axis] != signature[2 + rank + axis]:
+            if item[_STRIDES][axis] != signature[3 + rank + axis]:
                 return 0
-        signature += 16 * (1 + rank)
+        signature += 8 * (3 + 2 * rank)
     return 1
 
 

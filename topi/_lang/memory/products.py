@@ -9,10 +9,13 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.base import BaseContext
+from numba.core.typing import Context as TypingContext
 from numba.core.typing import Signature
 from numba.extending import intrinsic
 
+from ..._runtime.compiler import Function
 from ..._runtime.target import vector_bytes
+from ..hints import Intrinsic
 from ..maths.elements import I32, I64
 from ..maths.values import Value, splat
 from .buffer import locate
@@ -104,39 +107,54 @@ def _opened(
     return [*memories, *(Value(builder, each, "int64") for each in numbers)]
 
 
-@intrinsic
-def multiply_block(typing: Any, buffers: Any, numbers: Any) -> Any:
-    """`c[to + r * pitch + j] = start[at + r * step + j] + sum(a[rows[r] + terms[k]] * b[k, j])`.
+@functools.cache
+def block_multiplier(vectors: int) -> Function:
+    """Make `multiply_block(buffers, numbers)`, for `ROWS` by so many vectors.
+
+    It is `c[to + r * pitch + j] = start[at + r * step + j] + sum(a[rows[r] + terms[k]] * b[k, j])`.
 
     `buffers` are `c, start, a, b, table`. `numbers` are `to, pitch, at, step`; where `a`, `b`, the
     rows and the terms begin, the last two in `table`; the count of terms; and how far on the next
     `b` is, which is fetched meanwhile.
     """
-    lanes = lanes_for(buffers[0].element)
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        c, start, a, b, table, *rest = _opened(context, builder, signature, arguments)
-        to, pitch, at, step, a_at, b_at, rows, terms, count, ahead = rest
-        own = [a.from_on(a_at + table.number(rows + r)) for r in range(ROWS)]
-        places = [(r, j) for r in range(ROWS) for j in (0, lanes)]
-        zero = b.vector(b_at, lanes).like(0)
-        sums = {place: _Sum(zero) for place in places}
-        with cgutils.for_range(builder, count.ir) as loop:
-            k = count.of(loop.index)
-            term = table.number(terms + k)
-            b.fetch(b_at + ahead + k * (2 * lanes))
-            vectors = {j: b.vector(b_at + k * (2 * lanes) + j, lanes) for j in (0, lanes)}
+    @intrinsic
+    def multiply_block(
+        typing: TypingContext, buffers: types.Type, numbers: types.Type
+    ) -> Intrinsic:
+        lanes = lanes_for(buffers[0].element)
+        panel = vectors * lanes
+
+        def emit(
+            context: BaseContext,
+            builder: ir.IRBuilder,
+            signature: Signature,
+            arguments: Sequence[ir.Value],
+        ) -> ir.Value:
+            c, start, a, b, table, *rest = _opened(context, builder, signature, arguments)
+            to, pitch, at, step, a_at, b_at, rows, terms, count, ahead = rest
+            own = [a.from_on(a_at + table.number(rows + r)) for r in range(ROWS)]
+            places = [(r, j) for r in range(ROWS) for j in range(0, panel, lanes)]
+            zero = b.vector(b_at, lanes).like(0)
+            sums = {place: _Sum(zero) for place in places}
+            with cgutils.for_range(builder, count.ir) as loop:
+                k = count.of(loop.index)
+                term = table.number(terms + k)
+                b.fetch(b_at + ahead + k * panel)
+                row = {j: b.vector(b_at + k * panel + j, lanes) for j in range(0, panel, lanes)}
+                for r, j in places:
+                    sums[r, j].add(own[r].number(term, lanes), row[j])
             for r, j in places:
-                sums[r, j].add(own[r].number(term, lanes), vectors[j])
-        for r, j in places:
-            c.put(to + pitch * r + j, sums[r, j].get() + start.vector(at + step * r + j, lanes))
-        return context.get_dummy_value()
+                c.put(to + pitch * r + j, sums[r, j].get() + start.vector(at + step * r + j, lanes))
+            return context.get_dummy_value()
 
-    return types.none(buffers, types.UniTuple(types.intp, 10)), emit
+        return types.none(buffers, types.UniTuple(types.intp, 10)), emit
+
+    return multiply_block
 
 
 @intrinsic
-def weigh_block(typing: Any, buffers: Any, numbers: Any) -> Any:
+def weigh_block(typing: TypingContext, buffers: types.Type, numbers: types.Type) -> Intrinsic:
     """`c[to + r * pitch + j] = bias[at + j] + sum(a[k, r][lane + j] * b[at + k * step + j])`.
 
     `buffers` are `c, bias, b`, and the addresses `a`. `numbers` are `to, pitch, at, step, lane` and
@@ -144,7 +162,12 @@ def weigh_block(typing: Any, buffers: Any, numbers: Any) -> Any:
     """
     lanes = lanes_for(buffers[0].element)
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> ir.Value:
         c, bias, b, addresses, *rest = _opened(context, builder, signature, arguments)
         to, pitch, at, step, lane, count = rest
         places = [(r, j) for r in range(ROWS) for j in (0, lanes)]
@@ -188,10 +211,15 @@ def tap_summer(step: int, has_channels: bool) -> Any:
     """
 
     @intrinsic
-    def sum_taps(typing: Any, buffers: Any, numbers: Any) -> Any:
+    def sum_taps(typing: TypingContext, buffers: types.Type, numbers: types.Type) -> Intrinsic:
         lanes = lanes_for(buffers[0].element)
 
-        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def emit(
+            context: BaseContext,
+            builder: ir.IRBuilder,
+            signature: Signature,
+            arguments: Sequence[ir.Value],
+        ) -> ir.Value:
             found, tile, weights, table, *rest = _opened(context, builder, signature, arguments)
             bias, source, down, targets, parts, end, apart = rest
             rows = [tile.from_on(source + down * k) for k in range(ABREAST + LONGEST_RUN - 1)]

@@ -37,13 +37,14 @@ def suits(problem: Convolution) -> bool:
     (_, rows, columns), (_, groups, _, *extents) = _shape(problem), problem.data.shape
     has_one_tap = all(w.size == w.stride == 1 and not w.before for w in problem.windows)
     is_plain = groups == 1 and tuple(extents) == problem.counts and has_one_tap
-    is_wide = rows >= ROWS and columns >= 2 * lanes_for(problem.total)
+    is_wide = rows >= ROWS and columns >= lanes_for(problem.total)
     return is_plain and is_wide and problem.has_one_dtype
 
 
 def build(problem: Convolution) -> Runner:
     (images, rows, columns), terms, dtype = _shape(problem), problem.taps, problem.dtype
-    panel, elements = 2 * lanes_for(problem.total), CHUNK_BYTES // dtype.itemsize
+    vectors = min(columns // (lanes := lanes_for(problem.total)), 2)
+    panel, elements = vectors * lanes, CHUNK_BYTES // dtype.itemsize
     panels, work = columns // panel, problem.work
     wanted = _LEAST_TASKS if work >= pool.THREADED_WORK else 1
 
@@ -56,7 +57,7 @@ def build(problem: Convolution) -> Runner:
     bands = min(bands, rows // ROWS)
     head = Product(rows, columns, terms, bands, chunks, terms * columns, not problem.is_last)
     table = np.concatenate([head, np.arange(ROWS) * terms, np.arange(terms)])
-    kernel, tasks = multiply_matrices(problem.total), images * chunks * bands
+    kernel, tasks = multiply_matrices(problem.total, vectors), images * chunks * bands
     work, unit = pool.shared(work, tasks), bands if images * chunks >= 4 else 1
 
     lengths = (2 * ROWS * panel + (terms + 1) * width,)

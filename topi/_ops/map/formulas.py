@@ -10,7 +10,7 @@ from ..._args.axes import common_shape
 from ..._args.folding import Described, describe
 from ..._args.hints import Out
 from ..._lang.maths.expression import ExpressionBuilder
-from ..._runtime.calls import Call
+from ..._runtime.calls import Call, bound
 from ..._runtime.dispatch import Route, memoised
 from ..results import deliver, workspace
 from .rules import plan_map
@@ -43,7 +43,7 @@ def plan_where_less(
     arrays = a, b, as_operand(chosen, "data"), as_operand(otherwise, "data")
     route, shape = _plan(_where_less, *map(describe, arrays))
     if out is None:
-        return route, lambda: route.run(arrays)[0]
+        return route, bound(lambda own: route.run(own)[0], arrays)
     apart = [each for each in arrays if not (each is out and each.flags.c_contiguous)]
     target = workspace(out, shape, route.dtype, *apart)
     return route, lambda: deliver(route.run(arrays, (target,))[0], out)

@@ -15,9 +15,10 @@ from ..._args.dtypes import as_dtype, as_scalar, is_computed
 from ..._args.folding import require_countable
 from ..._args.hints import Out
 from ..._args.promotion import as_operands
-from ..._runtime.calls import Call, operator, planner
+from ..._runtime.calls import Call, bound, operator, planner
 from ..copy import materialise
 from ..map.formulas import plan_where_less
+from ..repeats import repeatable
 from ..results import on_reference
 from ..scatter import scatter
 
@@ -42,7 +43,7 @@ def as_lengths(lengths: Any, name: str, batch: int, extent: int) -> np.ndarray:
     return lengths.astype(counting(extent, 0).dtype)
 
 
-@operator
+@repeatable
 def one_hot(
     indices: ArrayLike,
     on_value: ArrayLike,
@@ -97,11 +98,18 @@ def one_hot(
         result = np.result_type(*as_operands((on_value, off_value), list(values)))
     on, off = (as_scalar(value, result, name) for name, value in values.items())
     shape = *indices.shape[:axis], depth, *indices.shape[axis:]
-    marks = np.expand_dims(indices, axis)
-    return planner(scatter)(np.broadcast_to(off, shape), marks, on, axis, bounds="drop", out=out)
+    blank, subscript = np.broadcast_to(off, shape), (slice(None),) * axis + (None,)
+    route, call = planner(scatter)(blank, indices[subscript], on, axis, bounds="drop", out=out)
+    if out is not None:
+        return route, call
+
+    def run(arrays: tuple[np.ndarray]) -> np.ndarray:
+        return scatter(blank, arrays[0][subscript], on, axis, bounds="drop")
+
+    return route, bound(run, (indices,))
 
 
-@operator
+@repeatable
 def trilu(data: ArrayLike, k: int, upper: bool, *, out: Out = None) -> Call[np.ndarray]:
     """Keep a triangle of each matrix, and make the rest zeros.
 

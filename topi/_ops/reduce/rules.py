@@ -42,6 +42,7 @@ from ..._runtime import pool
 from ..._runtime.compiler import Kernel
 from ..._runtime.dispatch import RESULT, Launch, Runner, each_operand, rule
 from ..._runtime.target import target
+from ..copy import copy_route
 from ..sharing import run_kernel
 from .states import finish_into, merged
 
@@ -54,6 +55,7 @@ TAILORED_SIZE = 1 << 20
 CHUNKED_TERMS = 1 << 18
 _TERMS_PER_CHUNK = 1 << 16
 _MOST_CHUNKS = 1 << 12
+_LEAST_REORDERED_TERMS = 8  # With fewer, the results are too many to copy.
 _MOST_ROW_CHUNKS, _MOST_NARROW_CHUNKS, _NARROW_ROW = 8, 64, 512
 
 
@@ -243,6 +245,39 @@ def _unrolled(problem: ReductionProblem) -> Runner:
         problem.specialised_strides(problem.reduced, 1),
     )
     return _launch(problem, reduce_unrolled(term, reducer, *steps), terms)
+
+
+def _in_input_order(problem: ReductionProblem) -> ReductionProblem:
+    """With its results laid out as its operands are."""
+    kept = sorted(problem.kept, key=lambda loop: -_jump(loop))
+    extents = tuple(loop.extent for loop in kept)
+    steps = zip(kept, c_strides(extents), strict=True)
+    kept = merge([Loop(loop.extent, (step, *loop.strides[1:])) for loop, step in steps])
+    return problem._replace(kept=kept, result=problem.result._replace(shape=extents))
+
+
+def _has_longer_rows_in_input_order(problem: ReductionProblem) -> bool:
+    """Then a copy of the results costs less than the short rows do."""
+    if len(problem.kept) < 2 or problem.terms < _LEAST_REORDERED_TERMS or problem.result.partial:
+        return False
+    own = _in_input_order(problem)
+    is_longer = 2 * problem.kept[-1].extent <= min(own.kept[-1].extent, _NARROW_ROW)
+    return is_longer and _has_rows(own) and problem.results * problem.terms >= SPECIALISED_SIZE
+
+
+@rule("reduce.reordered", when=_has_longer_rows_in_input_order)
+def _reordered(problem: ReductionProblem) -> Runner:
+    own, (shape, dtype, _) = _in_input_order(problem), problem.result
+    kept, (reduce, work, _) = sorted(problem.kept, key=lambda loop: -_jump(loop)), _across(own)
+    strides = tuple(loop.strides[0] * dtype.itemsize for loop in kept)
+    copy = copy_route(own.result.shape, strides, c_strides(own.result.shape, dtype.itemsize), dtype)
+
+    def run(operands: Operands, out: np.ndarray | None = None) -> np.ndarray:
+        out = np.empty(shape, dtype) if out is None else out
+        copy.run(out, reduce(operands))
+        return out
+
+    return Runner(run, max(work, copy.work))
 
 
 @rule("reduce.across", when=_has_rows)

@@ -11,7 +11,7 @@ from ..._loops.window_merges import merge_windows
 from ..._loops.window_ranks import Lines, rank_windows
 from ..._loops.window_tiles import CLIPPED, Axis
 from ..._runtime.dispatch import Runner, rule
-from . import rows
+from . import rows, transposed
 from .problem import Windows
 from .tiles import Tiling, has_window, least_taken, offsets, tiled
 
@@ -89,6 +89,9 @@ def _along_lines(problem: Windows, method: str) -> Runner:
         return wanted if axis is last else 1
 
     return _ranked(problem, method, along, least)
+
+
+rule("window.transposed", when=transposed.suits)(transposed.build)
 
 
 def _suits_a_network(problem: Windows) -> bool:
