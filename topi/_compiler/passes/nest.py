@@ -5,6 +5,7 @@ import dataclasses
 import numpy as np
 
 from ..._lang.maths.elements import computed_as
+from ..._lang.maths.operations import is_long_chain
 from ..._runtime.target import has_feature, vector_bytes
 from ..guards.sizes import Integer, hint, known_equal, product
 from ..ir.loops import Expression, Fold, KernelSpec, Nest, NestLoop, Pass, Stepping
@@ -74,6 +75,9 @@ def _lanes(expression: Expression, turns: Integer, is_free_fold: bool) -> int:
     """The last vector of a run overlaps the one before, so a run must fill at least one."""
     is_short = len(expression.steps) <= _MOST_DOUBLED_STEPS
     full = min((_LINE_BYTES if is_short else vector_bytes()) // _widest(expression), 32)
+    own = (step.operation for step in expression.steps if step.operation.method == "own")
+    if is_short and is_long_chain(sum(map(cost_of, own))) and hint(turns) >= 8 * full:
+        full = min(2 * full, 32)
     if is_free_fold and len(expression.steps) <= _MOST_CHAINED_STEPS:
         chained = min(_CHAINS * vector_bytes() // _widest(expression), 64)
         full = chained if hint(turns) >= 4 * chained else full

@@ -140,10 +140,16 @@ def tanh(x: Value) -> Value:
 
 
 def sinh(x: Value) -> Value:
-    q, n = _exp_parts(abs(x).at_most(exp_limits(x)[1]))
-    grown = _less_one(q, n)
-    near = (grown + grown / (grown + 1)) * 0.5
-    return (abs(x) > _FLAT).pick(scaled(q + 1, n - 1), near).call("copysign", x)
+    def near(q: Value, n: Value) -> Value:
+        grown = _less_one(q, n)
+        return (grown + grown / (grown + 1)) * 0.5
+
+    def anywhere() -> Value:
+        q, n = _exp_parts(abs(x).at_most(exp_limits(x)[1]))
+        return (abs(x) > _FLAT).pick(scaled(q + 1, n - 1), near(q, n))
+
+    size = with_shortcut(abs(x) <= _FLAT, lambda: near(*_exp_parts(abs(x))), anywhere)
+    return size.call("copysign", x)
 
 
 def cosh(x: Value) -> Value:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._runtime.target import vector_bytes
 from . import exponentials, powers, trigonometry
 from .elements import HALVES, rounded
 from .values import Value, as_complex, from_library, lane_by_lane, unless_rare
@@ -292,7 +293,7 @@ _define("f", 50, **{name: getattr(trigonometry, name) for name in
         **{name: getattr(exponentials, name) for name in "erf arcsinh arccosh arctanh".split()})
 _define("f", 200, logaddexp=exponentials.logaddexp)
 _define("f", 90, power=powers.power)
-_define("f", 30, cbrt=powers.cbrt)
+_define("f", 50, cbrt=powers.cbrt)
 _define("c", 4, add=_by_parts(operator.add), subtract=_by_parts(operator.sub),
         negative=_by_parts(operator.neg), multiply=_complex_product,
         square=lambda z: _complex_product(z, z),
@@ -306,6 +307,14 @@ _define("c", 8, least_pair=_least_pair)
 _define("c", 130, exp=_complex_exp)
 _define("c", 40, divide=_complex_quotient, absolute=lambda z: _hypot(*z.parts))
 # fmt: on
+
+
+def is_long_chain(cost: int) -> bool:
+    """Whether a function takes so many steps in turn that two vectors at once are quicker.
+
+    Only AVX-512 has the registers (`python -m bench elementwise`).
+    """
+    return cost >= 50 and vector_bytes() == 64
 
 
 def kind_of(element: str) -> str:

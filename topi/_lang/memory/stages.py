@@ -22,6 +22,7 @@ from ..hints import Intrinsic
 from ..maths.elements import I32, I64, decode, encode
 from ..maths.expression import MapExpression
 from ..maths.numba_types import storage_type
+from ..maths.operations import is_long_chain, kind_of
 from ..maths.scalars import from_parts
 from ..maths.values import Value, splat
 from .buffer import ADDRESS, BufferType, emit_stack, locate
@@ -44,7 +45,8 @@ _MOST_DOUBLED_STEPS = 6
 
 def lanes_of(expression: MapExpression) -> int:
     is_short = len(expression.steps) <= _MOST_DOUBLED_STEPS
-    return (LINE_BYTES if is_short else vector_bytes()) // expression.widest
+    lines = 1 + (is_long_chain(expression.cost) and kind_of(expression.elements[0]) == "f")
+    return (lines * LINE_BYTES if is_short else vector_bytes()) // expression.widest
 
 
 def block_of(expression: MapExpression) -> int:
