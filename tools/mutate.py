@@ -41,12 +41,13 @@ FAMILIES = {
     "window": ("_loops/window*.py _lang/reductions/windows.py _ops/window/*.py _args/windows.py", "window rolling pool"),
     "convolution": ("_loops/convolve.py _loops/winograd*.py _loops/pointwise.py _loops/depthwise.py _lang/memory/products.py _ops/contract/*.py", "conv correlate"),
     "image": ("_loops/resample.py _loops/sample*.py _loops/suppress.py _ops/resample/*.py _ops/suppress.py", "image vision resize sample. suppress"),
+    "repeats": ("_ops/repeats.py _runtime/repeated_calls.py", "test_repeats"),
     "scan": ("_loops/scan.py _loops/compress.py _loops/histogram.py _ops/scan.py _ops/compress.py _ops/histogram.py", "scan cum compress histogram selections unravel"),
 }
 # fmt: on
 
 # The quickest to find a fault come first.
-TESTS = "guards window_reach norm_range rules answers extremes explain arrays fuzz maths move order unique group window convolution image fuse_memory fuse_passes fuse_shortcuts fuse jit jit_stages jit_errors jit_bits jit_profile broadcast_reduce memory accuracy dtypes"
+TESTS = "guards window_reach norm_range rules answers extremes explain arrays repeats fuzz maths move order unique group window convolution image fuse_memory fuse_passes fuse_shortcuts fuse jit jit_stages jit_errors jit_bits jit_profile broadcast_reduce memory accuracy dtypes"
 SLOWEST_SECONDS = 600  # A fault may make a loop endless.
 
 # No test asserts a time, so a fault in what only tunes speed could never be caught.
