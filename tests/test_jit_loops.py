@@ -316,6 +316,8 @@ def test_random_streams_go_on_as_they_would(draw, eager_loops):
         random.seed(0), np.random.seed(0)
         results.append(outcome(lambda each=each: each(np.random.default_rng(0)), []))
     assert_same_outcome(*results)
+    if "randint" in draw and np.dtype("l").itemsize == 4:
+        pytest.skip("Windows' `randint` gives 32 bits, and is left to Python")
     assert has_compiled_loop(function) and "runs in Python" not in function.report(full=True)
 
 
