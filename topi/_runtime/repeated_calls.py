@@ -20,7 +20,7 @@ incref, decref = c_function("Py_IncRef"), c_function("Py_DecRef")
 new_array, new_tuple = c_function("PyArray_NewFromDescr"), c_function("PyTuple_New")
 next_item, call_with = (
     c_function("PyDict_Next", returns_int=True),
-    c_function("PyObject_Vectorcall"),
+    c_function("PyObject_CallObject"),
 )
 free_gil, take_gil = c_function("PyEval_SaveThread"), c_function("PyEval_RestoreThread")
 call_kernel = call_on_words(_HIDDEN_WORDS + MOST_WORDS)
@@ -73,15 +73,17 @@ def operand(repeat: Word, values: Word, k: int) -> Word:
 
 
 def run_in_python(repeat: Word, values: Word) -> int:
-    given = some_words()
-    given[0] = new_tuple(repeat[RepeatWords.OPERAND_COUNT])
-    if not given[0]:
+    arrays, arguments = new_tuple(repeat[RepeatWords.OPERAND_COUNT]), new_tuple(1)
+    if not arrays or not arguments:
+        decref(arrays)
+        decref(arguments)
         return 0
     for k in range(repeat[RepeatWords.OPERAND_COUNT]):
         incref(operand(repeat, values, k))
-        (given[0] + _ITEMS)[k] = operand(repeat, values, k)
-    result = call_with(repeat[RepeatWords.RUN], given, 1, 0)
-    decref(given[0])
+        (arrays + _ITEMS)[k] = operand(repeat, values, k)
+    (arguments + _ITEMS)[0] = arrays
+    result = call_with(repeat[RepeatWords.RUN], arguments)
+    decref(arguments)
     return result
 
 
