@@ -60,7 +60,7 @@ def test_the_architecture_names_every_rule_and_only_files_that_exist():
     for family, rules in dispatch.TABLE.items():
         (listed,) = re.findall(rf"^\| {family} \|([^|]*)", text, re.MULTILINE)
         assert re.findall(r"`(\w+)`", listed) == [rule.name.partition(".")[2] for rule in rules]
-    for path in re.findall(r"`(\w+/[\w/.]*)`", text):
+    for path in re.findall(r"`(?!build/)(\w+/[\w/.]*)`", text):  # A clone has built nothing.
         assert any((ROOT / at / path).exists() for at in ("", "topi", "topi/_compiler")), path
 
 

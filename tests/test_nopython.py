@@ -233,7 +233,8 @@ def test_calls_leak_nothing():
             return topi.add(topi.take(x, [0, 1]), topi.sum(found.counts))
         for x in (np.zeros(9), np.zeros(20_000)):
             out = np.zeros(3)
-            run(x, out)
+            for _ in range(2):  # A call's second use is kept, with its dtypes.
+                run(x, out)
             counts = sys.getrefcount(x), sys.getrefcount(out), sys.getrefcount(x.dtype)
             result = run(x, out)
             assert sys.getrefcount(result) == 2

@@ -96,7 +96,7 @@ def test_a_signal_finds_the_grid_and_the_variables_in_step(any_size):
 
     def look(*_):
         spreads.append(np.ptp(a))
-        if len(spreads) > 20 and is_tiled(function):
+        if (len(spreads) > 20 and is_tiled(function)) or len(spreads) > 10_000:  # Never hang.
             signal.setitimer(signal.ITIMER_REAL, 0)
             raise TimeoutError
 
@@ -106,4 +106,4 @@ def test_a_signal_finds_the_grid_and_the_variables_in_step(any_size):
         turns = function(a, 0)
     finally:
         signal.signal(signal.SIGALRM, before)
-    assert not any(spreads[-10:]) and a[0, 0] - turns in (0, 1)
+    assert is_tiled(function) and not any(spreads[-10:]) and a[0, 0] - turns in (0, 1)

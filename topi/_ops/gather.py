@@ -42,7 +42,7 @@ from .._runtime.compiler import Kernel
 from .._runtime.dispatch import (
     REFERENCE,
     RESULT,
-    Launch,
+    KernelCall,
     Route,
     Run,
     Runner,
@@ -94,7 +94,7 @@ def _launch(
             return kernel.call(source, indices, out, *whole)
         return run_kernel(kernel, (source, indices, out, *arguments), count, work)
 
-    return Runner(run, work, (Launch(kernel, (*each_operand(2), RESULT, *whole), True),))
+    return Runner(run, work, (KernelCall(kernel, (*each_operand(2), RESULT, *whole), True),))
 
 
 def _moves_rows(problem: Indexed) -> bool:

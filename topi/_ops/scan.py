@@ -36,9 +36,8 @@ from .._runtime.compiler import Kernel
 from .._runtime.dispatch import (
     EMPTY,
     RESULT,
-    Launch,
+    KernelCall,
     Route,
-    Run,
     Runner,
     choose,
     each_operand,
@@ -83,7 +82,7 @@ class Scan(NamedTuple):
             tasks = [arguments + share for share in pool.ranges(count, threads)]
             pool.run_tasks(kernel.call, tasks, threads)
 
-        return Runner(run, work, (Launch(kernel, (RESULT, each_operand(1), *fixed, 0, count)),))
+        return Runner(run, work, (KernelCall(kernel, (RESULT, each_operand(1), *fixed, 0, count)),))
 
 
 def _has_rows(scan: Scan) -> bool:
@@ -144,19 +143,18 @@ def _plan(aggregation: Aggregation, axis: int, out: Fields, data: Fields) -> Rou
     )
 
 
-@memoised
 def _plan_plain(
-    aggregation: Aggregation, axis: int, dtype: np.dtype, data: Fields
-) -> tuple[Route, Run]:
-    """The route of an inclusive, forward scan into a new result, and a function of `(data,)`."""
-    shape = data[0]
-    route = _plan(aggregation, axis, c_ordered(shape, dtype), data)
+    aggregation: Aggregation, data: np.ndarray, axis: int, dtype: np.dtype
+) -> Call[Any]:
+    """An inclusive, forward scan into a new result."""
+    shape = data.shape
+    route = _plan(aggregation, axis, c_ordered(shape, dtype), describe(data))
 
     def run(arrays: tuple[np.ndarray]) -> np.ndarray:
         route.run(result := np.empty(shape, dtype), arrays[0])
         return result
 
-    return route, run
+    return route, bound(run, (data,))
 
 
 def _scan(
@@ -177,8 +175,7 @@ def _scan(
         plain = getattr(reference, f"cum{aggregation.name}")
         return on_reference(out, plain, data, axis, requested, exclusive, reverse=reverse)
     if data.size and out is None and not (exclusive or reverse):
-        route, plain = _plan_plain(aggregation, axis, dtype, (data.shape, data.strides, data.dtype))
-        return route, bound(plain, (data,))
+        return _plan_plain(aggregation, data, axis, dtype)
     result, before = workspace(out, data.shape, dtype, data), (slice(None),) * axis
     whole, source = (np.flip(result, axis), np.flip(data, axis)) if reverse else (result, data)
     target = whole[(*before, slice(1, None))] if exclusive else whole

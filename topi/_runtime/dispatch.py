@@ -25,7 +25,7 @@ class Operand:
 RESULT = Operand(-1)
 
 
-class Launch(NamedTuple):
+class KernelCall(NamedTuple):
     """A call of a kernel on one thread."""
 
     kernel: Kernel
@@ -38,7 +38,9 @@ class Runner(NamedTuple):
 
     run: Run
     work: int  # How much of it threads can share.
-    launches: tuple[Launch, ...] = ()  # If a new result needs only these, for `_ops/repeats.py`.
+    launches: tuple[
+        KernelCall, ...
+    ] = ()  # If a new result needs only these, for `_ops/repeats.py`.
 
 
 def each_operand(count: int) -> tuple[Operand, ...]:
@@ -83,7 +85,7 @@ class Route:
     rank: int
     run: Run
     work: int = 0
-    launches: tuple[Launch, ...] = ()
+    launches: tuple[KernelCall, ...] = ()
 
     def beside(self, *works: int) -> "Route":
         """This route as the main step among others, which may use more threads."""

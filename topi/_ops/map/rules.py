@@ -26,7 +26,16 @@ from ..._loops.map import map_runs
 from ..._loops.vectorize import vectorized
 from ..._runtime import pool
 from ..._runtime.compiler import Function
-from ..._runtime.dispatch import RESULT, Launch, Route, Runner, choose, each_operand, memoised, rule
+from ..._runtime.dispatch import (
+    RESULT,
+    KernelCall,
+    Route,
+    Runner,
+    choose,
+    each_operand,
+    memoised,
+    rule,
+)
 from ..sharing import run_kernel
 
 Arrays = tuple[np.ndarray, ...]
@@ -155,7 +164,9 @@ def _launch(problem: MapProblem, nests: list[Nest]) -> Runner:
         return outs
 
     given = each_operand(len(problem.expression.arrays))
-    launches = [Launch(kernel, ((RESULT,), given, own, False, 0, count)) for own, count, _ in parts]
+    launches = [
+        KernelCall(kernel, ((RESULT,), given, own, False, 0, count)) for own, count, _ in parts
+    ]
     return Runner(run, max((work for *_, work in parts), default=0), () if others else (*launches,))
 
 

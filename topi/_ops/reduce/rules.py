@@ -40,7 +40,7 @@ from ..._loops.reduce_along import STREAMS, along
 from ..._loops.summarise import summarise_across
 from ..._runtime import pool
 from ..._runtime.compiler import Kernel
-from ..._runtime.dispatch import RESULT, Launch, Runner, each_operand, rule
+from ..._runtime.dispatch import RESULT, KernelCall, Runner, each_operand, rule
 from ..._runtime.target import target
 from ..copy import copy_route
 from ..sharing import run_kernel
@@ -200,7 +200,7 @@ def _launch(problem: ReductionProblem, kernel: Kernel, chunk: int) -> Runner:
         return out
 
     whole = RESULT, each_operand(len(problem.term.operands)), outer, inner, chunk, partial, 0, count
-    return Runner(run, work, () if searches else (Launch(kernel, whole),))
+    return Runner(run, work, () if searches else (KernelCall(kernel, whole),))
 
 
 def _launch_in_chunks(problem: ReductionProblem, kernel: Kernel, chunks: int) -> Runner:
@@ -262,7 +262,8 @@ def _has_longer_rows_in_input_order(problem: ReductionProblem) -> bool:
         return False
     own = _in_input_order(problem)
     is_longer = 2 * problem.kept[-1].extent <= min(own.kept[-1].extent, _NARROW_ROW)
-    return is_longer and _has_rows(own) and problem.results * problem.terms >= SPECIALISED_SIZE
+    # Smaller sums keep the order, and so the bits, that they have inside `@njit`.
+    return is_longer and _has_rows(own) and problem.results * problem.terms >= CHUNKED_TERMS
 
 
 @rule("reduce.reordered", when=_has_longer_rows_in_input_order)
