@@ -42,10 +42,10 @@ from .._runtime.compiler import Kernel
 from .._runtime.dispatch import (
     REFERENCE,
     RESULT,
-    KernelCall,
     Route,
     Run,
     Runner,
+    SerialLaunch,
     choose,
     each_operand,
     memoised,
@@ -94,7 +94,7 @@ def _launch(
             return kernel.call(source, indices, out, *whole)
         return run_kernel(kernel, (source, indices, out, *arguments), count, work)
 
-    return Runner(run, work, (KernelCall(kernel, (*each_operand(2), RESULT, *whole), True),))
+    return Runner(run, work, (SerialLaunch(kernel, (*each_operand(2), RESULT, *whole), True),))
 
 
 def _moves_rows(problem: Indexed) -> bool:

@@ -14,7 +14,7 @@ import numpy as np
 from .._lang.glue.words import flat, recipe_for
 from .._runtime import builtin, pool
 from .._runtime.calls import Args, Arguments, Call, Kwargs, Repeated, Result, operator
-from .._runtime.dispatch import RESULT, KernelCall, Operand, Route
+from .._runtime.dispatch import RESULT, Operand, Route, SerialLaunch
 from .._runtime.repeated_calls import MOST_VALUES, MOST_WORDS, RepeatWords, run_repeat
 
 _MOST_REPEATS = 8  # For each operator. They are tried in turn, and keep their plans alive.
@@ -56,7 +56,7 @@ def _kernel_word(argument: object) -> tuple[int, int]:
     return argument.ctypes.data if isinstance(argument, np.ndarray) else index(argument), 0  # type: ignore[arg-type]
 
 
-def _launch_words(launches: Sequence[KernelCall]) -> list[int]:
+def _launch_words(launches: Sequence[SerialLaunch]) -> list[int]:
     """Empty if words cannot carry them all."""
     words: list[int] = []
     for kernel, arguments, checks_indices in launches:

@@ -36,9 +36,9 @@ from .._runtime.compiler import Kernel
 from .._runtime.dispatch import (
     EMPTY,
     RESULT,
-    KernelCall,
     Route,
     Runner,
+    SerialLaunch,
     choose,
     each_operand,
     memoised,
@@ -82,7 +82,9 @@ class Scan(NamedTuple):
             tasks = [arguments + share for share in pool.ranges(count, threads)]
             pool.run_tasks(kernel.call, tasks, threads)
 
-        return Runner(run, work, (KernelCall(kernel, (RESULT, each_operand(1), *fixed, 0, count)),))
+        return Runner(
+            run, work, (SerialLaunch(kernel, (RESULT, each_operand(1), *fixed, 0, count)),)
+        )
 
 
 def _has_rows(scan: Scan) -> bool:

@@ -25,7 +25,7 @@ class Operand:
 RESULT = Operand(-1)
 
 
-class KernelCall(NamedTuple):
+class SerialLaunch(NamedTuple):
     """A call of a kernel on one thread."""
 
     kernel: Kernel
@@ -39,7 +39,7 @@ class Runner(NamedTuple):
     run: Run
     work: int  # How much of it threads can share.
     launches: tuple[
-        KernelCall, ...
+        SerialLaunch, ...
     ] = ()  # If a new result needs only these, for `_ops/repeats.py`.
 
 
@@ -85,7 +85,7 @@ class Route:
     rank: int
     run: Run
     work: int = 0
-    launches: tuple[KernelCall, ...] = ()
+    launches: tuple[SerialLaunch, ...] = ()
 
     def beside(self, *works: int) -> "Route":
         """This route as the main step among others, which may use more threads."""

@@ -28,9 +28,9 @@ from ..._runtime import pool
 from ..._runtime.compiler import Function
 from ..._runtime.dispatch import (
     RESULT,
-    KernelCall,
     Route,
     Runner,
+    SerialLaunch,
     choose,
     each_operand,
     memoised,
@@ -165,7 +165,7 @@ def _launch(problem: MapProblem, nests: list[Nest]) -> Runner:
 
     given = each_operand(len(problem.expression.arrays))
     launches = [
-        KernelCall(kernel, ((RESULT,), given, own, False, 0, count)) for own, count, _ in parts
+        SerialLaunch(kernel, ((RESULT,), given, own, False, 0, count)) for own, count, _ in parts
     ]
     return Runner(run, max((work for *_, work in parts), default=0), () if others else (*launches,))
 

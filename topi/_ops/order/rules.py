@@ -16,7 +16,16 @@ from ..._loops.order_rows import (
 from ..._loops.topk import MOST_RANKED, least_by_heap, least_by_ranks
 from ..._runtime import pool
 from ..._runtime.compiler import Kernel
-from ..._runtime.dispatch import RESULT, KernelCall, Operand, Route, Runner, choose, memoised, rule
+from ..._runtime.dispatch import (
+    RESULT,
+    Operand,
+    Route,
+    Runner,
+    SerialLaunch,
+    choose,
+    memoised,
+    rule,
+)
 from ..copy import copy_into
 from ..gather import gather
 from .keys import Keys, as_columns
@@ -68,7 +77,7 @@ def _is_short(problem: Ordering) -> bool:
 @rule("order.ranks", when=lambda problem: _is_short(problem) and not problem.has_columns)
 def _ranks(problem: Ordering) -> Runner:
     kernel = order_short_rows(problem.keys, problem.positions)
-    whole = KernelCall(kernel, (RESULT, Operand(0), problem.slices, problem.length, problem.kept))
+    whole = SerialLaunch(kernel, (RESULT, Operand(0), problem.slices, problem.length, problem.kept))
     return Runner(
         lambda rows, out: kernel.call(out, rows, *rows.shape, problem.kept), problem.work, (whole,)
     )

@@ -40,7 +40,7 @@ from ..._loops.reduce_along import STREAMS, along
 from ..._loops.summarise import summarise_across
 from ..._runtime import pool
 from ..._runtime.compiler import Kernel
-from ..._runtime.dispatch import RESULT, KernelCall, Runner, each_operand, rule
+from ..._runtime.dispatch import RESULT, Runner, SerialLaunch, each_operand, rule
 from ..._runtime.target import target
 from ..copy import copy_route
 from ..sharing import run_kernel
@@ -200,7 +200,7 @@ def _launch(problem: ReductionProblem, kernel: Kernel, chunk: int) -> Runner:
         return out
 
     whole = RESULT, each_operand(len(problem.term.operands)), outer, inner, chunk, partial, 0, count
-    return Runner(run, work, () if searches else (KernelCall(kernel, whole),))
+    return Runner(run, work, () if searches else (SerialLaunch(kernel, whole),))
 
 
 def _launch_in_chunks(problem: ReductionProblem, kernel: Kernel, chunks: int) -> Runner:
