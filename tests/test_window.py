@@ -156,3 +156,8 @@ def test_short_windows_over_planes():
         function = topi.rolling if name == "rolling" else topi.nn.pool2d
         by_rows += topi.explain(function, *args, **options).kernel == "window.rows"
     assert by_rows > 200
+
+
+def test_short_windows_over_a_view_whose_last_axes_overlap():
+    x = np.lib.stride_tricks.as_strided(sample((4000,)), (9, 10, 40, 3), (1600, 160, 4, 4))
+    agrees("rolling", x, (2, 2), "max", (0, 1), min_count=1)

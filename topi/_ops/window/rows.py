@@ -26,7 +26,8 @@ def _is_short(axis: Axis) -> bool:
 def as_planes(problem: Windows) -> list[Axis] | None:
     """The planes, their rows and their columns, if `merge_rows` can take them."""
     axes, lanes = problem.axes, problem.lanes
-    if len(axes) > 2 and not has_window(axes[-1]) and axes[-1].step == 1:  # Channels come last.
+    last = axes[-1]
+    if len(axes) > 2 and not has_window(last) and last.step == last.group == 1:  # Channels last.
         axes = [*axes[:-2], axes[-2]._replace(group=axes[-1].extent)]
     axes = [plain_axis(1, Window(), 1, False), *axes] if len(axes) == 2 else axes
     if len(axes) != 3 or problem.mode != CONSTANT or not all(map(_is_short, axes)):
