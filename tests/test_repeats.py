@@ -77,6 +77,7 @@ def test_every_change_is_seen():
     arrays = [x.T, x[:, :3], x[:3], x[None], x.view("i4"), x.astype(">f4"), x.tolist()]
     changes = [((each,), {"axis": 1}) for each in arrays]
     changes += [((x,), {"axis": 0}), ((x,), {"keepdims": 1}), ((x, 0), {}), ((x,), {})]
+    changes += [((x, 1, True), {}), ((x, [0]), {})]
     for args, kwargs in changes:
         operator, _ = counting("sum")
         for _ in range(3):
