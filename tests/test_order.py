@@ -157,6 +157,19 @@ def test_quantiles_are_numpys_in_detail(name, dtype):
     assert topi.explain(getattr(tnp, name), x, 0.3).compiled
 
 
+@pytest.mark.thorough
+@pytest.mark.parametrize("name", ["quantile", "nanquantile", "percentile", "nanpercentile"])
+@pytest.mark.parametrize("shape", [(1_000_003, 1), (501, 200)])
+@pytest.mark.parametrize("kind", [float, np.float32])
+def test_a_quantile_is_at_numpys_place(name, shape, kind):
+    """At a step in the data, a place that is rounded otherwise gives another value."""
+    q = kind(70.1 if "percentile" in name else 0.701)
+    x = np.zeros(shape, "f4")
+    x[int((len(x) - 1) * 0.701) + 1 :] = 1
+    assert topi.explain(getattr(tnp, name), x, q, 0).compiled
+    assert_same(getattr(tnp, name)(x, q, 0), getattr(np, name)(x, q, 0), 2e-7)
+
+
 @pytest.mark.parametrize("name, q", [("nanquantile", [0.5]), ("nanmedian", []), ("nanmax", [])])
 def test_a_warning_names_the_callers_line(name, q):
     with pytest.warns(RuntimeWarning, match="All-NaN") as caught:

@@ -28,21 +28,24 @@ interpolated = lane_function(between, "float64", 0)
 
 
 @inlined
-def _quantile(data: Buffer, start: int, step: int, present: int, fraction: float) -> float:
+def _quantile(data: Buffer, start: int, step: int, present: int, place: float) -> float:
     if present == 0:
         return np.nan
-    place = (present - 1) * fraction
-    below = np.int64(place)
+    below = lesser(np.int64(place), present - 1)  # A place in float32 may be rounded past the end.
     low, high = data[start + below * step], data[start + lesser(below + 1, present - 1) * step]
-    return interpolated((np.float64(low), np.float64(high), place - below))
+    return interpolated((np.float64(low), np.float64(high), np.float64(place) - below))
 
 
 @kernel
-def interpolate(element: str, result: str) -> tuple[Function, tuple[types.Type, ...]]:
+def interpolate(
+    element: str, result: str, fraction: str
+) -> tuple[Function, tuple[types.Type, ...]]:
     """The neighbours are in their places in contiguous rows.
 
-    A row with NaNs has one last. With `skipna` it is sorted throughout.
+    A row with NaNs has one last. With `skipna` it is sorted throughout. A quantile's place is
+    found in the dtype `fraction`, as NumPy finds it.
     """
+    as_fraction = np.dtype(fraction).type
 
     def loop(
         out: Buffer, data: Buffer, fractions: Buffer, rows: int, n: int, count: int, skipna: bool
@@ -57,12 +60,13 @@ def interpolate(element: str, result: str) -> tuple[Function, tuple[types.Type, 
                         is_nan(data[start + middle]), (present, middle), (middle + 1, hi)
                     )
             for j in range(count):
-                out[row * count + j] = _quantile(data, start, 1, present, fractions[j])
+                place = as_fraction(present - 1) * fractions[j]
+                out[row * count + j] = _quantile(data, start, 1, present, place)
 
     return loop, (
         writes(result),
         reads(element),
-        reads("float64"),
+        reads(fraction),
         *[types.intp] * 3,
         types.boolean,
     )
@@ -70,7 +74,7 @@ def interpolate(element: str, result: str) -> tuple[Function, tuple[types.Type, 
 
 @kernel
 def by_network(
-    element: str, result: str, specialised_strides: StrideSpecialisation
+    element: str, result: str, fraction: str, specialised_strides: StrideSpecialisation
 ) -> tuple[Function, tuple[types.Type, ...]]:
     """Each lane sorts a slice, by exchanging `pairs` of its terms. `kept` visits (out, data).
 
@@ -81,7 +85,7 @@ def by_network(
         specialised_steps(specialised_strides),
     )
     last = np.dtype(working).type(np.inf if "float" in working else 0)
-    line = per_line(element)
+    line, as_fraction = per_line(element), np.dtype(fraction).type
 
     def loop(
         out: Buffer,
@@ -117,9 +121,10 @@ def by_network(
                 for j in range(count):
                     for lane in range(lanes):
                         present = select(skipna | (missing[lane] == 0), n - missing[lane], 0)
-                        quantile = _quantile(tile, lane, LANES, present, fractions[j])
+                        place = as_fraction(present - 1) * fractions[j]
+                        quantile = _quantile(tile, lane, LANES, present, place)
                         out[o + (first + lane) * across[0] + j * pitch] = quantile
 
-    buffers = writes(result), reads(element), reads("float64"), reads("int16")
+    buffers = writes(result), reads(element), reads(fraction), reads("int16")
     sizes = types.UniTuple(types.intp, 5)
     return loop, (*buffers, StridedIteratorType(2), sizes, types.boolean, types.intp, types.intp)

@@ -1,6 +1,5 @@
 """NumPy's medians, quantiles and percentiles, all as fractions for one planner."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -18,27 +17,25 @@ from ._handover import Adapted, accelerates, scalar_if_0d, traps_float_errors, w
 from ._order import holds_reals
 from ._reductions import UNSET
 
+# Earlier releases of NumPy work out the fractions in the dtype of float data.
+_FRACTIONS_IGNORE_DATA = np.lib.NumpyVersion(np.__version__) >= "2.4.0"
+_NAN_FRACTIONS_IGNORE_DATA = np.lib.NumpyVersion(np.__version__) >= "2.4.1"
 
-def _fractions(
-    q: ArrayLike, scale: int, a: np.ndarray, axis: Integers | None, skipna: bool
-) -> np.ndarray | None:
-    """The float64 fractions that reach the places that NumPy finds in the dtype of `q`."""
-    given = np.asarray(np.true_divide(q, scale))
-    if (
-        given.ndim > 1
-        or not given.size
-        or np.asarray(q).dtype.kind not in ("fi" if scale > 1 else "f")
-    ):
+
+def _fractions(q: ArrayLike, scale: int, data: np.dtype, skipna: bool) -> np.ndarray | None:
+    """In the dtype in which NumPy finds their places. In float32, those can be other elements."""
+    ignores_data = _NAN_FRACTIONS_IGNORE_DATA if skipna else _FRACTIONS_IGNORE_DATA
+    if ignores_data or data.kind != "f":
+        given = np.asarray(np.true_divide(q, scale))
+    elif scale > 1:
+        given = np.asarray(np.true_divide(q, data.type(scale)))
+    else:
+        given = np.asarray(q, data if isinstance(q, float) else None)
+    if given.ndim > 1 or not given.size or given.dtype not in (np.float32, np.float64):
         return None
-    fractions = quantiles.as_fractions(given)
-    if given.dtype == np.float64:
-        return fractions
-    if given.dtype != np.float32 or (skipna and a.dtype.kind == "f"):  # Slices differ in length.
+    if np.asarray(q).dtype.kind not in ("fi" if scale > 1 else "f"):
         return None
-    last = math.prod(a.shape[k] for k in reduced_axes(as_axis(axis), a.ndim)) - 1
-    places = np.minimum(np.float64(last * given), last)
-    fractions = np.asarray(places / max(last, 1))
-    return fractions if (fractions * last == places).all() else None
+    return quantiles.as_fractions(given).astype(given.dtype, copy=False)
 
 
 def _plan(
@@ -57,7 +54,7 @@ def _plan(
     gaps_can_wrap = q and a.dtype.kind != "f" and a.dtype != np.int64
     if is_half(a.dtype) or gaps_can_wrap or traps_float_errors():
         return None
-    if (fractions := _fractions(q[0] if q else 0.5, scale, a, axis, skipna)) is None:
+    if (fractions := _fractions(q[0], scale, a.dtype, skipna) if q else quantiles.HALF) is None:
         return None
     dtype = np.asarray(original(np.zeros((1, 1), a.dtype), *q, axis=0)).dtype
     call = quantiles.plan_quantiles(a, fractions, dtype, axis, keepdims, skipna, None)

@@ -28,6 +28,7 @@ class Quantiles(NamedTuple):
     slices: Described
     axis: int
     fractions: int  # How many quantiles.
+    fraction_dtype: np.dtype  # Their places are found in it.
     dtype: np.dtype
     skipna: bool
 
@@ -67,10 +68,8 @@ def _fills_lanes(problem: Quantiles) -> bool:
 def _by_network(problem: Quantiles) -> Runner:
     data, kept, pairs = problem.slices, problem.kept, sorting_network(problem.length)
     specialised_strides = None, 1 if kept[-1].strides[1] == 1 else None
-    kernel, iterator = (
-        by_network(data.dtype.name, problem.dtype.name, specialised_strides),
-        iterator_table(kept, 2),
-    )
+    dtypes = data.dtype.name, problem.dtype.name, problem.fraction_dtype.name
+    kernel, iterator = by_network(*dtypes, specialised_strides), iterator_table(kept, 2)
     slices, work = math.prod(problem.shape), problem.ordering.work // 2
     sizes = problem.length, data.steps[problem.axis], len(pairs), problem.fractions, slices
 
@@ -86,7 +85,7 @@ def _by_network(problem: Quantiles) -> Runner:
 def _by_rows(problem: Quantiles, arrange: Callable[..., None]) -> Runner:
     """`arrange(rows, out, fractions)` puts each quantile's neighbours in their places."""
     working, work, axis = problem.ordering.dtype, problem.ordering.work, problem.axis
-    kernel = interpolate(working.name, problem.dtype.name)
+    kernel = interpolate(working.name, problem.dtype.name, problem.fraction_dtype.name)
 
     def process(fractions: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
         arrange(
@@ -107,7 +106,7 @@ def _by_rows(problem: Quantiles, arrange: Callable[..., None]) -> Runner:
 
 def _select(rows: np.ndarray, out: np.ndarray, fractions: np.ndarray) -> None:
     out[...], stop = rows, rows.shape[1]
-    places = {int((stop - 1) * fraction) for fraction in fractions.tolist()}
+    places = {min(int(place), stop - 1) for place in ((stop - 1) * fractions).tolist()}
     if quicksorted(out, [*places, *(place + 1 for place in places), stop - 1]):  # NaNs go last.
         return
     for place in sorted(places, reverse=True):

@@ -44,7 +44,7 @@ def plan_quantiles(
     if not (data.size and fractions.size):
         return uncompiled(data, lambda: deliver(np.full(shape, np.nan, dtype), out))
     slices, at = _as_one_axis(as_operand(data, "data"), axes)
-    route = _plan(Quantiles(describe(slices), at, fractions.size, dtype, skipna))
+    route = _plan(Quantiles(describe(slices), at, fractions.size, fractions.dtype, dtype, skipna))
     return route, lambda: deliver(route.run(slices, fractions.reshape(-1)).reshape(shape), out)
 
 
@@ -65,7 +65,7 @@ def _result_dtype(data: np.dtype, q: np.dtype | None) -> np.dtype:
     return own if q is None or data.name == "bfloat16" else np.promote_types(own, q)
 
 
-_HALF = np.array(0.5)
+HALF = np.array(0.5)
 
 
 @operator
@@ -111,7 +111,7 @@ def median(
     if not is_real(data.dtype):
         return on_reference(out, reference.median, data, axis, keepdims, skipna=skipna)
     return plan_quantiles(
-        data, _HALF, _result_dtype(data.dtype, None), axis, keepdims, bool(skipna), out
+        data, HALF, _result_dtype(data.dtype, None), axis, keepdims, bool(skipna), out
     )
 
 
