@@ -115,8 +115,6 @@ def _hide_own_frames() -> None:
             outer = outer.tb_next
         first = next(k for k, each in enumerate(entries) if each.tb_frame.f_globals is globals())
         own = [x for x in entries[first:] if x.tb_frame.f_globals is not globals()]
-        if sys.version_info < (3, 11):  # It adds a module's frame again after its block's.
-            own = [x for x in own if not _is_beneath_its_block(x)]
         for each, following in zip(own, [*own[1:], None], strict=False):
             each.tb_next = following
         sys.excepthook = show
@@ -124,12 +122,6 @@ def _hide_own_frames() -> None:
         show(kind, error, error.__traceback__)
 
     sys.excepthook = shown
-
-
-def _is_beneath_its_block(entry: types.TracebackType) -> bool:
-    frames = [each.tb_frame for each in (entry, entry.tb_next) if each]
-    are_modules = [each.f_code.co_name for each in frames] == ["<module>"] * 2
-    return are_modules and frames[0].f_code.co_filename == frames[1].f_code.co_filename
 
 
 def _interpreter_arguments() -> list[str]:

@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import ctypes
 import dataclasses
 import sys
 import types
@@ -78,6 +79,11 @@ class TopLevelBlock:
         _, error, traceback = sys.exc_info()
         if error and traceback and traceback.tb_next:
             error.__traceback__ = traceback.tb_next
+            if sys.version_info < (3, 11):  # It raises again with a traceback that it kept apart.
+                parts = [ctypes.py_object(x) for x in (type(error), error, traceback.tb_next)]
+                for part in parts:  # The call takes these references.
+                    ctypes.pythonapi["Py_IncRef"](part)
+                ctypes.pythonapi["PyErr_SetExcInfo"](*parts)
 
 
 def module_code(
