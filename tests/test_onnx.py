@@ -4,6 +4,7 @@ import functools
 import warnings
 
 import numpy as np
+import onnx
 import pytest
 from checks import find
 from onnx import helper
@@ -178,6 +179,8 @@ def suppress(t, boxes, scores, most, overlap, least, center_point_box=0):
 # It counts the overhang, which its own specification does not.
 LEFT_OUT = {"test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"}
 LEFT_OUT.add("test_roialign_mode_max")  # Its maximum is of a sample's four weighted corners.
+if np.lib.NumpyVersion(onnx.__version__) < "1.24.0":  # It aligned corners that were not there.
+    LEFT_OUT |= {f"test_resize_downsample_scales_{x}_align_corners" for x in ("linear", "cubic")}
 
 SAME_NAMES = (
     "Abs Acos Acosh Add Asin Asinh Atan Atanh Ceil Cos Cosh Equal Erf Exp Floor Greater IsNaN Less "
