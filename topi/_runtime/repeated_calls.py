@@ -4,25 +4,32 @@ Python would take longer to compare the arguments than NumPy takes over a tiny c
 `_ops/repeats.py` writes the words that are read here.
 """
 
+from .c_api import (
+    DATA,
+    DTYPE,
+    HEAD,
+    RANK,
+    SHAPE,
+    STRIDES,
+    TUPLE_ITEMS,
+    TYPE,
+    call_object,
+    decref,
+    incref,
+    new_array,
+    new_tuple,
+    restore_thread,
+    save_thread,
+)
 from .shares import RETURNED_NONE
 from .subset import Word, c_function, call_on_words, half_word_at, local_words
 
 MOST_VALUES = 16  # Of a call: its arguments, and the names of its keywords.
 MOST_WORDS = 32  # Of a kernel's arguments.
 
-# Bytes into an object, and words after an array's head, as the C APIs' macros have them.
-_HEAD, _ITEMS = object.__basicsize__, tuple.__basicsize__
-_TYPE, _DATA, _RANK, _SHAPE, _STRIDES, _, _DTYPE = range(-1, 6)
-
 _HIDDEN_WORDS = 2  # Numba passes places for a result and an error. See `shares.py`.
 
-incref, decref = c_function("Py_IncRef"), c_function("Py_DecRef")
-new_array, new_tuple = c_function("PyArray_NewFromDescr"), c_function("PyTuple_New")
-next_item, call_with = (
-    c_function("PyDict_Next", returns_int=True),
-    c_function("PyObject_CallObject"),
-)
-free_gil, take_gil = c_function("PyEval_SaveThread"), c_function("PyEval_RestoreThread")
+next_entry = c_function("PyDict_Next", returns_int=True)
 call_kernel = call_on_words(_HIDDEN_WORDS + MOST_WORDS)
 some_words, kernel_words = local_words(MOST_VALUES + 2), local_words(_HIDDEN_WORDS + MOST_WORDS)
 
@@ -44,12 +51,12 @@ class RepeatWords:
 def fits(repeat: Word, values: Word) -> int:
     signature = repeat[RepeatWords.SIGNATURE]
     for k in range(repeat[RepeatWords.VALUES]):
-        item, rank = values[k] + _HEAD, 0
-        if item[_TYPE] != signature[0]:
+        item, rank = values[k] + HEAD, 0
+        if item[TYPE] != signature[0]:
             return 0
         if signature[0] == repeat[RepeatWords.NDARRAY]:
-            rank = half_word_at(item + 8 * _RANK)
-            if item[_DTYPE] != signature[1] or rank != signature[2]:
+            rank = half_word_at(item + 8 * RANK)
+            if item[DTYPE] != signature[1] or rank != signature[2]:
                 return 0
         elif signature[1]:
             if item[0] & signature[1] != signature[2]:
@@ -57,9 +64,9 @@ def fits(repeat: Word, values: Word) -> int:
         elif values[k] != signature[2]:
             return 0
         for axis in range(rank):
-            if item[_SHAPE][axis] != signature[3 + axis]:
+            if item[SHAPE][axis] != signature[3 + axis]:
                 return 0
-            if item[_STRIDES][axis] != signature[3 + rank + axis]:
+            if item[STRIDES][axis] != signature[3 + rank + axis]:
                 return 0
         signature += 8 * (3 + 2 * rank)
     return 1
@@ -80,21 +87,21 @@ def run_in_python(repeat: Word, values: Word) -> int:
         return 0
     for k in range(repeat[RepeatWords.OPERAND_COUNT]):
         incref(operand(repeat, values, k))
-        (arrays + _ITEMS)[k] = operand(repeat, values, k)
-    (arguments + _ITEMS)[0] = arrays
-    result = call_with(repeat[RepeatWords.RUN], arguments)
+        (arrays + TUPLE_ITEMS)[k] = operand(repeat, values, k)
+    (arguments + TUPLE_ITEMS)[0] = arrays
+    result = call_object(repeat[RepeatWords.RUN], arguments)
     decref(arguments)
     return result
 
 
 def launches_succeed(repeat: Word, values: Word, result: Word) -> int:
     addresses, words, outcome = some_words(), kernel_words(), some_words()
-    addresses[0], addresses[1] = 0, (result + _HEAD)[_DATA]
+    addresses[0], addresses[1] = 0, (result + HEAD)[DATA]
     for k in range(repeat[RepeatWords.OPERAND_COUNT]):
-        addresses[2 + k] = (operand(repeat, values, k) + _HEAD)[_DATA]
+        addresses[2 + k] = (operand(repeat, values, k) + HEAD)[DATA]
     launch, thread, succeeded = repeat[RepeatWords.LAUNCHES], 0, 1
     if repeat[RepeatWords.FREES_GIL]:
-        thread = free_gil()
+        thread = save_thread()
     for _launch in range(repeat[RepeatWords.LAUNCH_COUNT]):
         outcome[0], words[0], words[1] = 0, outcome, outcome + 8
         for k in range(launch[1]):
@@ -104,7 +111,7 @@ def launches_succeed(repeat: Word, values: Word, result: Word) -> int:
             succeeded = 0
         launch += 8 * (3 + 2 * launch[1])
     if thread:
-        take_gil(thread)
+        restore_thread(thread)
     return succeeded
 
 
@@ -117,13 +124,13 @@ def new_result(repeat: Word) -> Word:
 
 def read_values(args: Word, kwargs: int, values: Word) -> int:
     """The number that it wrote, or -1 if there are too many."""
-    count, position = (args + _HEAD)[0], some_words()
+    count, position = (args + HEAD)[0], some_words()
     if count > MOST_VALUES:
         return -1
     for k in range(count):
-        values[k] = (args + _ITEMS)[k]
+        values[k] = (args + TUPLE_ITEMS)[k]
     position[0] = 0
-    while next_item(kwargs, position, values + 8 * count, values + 8 * (count + 1)):
+    while next_entry(kwargs, position, values + 8 * count, values + 8 * (count + 1)):
         count += 2
         if count > MOST_VALUES:
             return -1
@@ -136,10 +143,10 @@ def run_repeat(bound: Word, arguments: Word, _: int) -> int:
     It is bound to None, and an array of the addresses of `RepeatWords`. At a bad index it gives
     None too, and the operator then finds that index again, and names it.
     """
-    none, table, values = (bound + _ITEMS)[0], (bound + _ITEMS)[1] + _HEAD, some_words()
-    positional, count = (arguments[0] + _HEAD)[0], read_values(arguments[0], arguments[1], values)
-    for k in range(table[_SHAPE][0]):
-        repeat = table[_DATA][k]
+    none, table, values = (bound + TUPLE_ITEMS)[0], (bound + TUPLE_ITEMS)[1] + HEAD, some_words()
+    positional, count = (arguments[0] + HEAD)[0], read_values(arguments[0], arguments[1], values)
+    for k in range(table[SHAPE][0]):
+        repeat = table[DATA][k]
         if repeat[RepeatWords.POSITIONAL] != positional or repeat[RepeatWords.VALUES] != count:
             continue
         if fits(repeat, values):

@@ -6,8 +6,9 @@ import ctypes
 import functools
 import sys
 
-# Bytes into an object. `HEAD` is where a number has its value, and a container its length.
-HEAD, TUPLE_ITEMS = object.__basicsize__, tuple.__basicsize__
+from ..._runtime.c_api import HEAD
+
+# Bytes into an object.
 COUNT, TYPE, FIRST_DIGIT = HEAD - 16, HEAD - 8, HEAD + 8
 LIST_ITEMS, LIST_ROOM = HEAD + 8, HEAD + 16
 

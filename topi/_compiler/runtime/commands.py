@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._runtime.c_api import HEAD
 from ..codegen import kernels
-from ..guards.object_layout import HEAD
 from ..guards.objects import Known, is_plain_dtype
 from ..guards.sizes import Integer, hint
 from ..ir.layout import dense_strides

@@ -9,9 +9,10 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from ...._runtime.c_api import HEAD, TUPLE_ITEMS
 from ...errors import unsupported
 from ...guards import object_layout
-from ...guards.object_layout import FIRST_DIGIT, HEAD, TUPLE_ITEMS
+from ...guards.object_layout import FIRST_DIGIT
 from ...guards.objects import Known
 from ...ir.flow import Scalar, Word, equal, negated
 from . import arrays, kinds, references

@@ -4,9 +4,10 @@ import collections
 import functools
 from collections.abc import Callable, Hashable, Mapping
 
+from ...._runtime.c_api import HEAD
 from ...errors import unsupported
 from ...guards import object_layout
-from ...guards.object_layout import DEFAULT_FACTORY, HEAD, MAXIMUM_LENGTH
+from ...guards.object_layout import DEFAULT_FACTORY, MAXIMUM_LENGTH
 from ...guards.objects import Known
 from ...ir.flow import Scalar, Word, equal, negated
 from . import arrays, boxing, kinds, numbers, references, sequences

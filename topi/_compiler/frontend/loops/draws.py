@@ -7,9 +7,9 @@ statement exits. Each generator's layout is tried before it is relied on.
 import types
 from collections.abc import Callable, Sequence
 
+from ...._runtime.c_api import HEAD
 from ...errors import unsupported
 from ...guards import generators
-from ...guards.object_layout import HEAD
 from ...guards.objects import Known
 from ...ir.flow import Scalar, Word, negated
 from . import array_functions, arrays, boxing, kinds, numbers

@@ -5,8 +5,9 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
+from ...._runtime.c_api import HEAD, TUPLE_ITEMS
 from ...errors import unsupported
-from ...guards.object_layout import HEAD, LIST_ITEMS, LIST_ROOM, TUPLE_ITEMS, SetWords
+from ...guards.object_layout import LIST_ITEMS, LIST_ROOM, SetWords
 from ...ir.flow import Scalar, Word, equal, negated
 from . import arrays, boxing, kinds, numbers, references
 from .guesses import MOST_PARTS

@@ -4,10 +4,10 @@ A function that makes a change takes the frame, and whether to log it. It takes 
 to its key and its value. It returns 0 if it failed, and has then changed nothing.
 """
 
+from ...._runtime.c_api import HEAD, decref, incref
 from ...._runtime.subset import Word, c_function, call, copy_bytes, local_words
-from ...guards.object_layout import HEAD, LIST_ITEMS, TYPE, SetWords
+from ...guards.object_layout import LIST_ITEMS, TYPE, SetWords
 from ...ir.frame import Frame, Undo
-from .records import decref, incref
 from .tiles import clear_error, fetch_error
 
 has_error = c_function("PyErr_Occurred")

@@ -4,8 +4,24 @@ A plan is a list of commands on registers. The first ones read the arguments and
 conditions, and the rest allocate arrays and launch kernels. Only kernels are compiled for a plan.
 """
 
+from ...._runtime.c_api import (
+    BASE,
+    DATA,
+    DTYPE,
+    FLAGS,
+    HEAD,
+    RANK,
+    SHAPE,
+    STRIDES,
+    TUPLE_ITEMS,
+    TYPE,
+    call_object,
+    decref,
+    incref,
+    new_array,
+    new_tuple,
+)
 from ...._runtime.subset import Word, c_function, half_word_at, narrowed
-from ...guards.object_layout import HEAD, TUPLE_ITEMS
 from ...guards.sizes import LARGEST_INTEGER
 from .changes import taken_error
 from .launcher import launch
@@ -17,27 +33,22 @@ from .records import (
     PlanWords,
     Run,
     allocate,
-    decref,
     free,
-    incref,
     new_integer,
-    new_tuple,
     set_item,
 )
-from .tiles import call_object, call_on, check_signals, diagnose, hold_error
+from .tiles import call_on, check_signals, diagnose, hold_error
 
 as_integer, as_any_integer = (
     c_function("PyLong_AsSsize_t"),
     c_function("PyLong_AsLongLongAndOverflow"),
 )
-new_array, no_memory = c_function("PyArray_NewFromDescr"), c_function("PyErr_NoMemory")
+no_memory = c_function("PyErr_NoMemory")
 new_list, set_list_item = c_function("PyList_New"), c_function("PyList_SetItem", returns_int=True)
 
 restore_error, new_bool = c_function("PyErr_Restore"), c_function("PyBool_FromLong")
 
-# Words after an object's head, in an array and in a dtype. The word before is an object's type.
-TYPE, DATA, RANK, SHAPE, STRIDES, BASE, DTYPE, FLAGS = range(-1, 7)
-DTYPE_CODE, METADATA = 1, 5
+DTYPE_CODE, METADATA = 1, 5  # Words after a dtype's head.
 
 OWNS_DATA, ALIGNED, WRITABLE, WARNS_ON_WRITE = 0x4, 0x100, 0x400, 1 << 31
 

@@ -1,18 +1,17 @@
 """A launch, whose tiles the worker threads share if there are enough of them."""
 
+from ...._runtime.c_api import decref, restore_thread, save_thread
 from ...._runtime.pool import ALONE
 from ...._runtime.spin_dispatch import close_job, is_worth_sharing, open_job
 from ...._runtime.subset import Word, exchange
 from ...._runtime.workers import JobDescriptor
-from .records import LaunchWords, PlanWords, Run, allocate, decref, free, new_integer
+from .records import LaunchWords, PlanWords, Run, allocate, free, new_integer
 from .tiles import (
     LINE_WORDS,
     call_on,
     help_with,
     hold_error,
-    restore_thread,
     run_tile,
-    save_thread,
     take_float_errors,
     take_tiles,
 )

@@ -1,12 +1,21 @@
 """What compiled loops need of Python's objects, and the builtin function that runs every one."""
 
+from ...._runtime.c_api import (
+    DATA,
+    HEAD,
+    TUPLE_ITEMS,
+    call_object,
+    decref,
+    incref,
+    new_array,
+    new_tuple,
+)
 from ...._runtime.subset import Word, c_function, call, copy_bytes, shared_words
-from ...guards.object_layout import HEAD, TUPLE_ITEMS
 from ...ir.frame import LATE_WORK, SOFT_WORK, ArenaArray, ArrayWords, Frame
 from .changes import append, find_key, has_error, keep, log, set_attribute, set_key, taken_error
-from .interpreter import DATA, WRITABLE, as_integer, new_array
-from .records import decref, incref, new_tuple, set_item
-from .tiles import call_object, check_signals, clear_error
+from .interpreter import WRITABLE, as_integer
+from .records import set_item
+from .tiles import check_signals, clear_error
 
 set_base = c_function("PyArray_SetBaseObject", returns_int=True)
 get_key, get_attribute = c_function("PyObject_GetItem"), c_function("PyObject_GetAttr")

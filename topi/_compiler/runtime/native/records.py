@@ -67,6 +67,5 @@ MEASURE, LAUNCH_AND_FINISH, FINISH = -1, -2, -3
 SPARE_REGISTERS = 128  # After a plan's own, for NumPy's most axes and their strides.
 
 allocate, free = c_function("PyMem_RawMalloc"), c_function("PyMem_RawFree")
-decref, incref = c_function("Py_DecRef"), c_function("Py_IncRef")
-new_integer, new_tuple = c_function("PyLong_FromSsize_t"), c_function("PyTuple_New")
+new_integer = c_function("PyLong_FromSsize_t")
 set_item = c_function("PyTuple_SetItem", returns_int=True)

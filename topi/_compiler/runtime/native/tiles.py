@@ -1,30 +1,16 @@
 """One thread's part of a launch: it takes tiles, and runs the launch's kernels on each."""
 
+from ...._runtime.c_api import call_object, decref, new_tuple, restore_thread, save_thread
 from ...._runtime.subset import Word, add_to, c_function, call, reread
 from ...codegen.operations import EXIT
-from .records import (
-    CallWords,
-    LaunchWords,
-    Patch,
-    Run,
-    allocate,
-    decref,
-    free,
-    new_integer,
-    new_tuple,
-    set_item,
-)
+from .records import CallWords, LaunchWords, Patch, Run, allocate, free, new_integer, set_item
 
 take_float_errors = c_function("PyUFunc_getfperr", returns_int=True)
 take_gil, give_gil = (
     c_function("PyGILState_Ensure", returns_int=True),
     c_function("PyGILState_Release"),
 )
-save_thread, restore_thread = c_function("PyEval_SaveThread"), c_function("PyEval_RestoreThread")
-call_object, check_signals = (
-    c_function("PyObject_CallObject"),
-    c_function("PyErr_CheckSignals", returns_int=True),
-)
+check_signals = c_function("PyErr_CheckSignals", returns_int=True)
 fetch_error, clear_error = c_function("PyErr_Fetch"), c_function("PyErr_Clear")
 
 # Work between two looks for a signal: about 20 ms of it, where memory is the limit.
