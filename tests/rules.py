@@ -172,6 +172,7 @@ CASES = [
             ("reduce.across", name, lambda: (sample((RESULTS, UNROLLED + 1)), 1)),
             ("reduce.across", name, lambda: (sample((99, WIDTH)), 0)),
             ("reduce.reordered", name, lambda: (sample((250, 70, 19), "i4").T, 2)),
+            ("reduce.reordered", name, lambda: (noise(250, 70, 19).round().T, 2)),
             ("reduce.along", name, lambda: (sample((99, WIDTH - 1)), 0)),
             ("reduce.along", name, lambda: (noise(CHUNKED - 1).round(),)),
             ("reduce.along", name, lambda: (noise(CHUNKED).round(),)),

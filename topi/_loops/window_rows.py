@@ -56,9 +56,8 @@ def merge_rows(statistics: Statistics, element: str) -> tuple[Function, tuple[ty
             put(states, to + j, identity((0,)))
         for j in range(across.low * group, 0, lanes):
             put(states, to + j, margin)
-        if (
-            (down.size == 3) & (top >= 0) & (top + 2 * down.dilation < down.extent)
-        ):  # The commonest.
+        # Three rows, with no padding among them, are the commonest.
+        if (down.size == 3) & (top >= 0) & (top + 2 * down.dilation < down.extent):
             source, gap = at + top * down.step, down.dilation * down.step
             for j in range(0, width, lanes):
                 column = lesser(j, width - lanes)

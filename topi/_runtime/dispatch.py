@@ -38,9 +38,8 @@ class Runner(NamedTuple):
 
     run: Run
     work: int  # How much of it threads can share.
-    launches: tuple[
-        SerialLaunch, ...
-    ] = ()  # If a new result needs only these, for `_ops/repeats.py`.
+    # If a new result needs only these, for `_ops/repeats.py`.
+    launches: tuple[SerialLaunch, ...] = ()
 
 
 def each_operand(count: int) -> tuple[Operand, ...]:

@@ -247,9 +247,13 @@ def _unrolled(problem: ReductionProblem) -> Runner:
     return _launch(problem, reduce_unrolled(term, reducer, *steps), terms)
 
 
+def _kept_by_jump(problem: ReductionProblem) -> list[Loop]:
+    return sorted(problem.kept, key=lambda loop: -_jump(loop))
+
+
 def _in_input_order(problem: ReductionProblem) -> ReductionProblem:
     """With its results laid out as its operands are."""
-    kept = sorted(problem.kept, key=lambda loop: -_jump(loop))
+    kept = _kept_by_jump(problem)
     extents = tuple(loop.extent for loop in kept)
     steps = zip(kept, c_strides(extents), strict=True)
     kept = merge([Loop(loop.extent, (step, *loop.strides[1:])) for loop, step in steps])
@@ -269,7 +273,7 @@ def _has_longer_rows_in_input_order(problem: ReductionProblem) -> bool:
 @rule("reduce.reordered", when=_has_longer_rows_in_input_order)
 def _reordered(problem: ReductionProblem) -> Runner:
     own, (shape, dtype, _) = _in_input_order(problem), problem.result
-    kept, (reduce, work, _) = sorted(problem.kept, key=lambda loop: -_jump(loop)), _across(own)
+    kept, (reduce, work, _) = _kept_by_jump(problem), _across(own)
     strides = tuple(loop.strides[0] * dtype.itemsize for loop in kept)
     copy = copy_route(own.result.shape, strides, c_strides(own.result.shape, dtype.itemsize), dtype)
 

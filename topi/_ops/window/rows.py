@@ -12,7 +12,7 @@ from ..._runtime import pool
 from ..._runtime.dispatch import Runner
 from ..sharing import run_kernel
 from .problem import Windows
-from .tiles import has_window, plain_axis
+from .tiles import covered_by, has_window, plain_axis
 
 # A band of merged rows stays in the nearest cache, and the widest row in the next ("max pool").
 _BAND_BYTES, _WIDEST_BYTES = 1 << 12, 1 << 17
@@ -33,7 +33,7 @@ def as_planes(problem: Windows) -> list[Axis] | None:
     if len(axes) != 3 or problem.mode != CONSTANT or not all(map(_is_short, axes)):
         return None
     planes, down, across = axes
-    span = (across.results - 1) * across.stride + (across.size - 1) * across.dilation + 1
+    span = covered_by(across, across.results)
     group, width = across.group, max(span, across.before + across.extent)
     is_dense = across.step == group and min(across.extent, across.results) * group >= lanes
     in_vectors = across.stride == 1 or (across.stride, group) == (2, 1) or group >= lanes
@@ -46,9 +46,8 @@ def as_planes(problem: Windows) -> list[Axis] | None:
 def build(problem: Windows) -> Runner:
     planes, down, across = axes = as_planes(problem) or []
     lanes, group, fields = problem.lanes, across.group, list(problem.statistics.fields.values())
-    origin = (
-        -(-across.before * group // lanes) * lanes
-    )  # So that the data's columns start a vector.
+    # So that the data's columns start a vector.
+    origin = -(-across.before * group // lanes) * lanes
     # Loops reach up to two vectors beyond a row.
     pitch = origin + (max(across.span, across.extent) * group // lanes + 3) * lanes
     band = max(_BAND_BYTES // (pitch * problem.state_bytes), 1)

@@ -51,13 +51,18 @@ def folded(data: Described, windows: dict[int, Axis]) -> list[Axis]:
     return [*outer, last]
 
 
+def covered_by(axis: Axis, windows: int) -> int:
+    """The positions from the start of the first of these windows to the end of the last."""
+    return (windows - 1) * axis.stride + (axis.size - 1) * axis.dilation + 1
+
+
 def cut(axis: Axis, taken: int) -> Axis:
     """In tiles of so many results. They leave out the gaps between taps, where those are most."""
     if not axis.size:
         return axis._replace(taken=taken, span=-(-taken * axis.stride // axis.parts) + 1)
     if axis.form == CLIPPED:
         return axis._replace(taken=taken, span=axis.extent)
-    span = (taken - 1) * axis.stride + (axis.size - 1) * axis.dilation + 1
+    span = covered_by(axis, taken)
     if axis.size * taken * min(axis.stride, SPACED_COST) < span:
         return axis._replace(taken=taken, span=axis.size * taken, form=UNFOLDED)
     return axis._replace(taken=taken, span=span, form=RUN)
