@@ -102,6 +102,22 @@ def test_a_loop_over_elements_soon_runs_as_written(monkeypatch):
     assert len(visits) < 1500
 
 
+def test_the_report_names_a_helper_that_waits_for_the_budget(monkeypatch):
+    monkeypatch.setattr(budget, "FREE_SECONDS", -np.inf)
+    function = jit("return twice(a)", before="def twice(x): return x * 2 + x * x")
+    function(LARGE)
+    assert "it will be looked at" in function.report(full=True)
+    monkeypatch.setattr(budget, "FREE_SECONDS", np.inf)
+    function(LARGE)
+    assert "it will be looked at" not in function.report(full=True)
+
+
+def test_the_report_names_a_helper_that_is_fused_into_its_caller(eager):
+    function = jit("return twice(a) + 1", before="def twice(x): return x * 2 + x * x")
+    same_as_plain(function, LARGE)
+    assert "fused into its caller" in function.report(full=True)
+
+
 def test_a_plan_that_loses_its_trial_is_put_aside(eager, monkeypatch):
     monkeypatch.setattr(trials, "IS_RACED", True)
     monkeypatch.setattr(trials, "_HOOK_SECONDS", 1e3)

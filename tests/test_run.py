@@ -9,6 +9,7 @@ import zipfile
 
 import low_limits
 import pytest
+from checks import finish, start_python
 
 FACTS = """
     '''Its docstring.'''
@@ -197,6 +198,32 @@ def test_a_callback_is_adopted_and_still_pickles_and_compiles_as_itself(tmp_path
     output, report = report_of(tmp_path, text, "--full-report")
     assert output.split()[::2] == ["False", "True"] and output.endswith("True\n")
     assert "job.py:4: fused" in report
+
+
+def test_an_inexact_function_leaves_other_callers_their_bits(tmp_path):
+    text = """
+        import functools, time, numpy as np, topi
+        class Wave:
+            def __init__(self, x):
+                self.y = np.sin(x * 3 + 1) * np.exp(x) + 2
+        def step(_, x):
+            return np.sin(x * 3 + 1) * np.exp(x) + 2
+        @topi.jit(exact=False)
+        def run(x):
+            for _ in range(50):
+                Wave(x)
+            functools.reduce(step, [x] * 50)
+        x, deadline = np.linspace(0, 1, 100_000), time.time() + 60
+        expected, own = step(0, x), step.__code__
+        while step.__code__ is own and time.time() < deadline:
+            run(x)
+        run(x)
+        results = (y for _ in range(99) for y in (step(0, x), Wave(x).y))
+        print(step.__code__ is not own, all((y == expected).all() for y in results))
+    """
+    script = tmp_path / "job.py"
+    script.write_text(textwrap.dedent(text))
+    assert finish(start_python(script)) == "True True"
 
 
 def test_the_report_says_why_a_program_gains_nothing(tmp_path):

@@ -14,7 +14,7 @@ from .effects import Bound, Virtual
 from .flattening import Spent, with_calls_placed
 from .ownership import is_followed, original_of
 from .semantics import Arguments, ArrayMethod, Callee, Keywords
-from .source import original_code, source_of
+from .source import lines_of, original_code, source_of
 from .trace import Trace, Traced, Tracer, is_array
 
 _MOST_DEPTH = 8
@@ -285,6 +285,7 @@ class Evaluator:
             variables, depth = code.co_varnames + code.co_cellvars, self._depth + 1
             helper = Evaluator(self._trace, scope, names, variables, code.co_filename, depth)
             self._trace.inlining.append(code)
+            self._trace.helpers.add((code.co_filename, lines_of(code)))
             try:
                 for statement in source.body:
                     helper.run(with_calls_placed(statement))

@@ -41,6 +41,7 @@ class Region:
     end: int  # The place in the block after its last statement.
     ending: str  # What it could not take.
     is_queueable: bool = False  # Whether its launches may wait for those of later turns.
+    helpers: frozenset[tuple[str, range]] = frozenset()  # The file and lines of each one in it.
 
     @property
     def sizes(self) -> list[int]:
@@ -206,7 +207,8 @@ def _traced(trace: Trace, window: StatementWindow, count: int, values: Sequence[
     outcome = f"{end}, {end}, bound, late and Late(late, {end})"
     lines = [*epilogue.lines, *replayed, "bound = None", *pairs, f"return {outcome}"]
     is_queueable = window.is_in_time_loop and not epilogue.reads_elements and _can_wait(trace.graph)
-    return Region(trace.graph, trace.objects, parameters, lines, end, "", is_queueable)
+    helpers = frozenset(trace.helpers)
+    return Region(trace.graph, trace.objects, parameters, lines, end, "", is_queueable, helpers)
 
 
 @contextlib.contextmanager

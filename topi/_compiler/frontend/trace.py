@@ -120,6 +120,7 @@ class Trace:
         self.location = Location("", 0, "")
         self.has_written = False  # To memory that outlives the region, so there is no way back.
         self.inlining: list[CodeType] = []  # The helpers that it is inside.
+        self.helpers: set[tuple[str, range]] = set()  # The file and lines of each that it entered.
         self._inputs: dict[Known, Tracer] = {}
         self._integers: dict[Known, Integer] = {}
 

@@ -75,6 +75,7 @@ class EntryPoint:
         self.window, self._is_exact, self._block = window, is_exact, block
         self.run: Callable[..., object] | None = self._visit
         self.verdict = ""  # For the report.
+        self.helpers: set[tuple[str, range]] = set()  # Those that its plans have taken in.
         self.end = 0  # Of its region, once that is traced.
         self.is_large = False  # Whether that had arrays that no compiled loop would take.
         self._plans: list[ExecutionPlan] = []  # The last to be used comes first.
@@ -232,6 +233,7 @@ class EntryPoint:
             plan = ExecutionPlan(region, launches, self._missed, self._after_setback)
             self._candidate, self._heat = _Candidate(plan, Trial()), Heat()
             self.verdict = self.verdict if self._plans else plan.summary
+            self.helpers = self.helpers | region.helpers
             self._plans_made = min(self._plans_made + 1, 40)
             self._use(self._plans)
         return cost

@@ -54,6 +54,7 @@ class CallSite(Reviewed):
         self.callees: dict[int, Callee] = {}
         self._library_call: library.LibraryCall | None = None
         self._is_waiting = False  # For the budget to allow for instrumenting a callee.
+        self.put_off: dict[int, types.CodeType] = {}  # Those that have had to wait, for the report.
 
     def add_to(self, account: Account) -> None:
         account.spent += self.uses * FOLLOW_SECONDS
@@ -101,7 +102,8 @@ class CallSite(Reviewed):
         if name := library.name_of(callee):
             self._library_call = self._library_call or library.LibraryCall(self._is_exact)
             return self._library_call.standing_in(name, callee)  # type: ignore[arg-type]
-        if issubclass(type(callee), type):  # Python looks its `__init__` up, so that has no twin.
+        # Python looks a class's `__init__` up, so that has no twin. All callers share its code.
+        if self._is_exact and issubclass(type(callee), type):
             start = member_of(callee, "__init__")  # type: ignore[arg-type]
             if type(start) is types.FunctionType and (profile := self._profile_of(start, False)):
                 adoption.adopt(start, profile)
@@ -121,6 +123,7 @@ class CallSite(Reviewed):
                 is_chosen or budget.has_credit(-budget.LOOP_OVERDRAFT * is_urgent)
             )
             if self._is_waiting:
+                self.put_off[id(code)] = code
                 return Callee(code, None)
             with signals_put_off(), budget.waiting():  # It takes some errors for a bad source.
                 profile = PROFILES[self._is_exact](function)
@@ -167,7 +170,8 @@ class Profile(Reviewed):
     def watch(self) -> None:
         """Samples are to be taken while it runs."""
         if not self.timeline:
-            self.timeline = sampler.Timeline(adoption.Adopter(self._is_exact))
+            # An adopted function has other callers too, who may want NumPy's bits.
+            self.timeline = sampler.Timeline(adoption.Adopter(is_exact=True))
             self.review_at = (
                 self.review_at if self.uses else 0
             )  # So that its first call wakes the sampler.

@@ -6,7 +6,7 @@ import linecache
 import os
 import re
 import textwrap
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Literal, get_args
 
 from ..frontend.source import lines_of
@@ -94,6 +94,19 @@ def _findings(profile: Profile) -> Iterator[_Finding]:
             yield finding
 
 
+def _of_helpers(profiles: Collection[Profile]) -> Iterator[_Finding]:
+    """For the time of helpers that have no instrumented code of their own."""
+    regions = (x for own in profiles for x in own.entries if x.verdict.startswith("fused"))
+    inlined = {place for each in regions for place in each.helpers}
+    for place in inlined:
+        yield _Finding(*place, "as written, until it was fused into its caller", scope="function")
+    callees = (x for own in profiles for site in own.sites for x in list(site.put_off.values()))
+    put_off = {(x.co_filename, lines_of(x)) for x in callees} - inlined
+    verdict = "it will be looked at once it has run for longer"
+    for place in put_off - {(each.filename, each.lines) for each in profiles}:
+        yield _Finding(*place, verdict, advice.for_verdict(verdict, False), "function")
+
+
 def _text_at(filename: str, line: int) -> str:
     return "".join(filter(str.isprintable, linecache.getline(filename, line).strip()))
 
@@ -173,7 +186,8 @@ def report_of(
 ) -> str:
     adopted = (x for each in timelines for x in list(each.adopter.profiles))
     every = _reached([*profiles, *adopted], {})
-    findings = _timed([each for profile in every for each in _findings(profile)], timelines)
+    known = [each for profile in every for each in _findings(profile)]
+    findings = _timed([*known, *_of_helpers(every)], timelines)
     compiling = sum(each.compiling for each in timelines)
     total = sum(each.seconds for each in findings) + compiling
     shown = findings
