@@ -158,10 +158,24 @@ MORE_FUNCTIONS = {
     "fortran": lambda x: (np.exp(x.T) / np.exp(x.T).sum(0))[1:, ::2].T + x.T.copy("F")[1:, ::2].T,
     "keywords": lambda x: (np.transpose(x, axes=(1, 0)).copy(order="F"), x.round(out=None), x.astype("f8", casting="safe"), np.real(val=x), np.add(x, 1, dtype="f8")),
     "type tests": lambda x: x * isinstance(x, np.ndarray) + isinstance(x.sum(), np.float32) + np.iscomplexobj(x),
-    "promotion": lambda x: (np.where(x > 0.5, x.astype("u1"), -1), (x > 0.5).conj(), (x > 0.5).any() ** 2, (x > 0.5) ** 2),
+    "promotion": lambda x: (np.where(x > 0.5, x.astype("u1"), 255), (x > 0.5).conj(), (x > 0.5).any() ** 2, (x > 0.5) ** 2),
     "columns": lambda x: (x.T[:6, None, :6] * x.T[:6, :6, None].T.copy().T).sum(1).T,
 }
 # fmt: on
+
+
+@pytest.mark.thorough
+def test_an_integer_that_where_cannot_hold():
+    """NumPy wraps it before 2.5, and then raises."""
+
+    def function(x):
+        return np.where(x > 0.5, x.astype("u1"), -1)
+
+    if np.lib.NumpyVersion(np.__version__) < "2.5.0":
+        same_as_plain(function, GRID)
+    else:
+        with pytest.raises(OverflowError):
+            topi.fuse(function)(GRID)
 
 
 @pytest.mark.parametrize(

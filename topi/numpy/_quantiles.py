@@ -20,6 +20,7 @@ from ._reductions import UNSET
 # Earlier releases of NumPy work out the fractions in the dtype of float data.
 _FRACTIONS_IGNORE_DATA = np.lib.NumpyVersion(np.__version__) >= "2.4.0"
 _NAN_FRACTIONS_IGNORE_DATA = np.lib.NumpyVersion(np.__version__) >= "2.4.1"
+_ALL_NAN_KEEPS_DTYPE = np.lib.NumpyVersion(np.__version__) < "2.5.5"  # For an array of fractions.
 
 
 def _fractions(q: ArrayLike, scale: int, data: np.dtype, skipna: bool) -> np.ndarray | None:
@@ -59,12 +60,13 @@ def _plan(
     dtype = np.asarray(original(np.zeros((1, 1), a.dtype), *q, axis=0)).dtype
     call = quantiles.plan_quantiles(a, fractions, dtype, axis, keepdims, skipna, None)
     whole = not fractions.ndim and len(reduced_axes(as_axis(axis), a.ndim)) == a.ndim
+    can_keep_dtype = whole or (skipna and (_ALL_NAN_KEEPS_DTYPE or not fractions.ndim))
 
     def finish(result: np.ndarray) -> Any:
         for _ in range(skipna and np.count_nonzero(np.isnan(result)) // fractions.size):
             warn_caller("All-NaN slice encountered")
         # A NaN of the data keeps its dtype if it is the whole result, or the first slice's.
-        if (skipna or whole) and np.isnan(result.flat[0]):
+        if can_keep_dtype and np.isnan(result.flat[0]):
             result = result.astype(a.dtype, copy=False)
         if skipna and fractions.ndim:  # NumPy writes one slice's quantiles side by side.
             result = np.moveaxis(np.ascontiguousarray(np.moveaxis(result, 0, -1)), -1, 0)
