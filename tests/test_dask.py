@@ -231,7 +231,7 @@ def test_a_scripts_own_compiled_functions():
         def compiled():
             return len(__import__("topi")._lang.glue.user_function._compiled)
         print(totals(), compiled())
-        with distributed.Client(n_workers=1, dashboard_address=None) as client:
+        with distributed.Client(n_workers=1, dashboard_address="127.0.0.1:0") as client:
             print(totals(), totals(), *client.run(compiled).values())
     """
     assert run_script(script).splitlines()[:2] == ["[24.0, 36.0] 2", "[24.0, 36.0] [24.0, 36.0] 2"]

@@ -503,7 +503,7 @@ def test_in_dask_and_xarray():
         @topi.fuse
         def triple(x):
             return 3 * x
-        with distributed.Client(n_workers=1, dashboard_address=None):
+        with distributed.Client(n_workers=1, dashboard_address="127.0.0.1:0"):
             print(da.ones(4, chunks=2).map_blocks(triple).sum().compute())
     """
     assert run_script(script).startswith("12.0")
