@@ -149,7 +149,7 @@ def test_on_a_cluster_that_loses_a_worker():
         "n_workers": 2,
         "threads_per_worker": 1,
         "host": "127.0.0.1",
-        "dashboard_address": None,
+        "dashboard_address": "127.0.0.1:0",
     }
     with LocalCluster(**options) as cluster, Client(cluster) as client:
         counts = topi.dask.unique(x, return_counts=True)[1]

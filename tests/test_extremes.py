@@ -99,3 +99,10 @@ def test_an_extreme_that_skips_nan_tells_infinities_from_no_terms():
     x[0, 700], x[1] = -np.inf, -np.inf
     np.testing.assert_array_equal(topi.max(x, 1, skipna=True), [-np.inf, -np.inf, np.nan])
     np.testing.assert_array_equal(topi.min(-x, 1, skipna=True), [np.inf, np.inf, np.nan])
+
+
+@pytest.mark.thorough
+def test_a_large_norm_with_only_a_scale_or_only_a_shift():
+    x = np.random.default_rng(0).standard_normal((5000, 67), "f4")
+    for gamma, beta in (x[0], None), (None, x[0]):
+        agrees("nn.layer_norm", x, gamma, beta, 1, kernel="normalise.along", rtol=1e-5)

@@ -89,6 +89,7 @@ EDGES = {
     "len(np.zeros(x))": "2, -1",
     "np.arange(x, x + 3, dtype=float)": "0, 2**53 + 1",
     "row.reshape(x, -1)": "2, 4, 0, -2",
+    "row.reshape(-1, -1, 6) if x else row[0]": "0, 1",
     "x.reshape(-1)": "waves(2, 3), waves(3, 2).T",
     "np.concatenate((x, x.T))": "waves(2, 2), waves(2, 3)",
     "np.array(x)": "[[1.0], [2.0]], [[1.0], [2.0, 3.0]], [[], []], []",

@@ -11,6 +11,7 @@ import time_loops
 from jitted import jit, same_as_plain
 
 SWEEP = "b[1:-1] = (a[2:] + a[:-2]) / 2"
+WIDE_SUM = " + ".join(f"a[{n}:{n - 18}] * {n}.5" for n in range(18))
 
 # fmt: off
 TURNS = {
@@ -23,6 +24,7 @@ TURNS = {
     "an error": f"{SWEEP}\n a, b = b, a\n if k: pass\n x = 1 / (k - 37)",
     "backwards": "b[-2:0:-1] = (a[2:] + a[:-2]) / 2\n a, b = b, a",
     "sums": f"{SWEEP}  - (a * a).sum() / 999 - a.sum(0) / 99\n a, b = b, a",
+    "many views": f"b[9:-9] = ({WIDE_SUM}) / 200\n a, b = b, a",
     "a warning before any write": "a[1:-1] = (a[2:] + a[:-2]) / (k - 37.0)",
     "a late warning": "b[1:-1] = (a[2:] + a[:-2]) / (k - 37.0)\n a[1:] = b[1:] * 0",
 }

@@ -113,6 +113,7 @@ RECORDS = [
         answers={
             "strided_set": (lambda t: t.strided_set(X, 9, [4], [0], [-2]), [0, 1, 9, 3, 9]),
         },
+        errors={"too many values": (lambda t: t.strided_set(X, [7, 8, 9], [0], [2]), ValueError, "v has shape")},
     ),
     Operator(
         "slice_scatter",
