@@ -187,3 +187,8 @@ def test_a_sample_outside_the_image_is_the_extrapolation_value(channels):
     x = np.ones((1, 4, 4, channels), "f4")
     got = image.crop_and_resize(x, [[0, 0, 2, 1]], [0], (2, 1), "NHWC", extrapolation_value=7)
     assert (got[0, :, 0].T == [1, 7]).all()
+
+
+def test_a_dtype_with_no_kernel_is_resized_by_the_reference():
+    for data in np.array(["one", "three"]), np.array([1, "two"], object), np.array([1j, 2]):
+        assert_same(image.resize(data, 4, method="nearest_neighbor"), data.repeat(2))

@@ -77,6 +77,13 @@ def test_a_large_value_under_taps_of_zero_spoils_nothing(taps):
     assert_accurate("conv", x, filt, 1, 1)
 
 
+def test_a_filter_of_one_tap_picks_out_a_dark_pixel_accurately():
+    x, filt = uniform(2, 66, 14, 15), np.zeros((70, 66, 3, 3), "f4")
+    x[:, :, 3::5, 3::5] *= 1e-6
+    filt[:, :, 1, 1] = uniform(70, 66)
+    assert_accurate("conv", x, filt, 1, 1, 1, 1, "NCHW", "OIHW")
+
+
 @each_layout
 def test_ordinary_data_is_not_summed_directly(layout):
     """Direct sums of small whole numbers are exact, and Winograd's are not."""
