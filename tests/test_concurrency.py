@@ -3,6 +3,7 @@
 import _thread
 import os
 import signal
+import sys
 import threading
 import time
 import weakref
@@ -386,3 +387,32 @@ def test_a_helper_that_has_not_begun_holds_no_array():
         assert [each() is None for each in left] == [True, True]
     finally:
         gate.set()
+
+
+@pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="only it collects as it makes a frame")
+def test_a_thread_may_leave_its_frames_at_any_collection_while_its_stack_is_read():
+    script = """
+        import gc, threading
+        from topi._runtime.stacks import other_stacks
+        def down(n):
+            return down(n - 1) if n else (has_arrived.set(), may_leave.wait())
+        def wider(n, a=1, b=2, c=3, d=4, e=5):
+            return wider(n - 1) if n else (has_left.set(), may_end.wait())
+        def at_collection(phase, _):
+            is_reader = threading.current_thread() is threading.main_thread()
+            if is_reader and phase == "start" and next(countdown, None) == 0:
+                may_leave.set(), has_left.wait()
+        names, countdown = set(), iter(())
+        gc.callbacks.append(at_collection), gc.set_threshold(1)
+        for k in range(40):
+            has_arrived, may_leave, has_left, may_end = (threading.Event() for _ in range(4))
+            (thread := threading.Thread(target=lambda: (down(30), wider(30)))).start()
+            has_arrived.wait()
+            countdown = iter(range(k, -1, -1))
+            stack, countdown = other_stacks()[thread.ident], iter(())
+            names.add(stack[-1].f_code.co_name)
+            may_leave.set(), may_end.set(), thread.join()
+        gc.disable(), other_stacks()
+        print(names, gc.isenabled())
+    """
+    assert run_script(script) == "{'_bootstrap'} False"

@@ -6,18 +6,19 @@ a finaliser. Another parse in that pause would make the first raise a `SystemErr
 
 import ast
 import sys
-import threading
 import time
+import traceback
+from collections.abc import Iterable
 from types import FrameType
+
+from .stacks import other_stacks
 
 _IS_SHARED = (3, 11) <= sys.version_info < (3, 11, 8)
 _WAITS, _WAIT_SECONDS = 100, 1e-3
 
 
-def _is_parsing(frame: FrameType | None) -> bool:
-    while frame and frame.f_code is not ast.parse.__code__ and frame.f_code is not _parse.__code__:
-        frame = frame.f_back
-    return frame is not None
+def _is_parsing(stack: Iterable[FrameType]) -> bool:
+    return any(x.f_code is ast.parse.__code__ or x.f_code is _parse.__code__ for x in stack)
 
 
 def _parse(text: str, flags: int) -> ast.Module:
@@ -27,10 +28,9 @@ def _parse(text: str, flags: int) -> ast.Module:
 def parse(text: str, flags: int = 0) -> ast.Module:
     """It raises `RecursionError` if it is itself inside a paused parse."""
     for _ in range(_WAITS * _IS_SHARED):
-        paused = [thread for thread, frame in sys._current_frames().items() if _is_parsing(frame)]
-        if not paused:
-            break
-        if threading.get_ident() in paused:
+        if _is_parsing(frame for frame, _ in traceback.walk_stack(sys._getframe())):
             raise RecursionError("a parse inside another")
+        if not any(map(_is_parsing, other_stacks().values())):
+            break
         time.sleep(_WAIT_SECONDS)
     return _parse(text, flags)

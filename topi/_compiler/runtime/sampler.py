@@ -15,11 +15,11 @@ import sysconfig
 import threading
 import types
 import weakref
-from collections.abc import Iterator
 from time import perf_counter, thread_time
 from typing import NamedTuple
 
 from ..._runtime.signals import signals_blocked, signals_put_off
+from ..._runtime.stacks import other_stacks
 from ..frontend.ownership import is_installed, is_topis
 from ..frontend.source import original_code
 from . import budget
@@ -77,12 +77,6 @@ def watch(code: types.CodeType, timeline: Timeline) -> None:
         weakref.finalize(code, _roots.pop, id(code), None).atexit = False
 
 
-def _stack(frame: types.FrameType | None) -> Iterator[types.FrameType]:
-    while frame:
-        yield frame
-        frame = frame.f_back
-
-
 def _is_the_program_s(frame: types.FrameType) -> bool:
     filename = frame.f_code.co_filename
     return (filename in followed_files or not is_installed(filename)) and not is_topis(
@@ -123,9 +117,8 @@ class _Sighting(NamedTuple):
 
 def _sample(seconds: float, is_vague: bool) -> _Sighting:
     """It must hold no frame afterwards, or their variables would live."""
-    running, own, is_own_work = dict[Timeline, None](), _thread.get_ident(), False
-    for thread, innermost in sys._current_frames().items():
-        frames = list(_stack(innermost)) if thread != own else []
+    running, is_own_work = dict[Timeline, None](), False
+    for thread, frames in other_stacks().items():
         timelines = {_roots.get(id(each.f_code)): None for each in frames} | {whole_program: None}
         if not (place := any(timelines) and _place(frames, is_vague)):
             continue
