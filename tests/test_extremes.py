@@ -14,10 +14,8 @@ LARGE = {"float32": 2.0**100, "float64": 2.0**500}
 
 def special(x):
     """Rare enough that some slices hold only one kind, and others none."""
-    x, kinds = (
-        x.copy("K"),
-        [np.inf, -np.inf, np.nan, 0.0, -0.0, np.finfo(x.dtype).smallest_subnormal],
-    )
+    kinds = [np.inf, -np.inf, np.nan, 0.0, -0.0, np.finfo(x.dtype).smallest_subnormal]
+    x = x.copy("K")
     x.flat[np.random.default_rng(0).integers(0, x.size, 2 * len(kinds))] = kinds * 2
     return x
 

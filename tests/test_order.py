@@ -170,6 +170,15 @@ def test_a_quantile_is_at_numpys_place(name, shape, kind):
     assert_same(getattr(tnp, name)(x, q, 0), getattr(np, name)(x, q, 0), 2e-7)
 
 
+@pytest.mark.thorough
+@pytest.mark.parametrize("name", ["quantile", "nanquantile"])
+def test_a_place_that_rounds_past_the_end_stays_in_its_row(name):
+    x = np.zeros((2, 2**24 + 4), "f4")  # In float32, the last place rounds up to this length.
+    x[:, 5] = 1, 2
+    assert topi.explain(getattr(tnp, name), x, np.float32(1), 1).compiled
+    assert getattr(tnp, name)(x, np.float32(1), 1).tolist() == [1, 2]
+
+
 @pytest.mark.parametrize("name, q", [("nanquantile", [0.5]), ("nanmedian", []), ("nanmax", [])])
 def test_a_warning_names_the_callers_line(name, q):
     with pytest.warns(RuntimeWarning, match="All-NaN") as caught:
