@@ -14,8 +14,8 @@ import topi
 from . import programs, report
 from .package_run import same_bits
 from .startup import run_python
-from .timing import duration, geometric_mean
-from .whole_programs import loaded, seconds_of
+from .timing import duration, geometric_mean, other_process
+from .whole_programs import loaded, plain_seconds, seconds_of
 
 ROUNDS, WARMING_SECONDS = 7, 1.0
 
@@ -47,9 +47,13 @@ def _measured(name):
     while time.perf_counter() < deadline:
         seconds_of(calls["jit"], inputs)
     assert same_bits(*(calls[who](*copy.deepcopy(inputs)) for who in ("jit", "Python"))), name
-    for _ in range(ROUNDS):
-        for who, call in calls.items():
-            times[who] = min(times[who], seconds_of(call, inputs), seconds_of(call, inputs))
+    with other_process() as elsewhere:
+        for who in [*calls] * ROUNDS:
+            if who == "Python":
+                seconds = elsewhere.submit(plain_seconds, name).result()
+            else:
+                seconds = min(seconds_of(calls[who], inputs) for _ in range(2))
+            times[who] = min(times[who], seconds)
     leads = [times[who] / times["jit"] if who in times else None for who in ("Python", "Numba")]
     print(name, leads, firsts, file=sys.stderr)
     return times["Python"], *leads, firsts["jit"], firsts["Numba"]

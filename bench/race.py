@@ -55,6 +55,10 @@ class Heat:
     def lead(self):
         return self.lead_in(self.times)
 
+    def share_of(self, bandwidth):
+        """Of the rate at which memory is copied. Empty where the work is not a stream."""
+        return f"{self.streamed / self.times['topi'] / bandwidth:.0%}" if self.streamed else ""
+
 
 def expected_answer(workload, inputs):
     if workload.operation == "sum":  # NumPy's float32 sums drift along slow axes.
@@ -155,21 +159,18 @@ def _summary(heats, odd):
     )
 
 
-def _losses(heats, odd):
-    pairs = [(heat, odd.get(heat.place, heat)) for heat in heats]
-    rows = [
-        [
-            f"`{heat.workload.name}`",
-            heat.rivals[0],
-            f"{heat.lead:.2f}",
-            f"{other.lead:.2f}" * bool(odd),
-        ]
-        for heat, other in pairs
-        if min(heat.lead, other.lead) < BEHIND
-    ]
-    return [report.table([f"Below {BEHIND}x", "Fastest peer", "Lead", "Odd sizes"], rows)] * bool(
-        rows
-    )
+def _losses(heats, odd, bandwidth):
+    """The peer and the share are those at the sizes where topi does worse."""
+    rows = []
+    for heat in heats:
+        sizes = heat, odd.get(heat.place, heat)
+        worse = min(sizes, key=lambda each: each.lead)
+        if worse.lead < BEHIND:
+            leads = f"{heat.lead:.2f}", f"{sizes[1].lead:.2f}" * bool(odd)
+            name = f"`{heat.workload.name}`"
+            rows.append([name, worse.rivals[0], *leads, worse.share_of(bandwidth)])
+    header = [f"Below {BEHIND}x", "Fastest peer", "Lead", "Odd sizes", "Of the copy bandwidth"]
+    return [report.table(header, rows)] if rows else []
 
 
 def _chart(heats, name):
@@ -192,7 +193,7 @@ def main(options):
     bandwidth, packages = copy_bandwidth(), [PACKAGES.get(n, n.lower()) for n in names[1:]]
 
     def share(heat):
-        return f"{heat.streamed / heat.times['topi'] / bandwidth:.0%}" if heat.streamed else ""
+        return heat.share_of(bandwidth)
 
     def peaks(heat):
         return " / ".join(f"{peak / 1e6:.0f}" for peak in heat.peaks)
@@ -204,7 +205,7 @@ def main(options):
     parts = [
         f"{report.machine(*packages)} Copy bandwidth: {bandwidth / 1e9:.0f} GB/s.",
         _summary(heats, odd),
-        *_losses(heats, odd),
+        *_losses(heats, odd, bandwidth),
     ]
     if wrong := [
         f"{n} on `{h.workload.name}` ({duration(h.times[n])})" for h in heats for n in h.wrong

@@ -40,7 +40,7 @@ def seconds_of(run, inputs):
     return time.perf_counter() - started
 
 
-def _plain_seconds(name):
+def plain_seconds(name):
     return min(seconds_of(*loaded(name)) for _ in range(2))
 
 
@@ -93,7 +93,7 @@ def _measured(name):
         for who in [*calls] * ROUNDS:
             time.sleep(PAUSE)
             if who == "NumPy":
-                seconds = elsewhere.submit(_plain_seconds, name).result()
+                seconds = elsewhere.submit(plain_seconds, name).result()
             else:
                 seconds = min(seconds_of(calls[who], inputs) for _ in range(2))
             times[who] = min(times[who], seconds)
