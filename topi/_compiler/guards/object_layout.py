@@ -9,7 +9,7 @@ import sys
 from ..._runtime.c_api import HEAD
 
 # Bytes into an object.
-COUNT, TYPE, FIRST_DIGIT = HEAD - 16, HEAD - 8, HEAD + 8
+COUNT, TYPE_OFFSET, FIRST_DIGIT = HEAD - 16, HEAD - 8, HEAD + 8
 LIST_ITEMS, LIST_ROOM = HEAD + 8, HEAD + 16
 
 # From 3.12 the count of an object such as None never changes, and an integer's size is in a tag.

@@ -397,7 +397,7 @@ def unless_overwritten(scope: Scope, old: Word, value: Typed) -> Iterator[None]:
         yield
         return
     wanted = code.pick(is_numpys(value), scope.object(np.float64), scope.object(float))
-    is_alike = code.load("int64", old, object_layout.TYPE).equals(wanted)
+    is_alike = code.load("int64", old, object_layout.TYPE_OFFSET).equals(wanted)
     overwritten, replaced = code.branch(is_alike & references.count_of(scope, old).equals(1))
     after = code.new_block()
     code.go_on_in(replaced)

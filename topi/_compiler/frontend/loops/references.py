@@ -4,13 +4,13 @@ import functools
 import operator
 
 from ...guards import object_layout
-from ...guards.object_layout import COUNT, TYPE
+from ...guards.object_layout import COUNT, TYPE_OFFSET
 from ...ir.flow import Scalar, Word
 from .unit import Scope
 
 
 def has_type(scope: Scope, reference: Word, kind: type) -> Scalar:
-    return scope.code.load("int64", reference, TYPE).equals(scope.object(kind))
+    return scope.code.load("int64", reference, TYPE_OFFSET).equals(scope.object(kind))
 
 
 def count_of(scope: Scope, reference: Word) -> Scalar:

@@ -6,7 +6,7 @@ to its key and its value. It returns 0 if it failed, and has then changed nothin
 
 from ...._runtime.c_api import HEAD, decref, incref
 from ...._runtime.subset import Word, c_function, call, copy_bytes, local_words
-from ...guards.object_layout import LIST_ITEMS, TYPE, SetWords
+from ...guards.object_layout import LIST_ITEMS, TYPE_OFFSET, SetWords
 from ...ir.frame import Frame, Undo
 from .tiles import clear_error, fetch_error
 
@@ -145,7 +145,7 @@ def put(frame: Word, is_logged: int, table: Word, key: int, value: Word, is_numb
     is_new = (table + HEAD)[0] > size
     if found and not is_new:
         # Values hold a number, and not its object, so that can go at once.
-        if is_logged or not is_number or (found + TYPE)[0] != (value + TYPE)[0]:
+        if is_logged or not is_number or (found + TYPE_OFFSET)[0] != (value + TYPE_OFFSET)[0]:
             keep(frame, found)
         set_key(table, key, value)
     if found and is_logged:
