@@ -10,6 +10,8 @@ from test_memory import within
 
 import topi
 import topi.numpy as tnp
+from topi._lang.maths.elements import UNITS
+from topi._loops.compress import keep_selected
 from topi._ops.move import join
 from topi.numpy._handover import LEAST_SIZE
 
@@ -125,6 +127,19 @@ def test_a_mask_of_long_runs():
     assert topi.explain(topi.numpy.compress, mask, data).kernel == "compress.bits"
     assert np.array_equal(topi.numpy.compress(mask, data), data[mask])
     assert np.array_equal(topi.numpy.nonzero(mask), mask.nonzero())
+
+
+@pytest.mark.parametrize("dtype", ["f4", "i8"])
+def test_every_density_of_mask_is_kept_within_its_share(dtype):
+    """Whole vectors are stored, which must not reach the next thread's elements."""
+    rng, size = np.random.default_rng(0), 20_000
+    mask, data = rng.random(size) < np.linspace(0, 1, size), np.arange(size).astype(dtype)
+    for unit, source in (UNITS[data.itemsize], data), (None, mask):
+        for stop in range(32, size, 96):
+            kept = data[:stop][mask[:stop]]
+            out = np.full(len(kept) + 32, -1, dtype if unit else "i8")
+            keep_selected("bool", unit).call(out, source, mask, 0, len(kept), 0, stop)
+            assert np.array_equal(out, np.append(kept, [-1] * 32))
 
 
 def test_taking_no_columns():

@@ -20,6 +20,9 @@ from ..maths.values import splat
 from .buffer import Buffer, locate
 from .key_vectors import LANES, bit_count, lowest_bit, vector_at
 
+# Up to this many elements are copied one by one sooner than all the lanes are shuffled.
+_FEW_CHOSEN = 4
+
 
 def _emit_compressed_store(
     builder: ir.IRBuilder, to: ir.Value, values: ir.Value, bits: ir.Value
@@ -46,14 +49,45 @@ def _emit_compressed_store(
         to = builder.gep(to, [kept])
 
 
+def _shuffle_table(module: ir.Module, count: int) -> ir.GlobalVariable:
+    """For each choice among `count` lanes, the 32-bit words of those chosen, as bytes of a row."""
+    words, rows = 8 // count, []
+    for choice in range(1 << count):
+        chosen = [word for word in range(8) if choice >> word // words & 1]
+        rows.append(int.from_bytes(bytes(chosen), "little"))
+    table = ir.ArrayType(I64, len(rows))(rows)
+    return cgutils.global_constant(module, "topi_shuffles", table)
+
+
+def _emit_shuffled_store(
+    builder: ir.IRBuilder, to: ir.Value, values: ir.Value, bits: ir.Value
+) -> None:
+    """AVX2 looks a shuffle up. It stores whole vectors, since AMD's masked stores are slow."""
+    count = 4 if values.type.element in (I64, ir.DoubleType()) else 8
+    table, vector = _shuffle_table(builder.module, count), ir.VectorType(I32, 8)
+    shape = ir.FunctionType(vector, [vector, vector])
+    shuffle = cgutils.get_or_insert_function(builder.module, shape, "llvm.x86.avx2.permd")
+    for first in range(0, LANES, count):
+        picks = ir.VectorType(I32, count)(list(range(first, first + count)))
+        part = builder.bitcast(builder.shuffle_vector(values, values, picks), vector)
+        own = builder.and_(builder.lshr(bits, I64(first)), I64((1 << count) - 1))
+        row = builder.load(builder.gep(table, [I64(0), own]))
+        order = builder.zext(builder.bitcast(row, ir.VectorType(ir.IntType(8), 8)), vector)
+        target = builder.bitcast(to, vector.as_pointer())
+        builder.store(builder.call(shuffle, [part, order]), target, align=1)
+        to = builder.gep(to, [builder.ctpop(own)])
+
+
 @functools.cache
 def compressor(element: str | None) -> Function:
-    """Make `compress(out, o, data, at, bits)`, which returns the offset after what it wrote.
+    """Make `compress(out, o, end, data, at, bits)`, which returns the offset after what it wrote.
 
     It copies those of `LANES` elements whose bit is set, or with None writes their positions.
+    It may spoil `out` after them, up to `end`.
     """
     copies = element is not None
-    by_vectors = np.dtype(element or "int64").itemsize in (4, 8) and has_feature("avx512f")
+    by_vectors = np.dtype(element or "int64").itemsize in (4, 8) and has_feature("avx2")
+    is_masked = has_feature("avx512f")
 
     @intrinsic
     def compress_vectors(
@@ -76,14 +110,15 @@ def compressor(element: str | None) -> Function:
             else:
                 places = ir.VectorType(I64, LANES)(list(range(LANES)))
                 values = builder.add(splat(builder, first, LANES), places)
-            to = locate(context, builder, out, target, start, builder.ctpop(chosen))
-            _emit_compressed_store(builder, to, values, chosen)
+            written = builder.ctpop(chosen) if is_masked else I64(LANES)
+            store = _emit_compressed_store if is_masked else _emit_shuffled_store
+            store(builder, locate(context, builder, out, target, start, written), values, chosen)
             return context.get_dummy_value()
 
         return types.none(out, types.intp, data, types.intp, types.int64), emit
 
-    def compress(out: Buffer, o: int, data: Buffer, at: int, bits: int) -> int:
-        if by_vectors:
+    def compress(out: Buffer, o: int, end: int, data: Buffer, at: int, bits: int) -> int:
+        if by_vectors and (is_masked or (o + LANES <= end and bit_count(bits) > _FEW_CHOSEN)):
             compress_vectors(out, o, data, at, bits)
             return o + bit_count(bits)
         while bits:
