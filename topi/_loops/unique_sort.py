@@ -12,9 +12,10 @@ from .._lang.maths.scalars import lesser
 from .._lang.memory.buffer import Buffer, reads, stack, writes
 from .._lang.memory.keys import INT64_MAX, INT64_MIN, KeyType, key_reader, row_comparer, shift_down
 from .._lang.memory.moves import prefetch
-from .._runtime.compiler import Function, helper, kernel, named
+from .._runtime.compiler import Function, helper, inlined, kernel, named
 
 FEW_ROWS = 128
+_COMPARED = 16  # Keys that are counted together. It divides `FEW_ROWS`.
 ALL_TIED = 62  # With this many bits for its row, a word has none for its key.
 _STRETCH = 256  # Sorted values that are skipped together if their ends are equal.
 # Stores to `inverse` land at random, so this many are fetched at once ("2M distinct float64").
@@ -171,17 +172,41 @@ def label_groups(inverting: bool, counting: bool) -> tuple[Function, tuple[types
     return loop, (reads("int64"), *[writes("int64")] * 3, *[types.intp] * 3)
 
 
+@functools.cache
+def _ranker(keys: KeyType) -> Function:
+    key = key_reader(keys)
+
+    def rank(data: Buffer, words: Buffer, rows: int) -> None:
+        """Order the numbers of a few single keys by counting, which vectors do with no branch."""
+        found, placed = stack("int64", FEW_ROWS), stack("int64", FEW_ROWS)
+        padded = (rows + _COMPARED - 1) // _COMPARED * _COMPARED
+        for row in range(padded):
+            found[row], placed[row] = key(data, row) if row < rows else INT64_MAX, 0
+        for row in range(rows):
+            below = 0
+            for other in range(padded):
+                below += found[other] < found[row]
+            words[below + placed[below]] = row
+            placed[below] += 1
+
+    return inlined(named(rank, keys))
+
+
 @kernel
 def sort_few(keys: KeyType, counting: bool) -> tuple[Function, tuple[types.Type, ...]]:
     """Group at most `FEW_ROWS` rows in one call, and return how many groups there are."""
     break_ties, label = tie_breaker(keys).nested, label_groups(True, counting).nested
+    rank, single = _ranker(keys), keys.single
 
     def loop(
         data: Buffer, width: int, firsts: Buffer, inverse: Buffer, counts: Buffer, rows: int
     ) -> int:
         words = stack("int64", FEW_ROWS)
-        for row in range(rows):
-            words[row] = row
+        if single:
+            rank(data, words, rows)
+        else:
+            for row in range(rows):
+                words[row] = row
         _, _, groups = break_ties(data, width, words, ALL_TIED, False, rows, 0, rows)
         label(words, firsts, inverse, counts, 0, 0, rows)
         return groups
