@@ -5,13 +5,12 @@ import math
 import multiprocessing
 import sys
 import tracemalloc
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 
-import topi
-
 from . import peers, report
+from .bare_stream import bare_seconds
 from .timing import best_times, duration, geometric_mean
 from .workloads import WORKLOADS, Inputs, check, nearby_odd
 
@@ -31,7 +30,8 @@ class Heat:
     odd: bool
     runs: list = dataclasses.field(default_factory=list)  # Each process's times, by contestant.
     wrong: list = dataclasses.field(default_factory=list)
-    streamed: int = 0
+    streamed: tuple = ()  # Bytes of each input, and of the result.
+    bare: float = math.inf  # Seconds to stream that many.
     peaks: tuple = ()  # Bytes, for topi and NumPy.
 
     @property
@@ -55,9 +55,10 @@ class Heat:
     def lead(self):
         return self.lead_in(self.times)
 
-    def share_of(self, bandwidth):
-        """Of the rate at which memory is copied. Empty where the work is not a stream."""
-        return f"{self.streamed / self.times['topi'] / bandwidth:.0%}" if self.streamed else ""
+    @property
+    def share(self):
+        """topi's speed over a bare stream's. Empty where the work is not a stream."""
+        return f"{self.bare / self.times['topi']:.0%}" if self.streamed else ""
 
 
 def expected_answer(workload, inputs):
@@ -93,7 +94,7 @@ def _inspect(heat, inputs, calls):
             heat.wrong.append(name)
     if workload.streams:  # Rows that a slice skips are not read.
         read = [inputs[0][inputs[1][:-1]]] if workload.operation == "slice" else inputs
-        heat.streamed = sum(x.nbytes for x in (*read, expected) if isinstance(x, np.ndarray))
+        heat.streamed = [x.nbytes for x in read if isinstance(x, np.ndarray)], expected.nbytes
     if workload.is_whole:
         heat.peaks = _peak(calls["topi"]), _peak(calls["NumPy"])
 
@@ -109,21 +110,14 @@ def run_heats(heats, names):
         if not heat.runs:
             _inspect(heat, inputs, calls)
         heat.runs.append(best_times(calls, ROUNDS))
+        if heat.streamed:
+            heat.bare = min(heat.bare, bare_seconds(*heat.streamed))
         print(
             f"[{done}/{len(heats)}] {heat.workload.name}: {duration(heat.times['topi'])}, "
             f"{heat.lead:.2f}x {heat.rivals[0]}",
             file=sys.stderr,
         )
     return heats
-
-
-def copy_bandwidth():
-    """Bytes read and written per second by NumPy copying 64 MB on all threads."""
-    threads = topi.get_num_threads()
-    source, target = (np.array_split(np.ones(8 << 20), threads) for _ in range(2))
-    with ThreadPoolExecutor(threads) as pool:
-        seconds = best_times({"copy": lambda: list(pool.map(np.copyto, target, source))})["copy"]
-    return 2 * (64 << 20) / seconds
 
 
 def _table(heats, odd, last_header, last_cell):
@@ -159,7 +153,7 @@ def _summary(heats, odd):
     )
 
 
-def _losses(heats, odd, bandwidth):
+def _losses(heats, odd):
     """The peer and the share are those at the sizes where topi does worse."""
     rows = []
     for heat in heats:
@@ -168,8 +162,8 @@ def _losses(heats, odd, bandwidth):
         if worse.lead < BEHIND:
             leads = f"{heat.lead:.2f}", f"{sizes[1].lead:.2f}" * bool(odd)
             name = f"`{heat.workload.name}`"
-            rows.append([name, worse.rivals[0], *leads, worse.share_of(bandwidth)])
-    header = [f"Below {BEHIND}x", "Fastest peer", "Lead", "Odd sizes", "Of the copy bandwidth"]
+            rows.append([name, worse.rivals[0], *leads, worse.share])
+    header = [f"Below {BEHIND}x", "Fastest peer", "Lead", "Odd sizes", "Of a bare stream"]
     return [report.table(header, rows)] if rows else []
 
 
@@ -190,22 +184,19 @@ def main(options):
             every = process.submit(run_heats, every, names).result()
     heats, odd = every[: len(places)], {heat.place: heat for heat in every if heat.odd}
     jobs, single = ([heat for heat in heats if bool(heat.peaks) == own] for own in (True, False))
-    bandwidth, packages = copy_bandwidth(), [PACKAGES.get(n, n.lower()) for n in names[1:]]
-
-    def share(heat):
-        return heat.share_of(bandwidth)
+    packages = [PACKAGES.get(n, n.lower()) for n in names[1:]]
 
     def peaks(heat):
         return " / ".join(f"{peak / 1e6:.0f}" for peak in heat.peaks)
 
     details = [
         *([_table(jobs, odd, "Peak MB, topi / NumPy", peaks)] if jobs else []),
-        *([_table(single, odd, "Bandwidth", share)] if single else []),
+        *([_table(single, odd, "Of a bare stream", lambda heat: heat.share)] if single else []),
     ]
     parts = [
-        f"{report.machine(*packages)} Copy bandwidth: {bandwidth / 1e9:.0f} GB/s.",
+        report.machine(*packages),
         _summary(heats, odd),
-        *_losses(heats, odd, bandwidth),
+        *_losses(heats, odd),
     ]
     if wrong := [
         f"{n} on `{h.workload.name}` ({duration(h.times[n])})" for h in heats for n in h.wrong
