@@ -45,7 +45,7 @@ def keep_selected(mask: str, unit: str | None) -> tuple[Function, tuple[types.Ty
                     prefetch(out, o + i)
                     if not by_position:
                         prefetch(data, lo + i)
-                o = compress(out, o, end, data, lo, bits)
+                o = compress(out, o, data, lo, bits, end - o)
             lo += LANES
         for at in range(lo, hi):
             if flags[at] != 0 and o < end:

@@ -40,8 +40,8 @@ def by_splitters(keys: KeyType) -> tuple[Function, tuple[types.Type, ...]]:
             low, high, limit = places[0], places[1], key(splitters, 0)
             while lo + LANES <= hi:
                 lows = within(data, lo, limit)
-                low = compress(out, low, data, lo, lows)
-                high = compress(out, high, data, lo, lows ^ (1 << LANES) - 1)
+                low = compress(out, low, data, lo, lows, 0)
+                high = compress(out, high, data, lo, lows ^ (1 << LANES) - 1, 0)
                 lo += LANES
             places[0], places[1] = low, high
         for batch in range(lo, hi, _BATCH):

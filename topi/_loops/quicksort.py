@@ -58,13 +58,13 @@ def _partitioner(element: str) -> Any:
             move(block, 0, data, select(from_left, first, last - LANES), LANES)
             first, last = first + LANES * from_left, last - LANES * (not from_left)
             lows = within(block, 0, pivot)
-            lo, hi = compress(data, lo, block, 0, lows), hi - LANES + bit_count(lows)
-            compress(data, hi, block, 0, lows ^ _ALL_LANES)
+            lo, hi = compress(data, lo, block, 0, lows, 0), hi - LANES + bit_count(lows)
+            compress(data, hi, block, 0, lows ^ _ALL_LANES, 0)
         for at in range(0, room, LANES):
             lanes = select(at < 2 * LANES, _ALL_LANES, (1 << odd) - 1)
             lows = within(held, at, pivot) & lanes
-            lo, hi = compress(data, lo, held, at, lows), hi - bit_count(lows ^ lanes)
-            compress(data, hi, held, at, lows ^ lanes)
+            lo, hi = compress(data, lo, held, at, lows, 0), hi - bit_count(lows ^ lanes)
+            compress(data, hi, held, at, lows ^ lanes, 0)
         return lo
 
     return helper(named(partition, element))

@@ -80,10 +80,10 @@ def _emit_shuffled_store(
 
 @functools.cache
 def compressor(element: str | None) -> Function:
-    """Make `compress(out, o, end, data, at, bits)`, which returns the offset after what it wrote.
+    """Make `compress(out, o, data, at, bits, room)`, which returns the offset after what it wrote.
 
     It copies those of `LANES` elements whose bit is set, or with None writes their positions.
-    It may spoil `out` after them, up to `end`.
+    It is quicker if it may spoil the rest of `room` elements from `o`.
     """
     copies = element is not None
     by_vectors = np.dtype(element or "int64").itemsize in (4, 8) and has_feature("avx2")
@@ -117,8 +117,8 @@ def compressor(element: str | None) -> Function:
 
         return types.none(out, types.intp, data, types.intp, types.int64), emit
 
-    def compress(out: Buffer, o: int, end: int, data: Buffer, at: int, bits: int) -> int:
-        if by_vectors and (is_masked or (o + LANES <= end and bit_count(bits) > _FEW_CHOSEN)):
+    def compress(out: Buffer, o: int, data: Buffer, at: int, bits: int, room: int) -> int:
+        if by_vectors and (is_masked or (room >= LANES and bit_count(bits) > _FEW_CHOSEN)):
             compress_vectors(out, o, data, at, bits)
             return o + bit_count(bits)
         while bits:
