@@ -7,17 +7,13 @@ import tempfile
 import time
 import types
 
-import numpy as np
-
 import topi
 
 from . import programs, report
 from .package_run import same_bits
 from .startup import run_python
-from .timing import duration, geometric_mean, other_process
-from .whole_programs import loaded, plain_seconds, seconds_of
-
-ROUNDS, WARMING_SECONDS = 7, 1.0
+from .timing import duration, geometric_mean
+from .whole_programs import WARMING_SECONDS, best_runs, loaded, seconds_of
 
 
 def _under_numba(name):
@@ -43,17 +39,11 @@ def _measured(name):
     calls = {"jit": topi.jit(plain), "Python": plain}
     if firsts["Numba"]:
         calls["Numba"] = _under_numba(name)
-    deadline, times = time.perf_counter() + WARMING_SECONDS, dict.fromkeys(calls, np.inf)
+    deadline = time.perf_counter() + WARMING_SECONDS
     while time.perf_counter() < deadline:
         seconds_of(calls["jit"], inputs)
     assert same_bits(*(calls[who](*copy.deepcopy(inputs)) for who in ("jit", "Python"))), name
-    with other_process() as elsewhere:
-        for who in [*calls] * ROUNDS:
-            if who == "Python":
-                seconds = elsewhere.submit(plain_seconds, name).result()
-            else:
-                seconds = min(seconds_of(calls[who], inputs) for _ in range(2))
-            times[who] = min(times[who], seconds)
+    times = best_runs(name, calls, "Python", pause=0)
     leads = [times[who] / times["jit"] if who in times else None for who in ("Python", "Numba")]
     print(name, leads, firsts, file=sys.stderr)
     return times["Python"], *leads, firsts["jit"], firsts["Numba"]

@@ -40,8 +40,22 @@ def seconds_of(run, inputs):
     return time.perf_counter() - started
 
 
-def plain_seconds(name):
+def _plain_seconds(name):
     return min(seconds_of(*loaded(name)) for _ in range(2))
+
+
+def best_runs(name, calls, plain, pause):
+    """Seconds by contestant, from interleaved rounds. The one named `plain` has its own process."""
+    inputs, times = loaded(name)[1], dict.fromkeys(calls, np.inf)
+    with other_process() as elsewhere:
+        for who in [*calls] * ROUNDS:
+            time.sleep(pause)
+            if who == plain:
+                seconds = elsewhere.submit(_plain_seconds, name).result()
+            else:
+                seconds = min(seconds_of(calls[who], inputs) for _ in range(2))
+            times[who] = min(times[who], seconds)
+    return times
 
 
 def _peak(run, inputs):
@@ -80,7 +94,7 @@ def _measured(name):
         "JAX": rewritten(name, inputs),
     }
     calls = {who: call for who, call in calls.items() if call}
-    expected, times = plain(*copy.deepcopy(inputs)), dict.fromkeys(calls, np.inf)
+    expected = plain(*copy.deepcopy(inputs))
     for who, call in calls.items():
         if (who, name) != ("JAX", "mandelbrot"):  # Its grid is rounded otherwise.
             check(call(*copy.deepcopy(inputs)), expected)
@@ -89,14 +103,7 @@ def _measured(name):
         while time.perf_counter() < deadline:
             seconds_of(calls[who], inputs)
     assert same_bits(calls["jit"](*copy.deepcopy(inputs)), expected), name
-    with other_process() as elsewhere:
-        for who in [*calls] * ROUNDS:
-            time.sleep(PAUSE)
-            if who == "NumPy":
-                seconds = elsewhere.submit(plain_seconds, name).result()
-            else:
-                seconds = min(seconds_of(calls[who], inputs) for _ in range(2))
-            times[who] = min(times[who], seconds)
+    times = best_runs(name, calls, "NumPy", PAUSE)
     peaks = " / ".join(f"{_peak(calls[who], inputs) / 1e6:.1f}" for who in ("jit", "NumPy"))
     lead, inexact = (times["NumPy"] / times[who] for who in ("jit", "inexact"))
     jax = f"{times['NumPy'] / times['JAX']:.1f}" if "JAX" in times else ""
