@@ -37,6 +37,7 @@ fuzz: $(VENV)/.test
 	NUMBA_BOUNDSCHECK=1 $(RUN) tests/fuzz.py --calls 100000 --dtypes f4 i4 c8 U2 --low-limits --every-rule $(ARGS)
 	NUMBA_BOUNDSCHECK=1 $(RUN) tests/fuzz.py --calls 3000 --dtypes all $(ARGS)
 	NUMBA_BOUNDSCHECK=1 $(RUN) tests/fuzz.py --calls 1000 --dtypes f4 i2 "M8[s]" --njit $(ARGS)
+	$(RUN) tests/fuzz.py --calls 10000 --dtypes f4 i4 $(ARGS)  # Repeated calls launch kernels only unchecked.
 	NUMBA_BOUNDSCHECK=1 $(RUN) tests/programs.py --low-limits
 	NUMBA_BOUNDSCHECK=1 $(RUN) tests/whole_programs.py --low-limits
 	NUMBA_BOUNDSCHECK=1 $(RUN) tests/programs.py --first 10000 --programs 200

@@ -60,6 +60,7 @@ LOW_LIMITS = {
     "SAMPLED_ROWS": 256,
     "CORE_ROWS": 1024,
     "SURVEYED_LENGTH": 256,
+    "MOST_COMPARISONS": 200,
     "SELECTED_LENGTH": 16,
     "QUICKSORTED_LENGTH": 16,
     "BLOCK_SIZE": 512,
@@ -145,6 +146,9 @@ def check_operator(draw, name, args, options):
         got = got if refused else out.astype(expected.dtype)
     if not refused:  # A norm's beta can cancel a value near 1.
         assert_close(got, expected, terms=name.endswith("_norm"))
+    if not refused and "out" not in options:  # The third of these calls may skip its planning.
+        function(*args, **options)
+        compiled.assert_same_bits(function(*args, **options), got)
     if name == "unique" and not refused and options.get("axis") is None:
         # Only the faces can ask for values without positions, which has rules of its own.
         found = reference.unique(args[0], True, True)

@@ -10,6 +10,7 @@ from checks import assert_same, sample
 
 import topi
 from topi._ops import repeats
+from topi._ops.move import join
 from topi._runtime.calls import planner
 
 X, Y, PICKS = sample((20, 4)), sample((20, 4)) + 1, np.array([3, 0, 0, 1])
@@ -37,7 +38,28 @@ CALLS = [
     ("sort", (X[:3].reshape(1, 3, 4),), {}),
     ("argsort", (X,), {"is_ascend": False}),
     ("scatter_add", (X, PICKS[None], Y[:1], 0), {}),
+    ("sort", (X.ravel(),), {}),
+    ("sort", (sample(300),), {}),
+    ("cumsum", (X,), {}),
+    ("sum", (X, [0]), {}),
+    ("strided_slice", (X[::-1], [7, -1], [2, 0]), {"strides": [-2, -1]}),
+    ("strided_slice", (X, [30], [40]), {}),
+    ("flip", (X.T, (0, 1)), {}),
+    ("transpose", (X[::-2],), {}),
+    ("broadcast_to", (X[:, 1:2], (2, 20, 3)), {}),
+    ("tile", (X, [2, 1, 3]), {}),
+    ("repeat", (X, 3, None), {}),
+    ("concatenate", ([X, Y[:0], Y[::-3]],), {}),
+    ("concatenate", ((X.T, Y.T[:, :5]), -1), {}),
+    ("concatenate", ([X[0], PICKS],), {}),
+    ("concatenate", ([X.astype(">f4"), Y.astype(">f4")],), {}),
+    ("stack", ([X, Y, X],), {"axis": 1}),
 ]
+
+
+@pytest.fixture(autouse=True)
+def small_joins(three_threads, monkeypatch):
+    monkeypatch.setattr(join, "LEAST_PIECE_BYTES", 1 << 17)
 
 
 def counting(name):
@@ -53,6 +75,8 @@ def counting(name):
 
 
 def with_other_elements(x):
+    if type(x) in (list, tuple):
+        return type(x)(map(with_other_elements, x))
     if type(x) is not np.ndarray:
         return x
     other = np.ndarray(x.shape, x.dtype, bytearray(8 * x.nbytes), 4 * x.nbytes, x.strides)
@@ -104,6 +128,27 @@ def test_what_can_change_or_is_converted_is_not_kept():
         assert_same(add(X, swapped), X + k)
 
 
+def test_every_change_in_a_list_is_seen():
+    (joined, _), (cut, _) = counting("concatenate"), counting("strided_slice")
+    for changed in ([X], [X, Y, X], [X, Y[:3]], [X, Y[::-1]], [X, Y.tolist()], [X] * 40):
+        pieces = [X, Y]
+        for _ in range(3):
+            assert_same(joined(pieces), np.concatenate(pieces))
+        pieces[:] = changed
+        assert_same(joined(pieces), np.concatenate(pieces))
+    begin = [0]
+    for begin[0] in [1] * 3 + [2] * 3 + [1]:
+        assert_same(cut(X, begin, [9]), X[begin[0] : 9])
+
+
+def test_an_item_moved_out_of_its_list_is_seen():
+    where, planned = counting("where")
+    for _ in range(3):
+        assert where([True, False], [3], 4).tolist() == [3, 4]
+    assert len(planned) == 2
+    assert where([True], False, [3, 4]).tolist() == [0, 0]
+
+
 def test_one_array_twice_does_not_stand_for_two():
     operator, planned = counting("subtract")
     for _ in range(2):
@@ -134,10 +179,14 @@ def test_calls_that_alternate_are_all_kept_and_changing_numbers_make_few(monkeyp
     assert len(made) == 9
 
 
-def test_no_array_is_kept_alive():
-    operator, _ = counting("add")
+@pytest.mark.parametrize(
+    "name, arrange",
+    [("add", lambda x: (x, x)), ("stack", lambda x: ([x, x],)), ("stack", lambda x: ([x, X > 0],))],
+)
+def test_no_array_is_kept_alive(name, arrange):
+    operator, _ = counting(name)
     x = X.copy()
-    alive = [weakref.ref(each) for each in (x, *(operator(x, x) for _ in range(4)))]
+    alive = [weakref.ref(each) for each in (x, *(operator(*arrange(x)) for _ in range(4)))]
     del x
     gc.collect()
     assert not any(each() is not None for each in alive)

@@ -7,7 +7,7 @@ from .._lang.memory.buffer import Buffer, reads, stack, writes
 from .._lang.memory.key_vectors import LANES, rank_row
 from .._lang.memory.keys import INFINITY_BITS, INT64_MAX, INT64_MIN, KeyType, key_reader, shift_down
 from .._runtime.compiler import Function, kernel
-from .unique_sort import tie_breaker
+from .unique_sort import FEW_ROWS, ranker, tie_breaker
 
 # Counting ranks takes time by the square of a row ("argsort, 200k x 16", "median").
 LONGEST_RANKED = 64
@@ -40,6 +40,28 @@ def order_short_rows(keys: KeyType, positions: bool) -> tuple[Function, tuple[ty
                         out[(first + lane) * k + rank] = i
                     else:
                         out[(first + lane) * k + rank] = data[(first + lane) * n + i]
+
+    return loop, (
+        writes("int64" if positions else keys.element),
+        reads(keys.element),
+        *[types.intp] * 3,
+    )
+
+
+@kernel
+def order_few_rows(keys: KeyType, positions: bool) -> tuple[Function, tuple[types.Type, ...]]:
+    """Like `order_short_rows`, for too few rows to fill the lanes. Each row is ranked alone."""
+    rank = ranker(keys)
+
+    def loop(out: Buffer, data: Buffer, rows: int, n: int, k: int) -> None:
+        order = stack("int64", FEW_ROWS)
+        for row in range(rows):
+            rank(data, row * n, n, order)
+            for at in range(k):
+                if positions:
+                    out[row * k + at] = order[at]
+                else:
+                    out[row * k + at] = data[row * n + order[at]]
 
     return loop, (
         writes("int64" if positions else keys.element),

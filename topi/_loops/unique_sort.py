@@ -173,15 +173,15 @@ def label_groups(inverting: bool, counting: bool) -> tuple[Function, tuple[types
 
 
 @functools.cache
-def _ranker(keys: KeyType) -> Function:
+def ranker(keys: KeyType) -> Function:
     key = key_reader(keys)
 
-    def rank(data: Buffer, words: Buffer, rows: int) -> None:
+    def rank(data: Buffer, start: int, rows: int, words: Buffer) -> None:
         """Order the numbers of a few single keys by counting, which vectors do with no branch."""
         found, placed = stack("int64", FEW_ROWS), stack("int64", FEW_ROWS)
         padded = (rows + _COMPARED - 1) // _COMPARED * _COMPARED
         for row in range(padded):
-            found[row], placed[row] = key(data, row) if row < rows else INT64_MAX, 0
+            found[row], placed[row] = key(data, start + row) if row < rows else INT64_MAX, 0
         for row in range(rows):
             below = 0
             for other in range(padded):
@@ -196,14 +196,14 @@ def _ranker(keys: KeyType) -> Function:
 def sort_few(keys: KeyType, counting: bool) -> tuple[Function, tuple[types.Type, ...]]:
     """Group at most `FEW_ROWS` rows in one call, and return how many groups there are."""
     break_ties, label = tie_breaker(keys).nested, label_groups(True, counting).nested
-    rank, single = _ranker(keys), keys.single
+    rank, single = ranker(keys), keys.single
 
     def loop(
         data: Buffer, width: int, firsts: Buffer, inverse: Buffer, counts: Buffer, rows: int
     ) -> int:
         words = stack("int64", FEW_ROWS)
         if single:
-            rank(data, words, rows)
+            rank(data, 0, rows, words)
         else:
             for row in range(rows):
                 words[row] = row

@@ -8,11 +8,12 @@ from numpy.typing import ArrayLike
 from .._args.arrays import as_source
 from .._args.axes import as_shape, require_broadcast
 from .._args.hints import Integers, Out
-from .._runtime.calls import Call, operator
-from .copy import materialise
+from .._runtime.calls import Call
+from .copy import materialise_from
+from .repeats import repeatable
 
 
-@operator
+@repeatable
 def broadcast_to(data: ArrayLike, shape: Integers, *, out: Out = None) -> Call[np.ndarray]:
     """Repeat an array as broadcasting would, into a new one.
 
@@ -43,4 +44,4 @@ def broadcast_to(data: ArrayLike, shape: Integers, *, out: Out = None) -> Call[n
     """
     data, shape = as_source(data, "data"), as_shape(shape, "shape")
     require_broadcast(data.shape, shape, "data")
-    return materialise(np.broadcast_to(data, shape), out)
+    return materialise_from(data, np.broadcast_to(data, shape), out)

@@ -23,9 +23,20 @@ from .._args.folding import (
 from .._args.hints import Out
 from .._loops.copy import SQUARE_SIDES, copy_blocks, copy_groups, copy_transposed, copy_uncached
 from .._runtime import pool
-from .._runtime.calls import Call
+from .._runtime.calls import Call, bound
 from .._runtime.compiler import Kernel
-from .._runtime.dispatch import REFERENCE, Route, Runner, choose, memoised, rule
+from .._runtime.dispatch import (
+    FIRST,
+    REFERENCE,
+    RESULT,
+    Operand,
+    Route,
+    Runner,
+    SerialLaunch,
+    choose,
+    memoised,
+    rule,
+)
 from .._runtime.target import LINE_BYTES, target, vector_bytes
 from .results import deliver, elementwise_target, overlaps
 from .sharing import run_kernel
@@ -110,7 +121,7 @@ class Copy(NamedTuple):
             else:
                 run_kernel(kernel, (out, source, *arguments), count, work)
 
-        return Runner(run, work)
+        return Runner(run, work, (SerialLaunch(kernel, (RESULT, FIRST, *whole)),))
 
 
 def _offset_ahead(loops: list[Loop], elements: int) -> int:
@@ -182,6 +193,11 @@ def copy_route(shape: Shape, out: Shape, source: Shape, dtype: np.dtype) -> Rout
     return choose("copy", Copy(dtype, *in_units(loops, dtype.itemsize, (0, 1))))
 
 
+def launches_between(route: Route, out: Operand, source: Operand) -> list[SerialLaunch]:
+    """Those of a copy's route, for other operands than a call's result and first array."""
+    return [each._replace(arguments=(out, source, *each.arguments[2:])) for each in route.launches]
+
+
 def route_between(out: np.ndarray, source: np.ndarray) -> Route:
     """For a copy between arrays of one shape and dtype that do not overlap."""
     return copy_route(out.shape, out.strides, source.strides, source.dtype)
@@ -209,6 +225,37 @@ def copier(source: Described) -> tuple[Callable[[np.ndarray], np.ndarray], int]:
 
 def contiguous(source: np.ndarray) -> np.ndarray:
     return source if source.flags.c_contiguous else materialise(source, None)[1]()
+
+
+@memoised
+def _plan_reading(
+    shape: Shape, extents: Shape, strides: Shape, dtype: np.dtype
+) -> tuple[Route, Callable[[tuple[np.ndarray]], np.ndarray]]:
+    route = copy_route(extents, c_strides(extents, dtype.itemsize), strides, dtype)
+
+    def run(arrays: tuple[np.ndarray]) -> np.ndarray:
+        route.run(result := np.empty(shape, arrays[0].dtype), arrays[0])
+        return result
+
+    return route, run
+
+
+def read_strided(
+    data: np.ndarray, extents: Shape, strides: Shape, shape: Shape
+) -> Call[np.ndarray]:
+    """Fill a new array of `shape` by loops that start at the first element of `data`.
+
+    Its dtype is native and movable.
+    """
+    route, run = _plan_reading(shape, extents, strides, data.dtype)
+    return route, bound(run, (data,))
+
+
+def materialise_from(data: np.ndarray, view: np.ndarray, out: Out) -> Call[Any]:
+    """`materialise` a view that starts where `data` does, in a way that is `repeatable`."""
+    if out is None and data.dtype.isnative and is_movable(data.dtype):
+        return read_strided(data, view.shape, view.strides, view.shape)
+    return materialise(view, out)
 
 
 def materialise(view: np.ndarray, out: Out) -> Call[Any]:

@@ -5,7 +5,7 @@ The earlier call is written down as words, which `_runtime/repeated_calls.py` re
 
 import itertools
 import types
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from operator import index, is_
 from typing import NamedTuple
 
@@ -36,10 +36,29 @@ def _is_option(value: object) -> bool:
         return value.kind in "biufc"
     if _counts_by_bits(value):
         return True
-    return value is None or type(value) in (int, bool, str, type)
+    return value is None or type(value) in (int, bool, str, type, _Length)
+
+
+class _Length(NamedTuple):
+    """Among a call's values, it stands for a list or tuple whose items follow."""
+
+    container: type
+    items: int
+
+
+def _values_of(arguments: Iterable[object]) -> list[object]:
+    values: list[object] = []
+    for each in arguments:
+        if type(each) is list or type(each) is tuple:
+            values += _Length(type(each), len(each)), *each
+        else:
+            values.append(each)
+    return values
 
 
 def _signature(value: object) -> list[int]:
+    if type(value) is _Length:
+        return [id(value.container), -1, value.items]
     if type(value) is np.ndarray:
         return [id(np.ndarray), id(value.dtype), value.ndim, *value.shape, *value.strides]
     if not _counts_by_bits(value):
@@ -52,7 +71,7 @@ def _signature(value: object) -> list[int]:
 def _kernel_word(argument: object) -> tuple[int, int]:
     """A number, and whose address to add to it."""
     if isinstance(argument, Operand):
-        return 0, 1 + argument.place - RESULT.place
+        return argument.offset, 1 + argument.place - RESULT.place
     return argument.ctypes.data if isinstance(argument, np.ndarray) else index(argument), 0  # type: ignore[arg-type]
 
 
@@ -80,9 +99,11 @@ def _repeat_of(
     """None unless `call` is bound to the call's very arrays, and all else in it is constant."""
     if type(call) is not types.MethodType or type(arrays := call.__self__) is not tuple:
         return None
-    values = [*args, *itertools.chain(*kwargs.items())]
-    places = [k for k, value in enumerate(args) if type(value) is np.ndarray]
-    given, options = [args[k] for k in places], [x for k, x in enumerate(values) if k not in places]
+    positional = _values_of(args)
+    values = positional + _values_of(itertools.chain(*kwargs.items()))
+    places = [k for k, value in enumerate(positional) if type(value) is np.ndarray]
+    given = [values[k] for k in places]
+    options = [value for k, value in enumerate(values) if k not in places]
     is_given = [any(array is each for each in given) for array in arrays]
     if not (
         type(result) is np.ndarray
@@ -95,11 +116,12 @@ def _repeat_of(
         return None
     constants = [array for array, own in zip(arrays, is_given, strict=True) if not own]
     operands = [places.pop(0) if own else id(x) for x, own in zip(arrays, is_given, strict=True)]
-    launches = _launch_words(route.launches)
+    launch_words = _launch_words(launches := [*route.launches])
+    is_large = max(x.size for x in (result, *arrays)) > _MOST_UNDER_GIL
     lists = {
         RepeatWords.SIGNATURE: [word for value in values for word in _signature(value)],
         RepeatWords.OPERANDS: operands,
-        RepeatWords.LAUNCHES: launches,
+        RepeatWords.LAUNCHES: launch_words,
         RepeatWords.SHAPE: result.shape,
         RepeatWords.STRIDES: result.strides,
     }
@@ -110,14 +132,15 @@ def _repeat_of(
         RepeatWords.VALUES: len(values),
         RepeatWords.OPERAND_COUNT: len(arrays),
         RepeatWords.RUN: id(call.__func__),
-        RepeatWords.LAUNCH_COUNT: len(route.launches) if launches else 0,
+        RepeatWords.LAUNCH_COUNT: len(launches) if launch_words else 0,
         RepeatWords.DTYPE: id(result.dtype),
         RepeatWords.RANK: result.ndim,
-        RepeatWords.FREES_GIL: max(x.size for x in (result, *arrays)) > _MOST_UNDER_GIL,
+        # Another thread could take an operand from its list, and free it.
+        RepeatWords.FREES_GIL: is_large and list not in map(type, args),
     }
     words = np.array([fields[field] for field in range(RepeatWords.SIZE)], np.int64)
     dtypes = [array.dtype for array in (result, *arrays)]
-    return _Repeat(words, (tables, options, constants, dtypes, route, call.__func__))
+    return _Repeat(words, (tables, options, constants, dtypes, launches, call.__func__))
 
 
 class _RepeatTable:
@@ -147,7 +170,7 @@ class _RepeatTable:
             return None
         self._kept = kept = repeat, *self._kept[: _MOST_REPEATS - 1]
         table = np.array([each.words.ctypes.data for each in kept], np.int64)
-        return builtin.bound(run_repeat, (None, table, kept))
+        return builtin.bound(run_repeat, (None, table, list, kept))
 
 
 def repeatable(plan: Callable[Arguments, Call[Result]]) -> Callable[Arguments, Result]:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
+from operator import mul
 from typing import Any
 
 import numpy as np
@@ -19,12 +21,13 @@ from .._args.arrays import (
 )
 from .._args.axes import as_shape, require_broadcast
 from .._args.dtypes import cast_into
-from .._args.folding import Shape, c_strides
+from .._args.folding import Fields, Shape, c_strides
 from .._args.hints import Ends, Integers, Out, SliceMode
 from .._args.slices import Slicing, as_entries, as_slicing, taken_from
 from .._runtime.calls import Call, bound, followed_by, operator, uncompiled
-from .._runtime.dispatch import Route, memoised
-from .copy import copy_into, copy_route, materialise, route_between
+from .._runtime.dispatch import RESULT, LaterLaunches, Operand, Route, SerialLaunch, memoised
+from .copy import copy_into, copy_route, launches_between, materialise, route_between
+from .repeats import repeatable
 from .results import deliver, overlaps
 
 
@@ -33,23 +36,36 @@ def _subscript(shape: Shape, slicing: Slicing) -> tuple[Any, ...]:
     return taken_from(shape, slicing).slices or (...,)
 
 
-@memoised
-def _plan(shape: Shape, strides: Shape, dtype: np.dtype, slicing: Slicing) -> tuple[Route, Any]:
-    """The route, and a function from the array to its slice."""
-    slices, lengths = taken_from(shape, slicing)
-    steps = tuple(stride * (s.step or 1) for stride, s in zip(strides, slices, strict=True))
-    taken, subscript = as_shape(lengths, "shape"), slices or ...
+# A route, and a function from a tuple of the array to the copy of its slice.
+SlicePlan = tuple[Route, Callable[[tuple[np.ndarray]], np.ndarray]]
+
+
+def plan_slices(source: Fields, slices: tuple[slice, ...], taken: Shape) -> SlicePlan:
+    """There is a slice for each axis, and `taken` has their lengths."""
+    (shape, strides, dtype), subscript = source, slices or ...
+    steps = tuple([stride * (s.step or 1) for stride, s in zip(strides, slices, strict=True)])
     route = copy_route(taken, c_strides(taken, dtype.itemsize), steps, dtype)
     copy, swapped = route.run, None if dtype.isnative else native(dtype)
 
-    def run(a: np.ndarray) -> np.ndarray:
-        copy(result := np.empty(taken, swapped or a.dtype), a[subscript])
+    def run(arrays: tuple[np.ndarray]) -> np.ndarray:
+        copy(result := np.empty(taken, swapped or arrays[0].dtype), arrays[0][subscript])
         return result
 
-    return route, run
+    def launches() -> list[SerialLaunch]:
+        starts = (s.indices(extent)[0] for s, extent in zip(slices, shape, strict=True))
+        return launches_between(route, RESULT, Operand(0, sum(map(mul, starts, strides))))
+
+    later = LaterLaunches(launches)
+    return Route(route.name, route.dtype, route.rank, copy, route.work, later), run
 
 
-@operator
+@memoised
+def _plan(shape: Shape, strides: Shape, dtype: np.dtype, slicing: Slicing) -> SlicePlan:
+    slices, lengths = taken_from(shape, slicing)
+    return plan_slices((shape, strides, dtype), slices, as_shape(lengths, "shape"))
+
+
+@repeatable
 def strided_slice(
     a: ArrayLike,
     begin: Ends,
@@ -107,7 +123,7 @@ def strided_slice(
     if out is not None:
         return materialise(a[_subscript(a.shape, slicing)], out)
     route, run = _plan(a.shape, a.strides, a.dtype, slicing)
-    return route, bound(run, a)
+    return route, bound(run, (a,))
 
 
 def strided_slice_shape(

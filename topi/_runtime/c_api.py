@@ -5,6 +5,8 @@ from .subset import c_function
 # Bytes into an object. `HEAD` is where a number has its value, and a container its length.
 HEAD, TUPLE_ITEMS = object.__basicsize__, tuple.__basicsize__
 
+LENGTH, LIST_ITEMS = range(2)  # Words after a list's head. A tuple has its length there too.
+
 # Words after an array's head. The word before any object's head is its type.
 TYPE, DATA, RANK, SHAPE, STRIDES, BASE, DTYPE, FLAGS = range(-1, 7)
 

@@ -3,7 +3,7 @@
 import collections
 import dataclasses
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -20,9 +20,10 @@ class Operand:
     """In a launch, it stands for one of the call's arrays."""
 
     place: int
+    offset: int = 0  # Bytes from its first element.
 
 
-RESULT = Operand(-1)
+RESULT, FIRST = Operand(-1), Operand(0)
 
 
 class SerialLaunch(NamedTuple):
@@ -31,6 +32,16 @@ class SerialLaunch(NamedTuple):
     kernel: Kernel
     arguments: tuple[object, ...]  # They end in two integers.
     checks_indices: bool = False  # Then the kernel returns true at a bad one.
+
+
+@dataclasses.dataclass(slots=True)
+class LaterLaunches:
+    """Launches that are worked out only if a call repeats, so that a lone call does not pay."""
+
+    find: Callable[[], Iterable[SerialLaunch]]
+
+    def __iter__(self) -> Iterator[SerialLaunch]:
+        return iter(self.find())
 
 
 class Runner(NamedTuple):
@@ -84,7 +95,7 @@ class Route:
     rank: int
     run: Run
     work: int = 0
-    launches: tuple[SerialLaunch, ...] = ()
+    launches: Iterable[SerialLaunch] = ()
 
     def beside(self, *works: int) -> "Route":
         """This route as the main step among others, which may use more threads."""

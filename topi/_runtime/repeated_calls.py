@@ -8,6 +8,8 @@ from .c_api import (
     DATA,
     DTYPE,
     HEAD,
+    LENGTH,
+    LIST_ITEMS,
     RANK,
     SHAPE,
     STRIDES,
@@ -24,7 +26,8 @@ from .c_api import (
 from .shares import RETURNED_NONE
 from .subset import Word, c_function, call_on_words, half_word_at, local_words
 
-MOST_VALUES = 16  # Of a call: its arguments, and the names of its keywords.
+# Of a call: its arguments and the names of its keywords. A list or tuple is followed by its items.
+MOST_VALUES = 32
 MOST_WORDS = 32  # Of a kernel's arguments.
 
 _HIDDEN_WORDS = 2  # Numba passes places for a result and an error. See `shares.py`.
@@ -38,7 +41,8 @@ class RepeatWords:
     """Objects are here by their ids, and lists by their addresses.
 
     The signature has each value's type, and then an array's dtype, rank, extents and strides; or a
-    number's mask and bits; or 0 and an id. An operand is an argument's place, or else an array.
+    mask and the bits of a number or a length; or 0 and an id. An operand is a value's place, or
+    else an array.
     A launch is a kernel's address, its number of words and whether it checks indices. A pair
     follows for each word: a number, and whose address to add. That is 0 for none, 1 for the result,
     and from 2 on for the operands.
@@ -80,13 +84,17 @@ def operand(repeat: Word, values: Word, k: int) -> Word:
 
 
 def run_in_python(repeat: Word, values: Word) -> int:
-    arrays, arguments = new_tuple(repeat[RepeatWords.OPERAND_COUNT]), new_tuple(1)
+    count = repeat[RepeatWords.OPERAND_COUNT]
+    for k in range(count):  # A new tuple can start a collection, which might empty their list.
+        incref(operand(repeat, values, k))
+    arrays, arguments = new_tuple(count), new_tuple(1)
     if not arrays or not arguments:
+        for k in range(count):
+            decref(operand(repeat, values, k))
         decref(arrays)
         decref(arguments)
         return 0
-    for k in range(repeat[RepeatWords.OPERAND_COUNT]):
-        incref(operand(repeat, values, k))
+    for k in range(count):
         (arrays + TUPLE_ITEMS)[k] = operand(repeat, values, k)
     (arguments + TUPLE_ITEMS)[0] = arrays
     result = call_object(repeat[RepeatWords.RUN], arguments)
@@ -122,29 +130,41 @@ def new_result(repeat: Word) -> Word:
     return new_array(repeat[RepeatWords.NDARRAY], dtype, rank, shape, strides, 0, 0, 0)
 
 
-def read_values(args: Word, kwargs: int, values: Word) -> int:
-    """The number that it wrote, or -1 if there are too many."""
-    count, position = (args + HEAD)[0], some_words()
-    if count > MOST_VALUES:
-        return -1
-    for k in range(count):
-        values[k] = (args + TUPLE_ITEMS)[k]
-    position[0] = 0
-    while next_entry(kwargs, position, values + 8 * count, values + 8 * (count + 1)):
-        count += 2
-        if count > MOST_VALUES:
-            return -1
+def add_value(values: Word, count: int, value: Word, list_type: int, tuple_type: int) -> int:
+    """The new count. One above `MOST_VALUES` means that not all were written."""
+    head, items, length = value + HEAD, value + TUPLE_ITEMS, 0
+    if head[TYPE] == list_type:
+        items, length = head[LIST_ITEMS], head[LENGTH]
+    elif head[TYPE] == tuple_type:
+        length = head[LENGTH]
+    if count + length < MOST_VALUES:
+        values[count] = value
+        for k in range(length):
+            values[count + 1 + k] = items[k]
+    return count + 1 + length
+
+
+def read_values(args: Word, kwargs: int, values: Word, list_type: int) -> int:
+    """Write the values of a call, and count them."""
+    count, tuple_type, entry = 0, (args + HEAD)[TYPE], some_words()
+    for k in range((args + HEAD)[LENGTH]):
+        count = add_value(values, count, (args + TUPLE_ITEMS)[k], list_type, tuple_type)
+    entry[0] = 0  # The position in the dict. A key and its value follow.
+    while next_entry(kwargs, entry, entry + 8, entry + 16):
+        count = add_value(values, count, entry[1], list_type, tuple_type)
+        count = add_value(values, count, entry[2], list_type, tuple_type)
     return count
 
 
 def run_repeat(bound: Word, arguments: Word, _: int) -> int:
     """It is given a call's `args` and `kwargs`, and gives its result, or else None.
 
-    It is bound to None, and an array of the addresses of `RepeatWords`. At a bad index it gives
-    None too, and the operator then finds that index again, and names it.
+    It is bound to None, an array of the addresses of `RepeatWords`, and the type `list`. At a bad
+    index it gives None too, and the operator then finds that index again, and names it.
     """
     none, table, values = (bound + TUPLE_ITEMS)[0], (bound + TUPLE_ITEMS)[1] + HEAD, some_words()
-    positional, count = (arguments[0] + HEAD)[0], read_values(arguments[0], arguments[1], values)
+    positional = (arguments[0] + HEAD)[LENGTH]
+    count = read_values(arguments[0], arguments[1], values, (bound + TUPLE_ITEMS)[2])
     for k in range(table[SHAPE][0]):
         repeat = table[DATA][k]
         if repeat[RepeatWords.POSITIONAL] != positional or repeat[RepeatWords.VALUES] != count:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,20 +14,34 @@ from ..._args.addressing import blocks
 from ..._args.arrays import as_array, native
 from ..._args.axes import one_axis
 from ..._args.dtypes import is_movable
-from ..._args.folding import Shape, require_countable
+from ..._args.folding import Fields, Shape, c_strides, require_countable
 from ..._args.hints import Out
 from ..._lang.maths.elements import UNITS
 from ..._loops.interleave import interleave
 from ..._runtime import pool
-from ..._runtime.calls import Call, operator, uncompiled
-from ..._runtime.dispatch import NUMPY, Runner, choose, rule
-from ..copy import WIDEST_GROUP, contiguous, copy_into
+from ..._runtime.calls import Call, bound, uncompiled
+from ..._runtime.dispatch import (
+    NUMPY,
+    RESULT,
+    LaterLaunches,
+    Operand,
+    Route,
+    Runner,
+    SerialLaunch,
+    choose,
+    memoised,
+    rule,
+)
+from ..copy import WIDEST_GROUP, contiguous, copy_into, copy_route, launches_between
+from ..repeats import repeatable
 from ..results import deliver, workspace
 from ..sharing import run_kernel
 
 # NumPy starts on an array in a tenth of the time, so it joins those with fewer bytes than this on
 # average (`python -m bench sweep`).
 LEAST_PIECE_BYTES = 1 << 17
+
+_SAMPLED = 8  # Of fewer arrays than this, `are_large` sees each.
 
 _BLOCK_BYTES = 1 << 19  # A block of the result stays in cache until each array has filled its part.
 
@@ -106,7 +120,7 @@ def as_arrays(values: Any, name: str) -> list[np.ndarray]:
 
 def are_large(arrays: Sequence[np.ndarray]) -> bool:
     """A sample decides, since a look at each of many costs as much as NumPy's copy."""
-    sample = arrays[:: len(arrays) // 8 + 1]
+    sample = arrays[:: len(arrays) // _SAMPLED + 1]
     return sum([x.nbytes for x in sample]) >= LEAST_PIECE_BYTES * len(sample)
 
 
@@ -116,8 +130,41 @@ def _by_numpy(arrays: list[np.ndarray], axis: int, out: Out) -> Call[Any]:
     )
 
 
-def plan_join(arrays: list[np.ndarray], axis: int, out: Out) -> Call[Any]:
+def _copies(pieces: Sequence[Fields], axis: int) -> Iterator[SerialLaunch]:
+    """The launches that join these, unless one needs a cast."""
+    first, _, dtype = pieces[0]
+    if any(own != dtype for *_, own in pieces):
+        return
+    extent = sum(shape[axis] for shape, *_ in pieces)
+    joined, start = c_strides((*first[:axis], extent, *first[axis + 1 :]), dtype.itemsize), 0
+    for k, (shape, strides, _) in enumerate(pieces):
+        part = Operand(RESULT.place, start * joined[axis])
+        yield from launches_between(copy_route(shape, joined, strides, dtype), part, Operand(k))
+        start += shape[axis]
+
+
+@memoised
+def _plan_few(axis: int, is_new_axis: bool, *pieces: Fields) -> Route:
+    """NumPy joins a few small arrays, until the call repeats. Machine code then starts sooner."""
+    first, _, dtype = pieces[0]
+
+    def run(arrays: Sequence[np.ndarray]) -> np.ndarray:
+        return contiguous(np.concatenate(_with_axis(arrays, axis) if is_new_axis else arrays, axis))
+
+    return Route(NUMPY, dtype, len(first), run, 0, LaterLaunches(lambda: _copies(pieces, axis)))
+
+
+def _with_axis(arrays: Sequence[np.ndarray], axis: int) -> list[np.ndarray]:
+    subscript = (slice(None),) * axis + (None,)
+    return [x[subscript] for x in arrays]
+
+
+def plan_join(given: list[np.ndarray], axis: int, out: Out, is_new_axis: bool = False) -> Call[Any]:
+    arrays = _with_axis(given, axis) if is_new_axis else given
     if not are_large(arrays):
+        if out is None and len(arrays) < _SAMPLED:
+            route = _plan_few(axis, is_new_axis, *[(x.shape, x.strides, x.dtype) for x in arrays])
+            return route, bound(route.run, tuple(given))
         return _by_numpy(arrays, axis, out)
     first, dtype = arrays[0].shape, native(np.result_type(*{x.dtype for x in arrays}))
     for k, array in enumerate(arrays):
@@ -142,7 +189,7 @@ def plan_join(arrays: list[np.ndarray], axis: int, out: Out) -> Call[Any]:
     return route, run
 
 
-@operator
+@repeatable
 def concatenate(
     a_tuple: Sequence[ArrayLike], axis: int = 0, *, out: Out = None
 ) -> Call[np.ndarray]:
@@ -176,7 +223,7 @@ def concatenate(
     return plan_join(arrays, one_axis(axis, arrays[0].ndim), out)
 
 
-@operator
+@repeatable
 def stack(tensors: Sequence[ArrayLike], axis: int = 0, *, out: Out = None) -> Call[np.ndarray]:
     """Join arrays along a new axis.
 
@@ -209,5 +256,4 @@ def stack(tensors: Sequence[ArrayLike], axis: int = 0, *, out: Out = None) -> Ca
     axis, shapes = one_axis(axis, arrays[0].ndim + 1), dict.fromkeys([x.shape for x in arrays])
     if len(shapes) > 1:
         raise ValueError("tensors has shapes {} and {}; they must be equal".format(*shapes))
-    subscript = (slice(None),) * axis + (None,)
-    return plan_join([x[subscript] for x in arrays], axis, out)
+    return plan_join(arrays, axis, out, is_new_axis=True)

@@ -18,11 +18,12 @@ from ..._args.folding import require_countable
 from ..._args.hints import Out
 from ..._loops.repeat import repeat_by_counts
 from ..._runtime import pool
-from ..._runtime.calls import Call, by_rule, deferred, followed_by, operator, planner
+from ..._runtime.calls import Call, by_rule, deferred, followed_by, planner
 from ..._runtime.dispatch import Runner, rule
 from ..copy import contiguous
 from ..gather import take
 from ..group.labels import as_vector, extremes_of
+from ..repeats import repeatable
 from ..results import deliver, on_reference, workspace
 from .views import restrided
 
@@ -85,7 +86,7 @@ def _by_counts(a: np.ndarray, counts: np.ndarray, axis: int, out: Out) -> Call[A
     return followed_by(call, lambda _: deliver(result, out))
 
 
-@operator
+@repeatable
 def repeat(
     a: ArrayLike, repeats: ArrayLike, axis: int | None, *, out: Out = None
 ) -> Call[np.ndarray]:
@@ -118,9 +119,10 @@ def repeat(
     array([1, 1, 3])
     """
     a, counts = as_array(a, "a"), as_indices(repeats, "repeats")
-    if axis is None or not a.ndim:
-        a, axis = a if a.ndim == 1 else contiguous(a).reshape(-1), axis or 0
-    along = one_axis(axis, a.ndim)
+    source = a  # It starts where `a` does, and is the caller's own array if it can be.
+    if not a.ndim or (axis is None and a.ndim > 1):
+        a = (source := contiguous(a)).reshape(-1)
+    along = one_axis(0 if axis is None else axis, a.ndim)
     if counts.shape not in ((), (1,), (a.shape[along],)):
         raise ValueError(f"repeats has shape {counts.shape}; give one count, or {a.shape[along]}")
     if counts.size == 1 and counts.item() < 0:
@@ -131,4 +133,4 @@ def repeat(
         return deferred(lambda: _by_counts(a, as_vector(counts, "repeats", ValueError), along, out))
     nests = [[loop] for loop in zip(a.shape, a.strides, strict=True)]
     nests[along].append((counts.item(), 0))
-    return restrided(a, nests, out)
+    return restrided(source, nests, out)

@@ -12,11 +12,14 @@ from ... import reference
 from ..._args.arrays import as_array, as_source
 from ..._args.axes import as_choice, as_integer, as_integers, as_shape, several_axes
 from ..._args.dtypes import is_movable
-from ..._args.folding import Shape, c_strides, require_countable
+from ..._args.folding import Fields, Shape, c_strides, require_countable
 from ..._args.hints import Integers, Out
-from ..._runtime.calls import Call, operator
-from ..copy import copy_route, materialise
+from ..._runtime.calls import Call, bound
+from ..._runtime.dispatch import memoised
+from ..copy import copy_route, materialise, materialise_from, read_strided
+from ..repeats import repeatable
 from ..results import deliver, on_reference, workspace
+from ..slices import SlicePlan, plan_slices
 
 Nest = list[tuple[int, int]]  # The extent of each loop, and its stride in the source's bytes.
 
@@ -26,6 +29,8 @@ def restrided(data: np.ndarray, nests: list[Nest], out: Out) -> Call[Any]:
     shape = tuple(math.prod(extent for extent, _ in nest) for nest in nests)
     require_countable(math.prod(shape))
     extents, strides = zip((1, 0), *(loop for nest in nests for loop in nest), strict=True)
+    if out is None:
+        return read_strided(data, extents, strides, shape)
     result = workspace(out, shape, data.dtype, data)
     route = copy_route(extents, c_strides(extents, data.itemsize), strides, data.dtype)
 
@@ -36,7 +41,7 @@ def restrided(data: np.ndarray, nests: list[Nest], out: Out) -> Call[Any]:
     return route, run
 
 
-@operator
+@repeatable
 def transpose(a: ArrayLike, axes: Integers | None = None, *, out: Out = None) -> Call[np.ndarray]:
     """Copy an array with its axes in another order.
 
@@ -69,10 +74,16 @@ def transpose(a: ArrayLike, axes: Integers | None = None, *, out: Out = None) ->
     order = None if axes is None else several_axes(as_integers(axes, "axes"), a.ndim, "axes")
     if order is not None and len(order) != a.ndim:
         raise ValueError(f"axes is {axes!r}; it must list each of the {a.ndim} axes")
-    return materialise(a.transpose(order), out)
+    return materialise_from(a, a.transpose(order), out)
 
 
-@operator
+@memoised
+def _plan_flip(source: Fields, axes: tuple[int, ...]) -> SlicePlan:
+    steps = [-1 if axis in axes else 1 for axis in range(len(source[0]))]
+    return plan_slices(source, tuple([slice(None, None, step) for step in steps]), source[0])
+
+
+@repeatable
 def flip(a: ArrayLike, axis: Integers = 0, *, out: Out = None) -> Call[np.ndarray]:
     """Copy an array in reverse.
 
@@ -102,10 +113,13 @@ def flip(a: ArrayLike, axis: Integers = 0, *, out: Out = None) -> Call[np.ndarra
     """
     a = as_source(a, "a")
     axes = several_axes(as_integers(axis, "axis"), a.ndim)
-    return materialise(np.flip(a, axes) if axes else a, out)
+    if out is not None:
+        return materialise(np.flip(a, axes) if axes else a, out)
+    route, run = _plan_flip((a.shape, a.strides, a.dtype), axes)
+    return route, bound(run, (a,))
 
 
-@operator
+@repeatable
 def tile(a: ArrayLike, reps: Integers, *, out: Out = None) -> Call[np.ndarray]:
     """Lay copies of an array side by side.
 
@@ -159,7 +173,7 @@ def _as_image(data: Any, block_size: int, layout: str) -> _BlockedImage:
     )
 
 
-@operator
+@repeatable
 def depth_to_space(
     data: ArrayLike,
     block_size: int,
@@ -212,7 +226,7 @@ def depth_to_space(
     return restrided(data, [nests[letter] for letter in layout], out)
 
 
-@operator
+@repeatable
 def space_to_depth(
     data: ArrayLike, block_size: int, layout: Literal["NCHW", "NHWC"] = "NCHW", *, out: Out = None
 ) -> Call[np.ndarray]:

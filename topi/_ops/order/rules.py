@@ -8,17 +8,19 @@ import numpy as np
 from ..._lang.memory.keys import KeyType, key_type
 from ..._loops.order_rows import (
     LONGEST_RANKED,
+    order_few_rows,
     order_short_rows,
     pack_rows,
     restore_ties,
     unpack_rows,
 )
 from ..._loops.topk import MOST_RANKED, least_by_heap, least_by_ranks
+from ..._loops.unique_sort import FEW_ROWS
 from ..._runtime import pool
 from ..._runtime.compiler import Kernel
 from ..._runtime.dispatch import (
+    FIRST,
     RESULT,
-    Operand,
     Route,
     Runner,
     SerialLaunch,
@@ -35,6 +37,7 @@ from .words import QUICKSORTED_LENGTH, sort_in_place, sorted_copy
 # A slice this long repays a survey of its keys, and is sorted alone (`python -m bench sweep`).
 SURVEYED_LENGTH = 1 << 13
 _LEAST_RANKED_SLICES = 16
+MOST_COMPARISONS = 12_000  # These take as long as the calls that would lead to NumPy's sort.
 FILTERED_SHARE = 16  # `k` is small if the slice is this many times as long.
 
 
@@ -76,8 +79,21 @@ def _is_short(problem: Ordering) -> bool:
 
 @rule("order.ranks", when=lambda problem: _is_short(problem) and not problem.has_columns)
 def _ranks(problem: Ordering) -> Runner:
-    kernel = order_short_rows(problem.keys, problem.positions)
-    whole = SerialLaunch(kernel, (RESULT, Operand(0), problem.slices, problem.length, problem.kept))
+    return _launch_ranks(problem, order_short_rows(problem.keys, problem.positions))
+
+
+def _is_tiny(problem: Ordering) -> bool:
+    comparisons = problem.slices * problem.length**2
+    return problem.length <= FEW_ROWS and comparisons <= MOST_COMPARISONS
+
+
+@rule("order.few", when=lambda problem: _is_tiny(problem) and not problem.has_columns)
+def _few(problem: Ordering) -> Runner:
+    return _launch_ranks(problem, order_few_rows(problem.keys, problem.positions))
+
+
+def _launch_ranks(problem: Ordering, kernel: Kernel) -> Runner:
+    whole = SerialLaunch(kernel, (RESULT, FIRST, problem.slices, problem.length, problem.kept))
     return Runner(
         lambda rows, out: kernel.call(out, rows, *rows.shape, problem.kept), problem.work, (whole,)
     )
