@@ -240,6 +240,8 @@ CASES = [
     ("window.sorting", "rolling", lambda: (noise(300, 70), 9, "median", 0)),
     ("window.heaps", "rolling", lambda: (noise(2, 70, 80), (41, 41), "median")),
     ("window.merges", "rolling", lambda: (sample((150, 500)), 131, "max")),
+    ("window.merges", "rolling", lambda: (sample((70, 256)), 9, "max", 0)),
+    ("window.merges", "rolling", lambda: (sample((2, 400, 1024)), 30, "mean", 1)),
     ("window.transposed", "rolling", lambda: (noise(999, 3), 2, "max")),
     ("window.transposed", "nn.pool2d", lambda: (noise(3, 40, 7, 9), 3, 2, 1, 1, "max")),
     ("window.rows", "nn.pool2d", lambda: (noise(2, 30, 101, 99), 3, 2, 1, 1, "max")),

@@ -7,6 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..._args.folding import c_strides
+from ..._lang.memory.moves import per_line
 from ..._loops.window_merges import merge_windows
 from ..._loops.window_ranks import Lines, rank_windows
 from ..._loops.window_tiles import CLIPPED, Axis
@@ -134,7 +135,8 @@ def _merges(problem: Windows) -> Runner:
             return axis.results
         return max(least_taken(axis), lanes * (axis is problem.axes[-1]), 1)
 
-    tiling = Tiling(tiled(problem.axes, TILE_BYTES // state, least))
+    line = min(map(per_line, elements))
+    tiling = Tiling(tiled(problem.axes, TILE_BYTES // state, least, line=line))
     # Each pass gives no more than the first, and may reach a position or a few vectors further.
     first = next((axis for axis in tiling.axes if has_window(axis)), tiling.axes[0])
     largest = math.prod(max(axis.span, axis.taken) for axis in tiling.axes) * tiling.axes[-1].group

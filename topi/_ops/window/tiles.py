@@ -20,6 +20,10 @@ SPACED_COST = 4
 # A tile grows to share the margin of a dilation up to this. A larger one would outgrow the cache.
 _MOST_DILATION = 16
 
+# Rows a multiple of this many cache lines long fall in the same few sets of the cache, which halves
+# the speed down a column. A tile's rows are then made one line longer.
+_CLASHING_LINES = 16
+
 
 def plain_axis(extent: int, window: Window, results: int, counts_padding: bool) -> Axis:
     """Its steps are filled in by `folded`."""
@@ -95,11 +99,13 @@ def tiled(
     least: Callable[[Axis], int],
     row_cost: int = _ROW_COST,
     abreast: int = 1,
+    line: int = 0,
 ) -> list[Axis]:
     """A tile grows where that saves most, from `least` results on.
 
     It stops at `budget` elements, or at four times that if it would waste much. Where rows
-    are computed `abreast`, it takes whole sets of them.
+    are computed `abreast`, it takes whole sets of them. If a kernel walks down its columns, `line`
+    is the elements in a cache line.
     """
     taken = [min(least(axis), axis.results) for axis in axes]
 
@@ -118,6 +124,8 @@ def tiled(
     taken = [-(-axis.results // count) for axis, count in zip(axes, counts, strict=True)]
     if len(axes) > 1 and abreast < taken[-2] < axes[-2].results:
         taken[-2] = min(round(taken[-2] / abreast) * abreast, axes[-2].results)
+    if line and len(axes) > 1 and not has_window(axes[-1]):
+        taken[-1] += line * (taken[-1] % (_CLASHING_LINES * line) == 0)
     leaps = c_strides([-(-axis.results // n) for axis, n in zip(axes, taken, strict=True)])
     return [cut(x, n)._replace(leap=leap) for x, n, leap in zip(axes, taken, leaps, strict=True)]
 
