@@ -81,3 +81,11 @@ def test_other_reductions_skip_whole_blocks_of_nan(name, axis):
     x = np.full((40, 9000), np.nan)
     x[1:, 4000:4010] = np.arange(10)
     agrees(name, x if axis else x.T.copy(), axis, skipna=True, rtol=1e-14)
+
+
+@pytest.mark.parametrize("dtype, reach", [("f4", 87), ("f8", 700)])
+def test_the_least_shares_of_a_softmax_keep_their_digits(dtype, reach):
+    terms = np.append(0, np.linspace(-reach, -20, 5000)).astype(dtype)
+    powers = np.exp(terms.astype(np.longdouble))
+    errors = abs(topi.nn.softmax(terms) / (powers / powers.sum()) - 1)
+    assert errors.max() < 5 * np.finfo(dtype).eps

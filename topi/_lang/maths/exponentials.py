@@ -59,10 +59,10 @@ def _small_expm1(r: Value) -> Value:
     return (r * r).times_plus(polynomial(r, EXP), r)
 
 
-def _exp_parts(x: Value) -> tuple[Value, Value]:
+def _exp_parts(x: Value, is_ln2_split: bool = True) -> tuple[Value, Value]:
     """`q, n` such that `exp(x) = (1 + q) * 2**n`."""
     count, n = nearest_integer(x, 1 / math.log(2))
-    for part in LN2[x.bits]:
+    for part in LN2[x.bits] if is_ln2_split else [math.log(2)]:
         x = count.times_plus(-part, x)
     return _small_expm1(x), n
 
@@ -87,7 +87,8 @@ LIFT = 2.0**_LIFT_BITS
 
 def lifted_exp(x: Value) -> Value:
     """`exp(x) * LIFT` for `x <= 0`. It is never subnormal, so one step scales it."""
-    q, n = _exp_parts(x)
+    # Float32 has ln 2 to 2e-9. That costs a tenth of what the rounding of `x`, a difference, can.
+    q, n = _exp_parts(x, is_ln2_split=x.bits == 64 or not has_feature("fma"))
     scale = _power_of_two(n + _LIFT_BITS)
     return (x < exp_limits(x)[0]).pick(0, scale.times_plus(q, scale))
 
