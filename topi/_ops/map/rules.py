@@ -177,15 +177,22 @@ def _is_flat_pair(problem: MapProblem, strides: Shape, least: int) -> bool:
     return flat and pair and len(problem.expression.arrays) == 2 and len(set(problem.elements)) == 1
 
 
+@np.errstate(all="ignore")
+def _quietly(ufunc: "Function | np.ufunc", *arrays: np.ndarray) -> None:
+    ufunc(*arrays)
+
+
 def _by_ufunc(problem: MapProblem, make: Callable[[], Any], work: int) -> Runner:
     shape, dtype, size, paired = problem.shape, problem.dtype, problem.size, problem.loops[0][1][2]
 
-    @np.errstate(all="ignore")
     def apply(ufunc: "Function | np.ufunc", out: Any, lhs: Any, rhs: Any, lo: int, hi: int) -> None:
-        ufunc(lhs[lo:hi], rhs[lo:hi] if paired else rhs, out[lo:hi])
+        _quietly(ufunc, lhs[lo:hi], rhs[lo:hi] if paired else rhs, out[lo:hi])
 
     def run(operands: Arrays, outs: Any = None) -> Arrays:
         outs, (lhs, rhs) = outs or (np.empty(shape, dtype),), operands
+        if work < pool.THREADED_WORK:
+            _quietly(make(), lhs, rhs, outs[0])
+            return outs
         flat = outs[0].ravel("K"), lhs.ravel("K"), rhs.ravel("K") if paired else rhs.flat[0]
         pool.run_split(apply, (make(), *flat), size, work)
         return outs
