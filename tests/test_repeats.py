@@ -54,6 +54,9 @@ CALLS = [
     ("concatenate", ([X[0], PICKS],), {}),
     ("concatenate", ([X.astype(">f4"), Y.astype(">f4")],), {}),
     ("stack", ([X, Y, X],), {"axis": 1}),
+    ("take", (X.astype("S6"), PICKS, 0), {}),
+    ("flip", (PICKS.astype("M8[s]"),), {}),
+    ("group_reduce", (X, PICKS, "max"), {"num_groups": 5, "axis": 1, "fill_value": 7}),
 ]
 
 
@@ -165,6 +168,22 @@ def test_a_bad_index_is_still_named(name, others):
     indices += 17
     with pytest.raises(IndexError, match="20"):
         operator(X, indices, *others)
+
+
+def test_groups_follow_labels_that_change():
+    (reduce, planned), labels, terms = counting("group_reduce"), PICKS.copy(), X[0].copy()
+    for _ in range(3):
+        reduce(terms, labels, num_groups=4)
+    labels[:] = 2
+    assert reduce(terms, labels, num_groups=4).tolist() == [0, 0, terms.sum(), 0]
+    labels[1] = 4
+    with pytest.raises(IndexError, match="labels holds 4"):
+        reduce(terms, labels, num_groups=4)
+    assert len(planned) == 2
+    alive = [weakref.ref(terms), weakref.ref(labels)]
+    del terms, labels
+    gc.collect()
+    assert not any(each() is not None for each in alive)
 
 
 def test_calls_that_alternate_are_all_kept_and_changing_numbers_make_few(monkeypatch):

@@ -19,6 +19,7 @@ from .._runtime.repeated_calls import MOST_VALUES, MOST_WORDS, RepeatWords, run_
 
 _MOST_REPEATS = 8  # For each operator. They are tried in turn, and keep their plans alive.
 _MOST_COUNTED = 64  # Routes.
+_PLAIN_KINDS = "biufcmMSU"  # Their elements are bytes alone, and their dtypes cannot change.
 _MOST_UNDER_GIL = 1000  # Elements. Fewer take about as long as to free the GIL and take it again.
 
 
@@ -109,7 +110,7 @@ def _repeat_of(
         type(result) is np.ndarray
         and len(values) <= MOST_VALUES
         and all(map(_is_option, options))
-        and all(array.dtype.kind in "biufc" for array in arrays)
+        and all(array.dtype.kind in _PLAIN_KINDS for array in arrays)
         and sum(is_given) == len(given)
         and all(map(is_, itertools.compress(arrays, is_given), given))
     ):

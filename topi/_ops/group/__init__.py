@@ -11,6 +11,7 @@ from ... import reference
 from ..._args.dtypes import as_scalar, is_inexact, is_real
 from ..._args.hints import GroupReducer
 from ..._runtime.calls import AnyCall, Call, by_rule, deferred, followed_by, operator, uncompiled
+from ..repeats import repeatable
 from .labels import (
     GroupIndices,
     Labels,
@@ -21,7 +22,7 @@ from .labels import (
     implied_groups,
 )
 from .median import Medians
-from .planning import plan_pass
+from .planning import plan_pass, plan_small_pass
 from .reducers import ReducerOptions, as_names, as_options, plan_tally, require_room_for_nan
 from .terms import GroupTerms, as_terms
 
@@ -90,7 +91,7 @@ def _reduce(
     return uncompiled(terms.data, lambda: plain(terms.data, keys, reducer, **given))
 
 
-@operator
+@repeatable
 def group_reduce(
     data: ArrayLike,
     labels: ArrayLike,
@@ -157,6 +158,12 @@ def group_reduce(
     terms, labels = as_terms(data, axis, indices, weights), as_vector(labels, "labels")
     terms.require_length(labels)
     groups, options = as_group_count(num_groups), as_options(skipna, fill_value, ddof, dtype)
+    is_plain = indices is None and weights is None and type(reducer) is str and reducer != "median"
+    if is_plain and groups is not None:
+        require_room_for_nan(terms.operands, options)
+        reducers = plan_tally(as_names(reducer), terms.operands, options)
+        if call := reducers and plan_small_pass(terms, labels, groups, reducers, fill_value):
+            return call
 
     def plan() -> AnyCall:
         count = implied_groups(labels, terms.columns) if groups is None else groups
