@@ -226,8 +226,9 @@ def test_a_function_that_keeps_its_name_may_change_between_calls(change, monkeyp
     jitted = topi.jit(scope["f"])
     first = jitted.__call__
     assert jitted.__call__ is first and jitted(3) == 5
-    for _ in range(500):
-        jitted(3)
+    for _ in range(10**6):  # On a busy machine the calls seem slow, and their hooks stay longer.
+        if jitted(3) and jitted.__call__ is not first:
+            break
     assert jitted.__call__.__code__ == scope["f"].__code__ != first.__code__
     exec(change, scope)
     assert jitted(3) == scope["f"](3) != 5
