@@ -44,6 +44,8 @@ TINY_CALLS = {
     "sort": lambda xp, a, b: (xp.sort, a),
     "take": lambda xp, a, b: (xp.take, a, np.arange(5), 1),
     "concatenate": lambda xp, a, b: (xp.concatenate, (a, b)),
+    "repeat": lambda xp, a, b: (xp.repeat, a, 2, 1),
+    "sort of 100": lambda xp, a, b: (xp.sort, a.ravel()[:100]),
 }
 LAYOUTS = {
     "Fortran, 1001×999": lambda rng: rng.random((999, 1001)).T,
