@@ -15,6 +15,10 @@ LONGEST_RANKED = 64
 _BLOCK = 256  # Keys searched by vectors for a rare tie ("sort, 10M").
 
 
+def _ranking_signature(keys: KeyType, positions: bool) -> tuple[types.Type, ...]:
+    return writes("int64" if positions else keys.element), reads(keys.element), *[types.intp] * 3
+
+
 @kernel
 def order_short_rows(keys: KeyType, positions: bool) -> tuple[Function, tuple[types.Type, ...]]:
     """Write the first `k` positions, or else values, of each row. A lane ranks each row."""
@@ -41,11 +45,7 @@ def order_short_rows(keys: KeyType, positions: bool) -> tuple[Function, tuple[ty
                     else:
                         out[(first + lane) * k + rank] = data[(first + lane) * n + i]
 
-    return loop, (
-        writes("int64" if positions else keys.element),
-        reads(keys.element),
-        *[types.intp] * 3,
-    )
+    return loop, _ranking_signature(keys, positions)
 
 
 @kernel
@@ -63,11 +63,7 @@ def order_few_rows(keys: KeyType, positions: bool) -> tuple[Function, tuple[type
                 else:
                     out[row * k + at] = data[row * n + order[at]]
 
-    return loop, (
-        writes("int64" if positions else keys.element),
-        reads(keys.element),
-        *[types.intp] * 3,
-    )
+    return loop, _ranking_signature(keys, positions)
 
 
 @kernel

@@ -146,9 +146,9 @@ def _plan(aggregation: Aggregation, axis: int, out: Fields, data: Fields) -> Rou
 
 
 def _plan_plain(
-    aggregation: Aggregation, source: np.ndarray, data: np.ndarray, axis: int, dtype: np.dtype
+    aggregation: Aggregation, given: np.ndarray, data: np.ndarray, axis: int, dtype: np.dtype
 ) -> Call[Any]:
-    """An inclusive, forward scan into a new result. `data` is `source`, or its flat view."""
+    """An inclusive, forward scan into a new result. `data` is `given`, or its flat view."""
     shape = data.shape
     route = _plan(aggregation, axis, c_ordered(shape, dtype), describe(data))
 
@@ -156,7 +156,7 @@ def _plan_plain(
         route.run(result := np.empty(shape, dtype), arrays[0].reshape(shape))
         return result
 
-    return route, bound(run, (source,))
+    return route, bound(run, (given,))
 
 
 def _scan(
@@ -170,16 +170,16 @@ def _scan(
 ) -> Call[Any]:
     data, requested = as_operand(data, "data"), as_dtype(dtype)
     exclusive, reverse = as_flag(exclusive, "exclusive"), as_flag(reverse, "reverse")
-    source = data
+    given = data
     if not data.ndim or (axis is None and data.ndim > 1):
-        data = (source := contiguous(data)).reshape(-1)
+        data = (given := contiguous(data)).reshape(-1)
     axis = one_axis(0 if axis is None else axis, data.ndim)
     dtype = aggregation.term_dtype(data.dtype, requested)
     if dtype is None or not is_computed(data.dtype):
         plain = getattr(reference, f"cum{aggregation.name}")
         return on_reference(out, plain, data, axis, requested, exclusive, reverse=reverse)
     if data.size and out is None and not (exclusive or reverse):
-        return _plan_plain(aggregation, source, data, axis, dtype)
+        return _plan_plain(aggregation, given, data, axis, dtype)
     result, before = workspace(out, data.shape, dtype, data), (slice(None),) * axis
     whole, source = (np.flip(result, axis), np.flip(data, axis)) if reverse else (result, data)
     target = whole[(*before, slice(1, None))] if exclusive else whole

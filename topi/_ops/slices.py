@@ -40,7 +40,7 @@ def _subscript(shape: Shape, slicing: Slicing) -> tuple[Any, ...]:
 SlicePlan = tuple[Route, Callable[[tuple[np.ndarray]], np.ndarray]]
 
 
-def plan_slices(source: Fields, slices: tuple[slice, ...], taken: Shape) -> SlicePlan:
+def plan_subscript(source: Fields, slices: tuple[slice, ...], taken: Shape) -> SlicePlan:
     """There is a slice for each axis, and `taken` has their lengths."""
     (shape, strides, dtype), subscript = source, slices or ...
     steps = tuple([stride * (s.step or 1) for stride, s in zip(strides, slices, strict=True)])
@@ -62,7 +62,7 @@ def plan_slices(source: Fields, slices: tuple[slice, ...], taken: Shape) -> Slic
 @memoised
 def _plan(shape: Shape, strides: Shape, dtype: np.dtype, slicing: Slicing) -> SlicePlan:
     slices, lengths = taken_from(shape, slicing)
-    return plan_slices((shape, strides, dtype), slices, as_shape(lengths, "shape"))
+    return plan_subscript((shape, strides, dtype), slices, as_shape(lengths, "shape"))
 
 
 @repeatable

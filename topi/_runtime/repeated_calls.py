@@ -131,7 +131,7 @@ def new_result(repeat: Word) -> Word:
 
 
 def add_value(values: Word, count: int, value: Word, list_type: int, tuple_type: int) -> int:
-    """The new count. One above `MOST_VALUES` means that not all were written."""
+    """The new count. If that exceeds `MOST_VALUES`, not all were written."""
     head, items, length = value + HEAD, value + TUPLE_ITEMS, 0
     if head[TYPE] == list_type:
         items, length = head[LIST_ITEMS], head[LENGTH]

@@ -77,10 +77,8 @@ def reduced(
         return None
     if aggregation.tie or a.flags.c_contiguous or axis is None or a.ndim == 1:
         call = followed_by(reduce(aggregation, a, axis, keepdims, None, dtype), scalar_if_0d)
-    elif (
-        a.size < LEAST_SIZE["reduce"]
-    ):  # To find the result's layout would cost more than it saves.
-        return None
+    elif a.size < LEAST_SIZE["reduce"]:
+        return None  # To find the result's layout would cost more than it saves.
     else:
         call = _in_memory_order(aggregation, a, axis, keepdims, dtype)
     return unless_overflowed(call, a) if aggregation.name in _SUMMING else call

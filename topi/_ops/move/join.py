@@ -198,7 +198,8 @@ def concatenate(
     Parameters
     ----------
     a_tuple : sequence of array_like
-        Their other extents are the same. Those of under 128 KB each are joined by NumPy itself.
+        Their other extents are the same. Those of under 128 KB each are joined by NumPy itself,
+        until the call repeats.
     axis : int
         The axis that grows.
     out : ndarray, optional

@@ -19,7 +19,7 @@ from ..._runtime.dispatch import memoised
 from ..copy import copy_route, materialise, materialise_from, read_strided
 from ..repeats import repeatable
 from ..results import deliver, on_reference, workspace
-from ..slices import SlicePlan, plan_slices
+from ..slices import SlicePlan, plan_subscript
 
 Nest = list[tuple[int, int]]  # The extent of each loop, and its stride in the source's bytes.
 
@@ -80,7 +80,7 @@ def transpose(a: ArrayLike, axes: Integers | None = None, *, out: Out = None) ->
 @memoised
 def _plan_flip(source: Fields, axes: tuple[int, ...]) -> SlicePlan:
     steps = [-1 if axis in axes else 1 for axis in range(len(source[0]))]
-    return plan_slices(source, tuple([slice(None, None, step) for step in steps]), source[0])
+    return plan_subscript(source, tuple([slice(None, None, step) for step in steps]), source[0])
 
 
 @repeatable
